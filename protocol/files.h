@@ -1,0 +1,13 @@
+/* The few file operations that durability rests on. */
+#pragma once
+
+#include "protocol/failure.h"
+
+/* Creates a folder and those above it, each made durable in its parent. */
+bool folder_create(const char *path, failure *why);
+
+/* Makes the names in a folder durable. */
+bool folder_sync(const char *path, failure *why);
+
+/* Removes a file, or a folder and all in it, as far as it can. */
+void folder_remove(const char *path);

@@ -1,0 +1,41 @@
+#include "protocol/kind.h"
+
+#include "protocol/json_text.h"
+#include "protocol/life/spec.h"
+#include "protocol/pi/spec.h"
+
+#include <string.h>
+#include <strings.h>
+
+const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, NULL};
+
+const char *const BACKEND_NAMES[] = {"cuda", "cpu", "auto", NULL};
+
+const job_kind *kind_named(const char *name)
+{
+    for (const job_kind *const *kind = KINDS; *kind != NULL; kind++) {
+        if (strcasecmp((*kind)->name, name) == 0) {
+            return *kind;
+        }
+    }
+    return NULL;
+}
+
+int kind_output(const job_kind *kind, const char *name)
+{
+    for (int output = 0; kind->outputs[output].name != NULL; output++) {
+        if (strcmp(kind->outputs[output].name, name) == 0) {
+            return output;
+        }
+    }
+    return -1;
+}
+
+source_location job_input(const job_inputs *inputs, const char *key, const file_field *file)
+{
+    source_location location = inputs->settings;
+    location.text = json_string_value(file->text);
+    location.length = json_string_length(file->text);
+    location.path = json_string_at(inputs->paths, key);
+    return location;
+}

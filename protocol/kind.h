@@ -1,0 +1,68 @@
+/* What the rest of the program knows about a kind of job. Each kind defines one `job_kind`. */
+#pragma once
+
+#include "protocol/backend.h"
+#include "protocol/param.h"
+#include "protocol/source.h"
+
+typedef struct {
+    const char *name; /* NULL ends a list */
+    const char *media_type;
+    const char *summary;
+} output_kind;
+
+/* Bit i stands for a kind's output i. */
+typedef uint32_t output_set;
+
+/* What a spec says about one output file. */
+typedef struct {
+    bool usual;
+    bool too_big_to_be_usual;
+    const char *impossible; /* why it cannot be written, or NULL */
+    double bytes;           /* an estimate */
+} output_plan;
+
+/* Rough figures, from the spec alone. */
+typedef struct {
+    double memory_bytes;             /* on the device that runs it */
+    double seconds[DEVICE_BACKENDS]; /* on a fast device; right to within a factor of ten */
+} job_cost;
+
+/* Where the files that a spec names are on this machine. */
+typedef struct {
+    json_t *paths;            /* by key, for the parameters that are not inline text */
+    source_location settings; /* the limit and the callback for reading them */
+} job_inputs;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *example; /* JSON text */
+    const char *work_unit;
+    const param *params;
+    size_t spec_size;
+    const output_kind *outputs;
+
+    /* Checks the fields against each other and the input files, and fills in the remaining defaults. */
+    bool (*resolve)(void *spec, const job_inputs *inputs, failure *why);
+
+    /* These take a resolved spec. */
+    output_plan (*plan_output)(const void *spec, int output);
+    job_cost (*cost)(const void *spec, output_set outputs);
+} job_kind;
+
+/* Ends with NULL. */
+extern const job_kind *const KINDS[];
+
+/* NULL if there is none. Letter case is ignored. */
+const job_kind *kind_named(const char *name);
+
+/* The index of a kind's output, or -1. */
+int kind_output(const job_kind *kind, const char *name);
+
+source_location job_input(const job_inputs *inputs, const char *key, const file_field *file);
+
+static inline bool output_in(output_set outputs, int output)
+{
+    return outputs >> output & 1;
+}

@@ -1,0 +1,193 @@
+/* Run-length encoded patterns, with Golly's extensions. */
+#include "protocol/life/formats.h"
+#include "protocol/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+/* Reads an integer and the blanks around it. Returns what follows, or NULL. */
+static const char *read_coordinate(const char *text, int64_t *value)
+{
+    char *end = NULL;
+    *value = strtoll(text, &end, 10);
+    return end != text && *value >= -LIFE_FARTHEST && *value <= LIFE_FARTHEST ? skip_blanks(end) : NULL;
+}
+
+/* Reads "name =" and the blanks and comma before it. Returns what follows, or NULL. */
+static const char *read_label(const char *text, const char *name)
+{
+    if (text == NULL) {
+        return NULL;
+    }
+    text += strspn(text, ", \t");
+    if (strncasecmp(text, name, strlen(name)) != 0) {
+        return NULL;
+    }
+    text = skip_blanks(text + strlen(name));
+    return *text == '=' ? skip_blanks(text + 1) : NULL;
+}
+
+static const char *read_side(const char *text, const char *name, int64_t *side)
+{
+    text = read_label(text, name);
+    text = text != NULL ? read_coordinate(text, side) : NULL;
+    return *side >= 0 ? text : NULL;
+}
+
+static void keep_rule(life_reader *reader, const char *rule)
+{
+    life_pattern *const pattern = reader->pattern;
+    snprintf(pattern->rule, sizeof pattern->rule, "%.255s", rule);
+    pattern->rule_line = reader->in.line;
+}
+
+static bool read_header(life_reader *reader, const char *line)
+{
+    const char *rest = read_side(line, "x", &reader->pattern->width);
+    rest = read_side(rest, "y", &reader->pattern->height);
+    const char *const rule = read_label(rest, "rule");
+    if (rule != NULL) {
+        keep_rule(reader, rule);
+    } else if (rest == NULL || rest[strspn(rest, ", \t")] != '\0') {
+        return source_fail(&reader->in, reader->why,
+                           "an RLE header must be like \"x = 3, y = 3, rule = B3/S23\"");
+    }
+    return true;
+}
+
+static bool read_comment(life_reader *reader, const char *line)
+{
+    life_pattern *const pattern = reader->pattern;
+    if (strncmp(line, "#r", 2) == 0 && isblank((unsigned char)line[2])) {
+        keep_rule(reader, skip_blanks(line + 2));
+    }
+    const char *const position = strncasecmp(line, "#CXRLE", 6) == 0 ? strcasestr(line, "Pos") : NULL;
+    if (position == NULL) {
+        return true;
+    }
+    const char *rest = read_label(position, "Pos");
+    rest = rest != NULL ? read_coordinate(rest, &pattern->position_x) : NULL;
+    pattern->has_position =
+        rest != NULL && *rest == ',' && read_coordinate(rest + 1, &pattern->position_y) != NULL;
+    return pattern->has_position ||
+           source_fail(&reader->in, reader->why, "a position must be like \"#CXRLE Pos=-9,2\"");
+}
+
+/* Reads the comments and the header, and stops where the cells begin. */
+static bool read_preamble(life_reader *reader)
+{
+    source *const in = &reader->in;
+    bool saw_header = false;
+    for (; source_peek(in) != SOURCE_END; source_skip_line(in)) {
+        source_skip_blanks(in);
+        source_line line;
+        source_peek_line(in, &line);
+        if (line.text[0] == '#') {
+            if (!read_comment(reader, line.text)) {
+                return false;
+            }
+        } else if (!saw_header && life_is_rle_header(line.text)) {
+            saw_header = true;
+            if (!read_header(reader, line.text)) {
+                return false;
+            }
+        } else if (line.text[0] != '\0' && (saw_header || line.text[0] != '!')) {
+            break;
+        }
+    }
+    return true;
+}
+
+static bool is_state_letter(int byte)
+{
+    return byte >= 'A' && byte <= 'X';
+}
+
+/* The state that a tag stands for, or -1. A state past 24 takes a second letter from the source. */
+static int read_state(source *in, int tag)
+{
+    if (tag == 'b' || tag == '.') {
+        return 0;
+    }
+    if (tag >= 'p' && tag <= 'y' && is_state_letter(source_peek(in))) {
+        return 24 * (tag - 'p' + 1) + source_take(in) - 'A' + 1;
+    }
+    if (tag == 'o' || tag == 'x' || tag == 'y') {
+        return 1;
+    }
+    return is_state_letter(tag) ? tag - 'A' + 1 : -1;
+}
+
+typedef struct {
+    int64_t x;
+    int64_t y;
+} cursor;
+
+static bool apply_run(life_reader *reader, cursor *at, int tag, int64_t length)
+{
+    source *const in = &reader->in;
+    if (length == 0) {
+        return source_fail(in, reader->why, "a run cannot have a length of 0");
+    }
+    if (tag == '$') {
+        *at = (cursor){0, at->y + length};
+        return true;
+    }
+    const int state = read_state(in, tag);
+    if (state < 0) {
+        return source_fail(
+            in, reader->why,
+            "%s has no meaning in RLE; patterns are RLE, plain text or competition files, in ASCII or UTF-8",
+            phrase_of_byte(tag).text);
+    }
+    if (state > 1) {
+        return source_fail(in, reader->why, "%s is state %d, but the rule has only states 0 and 1 (b and o)",
+                           phrase_of_byte(tag).text, state);
+    }
+    if (state == 1) {
+        life_reader_add_run(reader, at->x, at->y, length);
+    }
+    at->x += length;
+    return true;
+}
+
+static bool read_cells(life_reader *reader)
+{
+    source *const in = &reader->in;
+    cursor at = {0, 0};
+    int64_t count = 0;
+    bool counted = false; /* line breaks may fall inside a count, or after it */
+    for (int byte = source_take(in); byte != '!' && byte != SOURCE_END; byte = source_take(in)) {
+        if (byte >= '0' && byte <= '9') {
+            count = 10 * count + byte - '0';
+            counted = true;
+        } else if (byte == '#') {
+            source_skip_line(in);
+        } else if (byte != '\n' && byte != ' ' && byte != '\t') {
+            if (!apply_run(reader, &at, byte, counted ? count : 1)) {
+                return false;
+            }
+            count = 0;
+            counted = false;
+        }
+        if (count > LIFE_FARTHEST || at.x > LIFE_FARTHEST || at.y > LIFE_FARTHEST) {
+            source_fail(in, reader->why, "the pattern reaches past 2^50 cells");
+            reader->why->code = FAIL_TOO_LARGE;
+            return false;
+        }
+    }
+    return !counted || source_fail(in, reader->why, "the pattern ends with a count; it seems cut short");
+}
+
+bool life_read_rle(life_reader *reader)
+{
+    return read_preamble(reader) && read_cells(reader);
+}

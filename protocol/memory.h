@@ -1,0 +1,17 @@
+/*
+ * Allocation for small, bounded things. These end the process when memory runs out, which the design
+ * survives as it does any crash. What grows with a job's size is allocated with a check instead.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+void *must_allocate(size_t bytes) __attribute__((returns_nonnull)); /* zeroed */
+void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
+char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *must_copy(const char *text); /* NULL for NULL */
+
+/* Has jansson do the same, so that building a document cannot fail halfway. */
+void memory_take_over_json(void);

@@ -1,0 +1,50 @@
+/*
+ * The messages between the daemon and a worker: JSON objects, each after its length as four bytes in
+ * this machine's order. Every one has a "type".
+ *
+ * To the worker:
+ *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed
+ *   cancel       id
+ * To the daemon:
+ *   ready        name, memory_total
+ *   unavailable  reason; the worker then exits, at its start or at a device fault
+ *   alive        stalled_s: how long ago it last knew that the device works
+ *   progress     id, progress, run_s
+ *   ended        id, outcome: the keys of a job that a run decides, from "state" to "work"
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    WORKER_CHANNEL = 3 /* the worker's descriptor for its socket */
+};
+
+typedef struct {
+    char *bytes; /* the caller frees them */
+    size_t length;
+} message_frame;
+
+/* Takes the reference to `message`. */
+message_frame message_encode(json_t *message);
+
+/* Gathers bytes until they make up messages. Start with {0}. */
+typedef struct {
+    char *bytes;
+    size_t start;
+    size_t end;
+    size_t capacity;
+    bool broken; /* the peer sent something that is not a message */
+} message_inbox;
+
+/* Where to read more bytes to. Add their count to `end`. */
+char *message_inbox_space(message_inbox *inbox, size_t *size);
+
+/* The next whole message, or NULL. */
+json_t *message_inbox_take(message_inbox *inbox);
+
+void message_inbox_clear(message_inbox *inbox);
+
+bool message_is(const json_t *message, const char *type);

@@ -1,0 +1,22 @@
+/* Pictures of one byte a pixel, written as PNG. */
+#pragma once
+
+#include "protocol/failure.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct {
+    int64_t width;
+    int64_t height;
+} picture_size;
+
+typedef struct {
+    uint8_t rgb[256][3];
+} picture_palette;
+
+/* A grid's shape, scaled so that its longer side has this many pixels. */
+picture_size picture_size_of(int64_t width, int64_t height, int64_t longer_side);
+
+bool picture_write(FILE *file, const uint8_t *pixels, picture_size size, const picture_palette *palette,
+                   failure *why);

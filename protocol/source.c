@@ -1,0 +1,198 @@
+#include "protocol/source.h"
+
+#include "protocol/memory.h"
+#include "protocol/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+/* A gzipped file may grow to the larger of these, so a small upload cannot cost much time. */
+static const uint64_t ANY_FILE_UNPACKS_TO = UINT64_C(256) << 20;
+static const uint64_t MOST_EXPANSION = 64;
+
+enum {
+    CHUNK = 1 << 16
+};
+
+struct source_buffer {
+    const source_location *location;
+    gzFile file; /* zlib passes a file that is not gzipped through as it is */
+    uint64_t most_bytes;
+    uint64_t bytes_read;
+    bool after_return; /* the last byte read was '\r' */
+    bool ended;
+    failure trouble;
+    unsigned char bytes[SOURCE_LOOKAHEAD + CHUNK];
+};
+
+static size_t read_from_file(struct source_buffer *buffer, unsigned char *to)
+{
+    const int count = gzread(buffer->file, to, CHUNK);
+    int error = Z_OK;
+    gzerror(buffer->file, &error);
+    if (error == Z_ERRNO) {
+        fail_errno(&buffer->trouble, "cannot read the file");
+    } else if (error != Z_OK) {
+        fail(&buffer->trouble, FAIL_INVALID, NULL, "the gzipped file is %s",
+             error == Z_BUF_ERROR ? "cut short" : "damaged");
+    }
+    return count > 0 ? (size_t)count : 0;
+}
+
+static size_t read_from_text(const struct source_buffer *buffer, unsigned char *to)
+{
+    const size_t left = buffer->location->length - buffer->bytes_read;
+    const size_t count = left < CHUNK ? left : CHUNK;
+    memcpy(to, buffer->location->text + buffer->bytes_read, count);
+    return count;
+}
+
+static size_t read_chunk(struct source_buffer *buffer, unsigned char *to)
+{
+    const source_location *const location = buffer->location;
+    const size_t count = buffer->file != NULL ? read_from_file(buffer, to) : read_from_text(buffer, to);
+    buffer->bytes_read += count;
+    if (buffer->most_bytes != 0 && buffer->bytes_read > buffer->most_bytes) {
+        fail(&buffer->trouble, FAIL_TOO_LARGE, NULL,
+             "the file's content passes %s, the most for an upload of its size",
+             phrase_of_bytes((double)buffer->most_bytes).text);
+    }
+    if (location->keep_going != NULL && !location->keep_going(location->context)) {
+        fail(&buffer->trouble, FAIL_CANCELLED, NULL, "reading was interrupted");
+    }
+    buffer->ended = count == 0 || buffer->trouble.code != FAIL_NONE;
+    return count;
+}
+
+/* Turns "\r\n" and a lone '\r' into '\n', in place. */
+static size_t unify_line_ends(struct source_buffer *buffer, unsigned char *bytes, size_t count)
+{
+    if (!buffer->after_return && memchr(bytes, '\r', count) == NULL) {
+        return count;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const unsigned char byte = bytes[i];
+        if (byte != '\n' || !buffer->after_return) {
+            bytes[kept++] = byte == '\r' ? '\n' : byte;
+        }
+        buffer->after_return = byte == '\r';
+    }
+    return kept;
+}
+
+void source_fill(source *in)
+{
+    struct source_buffer *const buffer = in->buffer;
+    size_t held = (size_t)(in->end - in->next);
+    if (held >= SOURCE_LOOKAHEAD || buffer->ended) {
+        return;
+    }
+    memmove(buffer->bytes, in->next, held);
+    while (held < SOURCE_LOOKAHEAD && !buffer->ended) {
+        unsigned char *const chunk = buffer->bytes + held;
+        held += unify_line_ends(buffer, chunk, read_chunk(buffer, chunk));
+    }
+    in->next = buffer->bytes;
+    in->end = buffer->bytes + held;
+}
+
+static uint64_t content_limit(uint64_t most_bytes, uint64_t file_bytes)
+{
+    const uint64_t expanded = file_bytes * MOST_EXPANSION;
+    const uint64_t allowed = expanded > ANY_FILE_UNPACKS_TO ? expanded : ANY_FILE_UNPACKS_TO;
+    return allowed < most_bytes ? allowed : most_bytes;
+}
+
+bool source_open(source *in, const source_location *location, failure *why)
+{
+    gzFile file = NULL;
+    struct stat status = {0};
+    if (location->text == NULL && location->path == NULL) {
+        return fail(why, FAIL_INVALID, NULL, "the file that the spec names was not given");
+    }
+    if (location->text == NULL) {
+        if (stat(location->path, &status) != 0 || (file = gzopen(location->path, "rbe")) == NULL) {
+            return fail_errno(why, "cannot open the file");
+        }
+    }
+    struct source_buffer *const buffer = must_allocate(sizeof *buffer);
+    buffer->location = location;
+    buffer->file = file;
+    buffer->most_bytes = content_limit(location->most_bytes, (uint64_t)status.st_size);
+    *in = (source){buffer->bytes, buffer->bytes, 1, buffer};
+
+    source_fill(in);
+    if (in->end - in->next >= 3 && memcmp(in->next, "\xEF\xBB\xBF", 3) == 0) {
+        in->next += 3;
+    }
+    return true;
+}
+
+bool source_close(source *in, failure *why)
+{
+    struct source_buffer *const buffer = in->buffer;
+    const bool sound = buffer->trouble.code == FAIL_NONE;
+    if (!sound) {
+        *why = buffer->trouble;
+    }
+    if (buffer->file != NULL) {
+        gzclose(buffer->file);
+    }
+    free(buffer);
+    return sound;
+}
+
+int64_t source_skip_blanks(source *in)
+{
+    int64_t count = 0;
+    for (int byte = source_peek(in); byte == ' ' || byte == '\t'; byte = source_peek(in)) {
+        in->next++;
+        count++;
+    }
+    return count;
+}
+
+void source_skip_line(source *in)
+{
+    int byte = 0;
+    do {
+        byte = source_take(in);
+    } while (byte != '\n' && byte != SOURCE_END);
+}
+
+void source_skip_rest(source *in)
+{
+    while (source_peek(in) != SOURCE_END) {
+        in->next = in->end;
+    }
+}
+
+void source_peek_line(source *in, source_line *line)
+{
+    source_fill(in);
+    size_t length = 0;
+    while (length + 1 < sizeof line->text && in->next + length < in->end && in->next[length] != '\n') {
+        line->text[length] = (char)(in->next[length] != '\0' ? in->next[length] : '?');
+        length++;
+    }
+    while (length > 0 && (line->text[length - 1] == ' ' || line->text[length - 1] == '\t')) {
+        length--;
+    }
+    line->text[length] = '\0';
+}
+
+bool source_fail(const source *in, failure *why, const char *format, ...)
+{
+    char fault[sizeof why->detail];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault, sizeof fault, format, arguments);
+    va_end(arguments);
+    return fail(why, FAIL_INVALID, NULL, "line %" PRId64 ": %s", in->line, fault);
+}

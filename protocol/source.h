@@ -1,0 +1,79 @@
+/*
+ * Reads a user's file as text, in constant memory. Whether it came inline, uploaded or gzipped, with a
+ * byte-order mark or not, and with whichever line ends, the reader sees the same bytes and only '\n'.
+ */
+#pragma once
+
+#include "protocol/failure.h"
+
+#include <stdint.h>
+
+/* Text in memory, or else a file on this machine. */
+typedef struct {
+    const char *text;
+    size_t length;
+    const char *path;
+    uint64_t most_bytes;               /* of content; 0 for no limit */
+    bool (*keep_going)(void *context); /* asked now and then, unless NULL */
+    void *context;
+} source_location;
+
+enum {
+    SOURCE_END = -1,
+    SOURCE_LOOKAHEAD = 4096
+};
+
+typedef struct {
+    const unsigned char *next;
+    const unsigned char *end;
+    int64_t line; /* of the next byte, from 1 */
+    struct source_buffer *buffer;
+} source;
+
+/* `location` must outlive the source. */
+bool source_open(source *in, const source_location *location, failure *why);
+
+/*
+ * Trouble with the file itself (unreadable, damaged, too long) looks like its end to the reader. This
+ * reports it, in place of whatever the reader made of that end, and returns whether there was none.
+ */
+bool source_close(source *in, failure *why);
+
+/* Brings up to SOURCE_LOOKAHEAD bytes into view, between `next` and `end`. */
+void source_fill(source *in);
+
+static inline int source_peek(source *in)
+{
+    if (in->next == in->end) {
+        source_fill(in);
+    }
+    return in->next < in->end ? *in->next : SOURCE_END;
+}
+
+static inline int source_take(source *in)
+{
+    const int byte = source_peek(in);
+    in->next += byte != SOURCE_END;
+    in->line += byte == '\n';
+    return byte;
+}
+
+/* Skips spaces and tabs, and returns how many. */
+int64_t source_skip_blanks(source *in);
+
+/* Skips the rest of this line, and its end. */
+void source_skip_line(source *in);
+
+/* Reads on to the end, where a gzipped file has its checksum. */
+void source_skip_rest(source *in);
+
+typedef struct {
+    char text[SOURCE_LOOKAHEAD];
+} source_line;
+
+/* The rest of this line, or as much as fits, less trailing blanks. Takes nothing. */
+void source_peek_line(source *in, source_line *line);
+
+/* Fails with FAIL_INVALID, naming the current line. */
+bool source_fail(const source *in, failure *why, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));

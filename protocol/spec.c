@@ -1,0 +1,203 @@
+#include "protocol/spec.h"
+
+#include "protocol/memory.h"
+#include "protocol/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double SMALL_SECONDS = 0.002;
+static const char USUAL_FILES[] = "default";
+
+enum {
+    MOST_NAMES = 32
+};
+
+static const param COMMON_PARAMS[] = {
+    {PARAM(job_spec, name), .most = 200, .summary = "a label for the job"},
+    {PARAM(job_spec, backend), .choices = BACKEND_NAMES, .fallback = "\"auto\"",
+     .summary = "where it runs; auto takes a GPU where there is one"},
+    {PARAM(job_spec, priority), .least = LEAST_PRIORITY, .most = MOST_PRIORITY, .fallback = "0",
+     .summary = "higher goes first"},
+    {PARAM(job_spec, timeout), .least = 0, .above_least = true, .most = 1000000000000,
+     .summary = "seconds of run time, after which the job fails"},
+    {PARAM(job_spec, exclusive), .fallback = "false",
+     .summary = "have the device to itself, for a clean timing"},
+    {PARAM(job_spec, files), .fallback = "[\"default\"]",
+     .summary = "the output files to write; \"default\" stands for the usual ones"},
+    {0},
+};
+
+static bool read_kind(job_spec *spec, failure *why)
+{
+    const char *const name = json_string_value(json_object_get(spec->document, "kind"));
+    spec->kind = name != NULL ? kind_named(name) : NULL;
+    if (spec->kind != NULL) {
+        return true;
+    }
+    const char *names[MOST_NAMES] = {0};
+    for (size_t i = 0; KINDS[i] != NULL; i++) {
+        names[i] = KINDS[i]->name;
+    }
+    if (name == NULL) {
+        return fail(why, FAIL_INVALID, "kind", "a spec needs a kind: %s", phrase_of_choices(names).text);
+    }
+    return fail(why, FAIL_INVALID, "kind", "kind must be %s, not \"%.60s\"", phrase_of_choices(names).text,
+                name);
+}
+
+static void consider_keys(text_guess *guess, const param *table)
+{
+    for (const param *row = table; row->key != NULL; row++) {
+        text_guess_consider(guess, row->key);
+    }
+}
+
+static bool check_key(const job_kind *kind, const char *key, const json_t *value, failure *why)
+{
+    if (strcmp(key, "kind") == 0 || params_find(kind->params, key) != NULL ||
+        params_find(COMMON_PARAMS, key) != NULL) {
+        return true;
+    }
+    if (strcmp(key, "sweep") == 0) {
+        return json_is_null(value) ||
+               fail(why, FAIL_UNSUPPORTED, key, "this version has no sweeps; submit a job for each value");
+    }
+    text_guess guess = {.typed = key};
+    consider_keys(&guess, kind->params);
+    consider_keys(&guess, COMMON_PARAMS);
+    return fail(why, FAIL_INVALID, key, "%s has no key \"%.60s\"; did you mean \"%s\"?", kind->name, key,
+                guess.nearest);
+}
+
+static bool check_file_names(const job_spec *spec, failure *why)
+{
+    for (size_t i = 0; i < json_array_size(spec->files.value); i++) {
+        const char *const name = json_string_value(json_array_get(spec->files.value, i));
+        if (strcmp(name, USUAL_FILES) == 0 || kind_output(spec->kind, name) >= 0) {
+            continue;
+        }
+        const char *names[MOST_NAMES] = {USUAL_FILES};
+        for (size_t k = 0; spec->kind->outputs[k].name != NULL; k++) {
+            names[k + 1] = spec->kind->outputs[k].name;
+        }
+        return fail(why, FAIL_INVALID, "files", "%s writes no \"%.60s\"; ask for %s", spec->kind->name, name,
+                    phrase_of_choices(names).text);
+    }
+    return true;
+}
+
+bool spec_read(job_spec *spec, const json_t *document, failure *why)
+{
+    *spec = (job_spec){.document = json_copy((json_t *)document)};
+    if (!read_kind(spec, why)) {
+        return false;
+    }
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (spec->document, key, value) {
+        if (!check_key(spec->kind, key, value, why)) {
+            return false;
+        }
+    }
+    spec->own = must_allocate(spec->kind->spec_size);
+    return params_read(spec->kind->params, spec->document, spec->own, why) &&
+           params_read(COMMON_PARAMS, spec->document, spec, why) && check_file_names(spec, why);
+}
+
+static bool asks_for(const job_spec *spec, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(spec->files.value); i++) {
+        if (strcmp(json_string_value(json_array_get(spec->files.value, i)), name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool choose_outputs(job_spec *spec, failure *why)
+{
+    const bool wants_usual = asks_for(spec, USUAL_FILES);
+    for (int output = 0; spec->kind->outputs[output].name != NULL; output++) {
+        const char *const name = spec->kind->outputs[output].name;
+        const output_plan plan = spec->kind->plan_output(spec->own, output);
+        const bool named = asks_for(spec, name);
+        if (named && plan.impossible != NULL) {
+            return fail(why, FAIL_INVALID, "files", "%s cannot be written: %s", name, plan.impossible);
+        }
+        if (named || (wants_usual && plan.usual && !plan.too_big_to_be_usual)) {
+            spec->outputs |= 1U << output;
+            spec->output_bytes += plan.bytes;
+        } else if (wants_usual && plan.usual) {
+            spec->skipped |= 1U << output;
+        }
+    }
+    return true;
+}
+
+bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why)
+{
+    if (!spec->kind->resolve(spec->own, inputs, why) || !choose_outputs(spec, why)) {
+        return false;
+    }
+    spec->cost = spec->kind->cost(spec->own, spec->outputs);
+    return true;
+}
+
+json_t *spec_to_json(const job_spec *spec)
+{
+    json_t *const object = json_pack("{s:s}", "kind", spec->kind->name);
+    params_write(spec->kind->params, spec->own, object);
+    params_write(COMMON_PARAMS, spec, object);
+    return object;
+}
+
+void spec_free(job_spec *spec)
+{
+    free(spec->own);
+    json_decref(spec->document);
+    *spec = (job_spec){0};
+}
+
+const file_field *spec_next_reference(const job_spec *spec, const param **row)
+{
+    for (*row = *row == NULL ? spec->kind->params : *row + 1; (*row)->key != NULL; ++*row) {
+        const file_field *const file = (const file_field *)((const char *)spec->own + (*row)->offset);
+        if ((*row)->type == PARAM_FILE && file->origin != ABSENT && file->text == NULL) {
+            return file;
+        }
+    }
+    return NULL;
+}
+
+bool cost_is_small(const job_cost *cost, backend device)
+{
+    return cost->seconds[device] <= SMALL_SECONDS;
+}
+
+static json_t *describe_kind(const job_kind *kind)
+{
+    json_t *const properties = json_pack("{s:{s:s}}", "kind", "const", kind->name);
+    params_describe(kind->params, properties);
+    params_describe(COMMON_PARAMS, properties);
+    json_t *const schema = json_pack(
+        "{s:s, s:s, s:o, s:[s], s:b}", "$schema", "https://json-schema.org/draft/2020-12/schema", "type",
+        "object", "properties", properties, "required", "kind", "additionalProperties", false);
+
+    json_t *const files = json_array();
+    for (const output_kind *file = kind->outputs; file->name != NULL; file++) {
+        json_array_append_new(files, json_pack("{s:s, s:s, s:s}", "name", file->name, "media_type",
+                                               file->media_type, "description", file->summary));
+    }
+    return json_pack("{s:s, s:s, s:o, s:o, s:o}", "kind", kind->name, "description", kind->summary, "schema",
+                     schema, "files", files, "example", json_loads(kind->example, 0, NULL));
+}
+
+json_t *spec_describe_kinds(void)
+{
+    json_t *const kinds = json_array();
+    for (const job_kind *const *kind = KINDS; *kind != NULL; kind++) {
+        json_array_append_new(kinds, describe_kind(*kind));
+    }
+    return json_pack("{s:o}", "kinds", kinds);
+}

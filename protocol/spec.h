@@ -1,0 +1,49 @@
+/*
+ * A job spec, from JSON to typed and back. It is read in two steps, because the files that it names
+ * may have to be looked up, or waited for, in between.
+ */
+#pragma once
+
+#include "protocol/kind.h"
+
+enum {
+    LEAST_PRIORITY = -10,
+    MOST_PRIORITY = 10
+};
+
+typedef struct {
+    const job_kind *kind;
+    text_field name;
+    choice_field backend;
+    integer_field priority;
+    real_field timeout;
+    flag_field exclusive;
+    names_field files;
+    void *own;        /* the kind's typed spec */
+    json_t *document; /* what the fields borrow from */
+
+    /* Set by spec_resolve. */
+    output_set outputs;
+    output_set skipped; /* usual, but left out for their size */
+    double output_bytes;
+    job_cost cost;
+} job_spec;
+
+/* Checks each key by itself. Call spec_free afterwards, whether or not it succeeds. */
+bool spec_read(job_spec *spec, const json_t *document, failure *why);
+
+/* Checks the whole, its files included, and fills in the defaults. */
+bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why);
+
+json_t *spec_to_json(const job_spec *spec);
+
+void spec_free(job_spec *spec);
+
+/* Steps through the parameters that name an upload or another job's file. Start with *row = NULL. */
+const file_field *spec_next_reference(const job_spec *spec, const param **row);
+
+/* Whether a job is over so soon that it may run beside another instead of waiting for a turn. */
+bool cost_is_small(const job_cost *cost, backend device);
+
+/* The reply of GET /v1/kinds. */
+json_t *spec_describe_kinds(void);

@@ -1,0 +1,122 @@
+#include "protocol/text.h"
+
+#include "protocol/memory.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LONGEST_COMPARED = 64,
+    LONGEST_CHARACTER = 4
+};
+
+static int is_continuation(char byte)
+{
+    return (byte & 0xC0) == 0x80;
+}
+
+/* jansson is the judge, since it is jansson that has to take the text. */
+static int is_utf8(const char *bytes, size_t length)
+{
+    json_t *const string = json_stringn(bytes, length);
+    const int accepted = string != NULL;
+    json_decref(string);
+    return accepted;
+}
+
+void text_make_utf8(char *text)
+{
+    while (*text != '\0') {
+        size_t length = 1;
+        if ((unsigned char)*text >= 0x80) {
+            while (length < LONGEST_CHARACTER && is_continuation(text[length])) {
+                length++;
+            }
+            if (!is_utf8(text, length)) {
+                memset(text, '?', length);
+            }
+        }
+        text += length;
+    }
+}
+
+size_t text_characters(const char *utf8)
+{
+    size_t count = 0;
+    for (; *utf8 != '\0'; utf8++) {
+        count += !is_continuation(*utf8);
+    }
+    return count;
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Levenshtein's distance, ignoring letter case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    const size_t a_length = strnlen(a, LONGEST_COMPARED);
+    const size_t b_length = strnlen(b, LONGEST_COMPARED);
+    size_t row[LONGEST_COMPARED + 1];
+    for (size_t j = 0; j <= b_length; j++) {
+        row[j] = j;
+    }
+    for (size_t i = 1; i <= a_length; i++) {
+        size_t diagonal = row[0];
+        row[0] = i;
+        for (size_t j = 1; j <= b_length; j++) {
+            const size_t replaced =
+                diagonal + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            row[j] = least(replaced, least(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[b_length];
+}
+
+void text_guess_consider(text_guess *guess, const char *name)
+{
+    const size_t distance = edit_distance(guess->typed, name);
+    if (guess->nearest == NULL || distance < guess->distance) {
+        guess->nearest = name;
+        guess->distance = distance;
+    }
+}
+
+phrase phrase_of_choices(const char *const *names)
+{
+    phrase list = {""};
+    for (size_t i = 0; names[i] != NULL; i++) {
+        const char *const joint = names[i + 1] != NULL ? ", " : " or ";
+        const size_t used = strlen(list.text);
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", i > 0 ? joint : "", names[i]);
+    }
+    return list;
+}
+
+phrase phrase_of_bytes(double bytes)
+{
+    static const char *const UNITS[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(UNITS); unit++) {
+        bytes /= 1024;
+    }
+    phrase size;
+    snprintf(size.text, sizeof size.text, "%.4g %s", bytes, UNITS[unit]);
+    return size;
+}
+
+phrase phrase_of_byte(int byte)
+{
+    phrase name;
+    if (byte >= ' ' && byte <= '~') {
+        snprintf(name.text, sizeof name.text, "'%c'", byte);
+    } else {
+        snprintf(name.text, sizeof name.text, "byte 0x%02X", (unsigned)byte);
+    }
+    return name;
+}

@@ -1,0 +1,32 @@
+/* Helpers for the wording of messages. */
+#pragma once
+
+#include <stddef.h>
+
+/* Replaces with '?' each byte that is not part of a UTF-8 character, as after a cut in mid-character. */
+void text_make_utf8(char *text);
+
+size_t text_characters(const char *utf8);
+
+/* Finds the known name that a mistyped one is closest to. Start with {typed}. */
+typedef struct {
+    const char *typed;
+    const char *nearest;
+    size_t distance;
+} text_guess;
+
+void text_guess_consider(text_guess *guess, const char *name);
+
+/* Short texts, returned by value so that they can be made among the arguments of a printf. */
+typedef struct {
+    char text[256];
+} phrase;
+
+/* "a, b or c" from a list that ends with NULL. */
+phrase phrase_of_choices(const char *const *names);
+
+/* "1.5 GiB" */
+phrase phrase_of_bytes(double bytes);
+
+/* "'x'" for a printable character, else "byte 0xFF". */
+phrase phrase_of_byte(int byte);
