@@ -1,0 +1,19 @@
+add_library(engine STATIC
+    simulations.c
+    device/cpu.c device/device.c
+    worker/gate.c worker/outputs.c worker/runner.c worker/serve.c
+    life/cpu.c life/files.c life/life.c life/world.c
+    pi/cpu.c pi/marsaglia.c pi/pi.c)
+target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C PRIVATE PkgConfig::libuv)
+
+if(with_cuda)
+    target_sources(engine PRIVATE
+        device/cuda.c device/self_test.cu
+        life/cuda.cu life/strips.cu life/tiles.cu
+        pi/cuda.cu)
+    target_compile_definitions(engine PUBLIC GPUSIM_CUDA)
+    target_link_libraries(engine PUBLIC CUDA::cudart_static)
+endif()
+
+add_executable(gpusim-worker worker/main.c)
+target_link_libraries(gpusim-worker PRIVATE engine)

@@ -1,0 +1,152 @@
+/* A GPU as a device. Nothing here uses cudaMalloc or the default stream, which would stall other streams. */
+#include "gpu/device/cuda.h"
+
+#include "gpu/device/driver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool succeeded(cudaError_t status, failure *why)
+{
+    if (status == cudaSuccess) {
+        return true;
+    }
+    cudaGetLastError(); /* or the next launch on this thread would report it again */
+    const failure_code code = status == cudaErrorMemoryAllocation ? FAIL_OUT_OF_MEMORY : FAIL_DEVICE_FAULT;
+    return fail(why, code, NULL, "CUDA: %s", cudaGetErrorString(status));
+}
+
+bool cuda_check(device_stream *stream, cudaError_t status)
+{
+    failure later;
+    return succeeded(status, stream->fault.code == FAIL_NONE ? &stream->fault : &later);
+}
+
+static int count(failure *why)
+{
+    /* Read when CUDA starts: load every kernel now, not in some job's timing, and keep streams apart. */
+    setenv("CUDA_MODULE_LOADING", "EAGER", false);
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
+
+    int driver_version = 0;
+    if (cudaDriverGetVersion(&driver_version) == cudaSuccess && driver_version == 0) {
+        fail(why, FAIL_UNSUPPORTED, NULL, "no NVIDIA driver is installed");
+        return 0;
+    }
+    int devices = 0;
+    return succeeded(cudaGetDeviceCount(&devices), why) ? devices : 0;
+}
+
+static bool open_gpu(device *opened, failure *why)
+{
+    struct cudaDeviceProp properties;
+    cudaMemPool_t pool = NULL;
+    uint64_t keep_all = UINT64_MAX; /* until the device is idle; see trim */
+    if (count(why) == 0 || !succeeded(cudaSetDevice(opened->index), why) ||
+        !succeeded(cudaGetDeviceProperties(&properties, opened->index), why) ||
+        !succeeded(cudaDeviceGetDefaultMemPool(&pool, opened->index), why) ||
+        !succeeded(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all), why)) {
+        return false;
+    }
+    snprintf(opened->name, sizeof opened->name, "%s", properties.name);
+    opened->memory_total = properties.totalGlobalMem;
+    opened->processors = properties.multiProcessorCount;
+    return true;
+}
+
+static void trim(const device *idle)
+{
+    cudaMemPool_t pool = NULL;
+    if (cudaDeviceGetDefaultMemPool(&pool, idle->index) == cudaSuccess) {
+        cudaMemPoolTrimTo(pool, 0);
+    }
+}
+
+static void open_stream(device_stream *stream)
+{
+    int lowest = 0;
+    int highest = 0;
+    cuda_check(stream, cudaSetDevice(stream->owner->index));
+    cuda_check(stream, cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    cuda_check(stream, cudaStreamCreateWithPriority(&stream->cuda, cudaStreamNonBlocking,
+                                                    stream->fills_device ? lowest : highest));
+
+    /* A long slice is waited for asleep. A small job spins, since waking would double its time. */
+    const unsigned waiting = stream->fills_device ? cudaEventBlockingSync : cudaEventDefault;
+    cuda_check(stream, cudaEventCreate(&stream->cuda_events[0]));
+    cuda_check(stream, cudaEventCreateWithFlags(&stream->cuda_events[1], waiting));
+}
+
+static void close_stream(device_stream *stream)
+{
+    for (int k = 0; k < 2; k++) {
+        if (stream->cuda_events[k] != NULL) {
+            cuda_check(stream, cudaEventDestroy(stream->cuda_events[k]));
+        }
+    }
+    if (stream->cuda != NULL) {
+        cuda_check(stream, cudaStreamSynchronize(stream->cuda));
+        cuda_check(stream, cudaStreamDestroy(stream->cuda));
+    }
+}
+
+static void clear(device_stream *stream, void *memory, size_t bytes)
+{
+    cuda_check(stream, cudaMemsetAsync(memory, 0, bytes, stream->cuda));
+}
+
+static void *allocate(device_stream *stream, size_t bytes)
+{
+    void *memory = NULL;
+    if (!cuda_check(stream, cudaMallocAsync(&memory, bytes, stream->cuda))) {
+        return NULL;
+    }
+    clear(stream, memory, bytes);
+    return memory;
+}
+
+static void release(device_stream *stream, void *memory)
+{
+    cuda_check(stream, cudaFreeAsync(memory, stream->cuda));
+}
+
+/* From pageable memory, this returns only once the bytes have been taken. */
+static void copy(device_stream *stream, void *to, const void *from, size_t bytes)
+{
+    cuda_check(stream, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream->cuda));
+}
+
+static void wait_for(device_stream *stream)
+{
+    cuda_check(stream, cudaStreamSynchronize(stream->cuda));
+}
+
+static void start_timer(device_stream *stream)
+{
+    cuda_check(stream, cudaEventRecord(stream->cuda_events[0], stream->cuda));
+}
+
+static double stop_timer(device_stream *stream)
+{
+    float milliseconds = 0;
+    cuda_check(stream, cudaEventRecord(stream->cuda_events[1], stream->cuda));
+    cuda_check(stream, cudaEventSynchronize(stream->cuda_events[1]));
+    cuda_check(stream, cudaEventElapsedTime(&milliseconds, stream->cuda_events[0], stream->cuda_events[1]));
+    return milliseconds / 1e3;
+}
+
+const struct device_driver CUDA_DRIVER = {
+    .count = count,
+    .open = open_gpu,
+    .trim = trim,
+    .open_stream = open_stream,
+    .close_stream = close_stream,
+    .allocate = allocate,
+    .release = release,
+    .clear = clear,
+    .copy = copy,
+    .increment = cuda_increment,
+    .wait = wait_for,
+    .start_timer = start_timer,
+    .stop_timer = stop_timer,
+};

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "gpu/device/device.h"
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Records an error as the stream's fault, unless it has one. Returns whether the call succeeded. */
+bool cuda_check(device_stream *stream, cudaError_t status);
+
+void cuda_increment(device_stream *stream, uint32_t *word);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,55 @@
+/* What kernels and their launchers have in common. */
+#pragma once
+
+#include "gpu/device/cuda.h"
+#include "gpu/portable.h"
+
+#include <cuda_runtime.h>
+
+constexpr int WARP_LANES = 32;
+constexpr unsigned ALL_LANES = 0xFFFFFFFF;
+constexpr int BLOCK_THREADS = 256;
+
+static __device__ __forceinline__ int64_t thread_index()
+{
+    return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+static __device__ __forceinline__ int64_t thread_count()
+{
+    return (int64_t)gridDim.x * blockDim.x;
+}
+
+/* Adds up a value over the warp, all of whose lanes must call, with one atomic addition to `total`. */
+static __device__ __forceinline__ void warp_add(uint64_t *total, uint64_t value)
+{
+    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
+        value += __shfl_down_sync(ALL_LANES, value, distance);
+    }
+    if (threadIdx.x % WARP_LANES == 0 && value != 0) {
+        atomicAdd((unsigned long long *)total, (unsigned long long)value);
+    }
+}
+
+static inline void check_launch(device_stream *stream)
+{
+    cuda_check(stream, cudaGetLastError());
+}
+
+/* Launches a kernel that strides over `count` items, with enough blocks to fill any card. */
+template <typename... Parameters, typename... Arguments>
+static void launch_striding(device_stream *stream, int64_t count, void (*kernel)(Parameters...),
+                            Arguments... arguments)
+{
+    const unsigned blocks = lesser(divide_up(count, BLOCK_THREADS), 8192);
+    kernel<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(arguments...);
+    check_launch(stream);
+}
+
+/* How many blocks of this kernel the device holds at once. */
+template <typename Kernel> static int resident_blocks(device_stream *stream, Kernel kernel, int block_threads)
+{
+    int each = 0;
+    cuda_check(stream, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_threads, 0));
+    return stream->processors * each;
+}

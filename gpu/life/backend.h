@@ -1,0 +1,48 @@
+/* What a back end of `life` provides. Every function queues its work on the board's stream. */
+#pragma once
+
+#include "gpu/device/device.h"
+#include "gpu/life/circuit.h"
+#include "gpu/life/grid.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A grid in device memory. A stepper may swap its words with `spare`; both have a word to spare before them.
+ */
+typedef struct {
+    life_grid grid;
+    uint64_t *spare;
+    life_table table;
+    bool torus;
+    uint32_t round; /* the stepper's own count */
+    device_stream *stream;
+} life_board;
+
+/* A way to advance a board. Between `pack` and `unpack` the cells are in a form of the stepper's own. */
+typedef struct {
+    int grain; /* it is quickest over a multiple of this many generations */
+    int64_t (*spare_words)(const life_grid *grid);
+    void (*pack)(life_board *board);
+    void (*advance)(life_board *board, uint64_t generations);
+    void (*add_population)(const life_board *board, uint64_t *total);
+    void (*unpack)(life_board *board);
+} life_stepper;
+
+typedef struct {
+    int64_t (*pitch)(int64_t width, bool torus);
+    const life_stepper *(*choose_stepper)(const life_board *board);
+
+    /* On a board that is not packed. */
+    void (*sow)(const life_board *board, life_soup soup);
+    void (*add_census)(const life_board *board, life_census *total);
+    void (*draw)(const life_board *board, life_picture picture);
+} life_backend;
+
+extern const life_backend LIFE_ON_CPU;
+extern const life_backend LIFE_ON_CUDA;
+
+#ifdef __cplusplus
+}
+#endif

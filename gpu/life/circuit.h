@@ -1,0 +1,150 @@
+/*
+ * One generation of a two-state Moore rule, for a word of cells at a time, one bit a cell.
+ *
+ * Each row's horizontal sum (left + centre + right) is formed once and serves the three rows that
+ * touch it. Three such sums give the total of the 3x3 block, the cell itself included, and the total
+ * and the cell decide the next state. Every step is a gate of three inputs, which is one instruction
+ * on a GPU: 8 a word for B3/S23, and 17 for a rule given at run time.
+ */
+#pragma once
+
+#include "gpu/portable.h"
+
+#ifdef __CUDACC__
+typedef uint32_t life_word;
+#else
+typedef uint64_t life_word;
+#endif
+
+/* Left to itself nvcc regroups the expressions into more instructions, so each gate is pinned to one
+ * LOP3, whose truth table is the expression applied to three fixed bit patterns. */
+#ifdef __CUDA_ARCH__
+#define LIFE_GATE(name, expression)                                             \
+    PORTABLE life_word name(life_word first, life_word second, life_word third) \
+    {                                                                           \
+        constexpr unsigned a = 0xF0, b = 0xCC, c = 0xAA;                        \
+        life_word out;                                                          \
+        asm("lop3.b32 %0, %1, %2, %3, %4;"                                      \
+            : "=r"(out)                                                         \
+            : "r"(first), "r"(second), "r"(third), "n"(0xFF & (expression)));   \
+        return out;                                                             \
+    }
+#else
+#define LIFE_GATE(name, expression)                                \
+    PORTABLE life_word name(life_word a, life_word b, life_word c) \
+    {                                                              \
+        return (expression);                                       \
+    }
+#endif
+
+// clang-format off
+LIFE_GATE(gate_odd,         a ^ b ^ c)
+LIFE_GATE(gate_majority,    (a & b) | (c & (a ^ b)))
+LIFE_GATE(gate_mixed,       (a ^ b) | (a ^ c))
+LIFE_GATE(gate_exactly_one, (a ^ b ^ c) & ~(a & c))
+LIFE_GATE(gate_all,         a & b & c)
+LIFE_GATE(gate_choose,      c ^ (a & (b ^ c)))       /* a ? b : c */
+LIFE_GATE(gate_agreed,      ~(a ^ b) & (a | c))      /* a and b both, or c alone */
+LIFE_GATE(gate_and_either,  a & (b | c))
+// clang-format on
+
+/* The live cells among left, centre and right: ones + 2 * twos. */
+typedef struct {
+    life_word ones;
+    life_word twos;
+} life_row_sum;
+
+PORTABLE life_row_sum life_sum_row(life_word left, life_word centre, life_word right)
+{
+    const life_row_sum sum = {gate_odd(left, centre, right), gate_majority(left, centre, right)};
+    return sum;
+}
+
+/*
+ * B3/S23: alive when the total is 3, or is 4 and the cell is alive. A SAT solver found the gates.
+ * With one or two `ones`, the total is 3 or 4 when there is exactly one `twos`. With none or three,
+ * `even_rows` decides; it misses only a 4 whose middle row is empty, where the cell stays dead anyway.
+ */
+PORTABLE life_word life_conway(life_row_sum above, life_row_sum middle, life_row_sum below, life_word cell)
+{
+    const life_word odd_total = gate_odd(above.ones, middle.ones, below.ones);
+    const life_word mixed_ones = gate_mixed(above.ones, middle.ones, below.ones);
+    const life_word single_two = gate_exactly_one(above.twos, middle.twos, below.twos);
+    const life_word even_rows = gate_exactly_one(above.twos, middle.ones, below.twos);
+    const life_word three_or_four = gate_agreed(mixed_ones, single_two, even_rows);
+    return gate_and_either(three_or_four, cell, odd_total);
+}
+
+enum {
+    LIFE_TOTALS = 10
+};
+
+/* For each total, the next state as a function of the cell: 0, 1, the cell or its opposite. */
+typedef struct {
+    int32_t if_dead[LIFE_TOTALS]; /* 0, or -1 for a word of ones */
+    int32_t slope[LIFE_TOTALS];   /* what a live cell adds to that: 0, 1 or -1 times the word of cells */
+    bool is_conway;
+} life_table;
+
+/* Bit n of `born` and of `survives` is the outcome with n live neighbours. */
+PORTABLE life_table life_table_of(unsigned born, unsigned survives)
+{
+    life_table table;
+    for (int total = 0; total < LIFE_TOTALS; total++) {
+        const int dead = (int)(born >> total & 1);
+        const int alive = (int)(survives << 1 >> total & 1);
+        table.if_dead[total] = -dead;
+        table.slope[total] = alive - dead;
+    }
+    /* A total of 9 has a live cell, so its outcome is a constant, like that of 0. */
+    table.if_dead[LIFE_TOTALS - 1] = -(int)(survives >> 8 & 1);
+    table.is_conway = born == 1U << 3 && survives == (1U << 2 | 1U << 3);
+    return table;
+}
+
+PORTABLE life_word life_outcome(const life_table *table, int total, life_word cell)
+{
+    const life_word if_dead = (life_word)(int64_t)table->if_dead[total];
+    if (total == 0 || total == LIFE_TOTALS - 1) {
+        return if_dead;
+    }
+#ifdef __CUDA_ARCH__
+    /* The multiply-add pipe is otherwise idle, so this costs the logic pipe nothing. */
+    return cell * table->slope[total] + if_dead;
+#else
+    const life_word differs = -(life_word)(table->slope[total] & 1);
+    return (cell & differs) ^ if_dead;
+#endif
+}
+
+/* Any rule: the total is odd + 2 * (carry + two) + 4 * four, and those bits pick among the outcomes. */
+PORTABLE life_word life_any_rule(const life_table *table, life_row_sum above, life_row_sum middle,
+                                 life_row_sum below, life_word cell)
+{
+    const life_word odd = gate_odd(above.ones, middle.ones, below.ones);
+    const life_word carry = gate_majority(above.ones, middle.ones, below.ones);
+    const life_word two = gate_odd(above.twos, middle.twos, below.twos);
+    const life_word four = gate_majority(above.twos, middle.twos, below.twos);
+
+    life_word by_pair[LIFE_TOTALS / 2];
+    UNROLL
+    for (int pair = 0; pair < LIFE_TOTALS / 2; pair++) {
+        const life_word if_even = life_outcome(table, 2 * pair, cell);
+        const life_word if_odd = life_outcome(table, 2 * pair + 1, cell);
+        by_pair[pair] = gate_choose(odd, if_odd, if_even);
+    }
+    const life_word if_neither = gate_choose(four, by_pair[2], by_pair[0]);
+    const life_word if_one = gate_choose(four, by_pair[3], by_pair[1]);
+    const life_word if_both = gate_choose(four, by_pair[4], by_pair[2]);
+    return gate_choose(carry, gate_choose(two, if_both, if_one), gate_choose(two, if_one, if_neither));
+}
+
+/* `conway` is table->is_conway, made a constant by the caller so that one circuit is compiled in. */
+PORTABLE life_word life_next(bool conway, const life_table *table, life_row_sum above, life_row_sum middle,
+                             life_row_sum below, life_word cell)
+{
+    if (conway) {
+        return life_conway(above, middle, below, cell);
+    }
+    return life_any_rule(table, above, middle, below, cell);
+}

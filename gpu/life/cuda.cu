@@ -1,0 +1,73 @@
+/* The GPU back end of `life`: its choice of stepper, and kernels that spread grid.h over threads. */
+#include "gpu/device/launch.cuh"
+#include "gpu/life/steppers.cuh"
+
+namespace
+{
+
+__global__ void fill_soup(const life_grid grid, const life_soup soup)
+{
+    for (int64_t i = thread_index(); i < grid.pitch * grid.height; i += thread_count()) {
+        grid.words[i] = life_soup_word(soup, &grid, i / grid.pitch, i % grid.pitch);
+    }
+}
+
+__device__ life_census census_from_lane_below(const life_census &census, int distance)
+{
+    const auto fetch = [distance](auto value) { return __shfl_down_sync(ALL_LANES, value, distance); };
+    return {fetch(census.population), fetch(census.checksum), fetch(census.left),
+            fetch(census.top),        fetch(census.right),    fetch(census.bottom)};
+}
+
+__global__ void take_census(const life_grid grid, life_census *total)
+{
+    const int64_t row_words = life_row_words(&grid);
+    life_census census = life_census_empty();
+    for (int64_t i = thread_index(); i < row_words * grid.height; i += thread_count()) {
+        life_census_add_word(&census, &grid, i / row_words, i % row_words);
+    }
+    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
+        const life_census other = census_from_lane_below(census, distance);
+        life_census_merge(&census, &other);
+    }
+    if (threadIdx.x % WARP_LANES == 0 && census.population > 0) {
+        atomicAdd((unsigned long long *)&total->population, census.population);
+        atomicAdd((unsigned long long *)&total->checksum, census.checksum);
+        atomicMin((long long *)&total->left, census.left);
+        atomicMin((long long *)&total->top, census.top);
+        atomicMax((long long *)&total->right, census.right);
+        atomicMax((long long *)&total->bottom, census.bottom);
+    }
+}
+
+__global__ void draw_picture(const life_grid grid, const life_picture picture)
+{
+    for (int64_t i = thread_index(); i < picture.width * picture.height; i += thread_count()) {
+        picture.pixels[i] = life_pixel(&grid, &picture, i % picture.width, i / picture.width);
+    }
+}
+
+const life_stepper *choose_stepper(const life_board *board)
+{
+    return life_tiles_fit(board) ? &LIFE_TILES : &LIFE_STRIPS;
+}
+
+void sow(const life_board *board, life_soup soup)
+{
+    launch_striding(board->stream, board->grid.pitch * board->grid.height, fill_soup, board->grid, soup);
+}
+
+void add_census(const life_board *board, life_census *total)
+{
+    launch_striding(board->stream, life_row_words(&board->grid) * board->grid.height, take_census,
+                    board->grid, total);
+}
+
+void draw(const life_board *board, life_picture picture)
+{
+    launch_striding(board->stream, picture.width * picture.height, draw_picture, board->grid, picture);
+}
+
+} // namespace
+
+const life_backend LIFE_ON_CUDA = {life_strips_pitch, choose_stepper, sow, add_census, draw};

@@ -1,0 +1,32 @@
+/* A board on whichever back end runs the job: its memory, and the ways in and out of it. */
+#pragma once
+
+#include "gpu/life/backend.h"
+#include "gpu/simulation.h"
+#include "protocol/life/spec.h"
+
+typedef struct {
+    life_board board;
+    const life_backend *backend;
+    const life_stepper *stepper;
+    bool packed;
+    uint64_t *memory[2];
+    life_grid band; /* on the host: as many rows as are moved to or from the device at a time */
+} life_world;
+
+/* Makes generation 0. Call life_world_destroy afterwards, whether or not it succeeds. */
+bool life_world_create(life_world *world, job_run *run);
+void life_world_destroy(life_world *world);
+
+/* Each returns the board, in the form that the stepper needs, or that everything else does. */
+life_board *life_world_packed(life_world *world);
+const life_board *life_world_unpacked(life_world *world);
+
+bool life_world_census(life_world *world, life_census *census);
+
+/* Gives row y of the grid as row 0 of `row`. */
+typedef void life_row_visitor(void *context, const life_grid *row, int64_t y);
+
+/* Visits the rows from `top` up to, but not including, `bottom`. */
+bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_row_visitor *visit,
+                      void *context);

@@ -1,0 +1,87 @@
+/* What lets one header of arithmetic compile as C for the CPU and as CUDA for the GPU. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define PORTABLE static __host__ __device__ __forceinline__
+#else
+/* Always inlined, so that each is vectorised for the instruction set of its caller. */
+#define PORTABLE static inline __attribute__((always_inline, unused))
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define UNROLL
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+
+/* Compiles a CPU function once for each vector width; the loader picks the widest that runs. */
+#if defined(__x86_64__)
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+PORTABLE int count_bits(uint64_t word)
+{
+#ifdef __CUDA_ARCH__
+    return __popcll(word);
+#else
+    return __builtin_popcountll(word);
+#endif
+}
+
+/* The word must not be 0. */
+PORTABLE int lowest_bit(uint64_t word)
+{
+#ifdef __CUDA_ARCH__
+    return __ffsll((long long)word) - 1;
+#else
+    return __builtin_ctzll(word);
+#endif
+}
+
+/* The word must not be 0. */
+PORTABLE int highest_bit(uint64_t word)
+{
+#ifdef __CUDA_ARCH__
+    return 63 - __clzll((long long)word);
+#else
+    return 63 - __builtin_clzll(word);
+#endif
+}
+
+/* A word with its lowest `count` bits set, for any count. */
+PORTABLE uint64_t low_bits(int64_t count)
+{
+    if (count <= 0) {
+        return 0;
+    }
+    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
+}
+
+PORTABLE int64_t divide_up(int64_t dividend, int64_t divisor)
+{
+    return (dividend + divisor - 1) / divisor;
+}
+
+PORTABLE int64_t lesser(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+PORTABLE int64_t greater(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* The place of `index` on a ring of `length` places, for negative indices too. */
+PORTABLE int wrap(int index, int length)
+{
+    const int remainder = index % length;
+    return remainder < 0 ? remainder + length : remainder;
+}

@@ -1,0 +1,59 @@
+/*
+ * A kind of job as a state machine, and what it may ask of the worker that drives it.
+ *
+ * The work is a number of steps, whose meaning is the kind's own. The worker asks for as many at a time
+ * as make a slice, and the result must not depend on how it cuts them.
+ */
+#pragma once
+
+#include "gpu/device/device.h"
+#include "protocol/spec.h"
+
+#include <stdio.h>
+
+typedef struct job_run {
+    const job_spec *spec;
+    const job_inputs *inputs;
+    device_stream *stream;
+    failure why; /* where a function that returns failure says why, unless the stream has the fault */
+
+    /* Set by `create`. */
+    uint64_t steps;
+    double work; /* in the kind's work unit */
+
+    struct runner *runner;
+} job_run;
+
+typedef struct {
+    const job_kind *kind;
+    size_t state_size; /* the worker allocates the state, zeroed */
+
+    bool (*create)(void *state, job_run *run);
+
+    /* Queues about `quota` steps, and at least one, after the first `done`. Returns how many. */
+    uint64_t (*step)(void *state, job_run *run, uint64_t done, uint64_t quota);
+
+    /* Writes what the slice just finished has left for the output files. May be NULL. */
+    bool (*record)(void *state, job_run *run);
+
+    /* Writes the remaining files, and returns the result, or NULL. */
+    json_t *(*finish)(void *state, job_run *run);
+
+    /* Called whatever became of `create`. */
+    void (*destroy)(void *state, job_run *run);
+} simulation;
+
+const simulation *simulation_for(const job_kind *kind);
+
+static inline bool run_wants(const job_run *run, int output)
+{
+    return output_in(run->spec->outputs, output);
+}
+
+/* An output file that the spec wants, opened on first use; or NULL. The worker checks and closes it. */
+FILE *run_output(job_run *run, int output);
+
+/* To be asked now and then during long work on the host. False after a cancel, timeout or write error. */
+bool run_keep_going(job_run *run);
+
+void run_warn(job_run *run, const char *code, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -1,0 +1,12 @@
+#include "gpu/life/life.h"
+#include "gpu/pi/pi.h"
+
+const simulation *simulation_for(const job_kind *kind)
+{
+    static const simulation *const SIMULATIONS[] = {&PI_SIMULATION, &LIFE_SIMULATION, NULL};
+    const simulation *const *found = SIMULATIONS;
+    while (*found != NULL && (*found)->kind != kind) {
+        found++;
+    }
+    return *found;
+}

@@ -1,0 +1,167 @@
+/* gpusim-worker: the daemon's child that owns a device, and a way to run one job without the daemon. */
+#include "gpu/worker/runner.h"
+#include "gpu/worker/serve.h"
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "protocol/number.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static const char USAGE[] =
+    "Usage: gpusim-worker run SPEC FOLDER [--backend auto|cuda|cpu] [--device N] [--input KEY=PATH]...\n"
+    "       gpusim-worker probe\n"
+    "\n"
+    "run    runs the job in the file SPEC without a daemon, as under a profiler. It writes the job's\n"
+    "       files into FOLDER and its outcome to standard output. --input gives a file parameter.\n"
+    "probe  says how many GPUs there are, or why there is none.\n"
+    "\n"
+    "  gpusim-worker run life.json out/ --input pattern=gun.rle\n";
+
+typedef struct {
+    backend type;
+    int index;
+    int streams;
+    json_t *inputs;
+} options;
+
+static bool read_count(const char *text, int *count)
+{
+    whole_number number;
+    const bool read =
+        number_read_whole(text, &number) == NUMBER_OK && !number.negative && number.magnitude < 1024;
+    *count = (int)number.magnitude;
+    return read;
+}
+
+static bool read_backend(const char *text, backend *type)
+{
+    for (int i = 0; BACKEND_NAMES[i] != NULL; i++) {
+        if (strcasecmp(text, BACKEND_NAMES[i]) == 0) {
+            *type = (backend)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_input(const char *text, json_t *inputs)
+{
+    const char *const equals = strchr(text, '=');
+    return equals != NULL &&
+           json_object_setn_new(inputs, text, (size_t)(equals - text), json_string(equals + 1)) == 0;
+}
+
+static bool read_option(int option, options *chosen)
+{
+    switch (option) {
+    case 'b':
+        return read_backend(optarg, &chosen->type);
+    case 'd':
+        return read_count(optarg, &chosen->index);
+    case 's':
+        return read_count(optarg, &chosen->streams);
+    case 'i':
+        return read_input(optarg, chosen->inputs);
+    case 'h':
+        fputs(USAGE, stdout);
+        exit(EXIT_SUCCESS);
+    default:
+        return false;
+    }
+}
+
+static void print_json(json_t *document)
+{
+    char *const text = json_write(document);
+    puts(text);
+    free(text);
+    json_decref(document);
+}
+
+static int probe(void)
+{
+    failure why = {0};
+    const int count = device_count_gpus(&why);
+    print_json(json_pack("{s:i, s:s?}", "gpus", count, "reason", count == 0 ? why.detail : NULL));
+    return EXIT_SUCCESS;
+}
+
+static bool open_device(device *hardware, const options *chosen, const json_t *spec, failure *why)
+{
+    backend type = chosen->type;
+    if (type == BACKEND_AUTO && json_string_at(spec, "backend") != NULL) {
+        read_backend(json_string_at(spec, "backend"), &type);
+    }
+    if (type == BACKEND_AUTO) {
+        type = device_count_gpus(why) > 0 ? BACKEND_CUDA : BACKEND_CPU;
+    }
+    return device_open(hardware, type, chosen->index, why);
+}
+
+static int run_alone(const options *chosen, const char *spec_path, const char *folder)
+{
+    failure why = {0};
+    json_t *const spec = json_read_file(spec_path, &why);
+    device hardware;
+    gate entrance;
+    workplace place;
+    gate_init(&entrance);
+    if (spec == NULL || !open_device(&hardware, chosen, spec, &why) ||
+        !workplace_open(&place, &hardware, &entrance, &why)) {
+        fprintf(stderr, "gpusim-worker: %s\n", why.detail);
+        json_decref(spec);
+        return EXIT_USAGE;
+    }
+
+    /* To a spec, a file on this machine is an upload whose path the worker has been told. */
+    const char *key = NULL;
+    json_t *path = NULL;
+    json_object_foreach (chosen->inputs, key, path) {
+        json_object_set_new(spec, key, json_pack("{s:i}", "upload", 1));
+    }
+    const job_order order = {.spec = spec, .inputs = chosen->inputs, .folder = folder};
+    print_json(run_job(&place, &order, &why));
+    workplace_close(&place);
+    json_decref(spec);
+    return why.code == FAIL_NONE ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run_command(const options *chosen, int count, char **words)
+{
+    if (count == 1 && strcmp(words[0], "probe") == 0) {
+        return probe();
+    }
+    if (count == 1 && strcmp(words[0], "serve") == 0 && chosen->type != BACKEND_AUTO) {
+        serve(chosen->type, chosen->index, chosen->streams);
+    }
+    if (count == 3 && strcmp(words[0], "run") == 0) {
+        return run_alone(chosen, words[1], words[2]);
+    }
+    fputs(USAGE, stderr);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option OPTIONS[] = {
+        {"backend", required_argument, NULL, 'b'}, {"device", required_argument, NULL, 'd'},
+        {"streams", required_argument, NULL, 's'}, {"input", required_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},          {0},
+    };
+    memory_take_over_json();
+    options chosen = {.type = BACKEND_AUTO, .streams = 1, .inputs = json_object()};
+    bool understood = true;
+    for (int option = 0; understood && (option = getopt_long(argc, argv, "h", OPTIONS, NULL)) != -1;) {
+        understood = read_option(option, &chosen);
+    }
+    const int status = run_command(&chosen, understood ? argc - optind : 0, argv + optind);
+    json_decref(chosen.inputs);
+    return status;
+}

@@ -1,0 +1,28 @@
+/* A job's output files. Each has a temporary name until all of them are whole and on disk. */
+#pragma once
+
+#include "protocol/kind.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_OUTPUTS = 8 * sizeof(output_set)
+};
+
+typedef struct {
+    const output_kind *kinds;
+    const char *folder; /* made when the first file is opened */
+    bool has_folder;
+    FILE *open[MOST_OUTPUTS];
+} outputs;
+
+FILE *outputs_open(outputs *files, int output, failure *why);
+
+/* Whether every write so far has succeeded. */
+bool outputs_check(const outputs *files, failure *why);
+
+/* Syncs and renames the files, and returns them as a job's `files`; or NULL. */
+json_t *outputs_commit(outputs *files, failure *why);
+
+/* Removes any that were not committed. */
+void outputs_discard(outputs *files);

@@ -1,0 +1,271 @@
+#include "gpu/worker/runner.h"
+
+#include "gpu/simulation.h"
+#include "gpu/worker/outputs.h"
+#include "protocol/clock.h"
+#include "protocol/memory.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+static const double SLICE_SECONDS = 0.010;
+static const double REPORT_SECONDS = 0.1;
+static const double MOST_GROWTH = 4; /* of one slice over the last */
+
+struct runner {
+    job_run run;
+    workplace *place;
+    const job_order *order;
+    job_spec spec;
+    job_inputs inputs;
+    const simulation *kind;
+    void *state;
+    outputs files;
+    json_t *warnings;
+    failure interruption; /* a cancel, timeout or write error, which outranks whatever it causes */
+
+    gate_pass pass;
+    double run_seconds; /* with a pass, up to busy_since */
+    double compute_seconds;
+    double reported_at;
+    uint64_t steps_done;
+};
+
+/* The run time so far. Asking for it also shows that the job is alive. */
+static double run_seconds(struct runner *self)
+{
+    const double now = clock_seconds();
+    self->run_seconds += now - atomic_exchange(&self->place->busy_since, now);
+    return self->run_seconds;
+}
+
+static void enter(struct runner *self, pass_type type)
+{
+    self->pass.type = type;
+    gate_enter(self->place->entrance, &self->pass, &self->place->cancelled);
+    atomic_store(&self->place->busy_since, clock_seconds());
+}
+
+static void leave(struct runner *self)
+{
+    run_seconds(self);
+    atomic_store(&self->place->busy_since, 0);
+    gate_leave(self->place->entrance, &self->pass);
+}
+
+/* Goes to the back of the line, unless the job has the device to itself, and says whether to go on. */
+static bool line_up(struct runner *self, pass_type type)
+{
+    if (self->pass.type != PASS_ALONE) {
+        leave(self);
+        enter(self, type);
+    }
+    const double allowed =
+        self->order->seconds_allowed > 0 ? self->order->seconds_allowed : self->spec.timeout.value;
+    if (run_seconds(self) > allowed && allowed > 0) {
+        return fail(&self->interruption, FAIL_TIMEOUT, NULL,
+                    "the job used up its time when it was %.3g%% done",
+                    self->run.steps > 0 ? 100.0 * (double)self->steps_done / (double)self->run.steps : 0);
+    }
+    if (atomic_load(&self->place->cancelled)) {
+        return fail(&self->interruption, FAIL_CANCELLED, NULL, "cancelled");
+    }
+    return outputs_check(&self->files, &self->interruption);
+}
+
+bool run_keep_going(job_run *run)
+{
+    return line_up(run->runner, PASS_BESIDE);
+}
+
+static bool keep_reading(void *context)
+{
+    return run_keep_going(context);
+}
+
+FILE *run_output(job_run *run, int output)
+{
+    return outputs_open(&run->runner->files, output, &run->why);
+}
+
+void run_warn(job_run *run, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *const detail = json_vsprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(run->runner->warnings, json_pack("{s:s, s:o}", "code", code, "detail", detail));
+}
+
+static void warn_of_skipped_files(struct runner *self)
+{
+    const output_kind *const kinds = self->spec.kind->outputs;
+    for (int output = 0; kinds[output].name != NULL; output++) {
+        if (output_in(self->spec.skipped, output)) {
+            run_warn(&self->run, "file_skipped", "%s is left out for its size; name it in files to have it",
+                     kinds[output].name);
+        }
+    }
+}
+
+static bool set_up(struct runner *self)
+{
+    job_run *const run = &self->run;
+    if (!spec_read(&self->spec, self->order->spec, &run->why) ||
+        !spec_resolve(&self->spec, &self->inputs, &run->why)) {
+        return false;
+    }
+    warn_of_skipped_files(self);
+    self->files = (outputs){.kinds = self->spec.kind->outputs, .folder = self->order->folder};
+    self->kind = simulation_for(self->spec.kind);
+    self->state = must_allocate(self->kind->state_size);
+
+    run->stream =
+        &self->place->streams[!cost_is_small(&self->spec.cost, self->place->streams[0].owner->type)];
+    return self->kind->create(self->state, run) && device_wait(run->stream);
+}
+
+static void report_progress(struct runner *self)
+{
+    const job_order *const order = self->order;
+    const double now = clock_seconds();
+    if (order->on_progress != NULL && now - self->reported_at >= REPORT_SECONDS) {
+        self->reported_at = now;
+        order->on_progress(order->context, (double)self->steps_done / (double)self->run.steps,
+                           run_seconds(self));
+    }
+}
+
+/* A slice that its kind cut short, to write a file, says nothing against the quota. */
+static double next_quota(double quota, uint64_t steps, double seconds)
+{
+    const double fitting = (double)steps * SLICE_SECONDS / fmax(seconds, 1e-7);
+    return fmin(fitting, fmax(quota, MOST_GROWTH * (double)steps));
+}
+
+static bool compute(struct runner *self)
+{
+    job_run *const run = &self->run;
+    const job_order *const order = self->order;
+    const double estimate = self->spec.cost.seconds[run->stream->owner->type];
+    double quota = (double)run->steps * fmin(1, SLICE_SECONDS / 2 / estimate);
+
+    while (self->steps_done < run->steps) {
+        if (!line_up(self, run->stream->fills_device ? PASS_TURN : PASS_BESIDE)) {
+            return false;
+        }
+        const uint64_t asked =
+            order->choose_quota != NULL ? order->choose_quota(order->context) : (uint64_t)ceil(quota);
+        double seconds = 0;
+        device_start_timer(run->stream);
+        const uint64_t steps = self->kind->step(self->state, run, self->steps_done, asked);
+        if (!device_stop_timer(run->stream, &seconds)) {
+            return false;
+        }
+        self->steps_done += steps;
+        self->compute_seconds += seconds;
+        quota = next_quota(quota, steps, seconds);
+
+        if (self->kind->record != NULL && !self->kind->record(self->state, run)) {
+            return false;
+        }
+        report_progress(self);
+    }
+    return true;
+}
+
+static json_t *milliseconds(double seconds)
+{
+    return json_real(round(fmax(seconds, 0) * 1e6) / 1e3);
+}
+
+static json_t *work_of(const struct runner *self)
+{
+    const double count = self->run.work;
+    json_t *const rate =
+        self->compute_seconds > 0 ? json_real(round(count / self->compute_seconds)) : json_null();
+    return json_pack("{s:s, s:o, s:o}", "unit", self->spec.kind->work_unit, "count",
+                     count < 0x1p63 ? json_integer((json_int_t)count) : json_real(count), "per_second", rate);
+}
+
+static failure cause_of_failure(const struct runner *self)
+{
+    if (self->run.stream != NULL && self->run.stream->fault.code != FAIL_NONE) {
+        return self->run.stream->fault;
+    }
+    failure cause = self->interruption.code != FAIL_NONE ? self->interruption : self->run.why;
+    if (cause.code == FAIL_UNSUPPORTED || cause.code == FAIL_TOO_LARGE) {
+        cause.code = FAIL_INVALID; /* a job's error has one code for every fault in its spec */
+    }
+    return cause;
+}
+
+static json_t *outcome_of(const failure *why, json_t *result, json_t *files)
+{
+    if (why->code == FAIL_NONE) {
+        return json_pack("{s:s, s:O, s:n, s:O}", "state", "done", "result", result, "error", "files", files);
+    }
+    const bool cancelled = why->code == FAIL_CANCELLED;
+    return json_pack("{s:s, s:n, s:o?, s:[]}", "state", cancelled ? "cancelled" : "failed", "result", "error",
+                     cancelled ? NULL : failure_to_json(why), "files");
+}
+
+json_t *run_job(workplace *place, const job_order *order, failure *why)
+{
+    struct runner self = {
+        .place = place, .order = order, .warnings = json_array(), .reported_at = clock_seconds()};
+    self.run = (job_run){.spec = &self.spec, .inputs = &self.inputs, .runner = &self};
+    self.inputs = (job_inputs){order->inputs, {.keep_going = keep_reading, .context = &self.run}};
+    place->streams[0].fault.code = FAIL_NONE;
+    place->streams[1].fault.code = FAIL_NONE;
+
+    enter(&self, json_is_true(json_object_get(order->spec, "exclusive")) ? PASS_ALONE : PASS_BESIDE);
+    const bool is_set_up = !atomic_load(&place->cancelled) ? set_up(&self) : run_keep_going(&self.run);
+    const double setup_seconds = run_seconds(&self);
+    const bool computed = is_set_up && compute(&self) && run_keep_going(&self.run);
+    json_t *const result = computed ? self.kind->finish(self.state, &self.run) : NULL;
+    if (self.kind != NULL) {
+        self.kind->destroy(self.state, &self.run);
+    }
+    leave(&self);
+
+    /* Without a pass, so that a slow disk neither holds up the device nor looks like its hanging. */
+    const double sync_began = clock_seconds();
+    json_t *const files = result != NULL ? outputs_commit(&self.files, &self.run.why) : NULL;
+    outputs_discard(&self.files);
+    const double output_seconds =
+        self.run_seconds - setup_seconds - self.compute_seconds + clock_seconds() - sync_began;
+
+    *why = cause_of_failure(&self);
+    json_t *const outcome = outcome_of(why, result, files);
+    json_object_set_new(outcome, "warnings", self.warnings);
+    json_object_set_new(outcome, "timings",
+                        json_pack("{s:o, s:o, s:o}", "setup_ms", milliseconds(setup_seconds), "compute_ms",
+                                  milliseconds(self.compute_seconds), "output_ms",
+                                  milliseconds(output_seconds)));
+    json_object_set_new(outcome, "work", why->code == FAIL_NONE ? work_of(&self) : json_null());
+    json_decref(result);
+    json_decref(files);
+    free(self.state);
+    spec_free(&self.spec);
+    return outcome;
+}
+
+bool workplace_open(workplace *place, const device *owner, gate *entrance, failure *why)
+{
+    *place = (workplace){.entrance = entrance};
+    for (int fills = 0; fills < 2; fills++) {
+        if (!device_stream_open(&place->streams[fills], owner, fills)) {
+            *why = place->streams[fills].fault;
+            return false;
+        }
+    }
+    return true;
+}
+
+void workplace_close(workplace *place)
+{
+    device_stream_close(&place->streams[0]);
+    device_stream_close(&place->streams[1]);
+}

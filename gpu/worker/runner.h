@@ -1,0 +1,34 @@
+/* Drives one job from its spec to its outcome, in slices, on the calling thread. */
+#pragma once
+
+#include "gpu/device/device.h"
+#include "gpu/worker/gate.h"
+
+/* What a thread keeps from job to job, and what other threads may see of it. */
+typedef struct {
+    gate *entrance;
+    device_stream streams[2];  /* [whether the job fills the device] */
+    atomic_bool cancelled;     /* set it, then wake the gate */
+    _Atomic double busy_since; /* by clock_seconds, since the job last showed life; 0 while it waits */
+} workplace;
+
+typedef struct {
+    const json_t *spec;
+    json_t *inputs; /* a path for each key that names a file */
+    const char *folder;
+    double seconds_allowed; /* or 0 for the spec's timeout */
+
+    /* May be NULL. */
+    void (*on_progress)(void *context, double progress, double run_seconds);
+    uint64_t (*choose_quota)(void *context); /* in place of the steps that make a slice */
+    void *context;
+} job_order;
+
+bool workplace_open(workplace *place, const device *owner, gate *entrance, failure *why);
+void workplace_close(workplace *place);
+
+/*
+ * Returns "state", "result", "warnings", "error", "files", "timings" and "work", as a job has them.
+ * After an error of `device_fault`, which is also left in `why`, the process can run nothing more.
+ */
+json_t *run_job(workplace *place, const job_order *order, failure *why);

@@ -1,0 +1,238 @@
+/*
+ * The worker's side of protocol/message.h.
+ *
+ * Threads: the main one reads the daemon's messages and tells it twice a second that the device works.
+ * Each stream has a thread that runs one job at a time. Any of them may send, under `sending`.
+ *
+ * A worker never winds down. All that matters is the daemon's, so it just exits, and does so at the
+ * first device fault, after which no CUDA call in this process can succeed.
+ */
+#include "gpu/worker/serve.h"
+
+#include "gpu/worker/runner.h"
+#include "protocol/clock.h"
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "protocol/message.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static const double HEARTBEAT_SECONDS = 0.5;
+static const double IDLE_CHECK_SECONDS = 3;
+
+typedef struct {
+    struct worker *owner;
+    sem_t wake;
+    json_t *request;     /* handed over by `wake` */
+    _Atomic int64_t job; /* 0 while it is free */
+    workplace place;
+} slot;
+
+struct worker {
+    device hardware;
+    gate entrance;
+    pthread_mutex_t sending;
+    pthread_barrier_t opened; /* every slot has its streams */
+    slot *slots;
+    int slot_count;
+    double used_at; /* when the device last had work, a self-test included */
+};
+
+static _Noreturn void die(const char *reason)
+{
+    fprintf(stderr, "gpusim-worker: %s\n", reason);
+    _exit(EXIT_FAILURE);
+}
+
+/* Takes the reference to `message`. */
+static void send_message(struct worker *self, json_t *message)
+{
+    const message_frame frame = message_encode(message);
+    pthread_mutex_lock(&self->sending);
+    for (size_t sent = 0; sent < frame.length;) {
+        const ssize_t count = send(WORKER_CHANNEL, frame.bytes + sent, frame.length - sent, MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR) {
+            die("the daemon is gone");
+        }
+        sent += count > 0 ? (size_t)count : 0;
+    }
+    pthread_mutex_unlock(&self->sending);
+    free(frame.bytes);
+}
+
+static _Noreturn void give_up(struct worker *self, const failure *why)
+{
+    send_message(self, json_pack("{s:s, s:s}", "type", "unavailable", "reason", why->detail));
+    _exit(EXIT_FAILURE);
+}
+
+static void send_progress(void *context, double progress, double run_seconds)
+{
+    slot *const running = context;
+    send_message(running->owner,
+                 json_pack("{s:s, s:I, s:f, s:f}", "type", "progress", "id", (json_int_t)running->job,
+                           "progress", progress, "run_s", run_seconds));
+}
+
+static void run_request(slot *self)
+{
+    json_t *const request = self->request;
+    const job_order order = {
+        .spec = json_object_get(request, "spec"),
+        .inputs = json_object_get(request, "inputs"),
+        .folder = json_string_at(request, "folder"),
+        .seconds_allowed = json_number_at(request, "seconds_allowed"),
+        .on_progress = send_progress,
+        .context = self,
+    };
+    failure why;
+    json_t *const outcome = run_job(&self->place, &order, &why);
+    if (why.code == FAIL_DEVICE_FAULT) {
+        give_up(self->owner, &why);
+    }
+    json_decref(request);
+
+    /* Freed first, since the daemon may fill the slot again as soon as it hears. */
+    const json_int_t id = atomic_exchange(&self->job, 0);
+    send_message(self->owner, json_pack("{s:s, s:I, s:o}", "type", "ended", "id", id, "outcome", outcome));
+}
+
+static void *run_slot(void *context)
+{
+    slot *const self = context;
+    failure why;
+    if (!workplace_open(&self->place, &self->owner->hardware, &self->owner->entrance, &why)) {
+        give_up(self->owner, &why);
+    }
+    pthread_barrier_wait(&self->owner->opened);
+    for (;;) {
+        if (sem_wait(&self->wake) == 0) {
+            run_request(self);
+        }
+    }
+    return NULL;
+}
+
+static void start_job(struct worker *self, json_t *request)
+{
+    const json_int_t stream = json_integer_at(request, "stream");
+    if (stream < 0 || stream >= self->slot_count || self->slots[stream].job != 0) {
+        die("the daemon named a stream that is not free");
+    }
+    slot *const chosen = &self->slots[stream];
+    chosen->request = request;
+    chosen->place.cancelled = false;
+    chosen->job = json_integer_at(request, "id");
+    self->used_at = clock_seconds();
+    sem_post(&chosen->wake);
+}
+
+static void cancel_job(struct worker *self, json_int_t id)
+{
+    for (int i = 0; i < self->slot_count; i++) {
+        if (self->slots[i].job == id) {
+            self->slots[i].place.cancelled = true;
+        }
+    }
+    gate_wake(&self->entrance);
+}
+
+static void receive(struct worker *self, message_inbox *inbox)
+{
+    size_t size = 0;
+    char *const space = message_inbox_space(inbox, &size);
+    const ssize_t count = read(WORKER_CHANNEL, space, size);
+    if (count <= 0) {
+        _exit(EXIT_SUCCESS);
+    }
+    inbox->end += (size_t)count;
+    for (json_t *message = message_inbox_take(inbox); message != NULL; message = message_inbox_take(inbox)) {
+        if (message_is(message, "run")) {
+            start_job(self, message);
+        } else {
+            cancel_job(self, json_integer_at(message, "id"));
+            json_decref(message);
+        }
+    }
+    if (inbox->broken) {
+        die("the daemon sent something that is not a message");
+    }
+}
+
+static void send_heartbeat(struct worker *self, double now)
+{
+    double stalled = 0;
+    for (int i = 0; i < self->slot_count; i++) {
+        const double since = self->slots[i].place.busy_since;
+        stalled = since > 0 ? fmax(stalled, now - since) : stalled;
+        self->used_at = self->slots[i].job != 0 ? now : self->used_at;
+    }
+    if (now - self->used_at >= IDLE_CHECK_SECONDS) {
+        failure why;
+        /* A card that another program has filled is not a broken one. */
+        if (!device_self_test(&self->hardware, &why) && why.code != FAIL_OUT_OF_MEMORY) {
+            give_up(self, &why);
+        }
+        device_trim(&self->hardware);
+        self->used_at = now;
+    }
+    send_message(self, json_pack("{s:s, s:f}", "type", "alive", "stalled_s", stalled));
+}
+
+static void start_slots(struct worker *self)
+{
+    self->slots = must_allocate((size_t)self->slot_count * sizeof *self->slots);
+    pthread_barrier_init(&self->opened, NULL, (unsigned)self->slot_count + 1);
+    for (int i = 0; i < self->slot_count; i++) {
+        pthread_t thread;
+        self->slots[i].owner = self;
+        sem_init(&self->slots[i].wake, false, 0);
+        if (pthread_create(&thread, NULL, run_slot, &self->slots[i]) != 0) {
+            die("cannot start a thread");
+        }
+    }
+    pthread_barrier_wait(&self->opened);
+}
+
+void serve(backend type, int index, int streams)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* A terminal or a service manager signals the whole group, but stopping is the daemon's business. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    struct worker self = {
+        .sending = PTHREAD_MUTEX_INITIALIZER, .slot_count = streams, .used_at = clock_seconds()};
+    failure why;
+    if (!device_open(&self.hardware, type, index, &why)) {
+        give_up(&self, &why);
+    }
+    gate_init(&self.entrance);
+    start_slots(&self);
+    send_message(&self, json_pack("{s:s, s:s, s:I}", "type", "ready", "name", self.hardware.name,
+                                  "memory_total", (json_int_t)self.hardware.memory_total));
+
+    message_inbox inbox = {0};
+    double next_heartbeat = 0;
+    for (;;) {
+        const double now = clock_seconds();
+        if (now >= next_heartbeat) {
+            send_heartbeat(&self, now);
+            next_heartbeat = now + HEARTBEAT_SECONDS;
+        }
+        struct pollfd channel = {.fd = WORKER_CHANNEL, .events = POLLIN};
+        if (poll(&channel, 1, (int)ceil((next_heartbeat - now) * 1e3)) > 0) {
+            receive(&self, &inbox);
+        }
+    }
+}

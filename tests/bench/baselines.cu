@@ -1,0 +1,164 @@
+#include "tests/bench/baselines.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <curand_kernel.h>
+#include <utility>
+
+namespace
+{
+
+constexpr int THREADS = 256;
+constexpr int STRIDING_BLOCKS = 1 << 15;
+
+using counter = unsigned long long;
+
+void check(cudaError_t status)
+{
+    if (status != cudaSuccess) {
+        fprintf(stderr, "a baseline failed: %s\n", cudaGetErrorString(status));
+        exit(EXIT_FAILURE);
+    }
+}
+
+template <typename Launch> double seconds_of(Launch launch)
+{
+    cudaEvent_t start;
+    cudaEvent_t stop;
+    float milliseconds = 0;
+    check(cudaEventCreate(&start));
+    check(cudaEventCreate(&stop));
+    check(cudaEventRecord(start));
+    launch();
+    check(cudaGetLastError());
+    check(cudaEventRecord(stop));
+    check(cudaEventSynchronize(stop));
+    check(cudaEventElapsedTime(&milliseconds, start, stop));
+    check(cudaEventDestroy(start));
+    check(cudaEventDestroy(stop));
+    return milliseconds / 1e3;
+}
+
+/* Times a launch that adds to a counter. */
+template <typename Launch> baseline count_with(Launch launch)
+{
+    counter *total = nullptr;
+    check(cudaMalloc(&total, sizeof *total));
+    check(cudaMemset(total, 0, sizeof *total));
+    baseline result = {seconds_of([&] { launch(total); }), 0};
+    check(cudaMemcpy(&result.answer, total, sizeof *total, cudaMemcpyDeviceToHost));
+    check(cudaFree(total));
+    return result;
+}
+
+__device__ uint64_t global_thread()
+{
+    return (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+template <pi_precision PRECISION>
+__global__ void draw_with_curand(uint64_t blocks, uint32_t blocks_each, uint64_t seed, counter *total)
+{
+    const uint64_t first = min(global_thread() * blocks_each, blocks);
+    const uint32_t count = min((uint64_t)blocks_each, blocks - first);
+    curandStatePhilox4_32_10_t state;
+    curand_init(seed, 0, 4 * first, &state);
+    uint32_t inside = 0;
+    for (uint32_t k = 0; k < count; k++) {
+        const uint4 words = curand4(&state);
+        inside += plain_is_inside(PRECISION, words.x, words.y);
+        inside += plain_is_inside(PRECISION, words.z, words.w);
+    }
+    atomicAdd(total, inside);
+}
+
+template <pi_generator GENERATOR, pi_precision PRECISION>
+__global__ void draw_lanes(uint32_t lanes, uint64_t points, counter *total)
+{
+    const uint32_t lane = global_thread();
+    if (lane < lanes) {
+        atomicAdd(total, plain_lane_inside(GENERATOR, PRECISION, DEFAULT_SEED_W + lane, DEFAULT_SEED_Z + lane,
+                                           points));
+    }
+}
+
+template <pi_generator GENERATOR> auto lane_kernel(pi_precision precision)
+{
+    const decltype(&draw_lanes<GENERATOR, PI_INT32>) kernels[] = {
+        draw_lanes<GENERATOR, PI_INT32>, draw_lanes<GENERATOR, PI_INT64>, draw_lanes<GENERATOR, PI_FP32>,
+        draw_lanes<GENERATOR, PI_FP64>};
+    return kernels[precision];
+}
+
+__global__ void sow(int *cells, uint64_t count, uint64_t seed)
+{
+    for (uint64_t i = global_thread(); i < count; i += STRIDING_BLOCKS * THREADS) {
+        cells[i] = plain_soup_cell(i, seed, 0.5);
+    }
+}
+
+__global__ void step_cells(const plain_world world, const int *from, int *to)
+{
+    const int x = blockIdx.x * blockDim.x + threadIdx.x;
+    const int y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < world.width && y < world.height) {
+        to[(int64_t)y * world.width + x] = plain_next_cell(&world, from, x, y);
+    }
+}
+
+__global__ void sum_cells(const int *cells, uint64_t count, counter *total)
+{
+    uint64_t sum = 0;
+    for (uint64_t i = global_thread(); i < count; i += STRIDING_BLOCKS * THREADS) {
+        sum += cells[i] * plain_mix(i);
+    }
+    atomicAdd(total, sum);
+}
+
+} // namespace
+
+baseline baseline_curand(pi_precision precision, uint64_t samples, uint64_t seed)
+{
+    const decltype(&draw_with_curand<PI_INT32>) kernels[] = {
+        draw_with_curand<PI_INT32>, draw_with_curand<PI_INT64>, draw_with_curand<PI_FP32>,
+        draw_with_curand<PI_FP64>};
+    const uint32_t blocks_each = samples / 2 / (STRIDING_BLOCKS * THREADS) + 1;
+    return count_with([&](counter *total) {
+        kernels[precision]<<<STRIDING_BLOCKS, THREADS>>>(samples / 2, blocks_each, seed, total);
+    });
+}
+
+baseline baseline_thread_a_lane(pi_generator generator, pi_precision precision, uint32_t lanes,
+                                uint64_t lane_points)
+{
+    const decltype(lane_kernel<PI_CONG>(precision)) kernels[] = {
+        lane_kernel<PI_CONG>(precision), lane_kernel<PI_SHR3>(precision), lane_kernel<PI_MWC>(precision),
+        lane_kernel<PI_KISS>(precision)};
+    return count_with([&](counter *total) {
+        kernels[generator - PI_CONG]<<<(lanes + THREADS - 1) / THREADS, THREADS>>>(lanes, lane_points, total);
+    });
+}
+
+baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generations)
+{
+    const uint64_t count = (uint64_t)world.width * world.height;
+    int *cells = nullptr;
+    int *next = nullptr;
+    check(cudaMalloc(&cells, count * sizeof(int)));
+    check(cudaMalloc(&next, count * sizeof(int)));
+    sow<<<STRIDING_BLOCKS, THREADS>>>(cells, count, seed);
+
+    const dim3 threads(32, 8);
+    const dim3 blocks((world.width + threads.x - 1) / threads.x, (world.height + threads.y - 1) / threads.y);
+    const double seconds = seconds_of([&] {
+        for (uint64_t generation = 0; generation < generations; generation++) {
+            step_cells<<<blocks, threads>>>(world, cells, next);
+            std::swap(cells, next);
+        }
+    });
+    const baseline summed =
+        count_with([&](counter *total) { sum_cells<<<STRIDING_BLOCKS, THREADS>>>(cells, count, total); });
+    check(cudaFree(cells));
+    check(cudaFree(next));
+    return {seconds, summed.answer};
+}

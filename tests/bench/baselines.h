@@ -1,0 +1,33 @@
+/* The straightforward GPU programs that the benchmark times beside the product, on the first GPU. */
+#pragma once
+
+#include "tests/support/plain.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    DEFAULT_SEED_W = 110271,
+    DEFAULT_SEED_Z = 101008
+};
+
+typedef struct {
+    double seconds;
+    uint64_t answer; /* the points inside, or the checksum of the cells */
+} baseline;
+
+/* Each ends the program on a CUDA error. */
+
+/* cuRAND's device API, laid over the same points as a job's. `samples` is even. */
+baseline baseline_curand(pi_precision precision, uint64_t samples, uint64_t seed);
+
+baseline baseline_thread_a_lane(pi_generator generator, pi_precision precision, uint32_t lanes,
+                                uint64_t lane_points);
+
+/* An int a cell and a launch a generation, from a soup of density 0.5. */
+baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generations);
+
+#ifdef __cplusplus
+}
+#endif
