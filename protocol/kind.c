@@ -2,6 +2,7 @@
 
 #include "protocol/json_text.h"
 #include "protocol/life/spec.h"
+#include "protocol/memory.h"
 #include "protocol/pi/spec.h"
 
 #include <string.h>
@@ -19,6 +20,15 @@ const job_kind *kind_named(const char *name)
         }
     }
     return NULL;
+}
+
+phrase phrase_of_kinds(void)
+{
+    const char *names[COUNT_OF(KINDS)] = {0};
+    for (size_t i = 0; KINDS[i] != NULL; i++) {
+        names[i] = KINDS[i]->name;
+    }
+    return phrase_of_choices(names);
 }
 
 int kind_output(const job_kind *kind, const char *name)

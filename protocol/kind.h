@@ -4,6 +4,7 @@
 #include "protocol/backend.h"
 #include "protocol/param.h"
 #include "protocol/source.h"
+#include "protocol/text.h"
 
 typedef struct {
     const char *name; /* NULL ends a list */
@@ -13,6 +14,10 @@ typedef struct {
 
 /* Bit i stands for a kind's output i. */
 typedef uint32_t output_set;
+
+enum {
+    MOST_OUTPUTS = 8 * sizeof(output_set)
+};
 
 /* What a spec says about one output file. */
 typedef struct {
@@ -56,6 +61,9 @@ extern const job_kind *const KINDS[];
 
 /* NULL if there is none. Letter case is ignored. */
 const job_kind *kind_named(const char *name);
+
+/* "pi or life" */
+phrase phrase_of_kinds(void);
 
 /* The index of a kind's output, or -1. */
 int kind_output(const job_kind *kind, const char *name);

@@ -6,6 +6,7 @@
  *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed
  *   cancel       id
  * To the daemon:
+ *   found        gpus, and a reason if there are none: all that `gpusim-worker probe` says
  *   ready        name, memory_total
  *   unavailable  reason; the worker then exits, at its start or at a device fault
  *   alive        stalled_s: how long ago it last knew that the device works
@@ -21,6 +22,8 @@
 enum {
     WORKER_CHANNEL = 3 /* the worker's descriptor for its socket */
 };
+
+static const double HEARTBEAT_SECONDS = 0.5;
 
 typedef struct {
     char *bytes; /* the caller frees them */

@@ -9,10 +9,6 @@
 static const double SMALL_SECONDS = 0.002;
 static const char USUAL_FILES[] = "default";
 
-enum {
-    MOST_NAMES = 32
-};
-
 static const param COMMON_PARAMS[] = {
     {PARAM(job_spec, name), .most = 200, .summary = "a label for the job"},
     {PARAM(job_spec, backend), .choices = BACKEND_NAMES, .fallback = "\"auto\"",
@@ -35,15 +31,10 @@ static bool read_kind(job_spec *spec, failure *why)
     if (spec->kind != NULL) {
         return true;
     }
-    const char *names[MOST_NAMES] = {0};
-    for (size_t i = 0; KINDS[i] != NULL; i++) {
-        names[i] = KINDS[i]->name;
-    }
     if (name == NULL) {
-        return fail(why, FAIL_INVALID, "kind", "a spec needs a kind: %s", phrase_of_choices(names).text);
+        return fail(why, FAIL_INVALID, "kind", "a spec needs a kind: %s", phrase_of_kinds().text);
     }
-    return fail(why, FAIL_INVALID, "kind", "kind must be %s, not \"%.60s\"", phrase_of_choices(names).text,
-                name);
+    return fail(why, FAIL_INVALID, "kind", "kind must be %s, not \"%.60s\"", phrase_of_kinds().text, name);
 }
 
 static void consider_keys(text_guess *guess, const param *table)
@@ -77,7 +68,7 @@ static bool check_file_names(const job_spec *spec, failure *why)
         if (strcmp(name, USUAL_FILES) == 0 || kind_output(spec->kind, name) >= 0) {
             continue;
         }
-        const char *names[MOST_NAMES] = {USUAL_FILES};
+        const char *names[MOST_OUTPUTS + 2] = {USUAL_FILES};
         for (size_t k = 0; spec->kind->outputs[k].name != NULL; k++) {
             names[k + 1] = spec->kind->outputs[k].name;
         }
@@ -159,11 +150,27 @@ void spec_free(job_spec *spec)
     *spec = (job_spec){0};
 }
 
+static const file_field *file_at(const job_spec *spec, const param *row)
+{
+    const file_field *const file = (const file_field *)((const char *)spec->own + row->offset);
+    return row->type == PARAM_FILE && file->origin != ABSENT ? file : NULL;
+}
+
+bool spec_resolves_at_once(const job_spec *spec)
+{
+    for (const param *row = spec->kind->params; row->key != NULL; row++) {
+        if (file_at(spec, row) != NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
 const file_field *spec_next_reference(const job_spec *spec, const param **row)
 {
     for (*row = *row == NULL ? spec->kind->params : *row + 1; (*row)->key != NULL; ++*row) {
-        const file_field *const file = (const file_field *)((const char *)spec->own + (*row)->offset);
-        if ((*row)->type == PARAM_FILE && file->origin != ABSENT && file->text == NULL) {
+        const file_field *const file = file_at(spec, *row);
+        if (file != NULL && file->text == NULL) {
             return file;
         }
     }

@@ -35,6 +35,9 @@ bool spec_read(job_spec *spec, const json_t *document, failure *why);
 /* Checks the whole, its files included, and fills in the defaults. */
 bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why);
 
+/* Whether spec_resolve has no file to read, and so takes microseconds. */
+bool spec_resolves_at_once(const job_spec *spec);
+
 json_t *spec_to_json(const job_spec *spec);
 
 void spec_free(job_spec *spec);

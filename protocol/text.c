@@ -26,6 +26,11 @@ static int is_utf8(const char *bytes, size_t length)
     return accepted;
 }
 
+bool text_is_utf8(const char *text)
+{
+    return is_utf8(text, strlen(text));
+}
+
 void text_make_utf8(char *text)
 {
     while (*text != '\0') {

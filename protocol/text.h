@@ -1,7 +1,10 @@
 /* Helpers for the wording of messages. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+bool text_is_utf8(const char *text);
 
 /* Replaces with '?' each byte that is not part of a UTF-8 character, as after a cut in mid-character. */
 void text_make_utf8(char *text);

@@ -16,11 +16,9 @@ enum {
 
 static const char USAGE[] =
     "Usage: gpusim-worker run SPEC FOLDER [--backend auto|cuda|cpu] [--device N] [--input KEY=PATH]...\n"
-    "       gpusim-worker probe\n"
     "\n"
-    "run    runs the job in the file SPEC without a daemon, as under a profiler. It writes the job's\n"
-    "       files into FOLDER and its outcome to standard output. --input gives a file parameter.\n"
-    "probe  says how many GPUs there are, or why there is none.\n"
+    "Runs the job in the file SPEC without a daemon, as under a profiler. It writes the job's\n"
+    "files into FOLDER and its outcome to standard output. --input gives a file parameter.\n"
     "\n"
     "  gpusim-worker run life.json out/ --input pattern=gun.rle\n";
 
@@ -85,14 +83,6 @@ static void print_json(json_t *document)
     json_decref(document);
 }
 
-static int probe(void)
-{
-    failure why = {0};
-    const int count = device_count_gpus(&why);
-    print_json(json_pack("{s:i, s:s?}", "gpus", count, "reason", count == 0 ? why.detail : NULL));
-    return EXIT_SUCCESS;
-}
-
 static bool open_device(device *hardware, const options *chosen, const json_t *spec, failure *why)
 {
     backend type = chosen->type;
@@ -136,7 +126,7 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
 static int run_command(const options *chosen, int count, char **words)
 {
     if (count == 1 && strcmp(words[0], "probe") == 0) {
-        return probe();
+        serve_probe();
     }
     if (count == 1 && strcmp(words[0], "serve") == 0 && chosen->type != BACKEND_AUTO) {
         serve(chosen->type, chosen->index, chosen->streams);

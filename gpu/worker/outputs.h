@@ -5,10 +5,6 @@
 
 #include <stdio.h>
 
-enum {
-    MOST_OUTPUTS = 8 * sizeof(output_set)
-};
-
 typedef struct {
     const output_kind *kinds;
     const char *folder; /* made when the first file is opened */

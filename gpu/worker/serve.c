@@ -25,7 +25,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static const double HEARTBEAT_SECONDS = 0.5;
 static const double IDLE_CHECK_SECONDS = 3;
 
 typedef struct {
@@ -200,6 +199,15 @@ static void start_slots(struct worker *self)
         }
     }
     pthread_barrier_wait(&self->opened);
+}
+
+void serve_probe(void)
+{
+    struct worker self = {.sending = PTHREAD_MUTEX_INITIALIZER};
+    failure why = {0};
+    const int count = device_count_gpus(&why);
+    send_message(&self, json_pack("{s:s, s:i, s:s}", "type", "found", "gpus", count, "reason", why.detail));
+    _exit(EXIT_SUCCESS);
 }
 
 void serve(backend type, int index, int streams)

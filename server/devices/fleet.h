@@ -1,0 +1,46 @@
+/* The devices, each with a worker that is watched, and replaced when it dies or hangs. */
+#pragma once
+
+#include "server/jobs/scheduler.h"
+#include "server/service.h"
+
+typedef struct fleet fleet;
+
+/* Devices are numbered from 0, the GPUs first and the CPU last. */
+typedef struct {
+    void (*on_ready)(void *context);
+    void (*on_message)(void *context, int device, json_t *message); /* about a job */
+    void (*on_lost)(void *context, int device, const char *reason); /* with all the jobs it had */
+    void *context;
+} fleet_listener;
+
+/* Starts the workers, and runs the loop until each is ready or has failed. NULL on failure. */
+fleet *fleet_open(service *owner, failure *why);
+void fleet_listen(fleet *self, fleet_listener listener);
+
+/* Kills the workers, and tells the listener nothing more. */
+void fleet_stop(fleet *self);
+void fleet_close(fleet *self);
+
+int fleet_size(const fleet *self);
+
+/* One for each device. The fleet says what each can take, and the queue counts what it has. */
+device_load *fleet_loads(fleet *self);
+
+/* What "auto" means here. */
+backend fleet_choose(const fleet *self, backend asked);
+
+/* Why there is no GPU, or NULL if there is one. */
+const char *fleet_missing_gpu(const fleet *self);
+
+/* To a device that is ready. Takes the reference to `message`. */
+void fleet_send(fleet *self, int device, json_t *message);
+
+/* A job's `device`. */
+json_t *fleet_describe_stream(const fleet *self, int device, int stream);
+
+/* The `devices` of /status. */
+json_t *fleet_describe(const fleet *self);
+
+/* Whether every worker has lately shown that it can run work. If not, `why` names one that has not. */
+bool fleet_is_healthy(const fleet *self, failure *why);

@@ -1,0 +1,28 @@
+/* The handlers of the routes that router.c lists. */
+#pragma once
+
+#include "server/http/request.h"
+
+/* submit.c */
+request_handler handle_submit;
+request_handler handle_validate;
+
+/* jobs.c */
+request_handler handle_get_job;
+request_handler handle_list_jobs;
+request_handler handle_cancel;
+request_handler handle_delete_job;
+
+/* download.c */
+request_handler handle_get_file;
+
+/* uploads.c */
+request_handler begin_upload;
+request_handler drain_upload;
+request_handler handle_upload;
+request_handler handle_delete_upload;
+
+/* status.c */
+request_handler handle_status;
+request_handler handle_health;
+request_handler handle_kinds;

@@ -1,0 +1,160 @@
+#include "server/http/jobs.h"
+
+#include "protocol/json_text.h"
+#include "protocol/kind.h"
+#include "protocol/number.h"
+#include "protocol/text.h"
+#include "server/http/handlers.h"
+#include "server/http/reply.h"
+#include "server/http/waiting.h"
+#include "server/janitor.h"
+#include "server/jobs/document.h"
+#include "server/jobs/queue.h"
+#include "server/store/records.h"
+
+#include <inttypes.h>
+
+enum {
+    USUAL_LISTED = 100,
+    MOST_LISTED = 10000
+};
+
+json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why)
+{
+    if (rows == NULL) {
+        reply_problem(self, why);
+    } else if (json_array_size(rows) == 0) {
+        refuse(self, FAIL_NOT_FOUND, "there is no job %" PRId64, self->id);
+    }
+    return json_array_get(rows, 0);
+}
+
+static void reply_with_row(request *self, json_t *row, unsigned status)
+{
+    queue_update_row(self->owner->queue, row);
+    reply_text(self, status, document_write(row));
+}
+
+static void on_job_read(void *context, json_t *rows, const failure *why)
+{
+    json_t *const row = job_row_or_refuse(context, rows, why);
+    if (row != NULL) {
+        reply_with_row(context, row, MHD_HTTP_OK);
+    }
+}
+
+static void reply_with_job(request *self)
+{
+    records_get_job(self->owner->store, self->id, (store_listener){on_job_read, self});
+}
+
+static void on_submitted_job_read(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    json_t *const row = job_row_or_refuse(self, rows, why);
+    if (row != NULL) {
+        reply_with_row(self, row, json_integer_at(row, "finished_at") != 0 ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
+        reply_header(self, MHD_HTTP_HEADER_LOCATION, "/v1/jobs/%" PRId64, self->id);
+    }
+}
+
+void reply_with_submitted_job(request *self)
+{
+    records_get_job(self->owner->store, self->id, (store_listener){on_submitted_job_read, self});
+}
+
+void handle_get_job(request *self)
+{
+    double seconds = 0;
+    if (waiting_read_seconds(self, &seconds)) {
+        waiting_start(self, seconds, reply_with_job);
+    }
+}
+
+/* Even a job whose worker has hung has stopped by the end of this wait. */
+void handle_cancel(request *self)
+{
+    queue_cancel(self->owner->queue, self->id);
+    waiting_start(self, self->owner->settings.hang_timeout + 5, reply_with_job);
+}
+
+static void on_job_deleted(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    if (job_row_or_refuse(self, rows, why) != NULL) {
+        janitor_note_deleted(self->owner->janitor, rows);
+        reply_empty(self);
+    }
+}
+
+void handle_delete_job(request *self)
+{
+    records_delete_job(self->owner->store, self->id, (store_listener){on_job_deleted, self});
+}
+
+/* Leaves `value` alone if the parameter is absent. */
+static bool read_positive(const request *self, const char *key, int64_t most, int64_t *value, failure *why)
+{
+    const char *const text = request_query(self, key);
+    whole_number number;
+    if (text == NULL) {
+        return true;
+    }
+    if (number_read_whole(text, &number) != NUMBER_OK || number.negative || number.magnitude == 0 ||
+        number.magnitude > (uint64_t)most) {
+        return fail(why, FAIL_INVALID, NULL, "%s must be a whole number from 1 to %" PRId64 ", not \"%.60s\"",
+                    key, most, text);
+    }
+    *value = (int64_t)number.magnitude;
+    return true;
+}
+
+static bool read_filter(const request *self, job_filter *filter, int64_t *parent, failure *why)
+{
+    const char *const state = request_query(self, "state");
+    const char *const kind = request_query(self, "kind");
+    *filter = (job_filter){.user = request_query(self, "user"), .before = INT64_MAX, .limit = USUAL_LISTED};
+    if (state != NULL && (filter->state = JOB_STATE_NAMES[job_state_named(state)]) == NULL) {
+        return fail(why, FAIL_INVALID, NULL, "state must be %s, not \"%.60s\"",
+                    phrase_of_choices(JOB_STATE_NAMES).text, state);
+    }
+    if (kind != NULL && kind_named(kind) == NULL) {
+        return fail(why, FAIL_INVALID, NULL, "kind must be %s, not \"%.60s\"", phrase_of_kinds().text, kind);
+    }
+    if (filter->user != NULL && !text_is_utf8(filter->user)) {
+        return fail(why, FAIL_INVALID, NULL, "user must be UTF-8 text");
+    }
+    filter->kind = kind != NULL ? kind_named(kind)->name : NULL;
+    return read_positive(self, "limit", MOST_LISTED, &filter->limit, why) &&
+           read_positive(self, "before", INT64_MAX, &filter->before, why) &&
+           read_positive(self, "parent", INT64_MAX, parent, why);
+}
+
+static void on_jobs_listed(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    if (rows == NULL) {
+        reply_problem(self, why);
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        queue_update_row(self->owner->queue, json_array_get(rows, i));
+        document_from_row(json_array_get(rows, i));
+    }
+    reply_json(self, MHD_HTTP_OK, json_pack("{s:O}", "jobs", rows));
+}
+
+void handle_list_jobs(request *self)
+{
+    job_filter filter;
+    int64_t parent = 0;
+    failure why;
+    if (!read_filter(self, &filter, &parent, &why)) {
+        reply_problem(self, &why);
+    } else if (parent != 0) {
+        /* Without sweeps, no job has a parent. */
+        reply_json(self, MHD_HTTP_OK, json_pack("{s:[]}", "jobs"));
+    } else {
+        records_list_jobs(self->owner->store, &filter, (store_listener){on_jobs_listed, self});
+    }
+}

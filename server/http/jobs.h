@@ -1,0 +1,10 @@
+/* What the routes about one job, `self->id`, have in common. */
+#pragma once
+
+#include "server/http/request.h"
+
+/* The row that a store callback was given for the job; else NULL, and the request has been refused. */
+json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why);
+
+/* Replies as a submission does: with `Location`, and with 202 if the job has not ended. */
+request_handler reply_with_submitted_job;

@@ -1,0 +1,316 @@
+#include "server/http/listener.h"
+
+#include "protocol/memory.h"
+#include "protocol/text.h"
+#include "server/http/address.h"
+#include "server/http/reply.h"
+#include "server/http/router.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+enum {
+    IDLE_SECONDS = 60,
+    MOST_CONNECTIONS = 16384,
+    DRAIN_BYTES = 1 << 20,
+
+    /* Many clients read no refusal until they have sent their body, so this much is read and discarded. */
+    COURTESY_BYTES = 64 << 20
+};
+
+struct listener {
+    service *owner;
+    struct MHD_Daemon *daemon;
+    uv_poll_t events;
+    uv_timer_t timeout;
+    uv_idle_t soon; /* for work that MHD's descriptor does not signal */
+    int open_handles;
+    size_t suspended;
+};
+
+/* --- Driving MHD --- */
+
+static void on_timeout(uv_timer_t *timer);
+static void on_soon(uv_idle_t *idle);
+
+static void run_soon(listener *self)
+{
+    uv_idle_start(&self->soon, on_soon);
+}
+
+static void run(listener *self)
+{
+    uv_idle_stop(&self->soon);
+    uv_timer_stop(&self->timeout);
+    MHD_run(self->daemon);
+    MHD_UNSIGNED_LONG_LONG milliseconds = 0;
+    if (MHD_get_timeout(self->daemon, &milliseconds) == MHD_NO) {
+        return;
+    }
+    if (milliseconds == 0) {
+        run_soon(self);
+    } else {
+        uv_timer_start(&self->timeout, on_timeout, milliseconds, 0);
+    }
+}
+
+static void on_soon(uv_idle_t *idle)
+{
+    run(idle->data);
+}
+
+static void on_timeout(uv_timer_t *timer)
+{
+    run(timer->data);
+}
+
+static void on_events(uv_poll_t *poll, int status, int events)
+{
+    (void)status;
+    (void)events;
+    run(poll->data);
+}
+
+/* At its limit of connections MHD stops accepting, and starts again only when it is next run. */
+static void on_connection(void *context, struct MHD_Connection *connection, void **own,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    (void)connection;
+    (void)own;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        run_soon(context);
+    }
+}
+
+/* --- What handlers call --- */
+
+const char *request_header(const request *self, const char *name)
+{
+    return MHD_lookup_connection_value(self->connection, MHD_HEADER_KIND, name);
+}
+
+const char *request_query(const request *self, const char *name)
+{
+    const char *const value = MHD_lookup_connection_value(self->connection, MHD_GET_ARGUMENT_KIND, name);
+    return value != NULL && *value != '\0' ? value : NULL;
+}
+
+void request_continue(request *self)
+{
+    self->pending = false;
+    if (self->suspended) {
+        self->suspended = false;
+        self->listener->suspended--;
+        MHD_resume_connection(self->connection);
+        run_soon(self->listener);
+    }
+}
+
+void request_reply(request *self, unsigned status, struct MHD_Response *response)
+{
+    if (response == NULL) {
+        abort(); /* out of memory */
+    }
+    self->status = status;
+    self->response = response;
+    reply_header(self, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    request_continue(self);
+}
+
+/* --- A request's course --- */
+
+static void call(request *self, request_handler *handler)
+{
+    if (self->owner->stopping) {
+        refuse(self, FAIL_UNAVAILABLE, "the daemon is stopping");
+        return;
+    }
+    self->pending = true;
+    handler(self);
+    if (self->pending) {
+        self->suspended = true;
+        self->listener->suspended++;
+        MHD_suspend_connection(self->connection);
+    }
+}
+
+static const body_use *use_of_body(const request *self)
+{
+    return self->route != NULL ? self->route->body : NULL;
+}
+
+static int64_t limit_of_body(const request *self)
+{
+    const body_use *const use = use_of_body(self);
+    return use != NULL ? *(const int64_t *)((const char *)&self->owner->settings + use->limit) : 0;
+}
+
+static bool check_length(request *self, int64_t length)
+{
+    if (length > limit_of_body(self)) {
+        refuse(self, FAIL_BODY_TOO_LARGE, "%s may be at most %s", use_of_body(self)->noun,
+               phrase_of_bytes((double)limit_of_body(self)).text);
+    }
+    return self->response == NULL;
+}
+
+static void begin(request *self, const char *method, const char *path)
+{
+    const char *const length = request_header(self, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    self->declared_length = length != NULL ? strtoll(length, NULL, 10) : -1;
+    failure why;
+    if (!address_check_site(request_header(self, MHD_HTTP_HEADER_HOST),
+                            request_header(self, MHD_HTTP_HEADER_ORIGIN), &why)) {
+        reply_problem(self, &why);
+        return;
+    }
+    if (router_find(self, method, path) && use_of_body(self) != NULL &&
+        check_length(self, self->declared_length) && use_of_body(self)->begin != NULL) {
+        call(self, use_of_body(self)->begin);
+    }
+}
+
+static void take_body(request *self, const char *bytes, size_t count)
+{
+    self->received += (int64_t)count;
+    if (self->response != NULL || use_of_body(self) == NULL || !check_length(self, self->received)) {
+        return;
+    }
+    if (self->body_length + count > self->body_capacity) {
+        self->body_capacity = 2 * self->body_length + count;
+        self->body = must_resize(self->body, self->body_capacity);
+    }
+    memcpy(self->body + self->body_length, bytes, count);
+    self->body_length += count;
+    if (use_of_body(self)->drain != NULL && self->body_length >= DRAIN_BYTES) {
+        call(self, use_of_body(self)->drain);
+    }
+}
+
+static enum MHD_Result send_reply(request *self)
+{
+    return MHD_queue_response(self->connection, self->status, self->response);
+}
+
+/*
+ * MHD calls this for the headers, for each piece of the body, and for the end; and it repeats the call for
+ * the headers or the end after a suspension there. It takes a reply only in those two, and after one in
+ * the first it closes the connection.
+ */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *bytes, size_t *count,
+                                  void **own)
+{
+    (void)version;
+    listener *const owner = context;
+    request *self = *own;
+    if (self == NULL) {
+        *own = self = must_allocate(sizeof *self);
+        *self = (request){.owner = owner->owner, .connection = connection, .listener = owner};
+        begin(self, method, path);
+    }
+    if (self->suspended) {
+        return MHD_YES;
+    }
+    if (!self->past_headers) {
+        self->past_headers = true;
+        const bool spares_body =
+            request_header(self, MHD_HTTP_HEADER_EXPECT) != NULL || self->declared_length > COURTESY_BYTES;
+        return self->response != NULL && spares_body ? send_reply(self) : MHD_YES;
+    }
+    if (*count > 0) {
+        take_body(self, bytes, *count);
+        *count = 0;
+        return self->received - COURTESY_BYTES <= limit_of_body(self) ? MHD_YES : MHD_NO;
+    }
+    if (self->response == NULL) {
+        call(self, self->route->handle);
+    }
+    return self->suspended ? MHD_YES : send_reply(self);
+}
+
+static void on_request_over(void *context, struct MHD_Connection *connection, void **own,
+                            enum MHD_RequestTerminationCode ending)
+{
+    (void)context;
+    (void)connection;
+    (void)ending;
+    request *const self = *own;
+    if (self == NULL) {
+        return;
+    }
+    if (self->release != NULL) {
+        self->release(self->context);
+    }
+    if (self->response != NULL) {
+        MHD_destroy_response(self->response);
+    }
+    free(self->body);
+    free(self);
+    *own = NULL;
+}
+
+/* --- Opening and closing --- */
+
+/* A connection may have a file open as well as its socket, and the store must still find descriptors. */
+static unsigned affordable_connections(void)
+{
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+    const rlim_t affordable = descriptors.rlim_max / 3;
+    return affordable < MOST_CONNECTIONS ? (unsigned)affordable : MOST_CONNECTIONS;
+}
+
+listener *listener_open(service *owner, int socket, failure *why)
+{
+    listener *const self = must_allocate(sizeof *self);
+    *self = (listener){
+        .owner = owner, .events.data = self, .timeout.data = self, .soon.data = self, .open_handles = 3};
+    // clang-format off
+    self->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, self,
+                                    MHD_OPTION_LISTEN_SOCKET, socket,
+                                    MHD_OPTION_CONNECTION_LIMIT, affordable_connections(),
+                                    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                                    MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+                                    MHD_OPTION_NOTIFY_COMPLETED, on_request_over, self,
+                                    MHD_OPTION_NOTIFY_CONNECTION, on_connection, self,
+                                    MHD_OPTION_END);
+    // clang-format on
+    if (self->daemon == NULL) {
+        fail(why, FAIL_UNAVAILABLE, NULL, "cannot start the HTTP server");
+        free(self);
+        return NULL;
+    }
+    uv_timer_init(&owner->loop, &self->timeout);
+    uv_idle_init(&owner->loop, &self->soon);
+    uv_poll_init(&owner->loop, &self->events,
+                 MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_poll_start(&self->events, UV_READABLE, on_events);
+    run_soon(self);
+    return self;
+}
+
+bool listener_is_busy(const listener *self)
+{
+    return self->suspended > 0;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    listener *const self = handle->data;
+    if (--self->open_handles == 0) {
+        free(self);
+    }
+}
+
+void listener_close(listener *self)
+{
+    run(self); /* for the last replies */
+    uv_close((uv_handle_t *)&self->events, on_closed);
+    MHD_stop_daemon(self->daemon);
+    uv_close((uv_handle_t *)&self->timeout, on_closed);
+    uv_close((uv_handle_t *)&self->soon, on_closed);
+}

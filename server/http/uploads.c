@@ -1,0 +1,201 @@
+/*
+ * POST and DELETE /v1/uploads. The body goes to incoming/ a piece at a time, is synced, gets its row and
+ * so its id, and is then renamed. A crash before the reply leaves at most a row, which expires.
+ */
+#include "protocol/files.h"
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "protocol/text.h"
+#include "server/http/handlers.h"
+#include "server/http/reply.h"
+#include "server/janitor.h"
+#include "server/store/records.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    service *owner;
+    request *asked;
+    char *path; /* in incoming/, or NULL */
+    FILE *file;
+    failure why;
+} upload;
+
+static void discard(void *context)
+{
+    const upload *const self = context;
+    if (self->file != NULL) {
+        fclose(self->file);
+    }
+    if (self->path != NULL) {
+        unlink(self->path);
+    }
+}
+
+static void forget(void *context)
+{
+    upload *const self = context;
+    free(self->path);
+    free(self);
+}
+
+static void release(void *context)
+{
+    upload *const self = context;
+    service_offload(self->owner, discard, forget, self);
+}
+
+static bool create_file(upload *self)
+{
+    char *const path = folders_path(&self->owner->folders, "incoming/XXXXXX");
+    const int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0) {
+        free(path);
+        return false;
+    }
+    self->path = path;
+    self->file = fdopen(descriptor, "w");
+    return self->file != NULL;
+}
+
+static void write_piece(void *context)
+{
+    upload *const self = context;
+    const size_t length = self->asked->body_length;
+    if ((self->file == NULL && !create_file(self)) ||
+        (length > 0 && fwrite(self->asked->body, 1, length, self->file) != length)) {
+        fail_errno(&self->why, "cannot store the upload");
+    }
+}
+
+static void write_last_piece(void *context)
+{
+    upload *const self = context;
+    write_piece(self);
+    if (self->why.code == FAIL_NONE && (fflush(self->file) != 0 || fsync(fileno(self->file)) != 0)) {
+        fail_errno(&self->why, "cannot store the upload");
+    }
+}
+
+static void move_into_place(void *context)
+{
+    upload *const self = context;
+    char *const folder = folders_path(&self->owner->folders, "uploads");
+    char *const path = folders_upload(&self->owner->folders, self->asked->id);
+    if (rename(self->path, path) == 0) {
+        free(self->path);
+        self->path = NULL;
+        folder_sync(folder, &self->why);
+    } else {
+        fail_errno(&self->why, "cannot store the upload");
+    }
+    free(path);
+    free(folder);
+}
+
+static bool goes_on(const upload *self)
+{
+    if (self->why.code != FAIL_NONE) {
+        reply_problem(self->asked, &self->why);
+    }
+    return self->why.code == FAIL_NONE;
+}
+
+static void read_more(void *context)
+{
+    const upload *const self = context;
+    self->asked->body_length = 0;
+    if (goes_on(self)) {
+        request_continue(self->asked);
+    }
+}
+
+static void on_quota_checked(void *context, json_t *rows, const failure *why)
+{
+    (void)rows;
+    upload *const self = context;
+    self->why = *why;
+    read_more(self);
+}
+
+void begin_upload(request *self)
+{
+    upload *const file = must_allocate(sizeof *file);
+    *file = (upload){.owner = self->owner, .asked = self};
+    self->context = file;
+    self->release = release;
+
+    const char *const type = request_header(self, MHD_HTTP_HEADER_CONTENT_TYPE);
+    const double available = folders_space(&self->owner->folders).available;
+    if (type != NULL && strcasestr(type, "multipart/") == type) {
+        refuse(self, FAIL_INVALID, "send the file itself as the body, not a form: curl --data-binary @FILE");
+    } else if ((double)self->declared_length > available) {
+        refuse(self, FAIL_STORAGE, "the disk has only %s free", phrase_of_bytes(available).text);
+    } else {
+        records_check_quota(self->owner->store, LOCAL_USER, self->declared_length,
+                            self->owner->settings.disk_quota, (store_listener){on_quota_checked, file});
+    }
+}
+
+void drain_upload(request *self)
+{
+    service_offload(self->owner, write_piece, read_more, self->context);
+}
+
+static void on_moved(void *context)
+{
+    const upload *const self = context;
+    request *const asked = self->asked;
+    if (goes_on(self)) {
+        reply_json(
+            asked, MHD_HTTP_CREATED,
+            json_pack("{s:I, s:I}", "upload", (json_int_t)asked->id, "bytes", (json_int_t)asked->received));
+        reply_header(asked, MHD_HTTP_HEADER_LOCATION, "/v1/uploads/%" PRId64, asked->id);
+    }
+}
+
+static void on_recorded(void *context, json_t *rows, const failure *why)
+{
+    upload *const self = context;
+    self->why = *why;
+    if (goes_on(self)) {
+        self->asked->id = json_integer_at(json_array_get(rows, 0), "id");
+        service_offload(self->owner, move_into_place, on_moved, self);
+    }
+}
+
+static void on_written(void *context)
+{
+    upload *const self = context;
+    if (goes_on(self)) {
+        records_add_upload(self->owner->store, LOCAL_USER, self->asked->received,
+                           self->owner->settings.disk_quota, (store_listener){on_recorded, self});
+    }
+}
+
+void handle_upload(request *self)
+{
+    service_offload(self->owner, write_last_piece, on_written, self->context);
+}
+
+static void on_deleted(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    if (rows == NULL) {
+        reply_problem(self, why);
+    } else if (json_array_size(rows) == 0) {
+        refuse(self, FAIL_NOT_FOUND, "there is no upload %" PRId64, self->id);
+    } else {
+        janitor_note_deleted(self->owner->janitor, rows);
+        reply_empty(self);
+    }
+}
+
+void handle_delete_upload(request *self)
+{
+    records_delete_upload(self->owner->store, self->id, (store_listener){on_deleted, self});
+}

@@ -1,0 +1,15 @@
+/*
+ * Jobs that need a file which another job has yet to write. The queue holds each until that job has
+ * ended; it is then checked as a new one would be, and is released or fails. One is checked at a time.
+ */
+#pragma once
+
+#include "server/service.h"
+
+typedef struct dependents dependents;
+
+dependents *dependents_open(service *owner);
+void dependents_close(dependents *self);
+
+/* Passes a job that the store has as queued to the queue: at once if it has `needs`, else in due course. */
+void dependents_enqueue(dependents *self, int64_t id, int attempts, double run_seconds, const json_t *needs);

@@ -1,0 +1,71 @@
+#include "server/jobs/document.h"
+
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* The system's clock may have been set back in between. */
+static json_t *milliseconds_between(json_int_t from, json_int_t to)
+{
+    return json_real(fmax((double)(to - from), 0) / 1e3);
+}
+
+static json_t *timings_of(const json_t *row)
+{
+    const json_int_t submitted = json_integer_at(row, "submitted_at");
+    const json_int_t started = json_integer_at(row, "started_at");
+    const json_int_t finished = json_integer_at(row, "finished_at");
+    if (finished == 0) {
+        return json_null();
+    }
+    const json_t *const measured = json_object_get(row, "timings");
+    return json_pack("{s:o, s:f, s:f, s:f, s:o}", "queued_ms",
+                     milliseconds_between(submitted, started != 0 ? started : finished), "setup_ms",
+                     json_number_at(measured, "setup_ms"), "compute_ms",
+                     json_number_at(measured, "compute_ms"), "output_ms",
+                     json_number_at(measured, "output_ms"), "total_ms",
+                     milliseconds_between(submitted, finished));
+}
+
+static void spell_time(json_t *row, const char *key)
+{
+    const json_int_t microseconds = json_integer_at(row, key);
+    if (microseconds == 0) {
+        return;
+    }
+    const time_t seconds = (time_t)(microseconds / 1000000);
+    struct tm parts;
+    char text[32];
+    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    json_object_set_new(row, key, json_sprintf("%s.%03dZ", text, (int)(microseconds / 1000 % 1000)));
+}
+
+void document_from_row(json_t *row)
+{
+    json_object_set_new(row, "timings", timings_of(row));
+    spell_time(row, "submitted_at");
+    spell_time(row, "started_at");
+    spell_time(row, "finished_at");
+    json_object_del(row, "spec");
+    json_object_del(row, "result");
+}
+
+/* The spec and result may be megabytes, so their text is passed on without being parsed. */
+char *document_write(json_t *row)
+{
+    json_t *const spec = json_incref(json_object_get(row, "spec"));
+    json_t *const result = json_incref(json_object_get(row, "result"));
+    document_from_row(row);
+    char *const summary = json_write(row);
+    summary[strlen(summary) - 1] = ',';
+    char *const text = must_format("%s\"spec\":%s,\"result\":%s}", summary, json_string_value(spec),
+                                   json_is_string(result) ? json_string_value(result) : "null");
+    free(summary);
+    json_decref(spec);
+    json_decref(result);
+    return text;
+}

@@ -1,0 +1,4 @@
+#pragma once
+
+/* Writes one line to standard error. Control characters in it become '?', so no text can forge a line. */
+void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));

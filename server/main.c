@@ -1,0 +1,180 @@
+/* gpusimd: starting the parts of server/service.h in order, and stopping them in reverse. */
+#include "protocol/clock.h"
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "server/devices/fleet.h"
+#include "server/http/address.h"
+#include "server/http/listener.h"
+#include "server/janitor.h"
+#include "server/jobs/dependents.h"
+#include "server/jobs/queue.h"
+#include "server/log.h"
+#include "server/store/records.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    STOP_SECONDS = 4
+};
+
+static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
+
+/* All that was acknowledged is on the disk, so a stop that takes too long can simply be cut short. */
+static void leave_at_once(int signal_number)
+{
+    (void)signal_number;
+    _exit(EXIT_SUCCESS);
+}
+
+static void on_stop_signal(uv_signal_t *handle, int signal_number)
+{
+    (void)signal_number;
+    service *const self = handle->data;
+    if (!atomic_exchange(&self->stopping, true)) {
+        log_line("stopping");
+        signal(SIGALRM, leave_at_once);
+        alarm(STOP_SECONDS);
+    }
+}
+
+static bool recover_jobs(service *self, failure *why)
+{
+    json_t *rows = records_reopen(self->store, why);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *const row = json_array_get(rows, i);
+        const job_state state = job_state_named(json_string_at(row, "state"));
+        queue_counts(self->queue)[state] = state != JOB_QUEUED ? json_integer_at(row, "count") : 0;
+    }
+    for (int64_t last_id = 0; json_array_size(rows) > 0;) {
+        json_decref(rows);
+        rows = records_queued_after(self->store, last_id, why);
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            const json_t *const row = json_array_get(rows, i);
+            last_id = json_integer_at(row, "id");
+            dependents_enqueue(self->dependents, last_id, (int)json_integer_at(row, "attempts"),
+                               json_number_at(row, "run_s"), json_object_get(row, "needs"));
+        }
+    }
+    json_decref(rows);
+    return rows != NULL;
+}
+
+static bool is_busy(const service *self, const listener *http)
+{
+    return store_is_busy(self->store) || self->offloaded > 0 || (http != NULL && listener_is_busy(http));
+}
+
+static void settle(service *self, const listener *http)
+{
+    while (is_busy(self, http)) {
+        uv_run(&self->loop, UV_RUN_ONCE);
+    }
+}
+
+/* Runs jobs and serves requests until a signal. */
+static bool serve(service *self, const bound_address *address, failure *why)
+{
+    self->queue = queue_open(self);
+    self->dependents = dependents_open(self);
+    self->janitor = janitor_open(self);
+    listener *const http = recover_jobs(self, why) ? listener_open(self, address->socket, why) : NULL;
+    if (http != NULL) {
+        janitor_start(self->janitor);
+        log_line("authentication is off: anyone on this machine may use this daemon, as \"" LOCAL_USER "\"");
+        log_line("version " GPUSIM_VERSION " keeps its state in %s", self->folders.root);
+        log_line("listening on %s", address->url);
+        while (!self->stopping) {
+            uv_run(&self->loop, UV_RUN_ONCE);
+        }
+    }
+
+    self->stopping = true;
+    fleet_stop(self->fleet);
+    queue_stop(self->queue);
+    settle(self, http);
+    if (http != NULL) {
+        listener_close(http);
+        settle(self, NULL);
+    }
+    janitor_close(self->janitor);
+    dependents_close(self->dependents);
+    queue_close(self->queue);
+    return http != NULL;
+}
+
+static bool open_and_serve(service *self, failure *why)
+{
+    bound_address address;
+    if (!address_bind(&address, self->settings.listen, why)) {
+        return false;
+    }
+    char *const database = folders_path(&self->folders, "jobs.db");
+    self->store = store_open(&self->loop, database, why);
+    free(database);
+    if (self->store == NULL) {
+        return false;
+    }
+    self->fleet = fleet_open(self, why);
+    const bool served = self->fleet != NULL ? serve(self, &address, why) : self->stopping;
+    if (self->fleet != NULL) {
+        fleet_close(self->fleet);
+    }
+    store_close(self->store);
+    return served;
+}
+
+static bool run(service *self, failure *why)
+{
+    const int status = uv_loop_init(&self->loop);
+    if (status != 0) {
+        return fail(why, FAIL_UNAVAILABLE, NULL, "cannot start the event loop: %s", uv_strerror(status));
+    }
+    uv_signal_t signals[COUNT_OF(STOP_SIGNALS)];
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        signals[i].data = self;
+        uv_signal_init(&self->loop, &signals[i]);
+        uv_signal_start(&signals[i], on_stop_signal, STOP_SIGNALS[i]);
+    }
+
+    const bool served =
+        folders_open(&self->folders, self->settings.state_dir, why) && open_and_serve(self, why);
+
+    /* This lasts until the workers are gone, and the lock a little longer, so that none outlives it. */
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        uv_close((uv_handle_t *)&signals[i], NULL);
+        signal(STOP_SIGNALS[i], SIG_IGN);
+    }
+    uv_run(&self->loop, UV_RUN_DEFAULT);
+    folders_close(&self->folders);
+    return uv_loop_close(&self->loop) == 0 ? served
+                                           : fail(why, FAIL_UNAVAILABLE, NULL, "a handle is still open");
+}
+
+int main(int argc, char **argv)
+{
+    memory_take_over_json();
+    umask(S_IRWXG | S_IRWXO);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    service self = {.started_at = clock_seconds()};
+    failure why;
+    int status = EXIT_SUCCESS;
+    if (!settings_read(&self.settings, argc, argv, &why)) {
+        log_line("%s (see --help)", why.detail);
+        status = EXIT_USAGE;
+    } else if (self.settings.wants_help) {
+        settings_print_help(stdout);
+    } else if (self.settings.wants_version) {
+        puts("gpusimd " GPUSIM_VERSION);
+    } else if (!run(&self, &why)) {
+        log_line("%s", why.detail);
+        status = EXIT_FAILURE;
+    }
+    settings_free(&self.settings);
+    return status;
+}

@@ -1,0 +1,40 @@
+/*
+ * The parts of a running daemon, for each to find the others.
+ *
+ * Threads: one libuv loop does all that is quick: HTTP, scheduling, and talking to the workers. The store
+ * has a thread of its own, and libuv's pool reads, writes and deletes files. Those threads touch only what
+ * they are handed, the settings, the folders and `stopping`.
+ */
+#pragma once
+
+#include "server/settings.h"
+#include "server/store/folders.h"
+#include "server/store/store.h"
+
+#include <stdatomic.h>
+
+/* Until there are accounts, everyone is this user. */
+#define LOCAL_USER "local"
+
+typedef struct {
+    uv_loop_t loop;
+    settings settings;
+    folders folders;
+    store *store;
+    struct fleet *fleet;
+    struct queue *queue;
+    struct dependents *dependents;
+    struct janitor *janitor;
+    double started_at; /* by clock_seconds */
+    atomic_bool stopping;
+    size_t offloaded; /* tasks that the pool has not finished */
+    int64_t arriving; /* jobs on their way to the store, which the queue does not count yet */
+} service;
+
+typedef void service_task(void *context);
+
+/* Calls `work` on the thread pool, and then `done` on the loop. */
+void service_offload(service *self, service_task *work, service_task *done, void *context);
+
+/* Closes a handle whose `data` points to the allocation that holds it, and then frees that. */
+void close_and_free(void *handle);

@@ -1,0 +1,176 @@
+#include "server/store/database.h"
+
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "server/store/schema.h"
+
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct database {
+    sqlite3 *connection;
+    bool syncs;
+    sqlite3_stmt **prepared; /* every statement used so far, of which the program has a few dozen */
+    size_t prepared_count;
+};
+
+static bool fail_sqlite(const database *self, failure *why)
+{
+    return fail(why, FAIL_STORAGE, NULL, "the job store: %s", sqlite3_errmsg(self->connection));
+}
+
+static bool run_script(database *self, const char *sql, failure *why)
+{
+    return sqlite3_exec(self->connection, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(self, why);
+}
+
+static sqlite3_stmt *prepare(database *self, const char *sql)
+{
+    for (size_t i = 0; i < self->prepared_count; i++) {
+        if (strcmp(sqlite3_sql(self->prepared[i]), sql) == 0) {
+            return self->prepared[i];
+        }
+    }
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v3(self->connection, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) !=
+        SQLITE_OK) {
+        return NULL;
+    }
+    self->prepared = must_resize(self->prepared, (self->prepared_count + 1) * sizeof(sqlite3_stmt *));
+    self->prepared[self->prepared_count++] = statement;
+    return statement;
+}
+
+static int bind_value(sqlite3_stmt *statement, int place, const json_t *value)
+{
+    switch (json_typeof(value)) {
+    case JSON_NULL:
+        return sqlite3_bind_null(statement, place);
+    case JSON_INTEGER:
+        return sqlite3_bind_int64(statement, place, json_integer_value(value));
+    case JSON_REAL:
+        return sqlite3_bind_double(statement, place, json_real_value(value));
+    case JSON_STRING:
+        return sqlite3_bind_text(statement, place, json_string_value(value), -1, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_text(statement, place, json_write(value), -1, free);
+    }
+}
+
+static json_t *column_value(sqlite3_stmt *statement, int column)
+{
+    switch (sqlite3_column_type(statement, column)) {
+    case SQLITE_NULL:
+        return json_null();
+    case SQLITE_INTEGER:
+        return json_integer(sqlite3_column_int64(statement, column));
+    case SQLITE_FLOAT:
+        return json_real(sqlite3_column_double(statement, column));
+    default:
+        break;
+    }
+    const char *const text = (const char *)sqlite3_column_text(statement, column);
+    const char *const declared = sqlite3_column_decltype(statement, column);
+    const bool is_json = declared != NULL && strcmp(declared, "JSON TEXT") == 0;
+    return is_json ? json_loads(text, 0, NULL) : json_string_nocheck(text);
+}
+
+static json_t *row_of(sqlite3_stmt *statement)
+{
+    json_t *const row = json_object();
+    for (int column = 0; column < sqlite3_column_count(statement); column++) {
+        json_object_set_new(row, sqlite3_column_name(statement, column), column_value(statement, column));
+    }
+    return row;
+}
+
+bool database_run(database *self, const char *sql, const json_t *arguments, json_t *rows, failure *why)
+{
+    sqlite3_stmt *const statement = prepare(self, sql);
+    if (statement == NULL) {
+        return fail_sqlite(self, why);
+    }
+    int status = SQLITE_OK;
+    for (int i = 0; i < sqlite3_bind_parameter_count(statement) && status == SQLITE_OK; i++) {
+        const json_t *const argument = json_array_get(arguments, (size_t)i);
+        status = argument != NULL ? bind_value(statement, i + 1, argument) : SQLITE_RANGE;
+    }
+    while (status == SQLITE_OK || status == SQLITE_ROW) {
+        status = sqlite3_step(statement);
+        if (status == SQLITE_ROW && rows != NULL) {
+            json_array_append_new(rows, row_of(statement));
+        }
+    }
+    const bool ran = status == SQLITE_DONE || fail_sqlite(self, why);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return ran;
+}
+
+bool database_begin(database *self, bool durable, failure *why)
+{
+    /* This pragma acts when it is compiled, so it cannot be a prepared statement. */
+    if (durable != self->syncs &&
+        !run_script(self, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL", why)) {
+        return false;
+    }
+    self->syncs = durable;
+    return database_run(self, "BEGIN IMMEDIATE", NULL, NULL, why);
+}
+
+bool database_in_transaction(const database *self)
+{
+    return !sqlite3_get_autocommit(self->connection);
+}
+
+static bool migrate(database *self, failure *why)
+{
+    json_t *const rows = json_array();
+    bool sound = database_run(self, "SELECT user_version FROM pragma_user_version", NULL, rows, why);
+    const json_int_t found = json_integer_at(json_array_get(rows, 0), "user_version");
+    json_decref(rows);
+
+    int format = 0;
+    for (; sound && MIGRATIONS[format] != NULL; format++) {
+        if (format >= found) {
+            char *const script =
+                must_format("BEGIN; %s PRAGMA user_version = %d; COMMIT;", MIGRATIONS[format], format + 1);
+            sound = run_script(self, script, why);
+            free(script);
+        }
+    }
+    if (sound && found > format) {
+        return fail(why, FAIL_UNSUPPORTED, NULL,
+                    "the job store has format %lld, from a later gpusimd; this one knows formats up to %d",
+                    found, format);
+    }
+    return sound;
+}
+
+database *database_open(const char *path, failure *why)
+{
+    static const char SETUP[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                                "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;";
+    database *const self = must_allocate(sizeof *self);
+    self->syncs = true;
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    const bool opened =
+        sqlite3_open_v2(path, &self->connection, flags, NULL) == SQLITE_OK || fail_sqlite(self, why);
+    if (!opened || !run_script(self, SETUP, why) || !migrate(self, why)) {
+        fail(why, why->code, NULL, "%s: %s", path, why->detail);
+        database_close(self);
+        return NULL;
+    }
+    return self;
+}
+
+void database_close(database *self)
+{
+    for (size_t i = 0; i < self->prepared_count; i++) {
+        sqlite3_finalize(self->prepared[i]);
+    }
+    sqlite3_close(self->connection);
+    free(self->prepared);
+    free(self);
+}

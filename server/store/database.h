@@ -1,0 +1,22 @@
+/* One SQLite connection, with JSON for arguments and rows. Only one thread at a time may use it. */
+#pragma once
+
+#include "protocol/failure.h"
+
+typedef struct database database;
+
+/* Creates the tables, or brings an older format up to date. NULL on failure. */
+database *database_open(const char *path, failure *why);
+void database_close(database *self);
+
+/*
+ * Runs one statement, and appends its rows to `rows` unless that is NULL. `arguments` is an array or
+ * NULL; objects and arrays in it are bound as their text, and columns declared JSON TEXT come back parsed.
+ */
+bool database_run(database *self, const char *sql, const json_t *arguments, json_t *rows, failure *why);
+
+/* Begins a transaction. If it is not `durable`, its commit survives a crash but not a power cut. */
+bool database_begin(database *self, bool durable, failure *why);
+
+/* Some errors, a full disk among them, end the transaction by themselves. */
+bool database_in_transaction(const database *self);

@@ -1,0 +1,41 @@
+/*
+ * The layout of the state directory:
+ *
+ *   lock                    held by the daemon that has it open
+ *   jobs.db                 the store
+ *   jobs/ID/ATTEMPT/NAME    output files
+ *   uploads/ID              uploaded files
+ *   incoming/               uploads on their way in
+ *
+ * The caller frees every path.
+ */
+#pragma once
+
+#include "protocol/failure.h"
+
+#include <stdint.h>
+
+typedef struct {
+    char *root; /* absolute */
+    int lock;
+} folders;
+
+/* Creates what is missing, and fails if another daemon has the directory. Close it in either case. */
+bool folders_open(folders *opened, const char *path, failure *why);
+void folders_close(folders *opened);
+
+char *folders_path(const folders *state, const char *relative);
+char *folders_attempt(const folders *state, int64_t job, int64_t attempt);
+char *folders_output(const folders *state, int64_t job, int64_t attempt, const char *name);
+char *folders_upload(const folders *state, int64_t upload);
+
+/* The file that a row with `upload`, or with `producer`, `attempts` and `file`, stands for. */
+json_t *folders_input(const folders *state, const json_t *row);
+
+typedef struct {
+    double total;
+    double available;
+} disk_space;
+
+/* Infinite where the file system does not say. */
+disk_space folders_space(const folders *state);

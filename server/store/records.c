@@ -1,0 +1,313 @@
+#include "server/store/records.h"
+
+#include "protocol/json_text.h"
+
+#include <math.h>
+#include <time.h>
+
+/* The columns that every view of a job has, in the order in which they are shown. */
+#define SUMMARY                                                                                         \
+    "id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at, " \
+    "device, warnings, error, files, timings, work"
+
+#define UNFINISHED_READERS "inputs JOIN jobs AS reader ON reader.id = job AND reader.finished_at IS NULL"
+
+/* Long lists are handled a page at a time, so that no batch holds up the others or takes much memory. */
+#define PAGE "1000"
+
+static const double MICROSECONDS_A_DAY = 86400e6;
+static const store_listener NOBODY;
+
+static json_int_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    return (json_int_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+static json_t *just(int64_t id)
+{
+    return json_pack("[I]", (json_int_t)id);
+}
+
+static void send_one(store *self, store_mode mode, const char *sql, json_t *arguments,
+                     store_listener listener)
+{
+    store_batch *const batch = store_begin(self, mode);
+    store_add(batch, sql, arguments);
+    store_send(batch, listener);
+}
+
+static void guard_quota(store_batch *batch, const char *user, int64_t bytes, int64_t quota)
+{
+    if (quota > 0 && bytes > 0) {
+        store_guard(batch, FAIL_QUOTA,
+                    "SELECT printf('this needs %,d bytes of disk, and %,d of your quota of %,d are left; "
+                    "delete some jobs or uploads', ?2, max(?3 - used, 0), ?3) AS detail "
+                    "FROM (SELECT coalesce(sum(bytes), 0) AS used FROM usage WHERE user = ?1) "
+                    "WHERE used + ?2 > ?3",
+                    json_pack("[s, I, I]", user, (json_int_t)bytes, (json_int_t)quota));
+    }
+}
+
+static json_t *input_arguments(const json_t *input)
+{
+    return json_pack("[O, O?, O?, O?]", json_object_get(input, "key"), json_object_get(input, "upload"),
+                     json_object_get(input, "producer"), json_object_get(input, "file"));
+}
+
+void records_add_job(store *self, const new_job *job, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    if (job->idempotency_key != NULL) {
+        store_guard(batch, FAIL_CONFLICT,
+                    "SELECT 'the key is taken' AS detail FROM jobs WHERE user = ? AND idempotency_key = ?",
+                    json_pack("[s, s]", job->user, job->idempotency_key));
+    }
+    guard_quota(batch, job->user, job->bytes, job->quota);
+    store_add(batch,
+              "INSERT INTO jobs (kind, name, user, version, submitted_at, needs, bytes, idempotency_key, "
+              "body_digest) VALUES (?, ?, ?, '" GPUSIM_VERSION "', ?, ?, ?, ?, ?)",
+              json_pack("[s, s?, s, I, O?, I, s?, s?]", job->kind, job->name, job->user, now(), job->needs,
+                        (json_int_t)job->bytes, job->idempotency_key, job->body_digest));
+
+    /* The job's id stays the last one inserted: it is the rowid of `contents`, and `inputs` has none. */
+    store_add(batch, "INSERT INTO contents (job, spec) VALUES (last_insert_rowid(), ?)",
+              json_pack("[O]", job->spec));
+    for (size_t i = 0; i < json_array_size(job->inputs); i++) {
+        const json_t *const input = json_array_get(job->inputs, i);
+        store_guard(batch, FAIL_CONFLICT,
+                    "SELECT ?1 || ' is gone' AS detail WHERE NOT EXISTS "
+                    "(SELECT 1 FROM uploads WHERE id = ?2 UNION ALL SELECT 1 FROM jobs WHERE id = ?3)",
+                    input_arguments(input));
+        store_add(batch, "INSERT INTO inputs VALUES (last_insert_rowid(), ?, ?, ?, ?)",
+                  input_arguments(input));
+    }
+    store_add(batch, "SELECT last_insert_rowid() AS id", NULL);
+    store_send(batch, listener);
+}
+
+void records_find_key(store *self, const char *user, const char *key, store_listener listener)
+{
+    send_one(self, STORE_READ, "SELECT id, body_digest FROM jobs WHERE user = ? AND idempotency_key = ?",
+             json_pack("[s, s]", user, key), listener);
+}
+
+void records_find_inputs(store *self, const json_t *inputs, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    for (size_t i = 0; i < json_array_size(inputs); i++) {
+        store_add(batch,
+                  "SELECT ?1 AS key, ?2 AS upload, ?3 AS producer, ?4 AS file, "
+                  "coalesce(uploads.id, jobs.id) AS found, kind, state, attempts, files "
+                  "FROM (SELECT 1) LEFT JOIN uploads ON uploads.id = ?2 LEFT JOIN jobs ON jobs.id = ?3",
+                  input_arguments(json_array_get(inputs, i)));
+    }
+    store_send(batch, listener);
+}
+
+void records_resolve_job(store *self, int64_t id, const new_job *job, store_listener listener)
+{
+    /* Durable, since the spec may now hold a seed that was drawn for it. */
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_guard(batch, FAIL_CONFLICT,
+                "SELECT 'the job has ended' AS detail FROM jobs WHERE id = ? AND finished_at IS NOT NULL",
+                just(id));
+    guard_quota(batch, job->user, job->bytes, job->quota);
+    store_add(batch, "UPDATE jobs SET needs = ?2, bytes = ?3 WHERE id = ?1",
+              json_pack("[I, O, I]", (json_int_t)id, job->needs, (json_int_t)job->bytes));
+    store_add(batch, "UPDATE contents SET spec = ?2 WHERE job = ?1",
+              json_pack("[I, O]", (json_int_t)id, job->spec));
+    store_send(batch, listener);
+}
+
+void records_load_order(store *self, int64_t id, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    store_add(batch, "SELECT spec FROM contents WHERE job = ?", just(id));
+    store_add(batch,
+              "SELECT key, upload, producer, file, attempts FROM inputs LEFT JOIN jobs ON id = producer "
+              "WHERE job = ?",
+              just(id));
+    store_send(batch, listener);
+}
+
+void records_start_job(store *self, int64_t id, int attempt, json_t *device)
+{
+    send_one(self, STORE_WRITE,
+             "UPDATE jobs SET state = 'running', attempts = ?2, device = ?3, started_at = ?4, "
+             "version = '" GPUSIM_VERSION "' WHERE id = ?1",
+             json_pack("[I, i, o, I]", (json_int_t)id, attempt, device, now()), NOBODY);
+}
+
+void records_note_progress(store *self, int64_t id, double progress, double run_seconds)
+{
+    send_one(self, STORE_WRITE, "UPDATE jobs SET progress = ?2, run_s = ?3 WHERE id = ?1",
+             json_pack("[I, f, f]", (json_int_t)id, progress, run_seconds), NOBODY);
+}
+
+#define REQUEUE "UPDATE jobs SET state = 'queued', progress = 0, device = NULL, started_at = NULL"
+#define DISCARD_ATTEMPT "INSERT INTO trash (path) SELECT printf('jobs/%d/%d', id, attempts) FROM jobs"
+
+void records_requeue_job(store *self, int64_t id, double run_seconds)
+{
+    store_batch *const batch = store_begin(self, STORE_WRITE);
+    store_add(batch, DISCARD_ATTEMPT " WHERE id = ?", just(id));
+    store_add(batch, REQUEUE ", run_s = ?2 WHERE id = ?1", json_pack("[I, f]", (json_int_t)id, run_seconds));
+    store_send(batch, NOBODY);
+}
+
+void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener)
+{
+    json_t *const files = json_object_get(outcome, "files");
+    json_int_t bytes = 0;
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        bytes += json_integer_at(json_array_get(files, i), "bytes");
+    }
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_add(batch,
+              "UPDATE jobs SET state = ?2, finished_at = ?3, progress = coalesce(?4, progress), "
+              "error = ?5, warnings = coalesce(?6, warnings), files = coalesce(?7, files), timings = ?8, "
+              "work = ?9, bytes = ?10, needs = NULL, attempts = max(attempts, ?11) WHERE id = ?1",
+              json_pack("[I, O, I, O?, O?, O?, O?, O?, O?, I, O]", (json_int_t)id,
+                        json_object_get(outcome, "state"), now(), json_object_get(outcome, "progress"),
+                        json_object_get(outcome, "error"), json_object_get(outcome, "warnings"), files,
+                        json_object_get(outcome, "timings"), json_object_get(outcome, "work"), bytes,
+                        json_object_get(outcome, "attempts")));
+    if (json_is_object(json_object_get(outcome, "result"))) {
+        store_add(batch, "UPDATE contents SET result = ?2 WHERE job = ?1",
+                  json_pack("[I, O]", (json_int_t)id, json_object_get(outcome, "result")));
+    } else {
+        store_add(batch, "INSERT INTO trash (path) VALUES ('jobs/' || ?)", just(id));
+    }
+    store_send(batch, listener);
+}
+
+void records_get_job(store *self, int64_t id, store_listener listener)
+{
+    send_one(self, STORE_READ,
+             "SELECT " SUMMARY ", CAST(spec AS TEXT) AS spec, CAST(result AS TEXT) AS result "
+             "FROM jobs JOIN contents ON job = id WHERE id = ?",
+             just(id), listener);
+}
+
+void records_get_files(store *self, int64_t id, store_listener listener)
+{
+    send_one(self, STORE_READ, "SELECT kind, state, attempts, files FROM jobs WHERE id = ?", just(id),
+             listener);
+}
+
+/* Only the condition that is spelt out, outside an OR, is looked up in an index. */
+#define LIST(indexed)                                                                        \
+    "SELECT " SUMMARY " FROM jobs WHERE " indexed " id < ?4 AND (?1 IS NULL OR state = ?1) " \
+    "AND (?2 IS NULL OR kind = ?2) AND (?3 IS NULL OR user = ?3) ORDER BY id DESC LIMIT ?5"
+
+void records_list_jobs(store *self, const job_filter *filter, store_listener listener)
+{
+    const char *sql = LIST("");
+    if (filter->state != NULL) {
+        sql = LIST("state = ?1 AND");
+    } else if (filter->user != NULL) {
+        sql = LIST("user = ?3 AND");
+    } else if (filter->kind != NULL) {
+        sql = LIST("kind = ?2 AND");
+    }
+    send_one(self, STORE_READ, sql,
+             json_pack("[s?, s?, s?, I, I]", filter->state, filter->kind, filter->user,
+                       (json_int_t)filter->before, (json_int_t)filter->limit),
+             listener);
+}
+
+void records_add_upload(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    guard_quota(batch, user, bytes, quota);
+    store_add(batch, "INSERT INTO uploads (user, bytes, used_at) VALUES (?, ?, ?) RETURNING id",
+              json_pack("[s, I, I]", user, (json_int_t)bytes, now()));
+    store_send(batch, listener);
+}
+
+void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    guard_quota(batch, user, bytes, quota);
+    store_send(batch, listener);
+}
+
+void records_delete_job(store *self, int64_t id, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_guard(batch, FAIL_CONFLICT,
+                "SELECT printf('job %d is %s; cancel it first', id, state) AS detail FROM jobs "
+                "WHERE id = ? AND finished_at IS NULL",
+                just(id));
+    store_guard(batch, FAIL_CONFLICT,
+                "SELECT printf('job %d has not ended, and needs this job''s %s', job, file) AS detail "
+                "FROM " UNFINISHED_READERS " WHERE producer = ? LIMIT 1",
+                just(id));
+    store_add(batch, "DELETE FROM jobs WHERE id = ? RETURNING state", just(id));
+    store_send(batch, listener);
+}
+
+void records_delete_upload(store *self, int64_t id, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_guard(batch, FAIL_CONFLICT,
+                "SELECT printf('job %d has not ended, and needs this upload', job) AS detail "
+                "FROM " UNFINISHED_READERS " WHERE upload = ? LIMIT 1",
+                just(id));
+    store_add(batch, "DELETE FROM uploads WHERE id = ? RETURNING id", just(id));
+    store_send(batch, listener);
+}
+
+static json_t *days_ago(double days)
+{
+    return just((int64_t)fmax((double)now() - days * MICROSECONDS_A_DAY, 0));
+}
+
+void records_expire(store *self, double job_days, double upload_days, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_add(batch, "UPDATE uploads SET used_at = ? WHERE id IN (SELECT upload FROM inputs)", just(now()));
+    store_add(batch,
+              "DELETE FROM uploads WHERE id IN (SELECT id FROM uploads WHERE used_at < ? LIMIT " PAGE ") "
+              "RETURNING id",
+              days_ago(upload_days));
+    if (job_days > 0) {
+        store_add(batch,
+                  "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs AS old WHERE finished_at < ? AND "
+                  "NOT EXISTS (SELECT 1 FROM " UNFINISHED_READERS " WHERE producer = old.id) LIMIT " PAGE ") "
+                  "RETURNING state",
+                  days_ago(job_days));
+    }
+    store_send(batch, listener);
+}
+
+void records_list_trash(store *self, store_listener listener)
+{
+    send_one(self, STORE_READ, "SELECT id, path FROM trash ORDER BY id LIMIT " PAGE, NULL, listener);
+}
+
+void records_forget_trash(store *self, int64_t last_id, store_listener listener)
+{
+    send_one(self, STORE_WRITE, "DELETE FROM trash WHERE id <= ?", just(last_id), listener);
+}
+
+json_t *records_reopen(store *self, failure *why)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_add(batch, DISCARD_ATTEMPT " WHERE state = 'running'", NULL);
+    store_add(batch, REQUEUE " WHERE state = 'running'", NULL);
+    store_add(batch, "SELECT state, count(*) AS count FROM jobs GROUP BY state", NULL);
+    return store_send_and_wait(batch, why);
+}
+
+json_t *records_queued_after(store *self, int64_t id, failure *why)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    store_add(batch,
+              "SELECT id, attempts, run_s, needs FROM jobs WHERE state = 'queued' AND id > ? "
+              "ORDER BY id LIMIT " PAGE,
+              just(id));
+    return store_send_and_wait(batch, why);
+}

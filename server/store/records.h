@@ -1,0 +1,96 @@
+/* What the daemon reads from the store and writes to it: all of its SQL but the schema. */
+#pragma once
+
+#include "server/store/store.h"
+
+#include <stdint.h>
+
+/* --- Accepting a job --- */
+
+typedef struct {
+    const char *kind;
+    const char *name;
+    const char *user;
+    json_t *spec;
+    json_t *needs;  /* NULL while it waits for another job's file */
+    json_t *inputs; /* an array of {key, upload} and {key, producer, file} */
+    int64_t bytes;
+    int64_t quota;               /* or 0 */
+    const char *idempotency_key; /* these two may be NULL */
+    const char *body_digest;
+} new_job;
+
+/* Gives {id}. Fails with FAIL_CONFLICT if the key has been taken or an input has gone since it was found. */
+void records_add_job(store *self, const new_job *job, store_listener listener);
+
+/* Gives {id, body_digest}, or no row. */
+void records_find_key(store *self, const char *user, const char *key, store_listener listener);
+
+/* Gives each input with `found`, and a producer's `kind`, `state`, `attempts` and `files`. */
+void records_find_inputs(store *self, const json_t *inputs, store_listener listener);
+
+/* Completes a job that was waiting for another's file, unless it has ended. */
+void records_resolve_job(store *self, int64_t id, const new_job *job, store_listener listener);
+
+/* --- Running it --- */
+
+/* Gives {spec}, then a row for each input as folders_input takes it, with its `key`. */
+void records_load_order(store *self, int64_t id, store_listener listener);
+
+/* Takes the reference to `device`. */
+void records_start_job(store *self, int64_t id, int attempt, json_t *device);
+void records_note_progress(store *self, int64_t id, double progress, double run_seconds);
+void records_requeue_job(store *self, int64_t id, double run_seconds);
+
+/* `outcome` is a worker's, or has just `state` and `error`; with `progress` and `attempts` added. */
+void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener);
+
+/* --- Showing it --- */
+
+/* Gives the job's row, with `spec` and `result` as text; or no row. */
+void records_get_job(store *self, int64_t id, store_listener listener);
+
+/* Gives {kind, state, attempts, files}, or no row. */
+void records_get_files(store *self, int64_t id, store_listener listener);
+
+/* NULL matches all. */
+typedef struct {
+    const char *state;
+    const char *kind;
+    const char *user;
+    int64_t before;
+    int64_t limit;
+} job_filter;
+
+void records_list_jobs(store *self, const job_filter *filter, store_listener listener);
+
+/* --- Uploads --- */
+
+/* Gives {id}. */
+void records_add_upload(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener);
+
+/* Fails with FAIL_QUOTA if so many more bytes would not be allowed. */
+void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota,
+                         store_listener listener);
+
+/* --- Deleting: the files are left in the trash --- */
+
+/* Each gives a row if there was one to delete; a job's has its `state`. */
+void records_delete_job(store *self, int64_t id, store_listener listener);
+void records_delete_upload(store *self, int64_t id, store_listener listener);
+
+/* Gives a row for each of a limited number deleted; a job's has its `state`. A `job_days` of 0 keeps all
+ * jobs. */
+void records_expire(store *self, double job_days, double upload_days, store_listener listener);
+
+/* Gives {id, path} for a limited number, oldest first. */
+void records_list_trash(store *self, store_listener listener);
+void records_forget_trash(store *self, int64_t last_id, store_listener listener);
+
+/* --- Start-up: these wait, and return their rows or NULL --- */
+
+/* Puts the jobs that were running back in the queue. Gives {state, count}. */
+json_t *records_reopen(store *self, failure *why);
+
+/* Gives {id, attempts, run_s, needs} for a limited number, in order. */
+json_t *records_queued_after(store *self, int64_t id, failure *why);

@@ -1,0 +1,85 @@
+#include "server/store/schema.h"
+
+#include <stddef.h>
+
+/* Times are microseconds since 1970. */
+static const char FORMAT_1[] =
+    "CREATE TABLE jobs ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  kind TEXT NOT NULL,"
+    "  name TEXT,"
+    "  user TEXT NOT NULL,"
+    "  state TEXT NOT NULL DEFAULT 'queued',"
+    "  progress REAL NOT NULL DEFAULT 0,"
+    "  attempts INTEGER NOT NULL DEFAULT 0,"
+    "  version TEXT NOT NULL,"
+    "  submitted_at INTEGER NOT NULL,"
+    "  started_at INTEGER,"
+    "  finished_at INTEGER,"
+    "  device JSON TEXT,"
+    "  warnings JSON TEXT NOT NULL DEFAULT '[]',"
+    "  error JSON TEXT,"
+    "  files JSON TEXT NOT NULL DEFAULT '[]',"
+    "  timings JSON TEXT,"
+    "  work JSON TEXT,"
+    /* What the scheduler needs. Null while the job waits for another's file, and once it has ended. */
+    "  needs JSON TEXT,"
+    "  run_s REAL NOT NULL DEFAULT 0,"
+    /* Of its output files: an estimate until it ends. */
+    "  bytes INTEGER NOT NULL,"
+    "  idempotency_key TEXT,"
+    "  body_digest TEXT);"
+    "CREATE INDEX jobs_by_state ON jobs (state);"
+    "CREATE INDEX jobs_by_kind ON jobs (kind);"
+    "CREATE INDEX jobs_by_user ON jobs (user);"
+    "CREATE UNIQUE INDEX jobs_by_key ON jobs (user, idempotency_key) WHERE idempotency_key IS NOT NULL;"
+
+    /* Apart, so that listing and updating jobs does not touch megabytes of text. */
+    "CREATE TABLE contents ("
+    "  job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
+    "  spec JSON TEXT NOT NULL,"
+    "  result JSON TEXT);"
+
+    "CREATE TABLE uploads ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  user TEXT NOT NULL,"
+    "  bytes INTEGER NOT NULL,"
+    /* When it was made, or last seen to be named by a job. */
+    "  used_at INTEGER NOT NULL);"
+
+    /* The files that a spec names: an upload, or a file of the job `producer`. */
+    "CREATE TABLE inputs ("
+    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,"
+    "  key TEXT NOT NULL,"
+    "  upload INTEGER,"
+    "  producer INTEGER,"
+    "  file TEXT,"
+    "  PRIMARY KEY (job, key)) WITHOUT ROWID;"
+    "CREATE INDEX inputs_by_upload ON inputs (upload) WHERE upload IS NOT NULL;"
+    "CREATE INDEX inputs_by_producer ON inputs (producer) WHERE producer IS NOT NULL;"
+
+    /* Files whose rows are gone. They are listed in the same commit, so a crash leaves none behind. */
+    "CREATE TABLE trash (id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL);"
+
+    /* Each user's sum of `bytes`. */
+    "CREATE TABLE usage (user TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID;"
+
+    "CREATE TRIGGER job_added AFTER INSERT ON jobs BEGIN"
+    "  INSERT INTO usage VALUES (new.user, new.bytes) ON CONFLICT DO UPDATE SET bytes = bytes + new.bytes;"
+    "END;"
+    "CREATE TRIGGER job_resized AFTER UPDATE OF bytes ON jobs BEGIN"
+    "  UPDATE usage SET bytes = bytes - old.bytes + new.bytes WHERE user = new.user;"
+    "END;"
+    "CREATE TRIGGER job_deleted AFTER DELETE ON jobs BEGIN"
+    "  UPDATE usage SET bytes = bytes - old.bytes WHERE user = old.user;"
+    "  INSERT INTO trash (path) VALUES ('jobs/' || old.id);"
+    "END;"
+    "CREATE TRIGGER upload_added AFTER INSERT ON uploads BEGIN"
+    "  INSERT INTO usage VALUES (new.user, new.bytes) ON CONFLICT DO UPDATE SET bytes = bytes + new.bytes;"
+    "END;"
+    "CREATE TRIGGER upload_deleted AFTER DELETE ON uploads BEGIN"
+    "  UPDATE usage SET bytes = bytes - old.bytes WHERE user = old.user;"
+    "  INSERT INTO trash (path) VALUES ('uploads/' || old.id);"
+    "END;";
+
+const char *const MIGRATIONS[] = {FORMAT_1, NULL};

@@ -1,0 +1,267 @@
+#include "server/store/store.h"
+
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "server/log.h"
+#include "server/store/database.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+typedef struct {
+    const char *sql;
+    json_t *arguments;
+    failure_code guard; /* FAIL_NONE for a plain statement */
+} statement;
+
+struct store_batch {
+    store *owner;
+    store_mode mode;
+    statement *statements;
+    size_t count;
+    store_listener listener;
+    json_t *rows; /* NULL until it has run */
+    failure why;
+    STAILQ_ENTRY(store_batch) link;
+};
+
+typedef STAILQ_HEAD(batch_list, store_batch) batch_list;
+
+struct store {
+    database *data; /* the thread's */
+    pthread_t thread;
+    uv_async_t answered;
+    size_t unanswered; /* the loop's */
+
+    pthread_mutex_t lock; /* of what follows */
+    pthread_cond_t asked;
+    batch_list sent;
+    batch_list ended;
+    bool closing;
+};
+
+static bool run_statement(database *data, const statement *one, store_batch *batch)
+{
+    const size_t rows_before = json_array_size(batch->rows);
+    if (!database_run(data, one->sql, one->arguments, batch->rows, &batch->why)) {
+        return false;
+    }
+    const json_t *const objection = one->guard != FAIL_NONE ? json_array_get(batch->rows, rows_before) : NULL;
+    return objection == NULL ||
+           fail(&batch->why, one->guard, NULL, "%s", json_string_at(objection, "detail"));
+}
+
+static bool run_statements(database *data, store_batch *batch)
+{
+    batch->rows = json_array();
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!run_statement(data, &batch->statements[i], batch)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A batch that fails is undone alone. Returns whether the transaction can go on. */
+static bool write_one(database *data, store_batch *batch, failure *why)
+{
+    if (!database_run(data, "SAVEPOINT batch", NULL, NULL, why)) {
+        return false;
+    }
+    if (!run_statements(data, batch)) {
+        *why = batch->why;
+        if (!database_in_transaction(data) || !database_run(data, "ROLLBACK TO batch", NULL, NULL, why)) {
+            return false;
+        }
+    }
+    return database_run(data, "RELEASE batch", NULL, NULL, why);
+}
+
+static void write_together(database *data, batch_list *group, bool durable)
+{
+    failure why;
+    bool sound = database_begin(data, durable, &why);
+    store_batch *batch = NULL;
+    STAILQ_FOREACH (batch, group, link) {
+        sound = sound && (batch->mode == STORE_READ || write_one(data, batch, &why));
+    }
+    if (sound && database_run(data, "COMMIT", NULL, NULL, &why)) {
+        return;
+    }
+    STAILQ_FOREACH (batch, group, link) {
+        if (batch->mode != STORE_READ) {
+            batch->why = why;
+        }
+    }
+    if (database_in_transaction(data)) {
+        database_run(data, "ROLLBACK", NULL, NULL, &why);
+    }
+}
+
+/* Reads come after the commit, so that they see nothing uncommitted and work when the disk is full. */
+static void run_group(database *data, batch_list *group)
+{
+    store_mode strongest = STORE_READ;
+    store_batch *batch = NULL;
+    STAILQ_FOREACH (batch, group, link) {
+        strongest = batch->mode > strongest ? batch->mode : strongest;
+    }
+    if (strongest != STORE_READ) {
+        write_together(data, group, strongest == STORE_DURABLE);
+    }
+    STAILQ_FOREACH (batch, group, link) {
+        if (batch->mode == STORE_READ) {
+            run_statements(data, batch);
+        }
+    }
+}
+
+static void *serve_batches(void *context)
+{
+    store *const self = context;
+    pthread_mutex_lock(&self->lock);
+    while (!self->closing) {
+        if (STAILQ_EMPTY(&self->sent)) {
+            pthread_cond_wait(&self->asked, &self->lock);
+            continue;
+        }
+        batch_list group = STAILQ_HEAD_INITIALIZER(group);
+        STAILQ_CONCAT(&group, &self->sent);
+        pthread_mutex_unlock(&self->lock);
+        run_group(self->data, &group);
+        pthread_mutex_lock(&self->lock);
+        STAILQ_CONCAT(&self->ended, &group);
+        uv_async_send(&self->answered);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+static void answer(store_batch *batch)
+{
+    const bool failed = batch->why.code != FAIL_NONE;
+    batch->owner->unanswered--;
+    if (batch->listener.callback != NULL) {
+        batch->listener.callback(batch->listener.context, failed ? NULL : batch->rows, &batch->why);
+    } else if (failed) {
+        log_line("%s", batch->why.detail);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        json_decref(batch->statements[i].arguments);
+    }
+    json_decref(batch->rows);
+    free(batch->statements);
+    free(batch);
+}
+
+static void on_answered(uv_async_t *handle)
+{
+    store *const self = handle->data;
+    pthread_mutex_lock(&self->lock);
+    store_batch *batch = STAILQ_FIRST(&self->ended);
+    STAILQ_INIT(&self->ended);
+    pthread_mutex_unlock(&self->lock);
+    while (batch != NULL) {
+        store_batch *const next = STAILQ_NEXT(batch, link);
+        answer(batch);
+        batch = next;
+    }
+}
+
+store *store_open(uv_loop_t *loop, const char *path, failure *why)
+{
+    database *const data = database_open(path, why);
+    if (data == NULL) {
+        return NULL;
+    }
+    store *const self = must_allocate(sizeof *self);
+    *self = (store){.data = data, .lock = PTHREAD_MUTEX_INITIALIZER, .asked = PTHREAD_COND_INITIALIZER};
+    STAILQ_INIT(&self->sent);
+    STAILQ_INIT(&self->ended);
+    if (pthread_create(&self->thread, NULL, serve_batches, self) != 0) {
+        fail(why, FAIL_UNAVAILABLE, NULL, "cannot start a thread");
+        database_close(data);
+        free(self);
+        return NULL;
+    }
+    uv_async_init(loop, &self->answered, on_answered);
+    self->answered.data = self;
+    return self;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void store_close(store *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->closing = true;
+    pthread_cond_signal(&self->asked);
+    pthread_mutex_unlock(&self->lock);
+    pthread_join(self->thread, NULL);
+    database_close(self->data);
+    uv_close((uv_handle_t *)&self->answered, on_closed);
+}
+
+bool store_is_busy(const store *self)
+{
+    return self->unanswered > 0;
+}
+
+store_batch *store_begin(store *self, store_mode mode)
+{
+    store_batch *const batch = must_allocate(sizeof *batch);
+    batch->owner = self;
+    batch->mode = mode;
+    return batch;
+}
+
+void store_guard(store_batch *batch, failure_code code, const char *sql, json_t *arguments)
+{
+    batch->statements = must_resize(batch->statements, (batch->count + 1) * sizeof *batch->statements);
+    batch->statements[batch->count++] = (statement){sql, arguments, code};
+}
+
+void store_add(store_batch *batch, const char *sql, json_t *arguments)
+{
+    store_guard(batch, FAIL_NONE, sql, arguments);
+}
+
+void store_send(store_batch *batch, store_listener listener)
+{
+    store *const self = batch->owner;
+    batch->listener = listener;
+    self->unanswered++;
+    pthread_mutex_lock(&self->lock);
+    STAILQ_INSERT_TAIL(&self->sent, batch, link);
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_signal(&self->asked);
+}
+
+typedef struct {
+    bool ended;
+    json_t *rows;
+    failure *why;
+} awaited_batch;
+
+static void on_awaited(void *context, json_t *rows, const failure *why)
+{
+    awaited_batch *const awaited = context;
+    awaited->ended = true;
+    awaited->rows = json_incref(rows);
+    *awaited->why = *why;
+}
+
+json_t *store_send_and_wait(store_batch *batch, failure *why)
+{
+    uv_loop_t *const loop = batch->owner->answered.loop;
+    awaited_batch awaited = {.why = why};
+    store_send(batch, (store_listener){on_awaited, &awaited});
+    while (!awaited.ended) {
+        uv_run(loop, UV_RUN_ONCE);
+    }
+    return awaited.rows;
+}

@@ -1,0 +1,49 @@
+/*
+ * The database behind its own thread, so that the event loop never waits for the disk.
+ *
+ * A batch is a few statements that take effect together or not at all. Whatever batches have queued up
+ * share one commit. A batch sees the effect of every batch sent before it, and callbacks come on the
+ * loop, in the order of sending, after the commit.
+ */
+#pragma once
+
+#include "protocol/failure.h"
+
+#include <uv.h>
+
+typedef struct store store;
+typedef struct store_batch store_batch;
+
+typedef enum {
+    STORE_READ,
+    STORE_WRITE,  /* may be lost in a power cut */
+    STORE_DURABLE /* on the disk before its callback */
+} store_mode;
+
+/* `rows` holds those of all the statements, and is NULL on failure. Neither outlives the call. */
+typedef void store_callback(void *context, json_t *rows, const failure *why);
+
+/* Who is told of a batch's end. With no callback, a failure is logged. */
+typedef struct {
+    store_callback *callback;
+    void *context;
+} store_listener;
+
+store *store_open(uv_loop_t *loop, const char *path, failure *why);
+
+/* Only when it is not busy. */
+void store_close(store *self);
+bool store_is_busy(const store *self);
+
+store_batch *store_begin(store *self, store_mode mode);
+
+/* `sql` must outlive the batch. Takes the reference to `arguments`, an array or NULL. */
+void store_add(store_batch *batch, const char *sql, json_t *arguments);
+
+/* The same, but if the query finds a row, the batch fails with `code` and that row's `detail`. */
+void store_guard(store_batch *batch, failure_code code, const char *sql, json_t *arguments);
+
+void store_send(store_batch *batch, store_listener listener);
+
+/* For start-up: runs the loop until the batch has ended, and returns its rows or NULL. */
+json_t *store_send_and_wait(store_batch *batch, failure *why);
