@@ -60,4 +60,4 @@ if(GPUSIM_TESTS)
     add_subdirectory(tests)
 endif()
 
-#install(TARGETS gpusimd gpusim-worker gpusimctl)
+install(TARGETS gpusimd gpusim-worker gpusimctl)

@@ -1,0 +1,244 @@
+#include "client/commands.h"
+
+#include "client/files.h"
+#include "client/follow.h"
+#include "client/show.h"
+#include "client/spec.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* A quick job is then over before any progress is shown, in one request. */
+static const double FIRST_WAIT_SECONDS = 0.2;
+
+static const call GET;
+
+static json_int_t job_id(const char *word)
+{
+    const size_t digits = strspn(word, "0123456789");
+    if (digits == 0 || digits > 18 || word[digits] != '\0') {
+        quit(EXIT_REFUSED, "\"%s\" is not a job's number", word);
+    }
+    return strtoll(word, NULL, 10);
+}
+
+/* Frees the reply. */
+static exit_status present(const invocation *asked, reply answer, void (*show)(const json_t *document))
+{
+    answer = server_insist(asked->daemon, answer);
+    if (asked->json) {
+        fputs(answer.text, stdout);
+    } else {
+        show(answer.document);
+    }
+    reply_free(&answer);
+    return EXIT_DONE;
+}
+
+static reply get_job(const invocation *asked)
+{
+    return server_insist(asked->daemon,
+                         server_try(asked->daemon, GET, "/v1/jobs/%lld", job_id(*asked->words)));
+}
+
+typedef enum {
+    TO_VALIDATE,
+    TO_SUBMIT,
+    TO_RUN
+} purpose;
+
+static reply send_spec(const invocation *asked, purpose aim)
+{
+    json_t *const spec = spec_from_words(asked->words);
+    if (asked->printed != NULL) {
+        spec_ask_for(spec, asked->printed);
+    }
+    json_t *const uploads = spec_upload_files(spec, asked->daemon);
+    char *const text = json_dumps(spec, JSON_COMPACT);
+    if (aim == TO_RUN) {
+        follow_cancel_on_interrupt();
+    }
+    const reply answer =
+        aim == TO_VALIDATE ? server_try(asked->daemon, (call){.method = "POST", .body = text}, "/v1/validate")
+                           : follow_submit(asked->daemon, text, aim == TO_RUN ? FIRST_WAIT_SECONDS : 0);
+    if (aim == TO_VALIDATE || answer.status >= 400) {
+        spec_discard_uploads(uploads, asked->daemon);
+    }
+    free(text);
+    json_decref(uploads);
+    json_decref(spec);
+    return server_insist(asked->daemon, answer);
+}
+
+static exit_status see_through(const invocation *asked, reply job)
+{
+    job = follow_to_end(asked->daemon, job);
+    const bool done = strcmp(text_at(job.document, "state"), "done") == 0;
+    if (asked->json) {
+        fputs(job.text, stdout);
+    } else if (asked->printed == NULL) {
+        show_job(job.document);
+    }
+    show_troubles(job.document);
+    if (done && asked->folder != NULL) {
+        files_save_all(asked->daemon, job.document, asked->folder);
+    }
+    if (done && asked->printed != NULL) {
+        files_print(asked->daemon, integer_at(job.document, "id"), asked->printed);
+    }
+    reply_free(&job);
+    return done ? EXIT_DONE : EXIT_FAILED;
+}
+
+static exit_status run(const invocation *asked)
+{
+    return see_through(asked, send_spec(asked, TO_RUN));
+}
+
+static exit_status await(const invocation *asked)
+{
+    return see_through(asked, get_job(asked));
+}
+
+static void show_id(const json_t *job)
+{
+    printf("%lld\n", integer_at(job, "id"));
+}
+
+static exit_status submit(const invocation *asked)
+{
+    return present(asked, send_spec(asked, TO_SUBMIT), show_id);
+}
+
+static exit_status validate(const invocation *asked)
+{
+    return present(asked, send_spec(asked, TO_VALIDATE), show_estimate);
+}
+
+static exit_status list(const invocation *asked)
+{
+    char *query = formatted("%s", "");
+    for (char *const *word = asked->words; *word != NULL; word++) {
+        const size_t key_length = strspn(*word, "abcdefghijklmnopqrstuvwxyz_");
+        if ((*word)[key_length] != '=') {
+            quit(EXIT_REFUSED, "\"%s\" is not a filter such as state=running or limit=20", *word);
+        }
+        char *const value = server_escape(asked->daemon, *word + key_length + 1);
+        char *const longer =
+            formatted("%s%c%.*s=%s", query, *query == '\0' ? '?' : '&', (int)key_length, *word, value);
+        free(value);
+        free(query);
+        query = longer;
+    }
+    const reply answer = server_try(asked->daemon, GET, "/v1/jobs%s", query);
+    free(query);
+    return present(asked, answer, show_jobs);
+}
+
+static void show_job_and_troubles(const json_t *job)
+{
+    show_job(job);
+    show_troubles(job);
+}
+
+static exit_status show(const invocation *asked)
+{
+    return present(asked, get_job(asked), show_job_and_troubles);
+}
+
+static void show_state(const json_t *job)
+{
+    printf("job %lld: %s\n", integer_at(job, "id"), text_at(job, "state"));
+}
+
+static exit_status cancel(const invocation *asked)
+{
+    const call post = {.method = "POST", .body = ""};
+    for (char *const *word = asked->words; *word != NULL; word++) {
+        present(asked, server_try(asked->daemon, post, "/v1/jobs/%lld/cancel", job_id(*word)), show_state);
+    }
+    return EXIT_DONE;
+}
+
+static exit_status delete_jobs(const invocation *asked)
+{
+    for (char *const *word = asked->words; *word != NULL; word++) {
+        reply answer = server_try(asked->daemon, (call){.method = "DELETE"}, "/v1/jobs/%lld", job_id(*word));
+        answer = server_insist(asked->daemon, answer);
+        reply_free(&answer);
+    }
+    return EXIT_DONE;
+}
+
+static exit_status get(const invocation *asked)
+{
+    const json_int_t id = job_id(asked->words[0]);
+    const char *const name = asked->words[1] != NULL ? asked->words[1] : asked->printed;
+    if (name != NULL && asked->folder != NULL) {
+        files_save(asked->daemon, id, name, asked->folder);
+    } else if (name != NULL) {
+        files_print(asked->daemon, id, name);
+    } else {
+        reply job = get_job(asked);
+        if (strcmp(text_at(job.document, "state"), "done") != 0) {
+            quit(EXIT_REFUSED, "job %lld has no files: its state is %s", id, text_at(job.document, "state"));
+        }
+        if (json_array_size(json_object_get(job.document, "files")) == 0) {
+            complain("job %lld wrote no files", id);
+        }
+        files_save_all(asked->daemon, job.document, asked->folder != NULL ? asked->folder : ".");
+        reply_free(&job);
+    }
+    return EXIT_DONE;
+}
+
+static exit_status status(const invocation *asked)
+{
+    return present(asked, server_try(asked->daemon, GET, "/status"), show_status);
+}
+
+static void show_all_kinds(const json_t *document)
+{
+    show_kinds(json_object_get(document, "kinds"));
+}
+
+static exit_status kinds(const invocation *asked)
+{
+    reply answer = server_insist(asked->daemon, server_try(asked->daemon, GET, "/v1/kinds"));
+    if (*asked->words == NULL) {
+        return present(asked, answer, show_all_kinds);
+    }
+    const json_t *const all = json_object_get(answer.document, "kinds");
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        const json_t *const kind = json_array_get(all, i);
+        if (strcasecmp(text_at(kind, "kind"), *asked->words) != 0) {
+            continue;
+        }
+        if (asked->json) {
+            json_dumpf(kind, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
+            putchar('\n');
+        } else {
+            show_kind(kind);
+        }
+        reply_free(&answer);
+        return EXIT_DONE;
+    }
+    quit(EXIT_REFUSED, "there is no kind \"%s\"; gpusimctl kinds lists them", *asked->words);
+}
+
+const command COMMANDS[] = {
+    {"run", run, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, true},
+    {"submit", submit, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, false},
+    {"validate", validate, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, false},
+    {"list", list, "[FILTER=VALUE]...", 0, INT_MAX, false},
+    {"show", show, "ID", 1, 1, false},
+    {"wait", await, "ID", 1, 1, true},
+    {"cancel", cancel, "ID...", 1, INT_MAX, false},
+    {"rm", delete_jobs, "ID...", 1, INT_MAX, false},
+    {"get", get, "ID [FILE]", 1, 2, true},
+    {"status", status, "", 0, 0, false},
+    {"kinds", kinds, "[KIND]", 0, 1, false},
+    {0},
+};

@@ -1,0 +1,160 @@
+#include "client/follow.h"
+
+#include "client/units.h"
+
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BAR_WIDTH = 30,
+    RETRY_MICROSECONDS = 250000
+};
+
+static const double PATIENCE_SECONDS = 600; /* long enough for a reboot */
+static const double REDRAW_SECONDS = 0.2;
+static const double QUIET_WAIT_SECONDS = 30;
+
+static volatile sig_atomic_t interrupted;
+
+typedef struct {
+    bool shown;
+    double first_seen; /* when, and how far, the job was first seen running */
+    double first_progress;
+} progress_bar;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void on_interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupted = true;
+}
+
+void follow_cancel_on_interrupt(void)
+{
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND}, NULL);
+}
+
+static void erase(progress_bar *bar)
+{
+    if (bar->shown) {
+        fputs("\r\033[K", stderr);
+    }
+    bar->shown = false;
+}
+
+static void draw(progress_bar *bar, const json_t *job)
+{
+    const double progress = number_at(job, "progress");
+    const bool running = strcmp(text_at(job, "state"), "running") == 0;
+    if (!running || bar->first_seen == 0 || progress < bar->first_progress) {
+        bar->first_seen = now();
+        bar->first_progress = progress;
+    }
+    char cells[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++) {
+        cells[i] = i + 1 <= progress * BAR_WIDTH ? '#' : '.';
+    }
+    fprintf(stderr, "\rjob %lld [%s] ", integer_at(job, "id"), cells);
+    if (running) {
+        fprintf(stderr, "%.1f%%", 100 * progress);
+    } else {
+        fputs(text_at(job, "state"), stderr);
+    }
+    const double elapsed = now() - bar->first_seen;
+    if (elapsed > 1 && progress > bar->first_progress) {
+        fprintf(stderr, ", %s left",
+                as_duration(elapsed * (1 - progress) / (progress - bar->first_progress)).text);
+    }
+    fputs("\033[K", stderr);
+    bar->shown = true;
+}
+
+/* 502 and 504 come from a proxy in front of the daemon. */
+static bool is_outage(const reply *answer)
+{
+    return answer->status == 0 || (answer->status >= 502 && answer->status <= 504);
+}
+
+/* Whether to ask again after this reply, in which case it has been freed and a moment has passed. */
+static bool sit_out(reply *answer, double *began)
+{
+    if (!is_outage(answer) || interrupted) {
+        return false;
+    }
+    if (*began == 0) {
+        *began = now();
+        complain("the daemon has gone away; waiting for it to come back");
+    }
+    if (now() - *began > PATIENCE_SECONDS) {
+        return false;
+    }
+    reply_free(answer);
+    usleep(RETRY_MICROSECONDS);
+    return true;
+}
+
+reply follow_submit(server *daemon, const char *spec, double wait_seconds)
+{
+    unsigned long long random[2];
+    if (getentropy(random, sizeof random) != 0) {
+        quit(EXIT_FAILED, "the system gives no random numbers");
+    }
+    char key[40];
+    snprintf(key, sizeof key, "%016llx%016llx", random[0], random[1]);
+
+    const call asked = {.method = "POST", .body = spec, .idempotency_key = key};
+    double outage = 0;
+    for (;;) {
+        reply answer = server_try(daemon, asked, "/v1/jobs?wait=%g", wait_seconds);
+        if ((answer.never_sent && outage == 0) || !sit_out(&answer, &outage)) {
+            return answer;
+        }
+    }
+}
+
+static reply ask_again(server *daemon, json_int_t id, progress_bar *bar)
+{
+    const double seconds = isatty(STDERR_FILENO) ? REDRAW_SECONDS : QUIET_WAIT_SECONDS;
+    double outage = 0;
+    while (!interrupted) {
+        reply answer =
+            server_try(daemon, (call){.abandon = &interrupted}, "/v1/jobs/%lld?wait=%g", id, seconds);
+        if (!reply_is_success(&answer)) {
+            erase(bar);
+        }
+        if (!sit_out(&answer, &outage) && !interrupted) {
+            return answer;
+        }
+        reply_free(&answer);
+    }
+    erase(bar);
+    reply answer = server_try(daemon, (call){.method = "POST", .body = ""}, "/v1/jobs/%lld/cancel", id);
+    if (is_outage(&answer)) {
+        complain("job %lld could not be cancelled, and will go on when the daemon is back", id);
+    }
+    return answer;
+}
+
+reply follow_to_end(server *daemon, reply job)
+{
+    progress_bar bar = {0};
+    while (*text_at(job.document, "finished_at") == '\0') {
+        if (isatty(STDERR_FILENO)) {
+            draw(&bar, job.document);
+        }
+        const json_int_t id = integer_at(job.document, "id");
+        reply_free(&job);
+        job = server_insist(daemon, ask_again(daemon, id, &bar));
+    }
+    erase(&bar);
+    signal(SIGINT, SIG_DFL);
+    return job;
+}

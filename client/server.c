@@ -1,0 +1,257 @@
+#include "client/server.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char SYSTEM_SOCKET[] = "/run/gpusimd/gpusimd.sock";
+static const char UNIX_SCHEME[] = "unix:";
+static const long CONNECT_SECONDS = 10;
+
+struct server {
+    CURL *curl;
+    char *name; /* as the user knows it */
+    char *base; /* what a path is appended to */
+    char *authorization;
+    char *unproxied;
+    bool prints_refusals;
+};
+
+typedef struct {
+    CURL *curl;
+    const call *asked;
+    FILE *text;
+    int write_error;
+} transfer;
+
+static const char *setting(const char *name)
+{
+    const char *const value = getenv(name);
+    return value != NULL && *value != '\0' ? value : NULL;
+}
+
+static char *find_name(const char *url)
+{
+    const char *const given = url != NULL ? url : setting("GPUSIM_URL");
+    if (given != NULL) {
+        return formatted("%s", given);
+    }
+    if (access(SYSTEM_SOCKET, F_OK) == 0) {
+        return formatted("%s%s", UNIX_SCHEME, SYSTEM_SOCKET);
+    }
+    return formatted("http://127.0.0.1:8750");
+}
+
+static char *find_authorization(void)
+{
+    char token[512] = "";
+    if (setting("GPUSIM_TOKEN") != NULL) {
+        sscanf(setting("GPUSIM_TOKEN"), "%511s", token);
+    } else if (setting("HOME") != NULL) {
+        char *const path = formatted("%s/.config/gpusim/token", setting("HOME"));
+        FILE *const file = fopen(path, "re");
+        if (file != NULL) {
+            if (fscanf(file, "%511s", token) != 1) {
+                complain("%s holds no token", path);
+            }
+            fclose(file);
+        }
+        free(path);
+    }
+    return token[0] != '\0' ? formatted("Authorization: Bearer %s", token) : NULL;
+}
+
+static const char *socket_path(const server *self)
+{
+    return strncmp(self->name, UNIX_SCHEME, strlen(UNIX_SCHEME)) == 0 ? self->name + strlen(UNIX_SCHEME)
+                                                                      : NULL;
+}
+
+server *server_open(const char *url)
+{
+    server *const self = calloc(1, sizeof *self);
+    if (self == NULL || (self->curl = curl_easy_init()) == NULL) {
+        quit(EXIT_UNREACHABLE, "cannot start libcurl");
+    }
+    self->name = find_name(url);
+    self->base = formatted("%s", socket_path(self) != NULL ? "http://localhost" : self->name);
+    for (char *end = strchr(self->base, '\0'); end > self->base && end[-1] == '/'; end--) {
+        end[-1] = '\0';
+    }
+    self->authorization = find_authorization();
+
+    /* A site's proxy cannot reach this machine's loopback. */
+    const char *const others = setting("no_proxy") != NULL ? setting("no_proxy") : setting("NO_PROXY");
+    const bool all = others != NULL && strcmp(others, "*") == 0;
+    self->unproxied = formatted("%s%s", all ? "" : "localhost,127.0.0.1,::1,", others != NULL ? others : "");
+    return self;
+}
+
+void server_close(server *self)
+{
+    curl_easy_cleanup(self->curl);
+    free(self->name);
+    free(self->base);
+    free(self->authorization);
+    free(self->unproxied);
+    free(self);
+}
+
+static size_t on_bytes(char *bytes, size_t size, size_t count, void *context)
+{
+    transfer *const self = context;
+    long status = 0;
+    curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
+    FILE *const out = status == 200 && self->asked->download != NULL ? self->asked->download : self->text;
+    const size_t written = fwrite(bytes, size, count, out);
+    self->write_error = written < count ? errno : 0;
+    return written;
+}
+
+static int on_tick(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
+{
+    (void)to_get;
+    (void)got;
+    (void)to_send;
+    (void)sent;
+    const transfer *const self = context;
+    return self->asked->abandon != NULL && *self->asked->abandon;
+}
+
+static void set_body(CURL *curl, const call *asked)
+{
+    struct stat status;
+    if (asked->upload != NULL) {
+        curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+        curl_easy_setopt(curl, CURLOPT_READDATA, asked->upload);
+        if (fstat(fileno(asked->upload), &status) == 0 && S_ISREG(status.st_mode)) {
+            curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE,
+                             (curl_off_t)(status.st_size - ftello(asked->upload)));
+        }
+    } else if (asked->body != NULL) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, asked->body);
+    }
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, asked->method);
+}
+
+static struct curl_slist *headers_of(const server *self, const call *asked)
+{
+    struct curl_slist *headers = NULL;
+    if (asked->body != NULL) {
+        headers = curl_slist_append(headers, "Content-Type: application/json");
+    }
+    if (self->authorization != NULL) {
+        headers = curl_slist_append(headers, self->authorization);
+    }
+    if (asked->idempotency_key != NULL) {
+        char *const header = formatted("Idempotency-Key: %s", asked->idempotency_key);
+        headers = curl_slist_append(headers, header);
+        free(header);
+    }
+    return headers;
+}
+
+static CURLcode perform(const server *self, const char *url, transfer *progress)
+{
+    CURL *const curl = self->curl;
+    struct curl_slist *const headers = headers_of(self, progress->asked);
+    curl_easy_reset(curl);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path(self));
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, self->unproxied);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "gpusimctl/" GPUSIM_VERSION);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, progress);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    set_body(curl, progress->asked);
+    const CURLcode code = curl_easy_perform(curl);
+    curl_slist_free_all(headers);
+    return code;
+}
+
+reply server_try(server *self, call asked, const char *path, ...)
+{
+    char route[4096];
+    va_list arguments;
+    va_start(arguments, path);
+    vsnprintf(route, sizeof route, path, arguments);
+    va_end(arguments);
+
+    reply answer = {0};
+    transfer progress = {self->curl, &asked, open_memstream(&answer.text, &answer.length), 0};
+    char *const url = formatted("%s%s", self->base, route);
+    const CURLcode code = perform(self, url, &progress);
+    free(url);
+    fclose(progress.text);
+    answer.write_error = progress.write_error;
+    if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
+        quit(EXIT_REFUSED, "the server must be http://HOST:PORT, https://HOST:PORT or unix:PATH, not \"%s\"",
+             self->name);
+    }
+    if (code == CURLE_OK) {
+        curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &answer.status);
+        answer.document = json_loadb(answer.text, answer.length, 0, NULL);
+    } else {
+        long sent = 0;
+        curl_easy_getinfo(self->curl, CURLINFO_REQUEST_SIZE, &sent);
+        answer.never_sent = sent == 0;
+        snprintf(answer.trouble, sizeof answer.trouble, "%s", curl_easy_strerror(code));
+    }
+    if (reply_is_success(&answer) && answer.status != 204 && asked.download == NULL &&
+        answer.document == NULL) {
+        quit(EXIT_UNREACHABLE, "what answers at %s is not gpusimd", self->name);
+    }
+    return answer;
+}
+
+void reply_free(reply *answer)
+{
+    json_decref(answer->document);
+    free(answer->text);
+    *answer = (reply){0};
+}
+
+reply server_insist(const server *self, reply answer)
+{
+    if (answer.write_error != 0) {
+        quit(EXIT_FAILED, "cannot write the file: %s", strerror(answer.write_error));
+    }
+    if (reply_is_success(&answer)) {
+        return answer;
+    }
+    if (answer.status == 0) {
+        quit(EXIT_UNREACHABLE, "cannot reach gpusimd at %s: %s. Start it, or name another with --url",
+             self->name, answer.trouble);
+    }
+    if (*text_at(answer.document, "detail") == '\0') {
+        quit(EXIT_UNREACHABLE, "what answers at %s is not gpusimd: HTTP status %ld", self->name,
+             answer.status);
+    }
+    if (self->prints_refusals) {
+        fputs(answer.text, stdout);
+    }
+    quit(answer.status == 503 ? EXIT_UNREACHABLE : EXIT_REFUSED, "%s", text_at(answer.document, "detail"));
+}
+
+void server_print_refusals(server *self)
+{
+    self->prints_refusals = true;
+}
+
+char *server_escape(const server *self, const char *text)
+{
+    char *const escaped = curl_easy_escape(self->curl, text, 0);
+    char *const copy = formatted("%s", escaped);
+    curl_free(escaped);
+    return copy;
+}

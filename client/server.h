@@ -1,0 +1,48 @@
+/* The connection to the daemon. */
+#pragma once
+
+#include "client/base.h"
+
+#include <signal.h>
+
+typedef struct server server;
+
+typedef struct {
+    const char *method; /* NULL for GET */
+    const char *body;
+    FILE *upload;   /* the body, in place of text */
+    FILE *download; /* where the body of a successful reply goes, in place of `text` */
+    const char *idempotency_key;
+    const volatile sig_atomic_t *abandon; /* gives up once this is set; may be NULL */
+} call;
+
+typedef struct {
+    long status;       /* 0 if no whole reply came */
+    bool never_sent;   /* because there was no connection */
+    int write_error;   /* an errno, from writing the download */
+    char trouble[256]; /* why none came */
+    char *text;
+    size_t length;
+    json_t *document; /* NULL if the text is not JSON */
+} reply;
+
+/* `url` may be NULL for the usual one. */
+server *server_open(const char *url);
+void server_close(server *self);
+
+reply server_try(server *self, call asked, const char *path, ...) __attribute__((format(printf, 3, 4)));
+void reply_free(reply *answer);
+
+static inline bool reply_is_success(const reply *answer)
+{
+    return answer->status >= 200 && answer->status < 300;
+}
+
+/* Returns a reply that is a success. After any other it says why, and ends the program. */
+reply server_insist(const server *self, reply answer);
+
+/* Has server_insist print a refusal's document too, for --json. */
+void server_print_refusals(server *self);
+
+/* A value as it goes in a query or a path. The caller frees it. */
+char *server_escape(const server *self, const char *text);

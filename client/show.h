@@ -1,0 +1,14 @@
+/* The daemon's documents, laid out for people on standard output. */
+#pragma once
+
+#include "client/base.h"
+
+void show_job(const json_t *job);
+void show_jobs(const json_t *list);
+void show_estimate(const json_t *validated);
+void show_status(const json_t *status);
+void show_kinds(const json_t *kinds);
+void show_kind(const json_t *kind);
+
+/* A job's warnings and its error go to standard error. */
+void show_troubles(const json_t *job);
