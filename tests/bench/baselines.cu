@@ -162,3 +162,11 @@ baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generati
     check(cudaFree(next));
     return {seconds, summed.answer};
 }
+
+double gpu_memory_used(void)
+{
+    size_t available = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&available, &total));
+    return (double)(total - available);
+}

@@ -28,6 +28,9 @@ baseline baseline_thread_a_lane(pi_generator generator, pi_precision precision, 
 /* An int a cell and a launch a generation, from a soup of density 0.5. */
 baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generations);
 
+/* In bytes, by all programs. */
+double gpu_memory_used(void);
+
 #ifdef __cplusplus
 }
 #endif

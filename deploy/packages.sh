@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Installs those Debian or Ubuntu packages of the named groups that are missing.
+# Usage: deploy/packages.sh [build] [test] [bench] [lint] [bundle]
+set -euo pipefail
+
+declare -A groups=(
+    [build]="build-essential cmake pkg-config libcurl4-gnutls-dev libgnutls28-dev libjansson-dev
+        libmicrohttpd-dev libpng-dev libsqlite3-dev libuv1-dev zlib1g-dev"
+    [test]="libcriterion-dev"
+    [bench]="golly"
+    [lint]="clang-format clang-tidy git libomp-dev shellcheck"
+    [bundle]="patchelf"
+)
+
+is_installed() {
+    # Either of libcurl's flavours will do, and they conflict.
+    if [[ $1 == libcurl4-* ]] && pkg-config --exists libcurl 2>/dev/null; then
+        return 0
+    fi
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu; see $0 for the libraries to install." >&2
+    exit 0
+fi
+
+missing=()
+for group in "$@"; do
+    for package in ${groups[$group]:?is not a group of packages}; do
+        is_installed "$package" || missing+=("$package")
+    done
+done
+if ((${#missing[@]} == 0)); then
+    exit 0
+fi
+
+echo "Installing ${missing[*]}"
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+if ((EUID != 0)); then
+    as_root=(sudo "${as_root[@]}")
+fi
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null

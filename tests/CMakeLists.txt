@@ -1,0 +1,33 @@
+pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
+
+add_library(support STATIC support/basics.c support/daemon.c support/process.c)
+target_link_libraries(support PUBLIC protocol PRIVATE PkgConfig::libcurl PkgConfig::zlib)
+add_dependencies(support gpusimd gpusimctl)
+
+add_executable(gpusim-unit-tests support/engine.c
+    unit/http.c unit/life.c unit/patterns.c unit/pi.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c)
+target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng)
+
+add_executable(gpusim-faulty-worker faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
+target_link_libraries(gpusim-faulty-worker PRIVATE engine)
+
+add_executable(gpusim-e2e-tests e2e/client.c e2e/files.c e2e/jobs.c e2e/recovery.c e2e/refusals.c)
+target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfig::criterion)
+add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
+
+add_executable(gpusim-bench bench/daemon.c bench/life.c bench/main.c bench/pi.c)
+target_link_libraries(gpusim-bench PRIVATE support)
+
+if(with_cuda)
+    target_sources(gpusim-faulty-worker PRIVATE faulty/kernel.cu)
+    target_sources(gpusim-bench PRIVATE bench/baselines.cu)
+    target_compile_definitions(gpusim-bench PRIVATE GPUSIM_CUDA)
+    target_link_libraries(gpusim-bench PRIVATE CUDA::cudart_static)
+endif()
+
+foreach(suite unit e2e)
+    add_test(NAME ${suite} COMMAND gpusim-${suite}-tests --verbose WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+install(TARGETS gpusim-unit-tests gpusim-e2e-tests gpusim-faulty-worker gpusim-bench
+    RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)

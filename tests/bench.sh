@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Builds and runs the benchmark, or the named parts of it. See docs/performance.md.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+deploy/packages.sh build test bench
+cmake -S . -B build --log-level=NOTICE -DGPUSIM_TESTS=ON
+cmake --build build --parallel "$(nproc)" --target gpusim-bench
+exec build/bin/gpusim-bench "$@"

@@ -1,0 +1,128 @@
+#include "protocol/clock.h"
+#include "protocol/memory.h"
+#include "tests/bench/baselines.h"
+#include "tests/bench/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    RUNS = 3,
+    GENERATIONS = 1000,
+    CPU_SIDE = 4096
+};
+
+static const char *const CONWAY = "B3/S23";
+
+static char *soup_of(plain_world world, const char *rule, double generations)
+{
+    return text_of(
+        "'kind':'life','width':%d,'height':%d,'boundary':'%s','rule':'%s','seed':1,'generations':%.0f",
+        world.width, world.height, world.torus ? "torus" : "dead", rule, generations);
+}
+
+/* Returns the seconds that it took, or NAN without Golly. */
+static double run_golly(const char *start, int generations, const char *end)
+{
+    const double began = clock_seconds();
+    const char *const count = text_of("%d", generations);
+    const ending ended = process_finish(
+        process_start("bgolly", WORDS("-a", "QuickLife", "-q", "-q", "-m", count, "-o", end, start), NULL));
+    return ended.status == 0 ? clock_seconds() - began : NAN;
+}
+
+void bench_life_on_cpu(void)
+{
+    const plain_world world = {.width = CPU_SIDE, .height = CPU_SIDE, .torus = true};
+    const json_t *const soup = run_to_end(text_of("{%s,'files':['final.rle']}", soup_of(world, CONWAY, 0)));
+    const char *const start = write_scratch("start.rle", get_file(integer_at(soup, "id"), "final.rle"));
+    const char *const end = scratch_path("end.rle");
+    const double reading_and_writing = run_golly(start, 0, end);
+    const double seconds = run_golly(start, GENERATIONS, end) - reading_and_writing;
+    if (isnan(seconds)) {
+        puts("skipped: its baseline needs bgolly, from the package golly");
+        return;
+    }
+    const json_t *const golly =
+        run_to_end(text_of("{'kind':'life','generations':0,'files':[],'pattern':{'upload':%" PRId64 "}}",
+                           upload(read_whole(end))));
+    const json_t *const job = best_run(soup_of(world, CONWAY, GENERATIONS), RUNS);
+    const double rate = number_at(job, "work.count") / seconds;
+    report_row((row){
+        "4096x4096", "updates/s", number_at(job, "work.per_second"), "bgolly's QuickLife", rate, 5 * rate,
+        .answer_is_right = json_equal(at(job, "result.checksum"), at(golly, "result.checksum"))});
+}
+
+#ifdef GPUSIM_CUDA
+
+/* The plain kernel gets as many generations as make this many updates, a few seconds' worth. */
+static const double PLAIN_UPDATES = 3e11;
+
+typedef struct {
+    plain_world world;
+    const char *rule;
+    double generations;
+    double floor;         /* updates a second */
+    double binary_banter; /* the same, for that program's kernel on an H100; or 0 */
+} life_case;
+
+static const life_case CASES[] = {
+    {{65536, 65536, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 4.0e13, 2.46e13},
+    {{16384, 16384, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 2.25e13},
+    {{50001, 49999, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 0},
+    {{50001, 49999, false, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 0},
+    {{65536, 65536, true, 0x1C8, 0x1D8}, "B3678/S34678", GENERATIONS, 2.0e13, 0},
+    {{512, 512, true, 1 << 3, 3 << 2}, "B3/S23", 1e6, 512 * 512 * 1e6 / 0.15, 512 * 512 * 1e6 / 0.54},
+};
+
+/* Against the plain kernel as far as that goes, and from there against the CPU back end. */
+static bool is_right(const life_case *one, const json_t *job, double plain_generations, baseline plain)
+{
+    const json_t *const shorter = best_run(soup_of(one->world, one->rule, plain_generations), 1);
+    if (!json_equal(at(shorter, "result.checksum"), kept_json(json_sprintf("%016" PRIx64, plain.answer)))) {
+        return false;
+    }
+    const char *const on_cpu =
+        text_of("%s,'backend':'cpu'", soup_of(one->world, one->rule, one->generations));
+    return plain_generations == one->generations ||
+           json_equal(at(job, "result"), at(best_run(on_cpu, 1), "result"));
+}
+
+static void bench_case(const life_case *one)
+{
+    const double cells = (double)one->world.width * one->world.height;
+    const double memory_before = gpu_memory_used();
+    const json_t *const job = best_run(soup_of(one->world, one->rule, one->generations), RUNS);
+    const double memory = gpu_memory_used() - memory_before; /* a worker keeps its pool for a few seconds */
+
+    const double plain_generations = fmin(one->generations, floor(PLAIN_UPDATES / cells));
+    const baseline plain = baseline_int_a_cell(one->world, 1, (uint64_t)plain_generations);
+    row measured = {text_of("%dx%d %s %s", one->world.width, one->world.height,
+                            one->world.torus ? "torus" : "dead", one->rule),
+                    "updates/s",
+                    number_at(job, "work.per_second"),
+                    "an int a cell",
+                    cells * plain_generations / plain.seconds,
+                    one->floor,
+                    .answer_is_right = is_right(one, job, plain_generations, plain)};
+    report_row(measured);
+    if (one->binary_banter > 0) {
+        measured.work = "  the same";
+        measured.rival = "binary-banter (quoted)";
+        measured.rival_figure = one->binary_banter;
+        report_row(measured);
+    }
+    if (one == CASES) {
+        report_row((row){"  its device memory", "bits/cell", 8 * memory / cells, .floor = 2.2,
+                         .less_is_better = true, .answer_is_right = measured.answer_is_right});
+    }
+}
+
+void bench_life_on_gpu(void)
+{
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        bench_case(&CASES[i]);
+    }
+}
+
+#endif

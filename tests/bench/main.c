@@ -1,0 +1,102 @@
+/* Measures jobs through the daemon, checks their answers, and prints each beside its baseline and floor. */
+#include "protocol/memory.h"
+#include "tests/bench/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+    bool needs_gpu;
+    bool on_one_core;
+} PARTS[] = {
+#ifdef GPUSIM_CUDA
+    {"life", bench_life_on_gpu, true, false}, {"pi", bench_pi_on_gpu, true, false},
+#endif
+    {"daemon", bench_daemon, false, false},   {"cpu-life", bench_life_on_cpu, false, true},
+    {"cpu-pi", bench_pi_on_cpu, false, true},
+};
+
+static int rows;
+static int missed;
+static int wrong;
+
+void report_row(row measured)
+{
+    const bool met =
+        measured.less_is_better ? measured.figure <= measured.floor : measured.figure >= measured.floor;
+    const double lead = measured.less_is_better ? measured.rival_figure / measured.figure
+                                                : measured.figure / measured.rival_figure;
+    printf("%-40s %9.3g %-10s floor %8.3g %-6s %-5s", measured.work, measured.figure, measured.unit,
+           measured.floor, met ? "met" : "MISSED", measured.answer_is_right ? "right" : "WRONG");
+    if (measured.rival != NULL) {
+        printf(" %7.2fx %s, %.3g", lead, measured.rival, measured.rival_figure);
+    }
+    putchar('\n');
+    fflush(stdout);
+    rows++;
+    missed += !met;
+    wrong += !measured.answer_is_right;
+}
+
+json_t *best_run(const char *spec_members, int runs)
+{
+    json_t *best = NULL;
+    for (int run = 0; run < runs; run++) {
+        json_t *const job = run_to_end(text_of("{'exclusive':true,'files':[],%s}", spec_members));
+        if (best != NULL && !json_equal(at(job, "result"), at(best, "result"))) {
+            give_up("two runs of %s differ", spec_members);
+        }
+        if (best == NULL || number_at(job, "timings.compute_ms") < number_at(best, "timings.compute_ms")) {
+            best = job;
+        }
+    }
+    return best;
+}
+
+static void run_part(size_t part)
+{
+    if (PARTS[part].on_one_core) {
+        setenv("OMP_NUM_THREADS", "1", true);
+    }
+    daemon_start(WORDS("--backend", PARTS[part].on_one_core ? "cpu" : "auto"));
+    unsetenv("OMP_NUM_THREADS");
+    const json_t *const status = get_status();
+    if (PARTS[part].needs_gpu && !json_is_null(at(status, "no_gpu"))) {
+        printf("\n%s: skipped, %s\n", PARTS[part].name, string_at(status, "no_gpu"));
+    } else {
+        printf("\n%s: %s%s\n", PARTS[part].name, PARTS[part].on_one_core ? "one core of " : "",
+               string_at(status, "devices.0.name"));
+        PARTS[part].run();
+    }
+    daemon_stop();
+}
+
+int main(int argc, char **argv)
+{
+    bool chosen[COUNT_OF(PARTS)] = {false};
+    for (int word = 1; word < argc; word++) {
+        size_t part = 0;
+        while (part < COUNT_OF(PARTS) && strcmp(PARTS[part].name, argv[word]) != 0) {
+            part++;
+        }
+        if (part == COUNT_OF(PARTS)) {
+            fputs("Usage: gpusim-bench [PART]...\nThe parts are:", stderr);
+            for (part = 0; part < COUNT_OF(PARTS); part++) {
+                fprintf(stderr, " %s", PARTS[part].name);
+            }
+            fputc('\n', stderr);
+            return 2;
+        }
+        chosen[part] = true;
+    }
+    for (size_t part = 0; part < COUNT_OF(PARTS); part++) {
+        if (argc == 1 || chosen[part]) {
+            run_part(part);
+        }
+    }
+    printf("\n%d rows, %d floors missed, %d wrong answers. The floors are set for an H100.\n", rows, missed,
+           wrong);
+    return wrong > 0;
+}

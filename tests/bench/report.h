@@ -1,0 +1,27 @@
+/* The benchmark's table. */
+#pragma once
+
+#include "tests/support/daemon.h"
+
+typedef struct {
+    const char *work;
+    const char *unit;
+    double figure;
+    const char *rival; /* the baseline's name, or NULL */
+    double rival_figure;
+    double floor; /* in the same unit */
+    bool less_is_better;
+    bool answer_is_right;
+} row;
+
+void report_row(row measured);
+
+/* The run with the least `compute_ms` among a few of a spec, each with the device to itself. */
+json_t *best_run(const char *spec_members, int runs);
+
+/* Each is a part of the benchmark. */
+void bench_pi_on_gpu(void);
+void bench_life_on_gpu(void);
+void bench_pi_on_cpu(void);
+void bench_life_on_cpu(void);
+void bench_daemon(void);

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "tests/support/checks.h"
+#include "tests/support/daemon.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+/* A test with a daemon that has these flags, which must stop cleanly at its end. */
+#define DAEMON_TEST(suite, name, flags) \
+    static void suite##_##name(void);   \
+    Test(suite, name, .timeout = 300)   \
+    {                                   \
+        daemon_start(flags);            \
+        suite##_##name();               \
+        daemon_stop();                  \
+    }                                   \
+    static void suite##_##name(void)
+
+#define GET ((question){0})
+#define DELETE ((question){.method = "DELETE"})
+#define POST(spec) ((question){.body = blob_of(json_text_of("%s", (spec)))})
+
+/* What the plain loop of tests/support/plain.h counts for this spec. */
+#define KNOWN_PI "{'kind':'pi','samples':1e5,'seed':42}"
+enum {
+    KNOWN_INSIDE = 78463
+};
+
+#define GLIDER "bo$2bo$3o!"
+
+#define assert_state(job, expected)                                                                  \
+    do {                                                                                             \
+        const json_t *const stated_job = (job);                                                      \
+        cr_assert(strcmp(string_at(stated_job, "state"), (expected)) == 0, "not %s: %s", (expected), \
+                  json_dumps(stated_job, 0));                                                        \
+    } while (0)
+
+#define assert_problem(answer, expected_status, code, part)                          \
+    do {                                                                             \
+        const response problem = (answer);                                           \
+        assert_count(problem.status, expected_status);                               \
+        assert_text(header_of(problem, "Content-Type"), "application/problem+json"); \
+        assert_count(integer_at(problem.json, "status"), expected_status);           \
+        assert_text(string_at(problem.json, "code"), code);                          \
+        assert_contains(string_at(problem.json, "detail"), part);                    \
+    } while (0)
+
+/* Of the device that jobs run on unless they name another. */
+static inline pid_t worker_pid(void)
+{
+    return (pid_t)integer_at(get_status(), "devices.0.pid");
+}
+
+static inline void await_state(int64_t id, const char *state)
+{
+    while (strcmp(string_at(get_job(id), "state"), state) != 0) {
+        pause_briefly("a job's state");
+    }
+}
+
+static inline void await_removal(const char *relative)
+{
+    while (exists(daemon_file(relative))) {
+        pause_briefly("a file's removal");
+    }
+}

@@ -1,0 +1,52 @@
+/*
+ * The registry of kinds for a worker that only tests use. It takes the place of gpu/simulations.c, and has
+ * just `pi`, in which a job named "trap" breaks the device and one named "hang" never ends its slice.
+ */
+#include "gpu/pi/pi.h"
+#include "tests/faulty/kernel.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_named(const job_run *run, const char *name)
+{
+    return run->spec->name.value != NULL && strcmp(run->spec->name.value, name) == 0;
+}
+
+static void break_device(device_stream *stream)
+{
+#ifdef GPUSIM_CUDA
+    if (stream->owner->type == BACKEND_CUDA) {
+        launch_illegal_access(stream);
+        return;
+    }
+#endif
+    (void)stream;
+    raise(SIGKILL);
+}
+
+static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
+{
+    if (is_named(run, "trap")) {
+        break_device(run->stream);
+    }
+    while (is_named(run, "hang")) {
+        pause();
+    }
+    return PI_SIMULATION.step(state, run, done, quota);
+}
+
+static simulation faulty;
+
+__attribute__((constructor)) static void set_up(void)
+{
+    faulty = PI_SIMULATION;
+    faulty.step = step;
+}
+
+const simulation *simulation_for(const job_kind *kind)
+{
+    (void)kind;
+    return &faulty;
+}

@@ -1,0 +1,223 @@
+#include "protocol/memory.h"
+#include "tests/support/engine.h"
+#include "tests/support/plain.h"
+
+#include <inttypes.h>
+#include <png.h>
+#include <stdlib.h>
+
+#define GLIDER "bo$2bo$3o!"
+
+typedef struct {
+    plain_world world;
+    int seed;
+    double density;
+    int generations;
+} soup;
+
+static char *digits_of(unsigned outcomes)
+{
+    char *text = text_of("%s", "");
+    for (int neighbours = 0; neighbours <= 8; neighbours++) {
+        text = outcomes >> neighbours & 1 ? text_of("%s%d", text, neighbours) : text;
+    }
+    return text;
+}
+
+static char *spec_of(soup job, const char *more)
+{
+    return text_of("{'kind':'life','width':%d,'height':%d,'boundary':'%s','rule':'B%s/S%s','seed':%d,"
+                   "'density':%g,'generations':%d,%s}",
+                   job.world.width, job.world.height, job.world.torus ? "torus" : "dead",
+                   digits_of(job.world.born), digits_of(job.world.survives), job.seed, job.density,
+                   job.generations, more);
+}
+
+/* Conway's rule, which has a circuit of its own, every other time. */
+static soup random_soup(int64_t width, int64_t height, int64_t most_generations)
+{
+    const bool conway = random_between(0, 1);
+    return (soup){{(int)width, (int)height, random_between(0, 1),
+                   conway ? 1U << 3 : (unsigned)random_between(0, 511),
+                   conway ? 3U << 2 : (unsigned)random_between(0, 511)},
+                  (int)random_between(0, 1000000),
+                  (double)random_between(2, 6) / 8,
+                  (int)random_between(0, most_generations)};
+}
+
+static int *evolve_plainly(soup job)
+{
+    const size_t count = (size_t)job.world.width * (size_t)job.world.height;
+    int *cells = kept(must_allocate(count * sizeof *cells));
+    int *next = kept(must_allocate(count * sizeof *next));
+    for (size_t i = 0; i < count; i++) {
+        cells[i] = plain_soup_cell(i, (uint64_t)job.seed, job.density);
+    }
+    for (int generation = 0; generation < job.generations; generation++) {
+        for (int y = 0; y < job.world.height; y++) {
+            for (int x = 0; x < job.world.width; x++) {
+                next[(size_t)y * (size_t)job.world.width + (size_t)x] =
+                    plain_next_cell(&job.world, cells, x, y);
+            }
+        }
+        int *const older = cells;
+        cells = next;
+        next = older;
+    }
+    return cells;
+}
+
+static int population_of(soup job, const int *cells)
+{
+    int population = 0;
+    for (int i = 0; i < job.world.width * job.world.height; i++) {
+        population += cells[i];
+    }
+    return population;
+}
+
+static char *rows_of(soup job, const int *cells)
+{
+    char *const text = kept(must_allocate((size_t)(job.world.width + 1) * (size_t)job.world.height + 1));
+    char *next = text;
+    for (int i = 0; i < job.world.width * job.world.height; i++) {
+        *next++ = cells[i] ? '#' : '.';
+        if ((i + 1) % job.world.width == 0) {
+            *next++ = '\n';
+        }
+    }
+    return text;
+}
+
+static void check_against_plain(soup job)
+{
+    const char *const spec = spec_of(job, "'files':['final.txt']");
+    const json_t *const outcome = engine_run(spec, 64);
+    const int *const cells = evolve_plainly(job);
+    cr_assert(strcmp(engine_file("final.txt").bytes, rows_of(job, cells)) == 0, "%s", spec);
+
+    uint64_t checksum = 0;
+    for (int i = 0; i < job.world.width * job.world.height; i++) {
+        checksum += cells[i] ? plain_mix((uint64_t)i) : 0;
+    }
+    assert_text(string_at(outcome, "result.checksum"), text_of("%016" PRIx64, checksum));
+    assert_count(integer_at(outcome, "result.population"), population_of(job, cells));
+}
+
+DEVICE_TEST(life, small_grids_evolve_as_the_plain_loop_does)
+{
+    for (int trial = 0; trial < 200; trial++) {
+        check_against_plain(random_soup(random_size(300), random_size(300), 70));
+    }
+}
+
+DEVICE_TEST(life, sides_near_a_whole_number_of_words_do_too)
+{
+    for (int trial = 0; trial < 60; trial++) {
+        const int64_t width = (32 << random_between(0, 7)) + random_between(-1, 1);
+        check_against_plain(random_soup(width, random_between(1, 70), 40));
+    }
+}
+
+DEVICE_TEST(life, long_thin_grids_do_too)
+{
+    for (int trial = 0; trial < 8; trial++) {
+        const int64_t length = random_between(20000, 90000);
+        const int64_t breadth = random_size(12);
+        check_against_plain(trial % 2 ? random_soup(length, breadth, 20) : random_soup(breadth, length, 20));
+    }
+}
+
+DEVICE_TEST(life, large_grids_do_too)
+{
+    const int64_t longest = engine_is_gpu() ? 5000 : 1500;
+    for (int trial = 0; trial < 4; trial++) {
+        check_against_plain(
+            random_soup(random_between(longest / 2, longest), random_between(longest / 2, longest), 20));
+    }
+}
+
+Test(life, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_cpu)
+{
+    engine_open(BACKEND_CUDA);
+    for (int trial = 0; trial < 40; trial++) {
+        const int64_t width = trial % 4 == 0 ? 4096 * random_between(1, 4) : random_between(500, 20000);
+        const char *const spec = spec_of(random_soup(width, random_between(500, 20000), 100), "'files':[]");
+        cr_assert(json_equal(at(engine_run(spec, 64), "result"), at(engine_run_on_cpu(spec), "result")), "%s",
+                  spec);
+    }
+}
+
+DEVICE_TEST(life, records_are_taken_at_the_stated_generations)
+{
+    for (int trial = 0; trial < 30; trial++) {
+        const soup job = random_soup(random_size(70), random_size(70), 30);
+        const int every = (int)random_size(12);
+        engine_run(spec_of(job, text_of("'every':%d,'files':['population.csv','frames.txt']", every)), 16);
+        const char *table = "generation,population\n";
+        const char *frames = "";
+        for (int generation = 0; generation <= job.generations; generation++) {
+            const bool recorded = generation % every == 0 || generation == job.generations;
+            const int *const cells = evolve_plainly((soup){job.world, job.seed, job.density, generation});
+            if (recorded) {
+                table = text_of("%s%d,%d\n", table, generation, population_of(job, cells));
+            }
+            if (generation == 1 || (recorded && generation > 0)) {
+                frames = text_of("%s%s", frames, rows_of(job, cells));
+            }
+        }
+        assert_text(engine_file("population.csv").bytes, table);
+        assert_text(engine_file("frames.txt").bytes, frames);
+    }
+}
+
+DEVICE_TEST(life, a_job_goes_on_exactly_from_anothers_rle)
+{
+    for (int trial = 0; trial < 40; trial++) {
+        soup job = random_soup(random_size(200), random_size(200), 30);
+        engine_run(spec_of(job, "'files':['final.rle']"), 16);
+        const char *const pattern =
+            kept(json_dumps(kept_json(json_string(engine_file("final.rle").bytes)), JSON_ENCODE_ANY));
+        const json_t *const continued =
+            engine_run(text_of("{'kind':'life','generations':9,'files':[],'pattern':%s}", pattern), 16);
+        job.generations += 9;
+        const json_t *const unbroken = engine_run(spec_of(job, "'files':[]"), 16);
+        assert_same_json(at(continued, "result.checksum"), at(unbroken, "result.checksum"));
+        assert_same_json(at(continued, "result.bounding_box"), at(unbroken, "result.bounding_box"));
+    }
+}
+
+DEVICE_TEST(life, a_pattern_with_no_size_lives_on_the_unbounded_plane)
+{
+    const json_t *const glider = engine_run("{'kind':'life','generations':400,'pattern':'" GLIDER "'}", 64);
+    assert_json(at(glider, "result.bounding_box"), "[501, 501, 3, 3]");
+
+    /* The R-pentomino is known to settle at generation 1103, with 116 cells. */
+    const json_t *const pentomino =
+        engine_run("{'kind':'life','generations':1103,'pattern':'b2o$2o$bo!'}", 0);
+    assert_count(integer_at(pentomino, "result.population"), 116);
+}
+
+DEVICE_TEST(life, the_array_and_the_picture_show_the_grid)
+{
+    const soup job = random_soup(37, 21, 5);
+    engine_run(spec_of(job, "'image_size':74,'files':['final.npy','final.png']"), 0);
+    const int *const cells = evolve_plainly(job);
+
+    const blob array = engine_file("final.npy");
+    const char *const states = array.bytes + array.length - (size_t)37 * 21;
+    assert_contains(array.bytes + 10, "'shape': (21, 37, )");
+    assert_count((states - array.bytes) % 64, 0);
+
+    const blob file = engine_file("final.png");
+    png_image picture = {.version = PNG_IMAGE_VERSION};
+    uint8_t pixels[42][74];
+    cr_assert(png_image_begin_read_from_memory(&picture, file.bytes, file.length));
+    cr_assert(picture.width == 74 && picture.height == 42);
+    picture.format = PNG_FORMAT_GRAY;
+    cr_assert(png_image_finish_read(&picture, NULL, pixels, 0, NULL));
+    for (int i = 0; i < 37 * 21; i++) {
+        assert_count(states[i], cells[i]);
+        assert_count(pixels[i / 37 * 2 + 1][i % 37 * 2] != pixels[0][0], cells[i] != cells[0]);
+    }
+}

@@ -1,0 +1,183 @@
+#include "protocol/life/pattern.h"
+#include "protocol/life/rule.h"
+#include "protocol/memory.h"
+#include "tests/support/checks.h"
+
+#include <inttypes.h>
+
+static const char GLIDER_CELLS[] = "1,0 2,1 0,2 1,2 2,2 ";
+
+static void list_cells(void *context, int64_t x, int64_t y, int64_t length)
+{
+    const char **const cells = context;
+    for (int64_t i = 0; i < length && i < 100; i++) {
+        *cells = text_of("%s%" PRId64 ",%" PRId64 " ", *cells, x + i, y);
+    }
+}
+
+/* The live cells, or the reason for a refusal. */
+static const char *read_cells(source_location location, life_pattern *shape)
+{
+    const char *cells = "";
+    failure why = {0};
+    if (!life_pattern_read(&location, &(life_painter){list_cells, &cells}, shape, &why)) {
+        return text_of("%s: %s", failure_name(why.code), why.detail);
+    }
+    return cells;
+}
+
+static const char *cells_of_text(const char *text, life_pattern *shape)
+{
+    return read_cells((source_location){.text = text, .length = strlen(text)}, shape);
+}
+
+static const char *cells_of_file(blob content, uint64_t most_bytes)
+{
+    life_pattern shape;
+    return read_cells((source_location){.path = write_scratch("pattern", content), .most_bytes = most_bytes},
+                      &shape);
+}
+
+static char *with_line_ends(const char *text, const char *line_end)
+{
+    char *changed = text_of("%s", "");
+    for (; *text != '\0'; text++) {
+        changed = *text == '\n' ? text_of("%s%s", changed, line_end) : text_of("%s%c", changed, *text);
+    }
+    return changed;
+}
+
+Test(patterns, every_way_of_saving_a_glider_gives_its_cells)
+{
+    static const char *const FORMS[] = {
+        "bo$2bo$3o!",
+        "bo$2bo$3o",
+        "#N Glider\n#C a comment\nx = 3, y = 3, rule = B3/S23\nbob$2bo$3o!\nall else is comment\n",
+        "\n\n  #C indented\n\n  x=3,y=3\nbo$\n2bo$\n3o!\n",
+        "x = 3, y = 3\n.A$2.A$3A!\n",
+        "x = 3, y = 3\nbx$2by$3o!\n",
+        "!Name: Glider\n!\n.O.\n..O\nOOO\n",
+        ".*\n..*  \n***",
+        ".#.\n..#\n###\n\n\n",
+        "3 3 10 2 2 3 3\n.#.\n..#\n###\n",
+    };
+    static const char *const LINE_ENDS[] = {"\n", "\r\n", "\r"};
+    for (size_t form = 0; form < COUNT_OF(FORMS); form++) {
+        for (size_t variant = 0; variant < 2 * COUNT_OF(LINE_ENDS); variant++) {
+            const char *const text = text_of("%s%s", variant % 2 ? "\xEF\xBB\xBF" : "",
+                                             with_line_ends(FORMS[form], LINE_ENDS[variant / 2]));
+            life_pattern shape;
+            assert_text(cells_of_text(text, &shape), GLIDER_CELLS);
+            cr_assert(shape.width == 3 && shape.height == 3, "%s", text);
+            assert_text(cells_of_file(blob_of(text), 0), GLIDER_CELLS);
+            assert_text(cells_of_file(gzipped(blob_of(text)), 0), GLIDER_CELLS);
+        }
+    }
+}
+
+Test(patterns, headers_give_the_box_the_rule_and_the_position)
+{
+    life_pattern shape;
+    cells_of_text("#CXRLE Pos=-4,7 Gen=12\nx = 9, y = 1, rule = B36/S23:P40,30\n2$o!", &shape);
+    cr_assert(shape.width == 9 && shape.height == 3);
+    cr_assert(shape.has_position && shape.position_x == -4 && shape.position_y == 7);
+    assert_text(shape.rule, "B36/S23:P40,30");
+
+    cells_of_text("2 1 50 7 1 4 2\n#.\n", &shape);
+    cr_assert(shape.is_competition && shape.box_is_grid && shape.generations == 50 && shape.every == 7);
+    assert_text(shape.rule, "B2/S1234");
+}
+
+Test(patterns, a_fault_is_refused_with_its_line)
+{
+    static const char *const CASES[][2] = {
+        {"x = 3, y = 3\nbo$\n2b?$3o!", "line 3"},
+        {"#C\nx = three, y = 3\nbo!", "line 2"},
+        {"x = 3, y = 3\n\n99999999999999999999999o!", "line 3"},
+        {"x = 1, y = 1\nB!", "line 2"},
+        {".O.\n.?O\n", "line 2"},
+        {"3 2 1 1 2 3 3\n.#.\n.#\n", "line 3"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        life_pattern shape;
+        assert_contains(cells_of_text(CASES[i][0], &shape), CASES[i][1]);
+    }
+}
+
+Test(patterns, a_gzip_that_is_cut_short_or_expands_too_far_is_refused)
+{
+    blob cut = gzipped(blob_of("x = 3, y = 3\nbo$2bo$3o!\n"));
+    cut.length -= 6;
+    assert_contains(cells_of_file(cut, 0), "invalid");
+
+    const blob blanks = gzipped(blob_of(text_of("x = 1, y = 1\n%*s", 1 << 20, "o!")));
+    assert_text(cells_of_file(blanks, 2 << 20), "0,0 ");
+    assert_contains(cells_of_file(blanks, 1 << 19), "too_large");
+}
+
+Test(patterns, damaged_text_is_read_within_its_box_or_refused)
+{
+    static const char *const SAMPLES[] = {"#CXRLE Pos=1,2\nx = 12, y = 3, rule = 23/3\n10bo$2bo$3o!",
+                                          "!a\n.O.\n\nOOO\n", "3 2 9 1 2 3 3\n.#.\n##.\n"};
+    static const char LIKELY[] = "0123456789bo$!.#O*xy=, \n\r-";
+    int refused = 0;
+    for (int trial = 0; trial < 6000; trial++) {
+        char *const text = text_of("%s", SAMPLES[trial % 3]);
+        for (int64_t changes = random_between(1, 4); changes > 0; changes--) {
+            const char replacement =
+                trial % 5 ? LIKELY[random_between(0, sizeof LIKELY - 2)] : (char)random_between(1, 255);
+            text[random_between(0, (int64_t)strlen(text) - 1)] = replacement;
+        }
+        life_pattern shape;
+        if (strchr(cells_of_text(text, &shape), ':') != NULL) {
+            refused++;
+        } else if (shape.has_cells) {
+            cr_assert(shape.left >= 0 && shape.top >= 0 && shape.right < shape.width &&
+                          shape.bottom < shape.height,
+                      "%s", text);
+        }
+    }
+    cr_assert(refused > 600 && refused < 5900, "%d were refused", refused);
+}
+
+static const char *spelling_of(const char *text)
+{
+    life_rule rule;
+    life_suffix suffix;
+    failure why = {0};
+    const bool read = life_rule_read(text, &rule, &why) && life_suffix_read(text, &suffix, &why);
+    return read ? text_of("%s", life_rule_write(rule).text) : failure_name(why.code);
+}
+
+Test(rules, each_spelling_is_read_or_refused_for_the_right_reason)
+{
+    static const char *const CASES[][2] = {
+        {"B3/S23", "B3/S23"},
+        {"b3s23", "B3/S23"},
+        {"S32/B3", "B3/S23"},
+        {"23/36", "B36/S23"},
+        {"B2/S", "B2/S"},
+        {"highlife", "B36/S23"},
+        {"B03/S23:T40", "B03/S23"},
+        {"B9/S23", "invalid"},
+        {"", "invalid"},
+        {"B3/S23:T4,x", "invalid"},
+        {"B3/S23:K40,30", "unsupported"},
+        {"B3/S23:T0,30", "unsupported"},
+        {"WireWorld", "unsupported"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        assert_text(spelling_of(CASES[i][0]), CASES[i][1]);
+    }
+}
+
+Test(rules, every_rule_reads_back_as_it_was_written)
+{
+    for (int trial = 0; trial < 3000; trial++) {
+        const life_rule rule = {(unsigned)random_between(0, 511), (unsigned)random_between(0, 511)};
+        life_rule read;
+        failure why;
+        cr_assert(life_rule_read(life_rule_write(rule).text, &read, &why));
+        cr_assert(read.born == rule.born && read.survives == rule.survives);
+    }
+}
