@@ -24,17 +24,16 @@ static const param COMMON_PARAMS[] = {
     {0},
 };
 
-static bool read_kind(job_spec *spec, failure *why)
+static const job_kind *read_kind(const json_t *document, failure *why)
 {
-    const char *const name = json_string_value(json_object_get(spec->document, "kind"));
-    spec->kind = name != NULL ? kind_named(name) : NULL;
-    if (spec->kind != NULL) {
-        return true;
-    }
+    const char *const name = json_string_value(json_object_get(document, "kind"));
+    const job_kind *const kind = name != NULL ? kind_named(name) : NULL;
     if (name == NULL) {
-        return fail(why, FAIL_INVALID, "kind", "a spec needs a kind: %s", phrase_of_kinds().text);
+        fail(why, FAIL_INVALID, "kind", "a spec needs a kind: %s", phrase_of_kinds().text);
+    } else if (kind == NULL) {
+        fail(why, FAIL_INVALID, "kind", "kind must be %s, not \"%.60s\"", phrase_of_kinds().text, name);
     }
-    return fail(why, FAIL_INVALID, "kind", "kind must be %s, not \"%.60s\"", phrase_of_kinds().text, name);
+    return kind;
 }
 
 static void consider_keys(text_guess *guess, const param *table)
@@ -81,7 +80,8 @@ static bool check_file_names(const job_spec *spec, failure *why)
 bool spec_read(job_spec *spec, const json_t *document, failure *why)
 {
     *spec = (job_spec){.document = json_copy((json_t *)document)};
-    if (!read_kind(spec, why)) {
+    spec->kind = read_kind(spec->document, why);
+    if (spec->kind == NULL) {
         return false;
     }
     const char *key = NULL;

@@ -120,9 +120,9 @@ static json_t *bounding_box(const life_census *census)
     if (census->population == 0) {
         return json_null();
     }
-    return json_pack("[I, I, I, I]", (json_int_t)census->left, (json_int_t)census->top,
-                     (json_int_t)(census->right - census->left + 1),
-                     (json_int_t)(census->bottom - census->top + 1));
+    const json_int_t left = census->left;
+    const json_int_t top = census->top;
+    return json_pack("[I, I, I, I]", left, top, census->right - left + 1, census->bottom - top + 1);
 }
 
 static bool write_final_files(life_world *world, job_run *run, const life_census *census)

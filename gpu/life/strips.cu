@@ -136,10 +136,10 @@ template <int DEPTH, bool CONWAY, bool TORUS>
 __global__ __launch_bounds__(STRIP_THREADS,
                              CONWAY ? 2 : 3) void advance_strips(const __grid_constant__ strip_pass pass)
 {
-    const int lane = threadIdx.x % WARP_LANES;
+    const int lane = (int)(threadIdx.x % WARP_LANES);
     const int64_t place = thread_index() / WARP_LANES * WRITING_LANES + lane;
-    const int column = place % (pass.groups + 2) - 1;
-    const int top = lesser(place / (pass.groups + 2) * pass.band_rows, pass.height);
+    const int column = (int)(place % (pass.groups + 2) - 1);
+    const int top = (int)lesser(place / (pass.groups + 2) * pass.band_rows, pass.height);
 
     const bool in_row = column >= 0 && column < pass.groups;
     const bool writes = in_row && lane > 0 && lane <= WRITING_LANES;
@@ -201,7 +201,7 @@ __global__ void copy_seam(group *cells, int groups, int width, int height)
 {
     for (int64_t i = thread_index(); i < (int64_t)height * 2 * SEAM_COLUMNS; i += thread_count()) {
         group *const row = cells + i / (2 * SEAM_COLUMNS) * groups;
-        const int offset = i % (2 * SEAM_COLUMNS) - SEAM_COLUMNS;
+        const int offset = (int)(i % (2 * SEAM_COLUMNS) - SEAM_COLUMNS);
         const int source = wrap(offset, width);
         const int copy = offset < 0 ? groups * GROUP_COLUMNS + offset : width + offset;
         if (*word_of_column(row, source) >> bit_of_column(source) & 1) {
@@ -251,10 +251,10 @@ __global__ void count_groups(const group *cells, int groups, int width, int64_t 
 {
     uint64_t alive = 0;
     for (int64_t i = thread_index(); i < count; i += thread_count()) {
-        const group within = columns_within(width - i % groups * GROUP_COLUMNS);
+        const group within = columns_within((int)(width - i % groups * GROUP_COLUMNS));
         const group found = cells[i];
         for (int k = 0; k < GROUP_WORDS; k++) {
-            alive += __popc(found.word[k] & within.word[k]);
+            alive += count_bits(found.word[k] & within.word[k]);
         }
     }
     warp_add(total, alive);
@@ -262,7 +262,7 @@ __global__ void count_groups(const group *cells, int groups, int width, int64_t 
 
 int row_groups(const life_grid &grid)
 {
-    return grid.pitch * 64 / GROUP_COLUMNS;
+    return (int)(grid.pitch * 64 / GROUP_COLUMNS);
 }
 
 int64_t group_count(const life_grid &grid)
@@ -290,7 +290,7 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
     if (grid.height < bands * 4 * DEPTH) {
         bands /= 2;
     }
-    const int band_rows = divide_up(grid.height, greater(bands, 1));
+    const int band_rows = (int)divide_up(grid.height, greater(bands, 1));
     const unsigned blocks = divide_up(divide_up(grid.height, band_rows) * (groups + 2), writers_in_block);
 
     for (; generations >= DEPTH; generations -= DEPTH) {

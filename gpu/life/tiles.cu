@@ -52,7 +52,7 @@ struct tiling {
     /* Tiles share the width evenly, so each is at least a halo wide and only the nearest are read. */
     __device__ span columns_of(int column) const
     {
-        const int start = (int64_t)column * period / across;
+        const int start = (int)((int64_t)column * period / across);
         return {start, (int)((int64_t)(column + 1) * period / across) - start};
     }
 
@@ -66,9 +66,9 @@ struct tiling {
 
 tiling tiling_of(const life_board *board)
 {
-    const int width = board->grid.width;
-    const int height = board->grid.height;
-    const int period = board->torus ? divide_up(HALO, width) * width : width;
+    const int width = (int)board->grid.width;
+    const int height = (int)board->grid.height;
+    const int period = board->torus ? (int)divide_up(HALO, width) * width : width;
     return {board->spare, width, height, period, (int)divide_up(period, TILE), (int)divide_up(height, TILE),
             board->torus};
 }
@@ -97,7 +97,7 @@ template <bool CONWAY, bool TORUS>
 __device__ void step_window(window_row (&rows)[LANE_ROWS], const window_row (&within)[LANE_ROWS],
                             const life_table &table)
 {
-    const int lane = threadIdx.x % WARP_LANES;
+    const int lane = (int)(threadIdx.x % WARP_LANES);
     life_row_sum sums[LANE_ROWS + 2][2];
 #pragma unroll
     for (int r = 0; r < LANE_ROWS; r++) {
@@ -127,7 +127,7 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
                                                               const __grid_constant__ life_table table,
                                                               uint32_t round, uint64_t generations)
 {
-    const int tile = thread_index() / WARP_LANES;
+    const int tile = (int)(thread_index() / WARP_LANES);
     if (tile >= tiles.across * tiles.down) {
         return;
     }
@@ -144,7 +144,7 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
     bool is_own[LANE_ROWS];
     window_row within[LANE_ROWS];
     for (int r = 0; r < LANE_ROWS; r++) {
-        const int offset = threadIdx.x % WARP_LANES * LANE_ROWS + r - HALO;
+        const int offset = (int)(threadIdx.x % WARP_LANES * LANE_ROWS + r - HALO);
         y[r] = wrap(top + offset, tiles.height);
         is_read[r] = offset < tile_rows + HALO && (TORUS || y[r] == top + offset);
         is_own[r] = offset >= 0 && offset < tile_rows;
@@ -179,7 +179,7 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
             rows[r] = window_of((west | middle | east) & (TORUS ? UINT64_MAX : columns_within));
         }
 
-        const int steps = generations < HALO ? generations : HALO;
+        const int steps = generations < HALO ? (int)generations : HALO;
 #pragma unroll 4
         for (int step = 0; step < steps; step++) {
             step_window<CONWAY, TORUS>(rows, within, table);
@@ -201,7 +201,7 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
 /* Fills both sets of mailboxes, so that no stale word can pass for a letter of the next round. */
 __global__ void post_grid(const tiling tiles, const life_grid grid, uint32_t round)
 {
-    for (int i = thread_index(); i < tiles.letters(); i += thread_count()) {
+    for (int i = (int)thread_index(); i < tiles.letters(); i += (int)thread_count()) {
         const int column = i / tiles.height;
         const int y = i % tiles.height;
         const span columns = tiles.columns_of(column);
@@ -216,7 +216,7 @@ __global__ void post_grid(const tiling tiles, const life_grid grid, uint32_t rou
 
 __global__ void collect_grid(const tiling tiles, const life_grid grid, uint32_t round)
 {
-    for (int i = thread_index(); i < tiles.letters(); i += thread_count()) {
+    for (int i = (int)thread_index(); i < tiles.letters(); i += (int)thread_count()) {
         const int column = i / tiles.height;
         const int y = i % tiles.height;
         const span columns = tiles.real_columns_of(column);
@@ -233,7 +233,7 @@ __global__ void collect_grid(const tiling tiles, const life_grid grid, uint32_t 
 __global__ void count_letters(const tiling tiles, uint32_t round, uint64_t *total)
 {
     uint64_t alive = 0;
-    for (int i = thread_index(); i < tiles.letters(); i += thread_count()) {
+    for (int i = (int)thread_index(); i < tiles.letters(); i += (int)thread_count()) {
         const int column = i / tiles.height;
         alive += count_bits(tiles.box(round, column, i % tiles.height) &
                             low_bits(tiles.real_columns_of(column).size));
@@ -266,7 +266,7 @@ bool launch_cooperatively(life_board *board, uint64_t generations)
         return false;
     }
     cuda_check(board->stream, status);
-    board->round += divide_up(generations, HALO);
+    board->round += divide_up((int64_t)generations, HALO);
     return true;
 }
 
@@ -278,7 +278,7 @@ void advance(life_board *board, uint64_t generations)
     const tiling tiles = tiling_of(board);
     for (uint64_t done = 0; done < generations; done += HALO) {
         kernel_for(board)<<<tile_blocks(tiles), TILE_THREADS, 0, board->stream->cuda>>>(
-            tiles, board->table, board->round++, lesser(generations - done, HALO));
+            tiles, board->table, board->round++, lesser((int64_t)(generations - done), HALO));
         check_launch(board->stream);
     }
 }

@@ -52,8 +52,8 @@ const kernel *const KERNELS[] = {BY_PRECISION<PI_PHILOX>, BY_PRECISION<PI_CONG>,
 
 void pi_count_on_cuda(device_stream *stream, const pi_plan *plan, uint64_t first, uint64_t count)
 {
-    const unsigned blocks = divide_up(count, BLOCK_THREADS);
+    const unsigned blocks = (unsigned)divide_up((int64_t)count, BLOCK_THREADS);
     KERNELS[plan->generator][plan->precision]<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(*plan, first,
-                                                                                          count);
+                                                                                          (int64_t)count);
     check_launch(stream);
 }

@@ -99,8 +99,8 @@ __global__ void sow(int *cells, uint64_t count, uint64_t seed)
 
 __global__ void step_cells(const plain_world world, const int *from, int *to)
 {
-    const int x = blockIdx.x * blockDim.x + threadIdx.x;
-    const int y = blockIdx.y * blockDim.y + threadIdx.y;
+    const int x = (int)(blockIdx.x * blockDim.x + threadIdx.x);
+    const int y = (int)(blockIdx.y * blockDim.y + threadIdx.y);
     if (x < world.width && y < world.height) {
         to[(int64_t)y * world.width + x] = plain_next_cell(&world, from, x, y);
     }

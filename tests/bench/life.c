@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     RUNS = 3,
@@ -35,10 +36,18 @@ void bench_life_on_cpu(void)
 {
     const plain_world world = {.width = CPU_SIDE, .height = CPU_SIDE, .torus = true};
     const json_t *const soup = run_to_end(text_of("{%s,'files':['final.rle']}", soup_of(world, CONWAY, 0)));
-    const char *const start = write_scratch("start.rle", get_file(integer_at(soup, "id"), "final.rle"));
+    const blob torus = get_file(integer_at(soup, "id"), "final.rle");
+    const char *const start = write_scratch("torus.rle", torus);
     const char *const end = scratch_path("end.rle");
-    const double reading_and_writing = run_golly(start, 0, end);
-    const double seconds = run_golly(start, GENERATIONS, end) - reading_and_writing;
+
+    /* Golly is timed on the unbounded plane, where it is several times faster, and checks on the torus. */
+    const char *const suffix = strstr(torus.bytes, ":T");
+    const char *const plane = write_scratch(
+        "plane.rle",
+        blob_of(text_of("%.*s%s", (int)(suffix - torus.bytes), torus.bytes, strchr(suffix, '\n'))));
+    const double reading_and_writing = run_golly(plane, 0, end);
+    const double seconds = run_golly(plane, GENERATIONS, end) - reading_and_writing;
+    run_golly(start, GENERATIONS, end);
     if (isnan(seconds)) {
         puts("skipped: its baseline needs bgolly, from the package golly");
         return;

@@ -124,9 +124,9 @@ Test(patterns, damaged_text_is_read_within_its_box_or_refused)
     for (int trial = 0; trial < 6000; trial++) {
         char *const text = text_of("%s", SAMPLES[trial % 3]);
         for (int64_t changes = random_between(1, 4); changes > 0; changes--) {
-            const char replacement =
-                trial % 5 ? LIKELY[random_between(0, sizeof LIKELY - 2)] : (char)random_between(1, 255);
-            text[random_between(0, (int64_t)strlen(text) - 1)] = replacement;
+            const int replacement =
+                trial % 5 ? LIKELY[random_between(0, sizeof LIKELY - 2)] : (int)random_between(1, 255);
+            text[random_between(0, (int64_t)strlen(text) - 1)] = (char)replacement;
         }
         life_pattern shape;
         if (strchr(cells_of_text(text, &shape), ':') != NULL) {
