@@ -47,7 +47,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-foreach(library gnutls jansson libcurl libmicrohttpd libpng libuv sqlite3 zlib)
+foreach(library gnutls jansson libcurl libmicrohttpd libpng libuv sleef sqlite3 yaml-0.1 zlib)
     pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 

@@ -1,7 +1,7 @@
 /* Philox4x32-10 (Salmon et al., 2011): four random words as a pure function of a counter and a key. */
 #pragma once
 
-#include "gpu/portable.h"
+#include "protocol/portable.h"
 
 typedef struct {
     uint32_t word[4];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/device/cuda.h"
-#include "gpu/portable.h"
+#include "protocol/portable.h"
 
 #include <cuda_runtime.h>
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "gpu/portable.h"
+#include "protocol/portable.h"
 
 #ifdef __CUDACC__
 typedef uint32_t life_word;

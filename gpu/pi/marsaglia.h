@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "gpu/portable.h"
+#include "protocol/portable.h"
 #include "protocol/pi/choices.h"
 
 enum {
