@@ -1,5 +1,7 @@
 #include "client/files.h"
 
+#include "client/follow.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,18 +24,25 @@ void files_prepare(const char *folder)
     free(path);
 }
 
-static reply download(server *daemon, json_int_t job, const char *name, FILE *out)
-{
-    char *const escaped = server_escape(daemon, name);
-    const reply answer = server_try(daemon, (call){.download = out}, "/v1/jobs/%lld/files/%s", job, escaped);
-    free(escaped);
-    return answer;
-}
-
 void files_print(server *daemon, json_int_t job, const char *name)
 {
-    reply answer = server_insist(daemon, download(daemon, job, name, stdout));
+    reply answer = server_insist(daemon, follow_download(daemon, job, name, stdout));
     reply_free(&answer);
+}
+
+static const char *volatile unfinished; /* the path of a file that is being fetched */
+
+static void remove_unfinished(int signal_number)
+{
+    unlink(unfinished);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void on_stop_signals(void (*handler)(int))
+{
+    signal(SIGINT, handler);
+    signal(SIGTERM, handler);
 }
 
 void files_save(server *daemon, json_int_t job, const char *name, const char *folder)
@@ -41,13 +50,15 @@ void files_save(server *daemon, json_int_t job, const char *name, const char *fo
     if (*name == '.' || strchr(name, '/') != NULL) {
         quit(EXIT_REFUSED, "\"%s\" is not the name of an output file", name);
     }
-    char *const path = formatted("%s/%s", folder, name);
+    char *const path = formatted("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
     char *const partial = formatted("%s.%d.part", path, (int)getpid());
     FILE *const out = fopen(partial, "wxe");
     if (out == NULL) {
         quit(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
     }
-    reply answer = download(daemon, job, name, out);
+    unfinished = partial;
+    on_stop_signals(remove_unfinished);
+    reply answer = follow_download(daemon, job, name, out);
     if (fclose(out) != 0 && answer.write_error == 0) {
         answer.write_error = errno;
     }
@@ -55,6 +66,7 @@ void files_save(server *daemon, json_int_t job, const char *name, const char *fo
         answer.write_error = errno;
     }
     unlink(partial);
+    on_stop_signals(SIG_DFL);
     answer = server_insist(daemon, answer);
     reply_free(&answer);
     fflush(stdout);

@@ -2,6 +2,7 @@
 
 #include "client/units.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
@@ -157,4 +158,18 @@ reply follow_to_end(server *daemon, reply job)
     erase(&bar);
     signal(SIGINT, SIG_DFL);
     return job;
+}
+
+reply follow_download(server *daemon, json_int_t job, const char *name, FILE *out)
+{
+    char *const escaped = server_escape(daemon, name);
+    call asked = {.download = out};
+    double outage = 0;
+    reply answer;
+    do {
+        answer = server_try(daemon, asked, "/v1/jobs/%lld/files/%s", job, escaped);
+        asked.skipped += answer.downloaded;
+    } while (answer.write_error == 0 && server_has_answered(daemon) && sit_out(&answer, &outage));
+    free(escaped);
+    return answer;
 }

@@ -19,6 +19,7 @@ struct server {
     char *authorization;
     char *unproxied;
     bool prints_refusals;
+    bool has_answered;
 };
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     const call *asked;
     FILE *text;
     int write_error;
+    long long downloaded;
 } transfer;
 
 static const char *setting(const char *name)
@@ -106,8 +108,9 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *context)
     transfer *const self = context;
     long status = 0;
     curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
-    FILE *const out = status == 200 && self->asked->download != NULL ? self->asked->download : self->text;
-    const size_t written = fwrite(bytes, size, count, out);
+    const bool is_download = status < 300 && self->asked->download != NULL;
+    const size_t written = fwrite(bytes, size, count, is_download ? self->asked->download : self->text);
+    self->downloaded += is_download ? (long long)written : 0;
     self->write_error = written < count ? errno : 0;
     return written;
 }
@@ -173,6 +176,7 @@ static CURLcode perform(const server *self, const char *url, transfer *progress)
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)progress->asked->skipped);
     set_body(curl, progress->asked);
     const CURLcode code = curl_easy_perform(curl);
     curl_slist_free_all(headers);
@@ -188,12 +192,14 @@ reply server_try(server *self, call asked, const char *path, ...)
     va_end(arguments);
 
     reply answer = {0};
-    transfer progress = {self->curl, &asked, open_memstream(&answer.text, &answer.length), 0};
+    transfer progress = {self->curl, &asked, open_memstream(&answer.text, &answer.length), 0, 0};
     char *const url = formatted("%s%s", self->base, route);
     const CURLcode code = perform(self, url, &progress);
     free(url);
     fclose(progress.text);
     answer.write_error = progress.write_error;
+    answer.downloaded = progress.downloaded;
+    self->has_answered = self->has_answered || code == CURLE_OK || answer.downloaded > 0;
     if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
         quit(EXIT_REFUSED, "the server must be http://HOST:PORT, https://HOST:PORT or unix:PATH, not \"%s\"",
              self->name);
@@ -241,6 +247,11 @@ reply server_insist(const server *self, reply answer)
         fputs(answer.text, stdout);
     }
     quit(answer.status == 503 ? EXIT_UNREACHABLE : EXIT_REFUSED, "%s", text_at(answer.document, "detail"));
+}
+
+bool server_has_answered(const server *self)
+{
+    return self->has_answered;
 }
 
 void server_print_refusals(server *self)

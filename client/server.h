@@ -10,16 +10,18 @@ typedef struct server server;
 typedef struct {
     const char *method; /* NULL for GET */
     const char *body;
-    FILE *upload;   /* the body, in place of text */
-    FILE *download; /* where the body of a successful reply goes, in place of `text` */
+    FILE *upload;      /* the body, in place of text */
+    FILE *download;    /* where the body of a successful reply goes, in place of `text` */
+    long long skipped; /* bytes of the download that are already there */
     const char *idempotency_key;
     const volatile sig_atomic_t *abandon; /* gives up once this is set; may be NULL */
 } call;
 
 typedef struct {
-    long status;       /* 0 if no whole reply came */
-    bool never_sent;   /* because there was no connection */
-    int write_error;   /* an errno, from writing the download */
+    long status;     /* 0 if no whole reply came */
+    bool never_sent; /* because there was no connection */
+    int write_error; /* an errno, from writing the download */
+    long long downloaded;
     char trouble[256]; /* why none came */
     char *text;
     size_t length;
@@ -40,6 +42,9 @@ static inline bool reply_is_success(const reply *answer)
 
 /* Returns a reply that is a success. After any other it says why, and ends the program. */
 reply server_insist(const server *self, reply answer);
+
+/* Whether any reply has come from it, or begun to. */
+bool server_has_answered(const server *self);
 
 /* Has server_insist print a refusal's document too, for --json. */
 void server_print_refusals(server *self);

@@ -157,6 +157,7 @@ static bool run(service *self, failure *why)
 int main(int argc, char **argv)
 {
     memory_take_over_json();
+    setenv("UV_THREADPOOL_SIZE", "16", false); /* so that a few slow files hold up nobody else */
     umask(S_IRWXG | S_IRWXO);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

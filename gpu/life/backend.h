@@ -31,12 +31,17 @@ typedef struct {
 } life_stepper;
 
 typedef struct {
+    int64_t top;
+    int64_t count;
+} life_rows;
+
+typedef struct {
     int64_t (*pitch)(int64_t width, bool torus);
     const life_stepper *(*choose_stepper)(const life_board *board);
 
     /* On a board that is not packed. */
-    void (*sow)(const life_board *board, life_soup soup);
-    void (*add_census)(const life_board *board, life_census *total);
+    void (*sow)(const life_board *board, life_rows rows, life_soup soup);
+    void (*add_census)(const life_board *board, life_rows rows, life_census *total);
     void (*draw)(const life_board *board, life_picture picture);
 } life_backend;
 

@@ -196,21 +196,21 @@ VECTORISED static void sow_row(const life_grid *grid, life_soup soup, int64_t y)
     }
 }
 
-static void sow(const life_board *board, life_soup soup)
+static void sow(const life_board *board, life_rows rows, life_soup soup)
 {
 #pragma omp parallel for num_threads(threads_for(board))
-    for (int64_t y = 0; y < board->grid.height; y++) {
+    for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
         sow_row(&board->grid, soup, y);
     }
 }
 
-static void add_census(const life_board *board, life_census *total)
+static void add_census(const life_board *board, life_rows rows, life_census *total)
 {
 #pragma omp parallel num_threads(threads_for(board))
     {
         life_census part = life_census_empty();
 #pragma omp for nowait
-        for (int64_t y = 0; y < board->grid.height; y++) {
+        for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
             for (int64_t index = 0; index < life_row_words(&board->grid); index++) {
                 life_census_add_word(&part, &board->grid, y, index);
             }

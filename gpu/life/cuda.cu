@@ -5,10 +5,11 @@
 namespace
 {
 
-__global__ void fill_soup(const life_grid grid, const life_soup soup)
+__global__ void fill_soup(const life_grid grid, const life_rows rows, const life_soup soup)
 {
-    for (int64_t i = thread_index(); i < grid.pitch * grid.height; i += thread_count()) {
-        grid.words[i] = life_soup_word(soup, &grid, i / grid.pitch, i % grid.pitch);
+    for (int64_t i = thread_index(); i < grid.pitch * rows.count; i += thread_count()) {
+        grid.words[rows.top * grid.pitch + i] =
+            life_soup_word(soup, &grid, rows.top + i / grid.pitch, i % grid.pitch);
     }
 }
 
@@ -19,12 +20,12 @@ __device__ life_census census_from_lane_below(const life_census &census, int dis
             fetch(census.top),        fetch(census.right),    fetch(census.bottom)};
 }
 
-__global__ void take_census(const life_grid grid, life_census *total)
+__global__ void take_census(const life_grid grid, const life_rows rows, life_census *total)
 {
     const int64_t row_words = life_row_words(&grid);
     life_census census = life_census_empty();
-    for (int64_t i = thread_index(); i < row_words * grid.height; i += thread_count()) {
-        life_census_add_word(&census, &grid, i / row_words, i % row_words);
+    for (int64_t i = thread_index(); i < row_words * rows.count; i += thread_count()) {
+        life_census_add_word(&census, &grid, rows.top + i / row_words, i % row_words);
     }
     for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
         const life_census other = census_from_lane_below(census, distance);
@@ -52,15 +53,15 @@ const life_stepper *choose_stepper(const life_board *board)
     return life_tiles_fit(board) ? &LIFE_TILES : &LIFE_STRIPS;
 }
 
-void sow(const life_board *board, life_soup soup)
+void sow(const life_board *board, life_rows rows, life_soup soup)
 {
-    launch_striding(board->stream, board->grid.pitch * board->grid.height, fill_soup, board->grid, soup);
+    launch_striding(board->stream, board->grid.pitch * rows.count, fill_soup, board->grid, rows, soup);
 }
 
-void add_census(const life_board *board, life_census *total)
+void add_census(const life_board *board, life_rows rows, life_census *total)
 {
-    launch_striding(board->stream, life_row_words(&board->grid) * board->grid.height, take_census,
-                    board->grid, total);
+    launch_striding(board->stream, life_row_words(&board->grid) * rows.count, take_census, board->grid, rows,
+                    total);
 }
 
 void draw(const life_board *board, life_picture picture)

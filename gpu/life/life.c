@@ -138,7 +138,7 @@ static json_t *finish(void *state, job_run *run)
     const life_spec *const spec = run->spec->own;
     life_state *const life = state;
     life_census census;
-    if (!life_world_census(&life->world, &census) || !write_final_files(&life->world, run, &census)) {
+    if (!life_world_census(&life->world, run, &census) || !write_final_files(&life->world, run, &census)) {
         return NULL;
     }
     json_t *const result = json_object();

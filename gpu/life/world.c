@@ -8,7 +8,8 @@
 
 enum {
     LEAD_WORDS = 32, /* before each buffer; a whole number of any device's cache lines */
-    BAND_WORDS = 1 << 17
+    BAND_WORDS = 1 << 17,
+    PIECE_WORDS = 1 << 22 /* sown or counted between two looks for a cancel: under a second on one core */
 };
 
 static const life_backend *const BACKENDS[DEVICE_BACKENDS] = {
@@ -73,6 +74,26 @@ static bool paint_pattern(life_world *world, job_run *run)
     return read;
 }
 
+static life_rows piece_from(const life_grid *grid, int64_t top)
+{
+    return (life_rows){top, lesser(divide_up(PIECE_WORDS, grid->pitch), grid->height - top)};
+}
+
+static bool sow_soup(life_world *world, job_run *run)
+{
+    const life_spec *const spec = run->spec->own;
+    const life_soup soup = {spec->seed.value, (uint64_t)ceil(spec->density.value * 0x1p32)};
+    const life_grid *const grid = &world->board.grid;
+    for (life_rows rows = piece_from(grid, 0); rows.count > 0;
+         rows = piece_from(grid, rows.top + rows.count)) {
+        if (!run_keep_going(run)) {
+            return false;
+        }
+        world->backend->sow(&world->board, rows, soup);
+    }
+    return true;
+}
+
 static bool allocate(life_world *world, job_run *run)
 {
     life_board *const board = &world->board;
@@ -110,12 +131,7 @@ bool life_world_create(life_world *world, job_run *run)
     if (!allocate(world, run)) {
         return false;
     }
-    if (spec->pattern.origin != ABSENT) {
-        return paint_pattern(world, run);
-    }
-    const life_soup soup = {spec->seed.value, (uint64_t)ceil(spec->density.value * 0x1p32)};
-    world->backend->sow(&world->board, soup);
-    return true;
+    return spec->pattern.origin != ABSENT ? paint_pattern(world, run) : sow_soup(world, run);
 }
 
 void life_world_destroy(life_world *world)
@@ -143,7 +159,7 @@ const life_board *life_world_unpacked(life_world *world)
     return &world->board;
 }
 
-bool life_world_census(life_world *world, life_census *census)
+bool life_world_census(life_world *world, job_run *run, life_census *census)
 {
     const life_board *const board = life_world_unpacked(world);
     life_census *const total = device_allocate(board->stream, sizeof *total);
@@ -152,8 +168,11 @@ bool life_world_census(life_world *world, life_census *census)
     }
     *census = life_census_empty();
     device_write(board->stream, total, census, sizeof *census);
-    world->backend->add_census(board, total);
-    const bool read = device_read(board->stream, census, total, sizeof *census);
+    life_rows rows = piece_from(&board->grid, 0);
+    for (; rows.count > 0 && run_keep_going(run); rows = piece_from(&board->grid, rows.top + rows.count)) {
+        world->backend->add_census(board, rows, total);
+    }
+    const bool read = rows.count == 0 && device_read(board->stream, census, total, sizeof *census);
     device_release(board->stream, total);
     return read;
 }

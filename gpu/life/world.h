@@ -22,7 +22,7 @@ void life_world_destroy(life_world *world);
 life_board *life_world_packed(life_world *world);
 const life_board *life_world_unpacked(life_world *world);
 
-bool life_world_census(life_world *world, life_census *census);
+bool life_world_census(life_world *world, job_run *run, life_census *census);
 
 /* Gives row y of the grid as row 0 of `row`. */
 typedef void life_row_visitor(void *context, const life_grid *row, int64_t y);

@@ -31,7 +31,8 @@ static bool only(const char *text, const char *allowed)
 bool life_is_hash_comment(const char *line)
 {
     const char *const words = line + strspn(line, "#");
-    return words > line && !only(words, "#. \t") && *words != '.';
+    const bool like_a_row = only(words, "#.*Oox \t") && (strpbrk(words, "#.") != NULL || only(words, " \t"));
+    return words > line && !like_a_row && *words != '.';
 }
 
 bool life_is_rle_header(const char *line)
@@ -56,12 +57,43 @@ static life_format *format_of_line(const char *line, bool after_plain_comment)
     if (life_is_rle_header(line)) {
         return life_read_rle;
     }
-    if (isdigit((unsigned char)line[0]) && only(line, "0123456789 \t,;-") && strpbrk(line, " \t,;") != NULL) {
+    const size_t digits = strspn(line, "0123456789");
+    const size_t gap = strspn(line + digits, " \t,;-");
+    if (digits > 0 && gap > 0 && isdigit((unsigned char)line[digits + gap])) {
         return life_read_competition;
     }
     /* A faulty row must get the plain reader's refusal: as RLE it might pass for another pattern. */
-    const bool like_a_row = strpbrk(line, ".*") != NULL && strpbrk(line, "0123456789$!") == NULL;
+    const bool like_a_row =
+        (strpbrk(line, ".*") != NULL || line[0] == '#') && strpbrk(line, "0123456789$!") == NULL;
     return after_plain_comment || like_a_row || only(line, "O") ? life_read_plain_text : life_read_rle;
+}
+
+static bool is_file_name(const char *line)
+{
+    static const char *const ENDINGS[] = {".rle", ".cells", ".in", ".txt", ".gz", NULL};
+    const char *const dot = strrchr(line, '.');
+    for (const char *const *ending = ENDINGS; dot != NULL && *ending != NULL; ending++) {
+        if (strcasecmp(dot, *ending) == 0) {
+            return line[0] != '#' && strchr(line, '!') == NULL && !life_is_rle_header(line);
+        }
+    }
+    return false;
+}
+
+/* Refuses a first line that shows the file to be none of the formats here. */
+static bool check_line(const char *line, failure *why)
+{
+    const char *const format = format_not_offered(line);
+    if (format != NULL) {
+        return fail(why, FAIL_UNSUPPORTED, NULL, "%s files are not offered; save the pattern as RLE", format);
+    }
+    if (strncmp(line, "\xFF\xFE", 2) == 0 || strncmp(line, "\xFE\xFF", 2) == 0) {
+        return fail(why, FAIL_INVALID, NULL, "the file is UTF-16; save it as UTF-8");
+    }
+    return !is_file_name(line) ||
+           fail(why, FAIL_INVALID, NULL,
+                "\"%.60s\" is a file's name, not its content; upload the file (@%.60s in gpusimctl)", line,
+                line);
 }
 
 static life_format *find_format(source *in, failure *why)
@@ -77,12 +109,10 @@ static life_format *find_format(source *in, failure *why)
         }
         source_line line;
         source_peek_line(in, &line);
-        const char *const name = format_not_offered(line.text);
-        if (name != NULL) {
-            fail(why, FAIL_UNSUPPORTED, NULL, "%s files are not offered; save the pattern as RLE", name);
+        if (!check_line(line.text, why)) {
             return NULL;
         }
-        if (only(line.text, "#")) {
+        if (only(line.text, "# \t")) {
             saw_hashes = true;
         } else if (!life_is_hash_comment(line.text)) {
             return format_of_line(line.text, saw_plain_comment);

@@ -82,10 +82,9 @@ static bool read_comment(life_reader *reader, const char *line)
 }
 
 /* Reads the comments and the header, and stops where the cells begin. */
-static bool read_preamble(life_reader *reader)
+static bool read_preamble(life_reader *reader, bool *saw_header)
 {
     source *const in = &reader->in;
-    bool saw_header = false;
     for (; source_peek(in) != SOURCE_END; source_skip_line(in)) {
         source_skip_blanks(in);
         source_line line;
@@ -94,12 +93,12 @@ static bool read_preamble(life_reader *reader)
             if (!read_comment(reader, line.text)) {
                 return false;
             }
-        } else if (!saw_header && life_is_rle_header(line.text)) {
-            saw_header = true;
+        } else if (!*saw_header && life_is_rle_header(line.text)) {
+            *saw_header = true;
             if (!read_header(reader, line.text)) {
                 return false;
             }
-        } else if (line.text[0] != '\0' && (saw_header || line.text[0] != '!')) {
+        } else if (line.text[0] != '\0' && (*saw_header || line.text[0] != '!')) {
             break;
         }
     }
@@ -149,8 +148,10 @@ static bool apply_run(life_reader *reader, cursor *at, int tag, int64_t length)
             phrase_of_byte(tag).text);
     }
     if (state > 1) {
-        return source_fail(in, reader->why, "%s is state %d, but the rule has only states 0 and 1 (b and o)",
-                           phrase_of_byte(tag).text, state);
+        return source_fail(
+            in, reader->why,
+            "%s is state %d, but the rule has only states 0 and 1 (b and o); a comment begins with #C",
+            phrase_of_byte(tag).text, state);
     }
     if (state == 1) {
         life_reader_add_run(reader, at->x, at->y, length);
@@ -159,22 +160,32 @@ static bool apply_run(life_reader *reader, cursor *at, int tag, int64_t length)
     return true;
 }
 
-static bool read_cells(life_reader *reader)
+static bool is_blank(int byte)
+{
+    return byte == '\n' || byte == ' ' || byte == '\t';
+}
+
+/* Without a header, a '$' or a '!', several lines of letters are more likely the rows of a drawing. */
+static bool read_cells(life_reader *reader, bool has_header)
 {
     source *const in = &reader->in;
+    const int64_t first_line = in->line;
+    int64_t last_line = first_line;
     cursor at = {0, 0};
     int64_t count = 0;
     bool counted = false; /* line breaks may fall inside a count, or after it */
-    for (int byte = source_take(in); byte != '!' && byte != SOURCE_END; byte = source_take(in)) {
+    int byte = source_take(in);
+    for (int before = ' '; byte != '!' && byte != SOURCE_END; before = byte, byte = source_take(in)) {
         if (byte >= '0' && byte <= '9') {
             count = 10 * count + byte - '0';
             counted = true;
-        } else if (byte == '#') {
+        } else if (byte == '#' && (is_blank(before) || before == '#')) {
             source_skip_line(in);
-        } else if (byte != '\n' && byte != ' ' && byte != '\t') {
+        } else if (!is_blank(byte)) {
             if (!apply_run(reader, &at, byte, counted ? count : 1)) {
                 return false;
             }
+            last_line = in->line;
             count = 0;
             counted = false;
         }
@@ -184,10 +195,17 @@ static bool read_cells(life_reader *reader)
             return false;
         }
     }
+    if (!has_header && byte != '!' && at.y == 0 && last_line > first_line) {
+        return fail(
+            reader->why, FAIL_INVALID, NULL,
+            "line %lld: as RLE these lines would be one row; draw rows with '.' and 'O', or end RLE with '!'",
+            (long long)first_line);
+    }
     return !counted || source_fail(in, reader->why, "the pattern ends with a count; it seems cut short");
 }
 
 bool life_read_rle(life_reader *reader)
 {
-    return read_preamble(reader) && read_cells(reader);
+    bool has_header = false;
+    return read_preamble(reader, &has_header) && read_cells(reader, has_header);
 }

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 static const uint64_t WATCH_MS = 250;
+static const double SUSPENSION_SECONDS = 1;
 static const double START_SECONDS = 120; /* the driver may first have to compile the kernels for this card */
 static const double HEALTHY_SECONDS = 10;
 static const double LONGEST_PAUSE_SECONDS = 30; /* between tries to start a worker */
@@ -38,6 +39,8 @@ typedef struct {
 struct fleet {
     service *owner;
     uv_timer_t watch;
+    double watched_at;
+    double watching_since; /* silence while the daemon itself was suspended counts against no worker */
     fleet_listener listener;
     failure no_gpu;
     int size;
@@ -160,12 +163,17 @@ static void on_watch(uv_timer_t *timer)
 {
     fleet *const self = timer->data;
     const double now = clock_seconds();
+    if (now - self->watched_at > SUSPENSION_SECONDS) {
+        self->watching_since = now;
+    }
+    self->watched_at = now;
     for (worker *one = self->workers; one < self->workers + self->size; one++) {
         const double patience = one->was_ready ? self->owner->settings.hang_timeout : START_SECONDS;
         if (one->process == NULL && now >= one->start_at) {
             one->restarts++;
             start_worker(one);
-        } else if (one->process != NULL && now - one->alive_at > patience + HEARTBEAT_SECONDS) {
+        } else if (one->process != NULL &&
+                   now - fmax(one->alive_at, self->watching_since) > patience + HEARTBEAT_SECONDS) {
             note_trouble(one, "the worker hung");
             child_kill(one->process);
         }

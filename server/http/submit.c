@@ -165,6 +165,9 @@ void handle_submit(request *self)
         look_up(job);
     } else if (*job->key == '\0' || strlen(job->key) > LONGEST_KEY || !text_is_utf8(job->key)) {
         refuse(self, FAIL_INVALID, "Idempotency-Key must be text of 1 to %d bytes", LONGEST_KEY);
+    } else if (self->body_length <= QUICK_BYTES) {
+        hash_body(job);
+        look_up(job);
     } else {
         service_offload(self->owner, hash_body, look_up, job);
     }

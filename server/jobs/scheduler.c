@@ -76,15 +76,15 @@ static bool goes_before(const ticket *one, const ticket *other)
 
 static ticket *pick_for(const scheduler *self, const device_load *load, int64_t largest)
 {
-    if (!load->ready || load->busy == load->streams || load->on_trial > 0) {
+    if (!load->ready || load->busy == load->streams || load->on_last_trial > 0) {
         return NULL;
     }
     ticket *const suspect = TAILQ_FIRST(&self->suspects[load->type]);
-    if (suspect != NULL && can_start(suspect, load, largest)) {
+    if (suspect != NULL && load->on_trial == 0 && can_start(suspect, load, largest)) {
         return suspect;
     }
     ticket *best = NULL;
-    for (int small = 0; small < 2; small++) {
+    for (int small = load->on_trial > 0; small < 2; small++) {
         ticket *const first = first_of(self->others[load->type][small]);
         if (first != NULL && can_start(first, load, largest) && (best == NULL || goes_before(first, best))) {
             best = first;
@@ -114,6 +114,7 @@ static void count_into(device_load *load, const ticket *running, int sign)
     load->busy += sign;
     load->large += running->small ? 0 : sign;
     load->on_trial += running->suspect ? sign : 0;
+    load->on_last_trial += running->strikes > 0 ? sign : 0;
     load->memory_reserved += sign * running->memory_bytes;
 }
 

@@ -6,7 +6,7 @@
  *  - Large jobs leave one stream of each device free, so a small job never waits for one to end.
  *  - A job starts only where its memory is free, and holds up the later jobs of its size until then.
  *  - Suspects, the jobs that were running when a worker died, go before all others. While one is on trial
- *    nothing else starts on its device, and one that has failed a trial has the device to itself.
+ *    only small jobs start beside it, and one that has failed a trial has the device to itself.
  */
 #pragma once
 
@@ -39,6 +39,7 @@ typedef struct {
     int busy;
     int large;
     int on_trial;
+    int on_last_trial;
     int64_t memory_reserved;
 } device_load;
 

@@ -7,10 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    QUICK_BYTES = 4096 /* a spec this short is parsed sooner than the pool could be asked to */
-};
-
 static void conclude(vetting *self)
 {
     if (self->why.code == FAIL_NONE) {

@@ -5,6 +5,10 @@
 #include "server/service.h"
 #include "server/store/records.h"
 
+enum {
+    QUICK_BYTES = 4096 /* a spec this short is parsed sooner than the pool could be asked to */
+};
+
 typedef struct vetting {
     /* Given. One of `text` and `document` is set, and outlives the vetting. */
     service *owner;

@@ -100,7 +100,7 @@ DAEMON_TEST(recovery, a_killed_worker_costs_no_job_its_result, NO_FLAGS)
         assert_count(integer_at(get_job(seed + 1), "attempts"), 2);
     }
     /* This one can start only once the endless job has got past the point of the death. */
-    assert_state(run_to_end(KNOWN_PI), "done");
+    await_progress(submit(ENDLESS));
     assert_state(get_job(4), "running");
     assert_count(integer_at(get_status(), "devices.0.restarts"), 1);
 }
@@ -136,6 +136,21 @@ DAEMON_TEST(recovery, a_job_whose_kernel_faults_fails_alone, WORDS(FAULTY_WORKER
         cr_skip_test("there is no GPU");
     }
     check_culprit_fails_alone("trap", "illegal memory access");
+}
+
+DAEMON_TEST(recovery, suspending_the_daemon_is_no_hang_of_its_worker, WORDS("--hang-timeout", "2"))
+{
+    const double before = number_at(await_progress(submit(ENDLESS)), "progress");
+    const pid_t worker = worker_pid();
+    kill(daemon_pid(), SIGSTOP);
+    kill(worker, SIGSTOP);
+    sleep(3);
+    kill(daemon_pid(), SIGCONT);
+    kill(worker, SIGCONT);
+    while (number_at(get_job(1), "progress") <= 8 * before) {
+        pause_briefly("more progress");
+    }
+    assert_count(integer_at(get_job(1), "attempts"), 1);
 }
 
 Test(recovery, jobs_wait_while_a_device_is_down, .timeout = 300)

@@ -148,6 +148,14 @@ Test(life, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_cpu)
     }
 }
 
+DEVICE_TEST(life, a_grid_that_is_sown_and_counted_in_pieces_is_whole)
+{
+    const json_t *const full =
+        engine_run("{'kind':'life','width':9,'height':4200000,'density':1,'generations':0,'files':[]}", 0);
+    assert_count(integer_at(full, "result.population"), 9 * 4200000);
+    assert_json(at(full, "result.bounding_box"), "[0, 0, 9, 4200000]");
+}
+
 DEVICE_TEST(life, records_are_taken_at_the_stated_generations)
 {
     for (int trial = 0; trial < 30; trial++) {

@@ -88,7 +88,7 @@ Test(patterns, headers_give_the_box_the_rule_and_the_position)
     assert_text(shape.rule, "B2/S1234");
 }
 
-Test(patterns, a_fault_is_refused_with_its_line)
+Test(patterns, a_fault_is_refused_with_its_line_or_cause)
 {
     static const char *const CASES[][2] = {
         {"x = 3, y = 3\nbo$\n2b?$3o!", "line 3"},
@@ -96,6 +96,14 @@ Test(patterns, a_fault_is_refused_with_its_line)
         {"x = 3, y = 3\n\n99999999999999999999999o!", "line 3"},
         {"x = 1, y = 1\nB!", "line 2"},
         {".O.\n.?O\n", "line 2"},
+        {"ooo\no..\n.o.\n", "line 1"},
+        {"# #\n ##\n # \n", "line 1"},
+        {"#o#\n.#.\n", "line 1"},
+        {"##O.\n.#..\n", "line 1"},
+        {"o#o\n", "line 1"},
+        {"3 1 1 1 2 3 3 # a header\n###\n", "line 1"},
+        {"gun.rle", "@gun.rle"},
+        {"\xFF\xFEx", "UTF-16"},
         {"3 2 1 1 2 3 3\n.#.\n.#\n", "line 3"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -88,9 +88,10 @@ Test(scheduler, suspects_go_first_and_one_at_a_time)
     const ticket *const innocent = add((ticket){.priority = MOST_PRIORITY});
     const ticket *const suspect = add((ticket){.suspect = true});
     const ticket *const struck = add((ticket){.suspect = true, .strikes = 1});
+    const ticket *const small = add((ticket){.small = true});
     cr_assert(start_next() == struck && start_next() == NULL);
     load_remove(&loads[0], struck);
-    cr_assert(start_next() == suspect && start_next() == NULL);
+    cr_assert(start_next() == suspect && start_next() == small && start_next() == NULL);
     load_remove(&loads[0], suspect);
     cr_assert(start_next() == innocent);
 
