@@ -1,6 +1,7 @@
 add_library(protocol STATIC
     failure.c files.c json_text.c kind.c memory.c message.c npy.c number.c param_read.c param_write.c
     picture.c source.c spec.c text.c
+    npy_read.c
     life/pattern.c life/resolve.c life/rle.c life/rows.c life/rule.c life/spec.c
     pi/spec.c)
 target_link_libraries(protocol PUBLIC PkgConfig::jansson m PRIVATE PkgConfig::libpng PkgConfig::zlib)

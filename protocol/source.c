@@ -24,6 +24,7 @@ struct source_buffer {
     gzFile file; /* zlib passes a file that is not gzipped through as it is */
     uint64_t most_bytes;
     uint64_t bytes_read;
+    bool is_text;
     bool after_return; /* the last byte read was '\r' */
     bool ended;
     failure trouble;
@@ -96,7 +97,8 @@ void source_fill(source *in)
     memmove(buffer->bytes, in->next, held);
     while (held < SOURCE_LOOKAHEAD && !buffer->ended) {
         unsigned char *const chunk = buffer->bytes + held;
-        held += unify_line_ends(buffer, chunk, read_chunk(buffer, chunk));
+        const size_t count = read_chunk(buffer, chunk);
+        held += buffer->is_text ? unify_line_ends(buffer, chunk, count) : count;
     }
     in->next = buffer->bytes;
     in->end = buffer->bytes + held;
@@ -109,7 +111,7 @@ static uint64_t content_limit(uint64_t most_bytes, uint64_t file_bytes)
     return allowed < most_bytes ? allowed : most_bytes;
 }
 
-bool source_open(source *in, const source_location *location, failure *why)
+bool source_open_binary(source *in, const source_location *location, failure *why)
 {
     gzFile file = NULL;
     struct stat status = {0};
@@ -126,7 +128,15 @@ bool source_open(source *in, const source_location *location, failure *why)
     buffer->file = file;
     buffer->most_bytes = content_limit(location->most_bytes, (uint64_t)status.st_size);
     *in = (source){buffer->bytes, buffer->bytes, 1, buffer};
+    return true;
+}
 
+bool source_open(source *in, const source_location *location, failure *why)
+{
+    if (!source_open_binary(in, location, why)) {
+        return false;
+    }
+    in->buffer->is_text = true;
     source_fill(in);
     if (in->end - in->next >= 3 && memcmp(in->next, "\xEF\xBB\xBF", 3) == 0) {
         in->next += 3;
@@ -146,6 +156,19 @@ bool source_close(source *in, failure *why)
     }
     free(buffer);
     return sound;
+}
+
+size_t source_read(source *in, void *bytes, size_t count)
+{
+    size_t taken = 0;
+    while (taken < count && source_peek(in) != SOURCE_END) {
+        const size_t held = (size_t)(in->end - in->next);
+        const size_t part = held < count - taken ? held : count - taken;
+        memcpy((unsigned char *)bytes + taken, in->next, part);
+        in->next += part;
+        taken += part;
+    }
+    return taken;
 }
 
 int64_t source_skip_blanks(source *in)

@@ -33,6 +33,9 @@ typedef struct {
 /* `location` must outlive the source. */
 bool source_open(source *in, const source_location *location, failure *why);
 
+/* The same for a file that is not text: it is unpacked, but its bytes are left as they are. */
+bool source_open_binary(source *in, const source_location *location, failure *why);
+
 /*
  * Trouble with the file itself (unreadable, damaged, too long) looks like its end to the reader. This
  * reports it, in place of whatever the reader made of that end, and returns whether there was none.
@@ -57,6 +60,9 @@ static inline int source_take(source *in)
     in->line += byte == '\n';
     return byte;
 }
+
+/* Takes `count` bytes, or as many as are left, and returns how many. It does not count lines. */
+size_t source_read(source *in, void *bytes, size_t count);
 
 /* Skips spaces and tabs, and returns how many. */
 int64_t source_skip_blanks(source *in);
