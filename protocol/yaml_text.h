@@ -1,0 +1,18 @@
+/*
+ * One YAML 1.2 document as JSON values, by the core schema, with anchors, aliases and merge keys (<<).
+ * A key is taken as text whatever it looks like. JSON has no infinities or NaN, so .inf, -.inf and .nan
+ * become the strings "Infinity", "-Infinity" and "NaN".
+ */
+#pragma once
+
+#include "protocol/source.h"
+
+#define YAML_TEXT_INFINITY "Infinity"
+
+/* JSON_MOST_DEPTH and JSON_MOST_VALUES hold too, and all three count what aliases stand for. */
+enum {
+    YAML_TEXT_MOST_BYTES = 16 << 20
+};
+
+/* NULL on failure; an empty file is a null. An alias shares its anchor's value, so change nothing in it. */
+json_t *yaml_text_read(const source_location *location, failure *why);
