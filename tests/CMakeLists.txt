@@ -5,7 +5,7 @@ target_link_libraries(support PUBLIC protocol PRIVATE PkgConfig::libcurl PkgConf
 add_dependencies(support gpusimd gpusimctl)
 
 add_executable(gpusim-unit-tests support/engine.c
-    unit/npy.c unit/yaml.c
+    unit/demes.c unit/npy.c unit/yaml.c
     unit/http.c unit/life.c unit/patterns.c unit/pi.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng)
 

@@ -6,6 +6,13 @@
 
 #include "protocol/source.h"
 
+enum {
+    DEMES_MOST_DEMES = 1000,
+    DEMES_MOST_EPOCHS = 100000,     /* of all demes together */
+    DEMES_MOST_MIGRATIONS = 100000, /* with one for each ordered pair of a symmetric migration */
+    DEMES_MOST_PULSES = 10000
+};
+
 typedef enum {
     DEMES_CONSTANT,
     DEMES_EXPONENTIAL,
