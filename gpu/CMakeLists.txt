@@ -3,14 +3,18 @@ add_library(engine STATIC
     device/cpu.c device/device.c
     worker/gate.c worker/outputs.c worker/runner.c worker/serve.c
     life/cpu.c life/files.c life/life.c life/world.c
-    pi/cpu.c pi/marsaglia.c pi/pi.c)
+    pi/cpu.c pi/marsaglia.c pi/pi.c
+    population/cpu.c population/normal.c population/poisson.c population/pool.c population/population.c
+    population/report.c population/roster.c population/schedule.c population/spectrum.c
+    population/spectrum_expected.c population/statistics.c population/trajectories.c)
 target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C PRIVATE PkgConfig::libuv)
 
 if(with_cuda)
     target_sources(engine PRIVATE
         device/cuda.c device/self_test.cu
         life/cuda.cu life/strips.cu life/tiles.cu
-        pi/cuda.cu)
+        pi/cuda.cu
+        population/cuda.cu population/demes.cu population/one_deme.cu)
     target_compile_definitions(engine PUBLIC GPUSIM_CUDA)
     target_link_libraries(engine PUBLIC CUDA::cudart_static)
 endif()

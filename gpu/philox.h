@@ -27,12 +27,8 @@ PORTABLE wide_product multiply_wide(uint32_t a, uint32_t b)
     return product;
 }
 
-PORTABLE philox_block philox(uint64_t counter, uint64_t seed)
+PORTABLE philox_block philox_of_words(uint32_t c0, uint32_t c1, uint32_t c2, uint32_t c3, uint64_t seed)
 {
-    uint32_t c0 = (uint32_t)counter;
-    uint32_t c1 = (uint32_t)(counter >> 32);
-    uint32_t c2 = 0;
-    uint32_t c3 = 0;
     uint32_t key0 = (uint32_t)seed;
     uint32_t key1 = (uint32_t)(seed >> 32);
 
@@ -49,4 +45,9 @@ PORTABLE philox_block philox(uint64_t counter, uint64_t seed)
     }
     const philox_block block = {{c0, c1, c2, c3}};
     return block;
+}
+
+PORTABLE philox_block philox(uint64_t counter, uint64_t seed)
+{
+    return philox_of_words((uint32_t)counter, (uint32_t)(counter >> 32), 0, 0, seed);
 }

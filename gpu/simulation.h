@@ -17,9 +17,8 @@ typedef struct job_run {
     device_stream *stream;
     failure why; /* where a function that returns failure says why, unless the stream has the fault */
 
-    /* Set by `create`. */
-    uint64_t steps;
-    double work; /* in the kind's work unit */
+    uint64_t steps; /* set by `create` */
+    double work;    /* in the kind's work unit, by the end */
 
     struct runner *runner;
 } job_run;
@@ -30,7 +29,8 @@ typedef struct {
 
     bool (*create)(void *state, job_run *run);
 
-    /* Queues about `quota` steps, and at least one, after the first `done`. Returns how many. */
+    /* Queues about `quota` steps, and at least one, after the first `done`. Returns how many.
+     * After a failure, `record` must return false. */
     uint64_t (*step)(void *state, job_run *run, uint64_t done, uint64_t quota);
 
     /* Writes what the slice just finished has left for the output files. May be NULL. */

@@ -1,9 +1,11 @@
 #include "gpu/life/life.h"
 #include "gpu/pi/pi.h"
+#include "gpu/population/population.h"
 
 const simulation *simulation_for(const job_kind *kind)
 {
-    static const simulation *const SIMULATIONS[] = {&PI_SIMULATION, &LIFE_SIMULATION, NULL};
+    static const simulation *const SIMULATIONS[] = {&PI_SIMULATION, &LIFE_SIMULATION, &POPULATION_SIMULATION,
+                                                    NULL};
     const simulation *const *found = SIMULATIONS;
     while (*found != NULL && (*found)->kind != kind) {
         found++;

@@ -1,10 +1,12 @@
 add_library(protocol STATIC
-    failure.c files.c json_text.c kind.c memory.c message.c npy.c number.c param_read.c param_write.c
-    picture.c source.c spec.c text.c
-    npy_read.c yaml_scalar.c yaml_text.c
+    failure.c files.c formula.c json_text.c kind.c memory.c message.c npy.c npy_read.c number.c param_read.c
+    param_write.c picture.c source.c spec.c text.c yaml_scalar.c yaml_text.c
     demes/demes.c demes/epochs.c demes/fields.c demes/identifier.c demes/migrations.c demes/model.c
     demes/pulses.c demes/resolver.c
     life/pattern.c life/resolve.c life/rle.c life/rows.c life/rule.c life/spec.c
-    pi/spec.c)
-target_link_libraries(protocol PUBLIC PkgConfig::jansson m PRIVATE PkgConfig::libpng PkgConfig::zlib)
-target_link_libraries(protocol PRIVATE PkgConfig::yaml-0.1)
+    pi/spec.c
+    population/conditions.c population/dfe.c population/equilibrium.c population/era.c population/history.c
+    population/resolve.c population/sojourn.c population/spec.c population/start.c)
+target_link_libraries(protocol
+    PUBLIC PkgConfig::jansson PkgConfig::sleef m
+    PRIVATE PkgConfig::libpng PkgConfig::yaml-0.1 PkgConfig::zlib unistring)

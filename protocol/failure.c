@@ -38,6 +38,11 @@ bool fail(failure *why, failure_code code, const char *field, const char *format
     return blame(why, field);
 }
 
+bool blame_within(failure *why, const char *field)
+{
+    return fail(why, why->code, field, "%s: %s", field, why->detail);
+}
+
 bool fail_errno(failure *why, const char *format, ...)
 {
     const int error = errno;

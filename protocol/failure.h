@@ -49,6 +49,9 @@ bool fail_errno(failure *why, const char *format, ...) __attribute__((format(pri
 /* Blames a key for a failure already recorded. Returns false. */
 bool blame(failure *why, const char *field);
 
+/* The same for a fault inside that key's value, whose detail then begins with the key. */
+bool blame_within(failure *why, const char *field);
+
 const char *failure_name(failure_code code);
 int failure_status(failure_code code);
 

@@ -4,11 +4,12 @@
 #include "protocol/life/spec.h"
 #include "protocol/memory.h"
 #include "protocol/pi/spec.h"
+#include "protocol/population/spec.h"
 
 #include <string.h>
 #include <strings.h>
 
-const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, NULL};
+const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, &POPULATION_KIND, NULL};
 
 const char *const BACKEND_NAMES[] = {"cuda", "cpu", "auto", NULL};
 

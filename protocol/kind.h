@@ -51,6 +51,9 @@ typedef struct {
     /* Checks the fields against each other and the input files, and fills in the remaining defaults. */
     bool (*resolve)(void *spec, const job_inputs *inputs, failure *why);
 
+    /* Frees what resolve allocated, however far it got. May be NULL. */
+    void (*release)(void *spec);
+
     /* These take a resolved spec. */
     output_plan (*plan_output)(const void *spec, int output);
     job_cost (*cost)(const void *spec, output_set outputs);

@@ -26,12 +26,14 @@ typedef struct { origin origin; int value; } choice_field;
 typedef struct { origin origin; const char *value; } text_field;
 typedef struct { origin origin; int64_t x, y; } point_field;
 typedef struct { origin origin; json_t *value; } names_field;
+typedef struct { origin origin; json_t *value; } any_field; /* which its kind reads for itself */
 // clang-format on
 
-/* Exactly one of `text`, `upload` and `job` is set. */
+/* Exactly one of `text`, `inline_object`, `upload` and `job` is set. */
 typedef struct {
     origin origin;
     json_t *text;
+    json_t *inline_object;
     int64_t upload;
     int64_t job;
     const char *name; /* of that job's file */
@@ -46,7 +48,8 @@ typedef enum {
     PARAM_TEXT,
     PARAM_POINT,
     PARAM_NAMES,
-    PARAM_FILE
+    PARAM_FILE,
+    PARAM_ANY
 } param_type;
 
 typedef struct {
@@ -59,6 +62,8 @@ typedef struct {
     int64_t most;               /* the same, or the characters of a text */
     bool above_least;           /* a real may not equal `least` */
     bool most_is_capacity;      /* more than `most` is too_large, not invalid */
+    bool takes_object;          /* in place of a file, an object that names none */
+    const char *schema;         /* of an any_field, as JSON text */
     const char *const *choices; /* ends with NULL; a choice's value is its index */
 } param;
 
@@ -69,13 +74,21 @@ typedef struct {
     .type = _Generic(((spec_type *)NULL)->member, \
         integer_field: PARAM_INTEGER, seed_field: PARAM_SEED, real_field: PARAM_REAL, \
         flag_field: PARAM_FLAG, choice_field: PARAM_CHOICE, text_field: PARAM_TEXT, \
-        point_field: PARAM_POINT, names_field: PARAM_NAMES, file_field: PARAM_FILE)
+        point_field: PARAM_POINT, names_field: PARAM_NAMES, file_field: PARAM_FILE, \
+        any_field: PARAM_ANY)
 // clang-format on
 
 const param *params_find(const param *table, const char *key);
 
 /* Fills a zeroed typed spec from the keys that the table names. Defaults are added to `object`. */
 bool params_read(const param *table, json_t *object, void *spec, failure *why);
+
+/* The same for an object within a spec, in which any other key is refused. */
+bool params_read_inner(const param *table, json_t *object, void *spec, failure *why);
+
+/* One value, by a row's key and range. */
+bool param_read_integer(const param *row, const json_t *value, int64_t *integer, failure *why);
+bool param_read_real(const param *row, const json_t *value, double *real, failure *why);
 
 /* Adds every field that is not absent to `object`, in its plainest form. */
 void params_write(const param *table, const void *spec, json_t *object);

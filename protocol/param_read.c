@@ -53,7 +53,7 @@ static number_status whole_from_json(const json_t *value, whole_number *number)
     return json_is_string(value) ? number_read_whole(json_string_value(value), number) : NUMBER_MALFORMED;
 }
 
-static bool read_integer(const param *row, const json_t *value, int64_t *integer, failure *why)
+bool param_read_integer(const param *row, const json_t *value, int64_t *integer, failure *why)
 {
     whole_number number = {0};
     const number_status status = whole_from_json(value, &number);
@@ -88,15 +88,13 @@ static bool read_seed(const param *row, const json_t *value, seed_field *field, 
     return true;
 }
 
-static bool read_real(const param *row, const json_t *value, real_field *field, failure *why)
+bool param_read_real(const param *row, const json_t *value, double *real, failure *why)
 {
-    field->value = json_number_value(value);
+    *real = json_number_value(value);
     const bool is_number =
-        json_is_number(value) ||
-        (json_is_string(value) && number_read_real(json_string_value(value), &field->value));
+        json_is_number(value) || (json_is_string(value) && number_read_real(json_string_value(value), real));
     const double least = (double)row->least;
-    if (is_number && field->value <= (double)row->most &&
-        (row->above_least ? field->value > least : field->value >= least)) {
+    if (is_number && *real <= (double)row->most && (row->above_least ? *real > least : *real >= least)) {
         return true;
     }
     phrase wanted;
@@ -138,8 +136,8 @@ static bool read_point(const param *row, const json_t *value, point_field *field
     if (json_array_size(value) != 2) {
         return refuse(row, value, "a list of two whole numbers, [x, y]", why);
     }
-    return read_integer(row, json_array_get(value, 0), &field->x, why) &&
-           read_integer(row, json_array_get(value, 1), &field->y, why);
+    return param_read_integer(row, json_array_get(value, 0), &field->x, why) &&
+           param_read_integer(row, json_array_get(value, 1), &field->y, why);
 }
 
 static bool read_names(const param *row, json_t *value, names_field *field, failure *why)
@@ -169,6 +167,11 @@ static bool read_file(const param *row, json_t *value, file_field *field, failur
     if (json_object_size(value) == 1 && read_id(json_object_get(value, "upload"), &field->upload)) {
         return true;
     }
+    if (row->takes_object && json_is_object(value) && json_object_get(value, "upload") == NULL &&
+        json_object_get(value, "job") == NULL) {
+        field->inline_object = value;
+        return true;
+    }
     field->name = json_string_at(value, "file");
     if (json_object_size(value) == 2 && field->name != NULL &&
         read_id(json_object_get(value, "job"), &field->job)) {
@@ -181,11 +184,11 @@ static bool read_field(const param *row, json_t *value, void *field, failure *wh
 {
     switch (row->type) {
     case PARAM_INTEGER:
-        return read_integer(row, value, &((integer_field *)field)->value, why);
+        return param_read_integer(row, value, &((integer_field *)field)->value, why);
     case PARAM_SEED:
         return read_seed(row, value, field, why);
     case PARAM_REAL:
-        return read_real(row, value, field, why);
+        return param_read_real(row, value, &((real_field *)field)->value, why);
     case PARAM_FLAG:
         return read_flag(row, value, field, why);
     case PARAM_CHOICE:
@@ -198,6 +201,9 @@ static bool read_field(const param *row, json_t *value, void *field, failure *wh
         return read_names(row, value, field, why);
     case PARAM_FILE:
         return read_file(row, value, field, why);
+    case PARAM_ANY:
+        ((any_field *)field)->value = value;
+        return true;
     }
     return false;
 }
@@ -231,6 +237,25 @@ bool params_read(const param *table, json_t *object, void *spec, failure *why)
         }
     }
     return true;
+}
+
+bool params_read_inner(const param *table, json_t *object, void *spec, failure *why)
+{
+    if (!json_is_object(object)) {
+        return fail(why, FAIL_INVALID, NULL, "it must be an object, such as {\"%s\": ...}", table->key);
+    }
+    for (void *entry = json_object_iter(object); entry != NULL;
+         entry = json_object_iter_next(object, entry)) {
+        text_guess guess = {.typed = json_object_iter_key(entry)};
+        for (const param *row = table; row->key != NULL; row++) {
+            text_guess_consider(&guess, row->key);
+        }
+        if (params_find(table, guess.typed) == NULL) {
+            return fail(why, FAIL_INVALID, NULL, "it has no key \"%.60s\"; did you mean \"%s\"?", guess.typed,
+                        guess.nearest);
+        }
+    }
+    return params_read(table, object, spec, why);
 }
 
 bool param_drop(origin *field, const char *key, const char *reason, failure *why)

@@ -15,8 +15,8 @@ static json_t *point_to_json(const point_field *point)
 
 static json_t *file_to_json(const file_field *file)
 {
-    if (file->text != NULL) {
-        return json_incref(file->text);
+    if (file->text != NULL || file->inline_object != NULL) {
+        return json_incref(file->text != NULL ? file->text : file->inline_object);
     }
     if (file->upload != 0) {
         return json_pack("{s:I}", "upload", (json_int_t)file->upload);
@@ -45,6 +45,8 @@ static json_t *field_to_json(const param *row, const void *field)
         return json_incref(((const names_field *)field)->value);
     case PARAM_FILE:
         return file_to_json(field);
+    case PARAM_ANY:
+        return json_incref(((const any_field *)field)->value);
     }
     return NULL;
 }
@@ -103,6 +105,8 @@ static json_t *type_schema(const param *row)
         return json_pack("{s:s, s:{s:s}}", "type", "array", "items", "type", "string");
     case PARAM_FILE:
         return file_schema();
+    case PARAM_ANY:
+        return json_loads(row->schema, 0, NULL);
     }
     return NULL;
 }

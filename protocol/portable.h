@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define PORTABLE static __host__ __device__ __forceinline__
@@ -16,15 +17,40 @@
 #elif defined(__CUDACC__)
 #define UNROLL
 #else
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 32")
 #endif
 
 /* Compiles a CPU function once for each vector width; the loader picks the widest that runs. */
 #if defined(__x86_64__)
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+
+/* The same with and without an instruction for fma, which is otherwise a call. */
+#define WITH_FMA __attribute__((target_clones("fma", "default")))
 #else
 #define VECTORISED
+#define WITH_FMA
 #endif
+
+PORTABLE uint32_t bits_of_float(float number)
+{
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+PORTABLE float float_of_bits(uint32_t bits)
+{
+    float number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+PORTABLE uint64_t bits_of_double(double number)
+{
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
 
 PORTABLE int count_bits(uint64_t word)
 {

@@ -145,6 +145,9 @@ json_t *spec_to_json(const job_spec *spec)
 
 void spec_free(job_spec *spec)
 {
+    if (spec->own != NULL && spec->kind->release != NULL) {
+        spec->kind->release(spec->own);
+    }
     free(spec->own);
     json_decref(spec->document);
     *spec = (job_spec){0};
@@ -170,7 +173,7 @@ const file_field *spec_next_reference(const job_spec *spec, const param **row)
 {
     for (*row = *row == NULL ? spec->kind->params : *row + 1; (*row)->key != NULL; ++*row) {
         const file_field *const file = file_at(spec, *row);
-        if (file != NULL && file->text == NULL) {
+        if (file != NULL && (file->upload != 0 || file->job != 0)) {
             return file;
         }
     }

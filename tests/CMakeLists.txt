@@ -5,8 +5,8 @@ target_link_libraries(support PUBLIC protocol PRIVATE PkgConfig::libcurl PkgConf
 add_dependencies(support gpusimd gpusimctl)
 
 add_executable(gpusim-unit-tests support/engine.c
-    unit/demes.c unit/npy.c unit/yaml.c
-    unit/http.c unit/life.c unit/patterns.c unit/pi.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c)
+    unit/demes.c unit/formulas.c unit/http.c unit/life.c unit/npy.c unit/patterns.c unit/pi.c unit/population.c
+    unit/population_spec.c unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/yaml.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng)
 
 add_executable(gpusim-faulty-worker faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
@@ -21,7 +21,7 @@ target_link_libraries(gpusim-bench PRIVATE support)
 
 if(with_cuda)
     target_sources(gpusim-faulty-worker PRIVATE faulty/kernel.cu)
-    target_sources(gpusim-bench PRIVATE bench/baselines.cu)
+    target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/population.c)
     target_compile_definitions(gpusim-bench PRIVATE GPUSIM_CUDA)
     target_link_libraries(gpusim-bench PRIVATE CUDA::cudart_static)
 endif()

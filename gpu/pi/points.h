@@ -10,8 +10,6 @@
 #include "gpu/philox.h"
 #include "gpu/pi/marsaglia.h"
 
-#include <string.h>
-
 typedef struct {
     pi_generator generator;
     pi_precision precision;
@@ -55,16 +53,12 @@ PORTABLE marsaglia_state pi_marsaglia_start(const pi_plan *plan, pi_segment segm
 /* Whether a sum of squares has reached 2^64, read off its exponent, which is quicker than comparing. */
 PORTABLE uint32_t float_is_outside(float squares)
 {
-    uint32_t bits;
-    memcpy(&bits, &squares, sizeof bits);
-    return (bits + (0x80000000U - 0x5F800000U)) >> 31;
+    return (bits_of_float(squares) + (0x80000000U - 0x5F800000U)) >> 31;
 }
 
 PORTABLE uint32_t double_is_outside(double squares)
 {
-    uint64_t bits;
-    memcpy(&bits, &squares, sizeof bits);
-    return ((uint32_t)(bits >> 32) + (0x80000000U - 0x43F00000U)) >> 31;
+    return ((uint32_t)(bits_of_double(squares) >> 32) + (0x80000000U - 0x43F00000U)) >> 31;
 }
 
 /*

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <curand_kernel.h>
 #include <utility>
+#include <vector>
 
 namespace
 {
@@ -115,6 +116,28 @@ __global__ void sum_cells(const int *cells, uint64_t count, counter *total)
     atomicAdd(total, sum);
 }
 
+/* The counts of mutations are kept on the device, one for each generation, so that the host never waits. */
+__global__ void drift(const int *before, int *after, counter *counts, int generation, int chromosomes,
+                      int births)
+{
+    const counter count = counts[generation];
+    for (counter i = global_thread(); i < count + births; i += (counter)gridDim.x * blockDim.x) {
+        int copies = 1;
+        if (i < count) {
+            curandStatePhilox4_32_10_t state;
+            curand_init(generation, i, 0, &state);
+            const int minor = min(before[i], chromosomes - before[i]);
+            const float deviation = sqrtf((float)minor * (1 - (float)minor / (float)chromosomes));
+            const int drawn = minor < 16 ? (int)curand_poisson(&state, minor)
+                                         : minor + __float2int_rn(deviation * curand_normal(&state));
+            copies = minor == before[i] ? drawn : chromosomes - drawn;
+        }
+        if (copies > 0 && copies < chromosomes) {
+            after[atomicAdd(&counts[generation + 1], 1)] = copies;
+        }
+    }
+}
+
 } // namespace
 
 baseline baseline_curand(pi_precision precision, uint64_t samples, uint64_t seed)
@@ -161,6 +184,41 @@ baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generati
     check(cudaFree(cells));
     check(cudaFree(next));
     return {seconds, summed.answer};
+}
+
+baseline baseline_launch_a_generation(int chromosomes, double births, int generations)
+{
+    std::vector<int> start;
+    double expected = 0;
+    for (int copies = 1; copies < chromosomes; copies++) {
+        expected += 2 * births / copies;
+        start.resize((size_t)expected, copies);
+    }
+    const counter count = start.size();
+    int *lists[2];
+    counter *counts = nullptr;
+    for (int *&list : lists) {
+        check(cudaMalloc(&list, 2 * count * sizeof *list));
+    }
+    check(cudaMalloc(&counts, (generations + 1) * sizeof *counts));
+    check(cudaMemset(counts, 0, (generations + 1) * sizeof *counts));
+    check(cudaMemcpy(counts, &count, sizeof count, cudaMemcpyHostToDevice));
+    check(cudaMemcpy(lists[0], start.data(), count * sizeof(int), cudaMemcpyHostToDevice));
+
+    const auto run = [&] {
+        for (int generation = 0; generation < generations; generation++) {
+            drift<<<(unsigned)(count / THREADS + 1), THREADS>>>(lists[generation % 2],
+                                                                lists[1 - generation % 2], counts, generation,
+                                                                chromosomes, (int)births);
+        }
+    };
+    baseline result = {seconds_of(run), 0};
+    check(cudaMemcpy(&result.answer, counts + generations, sizeof *counts, cudaMemcpyDeviceToHost));
+    check(cudaFree(counts));
+    for (int *list : lists) {
+        check(cudaFree(list));
+    }
+    return result;
 }
 
 double gpu_memory_used(void)

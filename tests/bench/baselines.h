@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     double seconds;
-    uint64_t answer; /* the points inside, or the checksum of the cells */
+    uint64_t answer; /* the points inside, the checksum of the cells, or the mutations */
 } baseline;
 
 /* Each ends the program on a CUDA error. */
@@ -27,6 +27,9 @@ baseline baseline_thread_a_lane(pi_generator generator, pi_precision precision, 
 
 /* An int a cell and a launch a generation, from a soup of density 0.5. */
 baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generations);
+
+/* A neutral deme from its equilibrium, with cuRAND, dropping lost mutations as it goes. Gives those left. */
+baseline baseline_launch_a_generation(int chromosomes, double births, int generations);
 
 /* In bytes, by all programs. */
 double gpu_memory_used(void);

@@ -12,9 +12,10 @@ static const struct {
     bool on_one_core;
 } PARTS[] = {
 #ifdef GPUSIM_CUDA
-    {"life", bench_life_on_gpu, true, false}, {"pi", bench_pi_on_gpu, true, false},
+    {"life", bench_life_on_gpu, true, false},      {"pi", bench_pi_on_gpu, true, false},
+    {"population", bench_population, true, false},
 #endif
-    {"daemon", bench_daemon, false, false},   {"cpu-life", bench_life_on_cpu, false, true},
+    {"daemon", bench_daemon, false, false},        {"cpu-life", bench_life_on_cpu, false, true},
     {"cpu-pi", bench_pi_on_cpu, false, true},
 };
 

@@ -22,6 +22,7 @@ json_t *best_run(const char *spec_members, int runs);
 /* Each is a part of the benchmark. */
 void bench_pi_on_gpu(void);
 void bench_life_on_gpu(void);
+void bench_population(void);
 void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
 void bench_daemon(void);

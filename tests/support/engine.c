@@ -11,6 +11,7 @@ typedef struct {
 
 static bench benches[DEVICE_BACKENDS];
 static backend chosen;
+static json_t *inputs;
 
 static void open_bench(backend type)
 {
@@ -48,6 +49,7 @@ static uint64_t random_quota(void *context)
 static json_t *run_on(backend type, const char *spec, int64_t most_steps)
 {
     const job_order order = {.spec = parsed(json_text_of("%s", spec)),
+                             .inputs = inputs,
                              .folder = scratch_path("outputs"),
                              .choose_quota = most_steps > 0 ? random_quota : NULL,
                              .context = &most_steps};
@@ -66,6 +68,11 @@ json_t *engine_run(const char *spec, int64_t most_steps)
 json_t *engine_run_on_cpu(const char *spec)
 {
     return run_on(BACKEND_CPU, spec, 0);
+}
+
+void engine_give_file(const char *key, const char *path)
+{
+    inputs = kept_json(json_pack("{s:s}", key, path));
 }
 
 blob engine_file(const char *name)

@@ -28,5 +28,8 @@ json_t *engine_run(const char *spec, int64_t most_steps);
 /* The same on the CPU, whichever device is open. */
 json_t *engine_run_on_cpu(const char *spec);
 
+/* The path of what later specs name as an upload under this key. */
+void engine_give_file(const char *key, const char *path);
+
 /* An output of the last job. */
 blob engine_file(const char *name);

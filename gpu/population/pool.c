@@ -1,0 +1,186 @@
+#include "gpu/population/pool.h"
+
+#include "gpu/population/poisson.h"
+#include "protocol/memory.h"
+#include "protocol/population/equilibrium.h"
+#include "protocol/population/history.h"
+#include "protocol/population/start.h"
+
+#include <stdlib.h>
+
+/* So that a slowly growing population does not need a new list for every span. */
+static const double HEADROOM = 1.125;
+
+static const population_backend *const BACKENDS[DEVICE_BACKENDS] = {
+#ifdef GPUSIM_CUDA
+    [BACKEND_CUDA] = &POPULATION_ON_CUDA,
+#endif
+    [BACKEND_CPU] = &POPULATION_ON_CPU,
+};
+
+void *copy_to_device(job_run *run, const void *bytes, size_t size)
+{
+    void *const copy = device_allocate(run->stream, size);
+    if (copy != NULL) {
+        device_write(run->stream, copy, bytes, size);
+    }
+    return copy;
+}
+
+void *allocate_on_host(job_run *run, int64_t count, size_t size)
+{
+    void *const memory = calloc((size_t)count + 1, size);
+    if (memory == NULL) {
+        fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host cannot spare %s",
+             phrase_of_bytes((double)count * (double)size).text);
+    }
+    return memory;
+}
+
+void list_release(mutation_list *list, job_run *run)
+{
+    device_release(run->stream, list->ids);
+    *list = (mutation_list){0};
+}
+
+bool list_reserve(mutation_list *list, job_run *run, double mutations)
+{
+    if (list->ids != NULL && (double)list->capacity >= mutations) {
+        return true;
+    }
+    const population_spec *const spec = run->spec->own;
+    const int64_t capacity = 64 * (1 + (int64_t)(mutations * HEADROOM / 64));
+    const int64_t wide_columns = spec->effects.count > 0 ? 2 : 1;
+    list_release(list, run);
+    uint64_t *const memory =
+        device_allocate(run->stream, (size_t)(capacity * (8 * wide_columns + 4 * spec->most_living)));
+    if (memory == NULL) {
+        return false;
+    }
+    *list = (mutation_list){.ids = memory,
+                            .selections = wide_columns > 1 ? (double *)(memory + capacity) : NULL,
+                            .copies = (int32_t *)(memory + wide_columns * capacity),
+                            .capacity = capacity};
+    return true;
+}
+
+/* The bins that have any mutations. */
+typedef struct {
+    uint64_t seed;
+    int slot;
+    uint32_t visited;
+    double total;
+    seed_bin *bins;
+    int count;
+} seed_table;
+
+static void add_bin(seed_table *table, const class_bin *bin, double mutations)
+{
+    table->total += mutations;
+    if (mutations == 0 || table->total > MOST_MUTATIONS) {
+        return;
+    }
+    if ((table->count & (table->count - 1)) == 0) {
+        table->bins = must_resize(table->bins, (size_t)(2 * table->count + 1) * sizeof *table->bins);
+    }
+    table->bins[table->count++] =
+        (seed_bin){(uint32_t)table->total, table->slot,      bin->first_class, bin->classes,
+                   bin->first_effect,      bin->last_effect, bin->tilt};
+}
+
+static void draw_bin(void *context, const class_bin *bin)
+{
+    seed_table *const table = context;
+    const uint32_t index = table->visited++;
+    add_bin(table, bin,
+            bin->mean <= MOST_MUTATIONS ? (double)poisson_draw(bin->mean, table->seed, FOR_CLASS, index, 0)
+                                        : bin->mean);
+}
+
+static bool draw_equilibrium(seed_table *table, job_run *run)
+{
+    const population_spec *const spec = run->spec->own;
+    const living_demes roots = history_living(spec, 0);
+    for (table->slot = 0; table->slot < roots.count; table->slot++) {
+        deme_conditions deme;
+        if (!run_keep_going(run) || !conditions_at(spec, roots.demes[table->slot], 0, &deme, &run->why)) {
+            return false;
+        }
+        equilibrium_visit(spec, &deme, draw_bin, table);
+    }
+    if (history_roots_migrate(spec)) {
+        run_warn(
+            run, "not_at_equilibrium",
+            "each root deme starts at an equilibrium of its own, which ignores the migration between them; "
+            "add generations as a burn-in");
+    }
+    return table->total <= MOST_MUTATIONS ||
+           fail(&run->why, FAIL_TOO_LARGE, "start", "the equilibrium has too many mutations to hold");
+}
+
+static bool sow(gene_pool *pool, job_run *run, const seed_table *table)
+{
+    pool->count = (int64_t)table->total;
+    if (!list_reserve(&pool->list, run, table->total)) {
+        return false;
+    }
+    if (table->count == 0) {
+        return true;
+    }
+    seed_bin *const bins = copy_to_device(run, table->bins, (size_t)table->count * sizeof *bins);
+    const sowing plan = {table->seed, bins, table->count, pool->effects, pool->list};
+    int64_t first = 0;
+    for (; bins != NULL && first < pool->count && run_keep_going(run); first += MUTATIONS_AT_A_TIME) {
+        pool->backend->sow(run->stream, &plan, first, lesser(first + MUTATIONS_AT_A_TIME, pool->count));
+    }
+    device_release(run->stream, bins);
+    return first >= pool->count;
+}
+
+/* Over mutations that have been sown with their ids. */
+static bool load_counts(gene_pool *pool, job_run *run)
+{
+    const population_spec *const spec = run->spec->own;
+    const int roots = history_living(spec, 0).count;
+    int32_t *const copies = allocate_on_host(run, pool->count * roots, sizeof *copies);
+    const bool read = copies != NULL && start_read_counts(spec, run->inputs, copies, &run->why);
+    for (int slot = 0; read && slot < roots; slot++) {
+        device_write(run->stream, pool->list.copies + slot * pool->list.capacity, copies + slot * pool->count,
+                     (size_t)pool->count * sizeof *copies);
+    }
+    free(copies);
+    return read;
+}
+
+bool pool_create(gene_pool *pool, job_run *run)
+{
+    const population_spec *const spec = run->spec->own;
+    const dfe_table *const dfe = &spec->effects;
+    pool->backend = BACKENDS[run->stream->owner->type];
+    pool->normals = copy_to_device(run, normal_table(), NORMAL_PIECES * sizeof *pool->normals);
+    pool->effects =
+        dfe->count > 0 ? copy_to_device(run, dfe->bins, (size_t)dfe->count * sizeof *dfe->bins) : NULL;
+    if (pool->normals == NULL || (dfe->count > 0 && pool->effects == NULL)) {
+        return false;
+    }
+    seed_table table = {.seed = spec->seed.value};
+    bool created = true;
+    if (spec->start_type == START_EQUILIBRIUM) {
+        created = draw_equilibrium(&table, run);
+    } else {
+        const class_bin alike = {
+            .first_class = (int32_t)spec->start_copies, .classes = 1, .last_effect = dfe->count - 1};
+        add_bin(&table, &alike, spec->start_mutations);
+    }
+    created =
+        created && sow(pool, run, &table) && (spec->start_type != START_COUNTS || load_counts(pool, run));
+    free(table.bins);
+    return created;
+}
+
+void pool_destroy(gene_pool *pool, job_run *run)
+{
+    list_release(&pool->list, run);
+    device_release(run->stream, pool->normals);
+    device_release(run->stream, pool->effects);
+}

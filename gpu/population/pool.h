@@ -1,0 +1,33 @@
+/* The mutations that segregate now, in the memory of the device that runs the job. */
+#pragma once
+
+#include "gpu/population/backend.h"
+#include "gpu/simulation.h"
+#include "protocol/population/spec.h"
+
+enum {
+    MUTATIONS_AT_A_TIME = 1 << 23 /* between two looks for a cancel: under a second on one core */
+};
+
+typedef struct {
+    const population_backend *backend;
+    mutation_list list;
+    int64_t count;
+    int64_t generation;
+    normal_piece *normals;
+    dfe_bin *effects; /* NULL without a DFE */
+} gene_pool;
+
+/* Makes generation 0. Call pool_destroy afterwards, whether or not it succeeds. */
+bool pool_create(gene_pool *pool, job_run *run);
+void pool_destroy(gene_pool *pool, job_run *run);
+
+/* Gives a list room for at least so many mutations. If it must grow, it is emptied and zeroed. */
+bool list_reserve(mutation_list *list, job_run *run, double mutations);
+void list_release(mutation_list *list, job_run *run);
+
+/* A copy on the device, or NULL. */
+void *copy_to_device(job_run *run, const void *bytes, size_t size);
+
+/* Zeroed host memory of a size that follows the job's; or NULL, and the run has failed. */
+void *allocate_on_host(job_run *run, int64_t count, size_t size);

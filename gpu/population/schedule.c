@@ -1,0 +1,133 @@
+#include "gpu/population/schedule.h"
+
+#include "gpu/population/poisson.h"
+#include "protocol/population/conditions.h"
+
+#include <inttypes.h>
+
+static bool fill_parents(schedule *self, job_run *run, const living_demes *parents)
+{
+    for (int slot = 0; slot < self->plan.width; slot++) {
+        deme_conditions deme = {0};
+        if (slot < parents->count &&
+            !conditions_at(run->spec->own, parents->demes[slot], self->plan.start, &deme, &run->why)) {
+            return false;
+        }
+        self->tables.sizes[slot] =
+            (deme_size){0, slot < parents->count ? frequency_of_one(deme.chromosomes) : 0};
+    }
+    return true;
+}
+
+/* `born` counts the generation's mutations so far, over its demes. */
+static bool add_cohort(schedule *self, job_run *run, int slot, const deme_conditions *deme, int64_t *born)
+{
+    const population_spec *const spec = run->spec->own;
+    span *const plan = &self->plan;
+    const double mean = conditions_births(spec, deme);
+    const int64_t births =
+        mean <= MOST_MUTATIONS
+            ? poisson_draw(mean, plan->seed, FOR_COHORT, (uint32_t)self->now.children.demes[slot], plan->end)
+            : MOST_MUTATIONS + 1;
+    if (*born + births > MOST_MUTATIONS) {
+        return fail(&run->why, FAIL_TOO_LARGE, "mutation_rate",
+                    "generation %" PRIu32 " would have more than %g new mutations", plan->end,
+                    (double)MOST_MUTATIONS);
+    }
+    if (births > 0) {
+        self->tables.cohorts[plan->cohort_count++] = (cohort){plan->items + (uint64_t)births, plan->end,
+                                                              (uint32_t)*born - (uint32_t)plan->items, slot};
+    }
+    plan->items += (uint64_t)births;
+    *born += births;
+    return true;
+}
+
+static bool add_generation(schedule *self, job_run *run)
+{
+    span *const plan = &self->plan;
+    const size_t row = (size_t)(plan->end - plan->start) * (size_t)plan->width;
+    deme_size *const sizes = &self->tables.sizes[row];
+    deme_forces *const forces = &self->tables.forces[row];
+    int64_t born = 0;
+    plan->end++;
+    for (int slot = 0; slot < plan->width; slot++) {
+        const bool is_alive = slot < self->now.children.count;
+        deme_conditions deme = {0};
+        if (is_alive &&
+            !(conditions_at(run->spec->own, self->now.children.demes[slot], plan->end, &deme, &run->why) &&
+              add_cohort(self, run, slot, &deme, &born))) {
+            return false;
+        }
+        sizes[slot].chromosomes = deme.chromosomes;
+        forces[slot] = (deme_forces){deme.selection, deme.selection_slope, deme.dominance, deme.inbreeding};
+        plan->selects = plan->selects || deme.selection != 0 || deme.selection_slope != 0;
+
+        /* The next row, in case it is the last. */
+        sizes[plan->width + slot] =
+            (deme_size){deme.chromosomes, is_alive ? frequency_of_one(deme.chromosomes) : 0};
+        forces[plan->width + slot] = forces[slot];
+    }
+    return true;
+}
+
+/* 0 if each row is like the one before it. */
+static uint32_t stride_of(const span *plan, const void *table, size_t entry_size)
+{
+    const size_t row_size = (size_t)plan->width * entry_size;
+    return memcmp(table, (const char *)table + row_size, (plan->end - plan->start) * row_size) == 0
+               ? 0
+               : (uint32_t)plan->width;
+}
+
+/* A neutral mutation outlives n generations with a chance just under 2 / (n + 2). */
+static double estimate_survivors(const schedule *self)
+{
+    double survivors = 0;
+    uint64_t first = self->plan.carried;
+    for (const cohort *born = self->tables.cohorts; born < self->tables.cohorts + self->plan.cohort_count;
+         born++) {
+        survivors += (double)(born->end - first) * 2 / (self->plan.end - born->birth + 2);
+        first = born->end;
+    }
+    return survivors;
+}
+
+bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t last)
+{
+    const population_spec *const spec = run->spec->own;
+    era *const now = &self->now;
+    if (last == pool->generation) {
+        const living_demes living = history_living(spec, last);
+        *now = (era){.last_generation = last, .parents = living, .children = living};
+    } else if (pool->generation >= now->last_generation) {
+        history_era(spec, pool->generation + 1, now);
+    }
+
+    span *const plan = &self->plan;
+    *plan = (span){
+        .seed = spec->seed.value,
+        .start = (uint32_t)pool->generation,
+        .end = (uint32_t)pool->generation,
+        .width = (int)greater(now->parents.count, now->children.count),
+        .mixes = now->mixes,
+        .selects = spec->effects.count > 0,
+        .carried = (uint64_t)pool->count,
+        .items = (uint64_t)pool->count,
+    };
+    memcpy(plan->shares, now->shares, sizeof plan->shares);
+    if (!fill_parents(self, run, &now->parents)) {
+        return false;
+    }
+    last = lesser(lesser(last, now->last_generation), pool->generation + MOST_SPAN_ROWS / plan->width);
+    const uint64_t most_births = (uint64_t)(pool->backend->births_a_slice * run->stream->processors);
+    while (plan->end < last && plan->items - plan->carried < most_births) {
+        if (!add_generation(self, run)) {
+            return false;
+        }
+    }
+    plan->size_stride = stride_of(plan, self->tables.sizes, sizeof(deme_size));
+    plan->force_stride = plan->selects ? stride_of(plan, self->tables.forces, sizeof(deme_forces)) : 0;
+    self->born_to_last = estimate_survivors(self);
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Lays out a span on the host: each generation's sizes and forces, and how many are born in it. */
+#pragma once
+
+#include "gpu/population/pool.h"
+#include "protocol/population/history.h"
+
+enum {
+    MOST_SPAN_ROWS = 4096 /* generations times demes, so that a span's tables stay in a GPU's caches */
+};
+
+typedef struct {
+    deme_size sizes[MOST_SPAN_ROWS + MOST_LIVING];
+    deme_forces forces[MOST_SPAN_ROWS + MOST_LIVING];
+    cohort cohorts[MOST_SPAN_ROWS];
+} span_tables;
+
+typedef struct {
+    era now;
+    span plan;           /* without its lists, and what else is on the device */
+    double born_to_last; /* a generous estimate of how many of its newborn will be there at its end */
+    span_tables tables;
+} schedule;
+
+/* For a span from the pool's generation up to `last` at most, which may be that same generation. */
+bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t last);

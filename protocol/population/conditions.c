@@ -1,0 +1,181 @@
+#include "protocol/population/conditions.h"
+
+#include "protocol/memory.h"
+#include "protocol/population/history.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char *const VARIABLES[] = {"t", NULL};
+
+#define CURVE_OF(member) #member, offsetof(population_spec, member)
+
+static const struct {
+    const char *key;
+    size_t offset;
+    double least;
+    double most;
+} RULES[CURVES] = {
+    [CURVE_SIZE] = {CURVE_OF(size), 0, 1e15},
+    [CURVE_MUTATION_RATE] = {CURVE_OF(mutation_rate), 0, 1},
+    [CURVE_SELECTION] = {CURVE_OF(selection), -1, MOST_SELECTION},
+    [CURVE_SELECTION_SLOPE] = {CURVE_OF(selection_slope), -MOST_SELECTION, MOST_SELECTION},
+    [CURVE_DOMINANCE] = {CURVE_OF(dominance), -MOST_DOMINANCE, MOST_DOMINANCE},
+    [CURVE_INBREEDING] = {CURVE_OF(inbreeding), 0, 1},
+};
+
+/* NULL where the default holds. */
+static const formula *formula_for(const population_spec *spec, curve_id id, int deme)
+{
+    const curve *const given = &spec->curves[id];
+    const formula *const found = given->by_deme != NULL ? &given->by_deme[deme] : &given->for_all;
+    return found->steps != NULL ? found : NULL;
+}
+
+static bool check_value(curve_id id, double value, failure *why)
+{
+    return (value >= RULES[id].least && value <= RULES[id].most) ||
+           fail(why, FAIL_INVALID, RULES[id].key, "%s must be from %g to %g, not %g", RULES[id].key,
+                RULES[id].least, RULES[id].most, isnan(value) ? NAN : value);
+}
+
+static bool fail_there(const population_spec *spec, int deme, int64_t generation, failure *why)
+{
+    const failure cause = *why;
+    if (spec->demes.origin == ABSENT) {
+        return fail(why, cause.code, cause.field, "in generation %" PRId64 ", %s", generation, cause.detail);
+    }
+    return fail(why, cause.code, cause.field, "in deme %.60s in generation %" PRId64 ", %s",
+                spec->model.demes[deme].name, generation, cause.detail);
+}
+
+bool conditions_at(const population_spec *spec, int deme, int64_t generation, deme_conditions *found,
+                   failure *why)
+{
+    const demes_epoch *const epoch = history_epoch(spec, deme, generation);
+    double values[CURVES] = {
+        [CURVE_SIZE] = history_size(spec, epoch, generation),
+        [CURVE_DOMINANCE] = 0.5,
+        [CURVE_INBREEDING] = epoch->selfing_rate / (2 - epoch->selfing_rate),
+    };
+    for (curve_id id = 0; id < CURVES; id++) {
+        const formula *const given = formula_for(spec, id, deme);
+        if (given != NULL) {
+            values[id] = formula_evaluate(given, &(double){(double)generation});
+            if (!check_value(id, values[id], why)) {
+                return fail_there(spec, deme, generation, why);
+            }
+        }
+    }
+    *found = (deme_conditions){
+        .chromosomes = round(2 * values[CURVE_SIZE] / (1 + values[CURVE_INBREEDING])),
+        .mutation_rate = values[CURVE_MUTATION_RATE],
+        .selection = values[CURVE_SELECTION],
+        .selection_slope = values[CURVE_SELECTION_SLOPE],
+        .dominance = values[CURVE_DOMINANCE],
+        .inbreeding = values[CURVE_INBREEDING],
+    };
+    if (found->chromosomes >= 2 && found->chromosomes <= MOST_CHROMOSOMES) {
+        return true;
+    }
+    fail(why, found->chromosomes < 2 ? FAIL_INVALID : FAIL_TOO_LARGE,
+         formula_for(spec, CURVE_SIZE, deme) != NULL ? "size" : "demes",
+         "a size of %g makes %.0f chromosomes; a deme must have from 2 to 2^31-1", values[CURVE_SIZE],
+         found->chromosomes);
+    return fail_there(spec, deme, generation, why);
+}
+
+static bool read_formula(curve_id id, const json_t *value, formula *compiled, failure *why)
+{
+    const char *const key = RULES[id].key;
+    if (json_is_number(value)) {
+        *compiled = formula_of_number(json_number_value(value));
+    } else if (!json_is_string(value)) {
+        return fail(why, FAIL_INVALID, key,
+                    "%s must be a number, a formula in t, or an object of those by deme", key);
+    } else if (!formula_compile(json_string_value(value), VARIABLES, compiled, why)) {
+        return fail(why, why->code, key, "%s: %s", key, why->detail);
+    }
+    return !compiled->is_constant || check_value(id, formula_evaluate(compiled, &(double){0}), why);
+}
+
+static bool read_curve(population_spec *spec, curve_id id, failure *why)
+{
+    json_t *const given = ((const any_field *)((const char *)spec + RULES[id].offset))->value;
+    curve *const read = &spec->curves[id];
+    if (!json_is_object(given)) {
+        return given == NULL || read_formula(id, given, &read->for_all, why);
+    }
+    read->by_deme = must_allocate((size_t)spec->model.deme_count * sizeof *read->by_deme);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (given, name, value) {
+        const int deme = history_deme_named(spec, name, RULES[id].key, why);
+        if (deme < 0 || (!json_is_null(value) && !read_formula(id, value, &read->by_deme[deme], why))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_fixed(const population_spec *spec, int deme)
+{
+    for (curve_id id = 0; id < CURVES; id++) {
+        const formula *const given = formula_for(spec, id, deme);
+        if (given != NULL && !given->is_constant) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An epoch's size is greatest at one end and least at the other. */
+static bool check_deme(const population_spec *spec, int deme, failure *why)
+{
+    const demes_deme *const described = &spec->model.demes[deme];
+    const bool needs_size = spec->demes.origin == ABSENT && formula_for(spec, CURVE_SIZE, deme) == NULL;
+    if (needs_size || formula_for(spec, CURVE_MUTATION_RATE, deme) == NULL) {
+        const char *const key = needs_size ? "size" : "mutation_rate";
+        return fail(why, FAIL_INVALID, key, "%s must be given for every deme, and %.60s has none", key,
+                    described->name);
+    }
+    deme_conditions found;
+    if (!is_fixed(spec, deme)) {
+        return isfinite(described->start_time) || conditions_at(spec, deme, 0, &found, why);
+    }
+    const double last = (double)spec->generations.value;
+    for (const demes_epoch *epoch = described->epochs; epoch < described->epochs + described->epoch_count;
+         epoch++) {
+        if (!conditions_at(spec, deme, (int64_t)fmax(last - epoch->start_time + 1, 0), &found, why) ||
+            !conditions_at(spec, deme, (int64_t)(last - epoch->end_time), &found, why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool conditions_resolve(population_spec *spec, failure *why)
+{
+    for (curve_id id = 0; id < CURVES; id++) {
+        if (!read_curve(spec, id, why)) {
+            return false;
+        }
+    }
+    for (int deme = 0; deme < spec->model.deme_count; deme++) {
+        if (!check_deme(spec, deme, why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void conditions_free(population_spec *spec)
+{
+    for (curve *one = spec->curves; one < spec->curves + CURVES; one++) {
+        for (int deme = 0; one->by_deme != NULL && deme < spec->model.deme_count; deme++) {
+            formula_free(&one->by_deme[deme]);
+        }
+        free(one->by_deme);
+        formula_free(&one->for_all);
+    }
+}

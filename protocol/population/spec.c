@@ -1,0 +1,102 @@
+/* The keys, files and costs of `population`. */
+#include "protocol/population/spec.h"
+
+#include "protocol/population/resolve.h"
+
+#define CURVE "{\"type\": [\"number\", \"string\", \"object\"], \"format\": \"formula\"}"
+
+static const param PARAMS[] = {
+    {PARAM(population_spec, sites), .above_least = true, .most = INT64_C(1000000000000000000),
+     .summary = "L, the number of sites; required"},
+    {PARAM(population_spec, mutation_rate), .schema = CURVE,
+     .summary = "per site per generation; required. Like size, selection, selection_slope, dominance and "
+                "inbreeding, a number, a formula in the generation t, or an object of those by deme"},
+    {PARAM(population_spec, size), .schema = CURVE,
+     .summary = "N, in diploid individuals; required without demes"},
+    {PARAM(population_spec, generations), .most = MOST_GENERATIONS, .most_is_capacity = true,
+     .summary = "required without demes; else as far back as the model goes"},
+    {PARAM(population_spec, demes), .takes_object = true, .summary = "a Demes model, as a file or an object"},
+    {PARAM(population_spec, selection), .schema = CURVE, .fallback = "0",
+     .summary = "s, with fitnesses 1 : 1+hs : 1+s"},
+    {PARAM(population_spec, selection_slope), .schema = CURVE, .fallback = "0",
+     .summary = "at frequency x, s is selection + selection_slope * x"},
+    {PARAM(population_spec, dfe), .schema = "{\"type\": \"object\"}",
+     .summary = "each mutation draws its s: {type: gamma, mean, shape}, {type: exponential, mean}, {type: "
+                "lognormal, mean, sigma} or {type: discrete, values, weights}, with a share neutral"},
+    {PARAM(population_spec, dominance), .schema = CURVE, .fallback = "0.5", .summary = "h"},
+    {PARAM(population_spec, inbreeding), .schema = CURVE,
+     .summary = "F, from 0 to 1; else 0, or as the model's selfing_rate gives"},
+    {PARAM(population_spec, start), .takes_object = true, .fallback = "\"equilibrium\"",
+     .summary = "equilibrium, empty, {mutations, copies}, or a counts.npy file"},
+    {PARAM(population_spec, sample), .schema = "{\"type\": [\"integer\", \"string\", \"object\"]}",
+     .summary = "chromosomes to sample at the end: a number or all, or an object of those by deme"},
+    {PARAM(population_spec, expected), .fallback = "false",
+     .summary = "the mean spectrum over samplings, instead of one sample's"},
+    {PARAM(population_spec, folded), .fallback = "false", .summary = "the minor-allele spectrum"},
+    {PARAM(population_spec, record), .schema = "{\"type\": \"array\", \"items\": {\"type\": \"integer\"}}",
+     .summary = "generations at which to keep every mutation's counts"},
+    {PARAM(population_spec, seed), .summary = "drawn and recorded if absent"},
+    {0},
+};
+
+static const output_kind OUTPUTS[] = {
+    [POPULATION_SPECTRUM_FS] = {"spectrum.fs", "text/plain", "the spectrum, for dadi; usual with sample"},
+    [POPULATION_COUNTS_NPY] = {"counts.npy", "application/octet-stream",
+                               "int32 copies at the end, [mutation, deme]; on request"},
+    [POPULATION_SELECTION_NPY] = {"selection.npy", "application/octet-stream",
+                                  "float64 s of each of those mutations; on request"},
+    [POPULATION_TRAJECTORIES_NPY] = {"trajectories.npy", "application/octet-stream",
+                                     "int32 copies, [record, mutation, deme]; usual with record"},
+    {0},
+};
+
+static output_plan plan_output(const void *typed, int output)
+{
+    const population_spec *const spec = typed;
+    const double records = (double)spec->record_count;
+    switch (output) {
+    case POPULATION_SPECTRUM_FS:
+        return (output_plan){.usual = spec->axis_count > 0,
+                             .impossible = spec->axis_count > 0 ? NULL : "there is no sample",
+                             .bytes = 200 + (spec->expected.value ? 24 : 8) * (double)spec->cells};
+    case POPULATION_TRAJECTORIES_NPY:
+        /* Each record sees some mutations that no other does. */
+        return (output_plan){.usual = records > 0,
+                             .impossible = records > 0 ? NULL : "there is no record",
+                             .bytes = 4 * records * spec->model.deme_count * spec->peak_mutations *
+                                      (1 + records / 10)};
+    default:
+        return (output_plan){.bytes = spec->peak_mutations *
+                                      (output == POPULATION_COUNTS_NPY ? 4 * spec->most_living : 8)};
+    }
+}
+
+static job_cost cost(const void *typed, output_set outputs)
+{
+    (void)outputs;
+    const population_spec *const spec = typed;
+    const double generations = (double)spec->generations.value;
+    const double draws = spec->peak_mutations * spec->most_living * (generations + 1);
+    const double bytes_each = 8 + 4 * spec->most_living + (spec->effects.count > 0 ? 8 : 0);
+    return (job_cost){
+        /* Two lists of the mutations, each with room to spare. */
+        .memory_bytes = 0x1p20 + 3 * spec->peak_mutations * bytes_each + 8 * (double)spec->cells,
+        .seconds = {[BACKEND_CUDA] = draws / 5e11 + generations * 5e-7,
+                    [BACKEND_CPU] = draws / 2e8 + generations * 1e-7},
+    };
+}
+
+const job_kind POPULATION_KIND = {
+    .name = "population",
+    .summary = "Forward Wright-Fisher simulation of unlinked sites, with selection and demography",
+    .example = "{\"kind\": \"population\", \"sites\": 1e7, \"mutation_rate\": 1e-8, \"generations\": 200, "
+               "\"size\": \"if(t <= 100, 5000, 20000)\", \"selection\": -0.0005, \"sample\": 20}",
+    .work_unit = "draws",
+    .params = PARAMS,
+    .spec_size = sizeof(population_spec),
+    .outputs = OUTPUTS,
+    .resolve = population_resolve,
+    .release = population_release,
+    .plan_output = plan_output,
+    .cost = cost,
+};

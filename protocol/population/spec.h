@@ -1,0 +1,86 @@
+/* The typed spec of `population`. docs/population.md has the model. */
+#pragma once
+
+#include "protocol/demes/model.h"
+#include "protocol/formula.h"
+#include "protocol/kind.h"
+#include "protocol/population/dfe.h"
+
+enum {
+    POPULATION_SPECTRUM_FS,
+    POPULATION_COUNTS_NPY,
+    POPULATION_SELECTION_NPY,
+    POPULATION_TRAJECTORIES_NPY
+};
+
+/* The parameters that may differ by deme and by generation. */
+typedef enum {
+    CURVE_SIZE,
+    CURVE_MUTATION_RATE,
+    CURVE_SELECTION,
+    CURVE_SELECTION_SLOPE,
+    CURVE_DOMINANCE,
+    CURVE_INBREEDING,
+    CURVES
+} curve_id;
+
+/* A formula without steps stands for the default. */
+typedef struct {
+    formula for_all;
+    formula *by_deme; /* or NULL */
+} curve;
+
+typedef enum {
+    START_EQUILIBRIUM,
+    START_EMPTY,
+    START_ALIKE, /* so many mutations of so many copies */
+    START_COUNTS
+} start_type;
+
+/* Demes by their index in the model, in its order. A deme's place here is its slot. */
+typedef struct {
+    int count;
+    int demes[MOST_LIVING];
+} living_demes;
+
+typedef struct {
+    int slot;
+    int64_t chromosomes;
+    bool takes_all;
+} sample_axis;
+
+typedef struct {
+    real_field sites;
+    any_field mutation_rate;
+    any_field size;
+    integer_field generations;
+    file_field demes;
+    any_field selection;
+    any_field selection_slope;
+    any_field dfe;
+    any_field dominance;
+    any_field inbreeding;
+    file_field start;
+    any_field sample;
+    flag_field expected;
+    flag_field folded;
+    any_field record;
+    seed_field seed;
+
+    /* Set by resolve. */
+    demes_model model; /* with its times in whole generations; without `demes`, one deme */
+    int most_living;
+    curve curves[CURVES];
+    dfe_table effects; /* no bins without `dfe` */
+    start_type start_type;
+    double start_mutations; /* at equilibrium, an estimate of their mean */
+    int64_t start_copies;
+    sample_axis axes[MOST_LIVING];
+    int axis_count;
+    int64_t cells;
+    int64_t *records;
+    size_t record_count;
+    double peak_mutations; /* an estimate */
+} population_spec;
+
+extern const job_kind POPULATION_KIND;

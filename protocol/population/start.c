@@ -1,0 +1,155 @@
+#include "protocol/population/start.h"
+
+#include "protocol/npy.h"
+#include "protocol/population/equilibrium.h"
+#include "protocol/population/history.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+enum {
+    VALUES_AT_A_TIME = 4096
+};
+
+typedef struct {
+    int count;
+    deme_conditions demes[MOST_LIVING];
+} roots;
+
+static bool find_roots(const population_spec *spec, roots *found, failure *why)
+{
+    const living_demes living = history_living(spec, 0);
+    found->count = living.count;
+    for (int slot = 0; slot < living.count; slot++) {
+        if (!conditions_at(spec, living.demes[slot], 0, &found->demes[slot], why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_shape(const npy_reader *array, const roots *demes, failure *why)
+{
+    const int64_t columns = array->dimensions == 1 ? 1 : array->shape[1];
+    if (array->dimensions < 1 || array->dimensions > 2 || columns != demes->count) {
+        return fail(why, FAIL_INVALID, NULL,
+                    "the array must have a row for each mutation and %d column%s, one for each root deme",
+                    demes->count, demes->count > 1 ? "s" : "");
+    }
+    return array->shape[0] <= MOST_MUTATIONS ||
+           fail(why, FAIL_TOO_LARGE, NULL, "there may be at most %g mutations", (double)MOST_MUTATIONS);
+}
+
+/* `copies` may be NULL. */
+static bool read_values(npy_reader *array, const roots *demes, int32_t *copies, failure *why)
+{
+    const int64_t rows = array->shape[0];
+    double values[VALUES_AT_A_TIME];
+    for (int64_t place = 0; place < array->count; place++) {
+        if (place % VALUES_AT_A_TIME == 0 &&
+            !npy_read(array, values, (size_t)lesser(VALUES_AT_A_TIME, array->count - place))) {
+            return false;
+        }
+        const double value = values[place % VALUES_AT_A_TIME];
+        const int64_t row = array->fortran_order ? place % rows : place / demes->count;
+        const int64_t column = array->fortran_order ? place / rows : place % demes->count;
+        const double most = demes->demes[column].chromosomes;
+        if (!(value >= 0 && value <= most && value == floor(value))) {
+            return fail(why, FAIL_INVALID, NULL,
+                        "[%" PRId64 ", %" PRId64 "] is %g; copies are whole numbers from 0 to %.0f there",
+                        row, column, value, most);
+        }
+        if (copies != NULL) {
+            copies[column * rows + row] = (int32_t)value;
+        }
+    }
+    return true;
+}
+
+static bool read_counts(const population_spec *spec, const job_inputs *inputs, int32_t *copies, double *rows,
+                        failure *why)
+{
+    const source_location location = job_input(inputs, "start", &spec->start);
+    roots demes;
+    npy_reader array;
+    if (!find_roots(spec, &demes, why) || !npy_open(&array, &location, why)) {
+        return false;
+    }
+    const bool read = check_shape(&array, &demes, why) && read_values(&array, &demes, copies, why);
+    *rows = (double)array.shape[0];
+    return npy_close(&array, why) && read;
+}
+
+bool start_read_counts(const population_spec *spec, const job_inputs *inputs, int32_t *copies, failure *why)
+{
+    double rows = 0;
+    return read_counts(spec, inputs, copies, &rows, why);
+}
+
+static bool resolve_equilibrium(population_spec *spec, const roots *demes, failure *why)
+{
+    for (int slot = 0; slot < demes->count; slot++) {
+        spec->start_mutations += equilibrium_estimate(spec, &demes->demes[slot]);
+    }
+    return spec->start_mutations <= 0.9 * MOST_MUTATIONS ||
+           fail(why, FAIL_TOO_LARGE, NULL,
+                "the equilibrium has about %.2g mutations, too many to hold; take fewer sites or, under "
+                "balancing "
+                "selection, \"empty\"",
+                spec->start_mutations);
+}
+
+static bool resolve_alike(population_spec *spec, const roots *demes, failure *why)
+{
+    typedef struct {
+        integer_field mutations;
+        integer_field copies;
+    } alike;
+    const param params[] = {
+        {PARAM(alike, mutations), .most = MOST_MUTATIONS, .most_is_capacity = true},
+        {PARAM(alike, copies), .least = 1, .most = (int64_t)demes->demes[0].chromosomes},
+        {0},
+    };
+    alike given = {0};
+    if (!params_read_inner(params, spec->start.inline_object, &given, why)) {
+        return false;
+    }
+    spec->start_mutations = (double)given.mutations.value;
+    spec->start_copies = given.copies.value;
+    return (given.mutations.origin != ABSENT && given.copies.origin != ABSENT) ||
+           fail(why, FAIL_INVALID, NULL, "it needs both mutations and copies");
+}
+
+static bool resolve_type(population_spec *spec, const job_inputs *inputs, const roots *demes, failure *why)
+{
+    const char *const word = json_string_value(spec->start.text);
+    if (word != NULL && strcasecmp(word, "equilibrium") == 0) {
+        spec->start_type = START_EQUILIBRIUM;
+        return resolve_equilibrium(spec, demes, why);
+    }
+    if (word != NULL) {
+        spec->start_type = START_EMPTY;
+        return strcasecmp(word, "empty") == 0 ||
+               fail(why, FAIL_INVALID, NULL,
+                    "it must be equilibrium, empty, {\"mutations\": N, \"copies\": K} or an uploaded "
+                    "counts.npy, not \"%.60s\"",
+                    word);
+    }
+    if (spec->start.inline_object != NULL) {
+        spec->start_type = START_ALIKE;
+        return resolve_alike(spec, demes, why);
+    }
+    spec->start_type = START_COUNTS;
+    if (spec->effects.count > 0) {
+        return fail(why, FAIL_UNSUPPORTED, NULL,
+                    "a file of counts has no coefficients, so it cannot go with a dfe");
+    }
+    return read_counts(spec, inputs, NULL, &spec->start_mutations, why);
+}
+
+bool start_resolve(population_spec *spec, const job_inputs *inputs, failure *why)
+{
+    roots demes = {0};
+    return find_roots(spec, &demes, why) &&
+           (resolve_type(spec, inputs, &demes, why) || blame_within(why, "start"));
+}

@@ -1,0 +1,85 @@
+#include "protocol/formula.h"
+#include "protocol/memory.h"
+#include "tests/support/checks.h"
+
+static const char *const VARIABLES[] = {"t", "x", NULL};
+
+/* With t = 3 and x = -0.5; or the reason for a refusal. */
+static const char *value_of(const char *text)
+{
+    formula compiled;
+    failure why;
+    if (!formula_compile(text, VARIABLES, &compiled, &why)) {
+        return text_of("%s: %s", failure_name(why.code), why.detail);
+    }
+    const double value = formula_evaluate(&compiled, (const double[]){3, -0.5});
+    formula_free(&compiled);
+    return isnan(value) ? "nan" : text_of("%.12g", value);
+}
+
+static char *repeated(const char *text, int count)
+{
+    char *const all = kept(must_allocate(strlen(text) * (size_t)count + 1));
+    for (char *end = all; count > 0; count--) {
+        end = stpcpy(end, text);
+    }
+    return all;
+}
+
+Test(formulas, have_the_values_that_mathematics_gives_them)
+{
+    static const char *const CASES[][2] = {
+        {" 1 + 2*t - 8/4/2\n", "6"},
+        {"-t^2", "-9"},
+        {"2^3**2", "512"},
+        {"2^-1 * +4", "2"},
+        {"x^3", "-0.125"},
+        {"1e3 + .5", "1000.5"},
+        {"1 + 1 < t", "1"},
+        {"(t<=3) + (t>3) + (t>=4) + (t==3) + (t!=3)", "2"},
+        {"if(t <= 100, 400, log(x))", "400"},
+        {"if(x > 0, 1/0, if(t, 5, 6)) + 1", "6"},
+        {"if(sqrt(x), 1, 2)", "nan"},
+        {"round(2.5) - round(x) + floor(x) + ceil(x) + abs(x)", "3.5"},
+        {"min(t, 7, x) + max(1, t)", "2.5"},
+        {"max(log(x), 1)", "nan"},
+        {"sin(pi/6) + cos(0) + tan(pi/4)", "2.5"},
+        {"(asin(1) + acos(0) + 4*atan(1) + atan2(0, -1)) / pi", "3"},
+        {"cosh(t)^2 - sinh(t)^2 + tanh(0)", "1"},
+        {"log(e^t) + log10(1000) + exp(0) + sqrt(16) + pow(2, t)", "19"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        assert_text(value_of(CASES[i][0]), CASES[i][1]);
+    }
+}
+
+Test(formulas, a_mistake_is_refused_with_its_column)
+{
+    static const char *const CASES[][2] = {
+        {"", "column 1: expected a number"},
+        {"100 + y", "column 7: \"y\" means nothing"},
+        {"2t", "column 2: expected an operator"},
+        {"(1 + t", "column 7: expected an operator or ')'"},
+        {"ln(t)", "did you mean \"log\""},
+        {"sin t", "column 5: expected '('"},
+        {"if(t, 1)", "takes 3 arguments"},
+        {"exp(1, 2)", "takes only 1 argument"},
+        {"1 < t < 5", "do not chain"},
+        {"t = 3", "column 3"},
+        {"1e999", "too large"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        assert_contains(value_of(CASES[i][0]), CASES[i][1]);
+    }
+}
+
+Test(formulas, may_nest_to_the_limit_with_the_fullest_stack_and_no_further)
+{
+    const char *const level = "0 < 1 + 1 * if(0, 1, ";
+    assert_text(value_of(text_of("%s0<1+1*t%s", repeated(level, FORMULA_MOST_DEPTH),
+                                 repeated(")", FORMULA_MOST_DEPTH))),
+                "1");
+    assert_contains(value_of(text_of("%st", repeated("(", FORMULA_MOST_DEPTH + 1))), "too_large");
+    assert_contains(value_of(repeated("-", 60000)), "too_large");
+    assert_text(value_of(text_of("%s0", repeated("1+", 30000))), "30000");
+}

@@ -1,0 +1,294 @@
+#include "protocol/memory.h"
+#include "protocol/npy.h"
+#include "tests/support/engine.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static json_t *result_of(const char *members, int64_t most_steps)
+{
+    return at(engine_run(text_of("{'kind':'population',%s}", members), most_steps), "result");
+}
+
+#define assert_poisson(actual, mean, slack)                                                           \
+    do {                                                                                              \
+        const double seen = (actual);                                                                 \
+        const double wanted = (mean);                                                                 \
+        cr_assert(fabs(seen - wanted) <= 4.5 * sqrt(wanted) + 1 + (slack)*wanted, "%s is %g, not %g", \
+                  #actual, seen, wanted);                                                             \
+    } while (0)
+
+static double cell(const json_t *result, int index)
+{
+    return number_at(result, text_of("spectrum.%d", index));
+}
+
+typedef struct {
+    npy_reader array;
+    double *values;
+} table;
+
+static table table_of(const char *name)
+{
+    const blob file = engine_file(name);
+    const source_location location = {.text = file.bytes, .length = file.length};
+    table read;
+    failure why;
+    cr_assert(npy_open(&read.array, &location, &why), "%s", why.detail);
+    read.values = kept(must_allocate((size_t)(read.array.count + 1) * sizeof *read.values));
+    cr_assert(npy_read(&read.array, read.values, (size_t)read.array.count) && npy_close(&read.array, &why));
+    return read;
+}
+
+/* Fisher (1930) found that the rarest classes hold these multiples of theta, not 1, 1/2 and 1/3. */
+DEVICE_TEST(population, the_rarest_classes_settle_at_fishers_values)
+{
+    const double theta = 2e5;
+    const json_t *const result = result_of(
+        "'size':4000,'sites':1.25e9,'mutation_rate':1e-8,'generations':12,'sample':'all','seed':1", 5);
+    assert_poisson(cell(result, 1), 1.1205 * theta, 0.001);
+    assert_poisson(cell(result, 2), 0.4769 * theta, 0.001);
+    assert_poisson(cell(result, 3), 0.3359 * theta, 0.001);
+}
+
+DEVICE_TEST(population, mutations_fix_as_often_as_theory_says)
+{
+    const char *const deme = "'size':50,'sites':1,'mutation_rate':0,'generations':3000,'seed':2";
+    const json_t *const neutral = result_of(text_of("%s,'start':{'mutations':1e5,'copies':7}", deme), 500);
+    assert_poisson(number_at(neutral, "fixed"), 7000, 0);
+    assert_count(integer_at(neutral, "fixed") + integer_at(neutral, "lost"), 100000);
+
+    /* Kimura's formula, which is good to about s. */
+    const json_t *const favoured =
+        result_of(text_of("%s,'selection':0.02,'start':{'mutations':4e5,'copies':1}", deme), 500);
+    assert_poisson(number_at(favoured, "fixed"), 4e5 * expm1(-0.02) / expm1(-2), 0.02);
+}
+
+enum {
+    MOST_PLAIN = 120 /* chromosomes */
+};
+
+static double binomial_chance(int trials, int count, double p)
+{
+    return exp(lgamma(trials + 1) - lgamma(count + 1) - lgamma(trials - count + 1)) * pow(p, count) *
+           pow(1 - p, trials - count);
+}
+
+/* One generation of docs/population.md, applied to the mean number in each class. */
+static void step_plainly(double *classes, int before, int after, double s0, double slope, double h, double f,
+                         double births)
+{
+    double next[MOST_PLAIN + 1] = {0};
+    for (int i = 1; i < before; i++) {
+        const double x = (double)i / before;
+        const double s = fmax(s0 + slope * x, -1);
+        const double p = (x + s * x * x + (f + h - h * f) * s * x * (1 - x)) /
+                         (1 + s * x * x + (f + 2 * h - 2 * h * f) * s * x * (1 - x));
+        for (int j = 1; j < after; j++) {
+            next[j] += classes[i] * binomial_chance(after, j, p);
+        }
+    }
+    next[1] += births;
+    memcpy(classes, next, sizeof next);
+}
+
+DEVICE_TEST(population, the_classes_follow_the_exact_markov_chain)
+{
+    for (int trial = 0; trial < 8; trial++) {
+        const double s = (double)random_between(-10, 10) / 32 * (trial > 0);
+        const double slope = (double)random_between(-8, 8) / 8 * (trial % 2);
+        const double h = (double)random_between(0, 4) / 4;
+        const double f = (double)random_between(0, 2) / 2;
+        const int early = (int)random_between(30, MOST_PLAIN);
+        const int late = (int)random_between(2, MOST_PLAIN);
+        const json_t *const result = result_of(
+            text_of("'size':'if(t < 4, %d, %d) * "
+                    "%g','selection':%g,'selection_slope':%g,'dominance':%g,'inbreeding':%g,"
+                    "'sites':2e5,'mutation_rate':1e-3,'generations':9,'start':{'mutations':1e5,'copies':20},"
+                    "'sample':'all','seed':%d",
+                    early, late, (1 + f) / 2, s, slope, h, f, trial),
+            5);
+        double classes[MOST_PLAIN + 1] = {[20] = 1e5};
+        for (int t = 1; t <= 9; t++) {
+            const int size = t < 4 ? early : late;
+            step_plainly(classes, t <= 4 ? early : late, size, s, slope, h, f, 200.0 * size);
+        }
+        for (int i = 1; i < late; i++) {
+            assert_poisson(cell(result, i), classes[i], 0.001);
+        }
+    }
+}
+
+DEVICE_TEST(population, a_weak_pull_on_a_huge_deme_is_not_rounded_away)
+{
+    /* Each moves by s/2 x (1 - x) M = 500 copies a generation, where a float steps by 64. */
+    engine_run("{'kind':'population','size':1e9,'sites':1,'mutation_rate':0,'generations':20,'selection':2e-"
+               "6,'seed':3,"
+               "'start':{'mutations':1e5,'copies':1e9},'files':['counts.npy']}",
+               7);
+    const table counts = table_of("counts.npy");
+    double moved = 0;
+    for (int i = 0; i < 100000; i++) {
+        moved += (counts.values[i] - 1e9) / 1e5;
+    }
+    cr_assert_float_eq(moved, 10000, 4.5 * sqrt(20 * 5e8 / 1e5));
+}
+
+static char *random_demes(int count)
+{
+    char *demes = text_of("{'name':'d0','epochs':[{'start_size':%d}]}", 1 + (int)random_size(3000));
+    char *flows = text_of("%s", "");
+    for (int deme = 1; deme < count; deme++) {
+        demes = text_of("%s,{'name':'d%d','ancestors':['d0'],'start_time':%d,'epochs':[{'start_size':%d,'end_"
+                        "size':%d,'end_time':%d}]}",
+                        demes, deme, (int)random_between(20, 40), 1 + (int)random_size(3000),
+                        1 + (int)random_size(3000), deme % 3 == 2 ? 5 : 0);
+        flows = text_of("%s%s{'demes':['d%d','d%d'],'rate':%g}", flows, deme > 1 ? "," : "", deme - 1, deme,
+                        0.2 / (double)random_size(1000));
+    }
+    return text_of("{'time_units':'generations','demes':[%s],'migrations':[%s],'pulses':[%s]}", demes, flows,
+                   count > 1 ? "{'sources':['d1'],'dest':'d0','time':11,'proportions':[0.3]}" : "");
+}
+
+static char *random_spec(int trial)
+{
+    static const int DEMES[] = {1, 1, 1, 2, 2, 3, 4, 5, 16};
+    static const char *const FORCES[] = {
+        "'selection':0",
+        "'selection':-0.003,'dominance':0.2",
+        "'selection':'if(t < 30, 0, 0.1 * sin(t))','inbreeding':'t / 100'",
+        "'selection':-0.01,'selection_slope':0.02,'size':{'d0':'300 + 9 * t'}",
+        "'dfe':{'type':'gamma','mean':-0.01,'shape':0.3,'neutral':0.1}",
+        "'dfe':{'type':'discrete','values':[-1,0.2],'weights':[1,1]},'start':'empty'",
+        "'size':{'d0':'if(t == 25, 3, 2e4)'},'start':{'mutations':3000,'copies':39990}",
+    };
+    const int demes = DEMES[trial % (int)COUNT_OF(DEMES)];
+    return text_of(
+        "{'kind':'population','demes':%s,%s,'sites':%d,'mutation_rate':1e-4,'generations':%d,'seed':%d,"
+        "'sample':{'d0':%d},'expected':%s,'record':[%d,%d],'files':['default','counts.npy','selection.npy']}",
+        random_demes(demes), FORCES[trial % (int)COUNT_OF(FORCES)],
+        (int)random_size(engine_is_gpu() ? 4000 : 600) / demes + 1, (int)random_between(40, 90), trial,
+        (int)random_size(200), trial % 2 ? "true" : "false", (int)random_between(0, 20),
+        (int)random_between(0, 40));
+}
+
+DEVICE_TEST(population, any_model_gives_the_same_bits_however_it_is_sliced_and_wherever_it_runs)
+{
+    static const char *const FILES[] = {"spectrum.fs", "counts.npy", "selection.npy", "trajectories.npy"};
+    for (int trial = 0; trial < 63; trial++) {
+        const char *const spec = random_spec(trial);
+        const json_t *const sliced = engine_run(spec, 30);
+        blob files[COUNT_OF(FILES)];
+        for (size_t i = 0; i < COUNT_OF(FILES); i++) {
+            files[i] = engine_file(FILES[i]);
+        }
+        const json_t *const whole = engine_run_on_cpu(spec);
+        cr_assert(json_equal(at(sliced, "result"), at(whole, "result")), "%s", spec);
+        assert_count(integer_at(sliced, "work.count"), integer_at(whole, "work.count"));
+        for (size_t i = 0; i < COUNT_OF(FILES); i++) {
+            const blob file = engine_file(FILES[i]);
+            cr_assert(file.length == files[i].length && memcmp(file.bytes, files[i].bytes, file.length) == 0,
+                      "%s of %s", FILES[i], spec);
+        }
+    }
+}
+
+DEVICE_TEST(population, more_survivors_than_foreseen_are_all_kept)
+{
+    const char *const sweep = "'size':1e6,'sites':1000,'mutation_rate':1e-7,'generations':60,'start':'empty',"
+                              "'selection':0.4,'seed':4";
+    const json_t *const stepwise = result_of(sweep, 1);
+    assert_same_json(result_of(sweep, INT32_MAX), stepwise);
+    cr_assert(integer_at(stepwise, "mutations") > 3500);
+}
+
+DEVICE_TEST(population, trajectories_show_birth_loss_and_fixation_in_the_order_asked)
+{
+    const json_t *const result =
+        result_of("'sites':100,'mutation_rate':1e-3,'generations':400,'start':{'mutations':2000,'copies':5},'"
+                  "record':[400,0,3],'seed':5,"
+                  "'files':['default','counts.npy'],'demes':'time_units: generations\\ndemes:\\n"
+                  "- {name: old, epochs: [{start_size: 10, end_time: 300}]}\\n- {name: new, ancestors: "
+                  "[old], epochs: [{start_size: 6}]}'",
+                  50);
+    const table all = table_of("trajectories.npy");
+    const table last = table_of("counts.npy");
+    const int64_t rows = all.array.shape[1];
+    cr_assert(all.array.shape[0] == 3 && rows > 2000 && all.array.shape[2] == 2);
+    int fixed = 0;
+    int64_t segregating = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        const double *const at_end = &all.values[2 * row];
+        const double *const at_start = &all.values[2 * (rows + row)];
+        cr_assert(at_start[0] == (row < 2000 ? 5 : 0) && at_start[1] == 0 && at_end[0] == 0);
+        fixed += row < 2000 && at_end[1] == 12;
+        if (at_end[1] != 0 && at_end[1] != 12) {
+            assert_count(at_end[1], last.values[segregating++]);
+        }
+    }
+    assert_poisson(fixed, 500, 0);
+    assert_count(segregating, integer_at(result, "mutations"));
+}
+
+#define TWO_ROOTS                                                                               \
+    "'sites':1,'mutation_rate':0,'generations':0,'demes':{'time_units':'generations','demes':[" \
+    "{'name':'a','epochs':[{'start_size':2}]},{'name':'b','epochs':[{'start_size':1}]}]}"
+
+/* Of the six rows, one is lost and one is fixed already. */
+static json_t *result_from_counts(const char *members)
+{
+    static const int32_t COUNTS[6][2] = {{1, 0}, {1, 0}, {0, 0}, {4, 1}, {4, 2}, {2, 1}};
+    FILE *const file = fopen(scratch_path("start.npy"), "we");
+    npy_write_header(file, "<i4", (const int64_t[]){6, 2}, 2);
+    fwrite(COUNTS, sizeof COUNTS, 1, file);
+    fclose(file);
+    engine_give_file("start", scratch_path("start.npy"));
+    return result_of(text_of(TWO_ROOTS ",'start':{'upload':1},%s", members), 0);
+}
+
+DEVICE_TEST(population, given_counts_have_the_spectrum_and_statistics_that_dadi_gives)
+{
+    const json_t *const result = result_from_counts("'sample':'all'");
+    cr_assert(integer_at(result, "mutations") == 4 && integer_at(result, "lost") == 1 &&
+              integer_at(result, "fixed") == 1);
+    assert_json(at(result, "spectrum"), "[0,0,0, 2,0,0, 0,1,0, 0,0,0, 0,1,0]");
+    assert_count(number_at(result, "statistics.a.segregating_sites"), 3);
+    cr_assert_float_eq(number_at(result, "statistics.a.pi"), 5.0 / 3, 1e-12);
+    cr_assert_float_eq(number_at(result, "statistics.a.theta_w"), 18.0 / 11, 1e-12);
+    cr_assert_float_eq(number_at(result, "statistics.a.tajima_d"), 0.167655795034, 1e-9);
+    assert_json(at(result, "statistics.b.tajima_d"), "null");
+    cr_assert_float_eq(number_at(result, "fst"), 0.074380165289, 1e-9);
+
+    result_from_counts("'sample':'all','folded':true");
+    assert_text(engine_file("spectrum.fs").bytes,
+                "5 3 folded \"a\" \"b\"\n0 1 0 2 0 0 0 1 0 0 0 0 0 0 0\n1 0 0 0 0 0 0 0 1 0 1 1 1 1 1\n");
+
+    const json_t *const expected = result_from_counts("'sample':{'a':2,'b':1},'expected':true");
+    static const double CELLS[] = {0, 0.125, 1, 0.25, 0.75, 0};
+    for (int i = 0; i < 6; i++) {
+        cr_assert_float_eq(cell(expected, i), CELLS[i], 1e-12, "cell %d", i);
+    }
+}
+
+DEVICE_TEST(population, a_drawn_sample_scatters_about_the_expected_one)
+{
+    const char *const model =
+        "'size':900,'sites':1e7,'mutation_rate':1e-6,'generations':3,'sample':60,'seed':6";
+    const json_t *const drawn = result_of(model, 0);
+    const json_t *const expected = result_of(text_of("%s,'expected':true", model), 0);
+    for (int i = 1; i < 60; i++) {
+        assert_poisson(cell(drawn, i), cell(expected, i), 0);
+    }
+}
+
+Test(population, migration_between_roots_is_no_equilibrium)
+{
+    engine_open(BACKEND_CPU);
+    const json_t *const outcome =
+        engine_run("{'kind':'population','sites':1,'mutation_rate':0,'demes':'{time_units: generations, "
+                   "defaults: {epoch: {start_size: 5}}, "
+                   "demes: [{name: a}, {name: b}], migrations: [{demes: [a, b], rate: 0.1}]}'}",
+                   0);
+    assert_text(string_at(outcome, "warnings.0.code"), "not_at_equilibrium");
+}
