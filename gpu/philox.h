@@ -27,21 +27,37 @@ PORTABLE wide_product multiply_wide(uint32_t a, uint32_t b)
     return product;
 }
 
-PORTABLE philox_block philox_of_words(uint32_t c0, uint32_t c1, uint32_t c2, uint32_t c3, uint64_t seed)
-{
-    uint32_t key0 = (uint32_t)seed;
-    uint32_t key1 = (uint32_t)(seed >> 32);
+enum {
+    PHILOX_ROUNDS = 10
+};
 
+/* The key of each round. A kernel that is handed these need not work them out for every block. */
+typedef struct {
+    uint32_t of_round[PHILOX_ROUNDS][2];
+} philox_keys;
+
+PORTABLE philox_keys philox_keys_of(uint64_t seed)
+{
+    philox_keys keys;
     UNROLL
-    for (int round = 0; round < 10; round++) {
+    for (uint32_t round = 0; round < PHILOX_ROUNDS; round++) {
+        keys.of_round[round][0] = (uint32_t)seed + round * 0x9E3779B9U;
+        keys.of_round[round][1] = (uint32_t)(seed >> 32) + round * 0xBB67AE85U;
+    }
+    return keys;
+}
+
+PORTABLE philox_block philox_of_words(uint32_t c0, uint32_t c1, uint32_t c2, uint32_t c3,
+                                      const philox_keys *keys)
+{
+    UNROLL
+    for (int round = 0; round < PHILOX_ROUNDS; round++) {
         const wide_product product0 = multiply_wide(c0, 0xD2511F53U);
         const wide_product product2 = multiply_wide(c2, 0xCD9E8D57U);
-        c0 = product2.high ^ c1 ^ key0;
+        c0 = product2.high ^ c1 ^ keys->of_round[round][0];
         c1 = product2.low;
-        c2 = product0.high ^ c3 ^ key1;
+        c2 = product0.high ^ c3 ^ keys->of_round[round][1];
         c3 = product0.low;
-        key0 += 0x9E3779B9U;
-        key1 += 0xBB67AE85U;
     }
     const philox_block block = {{c0, c1, c2, c3}};
     return block;
@@ -49,5 +65,6 @@ PORTABLE philox_block philox_of_words(uint32_t c0, uint32_t c1, uint32_t c2, uin
 
 PORTABLE philox_block philox(uint64_t counter, uint64_t seed)
 {
-    return philox_of_words((uint32_t)counter, (uint32_t)(counter >> 32), 0, 0, seed);
+    const philox_keys keys = philox_keys_of(seed);
+    return philox_of_words((uint32_t)counter, (uint32_t)(counter >> 32), 0, 0, &keys);
 }

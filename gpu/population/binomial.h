@@ -15,12 +15,12 @@
 #define COMMON_VARIANCE 7.0F
 
 enum {
-    NORMAL_PIECES = 31 * 4 + 1, /* four for each power of two up to 2^31, and one for that */
+    NORMAL_PIECES = 32 * 4 + 1, /* four for each power of two up to 2^32, and one for that */
     RARE_TERMS = 32,
     RARE_TERMS_AT_A_TIME = 4
 };
 
-/* The normal quantile of a tail probability f * 2^-32, as a cubic in the last 21 bits of the float f. */
+/* The normal quantile of a tail probability f * 2^-33, as a cubic in the last 21 bits of the float f. */
 typedef struct __attribute__((aligned(16))) {
     float c0;
     float c1;
@@ -31,14 +31,14 @@ typedef struct __attribute__((aligned(16))) {
 /* NORMAL_PIECES of them, on the host. */
 const normal_piece *normal_table(void);
 
-/* The word's sign is the side, and its size the tail's probability, so the mean is exactly 0. */
+/* The word's last bit is the side, and the rest the tail's probability, so the mean is exactly 0. */
 PORTABLE float normal_of(const normal_piece *table, uint32_t word)
 {
-    const uint32_t bits = bits_of_float((float)(int32_t)(word | 1));
-    const normal_piece piece = table[(bits >> 21 & 0x3FF) - 127 * 4];
+    const uint32_t bits = bits_of_float((float)(word | 1));
+    const normal_piece piece = table[(bits >> 21) - 127 * 4];
     const float place = float_of_bits((bits & 0x1FFFFF) | 0x3F800000) - 1;
     const float size = fmaf(fmaf(fmaf(piece.c3, place, piece.c2), place, piece.c1), place, piece.c0);
-    return float_of_bits(bits_of_float(size) ^ (bits & 0x80000000));
+    return float_of_bits(bits_of_float(size) + (word << 31));
 }
 
 /* `chance` may be a little over 1, which counts as 1. */

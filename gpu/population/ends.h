@@ -15,7 +15,7 @@ typedef struct {
 } seed_bin;
 
 typedef struct {
-    uint64_t seed;
+    philox_keys keys;
     const seed_bin *bins;
     int bin_count;
     const dfe_bin *effects; /* or NULL */
@@ -34,7 +34,7 @@ PORTABLE void sow_mutation(const sowing *plan, uint32_t index)
         }
     }
     const seed_bin bin = plan->bins[first];
-    const philox_block block = random_block(plan->seed, FOR_BIRTH, index, 0, 0, 0);
+    const philox_block block = random_block(&plan->keys, FOR_BIRTH, index, 0, 0, 0);
     const int64_t within = (int64_t)(ramp_draw(bin.tilt, block.word[2]) * bin.classes);
     plan->to.ids[index] = index;
     plan->to.copies[bin.slot * plan->to.capacity + index] =
@@ -53,7 +53,7 @@ typedef struct {
 } sampled_deme;
 
 typedef struct {
-    uint64_t seed;
+    philox_keys keys;
     mutation_list from;
     sampled_deme demes[MOST_LIVING];
     int deme_count;
@@ -71,7 +71,7 @@ PORTABLE int32_t sample_mutation(const sampling *plan, int64_t place)
         int32_t copies = plan->from.copies[deme.slot * plan->from.capacity + place];
         if (!deme.takes_all) {
             const philox_block block =
-                random_block(plan->seed, FOR_SAMPLE, (uint32_t)id, (uint32_t)(id >> 32), 0, deme.slot);
+                random_block(&plan->keys, FOR_SAMPLE, (uint32_t)id, (uint32_t)(id >> 32), 0, deme.slot);
             copies = binomial_draw(plan->normals, deme.size, copies * deme.per_copy, block.word[0]);
         }
         cell = cell * (deme.size + 1) + copies;

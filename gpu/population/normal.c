@@ -29,7 +29,7 @@ static normal_piece fit_piece(int index)
     static const double PLACES[] = {0, 0.0625, 0.1875, 0.25};
     double c[4];
     for (int i = 0; i < 4; i++) {
-        c[i] = quantile_of(ldexp(1 + PLACES[i] + index % 4 * 0.25, index / 4 - 32));
+        c[i] = quantile_of(ldexp(1 + PLACES[i] + index % 4 * 0.25, index / 4 - 33));
     }
     for (int order = 1; order < 4; order++) {
         for (int i = 3; i >= order; i--) {

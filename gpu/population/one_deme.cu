@@ -7,7 +7,7 @@
  * Invariant: new items are taken only while both queues are short of a warp's worth, so together they never
  * hold three. No draw depends on any of this: it is made from the same word by the same sampler as in span.h.
  */
-#include "gpu/population/warp.cuh"
+#include "gpu/population/rare_table.cuh"
 
 namespace
 {
@@ -97,27 +97,41 @@ __device__ __forceinline__ bool advance_common(const span &plan, const normal_pi
         const prospect next = prospect_of<SELECTS, STEADY>(plan, *one);
         const int32_t drawn =
             binomial_common(normals, next.chromosomes, next.chance, next.variance, block.word[turn]);
-        if (one->time == first_time + turn && one->time < plan.end && next.variance >= COMMON_VARIANCE) {
-            one->copies[0] = drawn;
-            one->time++;
-        }
+        const bool moves =
+            (one->time == first_time + turn) & (one->time < plan.end) & (next.variance >= COMMON_VARIANCE);
+        one->copies[0] = moves ? drawn : one->copies[0];
+        one->time += moves;
     }
     return one->time == first_time + TURNS;
 }
 
+/* `tables` may be NULL. */
 template <bool SELECTS, bool STEADY>
-__device__ __forceinline__ void advance_rare(const span &plan, mutation *one)
+__device__ __forceinline__ bool draw_rare(const span &plan, const rare_law_table *tables, uint32_t word,
+                                          mutation *one)
+{
+    const uint32_t row = STEADY ? 0 : one->time - plan.start;
+    if ((!SELECTS || tables != nullptr) &&
+        look_up_rare(tables + row * TABLED_CLASSES, word, &one->copies[0])) {
+        return true;
+    }
+    const prospect next = prospect_of<SELECTS, STEADY>(plan, *one);
+    if (next.frequency >= 1 || next.variance >= COMMON_VARIANCE) {
+        return false;
+    }
+    one->copies[0] = binomial_rare(next.chromosomes, next.chance, word);
+    return true;
+}
+
+template <bool SELECTS, bool STEADY>
+__device__ __forceinline__ void advance_rare(const span &plan, const rare_law_table *tables, mutation *one)
 {
     const philox_block block = drift_block(&plan, 1, one, 0);
     const uint32_t first_time = one->time - (one->time - one->birth) % TURNS;
     UNROLL
     for (uint32_t turn = 0; turn < TURNS; turn++) {
-        const prospect next = prospect_of<SELECTS, STEADY>(plan, *one);
-        const bool segregates = one->copies[0] != 0 && next.frequency < 1;
-        if (one->time == first_time + turn && one->time < plan.end && segregates &&
-            next.variance < COMMON_VARIANCE) {
-            one->copies[0] = binomial_rare(next.chromosomes, next.chance, block.word[turn]);
-            one->time++;
+        if (one->time == first_time + turn && one->time < plan.end && one->copies[0] != 0) {
+            one->time += draw_rare<SELECTS, STEADY>(plan, tables, block.word[turn], one);
         }
     }
 }
@@ -125,7 +139,7 @@ __device__ __forceinline__ void advance_rare(const span &plan, mutation *one)
 /* STEADY: neither the size nor the forces change during the span. */
 template <bool SELECTS, bool STEADY>
 __global__ __launch_bounds__(SPAN_THREADS) void follow_in_one_deme(const __grid_constant__ span plan,
-                                                                   int hand)
+                                                                   int hand, const rare_law_table *tables)
 {
     __shared__ normal_piece normals[NORMAL_PIECES];
     __shared__ queue_memory<SELECTS> queues[WARPS][2];
@@ -148,7 +162,7 @@ __global__ __launch_bounds__(SPAN_THREADS) void follow_in_one_deme(const __grid_
             const bool from_queue = rare.length >= WARP_LANES || supply.exhausted;
             holds = from_queue ? rare.pop(&one) : supply.deal<1>(plan, true, &one);
             if (holds) {
-                advance_rare<SELECTS, STEADY>(plan, &one);
+                advance_rare<SELECTS, STEADY>(plan, tables, &one);
             }
         }
 
@@ -172,9 +186,20 @@ __global__ __launch_bounds__(SPAN_THREADS) void follow_in_one_deme(const __grid_
 
 void population_run_one_deme(device_stream *stream, const span *plan)
 {
-    static void (*const KERNELS[2][2])(span, int) = {
+    static void (*const KERNELS[2][2])(span, int, const rare_law_table *) = {
         {follow_in_one_deme<false, false>, follow_in_one_deme<false, true>},
         {follow_in_one_deme<true, false>, follow_in_one_deme<true, true>},
     };
-    launch_span(stream, plan, KERNELS[plan->selects][plan->size_stride == 0 && plan->force_stride == 0]);
+    const bool is_steady = plan->size_stride == 0 && plan->force_stride == 0;
+    rare_law_table *tables = nullptr;
+    if (plan->effect_count == 0) {
+        const unsigned rows = is_steady ? 1 : plan->end - plan->start;
+        tables = (rare_law_table *)device_allocate(stream, rows * TABLED_CLASSES * sizeof *tables);
+        if (tables == nullptr) {
+            return;
+        }
+        tabulate_rare_laws<<<rows, TABLED_CLASSES * TABLED_STEPS, 0, stream->cuda>>>(*plan, tables);
+    }
+    launch_span(stream, plan, KERNELS[plan->selects][is_steady], (const rare_law_table *)tables);
+    device_release(stream, tables);
 }

@@ -50,8 +50,9 @@ static double propose(double mean, double uniform, double height)
 
 int64_t poisson_draw(double mean, uint64_t seed, random_purpose purpose, uint32_t index, uint32_t generation)
 {
+    const philox_keys keys = philox_keys_of(seed);
     for (uint32_t attempt = 0;; attempt++) {
-        const philox_block block = random_block(seed, purpose, index, generation, attempt, 0);
+        const philox_block block = random_block(&keys, purpose, index, generation, attempt, 0);
         const double uniform = uniform_of_pair(block.word);
         if (mean < LEAST_FOR_REJECTION) {
             return invert(mean, uniform);

@@ -128,7 +128,7 @@ static bool sow(gene_pool *pool, job_run *run, const seed_table *table)
         return true;
     }
     seed_bin *const bins = copy_to_device(run, table->bins, (size_t)table->count * sizeof *bins);
-    const sowing plan = {table->seed, bins, table->count, pool->effects, pool->list};
+    const sowing plan = {philox_keys_of(table->seed), bins, table->count, pool->effects, pool->list};
     int64_t first = 0;
     for (; bins != NULL && first < pool->count && run_keep_going(run); first += MUTATIONS_AT_A_TIME) {
         pool->backend->sow(run->stream, &plan, first, lesser(first + MUTATIONS_AT_A_TIME, pool->count));

@@ -14,8 +14,8 @@ typedef enum {
 } random_purpose;
 
 /* A mutation is known by its generation of birth and its index among those born then. */
-PORTABLE philox_block random_block(uint64_t seed, random_purpose purpose, uint32_t index, uint32_t birth,
-                                   uint32_t serial, int first_slot)
+PORTABLE philox_block random_block(const philox_keys *keys, random_purpose purpose, uint32_t index,
+                                   uint32_t birth, uint32_t serial, int first_slot)
 {
-    return philox_of_words(index, birth, serial, (uint32_t)purpose << 8 | (uint32_t)first_slot, seed);
+    return philox_of_words(index, birth, serial, (uint32_t)purpose << 8 | (uint32_t)first_slot, keys);
 }

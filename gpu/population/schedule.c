@@ -25,10 +25,10 @@ static bool add_cohort(schedule *self, job_run *run, int slot, const deme_condit
     const population_spec *const spec = run->spec->own;
     span *const plan = &self->plan;
     const double mean = conditions_births(spec, deme);
-    const int64_t births =
-        mean <= MOST_MUTATIONS
-            ? poisson_draw(mean, plan->seed, FOR_COHORT, (uint32_t)self->now.children.demes[slot], plan->end)
-            : MOST_MUTATIONS + 1;
+    const int64_t births = mean <= MOST_MUTATIONS
+                               ? poisson_draw(mean, spec->seed.value, FOR_COHORT,
+                                              (uint32_t)self->now.children.demes[slot], plan->end)
+                               : MOST_MUTATIONS + 1;
     if (*born + births > MOST_MUTATIONS) {
         return fail(&run->why, FAIL_TOO_LARGE, "mutation_rate",
                     "generation %" PRIu32 " would have more than %g new mutations", plan->end,
@@ -106,7 +106,7 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
 
     span *const plan = &self->plan;
     *plan = (span){
-        .seed = spec->seed.value,
+        .keys = philox_keys_of(spec->seed.value),
         .start = (uint32_t)pool->generation,
         .end = (uint32_t)pool->generation,
         .width = (int)greater(now->parents.count, now->children.count),

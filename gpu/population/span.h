@@ -52,7 +52,7 @@ typedef struct {
 } span_tally;
 
 typedef struct {
-    uint64_t seed;
+    philox_keys keys;
     uint32_t start; /* generations done before it, and after it */
     uint32_t end;
     int width; /* the slots of parents or of children, whichever are more; the others hold zeros */
@@ -140,7 +140,7 @@ PORTABLE void take_item(const span *plan, int width, uint64_t item, int *cohort_
         taken->copies[slot] = slot == born.slot;
     }
     if (plan->effect_count > 0) {
-        const philox_block block = random_block(plan->seed, FOR_BIRTH, taken->index, taken->birth, 0, 0);
+        const philox_block block = random_block(&plan->keys, FOR_BIRTH, taken->index, taken->birth, 0, 0);
         taken->selection = dfe_draw(plan->effects, 0, plan->effect_count - 1, block.word[0], block.word[1]);
     }
 }
@@ -192,7 +192,7 @@ PORTABLE philox_block drift_block(const span *plan, int width, const mutation *o
 {
     const random_purpose purpose = width > 2 ? FOR_MORE_DEMES : (random_purpose)(FOR_ONE_DEME + width - 1);
     const uint32_t serial = (one->time - one->birth) / generations_a_block(width);
-    return random_block(plan->seed, purpose, one->index, one->birth, serial, first_slot);
+    return random_block(&plan->keys, purpose, one->index, one->birth, serial, first_slot);
 }
 
 PORTABLE const deme_size *sizes_at(const span *plan, uint32_t time)

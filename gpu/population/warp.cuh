@@ -78,14 +78,16 @@ struct dealer {
 };
 
 /* With as many warps as the device holds, each getting some dozens of hands. */
-static inline void launch_span(device_stream *stream, const span *plan, void (*kernel)(span, int))
+template <typename... More>
+static void launch_span(device_stream *stream, const span *plan, void (*kernel)(span, int, More...),
+                        More... more)
 {
     const int64_t items = (int64_t)plan->items;
     const int64_t blocks =
         lesser(resident_blocks(stream, kernel, SPAN_THREADS), divide_up(items, SPAN_THREADS));
     if (blocks > 0) {
-        const int hand = WARP_LANES * (int)lesser(divide_up(items, blocks * SPAN_THREADS * 64), 4);
-        kernel<<<(unsigned)blocks, SPAN_THREADS, 0, stream->cuda>>>(*plan, hand);
+        const int hand = WARP_LANES * (int)lesser(divide_up(items, blocks * SPAN_THREADS * 64), 16);
+        kernel<<<(unsigned)blocks, SPAN_THREADS, 0, stream->cuda>>>(*plan, hand, more...);
         check_launch(stream);
     }
 }

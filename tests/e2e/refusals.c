@@ -108,6 +108,9 @@ DAEMON_TEST(refusals, clients_that_leave_halfway_leave_nothing_behind, NO_FLAGS)
         pause_briefly("the upload's beginning");
     }
     close(waiter);
+
+    /* With a reset: libmicrohttpd finds a close that comes with the last bytes only by its idle timeout. */
+    setsockopt(uploader, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = true}, sizeof(struct linger));
     close(uploader);
     while (count_entries(daemon_file("incoming")) > 0 || count_entries(descriptors) > before) {
         pause_briefly("the daemon to clean up");

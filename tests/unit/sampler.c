@@ -43,14 +43,17 @@ static void add_words(law *self, int32_t count, int64_t words)
     self->masses[count - self->first] += (double)words * WORD_CHANCE;
 }
 
-/* A draw is monotone in its word, piece by piece, so the words that give one count are found by halving. */
-static void add_piece(law *self, int64_t first, int64_t end)
+/*
+ * Among the even words, or the odd, a draw is monotone piece by piece, so the words that give one count are
+ * found by halving. `first` and `end` count pairs of words.
+ */
+static void add_piece(law *self, int64_t first, int64_t end, int parity)
 {
     while (first < end) {
-        const int32_t count = draw(self, first);
+        const int32_t count = draw(self, 2 * first + parity);
         int64_t last = first;
         for (int64_t stride = end - 1 - first; stride > 0; stride = (stride + (stride > 1)) / 2) {
-            last += last + stride < end && draw(self, last + stride) == count ? stride : 0;
+            last += last + stride < end && draw(self, 2 * (last + stride) + parity) == count ? stride : 0;
         }
         add_words(self, count, last - first + 1);
         first = last + 1;
@@ -60,21 +63,22 @@ static void add_piece(law *self, int64_t first, int64_t end)
 /* The pieces shrink towards the words for the far tails. */
 static void find_by_halving(law *self)
 {
-    for (int64_t first = 0, end = 1; first < INT64_C(1) << 31;
-         first = end, end += lesser(end / 8 + 1, 1 << 20)) {
-        end = lesser(end, INT64_C(1) << 31);
-        add_piece(self, first, end);
-        add_piece(self, (INT64_C(1) << 32) - end, (INT64_C(1) << 32) - first);
+    for (int64_t first = 0; first < INT64_C(1) << 31;) {
+        const int64_t end = lesser(first + lesser(first / 8 + 1, 1 << 20), INT64_C(1) << 31);
+        add_piece(self, first, end, 0);
+        add_piece(self, first, end, 1);
+        first = end;
     }
 }
 
-/* Assumes nothing of the sampler for common counts but that it first rounds its word to a float. */
+/* Assumes nothing of the sampler for common counts but that it rounds all but a word's last bit to a float.
+ */
 static void find_by_enumerating(law *self)
 {
-    for (int64_t word = 0; word < INT64_C(1) << 31;) {
+    for (int64_t word = 0; word < INT64_C(1) << 32;) {
         const int64_t alike = word < 1 << 25 ? 2 : INT64_C(1) << (highest_bit((uint64_t)word) - 24);
-        add_words(self, draw(self, word), alike);
-        add_words(self, draw(self, ~word), alike);
+        add_words(self, draw(self, word), alike / 2);
+        add_words(self, draw(self, word + 1), alike / 2);
         word += alike;
     }
 }
