@@ -48,10 +48,10 @@ PORTABLE philox_keys philox_keys_of(uint64_t seed)
 }
 
 PORTABLE philox_block philox_of_words(uint32_t c0, uint32_t c1, uint32_t c2, uint32_t c3,
-                                      const philox_keys *keys)
+                                      const philox_keys *keys, int rounds)
 {
     UNROLL
-    for (int round = 0; round < PHILOX_ROUNDS; round++) {
+    for (int round = 0; round < rounds; round++) {
         const wide_product product0 = multiply_wide(c0, 0xD2511F53U);
         const wide_product product2 = multiply_wide(c2, 0xCD9E8D57U);
         c0 = product2.high ^ c1 ^ keys->of_round[round][0];
@@ -66,5 +66,5 @@ PORTABLE philox_block philox_of_words(uint32_t c0, uint32_t c1, uint32_t c2, uin
 PORTABLE philox_block philox(uint64_t counter, uint64_t seed)
 {
     const philox_keys keys = philox_keys_of(seed);
-    return philox_of_words((uint32_t)counter, (uint32_t)(counter >> 32), 0, 0, &keys);
+    return philox_of_words((uint32_t)counter, (uint32_t)(counter >> 32), 0, 0, &keys, PHILOX_ROUNDS);
 }

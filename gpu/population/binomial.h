@@ -54,29 +54,40 @@ PORTABLE uint32_t rounded_plus_16(double count)
     return (uint32_t)bits_of_double(count + (0x1.8p52 + 16));
 }
 
-PORTABLE int32_t binomial_common(const normal_piece *table, double trials, double chance, float variance,
-                                 uint32_t word)
+/* A draw less its mean is w * odd + skew * even, where skew is 1 - 2p. */
+typedef struct {
+    float w;
+    float odd;
+    float even;
+} expansion;
+
+PORTABLE expansion expand_quantile(const normal_piece *table, float variance, float skew, uint32_t word)
 {
-    /* The root and its reciprocal to 3e-5, from a guess made on the bits. A GPU's own would differ. */
+    /* 1 / sqrt(variance) is guess * correction, to 3e-5. A GPU's own would differ from a CPU's. */
     const float guess = float_of_bits(0x5F3759DF - (bits_of_float(variance) >> 1));
-    const float rough_deviation = variance * guess;
-    const float error = fmaf(-rough_deviation, guess, 1);
+    const float error = fmaf(-variance * guess, guess, 1);
     const float correction = fmaf(fmaf(0.3760F, error, 0.5011F), error, 1);
-    const float deviation = rough_deviation * correction;
     const float inverse = guess * correction;
 
     const float w = normal_of(table, word);
     const float w2 = w * w;
-    const float skew = fmaf(-2, (float)chance, 1);
     const float skew2 = skew * skew;
     const float first = fmaf(w2, 1.0F / 6, -1.0F / 6);
     const float second = fmaf(fmaf(skew2, 0.5F / 72, -1.5F / 72), w2, fmaf(skew2, -3.5F / 72, 1.5F / 72));
     const float third = fmaf(fmaf(w2, 3.0F / 810, 7.0F / 810), w2, -16.0F / 810);
-    const float odd = fmaf(second, inverse, deviation);
-    const float even = skew * fmaf(third, inverse * inverse, first);
+    const expansion terms = {w, (variance + second) * inverse, fmaf(third, inverse * inverse, first)};
+    return terms;
+}
+
+PORTABLE int32_t binomial_common(const normal_piece *table, double trials, double chance, float variance,
+                                 uint32_t word)
+{
+    const float skew = fmaf(-2, (float)chance, 1);
+    const expansion terms = expand_quantile(table, variance, skew, word);
 
     /* In a float, noise of 50,000 copies would step by 1/256, and be rounded to whole copies unevenly. */
-    const uint32_t drawn = rounded_plus_16(fma((double)w, (double)odd, trials * chance + even));
+    const uint32_t drawn =
+        rounded_plus_16(fma((double)terms.w, (double)terms.odd, trials * chance + skew * terms.even));
     const uint32_t most = rounded_plus_16(trials);
     const uint32_t capped = drawn < most ? drawn : most;
     return (int32_t)((capped > 16 ? capped : 16) - 16);

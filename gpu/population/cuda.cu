@@ -44,4 +44,4 @@ void sample(device_stream *stream, const sampling *plan, int64_t first, int64_t 
 
 } // namespace
 
-const population_backend POPULATION_ON_CUDA = {1 << 21, sow, run_span, sample};
+const population_backend POPULATION_ON_CUDA = {1 << 20, sow, run_span, sample};

@@ -19,13 +19,13 @@ constexpr uint32_t TURNS = 4; /* generations in a random block */
 /* A stint of common mutations ends when more than one in this many has dropped out. */
 constexpr int DROP_OUTS = 8;
 
-template <bool SELECTS> struct queue_memory {
+template <bool OWN_SELECTION> struct queue_memory {
     uint4 states[QUEUE_PLACES];
-    double selections[SELECTS ? QUEUE_PLACES : 1];
+    double selections[OWN_SELECTION ? QUEUE_PLACES : 1];
 };
 
-template <bool SELECTS> struct queue {
-    queue_memory<SELECTS> &memory;
+template <bool OWN_SELECTION> struct queue {
+    queue_memory<OWN_SELECTION> &memory;
     int head = 0;
     int length = 0;
 
@@ -40,7 +40,7 @@ template <bool SELECTS> struct queue {
         if (joins) {
             const int at = place(length + rank_among(joining));
             memory.states[at] = make_uint4(one.index, one.birth, one.time, (uint32_t)one.copies[0]);
-            if (SELECTS) {
+            if (OWN_SELECTION) {
                 memory.selections[at] = one.selection;
             }
         }
@@ -55,7 +55,7 @@ template <bool SELECTS> struct queue {
         const int at = place(lane < count ? lane : 0);
         __syncwarp();
         const uint4 state = memory.states[at];
-        one->selection = SELECTS ? memory.selections[at] : 0;
+        one->selection = OWN_SELECTION ? memory.selections[at] : 0;
         __syncwarp();
         one->index = state.x;
         one->birth = state.y;
@@ -67,111 +67,154 @@ template <bool SELECTS> struct queue {
     }
 };
 
-/* What a mutation's next draw is to be. */
-struct prospect {
-    double frequency; /* before selection */
-    double chromosomes;
-    double chance;
-    float variance;
+/* What a kernel is compiled for. In a STEADY span, which is mild too, no generation differs from another. */
+enum climate {
+    ANY,
+    MILD,
+    STEADY
 };
 
-template <bool SELECTS, bool STEADY>
-__device__ __forceinline__ prospect prospect_of(const span &plan, const mutation &one)
-{
-    const uint32_t row = STEADY ? 0 : one.time - plan.start;
-    const deme_size size = plan.sizes[row * plan.size_stride];
-    const double frequency = one.copies[0] * size.per_parent;
-    const double chance =
-        SELECTS ? after_selection(frequency, plan.forces[row * plan.force_stride], one.selection) : frequency;
-    return {frequency, size.chromosomes, chance, binomial_variance(size.chromosomes, chance)};
-}
+template <climate CLIMATE, bool SELECTS> struct stepper {
+    const span &plan;
+    const normal_piece *normals;
+    const rare_table *tables; /* NULL with a DFE */
 
-/* Without branches, so that the four generations' work interleaves. Returns whether it went all the way. */
-template <bool SELECTS, bool STEADY>
-__device__ __forceinline__ bool advance_common(const span &plan, const normal_piece *normals, mutation *one)
-{
-    const philox_block block = drift_block(&plan, 1, one, 0);
-    const uint32_t first_time = one->time - (one->time - one->birth) % TURNS;
-    UNROLL
-    for (uint32_t turn = 0; turn < TURNS; turn++) {
-        const prospect next = prospect_of<SELECTS, STEADY>(plan, *one);
-        const int32_t drawn =
-            binomial_common(normals, next.chromosomes, next.chance, next.variance, block.word[turn]);
-        const bool moves =
-            (one->time == first_time + turn) & (one->time < plan.end) & (next.variance >= COMMON_VARIANCE);
-        one->copies[0] = moves ? drawn : one->copies[0];
-        one->time += moves;
+    __device__ __forceinline__ uint32_t row_of(uint32_t time) const
+    {
+        return CLIMATE == STEADY ? 0 : time - plan.start;
     }
-    return one->time == first_time + TURNS;
-}
 
-/* `tables` may be NULL. */
-template <bool SELECTS, bool STEADY>
-__device__ __forceinline__ bool draw_rare(const span &plan, const rare_law_table *tables, uint32_t word,
-                                          mutation *one)
-{
-    const uint32_t row = STEADY ? 0 : one->time - plan.start;
-    if ((!SELECTS || tables != nullptr) &&
-        look_up_rare(tables + row * TABLED_CLASSES, word, &one->copies[0])) {
-        return true;
+    __device__ __forceinline__ lone_law law_of(const mutation &one) const
+    {
+        return lone_law_of(&plan, SELECTS, row_of(one.time), one.copies[0],
+                           CLIMATE == ANY ? one.selection : 0);
     }
-    const prospect next = prospect_of<SELECTS, STEADY>(plan, *one);
-    if (next.frequency >= 1 || next.variance >= COMMON_VARIANCE) {
-        return false;
-    }
-    one->copies[0] = binomial_rare(next.chromosomes, next.chance, word);
-    return true;
-}
 
-template <bool SELECTS, bool STEADY>
-__device__ __forceinline__ void advance_rare(const span &plan, const rare_law_table *tables, mutation *one)
-{
-    const philox_block block = drift_block(&plan, 1, one, 0);
-    const uint32_t first_time = one->time - (one->time - one->birth) % TURNS;
-    UNROLL
-    for (uint32_t turn = 0; turn < TURNS; turn++) {
-        if (one->time == first_time + turn && one->time < plan.end && one->copies[0] != 0) {
-            one->time += draw_rare<SELECTS, STEADY>(plan, tables, block.word[turn], one);
+    __device__ __forceinline__ bool is_common(const mutation &one) const
+    {
+        if (CLIMATE == ANY) {
+            return law_of(one).variance >= COMMON_VARIANCE;
+        }
+        return mild_law_at(&plan, SELECTS, row_of(one.time), (float)one.copies[0]).variance >=
+               COMMON_VARIANCE;
+    }
+
+    __device__ __forceinline__ fate fate_now(const mutation &one) const
+    {
+        if (CLIMATE == ANY) {
+            return fate_of(&plan, 1, sizes_at(&plan, one.time), &one);
+        }
+        const bool is_fixed =
+            (float)one.copies[0] == plan.mild_sizes[row_of(one.time) * plan.size_stride].parents;
+        return one.copies[0] == 0 ? LOST : (is_fixed ? FIXED : SEGREGATING);
+    }
+
+    /* Without branches, so that the four generations' work interleaves. Returns whether it went all the way.
+     */
+    __device__ __forceinline__ bool advance_common(mutation *one, float *mild_copies) const
+    {
+        const philox_block block = drift_block(&plan, 1, one, 0);
+        const uint32_t first_time = one->time - (one->time - one->birth) % TURNS;
+        UNROLL
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            bool moves = (one->time == first_time + turn) & (one->time < plan.end);
+            if (CLIMATE == ANY) {
+                const lone_law law = law_of(*one);
+                const int32_t drawn =
+                    binomial_common(normals, law.chromosomes, law.chance, law.variance, block.word[turn]);
+                moves &= law.variance >= COMMON_VARIANCE;
+                one->copies[0] = moves ? drawn : one->copies[0];
+            } else {
+                /* A count out of range has a negative variance, so it stands still until it is clamped. */
+                const mild_law law = mild_law_at(&plan, SELECTS, row_of(one->time), *mild_copies);
+                const float drawn = mild_draw(normals, law, *mild_copies, block.word[turn]);
+                moves &= law.variance >= COMMON_VARIANCE;
+                *mild_copies = moves ? drawn : *mild_copies;
+            }
+            one->time += moves;
+        }
+        return one->time == first_time + TURNS;
+    }
+
+    __device__ __forceinline__ void run_common_stint(mutation *one, bool holds) const
+    {
+        const int holding = __popc(__ballot_sync(ALL_LANES, holds));
+        float mild_copies = (float)one->copies[0];
+        for (int going = holding; DROP_OUTS * (holding - going) <= holding;) {
+            going = __popc(__ballot_sync(ALL_LANES, advance_common(one, &mild_copies) && holds));
+        }
+        if (CLIMATE != ANY) {
+            one->copies[0] =
+                mild_clamp(mild_copies, plan.mild_sizes[row_of(one->time) * plan.size_stride].parents);
         }
     }
-}
 
-/* STEADY: neither the size nor the forces change during the span. */
-template <bool SELECTS, bool STEADY>
+    /* Returns whether the mutation was rare, and so has moved. */
+    __device__ __forceinline__ bool draw_rare(uint32_t word, mutation *one) const
+    {
+        if ((CLIMATE != ANY || tables != nullptr) &&
+            look_up_rare(tables[row_of(one->time)], word, &one->copies[0])) {
+            return true;
+        }
+        if (is_common(*one) || fate_now(*one) == FIXED) {
+            return false;
+        }
+        const lone_law law = law_of(*one);
+        one->copies[0] = binomial_rare(law.chromosomes, law.chance, word);
+        return true;
+    }
+
+    __device__ __forceinline__ void run_rare_stint(mutation *one) const
+    {
+        const philox_block block = drift_block(&plan, 1, one, 0);
+        const uint32_t first_time = one->time - (one->time - one->birth) % TURNS;
+        UNROLL
+        for (uint32_t turn = 0; turn < TURNS; turn++) {
+            if (one->time == first_time + turn && one->time < plan.end && one->copies[0] != 0) {
+                one->time += draw_rare(block.word[turn], one);
+            }
+        }
+    }
+};
+
+template <climate CLIMATE, bool SELECTS>
 __global__ __launch_bounds__(SPAN_THREADS) void follow_in_one_deme(const __grid_constant__ span plan,
-                                                                   int hand, const rare_law_table *tables)
+                                                                   int hand, const rare_table *tables)
 {
+    constexpr bool HAS_OWN_SELECTION = CLIMATE == ANY && SELECTS;
     __shared__ normal_piece normals[NORMAL_PIECES];
-    __shared__ queue_memory<SELECTS> queues[WARPS][2];
+    __shared__ rare_table steady_table;
+    __shared__ queue_memory<HAS_OWN_SELECTION> queues[WARPS][2];
+    if (CLIMATE == STEADY && threadIdx.x < TABLED_CLASSES * TABLED_STEPS) {
+        const unsigned row = threadIdx.x / TABLED_STEPS;
+        steady_table.steps[row][threadIdx.x % TABLED_STEPS] = tables->steps[row][threadIdx.x % TABLED_STEPS];
+    }
     load_normals(normals, plan);
 
-    queue<SELECTS> rare{queues[threadIdx.x / WARP_LANES][0]};
-    queue<SELECTS> common{queues[threadIdx.x / WARP_LANES][1]};
+    const stepper<CLIMATE, SELECTS> steps{plan, normals, CLIMATE == STEADY ? &steady_table : tables};
+    queue<HAS_OWN_SELECTION> rare{queues[threadIdx.x / WARP_LANES][0]};
+    queue<HAS_OWN_SELECTION> common{queues[threadIdx.x / WARP_LANES][1]};
     dealer supply{hand};
     while (!supply.exhausted || rare.length + common.length > 0) {
         mutation one;
         bool holds = false;
         if (common.length >= WARP_LANES || (supply.exhausted && rare.length == 0)) {
             holds = common.pop(&one);
-            const int holding = __popc(__ballot_sync(ALL_LANES, holds));
-            for (int going = holding; DROP_OUTS * (holding - going) <= holding;) {
-                going = __popc(
-                    __ballot_sync(ALL_LANES, advance_common<SELECTS, STEADY>(plan, normals, &one) && holds));
-            }
+            steps.run_common_stint(&one, holds);
         } else {
             const bool from_queue = rare.length >= WARP_LANES || supply.exhausted;
             holds = from_queue ? rare.pop(&one) : supply.deal<1>(plan, true, &one);
             if (holds) {
-                advance_rare<SELECTS, STEADY>(plan, tables, &one);
+                steps.run_rare_stint(&one);
             }
         }
 
         bool goes_on = false;
         bool is_common = false;
         if (holds) {
-            const fate state = fate_of(&plan, 1, STEADY ? plan.sizes : sizes_at(&plan, one.time), &one);
+            const fate state = steps.fate_now(one);
             goes_on = state == SEGREGATING && one.time < plan.end;
-            is_common = prospect_of<SELECTS, STEADY>(plan, one).variance >= COMMON_VARIANCE;
+            is_common = steps.is_common(one);
             if (!goes_on) {
                 supply.retire<1>(plan, state, one);
             }
@@ -182,24 +225,32 @@ __global__ __launch_bounds__(SPAN_THREADS) void follow_in_one_deme(const __grid_
     warp_add(&plan.tally->steps, supply.steps);
 }
 
+climate climate_of(const span *plan)
+{
+    if (!plan->is_mild) {
+        return ANY;
+    }
+    return plan->size_stride == 0 && plan->force_stride == 0 ? STEADY : MILD;
+}
+
 } // namespace
 
 void population_run_one_deme(device_stream *stream, const span *plan)
 {
-    static void (*const KERNELS[2][2])(span, int, const rare_law_table *) = {
-        {follow_in_one_deme<false, false>, follow_in_one_deme<false, true>},
-        {follow_in_one_deme<true, false>, follow_in_one_deme<true, true>},
+    static void (*const KERNELS[][2])(span, int, const rare_table *) = {
+        {follow_in_one_deme<ANY, false>, follow_in_one_deme<ANY, true>},
+        {follow_in_one_deme<MILD, false>, follow_in_one_deme<MILD, true>},
+        {follow_in_one_deme<STEADY, false>, follow_in_one_deme<STEADY, true>},
     };
-    const bool is_steady = plan->size_stride == 0 && plan->force_stride == 0;
-    rare_law_table *tables = nullptr;
-    if (plan->effect_count == 0) {
-        const unsigned rows = is_steady ? 1 : plan->end - plan->start;
-        tables = (rare_law_table *)device_allocate(stream, rows * TABLED_CLASSES * sizeof *tables);
+    const unsigned rows = climate_of(plan) == STEADY ? 1 : plan->end - plan->start;
+    rare_table *tables = nullptr;
+    if (plan->effect_count == 0 && rows > 0) {
+        tables = (rare_table *)device_allocate(stream, rows * sizeof *tables);
         if (tables == nullptr) {
             return;
         }
         tabulate_rare_laws<<<rows, TABLED_CLASSES * TABLED_STEPS, 0, stream->cuda>>>(*plan, tables);
     }
-    launch_span(stream, plan, KERNELS[plan->selects][is_steady], (const rare_law_table *)tables);
+    launch_span(stream, plan, KERNELS[climate_of(plan)][plan->selects], (const rare_table *)tables);
     device_release(stream, tables);
 }

@@ -29,17 +29,22 @@ static void send_tables(population_state *self, job_run *run)
     const span_tables *const from = &self->next.tables;
     span_tables *const to = &self->on_device->tables;
     const size_t generations = plan->end - plan->start;
-    const size_t width = (size_t)plan->width;
-    device_write(run->stream, to->sizes, from->sizes,
-                 (generations * plan->size_stride + width) * sizeof *to->sizes);
+    const size_t sizes = generations * plan->size_stride + (size_t)plan->width;
+    const size_t forces = generations * plan->force_stride + (size_t)plan->width;
+    device_write(run->stream, to->sizes, from->sizes, sizes * sizeof *to->sizes);
     if (plan->selects) {
-        device_write(run->stream, to->forces, from->forces,
-                     (generations * plan->force_stride + width) * sizeof *to->forces);
+        device_write(run->stream, to->forces, from->forces, forces * sizeof *to->forces);
+    }
+    if (plan->is_mild) {
+        device_write(run->stream, to->mild_sizes, from->mild_sizes, sizes * sizeof *to->mild_sizes);
+        device_write(run->stream, to->mild_pulls, from->mild_pulls, forces * sizeof *to->mild_pulls);
     }
     device_write(run->stream, to->cohorts, from->cohorts, (size_t)plan->cohort_count * sizeof *to->cohorts);
 
     plan->sizes = to->sizes;
     plan->forces = to->forces;
+    plan->mild_sizes = to->mild_sizes;
+    plan->mild_pulls = to->mild_pulls;
     plan->cohorts = to->cohorts;
     plan->tally = &self->on_device->tally;
     plan->from = self->pool.list;
@@ -121,7 +126,9 @@ static bool create(void *state, job_run *run)
 static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
 {
     population_state *const self = state;
-    const uint64_t wanted = quota < run->steps - done ? done + quota : run->steps;
+
+    /* Every span stores and reloads the pool, so a short last one is not worth having. */
+    const uint64_t wanted = quota + quota / 2 < run->steps - done ? done + quota : run->steps;
     self->is_sound =
         run_span(self, run, lesser((int64_t)wanted, trajectories_next_generation(&self->records)));
     return (uint64_t)self->pool.generation - done;

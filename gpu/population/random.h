@@ -3,6 +3,11 @@
 
 #include "gpu/philox.h"
 
+/* The fewest with which Philox4x32 passes all of BigCrush (Salmon et al., 2011). */
+enum {
+    POPULATION_ROUNDS = 7
+};
+
 typedef enum {
     FOR_ONE_DEME, /* drift, where a block lasts four generations */
     FOR_TWO_DEMES,
@@ -17,5 +22,6 @@ typedef enum {
 PORTABLE philox_block random_block(const philox_keys *keys, random_purpose purpose, uint32_t index,
                                    uint32_t birth, uint32_t serial, int first_slot)
 {
-    return philox_of_words(index, birth, serial, (uint32_t)purpose << 8 | (uint32_t)first_slot, keys);
+    return philox_of_words(index, birth, serial, (uint32_t)purpose << 8 | (uint32_t)first_slot, keys,
+                           POPULATION_ROUNDS);
 }

@@ -11,10 +11,9 @@
 constexpr int TABLED_CLASSES = 8; /* 1 to 8 copies */
 constexpr int TABLED_STEPS = 16;
 
-/* The draw is the number of steps that are above the word. */
-struct rare_law_table {
-    uint4 pivots; /* steps 3, 7, 11 and 15. The table is only for words above the last. */
-    uint4 groups[TABLED_STEPS / 4];
+/* One generation's. A draw is the number of steps above its word, which must be above the last. */
+struct rare_table {
+    uint32_t steps[TABLED_CLASSES][TABLED_STEPS + 1]; /* one more, to spread the classes over memory banks */
 };
 
 /* The first word whose draw is at most `step`. */
@@ -32,43 +31,29 @@ static __device__ __forceinline__ uint32_t find_step(double trials, double chanc
     return first;
 }
 
-/* A block for each row of the span's tables, and a thread for each class and step. */
-static __global__ void tabulate_rare_laws(const __grid_constant__ span plan, rare_law_table *tables)
+/* A block for each generation, and a thread for each class and step. */
+static __global__ void tabulate_rare_laws(const __grid_constant__ span plan, rare_table *tables)
 {
     const int step = (int)(threadIdx.x % TABLED_STEPS);
-    const unsigned copies = 1 + threadIdx.x / TABLED_STEPS;
-    const deme_size size = plan.sizes[blockIdx.x * plan.size_stride];
-    const double frequency = copies * size.per_parent;
-    const double chance =
-        plan.selects ? after_selection(frequency, plan.forces[blockIdx.x * plan.force_stride], 0) : frequency;
-    const bool applies =
-        frequency < 1 && chance <= 0.5 && binomial_variance(size.chromosomes, chance) < COMMON_VARIANCE;
-    const uint32_t word = applies ? find_step(size.chromosomes, chance, step) : UINT32_MAX;
-
-    rare_law_table *const table = &tables[blockIdx.x * TABLED_CLASSES + copies - 1];
-    ((uint32_t *)table->groups)[step] = word;
-    if (step % 4 == 3) {
-        ((uint32_t *)&table->pivots)[step / 4] = word;
-    }
+    const int32_t copies = (int32_t)(1 + threadIdx.x / TABLED_STEPS);
+    const uint32_t row = blockIdx.x;
+    const lone_law law = lone_law_of(&plan, plan.selects, row, copies, 0);
+    const float variance =
+        plan.is_mild ? mild_law_at(&plan, plan.selects, row, (float)copies).variance : law.variance;
+    const bool applies = law.frequency < 1 && law.chance <= 0.5 && variance < COMMON_VARIANCE;
+    tables[row].steps[copies - 1][step] = applies ? find_step(law.chromosomes, law.chance, step) : UINT32_MAX;
 }
 
-static __device__ __forceinline__ int count_above(uint4 steps, uint32_t word)
+/* Returns whether the table covers this draw, and if so makes it. */
+static __device__ __forceinline__ bool look_up_rare(const rare_table &table, uint32_t word, int32_t *copies)
 {
-    return (steps.x > word) + (steps.y > word) + (steps.z > word);
-}
-
-/* `row` has the tables of one generation. Returns whether they cover this draw, and if so makes it. */
-static __device__ __forceinline__ bool look_up_rare(const rare_law_table *row, uint32_t word, int32_t *copies)
-{
-    if (*copies > TABLED_CLASSES) {
-        return false;
+    const uint32_t *const steps = table.steps[min(*copies, TABLED_CLASSES) - 1];
+    const uint32_t *next = steps;
+    UNROLL
+    for (int stride = TABLED_STEPS / 2; stride > 0; stride /= 2) {
+        next += next[stride - 1] > word ? stride : 0;
     }
-    const rare_law_table *const table = &row[*copies - 1];
-    const uint4 pivots = __ldg(&table->pivots);
-    if (word <= pivots.w) {
-        return false;
-    }
-    const int group = count_above(pivots, word);
-    *copies = 4 * group + count_above(__ldg(&table->groups[group]), word);
-    return true;
+    const bool is_covered = (*copies <= TABLED_CLASSES) & (word > steps[TABLED_STEPS - 1]);
+    *copies = is_covered ? (int32_t)(next - steps) : *copies;
+    return is_covered;
 }

@@ -13,6 +13,7 @@ static bool fill_parents(schedule *self, job_run *run, const living_demes *paren
             !conditions_at(run->spec->own, parents->demes[slot], self->plan.start, &deme, &run->why)) {
             return false;
         }
+        self->parents = slot == 0 ? deme.chromosomes : self->parents;
         self->tables.sizes[slot] =
             (deme_size){0, slot < parents->count ? frequency_of_one(deme.chromosomes) : 0};
     }
@@ -43,31 +44,58 @@ static bool add_cohort(schedule *self, job_run *run, int slot, const deme_condit
     return true;
 }
 
-static bool add_generation(schedule *self, job_run *run)
+/* Each row is also written in the next place, as if nothing changed, in case the span ends there. */
+static void add_row(schedule *self, int slot, const deme_conditions *deme)
 {
     span *const plan = &self->plan;
-    const size_t row = (size_t)(plan->end - plan->start) * (size_t)plan->width;
-    deme_size *const sizes = &self->tables.sizes[row];
-    deme_forces *const forces = &self->tables.forces[row];
-    int64_t born = 0;
-    plan->end++;
-    for (int slot = 0; slot < plan->width; slot++) {
-        const bool is_alive = slot < self->now.children.count;
-        deme_conditions deme = {0};
-        if (is_alive &&
-            !(conditions_at(run->spec->own, self->now.children.demes[slot], plan->end, &deme, &run->why) &&
-              add_cohort(self, run, slot, &deme, &born))) {
+    span_tables *const tables = &self->tables;
+    const size_t row = (size_t)(plan->end - 1 - plan->start) * (size_t)plan->width + (size_t)slot;
+    const size_t next = row + (size_t)plan->width;
+    tables->sizes[row].chromosomes = deme->chromosomes;
+    tables->sizes[next] =
+        (deme_size){deme->chromosomes, deme->chromosomes > 0 ? frequency_of_one(deme->chromosomes) : 0};
+    tables->forces[row] =
+        (deme_forces){deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding};
+    tables->forces[next] = tables->forces[row];
+    plan->selects = plan->selects || deme->selection != 0 || deme->selection_slope != 0;
+    if (plan->is_mild) {
+        tables->mild_sizes[row] = mild_size_of(self->parents, deme->chromosomes);
+        tables->mild_sizes[next] = mild_size_of(deme->chromosomes, deme->chromosomes);
+        tables->mild_pulls[row] =
+            mild_forces_of(deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding);
+        tables->mild_pulls[next] = tables->mild_pulls[row];
+    }
+}
+
+/* `belongs` says whether the generation could join the span, which is mild throughout or not at all. */
+static bool add_generation(schedule *self, job_run *run, bool *belongs)
+{
+    const population_spec *const spec = run->spec->own;
+    span *const plan = &self->plan;
+    deme_conditions demes[MOST_LIVING] = {0};
+    for (int slot = 0; slot < self->now.children.count; slot++) {
+        if (!conditions_at(spec, self->now.children.demes[slot], (int64_t)plan->end + 1, &demes[slot],
+                           &run->why)) {
             return false;
         }
-        sizes[slot].chromosomes = deme.chromosomes;
-        forces[slot] = (deme_forces){deme.selection, deme.selection_slope, deme.dominance, deme.inbreeding};
-        plan->selects = plan->selects || deme.selection != 0 || deme.selection_slope != 0;
-
-        /* The next row, in case it is the last. */
-        sizes[plan->width + slot] =
-            (deme_size){deme.chromosomes, is_alive ? frequency_of_one(deme.chromosomes) : 0};
-        forces[plan->width + slot] = forces[slot];
     }
+    const bool mild = plan->width == 1 && spec->effects.count == 0 &&
+                      is_mild(self->parents, demes->chromosomes, demes->selection, demes->selection_slope,
+                              demes->dominance);
+    *belongs = plan->end == plan->start || mild == plan->is_mild;
+    if (!*belongs) {
+        return true;
+    }
+    plan->is_mild = mild;
+    plan->end++;
+    int64_t born = 0;
+    for (int slot = 0; slot < plan->width; slot++) {
+        add_row(self, slot, &demes[slot]);
+        if (slot < self->now.children.count && !add_cohort(self, run, slot, &demes[slot], &born)) {
+            return false;
+        }
+    }
+    self->parents = demes->chromosomes;
     return true;
 }
 
@@ -121,8 +149,8 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
     }
     last = lesser(lesser(last, now->last_generation), pool->generation + MOST_SPAN_ROWS / plan->width);
     const uint64_t most_births = (uint64_t)(pool->backend->births_a_slice * run->stream->processors);
-    while (plan->end < last && plan->items - plan->carried < most_births) {
-        if (!add_generation(self, run)) {
+    for (bool belongs = true; belongs && plan->end < last && plan->items - plan->carried < most_births;) {
+        if (!add_generation(self, run, &belongs)) {
             return false;
         }
     }

@@ -11,6 +11,8 @@ enum {
 typedef struct {
     deme_size sizes[MOST_SPAN_ROWS + MOST_LIVING];
     deme_forces forces[MOST_SPAN_ROWS + MOST_LIVING];
+    mild_size mild_sizes[MOST_SPAN_ROWS + 1];
+    mild_forces mild_pulls[MOST_SPAN_ROWS + 1];
     cohort cohorts[MOST_SPAN_ROWS];
 } span_tables;
 
@@ -18,6 +20,7 @@ typedef struct {
     era now;
     span plan;           /* without its lists, and what else is on the device */
     double born_to_last; /* a generous estimate of how many of its newborn will be there at its end */
+    double parents;      /* the chromosomes in the first slot, as the span ends so far */
     span_tables tables;
 } schedule;
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "gpu/population/binomial.h"
+#include "gpu/population/mild.h"
 #include "gpu/population/random.h"
 #include "protocol/population/ramp.h"
 
@@ -58,11 +58,14 @@ typedef struct {
     int width; /* the slots of parents or of children, whichever are more; the others hold zeros */
     bool mixes;
     bool selects;
+    bool is_mild; /* as each of its generations is, in mild.h's sense; only with one deme and no DFE */
 
     /* [row * stride + slot], where row r leads from generation start + r to the next, and the last leads on
      * from `end`. A stride is 0 where all rows are alike. */
     const deme_size *sizes;
     const deme_forces *forces;
+    const mild_size *mild_sizes;
+    const mild_forces *mild_pulls;
     uint32_t size_stride;
     uint32_t force_stride;
 
@@ -200,6 +203,49 @@ PORTABLE const deme_size *sizes_at(const span *plan, uint32_t time)
     return plan->sizes + (time - plan->start) * plan->size_stride;
 }
 
+/* The next draw of a mutation in a span of one deme. */
+typedef struct {
+    double frequency; /* before selection */
+    double chromosomes;
+    double chance;
+    float variance;
+} lone_law;
+
+PORTABLE lone_law lone_law_of(const span *plan, bool selects, uint32_t row, int32_t copies,
+                              double own_selection)
+{
+    const deme_size size = plan->sizes[row * plan->size_stride];
+    lone_law law;
+    law.frequency = copies * size.per_parent;
+    law.chromosomes = size.chromosomes;
+    law.chance = selects
+                     ? after_selection(law.frequency, plan->forces[row * plan->force_stride], own_selection)
+                     : law.frequency;
+    law.variance = binomial_variance(law.chromosomes, law.chance);
+    return law;
+}
+
+PORTABLE mild_law mild_law_at(const span *plan, bool selects, uint32_t row, float copies)
+{
+    const mild_size size = plan->mild_sizes[row * plan->size_stride];
+    const float gain = selects ? mild_gain(size, plan->mild_pulls[row * plan->force_stride], copies) : 0;
+    return mild_law_of(size, copies, selects, gain);
+}
+
+PORTABLE void step_mildly(const span *plan, const normal_piece *normals, uint32_t word, mutation *one)
+{
+    const uint32_t row = one->time++ - plan->start;
+    const float copies = (float)one->copies[0];
+    const mild_law law = mild_law_at(plan, plan->selects, row, copies);
+    if (law.variance >= COMMON_VARIANCE) {
+        one->copies[0] = mild_clamp(mild_draw(normals, law, copies, word),
+                                    plan->mild_sizes[(row + 1) * plan->size_stride].parents);
+    } else {
+        const lone_law exact = lone_law_of(plan, plan->selects, row, one->copies[0], 0);
+        one->copies[0] = binomial_rare(exact.chromosomes, exact.chance, word);
+    }
+}
+
 /* Migration, selection and drift, with the words of `block` from `first_word` on. */
 PORTABLE void step_generation(const span *plan, int width, const normal_piece *normals, philox_block block,
                               int first_word, mutation *one)
@@ -243,7 +289,11 @@ PORTABLE fate advance(const span *plan, int width, const normal_piece *normals, 
     UNROLL
     for (uint32_t turn = 0; turn < generations_a_block(width); turn++) {
         if (state == SEGREGATING && one->time == first_time + turn && one->time < plan->end) {
-            step_generation(plan, width, normals, block, (int)turn * width, one);
+            if (width == 1 && plan->is_mild) {
+                step_mildly(plan, normals, block.word[turn], one);
+            } else {
+                step_generation(plan, width, normals, block, (int)turn * width, one);
+            }
             state = fate_of(plan, width, sizes_at(plan, one->time), one);
         }
     }

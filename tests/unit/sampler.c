@@ -1,6 +1,6 @@
 /* The laws of the samplers, worked out from their random words rather than estimated by drawing. */
-#include "gpu/population/binomial.h"
 #include "gpu/population/poisson.h"
+#include "gpu/population/span.h"
 #include "protocol/memory.h"
 #include "tests/support/checks.h"
 
@@ -9,6 +9,7 @@
 /* The bounds that docs/population.md states. */
 static const double MOST_DISTANCE = 4.5e-4;
 static const double MOST_MEAN_ERROR = 5e-5;
+static const double MOST_CHANGE_ERROR = 5e-7;
 static const double MOST_VARIANCE_ERROR = 5e-4;
 static const double WORD_CHANCE = 0x1p-32;
 
@@ -19,12 +20,15 @@ typedef struct {
     int64_t first; /* the count that masses[0] is for */
     int64_t length;
     double *masses;
+    const mild_law *mild; /* or NULL for the general sampler */
+    float copies;         /* from which a mild draw starts */
+    double change;        /* that it expects, of which the mean may be off by a share */
 } law;
 
 static law law_for(double trials, double chance)
 {
     const double reach = 8 * sqrt(trials * chance * (1 - chance)) + 40;
-    law made = {trials, chance, normal_table(), (int64_t)fmax(trials * chance - reach, 0), 0, NULL};
+    law made = {trials, chance, normal_table(), .first = (int64_t)fmax(trials * chance - reach, 0)};
     made.length = (int64_t)fmin(trials * chance + reach, trials) - made.first + 1;
     made.masses = must_allocate((size_t)made.length * sizeof *made.masses);
     return made;
@@ -32,6 +36,10 @@ static law law_for(double trials, double chance)
 
 WITH_FMA static int32_t draw(const law *self, int64_t word)
 {
+    if (self->mild != NULL) {
+        return mild_clamp(mild_draw(self->normals, *self->mild, self->copies, (uint32_t)word),
+                          (float)self->trials);
+    }
     return binomial_draw(self->normals, self->trials, self->chance, (uint32_t)word);
 }
 
@@ -109,7 +117,7 @@ static void check_law(law *self, errors *worst)
         exact *= (n - count) / (count + 1) * p / (1 - p);
     }
     free(self->masses);
-    found.mean = fabs(found.mean);
+    found.mean = fabs(found.mean) - MOST_CHANGE_ERROR * self->change;
     found.variance = fmax(fabs(found.variance - variance) - WORD_CHANCE, 0) / variance;
     cr_expect(total == 1 && found.distance <= MOST_DISTANCE && found.mean <= MOST_MEAN_ERROR &&
                   found.variance <= MOST_VARIANCE_ERROR,
@@ -141,6 +149,47 @@ Test(sampler, the_binomial_keeps_its_bounds_at_every_size_and_chance)
         for (int step = 0; step <= 100; step++) {
             check_both_ends(TRIALS[i], 5.0001 + 0.1 * step, &worst);
         }
+    }
+    cr_log_info("the worst distance is %.2g, error of the mean %.2g, of the variance %.2g", worst.distance,
+                worst.mean, worst.variance);
+}
+
+static double either_sign(double size)
+{
+    return random_between(0, 1) ? size : -size;
+}
+
+/* Against the mean that the model's formula gives, up to the very limits of mildness. */
+Test(sampler, mild_generations_keep_the_bounds_too)
+{
+    errors worst = {0};
+    for (int checked = 0; checked < 1500;) {
+        const double parents =
+            checked % 2 ? (double)random_between(1 << 19, 1 << 20) : (double)random_size(1 << 20);
+        const double children = parents + either_sign((double)random_size(1025) - 1);
+        const double copies =
+            (double)(checked % 5 ? random_size((int64_t)parents) : random_between(1, (int64_t)parents));
+        const double x = checked % 3 ? copies / parents : 1 - copies / parents;
+        const double reach =
+            fmin(0.125, 512 / parents) * (checked % 4 > 0) * (double)random_between(0, 100) / 100;
+        const deme_forces forces = {either_sign(reach / 2), either_sign(reach / 8) * (checked % 7 == 0),
+                                    (double)random_between(-4, 8) / 8, (double)random_between(0, 4) / 4};
+        const mild_size size = mild_size_of(parents, children);
+        const float start = (float)round(x * parents);
+        const float gain = mild_gain(
+            size, mild_forces_of(forces.selection, forces.slope, forces.dominance, forces.inbreeding), start);
+        const mild_law mild = mild_law_of(size, start, true, gain);
+        if (!is_mild(parents, children, forces.selection, forces.slope, forces.dominance) ||
+            mild.variance < COMMON_VARIANCE) {
+            continue;
+        }
+        law one = law_for(children, after_selection(x, forces, 0));
+        one.mild = &mild;
+        one.copies = start;
+        one.change = fabs(children * one.chance - start);
+        find_by_halving(&one);
+        check_law(&one, &worst);
+        checked++;
     }
     cr_log_info("the worst distance is %.2g, error of the mean %.2g, of the variance %.2g", worst.distance,
                 worst.mean, worst.variance);
