@@ -2,9 +2,13 @@
 #include "gpu/device/cuda.h"
 
 #include "gpu/device/driver.h"
+#include "protocol/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+/* A slice that has read its own result is over already, and falling asleep would cost more than this. */
+static const double SPIN_SECONDS = 50e-6;
 
 static bool succeeded(cudaError_t status, failure *why)
 {
@@ -130,6 +134,9 @@ static double stop_timer(device_stream *stream)
 {
     float milliseconds = 0;
     cuda_check(stream, cudaEventRecord(stream->cuda_events[1], stream->cuda));
+    const double give_up_at = clock_seconds() + SPIN_SECONDS;
+    while (cudaEventQuery(stream->cuda_events[1]) == cudaErrorNotReady && clock_seconds() < give_up_at) {
+    }
     cuda_check(stream, cudaEventSynchronize(stream->cuda_events[1]));
     cuda_check(stream, cudaEventElapsedTime(&milliseconds, stream->cuda_events[0], stream->cuda_events[1]));
     return milliseconds / 1e3;

@@ -31,12 +31,22 @@ typedef struct __attribute__((aligned(16))) {
 /* NORMAL_PIECES of them, on the host. */
 const normal_piece *normal_table(void);
 
+/* Keeps nvcc from trading two multiply-adds for four logic operations, whose unit is the busier. */
+PORTABLE uint32_t opaque(uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    asm("" : "+r"(value));
+#endif
+    return value;
+}
+
 /* The word's last bit is the side, and the rest the tail's probability, so the mean is exactly 0. */
 PORTABLE float normal_of(const normal_piece *table, uint32_t word)
 {
     const uint32_t bits = bits_of_float((float)(word | 1));
-    const normal_piece piece = table[(bits >> 21) - 127 * 4];
-    const float place = float_of_bits((bits & 0x1FFFFF) | 0x3F800000) - 1;
+    const uint32_t index = opaque((bits >> 21) - 127 * 4);
+    const normal_piece piece = table[index];
+    const float place = float_of_bits(bits - (index << 21)) - 1;
     const float size = fmaf(fmaf(fmaf(piece.c3, place, piece.c2), place, piece.c1), place, piece.c0);
     return float_of_bits(bits_of_float(size) + (word << 31));
 }

@@ -71,7 +71,7 @@ PORTABLE mild_law mild_law_of(mild_size size, float copies, bool has_gain, float
     const float mutant = has_gain ? copies + gain : copies;
     const float other = has_gain ? size.parents - copies - gain : size.parents - copies;
     const mild_law law = {has_gain ? fmaf(mutant, size.growth, gain) : mutant * size.growth,
-                          mutant * size.variance_scale * other, (other - mutant) * size.per_parent};
+                          mutant * size.variance_scale * other, fmaf(mutant, -2 * size.per_parent, 1)};
     return law;
 }
 

@@ -13,7 +13,7 @@ namespace
 {
 
 constexpr int WARPS = SPAN_THREADS / WARP_LANES;
-constexpr int QUEUE_PLACES = 3 * WARP_LANES;
+constexpr int QUEUE_PLACES = 4 * WARP_LANES;
 constexpr uint32_t TURNS = 4; /* generations in a random block */
 
 /* A stint of common mutations ends when more than one in this many has dropped out. */
@@ -31,7 +31,7 @@ template <bool OWN_SELECTION> struct queue {
 
     __device__ __forceinline__ int place(int position) const
     {
-        return head + position < QUEUE_PLACES ? head + position : head + position - QUEUE_PLACES;
+        return (head + position) & (QUEUE_PLACES - 1);
     }
 
     __device__ __forceinline__ void push(bool joins, const mutation &one)
@@ -114,10 +114,12 @@ template <climate CLIMATE, bool SELECTS> struct stepper {
     __device__ __forceinline__ bool advance_common(mutation *one, float *mild_copies) const
     {
         const philox_block block = drift_block(&plan, 1, one, 0);
-        const uint32_t first_time = one->time - (one->time - one->birth) % TURNS;
+        uint32_t done = (one->time - one->birth) % TURNS;
+        const uint32_t first_time = one->time - done;
+        const uint32_t turns_left = plan.end - first_time;
         UNROLL
         for (uint32_t turn = 0; turn < TURNS; turn++) {
-            bool moves = (one->time == first_time + turn) & (one->time < plan.end);
+            bool moves = (done == turn) & (turn < turns_left);
             if (CLIMATE == ANY) {
                 const lone_law law = law_of(*one);
                 const int32_t drawn =
@@ -131,16 +133,18 @@ template <climate CLIMATE, bool SELECTS> struct stepper {
                 moves &= law.variance >= COMMON_VARIANCE;
                 *mild_copies = moves ? drawn : *mild_copies;
             }
-            one->time += moves;
+            done = moves ? turn + 1 : done;
+            one->time = first_time + done;
         }
-        return one->time == first_time + TURNS;
+        return done == TURNS;
     }
 
     __device__ __forceinline__ void run_common_stint(mutation *one, bool holds) const
     {
         const int holding = __popc(__ballot_sync(ALL_LANES, holds));
         float mild_copies = (float)one->copies[0];
-        for (int going = holding; DROP_OUTS * (holding - going) <= holding;) {
+        const int enough = holding - holding / DROP_OUTS;
+        for (int going = holding; going >= enough;) {
             going = __popc(__ballot_sync(ALL_LANES, advance_common(one, &mild_copies) && holds));
         }
         if (CLIMATE != ANY) {

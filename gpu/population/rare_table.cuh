@@ -48,12 +48,14 @@ static __global__ void tabulate_rare_laws(const __grid_constant__ span plan, rar
 static __device__ __forceinline__ bool look_up_rare(const rare_table &table, uint32_t word, int32_t *copies)
 {
     const uint32_t *const steps = table.steps[min(*copies, TABLED_CLASSES) - 1];
-    const uint32_t *next = steps;
+    int count = 0;
     UNROLL
     for (int stride = TABLED_STEPS / 2; stride > 0; stride /= 2) {
-        next += next[stride - 1] > word ? stride : 0;
+        if (steps[count + stride - 1] > word) {
+            count += stride;
+        }
     }
     const bool is_covered = (*copies <= TABLED_CLASSES) & (word > steps[TABLED_STEPS - 1]);
-    *copies = is_covered ? (int32_t)(next - steps) : *copies;
+    *copies = is_covered ? count : *copies;
     return is_covered;
 }

@@ -171,18 +171,31 @@ PORTABLE double at_least(double value, double least)
 }
 
 /* As a ratio of sums of positive terms, which stays accurate for a lethal allele that is nearly fixed. */
-PORTABLE double after_selection(double x, deme_forces forces, double own_selection)
+PORTABLE double after_strong_selection(double x, double s, deme_forces forces)
 {
-    const double s = at_least(fma(forces.slope, x, forces.selection + own_selection), -1);
     const double y = at_least(1 - x, 0);
     const double carriers = x * fma(forces.inbreeding, y, x) * (1 + s);
     const double hybrids = x * y * (1 - forces.inbreeding) * at_least(fma(forces.dominance, s, 1.0), 0);
     const double others = y * fma(forces.inbreeding, x, y);
     const double mutant = carriers + hybrids;
     const double total = mutant + (hybrids + others);
+    return total == 0 ? x : mutant / total;
+}
 
-    /* Without selection nothing may change, not even by rounding, since a neutral span skips all this. */
-    return s == 0 || total == 0 ? x : mutant / total;
+/* An s of 0 changes nothing, not even by rounding, since a neutral span skips this altogether. */
+PORTABLE double after_selection(double x, deme_forces forces, double own_selection)
+{
+    const double s = fma(forces.slope, x, forces.selection + own_selection);
+    if (fabs(s) * fma(2.0, fabs(forces.dominance), 1.0) > 0x1p-7) {
+        return after_strong_selection(x, at_least(s, -1), forces);
+    }
+    /* Mean fitness is 1 + surplus, so near to 1 that a series divides by it to 4e-9 of the change. */
+    const double y = 1 - x;
+    const double outbred = 1 - forces.inbreeding;
+    const double recessiveness = outbred * fma(-2.0, forces.dominance, 1.0);
+    const double surplus = s * x * fma(-recessiveness, y, 1.0);
+    const double gain = s * x * y * fma(recessiveness, x, fma(outbred, forces.dominance, forces.inbreeding));
+    return fma(fma(-gain, surplus, gain), fma(surplus, surplus, 1.0), x);
 }
 
 /* One random block lasts a mutation this many generations, counted from its birth. */

@@ -17,7 +17,9 @@ static __device__ __forceinline__ uint64_t count_up(uint64_t *counter, uint64_t 
 /* How many lanes below this one have their bit set. */
 static __device__ __forceinline__ int rank_among(unsigned lanes)
 {
-    return __popc(lanes & ((1U << threadIdx.x % WARP_LANES) - 1));
+    unsigned below = 0;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
+    return __popc(lanes & below);
 }
 
 static __device__ __forceinline__ void load_normals(normal_piece *shared, const span &plan)
@@ -55,6 +57,9 @@ struct dealer {
         if (given) {
             take_item(&plan, WIDTH, next + rank, &cohort_hint, taken);
             steps -= taken->time;
+        }
+        if (WIDTH > 1) {
+            cohort_hint = __shfl_sync(ALL_LANES, cohort_hint, __ffs((int)idle_lanes) - 1);
         }
         const int count = min(__popc(idle_lanes), left);
         next += count;

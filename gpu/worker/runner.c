@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 static const double SLICE_SECONDS = 0.010;
+static const double FIXED_SECONDS = 0.0005; /* that a slice may take, however few its steps */
 static const double REPORT_SECONDS = 0.1;
 static const double MOST_GROWTH = 4; /* of one slice over the last */
 
@@ -140,7 +141,8 @@ static void report_progress(struct runner *self)
 /* A slice that its kind cut short, to write a file, says nothing against the quota. */
 static double next_quota(double quota, uint64_t steps, double seconds)
 {
-    const double fitting = (double)steps * SLICE_SECONDS / fmax(seconds, 1e-7);
+    const double seconds_of_steps = fmax(seconds - FIXED_SECONDS, seconds / 8);
+    const double fitting = (double)steps * SLICE_SECONDS / fmax(seconds_of_steps, 1e-7);
     return fmin(fitting, fmax(quota, MOST_GROWTH * (double)steps));
 }
 

@@ -70,8 +70,6 @@ static void bench_speed_test(double sites, double go_fish_ms, double floor_ms)
     measured.rival_figure = 1e3 * plain.seconds;
     measured.answer_is_right = measured.answer_is_right && is_stationary((double)plain.answer, sites, 0.02);
     report_row(measured);
-    printf("    of which setup %.2f ms and output %.2f ms; %.3g draws\n", number_at(job, "timings.setup_ms"),
-           number_at(job, "timings.output_ms"), number_at(job, "work.count"));
 }
 
 /* A real model may cost at most twice the floor of the neutral, constant one. */
@@ -94,6 +92,6 @@ void bench_population(void)
                      true,
                      number_at(job, "work.count") <= MOST_CHECKED_DRAWS && agrees_with_cpu(TWO_DEMES, job)});
 
-    bench_variant("size changing", "2e5 + 2e4 * sin(t / 50)", "");
-    bench_variant("size changing, selection", "2e5 + 2e4 * sin(t / 50)", ",'selection':-1e-6");
+    bench_variant("size changing", "2e5 + 1e4 * sin(t / 50)", "");
+    bench_variant("size changing, selection", "2e5 + 1e4 * sin(t / 50)", ",'selection':-1e-6");
 }

@@ -203,6 +203,21 @@ Test(sampler, enumerating_every_word_agrees_where_rounding_matters_most)
     check_law(&widest, &worst);
 }
 
+Test(sampler, selection_moves_the_mean_as_the_formula_says_however_weak)
+{
+    for (int trial = 0; trial < 20000; trial++) {
+        const long double x = (double)random_between(1, 999999) / 1e6;
+        const long double s = either_sign(1 / (double)random_size(1000000));
+        const long double h = (double)random_between(0, 8) / 8;
+        const long double f = (double)random_between(0, 4) / 4;
+        const long double hybrids = s * x * (1 - x);
+        const long double exact =
+            (x + s * x * x + (f + h - h * f) * hybrids) / (1 + s * x * x + (f + 2 * h - 2 * h * f) * hybrids);
+        const double found = after_selection((double)x, (deme_forces){(double)s, 0, (double)h, (double)f}, 0);
+        cr_assert(fabsl(found - exact) <= 1e-8 * fabsl(exact - x) + 1e-14, "x = %Lg, s = %Lg", x, s);
+    }
+}
+
 Test(sampler, certainty_is_certain)
 {
     for (int trial = 0; trial < 10000; trial++) {
