@@ -3,6 +3,7 @@
 
 #include "gpu/device/device.h"
 #include "gpu/population/ends.h"
+#include "gpu/population/step.h"
 
 #ifdef __cplusplus
 extern "C" {

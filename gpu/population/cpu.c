@@ -20,7 +20,7 @@ static uint64_t count_up(uint64_t *counter, uint64_t amount)
 /* Survivors and counts are passed on once a batch, so that threads seldom meet. */
 PORTABLE void follow_batch(const span *plan, int width, uint64_t first, uint64_t end)
 {
-    mutation survivors[BATCH];
+    mutation survivors[BATCH] = {0};
     uint64_t survivor_count = 0;
     uint64_t steps = 0;
     uint64_t fixed = 0;

@@ -5,7 +5,7 @@
  * stands still until the stint is over, and then joins the other queue.
  *
  * Invariant: new items are taken only while both queues are short of a warp's worth, so together they never
- * hold three. No draw depends on any of this: it is made from the same word by the same sampler as in span.h.
+ * hold three. No draw depends on any of this: it is made from the same word by the same sampler as in step.h.
  */
 #include "gpu/population/rare_table.cuh"
 

@@ -44,7 +44,7 @@ static bool check_shape(const npy_reader *array, const roots *demes, failure *wh
 static bool read_values(npy_reader *array, const roots *demes, int32_t *copies, failure *why)
 {
     const int64_t rows = array->shape[0];
-    double values[VALUES_AT_A_TIME];
+    double values[VALUES_AT_A_TIME] = {0};
     for (int64_t place = 0; place < array->count; place++) {
         if (place % VALUES_AT_A_TIME == 0 &&
             !npy_read(array, values, (size_t)lesser(VALUES_AT_A_TIME, array->count - place))) {

@@ -1,6 +1,6 @@
 /* The laws of the samplers, worked out from their random words rather than estimated by drawing. */
 #include "gpu/population/poisson.h"
-#include "gpu/population/span.h"
+#include "gpu/population/step.h"
 #include "protocol/memory.h"
 #include "tests/support/checks.h"
 
