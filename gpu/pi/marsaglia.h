@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "protocol/portable.h"
 #include "protocol/pi/choices.h"
+#include "protocol/portable.h"
 
 enum {
     CONG_MULTIPLIER = 69069,

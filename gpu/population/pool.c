@@ -163,7 +163,7 @@ bool pool_create(gene_pool *pool, job_run *run)
     if (pool->normals == NULL || (dfe->count > 0 && pool->effects == NULL)) {
         return false;
     }
-    seed_table table = {.seed = spec->seed.value};
+    seed_table table = {.seed = population_seed(spec)};
     bool created = true;
     if (spec->start_type == START_EQUILIBRIUM) {
         created = draw_equilibrium(&table, run);

@@ -27,7 +27,7 @@ static bool add_cohort(schedule *self, job_run *run, int slot, const deme_condit
     span *const plan = &self->plan;
     const double mean = conditions_births(spec, deme);
     const int64_t births = mean <= MOST_MUTATIONS
-                               ? poisson_draw(mean, spec->seed.value, FOR_COHORT,
+                               ? poisson_draw(mean, population_seed(spec), FOR_COHORT,
                                               (uint32_t)self->now.children.demes[slot], plan->end)
                                : MOST_MUTATIONS + 1;
     if (*born + births > MOST_MUTATIONS) {
@@ -134,7 +134,7 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
 
     span *const plan = &self->plan;
     *plan = (span){
-        .keys = philox_keys_of(spec->seed.value),
+        .keys = philox_keys_of(population_seed(spec)),
         .start = (uint32_t)pool->generation,
         .end = (uint32_t)pool->generation,
         .width = (int)greater(now->parents.count, now->children.count),

@@ -20,7 +20,7 @@ static bool plan_sampling(sampling *plan, const gene_pool *pool, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     const living_demes living = history_living(spec, pool->generation);
-    *plan = (sampling){.keys = philox_keys_of(spec->seed.value),
+    *plan = (sampling){.keys = philox_keys_of(population_seed(spec)),
                        .from = pool->list,
                        .deme_count = spec->axis_count,
                        .normals = pool->normals};

@@ -118,15 +118,23 @@ static bool read_curve(population_spec *spec, curve_id id, failure *why)
     return true;
 }
 
-static bool is_fixed(const population_spec *spec, int deme)
+static bool varies(const population_spec *spec, curve_id id, int deme)
 {
-    for (curve_id id = 0; id < CURVES; id++) {
-        const formula *const given = formula_for(spec, id, deme);
-        if (given != NULL && !given->is_constant) {
-            return false;
-        }
+    const formula *const given = formula_for(spec, id, deme);
+    return given != NULL && !given->is_constant;
+}
+
+/* What the other formulas give is checked with the start, and later by the run. */
+static bool check_size(const population_spec *spec, int deme, double generation, failure *why)
+{
+    deme_conditions found;
+    failure cause;
+    if (conditions_at(spec, deme, (int64_t)generation, &found, &cause) ||
+        (strcmp(cause.field, "size") != 0 && strcmp(cause.field, "demes") != 0)) {
+        return true;
     }
-    return true;
+    *why = cause;
+    return false;
 }
 
 /* An epoch's size is greatest at one end and least at the other. */
@@ -139,15 +147,14 @@ static bool check_deme(const population_spec *spec, int deme, failure *why)
         return fail(why, FAIL_INVALID, key, "%s must be given for every deme, and %.60s has none", key,
                     described->name);
     }
-    deme_conditions found;
-    if (!is_fixed(spec, deme)) {
-        return isfinite(described->start_time) || conditions_at(spec, deme, 0, &found, why);
+    if (varies(spec, CURVE_SIZE, deme) || varies(spec, CURVE_INBREEDING, deme)) {
+        return true;
     }
     const double last = (double)spec->generations.value;
     for (const demes_epoch *epoch = described->epochs; epoch < described->epochs + described->epoch_count;
          epoch++) {
-        if (!conditions_at(spec, deme, (int64_t)fmax(last - epoch->start_time + 1, 0), &found, why) ||
-            !conditions_at(spec, deme, (int64_t)(last - epoch->end_time), &found, why)) {
+        if (!check_size(spec, deme, fmax(last - epoch->start_time + 1, 0), why) ||
+            !check_size(spec, deme, last - epoch->end_time, why)) {
             return false;
         }
     }

@@ -106,6 +106,21 @@ static void tabulate_smooth(const dfe_spec *spec, dfe_table *table)
     }
 }
 
+typedef struct {
+    double value;
+    double weight;
+} outcome;
+
+/* Equal values are ordered too, so that the order does not depend on the C library. */
+static int compare_outcomes(const void *first, const void *second)
+{
+    const outcome *const one = first;
+    const outcome *const other = second;
+    const double difference =
+        one->value != other->value ? one->value - other->value : one->weight - other->weight;
+    return (difference > 0) - (difference < 0);
+}
+
 static bool tabulate_discrete(const dfe_spec *spec, dfe_table *table, failure *why)
 {
     static const param VALUE = {"values", .least = -MOST_SELECTION, .most = MOST_SELECTION};
@@ -115,15 +130,17 @@ static bool tabulate_discrete(const dfe_spec *spec, dfe_table *table, failure *w
         return fail(why, FAIL_INVALID, NULL, "values and weights must be lists of one length, from 1 to %d",
                     MOST_VALUES);
     }
+    outcome outcomes[MOST_VALUES];
     for (size_t i = 0; i < count; i++) {
-        double value = 0;
-        double weight = 0;
-        if (!param_read_real(&VALUE, json_array_get(spec->values.value, i), &value, why) ||
-            !param_read_real(&WEIGHT, json_array_get(spec->weights.value, i), &weight, why)) {
+        if (!param_read_real(&VALUE, json_array_get(spec->values.value, i), &outcomes[i].value, why) ||
+            !param_read_real(&WEIGHT, json_array_get(spec->weights.value, i), &outcomes[i].weight, why)) {
             return false;
         }
-        if (weight > 0) {
-            add_bin(table, value, value, 0, weight);
+    }
+    qsort(outcomes, count, sizeof *outcomes, compare_outcomes); /* neighbours can share an equilibrium */
+    for (const outcome *one = outcomes; one < outcomes + count; one++) {
+        if (one->weight > 0) {
+            add_bin(table, one->value, one->value, 0, one->weight);
         }
     }
     return table->count > 0 || fail(why, FAIL_INVALID, NULL, "the weights cannot all be 0");

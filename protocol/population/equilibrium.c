@@ -151,6 +151,10 @@ static void add_mean(void *total, const class_bin *bin)
 double equilibrium_estimate(const population_spec *spec, const deme_conditions *deme)
 {
     double total = 0;
-    visit_within(ROUGH, spec, deme, add_mean, &total);
+
+    /* Under balancing selection the count grows exponentially with s, so coefficients cannot be pooled. */
+    const bool may_balance = deme->dominance < 0 || deme->dominance > 1 || deme->selection_slope != 0;
+    visit_within((tolerance){ROUGH.line, may_balance ? FINE.effects : ROUGH.effects}, spec, deme, add_mean,
+                 &total);
     return total;
 }

@@ -123,7 +123,7 @@ static bool read_records(population_spec *spec, failure *why)
  * A neutral mutation outlives n generations with a chance of about 2 / n, and none lasts much over 2M.
  * A run that needs more memory than this suggests takes it.
  */
-static double estimate_peak(const population_spec *spec)
+static double estimate_newcomers(const population_spec *spec)
 {
     const int64_t generations = spec->generations.value;
     double newcomers = 0;
@@ -141,7 +141,7 @@ static double estimate_peak(const population_spec *spec)
         }
         newcomers = fmax(newcomers, sum);
     }
-    return fmax(spec->start_mutations, newcomers + spec->start_mutations / 2);
+    return newcomers;
 }
 
 bool population_resolve(void *typed, const job_inputs *inputs, failure *why)
@@ -154,7 +154,8 @@ bool population_resolve(void *typed, const job_inputs *inputs, failure *why)
         return false;
     }
     param_draw_seed(&spec->seed);
-    spec->peak_mutations = estimate_peak(spec);
+    spec->peak_newcomers = estimate_newcomers(spec);
+    spec->peak_mutations = fmax(spec->start_mutations, spec->peak_newcomers + spec->start_mutations / 2);
     return true;
 }
 

@@ -60,11 +60,11 @@ static output_plan plan_output(const void *typed, int output)
                              .impossible = spec->axis_count > 0 ? NULL : "there is no sample",
                              .bytes = 200 + (spec->expected.value ? 24 : 8) * (double)spec->cells};
     case POPULATION_TRAJECTORIES_NPY:
-        /* Each record sees some mutations that no other does. */
+        /* Each record sees some newcomers that no other does. */
         return (output_plan){.usual = records > 0,
                              .impossible = records > 0 ? NULL : "there is no record",
-                             .bytes = 4 * records * spec->model.deme_count * spec->peak_mutations *
-                                      (1 + records / 10)};
+                             .bytes = 4 * records * spec->model.deme_count *
+                                      (spec->start_mutations + spec->peak_newcomers * (1 + records / 20))};
     default:
         return (output_plan){.bytes = spec->peak_mutations *
                                       (output == POPULATION_COUNTS_NPY ? 4 * spec->most_living : 8)};

@@ -75,12 +75,20 @@ typedef struct {
     start_type start_type;
     double start_mutations; /* at equilibrium, an estimate of their mean */
     int64_t start_copies;
+    uint64_t start_digest; /* of a file of counts, else 0 */
     sample_axis axes[MOST_LIVING];
     int axis_count;
     int64_t cells;
     int64_t *records;
     size_t record_count;
-    double peak_mutations; /* an estimate */
+    double peak_newcomers; /* estimates: of those born during the run, and of all */
+    double peak_mutations;
 } population_spec;
+
+/* A job that goes on from another's counts with the same seed must not repeat that job's mutations. */
+static inline uint64_t population_seed(const population_spec *spec)
+{
+    return spec->seed.value ^ spec->start_digest;
+}
 
 extern const job_kind POPULATION_KIND;

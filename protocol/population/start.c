@@ -40,8 +40,19 @@ static bool check_shape(const npy_reader *array, const roots *demes, failure *wh
            fail(why, FAIL_TOO_LARGE, NULL, "there may be at most %g mutations", (double)MOST_MUTATIONS);
 }
 
-/* `copies` may be NULL. */
-static bool read_values(npy_reader *array, const roots *demes, int32_t *copies, failure *why)
+typedef struct {
+    int32_t *copies; /* may be NULL */
+    int64_t rows;
+    uint64_t digest; /* of the values, whatever their order and type in the file */
+} counts;
+
+static uint64_t scramble(uint64_t word)
+{
+    word *= UINT64_C(0x9E3779B97F4A7C15);
+    return (word ^ word >> 32) * UINT64_C(0xBF58476D1CE4E5B9);
+}
+
+static bool read_values(npy_reader *array, const roots *demes, counts *found, failure *why)
 {
     const int64_t rows = array->shape[0];
     double values[VALUES_AT_A_TIME] = {0};
@@ -59,15 +70,15 @@ static bool read_values(npy_reader *array, const roots *demes, int32_t *copies, 
                         "[%" PRId64 ", %" PRId64 "] is %g; copies are whole numbers from 0 to %.0f there",
                         row, column, value, most);
         }
-        if (copies != NULL) {
-            copies[column * rows + row] = (int32_t)value;
+        found->digest += scramble(scramble((uint64_t)(column * rows + row)) + (uint64_t)value);
+        if (found->copies != NULL) {
+            found->copies[column * rows + row] = (int32_t)value;
         }
     }
     return true;
 }
 
-static bool read_counts(const population_spec *spec, const job_inputs *inputs, int32_t *copies, double *rows,
-                        failure *why)
+static bool read_counts(const population_spec *spec, const job_inputs *inputs, counts *found, failure *why)
 {
     const source_location location = job_input(inputs, "start", &spec->start);
     roots demes;
@@ -75,28 +86,28 @@ static bool read_counts(const population_spec *spec, const job_inputs *inputs, i
     if (!find_roots(spec, &demes, why) || !npy_open(&array, &location, why)) {
         return false;
     }
-    const bool read = check_shape(&array, &demes, why) && read_values(&array, &demes, copies, why);
-    *rows = (double)array.shape[0];
+    const bool read = check_shape(&array, &demes, why) && read_values(&array, &demes, found, why);
+    found->rows = array.shape[0];
     return npy_close(&array, why) && read;
 }
 
 bool start_read_counts(const population_spec *spec, const job_inputs *inputs, int32_t *copies, failure *why)
 {
-    double rows = 0;
-    return read_counts(spec, inputs, copies, &rows, why);
+    counts found = {0};
+    found.copies = copies;
+    return read_counts(spec, inputs, &found, why);
 }
 
 static bool resolve_equilibrium(population_spec *spec, const roots *demes, failure *why)
 {
-    for (int slot = 0; slot < demes->count; slot++) {
+    const double most = 0.9 * MOST_MUTATIONS;
+    for (int slot = 0; slot < demes->count && spec->start_mutations <= most; slot++) {
         spec->start_mutations += equilibrium_estimate(spec, &demes->demes[slot]);
     }
-    return spec->start_mutations <= 0.9 * MOST_MUTATIONS ||
-           fail(why, FAIL_TOO_LARGE, NULL,
-                "the equilibrium has about %.2g mutations, too many to hold; take fewer sites or, under "
-                "balancing "
-                "selection, \"empty\"",
-                spec->start_mutations);
+    return spec->start_mutations <= most || fail(why, FAIL_TOO_LARGE, NULL,
+                                                 "the equilibrium has over %.2g mutations; take fewer sites "
+                                                 "or, under balancing selection, \"empty\"",
+                                                 most);
 }
 
 static bool resolve_alike(population_spec *spec, const roots *demes, failure *why)
@@ -144,7 +155,11 @@ static bool resolve_type(population_spec *spec, const job_inputs *inputs, const 
         return fail(why, FAIL_UNSUPPORTED, NULL,
                     "a file of counts has no coefficients, so it cannot go with a dfe");
     }
-    return read_counts(spec, inputs, NULL, &spec->start_mutations, why);
+    counts found = {0};
+    const bool read = read_counts(spec, inputs, &found, why);
+    spec->start_mutations = (double)found.rows;
+    spec->start_digest = found.digest;
+    return read;
 }
 
 bool start_resolve(population_spec *spec, const job_inputs *inputs, failure *why)

@@ -271,6 +271,22 @@ DEVICE_TEST(population, given_counts_have_the_spectrum_and_statistics_that_dadi_
     }
 }
 
+DEVICE_TEST(population, going_on_from_counts_with_the_same_seed_brings_new_mutations)
+{
+    const char *const stage =
+        "'size':1000,'sites':1e7,'mutation_rate':1e-8,'generations':20,'seed':1,'files':['counts.npy']";
+    result_of(text_of("%s,'start':'empty'", stage), 0);
+    const table first = table_of("counts.npy");
+    engine_give_file("start", write_scratch("first.npy", engine_file("counts.npy")));
+    result_of(text_of("%s,'start':{'upload':1}", stage), 0);
+    const table second = table_of("counts.npy");
+    int alike = 0;
+    for (int64_t back = 1; back <= 900; back++) {
+        alike += first.values[first.array.count - back] == second.values[second.array.count - back];
+    }
+    cr_assert(first.array.count > 900 && alike < 600, "%d of the youngest 900 are alike", alike);
+}
+
 DEVICE_TEST(population, a_drawn_sample_scatters_about_the_expected_one)
 {
     const char *const model =

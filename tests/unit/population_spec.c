@@ -60,6 +60,7 @@ Test(population_specs, a_refusal_names_the_key_and_the_cause)
         {PLAIN_DEME ",'files':['spectrum.fs']", "invalid", "files", "no sample"},
         {MODEL(SPLIT) ",'generations':19", "invalid", "generations", "20"},
         {MODEL(SPLIT) ",'sample':{'old':4}", "invalid", "sample", "not alive"},
+        {MODEL(SPLIT) ",'size':{'b':0},'selection':'t/1e4'", "invalid", "size", "deme b"},
         {MODEL(SPLIT) ",'sample':4096", "too_large", "sample", "2^24"},
         {MODEL(SPLIT) ",'selection':{'olde':0}", "invalid", "selection", "\"old\""},
         {"'sites':1,'mutation_rate':{'old':0,'a':0},'demes':'time_units: generations\\n" SPLIT "'", "invalid",
@@ -202,6 +203,24 @@ Test(population_specs, the_equilibrium_holds_for_the_strongest_selection_in_the_
                        0.05);
     cr_assert_float_eq(resolved(text_of("%s,'selection':-1", deme))->start_mutations / (-4 * log1p(-exp(-1))),
                        1, 0.05);
+}
+
+Test(population_specs, estimates_hold_for_a_balanced_dfe_and_for_many_records)
+{
+    const population_spec *const balanced =
+        resolved(PLAIN_DEME ",'dominance':2,'dfe':{'type':'gamma','mean':0.003,'shape':20}");
+    const deme_conditions deme = conditions(balanced, 0, 0);
+    double means[CLASSES] = {0};
+    equilibrium_visit(balanced, &deme, spread_over_classes, means);
+    double total = 0;
+    for (int i = 1; i < CLASSES; i++) {
+        total += means[i];
+    }
+    cr_assert_float_eq(balanced->start_mutations / total, 1, 0.05);
+
+    resolved("'sites':1,'mutation_rate':0,'size':99,'generations':9,'start':{'mutations':1000,'copies':9},'"
+             "record':[0,1,2,3,4,5,6,7,8,9]");
+    assert_count(job.output_bytes, 4 * 10 * 1000);
 }
 
 Test(population_specs, a_dfe_has_its_mean_and_spread)
