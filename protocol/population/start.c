@@ -81,7 +81,7 @@ static bool read_values(npy_reader *array, const roots *demes, counts *found, fa
 static bool read_counts(const population_spec *spec, const job_inputs *inputs, counts *found, failure *why)
 {
     const source_location location = job_input(inputs, "start", &spec->start);
-    roots demes;
+    roots demes = {0};
     npy_reader array;
     if (!find_roots(spec, &demes, why) || !npy_open(&array, &location, why)) {
         return false;
