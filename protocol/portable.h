@@ -20,6 +20,13 @@
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
 
+/* For a loop with a long body, whose index only a GPU needs to have constant. */
+#ifdef __CUDACC__
+#define UNROLL_ON_GPU UNROLL
+#else
+#define UNROLL_ON_GPU
+#endif
+
 /* Compiles a CPU function once for each vector width; the loader picks the widest that runs. */
 #if defined(__x86_64__)
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))

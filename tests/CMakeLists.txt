@@ -14,6 +14,7 @@ target_link_libraries(gpusim-faulty-worker PRIVATE engine)
 
 add_executable(gpusim-e2e-tests e2e/client.c e2e/files.c e2e/jobs.c e2e/recovery.c e2e/refusals.c)
 target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfig::criterion)
+target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 
 add_executable(gpusim-bench bench/daemon.c bench/life.c bench/main.c bench/pi.c)

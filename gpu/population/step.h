@@ -104,7 +104,7 @@ PORTABLE void step_generation(const span *plan, int width, const normal_piece *n
     for (int slot = 0; slot < slots; slot++) {
         parents[slot] = one->copies[slot] * sizes[slot].per_parent;
     }
-    UNROLL
+    UNROLL_ON_GPU
     for (int slot = 0; slot < slots; slot++) {
         double x = parents[slot];
         if (width > 1 && plan->mixes) {
@@ -133,7 +133,7 @@ PORTABLE fate advance(const span *plan, int width, const normal_piece *normals, 
     const philox_block block = drift_block(plan, width, one, 0);
     const uint32_t first_time = one->time - (one->time - one->birth) % generations_a_block(width);
     fate state = SEGREGATING;
-    UNROLL
+    UNROLL_ON_GPU
     for (uint32_t turn = 0; turn < generations_a_block(width); turn++) {
         if (state == SEGREGATING && one->time == first_time + turn && one->time < plan->end) {
             if (width == 1 && plan->is_mild) {
