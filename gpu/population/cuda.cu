@@ -18,7 +18,7 @@ __global__ void sample_mutations(const __grid_constant__ sampling plan, int64_t 
         const int32_t cell = sample_mutation(&plan, place);
         const unsigned alike = __match_any_sync(__activemask(), cell);
         if (cell != 0 && rank_among(alike) == 0) {
-            atomicAdd(&plan.spectrum[cell], (uint32_t)__popc(alike));
+            atomicAdd(&plan.spectrum[cell], (uint32_t)count_lanes(alike));
         }
     }
 }

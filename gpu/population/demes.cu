@@ -21,7 +21,7 @@ __global__ __launch_bounds__(SPAN_THREADS) void follow_in_demes(const __grid_con
     mutation one;
     bool busy = false;
     for (;;) {
-        const int idle = __popc(__ballot_sync(ALL_LANES, !busy));
+        const int idle = count_lanes(__ballot_sync(ALL_LANES, !busy));
         if (idle == WARP_LANES && supply.exhausted) {
             break;
         }

@@ -44,7 +44,7 @@ template <bool OWN_SELECTION> struct queue {
                 memory.selections[at] = one.selection;
             }
         }
-        length += __popc(joining);
+        length += count_lanes(joining);
     }
 
     /* A lane past the queue's end gets a copy of the first, so that it too has something valid to work on. */
@@ -141,11 +141,11 @@ template <climate CLIMATE, bool SELECTS> struct stepper {
 
     __device__ __forceinline__ void run_common_stint(mutation *one, bool holds) const
     {
-        const int holding = __popc(__ballot_sync(ALL_LANES, holds));
+        const int holding = count_lanes(__ballot_sync(ALL_LANES, holds));
         float mild_copies = (float)one->copies[0];
         const int enough = holding - holding / DROP_OUTS;
         for (int going = holding; going >= enough;) {
-            going = __popc(__ballot_sync(ALL_LANES, advance_common(one, &mild_copies) && holds));
+            going = count_lanes(__ballot_sync(ALL_LANES, advance_common(one, &mild_copies) && holds));
         }
         if (CLIMATE != ANY) {
             one->copies[0] =

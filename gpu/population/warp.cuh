@@ -14,12 +14,17 @@ static __device__ __forceinline__ uint64_t count_up(uint64_t *counter, uint64_t 
     return atomicAdd((unsigned long long *)counter, (unsigned long long)amount);
 }
 
+static __device__ __forceinline__ int count_lanes(unsigned lanes)
+{
+    return __popc((int)lanes);
+}
+
 /* How many lanes below this one have their bit set. */
 static __device__ __forceinline__ int rank_among(unsigned lanes)
 {
     unsigned below = 0;
     asm("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
-    return __popc(lanes & below);
+    return count_lanes(lanes & below);
 }
 
 static __device__ __forceinline__ void load_normals(normal_piece *shared, const span &plan)
@@ -61,7 +66,7 @@ struct dealer {
         if (WIDTH > 1) {
             cohort_hint = __shfl_sync(ALL_LANES, cohort_hint, __ffs((int)idle_lanes) - 1);
         }
-        const int count = min(__popc(idle_lanes), left);
+        const int count = min(count_lanes(idle_lanes), left);
         next += count;
         left -= count;
         return given;
