@@ -1,6 +1,7 @@
 #include "protocol/npy.h"
 
 #include "protocol/memory.h"
+#include "protocol/portable.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -251,17 +252,13 @@ static double half_as_double(uint64_t bits)
 static double real_as_double(uint64_t bits, size_t width)
 {
     const union {
-        uint32_t bits;
-        float real;
-    } narrow = {(uint32_t)bits};
-    const union {
         uint64_t bits;
         double real;
     } wide = {bits};
     if (width == sizeof wide) {
         return wide.real;
     }
-    return width == sizeof narrow ? narrow.real : half_as_double(bits);
+    return width == sizeof(float) ? float_of_bits((uint32_t)bits) : half_as_double(bits);
 }
 
 static double decode(const struct npy_stream *stream, const unsigned char *bytes)

@@ -1,8 +1,8 @@
 /*
  * Without a DFE, every mutation of one deme with the same few copies in the same generation draws from the
  * same law. binomial_rare never rises as its word does, so that law can be stored as the words at which it
- * steps down, found from the function itself. Looking a word up then gives the very same draw, in a fifth
- * of the time.
+ * steps down, found from the function itself. Looking a word up then gives the very same draw, and
+ * sooner.
  */
 #pragma once
 

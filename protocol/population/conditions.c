@@ -94,7 +94,7 @@ static bool read_formula(curve_id id, const json_t *value, formula *compiled, fa
         return fail(why, FAIL_INVALID, key,
                     "%s must be a number, a formula in t, or an object of those by deme", key);
     } else if (!formula_compile(json_string_value(value), VARIABLES, compiled, why)) {
-        return fail(why, why->code, key, "%s: %s", key, why->detail);
+        return blame_within(why, key);
     }
     return !compiled->is_constant || check_value(id, formula_evaluate(compiled, &(double){0}), why);
 }
