@@ -53,6 +53,9 @@ static inline bool run_wants(const job_run *run, int output)
 /* An output file that the spec wants, opened on first use; or NULL. The worker checks and closes it. */
 FILE *run_output(job_run *run, int output);
 
+/* Zeroed host memory of a size that follows the job's; or NULL, and the run has failed. */
+void *run_allocate(job_run *run, int64_t count, size_t size);
+
 /* To be asked now and then during long work on the host. False after a cancel, timeout or write error. */
 bool run_keep_going(job_run *run);
 

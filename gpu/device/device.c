@@ -103,6 +103,15 @@ void device_write(device_stream *stream, void *to, const void *from, size_t byte
     stream->owner->driver->copy(stream, to, from, bytes);
 }
 
+void *device_copy_of(device_stream *stream, const void *from, size_t bytes)
+{
+    void *const copy = device_allocate(stream, bytes);
+    if (copy != NULL) {
+        device_write(stream, copy, from, bytes);
+    }
+    return copy;
+}
+
 bool device_read(device_stream *stream, void *to, const void *from, size_t bytes)
 {
     stream->owner->driver->copy(stream, to, from, bytes);

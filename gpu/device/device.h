@@ -59,6 +59,9 @@ void device_clear(device_stream *stream, void *memory, size_t bytes);
 /* `from` may be reused at once. */
 void device_write(device_stream *stream, void *to, const void *from, size_t bytes);
 
+/* New memory that holds these bytes, or NULL. */
+void *device_copy_of(device_stream *stream, const void *from, size_t bytes);
+
 /* These wait for all that is queued, and return whether the stream is still sound. */
 bool device_read(device_stream *stream, void *to, const void *from, size_t bytes);
 bool device_wait(device_stream *stream);

@@ -42,10 +42,7 @@ static bool upload_jumps(pi_plan *plan, device_stream *stream)
 {
     marsaglia_jump jumps[MARSAGLIA_JUMPS];
     marsaglia_fill_jumps(jumps);
-    plan->jumps = device_allocate(stream, sizeof jumps);
-    if (plan->jumps != NULL) {
-        device_write(stream, plan->jumps, jumps, sizeof jumps);
-    }
+    plan->jumps = device_copy_of(stream, jumps, sizeof jumps);
     return plan->jumps != NULL;
 }
 

@@ -18,25 +18,6 @@ static const population_backend *const BACKENDS[DEVICE_BACKENDS] = {
     [BACKEND_CPU] = &POPULATION_ON_CPU,
 };
 
-void *copy_to_device(job_run *run, const void *bytes, size_t size)
-{
-    void *const copy = device_allocate(run->stream, size);
-    if (copy != NULL) {
-        device_write(run->stream, copy, bytes, size);
-    }
-    return copy;
-}
-
-void *allocate_on_host(job_run *run, int64_t count, size_t size)
-{
-    void *const memory = calloc((size_t)count + 1, size);
-    if (memory == NULL) {
-        fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host cannot spare %s",
-             phrase_of_bytes((double)count * (double)size).text);
-    }
-    return memory;
-}
-
 void list_release(mutation_list *list, job_run *run)
 {
     device_release(run->stream, list->ids);
@@ -127,7 +108,7 @@ static bool sow(gene_pool *pool, job_run *run, const seed_table *table)
     if (table->count == 0) {
         return true;
     }
-    seed_bin *const bins = copy_to_device(run, table->bins, (size_t)table->count * sizeof *bins);
+    seed_bin *const bins = device_copy_of(run->stream, table->bins, (size_t)table->count * sizeof *bins);
     const sowing plan = {philox_keys_of(table->seed), bins, table->count, pool->effects, pool->list};
     int64_t first = 0;
     for (; bins != NULL && first < pool->count && run_keep_going(run); first += MUTATIONS_AT_A_TIME) {
@@ -142,7 +123,7 @@ static bool load_counts(gene_pool *pool, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     const int roots = history_living(spec, 0).count;
-    int32_t *const copies = allocate_on_host(run, pool->count * roots, sizeof *copies);
+    int32_t *const copies = run_allocate(run, pool->count * roots, sizeof *copies);
     const bool read = copies != NULL && start_read_counts(spec, run->inputs, copies, &run->why);
     for (int slot = 0; read && slot < roots; slot++) {
         device_write(run->stream, pool->list.copies + slot * pool->list.capacity, copies + slot * pool->count,
@@ -157,9 +138,10 @@ bool pool_create(gene_pool *pool, job_run *run)
     const population_spec *const spec = run->spec->own;
     const dfe_table *const dfe = &spec->effects;
     pool->backend = BACKENDS[run->stream->owner->type];
-    pool->normals = copy_to_device(run, normal_table(), NORMAL_PIECES * sizeof *pool->normals);
-    pool->effects =
-        dfe->count > 0 ? copy_to_device(run, dfe->bins, (size_t)dfe->count * sizeof *dfe->bins) : NULL;
+    pool->normals = device_copy_of(run->stream, normal_table(), NORMAL_PIECES * sizeof *pool->normals);
+    pool->effects = dfe->count > 0
+                        ? device_copy_of(run->stream, dfe->bins, (size_t)dfe->count * sizeof *dfe->bins)
+                        : NULL;
     if (pool->normals == NULL || (dfe->count > 0 && pool->effects == NULL)) {
         return false;
     }

@@ -25,9 +25,3 @@ void pool_destroy(gene_pool *pool, job_run *run);
 /* Gives a list room for at least so many mutations. If it must grow, it is emptied and zeroed. */
 bool list_reserve(mutation_list *list, job_run *run, double mutations);
 void list_release(mutation_list *list, job_run *run);
-
-/* A copy on the device, or NULL. */
-void *copy_to_device(job_run *run, const void *bytes, size_t size);
-
-/* Zeroed host memory of a size that follows the job's; or NULL, and the run has failed. */
-void *allocate_on_host(job_run *run, int64_t count, size_t size);

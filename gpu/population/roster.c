@@ -11,7 +11,7 @@ enum {
 
 static void *fetch(job_run *run, const void *from, int64_t count, size_t size)
 {
-    void *const copy = allocate_on_host(run, count, size);
+    void *const copy = run_allocate(run, count, size);
     if (copy != NULL) {
         device_read(run->stream, copy, from, (size_t)count * size);
     }
@@ -25,8 +25,8 @@ bool roster_fetch(roster *self, const gene_pool *pool, job_run *run)
     self->ids = fetch(run, list->ids, self->count, sizeof *self->ids);
     self->selections =
         list->selections != NULL ? fetch(run, list->selections, self->count, sizeof(double)) : NULL;
-    self->copies = allocate_on_host(run, self->count * self->living.count, sizeof *self->copies);
-    self->order = allocate_on_host(run, self->count, sizeof *self->order);
+    self->copies = run_allocate(run, self->count * self->living.count, sizeof *self->copies);
+    self->order = run_allocate(run, self->count, sizeof *self->order);
     if (run->why.code != FAIL_NONE) {
         return false;
     }
@@ -83,8 +83,7 @@ bool sort_keys(job_run *run, uint64_t *keys, uint32_t *values, int64_t count)
     for (int64_t i = 0; i < count; i++) {
         unsorted_bits |= keys[i] ^ keys[0];
     }
-    const columns spare = {allocate_on_host(run, count, sizeof *keys),
-                           allocate_on_host(run, count, sizeof *values)};
+    const columns spare = {run_allocate(run, count, sizeof *keys), run_allocate(run, count, sizeof *values)};
     while (unsorted_bits != 0 && spare.keys != NULL && spare.values != NULL && run_keep_going(run)) {
         const int shift = lowest_bit(unsorted_bits);
         sort_by_digit((columns){keys, values}, spare, count, shift);
@@ -102,7 +101,7 @@ bool roster_sort_by_birth(roster *self, job_run *run)
 
 bool roster_sort_by_copies(roster *self, job_run *run, int slot)
 {
-    uint64_t *const keys = allocate_on_host(run, self->count, sizeof *keys);
+    uint64_t *const keys = run_allocate(run, self->count, sizeof *keys);
     for (int64_t rank = 0; keys != NULL && rank < self->count; rank++) {
         keys[rank] = (uint64_t)roster_copies(self, rank, slot);
     }

@@ -39,7 +39,7 @@ static bool plan_sampling(sampling *plan, const gene_pool *pool, job_run *run)
 static bool add_drawn(double *spectrum, const gene_pool *pool, job_run *run, sampling *plan)
 {
     const int64_t cells = ((const population_spec *)run->spec->own)->cells;
-    uint32_t *const counts = allocate_on_host(run, cells, sizeof *counts);
+    uint32_t *const counts = run_allocate(run, cells, sizeof *counts);
     plan->spectrum = device_allocate(run->stream, (size_t)cells * sizeof *counts);
     bool sound = counts != NULL && plan->spectrum != NULL;
     for (int64_t first = 0; sound && first < pool->count; first += MUTATIONS_AT_A_TIME) {
@@ -58,7 +58,7 @@ static bool add_drawn(double *spectrum, const gene_pool *pool, job_run *run, sam
 double *spectrum_of(const gene_pool *pool, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
-    double *const spectrum = allocate_on_host(run, spec->cells, sizeof *spectrum);
+    double *const spectrum = run_allocate(run, spec->cells, sizeof *spectrum);
     sampling plan;
     if (spectrum == NULL || !plan_sampling(&plan, pool, run) ||
         !(spec->expected.value ? spectrum_add_expected(spectrum, pool, run, &plan)

@@ -103,8 +103,8 @@ bool spectrum_add_expected(double *spectrum, const gene_pool *pool, job_run *run
     for (int depth = self.level_count - 1; depth >= 0 && sound; depth--) {
         const sampled_deme deme = plan->demes[depth];
         level *const axis = &self.levels[depth];
-        *axis = (level){deme, stride, allocate_on_host(run, deme.size + 1, sizeof(double)),
-                        allocate_on_host(run, stride, sizeof(double))};
+        *axis = (level){deme, stride, run_allocate(run, deme.size + 1, sizeof(double)),
+                        run_allocate(run, stride, sizeof(double))};
         stride *= deme.size + 1;
         sound = axis->chances != NULL && axis->rest != NULL &&
                 roster_sort_by_copies(&self.mutations, run, deme.slot);

@@ -25,8 +25,8 @@ bool trajectories_plan(trajectories *self, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     const int64_t given = run_wants(run, POPULATION_TRAJECTORIES_NPY) ? (int64_t)spec->record_count : 0;
-    uint64_t *const generations = allocate_on_host(run, given, sizeof *generations);
-    self->snapshots = allocate_on_host(run, given, sizeof *self->snapshots);
+    uint64_t *const generations = run_allocate(run, given, sizeof *generations);
+    self->snapshots = run_allocate(run, given, sizeof *self->snapshots);
     bool planned = generations != NULL && self->snapshots != NULL;
     for (int64_t i = 0; planned && i < given; i++) {
         generations[i] = (uint64_t)spec->records[i];
@@ -95,7 +95,7 @@ static bool gather_cast(cast *all, const trajectories *self, job_run *run)
     for (const snapshot *one = self->snapshots; one < end; one++) {
         total += one->mutations.count;
     }
-    all->ids = allocate_on_host(run, total, sizeof *all->ids);
+    all->ids = run_allocate(run, total, sizeof *all->ids);
     for (const snapshot *one = self->snapshots; one < end && all->ids != NULL; one++) {
         memcpy(all->ids + all->count, one->mutations.ids, (size_t)one->mutations.count * sizeof *all->ids);
         all->count += one->mutations.count;
@@ -104,7 +104,7 @@ static bool gather_cast(cast *all, const trajectories *self, job_run *run)
         return false;
     }
     all->count = drop_repeats(all->ids, total);
-    all->fixed_by = allocate_on_host(run, all->count, sizeof *all->fixed_by);
+    all->fixed_by = run_allocate(run, all->count, sizeof *all->fixed_by);
     for (const snapshot *one = self->snapshots; one < end && all->fixed_by != NULL; one++) {
         for (int64_t row = 0, next = 0; row < all->count && next < one->fixed_count;) {
             if (all->ids[row] == one->fixed_ids[next]) {
@@ -160,7 +160,7 @@ bool trajectories_write(const trajectories *self, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
-    int32_t *const row = allocate_on_host(run, spec->model.deme_count, sizeof *row);
+    int32_t *const row = run_allocate(run, spec->model.deme_count, sizeof *row);
     cast all = {0};
     bool written = file != NULL && row != NULL && gather_cast(&all, self, run);
     if (written) {

@@ -90,6 +90,16 @@ FILE *run_output(job_run *run, int output)
     return outputs_open(&run->runner->files, output, &run->why);
 }
 
+void *run_allocate(job_run *run, int64_t count, size_t size)
+{
+    void *const memory = calloc((size_t)count + 1, size);
+    if (memory == NULL) {
+        fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host cannot spare %s",
+             phrase_of_bytes((double)count * (double)size).text);
+    }
+    return memory;
+}
+
 void run_warn(job_run *run, const char *code, const char *format, ...)
 {
     va_list arguments;
