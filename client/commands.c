@@ -72,6 +72,12 @@ static reply send_spec(const invocation *asked, purpose aim)
     return server_insist(asked->daemon, answer);
 }
 
+/* A job that failed may still have a result to look at, and then it has its files too. */
+static bool has_result(const json_t *job)
+{
+    return json_is_object(json_object_get(job, "result"));
+}
+
 static exit_status see_through(const invocation *asked, reply job)
 {
     job = follow_to_end(asked->daemon, job);
@@ -82,10 +88,10 @@ static exit_status see_through(const invocation *asked, reply job)
         show_job(job.document);
     }
     show_troubles(job.document);
-    if (done && asked->folder != NULL) {
+    if (has_result(job.document) && asked->folder != NULL) {
         files_save_all(asked->daemon, job.document, asked->folder);
     }
-    if (done && asked->printed != NULL) {
+    if (has_result(job.document) && asked->printed != NULL) {
         files_print(asked->daemon, integer_at(job.document, "id"), asked->printed);
     }
     reply_free(&job);
@@ -182,7 +188,7 @@ static exit_status get(const invocation *asked)
         files_print(asked->daemon, id, name);
     } else {
         reply job = get_job(asked);
-        if (strcmp(text_at(job.document, "state"), "done") != 0) {
+        if (!has_result(job.document)) {
             quit(EXIT_REFUSED, "job %lld has no files: its state is %s", id, text_at(job.document, "state"));
         }
         if (json_array_size(json_object_get(job.document, "files")) == 0) {

@@ -17,7 +17,7 @@ typedef struct job_run {
     device_stream *stream;
     failure why; /* where a function that returns failure says why, unless the stream has the fault */
 
-    uint64_t steps; /* set by `create` */
+    uint64_t steps; /* set by `create`; a kind that only estimates them revises this as it goes */
     double work;    /* in the kind's work unit, by the end */
 
     struct runner *runner;
@@ -36,7 +36,8 @@ typedef struct {
     /* Writes what the slice just finished has left for the output files. May be NULL. */
     bool (*record)(void *state, job_run *run);
 
-    /* Writes the remaining files, and returns the result, or NULL. */
+    /* Writes the remaining files, and returns the result, or NULL.
+     * With both a result and a failure in `why`, the job fails but keeps its result and files. */
     json_t *(*finish)(void *state, job_run *run);
 
     /* Called whatever became of `create`. */

@@ -43,6 +43,12 @@ bool blame_within(failure *why, const char *field)
     return fail(why, why->code, field, "%s: %s", field, why->detail);
 }
 
+bool blame_outermost(failure *why)
+{
+    why->field[strcspn(why->field, ".")] = '\0';
+    return false;
+}
+
 bool fail_errno(failure *why, const char *format, ...)
 {
     const int error = errno;

@@ -17,6 +17,7 @@
     X(FAIL_UNSUPPORTED, "unsupported", 422)               \
     X(FAIL_TOO_LARGE, "too_large", 422)                   \
     X(FAIL_DEPENDENCY, "dependency", 422)                 \
+    X(FAIL_NOT_CONVERGED, "not_converged", 422)           \
     X(FAIL_QUEUE_FULL, "queue_full", 429)                 \
     X(FAIL_QUOTA, "quota", 429)                           \
     X(FAIL_DEVICE_FAULT, "device_fault", 500)             \
@@ -51,6 +52,9 @@ bool blame(failure *why, const char *field);
 
 /* The same for a fault inside that key's value, whose detail then begins with the key. */
 bool blame_within(failure *why, const char *field);
+
+/* Where a dotted key such as "boundary.left" is blamed, blames its first part instead. Returns false. */
+bool blame_outermost(failure *why);
 
 const char *failure_name(failure_code code);
 int failure_status(failure_code code);

@@ -60,6 +60,7 @@ typedef struct {
     const char *const *variables;
     formula *compiled;
     int depth;
+    int stacked;
     failure *why;
 } parser;
 
@@ -103,6 +104,8 @@ static const symbol *take_one_of(parser *self, const symbol *symbols)
 static bool emit(parser *self, formula_step step)
 {
     self->compiled->steps[self->compiled->count++] = step;
+    self->stacked += 1 - formula_operands(step.operation);
+    self->compiled->stack = (int)greater(self->compiled->stack, self->stacked);
     return true;
 }
 
@@ -276,7 +279,7 @@ bool formula_compile(const char *text, const char *const *variables, formula *co
                     FORMULA_MOST_CHARACTERS);
     }
     compiled->steps = must_allocate((length + 1) * sizeof *compiled->steps); /* a step takes a character */
-    parser self = {text, text, variables, compiled, 0, why};
+    parser self = {text, text, variables, compiled, .why = why};
     if (read_comparison(&self) && (*self.next == '\0' || expected(&self, "an operator"))) {
         return true;
     }
@@ -286,7 +289,8 @@ bool formula_compile(const char *text, const char *const *variables, formula *co
 
 formula formula_of_number(double number)
 {
-    const formula constant = {must_allocate(sizeof *constant.steps), 1, true};
+    const formula constant = {must_allocate(sizeof *constant.steps), .count = 1, .stack = 1,
+                              .is_constant = true};
     constant.steps[0] = (formula_step){FORMULA_NUMBER, .number = number};
     return constant;
 }

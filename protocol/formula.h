@@ -12,6 +12,7 @@ enum {
 typedef struct {
     formula_step *steps;
     int count;
+    int stack;        /* the values that running it holds at once */
     bool is_constant; /* it names no variable */
 } formula;
 

@@ -109,7 +109,7 @@ PORTABLE double formula_apply_to_two(formula_operation operation, double a, doub
 
 /* NOLINTBEGIN(clang-analyzer-core.*): the parser pushes every operand that a step takes */
 
-/* `stack` has room for FORMULA_STACK values. */
+/* `stack` has room for the formula's `stack` values, which are at most FORMULA_STACK. */
 PORTABLE double formula_run(const formula_step *steps, int count, const double *values, double *stack)
 {
     double top = 0; /* the rest lie below `above` */

@@ -6,6 +6,7 @@
 #include "protocol/pi/spec.h"
 #include "protocol/population/spec.h"
 
+#include <assert.h>
 #include <string.h>
 #include <strings.h>
 
@@ -40,6 +41,13 @@ int kind_output(const job_kind *kind, const char *name)
         }
     }
     return -1;
+}
+
+void input_list_add(input_list *inputs, const char *key, const file_field *file)
+{
+    assert(inputs->count < MOST_INPUTS);
+    inputs->named[inputs->count].key = key;
+    inputs->named[inputs->count++].file = file;
 }
 
 source_location job_input(const job_inputs *inputs, const char *key, const file_field *file)

@@ -39,6 +39,19 @@ typedef struct {
     source_location settings; /* the limit and the callback for reading them */
 } job_inputs;
 
+enum {
+    MOST_INPUTS = 16
+};
+
+/* The files that a spec names. The key of one within a value is dotted, as in "boundary.left.dirichlet". */
+typedef struct {
+    struct {
+        const char *key;
+        const file_field *file;
+    } named[MOST_INPUTS];
+    int count;
+} input_list;
+
 typedef struct {
     const char *name;
     const char *summary;
@@ -48,10 +61,13 @@ typedef struct {
     size_t spec_size;
     const output_kind *outputs;
 
+    /* Reads its any_fields as far as that needs no file, and lists the files within them. May be NULL. */
+    bool (*read)(void *spec, input_list *inputs, failure *why);
+
     /* Checks the fields against each other and the input files, and fills in the remaining defaults. */
     bool (*resolve)(void *spec, const job_inputs *inputs, failure *why);
 
-    /* Frees what resolve allocated, however far it got. May be NULL. */
+    /* Frees what read and resolve allocated, however far they got. May be NULL. */
     void (*release)(void *spec);
 
     /* These take a resolved spec. */
@@ -70,6 +86,8 @@ phrase phrase_of_kinds(void);
 
 /* The index of a kind's output, or -1. */
 int kind_output(const job_kind *kind, const char *name);
+
+void input_list_add(input_list *inputs, const char *key, const file_field *file);
 
 source_location job_input(const job_inputs *inputs, const char *key, const file_field *file);
 

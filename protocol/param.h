@@ -59,7 +59,7 @@ typedef struct {
     const char *summary;
     const char *fallback;       /* the default as JSON text, where it is the same for every spec */
     int64_t least;              /* of an integer, a real or a coordinate */
-    int64_t most;               /* the same, or the characters of a text */
+    int64_t most;               /* the same, or the characters of a text; INT64_MAX leaves a real unbounded */
     bool above_least;           /* a real may not equal `least` */
     bool most_is_capacity;      /* more than `most` is too_large, not invalid */
     bool takes_object;          /* in place of a file, an object that names none */
@@ -89,6 +89,12 @@ bool params_read_inner(const param *table, json_t *object, void *spec, failure *
 /* One value, by a row's key and range. */
 bool param_read_integer(const param *row, const json_t *value, int64_t *integer, failure *why);
 bool param_read_real(const param *row, const json_t *value, double *real, failure *why);
+
+/* Whether a value is {"upload": ID} or {"job": ID, "file": NAME}. */
+bool param_read_reference(const json_t *value, file_field *field);
+
+/* Fails with "KEY must be WANTED, not VALUE". */
+bool param_refuse(const char *key, const json_t *value, const char *wanted, failure *why);
 
 /* Adds every field that is not absent to `object`, in its plainest form. */
 void params_write(const param *table, const void *spec, json_t *object);

@@ -17,12 +17,11 @@ enum {
     LONGEST_QUOTED = 60
 };
 
-static bool refuse(const param *row, const json_t *value, const char *wanted, failure *why)
+bool param_refuse(const char *key, const json_t *value, const char *wanted, failure *why)
 {
     char *const given = json_write(value);
     const char *const cut = strlen(given) > LONGEST_QUOTED ? "..." : "";
-    fail(why, FAIL_INVALID, row->key, "%s must be %s, not %.*s%s", row->key, wanted, LONGEST_QUOTED, given,
-         cut);
+    fail(why, FAIL_INVALID, key, "%s must be %s, not %.*s%s", key, wanted, LONGEST_QUOTED, given, cut);
     free(given);
     return false;
 }
@@ -69,7 +68,7 @@ bool param_read_integer(const param *row, const json_t *value, int64_t *integer,
     const bool inexact = status == NUMBER_FRACTION && fabs(json_real_value(value)) >= 0x1p53;
     snprintf(wanted.text, sizeof wanted.text, "a whole number from %" PRId64 " to %" PRId64 "%s", row->least,
              row->most, inexact ? ", written in full" : "");
-    refuse(row, value, wanted.text, why);
+    param_refuse(row->key, value, wanted.text, why);
     const bool too_much =
         status == NUMBER_OVERFLOW || (status == NUMBER_OK && number.magnitude > (uint64_t)row->most);
     if (row->most_is_capacity && too_much && !number.negative) {
@@ -82,7 +81,8 @@ static bool read_seed(const param *row, const json_t *value, seed_field *field, 
 {
     whole_number number = {0};
     if (whole_from_json(value, &number) != NUMBER_OK || number.negative) {
-        return refuse(row, value, "a whole number from 0 to 2^64-1 (as a string above 2^63-1)", why);
+        return param_refuse(row->key, value, "a whole number from 0 to 2^64-1 (as a string above 2^63-1)",
+                            why);
     }
     field->value = number.magnitude;
     return true;
@@ -94,19 +94,23 @@ bool param_read_real(const param *row, const json_t *value, double *real, failur
     const bool is_number =
         json_is_number(value) || (json_is_string(value) && number_read_real(json_string_value(value), real));
     const double least = (double)row->least;
-    if (is_number && *real <= (double)row->most && (row->above_least ? *real > least : *real >= least)) {
+    const double most = row->most == INT64_MAX ? INFINITY : (double)row->most;
+    if (is_number && *real <= most && (row->above_least ? *real > least : *real >= least)) {
         return true;
     }
     phrase wanted;
-    snprintf(wanted.text, sizeof wanted.text, "a number %s %" PRId64 " up to %" PRId64,
-             row->above_least ? "above" : "from", row->least, row->most);
-    return refuse(row, value, wanted.text, why);
+    const int length = snprintf(wanted.text, sizeof wanted.text, "a number %s %" PRId64,
+                                row->above_least ? "above" : "from", row->least);
+    if (isfinite(most)) {
+        snprintf(wanted.text + length, sizeof wanted.text - (size_t)length, " up to %" PRId64, row->most);
+    }
+    return param_refuse(row->key, value, wanted.text, why);
 }
 
 static bool read_flag(const param *row, const json_t *value, flag_field *field, failure *why)
 {
     field->value = json_is_true(value);
-    return json_is_boolean(value) || refuse(row, value, "true or false", why);
+    return json_is_boolean(value) || param_refuse(row->key, value, "true or false", why);
 }
 
 static bool read_choice(const param *row, const json_t *value, choice_field *field, failure *why)
@@ -117,7 +121,7 @@ static bool read_choice(const param *row, const json_t *value, choice_field *fie
             return true;
         }
     }
-    return refuse(row, value, phrase_of_choices(row->choices).text, why);
+    return param_refuse(row->key, value, phrase_of_choices(row->choices).text, why);
 }
 
 static bool read_text(const param *row, const json_t *value, text_field *field, failure *why)
@@ -128,13 +132,13 @@ static bool read_text(const param *row, const json_t *value, text_field *field, 
     }
     phrase wanted;
     snprintf(wanted.text, sizeof wanted.text, "a string of up to %" PRId64 " characters", row->most);
-    return refuse(row, value, wanted.text, why);
+    return param_refuse(row->key, value, wanted.text, why);
 }
 
 static bool read_point(const param *row, const json_t *value, point_field *field, failure *why)
 {
     if (json_array_size(value) != 2) {
-        return refuse(row, value, "a list of two whole numbers, [x, y]", why);
+        return param_refuse(row->key, value, "a list of two whole numbers, [x, y]", why);
     }
     return param_read_integer(row, json_array_get(value, 0), &field->x, why) &&
            param_read_integer(row, json_array_get(value, 1), &field->y, why);
@@ -147,7 +151,7 @@ static bool read_names(const param *row, json_t *value, names_field *field, fail
         all_strings &= json_is_string(json_array_get(value, i));
     }
     field->value = value;
-    return all_strings || refuse(row, value, "a list of strings", why);
+    return all_strings || param_refuse(row->key, value, "a list of strings", why);
 }
 
 static bool read_id(const json_t *value, int64_t *id)
@@ -158,13 +162,20 @@ static bool read_id(const json_t *value, int64_t *id)
     return whole && !number.negative && *id > 0;
 }
 
+bool param_read_reference(const json_t *value, file_field *field)
+{
+    if (json_object_size(value) == 1) {
+        return read_id(json_object_get(value, "upload"), &field->upload);
+    }
+    field->name = json_string_at(value, "file");
+    return json_object_size(value) == 2 && field->name != NULL &&
+           read_id(json_object_get(value, "job"), &field->job);
+}
+
 static bool read_file(const param *row, json_t *value, file_field *field, failure *why)
 {
     if (json_is_string(value)) {
         field->text = value;
-        return true;
-    }
-    if (json_object_size(value) == 1 && read_id(json_object_get(value, "upload"), &field->upload)) {
         return true;
     }
     if (row->takes_object && json_is_object(value) && json_object_get(value, "upload") == NULL &&
@@ -172,12 +183,9 @@ static bool read_file(const param *row, json_t *value, file_field *field, failur
         field->inline_object = value;
         return true;
     }
-    field->name = json_string_at(value, "file");
-    if (json_object_size(value) == 2 && field->name != NULL &&
-        read_id(json_object_get(value, "job"), &field->job)) {
-        return true;
-    }
-    return refuse(row, value, "the file's text, {\"upload\": ID} or {\"job\": ID, \"file\": NAME}", why);
+    return param_read_reference(value, field) ||
+           param_refuse(row->key, value, "the file's text, {\"upload\": ID} or {\"job\": ID, \"file\": NAME}",
+                        why);
 }
 
 static bool read_field(const param *row, json_t *value, void *field, failure *why)

@@ -63,8 +63,9 @@ void params_write(const param *table, const void *spec, json_t *object)
 
 static json_t *range_schema(const char *type, const param *row)
 {
-    return json_pack("{s:s, s:I, s:I}", "type", type, row->above_least ? "exclusiveMinimum" : "minimum",
-                     (json_int_t)row->least, "maximum", (json_int_t)row->most);
+    return json_pack("{s:s, s:I, s:o*}", "type", type, row->above_least ? "exclusiveMinimum" : "minimum",
+                     (json_int_t)row->least, "maximum",
+                     row->most < INT64_MAX ? json_integer(row->most) : NULL);
 }
 
 static json_t *choice_schema(const param *row)

@@ -77,6 +77,17 @@ static bool check_file_names(const job_spec *spec, failure *why)
     return true;
 }
 
+static bool list_inputs(job_spec *spec, failure *why)
+{
+    for (const param *row = spec->kind->params; row->key != NULL; row++) {
+        const file_field *const file = (const file_field *)((const char *)spec->own + row->offset);
+        if (row->type == PARAM_FILE && file->origin != ABSENT) {
+            input_list_add(&spec->inputs, row->key, file);
+        }
+    }
+    return spec->kind->read == NULL || spec->kind->read(spec->own, &spec->inputs, why);
+}
+
 bool spec_read(job_spec *spec, const json_t *document, failure *why)
 {
     *spec = (job_spec){.document = json_copy((json_t *)document)};
@@ -93,7 +104,8 @@ bool spec_read(job_spec *spec, const json_t *document, failure *why)
     }
     spec->own = must_allocate(spec->kind->spec_size);
     return params_read(spec->kind->params, spec->document, spec->own, why) &&
-           params_read(COMMON_PARAMS, spec->document, spec, why) && check_file_names(spec, why);
+           params_read(COMMON_PARAMS, spec->document, spec, why) && check_file_names(spec, why) &&
+           list_inputs(spec, why);
 }
 
 static bool asks_for(const job_spec *spec, const char *name)
@@ -153,31 +165,9 @@ void spec_free(job_spec *spec)
     *spec = (job_spec){0};
 }
 
-static const file_field *file_at(const job_spec *spec, const param *row)
-{
-    const file_field *const file = (const file_field *)((const char *)spec->own + row->offset);
-    return row->type == PARAM_FILE && file->origin != ABSENT ? file : NULL;
-}
-
 bool spec_resolves_at_once(const job_spec *spec)
 {
-    for (const param *row = spec->kind->params; row->key != NULL; row++) {
-        if (file_at(spec, row) != NULL) {
-            return false;
-        }
-    }
-    return true;
-}
-
-const file_field *spec_next_reference(const job_spec *spec, const param **row)
-{
-    for (*row = *row == NULL ? spec->kind->params : *row + 1; (*row)->key != NULL; ++*row) {
-        const file_field *const file = file_at(spec, *row);
-        if (file != NULL && (file->upload != 0 || file->job != 0)) {
-            return file;
-        }
-    }
-    return NULL;
+    return spec->inputs.count == 0;
 }
 
 bool cost_is_small(const job_cost *cost, backend device)

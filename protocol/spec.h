@@ -19,7 +19,8 @@ typedef struct {
     real_field timeout;
     flag_field exclusive;
     names_field files;
-    void *own;        /* the kind's typed spec */
+    void *own; /* the kind's typed spec */
+    input_list inputs;
     json_t *document; /* what the fields borrow from */
 
     /* Set by spec_resolve. */
@@ -41,9 +42,6 @@ bool spec_resolves_at_once(const job_spec *spec);
 json_t *spec_to_json(const job_spec *spec);
 
 void spec_free(job_spec *spec);
-
-/* Steps through the parameters that name an upload or another job's file. Start with *row = NULL. */
-const file_field *spec_next_reference(const job_spec *spec, const param **row);
 
 /* Whether a job is over so soon that it may run beside another instead of waiting for a turn. */
 bool cost_is_small(const job_cost *cost, backend device);

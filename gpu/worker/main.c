@@ -95,6 +95,20 @@ static bool open_device(device *hardware, const options *chosen, const json_t *s
     return device_open(hardware, type, chosen->index, why);
 }
 
+/* To a spec, a file on this machine is an upload whose path the worker has been told. */
+static void name_upload(json_t *object, const char *dotted_key)
+{
+    const char *key = dotted_key;
+    for (size_t length = strcspn(key, "."); key[length] != '\0'; length = strcspn(key, ".")) {
+        if (!json_is_object(json_object_getn(object, key, length))) {
+            json_object_setn_new(object, key, length, json_object());
+        }
+        object = json_object_getn(object, key, length);
+        key += length + 1;
+    }
+    json_object_set_new(object, key, json_pack("{s:i}", "upload", 1));
+}
+
 static int run_alone(const options *chosen, const char *spec_path, const char *folder)
 {
     failure why = {0};
@@ -110,11 +124,10 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
         return EXIT_USAGE;
     }
 
-    /* To a spec, a file on this machine is an upload whose path the worker has been told. */
     const char *key = NULL;
     json_t *path = NULL;
     json_object_foreach (chosen->inputs, key, path) {
-        json_object_set_new(spec, key, json_pack("{s:i}", "upload", 1));
+        name_upload(spec, key);
     }
     const job_order order = {.spec = spec, .inputs = chosen->inputs, .folder = folder};
     print_json(run_job(&place, &order, &why));

@@ -213,14 +213,14 @@ static failure cause_of_failure(const struct runner *self)
     return cause;
 }
 
+/* A result is kept only with its files. */
 static json_t *outcome_of(const failure *why, json_t *result, json_t *files)
 {
-    if (why->code == FAIL_NONE) {
-        return json_pack("{s:s, s:O, s:n, s:O}", "state", "done", "result", result, "error", "files", files);
-    }
-    const bool cancelled = why->code == FAIL_CANCELLED;
-    return json_pack("{s:s, s:n, s:o?, s:[]}", "state", cancelled ? "cancelled" : "failed", "result", "error",
-                     cancelled ? NULL : failure_to_json(why), "files");
+    const bool failed = why->code != FAIL_NONE && why->code != FAIL_CANCELLED;
+    const char *const otherwise = why->code == FAIL_NONE ? "done" : "cancelled";
+    return json_pack("{s:s, s:O?, s:o?, s:o}", "state", failed ? "failed" : otherwise, "result",
+                     files != NULL ? result : NULL, "error", failed ? failure_to_json(why) : NULL, "files",
+                     files != NULL ? json_incref(files) : json_array());
 }
 
 json_t *run_job(workplace *place, const job_order *order, failure *why)
@@ -256,7 +256,7 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
                         json_pack("{s:o, s:o, s:o}", "setup_ms", milliseconds(setup_seconds), "compute_ms",
                                   milliseconds(self.compute_seconds), "output_ms",
                                   milliseconds(output_seconds)));
-    json_object_set_new(outcome, "work", why->code == FAIL_NONE ? work_of(&self) : json_null());
+    json_object_set_new(outcome, "work", files != NULL ? work_of(&self) : json_null());
     json_decref(result);
     json_decref(files);
     free(self.state);

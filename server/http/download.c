@@ -28,7 +28,7 @@ static bool check_listed(const request *self, const json_t *job, failure *why)
         }
     }
     const char *const state = json_string_at(job, "state");
-    if (job_state_named(state) != JOB_DONE) {
+    if (names[0] == NULL && job_state_named(state) != JOB_DONE) {
         return fail(why, FAIL_NOT_FOUND, NULL, "job %" PRId64 " has no files: its state is %s", self->id,
                     state);
     }

@@ -115,7 +115,9 @@ static void on_inputs_found(void *context, json_t *rows, const failure *why)
     self->why = *why;
     self->paths = json_object();
     for (size_t i = 0; i < json_array_size(rows) && self->why.code == FAIL_NONE; i++) {
-        check_input(self, json_array_get(rows, i));
+        if (!check_input(self, json_array_get(rows, i))) {
+            blame_outermost(&self->why);
+        }
     }
     if (self->why.code == FAIL_NONE && self->waits_for == 0) {
         service_offload(self->owner, resolve, on_resolved, self);
@@ -129,13 +131,16 @@ static void on_inputs_found(void *context, json_t *rows, const failure *why)
 static json_t *inputs_of(const job_spec *spec)
 {
     json_t *const inputs = json_array();
-    const param *row = NULL;
-    for (const file_field *file = NULL; (file = spec_next_reference(spec, &row)) != NULL;) {
-        json_array_append_new(
-            inputs, file->upload != 0
-                        ? json_pack("{s:s, s:I}", "key", row->key, "upload", (json_int_t)file->upload)
-                        : json_pack("{s:s, s:I, s:s}", "key", row->key, "producer", (json_int_t)file->job,
-                                    "file", file->name));
+    for (int i = 0; i < spec->inputs.count; i++) {
+        const char *const key = spec->inputs.named[i].key;
+        const file_field *const file = spec->inputs.named[i].file;
+        if (file->upload != 0) {
+            json_array_append_new(inputs,
+                                  json_pack("{s:s, s:I}", "key", key, "upload", (json_int_t)file->upload));
+        } else if (file->job != 0) {
+            json_array_append_new(inputs, json_pack("{s:s, s:I, s:s}", "key", key, "producer",
+                                                    (json_int_t)file->job, "file", file->name));
+        }
     }
     return inputs;
 }
