@@ -6,8 +6,11 @@ add_library(engine STATIC
     pi/cpu.c pi/marsaglia.c pi/pi.c
     population/cpu.c population/normal.c population/poisson.c population/pool.c population/population.c
     population/report.c population/roster.c population/schedule.c population/spectrum.c
-    population/spectrum_expected.c population/statistics.c population/trajectories.c)
-target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C PRIVATE PkgConfig::libuv)
+    population/spectrum_expected.c population/statistics.c population/trajectories.c
+    relax/conjugate.c relax/direct.c relax/fields.c relax/levels.c relax/multigrid.c relax/problem.c
+    relax/program.c relax/relax.c relax/report.c relax/stopping.c relax/sweeps.c relax/tasks.c)
+target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C PRIVATE PkgConfig::libuv cxsparse)
+set(in_each_precision relax/cpu.c)
 
 if(with_cuda)
     target_sources(engine PRIVATE
@@ -15,9 +18,15 @@ if(with_cuda)
         life/cuda.cu life/strips.cu life/tiles.cu
         pi/cuda.cu
         population/cuda.cu population/demes.cu population/one_deme.cu)
+    list(APPEND in_each_precision relax/chip.cu relax/cuda.cu relax/slabs.cu relax/strips.cu)
     target_compile_definitions(engine PUBLIC GPUSIM_CUDA)
     target_link_libraries(engine PUBLIC CUDA::cudart_static)
 endif()
+
+add_library(engine-fp32 OBJECT ${in_each_precision})
+target_compile_definitions(engine-fp32 PRIVATE RELAX_SINGLE)
+target_link_libraries(engine-fp32 PRIVATE protocol OpenMP::OpenMP_C)
+target_sources(engine PRIVATE ${in_each_precision} $<TARGET_OBJECTS:engine-fp32>)
 
 add_executable(gpusim-worker worker/main.c)
 target_link_libraries(gpusim-worker PRIVATE engine)

@@ -18,7 +18,8 @@ typedef struct job_run {
     failure why; /* where a function that returns failure says why, unless the stream has the fault */
 
     uint64_t steps; /* set by `create`; a kind that only estimates them revises this as it goes */
-    double work;    /* in the kind's work unit, by the end */
+    double work;    /* set by the end, with its unit */
+    const char *work_unit;
 
     struct runner *runner;
 } job_run;

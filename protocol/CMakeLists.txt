@@ -6,7 +6,8 @@ add_library(protocol STATIC
     life/pattern.c life/resolve.c life/rle.c life/rows.c life/rule.c life/spec.c
     pi/spec.c
     population/conditions.c population/dfe.c population/equilibrium.c population/era.c population/history.c
-    population/resolve.c population/sojourn.c population/spec.c population/start.c)
+    population/resolve.c population/sojourn.c population/spec.c population/start.c
+    relax/boundary.c relax/field.c relax/geometry.c relax/resolve.c relax/spec.c)
 target_link_libraries(protocol
     PUBLIC PkgConfig::jansson PkgConfig::sleef m
     PRIVATE PkgConfig::libpng PkgConfig::yaml-0.1 PkgConfig::zlib unistring)

@@ -5,12 +5,13 @@
 #include "protocol/memory.h"
 #include "protocol/pi/spec.h"
 #include "protocol/population/spec.h"
+#include "protocol/relax/spec.h"
 
 #include <assert.h>
 #include <string.h>
 #include <strings.h>
 
-const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, &POPULATION_KIND, NULL};
+const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, &POPULATION_KIND, &RELAX_KIND, NULL};
 
 const char *const BACKEND_NAMES[] = {"cuda", "cpu", "auto", NULL};
 

@@ -56,7 +56,6 @@ typedef struct {
     const char *name;
     const char *summary;
     const char *example; /* JSON text */
-    const char *work_unit;
     const param *params;
     size_t spec_size;
     const output_kind *outputs;

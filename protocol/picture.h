@@ -18,5 +18,11 @@ typedef struct {
 /* A grid's shape, scaled so that its longer side has this many pixels. */
 picture_size picture_size_of(int64_t width, int64_t height, int64_t longer_side);
 
+/* A grid's longer side, kept from 512 to 2048. */
+int64_t picture_usual_side(int64_t width, int64_t height);
+
+/* From deep violet through teal to yellow, in steps that look equal, and do so in grey too. */
+void picture_fill_uniform_palette(picture_palette *palette);
+
 bool picture_write(FILE *file, const uint8_t *pixels, picture_size size, const picture_palette *palette,
                    failure *why);

@@ -10,6 +10,10 @@ constexpr int WARP_LANES = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 constexpr int BLOCK_THREADS = 256;
 
+/* The shared memory that a block gets unasked, and the most that every supported card allows it. */
+constexpr size_t USUAL_SHARED_BYTES = 48 << 10;
+constexpr size_t MOST_SHARED_BYTES = 64 << 10;
+
 static __device__ __forceinline__ int64_t thread_index()
 {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
@@ -46,10 +50,16 @@ static void launch_striding(device_stream *stream, int64_t count, void (*kernel)
     check_launch(stream);
 }
 
+template <typename Kernel> static void allow_shared_bytes(device_stream *stream, Kernel kernel, size_t bytes)
+{
+    cuda_check(stream, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes));
+}
+
 /* How many blocks of this kernel the device holds at once. */
-template <typename Kernel> static int resident_blocks(device_stream *stream, Kernel kernel, int block_threads)
+template <typename Kernel>
+static int resident_blocks(device_stream *stream, Kernel kernel, int block_threads, size_t shared_bytes = 0)
 {
     int each = 0;
-    cuda_check(stream, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_threads, 0));
+    cuda_check(stream, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_threads, shared_bytes));
     return stream->processors * each;
 }

@@ -60,6 +60,7 @@ static bool create(void *state, job_run *run)
     life_state *const life = state;
     run->steps = (uint64_t)spec->generations.value;
     run->work = (double)spec->width.value * (double)spec->height.value * (double)run->steps;
+    run->work_unit = "cell updates";
     life->every = spec->every.origin != ABSENT ? (uint64_t)spec->every.value : run->steps;
 
     if (!life_world_create(&life->world, run)) {

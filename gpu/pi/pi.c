@@ -63,6 +63,7 @@ static bool create(void *state, job_run *run)
     };
     run->steps = plan->lanes * (uint64_t)divide_up((int64_t)plan->lane_points, plan->segment_points);
     run->work = (double)points;
+    run->work_unit = "samples";
 
     const size_t totals = 1 + (run_wants(run, PI_LANES_CSV) ? plan->lanes : 0);
     plan->inside = device_allocate(run->stream, totals * sizeof *plan->inside);

@@ -113,6 +113,7 @@ static bool create(void *state, job_run *run)
     const population_spec *const spec = run->spec->own;
     population_state *const self = state;
     run->steps = (uint64_t)spec->generations.value;
+    run->work_unit = "draws";
     self->on_device = device_allocate(run->stream, sizeof *self->on_device);
     if (self->on_device == NULL || !trajectories_plan(&self->records, run) ||
         !pool_create(&self->pool, run)) {

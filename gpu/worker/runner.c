@@ -197,7 +197,7 @@ static json_t *work_of(const struct runner *self)
     const double count = self->run.work;
     json_t *const rate =
         self->compute_seconds > 0 ? json_real(round(count / self->compute_seconds)) : json_null();
-    return json_pack("{s:s, s:o, s:o}", "unit", self->spec.kind->work_unit, "count",
+    return json_pack("{s:s, s:o, s:o}", "unit", self->run.work_unit, "count",
                      count < 0x1p63 ? json_integer((json_int_t)count) : json_real(count), "per_second", rate);
 }
 

@@ -1,20 +1,15 @@
 /* Settles a `life` job's rule, grid and placement among its keys, its rule's suffix and its pattern. */
 #include "protocol/life/pattern.h"
 #include "protocol/life/spec.h"
+#include "protocol/picture.h"
+#include "protocol/portable.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-    LONGEST_PLANE_SIDE = 32768,
-    LEAST_USUAL_IMAGE = 512,
-    MOST_USUAL_IMAGE = 2048
+    LONGEST_PLANE_SIDE = 32768
 };
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
 
 static bool blame_pattern_rule(const life_pattern *pattern, failure *why)
 {
@@ -79,7 +74,7 @@ static bool size_as_plane(life_spec *spec, const life_pattern *pattern, failure 
     }
     const int64_t margin = spec->generations.value + 1;
     if (margin > LONGEST_PLANE_SIDE ||
-        larger(pattern->width, pattern->height) + 2 * margin > LONGEST_PLANE_SIDE) {
+        greater(pattern->width, pattern->height) + 2 * margin > LONGEST_PLANE_SIDE) {
         return fail(why, FAIL_TOO_LARGE, "width",
                     "room for this pattern to grow for %" PRId64
                     " generations would pass %d cells a side; give width and height",
@@ -129,7 +124,7 @@ static bool resolve_grid(life_spec *spec, const life_pattern *pattern, const lif
     } else {
         return size_as_plane(spec, pattern, why);
     }
-    if (larger(spec->width.value, spec->height.value) > LIFE_LONGEST_SIDE) {
+    if (greater(spec->width.value, spec->height.value) > LIFE_LONGEST_SIDE) {
         return fail(why, FAIL_TOO_LARGE, "pattern", "a side of the pattern passes %d", LIFE_LONGEST_SIDE);
     }
     return spec->pattern.origin == ABSENT || place_pattern(spec, pattern, why);
@@ -149,7 +144,6 @@ bool life_resolve(void *typed, const job_inputs *inputs, failure *why)
     if (!resolve_grid(spec, &pattern, &suffix, why)) {
         return false;
     }
-    const int64_t side = larger(larger(spec->width.value, spec->height.value), LEAST_USUAL_IMAGE);
-    param_default(&spec->image_size, side < MOST_USUAL_IMAGE ? side : MOST_USUAL_IMAGE);
+    param_default(&spec->image_size, picture_usual_side(spec->width.value, spec->height.value));
     return true;
 }

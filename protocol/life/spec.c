@@ -103,7 +103,6 @@ const job_kind LIFE_KIND = {
     .name = "life",
     .summary = "A cellular automaton, such as Conway's Life, on a finite grid",
     .example = "{\"kind\": \"life\", \"pattern\": \"b2o$2o$bo!\", \"generations\": 1103}",
-    .work_unit = "cell updates",
     .params = PARAMS,
     .spec_size = sizeof(life_spec),
     .outputs = OUTPUTS,

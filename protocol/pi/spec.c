@@ -76,7 +76,6 @@ const job_kind PI_KIND = {
     .name = "pi",
     .summary = "Monte Carlo estimate of pi: the share of random points that fall in a quarter circle",
     .example = "{\"kind\": \"pi\", \"samples\": 1000000000, \"seed\": 42}",
-    .work_unit = "samples",
     .params = PARAMS,
     .spec_size = sizeof(pi_spec),
     .outputs = OUTPUTS,

@@ -91,7 +91,6 @@ const job_kind POPULATION_KIND = {
     .summary = "Forward Wright-Fisher simulation of unlinked sites, with selection and demography",
     .example = "{\"kind\": \"population\", \"sites\": 1e7, \"mutation_rate\": 1e-8, \"generations\": 200, "
                "\"size\": \"if(t <= 100, 5000, 20000)\", \"selection\": -0.0005, \"sample\": 20}",
-    .work_unit = "draws",
     .params = PARAMS,
     .spec_size = sizeof(population_spec),
     .outputs = OUTPUTS,

@@ -1,0 +1,175 @@
+/*
+ * Multigrid for coefficients that vary: conjugate gradients, preconditioned by a V-cycle over the blocks of
+ * aggregate.h.
+ *
+ * Where a block joins two good conductors that a poor one keeps apart, the coarser grids cannot see that
+ * they differ, and each such pair costs cycles. If those add up, the finest level that a direct solver can
+ * afford is factored, and takes the place of all below it.
+ */
+#include "gpu/relax/direct.h"
+#include "gpu/relax/levels.h"
+#include "gpu/relax/method.h"
+#include "gpu/relax/program.h"
+
+enum {
+    FINEST_SWEEPS = 2,
+    COARSER_SWEEPS = 3,
+    TASKS_DOWN = 3, /* of each level but the last */
+    TASKS_UP = 2,
+    WATCHED_CYCLES = 4
+};
+
+static const double SMOOTHING_OMEGA = 1.15;
+
+/* A step that gains more than this share of the energy that it did WATCHED_CYCLES ago is slow. */
+static const double SLOW_GAIN = 3e-3;
+
+/* Within this many epsilons of the diagonal term, a residual is slow to fall only through rounding. */
+static const double NEAR_ROUNDING = 100;
+
+typedef struct {
+    relax_level levels[MOST_LEVELS];
+    void *corrections[MOST_LEVELS];
+    void *residuals[MOST_LEVELS];
+    int count;
+    task_program v_cycle;
+
+    void *direction;
+    void *response;   /* -L direction */
+    double curvature; /* their product; 0 to begin afresh */
+    relax_tally left; /* of the finest residual */
+
+    double gains[WATCHED_CYCLES]; /* the latest, in a ring */
+    uint64_t cycles;
+    bool has_tried_direct;
+    direct_solver *direct;
+    int direct_level;
+} conjugate;
+
+static relax_task smoothing(const conjugate *self, int k, bool is_backwards)
+{
+    return task_red_black(&self->levels[k], self->corrections[k], self->residuals[k],
+                          k == 0 ? FINEST_SWEEPS : COARSER_SWEEPS, is_backwards);
+}
+
+static void write_v_cycle(conjugate *self, relax_problem *problem)
+{
+    const int last = self->count - 1;
+    for (int k = 0; k <= last; k++) {
+        program_add(&self->v_cycle, task_combine(self->levels[k].shape, self->corrections[k], 0, NULL, 0, NULL, 0));
+        program_add(&self->v_cycle, smoothing(self, k, false));
+        if (k < last) {
+            program_add(&self->v_cycle, task_aggregate(&self->levels[k], self->levels[k + 1].shape, self->residuals[k + 1],
+                                                       self->corrections[k], self->residuals[k]));
+        }
+    }
+    for (int k = last - 1; k >= 0; k--) {
+        program_add(&self->v_cycle, task_spread(&self->levels[k], self->levels[k + 1].shape, self->corrections[k],
+                                                self->corrections[k + 1]));
+        program_add(&self->v_cycle, smoothing(self, k, true));
+    }
+    program_seal(&self->v_cycle, problem);
+}
+
+/* From the solution, not by recurrence, so that rounding cannot pile up unseen. */
+static void update_residual(conjugate *self, relax_problem *problem, relax_tally *on_device)
+{
+    void *const residual = self->residuals[0];
+    const relax_shape shape = problem->level.shape;
+    problem_tally_into(problem, task_residual(&problem->level, residual, problem->solution, problem->load), on_device);
+    self->left = problem_read_tally(problem, on_device);
+    if (problem_is_singular(problem)) {
+        /* No step can change its mean, and one that tried would have no end. */
+        const double mean = self->left.sums[SUM_OF_RESIDUALS] / (double)shape_cells(shape);
+        problem_run(problem, task_combine(shape, residual, 1, residual, 0, NULL, -mean));
+    }
+}
+
+static void create(void *state, relax_problem *problem)
+{
+    conjugate *const self = state;
+    self->levels[self->count++] = problem->level;
+    for (; shape_cells(self->levels[self->count - 1].shape) > 1; self->count++) {
+        self->levels[self->count] = level_of_blocks(problem, &self->levels[self->count - 1]);
+    }
+    for (int k = 0; k < self->count; k++) {
+        level_prepare_sweeps(problem, &self->levels[k], k < self->count - 1 ? SMOOTHING_OMEGA : 1, false);
+        self->corrections[k] = k > 0 ? problem_allocate_array(problem, self->levels[k].shape) : problem->spare;
+        self->residuals[k] = problem_allocate_array(problem, self->levels[k].shape);
+    }
+    self->direction = problem_allocate_array(problem, problem->level.shape);
+    self->response = problem_allocate_array(problem, problem->level.shape);
+    write_v_cycle(self, problem);
+    update_residual(self, problem, problem->tally);
+}
+
+static void precondition(const conjugate *self, relax_problem *problem)
+{
+    const int end = self->v_cycle.count;
+    const int k = self->direct_level;
+    if (self->direct == NULL) {
+        program_run(&self->v_cycle, problem, 0, end);
+        return;
+    }
+    program_run(&self->v_cycle, problem, 0, k * TASKS_DOWN);
+    direct_solve(self->direct, problem, self->corrections[k], self->residuals[k]);
+    program_run(&self->v_cycle, problem, end - k * TASKS_UP, end);
+}
+
+static double dot(relax_problem *problem, void *first, const void *second)
+{
+    return problem_tally(problem, task_dot(problem->level.shape, first, second)).sums[SUM_OF_PRODUCTS];
+}
+
+/* Returns by how much it lowered the error's energy. */
+static double take_step(conjugate *self, relax_problem *problem)
+{
+    const relax_shape shape = problem->level.shape;
+    void *const correction = self->corrections[0];
+    precondition(self, problem);
+    const double kept = self->curvature > 0 ? -dot(problem, correction, self->response) / self->curvature : 0;
+    problem_run(problem, task_combine(shape, self->direction, 1, correction, kept, self->direction, 0));
+
+    const relax_task responding = task_residual(&problem->level, self->response, self->direction, NULL);
+    self->curvature = problem_tally(problem, responding).sums[SUM_OF_RESIDUALS_TIMES_U];
+    const double slope = dot(problem, self->direction, self->residuals[0]);
+    const double length = self->curvature > 0 ? -slope / self->curvature : 0;
+    problem_run(problem, task_combine(shape, problem->solution, 1, problem->solution, length, self->direction, 0));
+    return -slope * length;
+}
+
+static void watch_progress(conjugate *self, relax_problem *problem, double gain)
+{
+    double *const earlier = &self->gains[self->cycles % WATCHED_CYCLES];
+    const bool is_slow = self->cycles++ >= WATCHED_CYCLES && gain > SLOW_GAIN * *earlier;
+    *earlier = gain;
+    const double rounding = NEAR_ROUNDING * problem_epsilon(problem) * self->left.peaks[LARGEST_DIAGONAL_TERM];
+    if (!is_slow || self->has_tried_direct || self->left.peaks[LARGEST_RESIDUAL] <= rounding) {
+        return;
+    }
+    self->has_tried_direct = true;
+    for (int k = 0; k < self->count && self->direct == NULL; k++) {
+        self->direct = direct_factor(problem, &self->levels[k]);
+        self->direct_level = k;
+    }
+    self->curvature = 0;
+}
+
+static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
+{
+    conjugate *const self = state;
+    for (uint64_t cycle = 0; cycle < iterations && problem_is_sound(problem); cycle++) {
+        const double gain = take_step(self, problem);
+        update_residual(self, problem, residual != NULL ? residual : problem->tally);
+        watch_progress(self, problem, gain);
+    }
+}
+
+static void destroy(void *state)
+{
+    conjugate *const self = state;
+    program_free(&self->v_cycle);
+    direct_free(self->direct);
+}
+
+const solving_method CONJUGATE_METHOD = {sizeof(conjugate), .create = create, .advance = advance, .destroy = destroy};

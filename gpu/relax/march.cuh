@@ -1,0 +1,135 @@
+/*
+ * What the fused passes share. A thread marches along the last axis with a few cells of each slice, and
+ * passes every slice that it loads through a pipeline of stages, each a sweep or one colour of one. A stage
+ * takes a slice, and gives out the one before it, swept.
+ *
+ * Each stage spoils one more cell at the edges of what a block holds, so neighbouring blocks overlap.
+ */
+#pragma once
+
+#include "gpu/relax/kernels.cuh"
+#include "gpu/relax/stencil.h"
+
+constexpr int VECTOR_CELLS = 16 / sizeof(real);
+
+namespace
+{
+
+/* A thread's adjacent cells of one row. */
+template <int WIDTH> struct alignas(16) cells {
+    real at[WIDTH];
+};
+
+using cell_vector = cells<VECTOR_CELLS>;
+
+struct alignas(2 * sizeof(real)) wall_weights {
+    real own;
+    real scale;
+};
+
+/* What a stage holds for one cell: the sums begun for it in two slices. */
+struct pending {
+    real nearer; /* lacks only the slice after */
+    real farther;
+};
+
+constexpr __host__ __device__ int rounded_up(int count, int multiple)
+{
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+/* A barrier must follow. */
+__device__ __forceinline__ void stage_wall_weights(wall_weights *shared, const relax_level &level, int count)
+{
+    for (int place = (int)threadIdx.x; place < count; place += (int)blockDim.x) {
+        shared[place] = {(real)level.weights.by_place[place].own, (real)level.weights.by_place[place].scale};
+    }
+}
+
+/* The cell that a coordinate stands for, or -1 beyond a wall. */
+__device__ __forceinline__ int cell_along(const relax_level &level, int axis, int at)
+{
+    const int count = level.shape.cells[axis];
+    if (at >= 0 && at < count) {
+        return at;
+    }
+    return level_wraps(&level, axis) ? wrap(at, count) : -1;
+}
+
+template <int WIDTH> __device__ __forceinline__ cells<WIDTH> load_cells(const real *__restrict__ first)
+{
+    return *reinterpret_cast<const cells<WIDTH> *>(first);
+}
+
+/* For cells that may not all be within the row. */
+template <int WIDTH>
+__device__ __forceinline__ cells<WIDTH> gather_cells(const real *__restrict__ row, const int (&columns)[WIDTH])
+{
+    cells<WIDTH> gathered;
+    UNROLL
+    for (int i = 0; i < WIDTH; i++) {
+        gathered.at[i] = columns[i] >= 0 ? row[columns[i]] : 0;
+    }
+    return gathered;
+}
+
+/* Registers are too few to hold what is on its way from memory, so the L2 cache does. */
+__device__ __forceinline__ void prefetch(const real *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+template <int WIDTH> __device__ __forceinline__ cells<WIDTH> scaled(real factor, cells<WIDTH> row)
+{
+    UNROLL
+    for (int i = 0; i < WIDTH; i++) {
+        row.at[i] *= factor;
+    }
+    return row;
+}
+
+/* A cell with its neighbours along x, which at either end are another lane's. */
+template <int WIDTH> __device__ __forceinline__ neighbourhood along_row(const cells<WIDTH> &row, int i)
+{
+    const real before = i > 0 ? row.at[i - 1] : __shfl_up_sync(ALL_LANES, row.at[WIDTH - 1], 1);
+    const real after = i < WIDTH - 1 ? row.at[i + 1] : __shfl_down_sync(ALL_LANES, row.at[0], 1);
+    return {row.at[i], {{before, after}, {}, {}}};
+}
+
+/* Which of a cell's slices a stage sweeps: Jacobi all, and a colour every other. */
+struct turn {
+    bool of_this_slice;
+    bool of_the_two_beside;
+};
+
+template <fusion TYPE> constexpr __device__ turn turn_of(int parity)
+{
+    return TYPE == FUSED_JACOBI ? turn{true, true} : turn{parity % 2 == 0, parity % 2 != 0};
+}
+
+/*
+ * One cell's way through a stage. `own` is for this slice, `scale` for the one before, and `gained_load` for
+ * the one after. A caller that knows of no wall passes a literal 1, and the product goes away.
+ */
+template <int AXES_USED>
+__device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &weights, turn sweeps, const neighbourhood &u,
+                                          real own, real scale, real gained_load)
+{
+    const real finished = sweeps.of_the_two_beside ? scale * add_slice(&weights, AXES_USED, sums.nearer, u.centre) : sums.nearer;
+    sums.nearer = sweeps.of_this_slice ? add_own_slice(&weights, AXES_USED, sums.farther, own, &u) : u.centre;
+    sums.farther = sweeps.of_the_two_beside ? add_slice(&weights, AXES_USED, gained_load, u.centre) : 0;
+    return finished;
+}
+
+/*
+ * How many slices a block should march over: an even number, so that colours line up. A block first fills
+ * its pipeline in vain, which speaks for few blocks; but they finish unevenly, which speaks for several waves.
+ */
+int slices_for_each(int slices, int64_t blocks_abreast, int resident, int longest)
+{
+    const int64_t waves = divide_up(blocks_abreast * divide_up(slices, longest), greater(resident, 1));
+    const int64_t blocks_deep = greater(waves * resident / blocks_abreast, 1);
+    return rounded_up((int)divide_up(slices, blocks_deep), 2);
+}
+
+} // namespace

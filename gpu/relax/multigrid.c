@@ -1,0 +1,169 @@
+/*
+ * Multigrid for uniform coefficients, in a sawtooth cycle: the residual is restricted all the way down
+ * unsmoothed, and each level on the way up takes the coarser one's correction and sweeps. So nothing is kept
+ * between the two ways, and the finest grid's share of a cycle, with the next one's residual and its
+ * restriction, can be a single pass over memory.
+ */
+#include "gpu/relax/levels.h"
+#include "gpu/relax/method.h"
+#include "gpu/relax/program.h"
+
+/* With these, a cycle cuts the residual by a factor of 10 to 20. Sweeps in 3-D are fused in pairs. */
+static const double SMOOTHING_OMEGA = 1.25;
+static const int SWEEPS_IN_3D = 4;
+
+/* Of the coarser levels, `solution` is the correction to the next finer, and `load` that one's residual. */
+typedef struct {
+    relax_level level;
+    void *solution;
+    void *load;
+} rung;
+
+typedef struct {
+    rung rungs[MOST_LEVELS]; /* the finest one's solution is the problem's, which moves */
+    int count;
+    int first_small; /* of the coarser ones */
+    task_program bottom; /* from that one down and up again */
+    int sweeps;
+} multigrid;
+
+static relax_task restriction_below(const multigrid *self, int k, void *residual)
+{
+    return task_restrict(&self->rungs[k].level, self->rungs[k + 1].level.shape, self->rungs[k + 1].load, residual);
+}
+
+static relax_task prolongation_onto(const multigrid *self, int k, void *to, void *solution)
+{
+    const rung *const coarse = &self->rungs[k + 1];
+    return task_prolong(&self->rungs[k].level, coarse->level.shape, to, solution, coarse->solution);
+}
+
+static void write_bottom(multigrid *self, relax_problem *problem)
+{
+    const int last = self->count - 1;
+    for (int k = self->first_small; k < last; k++) {
+        program_add(&self->bottom, restriction_below(self, k, self->rungs[k].load));
+    }
+    for (int k = last; k >= self->first_small; k--) {
+        const rung *const here = &self->rungs[k];
+        if (k < last) {
+            program_add(&self->bottom, prolongation_onto(self, k, here->solution, NULL));
+        }
+        program_add(&self->bottom, task_red_black(&here->level, here->solution, here->load, k < last ? self->sweeps : 1, false));
+    }
+    program_seal(&self->bottom, problem);
+}
+
+static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    problem_tally_into(problem, task_residual(&self->rungs[0].level, problem->spare, problem->solution, problem->load), residual);
+    if (self->count > 1) {
+        problem_run(problem, restriction_below(self, 0, problem->spare));
+    }
+}
+
+static void create(void *state, relax_problem *problem)
+{
+    multigrid *const self = state;
+    const relax_spec *const spec = problem->spec;
+    self->sweeps = spec->box.dimensions == 2 ? CORRECTING_SWEEPS : SWEEPS_IN_3D;
+    self->rungs[self->count++] = (rung){problem->level, .load = problem->load};
+    self->first_small = 1;
+    for (relax_shape shape = spec->box.shape; shape_cells(shape) > 1;) {
+        shape = box_coarser_shape(&spec->box, shape);
+        rung *const added = &self->rungs[self->count++];
+        added->level = level_of(spec, shape);
+        added->solution = problem_allocate_array(problem, shape);
+        added->load = problem_allocate_array(problem, shape);
+        self->first_small += !level_is_small(&added->level);
+    }
+    for (int k = 0; k < self->count; k++) {
+        /* A plain sweep solves the last level's one cell. */
+        level_prepare_sweeps(problem, &self->rungs[k].level, k < self->count - 1 ? SMOOTHING_OMEGA : 1, false);
+    }
+    write_bottom(self, problem);
+    measure_and_restrict(self, problem, problem->tally);
+}
+
+static fused_pass correcting_pass(const multigrid *self, int k, fusion type, void *to, const void *from)
+{
+    const rung *const fine = &self->rungs[k];
+    const rung *const coarse = &self->rungs[k + 1];
+    return (fused_pass){type,
+                        self->sweeps,
+                        fine->level,
+                        .to = to,
+                        .from = from,
+                        .load = fine->load,
+                        .transfer = transfer_between(fine->level.shape, coarse->level.shape),
+                        .correction = coarse->solution,
+                        .coarse_load = coarse->load};
+}
+
+static bool can_fuse(const multigrid *self, const relax_problem *problem, int k, fusion type)
+{
+    return problem->backend->fused_sweeps(&self->rungs[k].level, type) > 0;
+}
+
+static void correct_coarser(const multigrid *self, relax_problem *problem, int k)
+{
+    const rung *const here = &self->rungs[k];
+    if (can_fuse(self, problem, k, FUSED_CORRECTION)) {
+        const fused_pass pass = correcting_pass(self, k, FUSED_CORRECTION, here->solution, NULL);
+        problem->backend->run_fused(problem->run->stream, &pass);
+        return;
+    }
+    /* The finest level's spare is lent. Beginning there, an odd number of passes ends in the right array too. */
+    const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK);
+    void *solution = here->solution;
+    void *spare = problem->spare;
+    if (in_a_pass > 0 && divide_up(self->sweeps, in_a_pass) % 2 == 1) {
+        swap_arrays(&solution, &spare);
+    }
+    problem_run(problem, prolongation_onto(self, k, solution, NULL));
+    sweep_red_black(problem, &here->level, &solution, &spare, here->load, (uint64_t)self->sweeps);
+}
+
+static void correct_finest(const multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    const relax_level *const level = &self->rungs[0].level;
+    if (!can_fuse(self, problem, 0, FUSED_CORRECTION)) {
+        if (self->count > 1) {
+            problem_run(problem, prolongation_onto(self, 0, problem->solution, problem->solution));
+        }
+        sweep_red_black(problem, level, &problem->solution, &problem->spare, problem->load, (uint64_t)self->sweeps);
+        measure_and_restrict(self, problem, residual);
+        return;
+    }
+    const int *const coarse_cells = self->rungs[1].level.shape.cells;
+    const bool is_whole = coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
+    fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare, problem->solution);
+    pass.tally = residual;
+    problem->backend->run_fused(problem->run->stream, &pass);
+    swap_arrays(&problem->solution, &problem->spare);
+    if (!is_whole) {
+        measure_and_restrict(self, problem, residual);
+    }
+}
+
+static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
+{
+    const multigrid *const self = state;
+    for (uint64_t cycle = 0; cycle < iterations && problem_is_sound(problem); cycle++) {
+        for (int k = 1; k < self->first_small; k++) {
+            problem_run(problem, restriction_below(self, k, self->rungs[k].load));
+        }
+        program_run(&self->bottom, problem, 0, self->bottom.count);
+        for (int k = self->first_small - 1; k > 0; k--) {
+            correct_coarser(self, problem, k);
+        }
+        correct_finest(self, problem, residual != NULL ? residual : problem->tally);
+    }
+}
+
+static void destroy(void *state)
+{
+    program_free(&((multigrid *)state)->bottom);
+}
+
+const solving_method MULTIGRID_METHOD = {sizeof(multigrid), .create = create, .advance = advance, .destroy = destroy};
