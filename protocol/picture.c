@@ -30,7 +30,8 @@ int64_t picture_usual_side(int64_t width, int64_t height)
 static uint8_t srgb_byte(double linear)
 {
     const double light = fmin(fmax(linear, 0), 1);
-    return (uint8_t)lround(255 * (light <= 0.0031308 ? 12.92 * light : 1.055 * REPRODUCIBLE(pow)(light, 1 / 2.4) - 0.055));
+    return (uint8_t)lround(
+        255 * (light <= 0.0031308 ? 12.92 * light : 1.055 * REPRODUCIBLE(pow)(light, 1 / 2.4) - 0.055));
 }
 
 /* A helix in Oklab, a space in which distance is seen difference. */
@@ -45,7 +46,8 @@ void picture_fill_uniform_palette(picture_palette *palette)
         const double share = shade / 255.0;
         const double lightness = 0.25 + 0.69 * share;
         const double hue = (310 - 210 * share) * M_PI / 180;
-        const double chroma = 0.098 + 0.25 * (share - 0.42) * (share - 0.42); /* as much as sRGB has, in cyan */
+        const double chroma =
+            0.098 + 0.25 * (share - 0.42) * (share - 0.42); /* as much as sRGB has, in cyan */
         const double a = chroma * REPRODUCIBLE(cos)(hue);
         const double b = chroma * REPRODUCIBLE(sin)(hue);
         double rgb[3] = {0};

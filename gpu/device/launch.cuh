@@ -50,6 +50,16 @@ static void launch_striding(device_stream *stream, int64_t count, void (*kernel)
     check_launch(stream);
 }
 
+/* The most that this card allows a block. */
+static inline size_t shared_bytes_allowed()
+{
+    int index = 0;
+    int bytes = 0;
+    cudaGetDevice(&index);
+    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
+    return bytes;
+}
+
 template <typename Kernel> static void allow_shared_bytes(device_stream *stream, Kernel kernel, size_t bytes)
 {
     cuda_check(stream, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes));
@@ -60,6 +70,7 @@ template <typename Kernel>
 static int resident_blocks(device_stream *stream, Kernel kernel, int block_threads, size_t shared_bytes = 0)
 {
     int each = 0;
-    cuda_check(stream, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_threads, shared_bytes));
+    cuda_check(stream,
+               cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, block_threads, shared_bytes));
     return stream->processors * each;
 }

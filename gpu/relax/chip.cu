@@ -1,7 +1,6 @@
 /*
  * Jacobi on a small 2-D grid, kept on one multiprocessor for all its sweeps. Each thread holds a tile of
- * 4 x 8 cells and their loads in registers, and the tiles trade their rims through an image of the grid in
- * shared memory.
+ * 4 x 8 cells and their loads in registers, and the tiles trade their rims through shared memory.
  *
  * Where a side is no multiple of the tile's, the last tile moves back to end at the wall, and repeats some of
  * its neighbour's cells. So a wall is always at a rim, and only rims need a wall's weights.
@@ -17,32 +16,11 @@ constexpr int HEIGHT = 8;
 constexpr int MOST_TILES = 256;
 
 /*
- * The image has a row and a column of zeros, which stand for everything beyond a wall. Within a row, the
- * tiles' first columns come first, then their second, so that neighbouring threads use neighbouring banks.
+ * In shared memory each tile has two copies of its cells, used in turn, and a value more so that tiles begin
+ * in different banks. After them comes a tile of zeros, which stands for everything beyond a wall.
  */
-struct image_layout {
-    int tiles_across;
-    int pitch;
-    int values;
-
-    __host__ __device__ explicit image_layout(relax_shape shape)
-        : tiles_across((int)divide_up(shape.cells[0], WIDTH)), pitch(WIDTH * tiles_across + 2),
-          values(pitch * (shape.cells[1] + 1))
-    {
-    }
-
-    __device__ int column(const relax_level &level, int x) const
-    {
-        const int within = wrap(x, level.shape.cells[0]);
-        return within == x || level_wraps(&level, 0) ? within % WIDTH * tiles_across + within / WIDTH : pitch - 1;
-    }
-
-    __device__ int row(const relax_level &level, int y) const
-    {
-        const int within = wrap(y, level.shape.cells[1]);
-        return pitch * (within == y || level_wraps(&level, 1) ? within : level.shape.cells[1]);
-    }
-};
+constexpr int COPY_VALUES = WIDTH * HEIGHT;
+constexpr int TILE_VALUES = 2 * COPY_VALUES + 1;
 
 constexpr __device__ bool is_on_rim(int x, int y)
 {
@@ -55,141 +33,147 @@ constexpr __device__ int third_of(int index, int count)
     return (index > 0) + (index == count - 1);
 }
 
+__host__ __device__ int tiles_along(relax_shape shape, int axis)
+{
+    return (int)divide_up(shape.cells[axis], axis == 0 ? WIDTH : HEIGHT);
+}
+
+__host__ __device__ int64_t tiles_in(relax_shape shape)
+{
+    return (int64_t)tiles_along(shape, 0) * tiles_along(shape, 1);
+}
+
+__device__ int first_cell_of(relax_shape shape, int axis, int tile_at)
+{
+    const int side = axis == 0 ? WIDTH : HEIGHT;
+    return min(tile_at * side, shape.cells[axis] - side);
+}
+
+/* Where in shared memory the line of cells begins that has this coordinate, beside the thread's own tile. */
+__device__ int line_at(const relax_level &level, int axis, int at)
+{
+    const int within = wrap(at, level.shape.cells[axis]);
+    if (within != at && !level_wraps(&level, axis)) {
+        return (int)blockDim.x * TILE_VALUES;
+    }
+    const int across = tiles_along(level.shape, 0);
+    const int holder = within / (axis == 0 ? WIDTH : HEIGHT);
+    const int line = within - first_cell_of(level.shape, axis, holder);
+    const int column = (int)threadIdx.x % across;
+    return axis == 0 ? ((int)threadIdx.x - column + holder) * TILE_VALUES + line
+                     : (holder * across + column) * TILE_VALUES + line * WIDTH;
+}
+
 struct tile {
     relax_cell corner;
-    relax_cell first_own; /* within it: the cells before are its neighbours' */
-    int columns[WIDTH + 2]; /* in the image, from the one before the tile */
-    int rows[HEIGHT + 2];
+    int beside[2][2]; /* by line_at, for each axis and side */
     real own[3][3];
     real scale[3][3];
     real gained_load[HEIGHT][WIDTH];
     real values[HEIGHT][WIDTH];
 
-    __device__ int64_t index_of(relax_shape shape, int x, int y) const
+    __device__ explicit tile(const relax_level &level)
     {
-        return shape_index(shape, {{corner.at[0] + x, corner.at[1] + y, 0}});
-    }
-
-    __device__ bool owns(int x, int y) const
-    {
-        return x >= first_own.at[0] && y >= first_own.at[1];
-    }
-};
-
-__device__ __forceinline__ void place_tile(tile &mine, const relax_level &level, const image_layout &image)
-{
-    const int x = (int)threadIdx.x % image.tiles_across * WIDTH;
-    const int y = (int)threadIdx.x / image.tiles_across * HEIGHT;
-    mine.corner = {{min(x, level.shape.cells[0] - WIDTH), min(y, level.shape.cells[1] - HEIGHT), 0}};
-    mine.first_own = {{x - mine.corner.at[0], y - mine.corner.at[1], 0}};
-    UNROLL
-    for (int i = 0; i < WIDTH + 2; i++) {
-        mine.columns[i] = image.column(level, mine.corner.at[0] + i - 1);
-    }
-    UNROLL
-    for (int j = 0; j < HEIGHT + 2; j++) {
-        mine.rows[j] = image.row(level, mine.corner.at[1] + j - 1);
-    }
-    UNROLL
-    for (int part = 0; part < 9; part++) {
-        const int i = part % 3;
-        const int j = part / 3;
-        const relax_cell cell = {{mine.corner.at[0] + i * (WIDTH - 1) / 2, mine.corner.at[1] + j * (HEIGHT - 1) / 2, 0}};
-        const place_weights here = weights_at(&level, cell);
-        mine.own[j][i] = (real)here.own;
-        mine.scale[j][i] = (real)here.scale;
-    }
-}
-
-/* A tile that has moved back, and its neighbour, read cells from inside each other. */
-template <bool OVERLAPS> __device__ __forceinline__ void publish(const tile &mine, real *image)
-{
-    UNROLL
-    for (int y = 0; y < HEIGHT; y++) {
+        const int across = tiles_along(level.shape, 0);
+        corner = {{first_cell_of(level.shape, 0, (int)threadIdx.x % across),
+                   first_cell_of(level.shape, 1, (int)threadIdx.x / across), 0}};
         UNROLL
-        for (int x = 0; x < WIDTH; x++) {
-            if (OVERLAPS ? mine.owns(x, y) : is_on_rim(x, y)) {
-                image[mine.rows[y + 1] + mine.columns[x + 1]] = mine.values[y][x];
+        for (int axis = 0; axis < 2; axis++) {
+            beside[axis][0] = line_at(level, axis, corner.at[axis] - 1);
+            beside[axis][1] = line_at(level, axis, corner.at[axis] + (axis == 0 ? WIDTH : HEIGHT));
+        }
+        UNROLL
+        for (int part = 0; part < 9; part++) {
+            const int i = part % 3;
+            const int j = part / 3;
+            const place_weights here = weights_at(&level, cell_at(i * (WIDTH - 1) / 2, j * (HEIGHT - 1) / 2));
+            own[j][i] = (real)here.own;
+            scale[j][i] = (real)here.scale;
+        }
+    }
+
+    __device__ relax_cell cell_at(int x, int y) const
+    {
+        return {{corner.at[0] + x, corner.at[1] + y, 0}};
+    }
+
+    /* A tile that has moved back, and its neighbour, read cells from inside each other. */
+    template <bool OVERLAPS> __device__ void publish(real *copies) const
+    {
+        UNROLL
+        for (int cell = 0; cell < COPY_VALUES; cell++) {
+            if (OVERLAPS || is_on_rim(cell % WIDTH, cell / WIDTH)) {
+                copies[threadIdx.x * TILE_VALUES + cell] = values[cell / WIDTH][cell % WIDTH];
             }
         }
     }
-}
 
-__device__ __forceinline__ void sweep_tile(tile &mine, const uniform_weights &weights, const real *image)
-{
-    real old[HEIGHT + 2][WIDTH + 2];
-    UNROLL
-    for (int j = 0; j < HEIGHT + 2; j++) {
-        UNROLL
-        for (int i = 0; i < WIDTH + 2; i++) {
-            const bool is_inside = i > 0 && i <= WIDTH && j > 0 && j <= HEIGHT;
-            old[j][i] = is_inside ? mine.values[j - 1][i - 1] : image[mine.rows[j] + mine.columns[i]];
-        }
+    __device__ neighbourhood around(int x, int y, const real *copies) const
+    {
+        neighbourhood u = {values[y][x], {}};
+        u.beside[0][0] = x > 0 ? values[y][x - 1] : copies[beside[0][0] + y * WIDTH];
+        u.beside[0][1] = x < WIDTH - 1 ? values[y][x + 1] : copies[beside[0][1] + y * WIDTH];
+        u.beside[1][0] = y > 0 ? values[y - 1][x] : copies[beside[1][0] + x];
+        u.beside[1][1] = y < HEIGHT - 1 ? values[y + 1][x] : copies[beside[1][1] + x];
+        return u;
     }
-    UNROLL
-    for (int y = 0; y < HEIGHT; y++) {
+
+    template <bool OVERLAPS> __device__ void sweep(const uniform_weights &weights, const real *from, real *to)
+    {
+        __syncthreads();
+        const tile old = *this;
         UNROLL
-        for (int x = 0; x < WIDTH; x++) {
-            const neighbourhood u = {old[y + 1][x + 1], {{old[y + 1][x], old[y + 1][x + 2]}, {old[y][x + 1], old[y + 2][x + 1]}, {}}};
+        for (int cell = 0; cell < COPY_VALUES; cell++) {
+            const int x = cell % WIDTH;
+            const int y = cell / WIDTH;
             const int i = third_of(x, WIDTH);
             const int j = third_of(y, HEIGHT);
-            const real sum = uniform_sum(&weights, 2, mine.gained_load[y][x], is_on_rim(x, y) ? mine.own[j][i] : weights.own, &u);
-            mine.values[y][x] = is_on_rim(x, y) ? mine.scale[j][i] * sum : sum;
+            const neighbourhood u = old.around(x, y, from);
+            const real sum =
+                uniform_sum(&weights, 2, gained_load[y][x], is_on_rim(x, y) ? own[j][i] : weights.own, &u);
+            values[y][x] = is_on_rim(x, y) ? scale[j][i] * sum : sum;
         }
+        publish<OVERLAPS>(to);
     }
-}
+};
 
 template <bool OVERLAPS>
-__global__ __launch_bounds__(MOST_TILES) void sweep_on_chip(relax_level level, uniform_weights weights, const real *from,
-                                                            real *to, const real *load, int sweeps)
+__global__ __launch_bounds__(MOST_TILES) void sweep_on_chip(relax_level level, uniform_weights weights,
+                                                            const real *from, real *to, const real *load,
+                                                            int sweeps)
 {
-    extern __shared__ real images[]; /* two, used in turn */
-    const image_layout image(level.shape);
-    for (int i = (int)threadIdx.x; i < 2 * image.values; i += (int)blockDim.x) {
-        images[i] = 0;
+    extern __shared__ real copies[];
+    for (unsigned i = threadIdx.x; i < TILE_VALUES; i += blockDim.x) {
+        copies[blockDim.x * TILE_VALUES + i] = 0;
     }
-    tile mine;
-    place_tile(mine, level, image);
+    tile mine(level);
     UNROLL
-    for (int cell = 0; cell < WIDTH * HEIGHT; cell++) {
-        const int64_t index = mine.index_of(level.shape, cell % WIDTH, cell / WIDTH);
+    for (int cell = 0; cell < COPY_VALUES; cell++) {
+        const int64_t index = shape_index(level.shape, mine.cell_at(cell % WIDTH, cell / WIDTH));
         mine.values[cell / WIDTH][cell % WIDTH] = from[index];
         mine.gained_load[cell / WIDTH][cell % WIDTH] = weights.gain * load[index];
     }
-    __syncthreads();
-    publish<OVERLAPS>(mine, images);
+    mine.publish<OVERLAPS>(copies);
 
-    for (int sweep = 0; sweep < sweeps; sweep++) {
-        __syncthreads();
-        sweep_tile(mine, weights, images + sweep % 2 * image.values);
-        publish<OVERLAPS>(mine, images + (sweep + 1) % 2 * image.values);
+    for (int pair = 0; pair < sweeps / 2; pair++) {
+        mine.sweep<OVERLAPS>(weights, copies, copies + COPY_VALUES);
+        mine.sweep<OVERLAPS>(weights, copies + COPY_VALUES, copies);
     }
+    if (sweeps % 2 == 1) {
+        mine.sweep<OVERLAPS>(weights, copies, copies + COPY_VALUES);
+    }
+
+    /* Tiles that overlap write the same values. */
     UNROLL
-    for (int cell = 0; cell < WIDTH * HEIGHT; cell++) {
-        if (mine.owns(cell % WIDTH, cell / WIDTH)) {
-            to[mine.index_of(level.shape, cell % WIDTH, cell / WIDTH)] = mine.values[cell / WIDTH][cell % WIDTH];
-        }
+    for (int cell = 0; cell < COPY_VALUES; cell++) {
+        to[shape_index(level.shape, mine.cell_at(cell % WIDTH, cell / WIDTH))] =
+            mine.values[cell / WIDTH][cell % WIDTH];
     }
-}
-
-int64_t tiles_in(relax_shape shape)
-{
-    return divide_up(shape.cells[0], WIDTH) * divide_up(shape.cells[1], HEIGHT);
 }
 
 size_t shared_bytes_for(relax_shape shape)
 {
-    return 2 * sizeof(real) * image_layout(shape).values;
-}
-
-/* A worker has one device. */
-size_t most_shared_bytes()
-{
-    int index = 0;
-    int bytes = 0;
-    cudaGetDevice(&index);
-    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
-    return bytes;
+    return (tiles_in(shape) + 1) * TILE_VALUES * sizeof(real);
 }
 
 } // namespace
@@ -198,7 +182,8 @@ bool IN_PRECISION(chip_holds)(const relax_level *level)
 {
     const relax_shape shape = level->shape;
     return level->weights.by_place != nullptr && level_is_flat(level) && shape.cells[0] >= WIDTH &&
-           shape.cells[1] >= HEIGHT && tiles_in(shape) <= MOST_TILES && shared_bytes_for(shape) <= most_shared_bytes();
+           shape.cells[1] >= HEIGHT && tiles_in(shape) <= MOST_TILES &&
+           shared_bytes_for(shape) <= shared_bytes_allowed();
 }
 
 void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi)
@@ -206,7 +191,8 @@ void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi)
     const relax_shape shape = jacobi->level.shape;
     const bool overlaps = shape.cells[0] % WIDTH != 0 || shape.cells[1] % HEIGHT != 0;
     const auto kernel = overlaps ? sweep_on_chip<true> : sweep_on_chip<false>;
-    allow_shared_bytes(stream, kernel, most_shared_bytes()); /* always the same, as other jobs launch it too */
+    allow_shared_bytes(stream, kernel,
+                       shared_bytes_allowed()); /* always the same, as other jobs launch it too */
     kernel<<<1, tiles_in(shape), shared_bytes_for(shape), stream->cuda>>>(
         jacobi->level, uniform_weights_of(&jacobi->level), static_cast<const real *>(jacobi->from),
         static_cast<real *>(jacobi->phases % 2 == 0 ? jacobi->from : jacobi->to),

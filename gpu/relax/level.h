@@ -54,6 +54,13 @@ typedef struct {
     sweep_weights weights;
 } relax_level;
 
+/* A level that is known to be uniform, said so that a compiler drops the code for any other. */
+PORTABLE relax_level level_as_uniform(relax_level level)
+{
+    level.alphas[0] = level.alphas[1] = level.alphas[2] = level.lambdas = NULL;
+    return level;
+}
+
 PORTABLE bool level_is_flat(const relax_level *level)
 {
     return level->coupling[2] == 0;

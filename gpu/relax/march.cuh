@@ -56,19 +56,15 @@ __device__ __forceinline__ int cell_along(const relax_level &level, int axis, in
     return level_wraps(&level, axis) ? wrap(at, count) : -1;
 }
 
-template <int WIDTH> __device__ __forceinline__ cells<WIDTH> load_cells(const real *__restrict__ first)
-{
-    return *reinterpret_cast<const cells<WIDTH> *>(first);
-}
-
-/* For cells that may not all be within the row. */
+/* For cells that may not all be within the box. `row` and `columns` are as cell_along gives them. */
 template <int WIDTH>
-__device__ __forceinline__ cells<WIDTH> gather_cells(const real *__restrict__ row, const int (&columns)[WIDTH])
+__device__ __forceinline__ cells<WIDTH> gather_cells(const real *__restrict__ slice, int64_t pitch, int row,
+                                                     const int (&columns)[WIDTH])
 {
     cells<WIDTH> gathered;
     UNROLL
     for (int i = 0; i < WIDTH; i++) {
-        gathered.at[i] = columns[i] >= 0 ? row[columns[i]] : 0;
+        gathered.at[i] = row >= 0 && columns[i] >= 0 ? slice[row * pitch + columns[i]] : 0;
     }
     return gathered;
 }
@@ -96,6 +92,60 @@ template <int WIDTH> __device__ __forceinline__ neighbourhood along_row(const ce
     return {row.at[i], {{before, after}, {}, {}}};
 }
 
+/*
+ * Each stage needs the load of a slice one step later than the last did. Until then it waits in shared
+ * memory, where every thread has its own ring of them.
+ */
+template <typename Slice, int LENGTH, int THREADS> struct load_ring {
+    static constexpr int VECTORS = sizeof(Slice) / sizeof(cell_vector);
+    static constexpr size_t BYTES = sizeof(Slice) * LENGTH * THREADS;
+
+    cell_vector *mine;
+    int newest = 0;
+
+    __device__ explicit load_ring(cell_vector *shared) : mine(shared + threadIdx.x)
+    {
+        for (int k = 0; k < LENGTH * VECTORS; k++) {
+            mine[k * THREADS] = {};
+        }
+    }
+
+    __device__ void push(const Slice &slice)
+    {
+        newest = newest + 1 < LENGTH ? newest + 1 : 0;
+        UNROLL
+        for (int k = 0; k < VECTORS; k++) {
+            mine[(newest * VECTORS + k) * THREADS] = reinterpret_cast<const cell_vector *>(&slice)[k];
+        }
+    }
+
+    __device__ Slice aged(int age) const
+    {
+        const int slot = newest >= age ? newest - age : newest - age + LENGTH;
+        Slice slice;
+        UNROLL
+        for (int k = 0; k < VECTORS; k++) {
+            reinterpret_cast<cell_vector *>(&slice)[k] = mine[(slot * VECTORS + k) * THREADS];
+        }
+        return slice;
+    }
+};
+
+/* The places of the slices last loaded, two bits each, which is cheaper than finding them at every stage. */
+struct place_history {
+    uint64_t bits = UINT64_MAX; /* all outside */
+
+    __device__ void push(axis_place place)
+    {
+        bits = bits << 2 | place;
+    }
+
+    __device__ int aged(int age) const
+    {
+        return (int)(bits >> 2 * age) & 3;
+    }
+};
+
 /* Which of a cell's slices a stage sweeps: Jacobi all, and a colour every other. */
 struct turn {
     bool of_this_slice;
@@ -112,10 +162,12 @@ template <fusion TYPE> constexpr __device__ turn turn_of(int parity)
  * the one after. A caller that knows of no wall passes a literal 1, and the product goes away.
  */
 template <int AXES_USED>
-__device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &weights, turn sweeps, const neighbourhood &u,
-                                          real own, real scale, real gained_load)
+__device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &weights, turn sweeps,
+                                          const neighbourhood &u, real own, real scale, real gained_load)
 {
-    const real finished = sweeps.of_the_two_beside ? scale * add_slice(&weights, AXES_USED, sums.nearer, u.centre) : sums.nearer;
+    const real finished = sweeps.of_the_two_beside
+                              ? scale * add_slice(&weights, AXES_USED, sums.nearer, u.centre)
+                              : sums.nearer;
     sums.nearer = sweeps.of_this_slice ? add_own_slice(&weights, AXES_USED, sums.farther, own, &u) : u.centre;
     sums.farther = sweeps.of_the_two_beside ? add_slice(&weights, AXES_USED, gained_load, u.centre) : 0;
     return finished;
@@ -123,7 +175,8 @@ __device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &
 
 /*
  * How many slices a block should march over: an even number, so that colours line up. A block first fills
- * its pipeline in vain, which speaks for few blocks; but they finish unevenly, which speaks for several waves.
+ * its pipeline in vain, which speaks for few blocks; but they finish unevenly, which speaks for several
+ * waves.
  */
 int slices_for_each(int slices, int64_t blocks_abreast, int resident, int longest)
 {

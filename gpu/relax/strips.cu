@@ -1,7 +1,6 @@
 /*
- * Fused passes in 2-D. A warp marches up a strip of 128 columns, two rows at a time, with march.cuh's pipeline
- * in its registers. The load is needed by every stage, a row later each, so it waits in a ring in shared
- * memory.
+ * Fused passes in 2-D. A warp marches up a strip of 128 columns, two rows at a time, with march.cuh's
+ * pipeline in its registers. A block that is near no edge of the box runs a leaner copy of the code.
  *
  * Multigrid adds the coarse correction to each row as it is loaded. On the finest grid it then takes the
  * residual of the rows that come out, and restricts that.
@@ -31,108 +30,84 @@ template <fusion TYPE> struct plan {
     static constexpr int DEPTH = STAGES + (RESTRICTS ? 2 : 0);
     static constexpr int MARGIN = rounded_up(DEPTH, WIDTH);
     static constexpr int KEPT_COLUMNS = WARP_LANES * WIDTH - 2 * MARGIN;
-    static constexpr int RING_ROWS = DEPTH + 2;
-    static constexpr size_t RING_BYTES = sizeof(row) * RING_ROWS * THREADS;
-    static_assert(RING_BYTES + FLAT_PLACES * sizeof(wall_weights) <= MOST_SHARED_BYTES);
-};
 
-/* A thread's latest rows of the load. No other thread reads them. */
-template <int ROWS> struct load_ring {
-    cell_vector *mine;
-    int newest; /* the slot of the latest row, which is always odd */
-
-    static constexpr int VECTORS = WIDTH / VECTOR_CELLS;
-
-    __device__ void push(const row (&pair)[2])
-    {
-        newest = newest + 2 < ROWS ? newest + 2 : 1;
-        UNROLL
-        for (int k = 0; k < 2 * VECTORS; k++) {
-            mine[((newest - 1) * VECTORS + k) * THREADS] = reinterpret_cast<const cell_vector *>(pair)[k];
-        }
-    }
-
-    __device__ row aged(int age) const
-    {
-        const int pair = newest - age / 2 * 2;
-        const int slot = (pair > 0 ? pair : pair + ROWS) - age % 2;
-        row found;
-        UNROLL
-        for (int k = 0; k < VECTORS; k++) {
-            reinterpret_cast<cell_vector *>(&found)[k] = mine[(slot * VECTORS + k) * THREADS];
-        }
-        return found;
-    }
+    using ring = load_ring<row, DEPTH + 2, THREADS>;
+    static_assert(ring::BYTES + FLAT_PLACES * sizeof(wall_weights) <= MOST_SHARED_BYTES);
 };
 
 /* Where a thread works. */
 struct lane {
     int x;
-    bool keeps;         /* its columns, which are in no margin */
-    bool is_within_row; /* so that it loads them at once */
-    bool strip_has_wall;
+    bool keeps; /* its columns, which are in no margin */
     int first_row;
     int end_row;
+    bool block_is_near_edge;
 };
 
-template <fusion TYPE> __device__ __forceinline__ lane lane_of(const relax_level &level, int rows_each)
+template <fusion TYPE> __device__ __forceinline__ lane lane_of(relax_shape shape, int rows_each)
 {
     using P = plan<TYPE>;
-    const int columns = level.shape.cells[0];
-    const int strips_across = (int)divide_up(columns, WARPS * P::KEPT_COLUMNS);
-    const int first_kept = ((int)blockIdx.x % strips_across * WARPS + (int)threadIdx.x / WARP_LANES) * P::KEPT_COLUMNS;
-    const int end_kept = first_kept + P::KEPT_COLUMNS;
-    const int x = first_kept - P::MARGIN + (int)threadIdx.x % WARP_LANES * WIDTH;
-    const int first_row = (int)blockIdx.x / strips_across * rows_each;
-    return {x,
-            x >= first_kept && x < min(end_kept, columns),
-            x >= 0 && x + WIDTH <= columns,
-            !level_wraps(&level, 0) && (first_kept <= P::MARGIN || end_kept + P::MARGIN >= columns),
-            first_row,
-            min(first_row + rows_each, level.shape.cells[1])};
+    constexpr int BLOCK_COLUMNS = WARPS * P::KEPT_COLUMNS;
+    const int blocks_across = (int)divide_up(shape.cells[0], BLOCK_COLUMNS);
+    const int left = (int)blockIdx.x % blocks_across * BLOCK_COLUMNS;
+    const int first_kept = left + (int)threadIdx.x / WARP_LANES * P::KEPT_COLUMNS;
+    lane me;
+    me.x = first_kept - P::MARGIN + (int)threadIdx.x % WARP_LANES * WIDTH;
+    me.keeps = me.x >= first_kept && me.x < min(first_kept + P::KEPT_COLUMNS, shape.cells[0]);
+    me.first_row = (int)blockIdx.x / blocks_across * rows_each;
+    me.end_row = min(me.first_row + rows_each, shape.cells[1]);
+    me.block_is_near_edge = left == 0 || left + BLOCK_COLUMNS + P::MARGIN >= shape.cells[0] ||
+                            me.first_row <= P::DEPTH || me.end_row + P::DEPTH + ROWS_AHEAD >= shape.cells[1];
+    return me;
 }
 
-__device__ __forceinline__ row load_row(const relax_level &level, const lane &me, const void *field, int y)
-{
-    const int within = cell_along(level, 1, y);
-    if (within < 0 || field == nullptr) {
-        return {};
-    }
-    const real *const first = static_cast<const real *>(field) + within * level.shape.pitch;
-    if (me.is_within_row) {
-        if (within + ROWS_AHEAD < level.shape.cells[1]) {
-            prefetch(first + ROWS_AHEAD * level.shape.pitch + me.x);
-        }
-        return load_cells<WIDTH>(first + me.x);
-    }
+template <bool NEAR_EDGE> struct row_loader {
+    const relax_level &level;
     int columns[WIDTH];
-    UNROLL
-    for (int i = 0; i < WIDTH; i++) {
-        columns[i] = cell_along(level, 0, me.x + i);
+
+    __device__ row_loader(const relax_level &of_level, int x) : level(of_level)
+    {
+        UNROLL
+        for (int i = 0; i < WIDTH; i++) {
+            columns[i] = NEAR_EDGE ? cell_along(level, 0, x + i) : x + i;
+        }
     }
-    return gather_cells(first, columns);
-}
+
+    __device__ int row_at(int y) const
+    {
+        return NEAR_EDGE ? cell_along(level, 1, y) : y;
+    }
+
+    __device__ row load(const void *field, int within) const
+    {
+        const real *const values = static_cast<const real *>(field);
+        const int64_t pitch = level.shape.pitch;
+        if (NEAR_EDGE) {
+            prefetch(values + min(within + ROWS_AHEAD, level.shape.cells[1] - 1) * pitch +
+                     max(columns[0], 0));
+            return gather_cells(values, pitch, within, columns);
+        }
+        const real *const first = values + within * pitch + columns[0];
+        prefetch(first + ROWS_AHEAD * pitch);
+        return *reinterpret_cast<const row *>(first);
+    }
+};
 
 struct corrector {
     bracket columns[WIDTH];
 
-    __device__ corrector(const fused_pass &pass, const lane &me)
+    __device__ corrector(const fused_pass &pass, const int (&within)[WIDTH])
     {
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            const int x = cell_along(pass.level, 0, me.x + i);
-            columns[i] = x >= 0 ? bracket_of(&pass.level, &pass.transfer, 0, x) : bracket{};
+            columns[i] = within[i] >= 0 ? bracket_of(&pass.level, &pass.transfer, 0, within[i]) : bracket{};
         }
     }
 
-    __device__ void add_to(row &values, const fused_pass &pass, int y) const
+    __device__ void add_to(row &values, const fused_pass &pass, int within) const
     {
-        const int within = cell_along(pass.level, 1, y);
-        if (within < 0) {
-            return;
-        }
         const real *const correction = static_cast<const real *>(pass.correction);
-        const bracket rows = bracket_of(&pass.level, &pass.transfer, 1, within);
+        const bracket rows = within >= 0 ? bracket_of(&pass.level, &pass.transfer, 1, within) : bracket{};
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
             values.at[i] += prolonged_in_plane(correction, pass.transfer.coarse.pitch, &columns[i], &rows);
@@ -153,8 +128,9 @@ struct restrictor {
         peak = fabs(value) > peak || isnan(value) ? fabs(value) : peak;
     }
 
-    template <bool NEAR_WALL>
-    __device__ row residual_of_middle(const relax_level &level, const lane &me, int y, const row &after, const row &load)
+    template <bool NEAR_EDGE>
+    __device__ row residual_of_middle(const relax_level &level, const lane &me, int y, const row &after,
+                                      const row &load)
     {
         const bool is_kept = me.keeps && y >= me.first_row && y < me.end_row;
         const real along_x = (real)level.coupling[0];
@@ -163,7 +139,7 @@ struct restrictor {
         row residuals;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            const cell_links links = NEAR_WALL ? links_of(&level, {{me.x + i, y, 0}}) : inner;
+            const cell_links links = NEAR_EDGE ? links_of(&level, {{me.x + i, y, 0}}) : inner;
             neighbourhood u = along_row(middle, i);
             u.beside[1][0] = before.at[i];
             u.beside[1][1] = after.at[i];
@@ -179,7 +155,8 @@ struct restrictor {
     }
 
     /* An odd row completes a coarse one. */
-    __device__ void restrict_row(const fused_pass &pass, const lane &me, int y, bool is_odd, const row &residuals)
+    __device__ void restrict_row(const fused_pass &pass, const lane &me, int y, bool is_odd,
+                                 const row &residuals)
     {
         const relax_shape coarse = pass.transfer.coarse;
         const bool is_due = is_odd && me.keeps && y > me.first_row && y <= me.end_row;
@@ -191,7 +168,8 @@ struct restrictor {
             const real mean = overlap_mean(&across, r.beside[0][0], r.centre, r.beside[0][1]);
             if (is_due && cell.at[0] < coarse.cells[0]) {
                 const overlap up = overlap_of(&pass.level, &pass.transfer, 1, cell.at[1]);
-                real_store(pass.coarse_load, shape_index(coarse, cell), overlap_mean(&up, means[0][k], means[1][k], mean));
+                real_store(pass.coarse_load, shape_index(coarse, cell),
+                           overlap_mean(&up, means[0][k], means[1][k], mean));
             }
             means[0][k] = means[1][k];
             means[1][k] = mean;
@@ -215,130 +193,113 @@ struct restrictor {
     }
 };
 
-template <fusion TYPE> struct pipeline {
+template <fusion TYPE, bool NEAR_EDGE> struct pipeline {
     using P = plan<TYPE>;
 
-    const relax_level &level;
     const uniform_weights &weights;
-    const wall_weights *by_place;
-    load_ring<P::RING_ROWS> ring;
-    int stages; /* that sweep: the rest only pass rows on */
-    unsigned column_places;
-    pending sums[P::STAGES][WIDTH];
+    int stages; /* fewer than all in a run's last pass */
+    typename P::ring loads;
+    const wall_weights *by_column[WIDTH] = {};
+    place_history row_places = {};
+    pending sums[P::STAGES][WIDTH] = {};
 
-    /* Where the ring has the load itself for the residual, the gain is applied as it is read. */
+    /* Where the residual needs the load itself, the gain is applied as it is read. */
+    __device__ void push_load(const row &load)
+    {
+        loads.push(P::RESTRICTS ? load : scaled(weights.gain, load));
+    }
+
     __device__ row gained_load(int age) const
     {
-        return P::RESTRICTS ? scaled(weights.gain, ring.aged(age)) : ring.aged(age);
+        return P::RESTRICTS ? scaled(weights.gain, loads.aged(age)) : loads.aged(age);
     }
 
-    __device__ const wall_weights &weights_of(int i, int y) const
+    /* Of the lower (0) or upper (1) row of a pair, which is also the parity of its first cell's colour. */
+    __device__ row pass_row(int stage, int upper, const row &values, const row &load)
     {
-        return by_place[PLACES * level_place(&level, 1, y) + (column_places >> 2 * i & 3)];
-    }
-
-    template <bool NEAR_WALL> __device__ row pass_row(int stage, int parity, int y, const row &values, const row &load)
-    {
+        const int here = PLACES * row_places.aged(stage + 1 - upper);
+        const int before = PLACES * row_places.aged(stage + 2 - upper);
         row finished;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            const turn sweeps = turn_of<TYPE>(parity + i);
-            const neighbourhood u = sweeps.of_this_slice ? along_row(values, i) : neighbourhood{values.at[i], {}};
-            finished.at[i] = pass_cell<2>(sums[stage][i], weights, sweeps, u, NEAR_WALL ? weights_of(i, y).own : weights.own,
-                                          NEAR_WALL ? weights_of(i, y - 1).scale : 1, load.at[i]);
+            const turn sweeps = turn_of<TYPE>(upper + i);
+            const neighbourhood u =
+                sweeps.of_this_slice ? along_row(values, i) : neighbourhood{values.at[i], {}};
+            finished.at[i] = pass_cell<2>(sums[stage][i], weights, sweeps, u,
+                                          NEAR_EDGE ? by_column[i][here].own : weights.own,
+                                          NEAR_EDGE ? by_column[i][before].scale : 1, load.at[i]);
         }
         return finished;
     }
 
-    __device__ void delay(int stage, row (&pair)[2])
-    {
-        UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            const real held = sums[stage][i].nearer;
-            sums[stage][i].nearer = pair[1].at[i];
-            pair[1].at[i] = pair[0].at[i];
-            pair[0].at[i] = held;
-        }
-    }
-
-    /* Takes rows y and y + 1, for an even y, and leaves in their place those STAGES lower, swept. */
-    template <bool NEAR_WALL> __device__ void advance(int y, row (&pair)[2])
+    /* Takes an even row and the next, and leaves in their place those `stages` lower, swept. */
+    __device__ void advance(row (&pair)[2])
     {
         row upper_load = gained_load(0);
         UNROLL
         for (int stage = 0; stage < P::STAGES; stage++) {
-            const row lower_load = gained_load(stage + 1);
-            if (NEAR_WALL && stage >= stages) {
-                delay(stage, pair);
-            } else {
-                pair[0] = pass_row<NEAR_WALL>(stage, 0, y - stage, pair[0], lower_load);
-                pair[1] = pass_row<NEAR_WALL>(stage, 1, y - stage + 1, pair[1], upper_load);
+            if (NEAR_EDGE && stage >= stages) {
+                break;
             }
+            const row lower_load = gained_load(stage + 1);
+            pair[0] = pass_row(stage, 0, pair[0], lower_load);
+            pair[1] = pass_row(stage, 1, pair[1], upper_load);
             upper_load = lower_load;
         }
     }
 };
 
-template <fusion TYPE, bool NEAR_WALL>
-__device__ __forceinline__ void finish_pair(const fused_pass &pass, const lane &me, pipeline<TYPE> &stages, restrictor &coarse,
-                                            int y, row (&pair)[2])
-{
-    using P = plan<TYPE>;
-    stages.template advance<NEAR_WALL>(y, pair);
-    UNROLL
-    for (int k = 0; k < 2; k++) {
-        const int swept = y - P::STAGES + k;
-        if (me.keeps && swept >= me.first_row && swept < me.end_row) {
-            *reinterpret_cast<row *>(static_cast<real *>(pass.to) + swept * pass.level.shape.pitch + me.x) = pair[k];
-        }
-        if (P::RESTRICTS) {
-            const row load = stages.ring.aged(P::STAGES + 3 - k);
-            const row residuals = coarse.residual_of_middle<NEAR_WALL>(stages.level, me, swept - 1, pair[k], load);
-            coarse.restrict_row(pass, me, swept - 1, k == 0, residuals);
-        }
-    }
-}
-
-template <fusion TYPE>
-__global__ __launch_bounds__(THREADS) void march_strips(fused_pass pass, uniform_weights weights, int rows_each)
+template <fusion TYPE, bool NEAR_EDGE>
+__device__ __forceinline__ void march(const fused_pass &pass, const uniform_weights &weights, const lane &me)
 {
     using P = plan<TYPE>;
     extern __shared__ cell_vector rings[];
     __shared__ wall_weights by_place[FLAT_PLACES];
-    pass.level.lambdas = pass.level.alphas[0] = pass.level.alphas[1] = pass.level.alphas[2] = nullptr; /* for the compiler */
     const relax_level &level = pass.level;
-    const lane me = lane_of<TYPE>(level, rows_each);
-
-    pipeline<TYPE> stages = {level, weights, by_place, {rings + threadIdx.x, 1}, pass.sweeps * P::STAGES_A_SWEEP, 0, {}};
-    stage_wall_weights(by_place, level, FLAT_PLACES);
-    UNROLL
-    for (int i = 0; i < WIDTH; i++) {
-        stages.column_places |= level_place(&level, 0, me.x + i) << 2 * i;
+    const int stages = NEAR_EDGE && !P::CORRECTS ? pass.sweeps * P::STAGES_A_SWEEP : P::STAGES;
+    pipeline<TYPE, NEAR_EDGE> sweeps = {weights, stages, typename P::ring(rings)};
+    if (NEAR_EDGE) {
+        stage_wall_weights(by_place, level, FLAT_PLACES);
+        UNROLL
+        for (int i = 0; i < WIDTH; i++) {
+            sweeps.by_column[i] = by_place + level_place(&level, 0, me.x + i);
+        }
     }
-    for (int filled = 0; filled < P::RING_ROWS; filled += 2) {
-        stages.ring.push({});
-    }
-    const corrector from_coarse(pass, me);
+    const row_loader<NEAR_EDGE> loader(level, me.x);
+    const corrector from_coarse(pass, loader.columns);
     restrictor to_coarse;
 
     for (int y = me.first_row - P::DEPTH; y < me.end_row + P::DEPTH; y += 2) {
         __syncthreads(); /* warps that keep in step find each other's margins in the cache */
-        row pair[2] = {load_row(level, me, pass.from, y), load_row(level, me, pass.from, y + 1)};
-        row loads[2] = {load_row(level, me, pass.load, y + 1), load_row(level, me, pass.load, y + 2)};
+        const int rows[3] = {loader.row_at(y), loader.row_at(y + 1), loader.row_at(y + 2)};
+        const row loads[2] = {loader.load(pass.load, rows[1]), loader.load(pass.load, rows[2])};
+        row pair[2] = {};
+        if (TYPE != FUSED_CORRECTION || pass.from != nullptr) {
+            pair[0] = loader.load(pass.from, rows[0]);
+            pair[1] = loader.load(pass.from, rows[1]);
+        }
         UNROLL
         for (int k = 0; k < 2; k++) {
             if (P::CORRECTS) {
-                from_coarse.add_to(pair[k], pass, y + k);
+                from_coarse.add_to(pair[k], pass, rows[k]);
             }
-            loads[k] = P::RESTRICTS ? loads[k] : scaled(weights.gain, loads[k]);
+            sweeps.push_load(loads[k]);
+            sweeps.row_places.push(level_place(&level, 1, y + k));
         }
-        stages.ring.push(loads);
-
-        const bool rows_have_wall = !level_wraps(&level, 1) && (y <= P::DEPTH || y + 2 >= level.shape.cells[1]);
-        if (me.strip_has_wall || rows_have_wall || stages.stages < P::STAGES) {
-            finish_pair<TYPE, true>(pass, me, stages, to_coarse, y, pair);
-        } else {
-            finish_pair<TYPE, false>(pass, me, stages, to_coarse, y, pair);
+        sweeps.advance(pair);
+        UNROLL
+        for (int k = 0; k < 2; k++) {
+            const int swept = y - stages + k;
+            if (me.keeps && swept >= me.first_row && swept < me.end_row) {
+                *reinterpret_cast<row *>(static_cast<real *>(pass.to) + swept * level.shape.pitch + me.x) =
+                    pair[k];
+            }
+            if (P::RESTRICTS) {
+                const row load = sweeps.loads.aged(P::STAGES + 3 - k);
+                const row residuals =
+                    to_coarse.residual_of_middle<NEAR_EDGE>(level, me, swept - 1, pair[k], load);
+                to_coarse.restrict_row(pass, me, swept - 1, k == 0, residuals);
+            }
         }
     }
     if (P::RESTRICTS) {
@@ -346,18 +307,32 @@ __global__ __launch_bounds__(THREADS) void march_strips(fused_pass pass, uniform
     }
 }
 
+template <fusion TYPE>
+__global__ __launch_bounds__(THREADS) void march_strips(fused_pass pass, uniform_weights weights,
+                                                        int rows_each)
+{
+    using P = plan<TYPE>;
+    pass.level = level_as_uniform(pass.level);
+    const lane me = lane_of<TYPE>(pass.level.shape, rows_each);
+    if (me.block_is_near_edge || pass.sweeps * P::STAGES_A_SWEEP < P::STAGES) {
+        march<TYPE, true>(pass, weights, me);
+    } else {
+        march<TYPE, false>(pass, weights, me);
+    }
+}
+
 template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass)
 {
     using P = plan<TYPE>;
     const int *const cells = pass->level.shape.cells;
-    allow_shared_bytes(stream, march_strips<TYPE>, P::RING_BYTES);
+    allow_shared_bytes(stream, march_strips<TYPE>, P::ring::BYTES);
     const int64_t across = divide_up(cells[0], WARPS * P::KEPT_COLUMNS);
-    const int resident = resident_blocks(stream, march_strips<TYPE>, THREADS, P::RING_BYTES);
+    const int resident = resident_blocks(stream, march_strips<TYPE>, THREADS, P::ring::BYTES);
     const int rows_each = max(slices_for_each(cells[1], across, resident, LONGEST_STRIP), 4);
     if (P::RESTRICTS) {
         device_clear(stream, pass->tally, sizeof *pass->tally);
     }
-    march_strips<TYPE><<<across * divide_up(cells[1], rows_each), THREADS, P::RING_BYTES, stream->cuda>>>(
+    march_strips<TYPE><<<across * divide_up(cells[1], rows_each), THREADS, P::ring::BYTES, stream->cuda>>>(
         *pass, uniform_weights_of(&pass->level), rows_each);
 }
 
@@ -367,13 +342,14 @@ template <fusion TYPE> constexpr int SWEEPS = plan<TYPE>::STAGES / plan<TYPE>::S
 
 int IN_PRECISION(strips_sweeps)(fusion type)
 {
-    constexpr int BY_TYPE[] = {SWEEPS<FUSED_JACOBI>, SWEEPS<FUSED_RED_BLACK>, SWEEPS<FUSED_CORRECTION>, SWEEPS<FUSED_CYCLE>};
+    constexpr int BY_TYPE[] = {SWEEPS<FUSED_JACOBI>, SWEEPS<FUSED_RED_BLACK>, SWEEPS<FUSED_CORRECTION>,
+                               SWEEPS<FUSED_CYCLE>};
     return BY_TYPE[type];
 }
 
 void IN_PRECISION(strips_run)(device_stream *stream, const fused_pass *pass)
 {
-    constexpr decltype(&launch<FUSED_JACOBI>) BY_TYPE[] = {launch<FUSED_JACOBI>, launch<FUSED_RED_BLACK>, launch<FUSED_CORRECTION>,
-                                                           launch<FUSED_CYCLE>};
+    constexpr decltype(&launch<FUSED_JACOBI>) BY_TYPE[] = {launch<FUSED_JACOBI>, launch<FUSED_RED_BLACK>,
+                                                           launch<FUSED_CORRECTION>, launch<FUSED_CYCLE>};
     BY_TYPE[pass->type](stream, pass);
 }

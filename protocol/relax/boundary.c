@@ -29,7 +29,8 @@ static bool read_wall(relax_wall *wall, const char *name, json_t *value, field_r
     const int type = index_among(TYPE_NAMES, json_object_iter_key(only));
     if (type != WALL_DIRICHLET && type != WALL_NEUMANN) {
         snprintf(key, sizeof key, "boundary.%s", name);
-        param_refuse(key, value, "{\"dirichlet\": VALUE}, {\"neumann\": OUTWARD_DERIVATIVE} or \"periodic\"", why);
+        param_refuse(key, value, "{\"dirichlet\": VALUE}, {\"neumann\": OUTWARD_DERIVATIVE} or \"periodic\"",
+                     why);
         return blame_outermost(why);
     }
     wall->type = (wall_type)type;
@@ -53,7 +54,8 @@ bool boundary_read(relax_boundary *boundary, json_t *value, field_range range, f
         if (boundary->walls[wall].is_given) {
             return fail(why, FAIL_INVALID, "boundary", "boundary names %s twice", WALL_NAMES[wall]);
         }
-        if (!json_is_null(condition) && !read_wall(&boundary->walls[wall], WALL_NAMES[wall], condition, range, why)) {
+        if (!json_is_null(condition) &&
+            !read_wall(&boundary->walls[wall], WALL_NAMES[wall], condition, range, why)) {
             return false;
         }
     }
@@ -86,7 +88,8 @@ bool boundary_resolve(relax_boundary *boundary, const job_inputs *inputs, relax_
     for (int wall = 2 * box->dimensions; wall < OTHER_WALLS; wall++) {
         if (boundary->walls[wall].is_given) {
             return fail(why, FAIL_INVALID, "boundary",
-                        "a 2-D box has no %s wall; its walls are left, right, bottom and top", WALL_NAMES[wall]);
+                        "a 2-D box has no %s wall; its walls are left, right, bottom and top",
+                        WALL_NAMES[wall]);
         }
     }
     for (int axis = 0; axis < box->dimensions; axis++) {

@@ -7,7 +7,7 @@ enum {
     AXES = 3,
     NO_AXIS = -1,
     LONGEST_RELAX_SIDE = 1000000000,
-    ROW_ALIGNMENT = 4,    /* values, so that a GPU can load 16 bytes at a time */
+    ROW_ALIGNMENT = 4,     /* values, so that a GPU can load 16 bytes at a time */
     LEAST_ALIGNED_ROW = 16 /* a shorter row would be largely padding */
 };
 

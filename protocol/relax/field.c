@@ -50,8 +50,9 @@ bool field_read(relax_field *field, const char *key, const json_t *value, field_
     }
     field->form = FIELD_ARRAY;
     if (!param_read_reference(value, &field->file)) {
-        param_refuse(key, value,
-                     "a number, a formula, or a .npy file as {\"upload\": ID} or {\"job\": ID, \"file\": NAME}", why);
+        param_refuse(
+            key, value,
+            "a number, a formula, or a .npy file as {\"upload\": ID} or {\"job\": ID, \"file\": NAME}", why);
         return blame_outermost(why);
     }
     return true;
@@ -106,10 +107,11 @@ static bool check_shape(const npy_reader *array, const relax_box *box, int acros
         matches = matches && array->shape[i] == wanted.values[i];
         is_transposed = is_transposed && array->shape[i] == wanted.values[wanted.count - 1 - i];
     }
-    return matches || fail(why, FAIL_INVALID, NULL, "the array has shape (%s), but (%s) is wanted, indexed [%s]%s",
-                           phrase_of_numbers(array->shape, array->dimensions).text,
-                           phrase_of_numbers(wanted.values, wanted.count).text, wanted.names.text,
-                           is_transposed ? "; save its transpose" : "");
+    return matches ||
+           fail(why, FAIL_INVALID, NULL, "the array has shape (%s), but (%s) is wanted, indexed [%s]%s",
+                phrase_of_numbers(array->shape, array->dimensions).text,
+                phrase_of_numbers(wanted.values, wanted.count).text, wanted.names.text,
+                is_transposed ? "; save its transpose" : "");
 }
 
 static void read_parts(npy_reader *array, field_visitor visitor)
@@ -205,7 +207,8 @@ static bool resolve_array(relax_field *field, const job_inputs *inputs, const re
         return true;
     }
     const numpy_tuple cell = tuple_of(box, across, found.bad_cell.at);
-    char *const place = must_format(" at [%s] = [%s]", cell.names.text, phrase_of_numbers(cell.values, cell.count).text);
+    char *const place =
+        must_format(" at [%s] = [%s]", cell.names.text, phrase_of_numbers(cell.values, cell.count).text);
     field_refuse_value(field, found.bad_value, place, why);
     free(place);
     return false;
@@ -214,7 +217,8 @@ static bool resolve_array(relax_field *field, const job_inputs *inputs, const re
 /* The mean over a few points. Values out of range are left for the run to refuse. */
 static double sample_formula(const relax_field *field, const relax_box *box)
 {
-    const relax_shape points = shape_of(SAMPLES_AN_AXIS, SAMPLES_AN_AXIS, box->dimensions == 3 ? SAMPLES_AN_AXIS : 1);
+    const relax_shape points =
+        shape_of(SAMPLES_AN_AXIS, SAMPLES_AN_AXIS, box->dimensions == 3 ? SAMPLES_AN_AXIS : 1);
     double sum = 0;
     int count = 0;
     for (int64_t place = 0; place < shape_cells(points); place++) {
@@ -242,7 +246,8 @@ static bool names_z(const formula *program)
     return false;
 }
 
-bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box *box, int across, failure *why)
+bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                   failure *why)
 {
     if (field->form == FIELD_ABSENT) {
         return true;

@@ -37,7 +37,8 @@ bool field_is_uniform(const relax_field *field);
 bool field_give_shape(const relax_field *field, const job_inputs *inputs, relax_box *box, failure *why);
 
 /* Checks a field of the cells, or of the wall across an axis, against the box. An array is read whole. */
-bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box *box, int across, failure *why);
+bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                   failure *why);
 
 /* Fails for a value out of range, found at this place. */
 bool field_refuse_value(const relax_field *field, double value, const char *place, failure *why);

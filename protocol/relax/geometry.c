@@ -38,7 +38,8 @@ static bool take_cells_from_an_array(relax_spec *spec, const job_inputs *inputs,
             return field_give_shape(&spec->fields[id], inputs, &spec->box, why);
         }
     }
-    return fail(why, FAIL_INVALID, "cells", "relax needs cells, such as [256, 256], or a field that is an array");
+    return fail(why, FAIL_INVALID, "cells",
+                "relax needs cells, such as [256, 256], or a field that is an array");
 }
 
 static bool resolve_cells(relax_spec *spec, const job_inputs *inputs, failure *why)
@@ -74,7 +75,8 @@ static bool read_constant(const char *key, const json_t *value, double least, do
         return true;
     }
     phrase wanted;
-    snprintf(wanted.text, sizeof wanted.text, "made of numbers or constant formulas from %g to %g", least, LONGEST);
+    snprintf(wanted.text, sizeof wanted.text, "made of numbers or constant formulas from %g to %g", least,
+             LONGEST);
     return param_refuse(key, value, wanted.text, why);
 }
 
@@ -83,7 +85,10 @@ static bool read_by_axis(const char *key, const json_t *given, int dimensions, d
                          failure *why)
 {
     if (json_is_array(given) && json_array_size(given) != (size_t)dimensions) {
-        return param_refuse(key, given, dimensions == 2 ? "given for x and y, as the box is 2-D" : "given for x, y and z, as the box is 3-D", why);
+        return param_refuse(key, given,
+                            dimensions == 2 ? "given for x and y, as the box is 2-D"
+                                            : "given for x, y and z, as the box is 3-D",
+                            why);
     }
     for (int axis = 0; axis < dimensions; axis++) {
         const json_t *const value = json_is_array(given) ? json_array_get(given, (size_t)axis) : given;
@@ -108,7 +113,8 @@ static bool resolve_extent(relax_spec *spec, failure *why)
     return true;
 }
 
-static bool read_probe(const relax_box *box, const json_t *given, size_t number, double point[AXES], failure *why)
+static bool read_probe(const relax_box *box, const json_t *given, size_t number, double point[AXES],
+                       failure *why)
 {
     if (!json_is_array(given)) {
         return param_refuse("probes", given, "a list of points, each a list such as [0.5, 0.25]", why);
@@ -148,8 +154,8 @@ static bool resolve_probes(relax_spec *spec, failure *why)
     }
     const size_t count = json_array_size(given);
     if (count > MOST_PROBES) {
-        return fail(why, FAIL_TOO_LARGE, "probes", "there may be at most %d probes; read solution.npy for more",
-                    MOST_PROBES);
+        return fail(why, FAIL_TOO_LARGE, "probes",
+                    "there may be at most %d probes; read solution.npy for more", MOST_PROBES);
     }
     spec->points = must_allocate(count * sizeof *spec->points);
     spec->point_count = (int)count;

@@ -69,11 +69,12 @@ static bool check_scale(const relax_spec *spec, failure *why)
         const double coupling = box_coupling(&spec->box, spec->box.shape, axis);
         const double conductance = coupling * spec->fields[FIELD_ALPHA].typical;
         if (fmax(coupling, conductance) > largest || fmin(coupling, conductance) < 1 / largest) {
-            return fail(why, FAIL_INVALID, "size",
-                        "along %c, 1/h^2 is %.3g and alpha/h^2 is %.3g; both must be from %g to %g, so choose "
-                        "other units%s",
-                        "xyz"[axis], coupling, conductance, 1 / largest, largest,
-                        spec->precision.value == RELAX_FP32 ? " or fp64" : "");
+            return fail(
+                why, FAIL_INVALID, "size",
+                "along %c, 1/h^2 is %.3g and alpha/h^2 is %.3g; both must be from %g to %g, so choose "
+                "other units%s",
+                "xyz"[axis], coupling, conductance, 1 / largest, largest,
+                spec->precision.value == RELAX_FP32 ? " or fp64" : "");
         }
     }
     return true;
@@ -103,7 +104,8 @@ static double jacobi_gap(const relax_spec *spec)
         diagonal += sweeps_ignore_it ? 0 : 2 * coupling;
         lowest += coupling * eigenvalue_of(fixed_walls / 2.0, cells);
         if (cells > 1) {
-            lowest_varying = fmin(lowest_varying, coupling * eigenvalue_of(walls[0] == WALL_PERIODIC ? 2 : 1, cells));
+            lowest_varying =
+                fmin(lowest_varying, coupling * eigenvalue_of(walls[0] == WALL_PERIODIC ? 2 : 1, cells));
         }
     }
     if (!box_has_dirichlet_wall(box)) {
@@ -122,14 +124,16 @@ static bool resolve_method(relax_spec *spec, failure *why)
     const double gap = jacobi_gap(spec);
     if (spec->omega.origin == ABSENT) {
         const double youngs_optimum = 2 / (1 + sqrt(gap * (2 - gap)));
-        spec->omega = (real_field){DEFAULTED, spec->method.value == RELAX_SOR ? fmin(youngs_optimum, MOST_OMEGA) : 1};
+        spec->omega =
+            (real_field){DEFAULTED, spec->method.value == RELAX_SOR ? fmin(youngs_optimum, MOST_OMEGA) : 1};
     }
     const double omega = spec->omega.value;
     if (omega == 2) {
         return fail(why, FAIL_INVALID, "omega", "omega must be below 2, at which no error decays");
     }
-    spec->decay_iterations = spec->method.value == RELAX_JACOBI ? 1 / (omega * gap)
-                                                                : fmax(1 / (2 - omega), (2 - omega) / (2 * omega * gap));
+    spec->decay_iterations = spec->method.value == RELAX_JACOBI
+                                 ? 1 / (omega * gap)
+                                 : fmax(1 / (2 - omega), (2 - omega) / (2 * omega * gap));
     return true;
 }
 

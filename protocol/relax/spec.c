@@ -30,7 +30,8 @@ static const param PARAMS[] = {
     {PARAM(relax_spec, alpha), .schema = FIELD, .fallback = "1", .summary = "a field above 0"},
     {PARAM(relax_spec, lambda), .schema = FIELD, .fallback = "0", .summary = "a field of at most 0"},
     {PARAM(relax_spec, exact), .schema = FIELD, .summary = "a field to measure the error against"},
-    {PARAM(relax_spec, boundary), .schema = "{\"type\": \"object\"}", .fallback = "{\"all\": {\"neumann\": 0}}",
+    {PARAM(relax_spec, boundary), .schema = "{\"type\": \"object\"}",
+     .fallback = "{\"all\": {\"neumann\": 0}}",
      .summary = "for left, right, bottom, top, back, front and all the rest: {dirichlet: g}, {neumann: g} or "
                 "periodic"},
     {PARAM(relax_spec, method), .choices = METHODS, .fallback = "\"multigrid\"",
@@ -42,8 +43,9 @@ static const param PARAMS[] = {
     {PARAM(relax_spec, every), .least = 1, .most = MOST_ITERATIONS,
      .summary = "with iterations, record the residual at 0, every multiple of this, and the last"},
     {PARAM(relax_spec, tolerance), .most = INT64_MAX,
-     .summary = "of the largest residual, relative to the first; with neither tolerance, 1e-8 or the rounding "
-                "floor"},
+     .summary =
+         "of the largest residual, relative to the first; with neither tolerance, 1e-8 or the rounding "
+         "floor"},
     {PARAM(relax_spec, absolute_tolerance), .most = INT64_MAX, .summary = "of the largest residual"},
     {PARAM(relax_spec, max_iterations), .most = MOST_ITERATIONS, .summary = "after which the job fails"},
     {PARAM(relax_spec, precision), .choices = PRECISIONS, .fallback = "\"fp64\"", .summary = "of the fields"},
@@ -60,8 +62,9 @@ static const output_kind OUTPUTS[] = {
     [RELAX_SOLUTION_PNG] = {"solution.png", "image/png", "a picture of u, or of its middle z slice; usual"},
     [RELAX_SOLUTION_NPY] = {"solution.npy", "application/octet-stream",
                             "u in the job's precision, [y, x] or [z, y, x]; usual up to 2^24 cells"},
-    [RELAX_RESIDUALS_CSV] = {"residuals.csv", "text/csv",
-                             "the largest residual at each record or test; usual with every, or without iterations"},
+    [RELAX_RESIDUALS_CSV] =
+        {"residuals.csv", "text/csv",
+         "the largest residual at each record or test; usual with every, or without iterations"},
     {0},
 };
 
@@ -155,7 +158,8 @@ static job_cost cost(const void *typed, output_set outputs)
     const double sweeps = iterations * (is_multigrid ? 30 : 1) * (relax_is_uniform(spec) ? 1 : 10);
     const double passes = 10 + records_of(spec); /* to set up, test and sum up */
     return (job_cost){
-        .memory_bytes = 0x1p21 + values_held(spec) * (double)relax_value_bytes(spec) + 32.0 * spec->point_count +
+        .memory_bytes = 0x1p21 + values_held(spec) * (double)relax_value_bytes(spec) +
+                        32.0 * spec->point_count +
                         (output_in(outputs, RELAX_SOLUTION_PNG) ? picture_bytes(spec) : 0),
         .seconds = {[BACKEND_CUDA] = sweeps * (5e-7 + cells / 5e11) + passes * (1e-5 + cells / 1e11),
                     [BACKEND_CPU] = (sweeps + 5 * passes) * (1e-7 + cells / 1e9)},
