@@ -44,7 +44,7 @@ void picture_fill_uniform_palette(picture_palette *palette)
                                         {-0.0041960863, -0.7034186147, 1.7076147010}};
     for (int shade = 0; shade < 256; shade++) {
         const double share = shade / 255.0;
-        const double lightness = 0.25 + 0.69 * share;
+        const double lightness = 0.25 + 0.67 * share;
         const double hue = (310 - 210 * share) * M_PI / 180;
         const double chroma =
             0.098 + 0.25 * (share - 0.42) * (share - 0.42); /* as much as sRGB has, in cyan */

@@ -4,9 +4,10 @@ add_library(support STATIC support/basics.c support/daemon.c support/process.c)
 target_link_libraries(support PUBLIC protocol PRIVATE PkgConfig::libcurl PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
-add_executable(gpusim-unit-tests support/engine.c
+add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
     unit/demes.c unit/formulas.c unit/http.c unit/life.c unit/npy.c unit/patterns.c unit/pi.c unit/population.c
-    unit/population_spec.c unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/yaml.c)
+    unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
+    unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/yaml.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng)
 
 add_executable(gpusim-faulty-worker faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
@@ -22,9 +23,9 @@ target_link_libraries(gpusim-bench PRIVATE support)
 
 if(with_cuda)
     target_sources(gpusim-faulty-worker PRIVATE faulty/kernel.cu)
-    target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/population.c)
+    target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/population.c bench/relax.c bench/relax_baselines.cu)
     target_compile_definitions(gpusim-bench PRIVATE GPUSIM_CUDA)
-    target_link_libraries(gpusim-bench PRIVATE CUDA::cudart_static)
+    target_link_libraries(gpusim-bench PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()
 
 foreach(suite unit e2e)

@@ -8,7 +8,7 @@
 #include "gpu/relax/method.h"
 #include "gpu/relax/program.h"
 
-/* With these, a cycle cuts the residual by a factor of 10 to 20. Sweeps in 3-D are fused in pairs. */
+/* With these, a cycle cuts the residual by a factor of 5 to 20. Sweeps in 3-D are fused in pairs. */
 static const double SMOOTHING_OMEGA = 1.25;
 static const int SWEEPS_IN_3D = 4;
 
@@ -22,14 +22,15 @@ typedef struct {
 typedef struct {
     rung rungs[MOST_LEVELS]; /* the finest one's solution is the problem's, which moves */
     int count;
-    int first_small; /* of the coarser ones */
+    int first_small;     /* of the coarser ones */
     task_program bottom; /* from that one down and up again */
     int sweeps;
 } multigrid;
 
 static relax_task restriction_below(const multigrid *self, int k, void *residual)
 {
-    return task_restrict(&self->rungs[k].level, self->rungs[k + 1].level.shape, self->rungs[k + 1].load, residual);
+    return task_restrict(&self->rungs[k].level, self->rungs[k + 1].level.shape, self->rungs[k + 1].load,
+                         residual);
 }
 
 static relax_task prolongation_onto(const multigrid *self, int k, void *to, void *solution)
@@ -49,14 +50,17 @@ static void write_bottom(multigrid *self, relax_problem *problem)
         if (k < last) {
             program_add(&self->bottom, prolongation_onto(self, k, here->solution, NULL));
         }
-        program_add(&self->bottom, task_red_black(&here->level, here->solution, here->load, k < last ? self->sweeps : 1, false));
+        program_add(&self->bottom, task_red_black(&here->level, here->solution, here->load,
+                                                  k < last ? self->sweeps : 1, false));
     }
     program_seal(&self->bottom, problem);
 }
 
 static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_tally *residual)
 {
-    problem_tally_into(problem, task_residual(&self->rungs[0].level, problem->spare, problem->solution, problem->load), residual);
+    problem_tally_into(problem,
+                       task_residual(&self->rungs[0].level, problem->spare, problem->solution, problem->load),
+                       residual);
     if (self->count > 1) {
         problem_run(problem, restriction_below(self, 0, problem->spare));
     }
@@ -79,7 +83,8 @@ static void create(void *state, relax_problem *problem)
     }
     for (int k = 0; k < self->count; k++) {
         /* A plain sweep solves the last level's one cell. */
-        level_prepare_sweeps(problem, &self->rungs[k].level, k < self->count - 1 ? SMOOTHING_OMEGA : 1, false);
+        level_prepare_sweeps(problem, &self->rungs[k].level, k < self->count - 1 ? SMOOTHING_OMEGA : 1,
+                             false);
     }
     write_bottom(self, problem);
     measure_and_restrict(self, problem, problem->tally);
@@ -113,7 +118,8 @@ static void correct_coarser(const multigrid *self, relax_problem *problem, int k
         problem->backend->run_fused(problem->run->stream, &pass);
         return;
     }
-    /* The finest level's spare is lent. Beginning there, an odd number of passes ends in the right array too. */
+    /* The finest level's spare is lent. Beginning there, an odd number of passes ends in the right array too.
+     */
     const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK);
     void *solution = here->solution;
     void *spare = problem->spare;
@@ -131,13 +137,15 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
         if (self->count > 1) {
             problem_run(problem, prolongation_onto(self, 0, problem->solution, problem->solution));
         }
-        sweep_red_black(problem, level, &problem->solution, &problem->spare, problem->load, (uint64_t)self->sweeps);
+        sweep_red_black(problem, level, &problem->solution, &problem->spare, problem->load,
+                        (uint64_t)self->sweeps);
         measure_and_restrict(self, problem, residual);
         return;
     }
     const int *const coarse_cells = self->rungs[1].level.shape.cells;
     const bool is_whole = coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
-    fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare, problem->solution);
+    fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare,
+                                      problem->solution);
     pass.tally = residual;
     problem->backend->run_fused(problem->run->stream, &pass);
     swap_arrays(&problem->solution, &problem->spare);
@@ -166,4 +174,5 @@ static void destroy(void *state)
     program_free(&((multigrid *)state)->bottom);
 }
 
-const solving_method MULTIGRID_METHOD = {sizeof(multigrid), .create = create, .advance = advance, .destroy = destroy};
+const solving_method MULTIGRID_METHOD = {sizeof(multigrid), .create = create, .advance = advance,
+                                         .destroy = destroy};

@@ -1,7 +1,7 @@
 #include "tests/bench/baselines.h"
 
-#include <cstdio>
-#include <cstdlib>
+#include "tests/bench/timing.cuh"
+
 #include <curand_kernel.h>
 #include <utility>
 #include <vector>
@@ -9,36 +9,7 @@
 namespace
 {
 
-constexpr int THREADS = 256;
-constexpr int STRIDING_BLOCKS = 1 << 15;
-
 using counter = unsigned long long;
-
-void check(cudaError_t status)
-{
-    if (status != cudaSuccess) {
-        fprintf(stderr, "a baseline failed: %s\n", cudaGetErrorString(status));
-        exit(EXIT_FAILURE);
-    }
-}
-
-template <typename Launch> double seconds_of(Launch launch)
-{
-    cudaEvent_t start;
-    cudaEvent_t stop;
-    float milliseconds = 0;
-    check(cudaEventCreate(&start));
-    check(cudaEventCreate(&stop));
-    check(cudaEventRecord(start));
-    launch();
-    check(cudaGetLastError());
-    check(cudaEventRecord(stop));
-    check(cudaEventSynchronize(stop));
-    check(cudaEventElapsedTime(&milliseconds, start, stop));
-    check(cudaEventDestroy(start));
-    check(cudaEventDestroy(stop));
-    return milliseconds / 1e3;
-}
 
 /* Times a launch that adds to a counter. */
 template <typename Launch> baseline count_with(Launch launch)
@@ -50,11 +21,6 @@ template <typename Launch> baseline count_with(Launch launch)
     check(cudaMemcpy(&result.answer, total, sizeof *total, cudaMemcpyDeviceToHost));
     check(cudaFree(total));
     return result;
-}
-
-__device__ uint64_t global_thread()
-{
-    return (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
 template <pi_precision PRECISION>

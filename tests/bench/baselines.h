@@ -31,6 +31,29 @@ baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generati
 /* A neutral deme from its equilibrium, with cuRAND, dropping lost mutations as it goes. Gives those left. */
 baseline baseline_launch_a_generation(int chromosomes, double births, int generations);
 
+/* The benchmark's right-hand side for `relax`, on cells of side 1. In 2-D, z is 0. */
+#define ROUGH_RHS_2D "sin(x*y/97+x)"
+#define ROUGH_RHS_3D "sin(x*y/97+x+z*z/7)"
+
+/* A square or a cube with Neumann walls. */
+typedef struct {
+    int dimensions;
+    int side;
+    bool is_fp32;
+} plain_box;
+
+typedef struct {
+    double seconds; /* NaN where the baseline cannot run */
+    double stddev;  /* of the solution */
+} field_baseline;
+
+/* Jacobi from 0 with that right-hand side, a thread a cell and a launch a sweep. */
+field_baseline baseline_launch_a_sweep(plain_box box, int sweeps);
+
+/* The exact solution by cuFFT, in fp64: of the periodic box, or of the Neumann one by way of its mirror
+ * images. */
+field_baseline baseline_fourier(plain_box box, bool is_mirrored);
+
 /* In bytes, by all programs. */
 double gpu_memory_used(void);
 

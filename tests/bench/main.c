@@ -13,7 +13,7 @@ static const struct {
 } PARTS[] = {
 #ifdef GPUSIM_CUDA
     {"life", bench_life_on_gpu, true, false},      {"pi", bench_pi_on_gpu, true, false},
-    {"population", bench_population, true, false},
+    {"population", bench_population, true, false}, {"relax", bench_relax, true, false},
 #endif
     {"daemon", bench_daemon, false, false},        {"cpu-life", bench_life_on_cpu, false, true},
     {"cpu-pi", bench_pi_on_cpu, false, true},
@@ -25,12 +25,14 @@ static int wrong;
 
 void report_row(row measured)
 {
-    const bool met =
-        measured.less_is_better ? measured.figure <= measured.floor : measured.figure >= measured.floor;
+    const bool met = measured.floor == 0 || (measured.less_is_better ? measured.figure <= measured.floor
+                                                                     : measured.figure >= measured.floor);
     const double lead = measured.less_is_better ? measured.rival_figure / measured.figure
                                                 : measured.figure / measured.rival_figure;
-    printf("%-40s %9.3g %-10s floor %8.3g %-6s %-5s", measured.work, measured.figure, measured.unit,
-           measured.floor, met ? "met" : "MISSED", measured.answer_is_right ? "right" : "WRONG");
+    const char *const verdict =
+        measured.floor == 0 ? "" : text_of("floor %8.3g %s", measured.floor, met ? "met" : "MISSED");
+    printf("%-40s %9.3g %-10s %-21s %-5s", measured.work, measured.figure, measured.unit, verdict,
+           measured.answer_is_right ? "right" : "WRONG");
     if (measured.rival != NULL) {
         printf(" %7.2fx %s, %.3g", lead, measured.rival, measured.rival_figure);
     }
@@ -54,6 +56,12 @@ json_t *best_run(const char *spec_members, int runs)
         }
     }
     return best;
+}
+
+double whole_milliseconds(const json_t *job)
+{
+    return number_at(job, "timings.setup_ms") + number_at(job, "timings.compute_ms") +
+           number_at(job, "timings.output_ms");
 }
 
 static void run_part(size_t part)

@@ -22,12 +22,6 @@ static const char TWO_DEMES[] =
     "{'name':'pop0','epochs':[{'start_size':10000,'end_time':1000},{'start_size':20000}]},"
     "{'name':'pop1','ancestors':['pop0'],'start_time':900,'epochs':[{'start_size':500,'end_size':50000}]}]}";
 
-static double milliseconds_of(const json_t *job)
-{
-    return number_at(job, "timings.setup_ms") + number_at(job, "timings.compute_ms") +
-           number_at(job, "timings.output_ms");
-}
-
 static bool agrees_with_cpu(const char *spec, const json_t *job)
 {
     return number_at(job, "work.count") > MOST_CHECKED_DRAWS ||
@@ -54,7 +48,7 @@ static void bench_speed_test(double sites, double go_fish_ms, double floor_ms)
     const json_t *const job = best_run(spec, RUNS);
     row measured = {text_of("GO Fish's speed test, %g sites", sites),
                     "ms",
-                    milliseconds_of(job),
+                    whole_milliseconds(job),
                     "GO Fish (quoted)",
                     go_fish_ms,
                     floor_ms,
@@ -77,7 +71,7 @@ static void bench_variant(const char *name, const char *size, const char *more)
 {
     const char *const spec = text_of("%s%s", speed_test(4e8, size), more);
     const json_t *const job = best_run(spec, RUNS);
-    report_row((row){text_of("4e8 sites, %s", name), "ms", milliseconds_of(job), .floor = 16,
+    report_row((row){text_of("4e8 sites, %s", name), "ms", whole_milliseconds(job), .floor = 16,
                      .less_is_better = true, .answer_is_right = agrees_with_cpu(spec, job)});
 }
 
@@ -88,7 +82,7 @@ void bench_population(void)
     bench_speed_test(2e9, 306, 35);
 
     const json_t *const job = best_run(TWO_DEMES, RUNS);
-    report_row((row){"GO Fish's two-deme example", "ms", milliseconds_of(job), "GO Fish (quoted)", 106, 35,
+    report_row((row){"GO Fish's two-deme example", "ms", whole_milliseconds(job), "GO Fish (quoted)", 106, 35,
                      true,
                      number_at(job, "work.count") <= MOST_CHECKED_DRAWS && agrees_with_cpu(TWO_DEMES, job)});
 

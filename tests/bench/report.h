@@ -9,7 +9,7 @@ typedef struct {
     double figure;
     const char *rival; /* the baseline's name, or NULL */
     double rival_figure;
-    double floor; /* in the same unit */
+    double floor; /* in the same unit; 0 for none */
     bool less_is_better;
     bool answer_is_right;
 } row;
@@ -19,10 +19,14 @@ void report_row(row measured);
 /* The run with the least `compute_ms` among a few of a spec, each with the device to itself. */
 json_t *best_run(const char *spec_members, int runs);
 
+/* Of setup, compute and output together. */
+double whole_milliseconds(const json_t *job);
+
 /* Each is a part of the benchmark. */
 void bench_pi_on_gpu(void);
 void bench_life_on_gpu(void);
 void bench_population(void);
+void bench_relax(void);
 void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
 void bench_daemon(void);

@@ -55,24 +55,34 @@ static json_t *run_on(backend type, const char *spec, int64_t most_steps)
                              .context = &most_steps};
     folder_remove(order.folder);
     failure why;
-    json_t *const outcome = kept_json(run_job(&benches[type].place, &order, &why));
-    cr_assert(why.code == FAIL_NONE, "%s: %s", spec, why.detail);
+    return kept_json(run_job(&benches[type].place, &order, &why));
+}
+
+static json_t *done(json_t *outcome, const char *spec)
+{
+    cr_assert(json_is_null(at(outcome, "error")), "%s: %s", spec, string_at(outcome, "error.detail"));
     return outcome;
 }
 
 json_t *engine_run(const char *spec, int64_t most_steps)
 {
-    return run_on(chosen, spec, most_steps);
+    return done(run_on(chosen, spec, most_steps), spec);
+}
+
+json_t *engine_try(const char *spec)
+{
+    return run_on(chosen, spec, 0);
 }
 
 json_t *engine_run_on_cpu(const char *spec)
 {
-    return run_on(BACKEND_CPU, spec, 0);
+    return done(run_on(BACKEND_CPU, spec, 0), spec);
 }
 
 void engine_give_file(const char *key, const char *path)
 {
-    inputs = kept_json(json_pack("{s:s}", key, path));
+    inputs = inputs != NULL ? inputs : kept_json(json_object());
+    json_object_set_new(inputs, key, json_string(path));
 }
 
 blob engine_file(const char *name)

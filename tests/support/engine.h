@@ -25,7 +25,10 @@ bool engine_is_gpu(void);
 /* The outcome of a job, which must end `done`. Each slice is asked for at most `most_steps`. */
 json_t *engine_run(const char *spec, int64_t most_steps);
 
-/* The same on the CPU, whichever device is open. */
+/* The outcome of a job, however it ends. */
+json_t *engine_try(const char *spec);
+
+/* engine_run on the CPU, whichever device is open. */
 json_t *engine_run_on_cpu(const char *spec);
 
 /* The path of what later specs name as an upload under this key. */

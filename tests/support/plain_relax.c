@@ -1,0 +1,178 @@
+#include "tests/support/plain_relax.h"
+
+#include "protocol/formula.h"
+#include "protocol/memory.h"
+#include "tests/support/basics.h"
+
+/* A cell's equation: residual = constant - own * u - the sum of weights * u at the neighbours. */
+typedef struct {
+    double constant;
+    double own;
+    double lagged; /* the part of `own` that comes through Neumann ghosts */
+    int neighbours[2 * AXES];
+    double weights[2 * AXES];
+    int colour;
+} equation;
+
+static int count_of(const plain_problem *problem)
+{
+    return problem->cells[0] * problem->cells[1] * problem->cells[2];
+}
+
+char *plain_relax_spec(const plain_problem *problem)
+{
+    static const char *const NAMES[AXES][2] = {{"left", "right"}, {"bottom", "top"}, {"back", "front"}};
+    const char *cells = "";
+    const char *size = "";
+    const char *walls = "'all':'periodic'";
+    for (int axis = 0; axis < problem->dimensions; axis++) {
+        cells = text_of("%s%s%d", cells, axis > 0 ? "," : "", problem->cells[axis]);
+        size = text_of("%s%s%.17g", size, axis > 0 ? "," : "", problem->size[axis]);
+        for (int side = 0; side < 2 && problem->walls[axis][0] != WALL_PERIODIC; side++) {
+            walls = text_of("%s,'%s':{'%s':'%s'}", walls, NAMES[axis][side],
+                            problem->walls[axis][side] == WALL_DIRICHLET ? "dirichlet" : "neumann",
+                            problem->wall_data);
+        }
+    }
+    return text_of(
+        "'kind':'relax','cells':[%s],'size':[%s],'origin':%.17g,'boundary':{%s},'rhs':'%s','initial':'%s',"
+        "'alpha':'%s','lambda':'%s'",
+        cells, size, problem->origin, walls, problem->rhs, problem->initial, problem->alpha, problem->lambda);
+}
+
+static formula compiled(const char *text)
+{
+    formula program;
+    failure why;
+    if (!formula_compile(text, (const char *const[]){"x", "y", "z", NULL}, &program, &why)) {
+        give_up("%s", why.detail);
+    }
+    kept(program.steps);
+    return program;
+}
+
+static void locate(const plain_problem *problem, int index, int at[AXES], double centre[AXES])
+{
+    for (int axis = 0; axis < AXES; axis++) {
+        at[axis] = index % problem->cells[axis];
+        index /= problem->cells[axis];
+        centre[axis] = problem->origin + (at[axis] + 0.5) * (problem->size[axis] / problem->cells[axis]);
+    }
+}
+
+static void add_face(const plain_problem *problem, const formula *alpha, const formula *data, int index,
+                     int face, equation *sum)
+{
+    const int axis = face / 2;
+    const int side = face % 2;
+    const int cells = problem->cells[axis];
+    const int strides[AXES] = {1, problem->cells[0], problem->cells[0] * problem->cells[1]};
+    const double h = problem->size[axis] / cells;
+    const wall_type wall = problem->walls[axis][side];
+    int at[AXES];
+    double point[AXES];
+    locate(problem, index, at, point);
+    point[axis] = problem->origin + (wall == WALL_PERIODIC ? (at[axis] + side) % cells : at[axis] + side) * h;
+
+    const double weight = formula_evaluate(alpha, point) / (h * h);
+    const int next = at[axis] + 2 * side - 1;
+    if ((next >= 0 && next < cells) || (wall == WALL_PERIODIC && cells > 1)) {
+        sum->own -= weight;
+        sum->neighbours[face] = index + (wrap(next, cells) - at[axis]) * strides[axis];
+        sum->weights[face] = weight;
+    } else if (wall == WALL_DIRICHLET) {
+        sum->own -= 2 * weight;
+        sum->constant -= 2 * weight * formula_evaluate(data, point);
+    } else {
+        sum->lagged -= weight;
+        sum->constant -= wall == WALL_NEUMANN ? weight * h * formula_evaluate(data, point) : 0;
+    }
+}
+
+static equation *equations_of(const plain_problem *problem)
+{
+    const formula rhs = compiled(problem->rhs);
+    const formula alpha = compiled(problem->alpha);
+    const formula lambda = compiled(problem->lambda);
+    const formula data = compiled(problem->wall_data);
+    equation *const all = kept(must_allocate((size_t)count_of(problem) * sizeof *all));
+    for (int index = 0; index < count_of(problem); index++) {
+        int at[AXES];
+        double centre[AXES];
+        locate(problem, index, at, centre);
+        all[index] =
+            (equation){.constant = formula_evaluate(&rhs, centre), .own = formula_evaluate(&lambda, centre)};
+        for (int face = 0; face < 2 * problem->dimensions; face++) {
+            add_face(problem, &alpha, &data, index, face, &all[index]);
+        }
+        for (int axis = 0; axis < problem->dimensions; axis++) {
+            const bool ends_odd_ring = problem->walls[axis][0] == WALL_PERIODIC &&
+                                       at[axis] == problem->cells[axis] - 1 && at[axis] > 0 &&
+                                       at[axis] % 2 == 0;
+            all[index].colour ^= at[axis] % 2 + 2 * ends_odd_ring;
+        }
+    }
+    return all;
+}
+
+static double residual_of_cell(const equation *cell, const double *u, int index)
+{
+    double residual = cell->constant - cell->own * u[index];
+    for (int face = 0; face < 2 * AXES; face++) {
+        residual -= cell->weights[face] * u[cell->neighbours[face]];
+    }
+    return residual;
+}
+
+double *plain_relax_initial(const plain_problem *problem)
+{
+    const formula initial = compiled(problem->initial);
+    double *const u = kept(must_allocate((size_t)count_of(problem) * sizeof *u));
+    for (int index = 0; index < count_of(problem); index++) {
+        int at[AXES];
+        double centre[AXES];
+        locate(problem, index, at, centre);
+        u[index] = formula_evaluate(&initial, centre);
+    }
+    return u;
+}
+
+void plain_relax_jacobi(const plain_problem *problem, double *u, double omega, int sweeps)
+{
+    const equation *const all = equations_of(problem);
+    const size_t bytes = (size_t)count_of(problem) * sizeof *u;
+    double *const old = kept(must_allocate(bytes));
+    for (int sweep = 0; sweep < sweeps; sweep++) {
+        memcpy(old, u, bytes);
+        for (int index = 0; index < count_of(problem); index++) {
+            u[index] +=
+                omega * residual_of_cell(&all[index], old, index) / (all[index].own + all[index].lagged);
+        }
+    }
+}
+
+void plain_relax_sor(const plain_problem *problem, double *u, double omega, int sweeps)
+{
+    const equation *const all = equations_of(problem);
+    for (int phase = 0; phase < 4 * sweeps; phase++) {
+        for (int index = 0; index < count_of(problem); index++) {
+            if (all[index].colour == phase % 4 && all[index].own != 0) {
+                u[index] += omega * residual_of_cell(&all[index], u, index) / all[index].own;
+            }
+        }
+    }
+}
+
+double plain_relax_residual(const plain_problem *problem, const double *u)
+{
+    const equation *const all = equations_of(problem);
+    double largest = 0;
+    for (int index = 0; index < count_of(problem); index++) {
+        const double residual = fabs(residual_of_cell(&all[index], u, index));
+        largest = residual <= largest ? largest : residual;
+        if (isnan(residual)) {
+            return NAN;
+        }
+    }
+    return largest;
+}

@@ -1,0 +1,151 @@
+/* Seeded random problems, against the plain reference and between the back ends. */
+#include "tests/support/plain_relax.h"
+#include "tests/unit/relax.h"
+
+/* Rough, and made of operations that are the same on every device. */
+#define ROUGH "(1637.3*x*x+9173.1*y*(x+0.3)-floor(1637.3*x*x+9173.1*y*(x+0.3)))"
+
+static plain_problem random_problem(int dimensions, const int most[AXES], bool is_uniform)
+{
+    const bool is_flat = dimensions == 2;
+    plain_problem problem = {
+        dimensions,
+        .cells = {1, 1, 1},
+        .size = {1, 1, 1},
+        .origin = -0.25,
+        .wall_data = is_flat ? "1+x-2*y*x" : "1+x-2*y*z",
+        .rhs = is_flat ? "90*" ROUGH "-40" : "90*" ROUGH "*(1+z)-40",
+        .initial = is_flat ? ROUGH "+y" : ROUGH "*z+y",
+        .alpha = is_uniform || random_between(0, 3) == 0 ? "1.5" : "1+9*x*x+y*y",
+        .lambda = random_between(0, 1) ? "0" : "-7",
+    };
+    problem.lambda = !is_uniform && random_between(0, 1) ? "-30*y*y" : problem.lambda;
+    for (int axis = 0; axis < dimensions; axis++) {
+        problem.cells[axis] =
+            (int)(random_between(0, 2) ? random_between(1, most[axis]) : random_size(most[axis]));
+        problem.size[axis] =
+            problem.cells[axis] * (double)random_between(4, random_between(0, 3) ? 5 : 40) / 256;
+        problem.walls[axis][0] = (wall_type)random_between(WALL_NEUMANN, WALL_PERIODIC);
+        problem.walls[axis][1] =
+            problem.walls[axis][0] == WALL_PERIODIC ? WALL_PERIODIC : (wall_type)random_between(0, 1);
+    }
+    return problem;
+}
+
+static plain_problem small_problem(int round)
+{
+    const bool is_uniform = round % 3 != 0;
+    return round % 2 ? random_problem(2, (int[]){150, 90, 1}, is_uniform)
+                     : random_problem(3, (int[]){70, 30, 12}, is_uniform);
+}
+
+static void assert_field(const plain_problem *problem, const double *expected, const char *spec)
+{
+    const double *const actual = solution();
+    for (int i = 0; i < problem->cells[0] * problem->cells[1] * problem->cells[2]; i++) {
+        cr_assert(fabs(actual[i] - expected[i]) <= 1e-11 * (1 + fabs(expected[i])),
+                  "cell %d is %.17g, not %.17g, in %s", i, actual[i], expected[i], spec);
+    }
+}
+
+static void compare_with_plain(const char *method, double omega, int round,
+                               void (*sweep)(const plain_problem *, double *, double, int))
+{
+    const plain_problem problem = small_problem(round);
+    const int sweeps = (int)random_between(0, 30);
+    const char *const spec = text_of("{%s,'method':'%s','omega':%g,'iterations':%d,'files':['solution.npy']}",
+                                     plain_relax_spec(&problem), method, omega, sweeps);
+    const json_t *const outcome = engine_run(spec, 20);
+    double *const expected = plain_relax_initial(&problem);
+    sweep(&problem, expected, omega, sweeps);
+    assert_field(&problem, expected, spec);
+    const double residual = plain_relax_residual(&problem, expected);
+    assert_near(number_at(outcome, "result.residual"), residual, 1e-7 * (1 + residual));
+    assert_count(integer_at(outcome, "work.count"),
+                 sweeps * problem.cells[0] * problem.cells[1] * problem.cells[2]);
+}
+
+DEVICE_TEST(relax_sweeps, unconverged_jacobi_matches_the_plain_reference)
+{
+    for (int round = 0; round < 40; round++) {
+        compare_with_plain("jacobi", round % 4 ? 1 : 0.8, round, plain_relax_jacobi);
+    }
+}
+
+DEVICE_TEST(relax_sweeps, unconverged_sor_matches_the_plain_reference)
+{
+    for (int round = 0; round < 40; round++) {
+        compare_with_plain("sor", round % 4 ? 1.7 : 1, round, plain_relax_sor);
+    }
+}
+
+DEVICE_TEST(relax_sweeps, multigrid_solves_the_plain_equations_for_any_size_and_walls)
+{
+    for (int round = 0; round < 40; round++) {
+        plain_problem problem = small_problem(round);
+        const char *const spec = text_of("{%s,'files':['solution.npy']}", plain_relax_spec(&problem));
+        const json_t *const result = at(engine_run(spec, 3), "result");
+        cr_assert_leq(integer_at(result, "iterations"), 20, "%s", spec);
+        if (json_object_get(result, "mean_removed") != NULL) {
+            problem.rhs = text_of("%s-(%.17g)", problem.rhs, number_at(result, "mean_removed"));
+        }
+        const double first = plain_relax_residual(&problem, plain_relax_initial(&problem));
+        const double left = plain_relax_residual(&problem, solution());
+        cr_assert(left <= 1e-8 * first + 1e-9, "%g of %g is left in %s", left, first, spec);
+    }
+}
+
+/* On a GPU these are wide and tall enough for blocks that touch no edge, and for several levels of them. */
+static plain_problem large_problem(int round)
+{
+    const int scale = engine_is_gpu() ? 8 : 1;
+    return round % 3 ? random_problem(2, (int[]){250 * scale, 60 * scale, 1}, true)
+                     : random_problem(3, (int[]){20 + 35 * scale, 20 + 9 * scale, 10 + 5 * scale}, true);
+}
+
+DEVICE_TEST(relax_sweeps, neither_slices_nor_fused_passes_change_a_bit)
+{
+    static const char *const METHODS[] = {"jacobi", "sor", "multigrid", "multigrid"};
+    for (int round = 0; round < (engine_is_gpu() ? 240 : 24); round++) {
+        const plain_problem problem = large_problem(round);
+        const char *const spec =
+            text_of("{%s,'method':'%s','precision':'fp%d','iterations':%d,'every':%d,'files':['solution.npy',"
+                    "'residuals.csv']}",
+                    plain_relax_spec(&problem), METHODS[round % 4], random_between(0, 1) ? 32 : 64,
+                    (int)random_between(1, round % 4 < 2 ? 50 : 3), (int)random_size(60));
+        engine_run_on_cpu(spec);
+        const double *const expected = solution();
+        const char *const residuals = engine_file("residuals.csv").bytes;
+        engine_run(spec, 40);
+        const double *const actual = solution();
+        int i = 0;
+        const int count = problem.cells[0] * problem.cells[1] * problem.cells[2];
+        while (i < count && actual[i] == expected[i]) {
+            i++;
+        }
+        cr_assert(i == count, "cell %d is %.17g, not %.17g, in %s", i, actual[i], expected[i], spec);
+        cr_assert_str_eq(engine_file("residuals.csv").bytes, residuals, "%s", spec);
+    }
+}
+
+DEVICE_TEST(relax_sweeps, where_a_run_stops_does_not_depend_on_its_slices)
+{
+    static const char *const CASES[] = {"'cells':24,'method':'jacobi'", "'cells':[90,70],'method':'sor'",
+                                        "'cells':[90,70],'alpha':'if(sin(31*x)*sin(29*y)>0.3,1e6,1)'"};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const char *const spec = text_of("{'kind':'relax','rhs':1," COLD_WALLS ",%s}", CASES[i]);
+        const json_t *const whole = at(engine_run(spec, 0), "result");
+        const char *const residuals = engine_file("residuals.csv").bytes;
+        assert_same_json(at(engine_run(spec, 7), "result"), whole);
+        assert_text(engine_file("residuals.csv").bytes, residuals);
+    }
+}
+
+DEVICE_TEST(relax_sweeps, basilisks_test_gives_its_reference_line)
+{
+    const json_t *const result =
+        solve("'cells':64,'size':'2*pi','rhs':'cos(x)*cos(y)','method':'jacobi','iterations':4000");
+    assert_near(number_at(result, "min"), -0.499197, 5e-7);
+    assert_near(number_at(result, "max"), 0.499197, 5e-7);
+    cr_assert(json_is_null(at(result, "converged")));
+}
