@@ -56,16 +56,18 @@ static void write_v_cycle(conjugate *self, relax_problem *problem)
 {
     const int last = self->count - 1;
     for (int k = 0; k <= last; k++) {
-        program_add(&self->v_cycle, task_combine(self->levels[k].shape, self->corrections[k], 0, NULL, 0, NULL, 0));
+        program_add(&self->v_cycle,
+                    task_combine(self->levels[k].shape, self->corrections[k], 0, NULL, 0, NULL, 0));
         program_add(&self->v_cycle, smoothing(self, k, false));
         if (k < last) {
-            program_add(&self->v_cycle, task_aggregate(&self->levels[k], self->levels[k + 1].shape, self->residuals[k + 1],
-                                                       self->corrections[k], self->residuals[k]));
+            program_add(&self->v_cycle,
+                        task_aggregate(&self->levels[k], self->levels[k + 1].shape, self->residuals[k + 1],
+                                       self->corrections[k], self->residuals[k]));
         }
     }
     for (int k = last - 1; k >= 0; k--) {
-        program_add(&self->v_cycle, task_spread(&self->levels[k], self->levels[k + 1].shape, self->corrections[k],
-                                                self->corrections[k + 1]));
+        program_add(&self->v_cycle, task_spread(&self->levels[k], self->levels[k + 1].shape,
+                                                self->corrections[k], self->corrections[k + 1]));
         program_add(&self->v_cycle, smoothing(self, k, true));
     }
     program_seal(&self->v_cycle, problem);
@@ -76,7 +78,8 @@ static void update_residual(conjugate *self, relax_problem *problem, relax_tally
 {
     void *const residual = self->residuals[0];
     const relax_shape shape = problem->level.shape;
-    problem_tally_into(problem, task_residual(&problem->level, residual, problem->solution, problem->load), on_device);
+    problem_tally_into(problem, task_residual(&problem->level, residual, problem->solution, problem->load),
+                       on_device);
     self->left = problem_read_tally(problem, on_device);
     if (problem_is_singular(problem)) {
         /* No step can change its mean, and one that tried would have no end. */
@@ -85,7 +88,7 @@ static void update_residual(conjugate *self, relax_problem *problem, relax_tally
     }
 }
 
-static void create(void *state, relax_problem *problem)
+static void create(void *state, relax_problem *problem, relax_tally *residual)
 {
     conjugate *const self = state;
     self->levels[self->count++] = problem->level;
@@ -94,13 +97,14 @@ static void create(void *state, relax_problem *problem)
     }
     for (int k = 0; k < self->count; k++) {
         level_prepare_sweeps(problem, &self->levels[k], k < self->count - 1 ? SMOOTHING_OMEGA : 1, false);
-        self->corrections[k] = k > 0 ? problem_allocate_array(problem, self->levels[k].shape) : problem->spare;
+        self->corrections[k] =
+            k > 0 ? problem_allocate_array(problem, self->levels[k].shape) : problem->spare;
         self->residuals[k] = problem_allocate_array(problem, self->levels[k].shape);
     }
     self->direction = problem_allocate_array(problem, problem->level.shape);
     self->response = problem_allocate_array(problem, problem->level.shape);
     write_v_cycle(self, problem);
-    update_residual(self, problem, problem->tally);
+    update_residual(self, problem, residual != NULL ? residual : problem->tally);
 }
 
 static void precondition(const conjugate *self, relax_problem *problem)
@@ -134,7 +138,8 @@ static double take_step(conjugate *self, relax_problem *problem)
     self->curvature = problem_tally(problem, responding).sums[SUM_OF_RESIDUALS_TIMES_U];
     const double slope = dot(problem, self->direction, self->residuals[0]);
     const double length = self->curvature > 0 ? -slope / self->curvature : 0;
-    problem_run(problem, task_combine(shape, problem->solution, 1, problem->solution, length, self->direction, 0));
+    problem_run(problem,
+                task_combine(shape, problem->solution, 1, problem->solution, length, self->direction, 0));
     return -slope * length;
 }
 
@@ -143,7 +148,8 @@ static void watch_progress(conjugate *self, relax_problem *problem, double gain)
     double *const earlier = &self->gains[self->cycles % WATCHED_CYCLES];
     const bool is_slow = self->cycles++ >= WATCHED_CYCLES && gain > SLOW_GAIN * *earlier;
     *earlier = gain;
-    const double rounding = NEAR_ROUNDING * problem_epsilon(problem) * self->left.peaks[LARGEST_DIAGONAL_TERM];
+    const double rounding =
+        NEAR_ROUNDING * problem_epsilon(problem) * self->left.peaks[LARGEST_DIAGONAL_TERM];
     if (!is_slow || self->has_tried_direct || self->left.peaks[LARGEST_RESIDUAL] <= rounding) {
         return;
     }
@@ -172,4 +178,5 @@ static void destroy(void *state)
     direct_free(self->direct);
 }
 
-const solving_method CONJUGATE_METHOD = {sizeof(conjugate), .create = create, .advance = advance, .destroy = destroy};
+const solving_method CONJUGATE_METHOD = {sizeof(conjugate), .create = create, .advance = advance,
+                                         .destroy = destroy};

@@ -89,7 +89,8 @@ __device__ relax_tally block_total(relax_tally own)
 
 /* `parts` has a tally for each block, if the operation makes any. */
 template <task_operation OPERATION, bool TALLIES>
-__global__ __launch_bounds__(BLOCK_THREADS) void run_phase(relax_task task, int phase, coverage cover, relax_tally *parts)
+__global__ __launch_bounds__(BLOCK_THREADS) void run_phase(relax_task task, int phase, coverage cover,
+                                                           relax_tally *parts)
 {
     relax_tally tally = tally_of_nothing();
     perform_share<OPERATION>(task, phase, cover, &tally);
@@ -101,7 +102,8 @@ __global__ __launch_bounds__(BLOCK_THREADS) void run_phase(relax_task task, int 
     }
 }
 
-__global__ __launch_bounds__(BLOCK_THREADS) void add_parts(const relax_tally *parts, unsigned count, relax_tally *total)
+__global__ __launch_bounds__(BLOCK_THREADS) void add_parts(const relax_tally *parts, unsigned count,
+                                                           relax_tally *total)
 {
     relax_tally tally = tally_of_nothing();
     for (unsigned part = threadIdx.x; part < count; part += BLOCK_THREADS) {
@@ -122,7 +124,8 @@ template <task_operation OPERATION> __device__ void perform_all_phases(const rel
     }
 }
 
-template <task_operation OPERATION> __global__ __launch_bounds__(1 << LONE_BLOCK_BITS) void run_alone(relax_task task)
+template <task_operation OPERATION>
+__global__ __launch_bounds__(1 << LONE_BLOCK_BITS) void run_alone(relax_task task)
 {
     perform_all_phases<OPERATION>(task);
 }
@@ -131,7 +134,8 @@ template <task_operation OPERATION> __global__ __launch_bounds__(1 << LONE_BLOCK
 __global__ __launch_bounds__(1 << LONE_BLOCK_BITS) void run_in_turn(const relax_task *listed, int count)
 {
     __shared__ relax_task tasks[MOST_TASKS_TOGETHER];
-    for (size_t word = threadIdx.x; word < count * sizeof(relax_task) / sizeof(uint64_t); word += blockDim.x) {
+    for (size_t word = threadIdx.x; word < count * sizeof(relax_task) / sizeof(uint64_t);
+         word += blockDim.x) {
         reinterpret_cast<uint64_t *>(tasks)[word] = reinterpret_cast<const uint64_t *>(listed)[word];
     }
     __syncthreads();
@@ -149,15 +153,18 @@ __global__ __launch_bounds__(1 << LONE_BLOCK_BITS) void run_in_turn(const relax_
     }
 }
 
-template <task_operation OPERATION, bool TALLIES> void launch_phases(device_stream *stream, const relax_task *task)
+template <task_operation OPERATION, bool TALLIES>
+void launch_phases(device_stream *stream, const relax_task *task)
 {
     dim3 grid;
     const coverage cover = cover_with_blocks(task->range, &grid);
     for (int phase = 0; phase < task->phases; phase++) {
-        run_phase<OPERATION, TALLIES><<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, cover, task->tally_parts);
+        run_phase<OPERATION, TALLIES>
+            <<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, cover, task->tally_parts);
     }
     if (TALLIES) {
-        add_parts<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->tally_parts, grid.x * grid.y * grid.z, task->tally);
+        add_parts<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->tally_parts, grid.x * grid.y * grid.z,
+                                                         task->tally);
     }
 }
 
@@ -171,20 +178,21 @@ void run(device_stream *stream, const relax_task *task)
     if (task->operation == TASK_JACOBI && IN_PRECISION(chip_holds)(&task->level)) {
         IN_PRECISION(chip_run)(stream, task);
     } else if (task->phases > 1 && is_small(task->range)) {
-        const auto kernel = task->operation == TASK_JACOBI ? run_alone<TASK_JACOBI> : run_alone<TASK_RED_BLACK>;
+        const auto kernel =
+            task->operation == TASK_JACOBI ? run_alone<TASK_JACOBI> : run_alone<TASK_RED_BLACK>;
         kernel<<<1, 1 << LONE_BLOCK_BITS, 0, stream->cuda>>>(*task);
     } else {
         switch (task->operation) {
-#define X(operation, name)                               \
-    case operation:                                      \
-        launch_phases<operation, false>(stream, task);   \
+#define X(operation, name)                             \
+    case operation:                                    \
+        launch_phases<operation, false>(stream, task); \
         break;
             CYCLE_OPERATIONS(X)
             OTHER_OPERATIONS(X)
 #undef X
-#define X(operation, name)                               \
-    case operation:                                      \
-        launch_phases<operation, true>(stream, task);    \
+#define X(operation, name)                            \
+    case operation:                                   \
+        launch_phases<operation, true>(stream, task); \
         break;
             TALLY_OPERATIONS(X)
 #undef X
@@ -199,11 +207,13 @@ void run_together(device_stream *stream, const relax_task *tasks, int count)
     check_launch(stream);
 }
 
-/* The stacks are in shared memory: for local ones, the driver would keep the deepest's room in every thread. */
+/* The stacks are in shared memory: for local ones, the driver would keep the deepest's room in every thread.
+ */
 __global__ void evaluate(relax_filling filling, int stack_pitch)
 {
     extern __shared__ double stacks[];
-    for (int64_t place = filling.first + thread_index(); place < filling.first + filling.count; place += thread_count()) {
+    for (int64_t place = filling.first + thread_index(); place < filling.first + filling.count;
+         place += thread_count()) {
         const relax_cell cell = shape_cell_at(filling.shape, place, false);
         const double value = filling_value(&filling, cell, stacks + threadIdx.x * stack_pitch);
         if (!filling_accepts(&filling, value)) {
@@ -227,11 +237,11 @@ void fill(device_stream *stream, const relax_filling *filling)
 int fused_sweeps(const relax_level *level, fusion type)
 {
     const bool is_jacobi = type == FUSED_JACOBI;
-    if (level->weights.by_place == nullptr || level->shape.cells[0] < LEAST_ALIGNED_ROW || is_small(level->shape) ||
-        (is_jacobi ? IN_PRECISION(chip_holds)(level) : level_colours(level) > 2)) {
+    if (level->weights.by_place == nullptr || level->shape.cells[0] < LEAST_ALIGNED_ROW ||
+        is_small(level->shape) || (is_jacobi ? IN_PRECISION(chip_holds)(level) : level_colours(level) > 2)) {
         return 0;
     }
-    return level_is_flat(level) ? IN_PRECISION(strips_sweeps)(type) : IN_PRECISION(slabs_sweeps)(type);
+    return level_is_flat(level) ? IN_PRECISION(strips_sweeps)(type) : IN_PRECISION(slabs_sweeps)(level, type);
 }
 
 void run_fused(device_stream *stream, const fused_pass *pass)

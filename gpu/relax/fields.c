@@ -3,7 +3,8 @@
 #include "gpu/relax/levels.h"
 
 /* Steps of a formula in one launch, or for each core: some milliseconds' worth. */
-static const int64_t STEPS_AT_A_TIME[DEVICE_BACKENDS] = {[BACKEND_CUDA] = INT64_C(1) << 24, [BACKEND_CPU] = 1 << 22};
+static const int64_t STEPS_AT_A_TIME[DEVICE_BACKENDS] = {
+    [BACKEND_CUDA] = INT64_C(1) << 24, [BACKEND_CPU] = 1 << 22};
 
 /* The mean of the load is taken for rounding below this share of its root mean square, or 32 epsilon. */
 static const double FORMULA_ROUNDING = 1e-12;
@@ -22,11 +23,12 @@ static bool refuse_formula(const relax_field *field, relax_filling filling, int6
     filling_position(&filling, cell, position);
     phrase where;
     if (filling.box.dimensions == 2) {
-        snprintf(where.text, sizeof where.text, " at [y, x] = [%d, %d], where x = %g and y = %g", cell.at[1], cell.at[0],
-                 position[0], position[1]);
+        snprintf(where.text, sizeof where.text, " at [y, x] = [%d, %d], where x = %g and y = %g", cell.at[1],
+                 cell.at[0], position[0], position[1]);
     } else {
-        snprintf(where.text, sizeof where.text, " at [z, y, x] = [%d, %d, %d], where x = %g, y = %g and z = %g",
-                 cell.at[2], cell.at[1], cell.at[0], position[0], position[1], position[2]);
+        snprintf(where.text, sizeof where.text,
+                 " at [z, y, x] = [%d, %d, %d], where x = %g, y = %g and z = %g", cell.at[2], cell.at[1],
+                 cell.at[0], position[0], position[1], position[2]);
     }
     return field_refuse_value(field, formula_evaluate(&field->program, position), where.text, why);
 }
@@ -34,13 +36,15 @@ static bool refuse_formula(const relax_field *field, relax_filling filling, int6
 static bool fill_in_bands(relax_problem *problem, const relax_field *field, relax_filling filling)
 {
     job_run *const run = problem->run;
-    const int64_t band = divide_up(STEPS_AT_A_TIME[run->stream->owner->type] * run->stream->processors, filling.step_count);
+    const int64_t band =
+        divide_up(STEPS_AT_A_TIME[run->stream->owner->type] * run->stream->processors, filling.step_count);
     const int64_t places = shape_cells(filling.shape);
     for (; filling.first < places; filling.first += band) {
         filling.count = lesser(band, places - filling.first);
         problem->backend->fill(run->stream, &filling);
         uint64_t first_bad = 0;
-        if (!device_read(run->stream, &first_bad, filling.first_bad, sizeof first_bad) || !run_keep_going(run)) {
+        if (!device_read(run->stream, &first_bad, filling.first_bad, sizeof first_bad) ||
+            !run_keep_going(run)) {
             return false;
         }
         if (first_bad != UINT64_MAX) {
@@ -54,7 +58,8 @@ static bool load_formula(relax_problem *problem, const relax_field *field, layou
 {
     device_stream *const stream = problem->run->stream;
     const formula *const program = &field->program;
-    formula_step *const steps = device_copy_of(stream, program->steps, (size_t)program->count * sizeof *steps);
+    formula_step *const steps =
+        device_copy_of(stream, program->steps, (size_t)program->count * sizeof *steps);
     relax_filling filling = {
         .steps = steps,
         .step_count = program->count,
@@ -86,8 +91,10 @@ typedef struct {
 static void load_part(void *context, const field_part *part)
 {
     const array_loader *const self = context;
-    device_write(self->problem->run->stream, self->staging, part->values, (size_t)part->count * sizeof(double));
-    problem_run(self->problem, task_unpack(self->shape, self->to, self->staging, part->first, part->count, part->fortran_order));
+    device_write(self->problem->run->stream, self->staging, part->values,
+                 (size_t)part->count * sizeof(double));
+    problem_run(self->problem, task_unpack(self->shape, self->to, self->staging, part->first, part->count,
+                                           part->fortran_order));
 }
 
 static bool load_file(relax_problem *problem, const relax_field *field, layout array, void *to)
@@ -95,8 +102,9 @@ static bool load_file(relax_problem *problem, const relax_field *field, layout a
     job_run *const run = problem->run;
     const size_t staged = (size_t)lesser(shape_cells(array.shape), FIELD_PART_VALUES);
     array_loader loader = {problem, array.shape, to, device_allocate(run->stream, staged * sizeof(double))};
-    const bool loaded = loader.staging != NULL && field_visit(field, run->inputs, &problem->spec->box, array.across,
-                                                              (field_visitor){load_part, &loader}, &run->why);
+    const bool loaded =
+        loader.staging != NULL && field_visit(field, run->inputs, &problem->spec->box, array.across,
+                                              (field_visitor){load_part, &loader}, &run->why);
     device_release(run->stream, loader.staging);
     return loaded;
 }
@@ -117,12 +125,23 @@ static bool load(relax_problem *problem, const relax_field *field, layout array,
         problem_run(problem, task_combine(array.shape, to, 0, NULL, 0, NULL, field->typical));
         return check_uniform(problem, field);
     }
-    return field->form == FIELD_ARRAY ? load_file(problem, field, array, to) : load_formula(problem, field, array, to);
+    return field->form == FIELD_ARRAY ? load_file(problem, field, array, to)
+                                      : load_formula(problem, field, array, to);
 }
 
 bool fields_load_cells(relax_problem *problem, const relax_field *field, void *to)
 {
     return load(problem, field, (layout){problem->spec->box.shape, .across = NO_AXIS}, to);
+}
+
+static bool is_zero(const relax_field *field)
+{
+    return field->form == FIELD_ABSENT || (field->form == FIELD_NUMBER && field->typical == 0);
+}
+
+static bool load_into_zeros(relax_problem *problem, int id, void *to)
+{
+    return is_zero(&problem->spec->fields[id]) || fields_load_cells(problem, &problem->spec->fields[id], to);
 }
 
 static bool load_alpha(relax_problem *problem)
@@ -171,7 +190,7 @@ static bool load_wall(relax_problem *problem, int axis, int side)
     const relax_field *const data = &spec->walls.walls[boundary_wall(&spec->walls, axis, side)].data;
     const int cells = spec->box.shape.cells[axis];
     problem->walls.spacing[axis] = spec->box.size[axis] / cells;
-    if (data->form == FIELD_ABSENT || (data->form == FIELD_NUMBER && data->typical == 0)) {
+    if (is_zero(data)) {
         return true;
     }
     const layout wall = {shape_of_wall(spec->box.shape, axis), axis, side * cells};
@@ -198,7 +217,8 @@ static void make_compatible(relax_problem *problem, double squares)
 
     const relax_tally left = summarise_load(problem);
     problem->largest_load = summary_magnitude(left);
-    const double usual = sqrt(fmax(squares, left.sums[SUM_OF_SQUARES]) / (double)shape_cells(problem->level.shape));
+    const double usual =
+        sqrt(fmax(squares, left.sums[SUM_OF_SQUARES]) / (double)shape_cells(problem->level.shape));
     if (fabs(problem->mean_removed) > usual * fmax(FORMULA_ROUNDING, 32 * problem_epsilon(problem))) {
         run_warn(problem->run, "incompatible",
                  "with no Dirichlet wall and lambda 0, rhs must balance the inflow through the walls; %g was "
@@ -214,9 +234,10 @@ bool fields_load_all(relax_problem *problem)
     problem->level = level_of(spec, spec->box.shape);
 
     /* `exact` is loaded again at the end, but a fault in it should not wait until then. */
-    if (!fields_load_cells(problem, &spec->fields[FIELD_RHS], problem->load) ||
-        !fields_load_cells(problem, &spec->fields[FIELD_INITIAL], problem->solution) || !load_alpha(problem) ||
-        !load_lambda(problem) || (exact->form == FIELD_FORMULA && !fields_load_cells(problem, exact, problem->spare))) {
+    if (!load_into_zeros(problem, FIELD_RHS, problem->load) ||
+        !load_into_zeros(problem, FIELD_INITIAL, problem->solution) || !load_alpha(problem) ||
+        !load_lambda(problem) ||
+        (exact->form == FIELD_FORMULA && !fields_load_cells(problem, exact, problem->spare))) {
         return false;
     }
     const bool is_tested = spec->iterations.origin == ABSENT;

@@ -14,5 +14,5 @@ int IN_PRECISION(strips_sweeps)(fusion type);
 void IN_PRECISION(strips_run)(device_stream *stream, const fused_pass *pass);
 
 /* Fused passes in 3-D. */
-int IN_PRECISION(slabs_sweeps)(fusion type);
+int IN_PRECISION(slabs_sweeps)(const relax_level *level, fusion type);
 void IN_PRECISION(slabs_run)(device_stream *stream, const fused_pass *pass);

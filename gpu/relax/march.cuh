@@ -56,19 +56,6 @@ __device__ __forceinline__ int cell_along(const relax_level &level, int axis, in
     return level_wraps(&level, axis) ? wrap(at, count) : -1;
 }
 
-/* For cells that may not all be within the box. `row` and `columns` are as cell_along gives them. */
-template <int WIDTH>
-__device__ __forceinline__ cells<WIDTH> gather_cells(const real *__restrict__ slice, int64_t pitch, int row,
-                                                     const int (&columns)[WIDTH])
-{
-    cells<WIDTH> gathered;
-    UNROLL
-    for (int i = 0; i < WIDTH; i++) {
-        gathered.at[i] = row >= 0 && columns[i] >= 0 ? slice[row * pitch + columns[i]] : 0;
-    }
-    return gathered;
-}
-
 /* Registers are too few to hold what is on its way from memory, so the L2 cache does. */
 __device__ __forceinline__ void prefetch(const real *address)
 {
@@ -146,6 +133,13 @@ struct place_history {
     }
 };
 
+/* Each kernel has three copies of its loop, since what the last two must allow for is slow. */
+enum block_case {
+    CLEAR, /* of every edge of the box */
+    NEAR_EDGE,
+    CUT_SHORT /* the last pass of a run, with fewer stages */
+};
+
 /* Which of a cell's slices a stage sweeps: Jacobi all, and a colour every other. */
 struct turn {
     bool of_this_slice;
@@ -174,15 +168,22 @@ __device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &
 }
 
 /*
- * How many slices a block should march over: an even number, so that colours line up. A block first fills
- * its pipeline in vain, which speaks for few blocks; but they finish unevenly, which speaks for several
- * waves.
+ * How many slices a block should march over: an even number, so that colours line up. Blocks run in waves,
+ * and each first spends `filling` steps on its pipeline; of the numbers up to `most`, this takes the
+ * quickest.
  */
-int slices_for_each(int slices, int64_t blocks_abreast, int resident, int longest)
+int slices_for_each(int slices, int64_t blocks_abreast, int resident, int filling, int most)
 {
-    const int64_t waves = divide_up(blocks_abreast * divide_up(slices, longest), greater(resident, 1));
-    const int64_t blocks_deep = greater(waves * resident / blocks_abreast, 1);
-    return rounded_up((int)divide_up(slices, blocks_deep), 2);
+    int best = 0;
+    int64_t least_steps = INT64_MAX;
+    for (int each = 2; each <= min(most, slices + 1); each += 2) {
+        const int64_t waves = divide_up(blocks_abreast * divide_up(slices, each), greater(resident, 1));
+        if (waves * (each + filling) < least_steps) {
+            least_steps = waves * (each + filling);
+            best = each;
+        }
+    }
+    return best;
 }
 
 } // namespace

@@ -6,19 +6,18 @@
 typedef struct {
     size_t state_size; /* the state is allocated zeroed */
 
-    /* Failures go into the stream's fault. */
-    void (*create)(void *state, relax_problem *problem);
-
-    /* Unless `residual` is NULL, it then has the peaks of a task_residual, on the device. */
+    /* Unless `residual` is NULL, each leaves the peaks of a task_residual there, on the device.
+     * Failures go into the stream's fault. */
+    void (*create)(void *state, relax_problem *problem, relax_tally *residual);
     void (*advance)(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual);
 
     void (*destroy)(void *state); /* may be NULL */
 } solving_method;
 
-extern const solving_method SWEEPING_METHOD; /* Jacobi or SOR, as the spec says */
+extern const solving_method SWEEPING_METHOD;  /* Jacobi or SOR, as the spec says */
 extern const solving_method MULTIGRID_METHOD; /* for uniform coefficients */
 extern const solving_method CONJUGATE_METHOD; /* multigrid for any */
 
 /* Red-black sweeps, in fused passes where there are any. Those swap `solution` and `spare`. */
-void sweep_red_black(relax_problem *problem, const relax_level *level, void **solution, void **spare, const void *load,
-                     uint64_t sweeps);
+void sweep_red_black(relax_problem *problem, const relax_level *level, void **solution, void **spare,
+                     const void *load, uint64_t sweeps);

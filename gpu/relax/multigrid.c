@@ -66,7 +66,7 @@ static void measure_and_restrict(const multigrid *self, relax_problem *problem, 
     }
 }
 
-static void create(void *state, relax_problem *problem)
+static void create(void *state, relax_problem *problem, relax_tally *residual)
 {
     multigrid *const self = state;
     const relax_spec *const spec = problem->spec;
@@ -87,7 +87,7 @@ static void create(void *state, relax_problem *problem)
                              false);
     }
     write_bottom(self, problem);
-    measure_and_restrict(self, problem, problem->tally);
+    measure_and_restrict(self, problem, residual != NULL ? residual : problem->tally);
 }
 
 static fused_pass correcting_pass(const multigrid *self, int k, fusion type, void *to, const void *from)

@@ -53,10 +53,15 @@ static bool record(void *state, job_run *run)
     }
     for (size_t k = 0; k < records; k++) {
         const double residual = residuals[k].peaks[LARGEST_RESIDUAL];
-        fprintf(file, "%s%" PRIu64 ",%s\n", self->recorded_at[k] == 0 ? "iteration,residual\n" : "", self->recorded_at[k],
-                isfinite(residual) ? number_write_real(residual).text : "nan");
+        fprintf(file, "%s%" PRIu64 ",%s\n", self->recorded_at[k] == 0 ? "iteration,residual\n" : "",
+                self->recorded_at[k], isfinite(residual) ? number_write_real(residual).text : "nan");
     }
     return true;
+}
+
+static bool wants_residuals(const relax_state *self, const job_run *run)
+{
+    return self->is_tested || run_wants(run, RELAX_RESIDUALS_CSV);
 }
 
 /* Takes the next record, and returns where its residual goes. */
@@ -69,8 +74,8 @@ static relax_tally *add_record(relax_state *self, uint64_t iteration)
 static residual_test read_latest(relax_state *self)
 {
     const relax_tally latest = problem_read_tally(&self->problem, &self->residuals[self->records - 1]);
-    return (residual_test){latest.peaks[LARGEST_RESIDUAL],
-                           FLOOR_EPSILONS * problem_epsilon(&self->problem) * latest.peaks[LARGEST_DIAGONAL_TERM]};
+    return (residual_test){latest.peaks[LARGEST_RESIDUAL], FLOOR_EPSILONS * problem_epsilon(&self->problem) *
+                                                               latest.peaks[LARGEST_DIAGONAL_TERM]};
 }
 
 static bool create(void *state, job_run *run)
@@ -85,18 +90,16 @@ static bool create(void *state, job_run *run)
     self->residuals = problem_allocate(problem, MOST_RECORDS * sizeof *self->residuals);
     self->method = method_for(spec);
     self->method_state = must_allocate(self->method->state_size);
-    self->method->create(self->method_state, problem);
     if (!problem_is_sound(problem)) {
         return false;
     }
-    if (self->is_tested || run_wants(run, RELAX_RESIDUALS_CSV)) {
-        problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load), add_record(self, 0));
-    }
+    self->method->create(self->method_state, problem,
+                         wants_residuals(self, run) ? add_record(self, 0) : NULL);
     if (self->is_tested) {
         self->end = stopping_begin(spec, problem->largest_load, read_latest(self));
     }
     run->steps = self->is_tested ? stopping_expected_total(&self->end) : (uint64_t)spec->iterations.value;
-    return record(self, run);
+    return problem_is_sound(problem) && record(self, run);
 }
 
 /* The next iteration after `done` whose residual is wanted, or else the last. */
@@ -125,7 +128,9 @@ static uint64_t grain_of(const relax_problem *problem)
 {
     const int method = problem->spec->method.value;
     const fusion type = method == RELAX_JACOBI ? FUSED_JACOBI : FUSED_RED_BLACK;
-    return method == RELAX_MULTIGRID ? 1 : (uint64_t)greater(problem->backend->fused_sweeps(&problem->level, type), 1);
+    return method == RELAX_MULTIGRID
+               ? 1
+               : (uint64_t)greater(problem->backend->fused_sweeps(&problem->level, type), 1);
 }
 
 static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
@@ -134,11 +139,13 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
     const uint64_t grain = grain_of(&self->problem);
     const uint64_t limit = done + (quota > grain ? quota / grain * grain : grain);
     uint64_t reached = done;
-    while (reached < limit && reached < run->steps && self->records < MOST_RECORDS && problem_is_sound(&self->problem)) {
+    while (reached < limit && reached < run->steps && self->records < MOST_RECORDS &&
+           problem_is_sound(&self->problem)) {
         const uint64_t stop = next_stop(self, run, reached);
         const uint64_t target = stop < limit ? stop : limit;
-        const bool is_measured = target == stop && (self->is_tested || run_wants(run, RELAX_RESIDUALS_CSV));
-        self->method->advance(self->method_state, &self->problem, target - reached, is_measured ? add_record(self, stop) : NULL);
+        const bool is_measured = target == stop && wants_residuals(self, run);
+        self->method->advance(self->method_state, &self->problem, target - reached,
+                              is_measured ? add_record(self, stop) : NULL);
         reached = target;
         if (self->is_tested && is_measured) {
             test_latest(self, run, reached);
@@ -155,8 +162,10 @@ static json_t *finish(void *state, job_run *run)
     run->work = (double)shape_cells(spec->box.shape) * (is_multigrid ? 1 : (double)run->steps);
     run->work_unit = is_multigrid ? "unknowns" : "cell updates";
 
-    json_t *const converged = self->is_tested ? json_boolean(self->end.verdict == STOP_CONVERGED) : json_null();
-    json_t *const result = json_pack("{s:I, s:o}", "iterations", (json_int_t)run->steps, "converged", converged);
+    json_t *const converged =
+        self->is_tested ? json_boolean(self->end.verdict == STOP_CONVERGED) : json_null();
+    json_t *const result =
+        json_pack("{s:I, s:o}", "iterations", (json_int_t)run->steps, "converged", converged);
     if (!relax_report(&self->problem, result)) {
         json_decref(result);
         return NULL;
@@ -165,7 +174,9 @@ static json_t *finish(void *state, job_run *run)
         stopping_explain(&self->end, &run->why);
     } else if (json_is_null(json_object_get(result, "residual"))) {
         run_warn(run, "diverged", "the field is no longer finite%s",
-                 spec->method.value == RELAX_JACOBI && spec->omega.value > 1 ? "; jacobi needs an omega of at most 1" : "");
+                 spec->method.value == RELAX_JACOBI && spec->omega.value > 1
+                     ? "; jacobi needs an omega of at most 1"
+                     : "");
     }
     return result;
 }

@@ -1,6 +1,6 @@
 /*
  * Fused sweeps in 3-D. A block marches along z with a tile of 32 rows, and march.cuh's pipeline in its
- * registers. Each warp holds four of the rows, and at every stage trades its outer two with the warps beside
+ * registers. Each warp holds two of the rows, and at every stage trades them with the warps beside
  * it through shared memory.
  */
 #include "gpu/relax/march.cuh"
@@ -9,8 +9,8 @@ namespace
 {
 
 constexpr int WIDTH = VECTOR_CELLS;
-constexpr int ROWS = 4; /* of a thread */
-constexpr int WARPS = 8;
+constexpr int ROWS = 2; /* of a thread */
+constexpr int WARPS = 16;
 constexpr int THREADS = WARPS * WARP_LANES;
 constexpr int STAGES = 4;
 constexpr int KEPT_COLUMNS = WARP_LANES * WIDTH - 2 * STAGES;
@@ -31,16 +31,14 @@ using patch_ring = load_ring<patch, STAGES, THREADS>;
 /* The outer rows of each warp, between those of two warps that do not exist. Stages take turns with two. */
 using row_exchange = row[2][WARPS + 2][2][WARP_LANES];
 
-constexpr size_t SHARED_BYTES = patch_ring::BYTES + sizeof(row_exchange) + CELL_PLACES * sizeof(wall_weights);
+constexpr size_t SHARED_BYTES = patch_ring::BYTES + sizeof(row_exchange);
 
 /* Where a thread works. */
 struct station {
-    int x;
-    int y;
-    int columns[WIDTH]; /* by cell_along */
-    int rows[ROWS];
+    int offsets[ROWS][WIDTH]; /* of its cells within a plane, or -1 beyond a wall */
     int places[ROWS][WIDTH];
-    bool keeps[ROWS]; /* its cells of each row, which are in no margin */
+    bool keeps[ROWS];        /* its cells of each row, which are in no margin */
+    bool block_is_near_edge; /* along x or y */
     int first_plane;
     int end_plane;
 };
@@ -56,44 +54,57 @@ __device__ __forceinline__ station station_of(const relax_level &level, int plan
     const relax_cell tile = shape_cell_at(tiles_of(level.shape, planes_each), blockIdx.x, false);
     const int column = (int)threadIdx.x % WARP_LANES * WIDTH - STAGES; /* from the first that is kept */
     const int first_row = (int)threadIdx.x / WARP_LANES * ROWS - STAGES;
+    const int left = tile.at[0] * KEPT_COLUMNS;
+    const int bottom = tile.at[1] * KEPT_ROWS;
+    const int *const cells = level.shape.cells;
+    const bool keeps_columns = column >= 0 && column < KEPT_COLUMNS && left + column < cells[0];
     station me;
-    me.x = tile.at[0] * KEPT_COLUMNS + column;
-    me.y = tile.at[1] * KEPT_ROWS + first_row;
-    const bool keeps_columns = column >= 0 && column < KEPT_COLUMNS && me.x < level.shape.cells[0];
     UNROLL
     for (int j = 0; j < ROWS; j++) {
-        me.rows[j] = cell_along(level, 1, me.y + j);
-        me.keeps[j] = keeps_columns && first_row + j >= 0 && first_row + j < KEPT_ROWS &&
-                      me.y + j < level.shape.cells[1];
+        const int y = bottom + first_row + j;
+        me.keeps[j] = keeps_columns && y >= bottom && y < min(bottom + KEPT_ROWS, cells[1]);
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            me.columns[i] = cell_along(level, 0, me.x + i);
-            me.places[j][i] =
-                place_index(level_place(&level, 0, me.x + i), level_place(&level, 1, me.y + j), PLACE_LOWEST);
+            const int x = left + column + i;
+            const relax_cell within = {{cell_along(level, 0, x), cell_along(level, 1, y), 0}};
+            me.offsets[j][i] =
+                within.at[0] >= 0 && within.at[1] >= 0 ? (int)shape_index(level.shape, within) : -1;
+            me.places[j][i] = place_index(level_place(&level, 0, x), level_place(&level, 1, y), PLACE_LOWEST);
         }
     }
+    me.block_is_near_edge = left == 0 || bottom == 0 || left + KEPT_COLUMNS + STAGES >= cells[0] ||
+                            bottom + KEPT_ROWS + STAGES >= cells[1];
     me.first_plane = tile.at[2] * planes_each;
     me.end_plane = min(me.first_plane + planes_each, level.shape.cells[2]);
     return me;
 }
 
-/* `plane` is as cell_along gives it. */
-__device__ __forceinline__ patch load_patch(relax_shape shape, const station &me, const void *field,
-                                            int plane)
+template <block_case CASE>
+__device__ __forceinline__ patch load_patch(const relax_level &level, const station &me, const void *field,
+                                            int z)
 {
-    const real *const values = static_cast<const real *>(field);
-    const real *const ahead = values + min(plane + PLANES_AHEAD, shape.cells[2] - 1) * shape_stride(shape, 2);
-    patch loaded;
+    const int plane = cell_along(level, 2, z);
+    const int64_t stride = shape_stride(level.shape, 2);
+    const real *const values = static_cast<const real *>(field) + max(plane, 0) * stride;
+    const real *const ahead = values + min(PLANES_AHEAD, level.shape.cells[2] - 1 - max(plane, 0)) * stride;
+    patch loaded = {};
     UNROLL
     for (int j = 0; j < ROWS; j++) {
-        loaded.rows[j] = gather_cells(values + max(plane, 0) * shape_stride(shape, 2), shape.pitch,
-                                      plane >= 0 ? me.rows[j] : -1, me.columns);
-        prefetch(ahead + max(me.rows[j], 0) * shape.pitch + max(me.columns[0], 0));
+        prefetch(ahead + max(me.offsets[j][0], 0));
+        if (CASE == CLEAR && plane >= 0) {
+            loaded.rows[j] = *reinterpret_cast<const row *>(values + me.offsets[j][0]);
+        }
+        UNROLL
+        for (int i = 0; i < WIDTH; i++) {
+            if (CASE != CLEAR && plane >= 0 && me.offsets[j][i] >= 0) {
+                loaded.rows[j].at[i] = values[me.offsets[j][i]];
+            }
+        }
     }
     return loaded;
 }
 
-template <fusion TYPE> struct pipeline {
+template <fusion TYPE, block_case CASE> struct pipeline {
     const uniform_weights &weights;
     const wall_weights *by_place;
     row_exchange &exchange;
@@ -125,20 +136,28 @@ template <fusion TYPE> struct pipeline {
                 sweeps.of_this_slice ? along_row(values.rows[j], i) : neighbourhood{values.rows[j].at[i], {}};
             u.beside[1][0] = j > 0 ? values.rows[j - 1].at[i] : below.at[i];
             u.beside[1][1] = j < ROWS - 1 ? values.rows[j + 1].at[i] : above.at[i];
-            finished.rows[j].at[i] =
-                pass_cell<3>(sums[stage][j][i], weights, sweeps, u, here[me.places[j][i]].own,
-                             before[me.places[j][i]].scale, load.rows[j].at[i]);
+            const int place =
+                CASE == CLEAR ? place_index(PLACE_INNER, PLACE_INNER, PLACE_LOWEST) : me.places[j][i];
+            finished.rows[j].at[i] = pass_cell<3>(sums[stage][j][i], weights, sweeps, u, here[place].own,
+                                                  before[place].scale, load.rows[j].at[i]);
         }
         return finished;
+    }
+
+    __device__ __forceinline__ void march(const fused_pass &pass, const station &me)
+    {
+        for (int z = me.first_plane - STAGES; z < me.end_plane + STAGES; z += 2) {
+            advance(pass, me, z, 0);
+            advance(pass, me, z + 1, 1);
+        }
     }
 
     /* Loads plane z, and stores the one `stages` lower, swept. */
     __device__ __forceinline__ void advance(const fused_pass &pass, const station &me, int z, int parity)
     {
         const relax_level &level = pass.level;
-        const int planes[2] = {cell_along(level, 2, z), cell_along(level, 2, z + 1)};
-        patch values = load_patch(level.shape, me, pass.from, planes[0]);
-        patch load = load_patch(level.shape, me, pass.load, planes[1]);
+        patch values = load_patch<CASE>(level, me, pass.from, z);
+        patch load = load_patch<CASE>(level, me, pass.load, z + 1);
         UNROLL
         for (row &of_row : load.rows) {
             of_row = scaled(weights.gain, of_row);
@@ -147,7 +166,7 @@ template <fusion TYPE> struct pipeline {
         plane_places.push(level_place(&level, 2, z));
         UNROLL
         for (int stage = 0; stage < STAGES; stage++) {
-            if (stage < stages) {
+            if (CASE != CUT_SHORT || stage < stages) {
                 values = pass_plane(me, stage, parity, values);
             } else {
                 __syncthreads(); /* which frees the other half of the exchange */
@@ -157,7 +176,7 @@ template <fusion TYPE> struct pipeline {
         UNROLL
         for (int j = 0; j < ROWS; j++) {
             if (swept >= me.first_plane && swept < me.end_plane && me.keeps[j]) {
-                const int64_t index = shape_index(level.shape, {{me.x, me.y + j, swept}});
+                const int64_t index = swept * shape_stride(level.shape, 2) + me.offsets[j][0];
                 *reinterpret_cast<row *>(static_cast<real *>(pass.to) + index) = values.rows[j];
             }
         }
@@ -169,7 +188,8 @@ __global__ __launch_bounds__(THREADS) void march_slabs(fused_pass pass, uniform_
                                                        int planes_each)
 {
     extern __shared__ cell_vector rings[];
-    __shared__ row_exchange exchange;
+    row_exchange &exchange =
+        *reinterpret_cast<row_exchange *>(rings + patch_ring::BYTES / sizeof(cell_vector));
     __shared__ wall_weights by_place[CELL_PLACES];
     stage_wall_weights(by_place, pass.level, CELL_PLACES);
     if (threadIdx.x < 2 * WARP_LANES) {
@@ -178,18 +198,22 @@ __global__ __launch_bounds__(THREADS) void march_slabs(fused_pass pass, uniform_
     }
     const station me = station_of(pass.level, planes_each);
     const int stages = TYPE == FUSED_JACOBI ? pass.sweeps : 2 * pass.sweeps;
-    pipeline<TYPE> sweeps = {weights, by_place, exchange, stages, patch_ring(rings)};
-    for (int z = me.first_plane - STAGES; z < me.end_plane + STAGES; z += 2) {
-        sweeps.advance(pass, me, z, 0);
-        sweeps.advance(pass, me, z + 1, 1);
+    const patch_ring ring(rings);
+    if (stages < STAGES) {
+        pipeline<TYPE, CUT_SHORT>{weights, by_place, exchange, stages, ring}.march(pass, me);
+    } else if (me.block_is_near_edge) {
+        pipeline<TYPE, NEAR_EDGE>{weights, by_place, exchange, STAGES, ring}.march(pass, me);
+    } else {
+        pipeline<TYPE, CLEAR>{weights, by_place, exchange, STAGES, ring}.march(pass, me);
     }
 }
 
 } // namespace
 
-int IN_PRECISION(slabs_sweeps)(fusion type)
+int IN_PRECISION(slabs_sweeps)(const relax_level *level, fusion type)
 {
-    if (SHARED_BYTES > shared_bytes_allowed()) {
+    if (SHARED_BYTES + CELL_PLACES * sizeof(wall_weights) > shared_bytes_allowed() ||
+        shape_stride(level->shape, 2) > INT32_MAX) {
         return 0;
     }
     if (type == FUSED_JACOBI) {
@@ -202,10 +226,11 @@ void IN_PRECISION(slabs_run)(device_stream *stream, const fused_pass *pass)
 {
     const relax_shape shape = pass->level.shape;
     const auto kernel = pass->type == FUSED_JACOBI ? march_slabs<FUSED_JACOBI> : march_slabs<FUSED_RED_BLACK>;
-    allow_shared_bytes(stream, kernel, patch_ring::BYTES);
+    allow_shared_bytes(stream, kernel, SHARED_BYTES);
     const int64_t abreast = shape_cells(tiles_of(shape, shape.cells[2]));
-    const int planes_each = slices_for_each(
-        shape.cells[2], abreast, resident_blocks(stream, kernel, THREADS, patch_ring::BYTES), LONGEST_SLAB);
-    kernel<<<shape_cells(tiles_of(shape, planes_each)), THREADS, patch_ring::BYTES, stream->cuda>>>(
+    const int planes_each =
+        slices_for_each(shape.cells[2], abreast, resident_blocks(stream, kernel, THREADS, SHARED_BYTES),
+                        2 * STAGES, LONGEST_SLAB);
+    kernel<<<shape_cells(tiles_of(shape, planes_each)), THREADS, SHARED_BYTES, stream->cuda>>>(
         *pass, uniform_weights_of(&pass->level), planes_each);
 }

@@ -1,6 +1,6 @@
 /*
- * Fused passes in 2-D. A warp marches up a strip of 128 columns, two rows at a time, with march.cuh's
- * pipeline in its registers. A block that is near no edge of the box runs a leaner copy of the code.
+ * Fused passes in 2-D. A warp marches up a strip, 16 bytes a thread and two rows at a time, with march.cuh's
+ * pipeline in its registers.
  *
  * Multigrid adds the coarse correction to each row as it is loaded. On the finest grid it then takes the
  * residual of the rows that come out, and restricts that.
@@ -8,22 +8,33 @@
 #include "gpu/relax/march.cuh"
 #include "gpu/relax/transfer.h"
 
+#ifndef KNOB_WARPS
+#define KNOB_WARPS 4
+#define KNOB_STAGES 12
+#define KNOB_AHEAD 6
+#define KNOB_BLOCKS 3
+#define KNOB_LONG 384
+#define KNOB_SYNC 1
+#define KNOB_EARLY 0
+#endif
 namespace
 {
 
-constexpr int WIDTH = 4;
-constexpr int WARPS = 4;
+constexpr int WIDTH = VECTOR_CELLS;
+constexpr int WARPS = KNOB_WARPS;
 constexpr int THREADS = WARPS * WARP_LANES;
-constexpr int ROWS_AHEAD = 6; /* of the prefetch */
-constexpr int LONGEST_STRIP = 384;
+constexpr int ROWS_AHEAD = KNOB_AHEAD; /* of the prefetch */
+constexpr int LONGEST_STRIP = KNOB_LONG;
 constexpr int FLAT_PLACES = PLACES * PLACES;
 
 using row = cells<WIDTH>;
 
+extern __shared__ cell_vector rings[];
+
 template <fusion TYPE> struct plan {
     static constexpr bool CORRECTS = TYPE == FUSED_CORRECTION || TYPE == FUSED_CYCLE;
     static constexpr bool RESTRICTS = TYPE == FUSED_CYCLE;
-    static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : 12;
+    static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : KNOB_STAGES;
     static constexpr int STAGES_A_SWEEP = TYPE == FUSED_JACOBI ? 1 : 2;
 
     /* The residual reaches one cell further, and so may a coarse cell. */
@@ -61,7 +72,7 @@ template <fusion TYPE> __device__ __forceinline__ lane lane_of(relax_shape shape
     return me;
 }
 
-template <bool NEAR_EDGE> struct row_loader {
+template <block_case CASE> struct row_loader {
     const relax_level &level;
     int columns[WIDTH];
 
@@ -69,23 +80,29 @@ template <bool NEAR_EDGE> struct row_loader {
     {
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            columns[i] = NEAR_EDGE ? cell_along(level, 0, x + i) : x + i;
+            columns[i] = CASE != CLEAR ? cell_along(level, 0, x + i) : x + i;
         }
     }
 
     __device__ int row_at(int y) const
     {
-        return NEAR_EDGE ? cell_along(level, 1, y) : y;
+        return CASE != CLEAR ? cell_along(level, 1, y) : y;
     }
 
     __device__ row load(const void *field, int within) const
     {
         const real *const values = static_cast<const real *>(field);
         const int64_t pitch = level.shape.pitch;
-        if (NEAR_EDGE) {
+        if (CASE != CLEAR) {
             prefetch(values + min(within + ROWS_AHEAD, level.shape.cells[1] - 1) * pitch +
                      max(columns[0], 0));
-            return gather_cells(values, pitch, within, columns);
+            const real *const cells_of_row = values + max(within, 0) * pitch;
+            row gathered;
+            UNROLL
+            for (int i = 0; i < WIDTH; i++) {
+                gathered.at[i] = within >= 0 && columns[i] >= 0 ? cells_of_row[columns[i]] : 0;
+            }
+            return gathered;
         }
         const real *const first = values + within * pitch + columns[0];
         prefetch(first + ROWS_AHEAD * pitch);
@@ -93,8 +110,12 @@ template <bool NEAR_EDGE> struct row_loader {
     }
 };
 
+/* Adds the coarse correction to fine rows. It keeps two coarse rows blended along x, as the next need them
+ * too. */
 struct corrector {
     bracket columns[WIDTH];
+    row blended[2] = {};
+    int held[2] = {-1, -1};
 
     __device__ corrector(const fused_pass &pass, const int (&within)[WIDTH])
     {
@@ -104,14 +125,35 @@ struct corrector {
         }
     }
 
-    __device__ void add_to(row &values, const fused_pass &pass, int within) const
+    __device__ row blend(const fused_pass &pass, int y) const
     {
-        const real *const correction = static_cast<const real *>(pass.correction);
-        const bracket rows = within >= 0 ? bracket_of(&pass.level, &pass.transfer, 1, within) : bracket{};
+        const relax_shape coarse = pass.transfer.coarse;
+        const real *const values = static_cast<const real *>(pass.correction) + y * coarse.pitch;
+        prefetch(values + min(ROWS_AHEAD / 2, coarse.cells[1] - 1 - y) * coarse.pitch + columns[0].at[1]);
+        row along_x;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            values.at[i] += prolonged_in_plane(correction, pass.transfer.coarse.pitch, &columns[i], &rows);
+            along_x.at[i] = bracket_blend(&columns[i], values[columns[i].at[0]], values[columns[i].at[1]]);
         }
+        return along_x;
+    }
+
+    __device__ row correction_at(const fused_pass &pass, int within)
+    {
+        const bracket rows = within >= 0 ? bracket_of(&pass.level, &pass.transfer, 1, within) : bracket{};
+        UNROLL
+        for (int side = 0; side < 2; side++) {
+            if (rows.at[side] != held[side]) {
+                blended[side] = rows.at[side] == held[1] ? blended[1] : blend(pass, rows.at[side]);
+                held[side] = rows.at[side];
+            }
+        }
+        row correction;
+        UNROLL
+        for (int i = 0; i < WIDTH; i++) {
+            correction.at[i] = bracket_blend(&rows, blended[0].at[i], blended[1].at[i]);
+        }
+        return correction;
     }
 };
 
@@ -128,7 +170,7 @@ struct restrictor {
         peak = fabs(value) > peak || isnan(value) ? fabs(value) : peak;
     }
 
-    template <bool NEAR_EDGE>
+    template <block_case CASE>
     __device__ row residual_of_middle(const relax_level &level, const lane &me, int y, const row &after,
                                       const row &load)
     {
@@ -139,7 +181,7 @@ struct restrictor {
         row residuals;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            const cell_links links = NEAR_EDGE ? links_of(&level, {{me.x + i, y, 0}}) : inner;
+            const cell_links links = CASE != CLEAR ? links_of(&level, {{me.x + i, y, 0}}) : inner;
             neighbourhood u = along_row(middle, i);
             u.beside[1][0] = before.at[i];
             u.beside[1][1] = after.at[i];
@@ -193,7 +235,7 @@ struct restrictor {
     }
 };
 
-template <fusion TYPE, bool NEAR_EDGE> struct pipeline {
+template <fusion TYPE, block_case CASE> struct pipeline {
     using P = plan<TYPE>;
 
     const uniform_weights &weights;
@@ -226,8 +268,8 @@ template <fusion TYPE, bool NEAR_EDGE> struct pipeline {
             const neighbourhood u =
                 sweeps.of_this_slice ? along_row(values, i) : neighbourhood{values.at[i], {}};
             finished.at[i] = pass_cell<2>(sums[stage][i], weights, sweeps, u,
-                                          NEAR_EDGE ? by_column[i][here].own : weights.own,
-                                          NEAR_EDGE ? by_column[i][before].scale : 1, load.at[i]);
+                                          CASE != CLEAR ? by_column[i][here].own : weights.own,
+                                          CASE != CLEAR ? by_column[i][before].scale : 1, load.at[i]);
         }
         return finished;
     }
@@ -238,7 +280,7 @@ template <fusion TYPE, bool NEAR_EDGE> struct pipeline {
         row upper_load = gained_load(0);
         UNROLL
         for (int stage = 0; stage < P::STAGES; stage++) {
-            if (NEAR_EDGE && stage >= stages) {
+            if (CASE == CUT_SHORT && stage >= stages) {
                 break;
             }
             const row lower_load = gained_load(stage + 1);
@@ -249,28 +291,28 @@ template <fusion TYPE, bool NEAR_EDGE> struct pipeline {
     }
 };
 
-template <fusion TYPE, bool NEAR_EDGE>
+template <fusion TYPE, block_case CASE>
 __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weights &weights, const lane &me)
 {
     using P = plan<TYPE>;
-    extern __shared__ cell_vector rings[];
     __shared__ wall_weights by_place[FLAT_PLACES];
     const relax_level &level = pass.level;
-    const int stages = NEAR_EDGE && !P::CORRECTS ? pass.sweeps * P::STAGES_A_SWEEP : P::STAGES;
-    pipeline<TYPE, NEAR_EDGE> sweeps = {weights, stages, typename P::ring(rings)};
-    if (NEAR_EDGE) {
+    const int stages = CASE == CUT_SHORT ? pass.sweeps * P::STAGES_A_SWEEP : P::STAGES;
+    pipeline<TYPE, CASE> sweeps = {weights, stages, typename P::ring(rings)};
+    if (CASE != CLEAR) {
         stage_wall_weights(by_place, level, FLAT_PLACES);
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
             sweeps.by_column[i] = by_place + level_place(&level, 0, me.x + i);
         }
     }
-    const row_loader<NEAR_EDGE> loader(level, me.x);
-    const corrector from_coarse(pass, loader.columns);
+    const row_loader<CASE> loader(level, me.x);
+    corrector from_coarse(pass, loader.columns);
     restrictor to_coarse;
 
     for (int y = me.first_row - P::DEPTH; y < me.end_row + P::DEPTH; y += 2) {
-        __syncthreads(); /* warps that keep in step find each other's margins in the cache */
+        if (y / 2 % KNOB_SYNC == 0 || CASE != CLEAR)
+            __syncthreads(); /* warps that keep in step find each other's margins in the cache */
         const int rows[3] = {loader.row_at(y), loader.row_at(y + 1), loader.row_at(y + 2)};
         const row loads[2] = {loader.load(pass.load, rows[1]), loader.load(pass.load, rows[2])};
         row pair[2] = {};
@@ -278,11 +320,16 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
             pair[0] = loader.load(pass.from, rows[0]);
             pair[1] = loader.load(pass.from, rows[1]);
         }
+        if (P::CORRECTS) {
+            const row corrections[2] = {from_coarse.correction_at(pass, rows[0]),
+                                        from_coarse.correction_at(pass, rows[1])};
+            UNROLL
+            for (int cell = 0; cell < 2 * WIDTH; cell++) {
+                pair[cell / WIDTH].at[cell % WIDTH] += corrections[cell / WIDTH].at[cell % WIDTH];
+            }
+        }
         UNROLL
         for (int k = 0; k < 2; k++) {
-            if (P::CORRECTS) {
-                from_coarse.add_to(pair[k], pass, rows[k]);
-            }
             sweeps.push_load(loads[k]);
             sweeps.row_places.push(level_place(&level, 1, y + k));
         }
@@ -296,8 +343,7 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
             }
             if (P::RESTRICTS) {
                 const row load = sweeps.loads.aged(P::STAGES + 3 - k);
-                const row residuals =
-                    to_coarse.residual_of_middle<NEAR_EDGE>(level, me, swept - 1, pair[k], load);
+                const row residuals = to_coarse.residual_of_middle<CASE>(level, me, swept - 1, pair[k], load);
                 to_coarse.restrict_row(pass, me, swept - 1, k == 0, residuals);
             }
         }
@@ -308,16 +354,18 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
 }
 
 template <fusion TYPE>
-__global__ __launch_bounds__(THREADS) void march_strips(fused_pass pass, uniform_weights weights,
-                                                        int rows_each)
+__global__ __launch_bounds__(THREADS, KNOB_BLOCKS) void march_strips(fused_pass pass, uniform_weights weights,
+                                                                     int rows_each)
 {
     using P = plan<TYPE>;
     pass.level = level_as_uniform(pass.level);
     const lane me = lane_of<TYPE>(pass.level.shape, rows_each);
-    if (me.block_is_near_edge || pass.sweeps * P::STAGES_A_SWEEP < P::STAGES) {
-        march<TYPE, true>(pass, weights, me);
+    if (!P::CORRECTS && pass.sweeps * P::STAGES_A_SWEEP < P::STAGES) {
+        march<TYPE, CUT_SHORT>(pass, weights, me);
+    } else if (me.block_is_near_edge) {
+        march<TYPE, NEAR_EDGE>(pass, weights, me);
     } else {
-        march<TYPE, false>(pass, weights, me);
+        march<TYPE, CLEAR>(pass, weights, me);
     }
 }
 
@@ -328,7 +376,7 @@ template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass
     allow_shared_bytes(stream, march_strips<TYPE>, P::ring::BYTES);
     const int64_t across = divide_up(cells[0], WARPS * P::KEPT_COLUMNS);
     const int resident = resident_blocks(stream, march_strips<TYPE>, THREADS, P::ring::BYTES);
-    const int rows_each = max(slices_for_each(cells[1], across, resident, LONGEST_STRIP), 4);
+    const int rows_each = slices_for_each(cells[1], across, resident, 2 * P::DEPTH, LONGEST_STRIP);
     if (P::RESTRICTS) {
         device_clear(stream, pass->tally, sizeof *pass->tally);
     }

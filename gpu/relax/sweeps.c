@@ -12,7 +12,8 @@ typedef struct {
 
 static void sweep_in_one_pass(relax_problem *problem, const sweeping *work, int sweeps)
 {
-    const fused_pass pass = {work->type, sweeps, *work->level, .to = *work->spare, .from = *work->solution, .load = work->load};
+    const fused_pass pass = {
+        work->type, sweeps, *work->level, .to = *work->spare, .from = *work->solution, .load = work->load};
     problem->backend->run_fused(problem->run->stream, &pass);
     swap_arrays(work->solution, work->spare);
 }
@@ -40,26 +41,29 @@ static void sweep(relax_problem *problem, sweeping work, uint64_t sweeps)
     }
 }
 
-void sweep_red_black(relax_problem *problem, const relax_level *level, void **solution, void **spare, const void *load,
-                     uint64_t sweeps)
+void sweep_red_black(relax_problem *problem, const relax_level *level, void **solution, void **spare,
+                     const void *load, uint64_t sweeps)
 {
     sweep(problem, (sweeping){level, FUSED_RED_BLACK, solution, spare, load}, sweeps);
-}
-
-static void create(void *state, relax_problem *problem)
-{
-    (void)state;
-    level_prepare_sweeps(problem, &problem->level, problem->spec->omega.value, problem->spec->method.value == RELAX_JACOBI);
 }
 
 static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
 {
     (void)state;
     const fusion type = problem->spec->method.value == RELAX_JACOBI ? FUSED_JACOBI : FUSED_RED_BLACK;
-    sweep(problem, (sweeping){&problem->level, type, &problem->solution, &problem->spare, problem->load}, iterations);
+    sweep(problem, (sweeping){&problem->level, type, &problem->solution, &problem->spare, problem->load},
+          iterations);
     if (residual != NULL) {
-        problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load), residual);
+        problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
+                           residual);
     }
+}
+
+static void create(void *state, relax_problem *problem, relax_tally *residual)
+{
+    level_prepare_sweeps(problem, &problem->level, problem->spec->omega.value,
+                         problem->spec->method.value == RELAX_JACOBI);
+    advance(state, problem, 0, residual);
 }
 
 const solving_method SWEEPING_METHOD = {.create = create, .advance = advance};

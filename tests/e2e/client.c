@@ -145,3 +145,16 @@ DAEMON_TEST(client, every_example_in_the_manual_runs, NO_FLAGS)
         cr_expect_not_null(json_object_get(kinds_run, (*kind)->name), "%s has no example", (*kind)->name);
     }
 }
+
+DAEMON_TEST(client, a_solve_that_fails_to_converge_still_brings_its_files, NO_FLAGS)
+{
+    const char *const folder = scratch_path("out");
+    const ending ended = CLIENT("run", "relax", "cells=8", "rhs=x", "boundary.left.dirichlet=1",
+                                "max_iterations=2", "-o", folder);
+    assert_exit(ended, 1, "raise max_iterations");
+    assert_contains(ended.out, "converged   false");
+    assert_text(read_whole(scratch_path("out/residuals.csv")).bytes, get_file(1, "residuals.csv").bytes);
+    done(CLIENT("get", "1", "-o", scratch_path("again")));
+    cr_assert(exists(scratch_path("again/solution.npy")));
+    assert_problem(ask(GET, "/v1/jobs/1/files/other"), 404, "not_found", "ask for solution.png");
+}

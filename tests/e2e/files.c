@@ -124,3 +124,17 @@ DAEMON_TEST(files, old_jobs_are_deleted_only_if_keep_days_is_set, NO_FLAGS)
     await_removal("jobs/1");
     assert_count(ask(GET, "/v1/jobs/1").status, 404);
 }
+
+DAEMON_TEST(files, a_file_within_a_value_is_found_by_its_dotted_key, NO_FLAGS)
+{
+    static const char WALL[] =
+        "\x93NUMPY\x01\0\x38\0{'descr': '|u1', 'fortran_order': False, 'shape': (2,)}\n\x02\x06";
+    const char *const spec =
+        "{'kind':'relax','cells':[1,2],'iterations':0,'probes':[[0,0.5],[0,1.5]],'boundary':{'left':";
+    const response missing = ask(POST(text_of("%s{'dirichlet':{'upload':1}}}}", spec)), "/v1/jobs");
+    assert_problem(missing, 422, "invalid", "boundary.left.dirichlet names upload 1");
+    assert_text(string_at(missing.json, "field"), "boundary");
+
+    const char *const wall = uploaded((blob){(char *)WALL, sizeof WALL - 1});
+    assert_json(at(run_to_end(text_of("%s{'dirichlet':%s}}}", spec, wall)), "result.probes"), "[2.0,6.0]");
+}
