@@ -1,36 +1,66 @@
 /*
- * Who may use the device now. Jobs line up in order of arrival, and one goes ahead as soon as nobody
- * before it in the line, waiting or at work, conflicts with it. So nobody starves.
+ * Who may use the device now.
+ *
+ * Each user has a clock of the device time that they have had. The next turn goes to the user whose clock is
+ * furthest behind, and among that user's jobs to the highest priority, round and round. Light work goes
+ * ahead at once, unless its user is well ahead of one who wants a turn. An exclusive job waits for all that
+ * came before it, and holds up all that came after.
  */
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/queue.h>
 
 typedef enum {
-    PASS_BESIDE, /* light work: conflicts only with PASS_ALONE */
+    PASS_BESIDE, /* light work */
     PASS_TURN,   /* a slice that fills the device: one at a time */
     PASS_ALONE   /* an exclusive job */
 } pass_type;
 
+/* Start with {user, priority}. */
 typedef struct gate_pass {
-    TAILQ_ENTRY(gate_pass) link;
+    int64_t user;
+    int priority;
+
     pass_type type;
+    bool is_in_line;
+    bool is_admitted;
+    TAILQ_ENTRY(gate_pass) link;
 } gate_pass;
+
+enum {
+    GATE_ACCOUNTS = 128 /* well above the streams: the account that is furthest behind is forgotten */
+};
+
+typedef struct {
+    int64_t user;
+    double clock;
+} gate_account;
 
 typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     TAILQ_HEAD(, gate_pass) line;
+    double clock; /* of the user who last took a turn. No other is behind it, so idling earns no credit */
+    gate_account accounts[GATE_ACCOUNTS];
 } gate;
 
 void gate_init(gate *entrance);
 
-/* Waits for the device, or until `cancelled` is set. Either way, gate_leave must follow. */
-void gate_enter(gate *entrance, gate_pass *pass, const atomic_bool *cancelled);
+/*
+ * Gives up the pass's place, if it has one, and goes to the back of the line. Then waits for the device, or
+ * until `summoned` is not 0. Either way, gate_leave must follow in the end.
+ */
+void gate_enter(gate *entrance, gate_pass *pass, pass_type type, const atomic_int *summoned);
 void gate_leave(gate *entrance, gate_pass *pass);
 
-/* Has those that wait look at their `cancelled` again. */
+/* Adds device time to the clock of the pass's user. */
+void gate_charge(gate *entrance, const gate_pass *pass, double seconds);
+
+bool gate_has_other_user(gate *entrance, const gate_pass *pass);
+
+/* Has those that wait look at their `summoned` again. */
 void gate_wake(gate *entrance);

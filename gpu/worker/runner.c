@@ -12,7 +12,8 @@
 static const double SLICE_SECONDS = 0.010;
 static const double FIXED_SECONDS = 0.0005; /* that a slice may take, however few its steps */
 static const double REPORT_SECONDS = 0.1;
-static const double MOST_GROWTH = 4; /* of one slice over the last */
+static const double ALONE_SECONDS = 10; /* for which an exclusive job may keep another user waiting */
+static const double MOST_GROWTH = 4;    /* of one slice over the last */
 
 struct runner {
     job_run run;
@@ -43,8 +44,8 @@ static double run_seconds(struct runner *self)
 
 static void enter(struct runner *self, pass_type type)
 {
-    self->pass.type = type;
-    gate_enter(self->place->entrance, &self->pass, &self->place->cancelled);
+    atomic_store(&self->place->busy_since, 0);
+    gate_enter(self->place->entrance, &self->pass, type, &self->place->summoned);
     atomic_store(&self->place->busy_since, clock_seconds());
 }
 
@@ -55,11 +56,24 @@ static void leave(struct runner *self)
     gate_leave(self->place->entrance, &self->pass);
 }
 
+static bool stays_alone(struct runner *self)
+{
+    if (self->pass.type != PASS_ALONE) {
+        return false;
+    }
+    if (self->run_seconds < ALONE_SECONDS || !gate_has_other_user(self->place->entrance, &self->pass)) {
+        return true;
+    }
+    run_warn(&self->run, "shared", "after %.0f s the device was shared with another user's job",
+             self->run_seconds);
+    return false;
+}
+
 /* Goes to the back of the line, unless the job has the device to itself, and says whether to go on. */
 static bool line_up(struct runner *self, pass_type type)
 {
-    if (self->pass.type != PASS_ALONE) {
-        leave(self);
+    run_seconds(self);
+    if (!stays_alone(self)) {
         enter(self, type);
     }
     const double allowed =
@@ -69,7 +83,7 @@ static bool line_up(struct runner *self, pass_type type)
                     "the job used up its time when it was %.3g%% done",
                     self->run.steps > 0 ? 100.0 * (double)self->steps_done / (double)self->run.steps : 0);
     }
-    if (atomic_load(&self->place->cancelled)) {
+    if (atomic_load(&self->place->summoned) == SUMMONS_CANCEL) {
         return fail(&self->interruption, FAIL_CANCELLED, NULL, "cancelled");
     }
     return outputs_check(&self->files, &self->interruption);
@@ -144,7 +158,7 @@ static void report_progress(struct runner *self)
     if (order->on_progress != NULL && now - self->reported_at >= REPORT_SECONDS) {
         self->reported_at = now;
         order->on_progress(order->context, (double)self->steps_done / (double)self->run.steps,
-                           run_seconds(self));
+                           run_seconds(self), self->compute_seconds);
     }
 }
 
@@ -177,6 +191,7 @@ static bool compute(struct runner *self)
         }
         self->steps_done += steps;
         self->compute_seconds += seconds;
+        gate_charge(self->place->entrance, &self->pass, seconds);
         quota = next_quota(quota, steps, seconds);
 
         if (self->kind->record != NULL && !self->kind->record(self->state, run)) {
@@ -227,13 +242,16 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
 {
     struct runner self = {
         .place = place, .order = order, .warnings = json_array(), .reported_at = clock_seconds()};
+    self.pass = (gate_pass){order->user,
+                            .priority = (int)json_integer_value(json_object_get(order->spec, "priority"))};
     self.run = (job_run){.spec = &self.spec, .inputs = &self.inputs, .runner = &self};
     self.inputs = (job_inputs){order->inputs, {.keep_going = keep_reading, .context = &self.run}};
     place->streams[0].fault.code = FAIL_NONE;
     place->streams[1].fault.code = FAIL_NONE;
 
     enter(&self, json_is_true(json_object_get(order->spec, "exclusive")) ? PASS_ALONE : PASS_BESIDE);
-    const bool is_set_up = !atomic_load(&place->cancelled) ? set_up(&self) : run_keep_going(&self.run);
+    const bool is_set_up =
+        atomic_load(&place->summoned) != SUMMONS_CANCEL ? set_up(&self) : run_keep_going(&self.run);
     const double setup_seconds = run_seconds(&self);
     const bool computed = is_set_up && compute(&self) && run_keep_going(&self.run);
     json_t *const result = computed ? self.kind->finish(self.state, &self.run) : NULL;

@@ -4,11 +4,17 @@
 #include "gpu/device/device.h"
 #include "gpu/worker/gate.h"
 
+typedef enum {
+    SUMMONS_NONE,
+    SUMMONS_PARK, /* save the job, so that it can go on later, and stop */
+    SUMMONS_CANCEL
+} summons;
+
 /* What a thread keeps from job to job, and what other threads may see of it. */
 typedef struct {
     gate *entrance;
     device_stream streams[2];  /* [whether the job fills the device] */
-    atomic_bool cancelled;     /* set it, then wake the gate */
+    atomic_int summoned;       /* a summons: set it, then wake the gate */
     _Atomic double busy_since; /* by clock_seconds, since the job last showed life; 0 while it waits */
 } workplace;
 
@@ -18,8 +24,14 @@ typedef struct {
     const char *folder;
     double seconds_allowed; /* or 0 for the spec's timeout */
 
+    int64_t user; /* a number for the gate */
+
+    /* A folder that outlasts attempts, from which the job goes on if it can; or NULL for no checkpoints. */
+    const char *checkpoints;
+    double checkpoint_seconds; /* the least time between two */
+
     /* May be NULL. */
-    void (*on_progress)(void *context, double progress, double run_seconds);
+    void (*on_progress)(void *context, double progress, double run_seconds, double compute_seconds);
     uint64_t (*choose_quota)(void *context); /* in place of the steps that make a slice */
     void *context;
 } job_order;
@@ -29,6 +41,7 @@ void workplace_close(workplace *place);
 
 /*
  * Returns "state", "result", "warnings", "error", "files", "timings" and "work", as a job has them.
+ * After SUMMONS_PARK the state may instead be "queued", with the "progress" that is saved, and "run_s".
  * After an error of `device_fault`, which is also left in `why`, the process can run nothing more.
  */
 json_t *run_job(workplace *place, const job_order *order, failure *why);

@@ -73,12 +73,12 @@ static _Noreturn void give_up(struct worker *self, const failure *why)
     _exit(EXIT_FAILURE);
 }
 
-static void send_progress(void *context, double progress, double run_seconds)
+static void send_progress(void *context, double progress, double run_seconds, double compute_seconds)
 {
     slot *const running = context;
     send_message(running->owner,
-                 json_pack("{s:s, s:I, s:f, s:f}", "type", "progress", "id", (json_int_t)running->job,
-                           "progress", progress, "run_s", run_seconds));
+                 json_pack("{s:s, s:I, s:f, s:f, s:f}", "type", "progress", "id", (json_int_t)running->job,
+                           "progress", progress, "run_s", run_seconds, "compute_s", compute_seconds));
 }
 
 static void run_request(slot *self)
@@ -89,6 +89,9 @@ static void run_request(slot *self)
         .inputs = json_object_get(request, "inputs"),
         .folder = json_string_at(request, "folder"),
         .seconds_allowed = json_number_at(request, "seconds_allowed"),
+        .user = json_integer_at(request, "user"),
+        .checkpoints = json_string_at(request, "checkpoints"),
+        .checkpoint_seconds = json_number_at(request, "checkpoint_s"),
         .on_progress = send_progress,
         .context = self,
     };
@@ -128,17 +131,17 @@ static void start_job(struct worker *self, json_t *request)
     }
     slot *const chosen = &self->slots[stream];
     chosen->request = request;
-    chosen->place.cancelled = false;
+    chosen->place.summoned = SUMMONS_NONE;
     chosen->job = json_integer_at(request, "id");
     self->used_at = clock_seconds();
     sem_post(&chosen->wake);
 }
 
-static void cancel_job(struct worker *self, json_int_t id)
+static void summon_job(struct worker *self, json_int_t id, summons wanted)
 {
     for (int i = 0; i < self->slot_count; i++) {
-        if (self->slots[i].job == id) {
-            self->slots[i].place.cancelled = true;
+        if (self->slots[i].job == id && self->slots[i].place.summoned != SUMMONS_CANCEL) {
+            self->slots[i].place.summoned = wanted;
         }
     }
     gate_wake(&self->entrance);
@@ -157,7 +160,8 @@ static void receive(struct worker *self, message_inbox *inbox)
         if (message_is(message, "run")) {
             start_job(self, message);
         } else {
-            cancel_job(self, json_integer_at(message, "id"));
+            summon_job(self, json_integer_at(message, "id"),
+                       message_is(message, "park") ? SUMMONS_PARK : SUMMONS_CANCEL);
             json_decref(message);
         }
     }

@@ -25,7 +25,7 @@ char *plain_relax_spec(const plain_problem *problem)
     const char *cells = "";
     const char *size = "";
     const char *walls = "'all':'periodic'";
-    for (int axis = 0; axis < problem->dimensions; axis++) {
+    for (int axis = 0; axis < (problem->dimensions == 2 ? 2 : 3); axis++) {
         cells = text_of("%s%s%d", cells, axis > 0 ? "," : "", problem->cells[axis]);
         size = text_of("%s%s%.17g", size, axis > 0 ? "," : "", problem->size[axis]);
         for (int side = 0; side < 2 && problem->walls[axis][0] != WALL_PERIODIC; side++) {
