@@ -1,6 +1,7 @@
 add_library(engine STATIC
     simulations.c
     device/cpu.c device/device.c
+    worker/checkpoint_file.c worker/checkpoint_outputs.c worker/checkpoints.c
     worker/gate.c worker/outputs.c worker/runner.c worker/serve.c
     life/cpu.c life/files.c life/life.c life/world.c
     pi/cpu.c pi/marsaglia.c pi/pi.c
@@ -9,7 +10,8 @@ add_library(engine STATIC
     population/spectrum_expected.c population/statistics.c population/trajectories.c
     relax/conjugate.c relax/direct.c relax/fields.c relax/levels.c relax/multigrid.c relax/problem.c
     relax/program.c relax/relax.c relax/report.c relax/stopping.c relax/sweeps.c relax/tasks.c)
-target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C PRIVATE PkgConfig::libuv cxsparse)
+target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
+    PRIVATE PkgConfig::libuv PkgConfig::zlib cxsparse)
 set(in_each_precision relax/cpu.c)
 
 if(with_cuda)

@@ -24,6 +24,9 @@ typedef struct job_run {
     struct runner *runner;
 } job_run;
 
+/* A job's state on its way to the disk, or back. */
+typedef struct checkpoint checkpoint;
+
 typedef struct {
     const job_kind *kind;
     size_t state_size; /* the worker allocates the state, zeroed */
@@ -36,6 +39,10 @@ typedef struct {
 
     /* Writes what the slice just finished has left for the output files. May be NULL. */
     bool (*record)(void *state, job_run *run);
+
+    /* Passes all that steps change through the checkpoint: out of the state after a `record`, or into it
+     * after `create`. The worker sees to `steps`, `work`, warnings and outputs, which must only grow. */
+    bool (*transfer)(void *state, job_run *run, checkpoint *saved);
 
     /* Writes the remaining files, and returns the result, or NULL.
      * With both a result and a failure in `why`, the job fails but keeps its result and files. */
@@ -58,7 +65,17 @@ FILE *run_output(job_run *run, int output);
 /* Zeroed host memory of a size that follows the job's; or NULL, and the run has failed. */
 void *run_allocate(job_run *run, int64_t count, size_t size);
 
-/* To be asked now and then during long work on the host. False after a cancel, timeout or write error. */
+/* To be asked now and then during long work on the host. False after a cancel, timeout or write error, and
+ * in set-up also when the job is to park. */
 bool run_keep_going(job_run *run);
 
 void run_warn(job_run *run, const char *code, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+bool checkpoint_is_restoring(const checkpoint *saved);
+
+/* Each saves this memory, or restores it from bytes that have been verified. Stop at the first failure. */
+bool checkpoint_host(checkpoint *saved, void *memory, size_t bytes);
+bool checkpoint_device(checkpoint *saved, void *memory, size_t bytes);
+
+/* For a kind whose back ends do not agree in every bit: on another, the job starts again. */
+bool checkpoint_tie_to_backend(checkpoint *saved);

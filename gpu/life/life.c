@@ -116,6 +116,12 @@ static bool record(void *state, job_run *run)
            (!frame_is_due || life_write_text(&life->world, run, LIFE_FRAMES_TXT));
 }
 
+static bool transfer(void *state, job_run *run, checkpoint *saved)
+{
+    life_state *const life = state;
+    return life_world_transfer(&life->world, run, saved);
+}
+
 static json_t *bounding_box(const life_census *census)
 {
     if (census->population == 0) {
@@ -166,6 +172,7 @@ const simulation LIFE_SIMULATION = {
     .create = create,
     .step = step,
     .record = record,
+    .transfer = transfer,
     .finish = finish,
     .destroy = destroy,
 };

@@ -177,6 +177,41 @@ bool life_world_census(life_world *world, job_run *run, life_census *census)
     return read;
 }
 
+static bool transfer_band(const life_grid *band, int64_t rows, checkpoint *saved)
+{
+    const int64_t words = life_row_words(band);
+    for (int64_t y = 0; y < rows; y++) {
+        uint64_t *const row = band->words + y * band->pitch;
+        row[words - 1] = life_grid_word(band, y, words - 1);
+        if (!checkpoint_host(saved, row, (size_t)words * sizeof *row)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved)
+{
+    const life_grid *const grid = &life_world_unpacked(world)->grid;
+    const life_grid *const band = &world->band;
+    const bool is_restoring = checkpoint_is_restoring(saved);
+    memset(band->words, 0, bytes_of_rows(band, band->height)); /* which is the padding of a restored row */
+    for (int64_t top = 0; top < grid->height; top += band->height) {
+        const int64_t rows = lesser(band->height, grid->height - top);
+        uint64_t *const on_device = grid->words + top * grid->pitch;
+        if (!is_restoring && !device_read(run->stream, band->words, on_device, bytes_of_rows(band, rows))) {
+            return false;
+        }
+        if (!transfer_band(band, rows, saved)) {
+            return false;
+        }
+        if (is_restoring) {
+            device_write(run->stream, on_device, band->words, bytes_of_rows(band, rows));
+        }
+    }
+    return device_wait(run->stream);
+}
+
 bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_row_visitor *visit,
                       void *context)
 {

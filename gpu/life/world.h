@@ -24,6 +24,9 @@ const life_board *life_world_unpacked(life_world *world);
 
 bool life_world_census(life_world *world, job_run *run, life_census *census);
 
+/* Saves or restores the cells, without the packing and padding that differ between back ends. */
+bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved);
+
 /* Gives row y of the grid as row 0 of `row`. */
 typedef void life_row_visitor(void *context, const life_grid *row, int64_t y);
 

@@ -46,6 +46,12 @@ static bool upload_jumps(pi_plan *plan, device_stream *stream)
     return plan->jumps != NULL;
 }
 
+/* The job's total, and then each lane's if those are wanted. */
+static size_t bytes_of_totals(const pi_plan *plan, const job_run *run)
+{
+    return (1 + (run_wants(run, PI_LANES_CSV) ? (size_t)plan->lanes : 0)) * sizeof *plan->inside;
+}
+
 static bool create(void *state, job_run *run)
 {
     const pi_spec *const spec = run->spec->own;
@@ -65,12 +71,11 @@ static bool create(void *state, job_run *run)
     run->work = (double)points;
     run->work_unit = "samples";
 
-    const size_t totals = 1 + (run_wants(run, PI_LANES_CSV) ? plan->lanes : 0);
-    plan->inside = device_allocate(run->stream, totals * sizeof *plan->inside);
+    plan->inside = device_allocate(run->stream, bytes_of_totals(plan, run));
     if (plan->inside == NULL) {
         return false;
     }
-    plan->inside_by_lane = totals > 1 ? plan->inside + 1 : NULL;
+    plan->inside_by_lane = run_wants(run, PI_LANES_CSV) ? plan->inside + 1 : NULL;
     return plan->generator == PI_PHILOX || upload_jumps(plan, run->stream);
 }
 
@@ -82,6 +87,14 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
     const uint64_t count = wanted < run->steps - done ? wanted : run->steps - done;
     BACKENDS[run->stream->owner->type].count(run->stream, plan, done, count);
     return count;
+}
+
+/* Steps are counted in the segments that the first device chose, so another keeps their length. */
+static bool transfer(void *state, job_run *run, checkpoint *saved)
+{
+    pi_plan *const plan = state;
+    return checkpoint_host(saved, &plan->segment_points, sizeof plan->segment_points) &&
+           checkpoint_device(saved, plan->inside, bytes_of_totals(plan, run));
 }
 
 static bool write_lanes(const pi_plan *plan, job_run *run)
@@ -151,6 +164,7 @@ const simulation PI_SIMULATION = {
     .state_size = sizeof(pi_plan),
     .create = create,
     .step = step,
+    .transfer = transfer,
     .finish = finish,
     .destroy = destroy,
 };

@@ -160,6 +160,26 @@ bool pool_create(gene_pool *pool, job_run *run)
     return created;
 }
 
+bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved)
+{
+    mutation_list *const list = &pool->list;
+    if (!checkpoint_host(saved, &pool->generation, sizeof pool->generation) ||
+        !checkpoint_host(saved, &pool->count, sizeof pool->count) ||
+        (checkpoint_is_restoring(saved) && !list_reserve(list, run, (double)pool->count))) {
+        return false;
+    }
+    const size_t count = (size_t)pool->count;
+    const int slots = history_living(run->spec->own, pool->generation).count;
+    for (int slot = 0; slot < slots; slot++) {
+        if (!checkpoint_device(saved, list->copies + slot * list->capacity, count * sizeof *list->copies)) {
+            return false;
+        }
+    }
+    return checkpoint_device(saved, list->ids, count * sizeof *list->ids) &&
+           (list->selections == NULL ||
+            checkpoint_device(saved, list->selections, count * sizeof *list->selections));
+}
+
 void pool_destroy(gene_pool *pool, job_run *run)
 {
     list_release(&pool->list, run);

@@ -22,6 +22,9 @@ typedef struct {
 bool pool_create(gene_pool *pool, job_run *run);
 void pool_destroy(gene_pool *pool, job_run *run);
 
+/* Saves or restores the generation and its mutations, whatever the list's capacity. */
+bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved);
+
 /* Gives a list room for at least so many mutations. If it must grow, it is emptied and zeroed. */
 bool list_reserve(mutation_list *list, job_run *run, double mutations);
 void list_release(mutation_list *list, job_run *run);

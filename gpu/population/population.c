@@ -141,6 +141,15 @@ static bool record(void *state, job_run *run)
     return self->is_sound && trajectories_record(&self->records, &self->pool, run);
 }
 
+/* The schedule needs nothing: it finds its era again from the pool's generation. */
+static bool transfer(void *state, job_run *run, checkpoint *saved)
+{
+    population_state *const self = state;
+    return checkpoint_host(saved, &self->fixed, sizeof self->fixed) &&
+           checkpoint_host(saved, &self->lost, sizeof self->lost) && pool_transfer(&self->pool, run, saved) &&
+           trajectories_transfer(&self->records, run, saved);
+}
+
 static json_t *finish(void *state, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
@@ -178,6 +187,7 @@ const simulation POPULATION_SIMULATION = {
     .create = create,
     .step = step,
     .record = record,
+    .transfer = transfer,
     .finish = finish,
     .destroy = destroy,
 };

@@ -9,26 +9,30 @@ enum {
     DIGITS = 1 << DIGIT_BITS
 };
 
-static void *fetch(job_run *run, const void *from, int64_t count, size_t size)
+/* All but the selections. */
+static bool allocate(roster *self, int64_t count, int64_t generation, job_run *run)
 {
-    void *const copy = run_allocate(run, count, size);
-    if (copy != NULL) {
-        device_read(run->stream, copy, from, (size_t)count * size);
-    }
-    return copy;
+    *self = (roster){.count = count, .living = history_living(run->spec->own, generation)};
+    self->ids = run_allocate(run, count, sizeof *self->ids);
+    self->copies = run_allocate(run, count * self->living.count, sizeof *self->copies);
+    self->order = run_allocate(run, count, sizeof *self->order);
+    return self->ids != NULL && self->copies != NULL && self->order != NULL;
 }
 
 bool roster_fetch(roster *self, const gene_pool *pool, job_run *run)
 {
     const mutation_list *const list = &pool->list;
-    *self = (roster){.count = pool->count, .living = history_living(run->spec->own, pool->generation)};
-    self->ids = fetch(run, list->ids, self->count, sizeof *self->ids);
-    self->selections =
-        list->selections != NULL ? fetch(run, list->selections, self->count, sizeof(double)) : NULL;
-    self->copies = run_allocate(run, self->count * self->living.count, sizeof *self->copies);
-    self->order = run_allocate(run, self->count, sizeof *self->order);
-    if (run->why.code != FAIL_NONE) {
+    if (!allocate(self, pool->count, pool->generation, run)) {
         return false;
+    }
+    device_read(run->stream, self->ids, list->ids, (size_t)self->count * sizeof *self->ids);
+    if (list->selections != NULL) {
+        self->selections = run_allocate(run, self->count, sizeof *self->selections);
+        if (self->selections == NULL) {
+            return false;
+        }
+        device_read(run->stream, self->selections, list->selections,
+                    (size_t)self->count * sizeof *self->selections);
     }
     for (int slot = 0; slot < self->living.count; slot++) {
         device_read(run->stream, self->copies + slot * self->count, list->copies + slot * list->capacity,
@@ -47,6 +51,23 @@ void roster_free(roster *self)
     free(self->selections);
     free(self->order);
     *self = (roster){0};
+}
+
+bool roster_transfer(roster *self, int64_t generation, job_run *run, checkpoint *saved)
+{
+    int64_t count = self->count;
+    if (!checkpoint_host(saved, &count, sizeof count)) {
+        return false;
+    }
+    if (checkpoint_is_restoring(saved)) {
+        roster_free(self);
+        if (!allocate(self, count, generation, run)) {
+            return false;
+        }
+    }
+    return checkpoint_host(saved, self->ids, (size_t)count * sizeof *self->ids) &&
+           checkpoint_host(saved, self->order, (size_t)count * sizeof *self->order) &&
+           checkpoint_host(saved, self->copies, (size_t)(count * self->living.count) * sizeof *self->copies);
 }
 
 typedef struct {

@@ -16,6 +16,9 @@ typedef struct {
 bool roster_fetch(roster *self, const gene_pool *pool, job_run *run);
 void roster_free(roster *self);
 
+/* Saves or restores a roster that was fetched in this generation, less its selections. */
+bool roster_transfer(roster *self, int64_t generation, job_run *run, checkpoint *saved);
+
 /* Each rearranges `order`, keeping equals as they were. The first also sorts `ids`, to match `order`. */
 bool roster_sort_by_birth(roster *self, job_run *run);
 bool roster_sort_by_copies(roster *self, job_run *run, int slot);

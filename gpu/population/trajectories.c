@@ -81,6 +81,33 @@ bool trajectories_record(trajectories *self, const gene_pool *pool, job_run *run
            sort_keys(run, now->fixed_ids, NULL, now->fixed_count);
 }
 
+static bool transfer_fixed(snapshot *one, job_run *run, checkpoint *saved)
+{
+    if (!checkpoint_host(saved, &one->fixed_count, sizeof one->fixed_count)) {
+        return false;
+    }
+    if (checkpoint_is_restoring(saved)) {
+        free(one->fixed_ids);
+        one->fixed_ids = run_allocate(run, one->fixed_count, sizeof *one->fixed_ids);
+        if (one->fixed_ids == NULL) {
+            return false;
+        }
+    }
+    return checkpoint_host(saved, one->fixed_ids, (size_t)one->fixed_count * sizeof *one->fixed_ids);
+}
+
+bool trajectories_transfer(trajectories *self, job_run *run, checkpoint *saved)
+{
+    bool moved = checkpoint_host(saved, &self->taken, sizeof self->taken);
+    for (int64_t i = 0; moved && i < self->taken; i++) {
+        snapshot *const one = &self->snapshots[i];
+        moved =
+            roster_transfer(&one->mutations, one->generation, run, saved) && transfer_fixed(one, run, saved);
+    }
+    /* The next snapshot is already gathering those that fix. */
+    return moved && (self->taken == self->count || transfer_fixed(&self->snapshots[self->taken], run, saved));
+}
+
 /* Every mutation that segregates at any record, in order of birth. */
 typedef struct {
     uint64_t *ids;

@@ -33,4 +33,6 @@ bool trajectories_note_fixed(trajectories *self, job_run *run, const uint64_t *i
 /* Takes a snapshot if one is due. */
 bool trajectories_record(trajectories *self, const gene_pool *pool, job_run *run);
 
+bool trajectories_transfer(trajectories *self, job_run *run, checkpoint *saved);
+
 bool trajectories_write(const trajectories *self, job_run *run);

@@ -143,6 +143,14 @@ static double take_step(conjugate *self, relax_problem *problem)
     return -slope * length;
 }
 
+static void factor_finest_affordable(conjugate *self, relax_problem *problem)
+{
+    for (int k = 0; k < self->count && self->direct == NULL; k++) {
+        self->direct = direct_factor(problem, &self->levels[k]);
+        self->direct_level = k;
+    }
+}
+
 static void watch_progress(conjugate *self, relax_problem *problem, double gain)
 {
     double *const earlier = &self->gains[self->cycles % WATCHED_CYCLES];
@@ -154,10 +162,7 @@ static void watch_progress(conjugate *self, relax_problem *problem, double gain)
         return;
     }
     self->has_tried_direct = true;
-    for (int k = 0; k < self->count && self->direct == NULL; k++) {
-        self->direct = direct_factor(problem, &self->levels[k]);
-        self->direct_level = k;
-    }
+    factor_finest_affordable(self, problem);
     self->curvature = 0;
 }
 
@@ -171,6 +176,25 @@ static void advance(void *state, relax_problem *problem, uint64_t iterations, re
     }
 }
 
+/* The residual and the direct solver's factor are made again, and come out the same. */
+static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
+{
+    conjugate *const self = state;
+    const bool moved = checkpoint_host(saved, &self->curvature, sizeof self->curvature) &&
+                       checkpoint_host(saved, self->gains, sizeof self->gains) &&
+                       checkpoint_host(saved, &self->cycles, sizeof self->cycles) &&
+                       checkpoint_host(saved, &self->has_tried_direct, sizeof self->has_tried_direct) &&
+                       checkpoint_array(saved, problem, self->direction, problem->level.shape) &&
+                       checkpoint_array(saved, problem, self->response, problem->level.shape);
+    if (moved && checkpoint_is_restoring(saved)) {
+        update_residual(self, problem, problem->tally);
+        if (self->has_tried_direct) {
+            factor_finest_affordable(self, problem);
+        }
+    }
+    return moved;
+}
+
 static void destroy(void *state)
 {
     conjugate *const self = state;
@@ -179,4 +203,4 @@ static void destroy(void *state)
 }
 
 const solving_method CONJUGATE_METHOD = {sizeof(conjugate), .create = create, .advance = advance,
-                                         .destroy = destroy};
+                                         .transfer = transfer, .destroy = destroy};

@@ -11,12 +11,21 @@ typedef struct {
     void (*create)(void *state, relax_problem *problem, relax_tally *residual);
     void (*advance)(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual);
 
+    /* Saves or restores what it carries between iterations, after the solution has been. May be NULL. */
+    bool (*transfer)(void *state, relax_problem *problem, checkpoint *saved);
+
     void (*destroy)(void *state); /* may be NULL */
 } solving_method;
 
 extern const solving_method SWEEPING_METHOD;  /* Jacobi or SOR, as the spec says */
 extern const solving_method MULTIGRID_METHOD; /* for uniform coefficients */
 extern const solving_method CONJUGATE_METHOD; /* multigrid for any */
+
+static inline bool checkpoint_array(checkpoint *saved, const relax_problem *problem, void *array,
+                                    relax_shape shape)
+{
+    return checkpoint_device(saved, array, (size_t)shape_values(shape) * relax_value_bytes(problem->spec));
+}
 
 /* Red-black sweeps, in fused passes where there are any. Those swap `solution` and `spare`. */
 void sweep_red_black(relax_problem *problem, const relax_level *level, void **solution, void **spare,

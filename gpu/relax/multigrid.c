@@ -169,10 +169,23 @@ static void advance(void *state, relax_problem *problem, uint64_t iterations, re
     }
 }
 
+/* A cycle leaves the next its restricted residual, and the last level's one cell, which is swept as it is. */
+static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
+{
+    const multigrid *const self = state;
+    if (self->count == 1) {
+        return true;
+    }
+    const rung *const second = &self->rungs[1];
+    const rung *const last = &self->rungs[self->count - 1];
+    return checkpoint_array(saved, problem, second->load, second->level.shape) &&
+           checkpoint_array(saved, problem, last->solution, last->level.shape);
+}
+
 static void destroy(void *state)
 {
     program_free(&((multigrid *)state)->bottom);
 }
 
 const solving_method MULTIGRID_METHOD = {sizeof(multigrid), .create = create, .advance = advance,
-                                         .destroy = destroy};
+                                         .transfer = transfer, .destroy = destroy};

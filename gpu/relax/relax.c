@@ -115,10 +115,15 @@ static uint64_t next_stop(const relax_state *self, const job_run *run, uint64_t 
     return (uint64_t)lesser(((int64_t)done / every->value + 1) * every->value, (int64_t)run->steps);
 }
 
+static void stop_over_relaxing(relax_problem *problem)
+{
+    level_prepare_sweeps(problem, &problem->level, 1, false);
+}
+
 static void test_latest(relax_state *self, job_run *run, uint64_t iteration)
 {
     if (stopping_judge(&self->end, iteration, read_latest(self)) == STOP_OVER_RELAXING) {
-        level_prepare_sweeps(&self->problem, &self->problem.level, 1, false);
+        stop_over_relaxing(&self->problem);
     }
     run->steps = stopping_expected_total(&self->end);
 }
@@ -152,6 +157,30 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
         }
     }
     return reached - done;
+}
+
+static bool transfer_stopping(relax_state *self, checkpoint *saved)
+{
+    const bool was_over_relaxing = self->end.is_over_relaxing;
+    self->end.spec = NULL; /* an address means nothing to another process */
+    const bool moved = checkpoint_host(saved, &self->end, sizeof self->end);
+    self->end.spec = self->problem.spec;
+    if (moved && was_over_relaxing && !self->end.is_over_relaxing) {
+        stop_over_relaxing(&self->problem);
+    }
+    return moved;
+}
+
+static bool transfer(void *state, job_run *run, checkpoint *saved)
+{
+    relax_state *const self = state;
+    relax_problem *const problem = &self->problem;
+    if (!checkpoint_tie_to_backend(saved) || !transfer_stopping(self, saved) ||
+        !checkpoint_array(saved, problem, problem->solution, problem->level.shape)) {
+        return false;
+    }
+    return (self->method->transfer == NULL || self->method->transfer(self->method_state, problem, saved)) &&
+           device_wait(run->stream);
 }
 
 static json_t *finish(void *state, job_run *run)
@@ -198,6 +227,7 @@ const simulation RELAX_SIMULATION = {
     .create = create,
     .step = step,
     .record = record,
+    .transfer = transfer,
     .finish = finish,
     .destroy = destroy,
 };

@@ -1,24 +1,33 @@
 /* gpusim-worker: the daemon's child that owns a device, and a way to run one job without the daemon. */
 #include "gpu/worker/runner.h"
 #include "gpu/worker/serve.h"
+#include "protocol/files.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "protocol/number.h"
 
 #include <getopt.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    EXIT_PARKED = 3
 };
+
+static const double CHECKPOINT_SECONDS = 30;
 
 static const char USAGE[] =
     "Usage: gpusim-worker run SPEC FOLDER [--backend auto|cuda|cpu] [--device N] [--input KEY=PATH]...\n"
+    "                         [--checkpoints FOLDER]\n"
     "\n"
     "Runs the job in the file SPEC without a daemon, as under a profiler. It writes the job's\n"
     "files into FOLDER and its outcome to standard output. --input gives a file parameter.\n"
+    "\n"
+    "With --checkpoints the job is saved now and then, and at SIGTERM, after which the exit\n"
+    "status is 3. The same command goes on from there, provided that the spec gives its seed.\n"
     "\n"
     "  gpusim-worker run life.json out/ --input pattern=gun.rle\n";
 
@@ -27,7 +36,11 @@ typedef struct {
     int index;
     int streams;
     json_t *inputs;
+    const char *checkpoints;
 } options;
+
+/* Of `run`, and static for the signal handler. */
+static workplace lone_place;
 
 static bool read_count(const char *text, int *count)
 {
@@ -67,6 +80,9 @@ static bool read_option(int option, options *chosen)
         return read_count(optarg, &chosen->streams);
     case 'i':
         return read_input(optarg, chosen->inputs);
+    case 'c':
+        chosen->checkpoints = optarg;
+        return optarg[0] != '\0';
     case 'h':
         fputs(USAGE, stdout);
         exit(EXIT_SUCCESS);
@@ -109,16 +125,52 @@ static void name_upload(json_t *object, const char *dotted_key)
     json_object_set_new(object, key, json_pack("{s:i}", "upload", 1));
 }
 
+/* A job that is alone never waits at the gate, which therefore needs no waking. */
+static void park(int signal_number)
+{
+    (void)signal_number;
+    lone_place.summoned = SUMMONS_PARK;
+}
+
+static int run_and_print(const options *chosen, const json_t *spec, const char *folder)
+{
+    /* A folder within the user's, so that removing it takes nothing else. */
+    char *const checkpoints =
+        chosen->checkpoints != NULL ? must_format("%s/checkpoint", chosen->checkpoints) : NULL;
+    if (checkpoints != NULL) {
+        sigaction(SIGTERM, &(struct sigaction){.sa_handler = park, .sa_flags = SA_RESTART}, NULL);
+        signal(SIGXFSZ, SIG_IGN); /* a checkpoint that is too large to write must not end the job */
+    }
+    const job_order order = {.spec = spec,
+                             .inputs = chosen->inputs,
+                             .folder = folder,
+                             .checkpoints = checkpoints,
+                             .checkpoint_seconds = CHECKPOINT_SECONDS};
+    failure why;
+    json_t *const outcome = run_job(&lone_place, &order, &why);
+    const bool is_parked = strcmp(json_string_at(outcome, "state"), "queued") == 0;
+    const bool has_result = !json_is_null(json_object_get(outcome, "result"));
+    print_json(outcome);
+    fflush(stdout);
+    if (checkpoints != NULL && has_result) {
+        folder_remove(checkpoints);
+    }
+    free(checkpoints);
+    if (is_parked) {
+        return EXIT_PARKED;
+    }
+    return why.code == FAIL_NONE ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static int run_alone(const options *chosen, const char *spec_path, const char *folder)
 {
     failure why = {0};
     json_t *const spec = json_read_file(spec_path, &why);
     device hardware;
     gate entrance;
-    workplace place;
     gate_init(&entrance);
     if (spec == NULL || !open_device(&hardware, chosen, spec, &why) ||
-        !workplace_open(&place, &hardware, &entrance, &why)) {
+        !workplace_open(&lone_place, &hardware, &entrance, &why)) {
         fprintf(stderr, "gpusim-worker: %s\n", why.detail);
         json_decref(spec);
         return EXIT_USAGE;
@@ -129,11 +181,10 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
     json_object_foreach (chosen->inputs, key, path) {
         name_upload(spec, key);
     }
-    const job_order order = {.spec = spec, .inputs = chosen->inputs, .folder = folder};
-    print_json(run_job(&place, &order, &why));
-    workplace_close(&place);
+    const int status = run_and_print(chosen, spec, folder);
+    workplace_close(&lone_place);
     json_decref(spec);
-    return why.code == FAIL_NONE ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }
 
 static int run_command(const options *chosen, int count, char **words)
@@ -154,9 +205,13 @@ static int run_command(const options *chosen, int count, char **words)
 int main(int argc, char **argv)
 {
     static const struct option OPTIONS[] = {
-        {"backend", required_argument, NULL, 'b'}, {"device", required_argument, NULL, 'd'},
-        {"streams", required_argument, NULL, 's'}, {"input", required_argument, NULL, 'i'},
-        {"help", no_argument, NULL, 'h'},          {0},
+        {"backend", required_argument, NULL, 'b'},
+        {"device", required_argument, NULL, 'd'},
+        {"streams", required_argument, NULL, 's'},
+        {"input", required_argument, NULL, 'i'},
+        {"checkpoints", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     memory_take_over_json();
     options chosen = {.type = BACKEND_AUTO, .streams = 1, .inputs = json_object()};

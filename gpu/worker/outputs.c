@@ -16,22 +16,59 @@ static bool fail_to_write(const outputs *files, int output, failure *why)
     return fail_errno(why, "cannot write %s", files->kinds[output].name);
 }
 
+static bool make_folder(outputs *files, failure *why)
+{
+    files->has_folder = files->has_folder || folder_create(files->folder, why);
+    return files->has_folder;
+}
+
+static void discard_one(outputs *files, int output)
+{
+    if (files->open[output] != NULL) {
+        fclose(files->open[output]);
+        files->open[output] = NULL;
+        char *const path = temporary_path(files, output);
+        unlink(path);
+        free(path);
+    }
+}
+
 FILE *outputs_open(outputs *files, int output, failure *why)
 {
     if (files->open[output] != NULL) {
         return files->open[output];
     }
-    if (!files->has_folder && !folder_create(files->folder, why)) {
+    if (!make_folder(files, why)) {
         return NULL;
     }
-    files->has_folder = true;
     char *const path = temporary_path(files, output);
-    files->open[output] = fopen(path, "we");
+    unlink(path); /* one that a killed run has left may be a checkpoint's too, and must not be emptied */
+    files->open[output] = fopen(path, "w+e");
     if (files->open[output] == NULL) {
         fail_to_write(files, output, why);
     }
     free(path);
     return files->open[output];
+}
+
+bool outputs_link_as(const outputs *files, int output, const char *path)
+{
+    char *const own = temporary_path(files, output);
+    const bool linked = link(own, path) == 0;
+    free(own);
+    return linked;
+}
+
+bool outputs_reopen_from(outputs *files, int output, const char *path)
+{
+    discard_one(files, output);
+    char *const own = temporary_path(files, output);
+    failure left_to_outputs_open;
+    if (make_folder(files, &left_to_outputs_open) && link(path, own) == 0) {
+        files->open[output] = fopen(own, "r+e");
+    }
+    free(own);
+    return files->open[output] != NULL;
 }
 
 bool outputs_check(const outputs *files, failure *why)
@@ -81,12 +118,6 @@ json_t *outputs_commit(outputs *files, failure *why)
 void outputs_discard(outputs *files)
 {
     for (int output = 0; output < MOST_OUTPUTS; output++) {
-        if (files->open[output] != NULL) {
-            fclose(files->open[output]);
-            files->open[output] = NULL;
-            char *const path = temporary_path(files, output);
-            unlink(path);
-            free(path);
-        }
+        discard_one(files, output);
     }
 }

@@ -14,6 +14,12 @@ typedef struct {
 
 FILE *outputs_open(outputs *files, int output, failure *why);
 
+/* Gives an open output a second name, if the file system can. */
+bool outputs_link_as(const outputs *files, int output, const char *path);
+
+/* Discards what an output holds, and opens it as a second name of this file, if the file system can. */
+bool outputs_reopen_from(outputs *files, int output, const char *path);
+
 /* Whether every write so far has succeeded. */
 bool outputs_check(const outputs *files, failure *why);
 

@@ -1,6 +1,7 @@
 #include "gpu/worker/runner.h"
 
 #include "gpu/simulation.h"
+#include "gpu/worker/checkpoints.h"
 #include "gpu/worker/outputs.h"
 #include "protocol/clock.h"
 #include "protocol/memory.h"
@@ -8,6 +9,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double SLICE_SECONDS = 0.010;
 static const double FIXED_SECONDS = 0.0005; /* that a slice may take, however few its steps */
@@ -24,29 +26,50 @@ struct runner {
     const simulation *kind;
     void *state;
     outputs files;
-    json_t *warnings;
+    job_history history; /* over all attempts */
+    checkpoints saves;
     failure interruption; /* a cancel, timeout or write error, which outranks whatever it causes */
+    bool is_setting_up;
+    bool is_parked;
 
     gate_pass pass;
-    double run_seconds; /* with a pass, up to busy_since */
-    double compute_seconds;
+    double run_seconds; /* of this attempt, up to counted_at, less the waits for a pass */
+    double counted_at;
+    double compute_seconds; /* of this attempt */
     double reported_at;
-    uint64_t steps_done;
 };
 
 /* The run time so far. Asking for it also shows that the job is alive. */
 static double run_seconds(struct runner *self)
 {
     const double now = clock_seconds();
-    self->run_seconds += now - atomic_exchange(&self->place->busy_since, now);
+    self->run_seconds += now - self->counted_at;
+    self->counted_at = now;
+    atomic_store(&self->place->busy_since, now);
     return self->run_seconds;
+}
+
+double run_seconds_used(job_run *run)
+{
+    return run_seconds(run->runner);
+}
+
+static double progress_of(const struct runner *self)
+{
+    return self->run.steps > 0 ? (double)self->history.steps_done / (double)self->run.steps : 0;
+}
+
+static bool is_summoned(const struct runner *self, summons wanted)
+{
+    return atomic_load(&self->place->summoned) == (int)wanted;
 }
 
 static void enter(struct runner *self, pass_type type)
 {
     atomic_store(&self->place->busy_since, 0);
     gate_enter(self->place->entrance, &self->pass, type, &self->place->summoned);
-    atomic_store(&self->place->busy_since, clock_seconds());
+    self->counted_at = clock_seconds();
+    atomic_store(&self->place->busy_since, self->counted_at);
 }
 
 static void leave(struct runner *self)
@@ -54,6 +77,15 @@ static void leave(struct runner *self)
     run_seconds(self);
     atomic_store(&self->place->busy_since, 0);
     gate_leave(self->place->entrance, &self->pass);
+}
+
+void run_await_disk(job_run *run)
+{
+    struct runner *const self = run->runner;
+    atomic_store(&self->place->busy_since, 0);
+    if (self->pass.type != PASS_ALONE) {
+        gate_leave(self->place->entrance, &self->pass);
+    }
 }
 
 static bool stays_alone(struct runner *self)
@@ -80,11 +112,15 @@ static bool line_up(struct runner *self, pass_type type)
         self->order->seconds_allowed > 0 ? self->order->seconds_allowed : self->spec.timeout.value;
     if (run_seconds(self) > allowed && allowed > 0) {
         return fail(&self->interruption, FAIL_TIMEOUT, NULL,
-                    "the job used up its time when it was %.3g%% done",
-                    self->run.steps > 0 ? 100.0 * (double)self->steps_done / (double)self->run.steps : 0);
+                    "the job used up its time when it was %.3g%% done", 100 * progress_of(self));
     }
-    if (atomic_load(&self->place->summoned) == SUMMONS_CANCEL) {
+    if (is_summoned(self, SUMMONS_CANCEL)) {
         return fail(&self->interruption, FAIL_CANCELLED, NULL, "cancelled");
+    }
+    /* Later, a job parks only between slices: a record or a checkpoint that has begun must be whole. */
+    if (self->is_setting_up && is_summoned(self, SUMMONS_PARK)) {
+        self->is_parked = true;
+        return false;
     }
     return outputs_check(&self->files, &self->interruption);
 }
@@ -120,7 +156,8 @@ void run_warn(job_run *run, const char *code, const char *format, ...)
     va_start(arguments, format);
     json_t *const detail = json_vsprintf(format, arguments);
     va_end(arguments);
-    json_array_append_new(run->runner->warnings, json_pack("{s:s, s:o}", "code", code, "detail", detail));
+    json_array_append_new(run->runner->history.warnings,
+                          json_pack("{s:s, s:o}", "code", code, "detail", detail));
 }
 
 static void warn_of_skipped_files(struct runner *self)
@@ -134,6 +171,45 @@ static void warn_of_skipped_files(struct runner *self)
     }
 }
 
+static void report_progress(struct runner *self)
+{
+    const job_order *const order = self->order;
+    self->reported_at = clock_seconds();
+    if (order->on_progress != NULL) {
+        order->on_progress(order->context, progress_of(self), run_seconds(self), self->compute_seconds);
+    }
+}
+
+static bool create(struct runner *self)
+{
+    warn_of_skipped_files(self);
+    return self->kind->create(self->state, &self->run) && device_wait(self->run.stream);
+}
+
+/* A checkpoint may prove bad when part of it has been restored, so nothing is kept. */
+static bool start_again(struct runner *self, const failure *flaw)
+{
+    self->kind->destroy(self->state, &self->run);
+    memset(self->state, 0, self->kind->state_size);
+    outputs_discard(&self->files);
+    json_array_clear(self->history.warnings);
+    run_warn(&self->run, "checkpoint_lost", "the job started again, since its checkpoint cannot be used: %s",
+             flaw->detail);
+    return create(self) && run_keep_going(&self->run);
+}
+
+static bool resume(struct runner *self)
+{
+    failure flaw = {0};
+    if (!checkpoints_restore(&self->saves, self->state, &self->history, &flaw)) {
+        return flaw.code != FAIL_NONE && start_again(self, &flaw);
+    }
+    if (self->history.steps_done > 0) {
+        report_progress(self);
+    }
+    return true;
+}
+
 static bool set_up(struct runner *self)
 {
     job_run *const run = &self->run;
@@ -141,25 +217,23 @@ static bool set_up(struct runner *self)
         !spec_resolve(&self->spec, &self->inputs, &run->why)) {
         return false;
     }
-    warn_of_skipped_files(self);
     self->files = (outputs){.kinds = self->spec.kind->outputs, .folder = self->order->folder};
     self->kind = simulation_for(self->spec.kind);
     self->state = must_allocate(self->kind->state_size);
 
     run->stream =
         &self->place->streams[!cost_is_small(&self->spec.cost, self->place->streams[0].owner->type)];
-    return self->kind->create(self->state, run) && device_wait(run->stream);
+    return create(self) && resume(self);
 }
 
-static void report_progress(struct runner *self)
+static bool is_time_to_save(const struct runner *self)
 {
     const job_order *const order = self->order;
-    const double now = clock_seconds();
-    if (order->on_progress != NULL && now - self->reported_at >= REPORT_SECONDS) {
-        self->reported_at = now;
-        order->on_progress(order->context, (double)self->steps_done / (double)self->run.steps,
-                           run_seconds(self), self->compute_seconds);
+    if (order->checkpoints == NULL || self->history.steps_done >= self->run.steps) {
+        return false;
     }
+    return order->choose_to_save != NULL ? order->choose_to_save(order->context)
+                                         : checkpoints_are_due(&self->saves);
 }
 
 /* A slice that its kind cut short, to write a file, says nothing against the quota. */
@@ -177,19 +251,25 @@ static bool compute(struct runner *self)
     const double estimate = self->spec.cost.seconds[run->stream->owner->type];
     double quota = (double)run->steps * fmin(1, SLICE_SECONDS / 2 / estimate);
 
-    while (self->steps_done < run->steps) {
+    while (self->history.steps_done < run->steps) {
         if (!line_up(self, run->stream->fills_device ? PASS_TURN : PASS_BESIDE)) {
+            return false;
+        }
+        if (is_summoned(self, SUMMONS_PARK)) {
+            checkpoints_save(&self->saves, self->state, &self->history);
+            self->is_parked = true;
             return false;
         }
         const uint64_t asked =
             order->choose_quota != NULL ? order->choose_quota(order->context) : (uint64_t)ceil(quota);
         double seconds = 0;
         device_start_timer(run->stream);
-        const uint64_t steps = self->kind->step(self->state, run, self->steps_done, asked);
+        const uint64_t steps = self->kind->step(self->state, run, self->history.steps_done, asked);
         if (!device_stop_timer(run->stream, &seconds)) {
             return false;
         }
-        self->steps_done += steps;
+        self->history.steps_done += steps;
+        self->history.compute_seconds += seconds;
         self->compute_seconds += seconds;
         gate_charge(self->place->entrance, &self->pass, seconds);
         quota = next_quota(quota, steps, seconds);
@@ -197,7 +277,12 @@ static bool compute(struct runner *self)
         if (self->kind->record != NULL && !self->kind->record(self->state, run)) {
             return false;
         }
-        report_progress(self);
+        if (clock_seconds() - self->reported_at >= REPORT_SECONDS) {
+            report_progress(self);
+        }
+        if (is_time_to_save(self)) {
+            checkpoints_save(&self->saves, self->state, &self->history);
+        }
     }
     return true;
 }
@@ -210,8 +295,8 @@ static json_t *milliseconds(double seconds)
 static json_t *work_of(const struct runner *self)
 {
     const double count = self->run.work;
-    json_t *const rate =
-        self->compute_seconds > 0 ? json_real(round(count / self->compute_seconds)) : json_null();
+    const double seconds = self->history.compute_seconds;
+    json_t *const rate = seconds > 0 ? json_real(round(count / seconds)) : json_null();
     return json_pack("{s:s, s:o, s:o}", "unit", self->run.work_unit, "count",
                      count < 0x1p63 ? json_integer((json_int_t)count) : json_real(count), "per_second", rate);
 }
@@ -221,7 +306,9 @@ static failure cause_of_failure(const struct runner *self)
     if (self->run.stream != NULL && self->run.stream->fault.code != FAIL_NONE) {
         return self->run.stream->fault;
     }
-    failure cause = self->interruption.code != FAIL_NONE ? self->interruption : self->run.why;
+    /* A set-up that is stopped to park may take that for a failure of its own. */
+    const bool was_stopped = self->interruption.code != FAIL_NONE || self->is_parked;
+    failure cause = was_stopped ? self->interruption : self->run.why;
     if (cause.code == FAIL_UNSUPPORTED || cause.code == FAIL_TOO_LARGE) {
         cause.code = FAIL_INVALID; /* a job's error has one code for every fault in its spec */
     }
@@ -238,26 +325,39 @@ static json_t *outcome_of(const failure *why, json_t *result, json_t *files)
                      files != NULL ? json_incref(files) : json_array());
 }
 
-json_t *run_job(workplace *place, const job_order *order, failure *why)
+static void prepare(struct runner *self, workplace *place, const job_order *order)
 {
-    struct runner self = {
-        .place = place, .order = order, .warnings = json_array(), .reported_at = clock_seconds()};
-    self.pass = (gate_pass){order->user,
-                            .priority = (int)json_integer_value(json_object_get(order->spec, "priority"))};
-    self.run = (job_run){.spec = &self.spec, .inputs = &self.inputs, .runner = &self};
-    self.inputs = (job_inputs){order->inputs, {.keep_going = keep_reading, .context = &self.run}};
+    *self = (struct runner){
+        .run = {.spec = &self->spec, .inputs = &self->inputs, .runner = self},
+        .place = place,
+        .order = order,
+        .inputs = {order->inputs, {.keep_going = keep_reading, .context = &self->run}},
+        .history = {.warnings = json_array()},
+        .saves = {&self->run, order->checkpoints, order->checkpoint_seconds,
+                  .outputs = {&self->run, &self->files, .folder = order->checkpoints}},
+        .is_setting_up = true,
+        .pass = {order->user, .priority = (int)json_integer_value(json_object_get(order->spec, "priority"))},
+        .reported_at = clock_seconds(),
+    };
     place->streams[0].fault.code = FAIL_NONE;
     place->streams[1].fault.code = FAIL_NONE;
+}
+
+json_t *run_job(workplace *place, const job_order *order, failure *why)
+{
+    struct runner self;
+    prepare(&self, place, order);
 
     enter(&self, json_is_true(json_object_get(order->spec, "exclusive")) ? PASS_ALONE : PASS_BESIDE);
-    const bool is_set_up =
-        atomic_load(&place->summoned) != SUMMONS_CANCEL ? set_up(&self) : run_keep_going(&self.run);
+    const bool is_set_up = is_summoned(&self, SUMMONS_NONE) ? set_up(&self) : run_keep_going(&self.run);
+    self.is_setting_up = false;
     const double setup_seconds = run_seconds(&self);
     const bool computed = is_set_up && compute(&self) && run_keep_going(&self.run);
     json_t *const result = computed ? self.kind->finish(self.state, &self.run) : NULL;
     if (self.kind != NULL) {
         self.kind->destroy(self.state, &self.run);
     }
+    const double saved_progress = self.is_parked ? checkpoints_progress(&self.saves) : 0;
     leave(&self);
 
     /* Without a pass, so that a slow disk neither holds up the device nor looks like its hanging. */
@@ -269,10 +369,14 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
 
     *why = cause_of_failure(&self);
     json_t *const outcome = outcome_of(why, result, files);
-    json_object_set_new(outcome, "warnings", self.warnings);
+    if (self.is_parked && why->code == FAIL_NONE) {
+        json_object_update_new(outcome, json_pack("{s:s, s:f, s:f}", "state", "queued", "progress",
+                                                  saved_progress, "run_s", self.run_seconds));
+    }
+    json_object_set_new(outcome, "warnings", self.history.warnings);
     json_object_set_new(outcome, "timings",
                         json_pack("{s:o, s:o, s:o}", "setup_ms", milliseconds(setup_seconds), "compute_ms",
-                                  milliseconds(self.compute_seconds), "output_ms",
+                                  milliseconds(self.history.compute_seconds), "output_ms",
                                   milliseconds(output_seconds)));
     json_object_set_new(outcome, "work", files != NULL ? work_of(&self) : json_null());
     json_decref(result);

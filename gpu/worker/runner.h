@@ -33,6 +33,7 @@ typedef struct {
     /* May be NULL. */
     void (*on_progress)(void *context, double progress, double run_seconds, double compute_seconds);
     uint64_t (*choose_quota)(void *context); /* in place of the steps that make a slice */
+    bool (*choose_to_save)(void *context);   /* after each slice, in place of the checkpoints' spacing */
     void *context;
 } job_order;
 
@@ -45,3 +46,12 @@ void workplace_close(workplace *place);
  * After an error of `device_fault`, which is also left in `why`, the process can run nothing more.
  */
 json_t *run_job(workplace *place, const job_order *order, failure *why);
+
+/* For the runner's own parts, beside what simulation.h offers. */
+struct job_run;
+
+double run_seconds_used(struct job_run *run);
+
+/* Until the next run_keep_going, the job neither holds up the device nor looks hung, however slow the disk.
+ */
+void run_await_disk(struct job_run *run);
