@@ -5,6 +5,7 @@ target_link_libraries(support PUBLIC protocol PRIVATE PkgConfig::libcurl PkgConf
 add_dependencies(support gpusimd gpusimctl)
 
 add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
+    unit/checkpoints.c
     unit/demes.c unit/formulas.c unit/http.c unit/life.c unit/npy.c unit/patterns.c unit/pi.c unit/population.c
     unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
     unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/yaml.c)

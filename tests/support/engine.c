@@ -1,6 +1,5 @@
 #include "tests/support/engine.h"
 
-#include "gpu/worker/runner.h"
 #include "protocol/files.h"
 
 typedef struct {
@@ -41,21 +40,74 @@ bool engine_is_gpu(void)
     return chosen == BACKEND_CUDA;
 }
 
+int engine_cpu_threads(void)
+{
+    return benches[BACKEND_CPU].hardware.processors;
+}
+
 static uint64_t random_quota(void *context)
 {
     return (uint64_t)random_size(*(const int64_t *)context);
 }
 
-static json_t *run_on(backend type, const char *spec, int64_t most_steps)
+static json_t *run_order(workplace *place, const char *spec, job_order order)
 {
-    const job_order order = {.spec = parsed(json_text_of("%s", spec)),
-                             .inputs = inputs,
-                             .folder = scratch_path("outputs"),
-                             .choose_quota = most_steps > 0 ? random_quota : NULL,
-                             .context = &most_steps};
+    order.spec = parsed(json_text_of("%s", spec));
+    order.inputs = inputs;
+    order.folder = scratch_path("outputs");
     folder_remove(order.folder);
     failure why;
-    return kept_json(run_job(&benches[type].place, &order, &why));
+    return kept_json(run_job(place, &order, &why));
+}
+
+static json_t *run_on(backend type, const char *spec, int64_t most_steps)
+{
+    const job_order order = {.choose_quota = most_steps > 0 ? random_quota : NULL, .context = &most_steps};
+    return run_order(&benches[type].place, spec, order);
+}
+
+static workplace *place_of(const attempt *plan)
+{
+    return &benches[plan->is_on_cpu ? BACKEND_CPU : chosen].place;
+}
+
+static uint64_t begin_slice(void *context)
+{
+    attempt *const plan = context;
+    if (++plan->slices == plan->summoned_in) {
+        place_of(plan)->summoned = (int)plan->summoned;
+    }
+    return random_quota(&plan->most_steps);
+}
+
+static bool is_slice_to_save(void *context)
+{
+    const attempt *const plan = context;
+    return plan->slices == plan->saves_after;
+}
+
+static void note_progress(void *context, double progress, double run_seconds, double compute_seconds)
+{
+    (void)run_seconds;
+    attempt *const plan = context;
+    if (plan->slices == 0) {
+        cr_assert(compute_seconds == 0, "the seconds reported are not this attempt's own");
+        plan->progress_at_start = progress;
+    }
+}
+
+json_t *engine_attempt(const char *spec, attempt *plan)
+{
+    const job_order order = {.checkpoints = plan->checkpoints,
+                             .on_progress = note_progress,
+                             .choose_quota = begin_slice,
+                             .choose_to_save = is_slice_to_save,
+                             .context = plan};
+    workplace *const place = place_of(plan);
+    place->summoned = plan->summoned_in == 0 ? (int)plan->summoned : SUMMONS_NONE;
+    json_t *const outcome = run_order(place, spec, order);
+    place->summoned = SUMMONS_NONE;
+    return outcome;
 }
 
 static json_t *done(json_t *outcome, const char *spec)

@@ -1,7 +1,7 @@
 /* Runs jobs in this process, as a worker does but in slices of random length. */
 #pragma once
 
-#include "protocol/backend.h"
+#include "gpu/worker/runner.h"
 #include "tests/support/checks.h"
 
 /* Defines a test that runs on the CPU, and another that runs on the GPU or is skipped. */
@@ -21,6 +21,7 @@
 
 void engine_open(backend type);
 bool engine_is_gpu(void);
+int engine_cpu_threads(void);
 
 /* The outcome of a job, which must end `done`. Each slice is asked for at most `most_steps`. */
 json_t *engine_run(const char *spec, int64_t most_steps);
@@ -30,6 +31,23 @@ json_t *engine_try(const char *spec);
 
 /* engine_run on the CPU, whichever device is open. */
 json_t *engine_run_on_cpu(const char *spec);
+
+/* One attempt at a job. Its slices are counted from 1. */
+typedef struct {
+    const char *checkpoints;
+    int64_t most_steps; /* in a slice; at least 1 */
+    bool is_on_cpu;     /* whichever device is open */
+    int saves_after;    /* the slice that a periodic checkpoint follows, or 0 */
+    summons summoned;
+    int summoned_in; /* a slice, or 0 for before the start */
+
+    /* What the attempt did. */
+    int slices;
+    double progress_at_start; /* reported before any slice; else 0 */
+} attempt;
+
+/* Its outcome, however it ends. The outputs of the attempt before are deleted first, as by the daemon. */
+json_t *engine_attempt(const char *spec, attempt *plan);
 
 /* The path of what later specs name as an upload under this key. */
 void engine_give_file(const char *key, const char *path);
