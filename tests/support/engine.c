@@ -74,7 +74,11 @@ static workplace *place_of(const attempt *plan)
 static uint64_t begin_slice(void *context)
 {
     attempt *const plan = context;
-    if (++plan->slices == plan->summoned_in) {
+    const bool is_saved = plan->awaits_checkpoint && exists(text_of("%s/state", plan->checkpoints));
+    if (plan->awaits_checkpoint && !is_saved) {
+        pause_briefly("a checkpoint");
+    }
+    if (++plan->slices == plan->summoned_in || is_saved) {
         place_of(plan)->summoned = (int)plan->summoned;
     }
     return random_quota(&plan->most_steps);
@@ -101,10 +105,10 @@ json_t *engine_attempt(const char *spec, attempt *plan)
     const job_order order = {.checkpoints = plan->checkpoints,
                              .on_progress = note_progress,
                              .choose_quota = begin_slice,
-                             .choose_to_save = is_slice_to_save,
+                             .choose_to_save = plan->awaits_checkpoint ? NULL : is_slice_to_save,
                              .context = plan};
     workplace *const place = place_of(plan);
-    place->summoned = plan->summoned_in == 0 ? (int)plan->summoned : SUMMONS_NONE;
+    place->summoned = plan->summoned_in == 0 && !plan->awaits_checkpoint ? (int)plan->summoned : SUMMONS_NONE;
     json_t *const outcome = run_order(place, spec, order);
     place->summoned = SUMMONS_NONE;
     return outcome;

@@ -40,6 +40,8 @@ typedef struct {
     int saves_after;    /* the slice that a periodic checkpoint follows, or 0 */
     summons summoned;
     int summoned_in; /* a slice, or 0 for before the start */
+    bool
+        awaits_checkpoint; /* in place of both slices: it is summoned once the runner has chosen to save it */
 
     /* What the attempt did. */
     int slices;

@@ -159,7 +159,7 @@ static const char *wide_life(const char *boundary)
 {
     return text_of("{'kind':'life','width':9001,'height':%d,'boundary':'%s','seed':1,'generations':%d,"
                    "'every':9,'files':['population.csv']}",
-                   engine_is_gpu() ? 3001 : 1001, boundary, engine_is_gpu() ? 100 : 12);
+                   engine_is_gpu() ? 3001 : 1001, boundary, engine_is_gpu() ? 100 : 10);
 }
 
 DEVICE_TEST(checkpoints, life_goes_on_exactly)
@@ -256,7 +256,10 @@ DEVICE_TEST(checkpoints, a_spoilt_checkpoint_is_never_trusted)
         {THREE_DEMES, "state"},
         {RELAX("'cells':50,'alpha':'1+x'"), "residuals.csv"},
         /* Of several blocks, so that the flaw shows when part of the state has been restored. */
-        {RELAX("'cells':600,'method':'jacobi','iterations':40,'every':1"), "state"},
+        {text_of(
+             "{'kind':'life','width':9001,'height':2800,'pattern':'b2o$2o$bo!','generations':%d,'files':[]}",
+             engine_is_gpu() ? 40 : 3),
+         "state"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const known_job job = run_unbroken(cases[i].spec, 1);
@@ -328,6 +331,14 @@ DEVICE_TEST(checkpoints, a_full_disk_keeps_the_older_checkpoint_and_fails_no_job
     attempt last = {.saves_after = 2};
     assert_as_unbroken(&job, try_with(&job, &last));
     cr_assert(last.progress_at_start == progress && !exists(temporary));
+}
+
+DEVICE_TEST(checkpoints, a_long_job_is_saved_unasked)
+{
+    const known_job endless = {"{'kind':'life','width':30,'seed':1,'generations':1e15}", .most_steps = 1};
+    attempt dying = {.awaits_checkpoint = true, .summoned = SUMMONS_CANCEL};
+    assert_text(string_at(try_with(&endless, &dying), "state"), "cancelled");
+    cr_assert_gt(park_in(&endless, 0), 0);
 }
 
 DEVICE_TEST(checkpoints, a_job_with_nothing_to_save_leaves_no_folder)
