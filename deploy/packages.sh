@@ -5,7 +5,7 @@ set -euo pipefail
 
 declare -A groups=(
     [build]="build-essential cmake pkg-config libcurl4-gnutls-dev libgnutls28-dev libjansson-dev
-        libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev libsuitesparse-dev libunistring-dev libuv1-dev
+        libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev libunistring-dev libuv1-dev
         libyaml-dev zlib1g-dev"
     [test]="libcriterion-dev"
     [bench]="golly"

@@ -8,10 +8,11 @@ add_library(engine STATIC
     population/cpu.c population/normal.c population/poisson.c population/pool.c population/population.c
     population/report.c population/roster.c population/schedule.c population/spectrum.c
     population/spectrum_expected.c population/statistics.c population/trajectories.c
-    relax/conjugate.c relax/direct.c relax/fields.c relax/levels.c relax/multigrid.c relax/problem.c
+    relax/conjugate.c relax/fields.c relax/host_level.c relax/levels.c relax/multigrid.c relax/network.c
+    relax/problem.c
     relax/program.c relax/relax.c relax/report.c relax/stopping.c relax/sweeps.c relax/tasks.c)
 target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
-    PRIVATE PkgConfig::libuv PkgConfig::zlib cxsparse)
+    PRIVATE PkgConfig::libuv PkgConfig::zlib)
 set(in_each_precision relax/cpu.c)
 
 if(with_cuda)

@@ -3,13 +3,14 @@
  * aggregate.h.
  *
  * Where a block joins two good conductors that a poor one keeps apart, the coarser grids cannot see that
- * they differ, and each such pair costs cycles. If those add up, the finest level that a direct solver can
- * afford is factored, and takes the place of all below it.
+ * they differ, and each such pair costs cycles. If those add up, a level is handed to the host, whose
+ * network.h keeps them apart: first a small one, and if that is not enough, as fine a one as it can afford.
  */
-#include "gpu/relax/direct.h"
+#include "gpu/relax/host_level.h"
 #include "gpu/relax/levels.h"
 #include "gpu/relax/method.h"
 #include "gpu/relax/program.h"
+#include "protocol/memory.h"
 
 enum {
     FINEST_SWEEPS = 2,
@@ -24,8 +25,12 @@ static const double SMOOTHING_OMEGA = 1.15;
 /* A step that gains more than this share of the energy that it did WATCHED_CYCLES ago is slow. */
 static const double SLOW_GAIN = 3e-3;
 
-/* Within this many epsilons of the diagonal term, a residual is slow to fall only through rounding. */
-static const double NEAR_ROUNDING = 100;
+/* A step that changes u by less than the larger of these shares is taken for rounding. */
+static const double LEAST_MOVE = 1e-9;
+static const double LEAST_MOVE_EPSILONS = 32;
+
+/* The most cells of the level that goes to the host, the first time and the second. */
+static const int64_t HOST_CELLS[] = {70000, 4300000};
 
 typedef struct {
     relax_level levels[MOST_LEVELS];
@@ -40,10 +45,10 @@ typedef struct {
     relax_tally left; /* of the finest residual */
 
     double gains[WATCHED_CYCLES]; /* the latest, in a ring */
-    uint64_t cycles;
-    bool has_tried_direct;
-    direct_solver *direct;
-    int direct_level;
+    uint64_t cycles;              /* since it began afresh */
+    size_t handovers;
+    host_level *on_host; /* or NULL */
+    int host_depth;
 } conjugate;
 
 static relax_task smoothing(const conjugate *self, int k, bool is_backwards)
@@ -110,19 +115,24 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
 static void precondition(const conjugate *self, relax_problem *problem)
 {
     const int end = self->v_cycle.count;
-    const int k = self->direct_level;
-    if (self->direct == NULL) {
+    const int k = self->host_depth;
+    if (self->on_host == NULL) {
         program_run(&self->v_cycle, problem, 0, end);
         return;
     }
     program_run(&self->v_cycle, problem, 0, k * TASKS_DOWN);
-    direct_solve(self->direct, problem, self->corrections[k], self->residuals[k]);
+    host_level_solve(self->on_host, problem, self->corrections[k], self->residuals[k]);
     program_run(&self->v_cycle, problem, end - k * TASKS_UP, end);
 }
 
 static double dot(relax_problem *problem, void *first, const void *second)
 {
     return problem_tally(problem, task_dot(problem->level.shape, first, second)).sums[SUM_OF_PRODUCTS];
+}
+
+static double magnitude(relax_problem *problem, void *field)
+{
+    return summary_magnitude(problem_tally(problem, task_summarise(problem->level.shape, field, NULL, 0)));
 }
 
 /* Returns by how much it lowered the error's energy. */
@@ -140,14 +150,28 @@ static double take_step(conjugate *self, relax_problem *problem)
     const double length = self->curvature > 0 ? -slope / self->curvature : 0;
     problem_run(problem,
                 task_combine(shape, problem->solution, 1, problem->solution, length, self->direction, 0));
+    const double least_move = fmax(LEAST_MOVE, LEAST_MOVE_EPSILONS * problem_epsilon(problem));
+    problem->is_moving = fabs(length) * magnitude(problem, self->direction) >
+                         least_move * magnitude(problem, problem->solution);
     return -slope * length;
 }
 
-static void factor_finest_affordable(conjugate *self, relax_problem *problem)
+static int depth_within(const conjugate *self, int64_t most_cells)
 {
-    for (int k = 0; k < self->count && self->direct == NULL; k++) {
-        self->direct = direct_factor(problem, &self->levels[k]);
-        self->direct_level = k;
+    int depth = 0;
+    while (shape_cells(self->levels[depth].shape) > most_cells) {
+        depth++;
+    }
+    return depth;
+}
+
+static void hand_over(conjugate *self, relax_problem *problem)
+{
+    const int depth = depth_within(self, HOST_CELLS[self->handovers - 1]);
+    if (self->on_host == NULL || depth < self->host_depth) {
+        host_level_free(self->on_host);
+        self->on_host = host_level_create(problem, &self->levels[depth]);
+        self->host_depth = depth;
     }
 }
 
@@ -156,14 +180,12 @@ static void watch_progress(conjugate *self, relax_problem *problem, double gain)
     double *const earlier = &self->gains[self->cycles % WATCHED_CYCLES];
     const bool is_slow = self->cycles++ >= WATCHED_CYCLES && gain > SLOW_GAIN * *earlier;
     *earlier = gain;
-    const double rounding =
-        NEAR_ROUNDING * problem_epsilon(problem) * self->left.peaks[LARGEST_DIAGONAL_TERM];
-    if (!is_slow || self->has_tried_direct || self->left.peaks[LARGEST_RESIDUAL] <= rounding) {
-        return;
+    if (is_slow && problem->is_moving && self->handovers < COUNT_OF(HOST_CELLS)) {
+        self->handovers++;
+        hand_over(self, problem);
+        self->curvature = 0;
+        self->cycles = 0;
     }
-    self->has_tried_direct = true;
-    factor_finest_affordable(self, problem);
-    self->curvature = 0;
 }
 
 static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
@@ -176,20 +198,20 @@ static void advance(void *state, relax_problem *problem, uint64_t iterations, re
     }
 }
 
-/* The residual and the direct solver's factor are made again, and come out the same. */
+/* The residual and the host's level are made again, and come out the same. */
 static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
 {
     conjugate *const self = state;
     const bool moved = checkpoint_host(saved, &self->curvature, sizeof self->curvature) &&
                        checkpoint_host(saved, self->gains, sizeof self->gains) &&
                        checkpoint_host(saved, &self->cycles, sizeof self->cycles) &&
-                       checkpoint_host(saved, &self->has_tried_direct, sizeof self->has_tried_direct) &&
+                       checkpoint_host(saved, &self->handovers, sizeof self->handovers) &&
                        checkpoint_array(saved, problem, self->direction, problem->level.shape) &&
                        checkpoint_array(saved, problem, self->response, problem->level.shape);
     if (moved && checkpoint_is_restoring(saved)) {
         update_residual(self, problem, problem->tally);
-        if (self->has_tried_direct) {
-            factor_finest_affordable(self, problem);
+        if (self->handovers > 0) {
+            hand_over(self, problem);
         }
     }
     return moved;
@@ -199,7 +221,7 @@ static void destroy(void *state)
 {
     conjugate *const self = state;
     program_free(&self->v_cycle);
-    direct_free(self->direct);
+    host_level_free(self->on_host);
 }
 
 const solving_method CONJUGATE_METHOD = {sizeof(conjugate), .create = create, .advance = advance,

@@ -21,6 +21,9 @@ typedef struct {
     double mean_removed; /* from the load */
     double largest_load; /* which is the residual of u = 0 */
 
+    /* Set by a method whose residual can look like rounding while its last step was still a real one. */
+    bool is_moving;
+
     relax_tally *tally;
     relax_tally *tally_parts;
     void **allocations;

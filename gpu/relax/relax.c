@@ -74,8 +74,10 @@ static relax_tally *add_record(relax_state *self, uint64_t iteration)
 static residual_test read_latest(relax_state *self)
 {
     const relax_tally latest = problem_read_tally(&self->problem, &self->residuals[self->records - 1]);
-    return (residual_test){latest.peaks[LARGEST_RESIDUAL], FLOOR_EPSILONS * problem_epsilon(&self->problem) *
-                                                               latest.peaks[LARGEST_DIAGONAL_TERM]};
+    return (residual_test){latest.peaks[LARGEST_RESIDUAL],
+                           FLOOR_EPSILONS * problem_epsilon(&self->problem) *
+                               latest.peaks[LARGEST_DIAGONAL_TERM],
+                           self->problem.is_moving};
 }
 
 static bool create(void *state, job_run *run)

@@ -31,8 +31,10 @@ PORTABLE double wall_value(const relax_level *level, const void *data, int axis,
     return value;
 }
 
-/* A cell or a ghost. One beyond several walls is reflected in each in turn. */
-PORTABLE double value_or_ghost(const relax_level *level, const void *field, const wall_data *walls, relax_cell wanted)
+/* A cell or a ghost. One beyond several walls is reflected in each in turn, and the `last` has the last word.
+ */
+PORTABLE double value_or_ghost(const relax_level *level, const void *field, const wall_data *walls,
+                               relax_cell wanted, int last)
 {
     relax_cell reached;
     for (int axis = 0; axis < AXES; axis++) {
@@ -41,20 +43,40 @@ PORTABLE double value_or_ghost(const relax_level *level, const void *field, cons
         reached.at[axis] = clamped(wanted.at[axis], cells);
     }
     double value = real_at(field, shape_index(level->shape, reached));
-    for (int axis = 0; axis < AXES; axis++) {
+    for (int turn = 1; turn <= AXES; turn++) {
+        const int axis = (last + turn) % AXES;
         if (reached.at[axis] != wanted.at[axis]) {
             const int side = wanted.at[axis] > 0;
             const void *const data = walls->values[axis][side];
             const double given = data != NULL ? wall_value(level, data, axis, reached) : 0;
-            value = level->walls[axis][side] == WALL_DIRICHLET ? 2 * given - value : value + walls->spacing[axis] * given;
+            value = level->walls[axis][side] == WALL_DIRICHLET ? 2 * given - value
+                                                               : value + walls->spacing[axis] * given;
             reached.at[axis] = wanted.at[axis];
         }
     }
     return value;
 }
 
-PORTABLE double interpolated(const relax_level *level, const void *field, const wall_data *walls, const double point[AXES])
+/* The axis of the Dirichlet wall that is nearest to a point. */
+PORTABLE int nearest_fixed_axis(const relax_level *level, const double point[AXES])
 {
+    int nearest = 0;
+    double least = INFINITY;
+    for (int wall = 0; wall < 2 * AXES; wall++) {
+        const int axis = wall / 2;
+        const double distance = wall % 2 == 0 ? point[axis] : level->shape.cells[axis] - point[axis];
+        if (level->walls[axis][wall % 2] == WALL_DIRICHLET && distance <= least) {
+            least = distance;
+            nearest = axis;
+        }
+    }
+    return nearest;
+}
+
+PORTABLE double interpolated(const relax_level *level, const void *field, const wall_data *walls,
+                             const double point[AXES])
+{
+    const int last = nearest_fixed_axis(level, point);
     double sum = 0;
     for (int corner = 0; corner < 1 << AXES; corner++) {
         relax_cell cell;
@@ -66,7 +88,7 @@ PORTABLE double interpolated(const relax_level *level, const void *field, const 
             cell.at[axis] = (int)below + upper;
             weight *= upper ? beyond : 1 - beyond;
         }
-        sum += weight != 0 ? weight * value_or_ghost(level, field, walls, cell) : 0;
+        sum += weight != 0 ? weight * value_or_ghost(level, field, walls, cell, last) : 0;
     }
     return sum;
 }
@@ -91,7 +113,8 @@ PORTABLE double slice_value(relax_shape shape, const void *field, double x, doub
     for (int upper = 0; upper < 2; upper++) {
         const relax_cell row = {{0, clamped((int)bottom + upper, shape.cells[1]), shape.cells[2] / 2}};
         const double first = real_at(field, shape_index(shape, row) + clamped((int)left, shape.cells[0]));
-        const double second = real_at(field, shape_index(shape, row) + clamped((int)left + 1, shape.cells[0]));
+        const double second =
+            real_at(field, shape_index(shape, row) + clamped((int)left + 1, shape.cells[0]));
         rows[upper] = first + (second - first) * (x - 0.5 - left);
     }
     return rows[0] + (rows[1] - rows[0]) * (y - 0.5 - bottom);

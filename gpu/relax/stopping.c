@@ -3,11 +3,13 @@
 #include <inttypes.h>
 
 static const double USUAL_TOLERANCE = 1e-8;
-static const double DIVERGED_GROWTH = 1e15; /* a healthy solve may pass its first residual by alpha's contrast */
+static const double DIVERGED_GROWTH =
+    1e15; /* a healthy solve may pass its first residual by alpha's contrast */
 
 enum {
     THINNING = 16, /* tests grow rarer, so that a run passes its goal by about 1/16 at most */
-    SETTLING_SWEEPS = 96
+    SETTLING_SWEEPS = 96,
+    RESTING_CYCLES = 3
 };
 
 /* A run has stalled when for so many iterations its residual has not fallen to this share. */
@@ -37,9 +39,10 @@ static patience patience_of(const stopping *self)
 {
     const double decay = self->spec->decay_iterations;
     if (self->spec->method.value == RELAX_MULTIGRID) {
-        return (patience){0.5, is_down_to_noise(self) ? 5 : 100};
+        const bool is_at_rest = self->moved_at == 0 || self->latest_at >= self->moved_at + RESTING_CYCLES;
+        return (patience){0.5, is_down_to_noise(self) && is_at_rest ? 5 : 100};
     }
-    return is_down_to_noise(self) ? (patience){0.5, 3 * decay} : (patience){0.99, 100 + 30 * decay};
+    return is_down_to_noise(self) ? (patience){0.5, 3 * decay} : (patience){0.999, 100 + 30 * decay};
 }
 
 static bool has_stalled(stopping *self)
@@ -47,8 +50,13 @@ static bool has_stalled(stopping *self)
     if (self->settling_until > 0) {
         return self->latest_at >= self->settling_until;
     }
+    self->moved_at = self->latest.is_moving ? self->latest_at : self->moved_at;
     const patience wait = patience_of(self);
-    if (self->latest.residual <= wait.share * self->mark) {
+
+    /* The residual may rise at first, and its fall from there is progress too. */
+    const bool is_new_peak = wait.share * self->latest.residual > self->peak;
+    self->peak = is_new_peak ? self->latest.residual : self->peak;
+    if (is_new_peak || self->latest.residual <= wait.share * self->mark) {
         self->mark = self->latest.residual;
         self->marked_at = self->latest_at;
     }
@@ -65,10 +73,10 @@ static stop_verdict verdict_on_latest(stopping *self)
         return STOP_CONVERGED;
     }
     const bool is_stalled = has_stalled(self);
-    const bool is_at_limit =
-        self->spec->max_iterations.origin != ABSENT && self->latest_at >= (uint64_t)self->spec->max_iterations.value;
+    const bool is_at_limit = self->spec->max_iterations.origin != ABSENT &&
+                             self->latest_at >= (uint64_t)self->spec->max_iterations.value;
     const bool is_at_floor = floor_counts(self) && residual <= self->latest.rounding_floor;
-    if (is_at_floor && (is_stalled || is_at_limit || self->latest_at == 0)) {
+    if (is_at_floor && (is_stalled || is_at_limit)) {
         return STOP_CONVERGED;
     }
     if (is_at_limit) {
@@ -94,7 +102,7 @@ stopping stopping_begin(const relax_spec *spec, double residual_of_zero, residua
 {
     const double larger = fmax(residual_of_zero, initial.residual);
     const double smaller = fmin(residual_of_zero, initial.residual);
-    stopping self = {spec, .first = larger, .mark = initial.residual,
+    stopping self = {spec, .first = larger, .mark = initial.residual, .peak = initial.residual,
                      .is_over_relaxing = spec->method.value == RELAX_SOR && spec->omega.value > 1};
     const double tolerance = floor_counts(&self) ? USUAL_TOLERANCE : spec->tolerance.value;
     self.target = fmax(tolerance * (smaller > 0 ? smaller : larger), spec->absolute_tolerance.value);
@@ -150,9 +158,10 @@ static const char *advice_for(const stopping *self)
                    : "that is the rounding floor of fp64, so raise the tolerance, or give none to stop there";
     }
     if (spec->method.value == RELAX_MULTIGRID) {
-        return "lower the contrast in alpha, smooth its finest features, or raise the tolerance";
+        return relax_is_uniform(spec) ? "choose units that bring the numbers nearer to 1"
+                                      : "lower the contrast in alpha, or raise the tolerance";
     }
-    return spec->method.value == RELAX_JACOBI && spec->omega.value >= 1
+    return spec->method.value == RELAX_JACOBI && spec->omega.value >= 1 && !box_has_dirichlet_wall(&spec->box)
                ? "use the method multigrid, or an omega of 0.9, which damps a checkerboard too"
                : "use the method multigrid";
 }
@@ -164,6 +173,7 @@ bool stopping_explain(const stopping *self, failure *why)
     return self->verdict == STOP_CONVERGED ||
            fail(why, FAIL_NOT_CONVERGED, NULL,
                 "the solve %s after %" PRIu64 " %s, with a residual of %.3g where %.3g was wanted; %s",
-                ENDINGS[self->verdict], self->latest_at, self->spec->method.value == RELAX_MULTIGRID ? "cycles" : "sweeps",
+                ENDINGS[self->verdict], self->latest_at,
+                self->spec->method.value == RELAX_MULTIGRID ? "cycles" : "sweeps",
                 fabs(self->latest.residual), self->target, advice_for(self));
 }

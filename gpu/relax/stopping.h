@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     double residual;
     double rounding_floor;
+    bool is_moving; /* as in problem.h */
 } residual_test;
 
 typedef struct {
@@ -24,8 +25,10 @@ typedef struct {
     bool is_over_relaxing;
     uint64_t settling_until; /* after STOP_OVER_RELAXING */
 
-    double mark; /* the last residual that counted as progress */
+    double mark; /* the last residual that counted as progress, or a peak since */
     uint64_t marked_at;
+    uint64_t moved_at;
+    double peak; /* the highest residual so far */
     residual_test latest;
     uint64_t latest_at;
     stop_verdict verdict;

@@ -8,23 +8,15 @@
 #include "gpu/relax/march.cuh"
 #include "gpu/relax/transfer.h"
 
-#ifndef KNOB_WARPS
-#define KNOB_WARPS 4
-#define KNOB_STAGES 12
-#define KNOB_AHEAD 6
-#define KNOB_BLOCKS 3
-#define KNOB_LONG 384
-#define KNOB_SYNC 1
-#define KNOB_EARLY 0
-#endif
 namespace
 {
 
 constexpr int WIDTH = VECTOR_CELLS;
-constexpr int WARPS = KNOB_WARPS;
+constexpr int WARPS = 4;
 constexpr int THREADS = WARPS * WARP_LANES;
-constexpr int ROWS_AHEAD = KNOB_AHEAD; /* of the prefetch */
-constexpr int LONGEST_STRIP = KNOB_LONG;
+constexpr int RESIDENT_BLOCKS = 3; /* which leaves a thread 168 registers: enough not to spill */
+constexpr int ROWS_AHEAD = 3;      /* of the prefetch */
+constexpr int LONGEST_STRIP = 384;
 constexpr int FLAT_PLACES = PLACES * PLACES;
 
 using row = cells<WIDTH>;
@@ -34,7 +26,7 @@ extern __shared__ cell_vector rings[];
 template <fusion TYPE> struct plan {
     static constexpr bool CORRECTS = TYPE == FUSED_CORRECTION || TYPE == FUSED_CYCLE;
     static constexpr bool RESTRICTS = TYPE == FUSED_CYCLE;
-    static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : KNOB_STAGES;
+    static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : 12;
     static constexpr int STAGES_A_SWEEP = TYPE == FUSED_JACOBI ? 1 : 2;
 
     /* The residual reaches one cell further, and so may a coarse cell. */
@@ -311,8 +303,7 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
     restrictor to_coarse;
 
     for (int y = me.first_row - P::DEPTH; y < me.end_row + P::DEPTH; y += 2) {
-        if (y / 2 % KNOB_SYNC == 0 || CASE != CLEAR)
-            __syncthreads(); /* warps that keep in step find each other's margins in the cache */
+        __syncthreads(); /* warps that keep in step find each other's margins in the cache */
         const int rows[3] = {loader.row_at(y), loader.row_at(y + 1), loader.row_at(y + 2)};
         const row loads[2] = {loader.load(pass.load, rows[1]), loader.load(pass.load, rows[2])};
         row pair[2] = {};
@@ -354,8 +345,9 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
 }
 
 template <fusion TYPE>
-__global__ __launch_bounds__(THREADS, KNOB_BLOCKS) void march_strips(fused_pass pass, uniform_weights weights,
-                                                                     int rows_each)
+__global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void march_strips(fused_pass pass,
+                                                                         uniform_weights weights,
+                                                                         int rows_each)
 {
     using P = plan<TYPE>;
     pass.level = level_as_uniform(pass.level);

@@ -45,6 +45,11 @@ bool field_read(relax_field *field, const char *key, const json_t *value, field_
     }
     if (json_is_string(value)) {
         field->form = FIELD_FORMULA;
+        if (strstr(json_string_value(value), ".np") != NULL) {
+            fail(why, FAIL_INVALID, NULL,
+                 "a string is a formula; a file must be uploaded, as gpusimctl does for @FILE");
+            return blame_field(field, why);
+        }
         return formula_compile(json_string_value(value), VARIABLES, &field->program, why) ||
                blame_field(field, why);
     }

@@ -109,8 +109,8 @@ static double jacobi_gap(const relax_spec *spec)
         }
     }
     if (!box_has_dirichlet_wall(box)) {
-        /* A singular problem's constant is no error, and one that is nearly singular is not waited for. */
-        lowest = absorption == 0 ? lowest_varying : fmax(lowest, lowest_varying / 100);
+        /* A singular problem's constant is no error, and one that is all but singular is not waited for. */
+        lowest = absorption == 0 ? lowest_varying : fmax(lowest, lowest_varying * 1e-4);
     }
     return lowest < diagonal ? lowest / diagonal : 1;
 }

@@ -208,7 +208,7 @@ DEVICE_TEST(checkpoints, relax_goes_on_exactly_with_multigrid)
     interrupt_in_every_way(RELAX("'cells':[70,61],'alpha':'1+x*y'"), 1);
 }
 
-DEVICE_TEST(checkpoints, conjugate_gradients_fall_back_on_the_direct_solver_in_the_same_cycle)
+DEVICE_TEST(checkpoints, conjugate_gradients_hand_a_level_to_the_host_in_the_same_cycle)
 {
     const known_job job = run_unbroken(RELAX("'cells':[61,47],'alpha':'if(sin(31*x)*sin(29*y)>0.3,1e6,1)',"
                                              "'iterations':12,'every':1," COLD_WALLS),

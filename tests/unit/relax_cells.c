@@ -101,11 +101,11 @@ Test(relax_cells, each_wall_has_its_ghost)
         ghost.at[axis] = side == 0 ? -1 : 2;
         const double own = field[side << axis];
 
-        assert_near(value_or_ghost(&cube, field, &walls, ghost), own + 1000 * walls.spacing[axis], 0);
+        assert_near(value_or_ghost(&cube, field, &walls, ghost, 0), own + 1000 * walls.spacing[axis], 0);
         cube.walls[axis][side] = WALL_DIRICHLET;
-        assert_near(value_or_ghost(&cube, field, &walls, ghost), 2000 - own, 0);
+        assert_near(value_or_ghost(&cube, field, &walls, ghost, 0), 2000 - own, 0);
         cube.walls[axis][0] = cube.walls[axis][1] = WALL_PERIODIC;
-        assert_near(value_or_ghost(&cube, field, &walls, ghost), field[!side << axis], 0);
+        assert_near(value_or_ghost(&cube, field, &walls, ghost, 0), field[!side << axis], 0);
     }
 }
 
@@ -119,6 +119,14 @@ DEVICE_TEST(relax_cells, probes_are_exact_for_a_linear_field_even_in_corners)
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         assert_near(number_at(result, text_of("probes.%zu", i)), expected[i], 1e-12);
     }
+}
+
+DEVICE_TEST(relax_cells, a_probe_on_a_dirichlet_wall_reads_that_wall_even_beside_another)
+{
+    const json_t *const result = solve(
+        "'cells':8,'boundary':{'all':{'dirichlet':0},'left':{'dirichlet':100}},'probes':[[0,0.99],[0.01,1]]");
+    assert_near(number_at(result, "probes.0"), 100, 1e-12);
+    assert_near(number_at(result, "probes.1"), 0, 1e-12);
 }
 
 DEVICE_TEST(relax_cells, a_nearest_probe_on_a_face_takes_the_upper_cell)

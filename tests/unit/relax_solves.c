@@ -50,12 +50,14 @@ DEVICE_TEST(relax_solves, multigrid_takes_few_cycles_on_awkward_grids)
 DEVICE_TEST(relax_solves, multigrid_takes_few_cycles_across_jumps_of_a_million)
 {
     static const char *const REGIONS[] = {
-        "(x-0.43)^2+(y-0.57)^2<0.045", "sin(63*x)>0", "sin(20*x+9*y)>0", "abs(x-0.37)>0.01",
-        "sin(31*x)*sin(29*y)>0.3",
+        "(x-0.43)^2+(y-0.57)^2<0.045", "sin(63*x)>0",           "sin(20*x+9*y)>0",   "abs(x-0.37)>0.01",
+        "sin(31*x)*sin(29*y)>0.3",     "sin(50*x)*sin(50*y)>0", "sin(9999*x*y)>0.2",
     };
     for (size_t i = 0; i < COUNT_OF(REGIONS); i++) {
+        /* The last is random from face to face, on a grid that takes both of the host's levels. */
+        const char *const cells = i + 1 < COUNT_OF(REGIONS) ? "[131,113]" : "[269,263]";
         const json_t *const result =
-            solve(text_of("'cells':[307,281],'alpha':'if(%s,1e6,1)','rhs':'x-y*y','files':[],%s", REGIONS[i],
+            solve(text_of("'cells':%s,'alpha':'if(%s,1e6,1)','rhs':'x-y*y','files':[],%s", cells, REGIONS[i],
                           i % 2 ? "'boundary':{'bottom':'periodic','top':'periodic'}" : COLD_WALLS));
         cr_assert_leq(integer_at(result, "iterations"), 30, "%s", REGIONS[i]);
     }
@@ -81,6 +83,25 @@ DEVICE_TEST(relax_solves, the_rounding_floor_is_accepted_only_once_the_error_is_
     assert_near(
         number_at(solve("'cells':32,'precision':'fp32','method':'sor','omega':1.999," SINES), "max_error"),
         8e-4, 2e-5);
+}
+
+DEVICE_TEST(relax_solves, a_start_or_a_jump_that_hides_the_error_under_the_floor_does_not_end_the_run)
+{
+    const json_t *result =
+        solve("'cells':256,'rhs':-100,'initial':300,'boundary':{'all':{'dirichlet':300}},'precision':'fp32'");
+    assert_near(number_at(result, "max"), 307.367, 1e-3);
+
+    const char *const layers = "'cells':128,'alpha':'1+1e6*(sin(40*y)>0)','boundary':{'bottom':{'dirichlet':"
+                               "0},'top':{'dirichlet':1}}";
+    result = solve(text_of("%s,'precision':'fp32'", layers));
+    assert_near(number_at(result, "mean"), number_at(solve(layers), "mean"), 1e-5);
+}
+
+DEVICE_TEST(relax_solves, slow_sweeps_are_not_taken_for_a_stall)
+{
+    solve("'cells':32,'method':'sor','rhs':1,'alpha':'1+30*((x-.5)^2+(y-.5)^2<.04)'," COLD_WALLS);
+    solve("'cells':12,'method':'jacobi','rhs':1,'alpha':'1+100*((x-.5)^2+(y-.5)^2<.04)'," COLD_WALLS);
+    assert_near(number_at(solve("'cells':16,'method':'sor','rhs':1,'lambda':-0.01"), "mean"), -100, 1e-5);
 }
 
 DEVICE_TEST(relax_solves, a_singular_problem_loses_its_mean_and_says_when_that_matters)

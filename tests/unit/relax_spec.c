@@ -57,6 +57,7 @@ Test(relax_specs, a_refusal_names_the_key_and_the_cause)
         {"'cells':4,'origin':'1/0'", "invalid", "origin", "to 1e+30"},
         {"'cells':4,'rhs':'x*z'", "invalid", "rhs", "no z"},
         {"'cells':4,'rhs':[1,2]", "invalid", "rhs", ".npy"},
+        {"'cells':4,'rhs':'rhs.npy'", "invalid", "rhs", "@FILE"},
         {"'cells':4,'lambda':3", "invalid", "lambda", "to 0"},
         {"'cells':4,'alpha':0", "invalid", "alpha", "alpha is 0;"},
         {"'cells':[3,2],'rhs':" UPLOAD, "invalid", "rhs",

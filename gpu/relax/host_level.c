@@ -1,0 +1,96 @@
+#include "gpu/relax/host_level.h"
+
+#include "gpu/relax/network.h"
+#include "gpu/relax/stencil.h"
+#include "protocol/memory.h"
+
+#include <stdlib.h>
+
+struct host_level {
+    relax_shape shape;
+    network *cells;
+    double *padded; /* as the device has them */
+    double *values; /* one for each node */
+};
+
+static double *fetch(relax_problem *problem, const void *array, relax_shape shape)
+{
+    if (array == NULL) {
+        return NULL;
+    }
+    double *const values = must_allocate((size_t)shape_values(shape) * sizeof *values);
+    problem_read_doubles(problem, values, array, shape_values(shape));
+    return values;
+}
+
+static void add_cell(network *cells, const relax_level *level, relax_cell cell, bool is_grounded)
+{
+    const relax_shape unpadded = {{level->shape.cells[0], level->shape.cells[1], level->shape.cells[2]},
+                                  level->shape.cells[0]};
+    const cell_links links = links_of(level, cell);
+    for (int face = 0; face < 2 * AXES; face++) {
+        const int axis = face / 2;
+        if (!is_at_wall(level, cell, axis, face % 2)) {
+            relax_cell next = cell;
+            next.at[axis] = wrap(cell.at[axis] + (face % 2 == 0 ? -1 : 1), level->shape.cells[axis]);
+            network_link(cells, (int)shape_index(unpadded, next), links.to[axis][face % 2]);
+        }
+    }
+    network_end_node(cells, is_grounded ? fmax(links_diagonal(&links), links.lag) : links.sink);
+}
+
+host_level *host_level_create(relax_problem *problem, const relax_level *level)
+{
+    relax_level copy = *level;
+    for (int axis = 0; axis < AXES; axis++) {
+        copy.alphas[axis] = fetch(problem, level->alphas[axis], shape_of_faces(level->shape, axis));
+    }
+    copy.lambdas = fetch(problem, level->lambdas, level->shape);
+
+    /* Grounding one cell of a singular level picks one of its solutions, and changes nothing else. */
+    const int count = (int)shape_cells(level->shape);
+    host_level *const self = must_allocate(sizeof *self);
+    *self = (host_level){level->shape, network_create(count),
+                         must_allocate((size_t)shape_values(level->shape) * sizeof(double)),
+                         must_allocate((size_t)count * sizeof(double))};
+    for (int node = 0; node < count; node++) {
+        add_cell(self->cells, &copy, shape_cell_at(level->shape, node, false),
+                 node == 0 && problem_is_singular(problem));
+    }
+    for (int axis = 0; axis < AXES; axis++) {
+        free(copy.alphas[axis]);
+    }
+    free(copy.lambdas);
+    if (problem_is_sound(problem)) {
+        network_prepare(self->cells);
+    }
+    return self;
+}
+
+void host_level_solve(host_level *self, relax_problem *problem, void *solution, const void *load)
+{
+    const int64_t width = self->shape.cells[0];
+    const int64_t count = shape_cells(self->shape);
+    problem_read_doubles(problem, self->padded, load, shape_values(self->shape));
+    if (!problem_is_sound(problem)) {
+        return;
+    }
+    for (int64_t node = 0; node < count; node++) {
+        self->values[node] = -self->padded[node / width * self->shape.pitch + node % width];
+    }
+    network_solve(self->cells, self->values);
+    for (int64_t node = 0; node < count; node++) {
+        self->padded[node / width * self->shape.pitch + node % width] = self->values[node];
+    }
+    problem_write_doubles(problem, solution, self->padded, shape_values(self->shape));
+}
+
+void host_level_free(host_level *self)
+{
+    if (self != NULL) {
+        network_free(self->cells);
+        free(self->padded);
+        free(self->values);
+        free(self);
+    }
+}
