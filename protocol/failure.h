@@ -7,6 +7,7 @@
 /* The enumerator, the name in JSON, and the HTTP status of a refusal. */
 #define FAILURE_CODES(X)                                  \
     X(FAIL_MALFORMED, "malformed", 400)                   \
+    X(FAIL_UNAUTHORIZED, "unauthorized", 401)             \
     X(FAIL_FORBIDDEN, "forbidden", 403)                   \
     X(FAIL_NOT_FOUND, "not_found", 404)                   \
     X(FAIL_METHOD_NOT_ALLOWED, "method_not_allowed", 405) \

@@ -34,14 +34,19 @@ phrase phrase_of_kinds(void)
     return phrase_of_choices(names);
 }
 
-int kind_output(const job_kind *kind, const char *name)
+int output_named(const output_kind *outputs, const char *name)
 {
-    for (int output = 0; kind->outputs[output].name != NULL; output++) {
-        if (strcmp(kind->outputs[output].name, name) == 0) {
+    for (int output = 0; outputs[output].name != NULL; output++) {
+        if (strcmp(outputs[output].name, name) == 0) {
             return output;
         }
     }
     return -1;
+}
+
+int kind_output(const job_kind *kind, const char *name)
+{
+    return output_named(kind->outputs, name);
 }
 
 void input_list_add(input_list *inputs, const char *key, const file_field *file)

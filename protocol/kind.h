@@ -85,6 +85,7 @@ phrase phrase_of_kinds(void);
 
 /* The index of a kind's output, or -1. */
 int kind_output(const job_kind *kind, const char *name);
+int output_named(const output_kind *outputs, const char *name);
 
 void input_list_add(input_list *inputs, const char *key, const file_field *file);
 

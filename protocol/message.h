@@ -3,14 +3,16 @@
  * this machine's order. Every one has a "type".
  *
  * To the worker:
- *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed
+ *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed,
+ *                user, checkpoints (a folder), checkpoint_s
  *   cancel       id
+ *   park         id; it then ends with the state "queued", unless it is all but done
  * To the daemon:
  *   found        gpus, and a reason if there are none: all that `gpusim-worker probe` says
  *   ready        name, memory_total
  *   unavailable  reason; the worker then exits, at its start or at a device fault
- *   alive        stalled_s: how long ago it last knew that the device works
- *   progress     id, progress, run_s
+ *   alive        stalled_s: how long ago it last knew that the device works; memory_available
+ *   progress     id, progress, run_s, compute_s
  *   ended        id, outcome: the keys of a job that a run decides, from "state" to "work"
  */
 #pragma once

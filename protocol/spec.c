@@ -24,6 +24,15 @@ static const param COMMON_PARAMS[] = {
     {0},
 };
 
+/* Only described here; sweep.c reads them. */
+static const param SWEEP_PARAMS[] = {
+    {"sweep", PARAM_ANY, .schema = "{\"type\": \"object\"}",
+     .summary = "for each key, a list of values or {from, to, step}: a child job for every combination"},
+    {"sweep_seed", PARAM_SEED,
+     .summary = "from which a sweep's children derive their seeds; drawn and recorded if absent"},
+    {0},
+};
+
 static const job_kind *read_kind(const json_t *document, failure *why)
 {
     const char *const name = json_string_value(json_object_get(document, "kind"));
@@ -49,13 +58,14 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
         params_find(COMMON_PARAMS, key) != NULL) {
         return true;
     }
-    if (strcmp(key, "sweep") == 0) {
+    if (strcmp(key, "sweep") == 0 || strcmp(key, "sweep_seed") == 0) {
         return json_is_null(value) ||
-               fail(why, FAIL_UNSUPPORTED, key, "this version has no sweeps; submit a job for each value");
+               fail(why, FAIL_INVALID, key, "%s applies only to a sweep, which the daemon runs", key);
     }
     text_guess guess = {.typed = key};
     consider_keys(&guess, kind->params);
     consider_keys(&guess, COMMON_PARAMS);
+    text_guess_consider(&guess, "sweep");
     return fail(why, FAIL_INVALID, key, "%s has no key \"%.60s\"; did you mean \"%s\"?", kind->name, key,
                 guess.nearest);
 }
@@ -155,6 +165,42 @@ json_t *spec_to_json(const job_spec *spec)
     return object;
 }
 
+static seed_field *seed_of(const job_spec *spec)
+{
+    const param *const row = params_find(spec->kind->params, "seed");
+    return row != NULL ? (seed_field *)((char *)spec->own + row->offset) : NULL;
+}
+
+void spec_offer_seed(job_spec *spec, seed_field seed)
+{
+    if (seed_of(spec) != NULL && seed_of(spec)->origin == ABSENT) {
+        *seed_of(spec) = seed;
+    }
+}
+
+bool spec_copy_seed(const job_spec *spec, json_t *other)
+{
+    if (seed_of(spec) == NULL || seed_of(spec)->origin == ABSENT || json_object_get(other, "seed") == NULL) {
+        return false;
+    }
+    const param only_seed[] = {*params_find(spec->kind->params, "seed"), {0}};
+    params_write(only_seed, spec->own, other);
+    return true;
+}
+
+void spec_set_dotted(json_t *document, const char *dotted_key, json_t *value)
+{
+    const char *key = dotted_key;
+    for (size_t length = strcspn(key, "."); key[length] != '\0'; length = strcspn(key, ".")) {
+        json_t *const shared = json_object_getn(document, key, length);
+        json_t *const own = json_is_object(shared) ? json_copy(shared) : json_object();
+        json_object_setn_new(document, key, length, own);
+        document = own;
+        key += length + 1;
+    }
+    json_object_set_new(document, key, value);
+}
+
 void spec_free(job_spec *spec)
 {
     if (spec->own != NULL && spec->kind->release != NULL) {
@@ -180,6 +226,7 @@ static json_t *describe_kind(const job_kind *kind)
     json_t *const properties = json_pack("{s:{s:s}}", "kind", "const", kind->name);
     params_describe(kind->params, properties);
     params_describe(COMMON_PARAMS, properties);
+    params_describe(SWEEP_PARAMS, properties);
     json_t *const schema = json_pack(
         "{s:s, s:s, s:o, s:[s], s:b}", "$schema", "https://json-schema.org/draft/2020-12/schema", "type",
         "object", "properties", properties, "required", "kind", "additionalProperties", false);

@@ -33,6 +33,9 @@ typedef struct {
 /* Checks each key by itself. Call spec_free afterwards, whether or not it succeeds. */
 bool spec_read(job_spec *spec, const json_t *document, failure *why);
 
+/* Between the two: gives a spec the seed to take where it would draw one. An absent one changes nothing. */
+void spec_offer_seed(job_spec *spec, seed_field seed);
+
 /* Checks the whole, its files included, and fills in the defaults. */
 bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why);
 
@@ -40,6 +43,13 @@ bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why);
 bool spec_resolves_at_once(const job_spec *spec);
 
 json_t *spec_to_json(const job_spec *spec);
+
+/* Replaces the seed of another spec's JSON by this one's. False if either has none. */
+bool spec_copy_seed(const job_spec *spec, json_t *other);
+
+/* Sets a key such as "dfe.shape", taking the reference to `value`. Objects on the way are copied, not
+ * changed. */
+void spec_set_dotted(json_t *document, const char *dotted_key, json_t *value);
 
 void spec_free(job_spec *spec);
 

@@ -84,9 +84,10 @@ void janitor_empty_trash(janitor *self)
 void janitor_note_deleted(janitor *self, const json_t *rows)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *const state = json_string_at(json_array_get(rows, i), "state");
+        const json_t *const row = json_array_get(rows, i);
+        const char *const state = json_string_at(row, "state");
         if (state != NULL) {
-            queue_counts(self->owner->queue)[job_state_named(state)]--;
+            queue_counts(self->owner->queue)[job_state_named(state)] -= json_integer_at(row, "count");
         }
     }
     janitor_empty_trash(self);

@@ -3,12 +3,12 @@
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "server/devices/fleet.h"
-#include "server/http/address.h"
-#include "server/http/listener.h"
+#include "server/http/doors.h"
 #include "server/janitor.h"
 #include "server/jobs/dependents.h"
 #include "server/jobs/queue.h"
 #include "server/log.h"
+#include "server/store/accounts.h"
 #include "server/store/records.h"
 
 #include <signal.h>
@@ -21,6 +21,7 @@ enum {
     STOP_SECONDS = 4
 };
 
+static const double PARKING_SECONDS = 3; /* of those, for running jobs to be saved */
 static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
 
 /* All that was acknowledged is on the disk, so a stop that takes too long can simply be cut short. */
@@ -41,6 +42,25 @@ static void on_stop_signal(uv_signal_t *handle, int signal_number)
     }
 }
 
+static void recover_job(service *self, const json_t *row)
+{
+    const job_row found = {
+        .id = json_integer_at(row, "id"),
+        .who = users_find(&self->users, json_string_at(row, "user")),
+        .attempts = (int)json_integer_at(row, "attempts"),
+        .run_seconds = json_number_at(row, "run_s"),
+        .progress = json_number_at(row, "progress"),
+        .parent = json_integer_at(row, "parent"),
+        .children = json_integer_at(row, "children"),
+        .ended = {[JOB_DONE] = json_integer_at(row, "children_done"),
+                  [JOB_FAILED] = json_integer_at(row, "children_failed"),
+                  [JOB_CANCELLED] = json_integer_at(row, "children_cancelled")},
+        .faults = (int)json_integer_at(row, "faults"),
+    };
+    const job_needs needs = needs_from_json(json_object_get(row, "needs"));
+    dependents_enqueue(self->dependents, &found, &needs);
+}
+
 static bool recover_jobs(service *self, failure *why)
 {
     json_t *rows = records_reopen(self->store, why);
@@ -55,63 +75,67 @@ static bool recover_jobs(service *self, failure *why)
         for (size_t i = 0; i < json_array_size(rows); i++) {
             const json_t *const row = json_array_get(rows, i);
             last_id = json_integer_at(row, "id");
-            dependents_enqueue(self->dependents, last_id, (int)json_integer_at(row, "attempts"),
-                               json_number_at(row, "run_s"), json_object_get(row, "needs"));
+            recover_job(self, row);
         }
     }
     json_decref(rows);
     return rows != NULL;
 }
 
-static bool is_busy(const service *self, const listener *http)
+static void settle(service *self, const doors *ways_in)
 {
-    return store_is_busy(self->store) || self->offloaded > 0 || (http != NULL && listener_is_busy(http));
+    while (store_is_busy(self->store) || self->offloaded > 0 || doors_are_busy(ways_in)) {
+        uv_run(&self->loop, UV_RUN_ONCE);
+    }
 }
 
-static void settle(service *self, const listener *http)
+/* A job that is not saved in time goes on from its last checkpoint instead. */
+static void park_jobs(service *self)
 {
-    while (is_busy(self, http)) {
+    const double give_up_at = clock_seconds() + PARKING_SECONDS;
+    queue_set_paused(self->queue, true);
+    while (queue_is_running_any(self->queue) && clock_seconds() < give_up_at) {
         uv_run(&self->loop, UV_RUN_ONCE);
     }
 }
 
 /* Runs jobs and serves requests until a signal. */
-static bool serve(service *self, const bound_address *address, failure *why)
+static bool serve(service *self, doors *ways_in, failure *why)
 {
-    self->queue = queue_open(self);
+    const bool is_paused = accounts_is_paused(self->store);
+    log_line("version " GPUSIM_VERSION " keeps its state in %s", self->folders.root);
+    if (is_paused) {
+        log_line("the daemon is still paused; gpusimctl resume ends that");
+    }
+
+    /* Nothing starts until every job is known, so that a sweep is whole and priorities hold. */
+    self->queue = queue_open(self, true);
     self->dependents = dependents_open(self);
     self->janitor = janitor_open(self);
-    listener *const http = recover_jobs(self, why) ? listener_open(self, address->socket, why) : NULL;
-    if (http != NULL) {
+    const bool is_open = recover_jobs(self, why) && doors_open(ways_in, why);
+    if (is_open) {
+        queue_set_paused(self->queue, is_paused);
         janitor_start(self->janitor);
-        log_line("authentication is off: anyone on this machine may use this daemon, as \"" LOCAL_USER "\"");
-        log_line("version " GPUSIM_VERSION " keeps its state in %s", self->folders.root);
-        log_line("listening on %s", address->url);
         while (!self->stopping) {
             uv_run(&self->loop, UV_RUN_ONCE);
         }
     }
 
     self->stopping = true;
+    park_jobs(self);
     fleet_stop(self->fleet);
     queue_stop(self->queue);
-    settle(self, http);
-    if (http != NULL) {
-        listener_close(http);
-        settle(self, NULL);
-    }
+    settle(self, ways_in);
+    doors_close(ways_in);
+    settle(self, ways_in);
     janitor_close(self->janitor);
     dependents_close(self->dependents);
     queue_close(self->queue);
-    return http != NULL;
+    return is_open;
 }
 
-static bool open_and_serve(service *self, failure *why)
+static bool open_and_serve(service *self, doors *ways_in, failure *why)
 {
-    bound_address address;
-    if (!address_bind(&address, self->settings.listen, why)) {
-        return false;
-    }
     char *const database = folders_path(&self->folders, "jobs.db");
     self->store = store_open(&self->loop, database, why);
     free(database);
@@ -119,7 +143,7 @@ static bool open_and_serve(service *self, failure *why)
         return false;
     }
     self->fleet = fleet_open(self, why);
-    const bool served = self->fleet != NULL ? serve(self, &address, why) : self->stopping;
+    const bool served = self->fleet != NULL ? serve(self, ways_in, why) : self->stopping;
     if (self->fleet != NULL) {
         fleet_close(self->fleet);
     }
@@ -140,8 +164,10 @@ static bool run(service *self, failure *why)
         uv_signal_start(&signals[i], on_stop_signal, STOP_SIGNALS[i]);
     }
 
-    const bool served =
-        folders_open(&self->folders, self->settings.state_dir, why) && open_and_serve(self, why);
+    doors ways_in = {0};
+    const bool served = folders_open(&self->folders, self->settings.state_dir, why) &&
+                        doors_bind(&ways_in, self, why) && open_and_serve(self, &ways_in, why);
+    doors_close(&ways_in);
 
     /* This lasts until the workers are gone, and the lock a little longer, so that none outlives it. */
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
@@ -162,7 +188,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    service self = {.started_at = clock_seconds()};
+    service self = {.identities = json_object(), .started_at = clock_seconds()};
     failure why;
     int status = EXIT_SUCCESS;
     if (!settings_read(&self.settings, argc, argv, &why)) {
@@ -176,6 +202,8 @@ int main(int argc, char **argv)
         log_line("%s", why.detail);
         status = EXIT_FAILURE;
     }
+    users_free(&self.users);
+    json_decref(self.identities);
     settings_free(&self.settings);
     return status;
 }

@@ -10,17 +10,18 @@
 #include "server/settings.h"
 #include "server/store/folders.h"
 #include "server/store/store.h"
+#include "server/users/users.h"
 
 #include <stdatomic.h>
-
-/* Until there are accounts, everyone is this user. */
-#define LOCAL_USER "local"
 
 typedef struct {
     uv_loop_t loop;
     settings settings;
     folders folders;
     store *store;
+    users users;
+    json_t *identities; /* that identity.c remembers */
+    int64_t identity_generation;
     struct fleet *fleet;
     struct queue *queue;
     struct dependents *dependents;
@@ -28,7 +29,6 @@ typedef struct {
     double started_at; /* by clock_seconds */
     atomic_bool stopping;
     size_t offloaded; /* tasks that the pool has not finished */
-    int64_t arriving; /* jobs on their way to the store, which the queue does not count yet */
 } service;
 
 typedef void service_task(void *context);

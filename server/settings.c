@@ -5,6 +5,7 @@
 #include "protocol/memory.h"
 #include "protocol/number.h"
 #include "protocol/text.h"
+#include "server/jobs/scheduler.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -34,28 +35,44 @@ typedef struct {
     const char *const *choices;
 } setting;
 
-static const char *const AUTH_NAMES[] = {"none", NULL};
+static const char *const AUTH_NAMES[] = {[AUTH_NONE] = "none", [AUTH_TOKEN] = "token", NULL};
 
 #define SETTING(member, ...) .key = #member, .offset = offsetof(settings, member), __VA_ARGS__
 
 static const setting SETTINGS[] = {
-    {SETTING(listen, SETTING_TEXT, "HOST:PORT", "a loopback address; port 0 picks a free one"),
+    {SETTING(listen, SETTING_TEXT, "HOST:PORT", "port 0 picks a free one; none for no TCP"),
      .fallback = "127.0.0.1:8750"},
+    {SETTING(socket, SETTING_TEXT, "PATH", "a Unix socket too, on which users are known by their login")},
     {SETTING(state_dir, SETTING_TEXT, "DIR", "where jobs and their files are kept (~/.local/state/gpusimd)")},
     {SETTING(backend, SETTING_CHOICE, "auto|cuda|cpu", "cuda insists on a GPU; cpu uses none"),
      .fallback = "auto", .choices = BACKEND_NAMES},
     {SETTING(devices, SETTING_INDICES, "0,1", "the GPUs to use (all)")},
     {SETTING(streams, SETTING_COUNT, "N", "jobs at once on each device"), .fallback = "8",
      .most = MOST_STREAMS},
-    {SETTING(auth, SETTING_CHOICE, "none", "everyone is the administrator \"local\""), .fallback = "none",
+    {SETTING(cpu_workers, SETTING_COUNT, "N", "processes that share the CPU, each as a device"),
+     .fallback = "1", .most = MOST_CPU_WORKERS},
+    {SETTING(auth, SETTING_CHOICE, "none|token", "on TCP (none on loopback without --socket, else token)"),
      .choices = AUTH_NAMES},
+    {SETTING(tls_cert, SETTING_TEXT, "FILE", "serve HTTPS with this certificate, in PEM")},
+    {SETTING(tls_key, SETTING_TEXT, "FILE", "its private key, in PEM")},
+    {SETTING(admin_group, SETTING_TEXT, "GROUP", "whose members are administrators, as root is")},
     {SETTING(gpu_memory, SETTING_SIZE, "SIZE", "the most to use of each card (all)")},
     {SETTING(host_memory, SETTING_SIZE, "SIZE", "the most for jobs on the CPU (all)")},
     {SETTING(max_spec, SETTING_SIZE, "SIZE", "the largest spec"), .fallback = "16M"},
     {SETTING(max_upload, SETTING_SIZE, "SIZE", "the largest upload"), .fallback = "8G"},
     {SETTING(max_queued, SETTING_COUNT, "N", "waiting jobs a user"), .fallback = "100000", .most = INT32_MAX},
+    {SETTING(max_requests, SETTING_COUNT, "N", "open requests a user"), .fallback = "1000",
+     .most = INT16_MAX},
     {SETTING(disk_quota, SETTING_SIZE, "SIZE", "uploads and output files a user (no limit)")},
     {SETTING(max_timeout, SETTING_REAL, "SECONDS", "the longest that a job may run (no limit)")},
+    {SETTING(max_check_time, SETTING_REAL, "SECONDS", "the longest spent on checking one sweep"),
+     .fallback = "60"},
+    {SETTING(client_timeout, SETTING_REAL, "SECONDS", "hang up on a client that is so slow"),
+     .fallback = "60"},
+    {SETTING(turn, SETTING_REAL, "SECONDS", "how long a job runs, or is overtaken, while another waits"),
+     .fallback = "60"},
+    {SETTING(checkpoint_interval, SETTING_REAL, "SECONDS", "the least time between a job's checkpoints"),
+     .fallback = "10"},
     {SETTING(hang_timeout, SETTING_REAL, "SECONDS", "replace a worker that finishes no slice for so long"),
      .fallback = "60"},
     {SETTING(keep_days, SETTING_REAL, "DAYS", "delete jobs so long after their end (never)")},
@@ -250,7 +267,7 @@ static char *usual_worker(void)
 
 bool settings_read(settings *chosen, int argc, char **argv, failure *why)
 {
-    *chosen = (settings){.state_dir = usual_state_dir(), .worker = usual_worker()};
+    *chosen = (settings){.auth = AUTH_UNSET, .state_dir = usual_state_dir(), .worker = usual_worker()};
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
         if (SETTINGS[i].fallback != NULL) {
             assign(chosen, &SETTINGS[i], SETTINGS[i].fallback, why);
@@ -268,14 +285,19 @@ bool settings_read(settings *chosen, int argc, char **argv, failure *why)
         return fail(why, FAIL_INVALID, NULL, "give %s: there is no default here",
                     chosen->state_dir == NULL ? "--state-dir" : "--worker");
     }
+    if (read && (chosen->tls_cert == NULL) != (chosen->tls_key == NULL)) {
+        return fail(why, FAIL_INVALID, NULL, "give both --tls-cert and --tls-key, or neither");
+    }
     return read;
 }
 
 void settings_free(settings *chosen)
 {
-    free(chosen->listen);
-    free(chosen->state_dir);
-    free(chosen->worker);
+    for (const setting *row = SETTINGS; row < SETTINGS + COUNT_OF(SETTINGS); row++) {
+        if (row->type == SETTING_TEXT) {
+            free(*(char **)((char *)chosen + row->offset));
+        }
+    }
 }
 
 void settings_print_help(FILE *out)
@@ -289,13 +311,13 @@ void settings_print_help(FILE *out)
         char flag[64];
         snprintf(flag, sizeof flag, "%s %s", row->key, row->operand);
         replace_all(flag, '_', '-');
-        fprintf(out, "  --%-22s %s", flag, row->summary);
+        fprintf(out, "  --%-28s %s", flag, row->summary);
         if (row->fallback != NULL) {
             fprintf(out, " (%s)", row->fallback);
         }
         fputc('\n', out);
     }
-    fputs("  --config FILE            the same settings as JSON, such as {\"max_timeout\": 3600}\n"
+    fputs("  --config FILE                  the same settings as JSON, such as {\"max_timeout\": 3600}\n"
           "  --help, --version\n",
           out);
 }

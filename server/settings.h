@@ -8,26 +8,43 @@
 
 enum {
     MOST_GPUS = 64,
-    MOST_STREAMS = 32
+    MOST_CPU_WORKERS = 16,
+    MOST_DEVICES = MOST_GPUS + MOST_CPU_WORKERS
+};
+
+enum {
+    AUTH_UNSET = -1,
+    AUTH_NONE,
+    AUTH_TOKEN
 };
 
 /* A limit of 0 is no limit. */
 typedef struct {
     char *listen;
+    char *socket;
+    char *tls_cert;
+    char *tls_key;
+    char *admin_group;
     char *state_dir;
     char *worker;
     int backend;
-    int auth;
+    int auth;         /* if it is not given, settled once the address is known */
     uint64_t devices; /* bit i stands for GPU i; 0 for all of them */
     int64_t streams;
+    int64_t cpu_workers;
     int64_t gpu_memory;
     int64_t host_memory;
     int64_t max_spec;
     int64_t max_upload;
     int64_t max_queued;
+    int64_t max_requests;
     int64_t disk_quota;
     double max_timeout;
+    double max_check_time;
+    double client_timeout;
     double hang_timeout;
+    double turn;
+    double checkpoint_interval;
     double keep_days;
 
     bool wants_help;

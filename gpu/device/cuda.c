@@ -10,6 +10,10 @@
 /* A slice that has read its own result is over already, and falling asleep would cost more than this. */
 static const double SPIN_SECONDS = 50e-6;
 
+/* More than our own context takes. It counts as available, so that on a card of our own no job waits for it.
+ */
+static const uint64_t CONTEXT_BYTES = UINT64_C(3) << 29;
+
 static bool succeeded(cudaError_t status, failure *why)
 {
     if (status == cudaSuccess) {
@@ -56,6 +60,21 @@ static bool open_gpu(device *opened, failure *why)
     opened->memory_total = properties.totalGlobalMem;
     opened->processors = properties.multiProcessorCount;
     return true;
+}
+
+static uint64_t available(const device *asked)
+{
+    size_t free_bytes = 0;
+    size_t total = 0;
+    uint64_t pooled = 0;
+    cudaMemPool_t pool = NULL;
+    failure why;
+    if (!succeeded(cudaMemGetInfo(&free_bytes, &total), &why) ||
+        !succeeded(cudaDeviceGetDefaultMemPool(&pool, asked->index), &why) ||
+        !succeeded(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &pooled), &why)) {
+        return asked->memory_total; /* a job or the self-test will find the fault */
+    }
+    return free_bytes + pooled + CONTEXT_BYTES;
 }
 
 static void trim(const device *idle)
@@ -145,6 +164,7 @@ static double stop_timer(device_stream *stream)
 const struct device_driver CUDA_DRIVER = {
     .count = count,
     .open = open_gpu,
+    .available = available,
     .trim = trim,
     .open_stream = open_stream,
     .close_stream = close_stream,

@@ -55,6 +55,11 @@ bool device_self_test(const device *tested, failure *why)
     return is_sound(&stream);
 }
 
+uint64_t device_memory_available(const device *asked)
+{
+    return asked->driver->available != NULL ? asked->driver->available(asked) : asked->memory_total;
+}
+
 void device_trim(const device *idle)
 {
     idle->driver->trim(idle);

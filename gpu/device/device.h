@@ -44,6 +44,9 @@ bool device_open(device *opened, backend type, int index, failure *why);
 
 bool device_self_test(const device *tested, failure *why);
 
+/* The memory that jobs can have in all, beside what other programs hold. */
+uint64_t device_memory_available(const device *asked);
+
 /* Gives the memory that no job holds back to other programs. */
 void device_trim(const device *idle);
 

@@ -6,6 +6,7 @@
 struct device_driver {
     int (*count)(failure *why);
     bool (*open)(device *opened, failure *why);
+    uint64_t (*available)(const device *asked); /* NULL where it is all of the memory */
     void (*trim)(const device *idle);
     void (*open_stream)(device_stream *stream);
     void (*close_stream)(device_stream *stream);

@@ -84,14 +84,6 @@ PORTABLE void life_census_merge(life_census *into, const life_census *part)
     into->bottom = greater(into->bottom, part->bottom);
 }
 
-PORTABLE uint64_t splitmix64(uint64_t index)
-{
-    uint64_t z = (index + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    z = (z ^ z >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
-    z = (z ^ z >> 27) * UINT64_C(0x94D049BB133111EB);
-    return z ^ z >> 31;
-}
-
 PORTABLE void life_census_add_word(life_census *census, const life_grid *grid, int64_t y, int64_t index)
 {
     const uint64_t word = life_grid_word(grid, y, index);

@@ -5,6 +5,7 @@
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "protocol/number.h"
+#include "protocol/spec.h"
 
 #include <getopt.h>
 #include <signal.h>
@@ -111,20 +112,6 @@ static bool open_device(device *hardware, const options *chosen, const json_t *s
     return device_open(hardware, type, chosen->index, why);
 }
 
-/* To a spec, a file on this machine is an upload whose path the worker has been told. */
-static void name_upload(json_t *object, const char *dotted_key)
-{
-    const char *key = dotted_key;
-    for (size_t length = strcspn(key, "."); key[length] != '\0'; length = strcspn(key, ".")) {
-        if (!json_is_object(json_object_getn(object, key, length))) {
-            json_object_setn_new(object, key, length, json_object());
-        }
-        object = json_object_getn(object, key, length);
-        key += length + 1;
-    }
-    json_object_set_new(object, key, json_pack("{s:i}", "upload", 1));
-}
-
 /* A job that is alone never waits at the gate, which therefore needs no waking. */
 static void park(int signal_number)
 {
@@ -179,7 +166,8 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
     const char *key = NULL;
     json_t *path = NULL;
     json_object_foreach (chosen->inputs, key, path) {
-        name_upload(spec, key);
+        /* To a spec, a file on this machine is an upload whose path the worker has been told. */
+        spec_set_dotted(spec, key, json_pack("{s:i}", "upload", 1));
     }
     const int status = run_and_print(chosen, spec, folder);
     workplace_close(&lone_place);

@@ -102,6 +102,11 @@ static void run_request(slot *self)
     }
     json_decref(request);
 
+    /* A job is often parked so that its memory can go to another program. */
+    if (self->place.summoned == SUMMONS_PARK && device_wait(&self->place.streams[true])) {
+        device_trim(&self->owner->hardware);
+    }
+
     /* Freed first, since the daemon may fill the slot again as soon as it hears. */
     const json_int_t id = atomic_exchange(&self->job, 0);
     send_message(self->owner, json_pack("{s:s, s:I, s:o}", "type", "ended", "id", id, "outcome", outcome));
@@ -187,7 +192,8 @@ static void send_heartbeat(struct worker *self, double now)
         device_trim(&self->hardware);
         self->used_at = now;
     }
-    send_message(self, json_pack("{s:s, s:f}", "type", "alive", "stalled_s", stalled));
+    send_message(self, json_pack("{s:s, s:f, s:I}", "type", "alive", "stalled_s", stalled, "memory_available",
+                                 (json_int_t)device_memory_available(&self->hardware)));
 }
 
 static void start_slots(struct worker *self)

@@ -4,6 +4,7 @@
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "protocol/message.h"
+#include "protocol/portable.h"
 #include "protocol/text.h"
 #include "server/devices/child.h"
 #include "server/devices/probe.h"
@@ -44,8 +45,8 @@ struct fleet {
     fleet_listener listener;
     failure no_gpu;
     int size;
-    worker workers[MOST_GPUS + 1];
-    device_load loads[MOST_GPUS + 1];
+    worker workers[MOST_DEVICES];
+    device_load loads[MOST_DEVICES];
 };
 
 static int number_of(const worker *self)
@@ -69,7 +70,9 @@ static void become_ready(worker *self, const json_t *message)
     free(self->name);
     self->name = must_copy(json_string_at(message, "name"));
     self->memory_total = json_integer_at(message, "memory_total");
-    self->load->memory_limit = allowed > 0 && allowed < self->memory_total ? allowed : self->memory_total;
+    const int64_t usable = allowed > 0 ? lesser(allowed, self->memory_total) : self->memory_total;
+    self->load->memory_limit = usable / (self->load->type == BACKEND_CPU ? chosen->cpu_workers : 1);
+    self->load->memory_available = self->load->memory_limit;
     self->load->ready = true;
     self->was_ready = true;
     self->failed_starts = 0;
@@ -90,6 +93,8 @@ static void on_message(void *context, json_t *message)
     const fleet_listener *const listener = &self->owner->listener;
     if (message_is(message, "alive")) {
         self->alive_at = clock_seconds() - json_number_at(message, "stalled_s");
+        self->load->memory_available =
+            lesser(json_integer_at(message, "memory_available"), self->load->memory_limit);
     } else if (message_is(message, "ready")) {
         become_ready(self, message);
     } else if (message_is(message, "unavailable")) {
@@ -187,6 +192,8 @@ static void add_device(fleet *self, backend type, int index)
     *added->load = (device_load){.type = type, .streams = (int)self->owner->settings.streams};
     if (type == BACKEND_CUDA) {
         snprintf(added->label, sizeof added->label, "GPU %d", index);
+    } else if (self->owner->settings.cpu_workers > 1) {
+        snprintf(added->label, sizeof added->label, "CPU %d", index);
     } else {
         snprintf(added->label, sizeof added->label, "the CPU");
     }
@@ -243,7 +250,9 @@ fleet *fleet_open(service *owner, failure *why)
     uv_timer_init(&owner->loop, &self->watch);
     self->watch.data = self;
     if (add_gpus(self, why)) {
-        add_device(self, BACKEND_CPU, 0);
+        for (int index = 0; index < owner->settings.cpu_workers; index++) {
+            add_device(self, BACKEND_CPU, index);
+        }
         for (int i = 0; i < self->size; i++) {
             start_worker(&self->workers[i]);
         }
@@ -337,12 +346,13 @@ json_t *fleet_describe(const fleet *self)
         json_t *const device = identify(one);
         json_object_update_new(
             device,
-            json_pack("{s:s, s:s?, s:o?, s:i, s:i, s:i, s:I, s:I, s:I}", "state", state_of(one), "reason",
-                      one->trouble.code != FAIL_NONE ? one->trouble.detail : NULL, "pid",
+            json_pack("{s:s, s:s?, s:o?, s:i, s:i, s:i, s:I, s:I, s:I, s:I}", "state", state_of(one),
+                      "reason", one->trouble.code != FAIL_NONE ? one->trouble.detail : NULL, "pid",
                       one->process != NULL ? json_integer(child_pid(one->process)) : NULL, "restarts",
                       one->restarts, "streams", load->streams, "streams_busy", load->busy, "memory_total",
                       (json_int_t)one->memory_total, "memory_limit", (json_int_t)load->memory_limit,
-                      "memory_reserved", (json_int_t)load->memory_reserved));
+                      "memory_available", (json_int_t)load->memory_available, "memory_reserved",
+                      (json_int_t)load->memory_reserved));
         json_array_append_new(devices, device);
     }
     return devices;

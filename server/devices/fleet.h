@@ -6,7 +6,7 @@
 
 typedef struct fleet fleet;
 
-/* Devices are numbered from 0, the GPUs first and the CPU last. */
+/* Devices are numbered from 0, the GPUs first and the CPU's workers last. */
 typedef struct {
     void (*on_ready)(void *context);
     void (*on_message)(void *context, int device, json_t *message); /* about a job */

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 typedef struct {
@@ -47,15 +49,11 @@ static bool is_loopback_name(const char *host)
     return strcasecmp(host, "localhost") == 0;
 }
 
-static bool listen_on(bound_address *bound, const struct addrinfo *found, failure *why)
+static bool listen_on(bound_address *bound, const struct addrinfo *found, bool is_secure, failure *why)
 {
     char host[INET6_ADDRSTRLEN] = "";
     getnameinfo(found->ai_addr, found->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
-    if (!is_loopback_name(host)) {
-        return fail(why, FAIL_FORBIDDEN, NULL,
-                    "with no authentication the daemon serves only this machine; use 127.0.0.1, and reach it "
-                    "from elsewhere through ssh -L");
-    }
+    bound->is_loopback = is_loopback_name(host);
     const int on = 1;
     struct sockaddr_storage actual;
     socklen_t size = sizeof actual;
@@ -71,13 +69,14 @@ static bool listen_on(bound_address *bound, const struct addrinfo *found, failur
     char port[8] = "";
     getnameinfo((struct sockaddr *)&actual, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
     const bool bracketed = found->ai_family == AF_INET6;
-    snprintf(bound->url, sizeof bound->url, "http://%s%s%s:%s", bracketed ? "[" : "", host,
-             bracketed ? "]" : "", port);
+    snprintf(bound->url, sizeof bound->url, "http%s://%s%s%s:%s", is_secure ? "s" : "", bracketed ? "[" : "",
+             host, bracketed ? "]" : "", port);
     return true;
 }
 
-bool address_bind(bound_address *bound, const char *address, failure *why)
+bool address_bind(bound_address *bound, const char *address, bool is_secure, failure *why)
 {
+    *bound = (bound_address){.socket = -1};
     authority parts;
     if (!split(address, &parts) || parts.port == NULL) {
         return fail(why, FAIL_INVALID, NULL,
@@ -90,22 +89,62 @@ bool address_bind(bound_address *bound, const char *address, failure *why)
     if (status != 0) {
         return fail(why, FAIL_INVALID, NULL, "cannot listen on %s: %s", address, gai_strerror(status));
     }
-    const bool listening = listen_on(bound, found, why);
+    const bool listening = listen_on(bound, found, is_secure, why);
     freeaddrinfo(found);
     return listening || fail(why, why->code, NULL, "cannot listen on %s: %s", address, why->detail);
 }
 
-bool address_check_site(const char *host, const char *origin, failure *why)
+static bool is_abandoned(const struct sockaddr_un *address)
 {
-    static const char SCHEME[] = "http://";
+    struct stat status;
+    const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    const bool is_dead = lstat(address->sun_path, &status) == 0 && S_ISSOCK(status.st_mode) &&
+                         connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 &&
+                         errno == ECONNREFUSED;
+    close(probe);
+    return is_dead;
+}
+
+bool address_bind_local(bound_address *bound, const char *path, failure *why)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof address.sun_path) {
+        return fail(why, FAIL_INVALID, NULL, "a socket's path may have at most %zu bytes",
+                    sizeof address.sun_path - 1);
+    }
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    if (is_abandoned(&address)) {
+        unlink(path);
+    }
+    *bound =
+        (bound_address){socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), .is_local = true};
+    snprintf(bound->url, sizeof bound->url, "unix:%s", path);
+    if (bound->socket < 0 || bind(bound->socket, (const struct sockaddr *)&address, sizeof address) != 0 ||
+        chmod(path, 0666) != 0 || listen(bound->socket, SOMAXCONN) != 0) {
+        fail(why, FAIL_UNAVAILABLE, NULL, "cannot listen on %s: %s", path, strerror(errno));
+        close(bound->socket);
+        return false;
+    }
+    return true;
+}
+
+/* Either scheme, since a proxy may have taken the TLS off. */
+static bool is_origin_of(const char *origin, const char *host)
+{
+    const char *const separator = strstr(origin, "://");
+    return host != NULL && strncasecmp(origin, "http", 4) == 0 && separator != NULL &&
+           strcasecmp(separator + 3, host) == 0;
+}
+
+bool address_check_site(const char *host, const char *origin, bool is_authenticated, failure *why)
+{
     authority parts;
-    if (host != NULL && !(split(host, &parts) && is_loopback_name(parts.host))) {
+    if (!is_authenticated && host != NULL && !(split(host, &parts) && is_loopback_name(parts.host))) {
         return fail(why, FAIL_FORBIDDEN, NULL,
                     "this daemon answers only to localhost and loopback addresses, not to the Host \"%.60s\"",
                     host);
     }
-    if (origin != NULL && (host == NULL || strncasecmp(origin, SCHEME, strlen(SCHEME)) != 0 ||
-                           strcasecmp(origin + strlen(SCHEME), host) != 0)) {
+    if (origin != NULL && !is_origin_of(origin, host)) {
         return fail(why, FAIL_FORBIDDEN, NULL, "a page from another site, \"%.60s\", may not use this daemon",
                     origin);
     }

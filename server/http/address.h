@@ -5,15 +5,19 @@
 
 typedef struct {
     int socket;
-    char url[80];
+    bool is_local; /* a Unix socket */
+    bool is_loopback;
+    char url[128];
 } bound_address;
 
-/* Binds and listens on "HOST:PORT", which must be a loopback address. */
-bool address_bind(bound_address *bound, const char *address, failure *why);
+/* Binds and listens on "HOST:PORT". */
+bool address_bind(bound_address *bound, const char *address, bool is_secure, failure *why);
+
+/* The same on a Unix socket that anyone may use. One that a dead daemon has left is replaced. */
+bool address_bind_local(bound_address *bound, const char *path, failure *why);
 
 /*
- * With no authentication, only these headers keep a web page from using a visitor's daemon: `host`
- * against a name that was made to resolve to loopback, and `origin` against a cross-site request.
- * Either may be NULL.
+ * These keep a web page from using a visitor's daemon: `origin` against a cross-site request and, where there
+ * is no authentication, `host` against a name that was made to resolve to loopback. Either may be NULL.
  */
-bool address_check_site(const char *host, const char *origin, failure *why);
+bool address_check_site(const char *host, const char *origin, bool is_authenticated, failure *why);

@@ -1,6 +1,6 @@
 /* GET /v1/jobs/ID/files/NAME */
 #include "protocol/json_text.h"
-#include "protocol/kind.h"
+#include "protocol/sweep.h"
 #include "protocol/text.h"
 #include "server/http/handlers.h"
 #include "server/http/jobs.h"
@@ -76,9 +76,11 @@ static void on_files_read(void *context, json_t *rows, const failure *trouble)
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (file >= 0 && fstat(file, &status) == 0) {
-        const job_kind *const kind = kind_named(json_string_at(job, "kind"));
+        const output_kind *const outputs = json_integer_at(job, "children") > 0
+                                               ? SWEEP_OUTPUTS
+                                               : kind_named(json_string_at(job, "kind"))->outputs;
         reply_with_file(self, file, (uint64_t)status.st_size,
-                        kind->outputs[kind_output(kind, self->name)].media_type);
+                        outputs[output_named(outputs, self->name)].media_type);
     } else {
         fail_errno(&why, "cannot read %s", self->name);
         reply_problem(self, &why);

@@ -20,9 +20,22 @@ request_handler handle_get_file;
 request_handler begin_upload;
 request_handler drain_upload;
 request_handler handle_upload;
+request_handler handle_list_uploads;
 request_handler handle_delete_upload;
+
+/* tokens.c */
+request_handler handle_create_token;
+request_handler handle_list_tokens;
+request_handler handle_revoke_token;
+
+/* pause.c */
+request_handler handle_pause;
+request_handler handle_resume;
 
 /* status.c */
 request_handler handle_status;
 request_handler handle_health;
 request_handler handle_kinds;
+
+/* "ok", "degraded" or "paused" */
+const char *status_state(const service *owner);

@@ -19,14 +19,27 @@ enum {
     MOST_LISTED = 10000
 };
 
+static bool may_touch(request *self, const char *owner)
+{
+    failure why;
+    const bool is_allowed = caller_check(&self->asking, owner, "job", self->id, &why);
+    if (!is_allowed) {
+        reply_problem(self, &why);
+    }
+    return is_allowed;
+}
+
+/* A job that has ended is checked when its row is read. */
+static bool may_touch_unended(request *self)
+{
+    const user *const owner = queue_user_of(self->owner->queue, self->id);
+    return owner == NULL || may_touch(self, owner->name);
+}
+
 json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why)
 {
-    if (rows == NULL) {
-        reply_problem(self, why);
-    } else if (json_array_size(rows) == 0) {
-        refuse(self, FAIL_NOT_FOUND, "there is no job %" PRId64, self->id);
-    }
-    return json_array_get(rows, 0);
+    json_t *const row = row_or_refuse(self, "job", rows, why);
+    return row != NULL && may_touch(self, json_string_at(row, "user")) ? row : NULL;
 }
 
 static void reply_with_row(request *self, json_t *row, unsigned status)
@@ -66,7 +79,7 @@ void reply_with_submitted_job(request *self)
 void handle_get_job(request *self)
 {
     double seconds = 0;
-    if (waiting_read_seconds(self, &seconds)) {
+    if (waiting_read_seconds(self, &seconds) && may_touch_unended(self)) {
         waiting_start(self, seconds, reply_with_job);
     }
 }
@@ -74,14 +87,16 @@ void handle_get_job(request *self)
 /* Even a job whose worker has hung has stopped by the end of this wait. */
 void handle_cancel(request *self)
 {
-    queue_cancel(self->owner->queue, self->id);
-    waiting_start(self, self->owner->settings.hang_timeout + 5, reply_with_job);
+    if (may_touch_unended(self)) {
+        queue_cancel(self->owner->queue, self->id);
+        waiting_start(self, self->owner->settings.hang_timeout + 5, reply_with_job);
+    }
 }
 
 static void on_job_deleted(void *context, json_t *rows, const failure *why)
 {
     request *const self = context;
-    if (job_row_or_refuse(self, rows, why) != NULL) {
+    if (row_or_refuse(self, "job", rows, why) != NULL) {
         janitor_note_deleted(self->owner->janitor, rows);
         reply_empty(self);
     }
@@ -89,7 +104,8 @@ static void on_job_deleted(void *context, json_t *rows, const failure *why)
 
 void handle_delete_job(request *self)
 {
-    records_delete_job(self->owner->store, self->id, (store_listener){on_job_deleted, self});
+    records_delete_job(self->owner->store, self->id, caller_scope(&self->asking),
+                       (store_listener){on_job_deleted, self});
 }
 
 /* Leaves `value` alone if the parameter is absent. */
@@ -109,7 +125,7 @@ static bool read_positive(const request *self, const char *key, int64_t most, in
     return true;
 }
 
-static bool read_filter(const request *self, job_filter *filter, int64_t *parent, failure *why)
+static bool read_filter(const request *self, job_filter *filter, failure *why)
 {
     const char *const state = request_query(self, "state");
     const char *const kind = request_query(self, "kind");
@@ -127,7 +143,7 @@ static bool read_filter(const request *self, job_filter *filter, int64_t *parent
     filter->kind = kind != NULL ? kind_named(kind)->name : NULL;
     return read_positive(self, "limit", MOST_LISTED, &filter->limit, why) &&
            read_positive(self, "before", INT64_MAX, &filter->before, why) &&
-           read_positive(self, "parent", INT64_MAX, parent, why);
+           read_positive(self, "parent", INT64_MAX, &filter->parent, why);
 }
 
 static void on_jobs_listed(void *context, json_t *rows, const failure *why)
@@ -138,8 +154,12 @@ static void on_jobs_listed(void *context, json_t *rows, const failure *why)
         return;
     }
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        queue_update_row(self->owner->queue, json_array_get(rows, i));
-        document_from_row(json_array_get(rows, i));
+        json_t *const row = json_array_get(rows, i);
+        queue_update_row(self->owner->queue, row);
+        document_from_row(row);
+        if (!caller_owns(&self->asking, json_string_at(row, "user"))) {
+            document_hide_private(row);
+        }
     }
     reply_json(self, MHD_HTTP_OK, json_pack("{s:O}", "jobs", rows));
 }
@@ -147,13 +167,9 @@ static void on_jobs_listed(void *context, json_t *rows, const failure *why)
 void handle_list_jobs(request *self)
 {
     job_filter filter;
-    int64_t parent = 0;
     failure why;
-    if (!read_filter(self, &filter, &parent, &why)) {
+    if (!read_filter(self, &filter, &why)) {
         reply_problem(self, &why);
-    } else if (parent != 0) {
-        /* Without sweeps, no job has a parent. */
-        reply_json(self, MHD_HTTP_OK, json_pack("{s:[]}", "jobs"));
     } else {
         records_list_jobs(self->owner->store, &filter, (store_listener){on_jobs_listed, self});
     }

@@ -2,16 +2,19 @@
 
 #include "protocol/memory.h"
 #include "protocol/text.h"
-#include "server/http/address.h"
+#include "server/http/admission.h"
 #include "server/http/reply.h"
 #include "server/http/router.h"
 
+#include <errno.h>
+#include <gnutls/gnutls.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
 enum {
-    IDLE_SECONDS = 60,
+    PATROL_MS = 500,
     MOST_CONNECTIONS = 16384,
     DRAIN_BYTES = 1 << 20,
 
@@ -22,9 +25,13 @@ enum {
 struct listener {
     service *owner;
     struct MHD_Daemon *daemon;
+    gnutls_datum_t certificate;
+    gnutls_datum_t key;
     uv_poll_t events;
     uv_timer_t timeout;
     uv_idle_t soon; /* for work that MHD's descriptor does not signal */
+    uv_timer_t patrol;
+    peers clients;
     int open_handles;
     size_t suspended;
 };
@@ -76,11 +83,20 @@ static void on_events(uv_poll_t *poll, int status, int events)
 static void on_connection(void *context, struct MHD_Connection *connection, void **own,
                           enum MHD_ConnectionNotificationCode event)
 {
-    (void)connection;
-    (void)own;
-    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        run_soon(context);
+    listener *const self = context;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        *own = peers_add(&self->clients,
+                         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    } else {
+        peers_remove(*own);
+        run_soon(self);
     }
+}
+
+static void on_patrol(uv_timer_t *timer)
+{
+    const listener *const self = timer->data;
+    peers_drop_overdue(&self->clients);
 }
 
 /* --- What handlers call --- */
@@ -102,6 +118,7 @@ void request_continue(request *self)
     if (self->suspended) {
         self->suspended = false;
         self->listener->suspended--;
+        peer_expect_more(&self->listener->clients, self->peer);
         MHD_resume_connection(self->connection);
         run_soon(self->listener);
     }
@@ -131,6 +148,7 @@ static void call(request *self, request_handler *handler)
     if (self->pending) {
         self->suspended = true;
         self->listener->suspended++;
+        self->peer->deadline = 0;
         MHD_suspend_connection(self->connection);
     }
 }
@@ -155,25 +173,34 @@ static bool check_length(request *self, int64_t length)
     return self->response == NULL;
 }
 
+static void on_admitted(request *self)
+{
+    const body_use *const use = use_of_body(self);
+    if (use != NULL && !check_length(self, self->declared_length)) {
+        return;
+    }
+    (use != NULL && use->begin != NULL ? use->begin : request_continue)(self);
+}
+
 static void begin(request *self, const char *method, const char *path)
 {
     const char *const length = request_header(self, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const bool is_authenticated = self->peer->is_local || self->owner->settings.auth == AUTH_TOKEN;
     self->declared_length = length != NULL ? strtoll(length, NULL, 10) : -1;
+    peer_expect_more(&self->listener->clients, self->peer);
     failure why;
     if (!address_check_site(request_header(self, MHD_HTTP_HEADER_HOST),
-                            request_header(self, MHD_HTTP_HEADER_ORIGIN), &why)) {
+                            request_header(self, MHD_HTTP_HEADER_ORIGIN), is_authenticated, &why)) {
         reply_problem(self, &why);
-        return;
-    }
-    if (router_find(self, method, path) && use_of_body(self) != NULL &&
-        check_length(self, self->declared_length) && use_of_body(self)->begin != NULL) {
-        call(self, use_of_body(self)->begin);
+    } else if (router_find(self, method, path)) {
+        call(self, admission_begin);
     }
 }
 
 static void take_body(request *self, const char *bytes, size_t count)
 {
     self->received += (int64_t)count;
+    peer_note_bytes(&self->listener->clients, self->peer, count);
     if (self->response != NULL || use_of_body(self) == NULL || !check_length(self, self->received)) {
         return;
     }
@@ -190,6 +217,7 @@ static void take_body(request *self, const char *bytes, size_t count)
 
 static enum MHD_Result send_reply(request *self)
 {
+    self->peer->deadline = 0; /* a reader that stops altogether is for MHD to time out */
     return MHD_queue_response(self->connection, self->status, self->response);
 }
 
@@ -207,7 +235,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     request *self = *own;
     if (self == NULL) {
         *own = self = must_allocate(sizeof *self);
-        *self = (request){.owner = owner->owner, .connection = connection, .listener = owner};
+        *self = (request){
+            .owner = owner->owner,
+            .connection = connection,
+            .listener = owner,
+            .admitted = on_admitted,
+            .peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context};
         begin(self, method, path);
     }
     if (self->suspended) {
@@ -222,7 +255,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (*count > 0) {
         take_body(self, bytes, *count);
         *count = 0;
-        return self->received - COURTESY_BYTES <= limit_of_body(self) ? MHD_YES : MHD_NO;
+        return self->received - COURTESY_BYTES <= (self->asking.who != NULL ? limit_of_body(self) : 0)
+                   ? MHD_YES
+                   : MHD_NO;
     }
     if (self->response == NULL) {
         call(self, self->route->handle);
@@ -240,6 +275,8 @@ static void on_request_over(void *context, struct MHD_Connection *connection, vo
     if (self == NULL) {
         return;
     }
+    admission_end(self);
+    peer_expect_more(&self->listener->clients, self->peer);
     if (self->release != NULL) {
         self->release(self->context);
     }
@@ -253,37 +290,88 @@ static void on_request_over(void *context, struct MHD_Connection *connection, vo
 
 /* --- Opening and closing --- */
 
-/* A connection may have a file open as well as its socket, and the store must still find descriptors. */
+/* A connection may have a file open as well as its socket, there may be two listeners, and the store needs
+ * some. */
 static unsigned affordable_connections(void)
 {
     struct rlimit descriptors = {0};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
-    const rlim_t affordable = descriptors.rlim_max / 3;
+    const rlim_t affordable = descriptors.rlim_max / 5;
     return affordable < MOST_CONNECTIONS ? (unsigned)affordable : MOST_CONNECTIONS;
 }
 
-listener *listener_open(service *owner, int socket, failure *why)
+/* MHD takes a certificate and its key as text, and does not say what is wrong with them. */
+static bool load_credentials(const settings *chosen, gnutls_datum_t *certificate, gnutls_datum_t *key,
+                             failure *why)
 {
-    listener *const self = must_allocate(sizeof *self);
-    *self = (listener){
-        .owner = owner, .events.data = self, .timeout.data = self, .soon.data = self, .open_handles = 3};
+    if (gnutls_load_file(chosen->tls_cert, certificate) != 0 || gnutls_load_file(chosen->tls_key, key) != 0) {
+        return fail(why, FAIL_INVALID, NULL, "cannot read %s: %s",
+                    certificate->data == NULL ? chosen->tls_cert : chosen->tls_key, strerror(errno));
+    }
+    gnutls_certificate_credentials_t trial = NULL;
+    gnutls_certificate_allocate_credentials(&trial);
+    const int status = gnutls_certificate_set_x509_key_mem(trial, certificate, key, GNUTLS_X509_FMT_PEM);
+    gnutls_certificate_free_credentials(trial);
+    return status >= 0 ||
+           fail(why, FAIL_INVALID, NULL, "%s and %s are not a certificate and its key in PEM: %s",
+                chosen->tls_cert, chosen->tls_key, gnutls_strerror(status));
+}
+
+static bool start_daemon(listener *self, const bound_address *address, failure *why)
+{
+    const settings *const chosen = &self->owner->settings;
+    const bool is_secure = chosen->tls_cert != NULL && !address->is_local;
+    if (is_secure && !load_credentials(chosen, &self->certificate, &self->key, why)) {
+        return false;
+    }
+    const struct MHD_OptionItem tls[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, self->certificate.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, self->key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    const unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (is_secure ? MHD_USE_TLS : 0);
     // clang-format off
-    self->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, self,
-                                    MHD_OPTION_LISTEN_SOCKET, socket,
+    self->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, self,
+                                    MHD_OPTION_LISTEN_SOCKET, address->socket,
                                     MHD_OPTION_CONNECTION_LIMIT, affordable_connections(),
-                                    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                                    MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)peers_most_each(chosen),
+                                    MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)ceil(fmin(chosen->client_timeout, 1e6)),
                                     MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
                                     MHD_OPTION_NOTIFY_COMPLETED, on_request_over, self,
                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, self,
+                                    MHD_OPTION_ARRAY, is_secure ? tls : &tls[COUNT_OF(tls) - 1],
                                     MHD_OPTION_END);
     // clang-format on
-    if (self->daemon == NULL) {
-        fail(why, FAIL_UNAVAILABLE, NULL, "cannot start the HTTP server");
-        free(self);
+    return self->daemon != NULL ||
+           fail(why, FAIL_UNAVAILABLE, NULL, "cannot start the HTTP server on %s", address->url);
+}
+
+static void free_listener(listener *self)
+{
+    gnutls_free(self->certificate.data);
+    gnutls_free(self->key.data);
+    free(self);
+}
+
+listener *listener_open(service *owner, const bound_address *address, failure *why)
+{
+    listener *const self = must_allocate(sizeof *self);
+    *self = (listener){.owner = owner,
+                       .events.data = self,
+                       .timeout.data = self,
+                       .soon.data = self,
+                       .patrol.data = self,
+                       .clients = {.limits = &owner->settings, .are_local = address->is_local},
+                       .open_handles = 4};
+    if (!start_daemon(self, address, why)) {
+        free_listener(self);
         return NULL;
     }
+    uv_timer_init(&owner->loop, &self->patrol);
+    uv_timer_start(&self->patrol, on_patrol, PATROL_MS, PATROL_MS);
     uv_timer_init(&owner->loop, &self->timeout);
     uv_idle_init(&owner->loop, &self->soon);
     uv_poll_init(&owner->loop, &self->events,
@@ -302,7 +390,7 @@ static void on_closed(uv_handle_t *handle)
 {
     listener *const self = handle->data;
     if (--self->open_handles == 0) {
-        free(self);
+        free_listener(self);
     }
 }
 
@@ -313,4 +401,5 @@ void listener_close(listener *self)
     MHD_stop_daemon(self->daemon);
     uv_close((uv_handle_t *)&self->timeout, on_closed);
     uv_close((uv_handle_t *)&self->soon, on_closed);
+    uv_close((uv_handle_t *)&self->patrol, on_closed);
 }

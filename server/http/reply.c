@@ -2,7 +2,9 @@
 
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
+#include "server/jobs/document.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +50,8 @@ void reply_problem(request *self, const failure *why)
     json_decref(problem);
     if (status == MHD_HTTP_TOO_MANY_REQUESTS) {
         reply_header(self, MHD_HTTP_HEADER_RETRY_AFTER, "%d", RETRY_SECONDS);
+    } else if (status == MHD_HTTP_UNAUTHORIZED) {
+        reply_header(self, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer realm=\"gpusimd\"");
     }
 }
 
@@ -60,6 +64,28 @@ void refuse(request *self, failure_code code, const char *format, ...)
     va_end(arguments);
     fail(&why, code, NULL, "%s", why.detail);
     reply_problem(self, &why);
+}
+
+json_t *row_or_refuse(request *self, const char *noun, json_t *rows, const failure *why)
+{
+    if (rows == NULL) {
+        reply_problem(self, why);
+    } else if (json_array_size(rows) == 0) {
+        refuse(self, FAIL_NOT_FOUND, "there is no %s %" PRId64, noun, self->id);
+    }
+    return json_array_get(rows, 0);
+}
+
+void reply_list(request *self, const char *key, json_t *rows, const char *time_key, const failure *why)
+{
+    if (rows == NULL) {
+        reply_problem(self, why);
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        document_spell_time(json_array_get(rows, i), time_key);
+    }
+    reply_json(self, MHD_HTTP_OK, json_pack("{s:O}", key, rows));
 }
 
 void reply_header(request *self, const char *name, const char *format, ...)

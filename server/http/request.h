@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "server/http/peers.h"
 #include "server/service.h"
 
 #include <microhttpd.h>
@@ -23,18 +24,26 @@ typedef struct {
     request_handler *drain;
 } body_use;
 
+typedef enum {
+    FOR_USERS,
+    FOR_ADMINS,
+    FOR_ANYONE
+} route_access;
+
 typedef struct {
     const char *method;
     const char *pattern; /* '#' stands for an id and '*' for a name */
     request_handler *handle;
     const char *const *query; /* the parameters that it takes, ending with NULL; NULL ignores any */
     const body_use *body;
+    route_access access;
 } route;
 
 struct request {
     service *owner;
     struct MHD_Connection *connection;
     const route *route;
+    caller asking; /* unless the route is for anyone */
     int64_t id;
     const char *name;
 
@@ -49,6 +58,8 @@ struct request {
 
     /* The listener's own. */
     struct listener *listener;
+    peer *peer;
+    request_handler *admitted;
     size_t body_capacity;
     bool past_headers;
     bool pending; /* a handler has been called, and has neither replied nor continued */

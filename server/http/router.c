@@ -20,18 +20,24 @@ static const body_use SPEC = {.limit = offsetof(settings, max_spec), .noun = "a 
 static const body_use UPLOAD = {offsetof(settings, max_upload), "an upload", begin_upload, drain_upload};
 
 static const route ROUTES[] = {
-    {"GET", "/status", handle_status, NULL, NULL},
-    {"GET", "/healthz", handle_health, NULL, NULL},
-    {"POST", "/v1/jobs", handle_submit, WAIT, &SPEC},
-    {"GET", "/v1/jobs", handle_list_jobs, FILTERS, NULL},
-    {"GET", "/v1/jobs/#", handle_get_job, WAIT, NULL},
-    {"DELETE", "/v1/jobs/#", handle_delete_job, NOTHING, NULL},
-    {"POST", "/v1/jobs/#/cancel", handle_cancel, NOTHING, NULL},
-    {"GET", "/v1/jobs/#/files/*", handle_get_file, NULL, NULL},
-    {"POST", "/v1/uploads", handle_upload, NOTHING, &UPLOAD},
-    {"DELETE", "/v1/uploads/#", handle_delete_upload, NOTHING, NULL},
-    {"POST", "/v1/validate", handle_validate, WAIT, &SPEC},
-    {"GET", "/v1/kinds", handle_kinds, NULL, NULL},
+    {"GET", "/status", handle_status, NULL, NULL, FOR_ANYONE},
+    {"GET", "/healthz", handle_health, NULL, NULL, FOR_ANYONE},
+    {"POST", "/v1/jobs", handle_submit, WAIT, &SPEC, FOR_USERS},
+    {"GET", "/v1/jobs", handle_list_jobs, FILTERS, NULL, FOR_USERS},
+    {"GET", "/v1/jobs/#", handle_get_job, WAIT, NULL, FOR_USERS},
+    {"DELETE", "/v1/jobs/#", handle_delete_job, NOTHING, NULL, FOR_USERS},
+    {"POST", "/v1/jobs/#/cancel", handle_cancel, NOTHING, NULL, FOR_USERS},
+    {"GET", "/v1/jobs/#/files/*", handle_get_file, NULL, NULL, FOR_USERS},
+    {"POST", "/v1/uploads", handle_upload, NOTHING, &UPLOAD, FOR_USERS},
+    {"GET", "/v1/uploads", handle_list_uploads, NOTHING, NULL, FOR_USERS},
+    {"DELETE", "/v1/uploads/#", handle_delete_upload, NOTHING, NULL, FOR_USERS},
+    {"POST", "/v1/validate", handle_validate, WAIT, &SPEC, FOR_USERS},
+    {"GET", "/v1/kinds", handle_kinds, NULL, NULL, FOR_USERS},
+    {"POST", "/v1/tokens", handle_create_token, NOTHING, &SPEC, FOR_USERS},
+    {"GET", "/v1/tokens", handle_list_tokens, NOTHING, NULL, FOR_USERS},
+    {"DELETE", "/v1/tokens/#", handle_revoke_token, NOTHING, NULL, FOR_USERS},
+    {"POST", "/v1/pause", handle_pause, NOTHING, NULL, FOR_ADMINS},
+    {"POST", "/v1/resume", handle_resume, NOTHING, NULL, FOR_ADMINS},
 };
 
 static bool matches(request *self, const char *pattern, const char *path)

@@ -9,22 +9,21 @@
 #include "server/jobs/dependents.h"
 #include "server/jobs/queue.h"
 #include "server/jobs/vetting.h"
+#include "server/users/identity.h"
 
-#include <gnutls/crypto.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    LONGEST_KEY = 255,
-    DIGEST_BYTES = 32
+    LONGEST_KEY = 255
 };
 
 typedef struct {
     request *asked;
     double wait_seconds;
-    const char *key; /* Idempotency-Key, or NULL */
-    char digest[2 * DIGEST_BYTES + 1];
+    const char *key;   /* Idempotency-Key, or NULL */
+    token_text digest; /* of the body */
     vetting check;
 } submission;
 
@@ -40,6 +39,7 @@ static submission *submission_of(request *asked, service_task *on_vetted)
     submission *const self = must_allocate(sizeof *self);
     self->asked = asked;
     self->check = (vetting){.owner = asked->owner,
+                            .asking = asked->asking,
                             .text = asked->body != NULL ? asked->body : "",
                             .length = asked->body_length,
                             .on_vetted = on_vetted,
@@ -58,10 +58,12 @@ static void on_validated(void *context)
         return;
     }
     const bool resolved = check->waits_for == 0;
+    const proposal *const job = &check->job;
     reply_json(self->asked, MHD_HTTP_OK,
-               json_pack("{s:O, s:O?, s:o?}", "spec", check->record.spec, "memory_bytes",
-                         json_object_get(check->record.needs, "memory_bytes"), "output_bytes",
-                         resolved ? json_integer(check->record.bytes) : NULL));
+               json_pack("{s:O, s:o?, s:o?, s:o*}", "spec", job->record.spec, "memory_bytes",
+                         resolved ? json_integer(job->memory_bytes) : NULL, "output_bytes",
+                         resolved ? json_integer(job->record.bytes) : NULL, "children",
+                         job->is_sweep ? json_integer(job->record.child_count) : NULL));
 }
 
 void handle_validate(request *self)
@@ -81,11 +83,28 @@ static void await_job(submission *self, int64_t id)
 
 static void look_up(void *context);
 
+static int64_t jobs_to_run(const submission *self)
+{
+    return self->check.job.is_sweep ? self->check.job.record.child_count : 1;
+}
+
+static void enqueue(const submission *self, int64_t id)
+{
+    dependents *const entrance = self->asked->owner->dependents;
+    const proposal *const job = &self->check.job;
+    user *const who = self->asked->asking.who;
+    dependents_enqueue(entrance, &(job_row){.id = id, .who = who, .children = job->record.child_count},
+                       job->needs);
+    for (int64_t child = 0; child < job->record.child_count; child++) {
+        dependents_enqueue(entrance, &(job_row){.id = id + 1 + child, .who = who, .parent = id},
+                           &job->needs[child]);
+    }
+}
+
 static void on_stored(void *context, json_t *rows, const failure *why)
 {
     submission *const self = context;
-    service *const owner = self->asked->owner;
-    owner->arriving--;
+    self->asked->asking.who->queued -= jobs_to_run(self);
     if (why->code == FAIL_CONFLICT) {
         /* Another request has changed what this one looked up. A second look gives the right reply. */
         vetting_clear(&self->check);
@@ -94,7 +113,7 @@ static void on_stored(void *context, json_t *rows, const failure *why)
         reply_problem(self->asked, why);
     } else {
         const int64_t id = json_integer_at(json_array_get(rows, 0), "id");
-        dependents_enqueue(owner->dependents, id, 0, 0, self->check.record.needs);
+        enqueue(self, id);
         await_job(self, id);
     }
 }
@@ -107,15 +126,19 @@ static void on_vetted(void *context)
         reply_problem(self->asked, &self->check.why);
         return;
     }
-    if (queue_counts(owner->queue)[JOB_QUEUED] + owner->arriving >= owner->settings.max_queued) {
-        refuse(self->asked, FAIL_QUEUE_FULL, "you have %" PRId64 " jobs waiting, which is the most allowed",
-               owner->settings.max_queued);
+    user *const who = self->asked->asking.who;
+    const int64_t most = owner->settings.max_queued;
+    if (who->queued + jobs_to_run(self) > most) {
+        refuse(self->asked, jobs_to_run(self) > most ? FAIL_TOO_LARGE : FAIL_QUEUE_FULL,
+               "you have %" PRId64 " jobs waiting, and %" PRId64 " more would pass the %" PRId64 " allowed",
+               who->queued, jobs_to_run(self), most);
         return;
     }
-    owner->arriving++;
-    self->check.record.idempotency_key = self->key;
-    self->check.record.body_digest = self->key != NULL ? self->digest : NULL;
-    records_add_job(owner->store, &self->check.record, (store_listener){on_stored, self});
+    who->queued += jobs_to_run(self);
+    new_job *const record = &self->check.job.record;
+    record->idempotency_key = self->key;
+    record->body_digest = self->key != NULL ? self->digest.text : NULL;
+    records_add_job(owner->store, record, (store_listener){on_stored, self});
 }
 
 static void on_key_looked_up(void *context, json_t *rows, const failure *why)
@@ -126,7 +149,7 @@ static void on_key_looked_up(void *context, json_t *rows, const failure *why)
         reply_problem(self->asked, why);
     } else if (earlier == NULL) {
         vetting_start(&self->check);
-    } else if (strcmp(json_string_at(earlier, "body_digest"), self->digest) == 0) {
+    } else if (strcmp(json_string_at(earlier, "body_digest"), self->digest.text) == 0) {
         await_job(self, json_integer_at(earlier, "id"));
     } else {
         refuse(self->asked, FAIL_CONFLICT, "this Idempotency-Key was used for job %lld, whose spec differs",
@@ -140,7 +163,7 @@ static void look_up(void *context)
     if (self->key == NULL) {
         vetting_start(&self->check);
     } else {
-        records_find_key(self->asked->owner->store, LOCAL_USER, self->key,
+        records_find_key(self->asked->owner->store, self->asked->asking.who->name, self->key,
                          (store_listener){on_key_looked_up, self});
     }
 }
@@ -148,10 +171,7 @@ static void look_up(void *context)
 static void hash_body(void *context)
 {
     submission *const self = context;
-    unsigned char digest[DIGEST_BYTES];
-    size_t size = sizeof self->digest;
-    gnutls_hash_fast(GNUTLS_DIG_SHA256, self->check.text, self->check.length, digest);
-    gnutls_hex_encode(&(gnutls_datum_t){digest, sizeof digest}, self->digest, &size);
+    self->digest = digest_of(self->check.text, self->check.length);
 }
 
 void handle_submit(request *self)

@@ -1,5 +1,5 @@
 /*
- * POST and DELETE /v1/uploads. The body goes to incoming/ a piece at a time, is synced, gets its row and
+ * The routes under /v1/uploads. The body goes to incoming/ a piece at a time, is synced, gets its row and
  * so its id, and is then renamed. A crash before the reply leaves at most a row, which expires.
  */
 #include "protocol/files.h"
@@ -136,7 +136,7 @@ void begin_upload(request *self)
     } else if ((double)self->declared_length > available) {
         refuse(self, FAIL_STORAGE, "the disk has only %s free", phrase_of_bytes(available).text);
     } else {
-        records_check_quota(self->owner->store, LOCAL_USER, self->declared_length,
+        records_check_quota(self->owner->store, self->asking.who->name, self->declared_length,
                             self->owner->settings.disk_quota, (store_listener){on_quota_checked, file});
     }
 }
@@ -172,7 +172,7 @@ static void on_written(void *context)
 {
     upload *const self = context;
     if (goes_on(self)) {
-        records_add_upload(self->owner->store, LOCAL_USER, self->asked->received,
+        records_add_upload(self->owner->store, self->asked->asking.who->name, self->asked->received,
                            self->owner->settings.disk_quota, (store_listener){on_recorded, self});
     }
 }
@@ -182,14 +182,20 @@ void handle_upload(request *self)
     service_offload(self->owner, write_last_piece, on_written, self->context);
 }
 
+static void on_listed(void *context, json_t *rows, const failure *why)
+{
+    reply_list(context, "uploads", rows, "used_at", why);
+}
+
+void handle_list_uploads(request *self)
+{
+    records_list_uploads(self->owner->store, caller_scope(&self->asking), (store_listener){on_listed, self});
+}
+
 static void on_deleted(void *context, json_t *rows, const failure *why)
 {
     request *const self = context;
-    if (rows == NULL) {
-        reply_problem(self, why);
-    } else if (json_array_size(rows) == 0) {
-        refuse(self, FAIL_NOT_FOUND, "there is no upload %" PRId64, self->id);
-    } else {
+    if (row_or_refuse(self, "upload", rows, why) != NULL) {
         janitor_note_deleted(self->owner->janitor, rows);
         reply_empty(self);
     }
@@ -197,5 +203,6 @@ static void on_deleted(void *context, json_t *rows, const failure *why)
 
 void handle_delete_upload(request *self)
 {
-    records_delete_upload(self->owner->store, self->id, (store_listener){on_deleted, self});
+    records_delete_upload(self->owner->store, self->id, caller_scope(&self->asking),
+                          (store_listener){on_deleted, self});
 }

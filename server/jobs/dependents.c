@@ -1,5 +1,6 @@
 #include "server/jobs/dependents.h"
 
+#include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "server/jobs/queue.h"
 #include "server/jobs/vetting.h"
@@ -9,6 +10,7 @@
 typedef struct dependent {
     dependents *owner;
     int64_t id;
+    user *who;
     watcher producer;
     STAILQ_ENTRY(dependent) link;
 } dependent;
@@ -61,7 +63,7 @@ static void on_recorded(void *context, json_t *rows, const failure *why)
         reject_current(self, *why);
         return;
     }
-    queue_release(self->owner->queue, self->current->id, self->check.record.needs);
+    queue_release(self->owner->queue, self->current->id, self->check.job.needs);
     free(take_current(self));
     check_next(self);
 }
@@ -73,7 +75,7 @@ static void on_vetted(void *context)
     if (self->check.why.code != FAIL_NONE) {
         reject_current(self, self->check.why);
     } else if (producer == 0) {
-        records_resolve_job(self->owner->store, self->current->id, &self->check.record,
+        records_resolve_job(self->owner->store, self->current->id, &self->check.job.record,
                             (store_listener){on_recorded, self});
     } else {
         dependent *const waiting = take_current(self);
@@ -91,7 +93,11 @@ static void on_loaded(void *context, json_t *rows, const failure *why)
         reject_current(self, *why);
         return;
     }
-    self->check.document = json_incref(json_object_get(json_array_get(rows, 0), "spec"));
+    const json_t *const row = json_array_get(rows, 0);
+    const bool has_seed = json_is_integer(json_object_get(row, "seed"));
+    self->check.asking.who = self->current->who;
+    self->check.document = records_spec_of(row);
+    self->check.seed = (seed_field){has_seed ? DEFAULTED : ABSENT, (uint64_t)json_integer_at(row, "seed")};
     vetting_start(&self->check);
 }
 
@@ -109,15 +115,19 @@ static void check_next(dependents *self)
     }
 }
 
-void dependents_enqueue(dependents *self, int64_t id, int attempts, double run_seconds, const json_t *needs)
+void dependents_enqueue(dependents *self, const job_row *row, const job_needs *needs)
 {
-    queue_add(self->owner->queue, id, attempts, run_seconds);
-    if (json_is_object(needs)) {
-        queue_release(self->owner->queue, id, needs);
+    queue_add(self->owner->queue, row);
+    if (row->children > 0) {
+        return;
+    }
+    if (needs->is_known) {
+        queue_release(self->owner->queue, row->id, needs);
         return;
     }
     dependent *const waiting = must_allocate(sizeof *waiting);
-    *waiting = (dependent){.owner = self, .id = id, .producer = {.on_end = make_due, .context = waiting}};
+    *waiting = (dependent){
+        .owner = self, .id = row->id, .who = row->who, .producer = {.on_end = make_due, .context = waiting}};
     make_due(waiting);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "server/service.h"
+#include "server/jobs/queue.h"
 
 typedef struct dependents dependents;
 
@@ -12,4 +12,4 @@ dependents *dependents_open(service *owner);
 void dependents_close(dependents *self);
 
 /* Passes a job that the store has as queued to the queue: at once if it has `needs`, else in due course. */
-void dependents_enqueue(dependents *self, int64_t id, int attempts, double run_seconds, const json_t *needs);
+void dependents_enqueue(dependents *self, const job_row *row, const job_needs *needs);

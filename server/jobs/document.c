@@ -31,7 +31,7 @@ static json_t *timings_of(const json_t *row)
                      milliseconds_between(submitted, finished));
 }
 
-static void spell_time(json_t *row, const char *key)
+void document_spell_time(json_t *row, const char *key)
 {
     const json_int_t microseconds = json_integer_at(row, key);
     if (microseconds == 0) {
@@ -44,28 +44,62 @@ static void spell_time(json_t *row, const char *key)
     json_object_set_new(row, key, json_sprintf("%s.%03dZ", text, (int)(microseconds / 1000 % 1000)));
 }
 
+static void gather_children(json_t *row)
+{
+    static const char *const COLUMNS[] = {"children_done", "children_failed", "children_cancelled"};
+    json_t *const counts = json_pack("{s:O}", "count", json_object_get(row, "children"));
+    for (size_t i = 0; i < COUNT_OF(COLUMNS); i++) {
+        json_object_set(counts, strchr(COLUMNS[i], '_') + 1, json_object_get(row, COLUMNS[i]));
+        json_object_del(row, COLUMNS[i]);
+    }
+    if (json_integer_at(row, "children") > 0) {
+        json_object_set(row, "children", counts);
+    }
+    json_decref(counts);
+}
+
+void document_hide_private(json_t *row)
+{
+    json_object_update_new(row, json_pack("{s:n, s:n, s:[], s:n, s:[], s:n}", "name", "device", "warnings",
+                                          "error", "files", "work"));
+}
+
 void document_from_row(json_t *row)
 {
+    gather_children(row);
     json_object_set_new(row, "timings", timings_of(row));
-    spell_time(row, "submitted_at");
-    spell_time(row, "started_at");
-    spell_time(row, "finished_at");
+    document_spell_time(row, "submitted_at");
+    document_spell_time(row, "started_at");
+    document_spell_time(row, "finished_at");
     json_object_del(row, "spec");
+    json_object_del(row, "base");
     json_object_del(row, "result");
+}
+
+static char *spec_text(const json_t *row)
+{
+    if (json_string_at(row, "base") == NULL) {
+        return must_copy(json_string_at(row, "spec"));
+    }
+    json_t *const spec = json_loads(json_string_at(row, "base"), 0, NULL);
+    json_object_update_new(spec, json_loads(json_string_at(row, "spec"), 0, NULL));
+    char *const text = json_write(spec);
+    json_decref(spec);
+    return text;
 }
 
 /* The spec and result may be megabytes, so their text is passed on without being parsed. */
 char *document_write(json_t *row)
 {
-    json_t *const spec = json_incref(json_object_get(row, "spec"));
+    char *const spec = spec_text(row);
     json_t *const result = json_incref(json_object_get(row, "result"));
     document_from_row(row);
     char *const summary = json_write(row);
     summary[strlen(summary) - 1] = ',';
-    char *const text = must_format("%s\"spec\":%s,\"result\":%s}", summary, json_string_value(spec),
+    char *const text = must_format("%s\"spec\":%s,\"result\":%s}", summary, spec,
                                    json_is_string(result) ? json_string_value(result) : "null");
     free(summary);
-    json_decref(spec);
+    free(spec);
     json_decref(result);
     return text;
 }

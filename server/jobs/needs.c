@@ -16,55 +16,84 @@ bool fail_for_memory(failure *why, failure_code code, double needed, int64_t lar
                 phrase_of_bytes((double)largest).text);
 }
 
-bool needs_check(service *owner, const job_spec *spec, failure *why)
+capacity capacity_of(service *owner)
 {
-    const backend type = fleet_choose(owner->fleet, (backend)spec->backend.value);
-    if (type == BACKEND_CUDA && fleet_missing_gpu(owner->fleet) != NULL) {
-        return fail(why, FAIL_UNSUPPORTED, "backend", "this daemon has no GPU (%s); use \"auto\" or \"cpu\"",
-                    fleet_missing_gpu(owner->fleet));
+    capacity offered = {&owner->settings, fleet_choose(owner->fleet, BACKEND_AUTO),
+                        fleet_missing_gpu(owner->fleet), .disk_bytes = folders_space(&owner->folders).total};
+    for (backend type = 0; type < DEVICE_BACKENDS; type++) {
+        offered.largest_memory[type] =
+            largest_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet), type);
     }
-    const double max_timeout = owner->settings.max_timeout;
-    if (max_timeout > 0 && spec->timeout.value > max_timeout) {
-        return fail(why, FAIL_INVALID, "timeout", "timeout may be at most %g on this daemon", max_timeout);
-    }
-    const int64_t largest = largest_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet), type);
-    if (largest > 0 && spec->cost.memory_bytes > (double)largest) {
-        return fail_for_memory(why, FAIL_TOO_LARGE, spec->cost.memory_bytes, largest, type);
-    }
-    if (spec->output_bytes == 0) {
-        return true;
-    }
-    const double quota = owner->settings.disk_quota > 0 ? (double)owner->settings.disk_quota : MOST_BYTES;
-    const double room = fmin(folders_space(&owner->folders).total, quota);
-    return spec->output_bytes <= room ||
+    return offered;
+}
+
+bool needs_check_disk(const capacity *offered, double bytes, failure *why)
+{
+    const double quota = offered->limits->disk_quota > 0 ? (double)offered->limits->disk_quota : MOST_BYTES;
+    const double room = fmin(offered->disk_bytes, quota);
+    return bytes <= room ||
            fail(why, FAIL_TOO_LARGE, "files", "this job's files would take %s, and %s is %s; ask for fewer",
-                phrase_of_bytes(spec->output_bytes).text, room < quota ? "the disk" : "your quota",
+                phrase_of_bytes(bytes).text, room < quota ? "the disk" : "your quota",
                 phrase_of_bytes(room).text);
 }
 
-json_t *needs_of(const job_spec *spec)
+bool needs_check(const capacity *offered, const job_spec *spec, failure *why)
 {
-    json_t *const small = json_object();
-    for (backend type = 0; type < DEVICE_BACKENDS; type++) {
-        json_object_set_new(small, BACKEND_NAMES[type], json_boolean(cost_is_small(&spec->cost, type)));
+    const backend type = spec->backend.value == BACKEND_AUTO ? offered->usual : (backend)spec->backend.value;
+    if (type == BACKEND_CUDA && offered->missing_gpu != NULL) {
+        return fail(why, FAIL_UNSUPPORTED, "backend", "this daemon has no GPU (%s); use \"auto\" or \"cpu\"",
+                    offered->missing_gpu);
     }
-    return json_pack("{s:s, s:I, s:f, s:I, s:o}", "backend", BACKEND_NAMES[spec->backend.value], "priority",
-                     (json_int_t)spec->priority.value, "timeout", spec->timeout.value, "memory_bytes",
-                     (json_int_t)fmin(spec->cost.memory_bytes, MOST_BYTES), "small", small);
+    const double max_timeout = offered->limits->max_timeout;
+    if (max_timeout > 0 && spec->timeout.value > max_timeout) {
+        return fail(why, FAIL_INVALID, "timeout", "timeout may be at most %g on this daemon", max_timeout);
+    }
+    const int64_t largest = offered->largest_memory[type];
+    if (largest > 0 && spec->cost.memory_bytes > (double)largest) {
+        return fail_for_memory(why, FAIL_TOO_LARGE, spec->cost.memory_bytes, largest, type);
+    }
+    return needs_check_disk(offered, spec->output_bytes, why);
 }
 
-double needs_to_ticket(const service *owner, const json_t *needs, ticket *place)
+job_needs needs_of(const job_spec *spec)
 {
-    backend asked = 0;
-    while (asked < BACKEND_AUTO && strcmp(BACKEND_NAMES[asked], json_string_at(needs, "backend")) != 0) {
-        asked++;
+    job_needs needs = {true, .asked = (backend)spec->backend.value, .priority = (int)spec->priority.value,
+                       .timeout = spec->timeout.value,
+                       .memory_bytes = (int64_t)fmin(spec->cost.memory_bytes, MOST_BYTES)};
+    for (backend type = 0; type < DEVICE_BACKENDS; type++) {
+        needs.small[type] = cost_is_small(&spec->cost, type);
     }
-    place->type = fleet_choose(owner->fleet, asked);
-    place->priority = (int)json_integer_at(needs, "priority");
-    place->small = json_true_at(json_object_get(needs, "small"), BACKEND_NAMES[place->type]);
-    place->memory_bytes = json_integer_at(needs, "memory_bytes");
+    return needs;
+}
 
-    const double timeout = json_number_at(needs, "timeout");
-    const double max_timeout = owner->settings.max_timeout;
-    return timeout > 0 && (max_timeout == 0 || timeout < max_timeout) ? timeout : max_timeout;
+json_t *needs_to_json(const job_needs *needs)
+{
+    if (!needs->is_known) {
+        return NULL;
+    }
+    json_t *const small = json_object();
+    for (backend type = 0; type < DEVICE_BACKENDS; type++) {
+        json_object_set_new(small, BACKEND_NAMES[type], json_boolean(needs->small[type]));
+    }
+    return json_pack("{s:s, s:i, s:f, s:I, s:o}", "backend", BACKEND_NAMES[needs->asked], "priority",
+                     needs->priority, "timeout", needs->timeout, "memory_bytes",
+                     (json_int_t)needs->memory_bytes, "small", small);
+}
+
+job_needs needs_from_json(const json_t *stored)
+{
+    if (!json_is_object(stored)) {
+        return (job_needs){0};
+    }
+    job_needs needs = {true, .priority = (int)json_integer_at(stored, "priority"),
+                       .timeout = json_number_at(stored, "timeout"),
+                       .memory_bytes = json_integer_at(stored, "memory_bytes")};
+    while (needs.asked < BACKEND_AUTO &&
+           strcmp(BACKEND_NAMES[needs.asked], json_string_at(stored, "backend")) != 0) {
+        needs.asked++;
+    }
+    for (backend type = 0; type < DEVICE_BACKENDS; type++) {
+        needs.small[type] = json_true_at(json_object_get(stored, "small"), BACKEND_NAMES[type]);
+    }
+    return needs;
 }

@@ -1,14 +1,36 @@
-/* What the scheduler must know of a job, in the form in which the store keeps it across restarts. */
+/* What the scheduler must know of a job, and what the daemon can offer one. */
 #pragma once
 
 #include "server/devices/fleet.h"
 
-/* Fails for a resolved spec that this daemon could never run. */
-bool needs_check(service *owner, const job_spec *spec, failure *why);
+/* As it was at one moment, so that any thread may read it. */
+typedef struct {
+    const settings *limits;
+    backend usual;           /* what "auto" means */
+    const char *missing_gpu; /* why there is none, or NULL */
+    int64_t largest_memory[DEVICE_BACKENDS];
+    double disk_bytes;
+} capacity;
 
-json_t *needs_of(const job_spec *spec);
+capacity capacity_of(service *owner);
 
-/* Fills in a ticket for the devices that there are now, and returns the timeout, or 0. */
-double needs_to_ticket(const service *owner, const json_t *needs, ticket *place);
+typedef struct {
+    bool is_known; /* not while it waits for another job's file */
+    bool small[DEVICE_BACKENDS];
+    backend asked;
+    int priority;
+    double timeout; /* or 0 */
+    int64_t memory_bytes;
+} job_needs;
+
+/* These fail for what this daemon could never run, or never store. */
+bool needs_check(const capacity *offered, const job_spec *spec, failure *why);
+bool needs_check_disk(const capacity *offered, double bytes, failure *why);
+
+job_needs needs_of(const job_spec *spec);
+
+/* The form in which the store keeps them; NULL for those that are not known. */
+json_t *needs_to_json(const job_needs *needs);
+job_needs needs_from_json(const json_t *stored);
 
 bool fail_for_memory(failure *why, failure_code code, double needed, int64_t largest, backend type);

@@ -1,13 +1,13 @@
 /*
  * The jobs that have not ended, from the store's acceptance to its record of their end.
  *
- * The store is the truth about a job. Memory holds only what scheduling needs, about 200 bytes a job, and
+ * The store is the truth about a job. Memory holds only what scheduling needs, about 250 bytes a job, and
  * a spec is read back when its job starts.
  */
 #pragma once
 
+#include "server/jobs/needs.h"
 #include "server/jobs/state.h"
-#include "server/service.h"
 
 #include <sys/queue.h>
 
@@ -20,28 +20,51 @@ typedef struct watcher {
     LIST_ENTRY(watcher) link;
 } watcher;
 
-queue *queue_open(service *owner);
+queue *queue_open(service *owner, bool is_paused);
 
 /* Tells every watcher. Comes after fleet_stop. */
 void queue_stop(queue *self);
 void queue_close(queue *self);
 
-/* Takes on a job that the store has as queued. It is held until queue_release. */
-void queue_add(queue *self, int64_t id, int attempts, double run_seconds);
+/* A job that the store has as queued. */
+typedef struct {
+    int64_t id;
+    user *who;
+    int attempts;
+    double run_seconds;
+    double progress;
+    int64_t parent; /* or 0 */
+
+    /* Of a sweep's parent. Its children have the ids after its own, and are added after it. */
+    int64_t children;
+    int64_t ended[JOB_STATES];
+    int faults;
+} job_row;
+
+/* Any but a parent is held until queue_release. */
+void queue_add(queue *self, const job_row *row);
 bool queue_holds(const queue *self, int64_t id);
 
 /* These two do nothing unless the job is still held. */
-void queue_release(queue *self, int64_t id, const json_t *needs);
+void queue_release(queue *self, int64_t id, const job_needs *needs);
 void queue_reject(queue *self, int64_t id, const failure *why);
+
+/* NULL if the job has ended. */
+user *queue_user_of(const queue *self, int64_t id);
 
 /* Does nothing to a job that has ended. A running one stops at its next slice. */
 void queue_cancel(queue *self, int64_t id);
+
+/* While it is paused, running jobs are parked and none starts. */
+void queue_set_paused(queue *self, bool is_paused);
+bool queue_is_paused(const queue *self);
+bool queue_is_running_any(const queue *self);
 
 /* False, and the watcher is not kept, if the job has ended or the daemon is stopping. */
 bool queue_watch(queue *self, int64_t id, watcher *waiting);
 void queue_unwatch(watcher *waiting);
 
-/* Gives a running job's row its latest `progress`, which the store hears of only now and then. */
+/* Gives a job's row what the store hears of only now and then: its latest `progress`, and why it waits. */
 void queue_update_row(const queue *self, json_t *row);
 
 /* Jobs in each state. Whoever adds or deletes ended jobs in the store adjusts their count. */

@@ -1,29 +1,67 @@
 #include "server/jobs/scheduler.h"
 
-void scheduler_init(scheduler *self)
+#include <math.h>
+
+/* A job younger than this may well be about to end. */
+static const double LEAST_RUN_SECONDS = 0.5;
+
+/* A turn is longer for a large job, so that saving and restoring it stays a small part. */
+static const double BYTES_FOR_A_SECONDS_TURN = 20e6;
+
+void scheduler_init(scheduler *self, double turn_seconds)
 {
+    *self = (scheduler){.turn_seconds = turn_seconds};
     for (int type = 0; type < DEVICE_BACKENDS; type++) {
         TAILQ_INIT(&self->suspects[type]);
-        for (int rank = 0; rank < PRIORITIES; rank++) {
-            TAILQ_INIT(&self->others[type][false][rank]);
-            TAILQ_INIT(&self->others[type][true][rank]);
-        }
     }
+}
+
+void scheduler_enrol(scheduler *self, share *added, backend type)
+{
+    *added = (share){.type = type};
+    for (int rank = 0; rank < PRIORITIES; rank++) {
+        TAILQ_INIT(&added->lines[false][rank]);
+        TAILQ_INIT(&added->lines[true][rank]);
+    }
+    SLIST_INSERT_HEAD(&self->shares[type], added, link);
 }
 
 static ticket_line *line_of(scheduler *self, const ticket *waiting)
 {
     if (waiting->suspect) {
-        return &self->suspects[waiting->type];
+        return &self->suspects[waiting->owner->type];
     }
-    return &self->others[waiting->type][waiting->small][MOST_PRIORITY - waiting->priority];
+    return &waiting->owner->lines[waiting->small][MOST_PRIORITY - waiting->priority];
 }
 
-void scheduler_add(scheduler *self, ticket *waiting)
+static bool is_active(const share *one)
 {
+    return one->waiting > 0 || one->running > 0;
+}
+
+/* A user who comes back starts level with the hindmost of the others, with neither credit nor debt. */
+static void catch_up(const scheduler *self, share *returning)
+{
+    double hindmost = INFINITY;
+    const share *other = NULL;
+    SLIST_FOREACH (other, &self->shares[returning->type], link) {
+        hindmost = is_active(other) ? fmin(hindmost, other->clock) : hindmost;
+    }
+    returning->clock = isinf(hindmost) ? returning->clock : hindmost;
+}
+
+void scheduler_add(scheduler *self, ticket *waiting, bool has_run, double now)
+{
+    if (!has_run && !is_active(waiting->owner)) {
+        catch_up(self, waiting->owner);
+    }
+    waiting->owner->waiting++;
+    waiting->since = now;
+    waiting->is_leaving = false;
+
+    /* One on its last trial is the first suspect, so that it finds the new worker idle. */
     ticket_line *const line = line_of(self, waiting);
-    if (waiting->strikes > 0) {
-        /* First, so that it finds the new worker idle. */
+    if (waiting->suspect ? waiting->strikes > 0 : has_run) {
         TAILQ_INSERT_HEAD(line, waiting, link);
     } else {
         TAILQ_INSERT_TAIL(line, waiting, link);
@@ -32,6 +70,7 @@ void scheduler_add(scheduler *self, ticket *waiting)
 
 void scheduler_remove(scheduler *self, ticket *waiting)
 {
+    waiting->owner->waiting--;
     TAILQ_REMOVE(line_of(self, waiting), waiting, link);
 }
 
@@ -49,21 +88,50 @@ int64_t largest_memory(const device_load *loads, int count, backend type)
     return largest;
 }
 
+/* --- Starting --- */
+
+static bool has_stream_for(const ticket *waiting, const device_load *load)
+{
+    return load->large < (waiting->small || load->streams == 1 ? load->streams : load->streams - 1);
+}
+
+static bool has_memory_for(const ticket *waiting, const device_load *load)
+{
+    return load->memory_reserved + waiting->memory_bytes <= load->memory_available;
+}
+
 static bool can_start(const ticket *waiting, const device_load *load, int64_t largest)
 {
     if (largest > 0 && waiting->memory_bytes > largest) {
         return true;
     }
-    const bool leaves_a_stream = load->large + 1 < load->streams || load->streams == 1;
-    return (waiting->small || leaves_a_stream) && (waiting->strikes == 0 || load->busy == 0) &&
-           load->memory_reserved + waiting->memory_bytes <= load->memory_limit;
+    return has_stream_for(waiting, load) && (waiting->strikes == 0 || load->busy == 0) &&
+           has_memory_for(waiting, load);
 }
 
-static ticket *first_of(const ticket_line lines[PRIORITIES])
+/* Whether it would fit beside those of its user's jobs that it cannot displace. */
+static bool could_fit(const ticket *waiting, const device_load *load)
 {
-    for (int rank = 0; rank < PRIORITIES; rank++) {
-        if (!TAILQ_EMPTY(&lines[rank])) {
-            return TAILQ_FIRST(&lines[rank]);
+    int64_t needed = waiting->memory_bytes;
+    for (int stream = 0; stream < load->streams; stream++) {
+        const ticket *const other = load->running[stream];
+        if (other != NULL && other->owner == waiting->owner && other->priority >= waiting->priority) {
+            needed += other->memory_bytes;
+        }
+    }
+    return needed <= load->memory_available;
+}
+
+static bool is_overdue(const scheduler *self, const ticket *waiting, double now)
+{
+    return now - waiting->since >= self->turn_seconds;
+}
+
+static ticket *first_of(const share *one, bool small)
+{
+    for (int rank = 0; rank < PRIORITIES && one->waiting > 0; rank++) {
+        if (!TAILQ_EMPTY(&one->lines[small][rank])) {
+            return TAILQ_FIRST(&one->lines[small][rank]);
         }
     }
     return NULL;
@@ -71,10 +139,28 @@ static ticket *first_of(const ticket_line lines[PRIORITIES])
 
 static bool goes_before(const ticket *one, const ticket *other)
 {
-    return one->priority != other->priority ? one->priority > other->priority : one->id < other->id;
+    const share *const mine = one->owner;
+    const share *const theirs = other->owner;
+    if (mine == theirs) {
+        return one->priority != other->priority ? one->priority > other->priority : one->id < other->id;
+    }
+    if (one->small || other->small) {
+        return mine->last_start != theirs->last_start ? mine->last_start < theirs->last_start
+                                                      : one->id < other->id;
+    }
+    if (mine->large != theirs->large) {
+        return mine->large < theirs->large;
+    }
+    return mine->clock != theirs->clock ? mine->clock < theirs->clock : one->id < other->id;
 }
 
-static ticket *pick_for(const scheduler *self, const device_load *load, int64_t largest)
+/* Either may be NULL. */
+static ticket *earlier_of(ticket *one, ticket *other)
+{
+    return other == NULL || (one != NULL && goes_before(one, other)) ? one : other;
+}
+
+static ticket *pick_for(const scheduler *self, const device_load *load, int64_t largest, double now)
 {
     if (!load->ready || load->busy == load->streams || load->on_last_trial > 0) {
         return NULL;
@@ -83,24 +169,31 @@ static ticket *pick_for(const scheduler *self, const device_load *load, int64_t 
     if (suspect != NULL && load->on_trial == 0 && can_start(suspect, load, largest)) {
         return suspect;
     }
-    ticket *best = NULL;
-    for (int small = load->on_trial > 0; small < 2; small++) {
-        ticket *const first = first_of(self->others[load->type][small]);
-        if (first != NULL && can_start(first, load, largest) && (best == NULL || goes_before(first, best))) {
-            best = first;
+    ticket *small = NULL;
+    ticket *large = NULL; /* or an overdue one, which holds up those after it */
+    const share *one = NULL;
+    SLIST_FOREACH (one, &self->shares[load->type], link) {
+        ticket *const first_small = first_of(one, true);
+        ticket *const first_large = load->on_trial == 0 ? first_of(one, false) : NULL;
+        if (first_small != NULL && can_start(first_small, load, largest)) {
+            small = earlier_of(first_small, small);
+        }
+        if (first_large != NULL && (can_start(first_large, load, largest) ||
+                                    (is_overdue(self, first_large, now) && could_fit(first_large, load)))) {
+            large = earlier_of(first_large, large);
         }
     }
-    return best;
+    return earlier_of(small, large != NULL && can_start(large, load, largest) ? large : NULL);
 }
 
-ticket *scheduler_pick(const scheduler *self, const device_load *loads, int count, int *device)
+ticket *scheduler_pick(const scheduler *self, const device_load *loads, int count, double now, int *device)
 {
     ticket *picked = NULL;
     for (int i = 0; i < count; i++) {
         if (picked != NULL && loads[i].busy >= loads[*device].busy) {
             continue;
         }
-        ticket *const candidate = pick_for(self, &loads[i], largest_memory(loads, count, loads[i].type));
+        ticket *const candidate = pick_for(self, &loads[i], largest_memory(loads, count, loads[i].type), now);
         if (candidate != NULL) {
             picked = candidate;
             *device = i;
@@ -109,21 +202,115 @@ ticket *scheduler_pick(const scheduler *self, const device_load *loads, int coun
     return picked;
 }
 
+/* --- Parking --- */
+
+static bool must_yield(const scheduler *self, const ticket *running, const ticket *waiting, double now)
+{
+    const share *const holder = running->owner;
+    const share *const claimant = waiting->owner;
+    const double age = now - running->since;
+    if (running->small || age < LEAST_RUN_SECONDS) {
+        return false;
+    }
+    if (holder == claimant) {
+        return running->priority < waiting->priority;
+    }
+    const double turn = fmax(self->turn_seconds, (double)running->memory_bytes / BYTES_FOR_A_SECONDS_TURN);
+    return holder->large >= claimant->large + 2 ||
+           (claimant->large == 0 && age >= turn && holder->clock > claimant->clock);
+}
+
+/* Of those that must, the one that would be the last to start. */
+static ticket *one_to_yield(const scheduler *self, const device_load *load, const ticket *waiting, double now)
+{
+    const bool lacks_memory = !has_memory_for(waiting, load);
+    if (lacks_memory ? !is_overdue(self, waiting, now) || !could_fit(waiting, load)
+                     : has_stream_for(waiting, load)) {
+        return NULL;
+    }
+    ticket *chosen = NULL;
+    for (int stream = 0; stream < load->streams; stream++) {
+        ticket *const running = load->running[stream];
+        if (running != NULL && must_yield(self, running, waiting, now) &&
+            (chosen == NULL || goes_before(chosen, running))) {
+            chosen = running;
+        }
+    }
+    return chosen;
+}
+
+/* Room is made one job at a time, since one may be enough. */
+static bool is_making_room(const device_load *loads, int count, backend type)
+{
+    for (const device_load *load = loads; load < loads + count; load++) {
+        for (int stream = 0; load->type == type && stream < load->streams; stream++) {
+            if (load->running[stream] != NULL && load->running[stream]->is_leaving) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now)
+{
+    for (const device_load *load = loads; load < loads + count; load++) {
+        if (load->large == 0 || load->on_trial > 0 || is_making_room(loads, count, load->type)) {
+            continue;
+        }
+        const share *one = NULL;
+        SLIST_FOREACH (one, &self->shares[load->type], link) {
+            for (int small = 0; small < 2; small++) {
+                const ticket *const first = first_of(one, small);
+                ticket *const yielding = first != NULL ? one_to_yield(self, load, first, now) : NULL;
+                if (yielding != NULL) {
+                    return yielding;
+                }
+            }
+        }
+    }
+    return NULL;
+}
+
+/* --- Keeping count --- */
+
 static void count_into(device_load *load, const ticket *running, int sign)
 {
+    const int large = running->small ? 0 : sign;
+    running->owner->running += sign;
+    running->owner->large += large;
     load->busy += sign;
-    load->large += running->small ? 0 : sign;
+    load->large += large;
     load->on_trial += running->suspect ? sign : 0;
     load->on_last_trial += running->strikes > 0 ? sign : 0;
     load->memory_reserved += sign * running->memory_bytes;
 }
 
-void load_add(device_load *load, const ticket *running)
+int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now)
 {
-    count_into(load, running, 1);
+    scheduler_remove(self, waiting);
+    waiting->since = now;
+    waiting->owner->last_start = ++self->starts;
+    int stream = 0;
+    while (load->running[stream] != NULL) {
+        stream++;
+    }
+    load->running[stream] = waiting;
+    count_into(load, waiting, 1);
+    return stream;
 }
 
-void load_remove(device_load *load, const ticket *running)
+void scheduler_vacate(device_load *load, int stream)
 {
+    count_into(load, load->running[stream], -1);
+    load->running[stream] = NULL;
+}
+
+void scheduler_acquit(device_load *load, int stream)
+{
+    ticket *const running = load->running[stream];
     count_into(load, running, -1);
+    running->suspect = false;
+    running->strikes = 0;
+    count_into(load, running, 1);
 }

@@ -1,10 +1,14 @@
 /*
- * Which waiting job starts next, and where. This is a function of the waiting jobs and the devices'
- * loads alone: it has no clock, and starts nothing itself.
+ * Which waiting job starts next and where, and which running one is parked to make room. This is a function
+ * of the jobs, the devices' loads and the time that it is told: it starts and stops nothing itself.
  *
- *  - Higher priority goes first, and then the earlier job.
+ *  - Of one user's jobs, higher priority goes first, and then the earlier job.
+ *  - Among users, a large job goes first if its user has fewer running, and then if they have had less device
+ *    time. Small jobs go round the users.
  *  - Large jobs leave one stream of each device free, so a small job never waits for one to end.
- *  - A job starts only where its memory is free, and holds up the later jobs of its size until then.
+ *  - A job starts only where its memory is free. Once it has waited a turn, no large job overtakes it.
+ *  - A large job is parked for a higher priority of its own user, or for a user with two fewer running; and
+ * once it has run a turn, for a user with none running who has had less.
  *  - Suspects, the jobs that were running when a worker died, go before all others. While one is on trial
  *    only small jobs start beside it, and one that has failed a trial has the device to itself.
  */
@@ -15,27 +19,46 @@
 #include <sys/queue.h>
 
 enum {
-    PRIORITIES = MOST_PRIORITY - LEAST_PRIORITY + 1
+    PRIORITIES = MOST_PRIORITY - LEAST_PRIORITY + 1,
+    MOST_STREAMS = 32
 };
 
 typedef struct ticket {
     int64_t id;
-    backend type; /* not BACKEND_AUTO */
+    struct share *owner;
     int priority;
     bool small;
     bool suspect;
-    int strikes; /* workers that died while it was on trial */
+    bool is_leaving; /* it has been told to park or to stop */
+    int strikes;     /* workers that died while it was on trial */
     int64_t memory_bytes;
+    double since; /* it began to wait, or to run */
     TAILQ_ENTRY(ticket) link;
 } ticket;
+
+typedef TAILQ_HEAD(ticket_line, ticket) ticket_line;
+
+/* One user's claim on the devices of one type. */
+typedef struct share {
+    backend type;
+    double clock;       /* device seconds, to which the caller adds. Idling earns no credit */
+    int64_t last_start; /* of the scheduler's `starts` */
+    int64_t waiting;
+    int running;
+    int large;
+    ticket_line lines[2][PRIORITIES]; /* [small][] */
+    SLIST_ENTRY(share) link;
+} share;
 
 typedef struct {
     backend type;
     bool ready;
     int streams;
-    int64_t memory_limit; /* 0 until it is known */
+    int64_t memory_limit;     /* 0 until it is known */
+    int64_t memory_available; /* the limit, less what other programs hold */
 
     /* Of the jobs that run on it. */
+    ticket *running[MOST_STREAMS];
     int busy;
     int large;
     int on_trial;
@@ -43,28 +66,38 @@ typedef struct {
     int64_t memory_reserved;
 } device_load;
 
-typedef TAILQ_HEAD(ticket_line, ticket) ticket_line;
-
 typedef struct {
+    double turn_seconds;
+    int64_t starts;
     ticket_line suspects[DEVICE_BACKENDS];
-    ticket_line others[DEVICE_BACKENDS][2][PRIORITIES]; /* [][small][] */
+    SLIST_HEAD(, share) shares[DEVICE_BACKENDS];
 } scheduler;
 
-void scheduler_init(scheduler *self);
+void scheduler_init(scheduler *self, double turn_seconds);
 
-/* A ticket must not change between the two. */
-void scheduler_add(scheduler *self, ticket *waiting);
+/* The share must outlive the scheduler. */
+void scheduler_enrol(scheduler *self, share *added, backend type);
+
+/* A ticket must not change while it waits. One that has run before goes to the front of its line. */
+void scheduler_add(scheduler *self, ticket *waiting, bool has_run, double now);
 void scheduler_remove(scheduler *self, ticket *waiting);
 
 /*
  * The job to start now and the index of its device, or NULL. A job that no device could ever hold is
  * returned too, when its turn comes, for the caller to fail.
  */
-ticket *scheduler_pick(const scheduler *self, const device_load *loads, int count, int *device);
+ticket *scheduler_pick(const scheduler *self, const device_load *loads, int count, double now, int *device);
+
+/* When there is none to start: the running job to park, or NULL. */
+ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now);
+
+/* Moves a waiting job onto a device, and returns its stream. Only `is_leaving` may change until it is
+ * vacated. */
+int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now);
+void scheduler_vacate(device_load *load, int stream);
+
+/* Ends a running suspect's trial. */
+void scheduler_acquit(device_load *load, int stream);
 
 /* The most memory that a job can have on a device of this type; 0 if one's is not known. */
 int64_t largest_memory(const device_load *loads, int count, backend type);
-
-/* Counts a job into a load, or out of it. The ticket must not change between the two. */
-void load_add(device_load *load, const ticket *running);
-void load_remove(device_load *load, const ticket *running);

@@ -1,31 +1,56 @@
 #include "server/jobs/vetting.h"
 
 #include "protocol/json_text.h"
-#include "server/jobs/needs.h"
-#include "server/jobs/state.h"
+#include "server/jobs/references.h"
 
-#include <math.h>
-#include <string.h>
+enum {
+    CHECKS_A_USER = 2 /* at once, so that one user's slow files leave the pool to the others */
+};
 
-static void conclude(vetting *self)
+static void do_work(void *context)
 {
-    if (self->why.code == FAIL_NONE) {
-        self->record.kind = self->spec.kind->name;
-        self->record.name = self->spec.name.value;
-        self->record.user = LOCAL_USER;
-        self->record.quota = self->owner->settings.disk_quota;
-    }
-    self->on_vetted(self->context);
+    vetting *const self = context;
+    self->work(self);
 }
 
-static void run(vetting *self, bool quick, service_task *work, service_task *done)
+static void on_work_done(void *context);
+
+static void offload_waiting(service *owner, user *who)
+{
+    while (who->checks < CHECKS_A_USER && !STAILQ_EMPTY(&who->checks_waiting)) {
+        vetting *const first = STAILQ_FIRST(&who->checks_waiting);
+        STAILQ_REMOVE_HEAD(&who->checks_waiting, link);
+        who->checks++;
+        service_offload(owner, do_work, on_work_done, first);
+    }
+}
+
+static void on_work_done(void *context)
+{
+    vetting *const self = context;
+    self->asking.who->checks--;
+    offload_waiting(self->owner, self->asking.who);
+    self->then(self);
+}
+
+static void run(vetting *self, bool quick, service_task *work, service_task *then)
 {
     if (quick) {
         work(self);
-        done(self);
-    } else {
-        service_offload(self->owner, work, done, self);
+        then(self);
+        return;
     }
+    self->work = work;
+    self->then = then;
+    STAILQ_INSERT_TAIL(&self->asking.who->checks_waiting, self, link);
+    offload_waiting(self->owner, self->asking.who);
+}
+
+static void conclude(void *context)
+{
+    vetting *const self = context;
+    self->job.record.user = self->asking.who->name;
+    self->on_vetted(self->context);
 }
 
 static bool keep_going(void *context)
@@ -37,155 +62,95 @@ static bool keep_going(void *context)
 static void resolve(void *context)
 {
     vetting *const self = context;
-    const job_inputs inputs = {self->paths,
-                               {.most_bytes = (uint64_t)self->owner->settings.max_upload,
-                                .keep_going = keep_going,
-                                .context = self->owner}};
-    if (!spec_resolve(&self->spec, &inputs, &self->why) && self->owner->stopping) {
+    const source_location reading = {.most_bytes = (uint64_t)self->owner->settings.max_upload,
+                                     .keep_going = keep_going,
+                                     .context = self->owner};
+    if (!proposal_resolve(&self->job, &self->offered, self->waits_for == 0 ? self->paths : NULL, reading,
+                          &self->why) &&
+        self->owner->stopping) {
         fail(&self->why, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
     }
 }
 
-static void on_resolved(void *context)
+static bool is_short(const vetting *self)
 {
-    vetting *const self = context;
-    if (self->why.code == FAIL_NONE && needs_check(self->owner, &self->spec, &self->why)) {
-        self->record.spec = spec_to_json(&self->spec);
-        self->record.needs = needs_of(&self->spec);
-        self->record.bytes = (int64_t)ceil(self->spec.output_bytes);
-    }
-    conclude(self);
+    return self->document == NULL && self->length <= QUICK_BYTES;
 }
 
-static bool lists_file(const json_t *files, const char *name)
+static void start_resolving(vetting *self)
 {
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        if (strcmp(json_string_at(json_array_get(files, i), "name"), name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/*
- * Whether a producer has failed by the time of submission is a race, so it must make no difference:
- * the job is accepted either way, and then fails.
- */
-static bool check_producer(vetting *self, const json_t *input)
-{
-    const char *const key = json_string_at(input, "key");
-    const char *const file = json_string_at(input, "file");
-    const json_int_t producer = json_integer_at(input, "producer");
-    const bool accepted = self->document != NULL;
-    const job_state state = job_state_named(json_string_at(input, "state"));
-    const job_kind *const kind = kind_named(json_string_at(input, "kind"));
-    if (kind_output(kind, file) < 0) {
-        return fail(&self->why, FAIL_INVALID, key, "job %lld is a %s job, which writes no \"%.60s\"",
-                    producer, kind->name, file);
-    }
-    if (state == JOB_DONE) {
-        return lists_file(json_object_get(input, "files"), file) ||
-               fail(&self->why, accepted ? FAIL_DEPENDENCY : FAIL_INVALID, key,
-                    "job %lld did not write %s; name it in that job's files", producer, file);
-    }
-    if (accepted && (state == JOB_FAILED || state == JOB_CANCELLED)) {
-        return fail(&self->why, FAIL_DEPENDENCY, key, "%s needs %s from job %lld, which %s", key, file,
-                    producer, state == JOB_FAILED ? "failed" : "was cancelled");
-    }
-    self->waits_for = producer;
-    return true;
-}
-
-static bool check_input(vetting *self, const json_t *input)
-{
-    const char *const key = json_string_at(input, "key");
-    const json_int_t upload = json_integer_at(input, "upload");
-    if (json_integer_at(input, "found") == 0) {
-        return fail(&self->why, FAIL_INVALID, key, "%s names %s %lld, which does not exist", key,
-                    upload != 0 ? "upload" : "job",
-                    upload != 0 ? upload : json_integer_at(input, "producer"));
-    }
-    json_object_set_new(self->paths, key, folders_input(&self->owner->folders, input));
-    return upload != 0 || check_producer(self, input);
+    self->offered = capacity_of(self->owner);
+    run(self, is_short(self) && !self->job.is_sweep && !self->job.reads_files, resolve, conclude);
 }
 
 static void on_inputs_found(void *context, json_t *rows, const failure *why)
 {
     vetting *const self = context;
+    reference_check check = {&self->owner->folders, self->document == NULL ? &self->asking : NULL,
+                             self->paths, 0};
     self->why = *why;
-    self->paths = json_object();
-    for (size_t i = 0; i < json_array_size(rows) && self->why.code == FAIL_NONE; i++) {
-        if (!check_input(self, json_array_get(rows, i))) {
-            blame_outermost(&self->why);
-        }
-    }
-    if (self->why.code == FAIL_NONE && self->waits_for == 0) {
-        service_offload(self->owner, resolve, on_resolved, self);
+    if (rows == NULL || !references_check(&check, rows, &self->why)) {
+        conclude(self);
         return;
     }
-    /* As it was given: some defaults depend on the file. */
-    self->record.spec = json_incref(self->document != NULL ? self->document : self->parsed);
-    conclude(self);
+    self->waits_for = check.waits_for;
+    start_resolving(self);
 }
 
-static json_t *inputs_of(const job_spec *spec)
+static void read_keys(void *context)
 {
-    json_t *const inputs = json_array();
-    for (int i = 0; i < spec->inputs.count; i++) {
-        const char *const key = spec->inputs.named[i].key;
-        const file_field *const file = spec->inputs.named[i].file;
-        if (file->upload != 0) {
-            json_array_append_new(inputs,
-                                  json_pack("{s:s, s:I}", "key", key, "upload", (json_int_t)file->upload));
-        } else if (file->job != 0) {
-            json_array_append_new(inputs, json_pack("{s:s, s:I, s:s}", "key", key, "producer",
-                                                    (json_int_t)file->job, "file", file->name));
-        }
+    vetting *const self = context;
+    proposal_read(&self->job, &self->why);
+}
+
+static void on_keys_read(void *context)
+{
+    vetting *const self = context;
+    self->paths = json_object();
+    if (self->why.code != FAIL_NONE) {
+        conclude(self);
+    } else if (json_object_size(self->job.references) > 0) {
+        records_find_inputs(self->owner->store, self->job.references,
+                            (store_listener){on_inputs_found, self});
+    } else {
+        start_resolving(self);
     }
-    return inputs;
 }
 
 static void parse(void *context)
 {
     vetting *const self = context;
-    if (self->document != NULL) {
-        spec_read(&self->spec, self->document, &self->why);
-    } else if ((self->parsed = json_read_object(self->text, self->length, &self->why)) != NULL) {
-        spec_read(&self->spec, self->parsed, &self->why);
-    }
+    self->parsed = json_read_object(self->text, self->length, &self->why);
 }
 
 static void on_parsed(void *context)
 {
     vetting *const self = context;
-    if (self->why.code != FAIL_NONE) {
+    self->job =
+        (proposal){.document = self->document != NULL ? self->document : self->parsed, .seed = self->seed};
+    if (self->job.document == NULL) {
         conclude(self);
-        return;
-    }
-    self->record.inputs = inputs_of(&self->spec);
-    if (json_array_size(self->record.inputs) > 0) {
-        records_find_inputs(self->owner->store, self->record.inputs, (store_listener){on_inputs_found, self});
     } else {
-        run(self, self->length <= QUICK_BYTES && spec_resolves_at_once(&self->spec), resolve, on_resolved);
+        run(self, is_short(self) && !sweep_is_in(self->job.document), read_keys, on_keys_read);
     }
 }
 
 void vetting_start(vetting *self)
 {
-    run(self, self->length <= QUICK_BYTES, parse, on_parsed);
+    if (self->document != NULL) {
+        on_parsed(self);
+    } else {
+        run(self, is_short(self), parse, on_parsed);
+    }
 }
 
 void vetting_clear(vetting *self)
 {
-    spec_free(&self->spec);
-    json_decref(self->record.spec);
-    json_decref(self->record.needs);
-    json_decref(self->record.inputs);
+    proposal_free(&self->job);
     json_decref(self->parsed);
     json_decref(self->paths);
     self->why = (failure){0};
     self->waits_for = 0;
-    self->record = (new_job){0};
     self->parsed = NULL;
     self->paths = NULL;
 }

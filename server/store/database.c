@@ -119,6 +119,11 @@ bool database_begin(database *self, bool durable, failure *why)
     return database_run(self, "BEGIN IMMEDIATE", NULL, NULL, why);
 }
 
+bool database_is_full(const database *self)
+{
+    return sqlite3_errcode(self->connection) == SQLITE_FULL;
+}
+
 bool database_in_transaction(const database *self)
 {
     return !sqlite3_get_autocommit(self->connection);

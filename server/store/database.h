@@ -19,4 +19,7 @@ bool database_run(database *self, const char *sql, const json_t *arguments, json
 bool database_begin(database *self, bool durable, failure *why);
 
 /* Some errors, a full disk among them, end the transaction by themselves. */
+/* Whether the last failure was for want of disk. */
+bool database_is_full(const database *self);
+
 bool database_in_transaction(const database *self);

@@ -76,6 +76,11 @@ char *folders_attempt(const folders *state, int64_t job, int64_t attempt)
     return must_format("%s/jobs/%" PRId64 "/%" PRId64, state->root, job, attempt);
 }
 
+char *folders_checkpoints(const folders *state, int64_t job)
+{
+    return must_format("%s/jobs/%" PRId64 "/checkpoint", state->root, job);
+}
+
 char *folders_output(const folders *state, int64_t job, int64_t attempt, const char *name)
 {
     return must_format("%s/jobs/%" PRId64 "/%" PRId64 "/%s", state->root, job, attempt, name);

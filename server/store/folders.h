@@ -3,7 +3,9 @@
  *
  *   lock                    held by the daemon that has it open
  *   jobs.db                 the store
+ *   jobs.db-reserve         room for it, for when the disk is full
  *   jobs/ID/ATTEMPT/NAME    output files
+ *   jobs/ID/checkpoint/     of a job that has not ended
  *   uploads/ID              uploaded files
  *   incoming/               uploads on their way in
  *
@@ -26,6 +28,7 @@ void folders_close(folders *opened);
 
 char *folders_path(const folders *state, const char *relative);
 char *folders_attempt(const folders *state, int64_t job, int64_t attempt);
+char *folders_checkpoints(const folders *state, int64_t job);
 char *folders_output(const folders *state, int64_t job, int64_t attempt, const char *name);
 char *folders_upload(const folders *state, int64_t upload);
 

@@ -2,41 +2,23 @@
 
 #include "protocol/json_text.h"
 
+#include "server/store/statements.h"
+
 #include <math.h>
-#include <time.h>
 
 /* The columns that every view of a job has, in the order in which they are shown. */
 #define SUMMARY                                                                                         \
     "id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at, " \
-    "device, warnings, error, files, timings, work"
+    "device, warnings, error, files, timings, work, parent, children, children_done, children_failed, " \
+    "children_cancelled"
 
 #define UNFINISHED_READERS "inputs JOIN jobs AS reader ON reader.id = job AND reader.finished_at IS NULL"
 
-/* Long lists are handled a page at a time, so that no batch holds up the others or takes much memory. */
-#define PAGE "1000"
+/* A job's contents, with those of its parent. */
+#define WITH_CONTENTS \
+    "jobs JOIN contents AS own ON own.job = id LEFT JOIN contents AS shared ON shared.job = parent"
 
 static const double MICROSECONDS_A_DAY = 86400e6;
-static const store_listener NOBODY;
-
-static json_int_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    return (json_int_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
-}
-
-static json_t *just(int64_t id)
-{
-    return json_pack("[I]", (json_int_t)id);
-}
-
-static void send_one(store *self, store_mode mode, const char *sql, json_t *arguments,
-                     store_listener listener)
-{
-    store_batch *const batch = store_begin(self, mode);
-    store_add(batch, sql, arguments);
-    store_send(batch, listener);
-}
 
 static void guard_quota(store_batch *batch, const char *user, int64_t bytes, int64_t quota)
 {
@@ -56,6 +38,35 @@ static json_t *input_arguments(const json_t *input)
                      json_object_get(input, "producer"), json_object_get(input, "file"));
 }
 
+/* The last job is the child before the page's first, or else the parent. */
+static void add_children(store_batch *batch, const new_job *job)
+{
+    for (size_t i = 0; i < json_array_size(job->children); i++) {
+        json_t *const page = json_array_get(job->children, i);
+        store_add(
+            batch,
+            "INSERT INTO jobs (id, parent, kind, user, version, submitted_at, needs, bytes, name) "
+            "SELECT last.id + 1 + key, coalesce(last.parent, last.id), kind, user, version, submitted_at, "
+            "value ->> 1, value ->> 2, value ->> 3 "
+            "FROM (SELECT * FROM jobs ORDER BY id DESC LIMIT 1) AS last, json_each(?)",
+            json_pack("[O]", page));
+        store_add(batch,
+                  "INSERT INTO contents (job, spec, seed) SELECT first + key, value ->> 0, value ->> 5 "
+                  "FROM (SELECT max(id) + 1 - json_array_length(?1) AS first FROM jobs), json_each(?1)",
+                  json_pack("[O]", page));
+        if (json_object_size(job->references) > 0) {
+            store_add(batch,
+                      "INSERT INTO inputs SELECT first + child.key, input.value ->> 'key', input.value ->> "
+                      "'upload', "
+                      "input.value ->> 'producer', input.value ->> 'file' "
+                      "FROM (SELECT max(id) + 1 - json_array_length(?1) AS first FROM jobs), json_each(?1) "
+                      "AS child, "
+                      "json_each(child.value, '$[4]') AS input",
+                      json_pack("[O]", page));
+        }
+    }
+}
+
 void records_add_job(store *self, const new_job *job, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_DURABLE);
@@ -65,25 +76,30 @@ void records_add_job(store *self, const new_job *job, store_listener listener)
                     json_pack("[s, s]", job->user, job->idempotency_key));
     }
     guard_quota(batch, job->user, job->bytes, job->quota);
-    store_add(batch,
-              "INSERT INTO jobs (kind, name, user, version, submitted_at, needs, bytes, idempotency_key, "
-              "body_digest) VALUES (?, ?, ?, '" GPUSIM_VERSION "', ?, ?, ?, ?, ?)",
-              json_pack("[s, s?, s, I, O?, I, s?, s?]", job->kind, job->name, job->user, now(), job->needs,
-                        (json_int_t)job->bytes, job->idempotency_key, job->body_digest));
-
-    /* The job's id stays the last one inserted: it is the rowid of `contents`, and `inputs` has none. */
-    store_add(batch, "INSERT INTO contents (job, spec) VALUES (last_insert_rowid(), ?)",
-              json_pack("[O]", job->spec));
-    for (size_t i = 0; i < json_array_size(job->inputs); i++) {
-        const json_t *const input = json_array_get(job->inputs, i);
+    const char *name = NULL;
+    json_t *reference = NULL;
+    json_object_foreach (job->references, name, reference) {
         store_guard(batch, FAIL_CONFLICT,
                     "SELECT ?1 || ' is gone' AS detail WHERE NOT EXISTS "
                     "(SELECT 1 FROM uploads WHERE id = ?2 UNION ALL SELECT 1 FROM jobs WHERE id = ?3)",
-                    input_arguments(input));
-        store_add(batch, "INSERT INTO inputs VALUES (last_insert_rowid(), ?, ?, ?, ?)",
-                  input_arguments(input));
+                    input_arguments(reference));
     }
-    store_add(batch, "SELECT last_insert_rowid() AS id", NULL);
+    store_add(batch,
+              "INSERT INTO jobs (kind, name, user, version, submitted_at, needs, bytes, idempotency_key, "
+              "body_digest, children) VALUES (?, ?, ?, '" GPUSIM_VERSION
+              "', ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id",
+              json_pack("[s, s?, s, I, O?, I, s?, s?, I]", job->kind, job->name, job->user,
+                        microseconds_now(), job->needs, (json_int_t)(job->child_count > 0 ? 0 : job->bytes),
+                        job->idempotency_key, job->body_digest, (json_int_t)job->child_count));
+
+    /* The job's id stays the last one inserted: it is the rowid of `contents`, and `inputs` has none. */
+    store_add(batch, "INSERT INTO contents (job, spec, base) VALUES (last_insert_rowid(), ?, ?)",
+              json_pack("[O, O?]", job->spec, job->base));
+    for (size_t i = 0; i < json_array_size(job->inputs); i++) {
+        store_add(batch, "INSERT INTO inputs VALUES (last_insert_rowid(), ?, ?, ?, ?)",
+                  input_arguments(json_array_get(job->inputs, i)));
+    }
+    add_children(batch, job);
     store_send(batch, listener);
 }
 
@@ -93,15 +109,17 @@ void records_find_key(store *self, const char *user, const char *key, store_list
              json_pack("[s, s]", user, key), listener);
 }
 
-void records_find_inputs(store *self, const json_t *inputs, store_listener listener)
+void records_find_inputs(store *self, json_t *references, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
-    for (size_t i = 0; i < json_array_size(inputs); i++) {
+    const char *name = NULL;
+    json_t *reference = NULL;
+    json_object_foreach (references, name, reference) {
         store_add(batch,
                   "SELECT ?1 AS key, ?2 AS upload, ?3 AS producer, ?4 AS file, "
-                  "coalesce(uploads.id, jobs.id) AS found, kind, state, attempts, files "
+                  "coalesce(uploads.user, jobs.user) AS user, kind, state, attempts, children, files "
                   "FROM (SELECT 1) LEFT JOIN uploads ON uploads.id = ?2 LEFT JOIN jobs ON jobs.id = ?3",
-                  input_arguments(json_array_get(inputs, i)));
+                  input_arguments(reference));
     }
     store_send(batch, listener);
 }
@@ -109,7 +127,7 @@ void records_find_inputs(store *self, const json_t *inputs, store_listener liste
 void records_resolve_job(store *self, int64_t id, const new_job *job, store_listener listener)
 {
     /* Durable, since the spec may now hold a seed that was drawn for it. */
-    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_batch *const batch = store_begin(self, STORE_VITAL);
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT 'the job has ended' AS detail FROM jobs WHERE id = ? AND finished_at IS NOT NULL",
                 just(id));
@@ -124,7 +142,7 @@ void records_resolve_job(store *self, int64_t id, const new_job *job, store_list
 void records_load_order(store *self, int64_t id, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
-    store_add(batch, "SELECT spec FROM contents WHERE job = ?", just(id));
+    store_add(batch, "SELECT own.spec, shared.base, own.seed FROM " WITH_CONTENTS " WHERE id = ?", just(id));
     store_add(batch,
               "SELECT key, upload, producer, file, attempts FROM inputs LEFT JOIN jobs ON id = producer "
               "WHERE job = ?",
@@ -132,12 +150,28 @@ void records_load_order(store *self, int64_t id, store_listener listener)
     store_send(batch, listener);
 }
 
+json_t *records_spec_of(const json_t *row)
+{
+    json_t *const base = json_object_get(row, "base");
+    json_t *const spec = json_is_object(base) ? json_copy(base) : json_object();
+    json_object_update(spec, json_object_get(row, "spec"));
+    return spec;
+}
+
+void records_start_sweep(store *self, int64_t id)
+{
+    send_one(self, STORE_WRITE,
+             "UPDATE jobs SET state = 'running', attempts = 1, started_at = coalesce(started_at, ?2) WHERE "
+             "id = ?1",
+             json_pack("[I, I]", (json_int_t)id, microseconds_now()), NOBODY);
+}
+
 void records_start_job(store *self, int64_t id, int attempt, json_t *device)
 {
     send_one(self, STORE_WRITE,
              "UPDATE jobs SET state = 'running', attempts = ?2, device = ?3, started_at = ?4, "
              "version = '" GPUSIM_VERSION "' WHERE id = ?1",
-             json_pack("[I, i, o, I]", (json_int_t)id, attempt, device, now()), NOBODY);
+             json_pack("[I, i, o, I]", (json_int_t)id, attempt, device, microseconds_now()), NOBODY);
 }
 
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds)
@@ -146,14 +180,16 @@ void records_note_progress(store *self, int64_t id, double progress, double run_
              json_pack("[I, f, f]", (json_int_t)id, progress, run_seconds), NOBODY);
 }
 
-#define REQUEUE "UPDATE jobs SET state = 'queued', progress = 0, device = NULL, started_at = NULL"
+#define REQUEUE \
+    "UPDATE jobs SET state = 'queued', device = NULL, started_at = iif(children, started_at, NULL)"
 #define DISCARD_ATTEMPT "INSERT INTO trash (path) SELECT printf('jobs/%d/%d', id, attempts) FROM jobs"
 
-void records_requeue_job(store *self, int64_t id, double run_seconds)
+void records_requeue_job(store *self, int64_t id, double progress, double run_seconds)
 {
     store_batch *const batch = store_begin(self, STORE_WRITE);
     store_add(batch, DISCARD_ATTEMPT " WHERE id = ?", just(id));
-    store_add(batch, REQUEUE ", run_s = ?2 WHERE id = ?1", json_pack("[I, f]", (json_int_t)id, run_seconds));
+    store_add(batch, REQUEUE ", progress = ?2, run_s = ?3 WHERE id = ?1",
+              json_pack("[I, f, f]", (json_int_t)id, progress, run_seconds));
     store_send(batch, NOBODY);
 }
 
@@ -164,21 +200,23 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
     for (size_t i = 0; i < json_array_size(files); i++) {
         bytes += json_integer_at(json_array_get(files, i), "bytes");
     }
-    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_batch *const batch = store_begin(self, STORE_VITAL);
     store_add(batch,
               "UPDATE jobs SET state = ?2, finished_at = ?3, progress = coalesce(?4, progress), "
               "error = ?5, warnings = coalesce(?6, warnings), files = coalesce(?7, files), timings = ?8, "
               "work = ?9, bytes = ?10, needs = NULL, attempts = max(attempts, ?11) WHERE id = ?1",
               json_pack("[I, O, I, O?, O?, O?, O?, O?, O?, I, O]", (json_int_t)id,
-                        json_object_get(outcome, "state"), now(), json_object_get(outcome, "progress"),
-                        json_object_get(outcome, "error"), json_object_get(outcome, "warnings"), files,
-                        json_object_get(outcome, "timings"), json_object_get(outcome, "work"), bytes,
-                        json_object_get(outcome, "attempts")));
+                        json_object_get(outcome, "state"), microseconds_now(),
+                        json_object_get(outcome, "progress"), json_object_get(outcome, "error"),
+                        json_object_get(outcome, "warnings"), files, json_object_get(outcome, "timings"),
+                        json_object_get(outcome, "work"), bytes, json_object_get(outcome, "attempts")));
     if (json_is_object(json_object_get(outcome, "result"))) {
         store_add(batch, "UPDATE contents SET result = ?2 WHERE job = ?1",
                   json_pack("[I, O]", (json_int_t)id, json_object_get(outcome, "result")));
-    } else {
-        store_add(batch, "INSERT INTO trash (path) VALUES ('jobs/' || ?)", just(id));
+    }
+    if (json_true_at(outcome, "untidy")) {
+        store_add(batch, "INSERT INTO trash (path) VALUES ('jobs/' || ? || ?)",
+                  json_pack("[I, s]", (json_int_t)id, json_array_size(files) > 0 ? "/checkpoint" : ""));
     }
     store_send(batch, listener);
 }
@@ -186,15 +224,24 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
 void records_get_job(store *self, int64_t id, store_listener listener)
 {
     send_one(self, STORE_READ,
-             "SELECT " SUMMARY ", CAST(spec AS TEXT) AS spec, CAST(result AS TEXT) AS result "
-             "FROM jobs JOIN contents ON job = id WHERE id = ?",
+             "SELECT " SUMMARY ", CAST(own.spec AS TEXT) AS spec, CAST(shared.base AS TEXT) AS base, "
+             "CAST(own.result AS TEXT) AS result FROM " WITH_CONTENTS " WHERE id = ?",
              just(id), listener);
+}
+
+void records_list_results(store *self, int64_t parent, int64_t after, store_listener listener)
+{
+    send_one(self, STORE_READ,
+             "SELECT id, state, timings, coalesce(CAST(result AS TEXT), '') AS result FROM jobs JOIN "
+             "contents ON job = id "
+             "WHERE parent = ? AND id > ? ORDER BY id LIMIT 100",
+             json_pack("[I, I]", (json_int_t)parent, (json_int_t)after), listener);
 }
 
 void records_get_files(store *self, int64_t id, store_listener listener)
 {
-    send_one(self, STORE_READ, "SELECT kind, state, attempts, files FROM jobs WHERE id = ?", just(id),
-             listener);
+    send_one(self, STORE_READ, "SELECT user, kind, state, attempts, children, files FROM jobs WHERE id = ?",
+             just(id), listener);
 }
 
 /* Only the condition that is spelt out, outside an OR, is looked up in an index. */
@@ -205,7 +252,9 @@ void records_get_files(store *self, int64_t id, store_listener listener)
 void records_list_jobs(store *self, const job_filter *filter, store_listener listener)
 {
     const char *sql = LIST("");
-    if (filter->state != NULL) {
+    if (filter->parent != 0) {
+        sql = LIST("parent = ?6 AND");
+    } else if (filter->state != NULL) {
         sql = LIST("state = ?1 AND");
     } else if (filter->user != NULL) {
         sql = LIST("user = ?3 AND");
@@ -213,8 +262,8 @@ void records_list_jobs(store *self, const job_filter *filter, store_listener lis
         sql = LIST("kind = ?2 AND");
     }
     send_one(self, STORE_READ, sql,
-             json_pack("[s?, s?, s?, I, I]", filter->state, filter->kind, filter->user,
-                       (json_int_t)filter->before, (json_int_t)filter->limit),
+             json_pack("[s?, s?, s?, I, I, I]", filter->state, filter->kind, filter->user,
+                       (json_int_t)filter->before, (json_int_t)filter->limit, (json_int_t)filter->parent),
              listener);
 }
 
@@ -223,8 +272,16 @@ void records_add_upload(store *self, const char *user, int64_t bytes, int64_t qu
     store_batch *const batch = store_begin(self, STORE_DURABLE);
     guard_quota(batch, user, bytes, quota);
     store_add(batch, "INSERT INTO uploads (user, bytes, used_at) VALUES (?, ?, ?) RETURNING id",
-              json_pack("[s, I, I]", user, (json_int_t)bytes, now()));
+              json_pack("[s, I, I]", user, (json_int_t)bytes, microseconds_now()));
     store_send(batch, listener);
+}
+
+void records_list_uploads(store *self, const char *scope, store_listener listener)
+{
+    send_one(self, STORE_READ,
+             "SELECT id, user, bytes, used_at FROM uploads WHERE ?1 IS NULL OR user = ?1 ORDER BY id DESC "
+             "LIMIT 10000",
+             json_pack("[s?]", scope), listener);
 }
 
 void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
@@ -234,24 +291,43 @@ void records_check_quota(store *self, const char *user, int64_t bytes, int64_t q
     store_send(batch, listener);
 }
 
-void records_delete_job(store *self, int64_t id, store_listener listener)
+#define FAMILY_OF(parents)                                                                                   \
+    "(SELECT id FROM jobs WHERE id IN (" parents ") UNION ALL SELECT id FROM jobs WHERE parent IN (" parents \
+    "))"
+#define COUNT_STATES(ids) "SELECT state, count(*) AS count FROM jobs WHERE id IN " ids " GROUP BY state"
+
+void records_delete_job(store *self, int64_t id, const char *scope, store_listener listener)
 {
-    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_batch *const batch = store_begin(self, STORE_VITAL);
+    store_guard(
+        batch, FAIL_FORBIDDEN,
+        "SELECT printf('job %d belongs to %s', id, user) AS detail FROM jobs WHERE id = ? AND user != ?",
+        json_pack("[I, s?]", (json_int_t)id, scope));
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT printf('job %d is %s; cancel it first', id, state) AS detail FROM jobs "
                 "WHERE id = ? AND finished_at IS NULL",
                 just(id));
     store_guard(batch, FAIL_CONFLICT,
-                "SELECT printf('job %d has not ended, and needs this job''s %s', job, file) AS detail "
-                "FROM " UNFINISHED_READERS " WHERE producer = ? LIMIT 1",
+                "SELECT printf('its sweep, job %d, has not ended', id) AS detail FROM jobs "
+                "WHERE id = (SELECT parent FROM jobs WHERE id = ?) AND finished_at IS NULL",
                 just(id));
-    store_add(batch, "DELETE FROM jobs WHERE id = ? RETURNING state", just(id));
+    store_guard(
+        batch, FAIL_CONFLICT,
+        "SELECT printf('job %d has not ended, and needs job %d''s %s', job, producer, file) AS detail "
+        "FROM " UNFINISHED_READERS " WHERE producer IN " FAMILY_OF("?1") " LIMIT 1",
+        just(id));
+    store_add(batch, COUNT_STATES(FAMILY_OF("?1")), just(id));
+    store_add(batch, "DELETE FROM jobs WHERE id = ?", just(id));
     store_send(batch, listener);
 }
 
-void records_delete_upload(store *self, int64_t id, store_listener listener)
+void records_delete_upload(store *self, int64_t id, const char *scope, store_listener listener)
 {
-    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    store_batch *const batch = store_begin(self, STORE_VITAL);
+    store_guard(batch, FAIL_FORBIDDEN,
+                "SELECT printf('upload %d belongs to %s', id, user) AS detail FROM uploads WHERE id = ? AND "
+                "user != ?",
+                json_pack("[I, s?]", (json_int_t)id, scope));
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT printf('job %d has not ended, and needs this upload', job) AS detail "
                 "FROM " UNFINISHED_READERS " WHERE upload = ? LIMIT 1",
@@ -260,25 +336,30 @@ void records_delete_upload(store *self, int64_t id, store_listener listener)
     store_send(batch, listener);
 }
 
+/* Children go with their parent. */
+#define EXPIRED                                                                                      \
+    "SELECT id FROM jobs AS old WHERE finished_at < ?1 AND parent IS NULL AND NOT EXISTS (SELECT 1 " \
+    "FROM " UNFINISHED_READERS                                                                       \
+    " WHERE producer BETWEEN old.id AND old.id + coalesce(old.children, 0)) ORDER BY id LIMIT " PAGE
+
 static json_t *days_ago(double days)
 {
-    return just((int64_t)fmax((double)now() - days * MICROSECONDS_A_DAY, 0));
+    return just((int64_t)fmax((double)microseconds_now() - days * MICROSECONDS_A_DAY, 0));
 }
 
 void records_expire(store *self, double job_days, double upload_days, store_listener listener)
 {
-    store_batch *const batch = store_begin(self, STORE_DURABLE);
-    store_add(batch, "UPDATE uploads SET used_at = ? WHERE id IN (SELECT upload FROM inputs)", just(now()));
+    store_batch *const batch = store_begin(self, STORE_VITAL);
+    store_add(batch, "UPDATE uploads SET used_at = ? WHERE id IN (SELECT upload FROM inputs)",
+              just(microseconds_now()));
     store_add(batch,
               "DELETE FROM uploads WHERE id IN (SELECT id FROM uploads WHERE used_at < ? LIMIT " PAGE ") "
               "RETURNING id",
               days_ago(upload_days));
     if (job_days > 0) {
-        store_add(batch,
-                  "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs AS old WHERE finished_at < ? AND "
-                  "NOT EXISTS (SELECT 1 FROM " UNFINISHED_READERS " WHERE producer = old.id) LIMIT " PAGE ") "
-                  "RETURNING state",
-                  days_ago(job_days));
+        json_t *const before = days_ago(job_days);
+        store_add(batch, COUNT_STATES(FAMILY_OF(EXPIRED)), json_incref(before));
+        store_add(batch, "DELETE FROM jobs WHERE id IN (" EXPIRED ")", before);
     }
     store_send(batch, listener);
 }
@@ -295,9 +376,9 @@ void records_forget_trash(store *self, int64_t last_id, store_listener listener)
 
 json_t *records_reopen(store *self, failure *why)
 {
-    store_batch *const batch = store_begin(self, STORE_DURABLE);
-    store_add(batch, DISCARD_ATTEMPT " WHERE state = 'running'", NULL);
-    store_add(batch, REQUEUE " WHERE state = 'running'", NULL);
+    store_batch *const batch = store_begin(self, STORE_VITAL);
+    store_add(batch, DISCARD_ATTEMPT " WHERE state = 'running' AND children IS NULL", NULL);
+    store_add(batch, REQUEUE ", progress = 0 WHERE state = 'running'", NULL);
     store_add(batch, "SELECT state, count(*) AS count FROM jobs GROUP BY state", NULL);
     return store_send_and_wait(batch, why);
 }
@@ -306,7 +387,11 @@ json_t *records_queued_after(store *self, int64_t id, failure *why)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
     store_add(batch,
-              "SELECT id, attempts, run_s, needs FROM jobs WHERE state = 'queued' AND id > ? "
+              "SELECT id, user, attempts, run_s, progress, needs, parent, children, children_done, "
+              "children_failed, "
+              "children_cancelled, iif(children, (SELECT count(*) FROM jobs WHERE parent = queued.id AND "
+              "error ->> 'code' = 'device_fault'), 0) AS faults FROM jobs AS queued WHERE state = 'queued' "
+              "AND id > ? "
               "ORDER BY id LIMIT " PAGE,
               just(id));
     return store_send_and_wait(batch, why);

@@ -1,4 +1,5 @@
-/* What the daemon reads from the store and writes to it: all of its SQL but the schema. */
+/* What the daemon reads from the store and writes to it: about jobs and uploads. A `scope` is a user's name,
+ * or NULL for anyone. */
 #pragma once
 
 #include "server/store/store.h"
@@ -12,12 +13,18 @@ typedef struct {
     const char *name;
     const char *user;
     json_t *spec;
-    json_t *needs;  /* NULL while it waits for another job's file */
-    json_t *inputs; /* an array of {key, upload} and {key, producer, file} */
-    int64_t bytes;
+    json_t *needs;               /* NULL while it waits for another job's file */
+    json_t *inputs;              /* an array of {key, upload} and {key, producer, file} */
+    json_t *references;          /* an object of those: each file that it or a child names, once */
+    int64_t bytes;               /* with its children's */
     int64_t quota;               /* or 0 */
     const char *idempotency_key; /* these two may be NULL */
     const char *body_digest;
+
+    /* Of a sweep. */
+    json_t *base;
+    json_t *children; /* pages, each the text of a list of [spec, needs, bytes, name, inputs, seed] */
+    int64_t child_count;
 } new_job;
 
 /* Gives {id}. Fails with FAIL_CONFLICT if the key has been taken or an input has gone since it was found. */
@@ -26,31 +33,41 @@ void records_add_job(store *self, const new_job *job, store_listener listener);
 /* Gives {id, body_digest}, or no row. */
 void records_find_key(store *self, const char *user, const char *key, store_listener listener);
 
-/* Gives each input with `found`, and a producer's `kind`, `state`, `attempts` and `files`. */
-void records_find_inputs(store *self, const json_t *inputs, store_listener listener);
+/* Gives each with its `user` if it exists, and a producer's `kind`, `state`, `attempts`, `children` and
+ * `files`. */
+void records_find_inputs(store *self, json_t *references, store_listener listener);
 
 /* Completes a job that was waiting for another's file, unless it has ended. */
 void records_resolve_job(store *self, int64_t id, const new_job *job, store_listener listener);
 
 /* --- Running it --- */
 
-/* Gives {spec}, then a row for each input as folders_input takes it, with its `key`. */
+/* Gives {spec, base, seed}, then a row for each input as folders_input takes it, with its `key`. */
 void records_load_order(store *self, int64_t id, store_listener listener);
+
+/* The whole spec of such a row. */
+json_t *records_spec_of(const json_t *row);
+
+void records_start_sweep(store *self, int64_t id);
 
 /* Takes the reference to `device`. */
 void records_start_job(store *self, int64_t id, int attempt, json_t *device);
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds);
-void records_requeue_job(store *self, int64_t id, double run_seconds);
+void records_requeue_job(store *self, int64_t id, double progress, double run_seconds);
 
-/* `outcome` is a worker's, or has just `state` and `error`; with `progress` and `attempts` added. */
+/* `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
+ * That last says whether it may have files to delete. */
 void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener);
 
 /* --- Showing it --- */
 
-/* Gives the job's row, with `spec` and `result` as text; or no row. */
+/* Gives the job's row, with `spec`, `base` and `result` as text; or no row. */
 void records_get_job(store *self, int64_t id, store_listener listener);
 
-/* Gives {kind, state, attempts, files}, or no row. */
+/* Gives {id, state, timings, result} for a limited number of children, in order; the last as text. */
+void records_list_results(store *self, int64_t parent, int64_t after, store_listener listener);
+
+/* Gives {user, kind, state, attempts, children, files}, or no row. */
 void records_get_files(store *self, int64_t id, store_listener listener);
 
 /* NULL matches all. */
@@ -58,6 +75,7 @@ typedef struct {
     const char *state;
     const char *kind;
     const char *user;
+    int64_t parent; /* or 0 */
     int64_t before;
     int64_t limit;
 } job_filter;
@@ -69,18 +87,20 @@ void records_list_jobs(store *self, const job_filter *filter, store_listener lis
 /* Gives {id}. */
 void records_add_upload(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener);
 
+/* Gives {id, user, bytes, used_at} for the latest. */
+void records_list_uploads(store *self, const char *scope, store_listener listener);
+
 /* Fails with FAIL_QUOTA if so many more bytes would not be allowed. */
 void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota,
                          store_listener listener);
 
 /* --- Deleting: the files are left in the trash --- */
 
-/* Each gives a row if there was one to delete; a job's has its `state`. */
-void records_delete_job(store *self, int64_t id, store_listener listener);
-void records_delete_upload(store *self, int64_t id, store_listener listener);
+/* Each gives a row if there was one to delete. For jobs, and their children, rows are {state, count}. */
+void records_delete_job(store *self, int64_t id, const char *scope, store_listener listener);
+void records_delete_upload(store *self, int64_t id, const char *scope, store_listener listener);
 
-/* Gives a row for each of a limited number deleted; a job's has its `state`. A `job_days` of 0 keeps all
- * jobs. */
+/* The same for a limited number. A `job_days` of 0 keeps all jobs. */
 void records_expire(store *self, double job_days, double upload_days, store_listener listener);
 
 /* Gives {id, path} for a limited number, oldest first. */
@@ -92,5 +112,5 @@ void records_forget_trash(store *self, int64_t last_id, store_listener listener)
 /* Puts the jobs that were running back in the queue. Gives {state, count}. */
 json_t *records_reopen(store *self, failure *why);
 
-/* Gives {id, attempts, run_s, needs} for a limited number, in order. */
+/* Gives what a job_row and its needs are made of, for a limited number, in order. */
 json_t *records_queued_after(store *self, int64_t id, failure *why);

@@ -82,4 +82,33 @@ static const char FORMAT_1[] =
     "  INSERT INTO trash (path) VALUES ('uploads/' || old.id);"
     "END;";
 
-const char *const MIGRATIONS[] = {FORMAT_1, NULL};
+static const char FORMAT_2[] =
+    /* A sweep's children have the ids that follow its own. */
+    "ALTER TABLE jobs ADD parent INTEGER REFERENCES jobs ON DELETE CASCADE;"
+    "ALTER TABLE jobs ADD children INTEGER;"
+    "ALTER TABLE jobs ADD children_done INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD children_failed INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD children_cancelled INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;"
+    "CREATE TRIGGER child_ended AFTER UPDATE OF finished_at ON jobs"
+    "  WHEN new.parent IS NOT NULL AND old.finished_at IS NULL BEGIN"
+    "  UPDATE jobs SET children_done = children_done + (new.state = 'done'),"
+    "    children_failed = children_failed + (new.state = 'failed'),"
+    "    children_cancelled = children_cancelled + (new.state = 'cancelled') WHERE id = new.parent;"
+    "END;"
+
+    /* A parent's `base` is what its children share, and a child's `spec` is what it changes of that. */
+    "ALTER TABLE contents ADD base JSON TEXT;"
+    /* What a child that waits for a file takes in place of drawing a seed. */
+    "ALTER TABLE contents ADD seed INTEGER;"
+
+    "CREATE TABLE tokens ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  user TEXT NOT NULL,"
+    "  digest TEXT NOT NULL UNIQUE,"
+    "  created_at INTEGER NOT NULL);"
+
+    "CREATE TABLE daemon (paused INTEGER NOT NULL);"
+    "INSERT INTO daemon VALUES (0);";
+
+const char *const MIGRATIONS[] = {FORMAT_1, FORMAT_2, NULL};

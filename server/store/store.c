@@ -4,6 +4,7 @@
 #include "protocol/memory.h"
 #include "server/log.h"
 #include "server/store/database.h"
+#include "server/store/reserve.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -29,10 +30,12 @@ struct store_batch {
 typedef STAILQ_HEAD(batch_list, store_batch) batch_list;
 
 struct store {
-    database *data; /* the thread's */
+    database *data; /* these two are the thread's */
+    reserve room;
     pthread_t thread;
     uv_async_t answered;
-    size_t unanswered; /* the loop's */
+    size_t unanswered; /* these two are the loop's */
+    failure trouble;
 
     pthread_mutex_t lock; /* of what follows */
     pthread_cond_t asked;
@@ -54,6 +57,7 @@ static bool run_statement(database *data, const statement *one, store_batch *bat
 
 static bool run_statements(database *data, store_batch *batch)
 {
+    json_decref(batch->rows); /* of a try that was undone */
     batch->rows = json_array();
     for (size_t i = 0; i < batch->count; i++) {
         if (!run_statement(data, &batch->statements[i], batch)) {
@@ -71,36 +75,68 @@ static bool write_one(database *data, store_batch *batch, failure *why)
     }
     if (!run_statements(data, batch)) {
         *why = batch->why;
-        if (!database_in_transaction(data) || !database_run(data, "ROLLBACK TO batch", NULL, NULL, why)) {
+        if (!database_in_transaction(data) || database_is_full(data) ||
+            !database_run(data, "ROLLBACK TO batch", NULL, NULL, why)) {
             return false;
         }
     }
     return database_run(data, "RELEASE batch", NULL, NULL, why);
 }
 
-static void write_together(database *data, batch_list *group, bool durable)
+static bool is_to_write(const store_batch *batch)
 {
-    failure why;
-    bool sound = database_begin(data, durable, &why);
+    return batch->mode != STORE_READ && batch->why.code == FAIL_NONE;
+}
+
+/* Writes the batches that have not failed yet. If it returns false, none has taken effect. */
+static bool write_together(database *data, batch_list *group, bool durable, failure *why)
+{
+    bool sound = database_begin(data, durable, why);
     store_batch *batch = NULL;
     STAILQ_FOREACH (batch, group, link) {
-        sound = sound && (batch->mode == STORE_READ || write_one(data, batch, &why));
+        sound = sound && (!is_to_write(batch) || write_one(data, batch, why));
     }
-    if (sound && database_run(data, "COMMIT", NULL, NULL, &why)) {
-        return;
-    }
-    STAILQ_FOREACH (batch, group, link) {
-        if (batch->mode != STORE_READ) {
-            batch->why = why;
-        }
+    if (sound && database_run(data, "COMMIT", NULL, NULL, why)) {
+        return true;
     }
     if (database_in_transaction(data)) {
-        database_run(data, "ROLLBACK", NULL, NULL, &why);
+        database_run(data, "ROLLBACK", NULL, NULL, &(failure){0});
+    }
+    return false;
+}
+
+/* Fails the writes below a mode, and readies those from it up for another try. */
+static void fail_below(batch_list *group, store_mode spared, const failure *why)
+{
+    store_batch *batch = NULL;
+    STAILQ_FOREACH (batch, group, link) {
+        if (batch->mode != STORE_READ) {
+            batch->why = batch->mode < spared ? *why : (failure){0};
+        }
+    }
+}
+
+static void write_group(store *self, batch_list *group, store_mode strongest)
+{
+    failure why;
+    store_batch *batch = NULL;
+    STAILQ_FOREACH (batch, group, link) {
+        if (batch->mode == STORE_DURABLE) {
+            reserve_take(&self->room, &batch->why);
+        }
+    }
+    if (write_together(self->data, group, strongest >= STORE_DURABLE, &why)) {
+        return;
+    }
+    fail_below(group, STORE_VITAL, &why);
+    reserve_give_up(&self->room);
+    if (strongest == STORE_VITAL && !write_together(self->data, group, true, &why)) {
+        fail_below(group, STORE_VITAL + 1, &why);
     }
 }
 
 /* Reads come after the commit, so that they see nothing uncommitted and work when the disk is full. */
-static void run_group(database *data, batch_list *group)
+static void run_group(store *self, batch_list *group)
 {
     store_mode strongest = STORE_READ;
     store_batch *batch = NULL;
@@ -108,11 +144,11 @@ static void run_group(database *data, batch_list *group)
         strongest = batch->mode > strongest ? batch->mode : strongest;
     }
     if (strongest != STORE_READ) {
-        write_together(data, group, strongest == STORE_DURABLE);
+        write_group(self, group, strongest);
     }
     STAILQ_FOREACH (batch, group, link) {
         if (batch->mode == STORE_READ) {
-            run_statements(data, batch);
+            run_statements(self->data, batch);
         }
     }
 }
@@ -129,7 +165,7 @@ static void *serve_batches(void *context)
         batch_list group = STAILQ_HEAD_INITIALIZER(group);
         STAILQ_CONCAT(&group, &self->sent);
         pthread_mutex_unlock(&self->lock);
-        run_group(self->data, &group);
+        run_group(self, &group);
         pthread_mutex_lock(&self->lock);
         STAILQ_CONCAT(&self->ended, &group);
         uv_async_send(&self->answered);
@@ -141,10 +177,14 @@ static void *serve_batches(void *context)
 static void answer(store_batch *batch)
 {
     const bool failed = batch->why.code != FAIL_NONE;
+    const bool is_news = batch->owner->trouble.code == FAIL_NONE;
     batch->owner->unanswered--;
+    if (batch->why.code == FAIL_STORAGE || (!failed && batch->mode == STORE_DURABLE)) {
+        batch->owner->trouble = batch->why;
+    }
     if (batch->listener.callback != NULL) {
         batch->listener.callback(batch->listener.context, failed ? NULL : batch->rows, &batch->why);
-    } else if (failed) {
+    } else if (failed && is_news) {
         log_line("%s", batch->why.detail);
     }
     for (size_t i = 0; i < batch->count; i++) {
@@ -176,12 +216,17 @@ store *store_open(uv_loop_t *loop, const char *path, failure *why)
         return NULL;
     }
     store *const self = must_allocate(sizeof *self);
-    *self = (store){.data = data, .lock = PTHREAD_MUTEX_INITIALIZER, .asked = PTHREAD_COND_INITIALIZER};
+    *self = (store){.data = data,
+                    .room.path = must_format("%s-reserve", path),
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .asked = PTHREAD_COND_INITIALIZER};
+    reserve_take(&self->room, &self->trouble);
     STAILQ_INIT(&self->sent);
     STAILQ_INIT(&self->ended);
     if (pthread_create(&self->thread, NULL, serve_batches, self) != 0) {
         fail(why, FAIL_UNAVAILABLE, NULL, "cannot start a thread");
         database_close(data);
+        free(self->room.path);
         free(self);
         return NULL;
     }
@@ -203,12 +248,25 @@ void store_close(store *self)
     pthread_mutex_unlock(&self->lock);
     pthread_join(self->thread, NULL);
     database_close(self->data);
+    free(self->room.path);
     uv_close((uv_handle_t *)&self->answered, on_closed);
 }
 
 bool store_is_busy(const store *self)
 {
     return self->unanswered > 0;
+}
+
+const char *store_trouble(const store *self)
+{
+    return self->trouble.code != FAIL_NONE ? self->trouble.detail : NULL;
+}
+
+void store_look_for_room(store *self)
+{
+    if (self->trouble.code != FAIL_NONE) {
+        store_send(store_begin(self, STORE_DURABLE), (store_listener){0});
+    }
 }
 
 store_batch *store_begin(store *self, store_mode mode)

@@ -16,8 +16,9 @@ typedef struct store_batch store_batch;
 
 typedef enum {
     STORE_READ,
-    STORE_WRITE,  /* may be lost in a power cut */
-    STORE_DURABLE /* on the disk before its callback */
+    STORE_WRITE,   /* may be lost in a power cut */
+    STORE_DURABLE, /* on the disk before its callback; refused while the disk is full */
+    STORE_VITAL    /* the same, but it ends or deletes something, and so may use the reserve */
 } store_mode;
 
 /* `rows` holds those of all the statements, and is NULL on failure. Neither outlives the call. */
@@ -34,6 +35,12 @@ store *store_open(uv_loop_t *loop, const char *path, failure *why);
 /* Only when it is not busy. */
 void store_close(store *self);
 bool store_is_busy(const store *self);
+
+/* Why the store takes nothing new, or NULL. */
+const char *store_trouble(const store *self);
+
+/* To be called now and then, so that the end of such trouble is noticed with nobody asking. */
+void store_look_for_room(store *self);
 
 store_batch *store_begin(store *self, store_mode mode);
 

@@ -71,6 +71,7 @@ DAEMON_TEST(recovery, a_stop_counts_against_no_job_and_leaves_no_worker, NO_FLAG
     const json_t *const done = run_to_end(KNOWN_PI);
     const int64_t endless = submit(ENDLESS);
     for (int attempt = 1; attempt <= 4; attempt++) {
+        await_state(endless, "running");
         assert_count(integer_at(await_progress(endless), "attempts"), attempt);
         const pid_t worker = worker_pid();
         daemon_stop();

@@ -57,7 +57,14 @@ Test(sites, only_loopback_names_and_the_daemons_own_pages_pass)
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         failure why;
-        cr_expect_eq(address_check_site(CASES[i].host, CASES[i].origin, &why), CASES[i].passes, "case %zu",
-                     i);
+        cr_expect_eq(address_check_site(CASES[i].host, CASES[i].origin, false, &why), CASES[i].passes,
+                     "case %zu", i);
     }
+}
+
+Test(sites, with_authentication_any_host_passes_but_no_other_site)
+{
+    failure why;
+    cr_expect(address_check_site("gpu.example.org", "https://gpu.example.org", true, &why));
+    cr_expect_not(address_check_site("gpu.example.org", "https://example.org", true, &why));
 }

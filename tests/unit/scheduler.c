@@ -2,36 +2,71 @@
 #include "protocol/memory.h"
 #include "tests/support/checks.h"
 
+enum {
+    TURN = 60
+};
+
 static scheduler waiting;
 static device_load loads[3];
+static share ada, bob, eve, ada_on_cpu;
 static int picked_device;
+static double now;
 
 static void set_up(void)
 {
-    scheduler_init(&waiting);
-    loads[0] = (device_load){BACKEND_CUDA, .ready = true, .streams = 4, .memory_limit = 100};
-    loads[1] = (device_load){BACKEND_CUDA, .ready = false, .streams = 4, .memory_limit = 50};
-    loads[2] = (device_load){BACKEND_CPU, .ready = true, .streams = 2, .memory_limit = 70};
+    scheduler_init(&waiting, TURN);
+    scheduler_enrol(&waiting, &ada, BACKEND_CUDA);
+    scheduler_enrol(&waiting, &bob, BACKEND_CUDA);
+    scheduler_enrol(&waiting, &eve, BACKEND_CUDA);
+    scheduler_enrol(&waiting, &ada_on_cpu, BACKEND_CPU);
+    loads[0] = (device_load){BACKEND_CUDA, .ready = true, .streams = 4, .memory_limit = 100,
+                             .memory_available = 100};
+    loads[1] =
+        (device_load){BACKEND_CUDA, .ready = false, .streams = 4, .memory_limit = 50, .memory_available = 50};
+    loads[2] =
+        (device_load){BACKEND_CPU, .ready = true, .streams = 2, .memory_limit = 70, .memory_available = 70};
 }
 
 TestSuite(scheduler, .init = set_up);
 
+/* It is Ada's unless it says otherwise. */
 static ticket *add(ticket wanted)
 {
     static int64_t last_id;
     ticket *const added = kept(must_allocate(sizeof *added));
     *added = wanted;
     added->id = ++last_id;
-    scheduler_add(&waiting, added);
+    added->owner = wanted.owner != NULL ? wanted.owner : &ada;
+    scheduler_add(&waiting, added, false, now);
     return added;
 }
 
 static ticket *start_next(void)
 {
-    ticket *const next = scheduler_pick(&waiting, loads, COUNT_OF(loads), &picked_device);
+    ticket *const next = scheduler_pick(&waiting, loads, COUNT_OF(loads), now, &picked_device);
     if (next != NULL) {
-        scheduler_remove(&waiting, next);
-        load_add(&loads[picked_device], next);
+        scheduler_start(&waiting, next, &loads[picked_device], now);
+    }
+    return next;
+}
+
+static void vacate(const ticket *running)
+{
+    for (device_load *load = loads; load < loads + COUNT_OF(loads); load++) {
+        for (int stream = 0; stream < load->streams; stream++) {
+            if (load->running[stream] == running) {
+                scheduler_vacate(load, stream);
+            }
+        }
+    }
+}
+
+static ticket *park_next(void)
+{
+    ticket *const next = scheduler_pick_to_park(&waiting, loads, COUNT_OF(loads), now);
+    if (next != NULL) {
+        vacate(next);
+        scheduler_add(&waiting, next, true, now);
     }
     return next;
 }
@@ -61,7 +96,7 @@ Test(scheduler, a_job_waits_for_memory_and_later_large_jobs_wait_behind_it)
     const ticket *const second = add((ticket){.memory_bytes = 60});
     add((ticket){.memory_bytes = 1});
     cr_assert(start_next() == first && start_next() == NULL);
-    load_remove(&loads[0], first);
+    vacate(first);
     cr_assert(start_next() == second);
 }
 
@@ -90,24 +125,119 @@ Test(scheduler, suspects_go_first_and_one_at_a_time)
     const ticket *const struck = add((ticket){.suspect = true, .strikes = 1});
     const ticket *const small = add((ticket){.small = true});
     cr_assert(start_next() == struck && start_next() == NULL);
-    load_remove(&loads[0], struck);
+    vacate(struck);
     cr_assert(start_next() == suspect && start_next() == small && start_next() == NULL);
-    load_remove(&loads[0], suspect);
+    vacate(suspect);
     cr_assert(start_next() == innocent);
 
     add((ticket){.suspect = true, .strikes = 1});
     cr_assert_null(start_next(), "its last trial must be on an idle device");
 }
 
+Test(scheduler, small_jobs_go_round_the_users)
+{
+    for (int i = 0; i < 9; i++) {
+        add((ticket){.small = true});
+    }
+    const ticket *const bobs = add((ticket){.owner = &bob, .small = true});
+    bob.clock = 1e6;
+    cr_assert(start_next()->owner == &ada && start_next() == bobs);
+}
+
+Test(scheduler, a_user_with_all_the_streams_gives_one_to_a_newcomer)
+{
+    const ticket *const low = add((ticket){.priority = -1});
+    start_next();
+    for (int i = 0; i < 50; i++) {
+        add((ticket){.priority = -1});
+        start_next();
+    }
+    now += 1;
+    cr_assert_null(park_next());
+    const ticket *const bobs = add((ticket){.owner = &bob});
+    add((ticket){.owner = &bob});
+    const ticket *const parked = park_next();
+    cr_assert(parked != NULL && parked != low && start_next() == bobs);
+    now += 1000;
+    cr_assert_null(park_next(), "two and one is as even as three streams get");
+    vacate(low);
+    vacate(bobs);
+    cr_assert(start_next()->owner == &bob && start_next() == parked);
+}
+
+Test(scheduler, a_higher_priority_parks_its_own_users_job)
+{
+    loads[0].streams = 2;
+    const ticket *const low = add((ticket){0});
+    start_next();
+    now += 1;
+    add((ticket){.owner = &bob, .priority = MOST_PRIORITY});
+    cr_assert_null(park_next());
+    add((ticket){.priority = 1});
+    cr_assert(park_next() == low);
+}
+
+Test(scheduler, memory_that_another_program_holds_is_waited_for)
+{
+    loads[0].memory_available = 30;
+    const ticket *const large = add((ticket){.memory_bytes = 60});
+    now += 2 * TURN;
+    const ticket *const bobs = add((ticket){.owner = &bob, .memory_bytes = 10});
+    cr_assert(start_next() == bobs && start_next() == NULL,
+              "it must not hold up others for what it cannot have");
+    loads[0].memory_available = 100;
+    cr_assert(start_next() == large);
+}
+
+Test(scheduler, a_job_that_lacks_memory_is_overtaken_for_one_turn_and_then_makes_room)
+{
+    const ticket *const holder = add((ticket){.owner = &bob, .memory_bytes = 60});
+    start_next();
+    const ticket *const large = add((ticket){.memory_bytes = 60});
+    const ticket *const early = add((ticket){.owner = &eve, .memory_bytes = 1});
+    now = TURN - 1;
+    bob.clock = eve.clock = now / 2;
+    cr_assert(start_next() == early && park_next() == NULL);
+    vacate(early);
+
+    now = TURN;
+    add((ticket){.owner = &eve, .memory_bytes = 1});
+    cr_assert(start_next() == NULL && park_next() == holder && start_next() == large);
+}
+
+Test(scheduler, more_users_than_streams_get_equal_time)
+{
+    static share students[20];
+    for (size_t i = 0; i < COUNT_OF(students); i++) {
+        scheduler_enrol(&waiting, &students[i], BACKEND_CUDA);
+        for (size_t job = 0; job <= i % 3 * 10; job++) {
+            add((ticket){.owner = &students[i]});
+        }
+    }
+    const int seconds = 40000;
+    for (int second = 0; second < seconds; second++) {
+        now = second;
+        while (start_next() != NULL || park_next() != NULL) {
+        }
+        for (int stream = 0; stream < loads[0].large; stream++) {
+            loads[0].running[stream]->owner->clock += 1.0 / loads[0].large;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(students); i++) {
+        cr_assert_float_eq(students[i].clock, (double)seconds / COUNT_OF(students), TURN);
+    }
+}
+
 Test(scheduler, random_traffic_never_overfills_a_device_and_always_drains)
 {
     loads[1].ready = true;
-    const ticket *running[COUNT_OF(loads)][4] = {0};
+    share *const owners[] = {&ada, &bob, &eve, &ada_on_cpu};
     int unfinished = 0;
     for (int turn = 0; turn < 5000 || unfinished > 0; turn++) {
         cr_assert(turn < 100000, "%d jobs never ran", unfinished);
+        now += (double)random_between(0, 10);
         if (turn < 5000 && random_between(0, 2) == 0) {
-            add((ticket){.type = (backend)random_between(0, 1),
+            add((ticket){.owner = owners[random_between(0, 3)],
                          .priority = (int)random_between(-2, 2),
                          .small = random_between(0, 1),
                          .suspect = random_between(0, 20) == 0,
@@ -116,14 +246,17 @@ Test(scheduler, random_traffic_never_overfills_a_device_and_always_drains)
         }
         for (const ticket *next = NULL; (next = start_next()) != NULL;) {
             const device_load *const load = &loads[picked_device];
-            cr_assert(load->type == next->type && load->busy <= load->streams && load->large < load->streams);
+            cr_assert(load->type == next->owner->type && load->busy <= load->streams &&
+                      load->large < load->streams);
             cr_assert(load->memory_reserved <= load->memory_limit && load->on_trial <= 1);
-            running[picked_device][load->busy - 1] = next;
         }
-        const int64_t device = random_between(0, COUNT_OF(loads) - 1);
-        if (loads[device].busy > 0) {
-            load_remove(&loads[device], running[device][loads[device].busy - 1]);
+        park_next();
+        const ticket *const ending =
+            loads[random_between(0, COUNT_OF(loads) - 1)].running[random_between(0, 3)];
+        if (ending != NULL) {
+            vacate(ending);
             unfinished--;
         }
     }
+    cr_assert(ada.running == 0 && ada.waiting == 0 && loads[0].memory_reserved == 0);
 }

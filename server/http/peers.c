@@ -1,0 +1,73 @@
+#include "server/http/peers.h"
+
+#include "protocol/clock.h"
+#include "protocol/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+static const double LEAST_BYTES_A_SECOND = 1000;
+
+/* More than requests, so that one too many of those gets an answer that says so. */
+int64_t peers_most_each(const settings *limits)
+{
+    return 4 * limits->max_requests;
+}
+
+static bool may_stay(const peers *all, peer *added)
+{
+    struct ucred credentials;
+    socklen_t size = sizeof credentials;
+    if (getsockopt(added->socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
+        return false;
+    }
+    added->uid = credentials.uid;
+    int64_t count = 0;
+    const peer *other = NULL;
+    LIST_FOREACH (other, &all->open, link) {
+        count += other->uid == added->uid;
+    }
+    return count < peers_most_each(all->limits);
+}
+
+peer *peers_add(peers *all, int socket)
+{
+    peer *const added = must_allocate(sizeof *added);
+    *added = (peer){socket, all->are_local, .uid = (uid_t)-1};
+    if (all->are_local && !may_stay(all, added)) {
+        shutdown(socket, SHUT_RDWR);
+    }
+    peer_expect_more(all, added);
+    LIST_INSERT_HEAD(&all->open, added, link);
+    return added;
+}
+
+void peers_remove(peer *closed)
+{
+    LIST_REMOVE(closed, link);
+    free(closed);
+}
+
+void peer_expect_more(const peers *all, peer *client)
+{
+    client->deadline = clock_seconds() + all->limits->client_timeout;
+}
+
+void peer_note_bytes(const peers *all, peer *client, size_t count)
+{
+    client->deadline = fmin(client->deadline + (double)count / LEAST_BYTES_A_SECOND,
+                            clock_seconds() + all->limits->client_timeout);
+}
+
+/* MHD then finds the connection's end, and closes it. */
+void peers_drop_overdue(const peers *all)
+{
+    const double now = clock_seconds();
+    const peer *client = NULL;
+    LIST_FOREACH (client, &all->open, link) {
+        if (client->deadline > 0 && client->deadline < now) {
+            shutdown(client->socket, SHUT_RDWR);
+        }
+    }
+}

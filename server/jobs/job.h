@@ -1,0 +1,91 @@
+/* What the parts of the queue share: queue.c keeps the jobs, running.c runs them, and family.c has the
+ * sweeps. */
+#pragma once
+
+#include "server/jobs/queue.h"
+
+typedef enum {
+    HELD,
+    WAITING,
+    LOADING, /* it has a stream, and its spec is on its way from the store */
+    RUNNING,
+    PARENT, /* of a sweep, until its results are written */
+    ENDING  /* its outcome is on its way to the store */
+} job_phase;
+
+typedef struct job {
+    ticket place; /* first, so that a ticket is its job, and so is a pointer to an id */
+    queue *owner;
+    user *who;
+    struct job *parent;
+    struct family *children;
+    job_phase phase;
+    job_state state;
+    int attempts;
+    int device;
+    int stream;
+    bool cancelling;
+    double timeout;
+    double earlier_seconds; /* the run time of the attempts before this one */
+    double run_seconds;
+    double charged_seconds; /* of device time, in this attempt; negative before its first report */
+    double progress;
+    double died_at_progress; /* the furthest at which a worker has died under it */
+    double trial_ends_at;    /* in run time */
+    json_t *outcome;
+    LIST_HEAD(, watcher) watchers;
+} job;
+
+struct queue {
+    service *owner;
+    void *jobs; /* a tsearch tree, by id */
+    scheduler waiting;
+    ticket_line unrecorded; /* ended, but the store could not write that */
+    int64_t counts[JOB_STATES];
+    bool is_paused;
+    uv_timer_t upkeep;
+};
+
+/* queue.c */
+
+job *job_find(const queue *self, int64_t id);
+void job_set_state(job *self, job_state state);
+
+/* Takes the reference to `outcome`. */
+void job_end(job *self, json_t *outcome);
+void job_end_failed(job *self, const failure *why);
+void job_end_cancelled(job *self);
+
+/* Without starting another in its place. */
+void job_cancel(job *self);
+
+/* running.c */
+
+void running_open(queue *self);
+void running_line_up(job *self, bool has_run);
+void running_vacate(job *self);
+
+/* Starts what can start, and parks what should. */
+void running_dispatch(queue *self);
+
+/* `summons` is "park" or "cancel". */
+void running_summon(job *self, const char *summons);
+
+/* Steps through the jobs that have a stream. Start with *cursor = 0. */
+job *running_next(const queue *self, int *cursor);
+
+/* Says so in a row's warnings if the job waits for memory that other programs hold. */
+void running_explain_wait(const job *self, json_t *row);
+
+/* family.c */
+
+/* `row` is as for queue_add. */
+void family_open(job *parent, const job_row *row);
+void family_free(job *parent);
+void family_note_start(job *child);
+
+/* Once that is on the disk, and before the child is freed. */
+void family_note_end(job *child);
+
+void family_cancel(job *parent);
+double family_progress(const job *parent);

@@ -1,0 +1,203 @@
+/*
+ * Children come from the store a page at a time, and go to results.jsonl on the thread pool. Only then are
+ * the columns known, since results differ in their keys, so results.csv is made from that file.
+ */
+#include "server/jobs/results.h"
+
+#include "protocol/csv.h"
+#include "protocol/files.h"
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "protocol/sweep.h"
+#include "server/store/records.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    service *owner;
+    int64_t parent;
+    results_listener listener;
+    failure why;
+
+    json_t *rows; /* that the pool is working on */
+    int64_t last_id;
+    sweep family;
+    json_t *scalars; /* an object with the keys of the results that are columns */
+    double compute_ms;
+    char *folder;
+    FILE *files[2];
+    json_t *listed;
+} writer;
+
+static bool open_file(writer *self, int output)
+{
+    char *const path = must_format("%s/%s", self->folder, SWEEP_OUTPUTS[output].name);
+    self->files[output] = fopen(path, "w+e");
+    free(path);
+    return self->files[output] != NULL ||
+           fail_errno(&self->why, "cannot write %s", SWEEP_OUTPUTS[output].name);
+}
+
+static bool sync_file(writer *self, int output)
+{
+    FILE *const file = self->files[output];
+    if (fflush(file) != 0 || ferror(file) || fsync(fileno(file)) != 0) {
+        return fail_errno(&self->why, "cannot write %s", SWEEP_OUTPUTS[output].name);
+    }
+    json_array_insert_new(
+        self->listed, 0,
+        json_pack("{s:s, s:I}", "name", SWEEP_OUTPUTS[output].name, "bytes", (json_int_t)ftello(file)));
+    return true;
+}
+
+static void begin(void *context)
+{
+    writer *const self = context;
+    self->folder = folders_attempt(&self->owner->folders, self->parent, 1);
+    if (sweep_read(&self->family, json_object_get(json_array_get(self->rows, 0), "spec"), &self->why) &&
+        folder_create(self->folder, &self->why) && open_file(self, SWEEP_RESULTS_JSONL)) {
+        open_file(self, SWEEP_RESULTS_CSV);
+    }
+}
+
+/* The columns before the results. With no row, each is null. */
+static json_t *leading_columns(const writer *self, const json_t *row)
+{
+    json_t *const line =
+        json_pack("{s:O?, s:O?}", "id", json_object_get(row, "id"), "state", json_object_get(row, "state"));
+    for (int axis = 0; axis < self->family.axis_count; axis++) {
+        char *const key = must_format("spec.%s", self->family.axes[axis].key);
+        json_object_set(line, key,
+                        row != NULL
+                            ? sweep_value(&self->family, json_integer_at(row, "id") - self->parent - 1, axis)
+                            : json_null());
+        free(key);
+    }
+    return line;
+}
+
+static void write_lines(void *context)
+{
+    writer *const self = context;
+    for (size_t i = 0; i < json_array_size(self->rows); i++) {
+        const json_t *const row = json_array_get(self->rows, i);
+        json_t *const result = json_loads(json_string_at(row, "result"), 0, NULL);
+        json_t *const compute_ms = json_object_get(json_object_get(row, "timings"), "compute_ms");
+        const char *key = NULL;
+        json_t *value = NULL;
+        json_object_foreach (result, key, value) {
+            if (!json_is_array(value) && !json_is_object(value)) {
+                json_object_set_new(self->scalars, key, json_null());
+            }
+        }
+        json_t *const line = leading_columns(self, row);
+        json_object_update_new(line, json_pack("{s:o?, s:O?}", "result", result, "compute_ms", compute_ms));
+        char *const text = json_write(line);
+        fprintf(self->files[SWEEP_RESULTS_JSONL], "%s\n", text);
+        free(text);
+        json_decref(line);
+        self->compute_ms += json_number_value(compute_ms);
+        self->last_id = json_integer_at(row, "id");
+    }
+}
+
+/* With no line, the header. */
+static void write_csv_row(const writer *self, json_t *columns, const json_t *line)
+{
+    FILE *const file = self->files[SWEEP_RESULTS_CSV];
+    const char *separator = "";
+    for (void *column = json_object_iter(columns); column != NULL;
+         column = json_object_iter_next(columns, column)) {
+        const char *const key = json_object_iter_key(column);
+        const bool is_result = json_object_get(self->scalars, key) != NULL;
+        const json_t *const value = json_object_get(is_result ? json_object_get(line, "result") : line, key);
+        fputs(separator, file);
+        separator = ",";
+        if (line == NULL) {
+            csv_write_text(file, key);
+        } else {
+            csv_write_value(file, value);
+        }
+    }
+    fputc('\n', file);
+}
+
+static void write_csv(void *context)
+{
+    writer *const self = context;
+    FILE *const lines = self->files[SWEEP_RESULTS_JSONL];
+    if (!sync_file(self, SWEEP_RESULTS_JSONL)) {
+        return;
+    }
+    json_t *const columns = leading_columns(self, NULL);
+    json_object_update(columns, self->scalars);
+    json_object_set_new(columns, "compute_ms", json_null());
+    write_csv_row(self, columns, NULL);
+    rewind(lines);
+    for (json_t *line = NULL; (line = json_loadf(lines, JSON_DISABLE_EOF_CHECK, NULL)) != NULL;
+         json_decref(line)) {
+        write_csv_row(self, columns, line);
+    }
+    json_decref(columns);
+    if (sync_file(self, SWEEP_RESULTS_CSV)) {
+        folder_sync(self->folder, &self->why);
+    }
+}
+
+static void conclude(void *context)
+{
+    writer *const self = context;
+    json_t *const summary =
+        json_pack("{s:o, s:{s:f}}", "files", self->listed, "timings", "compute_ms", self->compute_ms);
+    self->listener.callback(self->listener.context, self->why.code == FAIL_NONE ? summary : NULL, &self->why);
+    json_decref(summary);
+    for (size_t i = 0; i < COUNT_OF(self->files); i++) {
+        if (self->files[i] != NULL) {
+            fclose(self->files[i]);
+        }
+    }
+    sweep_free(&self->family);
+    json_decref(self->scalars);
+    free(self->folder);
+    free(self);
+}
+
+static void on_rows(void *context, json_t *rows, const failure *why);
+
+static void read_next_page(void *context)
+{
+    writer *const self = context;
+    json_decref(self->rows);
+    if (self->owner->stopping) {
+        fail(&self->why, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
+    }
+    if (self->why.code != FAIL_NONE) {
+        conclude(self);
+    } else {
+        records_list_results(self->owner->store, self->parent, self->last_id,
+                             (store_listener){on_rows, self});
+    }
+}
+
+static void on_rows(void *context, json_t *rows, const failure *why)
+{
+    writer *const self = context;
+    self->why = *why;
+    if (rows == NULL) {
+        conclude(self);
+    } else if (json_array_size(rows) == 0) {
+        service_offload(self->owner, write_csv, conclude, self);
+    } else {
+        self->rows = json_incref(rows);
+        service_offload(self->owner, self->folder == NULL ? begin : write_lines, read_next_page, self);
+    }
+}
+
+void results_write(service *owner, int64_t parent, results_listener listener)
+{
+    writer *const self = must_allocate(sizeof *self);
+    *self = (writer){
+        owner, parent, listener, .last_id = parent, .scalars = json_object(), .listed = json_array()};
+    records_load_order(owner->store, parent, (store_listener){on_rows, self});
+}

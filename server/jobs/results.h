@@ -1,0 +1,13 @@
+/* Writes a sweep's results.jsonl and results.csv, once all its children have ended. */
+#pragma once
+
+#include "server/service.h"
+
+/* `summary` has the parent's "files" and "timings", or is NULL on failure. It does not outlive the call. */
+typedef struct {
+    void (*callback)(void *context, json_t *summary, const failure *why);
+    void *context;
+} results_listener;
+
+/* Returns before it calls back. */
+void results_write(service *owner, int64_t parent, results_listener listener);

@@ -1,0 +1,294 @@
+/* A job's way onto a device and off it again: starting, parking, and what the workers say. */
+#include "protocol/clock.h"
+#include "protocol/json_text.h"
+#include "protocol/message.h"
+#include "protocol/portable.h"
+#include "server/janitor.h"
+#include "server/jobs/job.h"
+#include "server/store/records.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_STRIKES = 2,
+    MEMORY_STEPS = 16 /* a job that has run out asks next for at least this share of its device */
+};
+
+/* Progress is reported only every so often, so a death may have come a little after the last report. */
+static const double TRIAL_MARGIN_SECONDS = 1;
+
+static device_load *load_under(const job *self)
+{
+    return &fleet_loads(self->owner->owner->fleet)[self->device];
+}
+
+job *running_next(const queue *self, int *cursor)
+{
+    const device_load *const loads = fleet_loads(self->owner->fleet);
+    while (*cursor < fleet_size(self->owner->fleet) * MOST_STREAMS) {
+        ticket *const found = loads[*cursor / MOST_STREAMS].running[*cursor % MOST_STREAMS];
+        ++*cursor;
+        if (found != NULL) {
+            return (job *)found;
+        }
+    }
+    return NULL;
+}
+
+void running_vacate(job *self)
+{
+    scheduler_vacate(load_under(self), self->stream);
+}
+
+void running_line_up(job *self, bool has_run)
+{
+    self->phase = WAITING;
+    scheduler_add(&self->owner->waiting, &self->place, has_run, clock_seconds());
+}
+
+void running_summon(job *self, const char *summons)
+{
+    self->place.is_leaving = true;
+    fleet_send(self->owner->owner->fleet, self->device,
+               json_pack("{s:s, s:I}", "type", summons, "id", (json_int_t)self->place.id));
+}
+
+/* --- Starting --- */
+
+static json_t *run_message(const job *self, json_t *rows)
+{
+    const service *const daemon = self->owner->owner;
+    json_t *const inputs = json_object();
+    for (size_t i = 1; i < json_array_size(rows); i++) {
+        const json_t *const input = json_array_get(rows, i);
+        json_object_set_new(inputs, json_string_at(input, "key"), folders_input(&daemon->folders, input));
+    }
+    const double seconds_left = self->timeout > 0 ? fmax(self->timeout - self->earlier_seconds, 1e-9) : 0;
+    char *const folder = folders_attempt(&daemon->folders, self->place.id, self->attempts);
+    char *const checkpoints = folders_checkpoints(&daemon->folders, self->place.id);
+    json_t *const message = json_pack(
+        "{s:s, s:I, s:i, s:I, s:o, s:o, s:s, s:s, s:f, s:f}", "type", "run", "id", (json_int_t)self->place.id,
+        "stream", self->stream, "user", (json_int_t)self->who->number, "spec",
+        records_spec_of(json_array_get(rows, 0)), "inputs", inputs, "folder", folder, "checkpoints",
+        checkpoints, "checkpoint_s", daemon->settings.checkpoint_interval, "seconds_allowed", seconds_left);
+    free(folder);
+    free(checkpoints);
+    return message;
+}
+
+static void take_back(job *self)
+{
+    running_vacate(self);
+    running_line_up(self, true);
+}
+
+/* The job still exists: a record of its end would be answered after this. */
+static void on_order_loaded(void *context, json_t *rows, const failure *why)
+{
+    job *const self = context;
+    service *const owner = self->owner->owner;
+    if (self->phase != LOADING) {
+        return;
+    }
+    if (owner->stopping || self->owner->is_paused) {
+        take_back(self);
+    } else if (rows == NULL) {
+        job_end_failed(self, why);
+        running_dispatch(self->owner);
+    } else {
+        self->phase = RUNNING;
+        self->attempts++;
+        self->charged_seconds = -1;
+        job_set_state(self, JOB_RUNNING);
+        records_start_job(owner->store, self->place.id, self->attempts,
+                          fleet_describe_stream(owner->fleet, self->device, self->stream));
+        if (self->parent != NULL) {
+            family_note_start(self);
+        }
+        fleet_send(owner->fleet, self->device, run_message(self, rows));
+    }
+}
+
+static void start(job *self, int device, double now)
+{
+    self->phase = LOADING;
+    self->device = device;
+    self->stream = scheduler_start(&self->owner->waiting, &self->place, load_under(self), now);
+    records_load_order(self->owner->owner->store, self->place.id, (store_listener){on_order_loaded, self});
+}
+
+void running_dispatch(queue *self)
+{
+    if (self->is_paused || self->owner->stopping) {
+        return;
+    }
+    const device_load *const loads = fleet_loads(self->owner->fleet);
+    const int count = fleet_size(self->owner->fleet);
+    const double now = clock_seconds();
+    int device = 0;
+    ticket *next = NULL;
+    while ((next = scheduler_pick(&self->waiting, loads, count, now, &device)) != NULL) {
+        if (next->memory_bytes <= loads[device].memory_limit) {
+            start((job *)next, device, now);
+            continue;
+        }
+        /* It was accepted when the daemon had more. */
+        failure why;
+        const backend type = next->owner->type;
+        fail_for_memory(&why, FAIL_OUT_OF_MEMORY, (double)next->memory_bytes,
+                        largest_memory(loads, count, type), type);
+        job_end_failed((job *)next, &why);
+    }
+    job *const yielding = (job *)scheduler_pick_to_park(&self->waiting, loads, count, now);
+    if (yielding != NULL && yielding->phase == RUNNING) {
+        running_summon(yielding, "park");
+    }
+}
+
+void running_explain_wait(const job *self, json_t *row)
+{
+    if (self->phase != WAITING) {
+        return;
+    }
+    const device_load *const loads = fleet_loads(self->owner->owner->fleet);
+    int64_t available = -1;
+    for (const device_load *load = loads; load < loads + fleet_size(self->owner->owner->fleet); load++) {
+        available = load->ready && load->type == self->place.owner->type
+                        ? greater(available, load->memory_available)
+                        : available;
+    }
+    if (available >= 0 && available < self->place.memory_bytes) {
+        json_t *const detail = json_sprintf("it waits for %s of memory, and other programs leave only %s",
+                                            phrase_of_bytes((double)self->place.memory_bytes).text,
+                                            phrase_of_bytes((double)available).text);
+        json_object_set_new(row, "warnings",
+                            json_pack("[{s:s, s:o}]", "code", "waiting_for_memory", "detail", detail));
+    }
+}
+
+/* --- Going back to the queue --- */
+
+/* After it has been vacated. `progress` is what it is known to go on from. */
+static void requeue(job *self, double progress)
+{
+    self->earlier_seconds += self->run_seconds;
+    self->run_seconds = 0;
+    self->progress = progress;
+    job_set_state(self, JOB_QUEUED);
+    records_requeue_job(self->owner->owner->store, self->place.id, progress, self->earlier_seconds);
+    janitor_empty_trash(self->owner->owner->janitor);
+    running_line_up(self, true);
+}
+
+static void interrupt(job *self, const char *reason)
+{
+    if (self->cancelling) {
+        job_end_cancelled(self);
+        return;
+    }
+    if (self->place.suspect && self->place.strikes + 1 == MOST_STRIKES) {
+        failure why;
+        fail(&why, FAIL_DEVICE_FAULT, NULL, "the device failed under this job %d times in a row: %s",
+             MOST_STRIKES + 1, reason);
+        job_end_failed(self, &why);
+        return;
+    }
+    running_vacate(self);
+    self->place.strikes += self->place.suspect;
+    self->place.suspect = true;
+    self->died_at_progress = fmax(self->died_at_progress, self->progress);
+    self->trial_ends_at = TRIAL_MARGIN_SECONDS;
+    requeue(self, 0);
+}
+
+/* It has outgrown its estimate, or another program has taken the memory. What is free is tried before
+ * waiting. */
+static void ask_for_more_memory(job *self)
+{
+    const device_load *const load = load_under(self);
+    const int64_t had = self->place.memory_bytes;
+    const int64_t wanted = greater(2 * had, load->memory_limit / MEMORY_STEPS);
+    running_vacate(self);
+    self->place.memory_bytes =
+        lesser(wanted, had < load->memory_available / 8 * 7 ? load->memory_available : load->memory_limit);
+    requeue(self, 0);
+}
+
+/* --- What the workers say --- */
+
+static void note_progress(job *self, const json_t *message)
+{
+    const double device_seconds = json_number_at(message, "compute_s");
+    self->place.owner->clock += device_seconds - fmax(self->charged_seconds, 0);
+    self->charged_seconds = device_seconds;
+    self->progress = json_number_at(message, "progress");
+    self->run_seconds = json_number_at(message, "run_s");
+    if (self->progress <= self->died_at_progress) {
+        self->trial_ends_at = self->run_seconds + TRIAL_MARGIN_SECONDS;
+    } else if (self->place.suspect && self->run_seconds > self->trial_ends_at) {
+        scheduler_acquit(load_under(self), self->stream);
+    }
+}
+
+static void note_outcome(job *self, json_t *outcome)
+{
+    const char *const error = json_string_at(json_object_get(outcome, "error"), "code");
+    const bool is_parked = job_state_named(json_string_at(outcome, "state")) == JOB_QUEUED;
+    const bool may_fit_later = error != NULL && strcmp(error, failure_name(FAIL_OUT_OF_MEMORY)) == 0 &&
+                               self->place.memory_bytes < load_under(self)->memory_limit;
+    if (self->charged_seconds < 0 && !is_parked) {
+        self->place.owner->clock += json_number_at(json_object_get(outcome, "timings"), "compute_ms") / 1e3;
+    }
+    if (!is_parked && !may_fit_later) {
+        job_end(self, json_incref(outcome));
+    } else if (self->cancelling) {
+        job_end_cancelled(self);
+    } else if (may_fit_later) {
+        ask_for_more_memory(self);
+    } else {
+        self->run_seconds = json_number_at(outcome, "run_s");
+        running_vacate(self);
+        requeue(self,
+                fmax(json_number_at(outcome, "progress"), self->charged_seconds < 0 ? self->progress : 0));
+    }
+}
+
+static void on_message(void *context, int device, json_t *message)
+{
+    queue *const self = context;
+    job *const subject = job_find(self, json_integer_at(message, "id"));
+    if (subject == NULL || subject->phase != RUNNING || subject->device != device) {
+        return;
+    }
+    if (message_is(message, "ended")) {
+        note_outcome(subject, json_object_get(message, "outcome"));
+    } else {
+        note_progress(subject, message);
+    }
+    running_dispatch(self);
+}
+
+static void on_lost(void *context, int device, const char *reason)
+{
+    queue *const self = context;
+    for (int stream = 0; stream < MOST_STREAMS; stream++) {
+        job *const lost = (job *)fleet_loads(self->owner->fleet)[device].running[stream];
+        if (lost != NULL && lost->phase == RUNNING) {
+            interrupt(lost, reason);
+        } else if (lost != NULL) {
+            take_back(lost);
+        }
+    }
+    running_dispatch(self);
+}
+
+static void on_ready(void *context)
+{
+    running_dispatch(context);
+}
+
+void running_open(queue *self)
+{
+    fleet_listen(self->owner->fleet, (fleet_listener){on_ready, on_message, on_lost, self});
+}

@@ -1,0 +1,58 @@
+#include "server/users/users.h"
+
+#include "protocol/memory.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_names(const void *one, const void *other)
+{
+    return strcmp(*(const char *const *)one, *(const char *const *)other);
+}
+
+user *users_find(users *all, const char *name)
+{
+    user *const *const node = tfind(&name, &all->by_name, compare_names);
+    if (node != NULL) {
+        return *node;
+    }
+    user *const added = must_allocate(sizeof *added);
+    added->name = must_copy(name);
+    added->number = ++all->count;
+    STAILQ_INIT(&added->checks_waiting);
+    if (tsearch(added, &all->by_name, compare_names) == NULL) {
+        abort(); /* out of memory */
+    }
+    return added;
+}
+
+static void free_user(void *memory)
+{
+    user *const self = memory;
+    free(self->name);
+    free(self);
+}
+
+void users_free(users *all)
+{
+    tdestroy(all->by_name, free_user);
+}
+
+bool caller_owns(const caller *asking, const char *owner)
+{
+    return asking->is_admin || strcmp(asking->who->name, owner) == 0;
+}
+
+bool caller_check(const caller *asking, const char *owner, const char *noun, int64_t id, failure *why)
+{
+    return caller_owns(asking, owner) ||
+           fail(why, FAIL_FORBIDDEN, NULL, "%s %" PRId64 " belongs to %s, and you are %s", noun, id, owner,
+                asking->who->name);
+}
+
+const char *caller_scope(const caller *asking)
+{
+    return asking->is_admin ? NULL : asking->who->name;
+}

@@ -1,0 +1,43 @@
+/* The users that the daemon has seen since it started, and what each has under way. */
+#pragma once
+
+#include "server/jobs/scheduler.h"
+
+/* Everyone on TCP, where there is no authentication. */
+#define LOCAL_USER "local"
+
+typedef struct user {
+    char *name; /* first, so that a pointer to a name finds it */
+    int64_t number;
+    int64_t queued; /* jobs that wait, or are on their way to the store */
+    int64_t requests;
+    int checks;                            /* of their specs, on the thread pool */
+    STAILQ_HEAD(, vetting) checks_waiting; /* for one of those to end */
+    bool is_enrolled;
+    share shares[DEVICE_BACKENDS];
+} user;
+
+/* Who has made a request. */
+typedef struct {
+    user *who;
+    bool is_admin;
+    bool came_by_token;
+} caller;
+
+/* Start with {0}. */
+typedef struct {
+    void *by_name; /* a tsearch tree */
+    int64_t count;
+} users;
+
+/* It lasts until users_free. */
+user *users_find(users *all, const char *name);
+void users_free(users *all);
+
+bool caller_owns(const caller *asking, const char *owner);
+
+/* Fails with FAIL_FORBIDDEN for what is another's, such as "job" 17. */
+bool caller_check(const caller *asking, const char *owner, const char *noun, int64_t id, failure *why);
+
+/* The user whose things a caller may touch; NULL, for everyone's, if that is an administrator. */
+const char *caller_scope(const caller *asking);
