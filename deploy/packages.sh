@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs those Debian or Ubuntu packages of the named groups that are missing.
-# Usage: deploy/packages.sh [build] [test] [bench] [lint] [bundle]
+# Usage: deploy/packages.sh [build] [test] [bench] [fuzz] [lint] [bundle]
 set -euo pipefail
 
 declare -A groups=(
@@ -9,6 +9,7 @@ declare -A groups=(
         libyaml-dev zlib1g-dev"
     [test]="libcriterion-dev"
     [bench]="golly"
+    [fuzz]="clang libclang-rt-dev libomp-dev llvm"
     [lint]="clang-format clang-tidy git libomp-dev shellcheck"
     [bundle]="patchelf"
 )

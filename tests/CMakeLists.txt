@@ -34,3 +34,4 @@ endforeach()
 
 install(TARGETS gpusim-unit-tests gpusim-e2e-tests gpusim-faulty-worker gpusim-bench
     RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
+add_subdirectory(fuzz)

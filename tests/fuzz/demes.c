@@ -1,0 +1,78 @@
+/* A Demes model in YAML or JSON. One that resolves must hold together as a simulation assumes. */
+#include "protocol/demes/model.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <math.h>
+
+static const demes_deme *deme_at(const demes_model *model, int index)
+{
+    REQUIRE(index >= 0 && index < model->deme_count);
+    return &model->demes[index];
+}
+
+static void check_givers(const demes_model *model, const demes_share *shares, int count, double time)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++) {
+        const demes_deme *const giver = deme_at(model, shares[i].deme);
+        REQUIRE(giver->start_time > time && time >= giver->end_time);
+        REQUIRE(shares[i].proportion > 0);
+        sum += shares[i].proportion;
+    }
+    REQUIRE(sum < 1.001);
+}
+
+static void check_deme(const demes_model *model, const demes_deme *deme)
+{
+    REQUIRE((deme->ancestor_count == 0) == (deme->start_time == INFINITY));
+    check_givers(model, deme->ancestors, deme->ancestor_count, deme->start_time);
+    double time = deme->start_time;
+    for (int i = 0; i < deme->epoch_count; i++) {
+        const demes_epoch *const epoch = &deme->epochs[i];
+        REQUIRE(epoch->start_time == time && epoch->end_time < time);
+        REQUIRE(epoch->start_size > 0 && epoch->end_size > 0);
+        REQUIRE(isfinite(time) || epoch->start_size == epoch->end_size);
+        time = epoch->end_time;
+    }
+    REQUIRE(time == deme->end_time && time >= 0 && isfinite(time));
+}
+
+static void check_migration(const demes_model *model, const demes_migration *flow)
+{
+    const demes_deme *const from = deme_at(model, flow->source);
+    const demes_deme *const to = deme_at(model, flow->dest);
+    REQUIRE(from != to && flow->rate >= 0 && flow->rate <= 1);
+    REQUIRE(flow->start_time > flow->end_time);
+    REQUIRE(flow->start_time <= fmin(from->start_time, to->start_time));
+    REQUIRE(flow->end_time >= fmax(from->end_time, to->end_time));
+}
+
+static void check_model(const demes_model *model)
+{
+    REQUIRE(model->deme_count > 0 && model->generation_time > 0);
+    for (int i = 0; i < model->deme_count; i++) {
+        check_deme(model, &model->demes[i]);
+    }
+    for (int i = 0; i < model->migration_count; i++) {
+        check_migration(model, &model->migrations[i]);
+    }
+    for (int i = 0; i < model->pulse_count; i++) {
+        const demes_pulse *const pulse = &model->pulses[i];
+        const demes_deme *const to = deme_at(model, pulse->dest);
+        REQUIRE(to->start_time >= pulse->time && pulse->time > to->end_time);
+        REQUIRE(i == 0 || model->pulses[i - 1].time >= pulse->time);
+        check_givers(model, pulse->sources, pulse->source_count, pulse->time);
+    }
+}
+
+void fuzz_demes(const char *bytes, size_t length)
+{
+    demes_model model;
+    failure why = {0};
+    if (demes_read(&(source_location){.text = bytes, .length = length}, &model, &why)) {
+        check_model(&model);
+    } else {
+        require_refusal(&why);
+    }
+    demes_free(&model);
+}
