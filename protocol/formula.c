@@ -82,19 +82,10 @@ static bool expected(const parser *self, const char *what)
                      *self->next == '\0' ? "the end" : phrase_of_byte((unsigned char)*self->next).text);
 }
 
-/* Skips blanks, and then the token if it is there. */
-static bool take(parser *self, const char *token)
-{
-    self->next += strspn(self->next, " \t\r\n");
-    const bool found = strncmp(self->next, token, strlen(token)) == 0;
-    self->next += found ? strlen(token) : 0;
-    return found;
-}
-
 static const symbol *take_one_of(parser *self, const symbol *symbols)
 {
     for (; symbols->name != NULL; symbols++) {
-        if (take(self, symbols->name)) {
+        if (text_take(&self->next, symbols->name)) {
             return symbols;
         }
     }
@@ -165,11 +156,11 @@ static bool read_arguments(parser *self, const symbol *function)
         if (++given >= wanted) {
             emit_operation(self, function->operation);
         }
-    } while (take(self, ","));
+    } while (text_take(&self->next, ","));
     if (given < wanted) {
         return fail_here(self, "%s takes %d arguments, not %d", function->name, wanted, given);
     }
-    return take(self, ")") || expected(self, "an operator or ')'");
+    return text_take(&self->next, ")") || expected(self, "an operator or ')'");
 }
 
 static bool read_name(parser *self)
@@ -189,7 +180,7 @@ static bool read_name(parser *self)
     if (strcmp(name, "pi") == 0 || strcmp(name, "e") == 0) {
         return emit_number(self, *name == 'p' ? M_PI : M_E);
     }
-    const bool is_called = take(self, "(");
+    const bool is_called = text_take(&self->next, "(");
     for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
         if (strcmp(name, function->name) == 0) {
             return is_called ? read_arguments(self, function) : expected(self, "'('");
@@ -201,8 +192,8 @@ static bool read_name(parser *self)
 
 static bool read_value(parser *self)
 {
-    if (take(self, "(")) {
-        return read_comparison(self) && (take(self, ")") || expected(self, "an operator or ')'"));
+    if (text_take(&self->next, "(")) {
+        return read_comparison(self) && (text_take(&self->next, ")") || expected(self, "an operator or ')'"));
     }
     if (isdigit((unsigned char)*self->next) || *self->next == '.') {
         return read_number(self);
@@ -220,13 +211,13 @@ static bool read_power(parser *self)
     }
     self->depth++;
     bool read = false;
-    if (take(self, "-")) {
+    if (text_take(&self->next, "-")) {
         read = read_power(self) && emit_operation(self, FORMULA_NEGATE);
-    } else if (take(self, "+")) {
+    } else if (text_take(&self->next, "+")) {
         read = read_power(self);
     } else {
         read = read_value(self);
-        if (read && (take(self, "^") || take(self, "**"))) {
+        if (read && (text_take(&self->next, "^") || text_take(&self->next, "**"))) {
             read = read_power(self) && emit_operation(self, FORMULA_POWER);
         }
     }

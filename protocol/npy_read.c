@@ -2,8 +2,10 @@
 
 #include "protocol/memory.h"
 #include "protocol/portable.h"
+#include "protocol/text.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -11,11 +13,13 @@
 #include <string.h>
 
 static const char MAGIC[] = "\x93NUMPY";
+static const bool NATIVE_IS_BIG = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
 enum {
     MAGIC_BYTES = sizeof MAGIC - 1,
     LONGEST_HEADER = 1 << 16,
     LONGEST_WORD = 32,
+    WIDEST_VALUE = sizeof(uint64_t),
     BLOCK_BYTES = 4096
 };
 
@@ -28,28 +32,20 @@ struct npy_stream {
     failure trouble;
 };
 
-static uint64_t bits_of(const unsigned char *bytes, size_t width, bool big_endian)
+/* Loads a whole word whatever the width, which is several times faster than a loop over the bytes. */
+static uint64_t bits_of(const unsigned char bytes[static WIDEST_VALUE], size_t width, bool big_endian)
 {
-    uint64_t bits = 0;
-    for (size_t i = 0; i < width; i++) {
-        bits = bits << 8 | bytes[big_endian ? i : width - 1 - i];
-    }
-    return bits;
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    const size_t spare_bits = 8 * (sizeof word - width);
+    return big_endian ? be64toh(word) >> spare_bits : le64toh(word) & UINT64_MAX >> spare_bits;
 }
 
 /* The header is a Python dictionary. Each take_ function moves past what it finds, and blanks before it. */
 
-static bool take(const char **text, const char *token)
-{
-    *text += strspn(*text, " \t\r\n");
-    const bool found = strncmp(*text, token, strlen(token)) == 0;
-    *text += found ? strlen(token) : 0;
-    return found;
-}
-
 static bool take_string(const char **text, char word[static LONGEST_WORD])
 {
-    if (!take(text, "'") && !take(text, "\"")) {
+    if (!text_take(text, "'") && !text_take(text, "\"")) {
         return false;
     }
     const char *const end = strchr(*text, (*text)[-1]);
@@ -77,7 +73,7 @@ static bool take_dtype(const char **text, struct npy_stream *stream, failure *wh
 {
     static const char *const READABLE[] = {"b1", "i1", "i2", "i4", "i8", "u1",
                                            "u2", "u4", "u8", "f2", "f4", "f8"};
-    if (take(text, "[")) {
+    if (text_take(text, "[")) {
         return refuse_dtype(why, "structured records", "[...]");
     }
     char dtype[LONGEST_WORD];
@@ -87,8 +83,7 @@ static bool take_dtype(const char **text, struct npy_stream *stream, failure *wh
     const char *const type = dtype + (strspn(dtype, "<>|=") > 0);
     for (size_t i = 0; i < COUNT_OF(READABLE); i++) {
         if (strcmp(type, READABLE[i]) == 0) {
-            const bool native_is_big = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-            stream->big_endian = dtype[0] == '>' || (dtype[0] != '<' && native_is_big);
+            stream->big_endian = dtype[0] == '>' || (dtype[0] != '<' && NATIVE_IS_BIG);
             stream->kind = type[0];
             stream->width = (size_t)(type[1] - '0');
             return true;
@@ -102,13 +97,13 @@ static bool take_dtype(const char **text, struct npy_stream *stream, failure *wh
 
 static bool take_shape(const char **text, npy_reader *reader, failure *why)
 {
-    if (!take(text, "(")) {
+    if (!text_take(text, "(")) {
         return refuse_header(why);
     }
     bool more_may_follow = true;
     int64_t most_bytes = sizeof(double); /* leaves out sides of 0, so that no product of sides can overflow */
     reader->count = 1;
-    for (reader->dimensions = 0; !take(text, ")"); reader->dimensions++) {
+    for (reader->dimensions = 0; !text_take(text, ")"); reader->dimensions++) {
         if (!more_may_follow || !isdigit((unsigned char)**text)) {
             return refuse_header(why);
         }
@@ -126,15 +121,15 @@ static bool take_shape(const char **text, npy_reader *reader, failure *why)
         reader->shape[reader->dimensions] = side;
         reader->count *= side;
         *text = end + (*end == 'L'); /* as Python 2 wrote a long integer */
-        more_may_follow = take(text, ",");
+        more_may_follow = text_take(text, ",");
     }
     return true;
 }
 
 static bool take_order(const char **text, npy_reader *reader, failure *why)
 {
-    reader->fortran_order = take(text, "True");
-    return reader->fortran_order || take(text, "False") || refuse_header(why);
+    reader->fortran_order = text_take(text, "True");
+    return reader->fortran_order || text_take(text, "False") || refuse_header(why);
 }
 
 static bool parse_header(const char *text, npy_reader *reader, failure *why)
@@ -143,12 +138,12 @@ static bool parse_header(const char *text, npy_reader *reader, failure *why)
     bool has_order = false;
     bool has_shape = false;
     bool more_may_follow = true;
-    if (!take(&text, "{")) {
+    if (!text_take(&text, "{")) {
         return refuse_header(why);
     }
-    while (!take(&text, "}")) {
+    while (!text_take(&text, "}")) {
         char key[LONGEST_WORD];
-        if (!more_may_follow || !take_string(&text, key) || !take(&text, ":")) {
+        if (!more_may_follow || !take_string(&text, key) || !text_take(&text, ":")) {
             return refuse_header(why);
         }
         bool sound = false;
@@ -164,7 +159,7 @@ static bool parse_header(const char *text, npy_reader *reader, failure *why)
         if (!sound) {
             return false;
         }
-        more_may_follow = take(&text, ",");
+        more_may_follow = text_take(&text, ",");
     }
     return (has_dtype && has_order && has_shape) || refuse_header(why);
 }
@@ -203,7 +198,7 @@ static bool read_header(npy_reader *reader, failure *why)
         return fail(why, FAIL_INVALID, NULL, "the .npy file has version %d.%d; it must be 1.0, 2.0 or 3.0",
                     version[0], version[1]);
     }
-    unsigned char length_bytes[4] = {0};
+    unsigned char length_bytes[WIDEST_VALUE] = {0};
     if (!read_header_bytes(in, length_bytes, version[0] == 1 ? 2 : 4, why)) {
         return false;
     }
@@ -225,6 +220,7 @@ bool npy_open(npy_reader *reader, const source_location *location, failure *why)
     if (source_open_binary(&stream->in, location, why)) {
         if (read_header(reader, why)) {
             reader->is_real = stream->kind == 'f';
+            source_expect_values(&stream->in, stream->width);
             return true;
         }
         source_close(&stream->in, why);
@@ -240,11 +236,11 @@ static double half_as_double(uint64_t bits)
     const double fraction = (double)(bits & 0x3FF);
     double magnitude = 0;
     if (exponent == 0) {
-        magnitude = ldexp(fraction, -24);
+        magnitude = fraction * 0x1p-24;
     } else if (exponent == 0x1F) {
         magnitude = fraction == 0 ? INFINITY : NAN;
     } else {
-        magnitude = ldexp(1024 + fraction, exponent - 25);
+        magnitude = (1024 + fraction) * (1 << exponent) * 0x1p-25;
     }
     return bits & 0x8000 ? -magnitude : magnitude;
 }
@@ -277,6 +273,25 @@ static double decode(const struct npy_stream *stream, const unsigned char *bytes
     }
 }
 
+static void decode_block(const struct npy_stream *stream, const unsigned char *bytes, size_t count,
+                         double *values)
+{
+    const bool is_native_real = stream->kind == 'f' && stream->big_endian == NATIVE_IS_BIG;
+    if (is_native_real && stream->width == sizeof(double)) {
+        memcpy(values, bytes, count * sizeof(double));
+    } else if (is_native_real && stream->width == sizeof(float)) {
+        for (size_t i = 0; i < count; i++) {
+            float value = 0;
+            memcpy(&value, bytes + i * sizeof value, sizeof value);
+            values[i] = value;
+        }
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            values[i] = decode(stream, bytes + i * stream->width);
+        }
+    }
+}
+
 bool npy_read(npy_reader *reader, double *values, size_t count)
 {
     struct npy_stream *const stream = reader->stream;
@@ -284,14 +299,13 @@ bool npy_read(npy_reader *reader, double *values, size_t count)
         return fail(&stream->trouble, FAIL_INVALID, NULL, "the array has only %" PRId64 " values",
                     reader->count);
     }
-    unsigned char block[BLOCK_BYTES];
-    const size_t block_values = sizeof block / stream->width;
+    unsigned char block[BLOCK_BYTES + WIDEST_VALUE]; /* bits_of loads past the last value */
+    const size_t block_values = BLOCK_BYTES / stream->width;
     while (count > 0) {
         const size_t wanted = count < block_values ? count : block_values;
         const size_t found = source_read(&stream->in, block, wanted * stream->width) / stream->width;
-        for (size_t i = 0; i < found; i++) {
-            *values++ = decode(stream, block + i * stream->width);
-        }
+        decode_block(stream, block, found, values);
+        values += found;
         stream->values_read += (int64_t)found;
         if (found < wanted) {
             return fail(&stream->trouble, FAIL_INVALID, NULL,

@@ -11,8 +11,11 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-/* A gzipped file may grow to the larger of these, so a small upload cannot cost much time. */
-static const uint64_t ANY_FILE_UNPACKS_TO = UINT64_C(256) << 20;
+/*
+ * A gzipped file may grow to the larger of these, so a small upload cannot cost much time. The first counts
+ * characters or values, which is what the time goes by: a grid of 4096 by 4096, and room for its trimmings.
+ */
+static const uint64_t ANY_FILE_UNPACKS_TO = UINT64_C(17) << 20;
 static const uint64_t MOST_EXPANSION = 64;
 
 enum {
@@ -22,7 +25,8 @@ enum {
 struct source_buffer {
     const source_location *location;
     gzFile file; /* zlib passes a file that is not gzipped through as it is */
-    uint64_t most_bytes;
+    uint64_t file_bytes;
+    size_t value_width;
     uint64_t bytes_read;
     bool is_text;
     bool after_return; /* the last byte read was '\r' */
@@ -53,15 +57,24 @@ static size_t read_from_text(const struct source_buffer *buffer, unsigned char *
     return count;
 }
 
+static uint64_t content_limit(const struct source_buffer *buffer)
+{
+    const uint64_t for_its_size = buffer->file_bytes * MOST_EXPANSION;
+    const uint64_t for_any = ANY_FILE_UNPACKS_TO * buffer->value_width;
+    const uint64_t allowed = for_its_size > for_any ? for_its_size : for_any;
+    const uint64_t most_bytes = buffer->location->most_bytes;
+    return most_bytes != 0 && most_bytes < allowed ? most_bytes : allowed;
+}
+
 static size_t read_chunk(struct source_buffer *buffer, unsigned char *to)
 {
     const source_location *const location = buffer->location;
     const size_t count = buffer->file != NULL ? read_from_file(buffer, to) : read_from_text(buffer, to);
     buffer->bytes_read += count;
-    if (buffer->most_bytes != 0 && buffer->bytes_read > buffer->most_bytes) {
+    if (buffer->bytes_read > content_limit(buffer)) {
         fail(&buffer->trouble, FAIL_TOO_LARGE, NULL,
              "the file's content passes %s, the most for an upload of its size",
-             phrase_of_bytes((double)buffer->most_bytes).text);
+             phrase_of_bytes((double)content_limit(buffer)).text);
     }
     if (location->keep_going != NULL && !location->keep_going(location->context)) {
         fail(&buffer->trouble, FAIL_CANCELLED, NULL, "reading was interrupted");
@@ -104,13 +117,6 @@ void source_fill(source *in)
     in->end = buffer->bytes + held;
 }
 
-static uint64_t content_limit(uint64_t most_bytes, uint64_t file_bytes)
-{
-    const uint64_t expanded = file_bytes * MOST_EXPANSION;
-    const uint64_t allowed = expanded > ANY_FILE_UNPACKS_TO ? expanded : ANY_FILE_UNPACKS_TO;
-    return allowed < most_bytes ? allowed : most_bytes;
-}
-
 bool source_open_binary(source *in, const source_location *location, failure *why)
 {
     gzFile file = NULL;
@@ -126,7 +132,8 @@ bool source_open_binary(source *in, const source_location *location, failure *wh
     struct source_buffer *const buffer = must_allocate(sizeof *buffer);
     buffer->location = location;
     buffer->file = file;
-    buffer->most_bytes = content_limit(location->most_bytes, (uint64_t)status.st_size);
+    buffer->file_bytes = file != NULL ? (uint64_t)status.st_size : location->length;
+    buffer->value_width = 1;
     *in = (source){buffer->bytes, buffer->bytes, 1, buffer};
     return true;
 }
@@ -142,6 +149,11 @@ bool source_open(source *in, const source_location *location, failure *why)
         in->next += 3;
     }
     return true;
+}
+
+void source_expect_values(source *in, size_t width)
+{
+    in->buffer->value_width = width;
 }
 
 bool source_close(source *in, failure *why)

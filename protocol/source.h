@@ -13,7 +13,7 @@ typedef struct {
     const char *text;
     size_t length;
     const char *path;
-    uint64_t most_bytes;               /* of content; 0 for no limit */
+    uint64_t most_bytes;               /* of content; 0 leaves only the limit on unpacking */
     bool (*keep_going)(void *context); /* asked now and then, unless NULL */
     void *context;
 } source_location;
@@ -35,6 +35,9 @@ bool source_open(source *in, const source_location *location, failure *why);
 
 /* The same for a file that is not text: it is unpacked, but its bytes are left as they are. */
 bool source_open_binary(source *in, const source_location *location, failure *why);
+
+/* Says that the rest is values of `width` bytes each, which lets a gzipped file unpack that much further. */
+void source_expect_values(source *in, size_t width);
 
 /*
  * Trouble with the file itself (unreadable, damaged, too long) looks like its end to the reader. This

@@ -56,6 +56,15 @@ size_t text_characters(const char *utf8)
     return count;
 }
 
+bool text_take(const char **text, const char *token)
+{
+    *text += strspn(*text, " \t\r\n");
+    const size_t length = strlen(token);
+    const bool found = strncmp(*text, token, length) == 0;
+    *text += found ? length : 0;
+    return found;
+}
+
 static size_t least(size_t a, size_t b)
 {
     return a < b ? a : b;

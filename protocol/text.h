@@ -1,4 +1,4 @@
-/* Helpers for the wording of messages. */
+/* Helpers for reading text, and for the wording of messages. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,6 +10,9 @@ bool text_is_utf8(const char *text);
 void text_make_utf8(char *text);
 
 size_t text_characters(const char *utf8);
+
+/* Moves past blanks and line ends, and then past the token if it is there. */
+bool text_take(const char **text, const char *token);
 
 /* Finds the known name that a mistyped one is closest to. Start with {typed}. */
 typedef struct {

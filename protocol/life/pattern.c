@@ -109,11 +109,10 @@ static life_format *find_format(source *in, failure *why)
         }
         source_line line;
         source_peek_line(in, &line);
-        if (!check_line(line.text, why)) {
-            return NULL;
-        }
         if (only(line.text, "# \t")) {
             saw_hashes = true;
+        } else if (!check_line(line.text, why)) {
+            return NULL;
         } else if (!life_is_hash_comment(line.text)) {
             return format_of_line(line.text, saw_plain_comment);
         }

@@ -198,3 +198,14 @@ Test(npy, a_file_that_is_cut_or_damaged_anywhere_is_handled)
         cr_assert(read.refusal[0] != '\0' || read.reader.count <= 8);
     }
 }
+
+Test(npy, a_small_gzip_may_unpack_to_so_many_values_whatever_their_width)
+{
+    const size_t length = 18 << 20;
+    const void *const zeros = kept(must_allocate(length));
+    const blob doubles = gzipped(file_of(1, header_of("'<f8'", "(1,)"), zeros, length));
+    const blob bytes = gzipped(file_of(1, header_of("'|u1'", "(1,)"), zeros, length));
+    assert_text(read_array((source_location){.path = write_scratch("doubles", doubles)}).refusal, "");
+    assert_contains(read_array((source_location){.path = write_scratch("bytes", bytes)}).refusal,
+                    "passes 17 MiB");
+}

@@ -121,6 +121,10 @@ Test(patterns, a_gzip_that_is_cut_short_or_expands_too_far_is_refused)
     const blob blanks = gzipped(blob_of(text_of("x = 1, y = 1\n%*s", 1 << 20, "o!")));
     assert_text(cells_of_file(blanks, 2 << 20), "0,0 ");
     assert_contains(cells_of_file(blanks, 1 << 19), "too_large");
+
+    const blob many_blanks = blob_of(text_of("o!%*s", 17 << 20, ""));
+    assert_text(cells_of_file(many_blanks, 0), "0,0 ");
+    assert_contains(cells_of_file(gzipped(many_blanks), 0), "too_large: the file's content passes 17 MiB");
 }
 
 Test(patterns, damaged_text_is_read_within_its_box_or_refused)
