@@ -7,7 +7,8 @@ enum {
     MOST_CHROMOSOMES = INT32_MAX,
     MOST_CELLS = 1 << 24,
     MOST_SELECTION = 1000000,
-    MOST_DOMINANCE = 1000
+    MOST_DOMINANCE = 1000,
+    MOST_FORMULA_CHARACTERS = 1 << 20 /* see formula_characters in spec.h */
 };
 
 /* Generations, and mutations alive or born at once, are counted in 32 bits. */

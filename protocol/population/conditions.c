@@ -49,43 +49,63 @@ static bool fail_there(const population_spec *spec, int deme, int64_t generation
                 spec->model.demes[deme].name, generation, cause.detail);
 }
 
-bool conditions_at(const population_spec *spec, int deme, int64_t generation, deme_conditions *found,
-                   failure *why)
+/* Leaves `value` alone where the default holds. */
+static bool evaluate(const population_spec *spec, curve_id id, int deme, int64_t generation, double *value,
+                     failure *why)
+{
+    const formula *const given = formula_for(spec, id, deme);
+    if (given == NULL) {
+        return true;
+    }
+    *value = formula_evaluate(given, &(double){(double)generation});
+    return check_value(id, *value, why) || fail_there(spec, deme, generation, why);
+}
+
+/* Sets `chromosomes` and `inbreeding`. */
+static bool find_size(const population_spec *spec, int deme, int64_t generation, deme_conditions *found,
+                      failure *why)
 {
     const demes_epoch *const epoch = history_epoch(spec, deme, generation);
-    double values[CURVES] = {
-        [CURVE_SIZE] = history_size(spec, epoch, generation),
-        [CURVE_DOMINANCE] = 0.5,
-        [CURVE_INBREEDING] = epoch->selfing_rate / (2 - epoch->selfing_rate),
-    };
-    for (curve_id id = 0; id < CURVES; id++) {
-        const formula *const given = formula_for(spec, id, deme);
-        if (given != NULL) {
-            values[id] = formula_evaluate(given, &(double){(double)generation});
-            if (!check_value(id, values[id], why)) {
-                return fail_there(spec, deme, generation, why);
-            }
-        }
+    double size = history_size(spec, epoch, generation);
+    found->inbreeding = epoch->selfing_rate / (2 - epoch->selfing_rate);
+    if (!evaluate(spec, CURVE_SIZE, deme, generation, &size, why) ||
+        !evaluate(spec, CURVE_INBREEDING, deme, generation, &found->inbreeding, why)) {
+        return false;
     }
-    *found = (deme_conditions){
-        .chromosomes = round(2 * values[CURVE_SIZE] / (1 + values[CURVE_INBREEDING])),
-        .mutation_rate = values[CURVE_MUTATION_RATE],
-        .selection = values[CURVE_SELECTION],
-        .selection_slope = values[CURVE_SELECTION_SLOPE],
-        .dominance = values[CURVE_DOMINANCE],
-        .inbreeding = values[CURVE_INBREEDING],
-    };
+    found->chromosomes = round(2 * size / (1 + found->inbreeding));
     if (found->chromosomes >= 2 && found->chromosomes <= MOST_CHROMOSOMES) {
         return true;
     }
     fail(why, found->chromosomes < 2 ? FAIL_INVALID : FAIL_TOO_LARGE,
          formula_for(spec, CURVE_SIZE, deme) != NULL ? "size" : "demes",
-         "a size of %g makes %.0f chromosomes; a deme must have from 2 to 2^31-1", values[CURVE_SIZE],
-         found->chromosomes);
+         "a size of %g makes %.0f chromosomes; a deme must have from 2 to 2^31-1", size, found->chromosomes);
     return fail_there(spec, deme, generation, why);
 }
 
-static bool read_formula(curve_id id, const json_t *value, formula *compiled, failure *why)
+bool conditions_at(const population_spec *spec, int deme, int64_t generation, deme_conditions *found,
+                   failure *why)
+{
+    *found = (deme_conditions){.dominance = 0.5};
+    return find_size(spec, deme, generation, found, why) &&
+           evaluate(spec, CURVE_MUTATION_RATE, deme, generation, &found->mutation_rate, why) &&
+           evaluate(spec, CURVE_SELECTION, deme, generation, &found->selection, why) &&
+           evaluate(spec, CURVE_SELECTION_SLOPE, deme, generation, &found->selection_slope, why) &&
+           evaluate(spec, CURVE_DOMINANCE, deme, generation, &found->dominance, why);
+}
+
+static bool count_characters(population_spec *spec, int64_t characters, const char *key, failure *why)
+{
+    spec->formula_characters += characters;
+    return spec->formula_characters <= MOST_FORMULA_CHARACTERS ||
+           fail(why, FAIL_TOO_LARGE, key,
+                "a job's formulas may have at most %d characters together, counting one in t that demes "
+                "share once for each that is alive at a time",
+                MOST_FORMULA_CHARACTERS);
+}
+
+/* It serves up to `demes` at once. A constant is worked out here, and never again. */
+static bool read_formula(population_spec *spec, curve_id id, const json_t *value, int demes,
+                         formula *compiled, failure *why)
 {
     const char *const key = RULES[id].key;
     if (json_is_number(value)) {
@@ -96,7 +116,14 @@ static bool read_formula(curve_id id, const json_t *value, formula *compiled, fa
     } else if (!formula_compile(json_string_value(value), VARIABLES, compiled, why)) {
         return blame_within(why, key);
     }
-    return !compiled->is_constant || check_value(id, formula_evaluate(compiled, &(double){0}), why);
+    const int64_t characters = (int64_t)json_string_length(value);
+    if (!compiled->is_constant) {
+        return count_characters(spec, characters * demes, key, why);
+    }
+    const double constant = formula_evaluate(compiled, NULL);
+    formula_free(compiled);
+    *compiled = formula_of_number(constant);
+    return check_value(id, constant, why) && count_characters(spec, characters, key, why);
 }
 
 static bool read_curve(population_spec *spec, curve_id id, failure *why)
@@ -104,14 +131,15 @@ static bool read_curve(population_spec *spec, curve_id id, failure *why)
     json_t *const given = ((const any_field *)((const char *)spec + RULES[id].offset))->value;
     curve *const read = &spec->curves[id];
     if (!json_is_object(given)) {
-        return given == NULL || read_formula(id, given, &read->for_all, why);
+        return given == NULL || read_formula(spec, id, given, spec->most_living, &read->for_all, why);
     }
     read->by_deme = must_allocate((size_t)spec->model.deme_count * sizeof *read->by_deme);
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (given, name, value) {
         const int deme = history_deme_named(spec, name, RULES[id].key, why);
-        if (deme < 0 || (!json_is_null(value) && !read_formula(id, value, &read->by_deme[deme], why))) {
+        if (deme < 0 ||
+            (!json_is_null(value) && !read_formula(spec, id, value, 1, &read->by_deme[deme], why))) {
             return false;
         }
     }
@@ -124,20 +152,10 @@ static bool varies(const population_spec *spec, curve_id id, int deme)
     return given != NULL && !given->is_constant;
 }
 
-/* What the other formulas give is checked with the start, and later by the run. */
-static bool check_size(const population_spec *spec, int deme, double generation, failure *why)
-{
-    deme_conditions found;
-    failure cause;
-    if (conditions_at(spec, deme, (int64_t)generation, &found, &cause) ||
-        (strcmp(cause.field, "size") != 0 && strcmp(cause.field, "demes") != 0)) {
-        return true;
-    }
-    *why = cause;
-    return false;
-}
-
-/* An epoch's size is greatest at one end and least at the other. */
+/*
+ * An epoch's size is greatest at one end and least at the other. What formulas in t give is checked with
+ * the start, and later by the run.
+ */
 static bool check_deme(const population_spec *spec, int deme, failure *why)
 {
     const demes_deme *const described = &spec->model.demes[deme];
@@ -153,8 +171,9 @@ static bool check_deme(const population_spec *spec, int deme, failure *why)
     const double last = (double)spec->generations.value;
     for (const demes_epoch *epoch = described->epochs; epoch < described->epochs + described->epoch_count;
          epoch++) {
-        if (!check_size(spec, deme, fmax(last - epoch->start_time + 1, 0), why) ||
-            !check_size(spec, deme, last - epoch->end_time, why)) {
+        deme_conditions found;
+        if (!find_size(spec, deme, (int64_t)fmax(last - epoch->start_time + 1, 0), &found, why) ||
+            !find_size(spec, deme, (int64_t)(last - epoch->end_time), &found, why)) {
             return false;
         }
     }

@@ -10,17 +10,20 @@ typedef struct {
 static const tolerance FINE = {4e-4, 0.08};
 static const tolerance ROUGH = {0.1, 0.8};
 
+/* A count that falls as 1/s stays within this factor of its middle value, across a rough group. */
+static const double ALIKE_RATIO = 1.5;
+
 /* No start with a class this full can be run, so it need not be described well. */
 static const double ABSURD = 1e30;
 
 typedef struct {
-    sojourn density;
     double theta;
     double line_tolerance;
-    double negligible; /* a number of mutations, when theta is 1 */
-    class_bin bin;
     class_visitor *visit;
     void *context;
+    sojourn density;
+    double negligible; /* a number of mutations, when theta is 1 */
+    class_bin bin;
 } tabulation;
 
 typedef struct {
@@ -99,48 +102,55 @@ static double middle_of(const dfe_bin *bin)
     return bin->near + (bin->far - bin->near) * (0.5 + bin->tilt / 6);
 }
 
-/* Neighbouring bins of the DFE share a table, made for their mean coefficient. */
-static void tabulate_mixture(tabulation *self, const dfe_table *dfe, deme_conditions deme, double closeness)
+/* Neighbouring bins of the DFE, from `first` up to but not including `end`. */
+typedef struct {
+    int first;
+    int end;
+    double share;
+    double selection; /* their mean */
+} effect_group;
+
+static effect_group group_from(const dfe_table *dfe, int first, int end, const deme_conditions *deme,
+                               double closeness)
 {
-    const double theta = self->theta;
-    double below = 0;
-    for (int next = 0; next < dfe->count;) {
-        const double first = middle_of(&dfe->bins[next]);
-        const double reach = closeness * fmax(fabs(first), 0.25 / deme.chromosomes);
-        double share = 0;
-        double moment = 0;
-        self->bin.first_effect = next;
-        for (; next < dfe->count && fabs(middle_of(&dfe->bins[next]) - first) <= reach; next++) {
-            const double probability = dfe->bins[next].cumulative - below;
-            below = dfe->bins[next].cumulative;
-            share += probability;
-            moment += probability * middle_of(&dfe->bins[next]);
-        }
-        self->bin.last_effect = next - 1;
-        self->theta = theta * share;
-        deme.selection = share > 0 ? moment / share : 0;
-        tabulate(self, &deme);
+    const double start = middle_of(&dfe->bins[first]);
+    const double reach = closeness * fmax(fabs(start), 0.25 / deme->chromosomes);
+    effect_group group = {.first = first, .end = first};
+    double moment = 0;
+    for (; group.end < end && fabs(middle_of(&dfe->bins[group.end]) - start) <= reach; group.end++) {
+        const dfe_bin *const bin = &dfe->bins[group.end];
+        const double probability = bin->cumulative - (group.end > 0 ? bin[-1].cumulative : 0);
+        group.share += probability;
+        moment += probability * middle_of(bin);
     }
+    group.selection = group.share > 0 ? moment / group.share : 0;
+    return group;
 }
 
-static void visit_within(tolerance allowed, const population_spec *spec, const deme_conditions *deme,
-                         class_visitor *visit, void *context)
+/* The bins of a group share a table, made for their mean coefficient. */
+static void tabulate_mixture(tabulation self, const dfe_table *dfe, int first, int end, deme_conditions deme)
 {
-    tabulation self = {.theta = 2 * conditions_births(spec, deme),
-                       .line_tolerance = allowed.line,
-                       .visit = visit,
-                       .context = context};
-    if (spec->effects.count > 0) {
-        tabulate_mixture(&self, &spec->effects, *deme, allowed.effects);
-    } else {
-        tabulate(&self, deme);
+    const double theta = self.theta;
+    while (first < end) {
+        const effect_group group = group_from(dfe, first, end, &deme, FINE.effects);
+        self.bin.first_effect = group.first;
+        self.bin.last_effect = group.end - 1;
+        self.theta = theta * group.share;
+        deme.selection = group.selection;
+        tabulate(&self, &deme);
+        first = group.end;
     }
 }
 
 void equilibrium_visit(const population_spec *spec, const deme_conditions *deme, class_visitor *visit,
                        void *context)
 {
-    visit_within(FINE, spec, deme, visit, context);
+    tabulation self = {2 * conditions_births(spec, deme), FINE.line, visit, .context = context};
+    if (spec->effects.count > 0) {
+        tabulate_mixture(self, &spec->effects, 0, spec->effects.count, *deme);
+    } else {
+        tabulate(&self, deme);
+    }
 }
 
 static void add_mean(void *total, const class_bin *bin)
@@ -148,13 +158,51 @@ static void add_mean(void *total, const class_bin *bin)
     *(double *)total += bin->mean;
 }
 
-double equilibrium_estimate(const population_spec *spec, const deme_conditions *deme)
+static double estimate_at(double theta, deme_conditions deme, double selection)
 {
     double total = 0;
+    deme.selection = selection;
+    tabulate(&(tabulation){theta, ROUGH.line, add_mean, .context = &total}, &deme);
+    return total;
+}
 
-    /* Under balancing selection the count grows exponentially with s, so coefficients cannot be pooled. */
-    const bool may_balance = deme->dominance < 0 || deme->dominance > 1 || deme->selection_slope != 0;
-    visit_within((tolerance){ROUGH.line, may_balance ? FINE.effects : ROUGH.effects}, spec, deme, add_mean,
-                 &total);
+static bool are_alike(double one, double other)
+{
+    return fmax(one, other) <= ALIKE_RATIO * fmin(one, other);
+}
+
+/*
+ * A wide group is counted at its mean coefficient, if its ends agree with that. Under balancing selection the
+ * count may grow exponentially with s, and only there is the group taken apart.
+ */
+static double estimate_group(double theta, const dfe_table *dfe, const deme_conditions *deme,
+                             effect_group group)
+{
+    const double own_theta = theta * group.share;
+    const double at_mean = estimate_at(own_theta, *deme, group.selection);
+    if (group.end - group.first == 1 ||
+        (are_alike(at_mean, estimate_at(own_theta, *deme, middle_of(&dfe->bins[group.first]))) &&
+         are_alike(at_mean, estimate_at(own_theta, *deme, middle_of(&dfe->bins[group.end - 1]))))) {
+        return at_mean;
+    }
+    double total = 0;
+    tabulate_mixture((tabulation){theta, ROUGH.line, add_mean, .context = &total}, dfe, group.first,
+                     group.end, *deme);
+    return total;
+}
+
+double equilibrium_estimate(const population_spec *spec, const deme_conditions *deme)
+{
+    const double theta = 2 * conditions_births(spec, deme);
+    const dfe_table *const dfe = &spec->effects;
+    if (dfe->count == 0) {
+        return estimate_at(theta, *deme, deme->selection);
+    }
+    double total = 0;
+    for (int first = 0; first < dfe->count && isfinite(total);) {
+        const effect_group group = group_from(dfe, first, dfe->count, deme, ROUGH.effects);
+        total += estimate_group(theta, dfe, deme, group);
+        first = group.end;
+    }
     return total;
 }

@@ -11,7 +11,8 @@
 
 enum {
     MOST_RECORDS = 100000,
-    ESTIMATE_POINTS = 32
+    MOST_ESTIMATE_POINTS = 32,
+    ESTIMATE_CHARACTERS = 4 * MOST_FORMULA_CHARACTERS /* evaluated at all points together */
 };
 
 static bool require(origin given, const char *key, const char *unless, failure *why)
@@ -126,9 +127,11 @@ static bool read_records(population_spec *spec, failure *why)
 static double estimate_newcomers(const population_spec *spec)
 {
     const int64_t generations = spec->generations.value;
+    const int64_t affordable = ESTIMATE_CHARACTERS / greater(spec->formula_characters, 1);
+    const int64_t points = lesser(lesser(MOST_ESTIMATE_POINTS, affordable), generations);
     double newcomers = 0;
-    for (int64_t point = 1; point <= lesser(ESTIMATE_POINTS, generations); point++) {
-        const int64_t generation = generations * point / lesser(ESTIMATE_POINTS, generations);
+    for (int64_t point = 1; point <= points; point++) {
+        const int64_t generation = generations * point / points;
         const living_demes living = history_living(spec, generation);
         double sum = 0;
         for (int slot = 0; slot < living.count; slot++) {

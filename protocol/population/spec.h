@@ -71,7 +71,9 @@ typedef struct {
     demes_model model; /* with its times in whole generations; without `demes`, one deme */
     int most_living;
     curve curves[CURVES];
-    dfe_table effects; /* no bins without `dfe` */
+    int64_t
+        formula_characters; /* of all, with a formula in t counted for each deme that may use it at once */
+    dfe_table effects;      /* no bins without `dfe` */
     start_type start_type;
     double start_mutations; /* at equilibrium, an estimate of their mean */
     int64_t start_copies;

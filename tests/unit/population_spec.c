@@ -84,6 +84,30 @@ Test(population_specs, a_refusal_names_the_key_and_the_cause)
     }
 }
 
+/* A model of so many demes that never meet. */
+static const char *islands(int count)
+{
+    const char *demes = "";
+    for (int i = 0; i < count; i++) {
+        demes = text_of("%s- {name: d%d, epochs: [{start_size: 9}]}\\n", demes, i);
+    }
+    return text_of(MODEL("demes:\\n%s"), demes);
+}
+
+Test(population_specs, formulas_are_limited_together_and_those_in_t_count_for_each_deme)
+{
+    const char *const longest_in_t = text_of("'%*s'", FORMULA_MOST_CHARACTERS, "0*t");
+    const char *const longest_constant = text_of("'%*s'", FORMULA_MOST_CHARACTERS, "1/4");
+    resolved(text_of("%s,'generations':9,'selection':%s", islands(16), longest_in_t));
+    const population_spec *const spec =
+        resolved(text_of("%s,'selection':%s,'dominance':%s", islands(15), longest_in_t, longest_constant));
+    cr_assert(conditions(spec, 14, 0).dominance == 0.25);
+
+    failure why;
+    cr_assert_null(resolve(text_of("%s,'selection':%s,'dominance':'1'", islands(16), longest_in_t), &why));
+    cr_assert(why.code == FAIL_TOO_LARGE && strcmp(why.field, "dominance") == 0);
+}
+
 Test(population_specs, a_generation_has_the_models_size_at_its_end_unless_the_spec_says_otherwise)
 {
     const population_spec *const spec =
@@ -205,19 +229,32 @@ Test(population_specs, the_equilibrium_holds_for_the_strongest_selection_in_the_
                        1, 0.05);
 }
 
-Test(population_specs, estimates_hold_for_a_balanced_dfe_and_for_many_records)
+Test(population_specs, the_estimate_of_an_equilibrium_holds_for_any_dfe)
 {
-    const population_spec *const balanced =
-        resolved(PLAIN_DEME ",'dominance':2,'dfe':{'type':'gamma','mean':0.003,'shape':20}");
-    const deme_conditions deme = conditions(balanced, 0, 0);
-    double means[CLASSES] = {0};
-    equilibrium_visit(balanced, &deme, spread_over_classes, means);
-    double total = 0;
-    for (int i = 1; i < CLASSES; i++) {
-        total += means[i];
+    static const char *const CASES[] = {
+        "'dominance':2,'dfe':{'type':'gamma','mean':0.003,'shape':20}",
+        "'dominance':-1,'dfe':{'type':'gamma','mean':-0.01,'shape':50}",
+        "'dominance':0,'dfe':{'type':'gamma','mean':-0.05,'shape':0.2,'neutral':0.1}",
+        "'dfe':{'type':'lognormal','mean':-0.1,'sigma':2}",
+        "'selection_slope':-0.04,'dfe':{'type':'exponential','mean':0.01}",
+        "'dominance':2,'dfe':{'type':'discrete','values':[0.01,0.012,0.017],'weights':[9,9,1]}",
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const population_spec *const spec = resolved(text_of(PLAIN_DEME ",%s", CASES[i]));
+        const deme_conditions deme = conditions(spec, 0, 0);
+        double means[CLASSES] = {0};
+        equilibrium_visit(spec, &deme, spread_over_classes, means);
+        double total = 0;
+        for (int copies = 1; copies < CLASSES; copies++) {
+            total += means[copies];
+        }
+        cr_expect_float_eq(spec->start_mutations / total, 1, 0.05, "%g, not %g, for %s",
+                           spec->start_mutations, total, CASES[i]);
     }
-    cr_assert_float_eq(balanced->start_mutations / total, 1, 0.05);
+}
 
+Test(population_specs, the_estimate_of_trajectories_counts_every_record)
+{
     resolved("'sites':1,'mutation_rate':0,'size':99,'generations':9,'start':{'mutations':1000,'copies':9},'"
              "record':[0,1,2,3,4,5,6,7,8,9]");
     assert_count(job.output_bytes, 4 * 10 * 1000);
