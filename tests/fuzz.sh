@@ -24,6 +24,7 @@ for target in "$@"; do
     mkdir -p "build-fuzz/corpus/$target" build-fuzz/findings
     # New inputs go to the first folder. The limits leave room for the sanitizers' own time and memory.
     FUZZ_TARGET=$target build-fuzz/bin/gpusim-fuzzer "build-fuzz/corpus/$target" "tests/fuzz/corpus/$target" \
-        -max_total_time="$seconds" -max_len=8192 -timeout=10 -malloc_limit_mb=64 -rss_limit_mb=1024 \
+        -max_total_time="$seconds" -dict=tests/fuzz/extremes.dict -max_len=8192 \
+        -timeout=10 -malloc_limit_mb=64 -rss_limit_mb=1024 \
         -artifact_prefix="build-fuzz/findings/$target-" -verbosity=0 -print_final_stats=1
 done
