@@ -16,6 +16,11 @@ enum {
     MOST_SUMMED_DEPTH = 32 * JSON_MOST_VALUES
 };
 
+enum {
+    MOST_BYTES_PARSED_TWICE = 1 << 20,
+    FIRST_CAPACITY = (YAML_TEXT_MOST_BYTES >> 12) + 1 /* so that doubling ends just past the limit */
+};
+
 /* What some values would amount to with their aliases written out. */
 typedef struct {
     size_t values;
@@ -281,6 +286,10 @@ static json_t *read_node(yaml_reader *reader, bool is_key)
     if (name == NULL) {
         return is_scalar ? read_scalar(reader, is_key) : read_collection(reader);
     }
+    if (reader->anchor_count == YAML_TEXT_MOST_ANCHORS) {
+        refuse(reader, FAIL_TOO_LARGE, "YAML may have at most %d anchors", YAML_TEXT_MOST_ANCHORS);
+        return NULL;
+    }
 
     const size_t index = add_anchor(reader, name);
     extent *const total = &reader->total;
@@ -334,13 +343,10 @@ static bool check_directives(const char *text, failure *why)
            fail(why, FAIL_TOO_LARGE, NULL, "YAML may have at most %d %%TAG directives", MOST_TAG_DIRECTIVES);
 }
 
-static json_t *parse(const char *text, size_t length, failure *why)
+static json_t *parse_yaml(const char *text, size_t length, failure *why)
 {
-    /* libyaml refuses a little of JSON, such as the surrogate pairs that Python writes for an emoji. */
-    failure not_json;
-    json_t *document = json_read_object(text, length, &not_json);
-    if (document != NULL || !check_directives(text, why)) {
-        return document;
+    if (!check_directives(text, why)) {
+        return NULL;
     }
 
     yaml_reader reader = {.text = text, .why = why};
@@ -351,7 +357,7 @@ static json_t *parse(const char *text, size_t length, failure *why)
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
     yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);
     reader.anchor_indexes = json_object();
-    document = read_stream(&reader);
+    json_t *const document = read_stream(&reader);
 
     for (size_t i = 0; i < reader.anchor_count; i++) {
         json_decref(reader.anchors[i].value);
@@ -363,15 +369,51 @@ static json_t *parse(const char *text, size_t length, failure *why)
     return document;
 }
 
+static bool opens_like_json(const char *text)
+{
+    return text_take(&text, "{") && text_take(&text, "\"");
+}
+
+/* libyaml refuses a little of JSON, such as the surrogate pairs that Python writes for an emoji. */
+static json_t *parse(const char *text, size_t length, failure *why)
+{
+    if (!opens_like_json(text)) {
+        return parse_yaml(text, length, why);
+    }
+    failure not_json;
+    json_t *const document = json_read_object(text, length, &not_json);
+    if (document != NULL) {
+        return document;
+    }
+    if (length <= MOST_BYTES_PARSED_TWICE) {
+        return parse_yaml(text, length, why);
+    }
+    fail(why, not_json.code == FAIL_TOO_LARGE ? FAIL_TOO_LARGE : FAIL_INVALID, NULL, "%s", not_json.detail);
+    return NULL;
+}
+
+/* Stops once it has more than a file may hold. The caller frees the text. */
+static char *read_text(source *in, size_t *length)
+{
+    char *text = NULL;
+    size_t capacity = 0;
+    for (*length = 0; *length == capacity && *length <= YAML_TEXT_MOST_BYTES;) {
+        capacity = capacity > 0 ? 2 * capacity : FIRST_CAPACITY;
+        text = must_resize(text, capacity + 1);
+        *length += source_read(in, text + *length, capacity - *length);
+    }
+    text[*length] = '\0';
+    return text;
+}
+
 json_t *yaml_text_read(const source_location *location, failure *why)
 {
     source in;
     if (!source_open(&in, location, why)) {
         return NULL;
     }
-    char *const text = must_resize(NULL, YAML_TEXT_MOST_BYTES + 2); /* only the pages in use cost memory */
-    const size_t length = source_read(&in, text, YAML_TEXT_MOST_BYTES + 1);
-    text[length] = '\0';
+    size_t length = 0;
+    char *const text = read_text(&in, &length);
     bool sound = source_close(&in, why);
     if (sound && length > YAML_TEXT_MOST_BYTES) {
         sound = fail(why, FAIL_TOO_LARGE, NULL, "a YAML file may hold at most %s",

@@ -1,7 +1,7 @@
 /*
  * One YAML 1.2 document as JSON values, by the core schema, with anchors, aliases and merge keys (<<).
  * A key is taken as text whatever it looks like. JSON has no infinities or NaN, so .inf, -.inf and .nan
- * become the strings "Infinity", "-Infinity" and "NaN".
+ * become the strings "Infinity", "-Infinity" and "NaN". A file over 1 MiB that opens with {" must be JSON.
  */
 #pragma once
 
@@ -11,7 +11,8 @@
 
 /* JSON_MOST_DEPTH and JSON_MOST_VALUES hold too, and all three count what aliases stand for. */
 enum {
-    YAML_TEXT_MOST_BYTES = 16 << 20
+    YAML_TEXT_MOST_BYTES = 4 << 20,
+    YAML_TEXT_MOST_ANCHORS = 10000 /* each costs several times what a value does */
 };
 
 /* NULL on failure; an empty file is a null. An alias shares its anchor's value, so change nothing in it. */

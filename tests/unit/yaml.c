@@ -89,6 +89,13 @@ Test(yaml, a_fault_is_refused_with_its_line)
     }
 }
 
+Test(yaml, only_a_short_file_that_opens_like_json_may_go_on_as_yaml)
+{
+    assert_json(value_of("{\"a\": b}"), "{'a': 'b'}");
+    assert_json(value_of(text_of("{a: b%*s", 1 << 20, "}")), "{'a': 'b'}");
+    assert_contains(refusal_of(text_of("{\"a\": b%*s", 1 << 20, "}")), "invalid: not JSON: line 1");
+}
+
 Test(yaml, limits_hold_to_the_value)
 {
     const char *const deepest =
@@ -100,6 +107,8 @@ Test(yaml, limits_hold_to_the_value)
     assert_contains(refusal_of(text_of("%*s", YAML_TEXT_MOST_BYTES + 1, "a")), "too_large: a YAML file");
     assert_contains(refusal_of(text_of("%s[%s]", repeated("- ", 190), repeated("~,", 100000))),
                     "nested this deeply");
+    cr_assert(json_is_array(value_of(repeated("- &a ~\n", YAML_TEXT_MOST_ANCHORS))));
+    assert_contains(refusal_of(repeated("- &a ~\n", YAML_TEXT_MOST_ANCHORS + 1)), "too_large: line 10001");
     assert_contains(refusal_of(repeated("%TAG ! a\n", 1000)), "too_large");
 }
 
@@ -113,8 +122,9 @@ Test(yaml, limits_count_what_aliases_stand_for)
     }
     assert_contains(refusal_of(laughs), "too_large: line 18: YAML may hold");
     assert_contains(refusal_of(chain), "too_large: line 201: YAML may nest");
-    assert_contains(refusal_of(text_of("- &a %s\n%s", repeated("x", 1 << 20), repeated("- *a\n", 16))),
-                    "too_large: line 17");
+    assert_contains(
+        refusal_of(text_of("- &a %s\n%s", repeated("x", YAML_TEXT_MOST_BYTES / 16), repeated("- *a\n", 16))),
+        "too_large: line 17");
 }
 
 Test(yaml, damaged_text_is_read_or_refused_with_a_line)
