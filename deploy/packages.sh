@@ -7,7 +7,7 @@ declare -A groups=(
     [build]="build-essential cmake pkg-config libcurl4-gnutls-dev libgnutls28-dev libjansson-dev
         libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev libunistring-dev libuv1-dev
         libyaml-dev zlib1g-dev"
-    [test]="libcriterion-dev"
+    [test]="curl libcriterion-dev openssl"
     [bench]="golly"
     [fuzz]="clang libclang-rt-dev libomp-dev llvm"
     [lint]="clang-format clang-tidy git libomp-dev shellcheck"

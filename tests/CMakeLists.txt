@@ -6,15 +6,16 @@ add_dependencies(support gpusimd gpusimctl)
 
 add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
     unit/checkpoints.c
-    unit/demes.c unit/formulas.c unit/http.c unit/life.c unit/npy.c unit/patterns.c unit/pi.c unit/population.c
+    unit/demes.c unit/formulas.c unit/gate.c unit/http.c unit/life.c unit/npy.c unit/patterns.c unit/pi.c unit/population.c
     unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
-    unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/yaml.c)
+    unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/sweeps.c unit/yaml.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng)
 
 add_executable(gpusim-faulty-worker faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
 target_link_libraries(gpusim-faulty-worker PRIVATE engine)
 
-add_executable(gpusim-e2e-tests e2e/client.c e2e/files.c e2e/jobs.c e2e/recovery.c e2e/refusals.c)
+add_executable(gpusim-e2e-tests e2e/client.c e2e/files.c e2e/jobs.c e2e/recovery.c e2e/refusals.c
+    e2e/sharing.c e2e/sweeps.c e2e/users.c)
 target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfig::criterion)
 target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    SAMPLES_AN_AXIS = 4
+    SAMPLES_AN_AXIS = 4,
+    LONG_FORMULA_STEPS = 4096 /* past which checking a spec would be slow with so many */
 };
 
 static const char *const VARIABLES[] = {"x", "y", "z", NULL};
@@ -222,15 +223,15 @@ static bool resolve_array(relax_field *field, const job_inputs *inputs, const re
 /* The mean over a few points. Values out of range are left for the run to refuse. */
 static double sample_formula(const relax_field *field, const relax_box *box)
 {
-    const relax_shape points =
-        shape_of(SAMPLES_AN_AXIS, SAMPLES_AN_AXIS, box->dimensions == 3 ? SAMPLES_AN_AXIS : 1);
+    const int each = field->program.count > LONG_FORMULA_STEPS ? 1 : SAMPLES_AN_AXIS;
+    const relax_shape points = shape_of(each, each, box->dimensions == 3 ? each : 1);
     double sum = 0;
     int count = 0;
     for (int64_t place = 0; place < shape_cells(points); place++) {
         const relax_cell point = shape_cell_at(points, place, false);
         double position[AXES];
         for (int axis = 0; axis < AXES; axis++) {
-            position[axis] = box->origin[axis] + (point.at[axis] + 0.5) / SAMPLES_AN_AXIS * box->size[axis];
+            position[axis] = box->origin[axis] + (point.at[axis] + 0.5) / each * box->size[axis];
         }
         const double value = formula_evaluate(&field->program, position);
         if (is_in_range(field->range, value)) {

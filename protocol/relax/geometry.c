@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 enum {
-    MOST_PROBES = 100000
+    MOST_PROBES = 100000,
+    MOST_PROBE_CHARACTERS = 1 << 20 /* in their formulas */
 };
 
 static const double MOST_CELLS = 0x1p40;
@@ -159,7 +160,16 @@ static bool resolve_probes(relax_spec *spec, failure *why)
     }
     spec->points = must_allocate(count * sizeof *spec->points);
     spec->point_count = (int)count;
+    size_t characters = 0;
     for (size_t i = 0; i < count; i++) {
+        for (size_t axis = 0; axis < AXES; axis++) {
+            characters += json_string_length(json_array_get(json_array_get(given, i), axis));
+        }
+        if (characters > MOST_PROBE_CHARACTERS) {
+            return fail(why, FAIL_TOO_LARGE, "probes",
+                        "the probes' formulas may have %d characters in all; give numbers",
+                        MOST_PROBE_CHARACTERS);
+        }
         if (!read_probe(&spec->box, json_array_get(given, i), i, spec->points[i], why)) {
             return false;
         }

@@ -49,11 +49,16 @@ static bool is_loopback_name(const char *host)
     return strcasecmp(host, "localhost") == 0;
 }
 
-static bool listen_on(bound_address *bound, const struct addrinfo *found, bool is_secure, failure *why)
+static bool listen_on(bound_address *bound, const struct addrinfo *found, const settings *chosen,
+                      failure *why)
 {
     char host[INET6_ADDRSTRLEN] = "";
     getnameinfo(found->ai_addr, found->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
     bound->is_loopback = is_loopback_name(host);
+    if (!bound->is_loopback && chosen->auth == AUTH_NONE) {
+        return fail(why, FAIL_FORBIDDEN, NULL,
+                    "with --auth none the daemon serves only this machine; use --auth token and --socket");
+    }
     const int on = 1;
     struct sockaddr_storage actual;
     socklen_t size = sizeof actual;
@@ -69,13 +74,14 @@ static bool listen_on(bound_address *bound, const struct addrinfo *found, bool i
     char port[8] = "";
     getnameinfo((struct sockaddr *)&actual, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
     const bool bracketed = found->ai_family == AF_INET6;
-    snprintf(bound->url, sizeof bound->url, "http%s://%s%s%s:%s", is_secure ? "s" : "", bracketed ? "[" : "",
-             host, bracketed ? "]" : "", port);
+    snprintf(bound->url, sizeof bound->url, "http%s://%s%s%s:%s", chosen->tls_cert != NULL ? "s" : "",
+             bracketed ? "[" : "", host, bracketed ? "]" : "", port);
     return true;
 }
 
-bool address_bind(bound_address *bound, const char *address, bool is_secure, failure *why)
+bool address_bind(bound_address *bound, const settings *chosen, failure *why)
 {
+    const char *const address = chosen->listen;
     *bound = (bound_address){.socket = -1};
     authority parts;
     if (!split(address, &parts) || parts.port == NULL) {
@@ -89,7 +95,7 @@ bool address_bind(bound_address *bound, const char *address, bool is_secure, fai
     if (status != 0) {
         return fail(why, FAIL_INVALID, NULL, "cannot listen on %s: %s", address, gai_strerror(status));
     }
-    const bool listening = listen_on(bound, found, is_secure, why);
+    const bool listening = listen_on(bound, found, chosen, why);
     freeaddrinfo(found);
     return listening || fail(why, why->code, NULL, "cannot listen on %s: %s", address, why->detail);
 }

@@ -1,7 +1,7 @@
 /* Where the daemon listens, and which names and sites a request may come by. */
 #pragma once
 
-#include "protocol/failure.h"
+#include "server/settings.h"
 
 typedef struct {
     int socket;
@@ -10,8 +10,8 @@ typedef struct {
     char url[128];
 } bound_address;
 
-/* Binds and listens on "HOST:PORT". */
-bool address_bind(bound_address *bound, const char *address, bool is_secure, failure *why);
+/* Binds and listens on the settings' `listen`, which without authentication must be loopback. */
+bool address_bind(bound_address *bound, const settings *chosen, failure *why);
 
 /* The same on a Unix socket that anyone may use. One that a dead daemon has left is replaced. */
 bool address_bind_local(bound_address *bound, const char *path, failure *why);

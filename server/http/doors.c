@@ -10,18 +10,14 @@ static bool bind_tcp(doors *self, failure *why)
 {
     settings *const chosen = &self->owner->settings;
     bound_address *const address = &self->addresses[self->count];
-    if (!address_bind(address, chosen->listen, chosen->tls_cert != NULL, why)) {
+    if (!address_bind(address, chosen, why)) {
         return false;
     }
     self->count++;
     if (chosen->auth == AUTH_UNSET) {
         chosen->auth = address->is_loopback && chosen->socket == NULL ? AUTH_NONE : AUTH_TOKEN;
     }
-    return chosen->auth == AUTH_TOKEN || address->is_loopback ||
-           fail(why, FAIL_FORBIDDEN, NULL,
-                "cannot listen on %s: with --auth none the daemon serves only this machine; use --auth token "
-                "and --socket",
-                chosen->listen);
+    return true;
 }
 
 bool doors_bind(doors *self, service *owner, failure *why)

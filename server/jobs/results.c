@@ -87,7 +87,7 @@ static void write_lines(void *context)
         const char *key = NULL;
         json_t *value = NULL;
         json_object_foreach (result, key, value) {
-            if (!json_is_array(value) && !json_is_object(value)) {
+            if (json_is_number(value) || json_is_string(value) || json_is_boolean(value)) {
                 json_object_set_new(self->scalars, key, json_null());
             }
         }

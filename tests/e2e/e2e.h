@@ -46,6 +46,24 @@ enum {
         assert_contains(string_at(problem.json, "detail"), part);                    \
     } while (0)
 
+#define SOCKET scratch_path("socket")
+#define WITH_USERS "--socket", SOCKET
+
+/* The header for a new token of this user's. */
+static inline const char *token_for(const char *user)
+{
+    const response made =
+        ask((question){.body = blob_of(json_text_of("{'user':'%s'}", user)), .socket = SOCKET}, "/v1/tokens");
+    assert_count(made.status, 201);
+    return text_of("Authorization: Bearer %s", string_at(made.json, "token"));
+}
+
+static inline response ask_as(const char *token, question asked, const char *path)
+{
+    asked.headers = WORDS(token);
+    return ask(asked, "%s", path);
+}
+
 /* Of the device that jobs run on unless they name another. */
 static inline pid_t worker_pid(void)
 {

@@ -1,3 +1,4 @@
+#include "protocol/memory.h"
 #include "tests/e2e/e2e.h"
 
 #include <arpa/inet.h>
@@ -133,7 +134,8 @@ DAEMON_TEST(refusals, a_waiting_client_is_answered_when_the_daemon_stops, NO_FLA
 static ending start_another(const char *flag, const char *value)
 {
     return process_finish(process_start(
-        built("gpusimd"), WORDS("--listen", "127.0.0.1:0", "--state-dir", scratch_path("other"), flag, value),
+        built("gpusimd"),
+        WORDS("--listen", "127.0.0.1:0", "--auth", "none", "--state-dir", scratch_path("other"), flag, value),
         NULL));
 }
 
@@ -145,8 +147,10 @@ DAEMON_TEST(refusals, a_daemon_that_cannot_start_says_why, NO_FLAGS)
         {"--listen", "0.0.0.0:0", "only this machine"},
         {"--worker", scratch_path("missing"), "cannot start"},
         {"--worker", "false", "the CPU cannot run jobs"},
+        {"--admin-group", "no-such-group", "no such group"},
+        {"--socket", write_scratch("precious", blob_of("kept")), "in use"},
     };
-    for (size_t i = 0; i < 5; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const ending refused = start_another(cases[i][0], cases[i][1]);
         assert_count(refused.status, 1);
         assert_contains(refused.err, cases[i][2]);
@@ -154,4 +158,37 @@ DAEMON_TEST(refusals, a_daemon_that_cannot_start_says_why, NO_FLAGS)
     setenv("CUDA_VISIBLE_DEVICES", "", true);
     assert_contains(start_another("--backend", "cuda").err, "needs a GPU");
     assert_count(start_another("--streams", "none").status, 2);
+}
+
+DAEMON_TEST(refusals, a_client_that_drips_is_hung_up_on_and_one_that_waits_is_not,
+            WORDS("--client-timeout", "1"))
+{
+    submit(ENDLESS);
+    static const char *const BEGINNINGS[] = {
+        "GET /status HTTP/1.1\r\nHost: localhost\r\nX-Slow: ",
+        "POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999\r\n\r\n"};
+    for (size_t i = 0; i < COUNT_OF(BEGINNINGS); i++) {
+        const int connection = send_raw(BEGINNINGS[i]);
+        for (int drops = 0; send(connection, "x", 1, MSG_NOSIGNAL) == 1; drops++) {
+            cr_assert(drops < 2000, "the daemon still listens");
+            usleep(50000);
+        }
+        close(connection);
+    }
+    assert_count(ask(GET, "/v1/jobs/1?wait=2").status, 200);
+}
+
+DAEMON_TEST(refusals, a_users_open_requests_are_limited, WORDS("--max-requests", "1"))
+{
+    submit(ENDLESS);
+    const int waiter = send_raw("GET /v1/jobs/1?wait=3600 HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    while (ask(GET, "/v1/kinds").status == 200) {
+        pause_briefly("the wait to begin");
+    }
+    assert_problem(ask(GET, "/v1/kinds"), 429, "quota", "requests open");
+    assert_count(ask(GET, "/status").status, 200);
+    close(waiter);
+    while (ask(GET, "/v1/kinds").status != 200) {
+        pause_briefly("the wait to end");
+    }
 }

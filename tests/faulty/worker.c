@@ -1,11 +1,13 @@
 /*
  * The registry of kinds for a worker that only tests use. It takes the place of gpu/simulations.c, and has
  * just `pi`, in which a job named "trap" breaks the device and one named "hang" never ends its slice.
+ * One named "greedy" finds no memory the first time, and one named "glutton" never does.
  */
 #include "gpu/pi/pi.h"
 #include "tests/faulty/kernel.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,11 +39,21 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
     return PI_SIMULATION.step(state, run, done, quota);
 }
 
+static bool create(void *state, job_run *run)
+{
+    static atomic_flag has_refused = ATOMIC_FLAG_INIT;
+    if (is_named(run, "glutton") || (is_named(run, "greedy") && !atomic_flag_test_and_set(&has_refused))) {
+        return fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "there is no memory for it");
+    }
+    return PI_SIMULATION.create(state, run);
+}
+
 static simulation faulty;
 
 __attribute__((constructor)) static void set_up(void)
 {
     faulty = PI_SIMULATION;
+    faulty.create = create;
     faulty.step = step;
 }
 

@@ -16,7 +16,7 @@ static int port;
 
 void daemon_start(const char *const *flags)
 {
-    static const char BANNER[] = "listening on http://127.0.0.1:";
+    static const char BANNER[] = "://127.0.0.1:";
     const char *words[MOST_FLAGS] = {"--listen", text_of("127.0.0.1:%d", port), "--state-dir",
                                      daemon_file("")};
     for (int i = 0; flags[i] != NULL; i++) {
@@ -67,6 +67,7 @@ static void set_up(CURL *curl, const question *asked, const char *route)
 {
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_URL, text_of("http://127.0.0.1:%d%s", port, route));
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, asked->socket);
     curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     if (asked->body.bytes != NULL) {

@@ -23,6 +23,7 @@ typedef struct {
     const char *method; /* NULL for GET, or for POST if there is a body */
     blob body;
     const char *const *headers;
+    const char *socket; /* the path of a Unix socket, in place of TCP */
 } question;
 
 typedef struct {
