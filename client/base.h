@@ -12,6 +12,10 @@ typedef enum {
     EXIT_UNREACHABLE
 } exit_status;
 
+enum {
+    MOST_ID_DIGITS = 18 /* always fit a json_int_t */
+};
+
 /* Each writes a line to standard error. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void quit(exit_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));

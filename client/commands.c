@@ -4,6 +4,7 @@
 #include "client/follow.h"
 #include "client/show.h"
 #include "client/spec.h"
+#include "client/value.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -14,14 +15,20 @@
 static const double FIRST_WAIT_SECONDS = 0.2;
 
 static const call GET;
+static const call POST = {.method = "POST", .body = ""};
+
+static json_int_t id_of(const char *word, const char *thing)
+{
+    const size_t digits = strspn(word, "0123456789");
+    if (digits == 0 || digits > MOST_ID_DIGITS || word[digits] != '\0') {
+        quit(EXIT_REFUSED, "\"%s\" is not the number of %s", word, thing);
+    }
+    return strtoll(word, NULL, 10);
+}
 
 static json_int_t job_id(const char *word)
 {
-    const size_t digits = strspn(word, "0123456789");
-    if (digits == 0 || digits > 18 || word[digits] != '\0') {
-        quit(EXIT_REFUSED, "\"%s\" is not a job's number", word);
-    }
-    return strtoll(word, NULL, 10);
+    return id_of(word, "a job");
 }
 
 /* Frees the reply. */
@@ -72,10 +79,11 @@ static reply send_spec(const invocation *asked, purpose aim)
     return server_insist(asked->daemon, answer);
 }
 
-/* A job that failed may still have a result to look at, and then it has its files too. */
-static bool has_result(const json_t *job)
+/* A job that failed may still have a result, and then it has its files too. An ended sweep always has. */
+static bool has_files(const json_t *job)
 {
-    return json_is_object(json_object_get(job, "result"));
+    return json_is_object(json_object_get(job, "result")) ||
+           json_array_size(json_object_get(job, "files")) > 0;
 }
 
 static exit_status see_through(const invocation *asked, reply job)
@@ -88,10 +96,10 @@ static exit_status see_through(const invocation *asked, reply job)
         show_job(job.document);
     }
     show_troubles(job.document);
-    if (has_result(job.document) && asked->folder != NULL) {
+    if (has_files(job.document) && asked->folder != NULL) {
         files_save_all(asked->daemon, job.document, asked->folder);
     }
-    if (has_result(job.document) && asked->printed != NULL) {
+    if (has_files(job.document) && asked->printed != NULL) {
         files_print(asked->daemon, integer_at(job.document, "id"), asked->printed);
     }
     reply_free(&job);
@@ -161,21 +169,26 @@ static void show_state(const json_t *job)
 
 static exit_status cancel(const invocation *asked)
 {
-    const call post = {.method = "POST", .body = ""};
     for (char *const *word = asked->words; *word != NULL; word++) {
-        present(asked, server_try(asked->daemon, post, "/v1/jobs/%lld/cancel", job_id(*word)), show_state);
+        present(asked, server_try(asked->daemon, POST, "/v1/jobs/%lld/cancel", job_id(*word)), show_state);
+    }
+    return EXIT_DONE;
+}
+
+static exit_status delete_each(const invocation *asked, const char *collection, const char *thing)
+{
+    for (char *const *word = asked->words; *word != NULL; word++) {
+        reply answer = server_try(asked->daemon, (call){.method = "DELETE"}, "/v1/%s/%lld", collection,
+                                  id_of(*word, thing));
+        answer = server_insist(asked->daemon, answer);
+        reply_free(&answer);
     }
     return EXIT_DONE;
 }
 
 static exit_status delete_jobs(const invocation *asked)
 {
-    for (char *const *word = asked->words; *word != NULL; word++) {
-        reply answer = server_try(asked->daemon, (call){.method = "DELETE"}, "/v1/jobs/%lld", job_id(*word));
-        answer = server_insist(asked->daemon, answer);
-        reply_free(&answer);
-    }
-    return EXIT_DONE;
+    return delete_each(asked, "jobs", "a job");
 }
 
 static exit_status get(const invocation *asked)
@@ -188,7 +201,7 @@ static exit_status get(const invocation *asked)
         files_print(asked->daemon, id, name);
     } else {
         reply job = get_job(asked);
-        if (!has_result(job.document)) {
+        if (!has_files(job.document)) {
             quit(EXIT_REFUSED, "job %lld has no files: its state is %s", id, text_at(job.document, "state"));
         }
         if (json_array_size(json_object_get(job.document, "files")) == 0) {
@@ -234,17 +247,78 @@ static exit_status kinds(const invocation *asked)
     quit(EXIT_REFUSED, "there is no kind \"%s\"; gpusimctl kinds lists them", *asked->words);
 }
 
+static exit_status list_uploads(const invocation *asked)
+{
+    return present(asked, server_try(asked->daemon, GET, "/v1/uploads"), show_uploads);
+}
+
+static exit_status delete_uploads(const invocation *asked)
+{
+    return delete_each(asked, "uploads", "an upload");
+}
+
+static void show_secret(const json_t *token)
+{
+    puts(text_at(token, "token"));
+}
+
+static exit_status create_token(const invocation *asked)
+{
+    json_t *const request = json_object();
+    if (asked->user != NULL) {
+        json_object_set_new(request, "user", value_of_text(asked->user));
+    }
+    char *const text = json_dumps(request, JSON_COMPACT);
+    const reply answer = server_try(asked->daemon, (call){.method = "POST", .body = text}, "/v1/tokens");
+    free(text);
+    json_decref(request);
+    return present(asked, answer, show_secret);
+}
+
+static exit_status list_tokens(const invocation *asked)
+{
+    return present(asked, server_try(asked->daemon, GET, "/v1/tokens"), show_tokens);
+}
+
+static exit_status revoke_tokens(const invocation *asked)
+{
+    return delete_each(asked, "tokens", "a token; gpusimctl token list shows them");
+}
+
+static void show_daemon_state(const json_t *document)
+{
+    printf("gpusimd: %s\n", text_at(document, "state"));
+}
+
+static exit_status pause_daemon(const invocation *asked)
+{
+    return present(asked, server_try(asked->daemon, POST, "/v1/pause"), show_daemon_state);
+}
+
+static exit_status resume_daemon(const invocation *asked)
+{
+    return present(asked, server_try(asked->daemon, POST, "/v1/resume"), show_daemon_state);
+}
+
+/* The first that matches is taken. */
 const command COMMANDS[] = {
-    {"run", run, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, true},
-    {"submit", submit, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, false},
-    {"validate", validate, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, false},
-    {"list", list, "[FILTER=VALUE]...", 0, INT_MAX, false},
-    {"show", show, "ID", 1, 1, false},
-    {"wait", await, "ID", 1, 1, true},
-    {"cancel", cancel, "ID...", 1, INT_MAX, false},
-    {"rm", delete_jobs, "ID...", 1, INT_MAX, false},
-    {"get", get, "ID [FILE]", 1, 2, true},
-    {"status", status, "", 0, 0, false},
-    {"kinds", kinds, "[KIND]", 0, 1, false},
+    {"run", run, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_FILE_OPTIONS},
+    {"submit", submit, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_MORE},
+    {"validate", validate, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_MORE},
+    {"list", list, "[FILTER=VALUE]...", 0, INT_MAX, TAKES_NO_MORE},
+    {"show", show, "ID", 1, 1, TAKES_NO_MORE},
+    {"wait", await, "ID", 1, 1, TAKES_FILE_OPTIONS},
+    {"cancel", cancel, "ID...", 1, INT_MAX, TAKES_NO_MORE},
+    {"rm", delete_jobs, "ID...", 1, INT_MAX, TAKES_NO_MORE},
+    {"get", get, "ID [FILE]", 1, 2, TAKES_FILE_OPTIONS},
+    {"status", status, "", 0, 0, TAKES_NO_MORE},
+    {"kinds", kinds, "[KIND]", 0, 1, TAKES_NO_MORE},
+    {"uploads rm", delete_uploads, "ID...", 1, INT_MAX, TAKES_NO_MORE},
+    {"uploads", list_uploads, "[rm ID...]", 0, 0, TAKES_NO_MORE},
+    {"token create", create_token, "[--user NAME]", 0, 0, TAKES_USER},
+    {"token list", list_tokens, "", 0, 0, TAKES_NO_MORE},
+    {"token revoke", revoke_tokens, "ID...", 1, INT_MAX, TAKES_NO_MORE},
+    {"pause", pause_daemon, "", 0, 0, TAKES_NO_MORE},
+    {"resume", resume_daemon, "", 0, 0, TAKES_NO_MORE},
     {0},
 };

@@ -8,15 +8,22 @@ typedef struct {
     bool json;
     const char *folder;  /* -o, or NULL */
     const char *printed; /* --print, or NULL */
+    const char *user;    /* --user, or NULL */
 } invocation;
 
+typedef enum {
+    TAKES_NO_MORE,
+    TAKES_FILE_OPTIONS, /* -o and --print */
+    TAKES_USER
+} extra_options;
+
 typedef struct {
-    const char *name; /* NULL ends the list */
+    const char *name; /* one word or two; NULL ends the list */
     exit_status (*run)(const invocation *asked);
     const char *operands;
     int least_words;
     int most_words;
-    bool fetches_files; /* it takes -o and --print */
+    extra_options options;
 } command;
 
 extern const command COMMANDS[];

@@ -1,5 +1,6 @@
 #include "client/follow.h"
 
+#include "client/show.h"
 #include "client/units.h"
 
 #include <stdlib.h>
@@ -7,6 +8,10 @@
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
+
+/* A line that wrapped could not be drawn over. */
+#define NO_WRAP "\033[?7l"
+#define WRAP "\033[?7h"
 
 enum {
     BAR_WIDTH = 30,
@@ -63,18 +68,22 @@ static void draw(progress_bar *bar, const json_t *job)
     for (int i = 0; i < BAR_WIDTH; i++) {
         cells[i] = i + 1 <= progress * BAR_WIDTH ? '#' : '.';
     }
-    fprintf(stderr, "\rjob %lld [%s] ", integer_at(job, "id"), cells);
+    fprintf(stderr, "\r" NO_WRAP "job %lld [%s] ", integer_at(job, "id"), cells);
     if (running) {
         fprintf(stderr, "%.1f%%", 100 * progress);
     } else {
         fputs(text_at(job, "state"), stderr);
+    }
+    if (json_is_object(json_object_get(job, "children"))) {
+        fputs(", ", stderr);
+        show_counts(stderr, json_object_get(job, "children"));
     }
     const double elapsed = now() - bar->first_seen;
     if (elapsed > 1 && progress > bar->first_progress) {
         fprintf(stderr, ", %s left",
                 as_duration(elapsed * (1 - progress) / (progress - bar->first_progress)).text);
     }
-    fputs("\033[K", stderr);
+    fputs("\033[K" WRAP, stderr);
     bar->shown = true;
 }
 

@@ -17,7 +17,7 @@ static const char HELP[] =
     "\n"
     "Or come back for it:\n"
     "  gpusimctl submit life width=4096 height=4096 generations=1e6    prints the job's id\n"
-    "  gpusimctl list state=running       also kind=, user=, limit=, before=ID\n"
+    "  gpusimctl list state=running       also kind=, user=, parent=ID, limit=, before=ID\n"
     "  gpusimctl show 17\n"
     "  gpusimctl wait 17                  ends as run does, and takes -o and --print\n"
     "  gpusimctl get 17 -o out/           saves all its files\n"
@@ -25,50 +25,95 @@ static const char HELP[] =
     "  gpusimctl cancel 17\n"
     "  gpusimctl rm 17\n"
     "\n"
+    "Sweep over values, one job for each combination:\n"
+    "  gpusimctl run life width=256 generations=1e3 sweep.density=[0.1,0.2] sweep.seed=1..50 -o out/\n"
+    "  gpusimctl run life width=256 generations=1e3 sweep.density=0..1..0.25 --print results.csv\n"
+    "  gpusimctl run life generations=1e3 sweep.pattern=[@a.rle,@b.rle]\n"
+    "\n"
     "Find out what there is:\n"
     "  gpusimctl kinds                    the kinds of job\n"
     "  gpusimctl kinds life               one kind's parameters and files\n"
     "  gpusimctl validate spec.json       checks a spec, and estimates its memory\n"
     "  gpusimctl status\n"
+    "  gpusimctl uploads                  uploaded files; uploads rm ID deletes one\n"
+    "\n"
+    "Manage access and the daemon:\n"
+    "  gpusimctl token create             on the server's machine; an administrator may add --user NAME\n"
+    "  gpusimctl token list\n"
+    "  gpusimctl token revoke 3\n"
+    "  gpusimctl pause                    frees the GPUs, while jobs wait\n"
+    "  gpusimctl resume\n"
     "\n"
     "In KEY=VALUE, the value is JSON if it parses as JSON, and text otherwise. @PATH uploads a file and\n"
-    "@- standard input. a.b=1 nests, as in pattern.job=17 pattern.file=final.rle. A spec file has a dot\n"
-    "or a slash in its name, or is - for standard input.\n"
+    "@- standard input; @job:17/final.rle is another job's file. a.b=1 nests. A spec file has a dot or\n"
+    "a slash in its name, or is - for standard input.\n"
     "\n"
-    "  --url URL    http://, https:// or unix:PATH; else $GPUSIM_URL, else this machine's daemon\n"
-    "  --json       prints the server's document\n"
+    "  --url URL      http://, https:// or unix:PATH; else $GPUSIM_URL, else this machine's daemon\n"
+    "  --cacert FILE  trusts this certificate for https://; else $GPUSIM_CACERT\n"
+    "  --json         prints the server's document\n"
     "\n"
+    "The token is $GPUSIM_TOKEN, else the content of ~/.config/gpusim/token.\n"
     "Ctrl-C in run cancels the job.\n"
     "Exit status: 0 done, 1 failed or cancelled, 2 bad usage or refused, 3 server unreachable.\n";
 
-static const command *find_command(const char *name, int word_count, const invocation *asked)
+/* How many of the words spell the command's name; 0 if they do not. */
+static int words_naming(const command *candidate, char *const *words)
 {
-    const command *found = COMMANDS;
-    while (found->name != NULL && strcmp(found->name, name) != 0) {
-        found++;
+    const size_t length = strcspn(candidate->name, " ");
+    if (strlen(words[0]) != length || strncmp(words[0], candidate->name, length) != 0) {
+        return 0;
     }
-    if (found->name == NULL) {
-        quit(EXIT_REFUSED, "there is no command \"%s\"; see gpusimctl --help", name);
+    if (candidate->name[length] == '\0') {
+        return 1;
     }
-    if (word_count < found->least_words || word_count > found->most_words) {
-        quit(EXIT_REFUSED, "usage: gpusimctl %s %s", name, found->operands);
+    return words[1] != NULL && strcmp(words[1], candidate->name + length + 1) == 0 ? 2 : 0;
+}
+
+static const command *find_command(char *const *words)
+{
+    for (const command *candidate = COMMANDS; candidate->name != NULL; candidate++) {
+        if (words_naming(candidate, words) > 0) {
+            return candidate;
+        }
     }
-    if (!found->fetches_files && (asked->folder != NULL || asked->printed != NULL)) {
+    if (strcmp(*words, "token") == 0) {
+        quit(EXIT_REFUSED, "usage: gpusimctl token create [--user NAME] | list | revoke ID...");
+    }
+    quit(EXIT_REFUSED, "there is no command \"%s\"; see gpusimctl --help", *words);
+}
+
+static void check_usage(const command *chosen, const invocation *asked)
+{
+    int word_count = 0;
+    while (asked->words[word_count] != NULL) {
+        word_count++;
+    }
+    if (word_count < chosen->least_words || word_count > chosen->most_words) {
+        quit(EXIT_REFUSED, "usage: gpusimctl %s %s", chosen->name, chosen->operands);
+    }
+    if (chosen->options != TAKES_FILE_OPTIONS && (asked->folder != NULL || asked->printed != NULL)) {
         quit(EXIT_REFUSED, "only run, wait and get take -o and --print");
+    }
+    if (chosen->options != TAKES_USER && asked->user != NULL) {
+        quit(EXIT_REFUSED, "only token create takes --user; list takes user=NAME");
     }
     if (asked->json && asked->printed != NULL) {
         quit(EXIT_REFUSED, "--json and --print both write to standard output; give one");
     }
-    return found;
 }
 
-static exit_status run_command(const command *chosen, invocation *asked, const char *url)
+static exit_status run_command(char *const *words, invocation *asked, const char *url,
+                               const char *certificates)
 {
+    const command *const chosen = find_command(words);
+    asked->words = words + words_naming(chosen, words);
+    check_usage(chosen, asked);
+
     /* Before the job, so that a bad folder does not waste a run. */
     if (asked->folder != NULL) {
         files_prepare(asked->folder);
     }
-    asked->daemon = server_open(url);
+    asked->daemon = server_open(url, certificates);
     if (asked->json) {
         server_print_refusals(asked->daemon);
     }
@@ -84,6 +129,8 @@ int main(int argc, char **argv)
 {
     static const struct option OPTIONS[] = {
         {"url", required_argument, NULL, 'u'},
+        {"cacert", required_argument, NULL, 'c'},
+        {"user", required_argument, NULL, 'U'},
         {"json", no_argument, NULL, 'j'},
         {"output", required_argument, NULL, 'o'},
         {"print", required_argument, NULL, 'p'},
@@ -93,10 +140,17 @@ int main(int argc, char **argv)
     };
     invocation asked = {0};
     const char *url = NULL;
+    const char *certificates = NULL;
     for (int option = 0; (option = getopt_long(argc, argv, "ho:", OPTIONS, NULL)) != -1;) {
         switch (option) {
         case 'u':
             url = optarg;
+            break;
+        case 'c':
+            certificates = optarg;
+            break;
+        case 'U':
+            asked.user = optarg;
             break;
         case 'j':
             asked.json = true;
@@ -121,6 +175,5 @@ int main(int argc, char **argv)
         fputs(HELP, optind == argc ? stderr : stdout);
         return optind == argc ? EXIT_REFUSED : EXIT_DONE;
     }
-    asked.words = argv + optind + 1;
-    return (int)run_command(find_command(argv[optind], argc - optind - 1, &asked), &asked, url);
+    return (int)run_command(argv + optind, &asked, url, certificates);
 }

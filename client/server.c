@@ -18,6 +18,7 @@ struct server {
     char *base; /* what a path is appended to */
     char *authorization;
     char *unproxied;
+    const char *certificates; /* or NULL for the system's */
     bool prints_refusals;
     bool has_answered;
 };
@@ -28,6 +29,7 @@ typedef struct {
     FILE *text;
     int write_error;
     long long downloaded;
+    char explanation[CURL_ERROR_SIZE];
 } transfer;
 
 static const char *setting(const char *name)
@@ -73,7 +75,7 @@ static const char *socket_path(const server *self)
                                                                       : NULL;
 }
 
-server *server_open(const char *url)
+server *server_open(const char *url, const char *certificates)
 {
     server *const self = calloc(1, sizeof *self);
     if (self == NULL || (self->curl = curl_easy_init()) == NULL) {
@@ -85,6 +87,7 @@ server *server_open(const char *url)
         end[-1] = '\0';
     }
     self->authorization = find_authorization();
+    self->certificates = certificates != NULL ? certificates : setting("GPUSIM_CACERT");
 
     /* A site's proxy cannot reach this machine's loopback. */
     const char *const others = setting("no_proxy") != NULL ? setting("no_proxy") : setting("NO_PROXY");
@@ -177,10 +180,34 @@ static CURLcode perform(const server *self, const char *url, transfer *progress)
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)progress->asked->skipped);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, progress->explanation);
+    if (self->certificates != NULL) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, self->certificates);
+    }
     set_body(curl, progress->asked);
     const CURLcode code = curl_easy_perform(curl);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     curl_slist_free_all(headers);
     return code;
+}
+
+/* Asking again would not help with these. */
+static void quit_if_misconfigured(const server *self, CURLcode code, const char *explanation)
+{
+    if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
+        quit(EXIT_REFUSED, "the server must be http://HOST:PORT, https://HOST:PORT or unix:PATH, not \"%s\"",
+             self->name);
+    }
+    if (code == CURLE_SSL_CACERT_BADFILE) {
+        quit(EXIT_REFUSED, "cannot read PEM certificates from %s",
+             self->certificates != NULL ? self->certificates : "the system's store");
+    }
+    if (code == CURLE_PEER_FAILED_VERIFICATION) {
+        quit(EXIT_UNREACHABLE,
+             "cannot trust %s (%s). If your lab made its certificate, get that file from the administrator, "
+             "name it with --cacert or $GPUSIM_CACERT, and use the host name that it was made for",
+             self->name, explanation);
+    }
 }
 
 reply server_try(server *self, call asked, const char *path, ...)
@@ -192,7 +219,8 @@ reply server_try(server *self, call asked, const char *path, ...)
     va_end(arguments);
 
     reply answer = {0};
-    transfer progress = {self->curl, &asked, open_memstream(&answer.text, &answer.length), 0, 0};
+    transfer progress = {
+        .curl = self->curl, .asked = &asked, .text = open_memstream(&answer.text, &answer.length)};
     char *const url = formatted("%s%s", self->base, route);
     const CURLcode code = perform(self, url, &progress);
     free(url);
@@ -200,10 +228,7 @@ reply server_try(server *self, call asked, const char *path, ...)
     answer.write_error = progress.write_error;
     answer.downloaded = progress.downloaded;
     self->has_answered = self->has_answered || code == CURLE_OK || answer.downloaded > 0;
-    if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
-        quit(EXIT_REFUSED, "the server must be http://HOST:PORT, https://HOST:PORT or unix:PATH, not \"%s\"",
-             self->name);
-    }
+    quit_if_misconfigured(self, code, progress.explanation);
     if (code == CURLE_OK) {
         curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &answer.status);
         answer.document = json_loadb(answer.text, answer.length, 0, NULL);

@@ -28,8 +28,8 @@ typedef struct {
     json_t *document; /* NULL if the text is not JSON */
 } reply;
 
-/* `url` may be NULL for the usual one. */
-server *server_open(const char *url);
+/* Either may be NULL for the usual one. `certificates` is a PEM file of those to trust. */
+server *server_open(const char *url, const char *certificates);
 void server_close(server *self);
 
 reply server_try(server *self, call asked, const char *path, ...) __attribute__((format(printf, 3, 4)));

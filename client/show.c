@@ -87,12 +87,26 @@ static void print_table(const char *title, json_t *object)
     }
 }
 
+void show_counts(FILE *out, const json_t *children)
+{
+    fprintf(out, "%lld of %lld done", integer_at(children, "done"), integer_at(children, "count"));
+    if (integer_at(children, "failed") > 0) {
+        fprintf(out, ", %lld failed", integer_at(children, "failed"));
+    }
+    if (integer_at(children, "cancelled") > 0) {
+        fprintf(out, ", %lld cancelled", integer_at(children, "cancelled"));
+    }
+}
+
 static void print_heading(const json_t *job)
 {
     printf("job %lld (%s", integer_at(job, "id"), text_at(job, "kind"));
     if (*text_at(job, "name") != '\0') {
         fputs(", ", stdout);
         print_text(text_at(job, "name"));
+    }
+    if (integer_at(job, "parent") > 0) {
+        printf(", in sweep %lld", integer_at(job, "parent"));
     }
     printf("): %s", text_at(job, "state"));
     if (strcmp(text_at(job, "state"), "done") != 0 && number_at(job, "progress") > 0) {
@@ -125,6 +139,12 @@ void show_job(const json_t *job)
     print_table("spec", json_object_get(job, "spec"));
     if (json_is_object(json_object_get(job, "result"))) {
         print_table("result", json_object_get(job, "result"));
+    }
+    const json_t *const children = json_object_get(job, "children");
+    if (json_is_object(children)) {
+        fputs("sweep  ", stdout);
+        show_counts(stdout, children);
+        printf("; gpusimctl list parent=%lld lists them\n", integer_at(job, "id"));
     }
     const json_t *const files = json_object_get(job, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
@@ -173,6 +193,9 @@ void show_jobs(const json_t *list)
 void show_estimate(const json_t *validated)
 {
     print_table("spec", json_object_get(validated, "spec"));
+    if (integer_at(validated, "children") > 0) {
+        printf("sweep  %lld jobs\n", integer_at(validated, "children"));
+    }
     if (json_is_number(json_object_get(validated, "memory_bytes"))) {
         printf("valid: about %s of memory and %s of files\n",
                as_bytes(number_at(validated, "memory_bytes")).text,
@@ -216,6 +239,34 @@ void show_status(const json_t *status)
     }
     if (*text_at(status, "no_gpu") != '\0') {
         printf("no GPU: %s\n", text_at(status, "no_gpu"));
+    }
+    if (*text_at(status, "storage") != '\0') {
+        printf("storage: %s\n", text_at(status, "storage"));
+    }
+}
+
+void show_uploads(const json_t *list)
+{
+    const json_t *const uploads = json_object_get(list, "uploads");
+    printf("%8s  %10s  %-20s  %s\n", "ID", "SIZE", "LAST USED", "USER");
+    for (size_t i = 0; i < json_array_size(uploads); i++) {
+        const json_t *const upload = json_array_get(uploads, i);
+        printf("%8lld  %10s  %.19sZ  ", integer_at(upload, "id"), as_bytes(number_at(upload, "bytes")).text,
+               text_at(upload, "used_at"));
+        print_text(text_at(upload, "user"));
+        putchar('\n');
+    }
+}
+
+void show_tokens(const json_t *list)
+{
+    const json_t *const tokens = json_object_get(list, "tokens");
+    printf("%8s  %-20s  %s\n", "ID", "CREATED", "USER");
+    for (size_t i = 0; i < json_array_size(tokens); i++) {
+        const json_t *const token = json_array_get(tokens, i);
+        printf("%8lld  %.19sZ  ", integer_at(token, "id"), text_at(token, "created_at"));
+        print_text(text_at(token, "user"));
+        putchar('\n');
     }
 }
 

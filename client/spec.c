@@ -1,15 +1,14 @@
 #include "client/spec.h"
 
+#include "client/value.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* Until it is uploaded, a file stands in the spec as an object with this one key, whose value is its path. */
-static const char LOCAL_FILE[] = "@";
-
 static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
-static const size_t PARSING = JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
+static const char SWEEP_PREFIX[] = "sweep.";
 
 enum {
     MOST_DEPTH = 200
@@ -33,52 +32,56 @@ static FILE *open_input(const char *path)
     return file;
 }
 
-/* `folder` is empty or ends with '/'. A shell does not expand the ~ of key=@~/file. */
-static json_t *local_file(const char *folder, const char *path)
+static void append_if_container(json_t *containers, json_t *value)
 {
-    const char *const home = getenv("HOME");
-    const bool is_in_home = strncmp(path, "~/", 2) == 0 && home != NULL;
-    const bool is_relative = *path != '/' && strcmp(path, "-") != 0;
-    char *const whole =
-        is_in_home ? formatted("%s%s", home, path + 1) : formatted("%s%s", is_relative ? folder : "", path);
-    json_t *const file = json_pack("{s:o}", LOCAL_FILE, json_string_nocheck(whole));
-    free(whole);
-    return file;
+    if (json_is_object(value) || json_is_array(value)) {
+        json_array_append(containers, value);
+    }
 }
 
-/* Every object in a spec, itself first. */
-static json_t *objects_in(json_t *spec)
+/* Every object and list in a value, itself first. */
+static json_t *containers_in(json_t *whole)
 {
-    json_t *const objects = json_pack("[O]", spec);
-    for (size_t i = 0; i < json_array_size(objects); i++) {
+    json_t *const containers = json_array();
+    append_if_container(containers, whole);
+    for (size_t i = 0; i < json_array_size(containers); i++) {
+        json_t *const container = json_array_get(containers, i);
         const char *key = NULL;
         json_t *value = NULL;
-        json_object_foreach (json_array_get(objects, i), key, value) {
-            if (json_is_object(value)) {
-                json_array_append(objects, value);
-            }
+        json_object_foreach (container, key, value) {
+            append_if_container(containers, value);
+        }
+        for (size_t item = 0; item < json_array_size(container); item++) {
+            append_if_container(containers, json_array_get(container, item));
         }
     }
-    return objects;
+    return containers;
 }
 
-static void mark_files(json_t *spec, const char *spec_path)
+/* A new reference: to the file, if the value is "@reference", and else to the value. */
+static json_t *marked(json_t *value, const char *folder)
 {
-    const char *const slash = strrchr(spec_path, '/');
-    char *const folder = formatted("%.*s", slash != NULL ? (int)(slash - spec_path + 1) : 0, spec_path);
-    json_t *const objects = objects_in(spec);
-    for (size_t i = 0; i < json_array_size(objects); i++) {
-        json_t *const object = json_array_get(objects, i);
-        for (void *entry = json_object_iter(object); entry != NULL;
-             entry = json_object_iter_next(object, entry)) {
-            const char *const text = json_string_value(json_object_iter_value(entry));
-            if (text != NULL && *text == '@') {
-                json_object_iter_set_new(object, entry, local_file(folder, text + 1));
-            }
+    const char *const text = json_string_value(value);
+    return text != NULL && *text == '@' ? value_of_file(folder, text + 1) : json_incref(value);
+}
+
+static void mark_files(json_t *whole, const char *folder)
+{
+    json_t *const containers = containers_in(whole);
+    for (size_t i = 0; i < json_array_size(containers); i++) {
+        json_t *const container = json_array_get(containers, i);
+        if (value_local_path(container) != NULL) {
+            continue;
+        }
+        for (void *entry = json_object_iter(container); entry != NULL;
+             entry = json_object_iter_next(container, entry)) {
+            json_object_iter_set_new(container, entry, marked(json_object_iter_value(entry), folder));
+        }
+        for (size_t item = 0; item < json_array_size(container); item++) {
+            json_array_set_new(container, item, marked(json_array_get(container, item), folder));
         }
     }
-    json_decref(objects);
-    free(folder);
+    json_decref(containers);
 }
 
 static json_t *read_spec_file(const char *path)
@@ -96,7 +99,7 @@ static json_t *read_spec_file(const char *path)
     const size_t mark =
         strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
     json_error_t error;
-    json_t *const spec = json_loads(text + mark, PARSING, &error);
+    json_t *const spec = json_loads(text + mark, VALUE_PARSING, &error);
     if (spec == NULL) {
         quit(EXIT_REFUSED, "%s, line %d, column %d: %s%s", path, error.line, error.column, error.text,
              json_error_code(&error) == json_error_numeric_overflow ? "; write it as a string" : "");
@@ -106,26 +109,19 @@ static json_t *read_spec_file(const char *path)
     }
     free(text);
     fclose(file);
-    mark_files(spec, path);
+    const char *const slash = strrchr(path, '/');
+    char *const folder = formatted("%.*s", slash != NULL ? (int)(slash - path + 1) : 0, path);
+    mark_files(spec, folder);
+    free(folder);
     return spec;
 }
 
-static json_t *text_value(const char *text)
+static json_t *assigned_value(const char *word, const char *equals)
 {
-    json_t *const value = json_string(text);
-    if (value == NULL) {
-        quit(EXIT_REFUSED, "an argument is not UTF-8 text");
-    }
+    const bool is_swept = strncmp(word, SWEEP_PREFIX, strlen(SWEEP_PREFIX)) == 0;
+    json_t *const value = is_swept ? value_of_swept_word(equals + 1) : value_of_word(equals + 1);
+    mark_files(value, "");
     return value;
-}
-
-static json_t *value_of(const char *text)
-{
-    if (*text == '@') {
-        return local_file("", text + 1);
-    }
-    json_t *const parsed = json_loads(text, PARSING, NULL);
-    return parsed != NULL ? parsed : text_value(text);
 }
 
 static void assign(json_t *object, const char *word)
@@ -139,8 +135,8 @@ static void assign(json_t *object, const char *word)
         const size_t length = strcspn(key, ".=");
         const bool is_last = key + length == equals;
         json_t *inner = json_object_getn(object, key, length);
-        if (is_last || !json_is_object(inner) || json_object_get(inner, LOCAL_FILE) != NULL) {
-            inner = is_last ? value_of(equals + 1) : json_object();
+        if (is_last || !json_is_object(inner) || value_local_path(inner) != NULL) {
+            inner = is_last ? assigned_value(word, equals) : json_object();
             if (depth == MOST_DEPTH || json_object_setn_new(object, key, length, inner) != 0) {
                 quit(EXIT_REFUSED, "a key must be UTF-8 text, nested at most %d deep", MOST_DEPTH);
             }
@@ -161,7 +157,7 @@ json_t *spec_from_words(char *const *words)
         spec = json_object();
     } else {
         const bool is_file = strcmp(first, "-") == 0 || strpbrk(first, "./") != NULL;
-        spec = is_file ? read_spec_file(first) : json_pack("{s:o}", "kind", text_value(first));
+        spec = is_file ? read_spec_file(first) : json_pack("{s:o}", "kind", value_of_text(first));
         words++;
     }
     for (; *words != NULL; words++) {
@@ -172,26 +168,32 @@ json_t *spec_from_words(char *const *words)
 
 void spec_ask_for(json_t *spec, const char *name)
 {
+    if (json_object_size(json_object_get(spec, "sweep")) > 0) {
+        if (strcmp(name, "results.csv") != 0 && strcmp(name, "results.jsonl") != 0) {
+            quit(EXIT_REFUSED, "a sweep has results.csv and results.jsonl to print, but no %s", name);
+        }
+        return;
+    }
     json_t *const files = json_object_get(spec, "files");
     if (json_is_array(files)) {
-        json_array_append_new(files, text_value(name));
+        json_array_append_new(files, value_of_text(name));
     } else if (files == NULL || json_is_null(files)) {
-        json_object_set_new(spec, "files", json_pack("[s, o]", "default", text_value(name)));
+        json_object_set_new(spec, "files", json_pack("[s, o]", "default", value_of_text(name)));
     } else {
-        json_object_set_new(spec, "files", json_pack("[O, o]", files, text_value(name)));
+        json_object_set_new(spec, "files", json_pack("[O, o]", files, value_of_text(name)));
     }
 }
 
 json_t *spec_upload_files(json_t *spec, server *daemon)
 {
     json_t *const ids = json_array();
-    json_t *const objects = objects_in(spec);
-    for (size_t i = 1; i < json_array_size(objects); i++) {
-        json_t *const object = json_array_get(objects, i);
-        if (!json_is_string(json_object_get(object, LOCAL_FILE))) {
+    json_t *const containers = containers_in(spec);
+    for (size_t i = 1; i < json_array_size(containers); i++) {
+        json_t *const object = json_array_get(containers, i);
+        if (value_local_path(object) == NULL) {
             continue;
         }
-        FILE *const file = open_input(text_at(object, LOCAL_FILE));
+        FILE *const file = open_input(value_local_path(object));
         reply answer = server_insist(
             daemon, server_try(daemon, (call){.method = "POST", .upload = file}, "/v1/uploads"));
         fclose(file);
@@ -200,7 +202,7 @@ json_t *spec_upload_files(json_t *spec, server *daemon)
         json_array_append(ids, json_object_get(answer.document, "upload"));
         reply_free(&answer);
     }
-    json_decref(objects);
+    json_decref(containers);
     return ids;
 }
 

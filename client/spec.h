@@ -6,7 +6,7 @@
 /* Reads `KIND` or `FILE`, and then `key=value` words, up to NULL. Files are not yet uploaded. */
 json_t *spec_from_words(char *const *words);
 
-/* Has the job write this file as well as those it would. */
+/* Has the job write this file as well as those it would. A sweep always writes its own, and no others. */
 void spec_ask_for(json_t *spec, const char *name);
 
 /* Uploads each file that the spec names, and puts its id in its place. Returns the ids. */

@@ -2,6 +2,7 @@
 #include "tests/e2e/e2e.h"
 
 #include <glob.h>
+#include <stdlib.h>
 
 #define START(input, ...) process_start(built("gpusimctl"), WORDS(__VA_ARGS__), input)
 #define CLIENT(...) process_finish(START(NULL, __VA_ARGS__))
@@ -44,8 +45,8 @@ DAEMON_TEST(client, files_go_up_and_come_back, NO_FLAGS)
     const ending piped = process_finish(
         START(glider, "run", "life", "pattern=@-", "width=3", "generations=0", "--print", "final.txt"));
     assert_text(done(piped).out, ".#.\n..#\n###\n");
-    const ending chained = CLIENT("run", "life", "pattern.job=1", "pattern.file=final.rle", "generations=0",
-                                  "--print", "final.rle");
+    const ending chained =
+        CLIENT("run", "life", "pattern=@job:1/final.rle", "generations=0", "--print", "final.rle");
     assert_text(done(chained).out, rle);
 
     assert_exit(CLIENT("get", "1", "final.npy", "-o", scratch_path("new")), 2, "no file");
@@ -79,6 +80,11 @@ DAEMON_TEST(client, the_exit_status_tells_what_happened, NO_FLAGS)
     assert_exit(CLIENT("run", "pi", "sample=1"), 2, "\"samples\"");
     assert_exit(CLIENT("run", "life", "glider.rle"), 2, "key=@FILE");
     assert_exit(CLIENT("run", "life", "pattern=@missing.rle"), 2, "missing.rle");
+    assert_exit(CLIENT("run", "life", "pattern=@job:1"), 2, "@job:17/final.rle");
+    assert_exit(CLIENT("run", "pi", "sweep.seed=1.."), 2, "FROM..TO");
+    assert_exit(CLIENT("run", "pi", "sweep.seed=1..2", "--print", "lanes.csv"), 2, "results.csv");
+    assert_exit(CLIENT("token"), 2, "revoke");
+    assert_exit(CLIENT("list", "--user", "ada"), 2, "user=NAME");
     assert_exit(CLIENT("show", "one"), 2, "number");
     assert_exit(CLIENT("launch"), 2, "--help");
     assert_exit(CLIENT("--url", text_of("unix:%s", scratch_path("none")), "run", "pi"), 3, "cannot reach");
@@ -157,4 +163,112 @@ DAEMON_TEST(client, a_solve_that_fails_to_converge_still_brings_its_files, NO_FL
     done(CLIENT("get", "1", "-o", scratch_path("again")));
     cr_assert(exists(scratch_path("again/solution.npy")));
     assert_problem(ask(GET, "/v1/jobs/1/files/other"), 404, "not_found", "ask for solution.png");
+}
+
+static json_t *newest_child(int64_t parent)
+{
+    const ending listed = done(CLIENT("list", text_of("parent=%" PRId64, parent), "--json"));
+    return get_job(integer_at(parsed(listed.out), "jobs.0.id"));
+}
+
+DAEMON_TEST(client, a_sweep_takes_lists_and_ranges_and_prints_its_table, NO_FLAGS)
+{
+    const ending table =
+        CLIENT("run", "life", "width=16", "generations=1", "sweep.rule=[B3/S23, B36/S23]", "sweep.seed=1..2",
+               "sweep.density=0.25..0.75..0.25", "--print", "results.csv");
+    assert_text(done(table).out, get_file(1, "results.csv").bytes);
+    assert_contains(done(CLIENT("show", "1")).out, "12 of 12 done");
+
+    const json_t *const last = newest_child(1);
+    assert_text(string_at(last, "spec.rule"), "B36/S23");
+    assert_json(at(last, "spec.seed"), "2");
+    assert_json(at(last, "spec.density"), "0.75");
+    assert_json(at(last, "spec.files"), "['default']");
+    assert_contains(done(CLIENT("show", "2")).out, "in sweep 1");
+    assert_contains(done(CLIENT("validate", "relax", "cells=8", "sweep.rhs=[max(x,y),x]")).out,
+                    "sweep  2 jobs");
+}
+
+DAEMON_TEST(client, each_file_in_a_swept_list_is_uploaded, NO_FLAGS)
+{
+    const char *const glider = write_scratch("glider.rle", blob_of(GLIDER));
+    const char *const block = write_scratch("block.rle", blob_of("2o$2o!"));
+    const char *const spec = write_scratch(
+        "spec.json",
+        blob_of(json_text_of(
+            "{'kind':'life','generations':0,'sweep':{'pattern':['@glider.rle','@block.rle']}}")));
+    done(CLIENT("run", spec));
+    assert_count(integer_at(newest_child(1), "result.population"), 4);
+
+    const ending reversed = CLIENT("run", spec, text_of("sweep.pattern=[@%s,@%s]", block, glider), "--json");
+    assert_count(integer_at(newest_child(integer_at(parsed(done(reversed).out), "id")), "result.population"),
+                 5);
+}
+
+DAEMON_TEST(client, a_sweep_that_fails_still_brings_its_table, NO_FLAGS)
+{
+    const ending ended = CLIENT("run", "relax", "cells=8", "rhs=x", "boundary.left.dirichlet=1",
+                                "sweep.max_iterations=[1,100]", "-o", scratch_path("out"));
+    assert_count(ended.status, 1);
+    assert_contains(ended.out, "1 of 2 done, 1 failed");
+    assert_text(read_whole(scratch_path("out/results.csv")).bytes, get_file(1, "results.csv").bytes);
+}
+
+DAEMON_TEST(client, uploads_are_listed_and_removed, NO_FLAGS)
+{
+    upload(blob_of(GLIDER));
+    assert_contains(done(CLIENT("uploads")).out, "local");
+    done(CLIENT("uploads", "rm", "1"));
+    assert_json(parsed(done(CLIENT("uploads", "--json")).out), "{'uploads':[]}");
+    assert_exit(CLIENT("uploads", "rm"), 2, "uploads rm ID");
+}
+
+DAEMON_TEST(client, jobs_wait_from_pause_to_resume, NO_FLAGS)
+{
+    assert_text(done(CLIENT("pause")).out, "gpusimd: paused\n");
+    assert_state(get_job(submit(KNOWN_PI)), "queued");
+    assert_contains(done(CLIENT("status")).out, "paused");
+    assert_text(done(CLIENT("resume")).out, "gpusimd: ok\n");
+    done(CLIENT("wait", "1"));
+}
+
+DAEMON_TEST(client, a_token_made_on_the_socket_serves_until_it_is_revoked,
+            WORDS("--socket", scratch_path("socket")))
+{
+    const char *const local = text_of("--url=unix:%s", scratch_path("socket"));
+    setenv("GPUSIM_TOKEN", done(CLIENT(local, "token", "create", "--user", "ada")).out, true);
+    const json_t *const job = parsed(done(CLIENT("run", "pi", "samples=1", "--json")).out);
+    assert_text(string_at(job, "user"), "ada");
+    assert_contains(done(CLIENT(local, "token", "list")).out, "ada");
+    done(CLIENT(local, "token", "revoke", "1"));
+    assert_exit(CLIENT("list"), 2, "token");
+}
+
+/* Serves the scratch folder's files under a new certificate, lab.pem. Returns the URL. */
+static const char *start_https_server(void)
+{
+    static const char BANNER[] = "ACCEPT 127.0.0.1:";
+    const char *const script =
+        "cd \"$0\" && openssl req -x509 -newkey ed25519 -nodes -keyout lab.key -out lab.pem "
+        "-subj /CN=lab -addext subjectAltName=IP:127.0.0.1 && "
+        "exec openssl s_server -WWW -accept 127.0.0.1:0 -cert lab.pem -key lab.key";
+    const process server = process_start("sh", WORDS("-c", script, scratch_path("")), NULL);
+    const char *banner = NULL;
+    while ((banner = strstr(read_whole(server.out_path).bytes, BANNER)) == NULL) {
+        cr_assert_not(process_has_ended(server), "%s", read_whole(server.err_path).bytes);
+        pause_briefly("openssl's server");
+    }
+    return text_of("https://127.0.0.1:%ld", strtol(banner + strlen(BANNER), NULL, 10));
+}
+
+Test(client, a_labs_own_certificate_is_trusted_only_when_named, .timeout = 300)
+{
+    write_scratch("status", blob_of(json_text_of("{'state':'ok','storage':'the disk is full'}")));
+    setenv("GPUSIM_URL", start_https_server(), true);
+    assert_exit(CLIENT("status"), 3, "--cacert");
+    assert_exit(CLIENT("status", "--cacert", scratch_path("missing.pem")), 2, "missing.pem");
+    assert_contains(done(CLIENT("status", "--cacert", scratch_path("lab.pem"))).out,
+                    "storage: the disk is full");
+    setenv("GPUSIM_CACERT", scratch_path("lab.pem"), true);
+    done(CLIENT("status"));
 }
