@@ -1,7 +1,7 @@
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
-add_library(support STATIC support/basics.c support/daemon.c support/process.c)
-target_link_libraries(support PUBLIC protocol PRIVATE PkgConfig::libcurl PkgConfig::zlib)
+add_library(support STATIC support/basics.c support/caller.c support/daemon.c support/footprint.c support/process.c)
+target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
 add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
@@ -20,8 +20,11 @@ target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfi
 target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 
-add_executable(gpusim-bench bench/daemon.c bench/life.c bench/main.c bench/pi.c)
-target_link_libraries(gpusim-bench PRIVATE support)
+add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/main.c bench/pi.c bench/sharing.c)
+target_link_libraries(gpusim-bench PRIVATE support PkgConfig::sqlite3)
+
+add_executable(gpusim-soak soak/answers.c soak/disk.c soak/kills.c soak/leaks.c soak/main.c soak/workload.c)
+target_link_libraries(gpusim-soak PRIVATE support Threads::Threads)
 
 if(with_cuda)
     target_sources(gpusim-faulty-worker PRIVATE faulty/kernel.cu)
@@ -34,6 +37,6 @@ foreach(suite unit e2e)
     add_test(NAME ${suite} COMMAND gpusim-${suite}-tests --verbose WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-install(TARGETS gpusim-unit-tests gpusim-e2e-tests gpusim-faulty-worker gpusim-bench
+install(TARGETS gpusim-unit-tests gpusim-e2e-tests gpusim-faulty-worker gpusim-bench gpusim-soak
     RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
 add_subdirectory(fuzz)

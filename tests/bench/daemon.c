@@ -1,24 +1,53 @@
+/* What a small job costs on an otherwise idle daemon. */
 #include "protocol/clock.h"
 #include "tests/bench/report.h"
+#include "tests/support/caller.h"
 
-#include <stdlib.h>
-
-#define SMALL_JOB "{'kind':'pi','samples':1e6,'seed':1}"
+#include <signal.h>
+#include <stdatomic.h>
 
 enum {
     ROUND_TRIPS = 501,
-    OWN_PROCESSES = 3
+    OWN_PROCESSES = 3,
+    CLIENTS = 32
 };
 
-static int compare_reals(const void *one, const void *other)
+static const double RUSH_SECONDS = 4;
+
+typedef struct {
+    double deadline;
+    const json_t *expected;
+    atomic_bool was_wrong;
+} rush;
+
+static bool run_small_job(caller *client, int64_t number, void *context)
 {
-    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
+    (void)number;
+    rush *const shared = context;
+    if (clock_seconds() > shared->deadline) {
+        return false;
+    }
+    const json_t *const job = caller_ask(client, "POST", SMALL_JOB, "/v1/jobs?wait=600");
+    if (!json_equal(at(job, "result"), shared->expected)) {
+        shared->was_wrong = true;
+    }
+    return true;
 }
 
-static double median_ms(double *seconds, size_t count)
+static void measure_throughput(const json_t *expected)
 {
-    qsort(seconds, count, sizeof *seconds, compare_reals);
-    return 1e3 * seconds[count / 2];
+    const int64_t done_before = integer_at(get_status(), "jobs.done");
+    const double began = clock_seconds();
+    rush shared = {.deadline = began + RUSH_SECONDS, .expected = expected};
+    const int64_t finished = crowd_run(CLIENTS, run_small_job, &shared);
+    const double seconds = clock_seconds() - began;
+
+    /* Only what is on disk is counted after this. */
+    daemon_signal(SIGKILL);
+    daemon_start(NO_FLAGS);
+    const bool all_kept = integer_at(get_status(), "jobs.done") == done_before + finished;
+    report_row((row){"pi 1e6, 32 clients, each job on disk", "jobs/s", (double)finished / seconds,
+                     .floor = 2000, .answer_is_right = all_kept && !shared.was_wrong});
 }
 
 void bench_daemon(void)
@@ -42,7 +71,8 @@ void bench_daemon(void)
         trips[i] = clock_seconds() - began;
         right = right && json_equal(at(job, "result"), expected);
     }
-    report_row((row){"pi 1e6, submission to result, median", "ms", median_ms(trips, ROUND_TRIPS),
-                     "a process of its own", median_ms(alone, OWN_PROCESSES), 3, .less_is_better = true,
-                     .answer_is_right = right});
+    report_row((row){"pi 1e6, submission to result, median", "ms", quantile_ms(trips, ROUND_TRIPS, 0.5),
+                     "a process of its own", quantile_ms(alone, OWN_PROCESSES, 0.5), 3,
+                     .less_is_better = true, .answer_is_right = right});
+    measure_throughput(expected);
 }

@@ -1,4 +1,5 @@
 /* Measures jobs through the daemon, checks their answers, and prints each beside its baseline and floor. */
+#include "protocol/files.h"
 #include "protocol/memory.h"
 #include "tests/bench/report.h"
 
@@ -15,7 +16,8 @@ static const struct {
     {"life", bench_life_on_gpu, true, false},      {"pi", bench_pi_on_gpu, true, false},
     {"population", bench_population, true, false}, {"relax", bench_relax, true, false},
 #endif
-    {"daemon", bench_daemon, false, false},        {"cpu-life", bench_life_on_cpu, false, true},
+    {"daemon", bench_daemon, false, false},        {"sharing", bench_sharing, false, false},
+    {"backlog", bench_backlog, false, false},      {"cpu-life", bench_life_on_cpu, false, true},
     {"cpu-pi", bench_pi_on_cpu, false, true},
 };
 
@@ -64,6 +66,17 @@ double whole_milliseconds(const json_t *job)
            number_at(job, "timings.output_ms");
 }
 
+static int compare_reals(const void *one, const void *other)
+{
+    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
+}
+
+double quantile_ms(double *seconds, size_t count, double fraction)
+{
+    qsort(seconds, count, sizeof *seconds, compare_reals);
+    return 1e3 * seconds[(size_t)(fraction * (double)count)];
+}
+
 static void run_part(size_t part)
 {
     if (PARTS[part].on_one_core) {
@@ -80,6 +93,7 @@ static void run_part(size_t part)
         PARTS[part].run();
     }
     daemon_stop();
+    folder_remove(daemon_file("")); /* so that the next part inherits no jobs */
 }
 
 int main(int argc, char **argv)

@@ -3,6 +3,8 @@
 
 #include "tests/support/daemon.h"
 
+#define SMALL_JOB "{'kind':'pi','samples':1e6,'seed':1}"
+
 typedef struct {
     const char *work;
     const char *unit;
@@ -22,6 +24,9 @@ json_t *best_run(const char *spec_members, int runs);
 /* Of setup, compute and output together. */
 double whole_milliseconds(const json_t *job);
 
+/* Sorts them. `fraction` is below 1; 0.5 gives the median. */
+double quantile_ms(double *seconds, size_t count, double fraction);
+
 /* Each is a part of the benchmark. */
 void bench_pi_on_gpu(void);
 void bench_life_on_gpu(void);
@@ -30,3 +35,5 @@ void bench_relax(void);
 void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
 void bench_daemon(void);
+void bench_sharing(void);
+void bench_backlog(void);
