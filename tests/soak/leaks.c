@@ -5,6 +5,7 @@
 #include "tests/support/footprint.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
     ROUNDS = 10,
@@ -103,6 +104,7 @@ soak_verdict soak_leaks(void)
     footprint worker[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         crowd_run(CALLERS, run_one, NULL);
+        sleep(1); /* for the daemon to close their connections */
         daemon[round] = footprint_of(daemon_pid());
         worker[round] = footprint_of(worker_pid);
         printf("  %6d jobs: daemon %.1f MB, %d descriptors; worker %.1f MB, %d descriptors\n",
