@@ -11,7 +11,7 @@ enum {
     WAITING = 100000,
     ENDED = 1000000,
     PAGE = 100, /* jobs in a listing */
-    REPEATS = 301,
+    REPEATS = 101,
     SUBMITTERS = 64,
     MOST_RESIDENT_MB = 150
 };
