@@ -101,7 +101,9 @@ bool param_read_real(const param *row, const json_t *value, double *real, failur
     phrase wanted;
     const int length = snprintf(wanted.text, sizeof wanted.text, "a number %s %" PRId64,
                                 row->above_least ? "above" : "from", row->least);
-    if (isfinite(most)) {
+    if (row->least == INT64_MIN) {
+        snprintf(wanted.text, sizeof wanted.text, "a number");
+    } else if (isfinite(most)) {
         snprintf(wanted.text + length, sizeof wanted.text - (size_t)length, " up to %" PRId64, row->most);
     }
     return param_refuse(row->key, value, wanted.text, why);

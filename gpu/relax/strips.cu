@@ -16,6 +16,7 @@ constexpr int WARPS = 4;
 constexpr int THREADS = WARPS * WARP_LANES;
 constexpr int RESIDENT_BLOCKS = 3; /* which leaves a thread 168 registers: enough not to spill */
 constexpr int ROWS_AHEAD = 3;      /* of the prefetch */
+constexpr int ROWS_IN_STEP = 8;    /* warps that keep together find each other's margins in the cache */
 constexpr int LONGEST_STRIP = 384;
 constexpr int FLAT_PLACES = PLACES * PLACES;
 
@@ -293,6 +294,7 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
     pipeline<TYPE, CASE> sweeps = {weights, stages, typename P::ring(rings)};
     if (CASE != CLEAR) {
         stage_wall_weights(by_place, level, FLAT_PLACES);
+        __syncthreads();
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
             sweeps.by_column[i] = by_place + level_place(&level, 0, me.x + i);
@@ -303,7 +305,9 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
     restrictor to_coarse;
 
     for (int y = me.first_row - P::DEPTH; y < me.end_row + P::DEPTH; y += 2) {
-        __syncthreads(); /* warps that keep in step find each other's margins in the cache */
+        if (y % ROWS_IN_STEP == 0) {
+            __syncthreads();
+        }
         const int rows[3] = {loader.row_at(y), loader.row_at(y + 1), loader.row_at(y + 2)};
         const row loads[2] = {loader.load(pass.load, rows[1]), loader.load(pass.load, rows[2])};
         row pair[2] = {};

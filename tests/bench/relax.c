@@ -33,7 +33,8 @@ static bool agrees(const json_t *job, field_baseline other, double tolerance)
     return fabs(number_at(job, "result.stddev") / other.stddev - 1) <= tolerance;
 }
 
-static void report_memory(plain_box box, const char *more, double idle_memory, double most_fields)
+static void report_memory(const char *method, plain_box box, const char *more, double idle_memory,
+                          double most_fields)
 {
     while (gpu_memory_used() > idle_memory + 2 * POOL_GRAIN) {
         pause_briefly("the worker to give its memory back");
@@ -41,7 +42,7 @@ static void report_memory(plain_box box, const char *more, double idle_memory, d
     const double before = gpu_memory_used();
     const json_t *const job = best_run(text_of("%s%s", rough_problem(box), more), 1);
     const double field = cells_of(box) * (box.is_fp32 ? 4 : 8);
-    report_row((row){text_of("  device memory, %s", name_of(box)), "fields",
+    report_row((row){text_of("memory of %s, %s", method, name_of(box)), "fields",
                      (gpu_memory_used() - before) / field, .floor = most_fields + POOL_GRAIN / field,
                      .less_is_better = true, .answer_is_right = number_at(job, "result.stddev") > 0});
 }
@@ -135,8 +136,12 @@ static void bench_inclusion(void)
 
 void bench_relax(void)
 {
+    /* First, since the baselines leave memory of their own in use. */
     const double idle_memory = gpu_memory_used();
-    report_memory((plain_box){2, 16384, false}, ",'method':'jacobi','iterations':24", idle_memory, 3);
+    report_memory("Jacobi", (plain_box){2, 16384, false}, ",'method':'jacobi','iterations':24", idle_memory,
+                  3);
+    report_memory("multigrid", (plain_box){2, 8192, false}, "", idle_memory, 5);
+
     bench_jacobi((plain_box){2, 16384, true}, 1000, 1.8e12, "AN5D (quoted)", 1.54e12);
     bench_jacobi((plain_box){2, 16384, false}, 1000, 0.9e12, "FastStencil (quoted)", 2.05e12);
     bench_jacobi((plain_box){3, 512, false}, 200, 2.1e11, "EBISU (quoted)", 3.2e11);
@@ -144,7 +149,6 @@ void bench_relax(void)
     bench_basilisk(false);
 
     bench_multigrid((plain_box){2, 8192, false}, 25, 19);
-    report_memory((plain_box){2, 8192, false}, "", idle_memory, 5);
     bench_multigrid((plain_box){3, 512, false}, 100, 74);
     bench_multigrid((plain_box){2, 8191, false}, 0, 0);
 
