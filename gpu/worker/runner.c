@@ -190,6 +190,8 @@ static bool create(struct runner *self)
 static bool start_again(struct runner *self, const failure *flaw)
 {
     self->kind->destroy(self->state, &self->run);
+    device_wait(
+        self->run.stream); /* or the pool cannot tell that the memory is free, and never gives it back */
     memset(self->state, 0, self->kind->state_size);
     outputs_discard(&self->files);
     json_array_clear(self->history.warnings);
@@ -356,6 +358,8 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
     json_t *const result = computed ? self.kind->finish(self.state, &self.run) : NULL;
     if (self.kind != NULL) {
         self.kind->destroy(self.state, &self.run);
+        device_wait(
+            self.run.stream); /* or the pool cannot tell that the memory is free, and never gives it back */
     }
     const double saved_progress = self.is_parked ? checkpoints_progress(&self.saves) : 0;
     leave(&self);

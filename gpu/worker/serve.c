@@ -103,7 +103,7 @@ static void run_request(slot *self)
     json_decref(request);
 
     /* A job is often parked so that its memory can go to another program. */
-    if (self->place.summoned == SUMMONS_PARK && device_wait(&self->place.streams[true])) {
+    if (self->place.summoned == SUMMONS_PARK) {
         device_trim(&self->owner->hardware);
     }
 

@@ -136,7 +136,6 @@ static void bench_inclusion(void)
 
 void bench_relax(void)
 {
-    /* First, since the baselines leave memory of their own in use. */
     const double idle_memory = gpu_memory_used();
     report_memory("Jacobi", (plain_box){2, 16384, false}, ",'method':'jacobi','iterations':24", idle_memory,
                   3);
