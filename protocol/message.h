@@ -13,7 +13,8 @@
  *   unavailable  reason; the worker then exits, at its start or at a device fault
  *   alive        stalled_s: how long ago it last knew that the device works; memory_available
  *   progress     id, progress, run_s, compute_s
- *   ended        id, outcome: the keys of a job that a run decides, from "state" to "work"
+ *   ended        id, outcome: the keys of a job that a run decides, from "state" to "work";
+ *                and memory_available, if it ran out
  */
 #pragma once
 

@@ -14,7 +14,7 @@ static const param COMMON_PARAMS[] = {
     {PARAM(job_spec, backend), .choices = BACKEND_NAMES, .fallback = "\"auto\"",
      .summary = "where it runs; auto takes a GPU where there is one"},
     {PARAM(job_spec, priority), .least = LEAST_PRIORITY, .most = MOST_PRIORITY, .fallback = "0",
-     .summary = "higher goes first"},
+     .summary = "higher goes first among one user's jobs"},
     {PARAM(job_spec, timeout), .least = 0, .above_least = true, .most = 1000000000000,
      .summary = "seconds of run time, after which the job fails"},
     {PARAM(job_spec, exclusive), .fallback = "false",

@@ -73,6 +73,13 @@ static _Noreturn void give_up(struct worker *self, const failure *why)
     _exit(EXIT_FAILURE);
 }
 
+static json_t *with_memory(const struct worker *self, json_t *message)
+{
+    json_object_set_new(message, "memory_available",
+                        json_integer((json_int_t)device_memory_available(&self->hardware)));
+    return message;
+}
+
 static void send_progress(void *context, double progress, double run_seconds, double compute_seconds)
 {
     slot *const running = context;
@@ -109,7 +116,8 @@ static void run_request(slot *self)
 
     /* Freed first, since the daemon may fill the slot again as soon as it hears. */
     const json_int_t id = atomic_exchange(&self->job, 0);
-    send_message(self->owner, json_pack("{s:s, s:I, s:o}", "type", "ended", "id", id, "outcome", outcome));
+    json_t *const message = json_pack("{s:s, s:I, s:o}", "type", "ended", "id", id, "outcome", outcome);
+    send_message(self->owner, why.code == FAIL_OUT_OF_MEMORY ? with_memory(self->owner, message) : message);
 }
 
 static void *run_slot(void *context)
@@ -192,8 +200,7 @@ static void send_heartbeat(struct worker *self, double now)
         device_trim(&self->hardware);
         self->used_at = now;
     }
-    send_message(self, json_pack("{s:s, s:f, s:I}", "type", "alive", "stalled_s", stalled, "memory_available",
-                                 (json_int_t)device_memory_available(&self->hardware)));
+    send_message(self, with_memory(self, json_pack("{s:s, s:f}", "type", "alive", "stalled_s", stalled)));
 }
 
 static void start_slots(struct worker *self)

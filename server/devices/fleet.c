@@ -91,10 +91,12 @@ static void on_message(void *context, json_t *message)
 {
     worker *const self = context;
     const fleet_listener *const listener = &self->owner->listener;
-    if (message_is(message, "alive")) {
-        self->alive_at = clock_seconds() - json_number_at(message, "stalled_s");
+    if (json_object_get(message, "memory_available") != NULL) {
         self->load->memory_available =
             lesser(json_integer_at(message, "memory_available"), self->load->memory_limit);
+    }
+    if (message_is(message, "alive")) {
+        self->alive_at = clock_seconds() - json_number_at(message, "stalled_s");
     } else if (message_is(message, "ready")) {
         become_ready(self, message);
     } else if (message_is(message, "unavailable")) {

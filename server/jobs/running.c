@@ -202,17 +202,25 @@ static void interrupt(job *self, const char *reason)
     requeue(self, 0);
 }
 
-/* It has outgrown its estimate, or another program has taken the memory. What is free is tried before
+/* Unless another program has taken its memory, it has outgrown its estimate. What is free is tried before
  * waiting. */
-static void ask_for_more_memory(job *self)
+static void wait_for_memory(job *self)
 {
     const device_load *const load = load_under(self);
     const int64_t had = self->place.memory_bytes;
-    const int64_t wanted = greater(2 * had, load->memory_limit / MEMORY_STEPS);
     running_vacate(self);
-    self->place.memory_bytes =
-        lesser(wanted, had < load->memory_available / 8 * 7 ? load->memory_available : load->memory_limit);
+    if (had <= load->memory_available) {
+        const int64_t wanted = greater(2 * had, load->memory_limit / MEMORY_STEPS);
+        self->place.memory_bytes = lesser(
+            wanted, had < load->memory_available / 8 * 7 ? load->memory_available : load->memory_limit);
+    }
     requeue(self, 0);
+}
+
+static bool had_whole_device(const job *self)
+{
+    const device_load *const load = load_under(self);
+    return lesser(self->place.memory_bytes, load->memory_available) >= load->memory_limit;
 }
 
 /* --- What the workers say --- */
@@ -235,8 +243,8 @@ static void note_outcome(job *self, json_t *outcome)
 {
     const char *const error = json_string_at(json_object_get(outcome, "error"), "code");
     const bool is_parked = job_state_named(json_string_at(outcome, "state")) == JOB_QUEUED;
-    const bool may_fit_later = error != NULL && strcmp(error, failure_name(FAIL_OUT_OF_MEMORY)) == 0 &&
-                               self->place.memory_bytes < load_under(self)->memory_limit;
+    const bool may_fit_later =
+        error != NULL && strcmp(error, failure_name(FAIL_OUT_OF_MEMORY)) == 0 && !had_whole_device(self);
     if (self->charged_seconds < 0 && !is_parked) {
         self->place.owner->clock += json_number_at(json_object_get(outcome, "timings"), "compute_ms") / 1e3;
     }
@@ -245,7 +253,7 @@ static void note_outcome(job *self, json_t *outcome)
     } else if (self->cancelling) {
         job_end_cancelled(self);
     } else if (may_fit_later) {
-        ask_for_more_memory(self);
+        wait_for_memory(self);
     } else {
         self->run_seconds = json_number_at(outcome, "run_s");
         running_vacate(self);
