@@ -27,8 +27,9 @@
 #define UNROLL_ON_GPU
 #endif
 
-/* Compiles a CPU function once for each vector width; the loader picks the widest that runs. */
-#if defined(__x86_64__)
+/* Compiles a CPU function once for each vector width; the loader picks the widest that runs. It does so
+ * before ThreadSanitizer is ready. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 
 /* The same with and without an instruction for fma, which is otherwise a call. */
