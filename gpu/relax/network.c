@@ -8,7 +8,8 @@
 
 enum {
     UNGROUPED = -1,
-    OUTER_STEPS = 6
+    OUTER_STEPS = 6,
+    FIRST_LINK_CAPACITY = 64
 };
 
 /* The worst that merging may make a two-level cycle's condition number; it is 2 or 3 on a uniform grid. */
@@ -53,6 +54,9 @@ network *network_create(int most_nodes)
 {
     network *const self = must_allocate(sizeof *self);
     *self = (network){.first_link = integers(most_nodes + 1, 0),
+                      .neighbours = integers(FIRST_LINK_CAPACITY, 0),
+                      .conductances = doubles(FIRST_LINK_CAPACITY),
+                      .link_capacity = FIRST_LINK_CAPACITY,
                       .leaks = doubles(most_nodes),
                       .diagonal = doubles(most_nodes)};
     return self;
@@ -61,7 +65,7 @@ network *network_create(int most_nodes)
 void network_link(network *self, int to, double conductance)
 {
     if (self->link_count == self->link_capacity) {
-        self->link_capacity += self->link_capacity / 2 + 64;
+        self->link_capacity += self->link_capacity / 2;
         self->neighbours =
             must_resize(self->neighbours, (size_t)self->link_capacity * sizeof *self->neighbours);
         self->conductances =

@@ -223,8 +223,9 @@ Test(scheduler, more_users_than_streams_get_equal_time)
             loads[0].running[stream]->owner->clock += 1.0 / loads[0].large;
         }
     }
-    for (size_t i = 0; i < COUNT_OF(students); i++) {
-        cr_assert_float_eq(students[i].clock, (double)seconds / COUNT_OF(students), TURN);
+    const size_t student_count = COUNT_OF(students);
+    for (size_t i = 0; i < student_count; i++) {
+        cr_assert_float_eq(students[i].clock, seconds / (double)student_count, TURN);
     }
 }
 
