@@ -5,8 +5,8 @@
 
 const simulation *simulation_for(const job_kind *kind)
 {
-    static const simulation *const SIMULATIONS[] = {&PI_SIMULATION, &LIFE_SIMULATION, &POPULATION_SIMULATION, &RELAX_SIMULATION,
-                                                    NULL};
+    static const simulation *const SIMULATIONS[] = {&PI_SIMULATION, &LIFE_SIMULATION, &POPULATION_SIMULATION,
+                                                    &RELAX_SIMULATION, NULL};
     const simulation *const *found = SIMULATIONS;
     while (*found != NULL && (*found)->kind != kind) {
         found++;

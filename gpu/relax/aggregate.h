@@ -20,7 +20,8 @@ PORTABLE int is_halved(const relax_level *fine, const grid_transfer *transfer, i
 /* What each child counts for. A block cut short by a wall has fewer, and so a smaller equation. */
 PORTABLE real child_share(const relax_level *fine, const grid_transfer *transfer)
 {
-    return 1 / (real)(1 << (is_halved(fine, transfer, 0) + is_halved(fine, transfer, 1) + is_halved(fine, transfer, 2)));
+    return 1 / (real)(1 << (is_halved(fine, transfer, 0) + is_halved(fine, transfer, 1) +
+                            is_halved(fine, transfer, 2)));
 }
 
 /* Whether a block has this child, whose number has a bit for each axis. Along `ignored` it need not fit. */
@@ -48,8 +49,8 @@ PORTABLE relax_cell parent_of(const relax_level *fine, const grid_transfer *tran
 }
 
 /* Of the children's residuals, or with no solution, of their lambdas. */
-PORTABLE real block_mean(const relax_level *fine, const grid_transfer *transfer, const void *solution, const void *load,
-                         relax_cell block)
+PORTABLE real block_mean(const relax_level *fine, const grid_transfer *transfer, const void *solution,
+                         const void *load, relax_cell block)
 {
     real sum = 0;
     for (int number = 0; number < MOST_CHILDREN; number++) {
@@ -95,7 +96,8 @@ PORTABLE double centre_to_centre(const relax_level *fine, relax_cell face, int a
 }
 
 /* For a coarse level whose coupling is a quarter of the fine one's along each halved axis. */
-PORTABLE real block_face_alpha(const relax_level *fine, const grid_transfer *transfer, relax_cell block, int axis)
+PORTABLE real block_face_alpha(const relax_level *fine, const grid_transfer *transfer, relax_cell block,
+                               int axis)
 {
     const int cells = fine->shape.cells[axis];
     const bool halved = is_halved(fine, transfer, axis);

@@ -13,7 +13,8 @@ typedef struct {
     int end;
 } cell_run;
 
-PORTABLE void perform_run(task_operation operation, const relax_task *task, int phase, cell_run run, relax_tally *tally)
+PORTABLE void perform_run(task_operation operation, const relax_task *task, int phase, cell_run run,
+                          relax_tally *tally)
 {
     for (relax_cell cell = run.first; cell.at[0] < run.end; cell.at[0]++) {
         perform(operation, task, phase, cell, tally);
@@ -26,7 +27,8 @@ static bool is_inner(const relax_level *level, relax_cell cell, int axis)
 }
 
 /* The loop that the compiler vectorises: uniform weights, and no wall within reach. */
-PORTABLE void sweep_inner_cells(const relax_task *task, int axes, real *to, const real *from, cell_run run, int step)
+PORTABLE void sweep_inner_cells(const relax_task *task, int axes, real *to, const real *from, cell_run run,
+                                int step)
 {
     const relax_shape shape = task->level.shape;
     const uniform_weights weights = uniform_weights_of(&task->level);
@@ -38,12 +40,14 @@ PORTABLE void sweep_inner_cells(const relax_task *task, int axes, real *to, cons
 #pragma GCC ivdep
     for (int64_t i = first; i < end; i += step) {
         const neighbourhood u = {
-            from[i], {{from[i - 1], from[i + 1]}, {from[i - row], from[i + row]}, {from[i - plane], from[i + plane]}}};
+            from[i],
+            {{from[i - 1], from[i + 1]}, {from[i - row], from[i + row]}, {from[i - plane], from[i + plane]}}};
         to[i] = uniform_sum(&weights, axes, weights.gain * load[i], weights.own, &u);
     }
 }
 
-PORTABLE void sweep_inner_run(task_operation operation, const relax_task *task, int axes, int phase, cell_run run)
+PORTABLE void sweep_inner_run(task_operation operation, const relax_task *task, int axes, int phase,
+                              cell_run run)
 {
     if (operation == TASK_JACOBI) {
         sweep_inner_cells(task, axes, jacobi_source(task, phase + 1), jacobi_source(task, phase), run, 1);
@@ -53,12 +57,14 @@ PORTABLE void sweep_inner_run(task_operation operation, const relax_task *task, 
     }
 }
 
-PORTABLE void perform_quickly(task_operation operation, const relax_task *task, int phase, cell_run run, relax_tally *tally)
+PORTABLE void perform_quickly(task_operation operation, const relax_task *task, int phase, cell_run run,
+                              relax_tally *tally)
 {
     const relax_level *const level = &task->level;
     const cell_run inner = {moved_to(run.first, 0, (int)greater(run.first.at[0], 1)),
                             (int)lesser(run.end, level->shape.cells[0] - 1)};
-    const bool is_uniform_sweep = (operation == TASK_JACOBI || operation == TASK_RED_BLACK) && level->weights.by_place != NULL;
+    const bool is_uniform_sweep =
+        (operation == TASK_JACOBI || operation == TASK_RED_BLACK) && level->weights.by_place != NULL;
     if (!is_uniform_sweep || inner.first.at[0] >= inner.end || !is_inner(level, run.first, 1) ||
         (!level_is_flat(level) && !is_inner(level, run.first, 2))) {
         perform_run(operation, task, phase, run, tally);
@@ -79,9 +85,11 @@ static int64_t runs_in(relax_shape range)
 }
 
 /* The task is a copy, so that the compiler knows that no store changes it. */
-PORTABLE relax_tally perform_part(task_operation operation, relax_task task, int phase, int64_t first, int64_t end)
+PORTABLE relax_tally perform_part(task_operation operation, relax_task task, int phase, int64_t first,
+                                  int64_t end)
 {
-    const relax_shape runs = shape_of((int)divide_up(task.range.cells[0], RUN_CELLS), task.range.cells[1], task.range.cells[2]);
+    const relax_shape runs =
+        shape_of((int)divide_up(task.range.cells[0], RUN_CELLS), task.range.cells[1], task.range.cells[2]);
     relax_tally tally = tally_of_nothing();
     for (int64_t number = first; number < end; number++) {
         cell_run run = {shape_cell_at(runs, number, false), 0};
@@ -94,10 +102,11 @@ PORTABLE relax_tally perform_part(task_operation operation, relax_task task, int
     return tally;
 }
 
-#define X(operation, name)                                                                               \
-    WITH_FMA static relax_tally part_of_##name(const relax_task *task, int phase, int64_t first, int64_t end) \
-    {                                                                                                    \
-        return perform_part(operation, *task, phase, first, end);                                        \
+#define X(operation, name)                                                                       \
+    WITH_FMA static relax_tally part_of_##name(const relax_task *task, int phase, int64_t first, \
+                                               int64_t end)                                      \
+    {                                                                                            \
+        return perform_part(operation, *task, phase, first, end);                                \
     }
 ALL_OPERATIONS(X)
 #undef X
@@ -145,7 +154,9 @@ static void run_together(device_stream *stream, const relax_task *tasks, int cou
 static void fill(device_stream *stream, const relax_filling *filling)
 {
     uint64_t first_bad = *filling->first_bad;
-#pragma omp parallel for num_threads(stream->processors) reduction(min : first_bad) if (filling->count > RUN_CELLS)
+#pragma omp parallel for num_threads(stream->processors) \
+    reduction(min                                        \
+              : first_bad) if (filling->count > RUN_CELLS)
     for (int64_t place = filling->first; place < filling->first + filling->count; place++) {
         double stack[FORMULA_STACK];
         const relax_cell cell = shape_cell_at(filling->shape, place, false);

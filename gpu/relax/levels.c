@@ -8,7 +8,8 @@ relax_level level_of(const relax_spec *spec, relax_shape shape)
     const relax_field *const lambda = &spec->fields[FIELD_LAMBDA];
     relax_level level = {.shape = shape, .lambda = field_is_uniform(lambda) ? lambda->typical : 0};
     for (int axis = 0; axis < AXES; axis++) {
-        level.coupling[axis] = box_coupling(&spec->box, shape, axis) * (field_is_uniform(alpha) ? alpha->typical : 1);
+        level.coupling[axis] =
+            box_coupling(&spec->box, shape, axis) * (field_is_uniform(alpha) ? alpha->typical : 1);
         for (int side = 0; side < 2; side++) {
             /* On a ring of one, a cell is its own neighbour, as at a Neumann wall. */
             const wall_type wall = spec->box.walls[axis][side];
@@ -55,15 +56,18 @@ void level_prepare_sweeps(relax_problem *problem, relax_level *level, double ome
     for (axis_place z = 0; z < PLACE_OUTSIDE; z++) {
         for (axis_place y = 0; y < PLACE_OUTSIDE; y++) {
             for (axis_place x = 0; x < PLACE_OUTSIDE; x++) {
-                by_place[place_index(x, y, z)] = weights_for(terms_at(*level, (axis_place[]){x, y, z}, lags), inner, omega);
+                by_place[place_index(x, y, z)] =
+                    weights_for(terms_at(*level, (axis_place[]){x, y, z}, lags), inner, omega);
             }
         }
     }
     sweep_weights *const weights = &level->weights;
-    *weights = (sweep_weights){.own = weights_for(inner, inner, omega).own, .by_place = problem_copy_of(problem, by_place, sizeof by_place)};
+    *weights = (sweep_weights){.own = weights_for(inner, inner, omega).own,
+                               .by_place = problem_copy_of(problem, by_place, sizeof by_place)};
     weights->gain = inner.divisor > 0 ? -omega / inner.divisor : 0;
     for (int axis = 0; axis < AXES; axis++) {
-        weights->along[axis] = level->shape.cells[axis] > 1 ? omega * (level->coupling[axis] / inner.divisor) : 0;
+        weights->along[axis] =
+            level->shape.cells[axis] > 1 ? omega * (level->coupling[axis] / inner.divisor) : 0;
     }
 }
 
@@ -72,7 +76,8 @@ relax_level level_of_blocks(relax_problem *problem, const relax_level *fine)
     const relax_spec *const spec = problem->spec;
     relax_level coarse = level_of(spec, box_coarser_shape(&spec->box, fine->shape));
     for (int axis = 0; axis < spec->box.dimensions; axis++) {
-        coarse.coupling[axis] = fine->coupling[axis] / (coarse.shape.cells[axis] != fine->shape.cells[axis] ? 4 : 1);
+        coarse.coupling[axis] =
+            fine->coupling[axis] / (coarse.shape.cells[axis] != fine->shape.cells[axis] ? 4 : 1);
         coarse.alphas[axis] = problem_allocate_array(problem, shape_of_faces(coarse.shape, axis));
         problem_run(problem, task_block_faces(fine, coarse.shape, coarse.alphas[axis], axis));
     }

@@ -50,13 +50,15 @@ PORTABLE void perform_prolongation(cell_visit at)
 {
     const relax_task *const task = at.task;
     const real before = task->from != NULL ? real_at(task->from, at.index) : 0;
-    real_store(task->to, at.index, before + prolonged(&task->level, &task->between.transfer, task->other, at.cell));
+    real_store(task->to, at.index,
+               before + prolonged(&task->level, &task->between.transfer, task->other, at.cell));
 }
 
 PORTABLE void perform_aggregation(cell_visit at)
 {
     const relax_task *const task = at.task;
-    real_store(task->to, at.index, block_mean(&task->level, &task->between.transfer, task->from, task->other, at.cell));
+    real_store(task->to, at.index,
+               block_mean(&task->level, &task->between.transfer, task->from, task->other, at.cell));
 }
 
 PORTABLE void perform_spreading(cell_visit at)
@@ -98,7 +100,8 @@ PORTABLE void perform_residual(cell_visit at)
 PORTABLE void perform_summary(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const double value = (double)real_at(task->from, at.index) - (task->other != NULL ? real_at(task->other, at.index) : 0);
+    const double value =
+        (double)real_at(task->from, at.index) - (task->other != NULL ? real_at(task->other, at.index) : 0);
     const double deviation = value - task->centre;
     const relax_tally own = {{value, deviation * deviation}, {value, -value}};
     tally_add(at.tally, own);
@@ -112,7 +115,8 @@ PORTABLE void perform_dot_product(cell_visit at)
 PORTABLE void perform_unpacking(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const relax_cell cell = shape_cell_at(task->level.shape, task->part.first + at.index, task->part.fortran_order);
+    const relax_cell cell =
+        shape_cell_at(task->level.shape, task->part.first + at.index, task->part.fortran_order);
     real_store(task->to, shape_index(task->level.shape, cell), (real)((const double *)task->from)[at.index]);
 }
 
@@ -134,7 +138,8 @@ PORTABLE void perform_harmonic_faces(cell_visit at)
 PORTABLE void perform_block_faces(cell_visit at)
 {
     const relax_task *const task = at.task;
-    real_store(task->to, at.index, block_face_alpha(&task->level, &task->between.transfer, at.cell, task->between.axis));
+    real_store(task->to, at.index,
+               block_face_alpha(&task->level, &task->between.transfer, at.cell, task->between.axis));
 }
 
 PORTABLE void perform_wall_folding(cell_visit at)
@@ -145,7 +150,8 @@ PORTABLE void perform_wall_folding(cell_visit at)
     const int side = task->wall.side;
     const relax_cell cell = moved_to(at.cell, axis, side == 0 ? 0 : level->shape.cells[axis] - 1);
     const double in_ghost = level->walls[axis][side] == WALL_DIRICHLET ? 2 : task->wall.spacing;
-    const double inflow = level->coupling[axis] * face_alpha(level, cell, axis, side) * in_ghost * real_at(task->from, at.index);
+    const double inflow = level->coupling[axis] * face_alpha(level, cell, axis, side) * in_ghost *
+                          real_at(task->from, at.index);
     const int64_t index = shape_index(level->shape, cell);
     real_store(task->to, index, (real)(real_at(task->to, index) - inflow));
 }
@@ -164,11 +170,13 @@ PORTABLE void perform_drawing(cell_visit at)
     const relax_task *const task = at.task;
     const double value = pixel_value(task->level.shape, task->from, task->range, at.cell);
     const double shade = rint(fma(task->weights.of_from, value, task->weights.constant));
-    ((uint8_t *)task->to)[at.index] = (uint8_t)fmin(fmax(shade, 0.0), (double)UINT8_MAX); /* which makes NaN 0 */
+    ((uint8_t *)task->to)[at.index] =
+        (uint8_t)fmin(fmax(shade, 0.0), (double)UINT8_MAX); /* which makes NaN 0 */
 }
 
 /* `operation` is the task's own, as a constant, so that only its code is left. */
-PORTABLE void perform(task_operation operation, const relax_task *task, int phase, relax_cell cell, relax_tally *tally)
+PORTABLE void perform(task_operation operation, const relax_task *task, int phase, relax_cell cell,
+                      relax_tally *tally)
 {
     const cell_visit at = {task, phase, cell, shape_index(task->range, cell), tally};
     switch (operation) {

@@ -15,7 +15,8 @@ static const relax_backend *const BACKENDS[DEVICE_BACKENDS][2] = {
 bool problem_open(relax_problem *problem, job_run *run)
 {
     const relax_spec *const spec = run->spec->own;
-    *problem = (relax_problem){run, spec, .backend = BACKENDS[run->stream->owner->type][spec->precision.value]};
+    *problem =
+        (relax_problem){run, spec, .backend = BACKENDS[run->stream->owner->type][spec->precision.value]};
     problem->solution = problem_allocate_array(problem, spec->box.shape);
     problem->load = problem_allocate_array(problem, spec->box.shape);
     problem->spare = problem_allocate_array(problem, spec->box.shape);
@@ -94,7 +95,8 @@ double problem_epsilon(const relax_problem *problem)
 
 bool problem_is_singular(const relax_problem *problem)
 {
-    return problem->level.lambda == 0 && problem->level.lambdas == NULL && !box_has_dirichlet_wall(&problem->spec->box);
+    return problem->level.lambda == 0 && problem->level.lambdas == NULL &&
+           !box_has_dirichlet_wall(&problem->spec->box);
 }
 
 /* After an allocation has failed, a task may name an array that does not exist. */

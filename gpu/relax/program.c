@@ -13,7 +13,8 @@ void program_add(task_program *program, relax_task task)
 void program_seal(task_program *program, relax_problem *problem)
 {
     if (program->count > 0) {
-        program->on_device = problem_copy_of(problem, program->tasks, (size_t)program->count * sizeof *program->tasks);
+        program->on_device =
+            problem_copy_of(problem, program->tasks, (size_t)program->count * sizeof *program->tasks);
     }
 }
 
@@ -21,7 +22,8 @@ void program_run(const task_program *program, relax_problem *problem, int first,
 {
     while (first < end && problem_is_sound(problem)) {
         int small = 0;
-        while (first + small < end && small < MOST_TASKS_TOGETHER && level_is_small(&program->tasks[first + small].level)) {
+        while (first + small < end && small < MOST_TASKS_TOGETHER &&
+               level_is_small(&program->tasks[first + small].level)) {
             small++;
         }
         if (small > 0) {

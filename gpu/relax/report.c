@@ -25,7 +25,8 @@ static void add_statistics(relax_problem *problem, relax_tally summary, json_t *
     const relax_box *const box = &problem->spec->box;
     const double cells = (double)shape_cells(box->shape);
     const double mean = summary.sums[SUM_OF_VALUES] / cells;
-    const relax_tally about_mean = problem_tally(problem, task_summarise(box->shape, problem->solution, NULL, mean));
+    const relax_tally about_mean =
+        problem_tally(problem, task_summarise(box->shape, problem->solution, NULL, mean));
     set_number(result, "min", -summary.peaks[NEGATED_LOWEST_VALUE]);
     set_number(result, "max", summary.peaks[HIGHEST_VALUE]);
     set_number(result, "mean", mean);
@@ -80,7 +81,8 @@ static bool write_picture(relax_problem *problem, relax_tally summary)
 {
     job_run *const run = problem->run;
     const relax_shape shape = problem->level.shape;
-    const picture_size size = picture_size_of(shape.cells[0], shape.cells[1], problem->spec->image_size.value);
+    const picture_size size =
+        picture_size_of(shape.cells[0], shape.cells[1], problem->spec->image_size.value);
     const size_t bytes = (size_t)(size.width * size.height);
     uint8_t *const on_device = problem_allocate(problem, bytes);
     problem_run(problem, task_draw(shape, on_device, (int)size.width, (int)size.height, problem->solution,
@@ -96,7 +98,8 @@ static bool write_picture(relax_problem *problem, relax_tally summary)
 }
 
 /* Writes the values from index `first` up to `end`, leaving out the padding. */
-static void write_values(FILE *file, relax_shape shape, size_t width, const char *values, int64_t first, int64_t end)
+static void write_values(FILE *file, relax_shape shape, size_t width, const char *values, int64_t first,
+                         int64_t end)
 {
     for (int64_t row = first - first % shape.pitch; row < end; row += shape.pitch) {
         const int64_t from = greater(row, first);
@@ -124,7 +127,8 @@ static bool write_field(relax_problem *problem)
     for (int64_t first = 0; first < total && is_going; first += VALUES_AT_A_TIME) {
         const int64_t end = lesser(first + VALUES_AT_A_TIME, total);
         const char *const on_device = (const char *)problem->solution + (size_t)first * width;
-        is_going = device_read(run->stream, values, on_device, (size_t)(end - first) * width) && run_keep_going(run);
+        is_going =
+            device_read(run->stream, values, on_device, (size_t)(end - first) * width) && run_keep_going(run);
         write_values(file, shape, width, values, first, end);
     }
     free(values);
@@ -136,9 +140,11 @@ bool relax_report(relax_problem *problem, json_t *result)
     if (problem->is_centred) {
         problem_centre(problem, problem->solution);
     }
-    const relax_tally left = problem_tally(problem, task_residual(&problem->level, NULL, problem->solution, problem->load));
+    const relax_tally left =
+        problem_tally(problem, task_residual(&problem->level, NULL, problem->solution, problem->load));
     set_number(result, "residual", left.peaks[LARGEST_RESIDUAL]);
-    const relax_tally summary = problem_tally(problem, task_summarise(problem->level.shape, problem->solution, NULL, 0));
+    const relax_tally summary =
+        problem_tally(problem, task_summarise(problem->level.shape, problem->solution, NULL, 0));
     add_statistics(problem, summary, result);
     if (!add_error(problem, result) || !add_probes(problem, result)) {
         return false;
@@ -147,5 +153,6 @@ bool relax_report(relax_problem *problem, json_t *result)
         set_number(result, "mean_removed", problem->mean_removed);
     }
     return (!run_wants(problem->run, RELAX_SOLUTION_PNG) || write_picture(problem, summary)) &&
-           (!run_wants(problem->run, RELAX_SOLUTION_NPY) || write_field(problem)) && problem_is_sound(problem);
+           (!run_wants(problem->run, RELAX_SOLUTION_NPY) || write_field(problem)) &&
+           problem_is_sound(problem);
 }

@@ -40,7 +40,8 @@ PORTABLE real face_alpha(const relax_level *level, relax_cell cell, int axis, in
 
 PORTABLE real cell_lambda(const relax_level *level, relax_cell cell)
 {
-    return level->lambdas != NULL ? real_at(level->lambdas, shape_index(level->shape, cell)) : (real)level->lambda;
+    return level->lambdas != NULL ? real_at(level->lambdas, shape_index(level->shape, cell))
+                                  : (real)level->lambda;
 }
 
 PORTABLE cell_links links_of(const relax_level *level, relax_cell cell)
@@ -123,8 +124,9 @@ typedef struct {
 PORTABLE uniform_weights uniform_weights_of(const relax_level *level)
 {
     const sweep_weights *const exact = &level->weights;
-    const uniform_weights weights = {
-        (real)exact->gain, {(real)exact->along[0], (real)exact->along[1], (real)exact->along[2]}, (real)exact->own};
+    const uniform_weights weights = {(real)exact->gain,
+                                     {(real)exact->along[0], (real)exact->along[1], (real)exact->along[2]},
+                                     (real)exact->own};
     return weights;
 }
 
@@ -138,7 +140,8 @@ PORTABLE real add_slice(const uniform_weights *weights, int axes, real sum, real
     return real_fma(axes == 2 ? weights->along[1] : weights->along[2], neighbour, sum);
 }
 
-PORTABLE real add_own_slice(const uniform_weights *weights, int axes, real sum, real own, const neighbourhood *u)
+PORTABLE real add_own_slice(const uniform_weights *weights, int axes, real sum, real own,
+                            const neighbourhood *u)
 {
     sum = real_fma(weights->along[0], u->beside[0][0] + u->beside[0][1], sum);
     if (axes == 3) {
@@ -148,7 +151,8 @@ PORTABLE real add_own_slice(const uniform_weights *weights, int axes, real sum, 
 }
 
 /* All but the `scale`. */
-PORTABLE real uniform_sum(const uniform_weights *weights, int axes, real gained_load, real own, const neighbourhood *u)
+PORTABLE real uniform_sum(const uniform_weights *weights, int axes, real gained_load, real own,
+                          const neighbourhood *u)
 {
     const real before = axes == 2 ? u->beside[1][0] : u->beside[2][0];
     const real after = axes == 2 ? u->beside[1][1] : u->beside[2][1];
@@ -158,23 +162,27 @@ PORTABLE real uniform_sum(const uniform_weights *weights, int axes, real gained_
 
 PORTABLE place_weights weights_at(const relax_level *level, relax_cell cell)
 {
-    return level->weights.by_place[place_index(level_place(level, 0, cell.at[0]), level_place(level, 1, cell.at[1]),
-                                               level_place(level, 2, cell.at[2]))];
+    return level->weights
+        .by_place[place_index(level_place(level, 0, cell.at[0]), level_place(level, 1, cell.at[1]),
+                              level_place(level, 2, cell.at[2]))];
 }
 
-PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, relax_cell cell, bool lags)
+PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, relax_cell cell,
+                          bool lags)
 {
     const neighbourhood u = neighbourhood_of(level, field, cell);
     const real load = real_at(loads, shape_index(level->shape, cell));
     if (level->weights.by_place != NULL) {
         const uniform_weights weights = uniform_weights_of(level);
         const place_weights here = weights_at(level, cell);
-        return (real)here.scale * uniform_sum(&weights, stencil_axes(level), weights.gain * load, (real)here.own, &u);
+        return (real)here.scale *
+               uniform_sum(&weights, stencil_axes(level), weights.gain * load, (real)here.own, &u);
     }
     const cell_links links = links_of(level, cell);
     const real diagonal = links_diagonal(&links) + (lags ? links.lag : 0);
     if (diagonal == 0) {
         return u.centre; /* the one cell of a singular grid */
     }
-    return real_fma(-(real)level->omega, residual_of(&links, &u, load, stencil_axes(level)) / diagonal, u.centre);
+    return real_fma(-(real)level->omega, residual_of(&links, &u, load, stencil_axes(level)) / diagonal,
+                    u.centre);
 }

@@ -9,18 +9,18 @@
 #include <math.h>
 
 /* Those that may follow each other within one block of a GPU. */
-#define CYCLE_OPERATIONS(X)         \
-    X(TASK_JACOBI, jacobi)          \
-    X(TASK_RED_BLACK, red_black)    \
-    X(TASK_RESTRICT, restriction)   \
-    X(TASK_PROLONG, prolongation)   \
-    X(TASK_AGGREGATE, aggregation)  \
-    X(TASK_SPREAD, spreading)       \
+#define CYCLE_OPERATIONS(X)        \
+    X(TASK_JACOBI, jacobi)         \
+    X(TASK_RED_BLACK, red_black)   \
+    X(TASK_RESTRICT, restriction)  \
+    X(TASK_PROLONG, prolongation)  \
+    X(TASK_AGGREGATE, aggregation) \
+    X(TASK_SPREAD, spreading)      \
     X(TASK_COMBINE, combination)
 
-#define TALLY_OPERATIONS(X)       \
-    X(TASK_RESIDUAL, residual)    \
-    X(TASK_SUMMARISE, summary)    \
+#define TALLY_OPERATIONS(X)    \
+    X(TASK_RESIDUAL, residual) \
+    X(TASK_SUMMARISE, summary) \
     X(TASK_DOT, dot_product)
 
 #define OTHER_OPERATIONS(X)                \

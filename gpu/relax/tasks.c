@@ -10,13 +10,15 @@ grid_transfer transfer_between(relax_shape fine, relax_shape coarse)
     return transfer;
 }
 
-static relax_task task_on(task_operation operation, const relax_level *level, void *to, void *from, const void *other)
+static relax_task task_on(task_operation operation, const relax_level *level, void *to, void *from,
+                          const void *other)
 {
-    return (relax_task){operation, .phases = 1, .range = level->shape, .level = *level, .to = to, .from = from, .other = other};
+    return (relax_task){operation, .phases = 1,  .range = level->shape, .level = *level,
+                        .to = to,  .from = from, .other = other};
 }
 
-static relax_task task_between(task_operation operation, const relax_level *fine, relax_shape coarse, void *to, void *from,
-                               const void *other)
+static relax_task task_between(task_operation operation, const relax_level *fine, relax_shape coarse,
+                               void *to, void *from, const void *other)
 {
     relax_task task = task_on(operation, fine, to, from, other);
     task.between.transfer = transfer_between(fine->shape, coarse);
@@ -30,7 +32,8 @@ relax_task task_jacobi(const relax_level *level, void *solution, void *spare, co
     return task;
 }
 
-relax_task task_red_black(const relax_level *level, void *solution, const void *load, int sweeps, bool is_backwards)
+relax_task task_red_black(const relax_level *level, void *solution, const void *load, int sweeps,
+                          bool is_backwards)
 {
     relax_task task = task_on(TASK_RED_BLACK, level, solution, NULL, load);
     task.phases = sweeps * level_colours(level);
@@ -50,12 +53,14 @@ relax_task task_restrict(const relax_level *fine, relax_shape coarse, void *to, 
     return task;
 }
 
-relax_task task_prolong(const relax_level *fine, relax_shape coarse, void *to, void *solution, const void *correction)
+relax_task task_prolong(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+                        const void *correction)
 {
     return task_between(TASK_PROLONG, fine, coarse, to, solution, correction);
 }
 
-relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to, void *solution, const void *load)
+relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+                          const void *load)
 {
     relax_task task = task_between(TASK_AGGREGATE, fine, coarse, to, solution, load);
     task.range = coarse;
@@ -75,7 +80,8 @@ relax_task task_spread(const relax_level *fine, relax_shape coarse, void *soluti
     return task_between(TASK_SPREAD, fine, coarse, solution, NULL, correction);
 }
 
-relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second, double constant)
+relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second,
+                        double constant)
 {
     relax_task task = task_on(TASK_COMBINE, &(relax_level){.shape = shape}, to, first, second);
     task.weights.of_from = a;
@@ -96,7 +102,8 @@ relax_task task_dot(relax_shape shape, void *first, const void *second)
     return task_on(TASK_DOT, &(relax_level){.shape = shape}, NULL, first, second);
 }
 
-relax_task task_unpack(relax_shape shape, void *to, double *values, int64_t first, int count, bool fortran_order)
+relax_task task_unpack(relax_shape shape, void *to, double *values, int64_t first, int count,
+                       bool fortran_order)
 {
     relax_task task = task_on(TASK_UNPACK, &(relax_level){.shape = shape}, to, values, NULL);
     task.range = shape_of(count, 1, 1);

@@ -28,31 +28,36 @@ grid_transfer transfer_between(relax_shape fine, relax_shape coarse);
 relax_task task_jacobi(const relax_level *level, void *solution, void *spare, const void *load, int sweeps);
 
 /* In place, colour by colour. */
-relax_task task_red_black(const relax_level *level, void *solution, const void *load, int sweeps, bool is_backwards);
+relax_task task_red_black(const relax_level *level, void *solution, const void *load, int sweeps,
+                          bool is_backwards);
 
 /* load - L solution, tallied. `load` and `to` may be NULL. */
 relax_task task_residual(const relax_level *level, void *to, void *solution, const void *load);
 
 /* By transfer.h. Prolonging gives `solution`, which may be NULL for 0, plus the coarse `correction`. */
 relax_task task_restrict(const relax_level *fine, relax_shape coarse, void *to, void *from);
-relax_task task_prolong(const relax_level *fine, relax_shape coarse, void *to, void *solution, const void *correction);
+relax_task task_prolong(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+                        const void *correction);
 
 /* By aggregate.h: the blocks' residuals, or with no `solution` their lambdas; and their faces' alphas. */
-relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to, void *solution, const void *load);
+relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+                          const void *load);
 relax_task task_block_faces(const relax_level *fine, relax_shape coarse, void *to, int axis);
 
 /* Adds its block's correction to each cell. */
 relax_task task_spread(const relax_level *fine, relax_shape coarse, void *solution, const void *correction);
 
 /* a * first + b * second, and `constant`. Either array may be NULL, or be `to`. */
-relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second, double constant);
+relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second,
+                        double constant);
 
 /* Tallies `field` - `subtracted`, which may be NULL. Squares are taken about `centre`. */
 relax_task task_summarise(relax_shape shape, void *field, const void *subtracted, double centre);
 relax_task task_dot(relax_shape shape, void *first, const void *second);
 
 /* Puts `count` doubles of a file, from its place `first` on, where they belong in an array. */
-relax_task task_unpack(relax_shape shape, void *to, double *values, int64_t first, int count, bool fortran_order);
+relax_task task_unpack(relax_shape shape, void *to, double *values, int64_t first, int count,
+                       bool fortran_order);
 
 /* The alphas of the faces across an axis, from those of the cells. */
 relax_task task_harmonic_faces(const relax_level *level, void *to, void *cell_alphas, int axis);

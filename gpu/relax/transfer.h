@@ -28,7 +28,8 @@ PORTABLE overlap overlap_of(const relax_level *fine, const grid_transfer *transf
     }
     const real unit = (real)transfer->per_fine_cell[axis];
     const overlap drifting = {
-        2 * coarse_at, {unit * (real)coarse_at, unit * (real)coarse_cells, unit * (real)(coarse_cells - 1 - coarse_at)}};
+        2 * coarse_at,
+        {unit * (real)coarse_at, unit * (real)coarse_cells, unit * (real)(coarse_cells - 1 - coarse_at)}};
     return drifting;
 }
 
@@ -38,7 +39,8 @@ PORTABLE real overlap_mean(const overlap *cells, real before, real middle, real 
 }
 
 /* A coarse cell's mean of a fine field. */
-PORTABLE real restricted(const relax_level *fine, const grid_transfer *transfer, const void *field, relax_cell coarse)
+PORTABLE real restricted(const relax_level *fine, const grid_transfer *transfer, const void *field,
+                         relax_cell coarse)
 {
     const overlap x = overlap_of(fine, transfer, 0, coarse.at[0]);
     const overlap y = overlap_of(fine, transfer, 1, coarse.at[1]);
@@ -52,8 +54,9 @@ PORTABLE real restricted(const relax_level *fine, const grid_transfer *transfer,
             if (z.shares[k] != 0 && y.shares[j] != 0) {
                 const relax_cell middle = {{x.middle, y.middle + j - 1, z.middle + k - 1}};
                 const int64_t index = shape_index(fine->shape, middle);
-                rows[j] = overlap_mean(&x, x.shares[0] != 0 ? real_at(field, index - 1) : 0, real_at(field, index),
-                                       x.shares[2] != 0 ? real_at(field, index + 1) : 0);
+                rows[j] =
+                    overlap_mean(&x, x.shares[0] != 0 ? real_at(field, index - 1) : 0, real_at(field, index),
+                                 x.shares[2] != 0 ? real_at(field, index + 1) : 0);
             }
         }
         planes[k] = overlap_mean(&y, rows[0], rows[1], rows[2]);
@@ -97,7 +100,8 @@ PORTABLE real prolonged_in_plane(const real *plane, int64_t pitch, const bracket
 }
 
 /* A coarse field at the centre of a fine cell. */
-PORTABLE real prolonged(const relax_level *fine, const grid_transfer *transfer, const void *field, relax_cell cell)
+PORTABLE real prolonged(const relax_level *fine, const grid_transfer *transfer, const void *field,
+                        relax_cell cell)
 {
     const relax_shape coarse = transfer->coarse;
     const bracket x = bracket_of(fine, transfer, 0, cell.at[0]);
