@@ -23,12 +23,14 @@ void daemon_start(const char *const *flags)
         words[4 + i] = flags[i];
     }
     running = process_start(built("gpusimd"), words, NULL);
+    /* Named apart, so that the waits of a test's many starts do not add up to one that is too long. */
+    const char *const awaited = text_of("the start of daemon %d", running.pid);
     const char *banner = NULL;
     while ((banner = strstr(read_whole(running.err_path).bytes, BANNER)) == NULL) {
         if (process_has_ended(running)) {
             give_up("the daemon did not start:\n%s", process_finish(running).err);
         }
-        pause_briefly("the daemon's start");
+        pause_briefly(awaited);
     }
     port = (int)strtol(banner + strlen(BANNER), NULL, 10);
     setenv("GPUSIM_URL", text_of("http://127.0.0.1:%d", port), true);

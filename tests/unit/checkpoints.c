@@ -239,7 +239,7 @@ static void spoil(const char *name, bool truncates)
     if (truncates) {
         content.length = place;
     } else {
-        ((unsigned char *)content.bytes)[place] ^= 1U << random_between(0, 7);
+        ((unsigned char *)content.bytes)[place] ^= (unsigned char)(1U << random_between(0, 7));
     }
     write_scratch(within_scratch, content);
 }
