@@ -29,8 +29,8 @@ __host__ __device__ int bits_for(int count)
 __host__ __device__ coverage cover_with_one_block(relax_shape range, int block_bits)
 {
     const int beyond_rows = bits_for(range.cells[1]) + bits_for(range.cells[2]);
-    const int x_bits = lesser(bits_for(range.cells[0]), greater(ROW_BITS, block_bits - beyond_rows));
-    const int y_bits = lesser(bits_for(range.cells[1]), block_bits - x_bits);
+    const int x_bits = (int)lesser(bits_for(range.cells[0]), greater(ROW_BITS, block_bits - beyond_rows));
+    const int y_bits = (int)lesser(bits_for(range.cells[1]), block_bits - x_bits);
     return {{x_bits, y_bits, block_bits - x_bits - y_bits}, {range.cells[0], range.cells[1], range.cells[2]}};
 }
 
@@ -118,8 +118,9 @@ __global__ __launch_bounds__(BLOCK_THREADS) void add_parts(const relax_tally *pa
 template <task_operation OPERATION> __device__ void perform_all_phases(const relax_task &task)
 {
     const coverage cover = cover_with_one_block(task.range, LONE_BLOCK_BITS);
+    relax_tally unread = tally_of_nothing();
     for (int phase = 0; phase < task.phases; phase++) {
-        perform_share<OPERATION>(task, phase, cover, nullptr);
+        perform_share<OPERATION>(task, phase, cover, &unread);
         __syncthreads();
     }
 }

@@ -84,6 +84,7 @@ template <int WIDTH> __device__ __forceinline__ neighbourhood along_row(const ce
  * memory, where every thread has its own ring of them.
  */
 template <typename Slice, int LENGTH, int THREADS> struct load_ring {
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): a slice may be a single vector */
     static constexpr int VECTORS = sizeof(Slice) / sizeof(cell_vector);
     static constexpr size_t BYTES = sizeof(Slice) * LENGTH * THREADS;
 
@@ -174,9 +175,9 @@ __device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &
  */
 int slices_for_each(int slices, int64_t blocks_abreast, int resident, int filling, int most)
 {
-    int best = 0;
+    int best = 2;
     int64_t least_steps = INT64_MAX;
-    for (int each = 2; each <= min(most, slices + 1); each += 2) {
+    for (int each = 2; each <= lesser(most, slices + 1); each += 2) {
         const int64_t waves = divide_up(blocks_abreast * divide_up(slices, each), greater(resident, 1));
         if (waves * (each + filling) < least_steps) {
             least_steps = waves * (each + filling);

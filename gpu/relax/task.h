@@ -100,7 +100,7 @@ typedef struct {
 
 PORTABLE relax_tally tally_of_nothing(void)
 {
-    const relax_tally nothing = {{0, 0}, {-INFINITY, -INFINITY}};
+    const relax_tally nothing = {{0, 0}, {-HUGE_VAL, -HUGE_VAL}};
     return nothing;
 }
 
