@@ -30,6 +30,7 @@ typedef struct {
 /* Rough figures, from the spec alone. */
 typedef struct {
     double memory_bytes;             /* on the device that runs it */
+    double host_bytes;               /* beside that, where it follows the job's size */
     double seconds[DEVICE_BACKENDS]; /* on a fast device; right to within a factor of ten */
 } job_cost;
 

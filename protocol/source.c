@@ -8,12 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 /*
- * A gzipped file may grow to the larger of these, so a small upload cannot cost much time. The first counts
- * characters or values, which is what the time goes by: a grid of 4096 by 4096, and room for its trimmings.
+ * A gzipped file may grow to the larger of these. The first counts characters or values, which is what the
+ * time goes by: a grid of 4096 by 4096, and room for its trimmings. The second holds at every point of the
+ * file, so that one which expands too far is refused early, however long it is.
  */
 static const uint64_t ANY_FILE_UNPACKS_TO = UINT64_C(17) << 20;
 static const uint64_t MOST_EXPANSION = 64;
@@ -25,7 +25,6 @@ enum {
 struct source_buffer {
     const source_location *location;
     gzFile file; /* zlib passes a file that is not gzipped through as it is */
-    uint64_t file_bytes;
     size_t value_width;
     uint64_t bytes_read;
     bool is_text;
@@ -57,13 +56,10 @@ static size_t read_from_text(const struct source_buffer *buffer, unsigned char *
     return count;
 }
 
-static uint64_t content_limit(const struct source_buffer *buffer)
+static bool expands_too_far(const struct source_buffer *buffer)
 {
-    const uint64_t for_its_size = buffer->file_bytes * MOST_EXPANSION;
-    const uint64_t for_any = ANY_FILE_UNPACKS_TO * buffer->value_width;
-    const uint64_t allowed = for_its_size > for_any ? for_its_size : for_any;
-    const uint64_t most_bytes = buffer->location->most_bytes;
-    return most_bytes != 0 && most_bytes < allowed ? most_bytes : allowed;
+    return buffer->file != NULL && buffer->bytes_read > ANY_FILE_UNPACKS_TO * buffer->value_width &&
+           buffer->bytes_read > MOST_EXPANSION * (uint64_t)gzoffset(buffer->file);
 }
 
 static size_t read_chunk(struct source_buffer *buffer, unsigned char *to)
@@ -71,10 +67,13 @@ static size_t read_chunk(struct source_buffer *buffer, unsigned char *to)
     const source_location *const location = buffer->location;
     const size_t count = buffer->file != NULL ? read_from_file(buffer, to) : read_from_text(buffer, to);
     buffer->bytes_read += count;
-    if (buffer->bytes_read > content_limit(buffer)) {
+    if (location->most_bytes != 0 && buffer->bytes_read > location->most_bytes) {
+        fail(&buffer->trouble, FAIL_TOO_LARGE, NULL, "the file's content passes %s, the most for an upload",
+             phrase_of_bytes((double)location->most_bytes).text);
+    } else if (expands_too_far(buffer)) {
         fail(&buffer->trouble, FAIL_TOO_LARGE, NULL,
-             "the file's content passes %s, the most for an upload of its size",
-             phrase_of_bytes((double)content_limit(buffer)).text);
+             "the file's content passes %s, and %" PRIu64 " times its gzipped size; upload it unpacked",
+             phrase_of_bytes((double)(ANY_FILE_UNPACKS_TO * buffer->value_width)).text, MOST_EXPANSION);
     }
     if (location->keep_going != NULL && !location->keep_going(location->context)) {
         fail(&buffer->trouble, FAIL_CANCELLED, NULL, "reading was interrupted");
@@ -120,19 +119,15 @@ void source_fill(source *in)
 bool source_open_binary(source *in, const source_location *location, failure *why)
 {
     gzFile file = NULL;
-    struct stat status = {0};
     if (location->text == NULL && location->path == NULL) {
         return fail(why, FAIL_INVALID, NULL, "the file that the spec names was not given");
     }
-    if (location->text == NULL) {
-        if (stat(location->path, &status) != 0 || (file = gzopen(location->path, "rbe")) == NULL) {
-            return fail_errno(why, "cannot open the file");
-        }
+    if (location->text == NULL && (file = gzopen(location->path, "rbe")) == NULL) {
+        return fail_errno(why, "cannot open the file");
     }
     struct source_buffer *const buffer = must_allocate(sizeof *buffer);
     buffer->location = location;
     buffer->file = file;
-    buffer->file_bytes = file != NULL ? (uint64_t)status.st_size : location->length;
     buffer->value_width = 1;
     *in = (source){buffer->bytes, buffer->bytes, 1, buffer};
     return true;

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t most_bytes;               /* of content; 0 leaves only the limit on unpacking */
     bool (*keep_going)(void *context); /* asked now and then, unless NULL */
     void *context;
+    json_t *memo; /* an object for protocol/memo.h, or NULL */
 } source_location;
 
 enum {

@@ -57,7 +57,7 @@ static const setting SETTINGS[] = {
     {SETTING(tls_key, SETTING_TEXT, "FILE", "its private key, in PEM")},
     {SETTING(admin_group, SETTING_TEXT, "GROUP", "whose members are administrators, as root is")},
     {SETTING(gpu_memory, SETTING_SIZE, "SIZE", "the most to use of each card (all)")},
-    {SETTING(host_memory, SETTING_SIZE, "SIZE", "the most for jobs on the CPU (all)")},
+    {SETTING(host_memory, SETTING_SIZE, "SIZE", "the most of this machine's own memory for jobs (all)")},
     {SETTING(max_spec, SETTING_SIZE, "SIZE", "the largest spec"), .fallback = "16M"},
     {SETTING(max_upload, SETTING_SIZE, "SIZE", "the largest upload"), .fallback = "8G"},
     {SETTING(max_queued, SETTING_COUNT, "N", "waiting jobs a user"), .fallback = "100000", .most = INT32_MAX},

@@ -1,5 +1,6 @@
 /* The top level of a model. */
 #include "protocol/demes/fields.h"
+#include "protocol/memo.h"
 #include "protocol/yaml_text.h"
 
 #include <stdlib.h>
@@ -71,7 +72,11 @@ bool demes_resolve(const json_t *document, demes_model *model, failure *why)
 bool demes_read(const source_location *location, demes_model *model, failure *why)
 {
     *model = (demes_model){0};
-    json_t *const document = yaml_text_read(location, why);
+    json_t *document = memo_recall_document(location);
+    if (document == NULL) {
+        document = yaml_text_read(location, why);
+        memo_keep_document(location, document);
+    }
     const bool resolved = document != NULL && demes_resolve(document, model, why);
     json_decref(document);
     return resolved;

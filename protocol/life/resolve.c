@@ -1,6 +1,7 @@
 /* Settles a `life` job's rule, grid and placement among its keys, its rule's suffix and its pattern. */
 #include "protocol/life/pattern.h"
 #include "protocol/life/spec.h"
+#include "protocol/memo.h"
 #include "protocol/picture.h"
 #include "protocol/portable.h"
 
@@ -28,8 +29,11 @@ static bool resolve_start(life_spec *spec, const job_inputs *inputs, life_patter
         return false;
     }
     const source_location location = job_input(inputs, "pattern", &spec->pattern);
-    if (!life_pattern_read(&location, NULL, pattern, why)) {
-        return fail(why, why->code, "pattern", "pattern: %s", why->detail);
+    if (!memo_recall(&location, "pattern", pattern, sizeof *pattern)) {
+        if (!life_pattern_read(&location, NULL, pattern, why)) {
+            return blame_within(why, "pattern");
+        }
+        memo_keep(&location, "pattern", pattern, sizeof *pattern);
     }
     spec->is_competition = pattern->is_competition;
     if (pattern->is_competition) {

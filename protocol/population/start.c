@@ -1,5 +1,6 @@
 #include "protocol/population/start.h"
 
+#include "protocol/memo.h"
 #include "protocol/npy.h"
 #include "protocol/population/equilibrium.h"
 #include "protocol/population/history.h"
@@ -44,6 +45,7 @@ typedef struct {
     int32_t *copies; /* may be NULL */
     int64_t rows;
     uint64_t digest; /* of the values, whatever their order and type in the file */
+    double most[MOST_LIVING];
 } counts;
 
 static uint64_t scramble(uint64_t word)
@@ -70,6 +72,7 @@ static bool read_values(npy_reader *array, const roots *demes, counts *found, fa
                         "[%" PRId64 ", %" PRId64 "] is %g; copies are whole numbers from 0 to %.0f there",
                         row, column, value, most);
         }
+        found->most[column] = fmax(found->most[column], value);
         found->digest += scramble(scramble((uint64_t)(column * rows + row)) + (uint64_t)value);
         if (found->copies != NULL) {
             found->copies[column * rows + row] = (int32_t)value;
@@ -96,6 +99,28 @@ bool start_read_counts(const population_spec *spec, const job_inputs *inputs, in
     counts found = {0};
     found.copies = copies;
     return read_counts(spec, inputs, &found, why);
+}
+
+/* What does not fit these demes is read again, for the message. */
+static bool survey_counts(const population_spec *spec, const job_inputs *inputs, const roots *demes,
+                          counts *found, failure *why)
+{
+    const source_location location = job_input(inputs, "start", &spec->start);
+    char question[32];
+    snprintf(question, sizeof question, "counts of %d demes", demes->count);
+    bool fits = memo_recall(&location, question, found, sizeof *found);
+    for (int slot = 0; fits && slot < demes->count; slot++) {
+        fits = found->most[slot] <= demes->demes[slot].chromosomes;
+    }
+    if (fits) {
+        return true;
+    }
+    *found = (counts){0};
+    if (!read_counts(spec, inputs, found, why)) {
+        return false;
+    }
+    memo_keep(&location, question, found, sizeof *found);
+    return true;
 }
 
 static bool resolve_equilibrium(population_spec *spec, const roots *demes, failure *why)
@@ -156,7 +181,7 @@ static bool resolve_type(population_spec *spec, const job_inputs *inputs, const 
                     "a file of counts has no coefficients, so it cannot go with a dfe");
     }
     counts found = {0};
-    const bool read = read_counts(spec, inputs, &found, why);
+    const bool read = survey_counts(spec, inputs, demes, &found, why);
     spec->start_mutations = (double)found.rows;
     spec->start_digest = found.digest;
     return read;

@@ -1,5 +1,6 @@
 #include "protocol/relax/field.h"
 
+#include "protocol/memo.h"
 #include "protocol/memory.h"
 #include "protocol/npy.h"
 
@@ -201,8 +202,8 @@ static void survey_part(void *context, const field_part *part)
     }
 }
 
-static bool resolve_array(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
-                          failure *why)
+static bool survey_array(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                         failure *why)
 {
     survey found = {shape_of_wall(box->shape, across), field->range, .first_bad = INT64_MAX};
     if (!field_visit(field, inputs, box, across, (field_visitor){survey_part, &found}, why)) {
@@ -218,6 +219,23 @@ static bool resolve_array(relax_field *field, const job_inputs *inputs, const re
     field_refuse_value(field, found.bad_value, place, why);
     free(place);
     return false;
+}
+
+static bool resolve_array(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                          failure *why)
+{
+    const source_location location = job_input(inputs, field->key, &field->file);
+    const numpy_tuple shape = tuple_of(box, across, box->shape.cells);
+    char *const question =
+        must_format("mean of (%s) from %a to %a", phrase_of_numbers(shape.values, shape.count).text,
+                    field->range.least, field->range.most);
+    bool is_sound = memo_recall(&location, question, &field->typical, sizeof field->typical);
+    if (!is_sound && survey_array(field, inputs, box, across, why)) {
+        memo_keep(&location, question, &field->typical, sizeof field->typical);
+        is_sound = true;
+    }
+    free(question);
+    return is_sound;
 }
 
 /* The mean over a few points. Values out of range are left for the run to refuse. */

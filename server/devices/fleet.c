@@ -16,6 +16,7 @@
 static const uint64_t WATCH_MS = 250;
 static const double SUSPENSION_SECONDS = 1;
 static const double START_SECONDS = 120; /* the driver may first have to compile the kernels for this card */
+static const double DYING_SECONDS = 4;   /* one that outlasts SIGKILL so long is stuck in the driver */
 static const double HEALTHY_SECONDS = 10;
 static const double LONGEST_PAUSE_SECONDS = 30; /* between tries to start a worker */
 
@@ -32,8 +33,10 @@ typedef struct {
     int failed_starts; /* in a row */
     double alive_at;   /* when it was started, or last known to work */
     double start_at;   /* the next one */
-    bool was_ready;    /* this process */
-    failure trouble;   /* with this process or, while the next one starts, the last */
+    /* Its jobs stay its own until it is gone, since it may be writing their checkpoints. Else 0. */
+    double silent_since;
+    bool was_ready;  /* this process */
+    failure trouble; /* with this process or, while the next one starts, the last */
     bool trouble_is_new;
 } worker;
 
@@ -109,8 +112,14 @@ static void on_message(void *context, json_t *message)
 static void on_silent(void *context)
 {
     worker *const self = context;
-    const fleet_listener *const listener = &self->owner->listener;
     self->load->ready = false;
+    self->silent_since = clock_seconds();
+}
+
+static void give_back_jobs(worker *self)
+{
+    const fleet_listener *const listener = &self->owner->listener;
+    self->silent_since = 0;
     if (listener->on_lost != NULL) {
         listener->on_lost(listener->context, number_of(self),
                           self->trouble_is_new ? self->trouble.detail : "the worker died");
@@ -130,6 +139,7 @@ static void plan_next_start(worker *self)
 static void on_gone(void *context, const char *how)
 {
     worker *const self = context;
+    give_back_jobs(self);
     char *const reason = must_format("its worker %s", how);
     note_trouble(self, reason);
     free(reason);
@@ -179,6 +189,8 @@ static void on_watch(uv_timer_t *timer)
         if (one->process == NULL && now >= one->start_at) {
             one->restarts++;
             start_worker(one);
+        } else if (one->silent_since > 0 && now - one->silent_since > DYING_SECONDS) {
+            give_back_jobs(one);
         } else if (one->process != NULL &&
                    now - fmax(one->alive_at, self->watching_since) > patience + HEARTBEAT_SECONDS) {
             note_trouble(one, "the worker hung");

@@ -33,7 +33,7 @@ backend fleet_choose(const fleet *self, backend asked);
 /* Why there is no GPU, or NULL if there is one. */
 const char *fleet_missing_gpu(const fleet *self);
 
-/* To a device that is ready. Takes the reference to `message`. */
+/* To a device that is ready, or that still has jobs. Takes the reference to `message`. */
 void fleet_send(fleet *self, int device, json_t *message);
 
 /* A job's `device`. */

@@ -24,6 +24,7 @@ capacity capacity_of(service *owner)
         offered.largest_memory[type] =
             largest_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet), type);
     }
+    offered.host_memory = host_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet));
     return offered;
 }
 
@@ -49,17 +50,24 @@ bool needs_check(const capacity *offered, const job_spec *spec, failure *why)
         return fail(why, FAIL_INVALID, "timeout", "timeout may be at most %g on this daemon", max_timeout);
     }
     const int64_t largest = offered->largest_memory[type];
-    if (largest > 0 && spec->cost.memory_bytes > (double)largest) {
-        return fail_for_memory(why, FAIL_TOO_LARGE, spec->cost.memory_bytes, largest, type);
+    const double needed = spec->cost.memory_bytes + (type == BACKEND_CPU ? spec->cost.host_bytes : 0);
+    if (largest > 0 && needed > (double)largest) {
+        return fail_for_memory(why, FAIL_TOO_LARGE, needed, largest, type);
+    }
+    if (offered->host_memory > 0 && spec->cost.host_bytes > (double)offered->host_memory) {
+        return fail_for_memory(why, FAIL_TOO_LARGE, spec->cost.host_bytes, offered->host_memory, BACKEND_CPU);
     }
     return needs_check_disk(offered, spec->output_bytes, why);
 }
 
 job_needs needs_of(const job_spec *spec)
 {
-    job_needs needs = {true, .asked = (backend)spec->backend.value, .priority = (int)spec->priority.value,
+    job_needs needs = {true,
+                       .asked = (backend)spec->backend.value,
+                       .priority = (int)spec->priority.value,
                        .timeout = spec->timeout.value,
-                       .memory_bytes = (int64_t)fmin(spec->cost.memory_bytes, MOST_BYTES)};
+                       .memory_bytes = (int64_t)fmin(spec->cost.memory_bytes, MOST_BYTES),
+                       .host_bytes = (int64_t)fmin(spec->cost.host_bytes, MOST_BYTES)};
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         needs.small[type] = cost_is_small(&spec->cost, type);
     }
@@ -75,9 +83,10 @@ json_t *needs_to_json(const job_needs *needs)
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         json_object_set_new(small, BACKEND_NAMES[type], json_boolean(needs->small[type]));
     }
-    return json_pack("{s:s, s:i, s:f, s:I, s:o}", "backend", BACKEND_NAMES[needs->asked], "priority",
+    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:o}", "backend", BACKEND_NAMES[needs->asked], "priority",
                      needs->priority, "timeout", needs->timeout, "memory_bytes",
-                     (json_int_t)needs->memory_bytes, "small", small);
+                     (json_int_t)needs->memory_bytes, "host_bytes", (json_int_t)needs->host_bytes, "small",
+                     small);
 }
 
 job_needs needs_from_json(const json_t *stored)
@@ -87,7 +96,8 @@ job_needs needs_from_json(const json_t *stored)
     }
     job_needs needs = {true, .priority = (int)json_integer_at(stored, "priority"),
                        .timeout = json_number_at(stored, "timeout"),
-                       .memory_bytes = json_integer_at(stored, "memory_bytes")};
+                       .memory_bytes = json_integer_at(stored, "memory_bytes"),
+                       .host_bytes = json_integer_at(stored, "host_bytes")};
     while (needs.asked < BACKEND_AUTO &&
            strcmp(BACKEND_NAMES[needs.asked], json_string_at(stored, "backend")) != 0) {
         needs.asked++;

@@ -9,6 +9,7 @@ typedef struct {
     backend usual;           /* what "auto" means */
     const char *missing_gpu; /* why there is none, or NULL */
     int64_t largest_memory[DEVICE_BACKENDS];
+    int64_t host_memory;
     double disk_bytes;
 } capacity;
 
@@ -21,6 +22,7 @@ typedef struct {
     int priority;
     double timeout; /* or 0 */
     int64_t memory_bytes;
+    int64_t host_bytes;
 } job_needs;
 
 /* These fail for what this daemon could never run, or never store. */

@@ -104,8 +104,7 @@ static void member_free(member *one)
     *one = (member){0};
 }
 
-/* `found` holds the member before, if any. Children that differ only in their seed share one reading of their
- * files. */
+/* `found` holds the member before, if any. Children that differ only in their seed are checked once. */
 static bool resolve_member(const proposal *self, const resolver *means, int64_t index, member *found,
                            failure *why)
 {
@@ -205,7 +204,7 @@ static bool resolve_children(proposal *self, const resolver *means, failure *why
 bool proposal_resolve(proposal *self, const capacity *offered, const json_t *paths, source_location reading,
                       failure *why)
 {
-    const resolver means = {offered, paths, reading};
+    resolver means = {offered, paths, reading};
     new_job *const record = &self->record;
     self->needs = must_allocate((size_t)member_count(self) * sizeof *self->needs);
     record->name = json_string_at(self->document, "name");
@@ -216,7 +215,10 @@ bool proposal_resolve(proposal *self, const capacity *offered, const json_t *pat
         record->base = self->family.base;
         record->children = json_array();
         record->child_count = self->family.count;
-        return resolve_children(self, &means, why);
+        means.reading.memo = json_object();
+        const bool resolved = resolve_children(self, &means, why);
+        json_decref(means.reading.memo);
+        return resolved;
     }
     member only = {0};
     const bool resolved = resolve_member(self, &means, 0, &only, why);

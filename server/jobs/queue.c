@@ -244,7 +244,8 @@ void queue_release(queue *self, int64_t id, const job_needs *needs)
     held->place.owner = share_of(self, held->who, type);
     held->place.priority = needs->priority;
     held->place.small = needs->small[type];
-    held->place.memory_bytes = needs->memory_bytes;
+    held->place.memory_bytes = needs->memory_bytes + (type == BACKEND_CPU ? needs->host_bytes : 0);
+    held->place.host_bytes = type == BACKEND_CPU ? 0 : needs->host_bytes;
     running_line_up(held, false);
     running_dispatch(self);
 }

@@ -91,8 +91,9 @@ static void on_order_loaded(void *context, json_t *rows, const failure *why)
     if (self->phase != LOADING) {
         return;
     }
-    if (owner->stopping || self->owner->is_paused) {
+    if (owner->stopping || self->owner->is_paused || !load_under(self)->ready) {
         take_back(self);
+        running_dispatch(self->owner);
     } else if (rows == NULL) {
         job_end_failed(self, why);
         running_dispatch(self->owner);

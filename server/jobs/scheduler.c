@@ -1,5 +1,7 @@
 #include "server/jobs/scheduler.h"
 
+#include "protocol/portable.h"
+
 #include <math.h>
 
 /* A job younger than this may well be about to end. */
@@ -88,7 +90,33 @@ int64_t largest_memory(const device_load *loads, int count, backend type)
     return largest;
 }
 
+int64_t host_memory(const device_load *loads, int count)
+{
+    int64_t total = 0;
+    for (const device_load *load = loads; load < loads + count; load++) {
+        total += load->type == BACKEND_CPU ? load->memory_limit : 0;
+    }
+    return total;
+}
+
 /* --- Starting --- */
+
+/* What a device's choice of a job depends on, beyond its own load. */
+typedef struct {
+    int64_t largest;   /* memory of a device of its type */
+    int64_t host_free; /* unlimited while nothing is reserved, so that no job waits for more than there is */
+} surroundings;
+
+static surroundings surroundings_of(const device_load *loads, int count, backend type)
+{
+    int64_t reserved = 0;
+    for (const device_load *load = loads; load < loads + count; load++) {
+        reserved += load->type == BACKEND_CPU ? load->memory_reserved : load->host_reserved;
+    }
+    const int64_t total = host_memory(loads, count);
+    return (surroundings){largest_memory(loads, count, type),
+                          reserved > 0 && total > 0 ? greater(total - reserved, 0) : INT64_MAX};
+}
 
 static bool has_stream_for(const ticket *waiting, const device_load *load)
 {
@@ -100,13 +128,14 @@ static bool has_memory_for(const ticket *waiting, const device_load *load)
     return load->memory_reserved + waiting->memory_bytes <= load->memory_available;
 }
 
-static bool can_start(const ticket *waiting, const device_load *load, int64_t largest)
+static bool can_start(const ticket *waiting, const device_load *load, surroundings around)
 {
-    if (largest > 0 && waiting->memory_bytes > largest) {
+    if (around.largest > 0 && waiting->memory_bytes > around.largest) {
         return true;
     }
+    const int64_t on_host = load->type == BACKEND_CPU ? waiting->memory_bytes : waiting->host_bytes;
     return has_stream_for(waiting, load) && (waiting->strikes == 0 || load->busy == 0) &&
-           has_memory_for(waiting, load);
+           has_memory_for(waiting, load) && on_host <= around.host_free;
 }
 
 /* Whether it would fit beside those of its user's jobs that it cannot displace. */
@@ -160,13 +189,13 @@ static ticket *earlier_of(ticket *one, ticket *other)
     return other == NULL || (one != NULL && goes_before(one, other)) ? one : other;
 }
 
-static ticket *pick_for(const scheduler *self, const device_load *load, int64_t largest, double now)
+static ticket *pick_for(const scheduler *self, const device_load *load, surroundings around, double now)
 {
     if (!load->ready || load->busy == load->streams || load->on_last_trial > 0) {
         return NULL;
     }
     ticket *const suspect = TAILQ_FIRST(&self->suspects[load->type]);
-    if (suspect != NULL && load->on_trial == 0 && can_start(suspect, load, largest)) {
+    if (suspect != NULL && load->on_trial == 0 && can_start(suspect, load, around)) {
         return suspect;
     }
     ticket *small = NULL;
@@ -175,15 +204,15 @@ static ticket *pick_for(const scheduler *self, const device_load *load, int64_t 
     SLIST_FOREACH (one, &self->shares[load->type], link) {
         ticket *const first_small = first_of(one, true);
         ticket *const first_large = load->on_trial == 0 ? first_of(one, false) : NULL;
-        if (first_small != NULL && can_start(first_small, load, largest)) {
+        if (first_small != NULL && can_start(first_small, load, around)) {
             small = earlier_of(first_small, small);
         }
-        if (first_large != NULL && (can_start(first_large, load, largest) ||
+        if (first_large != NULL && (can_start(first_large, load, around) ||
                                     (is_overdue(self, first_large, now) && could_fit(first_large, load)))) {
             large = earlier_of(first_large, large);
         }
     }
-    return earlier_of(small, large != NULL && can_start(large, load, largest) ? large : NULL);
+    return earlier_of(small, large != NULL && can_start(large, load, around) ? large : NULL);
 }
 
 ticket *scheduler_pick(const scheduler *self, const device_load *loads, int count, double now, int *device)
@@ -193,7 +222,8 @@ ticket *scheduler_pick(const scheduler *self, const device_load *loads, int coun
         if (picked != NULL && loads[i].busy >= loads[*device].busy) {
             continue;
         }
-        ticket *const candidate = pick_for(self, &loads[i], largest_memory(loads, count, loads[i].type), now);
+        ticket *const candidate =
+            pick_for(self, &loads[i], surroundings_of(loads, count, loads[i].type), now);
         if (candidate != NULL) {
             picked = candidate;
             *device = i;
@@ -284,6 +314,7 @@ static void count_into(device_load *load, const ticket *running, int sign)
     load->on_trial += running->suspect ? sign : 0;
     load->on_last_trial += running->strikes > 0 ? sign : 0;
     load->memory_reserved += sign * running->memory_bytes;
+    load->host_reserved += sign * running->host_bytes;
 }
 
 int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now)

@@ -6,9 +6,10 @@
  *  - Among users, a large job goes first if its user has fewer running, and then if they have had less device
  *    time. Small jobs go round the users.
  *  - Large jobs leave one stream of each device free, so a small job never waits for one to end.
- *  - A job starts only where its memory is free. Once it has waited a turn, no large job overtakes it.
- *  - A large job is parked for a higher priority of its own user, or for a user with two fewer running; and
- * once it has run a turn, for a user with none running who has had less.
+ *  - A job starts only where its memory is free, and only if the host has what it needs there too. Once it
+ *    has waited a turn, no large job overtakes it.
+ *  - A large job is parked for a higher priority of its own user, or for a user with two fewer running;
+ *    and once it has run a turn, for a user with none running who has had less.
  *  - Suspects, the jobs that were running when a worker died, go before all others. While one is on trial
  *    only small jobs start beside it, and one that has failed a trial has the device to itself.
  */
@@ -32,7 +33,8 @@ typedef struct ticket {
     bool is_leaving; /* it has been told to park or to stop */
     int strikes;     /* workers that died while it was on trial */
     int64_t memory_bytes;
-    double since; /* it began to wait, or to run */
+    int64_t host_bytes; /* of a job on a GPU */
+    double since;       /* it began to wait, or to run */
     TAILQ_ENTRY(ticket) link;
 } ticket;
 
@@ -64,6 +66,7 @@ typedef struct {
     int on_trial;
     int on_last_trial;
     int64_t memory_reserved;
+    int64_t host_reserved;
 } device_load;
 
 typedef struct {
@@ -101,3 +104,6 @@ void scheduler_acquit(device_load *load, int stream);
 
 /* The most memory that a job can have on a device of this type; 0 if one's is not known. */
 int64_t largest_memory(const device_load *loads, int count, backend type);
+
+/* What all jobs together may have of the host's memory; 0 if that is not known. */
+int64_t host_memory(const device_load *loads, int count);

@@ -46,10 +46,12 @@ DAEMON_TEST(recovery, killing_the_daemon_at_random_loses_no_acknowledged_job, NO
     int64_t acknowledged[KILLS * MOST_JOBS_A_LIFE];
     int count = 0;
     for (int life = 0; life < KILLS; life++) {
+        acknowledged[count] = submit(spec_for(count)); /* however slow the machine */
+        count++;
         pthread_t killer;
         useconds_t delay = (useconds_t)random_between(0, 60000);
         pthread_create(&killer, NULL, kill_after, &delay);
-        for (int sent = 0; sent < MOST_JOBS_A_LIFE; sent++) {
+        for (int sent = 1; sent < MOST_JOBS_A_LIFE; sent++) {
             const response answer = ask(POST(spec_for(count)), "/v1/jobs");
             if (answer.status == 0) {
                 break;
@@ -60,7 +62,6 @@ DAEMON_TEST(recovery, killing_the_daemon_at_random_loses_no_acknowledged_job, NO
         assert_count(daemon_signal(SIGKILL).status, 128 + SIGKILL);
         daemon_start(NO_FLAGS);
     }
-    cr_assert(count > 0);
     for (int seed = 0; seed < count; seed++) {
         check_job(acknowledged[seed], seed);
     }

@@ -125,6 +125,15 @@ Test(patterns, a_gzip_that_is_cut_short_or_expands_too_far_is_refused)
     const blob many_blanks = blob_of(text_of("o!%*s", 17 << 20, ""));
     assert_text(cells_of_file(many_blanks, 0), "0,0 ");
     assert_contains(cells_of_file(gzipped(many_blanks), 0), "too_large: the file's content passes 17 MiB");
+
+    /* What follows makes the whole expand less than 64-fold, but must not have to be read to find that. */
+    char *const noise = text_of("%*s", 1 << 20, "");
+    for (char *next = noise; *next != '\0'; next++) {
+        *next = (char)random_between('a', 'z');
+    }
+    const blob long_bomb = gzipped(blob_of(text_of("o!%*s%s", 18 << 20, "", noise)));
+    cr_assert(64 * long_bomb.length > 19 << 20);
+    assert_contains(cells_of_file(long_bomb, 0), "too_large");
 }
 
 Test(patterns, damaged_text_is_read_within_its_box_or_refused)

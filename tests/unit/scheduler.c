@@ -261,3 +261,20 @@ Test(scheduler, random_traffic_never_overfills_a_device_and_always_drains)
     }
     cr_assert(ada.running == 0 && ada.waiting == 0 && loads[0].memory_reserved == 0);
 }
+
+Test(scheduler, jobs_on_gpus_and_the_cpu_share_the_hosts_memory)
+{
+    const ticket *const on_cpu = add((ticket){.owner = &ada_on_cpu, .memory_bytes = 40});
+    cr_assert(start_next() == on_cpu);
+    const ticket *const greedy = add((ticket){.memory_bytes = 1, .host_bytes = 50});
+    const ticket *const modest = add((ticket){.owner = &bob, .memory_bytes = 1, .host_bytes = 20});
+    cr_assert(start_next() == modest);
+    cr_assert_null(start_next());
+    vacate(on_cpu);
+    cr_assert(start_next() == greedy);
+
+    const ticket *const later = add((ticket){.owner = &ada_on_cpu, .memory_bytes = 1});
+    cr_assert_null(start_next());
+    vacate(modest);
+    cr_assert(start_next() == later);
+}

@@ -1,5 +1,7 @@
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
+#include "protocol/npy.h"
+#include "protocol/spec.h"
 #include "protocol/sweep.h"
 #include "tests/support/checks.h"
 
@@ -64,5 +66,74 @@ Test(sweeps, a_refusal_names_the_cause)
         cr_assert_not(read_sweep(CASES[i][0], &why), "%s", CASES[i][0]);
         assert_contains(why.detail, CASES[i][2]);
         assert_text(failure_name(why.code), CASES[i][1]);
+    }
+}
+
+static bool count_reading(void *context)
+{
+    ++*(int *)context;
+    return true;
+}
+
+/* How often the reader asked whether to go on, which is 0 if it read nothing. */
+static int readings_to_resolve(const char *text, const char *key, const char *path, json_t *memo,
+                               failure *why)
+{
+    int readings = 0;
+    const job_inputs inputs = {kept_json(json_pack("{s:s}", key, path)),
+                               {.keep_going = count_reading, .context = &readings, .memo = memo}};
+    job_spec spec;
+    *why = (failure){0};
+    cr_assert(spec_read(&spec, parsed(text), why), "%s", why->detail);
+    spec_resolve(&spec, &inputs, why);
+    spec_free(&spec);
+    return readings;
+}
+
+static const char *file_of_sevens(const char *name, const int64_t *shape, int dimensions)
+{
+    const char *const path = scratch_path(name);
+    FILE *const file = fopen(path, "w");
+    npy_write_header(file, "|u1", shape, dimensions);
+    fputs("\7\7\7\7", file);
+    fclose(file);
+    return path;
+}
+
+Test(sweeps, a_file_is_read_once_and_still_checked_against_each_child)
+{
+    const struct {
+        const char *key;
+        const char *path;
+        const char *shared;
+        const char *children[3]; /* the last does not suit the file */
+    } CASES[] = {
+        {"pattern",
+         write_scratch("glider", blob_of("bo$2bo$3o!")),
+         "'kind':'life','generations':1",
+         {"'width':9", "'width':8", "'width':2"}},
+        {"rhs",
+         file_of_sevens("field", (int64_t[]){2, 2}, 2),
+         "'kind':'relax'",
+         {"'cells':2", "'cells':2,'tolerance':1e-3", "'cells':3"}},
+        {"start",
+         file_of_sevens("counts", (int64_t[]){4}, 1),
+         "'kind':'population','generations':1,'sites':9,'mutation_rate':0",
+         {"'size':9", "'size':4", "'size':3"}},
+        {"demes",
+         "docs/examples/three-demes.yaml",
+         "'kind':'population','mutation_rate':1e-9",
+         {"'sites':9", "'sites':8", "'sites':8,'sample':{'nobody':2}"}},
+    };
+    json_t *const memo = kept_json(json_object());
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        for (int child = 0; child < 3; child++) {
+            failure why;
+            const char *const spec = json_text_of("{%s,%s,'%s':{'upload':1}}", CASES[i].shared,
+                                                  CASES[i].children[child], CASES[i].key);
+            const int readings = readings_to_resolve(spec, CASES[i].key, CASES[i].path, memo, &why);
+            cr_assert(why.code == (child < 2 ? FAIL_NONE : FAIL_INVALID), "%s: %s", spec, why.detail);
+            cr_assert(child == 2 || (readings > 0) == (child == 0), "%s", spec);
+        }
     }
 }
