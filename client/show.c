@@ -205,6 +205,41 @@ void show_estimate(const json_t *validated)
     }
 }
 
+static void print_readings(const json_t *device)
+{
+    const char *separator = "       ";
+    if (json_is_number(json_object_get(device, "utilization"))) {
+        printf("%s%.0f%% busy", separator, 100 * number_at(device, "utilization"));
+        separator = ", ";
+    }
+    if (json_is_number(json_object_get(device, "memory_used"))) {
+        printf("%s%s used by all programs", separator, as_bytes(number_at(device, "memory_used")).text);
+        separator = ", ";
+    }
+    if (json_is_number(json_object_get(device, "temperature_c"))) {
+        printf("%s%.0f C", separator, number_at(device, "temperature_c"));
+        separator = ", ";
+    }
+    if (json_is_number(json_object_get(device, "power_w"))) {
+        printf("%s%.0f of %.0f W", separator, number_at(device, "power_w"),
+               number_at(device, "power_limit_w"));
+        separator = ", ";
+    }
+    if (*separator == ',') {
+        putchar('\n');
+    }
+}
+
+static void print_users(const json_t *users)
+{
+    for (size_t i = 0; i < json_array_size(users); i++) {
+        const json_t *const user = json_array_get(users, i);
+        fputs(i == 0 ? "users  " : "       ", stdout);
+        print_text(text_at(user, "user"));
+        printf(": %lld running, %lld queued\n", integer_at(user, "running"), integer_at(user, "queued"));
+    }
+}
+
 static void print_device(const json_t *device)
 {
     printf("%s %lld  %s: %s, %lld of %lld streams busy, %s of %s reserved", text_at(device, "backend"),
@@ -219,6 +254,7 @@ static void print_device(const json_t *device)
         printf(" (%s)", text_at(device, "reason"));
     }
     putchar('\n');
+    print_readings(device);
 }
 
 void show_status(const json_t *status)
@@ -233,6 +269,10 @@ void show_status(const json_t *status)
         separator = ", ";
     }
     putchar('\n');
+    const json_t *const recent = json_object_get(status, "recent");
+    printf("recent %lld ended in the last %lld s, with %s of device time\n", integer_at(recent, "jobs_ended"),
+           integer_at(recent, "seconds"), as_duration(number_at(recent, "device_s")).text);
+    print_users(json_object_get(status, "users"));
     const json_t *const devices = json_object_get(status, "devices");
     for (size_t i = 0; i < json_array_size(devices); i++) {
         print_device(json_array_get(devices, i));

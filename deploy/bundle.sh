@@ -5,7 +5,7 @@
 set -euo pipefail
 
 options=()
-components=(Unspecified)
+components=(programs)
 packages=(build bundle)
 if [[ ${1:-} == --with-tests ]]; then
     options=(-DGPUSIM_TESTS=ON)

@@ -13,7 +13,7 @@ build/bin/gpusimd --listen 127.0.0.1:0 --state-dir "$state" 2>"$state/log" &
 daemon=$!
 trap 'kill "$daemon" 2>/dev/null; wait; rm -rf "$state"' EXIT
 
-until GPUSIM_URL=$(grep -o 'http://.*' "$state/log"); do
+until GPUSIM_URL=$(grep -o -m1 'http://.*' "$state/log"); do
     if ! kill -0 "$daemon" 2>/dev/null; then
         cat "$state/log" >&2
         exit 1

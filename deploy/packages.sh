@@ -1,18 +1,23 @@
 #!/usr/bin/env bash
 # Installs those Debian or Ubuntu packages of the named groups that are missing.
-# Usage: deploy/packages.sh [build] [test] [bench] [fuzz] [lint] [bundle]
+# Usage: deploy/packages.sh [build] [package] [bundle] [test] [system-test] [bench] [fuzz] [lint]
 set -euo pipefail
 
 declare -A groups=(
     [build]="build-essential cmake pkg-config libcurl4-gnutls-dev libgnutls28-dev libjansson-dev
-        libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev libunistring-dev libuv1-dev
-        libyaml-dev zlib1g-dev"
+        libjs-chart.js libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev libsystemd-dev libunistring-dev
+        libuv1-dev libyaml-dev zlib1g-dev"
     [test]="curl libcriterion-dev openssl"
-    [bench]="golly"
+    [system-test]="chromium chromium-driver fonts-dejavu-core git man-db prometheus python3-jsonschema
+        python3-pytest python3-selenium systemd"
+    [package]="dpkg-dev file"
+    [bench]="golly nginx-light wrk"
     [fuzz]="clang libclang-rt-dev libomp-dev llvm"
-    [lint]="clang-format clang-tidy git libomp-dev shellcheck"
+    [lint]="clang-format clang-tidy flake8 git libomp-dev shellcheck"
     [bundle]="patchelf"
 )
+
+servers=(nginx-light prometheus)
 
 is_installed() {
     # Either of libcurl's flavours will do, and they conflict.
@@ -25,6 +30,11 @@ is_installed() {
 if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu; see $0 for the libraries to install." >&2
     exit 0
+fi
+
+# Ubuntu has Chromium only as a snap; the dashboard's tests use it if it is there.
+if grep -qx ID=ubuntu /etc/os-release; then
+    groups[system-test]=${groups[system-test]#chromium chromium-driver }
 fi
 
 missing=()
@@ -44,3 +54,10 @@ if ((EUID != 0)); then
 fi
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+
+# The tests start their own servers on loopback, so those that have just been installed are not left running.
+for package in "${missing[@]}"; do
+    if [[ -d /run/systemd/system && " ${servers[*]} " == *" $package "* ]]; then
+        "${as_root[@]}" systemctl disable --now "${package%-light}"
+    fi
+done

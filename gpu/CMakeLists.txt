@@ -1,6 +1,6 @@
 add_library(engine STATIC
     simulations.c
-    device/cpu.c device/device.c
+    device/cpu.c device/device.c device/sensors.c
     worker/checkpoint_file.c worker/checkpoint_outputs.c worker/checkpoints.c
     worker/gate.c worker/outputs.c worker/runner.c worker/serve.c
     life/cpu.c life/files.c life/life.c life/world.c
@@ -12,7 +12,7 @@ add_library(engine STATIC
     relax/problem.c
     relax/program.c relax/relax.c relax/report.c relax/stopping.c relax/sweeps.c relax/tasks.c)
 target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
-    PRIVATE PkgConfig::libuv PkgConfig::zlib)
+    PRIVATE PkgConfig::libuv PkgConfig::zlib ${CMAKE_DL_LIBS})
 set(in_each_precision relax/cpu.c)
 
 if(with_cuda)

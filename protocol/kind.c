@@ -13,7 +13,18 @@
 
 const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, &POPULATION_KIND, &RELAX_KIND, NULL};
 
+static_assert(COUNT_OF(KINDS) - 1 <= MOST_KINDS, "raise MOST_KINDS");
+
 const char *const BACKEND_NAMES[] = {"cuda", "cpu", "auto", NULL};
+
+int kind_index(const job_kind *kind)
+{
+    int index = 0;
+    while (KINDS[index] != kind) {
+        index++;
+    }
+    return index;
+}
 
 const job_kind *kind_named(const char *name)
 {

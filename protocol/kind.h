@@ -53,10 +53,16 @@ typedef struct {
     int count;
 } input_list;
 
+/* A spec that names no file, and takes at most seconds on a CPU. */
+typedef struct {
+    const char *title;   /* NULL ends a list */
+    const char *members; /* but `kind`, as JSON text with ' for " */
+} job_example;
+
 typedef struct {
     const char *name;
     const char *summary;
-    const char *example; /* JSON text */
+    const job_example *examples;
     const param *params;
     size_t spec_size;
     const output_kind *outputs;
@@ -75,8 +81,14 @@ typedef struct {
     job_cost (*cost)(const void *spec, output_set outputs);
 } job_kind;
 
+enum {
+    MOST_KINDS = 16
+};
+
 /* Ends with NULL. */
 extern const job_kind *const KINDS[];
+
+int kind_index(const job_kind *kind);
 
 /* NULL if there is none. Letter case is ignored. */
 const job_kind *kind_named(const char *name);

@@ -12,9 +12,12 @@
  *   ready        name, memory_total
  *   unavailable  reason; the worker then exits, at its start or at a device fault
  *   alive        stalled_s: how long ago it last knew that the device works; memory_available
+ *   sensors      readings: a GPU's load, temperature and so on, once a second
  *   progress     id, progress, run_s, compute_s
- *   ended        id, outcome: the keys of a job that a run decides, from "state" to "work";
+ *   ended        id, compute_s, outcome: the keys of a job that a run decides, from "state" to "work";
  *                and memory_available, if it ran out
+ *
+ * run_s and compute_s are of this attempt alone.
  */
 #pragma once
 

@@ -221,6 +221,19 @@ bool cost_is_small(const job_cost *cost, backend device)
     return cost->seconds[device] <= SMALL_SECONDS;
 }
 
+static json_t *describe_examples(const job_kind *kind)
+{
+    json_t *const examples = json_array();
+    for (const job_example *example = kind->examples; example->title != NULL; example++) {
+        char *const text = must_format("{'kind': '%s', %s}", kind->name, example->members);
+        text_replace_all(text, '\'', '"');
+        json_array_append_new(
+            examples, json_pack("{s:s, s:o}", "title", example->title, "spec", json_loads(text, 0, NULL)));
+        free(text);
+    }
+    return examples;
+}
+
 static json_t *describe_kind(const job_kind *kind)
 {
     json_t *const properties = json_pack("{s:{s:s}}", "kind", "const", kind->name);
@@ -236,8 +249,10 @@ static json_t *describe_kind(const job_kind *kind)
         json_array_append_new(files, json_pack("{s:s, s:s, s:s}", "name", file->name, "media_type",
                                                file->media_type, "description", file->summary));
     }
-    return json_pack("{s:s, s:s, s:o, s:o, s:o}", "kind", kind->name, "description", kind->summary, "schema",
-                     schema, "files", files, "example", json_loads(kind->example, 0, NULL));
+    json_t *const examples = describe_examples(kind);
+    return json_pack("{s:s, s:s, s:o, s:o, s:O, s:o}", "kind", kind->name, "description", kind->summary,
+                     "schema", schema, "files", files, "example",
+                     json_object_get(json_array_get(examples, 0), "spec"), "examples", examples);
 }
 
 json_t *spec_describe_kinds(void)

@@ -47,6 +47,13 @@ void text_make_utf8(char *text)
     }
 }
 
+void text_replace_all(char *text, char from, char to)
+{
+    for (char *found = strchr(text, from); found != NULL; found = strchr(found, from)) {
+        *found = to;
+    }
+}
+
 size_t text_characters(const char *utf8)
 {
     size_t count = 0;

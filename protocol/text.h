@@ -9,6 +9,8 @@ bool text_is_utf8(const char *text);
 /* Replaces with '?' each byte that is not part of a UTF-8 character, as after a cut in mid-character. */
 void text_make_utf8(char *text);
 
+void text_replace_all(char *text, char from, char to);
+
 size_t text_characters(const char *utf8);
 
 /* Moves past blanks and line ends, and then past the token if it is there. */

@@ -10,6 +10,7 @@
 #include "server/log.h"
 #include "server/store/accounts.h"
 #include "server/store/records.h"
+#include "server/systemd.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -47,6 +48,7 @@ static void recover_job(service *self, const json_t *row)
     const job_row found = {
         .id = json_integer_at(row, "id"),
         .who = users_find(&self->users, json_string_at(row, "user")),
+        .kind = kind_named(json_string_at(row, "kind")),
         .attempts = (int)json_integer_at(row, "attempts"),
         .run_seconds = json_number_at(row, "run_s"),
         .progress = json_number_at(row, "progress"),
@@ -113,21 +115,28 @@ static bool serve(service *self, doors *ways_in, failure *why)
     self->dependents = dependents_open(self);
     self->janitor = janitor_open(self);
     const bool is_open = recover_jobs(self, why) && doors_open(ways_in, why);
+    systemd_link *manager = NULL;
     if (is_open) {
         queue_set_paused(self->queue, is_paused);
         janitor_start(self->janitor);
+        manager = systemd_open(self);
         while (!self->stopping) {
             uv_run(&self->loop, UV_RUN_ONCE);
         }
+        systemd_stop(manager);
     }
 
     self->stopping = true;
     park_jobs(self);
     fleet_stop(self->fleet);
     queue_stop(self->queue);
+    monitor_stop(&self->monitor);
     settle(self, ways_in);
     doors_close(ways_in);
     settle(self, ways_in);
+    if (manager != NULL) {
+        systemd_close(manager);
+    }
     janitor_close(self->janitor);
     dependents_close(self->dependents);
     queue_close(self->queue);
@@ -204,6 +213,7 @@ int main(int argc, char **argv)
     }
     users_free(&self.users);
     json_decref(self.identities);
+    free(self.openapi);
     settings_free(&self.settings);
     return status;
 }

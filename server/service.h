@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "server/monitor/monitor.h"
 #include "server/settings.h"
 #include "server/store/folders.h"
 #include "server/store/store.h"
@@ -26,6 +27,9 @@ typedef struct {
     struct queue *queue;
     struct dependents *dependents;
     struct janitor *janitor;
+    monitor monitor;
+    char *openapi;     /* its text, once it has been asked for */
+    char *status;      /* its text, while it serves the requests that came together */
     double started_at; /* by clock_seconds */
     atomic_bool stopping;
     size_t offloaded; /* tasks that the pool has not finished */

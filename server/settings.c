@@ -194,13 +194,6 @@ static bool assign_all(settings *chosen, json_t *values, failure *why)
     return true;
 }
 
-static void replace_all(char *text, char from, char to)
-{
-    for (char *found = strchr(text, from); found != NULL; found = strchr(found, from)) {
-        *found = to;
-    }
-}
-
 /* Gives "--max-timeout 5" and "--max-timeout=5" the form that they have in a configuration file. */
 static bool gather_flags(settings *chosen, char **words, json_t *flags, failure *why)
 {
@@ -218,7 +211,7 @@ static bool gather_flags(settings *chosen, char **words, json_t *flags, failure 
         const char *const equals = strchrnul(flag, '=');
         char key[64];
         snprintf(key, sizeof key, "%.*s", (int)(equals - flag - 2), flag + 2);
-        replace_all(key, '-', '_');
+        text_replace_all(key, '-', '_');
         if (strcmp(key, "config") != 0 && find(key, why) == NULL) {
             return false;
         }
@@ -310,7 +303,7 @@ void settings_print_help(FILE *out)
     for (const setting *row = SETTINGS; row < SETTINGS + COUNT_OF(SETTINGS); row++) {
         char flag[64];
         snprintf(flag, sizeof flag, "%s %s", row->key, row->operand);
-        replace_all(flag, '_', '-');
+        text_replace_all(flag, '_', '-');
         fprintf(out, "  --%-28s %s", flag, row->summary);
         if (row->fallback != NULL) {
             fprintf(out, " (%s)", row->fallback);

@@ -8,20 +8,22 @@ add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
     unit/checkpoints.c
     unit/demes.c unit/formulas.c unit/gate.c unit/http.c unit/life.c unit/npy.c unit/patterns.c unit/pi.c unit/population.c
     unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
-    unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/sweeps.c unit/yaml.c)
+    unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/sweeps.c unit/tally.c
+    unit/yaml.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)
 
 add_executable(gpusim-faulty-worker faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
 target_link_libraries(gpusim-faulty-worker PRIVATE engine)
 
-add_executable(gpusim-e2e-tests e2e/client.c e2e/files.c e2e/jobs.c e2e/recovery.c e2e/refusals.c
-    e2e/sharing.c e2e/sweeps.c e2e/users.c)
+add_executable(gpusim-e2e-tests e2e/client.c e2e/files.c e2e/jobs.c e2e/monitoring.c e2e/recovery.c
+    e2e/refusals.c e2e/sharing.c e2e/sweeps.c e2e/users.c)
 target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfig::criterion)
 target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 
-add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/main.c bench/pi.c bench/sharing.c)
+add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/main.c bench/pi.c bench/sharing.c
+    bench/status.c)
 target_link_libraries(gpusim-bench PRIVATE support PkgConfig::sqlite3)
 
 add_executable(gpusim-soak soak/answers.c soak/disk.c soak/kills.c soak/leaks.c soak/main.c soak/workload.c)
@@ -37,6 +39,16 @@ endif()
 foreach(suite unit e2e)
     add_test(NAME ${suite} COMMAND gpusim-${suite}-tests --verbose WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+# These drive other programs, such as Chromium and Prometheus, with the system's Python and its packages.
+if(NOT GPUSIM_SANITIZE)
+    find_program(SYSTEM_PYTEST NAMES pytest-3 pytest)
+    foreach(topic dashboard install openapi prometheus systemd)
+        add_test(NAME ${topic} COMMAND ${SYSTEM_PYTEST} test_${topic}.py
+            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
+        set_tests_properties(${topic} PROPERTIES LABELS system ENVIRONMENT GPUSIM_BUILD=${PROJECT_BINARY_DIR})
+    endforeach()
+endif()
 
 install(TARGETS gpusim-unit-tests gpusim-e2e-tests gpusim-faulty-worker gpusim-bench gpusim-soak
     RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)

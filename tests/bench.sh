@@ -6,4 +6,4 @@ cd "$(dirname "$0")/.."
 deploy/packages.sh build test bench
 cmake -S . -B build --log-level=NOTICE -DGPUSIM_TESTS=ON
 cmake --build build --parallel "$(nproc)" --target gpusim-bench
-exec build/bin/gpusim-bench "$@"
+PATH=$PATH:/usr/sbin exec build/bin/gpusim-bench "$@"

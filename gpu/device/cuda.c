@@ -52,6 +52,8 @@ static bool open_gpu(device *opened, failure *why)
     uint64_t keep_all = UINT64_MAX; /* until the device is idle; see trim */
     if (count(why) == 0 || !succeeded(cudaSetDevice(opened->index), why) ||
         !succeeded(cudaGetDeviceProperties(&properties, opened->index), why) ||
+        !succeeded(cudaDeviceGetPCIBusId(opened->pci_bus_id, sizeof opened->pci_bus_id, opened->index),
+                   why) ||
         !succeeded(cudaDeviceGetDefaultMemPool(&pool, opened->index), why) ||
         !succeeded(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all), why)) {
         return false;

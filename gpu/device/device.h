@@ -21,6 +21,7 @@ typedef struct {
     backend type;
     int index;
     char name[256];
+    char pci_bus_id[32]; /* of a GPU */
     uint64_t memory_total;
     int processors; /* multiprocessors, or cores */
 } device;

@@ -383,6 +383,7 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
                                   milliseconds(self.history.compute_seconds), "output_ms",
                                   milliseconds(output_seconds)));
     json_object_set_new(outcome, "work", files != NULL ? work_of(&self) : json_null());
+    place->compute_seconds = self.compute_seconds;
     json_decref(result);
     json_decref(files);
     free(self.state);

@@ -16,6 +16,7 @@ typedef struct {
     device_stream streams[2];  /* [whether the job fills the device] */
     atomic_int summoned;       /* a summons: set it, then wake the gate */
     _Atomic double busy_since; /* by clock_seconds, since the job last showed life; 0 while it waits */
+    double compute_seconds;    /* of the last attempt */
 } workplace;
 
 typedef struct {

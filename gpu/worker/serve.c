@@ -2,13 +2,15 @@
  * The worker's side of protocol/message.h.
  *
  * Threads: the main one reads the daemon's messages and tells it twice a second that the device works.
- * Each stream has a thread that runs one job at a time. Any of them may send, under `sending`.
+ * Each stream has a thread that runs one job at a time, and one more reads a GPU's sensors, which can be
+ * slow. Any of them may send, under `sending`.
  *
  * A worker never winds down. All that matters is the daemon's, so it just exits, and does so at the
  * first device fault, after which no CUDA call in this process can succeed.
  */
 #include "gpu/worker/serve.h"
 
+#include "gpu/device/sensors.h"
 #include "gpu/worker/runner.h"
 #include "protocol/clock.h"
 #include "protocol/json_text.h"
@@ -116,7 +118,8 @@ static void run_request(slot *self)
 
     /* Freed first, since the daemon may fill the slot again as soon as it hears. */
     const json_int_t id = atomic_exchange(&self->job, 0);
-    json_t *const message = json_pack("{s:s, s:I, s:o}", "type", "ended", "id", id, "outcome", outcome);
+    json_t *const message = json_pack("{s:s, s:I, s:f, s:o}", "type", "ended", "id", id, "compute_s",
+                                      self->place.compute_seconds, "outcome", outcome);
     send_message(self->owner, why.code == FAIL_OUT_OF_MEMORY ? with_memory(self->owner, message) : message);
 }
 
@@ -203,17 +206,38 @@ static void send_heartbeat(struct worker *self, double now)
     send_message(self, with_memory(self, json_pack("{s:s, s:f}", "type", "alive", "stalled_s", stalled)));
 }
 
+static void *watch_sensors(void *context)
+{
+    struct worker *const self = context;
+    failure why;
+    const sensors *const card = sensors_open(self->hardware.pci_bus_id, &why);
+    if (card == NULL) {
+        fprintf(stderr, "gpusim-worker: GPU %d shows no load or temperature: %s\n", self->hardware.index,
+                why.detail);
+        return NULL;
+    }
+    for (;;) {
+        send_message(self, json_pack("{s:s, s:o}", "type", "sensors", "readings", sensors_read(card)));
+        sleep(1);
+    }
+}
+
+static void start_thread(void *(*run)(void *context), void *context)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, context) != 0) {
+        die("cannot start a thread");
+    }
+}
+
 static void start_slots(struct worker *self)
 {
     self->slots = must_allocate((size_t)self->slot_count * sizeof *self->slots);
     pthread_barrier_init(&self->opened, NULL, (unsigned)self->slot_count + 1);
     for (int i = 0; i < self->slot_count; i++) {
-        pthread_t thread;
         self->slots[i].owner = self;
         sem_init(&self->slots[i].wake, false, 0);
-        if (pthread_create(&thread, NULL, run_slot, &self->slots[i]) != 0) {
-            die("cannot start a thread");
-        }
+        start_thread(run_slot, &self->slots[i]);
     }
     pthread_barrier_wait(&self->opened);
 }
@@ -246,6 +270,9 @@ void serve(backend type, int index, int streams)
     start_slots(&self);
     send_message(&self, json_pack("{s:s, s:s, s:I}", "type", "ready", "name", self.hardware.name,
                                   "memory_total", (json_int_t)self.hardware.memory_total));
+    if (type == BACKEND_CUDA) {
+        start_thread(watch_sensors, &self);
+    }
 
     message_inbox inbox = {0};
     double next_heartbeat = 0;

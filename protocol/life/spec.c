@@ -34,6 +34,15 @@ static const param PARAMS[] = {
     {0},
 };
 
+static const job_example EXAMPLES[] = {
+    {"The R-pentomino settles", "'pattern': 'b2o$2o$bo!', 'generations': 1103, 'width': 640, 'every': 5"},
+    {"A Day and Night soup", "'rule': 'B3678/S34678', 'width': 512, 'generations': 2000, 'every': 10"},
+    {"A sweep: what is left of soups by their density",
+     "'width': 256, 'generations': 500, 'files': [], "
+     "'sweep': {'density': {'from': 0.05, 'to': 0.9, 'step': 0.05}}"},
+    {0},
+};
+
 static const output_kind OUTPUTS[] = {
     [LIFE_FINAL_PNG] = {"final.png", "image/png", "a picture of the last generation; usual"},
     [LIFE_FINAL_RLE] = {"final.rle", "text/plain",
@@ -102,7 +111,7 @@ static job_cost cost(const void *typed, output_set outputs)
 const job_kind LIFE_KIND = {
     .name = "life",
     .summary = "A cellular automaton, such as Conway's Life, on a finite grid",
-    .example = "{\"kind\": \"life\", \"pattern\": \"b2o$2o$bo!\", \"generations\": 1103}",
+    .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(life_spec),
     .outputs = OUTPUTS,

@@ -24,6 +24,15 @@ static const param PARAMS[] = {
     {0},
 };
 
+static const job_example EXAMPLES[] = {
+    {"A billion samples", "'samples': 1000000000, 'seed': 42"},
+    {"Marsaglia's KISS, lane by lane",
+     "'samples': 1e8, 'generator': 'kiss', 'lanes': 256, 'files': ['lanes.csv']"},
+    {"A sweep: the error by the number of samples",
+     "'seed': 1, 'sweep': {'samples': [1e3, 1e4, 1e5, 1e6, 1e7, 1e8]}"},
+    {0},
+};
+
 static const output_kind OUTPUTS[] = {
     [PI_LANES_CSV] = {"lanes.csv", "text/csv", "the points inside for each Marsaglia lane; on request"},
     {0},
@@ -75,7 +84,7 @@ static job_cost cost(const void *typed, output_set outputs)
 const job_kind PI_KIND = {
     .name = "pi",
     .summary = "Monte Carlo estimate of pi: the share of random points that fall in a quarter circle",
-    .example = "{\"kind\": \"pi\", \"samples\": 1000000000, \"seed\": 42}",
+    .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(pi_spec),
     .outputs = OUTPUTS,

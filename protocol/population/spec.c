@@ -39,6 +39,19 @@ static const param PARAMS[] = {
     {0},
 };
 
+static const job_example EXAMPLES[] = {
+    {"Selection in a growing population",
+     "'sites': 1e7, 'mutation_rate': 1e-8, 'generations': 200, "
+     "'size': 'if(t <= 100, 5000, 20000)', 'selection': -0.0005, 'sample': 20"},
+    {"Two demes after a split",
+     "'sites': 1e8, 'mutation_rate': 1e-8, 'sample': {'east': 20, 'west': 20}, "
+     "'demes': {'time_units': 'generations', 'demes': ["
+     "{'name': 'origin', 'epochs': [{'start_size': 2000, 'end_time': 300}]}, "
+     "{'name': 'east', 'ancestors': ['origin'], 'epochs': [{'start_size': 2000}]}, "
+     "{'name': 'west', 'ancestors': ['origin'], 'epochs': [{'start_size': 800}]}]}"},
+    {0},
+};
+
 static const output_kind OUTPUTS[] = {
     [POPULATION_SPECTRUM_FS] = {"spectrum.fs", "text/plain", "the spectrum, for dadi; usual with sample"},
     [POPULATION_COUNTS_NPY] = {"counts.npy", "application/octet-stream",
@@ -94,8 +107,7 @@ static job_cost cost(const void *typed, output_set outputs)
 const job_kind POPULATION_KIND = {
     .name = "population",
     .summary = "Forward Wright-Fisher simulation of unlinked sites, with selection and demography",
-    .example = "{\"kind\": \"population\", \"sites\": 1e7, \"mutation_rate\": 1e-8, \"generations\": 200, "
-               "\"size\": \"if(t <= 100, 5000, 20000)\", \"selection\": -0.0005, \"sample\": 20}",
+    .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(population_spec),
     .outputs = OUTPUTS,

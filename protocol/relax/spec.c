@@ -58,6 +58,16 @@ static const param PARAMS[] = {
     {0},
 };
 
+static const job_example EXAMPLES[] = {
+    {"A plate with one hot edge", "'cells': 256, 'probes': [[0.5, 0.5]], "
+                                  "'boundary': {'all': {'dirichlet': 0}, 'top': {'dirichlet': 100}}"},
+    {"A conducting disc between two electrodes",
+     "'cells': [384, 256], 'size': 1.5, "
+     "'alpha': 'if((x - 0.6)^2 + (y - 0.5)^2 < 0.05, 1e6, 1)', "
+     "'boundary': {'left': {'dirichlet': 0}, 'right': {'dirichlet': 1}}"},
+    {0},
+};
+
 static const output_kind OUTPUTS[] = {
     [RELAX_SOLUTION_PNG] = {"solution.png", "image/png", "a picture of u, or of its middle z slice; usual"},
     [RELAX_SOLUTION_NPY] = {"solution.npy", "application/octet-stream",
@@ -169,8 +179,7 @@ static job_cost cost(const void *typed, output_set outputs)
 const job_kind RELAX_KIND = {
     .name = "relax",
     .summary = "Solves div(alpha grad u) + lambda u = rhs on a 2-D or 3-D box, by multigrid, Jacobi or SOR",
-    .example = "{\"kind\": \"relax\", \"cells\": 256, \"probes\": [[0.5, 0.5]], "
-               "\"boundary\": {\"all\": {\"dirichlet\": 0}, \"top\": {\"dirichlet\": 100}}}",
+    .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(relax_spec),
     .outputs = OUTPUTS,

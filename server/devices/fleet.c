@@ -27,6 +27,7 @@ typedef struct {
     char label[16]; /* "GPU 0" */
     char *name;     /* NULL until it has been ready */
     int64_t memory_total;
+    json_t *readings; /* of its sensors, or NULL */
 
     child *process; /* NULL between one and the next */
     int restarts;
@@ -100,6 +101,9 @@ static void on_message(void *context, json_t *message)
     }
     if (message_is(message, "alive")) {
         self->alive_at = clock_seconds() - json_number_at(message, "stalled_s");
+    } else if (message_is(message, "sensors")) {
+        json_decref(self->readings);
+        self->readings = json_incref(json_object_get(message, "readings"));
     } else if (message_is(message, "ready")) {
         become_ready(self, message);
     } else if (message_is(message, "unavailable")) {
@@ -114,6 +118,8 @@ static void on_silent(void *context)
     worker *const self = context;
     self->load->ready = false;
     self->silent_since = clock_seconds();
+    json_decref(self->readings);
+    self->readings = NULL;
 }
 
 static void give_back_jobs(worker *self)
@@ -302,6 +308,7 @@ void fleet_close(fleet *self)
 {
     for (int i = 0; i < self->size; i++) {
         free(self->workers[i].name);
+        json_decref(self->workers[i].readings);
     }
     close_and_free(&self->watch);
 }
@@ -331,6 +338,11 @@ void fleet_send(fleet *self, int device, json_t *message)
     child_send(self->workers[device].process, message);
 }
 
+const char *fleet_label(const fleet *self, int device)
+{
+    return self->workers[device].label;
+}
+
 static json_t *identify(const worker *one)
 {
     return json_pack("{s:s, s:s?, s:i}", "backend", BACKEND_NAMES[one->load->type], "name", one->name,
@@ -352,22 +364,50 @@ static const char *state_of(const worker *one)
     return one->process != NULL && one->failed_starts == 0 ? "starting" : "down";
 }
 
+static bool check_health(const worker *one, failure *why)
+{
+    if (!one->load->ready) {
+        return fail(why, FAIL_UNAVAILABLE, NULL, "%s is %s: %s", one->label, state_of(one),
+                    one->trouble.code != FAIL_NONE ? one->trouble.detail : "its worker died");
+    }
+    const double silence = clock_seconds() - one->alive_at;
+    return silence <= HEALTHY_SECONDS ||
+           fail(why, FAIL_UNAVAILABLE, NULL, "%s has done nothing for %.0f s", one->label, silence);
+}
+
+static json_t *describe(const worker *one)
+{
+    static const char *const READINGS[] = {"memory_used", "utilization", "temperature_c", "power_w",
+                                           "power_limit_w"};
+    const device_load *const load = one->load;
+    json_t *const device = identify(one);
+    // clang-format off
+    json_object_update_new(device, json_pack(
+        "{s:s, s:b, s:s?, s:o?, s:i, s:i, s:i, s:I, s:I, s:I, s:I}",
+        "state", state_of(one),
+        "healthy", check_health(one, &(failure){0}),
+        "reason", one->trouble.code != FAIL_NONE ? one->trouble.detail : NULL,
+        "pid", one->process != NULL ? json_integer(child_pid(one->process)) : NULL,
+        "restarts", one->restarts,
+        "streams", load->streams,
+        "streams_busy", load->busy,
+        "memory_total", (json_int_t)one->memory_total,
+        "memory_limit", (json_int_t)load->memory_limit,
+        "memory_available", (json_int_t)load->memory_available,
+        "memory_reserved", (json_int_t)load->memory_reserved));
+    // clang-format on
+    for (size_t i = 0; i < COUNT_OF(READINGS); i++) {
+        json_t *const reading = json_object_get(one->readings, READINGS[i]);
+        json_object_set(device, READINGS[i], reading != NULL ? reading : json_null());
+    }
+    return device;
+}
+
 json_t *fleet_describe(const fleet *self)
 {
     json_t *const devices = json_array();
     for (const worker *one = self->workers; one < self->workers + self->size; one++) {
-        const device_load *const load = one->load;
-        json_t *const device = identify(one);
-        json_object_update_new(
-            device,
-            json_pack("{s:s, s:s?, s:o?, s:i, s:i, s:i, s:I, s:I, s:I, s:I}", "state", state_of(one),
-                      "reason", one->trouble.code != FAIL_NONE ? one->trouble.detail : NULL, "pid",
-                      one->process != NULL ? json_integer(child_pid(one->process)) : NULL, "restarts",
-                      one->restarts, "streams", load->streams, "streams_busy", load->busy, "memory_total",
-                      (json_int_t)one->memory_total, "memory_limit", (json_int_t)load->memory_limit,
-                      "memory_available", (json_int_t)load->memory_available, "memory_reserved",
-                      (json_int_t)load->memory_reserved));
-        json_array_append_new(devices, device);
+        json_array_append_new(devices, describe(one));
     }
     return devices;
 }
@@ -375,13 +415,8 @@ json_t *fleet_describe(const fleet *self)
 bool fleet_is_healthy(const fleet *self, failure *why)
 {
     for (const worker *one = self->workers; one < self->workers + self->size; one++) {
-        const double silence = clock_seconds() - one->alive_at;
-        if (!one->load->ready) {
-            return fail(why, FAIL_UNAVAILABLE, NULL, "%s is %s: %s", one->label, state_of(one),
-                        one->trouble.code != FAIL_NONE ? one->trouble.detail : "its worker died");
-        }
-        if (silence > HEALTHY_SECONDS) {
-            return fail(why, FAIL_UNAVAILABLE, NULL, "%s has done nothing for %.0f s", one->label, silence);
+        if (!check_health(one, why)) {
+            return false;
         }
     }
     return true;

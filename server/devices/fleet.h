@@ -36,6 +36,9 @@ const char *fleet_missing_gpu(const fleet *self);
 /* To a device that is ready, or that still has jobs. Takes the reference to `message`. */
 void fleet_send(fleet *self, int device, json_t *message);
 
+/* "GPU 0" */
+const char *fleet_label(const fleet *self, int device);
+
 /* A job's `device`. */
 json_t *fleet_describe_stream(const fleet *self, int device, int stream);
 

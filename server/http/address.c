@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 typedef struct {
@@ -49,34 +51,40 @@ static bool is_loopback_name(const char *host)
     return strcasecmp(host, "localhost") == 0;
 }
 
+static bool describe_tcp(bound_address *bound, const settings *chosen, failure *why)
+{
+    struct sockaddr_storage actual = {0};
+    socklen_t size = sizeof actual;
+    char host[INET6_ADDRSTRLEN] = "";
+    char port[8] = "";
+    getsockname(bound->socket, (struct sockaddr *)&actual, &size);
+    getnameinfo((struct sockaddr *)&actual, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    const bool bracketed = actual.ss_family == AF_INET6;
+    snprintf(bound->url, sizeof bound->url, "http%s://%s%s%s:%s", chosen->tls_cert != NULL ? "s" : "",
+             bracketed ? "[" : "", host, bracketed ? "]" : "", port);
+    bound->is_loopback = is_loopback_name(host);
+    return bound->is_loopback || chosen->auth != AUTH_NONE ||
+           fail(why, FAIL_FORBIDDEN, NULL,
+                "with --auth none the daemon serves only this machine; use --auth token and --socket");
+}
+
 static bool listen_on(bound_address *bound, const struct addrinfo *found, const settings *chosen,
                       failure *why)
 {
-    char host[INET6_ADDRSTRLEN] = "";
-    getnameinfo(found->ai_addr, found->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
-    bound->is_loopback = is_loopback_name(host);
-    if (!bound->is_loopback && chosen->auth == AUTH_NONE) {
-        return fail(why, FAIL_FORBIDDEN, NULL,
-                    "with --auth none the daemon serves only this machine; use --auth token and --socket");
-    }
     const int on = 1;
-    struct sockaddr_storage actual;
-    socklen_t size = sizeof actual;
+    *why = (failure){0};
     bound->socket = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (bound->socket < 0 || setsockopt(bound->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-        bind(bound->socket, found->ai_addr, found->ai_addrlen) != 0 ||
-        listen(bound->socket, SOMAXCONN) != 0 ||
-        getsockname(bound->socket, (struct sockaddr *)&actual, &size) != 0) {
-        fail(why, FAIL_UNAVAILABLE, NULL, "%s", strerror(errno));
-        close(bound->socket);
-        return false;
+    if (bound->socket >= 0 && setsockopt(bound->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+        bind(bound->socket, found->ai_addr, found->ai_addrlen) == 0 && describe_tcp(bound, chosen, why) &&
+        listen(bound->socket, SOMAXCONN) == 0) {
+        return true;
     }
-    char port[8] = "";
-    getnameinfo((struct sockaddr *)&actual, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
-    const bool bracketed = found->ai_family == AF_INET6;
-    snprintf(bound->url, sizeof bound->url, "http%s://%s%s%s:%s", chosen->tls_cert != NULL ? "s" : "",
-             bracketed ? "[" : "", host, bracketed ? "]" : "", port);
-    return true;
+    if (why->code == FAIL_NONE) {
+        fail(why, FAIL_UNAVAILABLE, NULL, "%s", strerror(errno));
+    }
+    close(bound->socket);
+    return false;
 }
 
 bool address_bind(bound_address *bound, const settings *chosen, failure *why)
@@ -131,6 +139,23 @@ bool address_bind_local(bound_address *bound, const char *path, failure *why)
         close(bound->socket);
         return false;
     }
+    return true;
+}
+
+bool address_inherit(bound_address *bound, int socket, const settings *chosen, failure *why)
+{
+    *bound = (bound_address){socket, .is_inherited = true};
+    if (sd_is_socket(socket, AF_UNSPEC, SOCK_STREAM, true) <= 0 || fcntl(socket, F_SETFL, O_NONBLOCK) != 0) {
+        return fail(why, FAIL_INVALID, NULL,
+                    "systemd must pass listening sockets: use ListenStream and Accept=no");
+    }
+    bound->is_local = sd_is_socket(socket, AF_UNIX, SOCK_STREAM, true) > 0;
+    if (!bound->is_local) {
+        return describe_tcp(bound, chosen, why);
+    }
+    struct sockaddr_un address = {0};
+    getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    snprintf(bound->url, sizeof bound->url, "unix:%.*s", (int)sizeof address.sun_path, address.sun_path);
     return true;
 }
 

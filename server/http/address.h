@@ -7,6 +7,7 @@ typedef struct {
     int socket;
     bool is_local; /* a Unix socket */
     bool is_loopback;
+    bool is_inherited; /* from the service manager */
     char url[128];
 } bound_address;
 
@@ -15,6 +16,9 @@ bool address_bind(bound_address *bound, const settings *chosen, failure *why);
 
 /* The same on a Unix socket that anyone may use. One that a dead daemon has left is replaced. */
 bool address_bind_local(bound_address *bound, const char *path, failure *why);
+
+/* Takes a socket that is already listening. */
+bool address_inherit(bound_address *bound, int socket, const settings *chosen, failure *why);
 
 /*
  * These keep a web page from using a visitor's daemon: `origin` against a cross-site request and, where there

@@ -4,47 +4,76 @@
 #include "server/users/identity.h"
 
 #include <strings.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-static bool bind_tcp(doors *self, failure *why)
+static const bound_address *find_door(const doors *self, bool is_local)
 {
-    settings *const chosen = &self->owner->settings;
-    bound_address *const address = &self->addresses[self->count];
-    if (!address_bind(address, chosen, why)) {
-        return false;
+    for (int i = 0; i < self->count; i++) {
+        if (self->addresses[i].is_local == is_local) {
+            return &self->addresses[i];
+        }
     }
-    self->count++;
-    if (chosen->auth == AUTH_UNSET) {
-        chosen->auth = address->is_loopback && chosen->socket == NULL ? AUTH_NONE : AUTH_TOKEN;
+    return NULL;
+}
+
+static bool inherit_sockets(doors *self, failure *why)
+{
+    const int passed = sd_listen_fds(true);
+    for (int socket = SD_LISTEN_FDS_START; socket < SD_LISTEN_FDS_START + passed; socket++) {
+        bound_address address;
+        if (!address_inherit(&address, socket, &self->owner->settings, why)) {
+            return false;
+        }
+        if (find_door(self, address.is_local) != NULL) {
+            return fail(why, FAIL_INVALID, NULL,
+                        "systemd may pass one TCP socket and one Unix socket, no more");
+        }
+        self->addresses[self->count++] = address;
     }
     return true;
 }
 
-bool doors_bind(doors *self, service *owner, failure *why)
+/* A socket from systemd takes the place of the setting for its type. */
+static bool bind_the_rest(doors *self, failure *why)
 {
-    const settings *const chosen = &owner->settings;
-    *self = (doors){.owner = owner};
-    if (!identity_check_group(chosen, why)) {
-        return false;
-    }
-    if (chosen->socket != NULL) {
-        if (!address_bind_local(&self->addresses[0], chosen->socket, why)) {
+    const settings *const chosen = &self->owner->settings;
+    if (chosen->socket != NULL && find_door(self, true) == NULL) {
+        if (!address_bind_local(&self->addresses[self->count], chosen->socket, why)) {
             return false;
         }
         self->count++;
     }
-    if (strcasecmp(chosen->listen, "none") != 0) {
-        return bind_tcp(self, why);
+    if (strcasecmp(chosen->listen, "none") != 0 && find_door(self, false) == NULL) {
+        if (!address_bind(&self->addresses[self->count], chosen, why)) {
+            return false;
+        }
+        self->count++;
     }
     return self->count > 0 || fail(why, FAIL_INVALID, NULL, "with --listen none, give --socket");
 }
 
-static void warn_of_tcp(const settings *chosen, const bound_address *address)
+bool doors_bind(doors *self, service *owner, failure *why)
 {
+    settings *const chosen = &owner->settings;
+    *self = (doors){.owner = owner};
+    if (!identity_check_group(chosen, why) || !inherit_sockets(self, why) || !bind_the_rest(self, why)) {
+        return false;
+    }
+    if (chosen->auth == AUTH_UNSET) {
+        const bool is_personal = self->count == 1 && self->addresses[0].is_loopback;
+        chosen->auth = is_personal ? AUTH_NONE : AUTH_TOKEN;
+    }
+    return true;
+}
+
+static void warn_of_tcp(const doors *self, const bound_address *address)
+{
+    const settings *const chosen = &self->owner->settings;
     if (chosen->auth == AUTH_NONE) {
         log_line("authentication is off: anyone on this machine may use this daemon, as the administrator "
                  "\"" LOCAL_USER "\"");
-    } else if (chosen->socket == NULL) {
+    } else if (find_door(self, true) == NULL) {
         log_line("TCP needs a token, and without --socket no new one can be made");
     }
     if (!address->is_loopback && chosen->tls_cert == NULL) {
@@ -62,7 +91,7 @@ bool doors_open(doors *self, failure *why)
     }
     for (const bound_address *address = self->addresses; address < self->addresses + self->count; address++) {
         if (!address->is_local) {
-            warn_of_tcp(&self->owner->settings, address);
+            warn_of_tcp(self, address);
         }
         log_line("listening on %s", address->url);
     }
@@ -84,7 +113,7 @@ void doors_close(doors *self)
         if (self->listeners[i] != NULL) {
             listener_close(self->listeners[i]);
         }
-        if (self->addresses[i].is_local) {
+        if (self->addresses[i].is_local && !self->addresses[i].is_inherited) {
             unlink(self->owner->settings.socket);
         }
     }

@@ -32,6 +32,12 @@ request_handler handle_revoke_token;
 request_handler handle_pause;
 request_handler handle_resume;
 
+/* Each in the file of its name. */
+request_handler handle_dashboard;
+request_handler handle_events;
+request_handler handle_metrics;
+request_handler handle_openapi;
+
 /* status.c */
 request_handler handle_status;
 request_handler handle_health;

@@ -108,8 +108,7 @@ void handle_delete_job(request *self)
                        (store_listener){on_job_deleted, self});
 }
 
-/* Leaves `value` alone if the parameter is absent. */
-static bool read_positive(const request *self, const char *key, int64_t most, int64_t *value, failure *why)
+bool read_positive_parameter(const request *self, const char *key, int64_t most, int64_t *value, failure *why)
 {
     const char *const text = request_query(self, key);
     whole_number number;
@@ -141,9 +140,9 @@ static bool read_filter(const request *self, job_filter *filter, failure *why)
         return fail(why, FAIL_INVALID, NULL, "user must be UTF-8 text");
     }
     filter->kind = kind != NULL ? kind_named(kind)->name : NULL;
-    return read_positive(self, "limit", MOST_LISTED, &filter->limit, why) &&
-           read_positive(self, "before", INT64_MAX, &filter->before, why) &&
-           read_positive(self, "parent", INT64_MAX, &filter->parent, why);
+    return read_positive_parameter(self, "limit", MOST_LISTED, &filter->limit, why) &&
+           read_positive_parameter(self, "before", INT64_MAX, &filter->before, why) &&
+           read_positive_parameter(self, "parent", INT64_MAX, &filter->parent, why);
 }
 
 static void on_jobs_listed(void *context, json_t *rows, const failure *why)

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     PATROL_MS = 500,
@@ -51,6 +52,8 @@ static void run(listener *self)
     uv_idle_stop(&self->soon);
     uv_timer_stop(&self->timeout);
     MHD_run(self->daemon);
+    free(self->owner->status);
+    self->owner->status = NULL;
     MHD_UNSIGNED_LONG_LONG milliseconds = 0;
     if (MHD_get_timeout(self->daemon, &milliseconds) == MHD_NO) {
         return;
@@ -112,6 +115,14 @@ const char *request_query(const request *self, const char *name)
     return value != NULL && *value != '\0' ? value : NULL;
 }
 
+void request_suspend(request *self)
+{
+    self->suspended = true;
+    self->listener->suspended++;
+    self->peer->deadline = 0;
+    MHD_suspend_connection(self->connection);
+}
+
 void request_continue(request *self)
 {
     self->pending = false;
@@ -130,6 +141,7 @@ void request_reply(request *self, unsigned status, struct MHD_Response *response
         abort(); /* out of memory */
     }
     self->status = status;
+    self->owner->monitor.counts.replies[status]++;
     self->response = response;
     reply_header(self, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
     request_continue(self);
@@ -146,10 +158,7 @@ static void call(request *self, request_handler *handler)
     self->pending = true;
     handler(self);
     if (self->pending) {
-        self->suspended = true;
-        self->listener->suspended++;
-        self->peer->deadline = 0;
-        MHD_suspend_connection(self->connection);
+        request_suspend(self);
     }
 }
 
@@ -398,6 +407,9 @@ void listener_close(listener *self)
 {
     run(self); /* for the last replies */
     uv_close((uv_handle_t *)&self->events, on_closed);
+
+    /* Or MHD would shut the socket down, and with it the copy on which systemd goes on listening. */
+    close(MHD_quiesce_daemon(self->daemon));
     MHD_stop_daemon(self->daemon);
     uv_close((uv_handle_t *)&self->timeout, on_closed);
     uv_close((uv_handle_t *)&self->soon, on_closed);

@@ -73,7 +73,10 @@ const char *request_header(const request *self, const char *name);
 /* NULL if it is absent or empty. */
 const char *request_query(const request *self, const char *name);
 
-/* Goes on reading the body. */
+/* For a reply that is streamed and has nothing to send for now. */
+void request_suspend(request *self);
+
+/* Goes on reading the body, or sending such a reply. */
 void request_continue(request *self);
 
 /* Takes the response, whose headers may still be added to until control returns to the listener. */

@@ -1,6 +1,5 @@
 #include "server/http/router.h"
 
-#include "protocol/memory.h"
 #include "protocol/text.h"
 #include "server/http/handlers.h"
 #include "server/http/reply.h"
@@ -14,14 +13,19 @@ enum {
 
 static const char *const NOTHING[] = {NULL};
 static const char *const WAIT[] = {"wait", NULL};
+static const char *const ONE_JOB[] = {"job", NULL};
 static const char *const FILTERS[] = {"state", "kind", "user", "parent", "limit", "before", NULL};
 
 static const body_use SPEC = {.limit = offsetof(settings, max_spec), .noun = "a spec"};
 static const body_use UPLOAD = {offsetof(settings, max_upload), "an upload", begin_upload, drain_upload};
 
-static const route ROUTES[] = {
+const route ROUTES[] = {
     {"GET", "/status", handle_status, NULL, NULL, FOR_ANYONE},
     {"GET", "/healthz", handle_health, NULL, NULL, FOR_ANYONE},
+    {"GET", "/metrics", handle_metrics, NULL, NULL, FOR_ANYONE},
+    {"GET", "/openapi.json", handle_openapi, NULL, NULL, FOR_ANYONE},
+    {"GET", "/", handle_dashboard, NULL, NULL, FOR_ANYONE},
+    {"GET", "/dashboard/*", handle_dashboard, NULL, NULL, FOR_ANYONE},
     {"POST", "/v1/jobs", handle_submit, WAIT, &SPEC, FOR_USERS},
     {"GET", "/v1/jobs", handle_list_jobs, FILTERS, NULL, FOR_USERS},
     {"GET", "/v1/jobs/#", handle_get_job, WAIT, NULL, FOR_USERS},
@@ -33,11 +37,13 @@ static const route ROUTES[] = {
     {"DELETE", "/v1/uploads/#", handle_delete_upload, NOTHING, NULL, FOR_USERS},
     {"POST", "/v1/validate", handle_validate, WAIT, &SPEC, FOR_USERS},
     {"GET", "/v1/kinds", handle_kinds, NULL, NULL, FOR_USERS},
+    {"GET", "/v1/events", handle_events, ONE_JOB, NULL, FOR_USERS},
     {"POST", "/v1/tokens", handle_create_token, NOTHING, &SPEC, FOR_USERS},
     {"GET", "/v1/tokens", handle_list_tokens, NOTHING, NULL, FOR_USERS},
     {"DELETE", "/v1/tokens/#", handle_revoke_token, NOTHING, NULL, FOR_USERS},
     {"POST", "/v1/pause", handle_pause, NOTHING, NULL, FOR_ADMINS},
     {"POST", "/v1/resume", handle_resume, NOTHING, NULL, FOR_ADMINS},
+    {0},
 };
 
 static bool matches(request *self, const char *pattern, const char *path)
@@ -82,7 +88,7 @@ bool router_find(request *self, const char *method, const char *path)
 {
     const char *const wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     char allowed[64] = "";
-    for (const route *one = ROUTES; one < ROUTES + COUNT_OF(ROUTES); one++) {
+    for (const route *one = ROUTES; one->method != NULL; one++) {
         if (!matches(self, one->pattern, path)) {
             continue;
         }

@@ -92,12 +92,14 @@ static void enqueue(const submission *self, int64_t id)
 {
     dependents *const entrance = self->asked->owner->dependents;
     const proposal *const job = &self->check.job;
-    user *const who = self->asked->asking.who;
-    dependents_enqueue(entrance, &(job_row){.id = id, .who = who, .children = job->record.child_count},
-                       job->needs);
-    for (int64_t child = 0; child < job->record.child_count; child++) {
-        dependents_enqueue(entrance, &(job_row){.id = id + 1 + child, .who = who, .parent = id},
-                           &job->needs[child]);
+    const job_row common = {
+        .who = self->asked->asking.who, .kind = kind_named(job->record.kind), .is_new = true};
+    for (int64_t member = 0; member <= job->record.child_count; member++) {
+        job_row row = common;
+        row.id = id + member;
+        row.parent = member > 0 ? id : 0;
+        row.children = member > 0 ? 0 : job->record.child_count;
+        dependents_enqueue(entrance, &row, &job->needs[member > 0 ? member - 1 : 0]);
     }
 }
 

@@ -1,4 +1,5 @@
 /* A sweep's parent, which runs nothing: it counts its children's ends, cancels them, and ends after them. */
+#include "protocol/clock.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "server/jobs/job.h"
@@ -14,12 +15,15 @@ enum {
     CANCELS_AT_A_TIME = 1000 /* on their way to the store */
 };
 
+static const double TELL_SECONDS = 0.1;
+
 typedef struct family {
     int64_t count;
     int64_t ended[JOB_STATES];
     int faults;
     int64_t next_to_cancel; /* an id */
     int being_cancelled;
+    double told_at; /* its progress, by clock_seconds */
 } family;
 
 static int64_t count_ended(const family *self)
@@ -113,8 +117,20 @@ void family_note_start(job *child)
 {
     job *const parent = child->parent;
     if (parent->state == JOB_QUEUED) {
-        job_set_state(parent, JOB_RUNNING);
+        parent->attempts = 1;
+        job_set_state(parent, JOB_RUNNING, NULL);
         records_start_sweep(parent->owner->owner->store, parent->place.id);
+    }
+}
+
+void family_note_progress(job *child)
+{
+    family *const self = child->parent->children;
+    const double now = clock_seconds();
+    if (now - self->told_at >= TELL_SECONDS) {
+        self->told_at = now;
+        const job_news news = job_news_of(child->parent);
+        monitor_note_progress(&child->owner->owner->monitor, &news);
     }
 }
 
@@ -124,6 +140,7 @@ void family_note_end(job *child)
     family *const self = parent->children;
     const char *const error = json_string_at(json_object_get(child->outcome, "error"), "code");
     self->ended[child->state]++;
+    family_note_progress(child);
     self->faults += error != NULL && strcmp(error, failure_name(FAIL_DEVICE_FAULT)) == 0;
     if (parent->cancelling) {
         self->being_cancelled -= child->place.id < self->next_to_cancel;
@@ -132,6 +149,11 @@ void family_note_end(job *child)
         job_cancel(parent);
     }
     end_if_over(parent);
+}
+
+int64_t family_size(const job *parent)
+{
+    return parent->children->count;
 }
 
 double family_progress(const job *parent)

@@ -17,6 +17,7 @@ typedef struct job {
     ticket place; /* first, so that a ticket is its job, and so is a pointer to an id */
     queue *owner;
     user *who;
+    const job_kind *kind;
     struct job *parent;
     struct family *children;
     job_phase phase;
@@ -29,6 +30,7 @@ typedef struct job {
     double earlier_seconds; /* the run time of the attempts before this one */
     double run_seconds;
     double charged_seconds; /* of device time, in this attempt; negative before its first report */
+    double waited_seconds;  /* for this attempt */
     double progress;
     double died_at_progress; /* the furthest at which a worker has died under it */
     double trial_ends_at;    /* in run time */
@@ -49,7 +51,10 @@ struct queue {
 /* queue.c */
 
 job *job_find(const queue *self, int64_t id);
-void job_set_state(job *self, job_state state);
+job_news job_news_of(const job *self);
+
+/* `reason` says why a job goes back to the queue, and is NULL otherwise. */
+void job_set_state(job *self, job_state state, const char *reason);
 
 /* Takes the reference to `outcome`. */
 void job_end(job *self, json_t *outcome);
@@ -83,9 +88,11 @@ void running_explain_wait(const job *self, json_t *row);
 void family_open(job *parent, const job_row *row);
 void family_free(job *parent);
 void family_note_start(job *child);
+void family_note_progress(job *child);
 
 /* Once that is on the disk, and before the child is freed. */
 void family_note_end(job *child);
 
 void family_cancel(job *parent);
+int64_t family_size(const job *parent);
 double family_progress(const job *parent);

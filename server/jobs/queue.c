@@ -27,13 +27,42 @@ static void count_job(const job *self, int sign)
 {
     self->owner->counts[self->state] += sign;
     self->who->queued += self->state == JOB_QUEUED && self->children == NULL ? sign : 0;
+    self->who->running += self->state == JOB_RUNNING && self->children == NULL ? sign : 0;
 }
 
-void job_set_state(job *self, job_state state)
+job_news job_news_of(const job *self)
+{
+    const bool is_parent = self->children != NULL;
+    const bool has_ended = self->state != JOB_QUEUED && self->state != JOB_RUNNING;
+    const bool has_device = self->state == JOB_RUNNING && !is_parent;
+    return (job_news){
+        .id = self->place.id,
+        .parent = self->parent != NULL ? self->parent->place.id : 0,
+        .children = is_parent ? family_size(self) : 0,
+        .kind = self->kind,
+        .who = self->who,
+        .state = self->state,
+        .attempts = self->attempts,
+        .progress = is_parent && !has_ended ? family_progress(self) : self->progress,
+        .device = has_device ? fleet_label(self->owner->owner->fleet, self->device) : NULL,
+        .waited_seconds = self->waited_seconds,
+        .outcome = has_ended ? self->outcome : NULL,
+    };
+}
+
+static void tell_state(const job *self, const char *reason)
+{
+    job_news news = job_news_of(self);
+    news.reason = reason;
+    monitor_note_state(&self->owner->owner->monitor, &news);
+}
+
+void job_set_state(job *self, job_state state, const char *reason)
 {
     count_job(self, -1);
     self->state = state;
     count_job(self, 1);
+    tell_state(self, reason);
 }
 
 static void tell_watchers(job *self)
@@ -72,7 +101,7 @@ static void on_end_recorded(void *context, json_t *rows, const failure *why)
         TAILQ_INSERT_TAIL(&owner->unrecorded, &self->place, link);
         return;
     }
-    job_set_state(self, job_state_named(json_string_at(self->outcome, "state")));
+    job_set_state(self, job_state_named(json_string_at(self->outcome, "state")), NULL);
     if (json_true_at(self->outcome, "untidy")) {
         janitor_empty_trash(owner->owner->janitor);
     }
@@ -98,7 +127,8 @@ void job_end(job *self, json_t *outcome)
         running_vacate(self);
     }
     const bool done = job_state_named(json_string_at(outcome, "state")) == JOB_DONE;
-    json_object_set_new(outcome, "progress", json_real(done ? 1 : self->progress));
+    self->progress = done ? 1 : self->progress;
+    json_object_set_new(outcome, "progress", json_real(self->progress));
     json_object_set_new(outcome, "attempts", json_integer(self->attempts));
     json_object_set_new(outcome, "untidy", json_boolean(may_have_left_files(self, done)));
     self->phase = ENDING;
@@ -197,6 +227,7 @@ void queue_add(queue *self, const job_row *row)
     *added = (job){.place.id = row->id,
                    .owner = self,
                    .who = row->who,
+                   .kind = row->kind,
                    .parent = row->parent != 0 ? job_find(self, row->parent) : NULL,
                    .attempts = row->attempts,
                    .earlier_seconds = row->run_seconds,
@@ -208,6 +239,9 @@ void queue_add(queue *self, const job_row *row)
         family_open(added, row);
     }
     count_job(added, 1);
+    if (row->is_new && row->parent == 0) {
+        tell_state(added, NULL);
+    }
 }
 
 static job *find_held(const queue *self, int64_t id)
@@ -318,6 +352,14 @@ void queue_update_row(const queue *self, json_t *row)
     json_object_set_new(row, "progress",
                         json_real(found->children != NULL ? family_progress(found) : found->progress));
     running_explain_wait(found, row);
+}
+
+void queue_update_news(const queue *self, job_news *news)
+{
+    const job *const found = job_find(self, news->id);
+    if (found != NULL) {
+        *news = job_news_of(found);
+    }
 }
 
 int64_t *queue_counts(queue *self)

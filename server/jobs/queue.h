@@ -30,6 +30,8 @@ void queue_close(queue *self);
 typedef struct {
     int64_t id;
     user *who;
+    const job_kind *kind;
+    bool is_new; /* and not found at a start */
     int attempts;
     double run_seconds;
     double progress;
@@ -66,6 +68,9 @@ void queue_unwatch(watcher *waiting);
 
 /* Gives a job's row what the store hears of only now and then: its latest `progress`, and why it waits. */
 void queue_update_row(const queue *self, json_t *row);
+
+/* Replaces the news, unless the job has ended. */
+void queue_update_news(const queue *self, job_news *news);
 
 /* Jobs in each state. Whoever adds or deletes ended jobs in the store adjusts their count. */
 int64_t *queue_counts(queue *self);

@@ -101,7 +101,7 @@ static void on_order_loaded(void *context, json_t *rows, const failure *why)
         self->phase = RUNNING;
         self->attempts++;
         self->charged_seconds = -1;
-        job_set_state(self, JOB_RUNNING);
+        job_set_state(self, JOB_RUNNING, NULL);
         records_start_job(owner->store, self->place.id, self->attempts,
                           fleet_describe_stream(owner->fleet, self->device, self->stream));
         if (self->parent != NULL) {
@@ -115,6 +115,7 @@ static void start(job *self, int device, double now)
 {
     self->phase = LOADING;
     self->device = device;
+    self->waited_seconds = now - self->place.since;
     self->stream = scheduler_start(&self->owner->waiting, &self->place, load_under(self), now);
     records_load_order(self->owner->owner->store, self->place.id, (store_listener){on_order_loaded, self});
 }
@@ -171,12 +172,12 @@ void running_explain_wait(const job *self, json_t *row)
 /* --- Going back to the queue --- */
 
 /* After it has been vacated. `progress` is what it is known to go on from. */
-static void requeue(job *self, double progress)
+static void requeue(job *self, double progress, const char *reason)
 {
     self->earlier_seconds += self->run_seconds;
     self->run_seconds = 0;
     self->progress = progress;
-    job_set_state(self, JOB_QUEUED);
+    job_set_state(self, JOB_QUEUED, reason);
     records_requeue_job(self->owner->owner->store, self->place.id, progress, self->earlier_seconds);
     janitor_empty_trash(self->owner->owner->janitor);
     running_line_up(self, true);
@@ -200,7 +201,7 @@ static void interrupt(job *self, const char *reason)
     self->place.suspect = true;
     self->died_at_progress = fmax(self->died_at_progress, self->progress);
     self->trial_ends_at = TRIAL_MARGIN_SECONDS;
-    requeue(self, 0);
+    requeue(self, 0, reason);
 }
 
 /* Unless another program has taken its memory, it has outgrown its estimate. What is free is tried before
@@ -215,7 +216,7 @@ static void wait_for_memory(job *self)
         self->place.memory_bytes = lesser(
             wanted, had < load->memory_available / 8 * 7 ? load->memory_available : load->memory_limit);
     }
-    requeue(self, 0);
+    requeue(self, 0, "it ran out of memory");
 }
 
 static bool had_whole_device(const job *self)
@@ -226,17 +227,27 @@ static bool had_whole_device(const job *self)
 
 /* --- What the workers say --- */
 
+static void charge(job *self, double device_seconds)
+{
+    self->place.owner->clock += device_seconds;
+    self->who->device_seconds += device_seconds;
+    tally_note_device_time(&self->owner->owner->monitor.counts, device_seconds, clock_seconds());
+}
+
 static void note_progress(job *self, const json_t *message)
 {
-    const double device_seconds = json_number_at(message, "compute_s");
-    self->place.owner->clock += device_seconds - fmax(self->charged_seconds, 0);
-    self->charged_seconds = device_seconds;
+    self->charged_seconds = json_number_at(message, "compute_s");
     self->progress = json_number_at(message, "progress");
     self->run_seconds = json_number_at(message, "run_s");
     if (self->progress <= self->died_at_progress) {
         self->trial_ends_at = self->run_seconds + TRIAL_MARGIN_SECONDS;
     } else if (self->place.suspect && self->run_seconds > self->trial_ends_at) {
         scheduler_acquit(load_under(self), self->stream);
+    }
+    const job_news news = job_news_of(self);
+    monitor_note_progress(&self->owner->owner->monitor, &news);
+    if (self->parent != NULL) {
+        family_note_progress(self);
     }
 }
 
@@ -246,9 +257,6 @@ static void note_outcome(job *self, json_t *outcome)
     const bool is_parked = job_state_named(json_string_at(outcome, "state")) == JOB_QUEUED;
     const bool may_fit_later =
         error != NULL && strcmp(error, failure_name(FAIL_OUT_OF_MEMORY)) == 0 && !had_whole_device(self);
-    if (self->charged_seconds < 0 && !is_parked) {
-        self->place.owner->clock += json_number_at(json_object_get(outcome, "timings"), "compute_ms") / 1e3;
-    }
     if (!is_parked && !may_fit_later) {
         job_end(self, json_incref(outcome));
     } else if (self->cancelling) {
@@ -259,7 +267,8 @@ static void note_outcome(job *self, json_t *outcome)
         self->run_seconds = json_number_at(outcome, "run_s");
         running_vacate(self);
         requeue(self,
-                fmax(json_number_at(outcome, "progress"), self->charged_seconds < 0 ? self->progress : 0));
+                fmax(json_number_at(outcome, "progress"), self->charged_seconds < 0 ? self->progress : 0),
+                "it was parked");
     }
 }
 
@@ -270,6 +279,7 @@ static void on_message(void *context, int device, json_t *message)
     if (subject == NULL || subject->phase != RUNNING || subject->device != device) {
         return;
     }
+    charge(subject, json_number_at(message, "compute_s") - fmax(subject->charged_seconds, 0));
     if (message_is(message, "ended")) {
         note_outcome(subject, json_object_get(message, "outcome"));
     } else {

@@ -387,7 +387,7 @@ json_t *records_queued_after(store *self, int64_t id, failure *why)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
     store_add(batch,
-              "SELECT id, user, attempts, run_s, progress, needs, parent, children, children_done, "
+              "SELECT id, user, kind, attempts, run_s, progress, needs, parent, children, children_done, "
               "children_failed, "
               "children_cancelled, iif(children, (SELECT count(*) FROM jobs WHERE parent = queued.id AND "
               "error ->> 'code' = 'device_fault'), 0) AS faults FROM jobs AS queued WHERE state = 'queued' "

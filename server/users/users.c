@@ -21,6 +21,7 @@ user *users_find(users *all, const char *name)
     user *const added = must_allocate(sizeof *added);
     added->name = must_copy(name);
     added->number = ++all->count;
+    SLIST_INSERT_HEAD(&all->latest_first, added, link);
     STAILQ_INIT(&added->checks_waiting);
     if (tsearch(added, &all->by_name, compare_names) == NULL) {
         abort(); /* out of memory */

@@ -10,11 +10,14 @@ typedef struct user {
     char *name; /* first, so that a pointer to a name finds it */
     int64_t number;
     int64_t queued; /* jobs that wait, or are on their way to the store */
+    int64_t running;
+    double device_seconds;
     int64_t requests;
     int checks;                            /* of their specs, on the thread pool */
     STAILQ_HEAD(, vetting) checks_waiting; /* for one of those to end */
     bool is_enrolled;
     share shares[DEVICE_BACKENDS];
+    SLIST_ENTRY(user) link;
 } user;
 
 /* Who has made a request. */
@@ -27,6 +30,7 @@ typedef struct {
 /* Start with {0}. */
 typedef struct {
     void *by_name; /* a tsearch tree */
+    SLIST_HEAD(, user) latest_first;
     int64_t count;
 } users;
 

@@ -1,7 +1,11 @@
 #include "protocol/memory.h"
 #include "server/http/address.h"
+#include "server/http/openapi.h"
 #include "server/http/range.h"
+#include "server/http/router.h"
 #include "tests/support/checks.h"
+
+#include <ctype.h>
 
 Test(ranges, are_read_as_rfc_9110_says)
 {
@@ -67,4 +71,60 @@ Test(sites, with_authentication_any_host_passes_but_no_other_site)
     failure why;
     cr_expect(address_check_site("gpu.example.org", "https://gpu.example.org", true, &why));
     cr_expect_not(address_check_site("gpu.example.org", "https://example.org", true, &why));
+}
+
+static const char *template_of(const char *pattern)
+{
+    const char *path = "";
+    for (; *pattern != '\0'; pattern++) {
+        const char *const variable = *pattern == '#' ? "{id}" : "{name}";
+        path = strchr("#*", *pattern) != NULL ? text_of("%s%s", path, variable)
+                                              : text_of("%s%c", path, *pattern);
+    }
+    return path;
+}
+
+static void check_query(const json_t *document, const json_t *operation, const route *real)
+{
+    const char *described = "";
+    const json_t *const parameters = json_object_get(operation, "parameters");
+    for (size_t i = 0; i < json_array_size(parameters); i++) {
+        const json_t *one = json_array_get(parameters, i);
+        if (json_object_get(one, "$ref") != NULL) {
+            one = at(document, text_of("components.parameters.%s", strrchr(string_at(one, "$ref"), '/') + 1));
+        }
+        if (strcmp(string_at(one, "in"), "query") == 0) {
+            described = text_of("%s%s ", described, string_at(one, "name"));
+        }
+    }
+    const char *taken = "";
+    for (size_t i = 0; real->query != NULL && real->query[i] != NULL; i++) {
+        taken = text_of("%s%s ", taken, real->query[i]);
+    }
+    assert_text(described, taken);
+}
+
+Test(openapi, describes_each_route_and_no_other)
+{
+    const json_t *const document = kept_json(openapi_document());
+    json_t *const unmatched = kept_json(json_deep_copy(at(document, "paths")));
+    for (const route *real = ROUTES; real->method != NULL; real++) {
+        char *const method = text_of("%s", real->method);
+        for (char *letter = method; *letter != '\0'; letter++) {
+            *letter = (char)tolower(*letter);
+        }
+        json_t *const item = json_object_get(unmatched, template_of(real->pattern));
+        const json_t *const operation = json_object_get(item, method);
+        cr_assert_not_null(operation, "%s %s", real->method, real->pattern);
+        check_query(document, operation, real);
+        assert_count(json_object_get(operation, "requestBody") != NULL, real->body != NULL);
+        assert_count(json_object_get(operation, "security") != NULL, real->access == FOR_ANYONE);
+
+        json_object_del(item, method);
+        json_object_del(item, "parameters");
+        if (json_object_size(item) == 0) {
+            json_object_del(unmatched, template_of(real->pattern));
+        }
+    }
+    assert_json(unmatched, "{}");
 }

@@ -86,9 +86,11 @@ Test(specs, json_may_nest_to_its_limit_and_no_further)
 
 Test(specs, every_kinds_example_is_recorded_as_a_spec_that_records_as_itself)
 {
-    for (const job_kind *const *kind = KINDS; *kind != NULL; kind++) {
+    const json_t *const kinds = at(kept_json(spec_describe_kinds()), "kinds");
+    for (size_t i = 0; i < json_array_size(kinds); i++) {
         failure why;
-        const json_t *const record = record_of((*kind)->example, &why);
+        const json_t *const record =
+            record_of(kept(json_write(at(json_array_get(kinds, i), "example"))), &why);
         cr_assert_not_null(record, "%s", why.detail);
         assert_same_json(record_of(kept(json_write(record)), &why), record);
     }

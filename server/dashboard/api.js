@@ -1,0 +1,83 @@
+// The daemon's API, with the user's token.
+
+const TOKEN_KEY = "gpusim-token";
+
+export class Refusal extends Error {
+  constructor(problem) {
+    super(problem.detail);
+    this.status = problem.status;
+    this.field = problem.field;
+  }
+}
+
+export function currentToken() {
+  return sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY);
+}
+
+/** `token` may be null. */
+export function keepToken(token, beyondThisTab) {
+  sessionStorage.removeItem(TOKEN_KEY);
+  localStorage.removeItem(TOKEN_KEY);
+  if (token !== null) {
+    (beyondThisTab ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
+  }
+}
+
+/** An integer that a double cannot hold, such as a seed, stays as text, which the daemon reads exactly. */
+export function parseJson(text) {
+  return JSON.parse(text, (_key, value, context) => {
+    const isInexact = typeof value === "number" && !Number.isSafeInteger(value);
+    return isInexact && /^-?\d+$/.test(context?.source) ? context.source : value;
+  });
+}
+
+/** Gives a successful response, or throws. `options` are those of fetch, and may have another `token`. */
+export async function request(path, { token = currentToken(), ...options } = {}) {
+  const headers = token === null ? {} : { Authorization: `Bearer ${token}` };
+  const response = await fetch(path, { ...options, headers }).catch((error) => {
+    throw options.signal?.aborted ? error : new Error("The daemon cannot be reached.");
+  });
+  if (response.headers.get("Content-Type") === "application/problem+json") {
+    throw new Refusal(await response.json());
+  }
+  if (!response.ok) {
+    throw new Error(`The server answered with status ${response.status}.`);
+  }
+  return response;
+}
+
+export async function ask(path, options) {
+  return parseJson(await (await request(path, options)).text());
+}
+
+/** Yields the data of each event of a job, up to its end. EventSource could not send the token. */
+export async function* eventsOf(id, signal) {
+  const response = await request(`v1/events?job=${id}`, { signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+    const lines = (unfinished + piece.value).split("\n");
+    unfinished = lines.pop();
+    yield* lines.filter((line) => line.startsWith("data:")).map((line) => parseJson(line.slice(5)));
+  }
+}
+
+export function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** Calls `refresh` now and every second while the page is in view, and shows its trouble in `complaint`. */
+export async function poll(refresh, complaint, signal) {
+  for (let round = 0; !signal.aborted; round++) {
+    if (round === 0 || !document.hidden) {
+      const trouble = await refresh().then(
+        () => "",
+        (error) => error.message,
+      );
+      if (complaint.textContent !== trouble) {
+        complaint.textContent = trouble;
+      }
+    }
+    await pause(1000);
+  }
+}

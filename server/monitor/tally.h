@@ -1,0 +1,46 @@
+/* Counts of what the daemon has done since it started. Start with {0}. */
+#pragma once
+
+#include "server/monitor/news.h"
+
+enum {
+    HISTOGRAM_BOUNDS = 10,
+    RECENT_SECONDS = 60,
+    HTTP_STATUSES = 600
+};
+
+extern const double HISTOGRAM_SECONDS[HISTOGRAM_BOUNDS];
+
+typedef struct {
+    int64_t at_most[HISTOGRAM_BOUNDS];
+    int64_t count;
+    double sum;
+} histogram;
+
+typedef struct {
+    int64_t jobs;
+    double device_seconds;
+} throughput;
+
+typedef struct {
+    /* A sweep counts as its children. */
+    struct {
+        int64_t accepted;
+        int64_t ended[JOB_STATES];
+        histogram compute;
+    } kinds[MOST_KINDS];
+    histogram waits;
+    int64_t replies[HTTP_STATUSES];
+
+    struct {
+        int64_t second;
+        throughput done;
+    } recent[RECENT_SECONDS];
+} tally;
+
+/* `now` is by clock_seconds. */
+void tally_note_state(tally *self, const job_news *news, double now);
+void tally_note_device_time(tally *self, double seconds, double now);
+
+/* Of the last RECENT_SECONDS. */
+throughput tally_recent(const tally *self, double now);

@@ -1,0 +1,13 @@
+/* What the daemon tells a service manager. Without one, these do nothing. */
+#pragma once
+
+#include "server/service.h"
+
+typedef struct systemd_link systemd_link;
+
+/* Says that the daemon is ready, and feeds the watchdog for as long as both the loop and the store answer. */
+systemd_link *systemd_open(service *owner);
+
+/* Says that it is stopping. Call systemd_close once the store is idle. */
+void systemd_stop(systemd_link *self);
+void systemd_close(systemd_link *self);
