@@ -7,6 +7,8 @@
 
 #ifdef __CUDACC__
 #define PORTABLE static __host__ __device__ __forceinline__
+#elif !defined(__OPTIMIZE__)
+#define PORTABLE static inline __attribute__((unused))
 #else
 /* Always inlined, so that each is vectorised for the instruction set of its caller. */
 #define PORTABLE static inline __attribute__((always_inline, unused))
@@ -27,9 +29,10 @@
 #define UNROLL_ON_GPU
 #endif
 
-/* Compiles a CPU function once for each vector width; the loader picks the widest that runs. It does so
- * before ThreadSanitizer is ready. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+/* Compiles a CPU function once for each vector width; the loader picks the widest that runs. A build for
+ * debugging gains nothing by that, and the loader would pick before ThreadSanitizer is ready. */
+#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__SANITIZE_THREAD__) && \
+    !defined(__SANITIZE_ADDRESS__)
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 
 /* The same with and without an instruction for fma, which is otherwise a call. */

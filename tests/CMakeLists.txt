@@ -53,3 +53,4 @@ endif()
 install(TARGETS gpusim-unit-tests gpusim-e2e-tests gpusim-faulty-worker gpusim-bench gpusim-soak
     RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
 add_subdirectory(fuzz)
+add_custom_target(suites DEPENDS gpusim-unit-tests gpusim-e2e-tests gpusim-fuzz-replay)

@@ -4,15 +4,19 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# Tests run side by side, so a thread that spins while it waits takes the core from one that works.
+export OMP_WAIT_POLICY=passive
+
 build_and_test() {
-    local folder=$1
-    shift
+    local folder=$1 target=$2
+    shift 2
     cmake -S . -B "$folder" --log-level=NOTICE -DGPUSIM_TESTS=ON "$@"
-    cmake --build "$folder" --parallel "$(nproc)"
-    ctest --test-dir "$folder" --verbose | grep --line-buffered -Ev '\[(RUN |PASS)\]|Running [0-9]+ tests? from'
+    cmake --build "$folder" --parallel "$(nproc)" --target "$target"
+    ctest --test-dir "$folder" --parallel 2 --verbose |
+        grep --line-buffered -Ev '\[(RUN |PASS)\]|Running [0-9]+ tests? from'
 }
 
-deploy/packages.sh build test
-build_and_test build "$@"
-build_and_test build-sanitized -DGPUSIM_CUDA=OFF -DGPUSIM_SANITIZE=address,undefined \
-    -DCMAKE_BUILD_TYPE=RelWithDebInfo "$@"
+deploy/packages.sh build package test system-test
+build_and_test build all "$@"
+build_and_test build-sanitized suites -DGPUSIM_CUDA=OFF -DGPUSIM_SANITIZE=address,undefined \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1' "$@"

@@ -163,8 +163,9 @@ function paintLevels(rows) {
 }
 
 function cellAxis(name, count) {
+  const step = Math.ceil(count / 11);
   const afterBuildTicks = (scale) => {
-    scale.ticks = scale.ticks.filter(({ value }) => Number.isInteger(value));
+    scale.ticks = Array.from({ length: Math.ceil(count / step) }, (_, i) => ({ value: i * step }));
   };
   return axis(name, { min: -0.5, max: count - 0.5, grid: { display: false }, afterBuildTicks });
 }
@@ -198,6 +199,7 @@ export function heatMap({ xName, yName, unit, rows }, signal) {
     },
     signal,
   );
+  node.classList.add("square");
   const ramp = paintLevels([Array.from({ length: 64 }, (_, step) => step / 63)]);
   ramp.className = "ramp";
   return [

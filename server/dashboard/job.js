@@ -3,7 +3,7 @@
 import { ask, currentToken, eventsOf, pause, Refusal, request } from "./api.js";
 import { alertLine, badge, bar, button, card, element, facts, fill, quiet } from "./dom.js";
 import { jobList } from "./joblist.js";
-import { asBytes, asDuration, asNumber, asPercent, asText } from "./units.js";
+import { asBytes, asDuration, asNumber, asPercent, asText, leavesOf } from "./units.js";
 import { viewsOf } from "./views.js";
 
 /** With a token a download passes through the page's memory. */
@@ -67,7 +67,7 @@ function filesCard(job) {
 }
 
 function valuesCard(title, values) {
-  const known = Object.entries(values ?? {}).filter(([, value]) => value !== null);
+  const known = leavesOf(values ?? {}).filter(([, value]) => value !== null);
   return known.length > 0 && card(title, facts(known.map(([key, value]) => [key, asText(value)])));
 }
 

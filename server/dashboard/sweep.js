@@ -3,7 +3,7 @@
 import { parseJson } from "./api.js";
 import { linePlot, MOST_SERIES } from "./charts.js";
 import { element, fill, picker, quiet } from "./dom.js";
-import { asText } from "./units.js";
+import { asText, leavesOf } from "./units.js";
 
 const SEED = "spec.seed";
 
@@ -29,7 +29,7 @@ export async function sweepView(response, _file, signal) {
   const children = (await response.text()).trimEnd().split("\n").map(parseJson);
   const rows = children
     .filter((child) => child.result !== null)
-    .map(({ result, ...rest }) => ({ ...result, ...rest }));
+    .map(({ result, ...rest }) => ({ ...Object.fromEntries(leavesOf(result)), ...rest }));
   if (rows.length === 0) {
     return quiet("None of its jobs has a result.");
   }

@@ -13,7 +13,7 @@ export function asDuration(seconds) {
     [60, "min"],
     [1, "s"],
   ];
-  const [size, name] = units.find(([least]) => seconds >= least) ?? [1e-3, "ms"];
+  const [size, name] = units.find(([least]) => seconds >= least) ?? (seconds > 0 ? [1e-3, "ms"] : [1, "s"]);
   return `${Number((seconds / size).toPrecision(3))} ${name}`;
 }
 
@@ -33,4 +33,11 @@ export function asNumber(number) {
 export function asText(value) {
   const text = typeof value === "string" ? value : JSON.stringify(value);
   return text.length > 160 ? `${text.slice(0, 160)}…` : text;
+}
+
+/** The [dotted key, value] of everything in an object and the objects within it. */
+export function leavesOf(object, prefix = "") {
+  return Object.entries(object).flatMap(([key, value]) =>
+    value?.constructor === Object ? leavesOf(value, `${prefix}${key}.`) : [[prefix + key, value]],
+  );
 }

@@ -16,6 +16,7 @@
 
 enum {
     PATROL_MS = 500,
+    LAST_ROUNDS = 8, /* for the last replies, since MHD sends one piece of each in a round */
     MOST_CONNECTIONS = 16384,
     DRAIN_BYTES = 1 << 20,
 
@@ -405,7 +406,9 @@ static void on_closed(uv_handle_t *handle)
 
 void listener_close(listener *self)
 {
-    run(self); /* for the last replies */
+    for (int round = 0; round < LAST_ROUNDS; round++) {
+        run(self);
+    }
     uv_close((uv_handle_t *)&self->events, on_closed);
 
     /* Or MHD would shut the socket down, and with it the copy on which systemd goes on listening. */

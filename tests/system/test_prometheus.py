@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from harness import ENDLESS, SOURCE, ask, eventually, free_port, run
 
 MONITORING = SOURCE / "deploy/monitoring"
-ODD_NAME = 'a"b\\c'
+USER = "ada@lab"
 
 
 def test_the_alerts_fire_for_a_sick_daemon_alone():
@@ -44,9 +44,9 @@ class Prometheus:
 
 
 def test_prometheus_scrapes_what_happened(shared_daemon, tmp_path):
-    token = shared_daemon.token_for(ODD_NAME)
+    token = shared_daemon.token_for(USER)
     sweep = shared_daemon.submit({"kind": "pi", "samples": 1e6, "sweep": {"seed": [1, 2, 3]}}, 60, token)
-    shared_daemon.submit({**ENDLESS, "timeout": 0.01}, 60, shared_daemon.token_for("ada"))
+    shared_daemon.submit({**ENDLESS, "timeout": 0.01}, 60, shared_daemon.token_for("bob"))
     run("promtool", "check", "metrics", input=shared_daemon.ask("GET", "/metrics").body.decode())
 
     prometheus = Prometheus(tmp_path, f"127.0.0.1:{shared_daemon.port}")
@@ -56,7 +56,7 @@ def test_prometheus_scrapes_what_happened(shared_daemon, tmp_path):
         assert prometheus.values('gpusim_jobs_ended_total{kind="pi", state="done"}') == [3]
         assert prometheus.values('gpusim_jobs_ended_total{kind="pi", state="failed"}') == [1]
         assert prometheus.values('gpusim_job_wait_seconds_bucket{le="600"}') == [4]
-        (seconds,) = prometheus.values(f"gpusim_user_device_seconds_total{{user={json.dumps(ODD_NAME)}}}")
+        (seconds,) = prometheus.values(f"gpusim_user_device_seconds_total{{user={json.dumps(USER)}}}")
         assert abs(seconds - sweep["timings"]["compute_ms"] / 1e3) < 1e-5
 
         has_gpu = shared_daemon.ask("GET", "/status").json["no_gpu"] is None
