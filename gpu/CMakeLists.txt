@@ -3,7 +3,7 @@ add_library(engine STATIC
     device/cpu.c device/device.c device/sensors.c
     worker/checkpoint_file.c worker/checkpoint_outputs.c worker/checkpoints.c
     worker/gate.c worker/outputs.c worker/runner.c worker/serve.c
-    life/cpu.c life/files.c life/life.c life/world.c
+    life/bands.c life/compile.c life/cpu.c life/files.c life/in_place.c life/life.c life/paint.c life/world.c
     pi/cpu.c pi/marsaglia.c pi/pi.c
     population/cpu.c population/normal.c population/poisson.c population/pool.c population/population.c
     population/report.c population/roster.c population/schedule.c population/spectrum.c
@@ -18,7 +18,7 @@ set(in_each_precision relax/cpu.c)
 if(with_cuda)
     target_sources(engine PRIVATE
         device/cuda.c device/self_test.cu
-        life/cuda.cu life/strips.cu life/tiles.cu
+        life/blocks.cu life/cuda.cu life/reach.cu life/strips.cu life/tiles.cu
         pi/cuda.cu
         population/cuda.cu population/demes.cu population/one_deme.cu)
     list(APPEND in_each_precision relax/chip.cu relax/cuda.cu relax/slabs.cu relax/strips.cu)

@@ -3,7 +3,8 @@ add_library(protocol STATIC
     param_read.c param_write.c picture.c source.c spec.c sweep.c text.c yaml_scalar.c yaml_text.c
     demes/demes.c demes/epochs.c demes/fields.c demes/identifier.c demes/migrations.c demes/model.c
     demes/pulses.c demes/resolver.c
-    life/pattern.c life/resolve.c life/rle.c life/rows.c life/rule.c life/spec.c
+    life/array.c life/formats.c life/hensel.c life/macrocell.c life/pattern.c life/placed.c life/resolve.c
+    life/rle.c life/rows.c life/rule.c life/rule_read.c life/spec.c life/suffix.c
     pi/spec.c
     population/conditions.c population/dfe.c population/equilibrium.c population/era.c population/history.c
     population/resolve.c population/sojourn.c population/spec.c population/start.c

@@ -188,6 +188,14 @@ int64_t source_skip_blanks(source *in)
     return count;
 }
 
+bool source_skip_to_text(source *in)
+{
+    for (source_skip_blanks(in); source_peek(in) == '\n'; source_skip_blanks(in)) {
+        source_take(in);
+    }
+    return source_peek(in) != SOURCE_END;
+}
+
 void source_skip_line(source *in)
 {
     int byte = 0;

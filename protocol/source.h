@@ -71,6 +71,9 @@ size_t source_read(source *in, void *bytes, size_t count);
 /* Skips spaces and tabs, and returns how many. */
 int64_t source_skip_blanks(source *in);
 
+/* Skips blanks and line ends, and returns whether anything follows them. */
+bool source_skip_to_text(source *in);
+
 /* Skips the rest of this line, and its end. */
 void source_skip_line(source *in);
 

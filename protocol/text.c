@@ -141,3 +141,20 @@ phrase phrase_of_byte(int byte)
     }
     return name;
 }
+
+bool text_has_only(const char *text, const char *allowed)
+{
+    return text[strspn(text, allowed)] == '\0';
+}
+
+phrase phrase_folded(const char *text, size_t length)
+{
+    phrase folded = {""};
+    size_t kept = 0;
+    for (size_t i = 0; i < length && kept + 1 < sizeof folded.text; i++) {
+        if (!isspace((unsigned char)text[i])) {
+            folded.text[kept++] = (char)tolower((unsigned char)text[i]);
+        }
+    }
+    return folded;
+}

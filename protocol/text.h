@@ -11,6 +11,8 @@ void text_make_utf8(char *text);
 
 void text_replace_all(char *text, char from, char to);
 
+bool text_has_only(const char *text, const char *allowed);
+
 size_t text_characters(const char *utf8);
 
 /* Moves past blanks and line ends, and then past the token if it is there. */
@@ -35,6 +37,9 @@ phrase phrase_of_choices(const char *const *names);
 
 /* "1.5 GiB" */
 phrase phrase_of_bytes(double bytes);
+
+/* The first `length` bytes, or as many as fit, in lower case and without their blanks. */
+phrase phrase_folded(const char *text, size_t length);
 
 /* "'x'" for a printable character, else "byte 0xFF". */
 phrase phrase_of_byte(int byte);

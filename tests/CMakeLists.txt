@@ -1,14 +1,16 @@
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
-add_library(support STATIC support/basics.c support/caller.c support/daemon.c support/footprint.c support/process.c)
+add_library(support STATIC
+    support/automata.c support/basics.c support/caller.c support/daemon.c support/footprint.c support/process.c)
 target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
 add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
     unit/checkpoints.c
-    unit/demes.c unit/formulas.c unit/gate.c unit/http.c unit/life.c unit/npy.c unit/patterns.c unit/pi.c unit/population.c
+    unit/demes.c unit/formulas.c unit/gate.c unit/http.c unit/life.c unit/life_families.c
+    unit/npy.c unit/patterns.c unit/pi.c unit/population.c
     unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
-    unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/sweeps.c unit/tally.c
+    unit/rules.c unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/sweeps.c unit/tally.c
     unit/yaml.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)

@@ -2,25 +2,25 @@
 #pragma once
 
 #include "gpu/device/device.h"
-#include "gpu/life/circuit.h"
 #include "gpu/life/grid.h"
+#include "gpu/life/law.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* A grid in device memory. A stepper may swap its words with `spare`; both have a word to spare before them.
- */
+/* A grid in device memory. A stepper may swap its words with `spare`, and read one word before either. */
 typedef struct {
     life_grid grid;
     uint64_t *spare;
-    life_table table;
+    life_law law;
     bool torus;
     uint32_t round; /* the stepper's own count */
     device_stream *stream;
 } life_board;
 
-/* A way to advance a board. Between `pack` and `unpack` the cells are in a form of the stepper's own. */
+/* A way to advance a board. Between `pack` and `unpack`, which may be NULL, its cells are in a form of the
+ * stepper's own. */
 typedef struct {
     int grain; /* it is quickest over a multiple of this many generations */
     int64_t (*spare_words)(const life_grid *grid);
@@ -41,6 +41,7 @@ typedef struct {
 
     /* On a board that is not packed. */
     void (*sow)(const life_board *board, life_rows rows, life_soup soup);
+    void (*paint)(const life_board *board, const life_dab *dabs, int64_t count); /* in device memory */
     void (*add_census)(const life_board *board, life_rows rows, life_census *total);
     void (*draw)(const life_board *board, life_picture picture);
 } life_backend;

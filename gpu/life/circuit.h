@@ -79,42 +79,36 @@ enum {
     LIFE_TOTALS = 10
 };
 
-/* For each total, the next state as a function of the cell: 0, 1, the cell or its opposite. */
+/* The next state as a function of the cell: 0, 1, the cell or its opposite. */
 typedef struct {
-    int32_t if_dead[LIFE_TOTALS]; /* 0, or -1 for a word of ones */
-    int32_t slope[LIFE_TOTALS];   /* what a live cell adds to that: 0, 1 or -1 times the word of cells */
+    int32_t if_dead; /* 0, or -1 for a word of ones */
+    int32_t slope;   /* what a live cell adds to that: 0, 1 or -1 times the word of cells */
+} life_outcome;
+
+PORTABLE life_word life_outcome_for(life_outcome outcome, life_word cell)
+{
+    const life_word if_dead = (life_word)(int64_t)outcome.if_dead;
+#ifdef __CUDA_ARCH__
+    /* The multiply-add pipe is otherwise idle, so this costs the logic pipe nothing. */
+    return cell * outcome.slope + if_dead;
+#else
+    const life_word differs = -(life_word)(outcome.slope & 1);
+    return (cell & differs) ^ if_dead;
+#endif
+}
+
+/* The first and the last total leave the cell no choice, and their `if_dead` is the outcome. */
+typedef struct {
+    life_outcome by_total[LIFE_TOTALS];
     bool is_conway;
 } life_table;
 
-/* Bit n of `born` and of `survives` is the outcome with n live neighbours. */
-PORTABLE life_table life_table_of(unsigned born, unsigned survives)
+PORTABLE life_word life_outcome_of_total(const life_table *table, int total, life_word cell)
 {
-    life_table table;
-    for (int total = 0; total < LIFE_TOTALS; total++) {
-        const int dead = (int)(born >> total & 1);
-        const int alive = (int)(survives << 1 >> total & 1);
-        table.if_dead[total] = -dead;
-        table.slope[total] = alive - dead;
-    }
-    /* A total of 9 has a live cell, so its outcome is a constant, like that of 0. */
-    table.if_dead[LIFE_TOTALS - 1] = -(int)(survives >> 8 & 1);
-    table.is_conway = born == 1U << 3 && survives == (1U << 2 | 1U << 3);
-    return table;
-}
-
-PORTABLE life_word life_outcome(const life_table *table, int total, life_word cell)
-{
-    const life_word if_dead = (life_word)(int64_t)table->if_dead[total];
     if (total == 0 || total == LIFE_TOTALS - 1) {
-        return if_dead;
+        return (life_word)(int64_t)table->by_total[total].if_dead;
     }
-#ifdef __CUDA_ARCH__
-    /* The multiply-add pipe is otherwise idle, so this costs the logic pipe nothing. */
-    return cell * table->slope[total] + if_dead;
-#else
-    const life_word differs = -(life_word)(table->slope[total] & 1);
-    return (cell & differs) ^ if_dead;
-#endif
+    return life_outcome_for(table->by_total[total], cell);
 }
 
 /* Any rule: the total is odd + 2 * (carry + two) + 4 * four, and those bits pick among the outcomes. */
@@ -129,8 +123,8 @@ PORTABLE life_word life_any_rule(const life_table *table, life_row_sum above, li
     life_word by_pair[LIFE_TOTALS / 2];
     UNROLL
     for (int pair = 0; pair < LIFE_TOTALS / 2; pair++) {
-        const life_word if_even = life_outcome(table, 2 * pair, cell);
-        const life_word if_odd = life_outcome(table, 2 * pair + 1, cell);
+        const life_word if_even = life_outcome_of_total(table, 2 * pair, cell);
+        const life_word if_odd = life_outcome_of_total(table, 2 * pair + 1, cell);
         by_pair[pair] = gate_choose(odd, if_odd, if_even);
     }
     const life_word if_neither = gate_choose(four, by_pair[2], by_pair[0]);

@@ -1,185 +1,39 @@
-/*
- * The CPU back end of `life`. A thread walks down its band of rows, keeping the sums of the last three
- * in its cache, in loops over words that the compiler turns into vectors.
- *
- * While a board is packed, each row has a ghost cell at x = -1 and at x = width: copies of its far ends
- * on a torus, else dead. So no word of a row is a special case.
- */
-#include "gpu/life/backend.h"
-
-#include <omp.h>
+/* The CPU back end of `life`: its choice of stepper, and loops that spread grid.h over threads. */
+#include "gpu/life/cpu.h"
 
 enum {
-    CHUNK_WORDS = 256,       /* of a row at a time, so that the sums stay in the first-level cache */
-    CHUNK_ROWS = 128,        /* and of a band, so that a wide row's pages stay in the TLB */
-    WORDS_A_THREAD = 1 << 11 /* with fewer, a barrier would cost more than the thread saves */
+    WORDS_A_THREAD = 1 << 11 /* of a plain law; with fewer, a barrier would cost more than the thread saves */
 };
 
-typedef struct {
-    _Alignas(64) life_word ones[CHUNK_WORDS];
-    life_word twos[CHUNK_WORDS];
-} row_sums;
-
-typedef struct {
-    int64_t top;
-    int64_t bottom; /* past the last row */
-    int64_t first_word;
-    int64_t words;
-} chunk;
-
-static int threads_for(const life_board *board)
+int life_threads_for(const life_board *board)
 {
     const int64_t words = life_row_words(&board->grid) * board->grid.height;
-    return (int)lesser(board->stream->processors, divide_up(words, WORDS_A_THREAD));
-}
-
-PORTABLE void write_ghosts(uint64_t *row, int64_t width, bool torus)
-{
-    const uint64_t first = torus ? row[0] & 1 : 0;
-    const uint64_t last = torus ? row[(width - 1) / 64] >> (width - 1) % 64 & 1 : 0;
-    row[-1] = last << 63;
-    row[width / 64] = (row[width / 64] & low_bits(width % 64)) | first << width % 64;
-}
-
-/* Row y of a chunk, where y may be one step outside the grid. */
-PORTABLE const life_word *chunk_row(const life_board *board, const uint64_t *cells, const chunk *part,
-                                    int64_t y)
-{
-    static const life_word DEAD_ROW[1 + CHUNK_WORDS + 1] = {0};
-    const int64_t height = board->grid.height;
-    if (y < 0 || y == height) {
-        if (!board->torus) {
-            return DEAD_ROW + 1;
-        }
-        y = y < 0 ? height - 1 : 0;
-    }
-    return cells + y * board->grid.pitch + part->first_word;
-}
-
-PORTABLE life_row_sum sum_at(const life_word *row, int64_t i)
-{
-    return life_sum_row(row[i] << 1 | row[i - 1] >> 63, row[i], row[i] >> 1 | row[i + 1] << 63);
-}
-
-PORTABLE void sum_words(row_sums *sums, const life_word *row, int64_t words)
-{
-    for (int64_t i = 0; i < words; i++) {
-        const life_row_sum sum = sum_at(row, i);
-        sums->ones[i] = sum.ones;
-        sums->twos[i] = sum.twos;
-    }
-}
-
-/* Leaves the sums of the row below in place of those of the row above, which are then done with. */
-PORTABLE void step_words(bool conway, const life_table *table, row_sums *restrict outer,
-                         const row_sums *restrict middle, const life_word *restrict row,
-                         const life_word *restrict row_below, life_word *restrict next, int64_t words)
-{
-    for (int64_t i = 0; i < words; i++) {
-        const life_row_sum above = {outer->ones[i], outer->twos[i]};
-        const life_row_sum level = {middle->ones[i], middle->twos[i]};
-        const life_row_sum below = sum_at(row_below, i);
-        next[i] = life_next(conway, table, above, level, below, row[i]);
-        outer->ones[i] = below.ones;
-        outer->twos[i] = below.twos;
-    }
-}
-
-PORTABLE void step_chunk(bool conway, const life_board *board, const uint64_t *from, uint64_t *to,
-                         const chunk *part)
-{
-    const life_table table = board->table;
-    row_sums sums[2];
-    sum_words(&sums[part->top % 2], chunk_row(board, from, part, part->top - 1), part->words);
-    sum_words(&sums[1 - part->top % 2], chunk_row(board, from, part, part->top), part->words);
-    for (int64_t y = part->top; y < part->bottom; y++) {
-        const int64_t start = y * board->grid.pitch + part->first_word;
-        step_words(conway, &table, &sums[y % 2], &sums[1 - y % 2], from + start,
-                   chunk_row(board, from, part, y + 1), to + start, part->words);
-    }
-}
-
-VECTORISED static void step_band(const life_board *board, const uint64_t *from, uint64_t *to, int64_t top,
-                                 int64_t bottom)
-{
-    const int64_t row_words = life_row_words(&board->grid);
-    for (int64_t y = top; y < bottom; y += CHUNK_ROWS) {
-        chunk part = {.top = y, .bottom = lesser(y + CHUNK_ROWS, bottom)};
-        for (; part.first_word < row_words; part.first_word += CHUNK_WORDS) {
-            part.words = lesser(CHUNK_WORDS, row_words - part.first_word);
-            if (board->table.is_conway) {
-                step_chunk(true, board, from, to, &part);
-            } else {
-                step_chunk(false, board, from, to, &part);
-            }
-        }
-        for (int64_t row = part.top; row < part.bottom; row++) {
-            write_ghosts(to + row * board->grid.pitch, board->grid.width, board->torus);
-        }
-    }
-}
-
-static void advance(life_board *board, uint64_t generations)
-{
-    uint64_t *const buffers[2] = {board->grid.words, board->spare};
-#pragma omp parallel num_threads(threads_for(board))
-    {
-        const int64_t top = board->grid.height * omp_get_thread_num() / omp_get_num_threads();
-        const int64_t bottom = board->grid.height * (omp_get_thread_num() + 1) / omp_get_num_threads();
-        for (uint64_t generation = 0; generation < generations; generation++) {
-            step_band(board, buffers[generation % 2], buffers[1 - generation % 2], top, bottom);
-            /* Even a barrier of one thread makes a system call. */
-            if (omp_get_num_threads() > 1) {
-#pragma omp barrier
-            }
-        }
-    }
-    board->grid.words = buffers[generations % 2];
-    board->spare = buffers[1 - generations % 2];
-}
-
-static void pack(life_board *board)
-{
-    for (int64_t y = 0; y < board->grid.height; y++) {
-        write_ghosts(board->grid.words + y * board->grid.pitch, board->grid.width, board->torus);
-    }
-}
-
-/* The ghosts lie outside the grid's cells, so there is nothing to undo. */
-static void unpack(life_board *board)
-{
-    (void)board;
+    const int64_t effort = board->law.circuit == LIFE_BY_REACH ? 16 : 1;
+    return (int)lesser(board->stream->processors, divide_up(words * effort, WORDS_A_THREAD));
 }
 
 VECTORISED static uint64_t count_row(const life_grid *grid, int64_t y)
 {
     uint64_t alive = 0;
     for (int64_t index = 0; index < life_row_words(grid); index++) {
-        alive += (uint64_t)count_bits(life_grid_word(grid, y, index));
+        alive += (uint64_t)count_bits(life_occupied_word(grid, y, index));
     }
     return alive;
 }
 
-static void add_population(const life_board *board, uint64_t *total)
+void life_count_on_cpu(const life_board *board, uint64_t *total)
 {
     uint64_t alive = 0;
-#pragma omp parallel for num_threads(threads_for(board)) reduction(+ : alive)
+#pragma omp parallel for num_threads(life_threads_for(board)) reduction(+ : alive)
     for (int64_t y = 0; y < board->grid.height; y++) {
         alive += count_row(&board->grid, y);
     }
     *total += alive;
 }
 
-static int64_t spare_words(const life_grid *grid)
-{
-    return grid->pitch * grid->height;
-}
-
 static const life_stepper *choose_stepper(const life_board *board)
 {
-    (void)board;
-    static const life_stepper BANDS = {1, spare_words, pack, advance, add_population, unpack};
-    return &BANDS;
+    return life_law_is_plain(&board->law) ? &LIFE_BANDS : &LIFE_IN_PLACE;
 }
 
 /* A word for a row's right ghost, and one for the next row's left. */
@@ -192,21 +46,28 @@ static int64_t pitch(int64_t width, bool torus)
 VECTORISED static void sow_row(const life_grid *grid, life_soup soup, int64_t y)
 {
     for (int64_t index = 0; index < life_row_words(grid); index++) {
-        grid->words[y * grid->pitch + index] = life_soup_word(soup, grid, y, index);
+        life_grid_row(grid, y, 0)[index] = life_soup_word(soup, grid, y, index);
     }
 }
 
 static void sow(const life_board *board, life_rows rows, life_soup soup)
 {
-#pragma omp parallel for num_threads(threads_for(board))
+#pragma omp parallel for num_threads(life_threads_for(board))
     for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
         sow_row(&board->grid, soup, y);
     }
 }
 
+static void paint(const life_board *board, const life_dab *dabs, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        board->grid.words[dabs[i].offset] |= dabs[i].bits;
+    }
+}
+
 static void add_census(const life_board *board, life_rows rows, life_census *total)
 {
-#pragma omp parallel num_threads(threads_for(board))
+#pragma omp parallel num_threads(life_threads_for(board))
     {
         life_census part = life_census_empty();
 #pragma omp for nowait
@@ -229,10 +90,10 @@ VECTORISED static void draw_row(const life_grid *grid, const life_picture *pictu
 
 static void draw(const life_board *board, life_picture picture)
 {
-#pragma omp parallel for num_threads(threads_for(board))
+#pragma omp parallel for num_threads(life_threads_for(board))
     for (int64_t row = 0; row < picture.height; row++) {
         draw_row(&board->grid, &picture, row);
     }
 }
 
-const life_backend LIFE_ON_CPU = {pitch, choose_stepper, sow, add_census, draw};
+const life_backend LIFE_ON_CPU = {pitch, choose_stepper, sow, paint, add_census, draw};

@@ -8,9 +8,26 @@ namespace
 __global__ void fill_soup(const life_grid grid, const life_rows rows, const life_soup soup)
 {
     for (int64_t i = thread_index(); i < grid.pitch * rows.count; i += thread_count()) {
-        grid.words[rows.top * grid.pitch + i] =
-            life_soup_word(soup, &grid, rows.top + i / grid.pitch, i % grid.pitch);
+        const int64_t y = rows.top + i / grid.pitch;
+        life_grid_row(&grid, y, 0)[i % grid.pitch] = life_soup_word(soup, &grid, y, i % grid.pitch);
     }
+}
+
+__global__ void apply_dabs(uint64_t *words, const life_dab *dabs, int64_t count)
+{
+    for (int64_t i = thread_index(); i < count; i += thread_count()) {
+        atomicOr((unsigned long long *)&words[dabs[i].offset], dabs[i].bits);
+    }
+}
+
+__global__ void count_occupied(const life_grid grid, uint64_t *total)
+{
+    const int64_t row_words = life_row_words(&grid);
+    uint64_t occupied = 0;
+    for (int64_t i = thread_index(); i < row_words * grid.height; i += thread_count()) {
+        occupied += count_bits(life_occupied_word(&grid, i / row_words, i % row_words));
+    }
+    warp_add(total, occupied);
 }
 
 __device__ life_census census_from_lane_below(const life_census &census, int distance)
@@ -50,12 +67,20 @@ __global__ void draw_picture(const life_grid grid, const life_picture picture)
 
 const life_stepper *choose_stepper(const life_board *board)
 {
+    if (!life_law_is_plain(&board->law)) {
+        return board->law.circuit == LIFE_BY_REACH ? &LIFE_WINDOWS : &LIFE_BLOCKS;
+    }
     return life_tiles_fit(board) ? &LIFE_TILES : &LIFE_STRIPS;
 }
 
 void sow(const life_board *board, life_rows rows, life_soup soup)
 {
     launch_striding(board->stream, board->grid.pitch * rows.count, fill_soup, board->grid, rows, soup);
+}
+
+void paint(const life_board *board, const life_dab *dabs, int64_t count)
+{
+    launch_striding(board->stream, count, apply_dabs, board->grid.words, dabs, count);
 }
 
 void add_census(const life_board *board, life_rows rows, life_census *total)
@@ -71,4 +96,10 @@ void draw(const life_board *board, life_picture picture)
 
 } // namespace
 
-const life_backend LIFE_ON_CUDA = {life_strips_pitch, choose_stepper, sow, add_census, draw};
+void life_count_on_gpu(const life_board *board, uint64_t *total)
+{
+    const life_grid &grid = board->grid;
+    launch_striding(board->stream, life_row_words(&grid) * grid.height, count_occupied, grid, total);
+}
+
+const life_backend LIFE_ON_CUDA = {life_strips_pitch, choose_stepper, sow, paint, add_census, draw};

@@ -1,30 +1,66 @@
-/* A two-state grid at one bit a cell, and what both back ends compute from it besides generations. */
+/* A grid of cells stored bit by bit, and what both back ends compute from it besides generations. */
 #pragma once
 
 #include "gpu/philox.h"
 
-/* Cell (x, y) is bit x % 64 of words[y * pitch + x / 64]. Bits past `width` belong to the back end. */
+enum {
+    LIFE_MOST_PLANES = 8
+};
+
+/* A row has a plane of `pitch` words for each bit of the states, the lowest first. Cell x is bit x % 64 of
+ * word x / 64 in each. Bits past `width` belong to the back end. */
 typedef struct {
     uint64_t *words;
     int64_t pitch;
     int64_t width;
     int64_t height;
+    int planes;
 } life_grid;
+
+static inline int64_t life_grid_words(const life_grid *grid)
+{
+    return grid->pitch * grid->planes * grid->height;
+}
+
+PORTABLE uint64_t *life_grid_row(const life_grid *grid, int64_t y, int plane)
+{
+    return grid->words + (y * grid->planes + plane) * grid->pitch;
+}
 
 PORTABLE int64_t life_row_words(const life_grid *grid)
 {
     return divide_up(grid->width, 64);
 }
 
-PORTABLE uint64_t life_grid_word(const life_grid *grid, int64_t y, int64_t index)
+PORTABLE uint64_t life_grid_word(const life_grid *grid, int64_t y, int plane, int64_t index)
 {
-    return grid->words[y * grid->pitch + index] & low_bits(grid->width - 64 * index);
+    return life_grid_row(grid, y, plane)[index] & low_bits(grid->width - 64 * index);
 }
 
-PORTABLE bool life_grid_cell(const life_grid *grid, int64_t x, int64_t y)
+/* The cells that are not in state 0. */
+PORTABLE uint64_t life_occupied_word(const life_grid *grid, int64_t y, int64_t index)
 {
-    return grid->words[y * grid->pitch + x / 64] >> (x % 64) & 1;
+    uint64_t occupied = 0;
+    for (int plane = 0; plane < grid->planes; plane++) {
+        occupied |= life_grid_word(grid, y, plane, index);
+    }
+    return occupied;
 }
+
+PORTABLE int life_grid_cell(const life_grid *grid, int64_t x, int64_t y)
+{
+    int state = 0;
+    for (int plane = 0; plane < grid->planes; plane++) {
+        state |= (int)(life_grid_row(grid, y, plane)[x / 64] >> x % 64 & 1) << plane;
+    }
+    return state;
+}
+
+/* Cells to bring to life, or bits of their states to set. */
+typedef struct {
+    int64_t offset; /* among the grid's words */
+    uint64_t bits;
+} life_dab;
 
 typedef struct {
     uint64_t seed;
@@ -86,24 +122,48 @@ PORTABLE void life_census_merge(life_census *into, const life_census *part)
 
 PORTABLE void life_census_add_word(life_census *census, const life_grid *grid, int64_t y, int64_t index)
 {
-    const uint64_t word = life_grid_word(grid, y, index);
+    const uint64_t word = life_occupied_word(grid, y, index);
     if (word == 0) {
         return;
     }
     const int64_t x = 64 * index;
     life_census part = {(uint64_t)count_bits(word), 0, x + lowest_bit(word), y, x + highest_bit(word), y};
-    for (uint64_t rest = word; rest != 0; rest &= rest - 1) {
-        part.checksum += splitmix64((uint64_t)(y * grid->width + x + lowest_bit(rest)));
+    for (int plane = 0; plane < grid->planes; plane++) {
+        for (uint64_t rest = life_grid_word(grid, y, plane, index); rest != 0; rest &= rest - 1) {
+            part.checksum += splitmix64((uint64_t)(y * grid->width + x + lowest_bit(rest))) << plane;
+        }
     }
     life_census_merge(census, &part);
 }
 
-/* One byte a pixel, row by row: the share of live cells under it, from 0 to 255. */
+/* One byte a pixel, row by row: the mean brightness of the cells under it, from 0 to 255. */
 typedef struct {
     uint8_t *pixels;
     int64_t width;
     int64_t height;
+    int states;
 } life_picture;
+
+/* A dying cell has 3 for each generation that it has left, which at first is 3/5 of this. */
+PORTABLE int64_t life_live_brightness(int states)
+{
+    return 5 * greater(states - 2, 1);
+}
+
+PORTABLE int64_t life_brightness(const life_grid *grid, int states, int64_t y, int64_t index,
+                                 uint64_t covered)
+{
+    uint64_t dying = 0;
+    int64_t sum_of_states = 0;
+    for (int plane = 1; plane < grid->planes; plane++) {
+        const uint64_t bits = life_grid_row(grid, y, plane)[index] & covered;
+        dying |= bits;
+        sum_of_states += (int64_t)count_bits(bits) << plane;
+    }
+    const uint64_t odd = life_grid_row(grid, y, 0)[index] & covered;
+    const int64_t left = (int64_t)states * count_bits(dying) - sum_of_states - count_bits(odd & dying);
+    return life_live_brightness(states) * count_bits(odd & ~dying) + 3 * left;
+}
 
 /* Rounded up, so that a lone glider stays visible on a large grid. */
 PORTABLE uint8_t life_pixel(const life_grid *grid, const life_picture *picture, int64_t column, int64_t row)
@@ -113,12 +173,13 @@ PORTABLE uint8_t life_pixel(const life_grid *grid, const life_picture *picture, 
     const int64_t right = greater(left + 1, (column + 1) * grid->width / picture->width);
     const int64_t bottom = greater(top + 1, (row + 1) * grid->height / picture->height);
 
-    int64_t alive = 0;
+    int64_t brightness = 0;
     for (int64_t y = top; y < bottom; y++) {
         for (int64_t index = left / 64; 64 * index < right; index++) {
             const uint64_t covered = low_bits(right - 64 * index) & ~low_bits(left - 64 * index);
-            alive += count_bits(grid->words[y * grid->pitch + index] & covered);
+            brightness += life_brightness(grid, picture->states, y, index, covered);
         }
     }
-    return (uint8_t)divide_up(255 * alive, (right - left) * (bottom - top));
+    const int64_t most = life_live_brightness(picture->states) * (right - left) * (bottom - top);
+    return (uint8_t)divide_up(255 * brightness, most);
 }

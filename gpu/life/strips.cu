@@ -298,13 +298,9 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
             launch_striding(board->stream, grid.height * 2 * SEAM_COLUMNS, copy_seam, (group *)grid.words,
                             groups, grid.width, grid.height);
         }
-        const strip_pass pass = {(const group *)grid.words,
-                                 (group *)board->spare,
-                                 groups,
-                                 (int)grid.width,
-                                 (int)grid.height,
-                                 band_rows,
-                                 board->table};
+        const strip_pass pass = {(const group *)grid.words, (group *)board->spare, groups,
+                                 (int)grid.width,           (int)grid.height,      band_rows,
+                                 board->law.table};
         kernel<<<blocks, STRIP_THREADS, 0, board->stream->cuda>>>(pass);
         check_launch(board->stream);
         std::swap(grid.words, board->spare);
@@ -318,7 +314,7 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
 
 template <bool TORUS> void advance_within(life_board *board, uint64_t generations)
 {
-    if (board->table.is_conway) {
+    if (board->law.table.is_conway) {
         run_passes<CONWAY_DEPTH, true, TORUS>(board, generations);
     } else {
         run_passes<ANY_RULE_DEPTH, false, TORUS>(board, generations);
@@ -348,15 +344,10 @@ void add_population(const life_board *board, uint64_t *total)
                     grid.width, count, total);
 }
 
-int64_t spare_words(const life_grid *grid)
-{
-    return grid->pitch * grid->height;
-}
-
 } // namespace
 
-const life_stepper LIFE_STRIPS = {CONWAY_DEPTH, spare_words,    reorder<true>,
-                                  advance,      add_population, reorder<false>};
+const life_stepper LIFE_STRIPS = {CONWAY_DEPTH, life_grid_words, reorder<true>,
+                                  advance,      add_population,  reorder<false>};
 
 int64_t life_strips_pitch(int64_t width, bool torus)
 {

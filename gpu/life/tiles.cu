@@ -243,7 +243,7 @@ __global__ void count_letters(const tiling tiles, uint32_t round, uint64_t *tota
 
 auto kernel_for(const life_board *board)
 {
-    if (board->table.is_conway) {
+    if (board->law.table.is_conway) {
         return board->torus ? advance_tiles<true, true> : advance_tiles<true, false>;
     }
     return board->torus ? advance_tiles<false, true> : advance_tiles<false, false>;
@@ -258,7 +258,7 @@ int64_t tile_blocks(const tiling &tiles)
 bool launch_cooperatively(life_board *board, uint64_t generations)
 {
     tiling tiles = tiling_of(board);
-    void *arguments[] = {&tiles, &board->table, &board->round, &generations};
+    void *arguments[] = {&tiles, &board->law.table, &board->round, &generations};
     cudaLaunchCooperativeKernel(kernel_for(board), tile_blocks(tiles), TILE_THREADS, arguments, 0,
                                 board->stream->cuda);
     const cudaError_t status = cudaGetLastError();
@@ -278,7 +278,7 @@ void advance(life_board *board, uint64_t generations)
     const tiling tiles = tiling_of(board);
     for (uint64_t done = 0; done < generations; done += HALO) {
         kernel_for(board)<<<tile_blocks(tiles), TILE_THREADS, 0, board->stream->cuda>>>(
-            tiles, board->table, board->round++, lesser((int64_t)(generations - done), HALO));
+            tiles, board->law.table, board->round++, lesser((int64_t)(generations - done), HALO));
         check_launch(board->stream);
     }
 }

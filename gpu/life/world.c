@@ -1,6 +1,7 @@
 #include "gpu/life/world.h"
 
-#include "protocol/life/pattern.h"
+#include "gpu/life/compile.h"
+#include "gpu/life/paint.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,62 +22,12 @@ static const life_backend *const BACKENDS[DEVICE_BACKENDS] = {
 
 static size_t bytes_of_rows(const life_grid *grid, int64_t rows)
 {
-    return (size_t)(grid->pitch * rows) * sizeof *grid->words;
-}
-
-/* Paints a pattern's runs, which come row by row, into the band, and sends each band that has any. */
-typedef struct {
-    life_world *world;
-    point_field at;
-    int64_t band_top; /* -1 while the band is empty */
-} band_painter;
-
-static void send_band(band_painter *painter)
-{
-    const life_board *const board = &painter->world->board;
-    const life_grid *const band = &painter->world->band;
-    if (painter->band_top >= 0) {
-        const size_t bytes =
-            bytes_of_rows(band, lesser(band->height, board->grid.height - painter->band_top));
-        device_write(board->stream, board->grid.words + painter->band_top * band->pitch, band->words, bytes);
-        memset(band->words, 0, bytes);
-    }
-}
-
-static void paint_run(void *context, int64_t x, int64_t y, int64_t length)
-{
-    band_painter *const painter = context;
-    const life_grid *const band = &painter->world->band;
-    x += painter->at.x;
-    y += painter->at.y;
-    if (x < 0 || x + length > band->width || y < 0 || y >= painter->world->board.grid.height) {
-        return; /* only if the file has changed since the spec was resolved */
-    }
-    if (painter->band_top < 0 || y >= painter->band_top + band->height) {
-        send_band(painter);
-        painter->band_top = y;
-    }
-    uint64_t *const row = band->words + (y - painter->band_top) * band->pitch;
-    for (int64_t index = x / 64; 64 * index < x + length; index++) {
-        row[index] |= low_bits(x + length - 64 * index) & ~low_bits(x - 64 * index);
-    }
-}
-
-static bool paint_pattern(life_world *world, job_run *run)
-{
-    const life_spec *const spec = run->spec->own;
-    band_painter bands = {world, spec->at, -1};
-    const life_painter painter = {paint_run, &bands};
-    const source_location location = job_input(run->inputs, "pattern", &spec->pattern);
-    life_pattern pattern;
-    const bool read = life_pattern_read(&location, &painter, &pattern, &run->why);
-    send_band(&bands);
-    return read;
+    return (size_t)(grid->pitch * grid->planes * rows) * sizeof *grid->words;
 }
 
 static life_rows piece_from(const life_grid *grid, int64_t top)
 {
-    return (life_rows){top, lesser(divide_up(PIECE_WORDS, grid->pitch), grid->height - top)};
+    return (life_rows){top, lesser(divide_up(PIECE_WORDS, grid->pitch * grid->planes), grid->height - top)};
 }
 
 static bool sow_soup(life_world *world, job_run *run)
@@ -97,8 +48,7 @@ static bool sow_soup(life_world *world, job_run *run)
 static bool allocate(life_world *world, job_run *run)
 {
     life_board *const board = &world->board;
-    const int64_t words[2] = {board->grid.pitch * board->grid.height,
-                              world->stepper->spare_words(&board->grid)};
+    const int64_t words[2] = {life_grid_words(&board->grid), world->stepper->spare_words(&board->grid)};
     for (int k = 0; k < 2; k++) {
         world->memory[k] = device_allocate(run->stream, (size_t)(LEAD_WORDS + words[k]) * sizeof(uint64_t));
         if (world->memory[k] == NULL) {
@@ -109,7 +59,8 @@ static bool allocate(life_world *world, job_run *run)
     board->spare = world->memory[1] + LEAD_WORDS;
 
     world->band = board->grid;
-    world->band.height = lesser(divide_up(BAND_WORDS, board->grid.pitch), board->grid.height);
+    world->band.height =
+        lesser(divide_up(BAND_WORDS, board->grid.pitch * board->grid.planes), board->grid.height);
     world->band.words = calloc(1, bytes_of_rows(&world->band, world->band.height));
     return world->band.words != NULL ||
            fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host has no memory for a row of the grid");
@@ -121,9 +72,9 @@ bool life_world_create(life_world *world, job_run *run)
     const bool torus = spec->boundary.value == LIFE_TORUS;
     world->backend = BACKENDS[run->stream->owner->type];
     world->board = (life_board){
-        .grid = {NULL, world->backend->pitch(spec->width.value, torus), spec->width.value,
-                 spec->height.value},
-        .table = life_table_of(spec->transitions.born, spec->transitions.survives),
+        .grid = {NULL, world->backend->pitch(spec->width.value, torus), spec->width.value, spec->height.value,
+                 life_rule_planes(&spec->transitions)},
+        .law = life_compile(&spec->transitions),
         .torus = torus,
         .stream = run->stream,
     };
@@ -131,7 +82,8 @@ bool life_world_create(life_world *world, job_run *run)
     if (!allocate(world, run)) {
         return false;
     }
-    return spec->pattern.origin != ABSENT ? paint_pattern(world, run) : sow_soup(world, run);
+    return spec->pattern.origin != ABSENT ? life_paint_pattern(world->backend, &world->board, run)
+                                          : sow_soup(world, run);
 }
 
 void life_world_destroy(life_world *world)
@@ -143,19 +95,19 @@ void life_world_destroy(life_world *world)
 
 life_board *life_world_packed(life_world *world)
 {
-    if (!world->packed) {
+    if (!world->packed && world->stepper->pack != NULL) {
         world->stepper->pack(&world->board);
-        world->packed = true;
     }
+    world->packed = true;
     return &world->board;
 }
 
 const life_board *life_world_unpacked(life_world *world)
 {
-    if (world->packed) {
+    if (world->packed && world->stepper->unpack != NULL) {
         world->stepper->unpack(&world->board);
-        world->packed = false;
     }
+    world->packed = false;
     return &world->board;
 }
 
@@ -180,9 +132,9 @@ bool life_world_census(life_world *world, job_run *run, life_census *census)
 static bool transfer_band(const life_grid *band, int64_t rows, checkpoint *saved)
 {
     const int64_t words = life_row_words(band);
-    for (int64_t y = 0; y < rows; y++) {
-        uint64_t *const row = band->words + y * band->pitch;
-        row[words - 1] = life_grid_word(band, y, words - 1);
+    for (int64_t k = 0; k < rows * band->planes; k++) {
+        uint64_t *const row = band->words + k * band->pitch;
+        row[words - 1] &= low_bits(band->width - 64 * (words - 1));
         if (!checkpoint_host(saved, row, (size_t)words * sizeof *row)) {
             return false;
         }
@@ -198,7 +150,7 @@ bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved)
     memset(band->words, 0, bytes_of_rows(band, band->height)); /* which is the padding of a restored row */
     for (int64_t top = 0; top < grid->height; top += band->height) {
         const int64_t rows = lesser(band->height, grid->height - top);
-        uint64_t *const on_device = grid->words + top * grid->pitch;
+        uint64_t *const on_device = life_grid_row(grid, top, 0);
         if (!is_restoring && !device_read(run->stream, band->words, on_device, bytes_of_rows(band, rows))) {
             return false;
         }
@@ -219,12 +171,12 @@ bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bott
     const life_grid *const band = &world->band;
     for (int64_t first = top; first < bottom; first += band->height) {
         const int64_t rows = lesser(band->height, bottom - first);
-        if (!run_keep_going(run) || !device_read(run->stream, band->words, grid->words + first * grid->pitch,
+        if (!run_keep_going(run) || !device_read(run->stream, band->words, life_grid_row(grid, first, 0),
                                                  bytes_of_rows(band, rows))) {
             return false;
         }
         for (int64_t k = 0; k < rows; k++) {
-            const life_grid row = {band->words + k * band->pitch, band->pitch, band->width, 1};
+            const life_grid row = {life_grid_row(band, k, 0), band->pitch, band->width, 1, band->planes};
             visit(context, &row, first + k);
         }
     }

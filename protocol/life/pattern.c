@@ -1,54 +1,26 @@
 /* Tells a pattern's format from its content, and hands it to that format's reader. */
 #include "protocol/life/formats.h"
+#include "protocol/text.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-void life_reader_add_run(life_reader *reader, int64_t x, int64_t y, int64_t length)
+static bool begins(const char *line, const char *start)
 {
-    life_pattern *const pattern = reader->pattern;
-    if (!pattern->has_cells) {
-        pattern->has_cells = true;
-        pattern->left = x;
-        pattern->top = y;
-    }
-    pattern->left = x < pattern->left ? x : pattern->left;
-    pattern->right = x + length - 1 > pattern->right ? x + length - 1 : pattern->right;
-    pattern->bottom = y;
-    pattern->width = pattern->right >= pattern->width ? pattern->right + 1 : pattern->width;
-    pattern->height = y >= pattern->height ? y + 1 : pattern->height;
-    if (reader->painter != NULL) {
-        reader->painter->paint(reader->painter->context, x, y, length);
-    }
+    return strncasecmp(line, start, strlen(start)) == 0;
 }
 
-static bool only(const char *text, const char *allowed)
+/* The format that a line names, or NULL. */
+static life_format *format_named(const char *line)
 {
-    return text[strspn(text, allowed)] == '\0';
-}
-
-bool life_is_hash_comment(const char *line)
-{
-    const char *const words = line + strspn(line, "#");
-    const bool like_a_row = only(words, "#.*Oox \t") && (strpbrk(words, "#.") != NULL || only(words, " \t"));
-    return words > line && !like_a_row && *words != '.';
-}
-
-bool life_is_rle_header(const char *line)
-{
-    return tolower((unsigned char)line[0]) == 'x' && line[1 + strspn(line + 1, " \t")] == '=';
-}
-
-static const char *format_not_offered(const char *line)
-{
-    if (strncasecmp(line, "#Life 1.0", strlen("#Life 1.0")) == 0) {
-        return "Life 1.05 and 1.06";
+    if (begins(line, "#Life 1.05") || begins(line, "#Life 1.06")) {
+        return life_read_placed;
     }
-    if (strncmp(line, "[M2]", strlen("[M2]")) == 0) {
-        return "macrocell";
+    if (begins(line, "[M2]")) {
+        return life_read_macrocell;
     }
-    return strncmp(line, "\x93NUMPY", strlen("\x93NUMPY")) == 0 ? "NumPy" : NULL;
+    return begins(line, "\x93NUMPY") ? life_read_npy : NULL;
 }
 
 /* The format that the first line of data shows. */
@@ -65,12 +37,14 @@ static life_format *format_of_line(const char *line, bool after_plain_comment)
     /* A faulty row must get the plain reader's refusal: as RLE it might pass for another pattern. */
     const bool like_a_row =
         (strpbrk(line, ".*") != NULL || line[0] == '#') && strpbrk(line, "0123456789$!") == NULL;
-    return after_plain_comment || like_a_row || only(line, "O") ? life_read_plain_text : life_read_rle;
+    return after_plain_comment || like_a_row || text_has_only(line, "O") ? life_read_plain_text
+                                                                         : life_read_rle;
 }
 
 static bool is_file_name(const char *line)
 {
-    static const char *const ENDINGS[] = {".rle", ".cells", ".in", ".txt", ".gz", NULL};
+    static const char *const ENDINGS[] = {".rle",  ".cells", ".in",  ".txt", ".lif",
+                                          ".life", ".mc",    ".npy", ".gz",  NULL};
     const char *const dot = strrchr(line, '.');
     for (const char *const *ending = ENDINGS; dot != NULL && *ending != NULL; ending++) {
         if (strcasecmp(dot, *ending) == 0) {
@@ -83,9 +57,8 @@ static bool is_file_name(const char *line)
 /* Refuses a first line that shows the file to be none of the formats here. */
 static bool check_line(const char *line, failure *why)
 {
-    const char *const format = format_not_offered(line);
-    if (format != NULL) {
-        return fail(why, FAIL_UNSUPPORTED, NULL, "%s files are not offered; save the pattern as RLE", format);
+    if (begins(line, "#MCell")) {
+        return fail(why, FAIL_UNSUPPORTED, NULL, "MCell files are not offered; save the pattern as RLE");
     }
     if (strncmp(line, "\xFF\xFE", 2) == 0 || strncmp(line, "\xFE\xFF", 2) == 0) {
         return fail(why, FAIL_INVALID, NULL, "the file is UTF-16; save it as UTF-8");
@@ -99,22 +72,24 @@ static bool check_line(const char *line, failure *why)
 static life_format *find_format(source *in, failure *why)
 {
     bool saw_plain_comment = false;
-    bool saw_hashes = false; /* a row of plain text, or a rule drawn across an RLE file's comments */
-    for (; source_peek(in) != SOURCE_END; source_skip_line(in)) {
-        source_skip_blanks(in);
-        const int first = source_peek(in);
-        saw_plain_comment |= first == '!';
-        if (first == '!' || first == '\n' || first == SOURCE_END) {
-            continue;
-        }
+    bool saw_position = false; /* before rows, the mark of Life 1.05 without its first line */
+    bool saw_hashes = false;   /* a row of plain text, or a rule drawn across an RLE file's comments */
+    for (; source_skip_to_text(in); source_skip_line(in)) {
         source_line line;
         source_peek_line(in, &line);
-        if (only(line.text, "# \t")) {
+        life_format *const named = format_named(line.text);
+        if (line.text[0] == '!') {
+            saw_plain_comment = true;
+        } else if (text_has_only(line.text, "# \t")) {
             saw_hashes = true;
-        } else if (!check_line(line.text, why)) {
-            return NULL;
-        } else if (!life_is_hash_comment(line.text)) {
-            return format_of_line(line.text, saw_plain_comment);
+        } else if (named != NULL || !check_line(line.text, why)) {
+            return named;
+        } else if (life_is_hash_comment(line.text)) {
+            saw_position |=
+                strncmp(line.text, "#P ", 3) == 0 && text_has_only(line.text + 3, "0123456789+- ");
+        } else {
+            life_format *const shown = format_of_line(line.text, saw_plain_comment);
+            return shown == life_read_plain_text && saw_position ? life_read_placed : shown;
         }
     }
     if (!saw_hashes) {
@@ -124,21 +99,30 @@ static life_format *find_format(source *in, failure *why)
     return life_read_plain_text;
 }
 
+static bool read_text(life_reader *reader, life_format *format)
+{
+    if (!source_open(&reader->in, reader->location, reader->why)) {
+        return false;
+    }
+    const bool read = format(reader);
+    if (read) {
+        source_skip_rest(&reader->in);
+    }
+    return source_close(&reader->in, reader->why) && read;
+}
+
 bool life_pattern_read(const source_location *location, const life_painter *painter, life_pattern *pattern,
                        failure *why)
 {
     *pattern = (life_pattern){0};
-    life_reader reader = {.pattern = pattern, .painter = painter, .why = why};
-    if (!source_open(&reader.in, location, why)) {
+    source in;
+    if (!source_open(&in, location, why)) {
         return false;
     }
-    life_format *const format = find_format(&reader.in, why);
-    if (!source_close(&reader.in, why) || format == NULL || !source_open(&reader.in, location, why)) {
+    life_format *const format = find_format(&in, why);
+    if (!source_close(&in, why) || format == NULL) {
         return false;
     }
-    const bool read = format(&reader);
-    if (read) {
-        source_skip_rest(&reader.in);
-    }
-    return source_close(&reader.in, why) && read;
+    life_reader reader = {.location = location, .pattern = pattern, .painter = painter, .why = why};
+    return format == life_read_npy ? format(&reader) : read_text(&reader, format);
 }

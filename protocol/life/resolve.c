@@ -12,9 +12,9 @@ enum {
     LONGEST_PLANE_SIDE = 32768
 };
 
-static bool blame_pattern_rule(const life_pattern *pattern, failure *why)
+static bool blame_pattern_line(int64_t line, failure *why)
 {
-    return fail(why, why->code, "pattern", "pattern: line %" PRId64 ": %s", pattern->rule_line, why->detail);
+    return fail(why, why->code, "pattern", "pattern: line %" PRId64 ": %s", line, why->detail);
 }
 
 static bool resolve_start(life_spec *spec, const job_inputs *inputs, life_pattern *pattern, failure *why)
@@ -53,14 +53,26 @@ static bool resolve_rule(life_spec *spec, const life_pattern *pattern, life_suff
         }
     } else if (!life_rule_read(pattern->rule[0] != '\0' ? pattern->rule : "B3/S23", &spec->transitions,
                                why)) {
-        return blame_pattern_rule(pattern, why);
+        return blame_pattern_line(pattern->rule_line, why);
     }
     if (!suffix->present && !life_suffix_read(pattern->rule, suffix, why)) {
-        return blame_pattern_rule(pattern, why);
+        return blame_pattern_line(pattern->rule_line, why);
     }
-    spec->rule_name = life_rule_write(spec->transitions);
+    spec->rule_name = life_rule_write(&spec->transitions);
     spec->rule = (text_field){DEFAULTED, spec->rule_name.text};
     return true;
+}
+
+static bool check_states(const life_spec *spec, const life_pattern *pattern, failure *why)
+{
+    if (pattern->highest_state < spec->transitions.states) {
+        return true;
+    }
+    fail(why, FAIL_INVALID, NULL,
+         "a cell is in state %d, but the states of %s end at %d; give a rule that has it",
+         pattern->highest_state, spec->rule_name.text, spec->transitions.states - 1);
+    return pattern->highest_state_line > 0 ? blame_pattern_line(pattern->highest_state_line, why)
+                                           : blame_within(why, "pattern");
 }
 
 static bool size_as_plane(life_spec *spec, const life_pattern *pattern, failure *why)
@@ -69,16 +81,15 @@ static bool size_as_plane(life_spec *spec, const life_pattern *pattern, failure 
         return fail(why, FAIL_INVALID, "width",
                     "a soup needs a size: give width, or a pattern to start from");
     }
-    if (spec->transitions.born & 1) {
+    if (life_rule_fills_the_plane(&spec->transitions)) {
         return fail(why, FAIL_INVALID, "width",
                     "a rule with B0 fills the unbounded plane, so it needs a size: give width");
     }
     if (!param_drop(&spec->at.origin, "at", "to a grid whose size is not given", why)) {
         return false;
     }
-    const int64_t margin = spec->generations.value + 1;
-    if (margin > LONGEST_PLANE_SIDE ||
-        greater(pattern->width, pattern->height) + 2 * margin > LONGEST_PLANE_SIDE) {
+    const int64_t margin = lesser(spec->generations.value, LONGEST_PLANE_SIDE) * spec->transitions.range + 1;
+    if (greater(pattern->width, pattern->height) + 2 * margin > LONGEST_PLANE_SIDE) {
         return fail(why, FAIL_TOO_LARGE, "width",
                     "room for this pattern to grow for %" PRId64
                     " generations would pass %d cells a side; give width and height",
@@ -100,11 +111,11 @@ static bool place_pattern(life_spec *spec, const life_pattern *pattern, failure 
         at->x = width / 2 + (pattern->has_position ? pattern->position_x : -(pattern->width / 2));
         at->y = height / 2 + (pattern->has_position ? pattern->position_y : -(pattern->height / 2));
     }
-    const int64_t left = at->x + pattern->left;
-    const int64_t top = at->y + pattern->top;
-    const int64_t right = at->x + pattern->right;
-    const int64_t bottom = at->y + pattern->bottom;
-    if (!pattern->has_cells || (left >= 0 && top >= 0 && right < width && bottom < height)) {
+    const int64_t left = at->x + pattern->cells.left - pattern->x;
+    const int64_t top = at->y + pattern->cells.top - pattern->y;
+    const int64_t right = at->x + pattern->cells.right - pattern->x;
+    const int64_t bottom = at->y + pattern->cells.bottom - pattern->y;
+    if (pattern->highest_state == 0 || (left >= 0 && top >= 0 && right < width && bottom < height)) {
         return true;
     }
     return fail(why, FAIL_INVALID, at->origin == GIVEN ? "at" : "pattern",
@@ -139,7 +150,8 @@ bool life_resolve(void *typed, const job_inputs *inputs, failure *why)
     life_spec *const spec = typed;
     life_pattern pattern = {0};
     life_suffix suffix = {0};
-    if (!resolve_start(spec, inputs, &pattern, why) || !resolve_rule(spec, &pattern, &suffix, why)) {
+    if (!resolve_start(spec, inputs, &pattern, why) || !resolve_rule(spec, &pattern, &suffix, why) ||
+        !check_states(spec, &pattern, why)) {
         return false;
     }
     if (spec->generations.origin == ABSENT) {
@@ -148,6 +160,8 @@ bool life_resolve(void *typed, const job_inputs *inputs, failure *why)
     if (!resolve_grid(spec, &pattern, &suffix, why)) {
         return false;
     }
+    spec->shift_x = spec->at.x - pattern.x;
+    spec->shift_y = spec->at.y - pattern.y;
     param_default(&spec->image_size, picture_usual_side(spec->width.value, spec->height.value));
     return true;
 }

@@ -3,22 +3,12 @@
 #include "protocol/text.h"
 
 #include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 static const char *skip_blanks(const char *text)
 {
     return text + strspn(text, " \t");
-}
-
-/* Reads an integer and the blanks around it. Returns what follows, or NULL. */
-static const char *read_coordinate(const char *text, int64_t *value)
-{
-    char *end = NULL;
-    *value = strtoll(text, &end, 10);
-    return end != text && *value >= -LIFE_FARTHEST && *value <= LIFE_FARTHEST ? skip_blanks(end) : NULL;
 }
 
 /* Reads "name =" and the blanks and comma before it. Returns what follows, or NULL. */
@@ -38,15 +28,8 @@ static const char *read_label(const char *text, const char *name)
 static const char *read_side(const char *text, const char *name, int64_t *side)
 {
     text = read_label(text, name);
-    text = text != NULL ? read_coordinate(text, side) : NULL;
+    text = text != NULL ? life_read_coordinate(text, side) : NULL;
     return *side >= 0 ? text : NULL;
-}
-
-static void keep_rule(life_reader *reader, const char *rule)
-{
-    life_pattern *const pattern = reader->pattern;
-    snprintf(pattern->rule, sizeof pattern->rule, "%.255s", rule);
-    pattern->rule_line = reader->in.line;
 }
 
 static bool read_header(life_reader *reader, const char *line)
@@ -55,7 +38,7 @@ static bool read_header(life_reader *reader, const char *line)
     rest = read_side(rest, "y", &reader->pattern->height);
     const char *const rule = read_label(rest, "rule");
     if (rule != NULL) {
-        keep_rule(reader, rule);
+        life_reader_keep_rule(reader, rule);
     } else if (rest == NULL || rest[strspn(rest, ", \t")] != '\0') {
         return source_fail(&reader->in, reader->why,
                            "an RLE header must be like \"x = 3, y = 3, rule = B3/S23\"");
@@ -67,16 +50,16 @@ static bool read_comment(life_reader *reader, const char *line)
 {
     life_pattern *const pattern = reader->pattern;
     if (strncmp(line, "#r", 2) == 0 && isblank((unsigned char)line[2])) {
-        keep_rule(reader, skip_blanks(line + 2));
+        life_reader_keep_rule(reader, line + 2);
     }
     const char *const position = strncasecmp(line, "#CXRLE", 6) == 0 ? strcasestr(line, "Pos") : NULL;
     if (position == NULL) {
         return true;
     }
     const char *rest = read_label(position, "Pos");
-    rest = rest != NULL ? read_coordinate(rest, &pattern->position_x) : NULL;
+    rest = rest != NULL ? life_read_coordinate(rest, &pattern->position_x) : NULL;
     pattern->has_position =
-        rest != NULL && *rest == ',' && read_coordinate(rest + 1, &pattern->position_y) != NULL;
+        rest != NULL && *rest == ',' && life_read_coordinate(rest + 1, &pattern->position_y) != NULL;
     return pattern->has_position ||
            source_fail(&reader->in, reader->why, "a position must be like \"#CXRLE Pos=-9,2\"");
 }
@@ -144,17 +127,12 @@ static bool apply_run(life_reader *reader, cursor *at, int tag, int64_t length)
     if (state < 0) {
         return source_fail(
             in, reader->why,
-            "%s has no meaning in RLE; patterns are RLE, plain text or competition files, in ASCII or UTF-8",
+            "%s has no meaning in RLE; a pattern is RLE, plain text, Life 1.05 or 1.06, macrocell, .npy or a "
+            "competition file",
             phrase_of_byte(tag).text);
     }
-    if (state > 1) {
-        return source_fail(
-            in, reader->why,
-            "%s is state %d, but the rule has only states 0 and 1 (b and o); a comment begins with #C",
-            phrase_of_byte(tag).text, state);
-    }
-    if (state == 1) {
-        life_reader_add_run(reader, at->x, at->y, length);
+    if (state > 0 && !life_reader_add_run(reader, (life_run){at->x, at->y, length, state})) {
+        return false;
     }
     at->x += length;
     return true;
@@ -190,9 +168,7 @@ static bool read_cells(life_reader *reader, bool has_header)
             counted = false;
         }
         if (count > LIFE_FARTHEST || at.x > LIFE_FARTHEST || at.y > LIFE_FARTHEST) {
-            source_fail(in, reader->why, "the pattern reaches past 2^50 cells");
-            reader->why->code = FAIL_TOO_LARGE;
-            return false;
+            return life_reader_refuse_reach(reader);
         }
     }
     if (!has_header && byte != '!' && at.y == 0 && last_line > first_line) {

@@ -1,17 +1,12 @@
 /* The formats that draw a pattern a character a cell: plain text, and competition files. */
 #include "protocol/life/formats.h"
+#include "protocol/life/hensel.h"
 #include "protocol/life/rule.h"
 #include "protocol/text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    life_reader *reader;
-    int live; /* the character of a live cell; 0 until one is seen */
-} row_reader;
 
 static bool at_line_end(source *in)
 {
@@ -28,20 +23,20 @@ static int64_t take_all(source *in, int byte)
     return count;
 }
 
-/* Reads up to the end of the line. */
-static bool read_row(row_reader *rows, int64_t y, int64_t *length)
+bool life_read_row(life_reader *reader, int64_t left, int64_t y, int *live, int64_t *length)
 {
-    source *const in = &rows->reader->in;
+    source *const in = &reader->in;
     int64_t x = take_all(in, '.');
     for (int next = source_peek(in); next == 'O' || next == '*' || next == '#'; next = source_peek(in)) {
-        if (rows->live != 0 && rows->live != next) {
-            return source_fail(in, rows->reader->why,
-                               "column %" PRId64 " has '%c', but live cells here are '%c'", x + 1, next,
-                               rows->live);
+        if (*live != 0 && *live != next) {
+            return source_fail(in, reader->why, "column %" PRId64 " has '%c', but live cells here are '%c'",
+                               x + 1, next, *live);
         }
-        rows->live = next;
+        *live = next;
         const int64_t run = take_all(in, next);
-        life_reader_add_run(rows->reader, x, y, run);
+        if (!life_reader_add_run(reader, (life_run){left + x, y, run, 1})) {
+            return false;
+        }
         x += run + take_all(in, '.');
     }
     *length = x;
@@ -49,7 +44,7 @@ static bool read_row(row_reader *rows, int64_t y, int64_t *length)
     const int next = source_peek(in);
     source_skip_blanks(in);
     return at_line_end(in) ||
-           source_fail(in, rows->reader->why,
+           source_fail(in, reader->why,
                        "column %" PRId64
                        " has %s; a row holds '.' for a dead cell and one of 'O', '*' and '#' for a live one",
                        x + 1, phrase_of_byte(next).text);
@@ -69,7 +64,7 @@ bool life_read_plain_text(life_reader *reader)
 {
     source *const in = &reader->in;
     life_pattern *const pattern = reader->pattern;
-    row_reader rows = {.reader = reader};
+    int live = 0;
     int64_t first_indent = 0;
     for (int64_t y = 0; source_peek(in) != SOURCE_END; source_skip_line(in)) {
         const int64_t indent = source_skip_blanks(in);
@@ -88,7 +83,7 @@ bool life_read_plain_text(life_reader *reader)
                 "this row is indented unlike the first, so its blanks may be cells; write dead cells as '.'");
         }
         int64_t length = 0;
-        if (!read_row(&rows, y, &length)) {
+        if (!life_read_row(reader, 0, y, &live, &length)) {
             return false;
         }
         pattern->width = length > pattern->width ? length : pattern->width;
@@ -100,9 +95,8 @@ bool life_read_plain_text(life_reader *reader)
 /* Moves to the next line that holds anything, and returns whether there is one. */
 static bool skip_to_content(source *in, bool before_header)
 {
-    for (; source_peek(in) != SOURCE_END; source_skip_line(in)) {
-        source_skip_blanks(in);
-        if (!at_line_end(in) && !at_comment(in, before_header)) {
+    for (; source_skip_to_text(in); source_skip_line(in)) {
+        if (!at_comment(in, before_header)) {
             return true;
         }
     }
@@ -142,11 +136,11 @@ static bool parse_header(const char *line, competition_header *header)
 
 static life_rule rule_of(const competition_header *header)
 {
-    life_rule rule = {0, 0};
-    for (int count = 0; count <= 8; count++) {
-        rule.born |= (unsigned)(count == header->to_be_born) << count;
-        rule.survives |= (unsigned)(count >= header->least_to_survive && count <= header->most_to_survive)
-                         << count;
+    life_rule rule = {.range = 1, .states = 2};
+    for (int count = 0; count < LIFE_COUNTS; count++) {
+        const bool survives = count >= header->least_to_survive && count <= header->most_to_survive;
+        rule.birth.arrangements[count] = (uint16_t)(count == header->to_be_born ? hensel_all(count) : 0);
+        rule.survival.arrangements[count] = (uint16_t)(survives ? hensel_all(count) : 0);
     }
     return rule;
 }
@@ -154,7 +148,7 @@ static life_rule rule_of(const competition_header *header)
 static bool read_competition_rows(life_reader *reader, const competition_header *header)
 {
     source *const in = &reader->in;
-    row_reader rows = {.reader = reader, .live = '#'};
+    int live = '#';
     for (int64_t y = 0; y < header->height; y++) {
         int64_t length = 0;
         if (!skip_to_content(in, false)) {
@@ -162,7 +156,7 @@ static bool read_competition_rows(life_reader *reader, const competition_header 
                                "the file ends after %" PRId64 " rows, but its header gives %" PRId64, y,
                                header->height);
         }
-        if (!read_row(&rows, y, &length)) {
+        if (!life_read_row(reader, 0, y, &live, &length)) {
             return false;
         }
         if (length != header->width) {
@@ -186,7 +180,7 @@ bool life_read_competition(life_reader *reader)
     if (!parse_header(line.text, &header)) {
         return source_fail(in, reader->why,
                            "a competition header is seven whole numbers between spaces, \"w h n m A B C\", "
-                           "with w, h and m above 0");
+                           "with w, h and m above 0; a list of cells begins with \"#Life 1.06\"");
     }
 
     life_pattern *const pattern = reader->pattern;
@@ -194,12 +188,12 @@ bool life_read_competition(life_reader *reader)
         .width = header.width,
         .height = header.height,
         .box_is_grid = true,
-        .rule_line = in->line,
         .is_competition = true,
         .generations = header.generations,
         .every = header.every,
     };
-    snprintf(pattern->rule, sizeof pattern->rule, "%s", life_rule_write(rule_of(&header)).text);
+    const life_rule rule = rule_of(&header);
+    life_reader_keep_rule(reader, life_rule_write(&rule).text);
     source_skip_line(in);
     return read_competition_rows(reader, &header);
 }

@@ -19,9 +19,9 @@ static const param PARAMS[] = {
     {PARAM(life_spec, boundary), .choices = BOUNDARIES, .fallback = "\"torus\"",
      .summary = "whether the edges join, or all beyond them is dead"},
     {PARAM(life_spec, rule), .most = 200,
-     .summary = "like B36/S23, perhaps with a grid (:T40,30); else the pattern's, else B3/S23"},
+     .summary = "as in Golly, like B36/S23, B2-a/S12 or 345/2/4; else the pattern's, else B3/S23"},
     {PARAM(life_spec, pattern),
-     .summary = "an RLE, plain text or competition file; with none, a random soup"},
+     .summary = "RLE, plain text, Life 1.05 or 1.06, macrocell, .npy or competition; with none, a soup"},
     {PARAM(life_spec, at), .least = -(INT64_C(1) << 52), .most = INT64_C(1) << 52,
      .summary = "[x, y] of the pattern's top-left corner; else it is centred"},
     {PARAM(life_spec, density), .least = 0, .most = 1, .fallback = "0.5",
@@ -37,6 +37,8 @@ static const param PARAMS[] = {
 static const job_example EXAMPLES[] = {
     {"The R-pentomino settles", "'pattern': 'b2o$2o$bo!', 'generations': 1103, 'width': 640, 'every': 5"},
     {"A Day and Night soup", "'rule': 'B3678/S34678', 'width': 512, 'generations': 2000, 'every': 10"},
+    {"Star Wars, whose cells fade", "'rule': '345/2/4', 'width': 256, 'generations': 300, 'every': 2"},
+    {"Bugs, in Larger than Life", "'rule': 'R5,C0,M1,S34..58,B34..45,NM', 'width': 512, 'generations': 200"},
     {"A sweep: what is left of soups by their density",
      "'width': 256, 'generations': 500, 'files': [], "
      "'sweep': {'density': {'from': 0.05, 'to': 0.9, 'step': 0.05}}"},
@@ -78,8 +80,9 @@ static output_plan plan_output(const void *typed, int output)
     case LIFE_FINAL_PNG:
         return (output_plan){.usual = true, .bytes = picture_bytes(spec)};
     case LIFE_FINAL_RLE:
-        return (output_plan){
-            .usual = true, .too_big_to_be_usual = cells > MOST_USUAL_RLE_CELLS, .bytes = cells / 4};
+        return (output_plan){.usual = true,
+                             .too_big_to_be_usual = cells > MOST_USUAL_RLE_CELLS,
+                             .bytes = cells / 4 * life_rule_planes(&spec->transitions)};
     case LIFE_POPULATION_CSV:
         return (output_plan){.usual = spec->every.origin != ABSENT, .bytes = 16 * records_of(spec)};
     case LIFE_FRAMES_TXT:
@@ -89,11 +92,22 @@ static output_plan plan_output(const void *typed, int output)
     }
 }
 
+/* The time of a generation, against that of Conway's rule. */
+static double effort_of(const life_rule *rule)
+{
+    if (rule->family == LIFE_LARGER) {
+        return 40;
+    }
+    return life_rule_is_totalistic(rule) ? life_rule_planes(rule) : 10;
+}
+
 static job_cost cost(const void *typed, output_set outputs)
 {
     const life_spec *const spec = typed;
     const double row_bytes = 8 * (ceil((double)spec->width.value / 64) + 2);
-    const double grid_bytes = row_bytes * (double)spec->height.value;
+    const double plane_bytes = row_bytes * (double)spec->height.value;
+    const double grid_bytes = plane_bytes * life_rule_planes(&spec->transitions);
+    const double effort = effort_of(&spec->transitions);
     const double steps =
         (double)spec->generations.value + 10; /* filling and reading the grid cost some ten */
     const double stops =
@@ -103,8 +117,8 @@ static job_cost cost(const void *typed, output_set outputs)
     const double working_bytes = 2 * grid_bytes + fmin(3 * grid_bytes, 4 << 20);
     return (job_cost){
         .memory_bytes = working_bytes + (output_in(outputs, LIFE_FINAL_PNG) ? picture_bytes(spec) : 0),
-        .seconds = {[BACKEND_CUDA] = steps * (2e-7 + grid_bytes / 3e12) + stops * 1e-5,
-                    [BACKEND_CPU] = steps * (5e-8 + grid_bytes / 5e9)},
+        .seconds = {[BACKEND_CUDA] = steps * effort * (2e-7 + plane_bytes / 3e12) + stops * 1e-5,
+                    [BACKEND_CPU] = steps * effort * (5e-8 + plane_bytes / 5e9)},
     };
 }
 

@@ -2,6 +2,7 @@
 
 #include "protocol/kind.h"
 #include "protocol/life/rule.h"
+#include "protocol/life/suffix.h"
 
 enum {
     LIFE_TORUS,
@@ -27,6 +28,8 @@ typedef struct {
      */
     life_rule transitions;
     life_rule_name rule_name;
+    int64_t shift_x; /* from the coordinates of the pattern's file to the grid's */
+    int64_t shift_y;
     bool is_competition;
 } life_spec;
 

@@ -57,29 +57,65 @@ template <pi_generator GENERATOR> auto lane_kernel(pi_precision precision)
     return kernels[precision];
 }
 
-__global__ void sow(int *cells, uint64_t count, uint64_t seed)
+template <typename Cell> __global__ void sow(Cell *cells, uint64_t count, uint64_t seed)
 {
     for (uint64_t i = global_thread(); i < count; i += STRIDING_BLOCKS * THREADS) {
         cells[i] = plain_soup_cell(i, seed, 0.5);
     }
 }
 
-__global__ void step_cells(const plain_world world, const int *from, int *to)
+__device__ int next_of(const plain_world &world, const int *cells, int x, int y)
+{
+    return plain_next_cell(&world, cells, x, y);
+}
+
+__device__ uint8_t next_of(const plain_automaton &world, const uint8_t *cells, int x, int y)
+{
+    return plain_next_state(&world, cells, x, y);
+}
+
+template <typename World, typename Cell>
+__global__ void step_cells(const __grid_constant__ World world, const Cell *from, Cell *to)
 {
     const int x = (int)(blockIdx.x * blockDim.x + threadIdx.x);
     const int y = (int)(blockIdx.y * blockDim.y + threadIdx.y);
     if (x < world.width && y < world.height) {
-        to[(int64_t)y * world.width + x] = plain_next_cell(&world, from, x, y);
+        to[(int64_t)y * world.width + x] = next_of(world, from, x, y);
     }
 }
 
-__global__ void sum_cells(const int *cells, uint64_t count, counter *total)
+template <typename Cell> __global__ void sum_cells(const Cell *cells, uint64_t count, counter *total)
 {
     uint64_t sum = 0;
     for (uint64_t i = global_thread(); i < count; i += STRIDING_BLOCKS * THREADS) {
         sum += cells[i] * plain_mix(i);
     }
     atomicAdd(total, sum);
+}
+
+template <typename Cell, typename World>
+baseline evolve_soup(World world, uint64_t seed, uint64_t generations)
+{
+    const uint64_t count = (uint64_t)world.width * world.height;
+    Cell *cells = nullptr;
+    Cell *next = nullptr;
+    check(cudaMalloc(&cells, count * sizeof(Cell)));
+    check(cudaMalloc(&next, count * sizeof(Cell)));
+    sow<<<STRIDING_BLOCKS, THREADS>>>(cells, count, seed);
+
+    const dim3 threads(32, 8);
+    const dim3 blocks((world.width + threads.x - 1) / threads.x, (world.height + threads.y - 1) / threads.y);
+    const double seconds = seconds_of([&] {
+        for (uint64_t generation = 0; generation < generations; generation++) {
+            step_cells<<<blocks, threads>>>(world, cells, next);
+            std::swap(cells, next);
+        }
+    });
+    const baseline summed =
+        count_with([&](counter *total) { sum_cells<<<STRIDING_BLOCKS, THREADS>>>(cells, count, total); });
+    check(cudaFree(cells));
+    check(cudaFree(next));
+    return {seconds, summed.answer};
 }
 
 /* The counts of mutations are kept on the device, one for each generation, so that the host never waits. */
@@ -130,26 +166,20 @@ baseline baseline_thread_a_lane(pi_generator generator, pi_precision precision, 
 
 baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generations)
 {
-    const uint64_t count = (uint64_t)world.width * world.height;
-    int *cells = nullptr;
-    int *next = nullptr;
-    check(cudaMalloc(&cells, count * sizeof(int)));
-    check(cudaMalloc(&next, count * sizeof(int)));
-    sow<<<STRIDING_BLOCKS, THREADS>>>(cells, count, seed);
+    return evolve_soup<int>(world, seed, generations);
+}
 
-    const dim3 threads(32, 8);
-    const dim3 blocks((world.width + threads.x - 1) / threads.x, (world.height + threads.y - 1) / threads.y);
-    const double seconds = seconds_of([&] {
-        for (uint64_t generation = 0; generation < generations; generation++) {
-            step_cells<<<blocks, threads>>>(world, cells, next);
-            std::swap(cells, next);
-        }
-    });
-    const baseline summed =
-        count_with([&](counter *total) { sum_cells<<<STRIDING_BLOCKS, THREADS>>>(cells, count, total); });
-    check(cudaFree(cells));
-    check(cudaFree(next));
-    return {seconds, summed.answer};
+baseline baseline_byte_a_cell(plain_automaton world, uint64_t seed, uint64_t generations)
+{
+    uint8_t *outcomes = nullptr;
+    if (world.outcomes != nullptr) {
+        check(cudaMalloc(&outcomes, PLAIN_BLOCKS));
+        check(cudaMemcpy(outcomes, world.outcomes, PLAIN_BLOCKS, cudaMemcpyHostToDevice));
+        world.outcomes = outcomes;
+    }
+    const baseline result = evolve_soup<uint8_t>(world, seed, generations);
+    check(cudaFree(outcomes));
+    return result;
 }
 
 baseline baseline_launch_a_generation(int chromosomes, double births, int generations)

@@ -28,6 +28,9 @@ baseline baseline_thread_a_lane(pi_generator generator, pi_precision precision, 
 /* An int a cell and a launch a generation, from a soup of density 0.5. */
 baseline baseline_int_a_cell(plain_world world, uint64_t seed, uint64_t generations);
 
+/* The same with a byte a cell, for any family of rules. */
+baseline baseline_byte_a_cell(plain_automaton world, uint64_t seed, uint64_t generations);
+
 /* A neutral deme from its equilibrium, with cuRAND, dropping lost mutations as it goes. Gives those left. */
 baseline baseline_launch_a_generation(int chromosomes, double births, int generations);
 

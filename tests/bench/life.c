@@ -2,6 +2,7 @@
 #include "protocol/memory.h"
 #include "tests/bench/baselines.h"
 #include "tests/bench/report.h"
+#include "tests/support/automata.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,7 +11,8 @@
 enum {
     RUNS = 3,
     GENERATIONS = 1000,
-    CPU_SIDE = 4096
+    CPU_SIDE = 4096,
+    FAMILY_SIDE = 16384
 };
 
 static const char *const CONWAY = "B3/S23";
@@ -85,16 +87,14 @@ static const life_case CASES[] = {
 };
 
 /* Against the plain kernel as far as that goes, and from there against the CPU back end. */
-static bool is_right(const life_case *one, const json_t *job, double plain_generations, baseline plain)
+static bool is_right(const char *shorter, baseline plain, const char *whole, const json_t *job)
 {
-    const json_t *const shorter = best_run(soup_of(one->world, one->rule, plain_generations), 1);
-    if (!json_equal(at(shorter, "result.checksum"), kept_json(json_sprintf("%016" PRIx64, plain.answer)))) {
+    const json_t *const checksum = kept_json(json_sprintf("%016" PRIx64, plain.answer));
+    if (!json_equal(at(best_run(shorter, 1), "result.checksum"), checksum)) {
         return false;
     }
-    const char *const on_cpu =
-        text_of("%s,'backend':'cpu'", soup_of(one->world, one->rule, one->generations));
-    return plain_generations == one->generations ||
-           json_equal(at(job, "result"), at(best_run(on_cpu, 1), "result"));
+    return strcmp(shorter, whole) == 0 ||
+           json_equal(at(job, "result"), at(best_run(text_of("%s,'backend':'cpu'", whole), 1), "result"));
 }
 
 static void bench_case(const life_case *one)
@@ -113,7 +113,8 @@ static void bench_case(const life_case *one)
                     "an int a cell",
                     cells * plain_generations / plain.seconds,
                     one->floor,
-                    .answer_is_right = is_right(one, job, plain_generations, plain)};
+                    .answer_is_right = is_right(soup_of(one->world, one->rule, plain_generations), plain,
+                                                soup_of(one->world, one->rule, one->generations), job)};
     report_row(measured);
     if (one->binary_banter > 0) {
         measured.work = "  the same";
@@ -124,6 +125,47 @@ static void bench_case(const life_case *one)
     if (one == CASES) {
         report_row((row){"  its device memory", "bits/cell", 8 * memory / cells, .floor = 2.2,
                          .less_is_better = true, .answer_is_right = measured.answer_is_right});
+    }
+}
+
+typedef struct {
+    const char *rule;
+    int generations;
+    int plain_generations;
+    double floor;       /* updates a second */
+    double floor_ratio; /* or to the plain kernel's rate */
+} family_case;
+
+static const family_case FAMILIES[] = {
+    {"/2/3", GENERATIONS, 200, 8e12, 0},
+    {"345/2/4", GENERATIONS, 200, 0, 0},
+    {"2345/2/256", GENERATIONS, 300, 0, 0},
+    {"B2/S34H", GENERATIONS, 200, 0, 0},
+    {"B2-a3ce/S12-k4wz", GENERATIONS, 200, 0, 5},
+    {"R5,C0,M1,S34..58,B34..45,NM", 100, 20, 0, 5},
+    {"R50,C0,M1,S2500..5100,B5080..5200,NM", 100, 2, 0, 0},
+    {"R5,C0,M1,S17..30,B18..24,NN", 100, 20, 0, 0},
+    {"R50,C0,M1,S1250..2550,B2530..2600,NN", 100, 2, 0, 0},
+};
+
+static void bench_family(const family_case *one)
+{
+    const plain_world grid = {.width = FAMILY_SIDE, .height = FAMILY_SIDE, .torus = true};
+    const char *const whole = soup_of(grid, one->rule, one->generations);
+    const json_t *const job = best_run(whole, RUNS);
+    const baseline plain = baseline_byte_a_cell(plain_automaton_of(one->rule, grid.width, grid.height, true),
+                                                1, (uint64_t)one->plain_generations);
+    const double plain_rate = (double)grid.width * grid.height * one->plain_generations / plain.seconds;
+    report_row((row){one->rule, "updates/s", number_at(job, "work.per_second"), "a byte a cell", plain_rate,
+                     fmax(one->floor, one->floor_ratio * plain_rate),
+                     .answer_is_right =
+                         is_right(soup_of(grid, one->rule, one->plain_generations), plain, whole, job)});
+}
+
+void bench_life_families(void)
+{
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        bench_family(&FAMILIES[i]);
     }
 }
 

@@ -13,12 +13,13 @@ static const struct {
     bool on_one_core;
 } PARTS[] = {
 #ifdef GPUSIM_CUDA
-    {"life", bench_life_on_gpu, true, false},      {"pi", bench_pi_on_gpu, true, false},
-    {"population", bench_population, true, false}, {"relax", bench_relax, true, false},
+    {"life", bench_life_on_gpu, true, false}, {"life-rules", bench_life_families, true, false},
+    {"pi", bench_pi_on_gpu, true, false},     {"population", bench_population, true, false},
+    {"relax", bench_relax, true, false},
 #endif
-    {"daemon", bench_daemon, false, false},        {"sharing", bench_sharing, false, false},
-    {"backlog", bench_backlog, false, false},      {"cpu-life", bench_life_on_cpu, false, true},
-    {"cpu-pi", bench_pi_on_cpu, false, true},      {"status", bench_status, false, false},
+    {"daemon", bench_daemon, false, false},   {"sharing", bench_sharing, false, false},
+    {"backlog", bench_backlog, false, false}, {"cpu-life", bench_life_on_cpu, false, true},
+    {"cpu-pi", bench_pi_on_cpu, false, true}, {"status", bench_status, false, false},
 };
 
 static int rows;

@@ -30,6 +30,7 @@ double quantile_ms(double *seconds, size_t count, double fraction);
 /* Each is a part of the benchmark. */
 void bench_pi_on_gpu(void);
 void bench_life_on_gpu(void);
+void bench_life_families(void);
 void bench_population(void);
 void bench_relax(void);
 void bench_pi_on_cpu(void);

@@ -1,36 +1,44 @@
-/* The input as a pattern and as a rule. Painting trusts the box of the first reading, so no run may leave it.
- */
+/* The input as a pattern and as a rule. Painting trusts the first reading, so no run may pass what that
+ * found. */
 #include "protocol/life/pattern.h"
 #include "protocol/life/rule.h"
+#include "protocol/life/suffix.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_RUNS = 100000 /* a macrocell may have 2^100 */
+};
 
 typedef struct {
     const life_pattern *shape;
-    int64_t x; /* just past the last run */
-    int64_t y;
-    bool painted;
+    int runs;
 } canvas;
 
-static void check_run(void *context, int64_t x, int64_t y, int64_t length)
+static bool check_run(void *context, life_run run)
 {
     canvas *const self = context;
-    REQUIRE(length > 0);
-    REQUIRE(x >= self->shape->left && x + length - 1 <= self->shape->right);
-    REQUIRE(y >= self->shape->top && y <= self->shape->bottom);
-    REQUIRE(y > self->y || (y == self->y && x >= self->x));
-    *self = (canvas){self->shape, x + length, y, true};
+    const life_extent *const cells = &self->shape->cells;
+    REQUIRE(run.length > 0 && run.state > 0 && run.state <= self->shape->highest_state);
+    REQUIRE(run.x >= cells->left && run.x + run.length - 1 <= cells->right);
+    REQUIRE(run.y >= cells->top && run.y <= cells->bottom);
+    return ++self->runs < MOST_RUNS;
 }
 
 static void check_painting(const source_location *location, const life_pattern *shape)
 {
-    canvas cells = {.shape = shape};
+    canvas painted = {.shape = shape};
     life_pattern again;
     failure why = {0};
-    REQUIRE(life_pattern_read(location, &(life_painter){check_run, &cells}, &again, &why));
-    REQUIRE(cells.painted == shape->has_cells);
-    REQUIRE(!shape->has_cells || (shape->right < shape->width && shape->bottom < shape->height));
+    const bool finished = life_pattern_read(location, &(life_painter){check_run, &painted}, &again, &why);
+    REQUIRE(finished == (painted.runs < MOST_RUNS));
+    REQUIRE((painted.runs > 0) == (shape->highest_state > 0));
+    if (painted.runs > 0) {
+        REQUIRE(shape->cells.left >= shape->x && shape->cells.right < shape->x + shape->width);
+        REQUIRE(shape->cells.top >= shape->y && shape->cells.bottom < shape->y + shape->height);
+    }
 }
 
 static void check_rule(const char *text)
@@ -42,9 +50,11 @@ static void check_rule(const char *text)
         require_refusal(&why);
         return;
     }
-    life_rule again;
-    REQUIRE(life_rule_read(life_rule_write(rule).text, &again, &why));
-    REQUIRE(again.born == rule.born && again.survives == rule.survives);
+    REQUIRE(rule.states >= 2 && rule.states <= LIFE_MOST_STATES);
+    REQUIRE(rule.range >= 1 && rule.range <= LIFE_LONGEST_RANGE);
+    const life_rule_name name = life_rule_write(&rule);
+    REQUIRE(life_rule_read(name.text, &rule, &why));
+    REQUIRE(strcmp(life_rule_write(&rule).text, name.text) == 0);
     if (suffix.present) {
         REQUIRE(suffix.width >= 1 && suffix.width <= LIFE_LONGEST_SIDE);
         REQUIRE(suffix.height >= 1 && suffix.height <= LIFE_LONGEST_SIDE);

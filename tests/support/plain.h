@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #ifdef __CUDACC__
 #define PLAIN static __host__ __device__ __forceinline__
@@ -139,4 +140,63 @@ PLAIN int plain_next_cell(const plain_world *world, const int *cells, int x, int
     }
     const unsigned outcomes = cells[(int64_t)y * world->width + x] ? world->survives : world->born;
     return (int)(outcomes >> neighbours & 1);
+}
+
+enum {
+    PLAIN_BLOCKS = 512
+};
+
+/* Any family of rules, with a byte a cell. */
+typedef struct {
+    int width;
+    int height;
+    bool torus;
+    int states;
+    const uint8_t
+        *outcomes; /* for each 3x3 block, read in rows from the lowest bit; NULL in Larger than Life */
+    int range;
+    bool is_diamond;
+    bool counts_self;
+    int limits[2][2]; /* the least and most for birth, then for survival */
+} plain_automaton;
+
+PLAIN bool plain_is_alive(const plain_automaton *world, const uint8_t *cells, int x, int y)
+{
+    if (x < 0 || x >= world->width || y < 0 || y >= world->height) {
+        if (!world->torus) {
+            return false;
+        }
+        x = (x % world->width + world->width) % world->width;
+        y = (y % world->height + world->height) % world->height;
+    }
+    return cells[(int64_t)y * world->width + x] == 1;
+}
+
+PLAIN bool plain_verdict(const plain_automaton *world, const uint8_t *cells, int x, int y)
+{
+    if (world->outcomes != NULL) {
+        int block = 0;
+        for (int k = 0; k < 9; k++) {
+            block |= plain_is_alive(world, cells, x + k % 3 - 1, y + k / 3 - 1) << k;
+        }
+        return world->outcomes[block];
+    }
+    const bool is_alive = plain_is_alive(world, cells, x, y);
+    int count = world->counts_self ? 0 : -is_alive;
+    for (int dy = -world->range; dy <= world->range; dy++) {
+        const int reach = world->range - (world->is_diamond ? abs(dy) : 0);
+        for (int dx = -reach; dx <= reach; dx++) {
+            count += plain_is_alive(world, cells, x + dx, y + dy);
+        }
+    }
+    return count >= world->limits[is_alive][0] && count <= world->limits[is_alive][1];
+}
+
+PLAIN uint8_t plain_next_state(const plain_automaton *world, const uint8_t *cells, int x, int y)
+{
+    const int state = cells[(int64_t)y * world->width + x];
+    if (state <= 1 && plain_verdict(world, cells, x, y)) {
+        return 1;
+    }
+    return (uint8_t)(state == 0 || state + 1 == world->states ? 0 : state + 1);
 }

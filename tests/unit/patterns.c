@@ -1,18 +1,19 @@
 #include "protocol/life/pattern.h"
-#include "protocol/life/rule.h"
 #include "protocol/memory.h"
-#include "tests/support/checks.h"
+#include "tests/support/engine.h"
 
 #include <inttypes.h>
 
 static const char GLIDER_CELLS[] = "1,0 2,1 0,2 1,2 2,2 ";
 
-static void list_cells(void *context, int64_t x, int64_t y, int64_t length)
+static bool list_cells(void *context, life_run run)
 {
     const char **const cells = context;
-    for (int64_t i = 0; i < length && i < 100; i++) {
-        *cells = text_of("%s%" PRId64 ",%" PRId64 " ", *cells, x + i, y);
+    const char *const state = run.state > 1 ? text_of("=%d", run.state) : "";
+    for (int64_t i = 0; i < run.length && i < 100; i++) {
+        *cells = text_of("%s%" PRId64 ",%" PRId64 "%s ", *cells, run.x + i, run.y, state);
     }
+    return true;
 }
 
 /* The live cells, or the reason for a refusal. */
@@ -60,6 +61,10 @@ Test(patterns, every_way_of_saving_a_glider_gives_its_cells)
         ".*\n..*  \n***",
         ".#.\n..#\n###\n\n\n",
         "3 3 10 2 2 3 3\n.#.\n..#\n###\n",
+        "#Life 1.05\n#D a glider\n#N\n  #P 0 0\n.*\n..*\n\n***",
+        "#Life 1.05\n#P\n.*\n..*\n***\n",
+        "\n #Life 1.06\n1 0\n 2\t1\n0 2 \n\n1 2\n2 2",
+        " [M2] (golly 3.3)\n  #R B3/S23\n\n.*$..*$***$",
     };
     static const char *const LINE_ENDS[] = {"\n", "\r\n", "\r"};
     for (size_t form = 0; form < COUNT_OF(FORMS); form++) {
@@ -94,7 +99,19 @@ Test(patterns, a_fault_is_refused_with_its_line_or_cause)
         {"x = 3, y = 3\nbo$\n2b?$3o!", "line 3"},
         {"#C\nx = three, y = 3\nbo!", "line 2"},
         {"x = 3, y = 3\n\n99999999999999999999999o!", "line 3"},
-        {"x = 1, y = 1\nB!", "line 2"},
+        {"#Life 1.06\n1 2\n3\n", "line 3"},
+        {"#Life 1.06\n1-2\n", "line 2"},
+        {"#Life 1.06\n1 2 3\n", "line 2"},
+        {"#Life 1.05\n#P 1\n*\n", "line 2"},
+        {"#Life 1.05\n*\n*?\n", "line 3"},
+        {"0 -1\n1 0\n", "#Life 1.06"},
+        {"[M2]\n........*$\n", "line 2"},
+        {"[M2]\n*$\n4 1 0 0 2\n", "line 3: node 2 is not among"},
+        {"[M2]\n*$\n5 1 0 0 1\n", "line 3: node 1 is of level 3"},
+        {"[M2]\n*$\n4 1 0 0\n", "line 3"},
+        {"[M2]\n*$\n4 1 0 0 1\n**$\n", "cut short"},
+        {"[M2]\n1 0 256 0 0\n", "line 2"},
+        {"[M2]\n#FRAMES 2 0 2^0\n*$\n", "unsupported"},
         {".O.\n.?O\n", "line 2"},
         {"ooo\no..\n.o.\n", "line 1"},
         {"# #\n ##\n # \n", "line 1"},
@@ -109,6 +126,18 @@ Test(patterns, a_fault_is_refused_with_its_line_or_cause)
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         life_pattern shape;
         assert_contains(cells_of_text(CASES[i][0], &shape), CASES[i][1]);
+    }
+}
+
+Test(patterns, a_state_that_the_rule_lacks_is_refused_with_its_line)
+{
+    engine_open(BACKEND_CPU);
+    static const char *const CASES[] = {"x = 1, y = 1\\nB!", "x = 1, y = 1, rule = /2/3\\nC!",
+                                        "[M2]\\n1 0 2 0 0\\n2 1 0 0 0"};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const json_t *const outcome =
+            engine_try(text_of("{'kind':'life','generations':1,'pattern':'%s'}", CASES[i]));
+        assert_contains(string_at(outcome, "error.detail"), "line 2: a cell is in state");
     }
 }
 
@@ -152,53 +181,54 @@ Test(patterns, damaged_text_is_read_within_its_box_or_refused)
         life_pattern shape;
         if (strchr(cells_of_text(text, &shape), ':') != NULL) {
             refused++;
-        } else if (shape.has_cells) {
-            cr_assert(shape.left >= 0 && shape.top >= 0 && shape.right < shape.width &&
-                          shape.bottom < shape.height,
+        } else if (shape.highest_state > 0) {
+            cr_assert(shape.cells.left >= 0 && shape.cells.top >= 0 && shape.cells.right < shape.width &&
+                          shape.cells.bottom < shape.height,
                       "%s", text);
         }
     }
     cr_assert(refused > 600 && refused < 5900, "%d were refused", refused);
 }
 
-static const char *spelling_of(const char *text)
-{
-    life_rule rule;
-    life_suffix suffix;
-    failure why = {0};
-    const bool read = life_rule_read(text, &rule, &why) && life_suffix_read(text, &suffix, &why);
-    return read ? text_of("%s", life_rule_write(rule).text) : failure_name(why.code);
-}
-
-Test(rules, each_spelling_is_read_or_refused_for_the_right_reason)
+Test(patterns, cells_keep_their_states_and_places_in_every_format)
 {
     static const char *const CASES[][2] = {
-        {"B3/S23", "B3/S23"},
-        {"b3s23", "B3/S23"},
-        {"S32/B3", "B3/S23"},
-        {"23/36", "B36/S23"},
-        {"B2/S", "B2/S"},
-        {"highlife", "B36/S23"},
-        {"B03/S23:T40", "B03/S23"},
-        {"B9/S23", "invalid"},
-        {"", "invalid"},
-        {"B3/S23:T4,x", "invalid"},
-        {"B3/S23:K40,30", "unsupported"},
-        {"B3/S23:T0,30", "unsupported"},
-        {"WireWorld", "unsupported"},
+        {"x = 0, y = 0\n.2B$pAyO!", "1,0=2 2,0=2 0,1=25 1,1=255 "},
+        {"#Life 1.05\n#P 7 -9\n.*\n#P -2 4\n*\n", "8,-9 -2,4 "},
+        {"#D no first line\n#P 7 -9\n.*\n#P -2 4\n*\n", "8,-9 -2,4 "},
+        {"#Life 1.06\n5 2\n-1125899906842624\t+3\n", "5,2 -1125899906842624,3 "},
+        {"[M2]\n1 0 0 200 0\n2 0 1 0 0\n", "2,1=200 "},
+        {"[M2]\n$.**$\n4 0 0 0 1\n5 0 2 0 0\n", "25,9 26,9 "},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        assert_text(spelling_of(CASES[i][0]), CASES[i][1]);
+        life_pattern shape;
+        assert_text(cells_of_text(CASES[i][0], &shape), CASES[i][1]);
     }
 }
 
-Test(rules, every_rule_reads_back_as_it_was_written)
+Test(patterns, a_macrocell_is_measured_without_being_unfolded)
 {
-    for (int trial = 0; trial < 3000; trial++) {
-        const life_rule rule = {(unsigned)random_between(0, 511), (unsigned)random_between(0, 511)};
-        life_rule read;
-        failure why;
-        cr_assert(life_rule_read(life_rule_write(rule).text, &read, &why));
-        cr_assert(read.born == rule.born && read.survives == rule.survives);
+    const char *text = "[M2]\n**$**$\n";
+    for (int level = 4; level <= 50; level++) {
+        text = text_of("%s%d %d %d %d %d\n", text, level, level - 3, level - 3, level - 3, level - 3);
     }
+    life_pattern shape;
+    failure why = {0};
+    cr_assert(
+        life_pattern_read(&(source_location){.text = text, .length = strlen(text)}, NULL, &shape, &why));
+    assert_count(shape.width, (INT64_C(1) << 50) - 6);
+    assert_contains(cells_of_text(text_of("%s51 48 48 48 48\n", text), &shape), "too_large: line 50");
+}
+
+Test(patterns, an_array_is_read_in_either_order_and_holds_only_states)
+{
+    blob array = read_whole("tests/fuzz/corpus/life/states.npy");
+    assert_text(cells_of_file(array, 0), "0,0 1,0=2 1,1=2 2,1 ");
+    assert_text(cells_of_file(gzipped(array), 0), "0,0 1,0=2 1,1=2 2,1 ");
+    memcpy(strstr(array.bytes + 10, "True, "), "False,", 6);
+    assert_text(cells_of_file(array, 0), "0,0 2,0=2 0,1=2 2,1 ");
+    array.bytes[array.length - 1] = (char)0xFF;
+    assert_contains(cells_of_file(array, 0), "[1, 2] is -255");
+    array.length--;
+    assert_contains(cells_of_file(array, 0), "cut short");
 }

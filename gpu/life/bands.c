@@ -1,0 +1,142 @@
+/*
+ * A plain law on the CPU. A thread walks down its band of rows, keeping the sums of the last three
+ * in its cache, in loops over words that the compiler turns into vectors.
+ *
+ * While a board is packed, each row has a ghost cell at x = -1 and at x = width: copies of its far ends
+ * on a torus, else dead. So no word of a row is a special case.
+ */
+#include "gpu/life/cpu.h"
+
+#include <omp.h>
+
+enum {
+    CHUNK_WORDS = 256, /* of a row at a time, so that the sums stay in the first-level cache */
+    CHUNK_ROWS = 128   /* and of a band, so that a wide row's pages stay in the TLB */
+};
+
+typedef struct {
+    _Alignas(64) life_word ones[CHUNK_WORDS];
+    life_word twos[CHUNK_WORDS];
+} row_sums;
+
+typedef struct {
+    int64_t top;
+    int64_t bottom; /* past the last row */
+    int64_t first_word;
+    int64_t words;
+} chunk;
+
+PORTABLE void write_ghosts(uint64_t *row, int64_t width, bool torus)
+{
+    const uint64_t first = torus ? row[0] & 1 : 0;
+    const uint64_t last = torus ? row[(width - 1) / 64] >> (width - 1) % 64 & 1 : 0;
+    row[-1] = last << 63;
+    row[width / 64] = (row[width / 64] & low_bits(width % 64)) | first << width % 64;
+}
+
+/* Row y of a chunk, where y may be one step outside the grid. */
+PORTABLE const life_word *chunk_row(const life_board *board, const uint64_t *cells, const chunk *part,
+                                    int64_t y)
+{
+    static const life_word DEAD_ROW[1 + CHUNK_WORDS + 1] = {0};
+    const int64_t height = board->grid.height;
+    if (y < 0 || y == height) {
+        if (!board->torus) {
+            return DEAD_ROW + 1;
+        }
+        y = y < 0 ? height - 1 : 0;
+    }
+    return cells + y * board->grid.pitch + part->first_word;
+}
+
+PORTABLE life_row_sum sum_at(const life_word *row, int64_t i)
+{
+    return life_sum_row(row[i] << 1 | row[i - 1] >> 63, row[i], row[i] >> 1 | row[i + 1] << 63);
+}
+
+PORTABLE void sum_words(row_sums *sums, const life_word *row, int64_t words)
+{
+    for (int64_t i = 0; i < words; i++) {
+        const life_row_sum sum = sum_at(row, i);
+        sums->ones[i] = sum.ones;
+        sums->twos[i] = sum.twos;
+    }
+}
+
+/* Leaves the sums of the row below in place of those of the row above, which are then done with. */
+PORTABLE void step_words(bool conway, const life_table *table, row_sums *restrict outer,
+                         const row_sums *restrict middle, const life_word *restrict row,
+                         const life_word *restrict row_below, life_word *restrict next, int64_t words)
+{
+    for (int64_t i = 0; i < words; i++) {
+        const life_row_sum above = {outer->ones[i], outer->twos[i]};
+        const life_row_sum level = {middle->ones[i], middle->twos[i]};
+        const life_row_sum below = sum_at(row_below, i);
+        next[i] = life_next(conway, table, above, level, below, row[i]);
+        outer->ones[i] = below.ones;
+        outer->twos[i] = below.twos;
+    }
+}
+
+PORTABLE void step_chunk(bool conway, const life_board *board, const uint64_t *from, uint64_t *to,
+                         const chunk *part)
+{
+    const life_table table = board->law.table;
+    row_sums sums[2];
+    sum_words(&sums[part->top % 2], chunk_row(board, from, part, part->top - 1), part->words);
+    sum_words(&sums[1 - part->top % 2], chunk_row(board, from, part, part->top), part->words);
+    for (int64_t y = part->top; y < part->bottom; y++) {
+        const int64_t start = y * board->grid.pitch + part->first_word;
+        step_words(conway, &table, &sums[y % 2], &sums[1 - y % 2], from + start,
+                   chunk_row(board, from, part, y + 1), to + start, part->words);
+    }
+}
+
+VECTORISED static void step_band(const life_board *board, const uint64_t *from, uint64_t *to, int64_t top,
+                                 int64_t bottom)
+{
+    const int64_t row_words = life_row_words(&board->grid);
+    for (int64_t y = top; y < bottom; y += CHUNK_ROWS) {
+        chunk part = {.top = y, .bottom = lesser(y + CHUNK_ROWS, bottom)};
+        for (; part.first_word < row_words; part.first_word += CHUNK_WORDS) {
+            part.words = lesser(CHUNK_WORDS, row_words - part.first_word);
+            if (board->law.table.is_conway) {
+                step_chunk(true, board, from, to, &part);
+            } else {
+                step_chunk(false, board, from, to, &part);
+            }
+        }
+        for (int64_t row = part.top; row < part.bottom; row++) {
+            write_ghosts(to + row * board->grid.pitch, board->grid.width, board->torus);
+        }
+    }
+}
+
+static void advance(life_board *board, uint64_t generations)
+{
+    uint64_t *const buffers[2] = {board->grid.words, board->spare};
+#pragma omp parallel num_threads(life_threads_for(board))
+    {
+        const int64_t top = board->grid.height * omp_get_thread_num() / omp_get_num_threads();
+        const int64_t bottom = board->grid.height * (omp_get_thread_num() + 1) / omp_get_num_threads();
+        for (uint64_t generation = 0; generation < generations; generation++) {
+            step_band(board, buffers[generation % 2], buffers[1 - generation % 2], top, bottom);
+            /* Even a barrier of one thread makes a system call. */
+            if (omp_get_num_threads() > 1) {
+#pragma omp barrier
+            }
+        }
+    }
+    board->grid.words = buffers[generations % 2];
+    board->spare = buffers[1 - generations % 2];
+}
+
+static void pack(life_board *board)
+{
+    for (int64_t y = 0; y < board->grid.height; y++) {
+        write_ghosts(board->grid.words + y * board->grid.pitch, board->grid.width, board->torus);
+    }
+}
+
+/* The ghosts lie outside the grid's cells, so there is nothing to unpack. */
+const life_stepper LIFE_BANDS = {1, life_grid_words, pack, advance, life_count_on_cpu, NULL};
