@@ -10,7 +10,8 @@ add_library(engine STATIC
     population/spectrum_expected.c population/statistics.c population/trajectories.c
     relax/conjugate.c relax/fields.c relax/host_level.c relax/levels.c relax/multigrid.c relax/network.c
     relax/problem.c
-    relax/program.c relax/relax.c relax/report.c relax/stopping.c relax/sweeps.c relax/tasks.c)
+    relax/program.c relax/relax.c relax/report.c relax/stopping.c relax/sweeps.c relax/tasks.c
+    tree/cpu.c tree/files.c tree/forest.c tree/newick.c tree/tree.c)
 target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
     PRIVATE PkgConfig::libuv PkgConfig::zlib ${CMAKE_DL_LIBS})
 set(in_each_precision relax/cpu.c)
@@ -20,7 +21,8 @@ if(with_cuda)
         device/cuda.c device/self_test.cu
         life/blocks.cu life/cuda.cu life/reach.cu life/strips.cu life/tiles.cu
         pi/cuda.cu
-        population/cuda.cu population/demes.cu population/one_deme.cu)
+        population/cuda.cu population/demes.cu population/one_deme.cu
+        tree/cuda.cu)
     list(APPEND in_each_precision relax/chip.cu relax/cuda.cu relax/slabs.cu relax/strips.cu)
     target_compile_definitions(engine PUBLIC GPUSIM_CUDA)
     target_link_libraries(engine PUBLIC CUDA::cudart_static)

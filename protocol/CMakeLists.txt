@@ -8,7 +8,8 @@ add_library(protocol STATIC
     pi/spec.c
     population/conditions.c population/dfe.c population/equilibrium.c population/era.c population/history.c
     population/resolve.c population/sojourn.c population/spec.c population/start.c
-    relax/boundary.c relax/field.c relax/geometry.c relax/resolve.c relax/spec.c)
+    relax/boundary.c relax/field.c relax/geometry.c relax/resolve.c relax/spec.c
+    tree/index.c tree/newick.c tree/phylogeny.c tree/spec.c tree/species.c)
 target_link_libraries(protocol
     PUBLIC PkgConfig::jansson PkgConfig::sleef m
     PRIVATE PkgConfig::libpng PkgConfig::yaml-0.1 PkgConfig::zlib unistring)

@@ -6,12 +6,13 @@
 #include "protocol/pi/spec.h"
 #include "protocol/population/spec.h"
 #include "protocol/relax/spec.h"
+#include "protocol/tree/spec.h"
 
 #include <assert.h>
 #include <string.h>
 #include <strings.h>
 
-const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, &POPULATION_KIND, &RELAX_KIND, NULL};
+const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, &POPULATION_KIND, &RELAX_KIND, &TREE_KIND, NULL};
 
 static_assert(COUNT_OF(KINDS) - 1 <= MOST_KINDS, "raise MOST_KINDS");
 

@@ -101,6 +101,26 @@ PORTABLE uint64_t low_bits(int64_t count)
     return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
 }
 
+/* The upper half of the product. */
+PORTABLE uint64_t multiply_high(uint64_t a, uint64_t b)
+{
+#ifdef __CUDA_ARCH__
+    return __umul64hi(a, b);
+#else
+    return (uint64_t)((__uint128_t)a * b >> 64);
+#endif
+}
+
+/* Returns what was there before. */
+PORTABLE uint64_t add_atomically(uint64_t *total, uint64_t value)
+{
+#ifdef __CUDA_ARCH__
+    return atomicAdd((unsigned long long *)total, (unsigned long long)value);
+#else
+    return __atomic_fetch_add(total, value, __ATOMIC_RELAXED);
+#endif
+}
+
 PORTABLE uint64_t splitmix64(uint64_t index)
 {
     uint64_t z = (index + 1) * UINT64_C(0x9E3779B97F4A7C15);

@@ -146,6 +146,13 @@ bool source_open(source *in, const source_location *location, failure *why)
     return true;
 }
 
+bool source_check_encoding(source *in, failure *why)
+{
+    const bool is_utf16 = in->end - in->next >= 2 &&
+                          (memcmp(in->next, "\xFF\xFE", 2) == 0 || memcmp(in->next, "\xFE\xFF", 2) == 0);
+    return !is_utf16 || fail(why, FAIL_INVALID, NULL, "the file is UTF-16; save it as UTF-8");
+}
+
 void source_expect_values(source *in, size_t width)
 {
     in->buffer->value_width = width;

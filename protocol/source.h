@@ -46,6 +46,9 @@ void source_expect_values(source *in, size_t width);
  */
 bool source_close(source *in, failure *why);
 
+/* At the start of a text: fails if it is UTF-16. */
+bool source_check_encoding(source *in, failure *why);
+
 /* Brings up to SOURCE_LOOKAHEAD bytes into view, between `next` and `end`. */
 void source_fill(source *in);
 

@@ -1,7 +1,8 @@
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
 add_library(support STATIC
-    support/automata.c support/basics.c support/caller.c support/daemon.c support/footprint.c support/process.c)
+    support/automata.c support/basics.c support/caller.c support/daemon.c support/footprint.c
+    support/phylogenies.c support/process.c)
 target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
@@ -11,7 +12,7 @@ add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
     unit/npy.c unit/patterns.c unit/pi.c unit/population.c
     unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
     unit/rules.c unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/sweeps.c unit/tally.c
-    unit/yaml.c)
+    unit/tree.c unit/tree_files.c unit/yaml.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)
 
@@ -33,7 +34,8 @@ target_link_libraries(gpusim-soak PRIVATE support Threads::Threads)
 
 if(with_cuda)
     target_sources(gpusim-faulty-worker PRIVATE faulty/kernel.cu)
-    target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/population.c bench/relax.c bench/relax_baselines.cu)
+    target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/population.c bench/relax.c bench/relax_baselines.cu
+        bench/tree.c bench/tree_baselines.cu)
     target_compile_definitions(gpusim-bench PRIVATE GPUSIM_CUDA)
     target_link_libraries(gpusim-bench PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

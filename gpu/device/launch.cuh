@@ -31,7 +31,7 @@ static __device__ __forceinline__ void warp_add(uint64_t *total, uint64_t value)
         value += __shfl_down_sync(ALL_LANES, value, distance);
     }
     if (threadIdx.x % WARP_LANES == 0 && value != 0) {
-        atomicAdd((unsigned long long *)total, (unsigned long long)value);
+        add_atomically(total, value);
     }
 }
 

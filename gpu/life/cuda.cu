@@ -49,8 +49,8 @@ __global__ void take_census(const life_grid grid, const life_rows rows, life_cen
         life_census_merge(&census, &other);
     }
     if (threadIdx.x % WARP_LANES == 0 && census.population > 0) {
-        atomicAdd((unsigned long long *)&total->population, census.population);
-        atomicAdd((unsigned long long *)&total->checksum, census.checksum);
+        add_atomically(&total->population, census.population);
+        add_atomically(&total->checksum, census.checksum);
         atomicMin((long long *)&total->left, census.left);
         atomicMin((long long *)&total->top, census.top);
         atomicMax((long long *)&total->right, census.right);

@@ -60,9 +60,6 @@ static bool check_line(const char *line, failure *why)
     if (begins(line, "#MCell")) {
         return fail(why, FAIL_UNSUPPORTED, NULL, "MCell files are not offered; save the pattern as RLE");
     }
-    if (strncmp(line, "\xFF\xFE", 2) == 0 || strncmp(line, "\xFE\xFF", 2) == 0) {
-        return fail(why, FAIL_INVALID, NULL, "the file is UTF-16; save it as UTF-8");
-    }
     return !is_file_name(line) ||
            fail(why, FAIL_INVALID, NULL,
                 "\"%.60s\" is a file's name, not its content; upload the file (@%.60s in gpusimctl)", line,
@@ -119,7 +116,7 @@ bool life_pattern_read(const source_location *location, const life_painter *pain
     if (!source_open(&in, location, why)) {
         return false;
     }
-    life_format *const format = find_format(&in, why);
+    life_format *const format = source_check_encoding(&in, why) ? find_format(&in, why) : NULL;
     if (!source_close(&in, why) || format == NULL) {
         return false;
     }

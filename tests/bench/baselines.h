@@ -57,6 +57,10 @@ field_baseline baseline_launch_a_sweep(plain_box box, int sweeps);
  * images. */
 field_baseline baseline_fourier(plain_box box, bool is_mirrored);
 
+/* Each gives the seconds to fill this much memory, at the best of five. The second has a thread a record. */
+double baseline_memset(size_t bytes);
+double baseline_modular_copy(uint32_t nodes, size_t bytes);
+
 /* In bytes, by all programs. */
 double gpu_memory_used(void);
 

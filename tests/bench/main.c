@@ -15,7 +15,7 @@ static const struct {
 #ifdef GPUSIM_CUDA
     {"life", bench_life_on_gpu, true, false}, {"life-rules", bench_life_families, true, false},
     {"pi", bench_pi_on_gpu, true, false},     {"population", bench_population, true, false},
-    {"relax", bench_relax, true, false},
+    {"relax", bench_relax, true, false},      {"tree", bench_tree, true, false},
 #endif
     {"daemon", bench_daemon, false, false},   {"sharing", bench_sharing, false, false},
     {"backlog", bench_backlog, false, false}, {"cpu-life", bench_life_on_cpu, false, true},

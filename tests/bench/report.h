@@ -33,6 +33,7 @@ void bench_life_on_gpu(void);
 void bench_life_families(void);
 void bench_population(void);
 void bench_relax(void);
+void bench_tree(void);
 void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
 void bench_daemon(void);

@@ -10,9 +10,11 @@ fuzz_function fuzz_demes;
 fuzz_function fuzz_formula;
 fuzz_function fuzz_life;
 fuzz_function fuzz_message;
+fuzz_function fuzz_newick;
 fuzz_function fuzz_npy;
 fuzz_function fuzz_range;
 fuzz_function fuzz_spec;
+fuzz_function fuzz_species;
 
 typedef struct {
     const char *name; /* also of its folder in the corpus; NULL ends the list */

@@ -45,6 +45,11 @@ int engine_cpu_threads(void)
     return benches[BACKEND_CPU].hardware.processors;
 }
 
+device_stream *engine_stream(void)
+{
+    return &benches[chosen].place.streams[1];
+}
+
 static uint64_t random_quota(void *context)
 {
     return (uint64_t)random_size(*(const int64_t *)context);

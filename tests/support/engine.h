@@ -23,6 +23,9 @@ void engine_open(backend type);
 bool engine_is_gpu(void);
 int engine_cpu_threads(void);
 
+/* Of the open device, for a test of a back end by itself. */
+device_stream *engine_stream(void);
+
 /* The outcome of a job, which must end `done`. Each slice is asked for at most `most_steps`. */
 json_t *engine_run(const char *spec, int64_t most_steps);
 

@@ -162,6 +162,22 @@ static const char *wide_life(const char *boundary)
                    engine_is_gpu() ? 3001 : 1001, boundary, engine_is_gpu() ? 100 : 10);
 }
 
+DEVICE_TEST(checkpoints, tree_goes_on_exactly)
+{
+    interrupt_in_every_way("{'kind':'tree','nodes':999,'replicas':30}", 2000);
+
+    /* It is parked among the grafts of a batch, which then begins again, and among the finished replicas. */
+    const known_job job =
+        run_unbroken("{'kind':'tree','tree':'((A:1,B:1)G:1,C:2);','species':'X G\\nY A\\nZ G',"
+                     "'replicas':90,'seed':1,'files':['default','distances.npy']}",
+                     9);
+    for (int slice = 1; slice < 10; slice += 2) {
+        folder_remove(folder());
+        assert_resumes_from(&job, park_in(&job, slice));
+    }
+    die_after_a_checkpoint(&job);
+}
+
 DEVICE_TEST(checkpoints, life_goes_on_exactly)
 {
     interrupt_in_every_way(RECORDED_LIFE, 20);

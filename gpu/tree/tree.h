@@ -1,0 +1,5 @@
+#pragma once
+
+#include "gpu/simulation.h"
+
+extern const simulation TREE_SIMULATION;

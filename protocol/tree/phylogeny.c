@@ -1,0 +1,92 @@
+#include "protocol/memory.h"
+#include "protocol/portable.h"
+#include "protocol/text.h"
+#include "protocol/tree/readers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* The least power of two above `count`. */
+static size_t room_for(size_t count)
+{
+    return count == 0 ? 1 : (size_t)2 << highest_bit(count);
+}
+
+void *tree_grow(void *array, size_t count, size_t size)
+{
+    return count_bits(count) <= 1 ? must_resize(array, room_for(count) * size) : array;
+}
+
+bool tree_add_label(phylogeny *tree, const char *label, uint32_t *offset, failure *why)
+{
+    const size_t bytes = strlen(label) + 1;
+    if (tree->label_bytes + bytes >= TREE_MOST_LABEL_BYTES) {
+        return fail(why, FAIL_TOO_LARGE, NULL, "the labels pass %s in all",
+                    phrase_of_bytes(TREE_MOST_LABEL_BYTES).text);
+    }
+    if (room_for(tree->label_bytes + bytes) > room_for(tree->label_bytes)) {
+        tree->labels = must_resize(tree->labels, room_for(tree->label_bytes + bytes));
+    }
+    *offset = tree->label_bytes;
+    memcpy(tree->labels + *offset, label, bytes);
+    tree->label_bytes += (uint32_t)bytes;
+    return true;
+}
+
+static bool refuse_repeat(const phylogeny *tree, const struct tree_name *first, failure *why)
+{
+    const char *const label = tree->labels + first[1].label;
+    if (first[1].owner < tree->node_count) {
+        return fail(why, FAIL_INVALID, "tree", "tree: two tips are named \"%.100s\"", label);
+    }
+    const uint32_t line = tree->species[first[1].owner - tree->node_count].line;
+    if (first->owner < tree->node_count) {
+        return fail(why, FAIL_INVALID, "species", "species: line %" PRIu32 ": \"%.100s\" is already a tip",
+                    line, label);
+    }
+    return fail(why, FAIL_INVALID, "species",
+                "species: line %" PRIu32 ": \"%.100s\" is also on line %" PRIu32, line, label,
+                tree->species[first->owner - tree->node_count].line);
+}
+
+static bool check_tips(const phylogeny *tree, failure *why)
+{
+    const tree_index index = tree_index_tips(tree);
+    const struct tree_name *const repeat = tree_index_repeat(&index);
+    const bool is_sound = repeat == NULL || refuse_repeat(tree, repeat, why);
+    free(index.names);
+    return is_sound;
+}
+
+static bool read_file(const source_location *location, bool (*read)(source *, phylogeny *, failure *),
+                      phylogeny *tree, failure *why)
+{
+    source in;
+    if (!source_open(&in, location, why)) {
+        return false;
+    }
+    const bool was_read = source_check_encoding(&in, why) && read(&in, tree, why);
+    return source_close(&in, why) && was_read;
+}
+
+bool phylogeny_read(phylogeny *tree, const source_location *newick, const source_location *species,
+                    failure *why)
+{
+    *tree = (phylogeny){0};
+    uint32_t none = 0;
+    if (!tree_add_label(tree, "", &none, why) || !read_file(newick, newick_read, tree, why)) {
+        return blame_within(why, "tree");
+    }
+    if (species != NULL && !read_file(species, species_read, tree, why)) {
+        return blame_within(why, "species");
+    }
+    return check_tips(tree, why);
+}
+
+void phylogeny_free(phylogeny *tree)
+{
+    free(tree->nodes);
+    free(tree->species);
+    free(tree->labels);
+    *tree = (phylogeny){0};
+}

@@ -1,0 +1,113 @@
+/* The readers of Newick and of the list of species. */
+#include "protocol/memory.h"
+#include "protocol/tree/phylogeny.h"
+#include "tests/support/checks.h"
+
+static const char APES[] =
+    "((Pan_paniscus:2,'Homo sapiens':2)Great_apes:3,(A:0,B:0)Flat:1,(C:1,D:1)9:1,(E:1)9:2);";
+
+/* "label<parent:length" for each node and "name@first-end" for each species; or the refusal. */
+static const char *reading_of(const char *newick, const char *species)
+{
+    phylogeny tree;
+    failure why = {0};
+    const source_location list = {.text = species, .length = species != NULL ? strlen(species) : 0};
+    const bool read = phylogeny_read(&tree, &(source_location){.text = newick, .length = strlen(newick)},
+                                     species != NULL ? &list : NULL, &why);
+    const char *text = read ? "" : text_of("%s (%s) %s", failure_name(why.code), why.field, why.detail);
+    for (uint32_t k = 1; read && species == NULL && k < tree.node_count; k++) {
+        const tree_node *const node = &tree.nodes[k];
+        text = text_of("%s%s<%u:%g ", text, tree.labels + node->label, node->parent, node->length);
+    }
+    for (uint32_t k = 0; read && k < tree.species_count; k++) {
+        const tree_species *const one = &tree.species[k];
+        text = text_of("%s%s@%u-%u ", text, tree.labels + one->label, one->first, one->end);
+    }
+    phylogeny_free(&tree);
+    return text;
+}
+
+Test(newick, every_way_of_saving_a_tree_gives_its_nodes)
+{
+    static const char *const FORMS[] = {
+        "((A b:1,d'x:0.25)G:0,C:20);",
+        "(('A b':1,'d''x':0.25)'G':0,C:20)",
+        "\xEF\xBB\xBF\r\n(\r\n\t(A b : 1 ,\r\n d'x:2.5E-1\r\n) G:0,C:2e1)root:-5;\r\n\r\n",
+        "[&R] ((A b[it's; (odd)]:1[a [nested] one],d'x:[&&NHX:S=x].25)G:0,C:+20):0.0; [end]",
+    };
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+        assert_text(reading_of(FORMS[i], NULL), "G<0:0 A b<1:1 d'x<1:0.25 C<0:20 ");
+    }
+}
+
+Test(newick, a_fault_is_refused_with_its_label_or_position)
+{
+    static const char *const CASES[][2] = {
+        {"", "no tree"},
+        {"apes.nwk", "@FILE"},
+        {"#NEXUS\nbegin trees;", "unsupported (tree)"},
+        {"\xFF\xFE(", "UTF-16"},
+        {"(A:1,\n\xC3\xA9:-0.02);", "line 2, column 8: the length of \"\xC3\xA9\" is -0.02"},
+        {"(A:1,B);", "\"B\" has no length"},
+        {"((A:1,B:1),C:1);", "the clade that begins with \"A\" has no length"},
+        {"(A:1,:1);", "column 6: a tip has no name"},
+        {"(A:1,B:1,);", "a tip has no name"},
+        {"(A:1,B:0,5);", "\"5\" has no length"},
+        {"(A:1 B:1);", "must be a number, not \"1 B\""},
+        {"(A:1,B:nan);", "must be a number"},
+        {"(A:1,B:1e31);", "from 0 to 1e+30"},
+        {"((A:1,B:1)(C:1):1);", "has no length"},
+        {"(A:1,B:1:2);", "a ',' or ')' must follow \"B\""},
+        {"((A:1,B:1):1,C:2;", "cut short"},
+        {"((A:1,B:1):1,", "cut short"},
+        {"(A:1,B:1):1,C:2);", "a '(' may be missing"},
+        {"(A:1,'B:1);\n", "no closing apostrophe"},
+        {"(A:1[,\nB:1);", "opens on line 1"},
+        {"(A:1,B:1);\n(A:1,B:1);", "line 2, column 1: a second tree"},
+        {"(A_b:1,(C:1,'A b':2):1);", "two tips are named \"A b\""},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        assert_contains(reading_of(CASES[i][0], NULL), CASES[i][1]);
+    }
+    assert_contains(reading_of(text_of("(%04001d:1);", 1), NULL), "at most 4000 bytes");
+    assert_contains(reading_of(memset(text_of("%*s", TREE_MOST_NODES, ""), '(', TREE_MOST_NODES), NULL),
+                    "too_large");
+}
+
+Test(species, every_way_of_saving_a_list_gives_its_clades)
+{
+    static const char *const FORMS[] = {
+        "Pan t,Great apes\nHomo n,Homo_sapiens\n",
+        "Pan t\tGreat_apes\t\t\n\n \n\t\nHomo n ; Homo sapiens",
+        "\xEF\xBB\xBFsep=;\r\n\"Pan t\";\"Great apes\";;\r\n;;\r\n;Homo n;Homo sapiens\r\n",
+        "  \"Pan t\"   Great_apes\r\"Homo n\" \"Homo sapiens\"  \r",
+        "\"Pan t\", \"Great apes\"\nHomo n,\tHomo sapiens\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+        assert_text(reading_of(APES, FORMS[i]), "Pan t@2-4 Homo n@3-4 ");
+    }
+    assert_text(reading_of(APES, "\"X \"\"y\"\", 1758\",C\nFlat C"), "X \"y\", 1758@8-9 Flat@8-9 ");
+}
+
+Test(species, a_fault_is_refused_with_its_line)
+{
+    static const char *const CASES[][2] = {
+        {"\n\n", "lists no species"},
+        {"species,clade\nX,C", "no header"},
+        {"X C\nY great_apes",
+         "invalid (species) species: line 2: the tree has no clade or tip \"great_apes\""},
+        {"X C\nY X", "line 2: the tree has no clade"},
+        {"X 9", "more than one node"},
+        {"X Flat", "no length"},
+        {"X A", "no length"},
+        {"X C\nY", "line 2: \"Y\" has no clade"},
+        {"Pan t Great_apes", "holds a space in double quotes"},
+        {"X,C,D", "3 fields"},
+        {"\"X,C", "not closed"},
+        {"X C\nHomo_sapiens C", "line 2: \"Homo_sapiens\" is already a tip"},
+        {"X_y C\nZ C\nX y,D", "line 3: \"X y\" is also on line 1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        assert_contains(reading_of(APES, CASES[i][0]), CASES[i][1]);
+    }
+}
