@@ -98,6 +98,19 @@ void show_counts(FILE *out, const json_t *children)
     }
 }
 
+static void print_slurm(const json_t *slurm)
+{
+    if (*text_at(slurm, "id") != '\0') {
+        printf(", as Slurm job %s", text_at(slurm, "id"));
+    }
+    if (*text_at(slurm, "node") != '\0') {
+        printf(" on %s", text_at(slurm, "node"));
+    }
+    if (*text_at(slurm, "reason") != '\0') {
+        printf(" (%s)", text_at(slurm, "reason"));
+    }
+}
+
 static void print_heading(const json_t *job)
 {
     printf("job %lld (%s", integer_at(job, "id"), text_at(job, "kind"));
@@ -115,6 +128,7 @@ static void print_heading(const json_t *job)
     if (json_is_object(json_object_get(job, "device"))) {
         printf(" on %s", text_at(json_object_get(job, "device"), "name"));
     }
+    print_slurm(json_object_get(job, "slurm"));
     putchar('\n');
 }
 
@@ -242,11 +256,13 @@ static void print_users(const json_t *users)
 
 static void print_device(const json_t *device)
 {
-    printf("%s %lld  %s: %s, %lld of %lld streams busy, %s of %s reserved", text_at(device, "backend"),
+    printf("%s %lld  %s: %s, %lld of %lld streams busy", text_at(device, "backend"),
            integer_at(device, "index"), text_at(device, "name"), text_at(device, "state"),
-           integer_at(device, "streams_busy"), integer_at(device, "streams"),
-           as_bytes(number_at(device, "memory_reserved")).text,
-           as_bytes(number_at(device, "memory_limit")).text);
+           integer_at(device, "streams_busy"), integer_at(device, "streams"));
+    if (number_at(device, "memory_limit") > 0) {
+        printf(", %s of %s reserved", as_bytes(number_at(device, "memory_reserved")).text,
+               as_bytes(number_at(device, "memory_limit")).text);
+    }
     if (integer_at(device, "restarts") > 0) {
         printf(", restarts: %lld", integer_at(device, "restarts"));
     }

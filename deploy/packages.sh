@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs those Debian or Ubuntu packages of the named groups that are missing.
-# Usage: deploy/packages.sh [build] [package] [bundle] [test] [system-test] [bench] [fuzz] [lint]
+# Usage: deploy/packages.sh [build] [package] [bundle] [test] [system-test] [slurm] [bench] [fuzz] [lint]
 set -euo pipefail
 
 declare -A groups=(
@@ -10,6 +10,7 @@ declare -A groups=(
     [test]="curl golly libcriterion-dev openssl"
     [system-test]="chromium chromium-driver fonts-dejavu-core git man-db prometheus python3-jsonschema
         python3-pytest python3-selenium systemd"
+    [slurm]="munge slurm-client slurmctld slurmd"
     [package]="dpkg-dev file"
     [bench]="golly nginx-light wrk"
     [fuzz]="clang libclang-rt-dev libomp-dev llvm"
@@ -17,7 +18,7 @@ declare -A groups=(
     [bundle]="patchelf"
 )
 
-servers=(nginx-light prometheus)
+servers=(munge nginx-light prometheus slurmctld slurmd)
 
 is_installed() {
     # Either of libcurl's flavours will do, and they conflict.

@@ -2,7 +2,7 @@ add_library(engine STATIC
     simulations.c
     device/cpu.c device/device.c device/sensors.c
     worker/checkpoint_file.c worker/checkpoint_outputs.c worker/checkpoints.c
-    worker/gate.c worker/outputs.c worker/runner.c worker/serve.c
+    worker/gate.c worker/outputs.c worker/runner.c worker/serve.c worker/task.c
     life/bands.c life/compile.c life/cpu.c life/files.c life/in_place.c life/life.c life/paint.c life/world.c
     pi/cpu.c pi/marsaglia.c pi/pi.c
     population/cpu.c population/normal.c population/poisson.c population/pool.c population/population.c

@@ -1,6 +1,6 @@
 add_library(protocol STATIC
     csv.c failure.c files.c formula.c json_text.c kind.c memo.c memory.c message.c npy.c npy_read.c number.c
-    param_read.c param_write.c picture.c source.c spec.c sweep.c text.c yaml_scalar.c yaml_text.c
+    param_read.c param_write.c picture.c source.c spec.c sweep.c task.c text.c yaml_scalar.c yaml_text.c
     demes/demes.c demes/epochs.c demes/fields.c demes/identifier.c demes/migrations.c demes/model.c
     demes/pulses.c demes/resolver.c
     life/array.c life/formats.c life/hensel.c life/macrocell.c life/pattern.c life/placed.c life/resolve.c

@@ -49,6 +49,13 @@ bool folder_create(const char *path, failure *why)
     return created;
 }
 
+bool file_write(const char *path, const char *text, failure *why)
+{
+    FILE *const file = fopen(path, "we");
+    const bool is_written = file != NULL && fputs(text, file) >= 0;
+    return (file != NULL && fclose(file) == 0 && is_written) || fail_errno(why, "cannot write %s", path);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status;

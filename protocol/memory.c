@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,12 @@ void *must_allocate(size_t bytes)
 void *must_resize(void *memory, size_t bytes)
 {
     return checked(realloc(memory, bytes > 0 ? bytes : 1));
+}
+
+void *must_grow(void *array, size_t count, size_t size)
+{
+    const bool is_full = (count & (count - 1)) == 0;
+    return is_full ? must_resize(array, (count > 0 ? 2 * count : 1) * size) : array;
 }
 
 char *must_format(const char *format, ...)

@@ -10,6 +10,10 @@
 
 void *must_allocate(size_t bytes) __attribute__((returns_nonnull)); /* zeroed */
 void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
+
+/* Room for one more, in an array that has grown only by this function. */
+void *must_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *must_copy(const char *text); /* NULL for NULL */
 

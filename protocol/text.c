@@ -158,3 +158,12 @@ phrase phrase_folded(const char *text, size_t length)
     }
     return folded;
 }
+
+void text_make_one_line(char *text)
+{
+    text_make_utf8(text);
+    text_replace_all(text, '\n', ' ');
+    for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--) {
+        text[length - 1] = '\0';
+    }
+}

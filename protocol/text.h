@@ -9,6 +9,9 @@ bool text_is_utf8(const char *text);
 /* Replaces with '?' each byte that is not part of a UTF-8 character, as after a cut in mid-character. */
 void text_make_utf8(char *text);
 
+/* The same, with spaces for its line ends and none at its end. */
+void text_make_one_line(char *text);
+
 void text_replace_all(char *text, char from, char to);
 
 bool text_has_only(const char *text, const char *allowed);

@@ -7,7 +7,10 @@ add_library(server STATIC
     jobs/dependents.c jobs/document.c jobs/family.c jobs/needs.c jobs/proposal.c jobs/queue.c jobs/references.c
     jobs/results.c jobs/running.c jobs/scheduler.c jobs/state.c jobs/vetting.c
     monitor/monitor.c monitor/news.c monitor/tally.c
+    slurm/cluster.c slurm/command.c slurm/dialect.c slurm/following.c slurm/looking.c slurm/packing.c
+    slurm/polling.c slurm/sending.c
     store/accounts.c store/database.c store/folders.c store/records.c store/reserve.c store/schema.c store/store.c
+    store/submissions.c
     users/identity.c users/users.c)
 target_link_libraries(server
     PUBLIC protocol PkgConfig::libuv PkgConfig::libmicrohttpd Threads::Threads

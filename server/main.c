@@ -43,7 +43,7 @@ static void on_stop_signal(uv_signal_t *handle, int signal_number)
     }
 }
 
-static void recover_job(service *self, const json_t *row)
+static bool recover_job(service *self, const json_t *row, failure *why)
 {
     const job_row found = {
         .id = json_integer_at(row, "id"),
@@ -61,6 +61,9 @@ static void recover_job(service *self, const json_t *row)
     };
     const job_needs needs = needs_from_json(json_object_get(row, "needs"));
     dependents_enqueue(self->dependents, &found, &needs);
+    const char *const submission = json_string_at(row, "submission");
+    return submission == NULL ||
+           queue_find_in_slurm(self->queue, found.id, submission, (int)json_integer_at(row, "task"), why);
 }
 
 static bool recover_jobs(service *self, failure *why)
@@ -77,7 +80,10 @@ static bool recover_jobs(service *self, failure *why)
         for (size_t i = 0; i < json_array_size(rows); i++) {
             const json_t *const row = json_array_get(rows, i);
             last_id = json_integer_at(row, "id");
-            recover_job(self, row);
+            if (!recover_job(self, row, why)) {
+                json_decref(rows);
+                return false;
+            }
         }
     }
     json_decref(rows);
@@ -111,13 +117,15 @@ static bool serve(service *self, doors *ways_in, failure *why)
     }
 
     /* Nothing starts until every job is known, so that a sweep is whole and priorities hold. */
-    self->queue = queue_open(self, true);
+    self->queue = queue_open(self);
     self->dependents = dependents_open(self);
     self->janitor = janitor_open(self);
-    const bool is_open = recover_jobs(self, why) && doors_open(ways_in, why);
+    const bool is_open =
+        (self->settings.executor != EXECUTOR_SLURM || queue_open_cluster(self->queue, why)) &&
+        recover_jobs(self, why) && doors_open(ways_in, why);
     systemd_link *manager = NULL;
     if (is_open) {
-        queue_set_paused(self->queue, is_paused);
+        queue_start(self->queue, is_paused);
         janitor_start(self->janitor);
         manager = systemd_open(self);
         while (!self->stopping) {

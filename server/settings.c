@@ -37,6 +37,8 @@ typedef struct {
 
 static const char *const AUTH_NAMES[] = {[AUTH_NONE] = "none", [AUTH_TOKEN] = "token", NULL};
 
+static const char *const EXECUTOR_NAMES[] = {[EXECUTOR_LOCAL] = "local", [EXECUTOR_SLURM] = "slurm", NULL};
+
 #define SETTING(member, ...) .key = #member, .offset = offsetof(settings, member), __VA_ARGS__
 
 static const setting SETTINGS[] = {
@@ -77,6 +79,20 @@ static const setting SETTINGS[] = {
      .fallback = "60"},
     {SETTING(keep_days, SETTING_REAL, "DAYS", "delete jobs so long after their end (never)")},
     {SETTING(worker, SETTING_TEXT, "PATH", "the gpusim-worker program (the one beside gpusimd)")},
+    {SETTING(executor, SETTING_CHOICE, "local|slurm", "where jobs run"), .fallback = "local",
+     .choices = EXECUTOR_NAMES},
+    {SETTING(slurm_partition, SETTING_TEXT, "NAME", "to submit to (the cluster's default)")},
+    {SETTING(slurm_account, SETTING_TEXT, "NAME", "to charge (the user's default)")},
+    {SETTING(slurm_gres, SETTING_TEXT, "GRES", "what a job on a GPU asks for"), .fallback = "gpu:1"},
+    {SETTING(slurm_cpus, SETTING_COUNT, "N", "cores that each job asks for"), .fallback = "1",
+     .most = INT16_MAX},
+    {SETTING(slurm_options, SETTING_TEXT, "OPTIONS",
+             "more for sbatch, such as '--qos=long --constraint=h100'")},
+    {SETTING(slurm_max_tasks, SETTING_COUNT, "N", "that a user may have in Slurm at once"),
+     .fallback = "1000", .most = INT32_MAX},
+    {SETTING(slurm_pack, SETTING_REAL, "SECONDS", "of a sweep's short children, to run as one task"),
+     .fallback = "30"},
+    {SETTING(slurm_poll, SETTING_REAL, "SECONDS", "between two calls of squeue"), .fallback = "10"},
 };
 
 static bool read_count(const char *text, int64_t least, int64_t most, int64_t *count)
@@ -258,6 +274,27 @@ static char *usual_worker(void)
     return must_format("%.*s/gpusim-worker", (int)(strrchr(program, '/') - program), program);
 }
 
+static bool check_slurm(settings *chosen, failure *why)
+{
+    const char *const texts[] = {chosen->slurm_partition, chosen->slurm_account, chosen->slurm_gres,
+                                 chosen->slurm_options, chosen->worker};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i] != NULL && !text_is_utf8(texts[i])) {
+            return fail(why, FAIL_INVALID, NULL, "the settings for Slurm must be UTF-8");
+        }
+    }
+    /* sbatch would take any other word for the script to run. */
+    for (const char *rest = chosen->slurm_options; rest != NULL && *rest != '\0'; rest += strspn(rest, " ")) {
+        if (strncmp(rest, "--", 2) != 0 || !isalpha((unsigned char)rest[2])) {
+            return fail(why, FAIL_INVALID, NULL, "slurm_options must be words like --qos=long, not \"%.60s\"",
+                        rest);
+        }
+        rest += strcspn(rest, " ");
+    }
+    return chosen->worker[0] == '/' ||
+           fail(why, FAIL_INVALID, NULL, "with Slurm, worker must be an absolute path");
+}
+
 bool settings_read(settings *chosen, int argc, char **argv, failure *why)
 {
     *chosen = (settings){.auth = AUTH_UNSET, .state_dir = usual_state_dir(), .worker = usual_worker()};
@@ -281,7 +318,7 @@ bool settings_read(settings *chosen, int argc, char **argv, failure *why)
     if (read && (chosen->tls_cert == NULL) != (chosen->tls_key == NULL)) {
         return fail(why, FAIL_INVALID, NULL, "give both --tls-cert and --tls-key, or neither");
     }
-    return read;
+    return read && (chosen->executor != EXECUTOR_SLURM || check_slurm(chosen, why));
 }
 
 void settings_free(settings *chosen)

@@ -18,6 +18,11 @@ enum {
     AUTH_TOKEN
 };
 
+enum {
+    EXECUTOR_LOCAL,
+    EXECUTOR_SLURM
+};
+
 /* A limit of 0 is no limit. */
 typedef struct {
     char *listen;
@@ -46,6 +51,16 @@ typedef struct {
     double turn;
     double checkpoint_interval;
     double keep_days;
+
+    int executor;
+    char *slurm_partition;
+    char *slurm_account;
+    char *slurm_gres;
+    char *slurm_options;
+    int64_t slurm_cpus;
+    int64_t slurm_max_tasks;
+    double slurm_pack;
+    double slurm_poll;
 
     bool wants_help;
     bool wants_version;

@@ -11,7 +11,7 @@ add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
     unit/demes.c unit/formulas.c unit/gate.c unit/http.c unit/life.c unit/life_families.c
     unit/npy.c unit/patterns.c unit/pi.c unit/population.c
     unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
-    unit/rules.c unit/sampler.c unit/scheduler.c unit/settings.c unit/specs.c unit/store.c unit/sweeps.c unit/tally.c
+    unit/rules.c unit/sampler.c unit/scheduler.c unit/settings.c unit/slurm.c unit/specs.c unit/store.c unit/sweeps.c unit/tally.c
     unit/tree.c unit/tree_files.c unit/yaml.c)
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)
@@ -26,7 +26,7 @@ target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 
 add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/main.c bench/pi.c bench/sharing.c
-    bench/status.c)
+    bench/slurm.c bench/status.c)
 target_link_libraries(gpusim-bench PRIVATE support PkgConfig::sqlite3)
 
 add_executable(gpusim-soak soak/answers.c soak/disk.c soak/kills.c soak/leaks.c soak/main.c soak/workload.c)
@@ -47,11 +47,12 @@ endforeach()
 # These drive other programs, such as Chromium and Prometheus, with the system's Python and its packages.
 if(NOT GPUSIM_SANITIZE)
     find_program(SYSTEM_PYTEST NAMES pytest-3 pytest)
-    foreach(topic dashboard install openapi prometheus systemd)
+    foreach(topic dashboard install openapi prometheus slurm systemd)
         add_test(NAME ${topic} COMMAND ${SYSTEM_PYTEST} test_${topic}.py
             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
         set_tests_properties(${topic} PROPERTIES LABELS system ENVIRONMENT GPUSIM_BUILD=${PROJECT_BINARY_DIR})
     endforeach()
+    set_tests_properties(slurm PROPERTIES LABELS "system;slurm" COST 1000) # the longest, so it starts first
 endif()
 
 install(TARGETS gpusim-unit-tests gpusim-e2e-tests gpusim-faulty-worker gpusim-bench gpusim-soak

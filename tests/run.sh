@@ -16,7 +16,7 @@ build_and_test() {
         grep --line-buffered -Ev '\[(RUN |PASS)\]|Running [0-9]+ tests? from'
 }
 
-deploy/packages.sh build package test system-test
+deploy/packages.sh build package test system-test slurm
 build_and_test build all "$@"
 build_and_test build-sanitized suites -DGPUSIM_CUDA=OFF -DGPUSIM_SANITIZE=address,undefined \
     -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1' "$@"

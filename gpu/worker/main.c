@@ -1,6 +1,8 @@
-/* gpusim-worker: the daemon's child that owns a device, and a way to run one job without the daemon. */
+/* gpusim-worker: the daemon's child that owns a device, a task on a cluster, or one job without the daemon.
+ */
 #include "gpu/worker/runner.h"
 #include "gpu/worker/serve.h"
+#include "gpu/worker/task.h"
 #include "protocol/files.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
@@ -40,7 +42,7 @@ typedef struct {
     const char *checkpoints;
 } options;
 
-/* Of `run`, and static for the signal handler. */
+/* Of `run` and `task`, and static for the signal handler. */
 static workplace lone_place;
 
 static bool read_count(const char *text, int *count)
@@ -119,14 +121,19 @@ static void park(int signal_number)
     lone_place.summoned = SUMMONS_PARK;
 }
 
+static void park_at_sigterm(void)
+{
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = park, .sa_flags = SA_RESTART}, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* a checkpoint that is too large to write must not end the job */
+}
+
 static int run_and_print(const options *chosen, const json_t *spec, const char *folder)
 {
     /* A folder within the user's, so that removing it takes nothing else. */
     char *const checkpoints =
         chosen->checkpoints != NULL ? must_format("%s/checkpoint", chosen->checkpoints) : NULL;
     if (checkpoints != NULL) {
-        sigaction(SIGTERM, &(struct sigaction){.sa_handler = park, .sa_flags = SA_RESTART}, NULL);
-        signal(SIGXFSZ, SIG_IGN); /* a checkpoint that is too large to write must not end the job */
+        park_at_sigterm();
     }
     const job_order order = {.spec = spec,
                              .inputs = chosen->inputs,
@@ -175,6 +182,18 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
     return status;
 }
 
+static int run_task(const char *folder, const char *index)
+{
+    park_at_sigterm();
+    failure why = {0};
+    const task_ending ending = task_run(&lone_place, folder, strtoll(index, NULL, 10), &why);
+    if (ending == TASK_FAILED) {
+        fprintf(stderr, "gpusim-worker: %s\n", why.detail);
+        return EXIT_FAILURE;
+    }
+    return ending == TASK_PARKED ? EXIT_PARKED : EXIT_SUCCESS;
+}
+
 static int run_command(const options *chosen, int count, char **words)
 {
     if (count == 1 && strcmp(words[0], "probe") == 0) {
@@ -185,6 +204,9 @@ static int run_command(const options *chosen, int count, char **words)
     }
     if (count == 3 && strcmp(words[0], "run") == 0) {
         return run_alone(chosen, words[1], words[2]);
+    }
+    if (count == 3 && strcmp(words[0], "task") == 0) {
+        return run_task(words[1], words[2]);
     }
     fputs(USAGE, stderr);
     return EXIT_USAGE;

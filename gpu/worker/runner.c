@@ -393,7 +393,7 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
 
 bool workplace_open(workplace *place, const device *owner, gate *entrance, failure *why)
 {
-    *place = (workplace){.entrance = entrance};
+    place->entrance = entrance;
     for (int fills = 0; fills < 2; fills++) {
         if (!device_stream_open(&place->streams[fills], owner, fills)) {
             *why = place->streams[fills].fault;

@@ -38,6 +38,7 @@ typedef struct {
     void *context;
 } job_order;
 
+/* Of a zeroed one, which may have been summoned since. */
 bool workplace_open(workplace *place, const device *owner, gate *entrance, failure *why);
 void workplace_close(workplace *place);
 

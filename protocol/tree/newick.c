@@ -1,4 +1,5 @@
 /* Reads one Newick tree. The open nodes are found through their parents, so depth costs no stack. */
+#include "protocol/memory.h"
 #include "protocol/number.h"
 #include "protocol/text.h"
 #include "protocol/tree/readers.h"
@@ -182,7 +183,7 @@ static bool open_nodes(parser *self, uint32_t *node)
         if (tree->node_count == TREE_MOST_NODES) {
             return fail(self->why, FAIL_TOO_LARGE, NULL, "it has more than %d nodes", TREE_MOST_NODES);
         }
-        tree->nodes = tree_grow(tree->nodes, tree->node_count, sizeof *tree->nodes);
+        tree->nodes = must_grow(tree->nodes, tree->node_count, sizeof *tree->nodes);
         tree->nodes[tree->node_count] = (tree_node){.parent = *node};
         *node = tree->node_count++;
         if (!skip_space(self)) {

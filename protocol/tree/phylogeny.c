@@ -12,11 +12,6 @@ static size_t room_for(size_t count)
     return count == 0 ? 1 : (size_t)2 << highest_bit(count);
 }
 
-void *tree_grow(void *array, size_t count, size_t size)
-{
-    return count_bits(count) <= 1 ? must_resize(array, room_for(count) * size) : array;
-}
-
 bool tree_add_label(phylogeny *tree, const char *label, uint32_t *offset, failure *why)
 {
     const size_t bytes = strlen(label) + 1;

@@ -17,9 +17,6 @@ typedef struct {
 bool newick_read(source *in, phylogeny *tree, failure *why);
 bool species_read(source *in, phylogeny *tree, failure *why);
 
-/* Room for one more, in an array that has grown only by this function. */
-void *tree_grow(void *array, size_t count, size_t size);
-
 /* Gives its offset in `labels`. */
 bool tree_add_label(phylogeny *tree, const char *label, uint32_t *offset, failure *why);
 

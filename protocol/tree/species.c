@@ -124,7 +124,7 @@ static bool read_line(list_reader *self)
         return false;
     }
     self->nodes.labels = tree->labels;
-    tree->species = tree_grow(tree->species, tree->species_count, sizeof species);
+    tree->species = must_grow(tree->species, tree->species_count, sizeof species);
     tree->species[tree->species_count++] = species;
     return true;
 }

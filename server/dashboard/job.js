@@ -80,6 +80,9 @@ function runCard({ timings, work, ...job }) {
       ["submitted", new Date(job.submitted_at).toLocaleString()],
       ["sweep", job.parent !== null && element("a", { href: `#/jobs/${job.parent}` }, `Job ${job.parent}`)],
       ["device", job.device?.name],
+      ["Slurm job", job.slurm?.id],
+      ["node", job.slurm?.node],
+      ["waits for", job.slurm?.reason],
       ["attempts", job.attempts > 1 && String(job.attempts)],
       ...parts.map((part) => [part, asDuration(timings[`${part}_ms`] / 1e3)]),
       [

@@ -31,7 +31,7 @@ function deviceCard(device) {
       ),
       gauge(
         "Reserved",
-        reserved,
+        device.memory_limit > 0 ? reserved : null,
         device.memory_limit,
         () => `${asBytes(reserved)} of ${asBytes(device.memory_limit)}`,
       ),

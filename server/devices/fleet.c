@@ -263,12 +263,35 @@ static bool await_first_starts(fleet *self, failure *why)
     return found;
 }
 
+static void add_cluster(fleet *self)
+{
+    const settings *const chosen = &self->owner->settings;
+    fail(&self->no_gpu, FAIL_UNAVAILABLE, NULL, "the daemon was started with --backend cpu");
+    add_device(self, chosen->backend == BACKEND_CPU ? BACKEND_CPU : BACKEND_CUDA, 0);
+    snprintf(self->workers->label, sizeof self->workers->label, "Slurm");
+    self->workers->name = must_copy("Slurm");
+    self->loads->streams = (int)chosen->slurm_max_tasks;
+    fleet_note_cluster(self, &(failure){0}, 0);
+}
+
+void fleet_note_cluster(fleet *self, const failure *trouble, int running)
+{
+    self->workers->trouble = *trouble;
+    self->workers->alive_at = clock_seconds();
+    self->loads->ready = trouble->code == FAIL_NONE;
+    self->loads->busy = running;
+}
+
 fleet *fleet_open(service *owner, failure *why)
 {
     fleet *const self = must_allocate(sizeof *self);
     self->owner = owner;
     uv_timer_init(&owner->loop, &self->watch);
     self->watch.data = self;
+    if (owner->settings.executor == EXECUTOR_SLURM) {
+        add_cluster(self);
+        return self;
+    }
     if (add_gpus(self, why)) {
         for (int index = 0; index < owner->settings.cpu_workers; index++) {
             add_device(self, BACKEND_CPU, index);

@@ -22,6 +22,9 @@ void fleet_listen(fleet *self, fleet_listener listener);
 void fleet_stop(fleet *self);
 void fleet_close(fleet *self);
 
+/* With Slurm there are no workers, and one device stands for the cluster. This says, often, how it is. */
+void fleet_note_cluster(fleet *self, const failure *trouble, int running);
+
 int fleet_size(const fleet *self);
 
 /* One for each device. The fleet says what each can take, and the queue counts what it has. */

@@ -224,7 +224,7 @@ components:
       type: object
       required: &summary_keys
         [id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at,
-         device, warnings, error, files, timings, work, parent, children]
+         device, warnings, error, files, timings, work, parent, children, slurm]
       properties: &summary
         id: *id
         kind: *kind
@@ -241,6 +241,10 @@ components:
           type: [object, 'null']
           required: [backend, name, index, stream]
           properties: {backend: &backend {enum: [cuda, cpu]}, name: *maybe_text, index: *integer, stream: *integer}
+        slurm:
+          type: [object, 'null']
+          required: [id, node, reason]
+          properties: {id: *maybe_text, node: *maybe_text, reason: *maybe_text}
         warnings:
           type: array
           items: &remark {type: object, required: [code, detail], properties: {code: *text, detail: *text}}

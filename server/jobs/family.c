@@ -4,6 +4,7 @@
 #include "protocol/memory.h"
 #include "server/jobs/job.h"
 #include "server/jobs/results.h"
+#include "server/slurm/cluster.h"
 #include "server/store/records.h"
 
 #include <inttypes.h>
@@ -159,6 +160,9 @@ int64_t family_size(const job *parent)
 double family_progress(const job *parent)
 {
     double sum = (double)count_ended(parent->children);
+    if (parent->owner->cluster != NULL) {
+        sum += cluster_progress_of(parent->owner->cluster, parent);
+    }
     int cursor = 0;
     for (const job *running = NULL; (running = running_next(parent->owner, &cursor)) != NULL;) {
         sum += running->parent == parent ? running->progress : 0;

@@ -9,8 +9,9 @@ typedef enum {
     WAITING,
     LOADING, /* it has a stream, and its spec is on its way from the store */
     RUNNING,
-    PARENT, /* of a sweep, until its results are written */
-    ENDING  /* its outcome is on its way to the store */
+    SUBMITTED, /* to Slurm, in place of those two */
+    PARENT,    /* of a sweep, until its results are written */
+    ENDING     /* its outcome is on its way to the store */
 } job_phase;
 
 typedef struct job {
@@ -35,12 +36,20 @@ typedef struct job {
     double died_at_progress; /* the furthest at which a worker has died under it */
     double trial_ends_at;    /* in run time */
     json_t *outcome;
+
+    /* On a cluster. */
+    double estimated_seconds;
+    struct task *task;
+    int reported_attempt; /* the last that this task has told of */
+    json_t *node;
+
     LIST_HEAD(, watcher) watchers;
 } job;
 
 struct queue {
     service *owner;
-    void *jobs; /* a tsearch tree, by id */
+    struct cluster *cluster; /* NULL where jobs run on this machine */
+    void *jobs;              /* a tsearch tree, by id */
     scheduler waiting;
     ticket_line unrecorded; /* ended, but the store could not write that */
     int64_t counts[JOB_STATES];
@@ -55,6 +64,12 @@ job_news job_news_of(const job *self);
 
 /* `reason` says why a job goes back to the queue, and is NULL otherwise. */
 void job_set_state(job *self, job_state state, const char *reason);
+
+void job_tell_progress(job *self);
+void job_charge(job *self, double device_seconds);
+
+json_t *job_outcome_failed(const failure *why);
+json_t *job_outcome_cancelled(void);
 
 /* Takes the reference to `outcome`. */
 void job_end(job *self, json_t *outcome);

@@ -8,6 +8,7 @@
 
 /* Far above any device, and far enough below 2^63 for sums. */
 static const double MOST_BYTES = 0x1p56;
+static const double MOST_SECONDS = 1e12;
 
 bool fail_for_memory(failure *why, failure_code code, double needed, int64_t largest, backend type)
 {
@@ -70,6 +71,7 @@ job_needs needs_of(const job_spec *spec)
                        .host_bytes = (int64_t)fmin(spec->cost.host_bytes, MOST_BYTES)};
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         needs.small[type] = cost_is_small(&spec->cost, type);
+        needs.seconds[type] = fmin(spec->cost.seconds[type], MOST_SECONDS);
     }
     return needs;
 }
@@ -80,13 +82,15 @@ json_t *needs_to_json(const job_needs *needs)
         return NULL;
     }
     json_t *const small = json_object();
+    json_t *const seconds = json_object();
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         json_object_set_new(small, BACKEND_NAMES[type], json_boolean(needs->small[type]));
+        json_object_set_new(seconds, BACKEND_NAMES[type], json_real(needs->seconds[type]));
     }
-    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:o}", "backend", BACKEND_NAMES[needs->asked], "priority",
-                     needs->priority, "timeout", needs->timeout, "memory_bytes",
+    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:o, s:o}", "backend", BACKEND_NAMES[needs->asked],
+                     "priority", needs->priority, "timeout", needs->timeout, "memory_bytes",
                      (json_int_t)needs->memory_bytes, "host_bytes", (json_int_t)needs->host_bytes, "small",
-                     small);
+                     small, "seconds", seconds);
 }
 
 job_needs needs_from_json(const json_t *stored)
@@ -104,6 +108,7 @@ job_needs needs_from_json(const json_t *stored)
     }
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         needs.small[type] = json_true_at(json_object_get(stored, "small"), BACKEND_NAMES[type]);
+        needs.seconds[type] = json_number_at(json_object_get(stored, "seconds"), BACKEND_NAMES[type]);
     }
     return needs;
 }

@@ -18,6 +18,7 @@ capacity capacity_of(service *owner);
 typedef struct {
     bool is_known; /* not while it waits for another job's file */
     bool small[DEVICE_BACKENDS];
+    double seconds[DEVICE_BACKENDS];
     backend asked;
     int priority;
     double timeout; /* or 0 */

@@ -1,8 +1,10 @@
+#include "protocol/clock.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "server/janitor.h"
 #include "server/jobs/job.h"
 #include "server/log.h"
+#include "server/slurm/cluster.h"
 #include "server/store/records.h"
 
 #include <inttypes.h>
@@ -65,6 +67,22 @@ void job_set_state(job *self, job_state state, const char *reason)
     tell_state(self, reason);
 }
 
+void job_tell_progress(job *self)
+{
+    const job_news news = job_news_of(self);
+    monitor_note_progress(&self->owner->owner->monitor, &news);
+    if (self->parent != NULL) {
+        family_note_progress(self);
+    }
+}
+
+void job_charge(job *self, double device_seconds)
+{
+    self->place.owner->clock += device_seconds;
+    self->who->device_seconds += device_seconds;
+    tally_note_device_time(&self->owner->owner->monitor.counts, device_seconds, clock_seconds());
+}
+
 static void tell_watchers(job *self)
 {
     while (!LIST_EMPTY(&self->watchers)) {
@@ -79,6 +97,7 @@ static void free_job(void *memory)
     job *const self = memory;
     family_free(self);
     json_decref(self->outcome);
+    json_decref(self->node);
     free(self);
 }
 
@@ -136,15 +155,24 @@ void job_end(job *self, json_t *outcome)
     record_end(self);
 }
 
+json_t *job_outcome_cancelled(void)
+{
+    return json_pack("{s:s}", "state", JOB_STATE_NAMES[JOB_CANCELLED]);
+}
+
+json_t *job_outcome_failed(const failure *why)
+{
+    return json_pack("{s:s, s:o}", "state", JOB_STATE_NAMES[JOB_FAILED], "error", failure_to_json(why));
+}
+
 void job_end_cancelled(job *self)
 {
-    job_end(self, json_pack("{s:s}", "state", JOB_STATE_NAMES[JOB_CANCELLED]));
+    job_end(self, job_outcome_cancelled());
 }
 
 void job_end_failed(job *self, const failure *why)
 {
-    job_end(self,
-            json_pack("{s:s, s:o}", "state", JOB_STATE_NAMES[JOB_FAILED], "error", failure_to_json(why)));
+    job_end(self, job_outcome_failed(why));
 }
 
 void job_cancel(job *self)
@@ -155,6 +183,8 @@ void job_cancel(job *self)
     self->cancelling = true;
     if (self->phase == PARENT) {
         family_cancel(self);
+    } else if (self->phase == SUBMITTED) {
+        cluster_cancel(self);
     } else if (self->phase == RUNNING && !self->owner->owner->stopping) {
         running_summon(self, "cancel");
     } else {
@@ -183,16 +213,42 @@ static void on_upkeep(uv_timer_t *timer)
     running_dispatch(self); /* for turns that are over, and memory that has come free */
 }
 
-queue *queue_open(service *owner, bool is_paused)
+queue *queue_open(service *owner)
 {
     queue *const self = must_allocate(sizeof *self);
-    *self = (queue){.owner = owner, .is_paused = is_paused, .upkeep.data = self};
+    *self = (queue){.owner = owner, .is_paused = true, .upkeep.data = self};
     scheduler_init(&self->waiting, owner->settings.turn);
     TAILQ_INIT(&self->unrecorded);
     uv_timer_init(&owner->loop, &self->upkeep);
     uv_timer_start(&self->upkeep, on_upkeep, UPKEEP_MS, UPKEEP_MS);
     running_open(self);
     return self;
+}
+
+bool queue_open_cluster(queue *self, failure *why)
+{
+    self->cluster = cluster_open(self, why);
+    return self->cluster != NULL;
+}
+
+bool queue_find_in_slurm(queue *self, int64_t id, const char *submission, int task, failure *why)
+{
+    if (self->cluster == NULL) {
+        return fail(why, FAIL_CONFLICT, NULL,
+                    "Slurm may be running job %" PRId64
+                    "; start with --executor slurm until its jobs have ended",
+                    id);
+    }
+    cluster_adopt(self->cluster, job_find(self, id), submission, task);
+    return true;
+}
+
+void queue_start(queue *self, bool is_paused)
+{
+    if (self->cluster != NULL) {
+        cluster_start(self->cluster);
+    }
+    queue_set_paused(self, is_paused);
 }
 
 static void stop_job(const void *node, VISIT visit, int depth)
@@ -210,6 +266,9 @@ static void stop_job(const void *node, VISIT visit, int depth)
 
 void queue_stop(queue *self)
 {
+    if (self->cluster != NULL) {
+        cluster_stop(self->cluster);
+    }
     uv_timer_stop(&self->upkeep);
     on_upkeep(&self->upkeep);
     twalk(self->jobs, stop_job);
@@ -217,6 +276,9 @@ void queue_stop(queue *self)
 
 void queue_close(queue *self)
 {
+    if (self->cluster != NULL) {
+        cluster_close(self->cluster);
+    }
     tdestroy(self->jobs, free_job);
     close_and_free(&self->upkeep);
 }
@@ -277,7 +339,8 @@ void queue_release(queue *self, int64_t id, const job_needs *needs)
                                                                                              : max_timeout;
     held->place.owner = share_of(self, held->who, type);
     held->place.priority = needs->priority;
-    held->place.small = needs->small[type];
+    held->place.small = needs->small[type] && self->cluster == NULL;
+    held->estimated_seconds = needs->seconds[type];
     held->place.memory_bytes = needs->memory_bytes + (type == BACKEND_CPU ? needs->host_bytes : 0);
     held->place.host_bytes = type == BACKEND_CPU ? 0 : needs->host_bytes;
     running_line_up(held, false);
@@ -351,7 +414,11 @@ void queue_update_row(const queue *self, json_t *row)
     }
     json_object_set_new(row, "progress",
                         json_real(found->children != NULL ? family_progress(found) : found->progress));
-    running_explain_wait(found, row);
+    if (self->cluster != NULL) {
+        cluster_explain(self->cluster, found, row);
+    } else {
+        running_explain_wait(found, row);
+    }
 }
 
 void queue_update_news(const queue *self, job_news *news)

@@ -1,7 +1,7 @@
 /*
  * The jobs that have not ended, from the store's acceptance to its record of their end.
  *
- * The store is the truth about a job. Memory holds only what scheduling needs, about 250 bytes a job, and
+ * The store is the truth about a job. Memory holds only what scheduling needs, about 280 bytes a job, and
  * a spec is read back when its job starts.
  */
 #pragma once
@@ -20,7 +20,15 @@ typedef struct watcher {
     LIST_ENTRY(watcher) link;
 } watcher;
 
-queue *queue_open(service *owner, bool is_paused);
+/* Nothing runs until queue_start, which comes when every stored job has been added. */
+queue *queue_open(service *owner);
+void queue_start(queue *self, bool is_paused);
+
+/* Has jobs go to Slurm, and not to this machine's workers. */
+bool queue_open_cluster(queue *self, failure *why);
+
+/* For a job, just added and released, that the store has in a submission. */
+bool queue_find_in_slurm(queue *self, int64_t id, const char *submission, int task, failure *why);
 
 /* Tells every watcher. Comes after fleet_stop. */
 void queue_stop(queue *self);

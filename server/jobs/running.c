@@ -5,6 +5,7 @@
 #include "protocol/portable.h"
 #include "server/janitor.h"
 #include "server/jobs/job.h"
+#include "server/slurm/cluster.h"
 #include "server/store/records.h"
 
 #include <math.h>
@@ -103,7 +104,8 @@ static void on_order_loaded(void *context, json_t *rows, const failure *why)
         self->charged_seconds = -1;
         job_set_state(self, JOB_RUNNING, NULL);
         records_start_job(owner->store, self->place.id, self->attempts,
-                          fleet_describe_stream(owner->fleet, self->device, self->stream));
+                          fleet_describe_stream(owner->fleet, self->device, self->stream),
+                          clock_microseconds_since_1970());
         if (self->parent != NULL) {
             family_note_start(self);
         }
@@ -123,6 +125,10 @@ static void start(job *self, int device, double now)
 void running_dispatch(queue *self)
 {
     if (self->is_paused || self->owner->stopping) {
+        return;
+    }
+    if (self->cluster != NULL) {
+        cluster_dispatch(self->cluster);
         return;
     }
     const device_load *const loads = fleet_loads(self->owner->fleet);
@@ -227,13 +233,6 @@ static bool had_whole_device(const job *self)
 
 /* --- What the workers say --- */
 
-static void charge(job *self, double device_seconds)
-{
-    self->place.owner->clock += device_seconds;
-    self->who->device_seconds += device_seconds;
-    tally_note_device_time(&self->owner->owner->monitor.counts, device_seconds, clock_seconds());
-}
-
 static void note_progress(job *self, const json_t *message)
 {
     self->charged_seconds = json_number_at(message, "compute_s");
@@ -244,11 +243,7 @@ static void note_progress(job *self, const json_t *message)
     } else if (self->place.suspect && self->run_seconds > self->trial_ends_at) {
         scheduler_acquit(load_under(self), self->stream);
     }
-    const job_news news = job_news_of(self);
-    monitor_note_progress(&self->owner->owner->monitor, &news);
-    if (self->parent != NULL) {
-        family_note_progress(self);
-    }
+    job_tell_progress(self);
 }
 
 static void note_outcome(job *self, json_t *outcome)
@@ -279,7 +274,7 @@ static void on_message(void *context, int device, json_t *message)
     if (subject == NULL || subject->phase != RUNNING || subject->device != device) {
         return;
     }
-    charge(subject, json_number_at(message, "compute_s") - fmax(subject->charged_seconds, 0));
+    job_charge(subject, json_number_at(message, "compute_s") - fmax(subject->charged_seconds, 0));
     if (message_is(message, "ended")) {
         note_outcome(subject, json_object_get(message, "outcome"));
     } else {

@@ -156,7 +156,7 @@ static bool is_overdue(const scheduler *self, const ticket *waiting, double now)
     return now - waiting->since >= self->turn_seconds;
 }
 
-static ticket *first_of(const share *one, bool small)
+ticket *scheduler_first_of(const share *one, bool small)
 {
     for (int rank = 0; rank < PRIORITIES && one->waiting > 0; rank++) {
         if (!TAILQ_EMPTY(&one->lines[small][rank])) {
@@ -202,8 +202,8 @@ static ticket *pick_for(const scheduler *self, const device_load *load, surround
     ticket *large = NULL; /* or an overdue one, which holds up those after it */
     const share *one = NULL;
     SLIST_FOREACH (one, &self->shares[load->type], link) {
-        ticket *const first_small = first_of(one, true);
-        ticket *const first_large = load->on_trial == 0 ? first_of(one, false) : NULL;
+        ticket *const first_small = scheduler_first_of(one, true);
+        ticket *const first_large = load->on_trial == 0 ? scheduler_first_of(one, false) : NULL;
         if (first_small != NULL && can_start(first_small, load, around)) {
             small = earlier_of(first_small, small);
         }
@@ -291,7 +291,7 @@ ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, 
         const share *one = NULL;
         SLIST_FOREACH (one, &self->shares[load->type], link) {
             for (int small = 0; small < 2; small++) {
-                const ticket *const first = first_of(one, small);
+                const ticket *const first = scheduler_first_of(one, small);
                 ticket *const yielding = first != NULL ? one_to_yield(self, load, first, now) : NULL;
                 if (yielding != NULL) {
                     return yielding;

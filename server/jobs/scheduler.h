@@ -91,6 +91,9 @@ void scheduler_remove(scheduler *self, ticket *waiting);
  */
 ticket *scheduler_pick(const scheduler *self, const device_load *loads, int count, double now, int *device);
 
+/* The first of a user's small jobs, or large ones; or NULL. */
+ticket *scheduler_first_of(const share *one, bool small);
+
 /* When there is none to start: the running job to park, or NULL. */
 ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now);
 

@@ -13,7 +13,7 @@ void accounts_add_token(store *self, const char *user, const char *digest, store
                 json_pack("[s]", user));
     store_add(batch,
               "INSERT INTO tokens (user, digest, created_at) VALUES (?, ?, ?) RETURNING id, user, created_at",
-              json_pack("[s, s, I]", user, digest, microseconds_now()));
+              json_pack("[s, s, I]", user, digest, clock_microseconds_since_1970()));
     store_send(batch, listener);
 }
 

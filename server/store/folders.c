@@ -71,6 +71,11 @@ char *folders_path(const folders *state, const char *relative)
     return must_format("%s/%s", state->root, relative);
 }
 
+char *folders_job(const folders *state, int64_t job)
+{
+    return must_format("%s/jobs/%" PRId64, state->root, job);
+}
+
 char *folders_attempt(const folders *state, int64_t job, int64_t attempt)
 {
     return must_format("%s/jobs/%" PRId64 "/%" PRId64, state->root, job, attempt);

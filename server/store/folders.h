@@ -8,6 +8,7 @@
  *   jobs/ID/checkpoint/     of a job that has not ended
  *   uploads/ID              uploaded files
  *   incoming/               uploads on their way in
+ *   slurm/NAME/             the files of one sbatch; see protocol/task.h
  *
  * The caller frees every path.
  */
@@ -27,6 +28,7 @@ bool folders_open(folders *opened, const char *path, failure *why);
 void folders_close(folders *opened);
 
 char *folders_path(const folders *state, const char *relative);
+char *folders_job(const folders *state, int64_t job);
 char *folders_attempt(const folders *state, int64_t job, int64_t attempt);
 char *folders_checkpoints(const folders *state, int64_t job);
 char *folders_output(const folders *state, int64_t job, int64_t attempt, const char *name);

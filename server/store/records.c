@@ -10,7 +10,7 @@
 #define SUMMARY                                                                                         \
     "id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at, " \
     "device, warnings, error, files, timings, work, parent, children, children_done, children_failed, " \
-    "children_cancelled"
+    "children_cancelled, slurm"
 
 #define UNFINISHED_READERS "inputs JOIN jobs AS reader ON reader.id = job AND reader.finished_at IS NULL"
 
@@ -89,8 +89,9 @@ void records_add_job(store *self, const new_job *job, store_listener listener)
               "body_digest, children) VALUES (?, ?, ?, '" GPUSIM_VERSION
               "', ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id",
               json_pack("[s, s?, s, I, O?, I, s?, s?, I]", job->kind, job->name, job->user,
-                        microseconds_now(), job->needs, (json_int_t)(job->child_count > 0 ? 0 : job->bytes),
-                        job->idempotency_key, job->body_digest, (json_int_t)job->child_count));
+                        clock_microseconds_since_1970(), job->needs,
+                        (json_int_t)(job->child_count > 0 ? 0 : job->bytes), job->idempotency_key,
+                        job->body_digest, (json_int_t)job->child_count));
 
     /* The job's id stays the last one inserted: it is the rowid of `contents`, and `inputs` has none. */
     store_add(batch, "INSERT INTO contents (job, spec, base) VALUES (last_insert_rowid(), ?, ?)",
@@ -163,15 +164,15 @@ void records_start_sweep(store *self, int64_t id)
     send_one(self, STORE_WRITE,
              "UPDATE jobs SET state = 'running', attempts = 1, started_at = coalesce(started_at, ?2) WHERE "
              "id = ?1",
-             json_pack("[I, I]", (json_int_t)id, microseconds_now()), NOBODY);
+             json_pack("[I, I]", (json_int_t)id, clock_microseconds_since_1970()), NOBODY);
 }
 
-void records_start_job(store *self, int64_t id, int attempt, json_t *device)
+void records_start_job(store *self, int64_t id, int attempt, json_t *device, int64_t started_at)
 {
     send_one(self, STORE_WRITE,
              "UPDATE jobs SET state = 'running', attempts = ?2, device = ?3, started_at = ?4, "
              "version = '" GPUSIM_VERSION "' WHERE id = ?1",
-             json_pack("[I, i, o, I]", (json_int_t)id, attempt, device, microseconds_now()), NOBODY);
+             json_pack("[I, i, o, I]", (json_int_t)id, attempt, device, (json_int_t)started_at), NOBODY);
 }
 
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds)
@@ -180,8 +181,6 @@ void records_note_progress(store *self, int64_t id, double progress, double run_
              json_pack("[I, f, f]", (json_int_t)id, progress, run_seconds), NOBODY);
 }
 
-#define REQUEUE \
-    "UPDATE jobs SET state = 'queued', device = NULL, started_at = iif(children, started_at, NULL)"
 #define DISCARD_ATTEMPT "INSERT INTO trash (path) SELECT printf('jobs/%d/%d', id, attempts) FROM jobs"
 
 void records_requeue_job(store *self, int64_t id, double progress, double run_seconds)
@@ -201,15 +200,18 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
         bytes += json_integer_at(json_array_get(files, i), "bytes");
     }
     store_batch *const batch = store_begin(self, STORE_VITAL);
-    store_add(batch,
-              "UPDATE jobs SET state = ?2, finished_at = ?3, progress = coalesce(?4, progress), "
-              "error = ?5, warnings = coalesce(?6, warnings), files = coalesce(?7, files), timings = ?8, "
-              "work = ?9, bytes = ?10, needs = NULL, attempts = max(attempts, ?11) WHERE id = ?1",
-              json_pack("[I, O, I, O?, O?, O?, O?, O?, O?, I, O]", (json_int_t)id,
-                        json_object_get(outcome, "state"), microseconds_now(),
-                        json_object_get(outcome, "progress"), json_object_get(outcome, "error"),
-                        json_object_get(outcome, "warnings"), files, json_object_get(outcome, "timings"),
-                        json_object_get(outcome, "work"), bytes, json_object_get(outcome, "attempts")));
+    store_add(
+        batch,
+        "UPDATE jobs SET state = ?2, finished_at = ?3, progress = coalesce(?4, progress), "
+        "error = ?5, warnings = coalesce(?6, warnings), files = coalesce(?7, files), timings = ?8, "
+        "work = ?9, bytes = ?10, needs = NULL, attempts = ?11, slurm = ?12, submission = NULL, task = NULL "
+        "WHERE id = ?1",
+        json_pack("[I, O, I, O?, O?, O?, O?, O?, O?, I, O, O?]", (json_int_t)id,
+                  json_object_get(outcome, "state"), clock_microseconds_since_1970(),
+                  json_object_get(outcome, "progress"), json_object_get(outcome, "error"),
+                  json_object_get(outcome, "warnings"), files, json_object_get(outcome, "timings"),
+                  json_object_get(outcome, "work"), bytes, json_object_get(outcome, "attempts"),
+                  json_object_get(outcome, "slurm")));
     if (json_is_object(json_object_get(outcome, "result"))) {
         store_add(batch, "UPDATE contents SET result = ?2 WHERE job = ?1",
                   json_pack("[I, O]", (json_int_t)id, json_object_get(outcome, "result")));
@@ -217,6 +219,14 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
     if (json_true_at(outcome, "untidy")) {
         store_add(batch, "INSERT INTO trash (path) VALUES ('jobs/' || ? || ?)",
                   json_pack("[I, s]", (json_int_t)id, json_array_size(files) > 0 ? "/checkpoint" : ""));
+        /* On a cluster, an attempt's folder is left alone while a node might still be writing in it. */
+        store_add(
+            batch,
+            "WITH RECURSIVE earlier (attempt) AS (SELECT attempts - 1 FROM jobs WHERE id = ?1 UNION ALL "
+            "SELECT attempt - 1 FROM earlier WHERE attempt > 1) "
+            "INSERT INTO trash (path) SELECT printf('jobs/%d/%d', ?1, attempt) FROM earlier WHERE attempt > "
+            "0",
+            just(id));
     }
     store_send(batch, listener);
 }
@@ -272,7 +282,7 @@ void records_add_upload(store *self, const char *user, int64_t bytes, int64_t qu
     store_batch *const batch = store_begin(self, STORE_DURABLE);
     guard_quota(batch, user, bytes, quota);
     store_add(batch, "INSERT INTO uploads (user, bytes, used_at) VALUES (?, ?, ?) RETURNING id",
-              json_pack("[s, I, I]", user, (json_int_t)bytes, microseconds_now()));
+              json_pack("[s, I, I]", user, (json_int_t)bytes, clock_microseconds_since_1970()));
     store_send(batch, listener);
 }
 
@@ -344,14 +354,14 @@ void records_delete_upload(store *self, int64_t id, const char *scope, store_lis
 
 static json_t *days_ago(double days)
 {
-    return just((int64_t)fmax((double)microseconds_now() - days * MICROSECONDS_A_DAY, 0));
+    return just((int64_t)fmax((double)clock_microseconds_since_1970() - days * MICROSECONDS_A_DAY, 0));
 }
 
 void records_expire(store *self, double job_days, double upload_days, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_VITAL);
     store_add(batch, "UPDATE uploads SET used_at = ? WHERE id IN (SELECT upload FROM inputs)",
-              just(microseconds_now()));
+              just(clock_microseconds_since_1970()));
     store_add(batch,
               "DELETE FROM uploads WHERE id IN (SELECT id FROM uploads WHERE used_at < ? LIMIT " PAGE ") "
               "RETURNING id",
@@ -377,7 +387,8 @@ void records_forget_trash(store *self, int64_t last_id, store_listener listener)
 json_t *records_reopen(store *self, failure *why)
 {
     store_batch *const batch = store_begin(self, STORE_VITAL);
-    store_add(batch, DISCARD_ATTEMPT " WHERE state = 'running' AND children IS NULL", NULL);
+    store_add(batch, DISCARD_ATTEMPT " WHERE state = 'running' AND children IS NULL AND submission IS NULL",
+              NULL);
     store_add(batch, REQUEUE ", progress = 0 WHERE state = 'running'", NULL);
     store_add(batch, "SELECT state, count(*) AS count FROM jobs GROUP BY state", NULL);
     return store_send_and_wait(batch, why);
@@ -387,7 +398,8 @@ json_t *records_queued_after(store *self, int64_t id, failure *why)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
     store_add(batch,
-              "SELECT id, user, kind, attempts, run_s, progress, needs, parent, children, children_done, "
+              "SELECT id, user, kind, attempts, run_s, progress, needs, submission, task, parent, children, "
+              "children_done, "
               "children_failed, "
               "children_cancelled, iif(children, (SELECT count(*) FROM jobs WHERE parent = queued.id AND "
               "error ->> 'code' = 'device_fault'), 0) AS faults FROM jobs AS queued WHERE state = 'queued' "

@@ -51,12 +51,12 @@ json_t *records_spec_of(const json_t *row);
 void records_start_sweep(store *self, int64_t id);
 
 /* Takes the reference to `device`. */
-void records_start_job(store *self, int64_t id, int attempt, json_t *device);
+void records_start_job(store *self, int64_t id, int attempt, json_t *device, int64_t started_at);
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds);
 void records_requeue_job(store *self, int64_t id, double progress, double run_seconds);
 
 /* `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
- * That last says whether it may have files to delete. */
+ * That last says whether it may have files to delete. It may also have `slurm`. */
 void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener);
 
 /* --- Showing it --- */

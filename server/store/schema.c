@@ -111,4 +111,12 @@ static const char FORMAT_2[] =
     "CREATE TABLE daemon (paused INTEGER NOT NULL);"
     "INSERT INTO daemon VALUES (0);";
 
-const char *const MIGRATIONS[] = {FORMAT_1, FORMAT_2, NULL};
+static const char FORMAT_3[] =
+    /* While Slurm has the job, or may have: the name of its sbatch, and its place in that array. */
+    "ALTER TABLE jobs ADD submission TEXT;"
+    "ALTER TABLE jobs ADD task INTEGER;"
+    "CREATE INDEX jobs_by_submission ON jobs (submission) WHERE submission IS NOT NULL;"
+    /* Where it ended. */
+    "ALTER TABLE jobs ADD slurm JSON TEXT;";
+
+const char *const MIGRATIONS[] = {FORMAT_1, FORMAT_2, FORMAT_3, NULL};

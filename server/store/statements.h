@@ -1,21 +1,16 @@
 /* What the files of SQL have in common. */
 #pragma once
 
+#include "protocol/clock.h"
 #include "server/store/store.h"
-
-#include <time.h>
 
 /* Long lists are handled a page at a time, so that no batch holds up the others or takes much memory. */
 #define PAGE "1000"
 
-#define NOBODY ((store_listener){0})
+#define REQUEUE \
+    "UPDATE jobs SET state = 'queued', device = NULL, started_at = iif(children, started_at, NULL)"
 
-static inline json_int_t microseconds_now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    return (json_int_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
-}
+#define NOBODY ((store_listener){0})
 
 static inline json_t *just(int64_t id)
 {

@@ -20,6 +20,7 @@ static const struct {
     {"daemon", bench_daemon, false, false},   {"sharing", bench_sharing, false, false},
     {"backlog", bench_backlog, false, false}, {"cpu-life", bench_life_on_cpu, false, true},
     {"cpu-pi", bench_pi_on_cpu, false, true}, {"status", bench_status, false, false},
+    {"slurm", bench_slurm, false, false},
 };
 
 static int rows;

@@ -38,5 +38,6 @@ void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
 void bench_daemon(void);
 void bench_status(void);
+void bench_slurm(void);
 void bench_sharing(void);
 void bench_backlog(void);

@@ -62,7 +62,8 @@ class Daemon:
         self.programs = programs
         self.log = folder / "log"
         self.socket = folder / "socket"
-        self.command = [programs / "gpusimd", "--state-dir", folder / "state", *flags]
+        self.state = folder / "state"
+        self.command = [programs / "gpusimd", "--state-dir", self.state, *flags]
         self.port = 0
         self.start()
 

@@ -1,0 +1,126 @@
+/*
+ * What the parts of the cluster share: packing.c makes submissions, sending.c hands them to Slurm, polling.c
+ * asks Slurm about them, looking.c reads their folders, and following.c tells their jobs what was found.
+ */
+#pragma once
+
+#include "server/slurm/cluster.h"
+#include "server/slurm/command.h"
+#include "server/slurm/dialect.h"
+
+typedef struct task {
+    struct submission *owner;
+    int index;
+    job **jobs; /* in the order in which they run; NULL for one that has left */
+    int count;
+    int first; /* that has not left */
+    bool has_begun;
+    double seen_running_at; /* when that job was first known to run */
+    bool has_cancels;       /* that are not yet written */
+    bool was_cut;           /* a job has left it unfinished, so Slurm need not run it to the end */
+    bool is_told_to_stop;
+
+    /* From squeue. */
+    char id[32]; /* empty until it is known */
+    char state[32];
+    char *reason;
+    slurm_stage stage;
+    double stage_since;
+    double listed_at;    /* when the last query that listed it began */
+    bool is_missing;     /* from the last query */
+    double withdrawn_at; /* or 0 */
+    bool is_gone;        /* it is missing from a query that began after that */
+} task;
+
+typedef struct submission {
+    char name[64];
+    char *folder;
+    share *claimant;
+    task **tasks; /* by index; NULL for one that is over */
+    int task_room;
+    int tasks_left;
+    bool is_array;
+    slurm_request request;
+
+    bool is_written;
+    double sent_at;  /* when sbatch ended; infinite until then */
+    char *refusal;   /* Slurm's words, or NULL */
+    bool is_refused; /* and a query has shown that Slurm is there, and has no such job */
+    TAILQ_ENTRY(submission) link;
+} submission;
+
+struct cluster {
+    queue *jobs;
+    service *owner;
+    char *script;
+    char *marks; /* a folder, in which each task that has begun makes a file */
+    TAILQ_HEAD(, submission) submissions;
+    void *by_name; /* a tsearch tree */
+    uv_timer_t tick;
+    bool is_stopped;
+
+    submission *sending;
+    json_t *orders; /* of that one, from the store */
+    failure sending_trouble;
+    command *sender; /* sbatch or scontrol */
+    int array_limit;
+    double limit_read_at;
+
+    command *poller;
+    double polled_at; /* when the last query began */
+    bool is_poll_urgent;
+    failure trouble;  /* nothing is sent until a query has succeeded since */
+    json_t *unwanted; /* ids for scancel */
+    command *canceller;
+
+    struct look *look;
+};
+
+/* What was found of a task on the thread pool. Slurm's word on it is that from before the files were read. */
+typedef struct {
+    task *subject;
+    json_t *cancels; /* the ids for which one was written */
+    bool withdraws;
+    bool is_over;
+    bool is_pending_again;
+    json_t *reports;      /* of its jobs that have ended, and of the next one if it has any */
+    char last_words[200]; /* of its log */
+} glance;
+
+/* cluster.c */
+
+submission *submission_create(cluster *self, const char *name, share *claimant);
+submission *submission_named(const cluster *self, const char *name);
+void submission_add_job(submission *self, int task_index, job *added);
+
+/* Frees a task that has no jobs left, and after the last one the submission. */
+void task_retire(cluster *self, task *finished);
+
+/* Steps through all tasks. Start with NULL. */
+task *task_next(const cluster *self, const task *previous);
+
+/* NULL for none. */
+void cluster_note_trouble(cluster *self, const char *complaint);
+
+/* packing.c */
+
+/* The job that should be sent next, or NULL. */
+job *packing_choose(const cluster *self);
+
+/* Takes it out of the line, with as many of the same sweep as go with it. */
+submission *packing_gather(cluster *self, job *first);
+
+/* Each of these starts its work, unless it is under way or not due. */
+void sending_start(cluster *self);
+void polling_start(cluster *self);
+void looking_start(cluster *self);
+
+/* following.c */
+
+void following_apply(cluster *self, const glance *found);
+
+/* Puts a task's jobs back in the line. */
+void following_give_back(task *lost);
+
+/* A job's `slurm`. */
+json_t *following_describe(const job *subject);
