@@ -3,11 +3,12 @@
  * element of its array is a task, and a task runs its jobs one after another. In the submission's folder:
  *
  *   base        from the daemon: the keys that all of its specs share
- *   K.order     from the daemon, for task K: backend, checkpoint_s, mark (a file to make once it has begun),
- * and jobs, each with id, spec, inputs, folder (of its attempts), checkpoints, attempts, run_s, timeout
+ *   K.order     from the daemon, for task K: backend, checkpoint_s, mark (a file to make on beginning),
+ *               and jobs, each with id, spec, inputs, folder, checkpoints, attempts, run_s and timeout
  *   ID.cancel   from the daemon: job ID is not to run, or is to stop
- *   ID.report   from the worker: attempt, device, node, started_at, progress, run_s (of all attempts),
- * compute_s, and at its end an outcome, as in message.h K.log       what the worker printed
+ *   ID.report   from the worker: attempt, device, task (Slurm's id), node, started_at, progress,
+ *               run_s (of all attempts), compute_s, and at its end an outcome, as in message.h
+ *   K.log       what the worker printed
  *
  * The daemon writes a cancel before it reads the report, and the worker writes a report before it looks for a
  * cancel. So a job that the daemon finds not to be running will never run.

@@ -51,7 +51,8 @@ json_t *best_run(const char *spec_members, int runs)
 {
     json_t *best = NULL;
     for (int run = 0; run < runs; run++) {
-        json_t *const job = run_to_end(text_of("{'exclusive':true,'files':[],%s}", spec_members));
+        const char *const files = strstr(spec_members, "'files'") == NULL ? "'files':[]," : "";
+        json_t *const job = run_to_end(text_of("{'exclusive':true,%s%s}", files, spec_members));
         if (best != NULL && !json_equal(at(job, "result"), at(best, "result"))) {
             give_up("two runs of %s differ", spec_members);
         }

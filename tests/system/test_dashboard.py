@@ -70,7 +70,8 @@ class Page:
     def plotted(self, description):
         """The points of the first series of a plot."""
         self.find(f'canvas[aria-label="{description}"]')
-        return self.evaluate(f"Chart.getChart(document.querySelector('[aria-label=\"{description}\"]')).data.datasets[0].data")
+        canvas = f"document.querySelector('[aria-label=\"{description}\"]')"
+        return self.evaluate(f"Chart.getChart({canvas}).data.datasets[0].data")
 
     def picture_width(self):
         return eventually(lambda: self.evaluate("document.querySelector('img.picture')?.naturalWidth"))

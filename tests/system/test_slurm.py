@@ -57,7 +57,7 @@ class Spy:
 
     def calls(self, name):
         log = self.folder / f"{name}.calls"
-        return [line for line in log.read_text().splitlines() if "--me" in line or "--job-name" in line]
+        return [line for line in log.read_text().splitlines() if "--me " in line or "--job-name" in line]
 
 
 @pytest.fixture
@@ -115,7 +115,8 @@ def assert_glider_resumed(daemon, job):
     assert ended["attempts"] >= 2
     assert ended["result"]["bounding_box"] == [511, 511, 3, 3]
     laps = range(0, GLIDER["generations"] + 1, LAP)
-    assert file_of(daemon, job, "population.csv").decode().split() == ["generation,population", *(f"{n},5" for n in laps)]
+    table = file_of(daemon, job, "population.csv").decode()
+    assert table.split() == ["generation,population", *(f"{n},5" for n in laps)]
     timings = ended["timings"]
     assert timings["compute_ms"] > timings["total_ms"] - timings["queued_ms"] - 300, "it began again"
     eventually(lambda: os.listdir(daemon.state / "jobs" / str(job["id"])) == [str(ended["attempts"])])
@@ -168,7 +169,7 @@ def test_the_request_comes_from_the_settings_and_the_spec_and_holds_no_users_tex
     "flags, words",
     [
         (["--slurm-partition", "nowhere"], "invalid partition specified: nowhere"),
-        (["--backend", "auto"], "Requested node configuration is not available"),
+        (["--backend", "auto"], "Slurm refused it: BadConstraints"),
         (["--slurm-options", "--no-such"], "unrecognized option '--no-such'"),
     ],
 )

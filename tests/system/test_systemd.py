@@ -52,7 +52,8 @@ def test_the_socket_outlasts_a_restart(tmp_path):
         for job in (1, 2):
             daemon = start_on(listening, tmp_path)
             try:
-                assert ask(listening.getsockname()[1], "POST", "/v1/jobs", {"kind": "pi", "samples": 9}).json["id"] == job
+                reply = ask(listening.getsockname()[1], "POST", "/v1/jobs", {"kind": "pi", "samples": 9})
+                assert reply.json["id"] == job
             finally:
                 os.kill(daemon.pid, signal.SIGTERM)
             assert daemon.wait(30) == 0
