@@ -33,7 +33,11 @@
  * debugging gains nothing by that, and the loader would pick before ThreadSanitizer is ready. */
 #if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__SANITIZE_THREAD__) && \
     !defined(__SANITIZE_ADDRESS__)
+#if __GNUC__ >= 12
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
+#else
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
 
 /* The same with and without an instruction for fma, which is otherwise a call. */
 #define WITH_FMA __attribute__((target_clones("fma", "default")))
@@ -118,6 +122,16 @@ PORTABLE uint64_t add_atomically(uint64_t *total, uint64_t value)
     return atomicAdd((unsigned long long *)total, (unsigned long long)value);
 #else
     return __atomic_fetch_add(total, value, __ATOMIC_RELAXED);
+#endif
+}
+
+/* Into a GPU's L2 cache, which can hold far more of what is on its way from memory than registers can. */
+PORTABLE void prefetch(const void *address)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#else
+    __builtin_prefetch(address);
 #endif
 }
 

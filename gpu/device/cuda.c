@@ -4,11 +4,16 @@
 #include "gpu/device/driver.h"
 #include "protocol/clock.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 /* A slice that has read its own result is over already, and falling asleep would cost more than this. */
 static const double SPIN_SECONDS = 50e-6;
+
+/* A blocking wait leaves the GPU idle for up to a millisecond after each slice, so it is looked at between
+ * naps. */
+static const struct timespec NAP = {.tv_nsec = 20000};
 
 /* More than our own context takes. It counts as available, so that on a card of our own no job waits for it.
  */
@@ -95,11 +100,8 @@ static void open_stream(device_stream *stream)
     cuda_check(stream, cudaDeviceGetStreamPriorityRange(&lowest, &highest));
     cuda_check(stream, cudaStreamCreateWithPriority(&stream->cuda, cudaStreamNonBlocking,
                                                     stream->fills_device ? lowest : highest));
-
-    /* A long slice is waited for asleep. A small job spins, since waking would double its time. */
-    const unsigned waiting = stream->fills_device ? cudaEventBlockingSync : cudaEventDefault;
     cuda_check(stream, cudaEventCreate(&stream->cuda_events[0]));
-    cuda_check(stream, cudaEventCreateWithFlags(&stream->cuda_events[1], waiting));
+    cuda_check(stream, cudaEventCreate(&stream->cuda_events[1]));
 }
 
 static void close_stream(device_stream *stream)
@@ -155,8 +157,11 @@ static double stop_timer(device_stream *stream)
 {
     float milliseconds = 0;
     cuda_check(stream, cudaEventRecord(stream->cuda_events[1], stream->cuda));
-    const double give_up_at = clock_seconds() + SPIN_SECONDS;
-    while (cudaEventQuery(stream->cuda_events[1]) == cudaErrorNotReady && clock_seconds() < give_up_at) {
+    const double spin_until = stream->fills_device ? clock_seconds() + SPIN_SECONDS : INFINITY;
+    while (cudaEventQuery(stream->cuda_events[1]) == cudaErrorNotReady) {
+        if (clock_seconds() > spin_until) {
+            nanosleep(&NAP, NULL);
+        }
     }
     cuda_check(stream, cudaEventSynchronize(stream->cuda_events[1]));
     cuda_check(stream, cudaEventElapsedTime(&milliseconds, stream->cuda_events[0], stream->cuda_events[1]));

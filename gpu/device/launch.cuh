@@ -40,12 +40,13 @@ static inline void check_launch(device_stream *stream)
     cuda_check(stream, cudaGetLastError());
 }
 
-/* Launches a kernel that strides over `count` items, with enough blocks to fill any card. */
+/* Launches a kernel that strides over `count` items, with as many blocks as fill the card. */
 template <typename... Parameters, typename... Arguments>
 static void launch_striding(device_stream *stream, int64_t count, void (*kernel)(Parameters...),
                             Arguments... arguments)
 {
-    const unsigned blocks = lesser(divide_up(count, BLOCK_THREADS), 8192);
+    const unsigned blocks =
+        lesser(divide_up(count, BLOCK_THREADS), (int64_t)stream->processors * 2048 / BLOCK_THREADS);
     kernel<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(arguments...);
     check_launch(stream);
 }

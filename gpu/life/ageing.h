@@ -11,8 +11,9 @@
 PORTABLE int life_planes_for(int most_states)
 {
     int planes = 1;
-    while (1 << planes < most_states) {
-        planes++;
+    UNROLL
+    for (int bit = 1; bit < 8; bit++) {
+        planes += 1 << bit < most_states;
     }
     return planes;
 }

@@ -2,6 +2,10 @@
  * A plain law on the CPU. A thread walks down its band of rows, keeping the sums of the last three
  * in its cache, in loops over words that the compiler turns into vectors.
  *
+ * Several generations follow each other down a band, each a row behind the last, so that a row is fetched
+ * once for all of them. Each also keeps a row further from the band's ends, which leaves a wedge between two
+ * bands to be filled after a barrier. No row is overwritten while a wedge still needs it.
+ *
  * While a board is packed, each row has a ghost cell at x = -1 and at x = width: copies of its far ends
  * on a torus, else dead. So no word of a row is a special case.
  */
@@ -11,7 +15,10 @@
 
 enum {
     CHUNK_WORDS = 256, /* of a row at a time, so that the sums stay in the first-level cache */
-    CHUNK_ROWS = 128   /* and of a band, so that a wide row's pages stay in the TLB */
+    STRIDE_WORDS =
+        1 << 13, /* that a generation does before the next follows, within the second-level cache */
+    LEAST_STRIDE_ROWS = 8,
+    MOST_DEPTH = 4 /* generations in a pass */
 };
 
 typedef struct {
@@ -92,43 +99,84 @@ PORTABLE void step_chunk(bool conway, const life_board *board, const uint64_t *f
     }
 }
 
-VECTORISED static void step_band(const life_board *board, const uint64_t *from, uint64_t *to, int64_t top,
-                                 int64_t bottom)
+/* Takes these rows from the pass's generation `age` to the next. */
+VECTORISED static void step_rows(const life_board *board, int64_t age, int64_t top, int64_t bottom)
 {
+    const uint64_t *const from = age % 2 == 0 ? board->grid.words : board->spare;
+    uint64_t *const to = age % 2 == 0 ? board->spare : board->grid.words;
     const int64_t row_words = life_row_words(&board->grid);
-    for (int64_t y = top; y < bottom; y += CHUNK_ROWS) {
-        chunk part = {.top = y, .bottom = lesser(y + CHUNK_ROWS, bottom)};
-        for (; part.first_word < row_words; part.first_word += CHUNK_WORDS) {
-            part.words = lesser(CHUNK_WORDS, row_words - part.first_word);
-            if (board->law.table.is_conway) {
-                step_chunk(true, board, from, to, &part);
-            } else {
-                step_chunk(false, board, from, to, &part);
-            }
+    for (chunk part = {.top = top, .bottom = bottom}; top < bottom && part.first_word < row_words;
+         part.first_word += CHUNK_WORDS) {
+        part.words = lesser(CHUNK_WORDS, row_words - part.first_word);
+        if (board->law.table.is_conway) {
+            step_chunk(true, board, from, to, &part);
+        } else {
+            step_chunk(false, board, from, to, &part);
         }
-        for (int64_t row = part.top; row < part.bottom; row++) {
-            write_ghosts(to + row * board->grid.pitch, board->grid.width, board->torus);
+    }
+    for (int64_t row = top; row < bottom; row++) {
+        write_ghosts(to + row * board->grid.pitch, board->grid.width, board->torus);
+    }
+}
+
+static void step_band(const life_board *board, int64_t depth, int64_t top, int64_t bottom)
+{
+    const int64_t stride = greater(STRIDE_WORDS / board->grid.pitch, LEAST_STRIDE_ROWS);
+    for (int64_t y = top; y < bottom; y += stride) {
+        for (int64_t age = 0; age < depth; age++) {
+            step_rows(board, age, greater(y - age, top + age), lesser(y + stride, bottom) - age);
         }
     }
 }
 
+/* The one at the top of a band. */
+static void step_wedge(const life_board *board, int64_t depth, int64_t top)
+{
+    const int64_t above = top > 0 ? top : board->grid.height;
+    for (int64_t age = 1; age < depth; age++) {
+        step_rows(board, age, above - age, above);
+        step_rows(board, age, top, top + age);
+    }
+}
+
+static void await_other_bands(void)
+{
+    /* Even a barrier of one thread makes a system call. */
+    if (omp_get_num_threads() > 1) {
+#pragma omp barrier
+    }
+}
+
+static void swap_buffers(life_board *board)
+{
+    uint64_t *const words = board->grid.words;
+    board->grid.words = board->spare;
+    board->spare = words;
+}
+
 static void advance(life_board *board, uint64_t generations)
 {
-    uint64_t *const buffers[2] = {board->grid.words, board->spare};
 #pragma omp parallel num_threads(life_threads_for(board))
     {
-        const int64_t top = board->grid.height * omp_get_thread_num() / omp_get_num_threads();
-        const int64_t bottom = board->grid.height * (omp_get_thread_num() + 1) / omp_get_num_threads();
-        for (uint64_t generation = 0; generation < generations; generation++) {
-            step_band(board, buffers[generation % 2], buffers[1 - generation % 2], top, bottom);
-            /* Even a barrier of one thread makes a system call. */
-            if (omp_get_num_threads() > 1) {
-#pragma omp barrier
+        life_board own = *board;
+        const int64_t height = own.grid.height;
+        const int64_t top = height * omp_get_thread_num() / omp_get_num_threads();
+        const int64_t bottom = height * (omp_get_thread_num() + 1) / omp_get_num_threads();
+        const int64_t most_depth = greater(lesser(height / omp_get_num_threads() / 2, MOST_DEPTH), 1);
+        for (int64_t left = (int64_t)generations, depth = 0; left > 0; left -= depth) {
+            depth = lesser(left, most_depth);
+            step_band(&own, depth, top, bottom);
+            await_other_bands();
+            step_wedge(&own, depth, top);
+            await_other_bands();
+            if (depth % 2 == 1) {
+                swap_buffers(&own);
             }
         }
     }
-    board->grid.words = buffers[generations % 2];
-    board->spare = buffers[1 - generations % 2];
+    if (generations % 2 == 1) {
+        swap_buffers(board);
+    }
 }
 
 static void pack(life_board *board)
@@ -139,4 +187,4 @@ static void pack(life_board *board)
 }
 
 /* The ghosts lie outside the grid's cells, so there is nothing to unpack. */
-const life_stepper LIFE_BANDS = {1, life_grid_words, pack, advance, life_count_on_cpu, NULL};
+const life_stepper LIFE_BANDS = {MOST_DEPTH, life_grid_words, pack, advance, life_count_on_cpu, NULL};

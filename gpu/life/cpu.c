@@ -2,6 +2,7 @@
 #include "gpu/life/cpu.h"
 
 enum {
+    LINE_WORDS = 8,
     WORDS_A_THREAD = 1 << 11 /* of a plain law; with fewer, a barrier would cost more than the thread saves */
 };
 
@@ -36,11 +37,12 @@ static const life_stepper *choose_stepper(const life_board *board)
     return life_law_is_plain(&board->law) ? &LIFE_BANDS : &LIFE_IN_PLACE;
 }
 
-/* A word for a row's right ghost, and one for the next row's left. */
+/* A word for a row's right ghost, and one for the next row's left. Long rows begin on a line of the cache. */
 static int64_t pitch(int64_t width, bool torus)
 {
     (void)torus;
-    return divide_up(width, 64) + 2;
+    const int64_t words = divide_up(width, 64) + 2;
+    return words > LINE_WORDS ? divide_up(words, LINE_WORDS) * LINE_WORDS : words;
 }
 
 VECTORISED static void sow_row(const life_grid *grid, life_soup soup, int64_t y)

@@ -165,13 +165,19 @@ PORTABLE int64_t life_brightness(const life_grid *grid, int states, int64_t y, i
     return life_live_brightness(states) * count_bits(odd & ~dying) + 3 * left;
 }
 
+/* The first cell under a pixel. The product is below 2^45, so doubles give it exactly, and far sooner. */
+PORTABLE int64_t life_cell_under(int64_t pixel, int64_t cells, int64_t pixels)
+{
+    return (int64_t)((double)(pixel * cells) / (double)pixels);
+}
+
 /* Rounded up, so that a lone glider stays visible on a large grid. */
 PORTABLE uint8_t life_pixel(const life_grid *grid, const life_picture *picture, int64_t column, int64_t row)
 {
-    const int64_t left = column * grid->width / picture->width;
-    const int64_t top = row * grid->height / picture->height;
-    const int64_t right = greater(left + 1, (column + 1) * grid->width / picture->width);
-    const int64_t bottom = greater(top + 1, (row + 1) * grid->height / picture->height);
+    const int64_t left = life_cell_under(column, grid->width, picture->width);
+    const int64_t top = life_cell_under(row, grid->height, picture->height);
+    const int64_t right = greater(left + 1, life_cell_under(column + 1, grid->width, picture->width));
+    const int64_t bottom = greater(top + 1, life_cell_under(row + 1, grid->height, picture->height));
 
     int64_t brightness = 0;
     for (int64_t y = top; y < bottom; y++) {
@@ -181,5 +187,5 @@ PORTABLE uint8_t life_pixel(const life_grid *grid, const life_picture *picture, 
         }
     }
     const int64_t most = life_live_brightness(picture->states) * (right - left) * (bottom - top);
-    return (uint8_t)divide_up(255 * brightness, most);
+    return brightness == 0 ? 0 : (uint8_t)divide_up(255 * brightness, most);
 }

@@ -142,7 +142,9 @@ VECTORISED static void step_window(const life_reach_pass *pass, int64_t window)
         }
         for (const lane_state *own = lanes; own < lanes + count && y >= own->lane.top; own++) {
             if (own->lane.writes) {
-                life_settle_lane(1 << LIFE_MOST_PLANES, pass, &own->lane, y, &own->counts);
+                life_word state[LIFE_MOST_PLANES] = {0};
+                life_fetch_lane(1 << LIFE_MOST_PLANES, pass, &own->lane, y, state);
+                life_settle_lane(1 << LIFE_MOST_PLANES, pass, &own->lane, y, &own->counts, state);
             }
         }
     }

@@ -10,12 +10,20 @@ constexpr int WINDOW_THREADS = 64;
 constexpr int WINDOWS_A_PROCESSOR = 12; /* enough to keep it busy, while the bands stay long */
 constexpr int FEWEST_BAND_ROWS = 4;
 
+/* A warp to a row. */
 __global__ void copy_living(const life_grid grid, bool torus, const life_living living)
 {
-    const int64_t row_words = 2 * living.pitch;
-    for (int64_t i = thread_index(); i < row_words * grid.height; i += thread_count()) {
-        const int64_t x = i % row_words * LIFE_WORD_CELLS - LIFE_MARGIN;
-        ((life_stored_word *)living.words)[i] = life_alive_from(&grid, torus, x, i / row_words);
+    const int row_words = (int)(2 * living.pitch);
+    const int whole_words = (int)(grid.width / LIFE_WORD_CELLS);
+    for (int64_t y = thread_index() / WARP_LANES; y < grid.height; y += thread_count() / WARP_LANES) {
+        life_stored_word *const row = (life_stored_word *)(living.words + y * living.pitch);
+#pragma unroll 4
+        for (int index = (int)(threadIdx.x % WARP_LANES); index < row_words; index += WARP_LANES) {
+            const int own = index - LIFE_MARGIN / LIFE_WORD_CELLS;
+            row[index] = own >= 0 && own < whole_words
+                             ? life_stored_alive(&grid, y, own)
+                             : life_alive_from(&grid, torus, (int64_t)own * LIFE_WORD_CELLS, y);
+        }
     }
 }
 
@@ -45,6 +53,11 @@ __launch_bounds__(WINDOW_THREADS) void advance_windows(const __grid_constant__ l
     life_counts older = {};
 #pragma unroll 2
     for (int y = lane.top - 2 * pass.reach.range; y < lane.bottom; y++) {
+        const bool writes = lane.writes && y >= lane.top;
+        life_word state[LIFE_MOST_PLANES] = {};
+        if (writes) {
+            life_fetch_lane(MOST_STATES, &pass, &lane, y, state);
+        }
         life_counts sum = life_sum_corners(DIAMOND, &ahead);
         ahead = life_take_corners(DIAMOND, &pass, &corners);
         if (DIAMOND) {
@@ -58,8 +71,8 @@ __launch_bounds__(WINDOW_THREADS) void advance_windows(const __grid_constant__ l
             const int32_t total = life_add_across(&sum);
             life_move_square(&counts, &sum, sum_of_lanes_before(total, lane.number));
         }
-        if (lane.writes && y >= lane.top) {
-            life_settle_lane(MOST_STATES, &pass, &lane, y, &counts);
+        if (writes) {
+            life_settle_lane(MOST_STATES, &pass, &lane, y, &counts, state);
         }
     }
 }
@@ -83,7 +96,7 @@ void advance(life_board *board, uint64_t generations)
     const auto kernel = law.reach.is_diamond ? kernel_for<true>(law.states) : kernel_for<false>(law.states);
 
     for (uint64_t generation = 0; generation < generations; generation++) {
-        launch_striding(board->stream, 2 * pass.living.pitch * grid.height, copy_living, grid, board->torus,
+        launch_striding(board->stream, WARP_LANES * grid.height, copy_living, grid, board->torus,
                         pass.living);
         kernel<<<blocks, WINDOW_THREADS, 0, board->stream->cuda>>>(pass, windows);
         check_launch(board->stream);

@@ -112,12 +112,13 @@ PORTABLE life_corner life_corner_at(const life_reach_pass *pass, const life_lane
 PORTABLE uint32_t life_corner_take(const life_reach_pass *pass, life_corner *corner)
 {
     const int y = corner->y;
-    corner->y = pass->torus && y + 1 == pass->grid.height ? 0 : y + 1;
-    if (corner->hidden_rows-- > 0 || y < 0 || y >= pass->grid.height) {
-        return 0;
-    }
-    const life_half_word *const words = corner->words + 2 * pass->living.pitch * y;
-    return (uint32_t)(((uint64_t)words[1] << 32 | words[0]) >> corner->shift) & corner->seen;
+    corner->y = pass->torus && y + 1 == (int)pass->grid.height ? 0 : y + 1;
+
+    /* Without a branch, so that the corners are all read at once. */
+    const bool is_seen = (corner->hidden_rows-- <= 0) & ((unsigned)y < (unsigned)pass->grid.height);
+    const life_half_word *const words =
+        corner->words + (int64_t)(int)(2 * pass->living.pitch) * (is_seen ? y : 0);
+    return (uint32_t)(((uint64_t)words[1] << 32 | words[0]) >> corner->shift) & (is_seen ? corner->seen : 0);
 }
 
 /* The first half are added, and the rest subtracted. */
@@ -244,17 +245,22 @@ PORTABLE uint32_t life_reach_verdict(const life_reach *reach, const life_counts 
     return verdict;
 }
 
-/* Gives a lane's cells in row y their next states. */
-PORTABLE void life_settle_lane(int most_states, const life_reach_pass *pass, const life_lane *lane, int y,
-                               const life_counts *counts)
+/* `state` begins as zeros. */
+PORTABLE void life_fetch_lane(int most_states, const life_reach_pass *pass, const life_lane *lane, int y,
+                              life_word *state)
 {
-    life_word state[LIFE_MOST_PLANES] = {0};
     UNROLL
     for (int plane = 0; plane < life_planes_for(most_states); plane++) {
         if (plane < pass->grid.planes) {
             state[plane] = ((const life_half_word *)life_grid_row(&pass->grid, y, plane))[lane->index];
         }
     }
+}
+
+/* Gives a lane's cells in row y their next states. */
+PORTABLE void life_settle_lane(int most_states, const life_reach_pass *pass, const life_lane *lane, int y,
+                               const life_counts *counts, life_word *state)
+{
     const uint32_t alive = (uint32_t)life_alive(most_states, state);
     life_age(most_states, pass->states, state, life_reach_verdict(&pass->reach, counts, alive));
     UNROLL

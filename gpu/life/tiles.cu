@@ -21,7 +21,7 @@ namespace
 constexpr int TILE = 32;
 constexpr int HALO = 16; /* and so the generations in a round */
 constexpr int LANE_ROWS = 2;
-constexpr int TILE_THREADS = 128;
+constexpr int TILE_THREADS = 2 * WARP_LANES; /* few, to spread tiles over the multiprocessors */
 
 using mailbox = cuda::atomic_ref<uint64_t, cuda::thread_scope_device>;
 
@@ -180,7 +180,7 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
         }
 
         const int steps = generations < HALO ? (int)generations : HALO;
-#pragma unroll 4
+#pragma unroll 16
         for (int step = 0; step < steps; step++) {
             step_window<CONWAY, TORUS>(rows, within, table);
         }

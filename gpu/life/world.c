@@ -45,6 +45,12 @@ static bool sow_soup(life_world *world, job_run *run)
     return true;
 }
 
+/* On a line of the cache, which the host's memory need not begin on. */
+static uint64_t *after_lead(uint64_t *memory)
+{
+    return memory + LEAD_WORDS - (uintptr_t)memory % 64 / sizeof *memory;
+}
+
 static bool allocate(life_world *world, job_run *run)
 {
     life_board *const board = &world->board;
@@ -55,8 +61,8 @@ static bool allocate(life_world *world, job_run *run)
             return false;
         }
     }
-    board->grid.words = world->memory[0] + LEAD_WORDS;
-    board->spare = world->memory[1] + LEAD_WORDS;
+    board->grid.words = after_lead(world->memory[0]);
+    board->spare = after_lead(world->memory[1]);
 
     world->band = board->grid;
     world->band.height =

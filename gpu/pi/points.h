@@ -61,11 +61,21 @@ PORTABLE uint32_t double_is_outside(double squares)
     return ((uint32_t)(bits_of_double(squares) >> 32) + (0x80000000U - 0x43F00000U)) >> 31;
 }
 
+/* On a GPU, conversions have a slow pipe of their own, which `cong` alone is quick enough to fill. */
+PORTABLE double double_by_subtraction(uint32_t word)
+{
+#ifdef __CUDA_ARCH__
+    return __hiloint2double(0x43300000, (int)word) - 0x1p52;
+#else
+    return word;
+#endif
+}
+
 /*
  * 1 if the point is outside the quarter circle, else 0. The floating-point tests leave out the scaling
  * by 2^-32, which changes no rounding, and rely on the build's ban on fused multiply-adds.
  */
-PORTABLE uint32_t pi_is_outside(pi_precision precision, uint32_t a, uint32_t b)
+PORTABLE uint32_t pi_is_outside(pi_generator generator, pi_precision precision, uint32_t a, uint32_t b)
 {
     switch (precision) {
     case PI_INT32:
@@ -74,8 +84,10 @@ PORTABLE uint32_t pi_is_outside(pi_precision precision, uint32_t a, uint32_t b)
         return (uint32_t)(((uint64_t)(a >> 1) * (a >> 1) + (uint64_t)(b >> 1) * (b >> 1)) >> 62);
     case PI_FP32:
         return float_is_outside((float)a * (float)a + (float)b * (float)b);
-    default:
-        return double_is_outside((double)a * a + (double)b * b);
+    default: {
+        const double second = generator == PI_CONG ? double_by_subtraction(b) : (double)b;
+        return double_is_outside((double)a * a + second * second);
+    }
     }
 }
 
@@ -83,7 +95,7 @@ PORTABLE uint32_t pi_marsaglia_outside(pi_generator generator, pi_precision prec
 {
     const uint32_t a = marsaglia_next(generator, state);
     const uint32_t b = marsaglia_next(generator, state);
-    return pi_is_outside(precision, a, b);
+    return pi_is_outside(generator, precision, a, b);
 }
 
 /* The last point of an odd count, which has half a block to itself. */
@@ -93,7 +105,7 @@ PORTABLE uint32_t pi_philox_odd_outside(pi_precision precision, uint64_t seed, p
         return 0;
     }
     const philox_block block = philox((segment.first_point + segment.points) / 2, seed);
-    return pi_is_outside(precision, block.word[0], block.word[1]);
+    return pi_is_outside(PI_PHILOX, precision, block.word[0], block.word[1]);
 }
 
 /* A segment never crosses a multiple of 2^32 blocks, so the high half of its counters is a constant. */
@@ -103,6 +115,6 @@ PORTABLE uint32_t pi_philox_pair_outside(pi_precision precision, uint64_t seed, 
     const uint64_t first_block = segment.first_point / 2;
     const uint64_t counter = first_block >> 32 << 32 | ((uint32_t)first_block + pair);
     const philox_block block = philox(counter, seed);
-    return pi_is_outside(precision, block.word[0], block.word[1]) +
-           pi_is_outside(precision, block.word[2], block.word[3]);
+    return pi_is_outside(PI_PHILOX, precision, block.word[0], block.word[1]) +
+           pi_is_outside(PI_PHILOX, precision, block.word[2], block.word[3]);
 }

@@ -4,6 +4,10 @@
  *
  * Where a side is no multiple of the tile's, the last tile moves back to end at the wall, and repeats some of
  * its neighbour's cells. So a wall is always at a rim, and only rims need a wall's weights.
+ *
+ * A larger grid is covered by overlapping windows, a block to each, which move back from a wall in the same
+ * way. Each sweep spoils one more cell at a window's open sides, so a launch makes as many as its margin is
+ * wide.
  */
 #include "gpu/relax/kernels.cuh"
 #include "gpu/relax/stencil.h"
@@ -49,38 +53,64 @@ __device__ int first_cell_of(relax_shape shape, int axis, int tile_at)
     return min(tile_at * side, shape.cells[axis] - side);
 }
 
+struct windowing {
+    relax_shape shape; /* of each */
+    int margins[2];    /* 0 where one spans the axis */
+
+    __host__ __device__ int kept(int axis) const
+    {
+        return shape.cells[axis] - 2 * margins[axis];
+    }
+
+    __host__ __device__ int count(relax_shape grid, int axis) const
+    {
+        return (int)divide_up(grid.cells[axis], kept(axis));
+    }
+};
+
 /* Where in shared memory the line of cells begins that has this coordinate, beside the thread's own tile. */
-__device__ int line_at(const relax_level &level, int axis, int at)
+__device__ int line_at(relax_shape window, bool wraps, int axis, int at)
 {
-    const int within = wrap(at, level.shape.cells[axis]);
-    if (within != at && !level_wraps(&level, axis)) {
+    const int within = wrap(at, window.cells[axis]);
+    if (within != at && !wraps) {
         return (int)blockDim.x * TILE_VALUES;
     }
-    const int across = tiles_along(level.shape, 0);
+    const int across = tiles_along(window, 0);
     const int holder = within / (axis == 0 ? WIDTH : HEIGHT);
-    const int line = within - first_cell_of(level.shape, axis, holder);
+    const int line = within - first_cell_of(window, axis, holder);
     const int column = (int)threadIdx.x % across;
     return axis == 0 ? ((int)threadIdx.x - column + holder) * TILE_VALUES + line
                      : (holder * across + column) * TILE_VALUES + line * WIDTH;
 }
 
+__device__ int first_kept(const windowing &windows, int axis)
+{
+    return (int)(axis == 0 ? blockIdx.x : blockIdx.y) * windows.kept(axis);
+}
+
 struct tile {
-    relax_cell corner;
-    int beside[2][2]; /* by line_at, for each axis and side */
+    relax_cell corner; /* which may lie past a periodic edge */
+    int beside[2][2];  /* by line_at, for each axis and side */
     real own[3][3];
     real scale[3][3];
     real gained_load[HEIGHT][WIDTH];
     real values[HEIGHT][WIDTH];
 
-    __device__ explicit tile(const relax_level &level)
+    __device__ tile(const relax_level &level, const windowing &windows) : corner{}
     {
-        const int across = tiles_along(level.shape, 0);
-        corner = {{first_cell_of(level.shape, 0, (int)threadIdx.x % across),
-                   first_cell_of(level.shape, 1, (int)threadIdx.x / across), 0}};
+        const relax_shape window = windows.shape;
+        const int across = tiles_along(window, 0);
         UNROLL
         for (int axis = 0; axis < 2; axis++) {
-            beside[axis][0] = line_at(level, axis, corner.at[axis] - 1);
-            beside[axis][1] = line_at(level, axis, corner.at[axis] + (axis == 0 ? WIDTH : HEIGHT));
+            const bool wraps = level_wraps(&level, axis);
+            const int wanted = first_kept(windows, axis) - windows.margins[axis];
+            const int origin =
+                wraps ? wanted : max(min(wanted, level.shape.cells[axis] - window.cells[axis]), 0);
+            const int first = first_cell_of(
+                window, axis, axis == 0 ? (int)threadIdx.x % across : (int)threadIdx.x / across);
+            corner.at[axis] = origin + first;
+            beside[axis][0] = line_at(window, wraps, axis, first - 1);
+            beside[axis][1] = line_at(window, wraps, axis, first + (axis == 0 ? WIDTH : HEIGHT));
         }
         UNROLL
         for (int part = 0; part < 9; part++) {
@@ -137,19 +167,42 @@ struct tile {
     }
 };
 
+/* No window reaches further past an edge than the grid is wide. */
+__device__ int64_t index_within(relax_shape shape, relax_cell cell)
+{
+    UNROLL
+    for (int axis = 0; axis < 2; axis++) {
+        const int cells = shape.cells[axis];
+        cell.at[axis] += cell.at[axis] < 0 ? cells : (cell.at[axis] >= cells ? -cells : 0);
+    }
+    return shape_index(shape, cell);
+}
+
+__device__ bool is_kept(relax_shape shape, const windowing &windows, relax_cell cell)
+{
+    bool is_within = true;
+    UNROLL
+    for (int axis = 0; axis < 2; axis++) {
+        const int first = first_kept(windows, axis);
+        is_within &=
+            cell.at[axis] >= first && cell.at[axis] < min(first + windows.kept(axis), shape.cells[axis]);
+    }
+    return is_within;
+}
+
 template <bool OVERLAPS>
-__global__ __launch_bounds__(MOST_TILES) void sweep_on_chip(relax_level level, uniform_weights weights,
-                                                            const real *from, real *to, const real *load,
-                                                            int sweeps)
+__global__ __launch_bounds__(MOST_TILES) void sweep_on_chip(relax_level level, windowing windows,
+                                                            uniform_weights weights, const real *from,
+                                                            real *to, const real *load, int sweeps)
 {
     extern __shared__ real copies[];
     for (unsigned i = threadIdx.x; i < TILE_VALUES; i += blockDim.x) {
         copies[blockDim.x * TILE_VALUES + i] = 0;
     }
-    tile mine(level);
+    tile mine(level, windows);
     UNROLL
     for (int cell = 0; cell < COPY_VALUES; cell++) {
-        const int64_t index = shape_index(level.shape, mine.cell_at(cell % WIDTH, cell / WIDTH));
+        const int64_t index = index_within(level.shape, mine.cell_at(cell % WIDTH, cell / WIDTH));
         mine.values[cell / WIDTH][cell % WIDTH] = from[index];
         mine.gained_load[cell / WIDTH][cell % WIDTH] = weights.gain * load[index];
     }
@@ -166,8 +219,10 @@ __global__ __launch_bounds__(MOST_TILES) void sweep_on_chip(relax_level level, u
     /* Tiles that overlap write the same values. */
     UNROLL
     for (int cell = 0; cell < COPY_VALUES; cell++) {
-        to[shape_index(level.shape, mine.cell_at(cell % WIDTH, cell / WIDTH))] =
-            mine.values[cell / WIDTH][cell % WIDTH];
+        const relax_cell place = mine.cell_at(cell % WIDTH, cell / WIDTH);
+        if (is_kept(level.shape, windows, place)) {
+            to[shape_index(level.shape, place)] = mine.values[cell / WIDTH][cell % WIDTH];
+        }
     }
 }
 
@@ -176,25 +231,83 @@ size_t shared_bytes_for(relax_shape shape)
     return (tiles_in(shape) + 1) * TILE_VALUES * sizeof(real);
 }
 
+bool block_holds(const relax_level *level, relax_shape window)
+{
+    return level->weights.by_place != nullptr && level_is_flat(level) && window.cells[0] >= WIDTH &&
+           window.cells[1] >= HEIGHT && tiles_in(window) <= MOST_TILES &&
+           shared_bytes_for(window) <= shared_bytes_allowed();
+}
+
+struct window_size {
+    int64_t most_cells; /* of the grid */
+    int sides[2];
+    int margin;
+};
+
+/* Small windows while each has a multiprocessor to itself. Past the last size, strips.cu is quicker. */
+constexpr window_size WINDOW_SIZES[] = {{1 << 17, {64, 64}, 16}, {3 << 19, {96, 80}, 12}};
+
+const window_size *window_size_for(relax_shape grid)
+{
+    for (const window_size &size : WINDOW_SIZES) {
+        if (shape_cells(grid) <= size.most_cells) {
+            return &size;
+        }
+    }
+    return nullptr;
+}
+
+windowing windows_over(relax_shape grid, const window_size &size)
+{
+    windowing windows = {grid, {0, 0}};
+    for (int axis = 0; axis < 2; axis++) {
+        if (grid.cells[axis] > size.sides[axis]) {
+            windows.shape.cells[axis] = size.sides[axis];
+            windows.margins[axis] = size.margin;
+        }
+    }
+    return windows;
+}
+
+void launch(device_stream *stream, const fused_pass &pass, const windowing &windows)
+{
+    const relax_shape window = windows.shape;
+    const bool overlaps = window.cells[0] % WIDTH != 0 || window.cells[1] % HEIGHT != 0;
+    const auto kernel = overlaps ? sweep_on_chip<true> : sweep_on_chip<false>;
+
+    /* Always the same, as other jobs launch it too. */
+    allow_shared_bytes(stream, kernel, shared_bytes_allowed());
+    const dim3 blocks(windows.count(pass.level.shape, 0), windows.count(pass.level.shape, 1));
+    kernel<<<blocks, tiles_in(window), shared_bytes_for(window), stream->cuda>>>(
+        pass.level, windows, uniform_weights_of(&pass.level), static_cast<const real *>(pass.from),
+        static_cast<real *>(pass.to), static_cast<const real *>(pass.load), pass.sweeps);
+}
+
 } // namespace
 
 bool IN_PRECISION(chip_holds)(const relax_level *level)
 {
-    const relax_shape shape = level->shape;
-    return level->weights.by_place != nullptr && level_is_flat(level) && shape.cells[0] >= WIDTH &&
-           shape.cells[1] >= HEIGHT && tiles_in(shape) <= MOST_TILES &&
-           shared_bytes_for(shape) <= shared_bytes_allowed();
+    return block_holds(level, level->shape);
 }
 
 void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi)
 {
-    const relax_shape shape = jacobi->level.shape;
-    const bool overlaps = shape.cells[0] % WIDTH != 0 || shape.cells[1] % HEIGHT != 0;
-    const auto kernel = overlaps ? sweep_on_chip<true> : sweep_on_chip<false>;
-    allow_shared_bytes(stream, kernel,
-                       shared_bytes_allowed()); /* always the same, as other jobs launch it too */
-    kernel<<<1, tiles_in(shape), shared_bytes_for(shape), stream->cuda>>>(
-        jacobi->level, uniform_weights_of(&jacobi->level), static_cast<const real *>(jacobi->from),
-        static_cast<real *>(jacobi->phases % 2 == 0 ? jacobi->from : jacobi->to),
-        static_cast<const real *>(jacobi->other), jacobi->phases);
+    fused_pass pass = {};
+    pass.sweeps = jacobi->phases;
+    pass.level = jacobi->level;
+    pass.to = jacobi->phases % 2 == 0 ? jacobi->from : jacobi->to;
+    pass.from = jacobi->from;
+    pass.load = jacobi->other;
+    launch(stream, pass, {pass.level.shape, {0, 0}});
+}
+
+int IN_PRECISION(windows_sweeps)(const relax_level *level)
+{
+    const window_size *const size = window_size_for(level->shape);
+    return size != nullptr && block_holds(level, windows_over(level->shape, *size).shape) ? size->margin : 0;
+}
+
+void IN_PRECISION(windows_run)(device_stream *stream, const fused_pass *pass)
+{
+    launch(stream, *pass, windows_over(pass->level.shape, *window_size_for(pass->level.shape)));
 }

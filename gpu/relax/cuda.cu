@@ -62,9 +62,10 @@ __device__ void perform_share(const relax_task &task, int phase, const coverage 
         end[axis] = min((block[axis] + 1) * cover.span[axis], task.range.cells[axis]);
         thread >>= cover.bits[axis];
     }
-    for (int z = first[2]; z < end[2]; z += 1 << cover.bits[2]) {
+    /* A thread seldom has more than one x, so what follows from x and y is worked out once. */
+    for (int x = first[0]; x < end[0]; x += 1 << cover.bits[0]) {
         for (int y = first[1]; y < end[1]; y += 1 << cover.bits[1]) {
-            for (int x = first[0]; x < end[0]; x += 1 << cover.bits[0]) {
+            for (int z = first[2]; z < end[2]; z += 1 << cover.bits[2]) {
                 perform(OPERATION, &task, phase, relax_cell{{x, y, z}}, tally);
             }
         }
@@ -242,12 +243,19 @@ int fused_sweeps(const relax_level *level, fusion type)
         is_small(level->shape) || (is_jacobi ? IN_PRECISION(chip_holds)(level) : level_colours(level) > 2)) {
         return 0;
     }
+    if (is_jacobi && IN_PRECISION(windows_sweeps)(level) > 0) {
+        return IN_PRECISION(windows_sweeps)(level);
+    }
     return level_is_flat(level) ? IN_PRECISION(strips_sweeps)(type) : IN_PRECISION(slabs_sweeps)(level, type);
 }
 
 void run_fused(device_stream *stream, const fused_pass *pass)
 {
-    (level_is_flat(&pass->level) ? IN_PRECISION(strips_run) : IN_PRECISION(slabs_run))(stream, pass);
+    if (pass->type == FUSED_JACOBI && IN_PRECISION(windows_sweeps)(&pass->level) > 0) {
+        IN_PRECISION(windows_run)(stream, pass);
+    } else {
+        (level_is_flat(&pass->level) ? IN_PRECISION(strips_run) : IN_PRECISION(slabs_run))(stream, pass);
+    }
     check_launch(stream);
 }
 

@@ -213,7 +213,9 @@ static void make_compatible(relax_problem *problem, double squares)
     /* Twice, as what rounding leaves of a large mean may be much of what is left. */
     problem->mean_removed = problem_centre(problem, problem->load);
     problem->mean_removed += problem_centre(problem, problem->load);
-    problem_centre(problem, problem->solution);
+    if (!is_zero(&problem->spec->fields[FIELD_INITIAL])) {
+        problem_centre(problem, problem->solution);
+    }
 
     const relax_tally left = summarise_load(problem);
     problem->largest_load = summary_magnitude(left);

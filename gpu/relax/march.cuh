@@ -56,12 +56,6 @@ __device__ __forceinline__ int cell_along(const relax_level &level, int axis, in
     return level_wraps(&level, axis) ? wrap(at, count) : -1;
 }
 
-/* Registers are too few to hold what is on its way from memory, so the L2 cache does. */
-__device__ __forceinline__ void prefetch(const real *address)
-{
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 template <int WIDTH> __device__ __forceinline__ cells<WIDTH> scaled(real factor, cells<WIDTH> row)
 {
     UNROLL

@@ -82,11 +82,9 @@ PORTABLE void perform_combination(cell_visit at)
     real_store(task->to, at.index, (real)sum);
 }
 
-PORTABLE void perform_residual(cell_visit at)
+PORTABLE void take_residual(cell_visit at, cell_links links, neighbourhood u)
 {
     const relax_task *const task = at.task;
-    const cell_links links = links_of(&task->level, at.cell);
-    const neighbourhood u = neighbourhood_of(&task->level, task->from, at.cell);
     const real load = task->other != NULL ? real_at(task->other, at.index) : 0;
     const double residual = residual_of(&links, &u, load, stencil_axes(&task->level));
     if (task->to != NULL) {
@@ -95,6 +93,16 @@ PORTABLE void perform_residual(cell_visit at)
     const double diagonal_term = links_diagonal(&links) * u.centre;
     const relax_tally own = {{residual, residual * u.centre}, {fabs(residual), fabs(diagonal_term)}};
     tally_add(at.tally, own);
+}
+
+PORTABLE void perform_residual(cell_visit at)
+{
+    const relax_level *const level = &at.task->level;
+    if (is_plain_cell(level, at.cell)) {
+        take_residual(at, plain_links(level), plain_neighbourhood(level, at.task->from, at.index));
+    } else {
+        take_residual(at, links_of(level, at.cell), neighbourhood_of(level, at.task->from, at.cell));
+    }
 }
 
 PORTABLE void perform_summary(cell_visit at)

@@ -15,7 +15,7 @@ constexpr int THREADS = WARPS * WARP_LANES;
 constexpr int STAGES = 4;
 constexpr int KEPT_COLUMNS = WARP_LANES * WIDTH - 2 * STAGES;
 constexpr int KEPT_ROWS = WARPS * ROWS - 2 * STAGES;
-constexpr int PLANES_AHEAD = 2; /* of the prefetch */
+constexpr int PLANES_AHEAD = 1; /* of the prefetch */
 constexpr int LONGEST_SLAB = 256;
 static_assert(STAGES % WIDTH == 0 && STAGES % 2 == 0, "margins must keep vectors and colours aligned");
 

@@ -93,6 +93,41 @@ PORTABLE neighbourhood neighbourhood_of(const relax_level *level, const void *fi
     return values;
 }
 
+/* Whether a cell has uniform coefficients and touches no edge of the box. The next two are then quicker. */
+PORTABLE bool is_plain_cell(const relax_level *level, relax_cell cell)
+{
+    bool is_plain = level->alphas[0] == NULL && level->lambdas == NULL;
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        is_plain &= axis == stencil_axes(level) ||
+                    (cell.at[axis] > 0 && cell.at[axis] < level->shape.cells[axis] - 1);
+    }
+    return is_plain;
+}
+
+PORTABLE cell_links plain_links(const relax_level *level)
+{
+    cell_links links = {{{0}}, -(real)level->lambda, 0};
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        links.to[axis][0] = links.to[axis][1] = (real)level->coupling[axis];
+    }
+    return links;
+}
+
+PORTABLE neighbourhood plain_neighbourhood(const relax_level *level, const void *field, int64_t index)
+{
+    neighbourhood values = {real_at(field, index), {{0}}};
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        if (axis < stencil_axes(level)) {
+            values.beside[axis][0] = real_at(field, index - shape_stride(level->shape, axis));
+            values.beside[axis][1] = real_at(field, index + shape_stride(level->shape, axis));
+        }
+    }
+    return values;
+}
+
 /* load - L u. Differences come first, since they are exact where u is smooth. */
 PORTABLE real residual_of(const cell_links *links, const neighbourhood *u, real load, int axes)
 {

@@ -13,7 +13,7 @@ namespace
 
 constexpr int RECORDS_A_THREAD = 4;
 constexpr int BLOCK_RECORDS = RECORDS_A_THREAD * BLOCK_THREADS;
-constexpr int GRAFTING_WARPS_A_PROCESSOR = 24;
+constexpr int GRAFTING_WARPS_A_PROCESSOR = 32;
 constexpr int64_t BYTES_A_PROCESSOR = 64 << 20;
 
 /* Calls `visit` with each of this thread's places among the copies, and the original's record for it. */

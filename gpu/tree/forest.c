@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 enum {
+    FEWEST_FINE_UNITS = 1000,
     LENGTH_BITS = 61 /* for the greatest length that a replica can reach, with room for rounding up */
 };
 
@@ -88,14 +89,21 @@ static bool plan_depths(tree_forest *forest, job_run *run, const phylogeny *tree
     if (depths == NULL || !choose_unit(forest, run, tree)) {
         return false;
     }
+    double shortest = INFINITY;
     for (uint32_t node = 1; node < tree->node_count; node++) {
         const double length = tree->nodes[node].length;
         const uint64_t units = (uint64_t)fmax(round(length / forest->ruler.unit), length > 0);
         depths[node] = depths[tree->nodes[node].parent] + units;
+        shortest = length > 0 ? fmin(shortest, length) : shortest;
         starts[node + 1] = starts[node] + units;
         forest->plan.height = depths[node] > forest->plan.height ? depths[node] : forest->plan.height;
     }
     forest->length = starts[tree->node_count];
+    if (shortest < FEWEST_FINE_UNITS * forest->ruler.unit) {
+        run_warn(run, "coarse_lengths",
+                 "beside the tree's whole length, a branch of %g is held only to the nearest %.2g", shortest,
+                 forest->ruler.unit);
+    }
     return true;
 }
 

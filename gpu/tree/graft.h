@@ -93,15 +93,14 @@ typedef struct {
     uint64_t depth;
 } tree_point;
 
-PORTABLE tree_point tree_point_on_original(const tree_plan *plan, const tree_batch *replica,
-                                           const tree_clade *clade, uint64_t along)
+PORTABLE tree_point tree_point_on_original(const tree_plan *plan, const tree_clade *clade, uint64_t along)
 {
     const uint64_t place = clade->start + along;
     uint32_t branch = clade->first;
     for (uint32_t count = clade->end - clade->first; count > 1; count -= count / 2) {
         branch += plan->starts[branch + count / 2] <= place ? count / 2 : 0;
     }
-    const tree_record node = replica->copies[branch];
+    const tree_record node = plan->original[branch];
     const tree_point point = {branch, node.zone, node.top + place - plan->starts[branch] + 1};
     return point;
 }
@@ -136,6 +135,16 @@ PORTABLE uint32_t tree_rank_of(const tree_graft *grafts, uint32_t graft)
     return graft != 0 ? grafts[graft - 1].rank : 0;
 }
 
+/* No other thread has this sum, but a GPU need not wait for an atomic addition as it would for a load. */
+PORTABLE void tree_add(uint64_t *sum, uint64_t length)
+{
+#ifdef __CUDA_ARCH__
+    add_atomically(sum, length);
+#else
+    *sum += length;
+#endif
+}
+
 PORTABLE void tree_attach(const tree_plan *plan, const tree_batch *replica, uint32_t species,
                           tree_point point)
 {
@@ -153,7 +162,7 @@ PORTABLE void tree_attach(const tree_plan *plan, const tree_batch *replica, uint
     grafts[species] = graft;
     replica->latest[point.zone] = species + 1;
     for (uint32_t entry = point.zone + 1; entry <= plan->zones; entry += entry & -entry) {
-        replica->sums[entry - 1] += plan->height - point.depth;
+        tree_add(&replica->sums[entry - 1], plan->height - point.depth);
     }
 }
 
@@ -171,22 +180,39 @@ PORTABLE uint32_t tree_take_species(const tree_batch *replica, uint32_t turn, ui
     return taken != 0 ? taken - 1 : chosen;
 }
 
+typedef struct {
+    uint32_t species;
+    uint32_t random[2]; /* for its point */
+} tree_turn;
+
+PORTABLE tree_turn tree_take_turn(const tree_plan *plan, const tree_batch *replica, uint32_t turn)
+{
+    const philox_block random = philox_of_words((uint32_t)replica->first, (uint32_t)(replica->first >> 32),
+                                                turn, 0, &plan->keys, PHILOX_ROUNDS);
+    const uint32_t chosen = turn + (uint32_t)tree_below(plan->species - turn, random.word[0], random.word[1]);
+    const tree_turn taken = {tree_take_species(replica, turn, chosen), {random.word[2], random.word[3]}};
+    return taken;
+}
+
+/* Each species is known a turn early, so that what it is likeliest to need is on its way from memory. */
 PORTABLE void tree_graft_turns(const tree_plan *plan, const tree_batch *batch, int64_t index,
                                uint32_t first_turn, uint32_t end_turn)
 {
     const tree_batch replica = tree_replica(plan, batch, index);
+    tree_turn next = tree_take_turn(plan, &replica, first_turn);
     for (uint32_t turn = first_turn; turn < end_turn; turn++) {
-        const philox_block random = philox_of_words((uint32_t)replica.first, (uint32_t)(replica.first >> 32),
-                                                    turn, 0, &plan->keys, PHILOX_ROUNDS);
-        const uint32_t chosen =
-            turn + (uint32_t)tree_below(plan->species - turn, random.word[0], random.word[1]);
-        const uint32_t species = tree_take_species(&replica, turn, chosen);
-        const tree_clade clade = plan->clades[species];
+        const tree_turn now = next;
+        if (turn + 1 < end_turn) {
+            next = tree_take_turn(plan, &replica, turn + 1);
+            prefetch(&replica.sums[plan->clades[next.species].end_zone - 1]);
+            prefetch(&replica.latest[plan->clades[next.species].first_zone]);
+        }
+        const tree_clade clade = plan->clades[now.species];
         const uint64_t grafted = tree_grafted_length(&replica, clade.first_zone, clade.end_zone);
-        const uint64_t along = tree_below(clade.length + grafted, random.word[2], random.word[3]);
-        tree_attach(plan, &replica, species,
+        const uint64_t along = tree_below(clade.length + grafted, now.random[0], now.random[1]);
+        tree_attach(plan, &replica, now.species,
                     along < clade.length
-                        ? tree_point_on_original(plan, &replica, &clade, along)
+                        ? tree_point_on_original(plan, &clade, along)
                         : tree_point_on_grafts(plan, &replica, &clade, along - clade.length));
     }
 }

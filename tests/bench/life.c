@@ -143,9 +143,9 @@ static const family_case FAMILIES[] = {
     {"B2/S34H", GENERATIONS, 200, 0, 0},
     {"B2-a3ce/S12-k4wz", GENERATIONS, 200, 0, 5},
     {"R5,C0,M1,S34..58,B34..45,NM", 100, 20, 0, 5},
-    {"R50,C0,M1,S2500..5100,B5080..5200,NM", 100, 2, 0, 0},
+    {"R50,C0,M1,S5101..10201,B5101..10201,NM", 100, 2, 0, 0},
     {"R5,C0,M1,S17..30,B18..24,NN", 100, 20, 0, 0},
-    {"R50,C0,M1,S1250..2550,B2530..2600,NN", 100, 2, 0, 0},
+    {"R50,C0,M1,S2551..5101,B2551..5101,NN", 100, 2, 0, 0},
 };
 
 static void bench_family(const family_case *one)

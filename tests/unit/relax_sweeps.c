@@ -99,6 +99,12 @@ DEVICE_TEST(relax_sweeps, multigrid_solves_the_plain_equations_for_any_size_and_
 static plain_problem large_problem(int round)
 {
     const int scale = engine_is_gpu() ? 8 : 1;
+    if (engine_is_gpu() && round % 12 == 4) {
+        plain_problem problem = random_problem(2, (int[]){700, 700, 1}, true); /* past Jacobi's windows */
+        problem.cells[0] += 1300;
+        problem.cells[1] += 1300;
+        return problem;
+    }
     return round % 3 ? random_problem(2, (int[]){250 * scale, 60 * scale, 1}, true)
                      : random_problem(3, (int[]){20 + 35 * scale, 20 + 9 * scale, 10 + 5 * scale}, true);
 }
