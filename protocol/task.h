@@ -7,7 +7,8 @@
  *               and jobs, each with id, spec, inputs, folder, checkpoints, attempts, run_s and timeout
  *   ID.cancel   from the daemon: job ID is not to run, or is to stop
  *   ID.report   from the worker: attempt, device, task (Slurm's id), node, started_at, progress,
- *               run_s (of all attempts), compute_s, and at its end an outcome, as in message.h
+ *               resumed_at (the progress of its checkpoint), run_s (of all attempts), compute_s,
+ *               and at its end an outcome, as in message.h
  *   K.log       what the worker printed
  *
  * The daemon writes a cancel before it reads the report, and the worker writes a report before it looks for a

@@ -63,10 +63,13 @@ static void stop_if_unwanted(task *self)
 static void note_progress(void *context, double progress, double run_seconds, double compute_seconds)
 {
     task *const self = context;
+    if (compute_seconds == 0) {
+        json_object_set_new(self->report, "resumed_at", json_real(progress));
+    }
     json_object_update_new(self->report,
                            json_pack("{s:f, s:f, s:f}", "progress", progress, "run_s",
                                      self->earlier_seconds + run_seconds, "compute_s", compute_seconds));
-    if (clock_seconds() - self->reported_at >= REPORT_SECONDS) {
+    if (compute_seconds == 0 || clock_seconds() - self->reported_at >= REPORT_SECONDS) {
         send_report(self);
         stop_if_unwanted(self);
     }

@@ -2,16 +2,19 @@
 #include "protocol/clock.h"
 #include "protocol/files.h"
 #include "protocol/memory.h"
+#include "protocol/task.h"
 #include "server/janitor.h"
 #include "server/log.h"
 #include "server/slurm/submission.h"
 #include "server/store/submissions.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const uint64_t TICK_MS = 200;
 
@@ -158,6 +161,7 @@ cluster *cluster_open(queue *jobs, failure *why)
                       .script = folders_path(&owner->folders, "slurm/run.sh"),
                       .marks = folders_path(&owner->folders, "slurm/begun"),
                       .tick.data = self,
+                      .array_trial = INT_MAX,
                       .limit_read_at = -INFINITY,
                       .polled_at = -INFINITY,
                       .unwanted = json_array()};
@@ -182,6 +186,12 @@ void cluster_adopt(cluster *self, job *found, const char *name, int task_index)
     scheduler_remove(&self->jobs->waiting, &found->place);
     submission_add_job(holder, task_index, found);
     found->task->has_begun = true; /* for all that is known */
+
+    /* Its worker will pass it over without a report. */
+    char *const cancel = task_path(holder->folder, TASK_CANCEL, found->place.id);
+    found->cancelling = access(cancel, F_OK) == 0;
+    found->task->has_cancels |= found->cancelling;
+    free(cancel);
 }
 
 /* A crash may have come between the end of a submission's last job and the removal of its folder. */

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* sbatch tries again for minutes when the controller is full. */
 static const uint64_t PATIENCE_MS = 120000;
@@ -113,14 +114,38 @@ static void cut_short(uv_timer_t *deadline)
     close_once(&self->streams[1].pipe);
 }
 
+/* Without what would filter squeue's list or scancel's, or tell a job that it is in an array. */
+static char **environment_for_slurm(void)
+{
+    static const char *const MISLEADING[] = {"SQUEUE_", "SCANCEL_", "SLURM_ARRAY_", "SBATCH_ARRAY",
+                                             "SBATCH_WAIT"};
+    char **kept = NULL;
+    size_t count = 0;
+    for (char **entry = environ;; entry++) {
+        bool misleads = false;
+        for (size_t i = 0; *entry != NULL && i < COUNT_OF(MISLEADING); i++) {
+            misleads |= strncmp(*entry, MISLEADING[i], strlen(MISLEADING[i])) == 0;
+        }
+        if (!misleads) {
+            kept = must_grow(kept, count, sizeof *kept);
+            kept[count++] = *entry;
+        }
+        if (*entry == NULL) {
+            return kept;
+        }
+    }
+}
+
 static int spawn(command *self, uv_loop_t *loop, const json_t *words, uv_stdio_container_t stdio[3])
 {
     char **const arguments = must_allocate((json_array_size(words) + 1) * sizeof *arguments);
     for (size_t i = 0; i < json_array_size(words); i++) {
         arguments[i] = (char *)json_string_value(json_array_get(words, i));
     }
-    const uv_process_options_t options = {on_ended, self->name, arguments, .stdio_count = 3, .stdio = stdio};
+    const uv_process_options_t options = {on_ended,         self->name,    arguments, environment_for_slurm(),
+                                          .stdio_count = 3, .stdio = stdio};
     const int error = uv_spawn(loop, &self->process, &options);
+    free(options.env);
     free(arguments);
     return error;
 }

@@ -75,18 +75,22 @@ json_t *slurm_sbatch_words(const settings *chosen, const slurm_batch *batch)
     return words;
 }
 
+bool slurm_says_too_many(const char *complaint)
+{
+    return strstr(complaint, "MaxSubmit") != NULL || strstr(complaint, "GrpSubmit") != NULL;
+}
+
 bool slurm_says_later(const char *complaint)
 {
-    static const char *const SIGNS[] = {
-        "Unable to contact", "timed out", "Zero Bytes", "Connection re", "Communication",
-        "temporarily",       "standby",   "try again",  "MaxSubmit",     "GrpSubmit",
-        "I/O error",         "authentic", "Munge"};
+    static const char *const SIGNS[] = {"Unable to contact", "timed out",   "Zero Bytes", "Connection re",
+                                        "Communication",     "temporarily", "standby",    "try again",
+                                        "I/O error",         "authentic",   "Munge"};
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++) {
         if (strcasestr(complaint, SIGNS[i]) != NULL) {
             return true;
         }
     }
-    return false;
+    return slurm_says_too_many(complaint);
 }
 
 static int64_t number_after(const char *text, const char *label, int64_t otherwise)

@@ -28,6 +28,9 @@ extern const char SLURM_SCRIPT[];
 /* Whether a complaint of sbatch says only that the job cannot be taken now. */
 bool slurm_says_later(const char *complaint);
 
+/* Whether that is for a limit on submitted jobs. */
+bool slurm_says_too_many(const char *complaint);
+
 /* From `scontrol show config`: the most tasks of an array, or 0 if there are no arrays. */
 int slurm_array_limit(const char *configuration);
 

@@ -94,8 +94,7 @@ static void note_progress(job *subject, const json_t *report)
     }
 }
 
-/* Returns whether the job saved itself, and stopped. */
-static bool apply_report(task *holder, const json_t *report)
+static void apply_report(task *holder, const json_t *report)
 {
     job *const subject = holder->jobs[holder->first];
     if (json_integer_at(report, "attempt") != subject->reported_attempt) {
@@ -103,15 +102,19 @@ static bool apply_report(task *holder, const json_t *report)
     }
     note_progress(subject, report);
     json_t *const outcome = json_object_get(report, "outcome");
-    if (outcome == NULL) {
-        return false;
-    }
-    if (job_state_named(json_string_at(outcome, "state")) != JOB_QUEUED) {
+    if (outcome != NULL && job_state_named(json_string_at(outcome, "state")) != JOB_QUEUED) {
         end_job(holder, holder->first, json_incref(outcome));
-        return false;
+        return;
     }
-    stop_running(subject, "Slurm stopped it, and it was saved");
-    return true;
+    if (outcome != NULL) {
+        stop_running(subject, "Slurm stopped it, and it was saved");
+    }
+    /* A job whose checkpoints move on is in the clear, however often it is stopped. */
+    const double saved = fmax(json_number_at(report, "resumed_at"), json_number_at(outcome, "progress"));
+    if (saved > subject->died_at_progress) {
+        subject->died_at_progress = saved;
+        subject->place.strikes = 0;
+    }
 }
 
 /* A running one is waited for, until it reports or its task is over. */
@@ -165,13 +168,11 @@ static void end_all(task *holder, const failure *why)
 }
 
 /* The job that was running, or was next, fails if its task ends badly three times with it no further on. */
-static void blame_first(const glance *found, bool was_saved)
+static void blame_first(const glance *found)
 {
     task *const holder = found->subject;
     job *const subject = holder->jobs[holder->first];
-    const bool has_advanced = was_saved && subject->progress > subject->died_at_progress;
-    subject->died_at_progress = fmax(subject->died_at_progress, subject->progress);
-    subject->place.strikes = has_advanced ? 0 : subject->place.strikes + 1;
+    subject->place.strikes++;
     if (holder->stage == SLURM_OUT_OF_MEMORY) {
         int64_t *const bytes = subject->place.owner->type == BACKEND_CPU ? &subject->place.memory_bytes
                                                                          : &subject->place.host_bytes;
@@ -190,7 +191,7 @@ static void blame_first(const glance *found, bool was_saved)
     end_job(holder, holder->first, job_outcome_failed(&why));
 }
 
-static void apply_end(const glance *found, bool was_saved)
+static void apply_end(const glance *found)
 {
     task *const holder = found->subject;
     const slurm_stage stage = holder->stage;
@@ -203,7 +204,7 @@ static void apply_end(const glance *found, bool was_saved)
         end_all(holder, NULL);
     } else if (holder->withdrawn_at == 0 &&
                (stage == SLURM_TIMEOUT || stage == SLURM_OUT_OF_MEMORY || stage == SLURM_FAILED)) {
-        blame_first(found, was_saved);
+        blame_first(found);
     }
     following_give_back(holder);
 }
@@ -225,9 +226,8 @@ void following_apply(cluster *self, const glance *found)
     if (found->withdraws) {
         holder->withdrawn_at = clock_seconds();
     }
-    bool was_saved = false;
     for (size_t i = 0; i < json_array_size(found->reports); i++) {
-        was_saved = apply_report(holder, json_array_get(found->reports, i));
+        apply_report(holder, json_array_get(found->reports, i));
     }
     if (holder->first < holder->count && found->is_pending_again &&
         holder->seen_running_at == running_since) {
@@ -235,7 +235,7 @@ void following_apply(cluster *self, const glance *found)
     }
     apply_cancels(holder, found->cancels);
     if (holder->first < holder->count && found->is_over) {
-        apply_end(found, was_saved);
+        apply_end(found);
     }
     if (!found->is_over && !holder->is_told_to_stop && holder->id[0] != '\0' && !is_wanted(holder)) {
         holder->is_told_to_stop = true;

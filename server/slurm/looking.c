@@ -122,7 +122,9 @@ static void on_visited(void *context)
     look *const self = context;
     cluster *const owner = self->owner;
     bool has_news = false;
-    for (glance *one = self->glances; one < self->glances + self->count; one++) {
+    /* From the last, so that jobs which go back to the front of the line keep their order. */
+    for (size_t i = self->count; i-- > 0;) {
+        const glance *const one = &self->glances[i];
         if (!owner->is_stopped) {
             following_apply(owner, one);
         }

@@ -82,7 +82,8 @@ submission *packing_gather(cluster *self, job *first)
     made->is_array = first->parent != NULL && self->array_limit > 0;
     made->request = (slurm_request){.type = claimant->type, .priority = first->place.priority};
     made->sent_at = INFINITY;
-    const int64_t most_tasks = made->is_array ? lesser(self->array_limit, room_for(self, claimant)) : 1;
+    const int64_t most_tasks =
+        made->is_array ? lesser(lesser(self->array_limit, self->array_trial), room_for(self, claimant)) : 1;
 
     int index = 0;
     double estimated = 0; /* these two are of that task */

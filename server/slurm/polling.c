@@ -16,7 +16,10 @@ static const double IDLE_SECONDS = 60;
 
 static void note_row(const cluster *self, const slurm_row *row)
 {
-    const submission *const found = submission_named(self, row->name);
+    submission *const found = submission_named(self, row->name);
+    if (found != NULL) {
+        found->listed_at = self->polled_at;
+    }
     task *const listed =
         found != NULL && row->task >= 0 && row->task < found->task_room ? found->tasks[row->task] : NULL;
     if (listed == NULL) {
@@ -32,12 +35,24 @@ static void note_row(const cluster *self, const slurm_row *row)
     listed->has_begun |= row->stage != SLURM_PENDING;
 }
 
+/* Slurm keeps no record of a pending task that is cancelled out of its array. */
+static bool was_cancelled_in_array(const cluster *self, const task *one)
+{
+    const double unseen_seconds = self->polled_at - fmax(one->listed_at, one->owner->sent_at);
+    return one->is_missing && one->stage == SLURM_PENDING && one->id[0] != '\0' &&
+           one->seen_running_at == 0 && one->owner->listed_at == self->polled_at &&
+           unseen_seconds < self->owner->settings.slurm_poll + IDLE_SECONDS;
+}
+
 static void note_absence(const cluster *self, task *one)
 {
     submission *const owner = one->owner;
     one->is_missing = one->listed_at != self->polled_at && owner->sent_at < self->polled_at;
     one->is_gone |= one->is_missing && one->withdrawn_at > 0 && one->withdrawn_at < self->polled_at;
     owner->is_refused |= one->is_missing && owner->refusal != NULL && one->id[0] == '\0';
+    if (was_cancelled_in_array(self, one)) {
+        one->stage = SLURM_CANCELLED;
+    }
 }
 
 /* What sbatch said while Slurm was in trouble need not be about the job. */

@@ -3,10 +3,12 @@
 #include "protocol/files.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
+#include "protocol/portable.h"
 #include "protocol/task.h"
 #include "server/slurm/submission.h"
 #include "server/store/submissions.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 static const double LIMIT_LASTS_SECONDS = 60;
@@ -31,6 +33,11 @@ static void on_answered(void *context, const command_result *result)
         } else {
             snprintf(one->id, sizeof one->id, "%ld", id);
         }
+    }
+    if (sent->is_array && !result->succeeded && slurm_says_too_many(result->complaint)) {
+        self->array_trial = (int)greater(sent->task_room / 2, 1);
+    } else if (sent->is_array && result->succeeded) {
+        self->array_trial = (int)lesser(2 * (int64_t)self->array_trial, INT_MAX);
     }
     /* Slurm may have taken it even so, which the next queries will show. */
     if (!result->succeeded && (result->was_cut_short || slurm_says_later(result->complaint))) {

@@ -42,6 +42,7 @@ typedef struct submission {
     bool is_array;
     slurm_request request;
 
+    double listed_at; /* as for a task, of any of its tasks */
     bool is_written;
     double sent_at;  /* when sbatch ended; infinite until then */
     char *refusal;   /* Slurm's words, or NULL */
@@ -64,6 +65,7 @@ struct cluster {
     failure sending_trouble;
     command *sender; /* sbatch or scontrol */
     int array_limit;
+    int array_trial; /* a size to keep to, since Slurm has put off a larger one */
     double limit_read_at;
 
     command *poller;

@@ -261,6 +261,50 @@ def test_a_worker_that_keeps_dying_fails_its_job_with_its_last_words(tmp_path, s
     assert len(spy.calls("sbatch")) == 3
 
 
+def test_a_job_that_gets_further_between_deaths_goes_on(front):
+    job = front.submit(ENDLESS)
+    reached = 0
+    for attempt in (1, 2, 3):
+        once(front, job, lambda found: found["attempts"] == attempt and found["state"] == "running")
+        checkpoint = front.state / "jobs/1/checkpoint/state"
+        reached = eventually(lambda: checkpoint.exists() and (now := checkpoint.stat().st_mtime_ns) > reached and now)
+        os.kill(worker_of(front), signal.SIGKILL)
+    assert once(front, job, lambda found: found["attempts"] == 4 or found["error"])["error"] is None
+
+
+def test_scancel_of_one_pending_task_cancels_its_children(tmp_path, cluster, spy):
+    cluster.fill()
+    with Daemon(tmp_path, *FLAGS, "--slurm-pack", "0.01") as daemon:
+        first, second = children_of(daemon, daemon.submit({**SMALL, "sweep": {"samples": [10, 20]}}))
+        run("scancel", once_sent(daemon, second)["slurm"]["id"])
+        assert job_of(daemon, second, 50)["state"] == "cancelled"
+        assert job_of(daemon, first)["state"] == "queued"
+
+
+def test_a_cancel_that_was_under_way_at_a_crash_holds(front, cluster, spy):
+    blocker = cluster.fill()
+    sweep = front.submit({**SMALL, "sweep": {"samples": [10, 20, 30]}})
+    once_sent(front, children_of(front, sweep)[0])
+    front.stop()
+    (next(front.state.glob("slurm/gpusim-*")) / "2.cancel").touch()
+    run("scancel", blocker)
+    front.start()
+    assert job_of(front, sweep, 50)["children"] == {"count": 3, "done": 2, "failed": 0, "cancelled": 1}
+    assert len(spy.calls("sbatch")) == 1
+
+
+def test_an_array_over_a_limit_on_submitted_jobs_is_sent_in_parts(tmp_path, spy, monkeypatch):
+    monkeypatch.setenv("SQUEUE_PARTITION", "urgent")  # as in someone's .bashrc, which must not matter
+    monkeypatch.setenv("SLURM_ARRAY_TASK_ID", "7")
+    refusal = 'case "$*" in *--array=0-[3-9]*) echo QOSMaxSubmitJobPerUserLimit >&2; exit 1; esac\n'
+    spy.replace("sbatch", refusal + 'exec "$real" "$@"')
+    with Daemon(tmp_path, *FLAGS, "--slurm-pack", "0.01") as daemon:
+        assert daemon.submit({**SMALL, "sweep": {"samples": [1, 2, 3, 4, 5, 6]}}, 50)["children"]["done"] == 6
+        assert [call.split("--array=")[1].split()[0] for call in spy.calls("sbatch")] == ["0-5", "0-2", "0-2"]
+        assert daemon.submit({**ENDLESS, "timeout": 1.5}, 50)["error"]["code"] == "timeout"
+        assert len(spy.calls("sbatch")) == 4
+
+
 def test_jobs_go_on_while_the_daemon_is_down_and_are_found_again(front, cluster, spy):
     running = once_under_way(front, front.submit(ENDLESS))
     blocker = cluster.fill("-N1")
