@@ -1,5 +1,6 @@
 /* Life 1.05, whose blocks of rows each follow a position, and Life 1.06, a list of cells. */
 #include "protocol/life/formats.h"
+#include "protocol/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -19,14 +20,24 @@ static bool read_place(const char *text, place *found)
     return rest != NULL && *rest == '\0';
 }
 
+static bool refuse_hashes(life_reader *reader)
+{
+    return source_fail(&reader->in, reader->why, "a row of Life 1.05 has '*' for a live cell, not '#'");
+}
+
 /* "#N" alone means Conway's rule. With words after it, it is a name, as in RLE. "#P" alone moves nothing. */
 static bool read_directive(life_reader *reader, const char *line, place *next_row)
 {
-    if (strcmp(line, "#N") == 0) {
+    const int letter =
+        isalpha((unsigned char)line[1]) && !isalpha((unsigned char)line[2]) ? toupper(line[1]) : 0;
+    if (line[1] != '\0' && text_has_only(line, "#.*") && strpbrk(line, ".*") != NULL) {
+        return refuse_hashes(reader);
+    }
+    if (letter == 'N' && line[2] == '\0') {
         life_reader_keep_rule(reader, "B3/S23");
-    } else if (line[1] == 'R' && !isalpha((unsigned char)line[2])) {
+    } else if (letter == 'R') {
         life_reader_keep_rule(reader, line + 2);
-    } else if (line[1] == 'P' && line[2] != '\0' && !isalpha((unsigned char)line[2])) {
+    } else if (letter == 'P' && line[2] != '\0') {
         return read_place(line + 2, next_row) ||
                source_fail(&reader->in, reader->why, "a block's position must be like \"#P -4 1\"");
     }
@@ -40,7 +51,8 @@ static bool read_line(life_reader *reader, place *next_row)
     if (first == '.' || first == '*' || first == 'O') {
         int live = 0;
         int64_t length = 0;
-        return life_read_row(reader, next_row->x, next_row->y++, &live, &length);
+        return life_read_row(reader, next_row->x, next_row->y++, &live, &length) &&
+               (live != '#' || refuse_hashes(reader));
     }
     source_line line;
     source_peek_line(in, &line);

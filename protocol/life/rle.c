@@ -49,7 +49,7 @@ static bool read_header(life_reader *reader, const char *line)
 static bool read_comment(life_reader *reader, const char *line)
 {
     life_pattern *const pattern = reader->pattern;
-    if (strncmp(line, "#r", 2) == 0 && isblank((unsigned char)line[2])) {
+    if (strncmp(line, "#r", 2) == 0 && line[2] != '\0' && strchr(" \t/0123456789", line[2]) != NULL) {
         life_reader_keep_rule(reader, line + 2);
     }
     const char *const position = strncasecmp(line, "#CXRLE", 6) == 0 ? strcasestr(line, "Pos") : NULL;

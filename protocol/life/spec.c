@@ -104,7 +104,8 @@ static double effort_of(const life_rule *rule)
 static job_cost cost(const void *typed, output_set outputs)
 {
     const life_spec *const spec = typed;
-    const double row_bytes = 8 * (ceil((double)spec->width.value / 64) + 2);
+    const double words = ceil((double)spec->width.value / 64) + 2;
+    const double row_bytes = 8 * (words > 8 ? words + 7 : words); /* with its padding */
     const double plane_bytes = row_bytes * (double)spec->height.value;
     const double grid_bytes = plane_bytes * life_rule_planes(&spec->transitions);
     const double effort = effort_of(&spec->transitions);

@@ -88,6 +88,11 @@ Test(patterns, headers_give_the_box_the_rule_and_the_position)
     cr_assert(shape.has_position && shape.position_x == -4 && shape.position_y == 7);
     assert_text(shape.rule, "B36/S23:P40,30");
 
+    cells_of_text("#r23/36\no!", &shape);
+    assert_text(shape.rule, "23/36");
+    assert_text(cells_of_text("#Life 1.05\n#r 23/36\n#p 5 5\n*", &shape), "5,5 ");
+    assert_text(shape.rule, "23/36");
+
     cells_of_text("2 1 50 7 1 4 2\n#.\n", &shape);
     cr_assert(shape.is_competition && shape.box_is_grid && shape.generations == 50 && shape.every == 7);
     assert_text(shape.rule, "B2/S1234");
@@ -104,6 +109,8 @@ Test(patterns, a_fault_is_refused_with_its_line_or_cause)
         {"#Life 1.06\n1 2 3\n", "line 2"},
         {"#Life 1.05\n#P 1\n*\n", "line 2"},
         {"#Life 1.05\n*\n*?\n", "line 3"},
+        {"#Life 1.05\n.#.\n", "line 2: a row of Life 1.05 has '*'"},
+        {"#Life 1.05\n*\n#.#\n", "line 3: a row of Life 1.05 has '*'"},
         {"0 -1\n1 0\n", "#Life 1.06"},
         {"[M2]\n........*$\n", "line 2"},
         {"[M2]\n*$\n4 1 0 0 2\n", "line 3: node 2 is not among"},

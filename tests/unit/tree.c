@@ -300,6 +300,14 @@ DEVICE_TEST(tree, labels_and_lengths_come_back_as_they_were_given)
     assert_text(engine_file("tips.txt").bytes, "O'Brien\na, b\nc_d\n\xC3\xA9\n");
 }
 
+DEVICE_TEST(tree, a_branch_too_short_for_the_unit_is_warned_of)
+{
+    assert_json(at(engine_run("{'kind':'tree','tree':'(A:1e6,B:1e-6,C:0);','replicas':1}", 0), "warnings"),
+                "[]");
+    const json_t *const coarse = engine_run("{'kind':'tree','tree':'(A:1e30,B:1);','replicas':1}", 0);
+    assert_text(string_at(coarse, "warnings.0.code"), "coarse_lengths");
+}
+
 DEVICE_TEST(tree, the_benchmark_copies_every_record)
 {
     for (int trial = 0; trial < 30; trial++) {
