@@ -14,6 +14,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+static const size_t CONNECTION_BYTES = 16 << 10; /* for headers; MHD clears all of it after each request */
+
 enum {
     PATROL_MS = 500,
     LAST_ROUNDS = 8, /* for the last replies, since MHD sends one piece of each in a round */
@@ -349,6 +351,7 @@ static bool start_daemon(listener *self, const bound_address *address, failure *
                                     MHD_OPTION_CONNECTION_LIMIT, affordable_connections(),
                                     MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)peers_most_each(chosen),
                                     MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)ceil(fmin(chosen->client_timeout, 1e6)),
+                                    MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
                                     MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
                                     MHD_OPTION_NOTIFY_COMPLETED, on_request_over, self,
                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, self,

@@ -92,8 +92,11 @@ static void enqueue(const submission *self, int64_t id)
 {
     dependents *const entrance = self->asked->owner->dependents;
     const proposal *const job = &self->check.job;
-    const job_row common = {
-        .who = self->asked->asking.who, .kind = kind_named(job->record.kind), .is_new = true};
+    const bool is_plain = !job->is_sweep && !job->reads_files && self->check.length <= QUICK_BYTES;
+    const job_row common = {.who = self->asked->asking.who,
+                            .kind = kind_named(job->record.kind),
+                            .is_new = true,
+                            .spec = is_plain ? job->record.spec : NULL};
     for (int64_t member = 0; member <= job->record.child_count; member++) {
         job_row row = common;
         row.id = id + member;

@@ -35,6 +35,7 @@ typedef struct job {
     double progress;
     double died_at_progress; /* the furthest at which a worker has died under it */
     double trial_ends_at;    /* in run time */
+    json_t *spec;            /* see job_row; until it starts */
     json_t *outcome;
 
     /* On a cluster. */

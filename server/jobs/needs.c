@@ -82,15 +82,16 @@ json_t *needs_to_json(const job_needs *needs)
         return NULL;
     }
     json_t *const small = json_object();
-    json_t *const seconds = json_object();
+    json_t *const milliseconds = json_object();
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         json_object_set_new(small, BACKEND_NAMES[type], json_boolean(needs->small[type]));
-        json_object_set_new(seconds, BACKEND_NAMES[type], json_real(needs->seconds[type]));
+        json_object_set_new(milliseconds, BACKEND_NAMES[type],
+                            json_integer(llround(1e3 * needs->seconds[type])));
     }
     return json_pack("{s:s, s:i, s:f, s:I, s:I, s:o, s:o}", "backend", BACKEND_NAMES[needs->asked],
                      "priority", needs->priority, "timeout", needs->timeout, "memory_bytes",
                      (json_int_t)needs->memory_bytes, "host_bytes", (json_int_t)needs->host_bytes, "small",
-                     small, "seconds", seconds);
+                     small, "ms", milliseconds);
 }
 
 job_needs needs_from_json(const json_t *stored)
@@ -108,7 +109,7 @@ job_needs needs_from_json(const json_t *stored)
     }
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         needs.small[type] = json_true_at(json_object_get(stored, "small"), BACKEND_NAMES[type]);
-        needs.seconds[type] = json_number_at(json_object_get(stored, "seconds"), BACKEND_NAMES[type]);
+        needs.seconds[type] = json_number_at(json_object_get(stored, "ms"), BACKEND_NAMES[type]) / 1e3;
     }
     return needs;
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 static const uint64_t UPKEEP_MS = 2000;
+static const int64_t SHORT_LINE = 64; /* of one user's jobs */
 
 static int compare_ids(const void *one, const void *other)
 {
@@ -98,6 +99,7 @@ static void free_job(void *memory)
     family_free(self);
     json_decref(self->outcome);
     json_decref(self->node);
+    json_decref(self->spec);
     free(self);
 }
 
@@ -291,6 +293,7 @@ void queue_add(queue *self, const job_row *row)
                    .who = row->who,
                    .kind = row->kind,
                    .parent = row->parent != 0 ? job_find(self, row->parent) : NULL,
+                   .spec = row->who->queued < SHORT_LINE ? json_incref(row->spec) : NULL,
                    .attempts = row->attempts,
                    .earlier_seconds = row->run_seconds,
                    .progress = row->progress};

@@ -2,7 +2,7 @@
  * The jobs that have not ended, from the store's acceptance to its record of their end.
  *
  * The store is the truth about a job. Memory holds only what scheduling needs, about 280 bytes a job, and
- * a spec is read back when its job starts.
+ * a spec is read back when its job starts, unless the line is short.
  */
 #pragma once
 
@@ -44,6 +44,7 @@ typedef struct {
     double run_seconds;
     double progress;
     int64_t parent; /* or 0 */
+    json_t *spec;   /* NULL, or a short one that names no file, to spare reading it back */
 
     /* Of a sweep's parent. Its children have the ids after its own, and are added after it. */
     int64_t children;

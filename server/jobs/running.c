@@ -84,6 +84,22 @@ static void take_back(job *self)
     running_line_up(self, true);
 }
 
+static void begin_attempt(job *self, json_t *rows)
+{
+    service *const owner = self->owner->owner;
+    self->phase = RUNNING;
+    self->attempts++;
+    self->charged_seconds = -1;
+    job_set_state(self, JOB_RUNNING, NULL);
+    records_start_job(owner->store, self->place.id, self->attempts,
+                      fleet_describe_stream(owner->fleet, self->device, self->stream),
+                      clock_microseconds_since_1970());
+    if (self->parent != NULL) {
+        family_note_start(self);
+    }
+    fleet_send(owner->fleet, self->device, run_message(self, rows));
+}
+
 /* The job still exists: a record of its end would be answered after this. */
 static void on_order_loaded(void *context, json_t *rows, const failure *why)
 {
@@ -99,17 +115,7 @@ static void on_order_loaded(void *context, json_t *rows, const failure *why)
         job_end_failed(self, why);
         running_dispatch(self->owner);
     } else {
-        self->phase = RUNNING;
-        self->attempts++;
-        self->charged_seconds = -1;
-        job_set_state(self, JOB_RUNNING, NULL);
-        records_start_job(owner->store, self->place.id, self->attempts,
-                          fleet_describe_stream(owner->fleet, self->device, self->stream),
-                          clock_microseconds_since_1970());
-        if (self->parent != NULL) {
-            family_note_start(self);
-        }
-        fleet_send(owner->fleet, self->device, run_message(self, rows));
+        begin_attempt(self, rows);
     }
 }
 
@@ -119,7 +125,15 @@ static void start(job *self, int device, double now)
     self->device = device;
     self->waited_seconds = now - self->place.since;
     self->stream = scheduler_start(&self->owner->waiting, &self->place, load_under(self), now);
-    records_load_order(self->owner->owner->store, self->place.id, (store_listener){on_order_loaded, self});
+    if (self->spec == NULL) {
+        records_load_order(self->owner->owner->store, self->place.id,
+                           (store_listener){on_order_loaded, self});
+        return;
+    }
+    json_t *const rows = json_pack("[{s:o}]", "spec", self->spec);
+    self->spec = NULL;
+    begin_attempt(self, rows);
+    json_decref(rows);
 }
 
 void running_dispatch(queue *self)

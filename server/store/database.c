@@ -155,8 +155,11 @@ static bool migrate(database *self, failure *why)
 
 database *database_open(const char *path, failure *why)
 {
-    static const char SETUP[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                                "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;";
+    /* With the one lock held throughout, a commit takes no others, and the log needs no shared memory. */
+    static const char SETUP[] =
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+        "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;";
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false); /* which would take a lock for each allocation */
     database *const self = must_allocate(sizeof *self);
     self->syncs = true;
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
