@@ -33,19 +33,25 @@ typedef struct {
 
     bool (*create)(void *state, job_run *run);
 
-    /* Queues about `quota` steps, and at least one, after the first `done`. Returns how many.
-     * After a failure, `record` must return false. */
+    /*
+     * Queues about `quota` steps, and at least one, after the first `done`. Returns how many. After a
+     * failure, `record` must return false.
+     */
     uint64_t (*step)(void *state, job_run *run, uint64_t done, uint64_t quota);
 
     /* Writes what the slice just finished has left for the output files. May be NULL. */
     bool (*record)(void *state, job_run *run);
 
-    /* Passes all that steps change through the checkpoint: out of the state after a `record`, or into it
-     * after `create`. The worker sees to `steps`, `work`, warnings and outputs, which must only grow. */
+    /*
+     * Passes all that steps change through the checkpoint: out of the state after a `record`, or into it
+     * after `create`. The worker sees to `steps`, `work`, warnings and outputs, which must only grow.
+     */
     bool (*transfer)(void *state, job_run *run, checkpoint *saved);
 
-    /* Writes the remaining files, and returns the result, or NULL.
-     * With both a result and a failure in `why`, the job fails but keeps its result and files. */
+    /*
+     * Writes the remaining files, and returns the result, or NULL. With both a result and a failure in `why`,
+     * the job fails but keeps its result and files.
+     */
     json_t *(*finish)(void *state, job_run *run);
 
     /* Called whatever became of `create`. */
@@ -65,8 +71,10 @@ FILE *run_output(job_run *run, int output);
 /* Zeroed host memory of a size that follows the job's; or NULL, and the run has failed. */
 void *run_allocate(job_run *run, int64_t count, size_t size);
 
-/* To be asked now and then during long work on the host. False after a cancel, timeout or write error, and
- * in set-up also when the job is to park. */
+/*
+ * To be asked now and then during long work on the host. False after a cancel, timeout or write error, and in
+ * set-up also when the job is to park.
+ */
 bool run_keep_going(job_run *run);
 
 void run_warn(job_run *run, const char *code, const char *format, ...) __attribute__((format(printf, 3, 4)));

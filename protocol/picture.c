@@ -47,8 +47,8 @@ void picture_fill_uniform_palette(picture_palette *palette)
         const double share = shade / 255.0;
         const double lightness = 0.25 + 0.67 * share;
         const double hue = (310 - 210 * share) * M_PI / 180;
-        const double chroma =
-            0.098 + 0.25 * (share - 0.42) * (share - 0.42); /* as much as sRGB has, in cyan */
+        /* As much as sRGB has, in cyan. */
+        const double chroma = 0.098 + 0.25 * (share - 0.42) * (share - 0.42);
         const double a = chroma * REPRODUCIBLE(cos)(hue);
         const double b = chroma * REPRODUCIBLE(sin)(hue);
         double rgb[3] = {0};
@@ -75,8 +75,10 @@ static void on_png_error(png_structp writer, png_const_charp message)
     png_longjmp(writer, 1);
 }
 
-/* A search for repeats takes far longer than most jobs do. Runs are found quickly, and in the difference from
- * the row above they serve a smooth field and an enlarged grid as well. */
+/*
+ * A search for repeats takes far longer than most jobs do. Runs are found quickly, and in the difference from
+ * the row above they serve a smooth field and an enlarged grid as well.
+ */
 static bool write_rows(png_structp writer, png_infop header, const uint8_t *pixels, picture_size size,
                        const picture_palette *palette)
 {

@@ -29,8 +29,10 @@
 #define UNROLL_ON_GPU
 #endif
 
-/* Compiles a CPU function once for each vector width; the loader picks the widest that runs. A build for
- * debugging gains nothing by that, and the loader would pick before ThreadSanitizer is ready. */
+/*
+ * Compiles a CPU function once for each vector width; the loader picks the widest that runs. A build for
+ * debugging gains nothing by that, and the loader would pick before ThreadSanitizer is ready.
+ */
 #if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__SANITIZE_THREAD__) && \
     !defined(__SANITIZE_ADDRESS__)
 #if __GNUC__ >= 12
@@ -116,6 +118,7 @@ PORTABLE uint64_t multiply_high(uint64_t a, uint64_t b)
 }
 
 /* Returns what was there before. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes through it
 PORTABLE uint64_t add_atomically(uint64_t *total, uint64_t value)
 {
 #ifdef __CUDA_ARCH__

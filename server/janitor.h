@@ -1,4 +1,5 @@
-/* Deletes the files that the store has put in its trash and, every hour, the jobs and uploads that are due.
+/*
+ * Deletes the files that the store has put in its trash and, every hour, the jobs and uploads that are due.
  */
 #pragma once
 

@@ -11,11 +11,14 @@
 /* A slice that has read its own result is over already, and falling asleep would cost more than this. */
 static const double SPIN_SECONDS = 50e-6;
 
-/* A blocking wait leaves the GPU idle for up to a millisecond after each slice, so it is looked at between
- * naps. */
+/*
+ * A blocking wait leaves the GPU idle for up to a millisecond after each slice, so it is looked at between
+ * naps.
+ */
 static const struct timespec NAP = {.tv_nsec = 20000};
 
-/* More than our own context takes. It counts as available, so that on a card of our own no job waits for it.
+/*
+ * More than our own context takes. It counts as available, so that on a card of our own no job waits for it.
  */
 static const uint64_t CONTEXT_BYTES = UINT64_C(3) << 29;
 

@@ -55,7 +55,8 @@ static bool load(sensors *self, failure *why)
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         *functions[i].function = library != NULL ? dlsym(library, functions[i].name) : NULL;
         if (*functions[i].function == NULL) {
-            return fail(why, FAIL_UNAVAILABLE, NULL, "%s", dlerror());
+            fail(why, FAIL_UNAVAILABLE, NULL, "%s", dlerror());
+            return false;
         }
     }
     return true;

@@ -19,8 +19,10 @@ typedef struct {
     device_stream *stream;
 } life_board;
 
-/* A way to advance a board. Between `pack` and `unpack`, which may be NULL, its cells are in a form of the
- * stepper's own. */
+/*
+ * A way to advance a board. Between `pack` and `unpack`, which may be NULL, its cells are in a form of the
+ * stepper's own.
+ */
 typedef struct {
     int grain; /* it is quickest over a multiple of this many generations */
     int64_t (*spare_words)(const life_grid *grid);

@@ -14,9 +14,8 @@
 #include <omp.h>
 
 enum {
-    CHUNK_WORDS = 256, /* of a row at a time, so that the sums stay in the first-level cache */
-    STRIDE_WORDS =
-        1 << 13, /* that a generation does before the next follows, within the second-level cache */
+    CHUNK_WORDS = 256,      /* of a row at a time, so that its sums stay in the first-level cache */
+    STRIDE_WORDS = 1 << 13, /* between one generation and the next, within the second-level cache */
     LEAST_STRIDE_ROWS = 8,
     MOST_DEPTH = 4 /* generations in a pass */
 };

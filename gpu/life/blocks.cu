@@ -187,8 +187,10 @@ int64_t tile_count(const life_grid &grid, int rows, tile_shape shape)
     return tiles_across(grid) * divide_up(grid.height, shape.warps * rows - 2 * shape.depth);
 }
 
-/* Tall tiles waste fewer rows, and short ones spread a small grid over the device. Times are in a lane's
- * rows. */
+/*
+ * Tall tiles waste fewer rows, and short ones spread a small grid over the device. Times are in a lane's
+ * rows.
+ */
 tile_shape quickest_shape(const life_board *board, int rows)
 {
     const bool is_slow = board->law.circuit == LIFE_BY_ARRANGEMENT;

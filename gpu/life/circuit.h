@@ -16,8 +16,10 @@ typedef uint32_t life_word;
 typedef uint64_t life_word;
 #endif
 
-/* Left to itself nvcc regroups the expressions into more instructions, so each gate is pinned to one
- * LOP3, whose truth table is the expression applied to three fixed bit patterns. */
+/*
+ * Left to itself nvcc regroups the expressions into more instructions, so each gate is pinned to one LOP3,
+ * whose truth table is the expression applied to three fixed bit patterns.
+ */
 #ifdef __CUDA_ARCH__
 #define LIFE_GATE(name, expression)                                             \
     PORTABLE life_word name(life_word first, life_word second, life_word third) \

@@ -174,8 +174,10 @@ bool life_write_rle(life_world *world, job_run *run, const life_census *census)
     return written;
 }
 
-/* From night blue to pale gold, rising fast at first, since most grids are sparse. Dying cells need colours
- * between those, so that their states can be told apart. */
+/*
+ * From night blue to pale gold, rising fast at first, since most grids are sparse. Dying cells need colours
+ * between those, so that their states can be told apart.
+ */
 static void fill_palette(picture_palette *palette, int states)
 {
     static const double DEAD[3] = {13, 17, 33};

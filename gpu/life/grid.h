@@ -7,8 +7,10 @@ enum {
     LIFE_MOST_PLANES = 8
 };
 
-/* A row has a plane of `pitch` words for each bit of the states, the lowest first. Cell x is bit x % 64 of
- * word x / 64 in each. Bits past `width` belong to the back end. */
+/*
+ * A row has a plane of `pitch` words for each bit of the states, the lowest first. Cell x is bit x % 64 of
+ * word x / 64 in each. Bits past `width` belong to the back end.
+ */
 typedef struct {
     uint64_t *words;
     int64_t pitch;

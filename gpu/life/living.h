@@ -54,8 +54,10 @@ PORTABLE life_word life_rotate(life_word word, int places)
     return word >> places | word << (-places & (LIFE_WORD_CELLS - 1));
 }
 
-/* A copy of which cells are alive, with LIFE_MARGIN more columns on each side. With it a grid can be
- * advanced in place. */
+/*
+ * A copy of which cells are alive, with LIFE_MARGIN more columns on each side. With it a grid can be advanced
+ * in place.
+ */
 typedef struct {
     uint64_t *words;
     int64_t pitch;
@@ -63,7 +65,9 @@ typedef struct {
 
 PORTABLE life_living life_living_at(uint64_t *memory, const life_grid *grid)
 {
-    const life_living living = {memory, life_row_words(grid) + 2 * LIFE_MARGIN / 64};
+    life_living living;
+    living.words = memory;
+    living.pitch = life_row_words(grid) + 2 * LIFE_MARGIN / 64;
     return living;
 }
 

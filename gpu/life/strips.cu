@@ -27,9 +27,10 @@ constexpr int GROUP_COLUMNS = 128;
 constexpr int WRITING_LANES = WARP_LANES - 2;
 constexpr int STRIP_THREADS = 128;
 constexpr int RING_ROWS = 8;
-constexpr int ROWS_UNROLLED =
-    3;                          /* a stage has three sums alive, so they end in the registers they began in */
-constexpr int CONWAY_DEPTH = 8; /* what 255 registers hold */
+
+/* A stage has three sums alive, so they end in the registers they began in. */
+constexpr int ROWS_UNROLLED = 3;
+constexpr int CONWAY_DEPTH = 8;   /* what 255 registers hold */
 constexpr int ANY_RULE_DEPTH = 4; /* with twice the gates, half the depth already hides the memory traffic */
 constexpr int SEAM_COLUMNS = CONWAY_DEPTH;
 
@@ -282,8 +283,10 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
     const auto kernel = advance_strips<DEPTH, CONWAY, TORUS>;
     const int resident = resident_blocks(board->stream, kernel, STRIP_THREADS);
 
-    /* A band reads 2 * DEPTH rows more than it writes, so there are only as many as fill the device once,
-     * and half as many where those rows would be most of the work. */
+    /*
+     * A band reads 2 * DEPTH rows more than it writes, so there are only as many as fill the device once, and
+     * half as many where those rows would be most of the work.
+     */
     constexpr int writers_in_block = STRIP_THREADS / WARP_LANES * WRITING_LANES;
     const int groups = row_groups(grid);
     int64_t bands = (int64_t)resident * writers_in_block / (groups + 2);

@@ -1,4 +1,5 @@
-/* A core draws a batch of Marsaglia segments in step, one to a vector element, or Philox blocks side by side.
+/*
+ * A core draws a batch of Marsaglia segments in step, one to a vector element, or Philox blocks side by side.
  */
 #include "gpu/pi/backends.h"
 

@@ -10,7 +10,8 @@ enum {
 
 static normal_piece table[NORMAL_PIECES];
 
-/* The w whose upper tail has this probability. The tail's logarithm is concave, so Newton's method is safe.
+/*
+ * The w whose upper tail has this probability. The tail's logarithm is concave, so Newton's method is safe.
  */
 static double quantile_of(double tail)
 {

@@ -109,7 +109,8 @@ template <climate CLIMATE, bool SELECTS> struct stepper {
         return one.copies[0] == 0 ? LOST : (is_fixed ? FIXED : SEGREGATING);
     }
 
-    /* Without branches, so that the four generations' work interleaves. Returns whether it went all the way.
+    /*
+     * Without branches, so that the four generations' work interleaves. Returns whether it went all the way.
      */
     __device__ __forceinline__ bool advance_common(mutation *one, float *mild_copies) const
     {

@@ -60,8 +60,10 @@ typedef struct {
     bool selects;
     bool is_mild; /* as each of its generations is, in mild.h's sense; only with one deme and no DFE */
 
-    /* [row * stride + slot], where row r leads from generation start + r to the next, and the last leads on
-     * from `end`. A stride is 0 where all rows are alike. */
+    /*
+     * [row * stride + slot], where row r leads from generation start + r to the next, and the last leads on
+     * from `end`. A stride is 0 where all rows are alike.
+     */
     const deme_size *sizes;
     const deme_forces *forces;
     const mild_size *mild_sizes;

@@ -10,8 +10,7 @@ extern "C" {
 #endif
 
 enum {
-    SMALL_RANGE_CELLS =
-        4096, /* up to which a task is done sooner by one block than by a launch for each phase */
+    SMALL_RANGE_CELLS = 4096, /* up to which one block is quicker than a launch for each phase */
     MOST_TASKS_TOGETHER = 96,
     CORRECTING_SWEEPS = 3 /* in a fused pass of multigrid */
 };

@@ -209,7 +209,8 @@ void run_together(device_stream *stream, const relax_task *tasks, int count)
     check_launch(stream);
 }
 
-/* The stacks are in shared memory: for local ones, the driver would keep the deepest's room in every thread.
+/*
+ * The stacks are in shared memory: for local ones, the driver would keep the deepest's room in every thread.
  */
 __global__ void evaluate(relax_filling filling, int stack_pitch)
 {

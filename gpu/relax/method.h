@@ -6,8 +6,10 @@
 typedef struct {
     size_t state_size; /* the state is allocated zeroed */
 
-    /* Unless `residual` is NULL, each leaves the peaks of a task_residual there, on the device.
-     * Failures go into the stream's fault. */
+    /*
+     * Unless `residual` is NULL, each leaves the peaks of a task_residual there, on the device. Failures go
+     * into the stream's fault.
+     */
     void (*create)(void *state, relax_problem *problem, relax_tally *residual);
     void (*advance)(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual);
 

@@ -124,8 +124,10 @@ static int best_partner(const network *self, const double *weights, const int *g
     return best;
 }
 
-/* `weights` are the sums of the diagonals that the last smoothed level has within each node. Returns the
- * count. */
+/*
+ * `weights` are the sums of the diagonals that the last smoothed level has within each node. Returns the
+ * count.
+ */
 static int pair_up(const network *self, const double *weights, double most_loss, int *groups)
 {
     int count = 0;
@@ -208,7 +210,8 @@ void network_prepare(network *self)
         level->direction = doubles(level->nodes);
         level->response = doubles(level->nodes);
 
-        /* A second step is what keeps the convergence, but only where the work still shrinks level by level.
+        /*
+         * A second step is what keeps the convergence, but only where the work still shrinks level by level.
          */
         level->steps = 2 * visits * level->link_count <= allowed_work && level->link_count > 0 ? 2 : 1;
         visits *= level->steps;

@@ -178,8 +178,8 @@ PORTABLE void perform_drawing(cell_visit at)
     const relax_task *const task = at.task;
     const double value = pixel_value(task->level.shape, task->from, task->range, at.cell);
     const double shade = rint(fma(task->weights.of_from, value, task->weights.constant));
-    ((uint8_t *)task->to)[at.index] =
-        (uint8_t)fmin(fmax(shade, 0.0), (double)UINT8_MAX); /* which makes NaN 0 */
+    /* fmax makes NaN 0. */
+    ((uint8_t *)task->to)[at.index] = (uint8_t)fmin(fmax(shade, 0.0), (double)UINT8_MAX);
 }
 
 /* `operation` is the task's own, as a constant, so that only its code is left. */

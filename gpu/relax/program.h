@@ -1,4 +1,5 @@
-/* A list of tasks that is run again and again. On a GPU, those with small ranges share one block and launch.
+/*
+ * A list of tasks that is run again and again. On a GPU, those with small ranges share one block and launch.
  */
 #pragma once
 

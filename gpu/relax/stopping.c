@@ -3,8 +3,9 @@
 #include <inttypes.h>
 
 static const double USUAL_TOLERANCE = 1e-8;
-static const double DIVERGED_GROWTH =
-    1e15; /* a healthy solve may pass its first residual by alpha's contrast */
+
+/* A healthy solve may pass its first residual by alpha's contrast. */
+static const double DIVERGED_GROWTH = 1e15;
 
 enum {
     THINNING = 16, /* tests grow rarer, so that a run passes its goal by about 1/16 at most */

@@ -103,8 +103,10 @@ template <block_case CASE> struct row_loader {
     }
 };
 
-/* Adds the coarse correction to fine rows. It keeps two coarse rows blended along x, as the next need them
- * too. */
+/*
+ * Adds the coarse correction to fine rows. It keeps two coarse rows blended along x, as the next need them
+ * too.
+ */
 struct corrector {
     bracket columns[WIDTH];
     row blended[2] = {};

@@ -13,8 +13,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-static const double MOST_SHARE_OF_RUN =
-    0.018; /* under 2%, though a save takes a little longer than the last */
+/* Under 2%, though a save takes a little longer than the last. */
+static const double MOST_SHARE_OF_RUN = 0.018;
 
 /* For the cost of the first. The state is about half of a job's memory, or less. */
 static const double SYNC_SECONDS = 0.005;

@@ -1,4 +1,5 @@
-/* gpusim-worker: the daemon's child that owns a device, a task on a cluster, or one job without the daemon.
+/*
+ * gpusim-worker: the daemon's child that owns a device, a task on a cluster, or one job without the daemon.
  */
 #include "gpu/worker/runner.h"
 #include "gpu/worker/serve.h"

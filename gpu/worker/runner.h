@@ -54,6 +54,7 @@ struct job_run;
 
 double run_seconds_used(struct job_run *run);
 
-/* Until the next run_keep_going, the job neither holds up the device nor looks hung, however slow the disk.
+/*
+ * Until the next run_keep_going, the job neither holds up the device nor looks hung, however slow the disk.
  */
 void run_await_disk(struct job_run *run);

@@ -8,6 +8,7 @@ typedef enum {
     TASK_FAILED
 } task_ending;
 
-/* The worker's side of protocol/task.h. The caller sets `place->summoned` to SUMMONS_PARK when it must stop.
+/*
+ * The worker's side of protocol/task.h. The caller sets `place->summoned` to SUMMONS_PARK when it must stop.
  */
 task_ending task_run(workplace *place, const char *folder, int64_t index, failure *why);

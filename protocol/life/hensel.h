@@ -1,4 +1,5 @@
-/* Hensel's letters, which name the arrangements of a cell's eight neighbours up to rotation and reflection.
+/*
+ * Hensel's letters, which name the arrangements of a cell's eight neighbours up to rotation and reflection.
  */
 #pragma once
 

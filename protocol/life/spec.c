@@ -109,8 +109,8 @@ static job_cost cost(const void *typed, output_set outputs)
     const double plane_bytes = row_bytes * (double)spec->height.value;
     const double grid_bytes = plane_bytes * life_rule_planes(&spec->transitions);
     const double effort = effort_of(&spec->transitions);
-    const double steps =
-        (double)spec->generations.value + 10; /* filling and reading the grid cost some ten */
+    /* Filling and reading the grid cost some ten. */
+    const double steps = (double)spec->generations.value + 10;
     const double stops =
         output_in(outputs, LIFE_POPULATION_CSV) || output_in(outputs, LIFE_FRAMES_TXT) ? records_of(spec) : 0;
 

@@ -65,14 +65,18 @@ static void on_submitted_job_read(void *context, json_t *rows, const failure *wh
 {
     request *const self = context;
     json_t *const row = job_row_or_refuse(self, rows, why);
-    if (row != NULL) {
-        /* A small job may end before it is read back, which must not change the status of a plain submission.
-         */
-        const bool was_awaited =
-            request_query(self, "wait") != NULL && json_integer_at(row, "finished_at") != 0;
-        reply_with_row(self, row, was_awaited ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
-        reply_header(self, MHD_HTTP_HEADER_LOCATION, "/v1/jobs/%" PRId64, self->id);
+    if (row == NULL) {
+        return;
     }
+
+    /*
+     * A small job may end before it is read back, which must not change the status for one who did not wait.
+     */
+    double seconds = 0;
+    const bool has_waited = waiting_read_seconds(self, &seconds) && seconds > 0;
+    const bool has_ended = json_integer_at(row, "finished_at") != 0;
+    reply_with_row(self, row, has_waited && has_ended ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
+    reply_header(self, MHD_HTTP_HEADER_LOCATION, "/v1/jobs/%" PRId64, self->id);
 }
 
 void reply_with_submitted_job(request *self)

@@ -3,8 +3,10 @@
 
 #include "server/http/request.h"
 
-/* The row that a store callback was given for the job, if it is the caller's; else NULL, and the request has
- * been refused. */
+/*
+ * The row that a store callback was given for the job, if it is the caller's; else NULL, and the request has
+ * been refused.
+ */
 json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why);
 
 /* Replies as a submission does: with `Location`, and with 202 if the job has not ended. */

@@ -1,5 +1,7 @@
-/* What the parts of the queue share: queue.c keeps the jobs, running.c runs them, and family.c has the
- * sweeps. */
+/*
+ * What the parts of the queue share: queue.c keeps the jobs, running.c runs them, and family.c has the
+ * sweeps.
+ */
 #pragma once
 
 #include "server/jobs/queue.h"

@@ -224,8 +224,10 @@ static void interrupt(job *self, const char *reason)
     requeue(self, 0, reason);
 }
 
-/* Unless another program has taken its memory, it has outgrown its estimate. What is free is tried before
- * waiting. */
+/*
+ * Unless another program has taken its memory, it has outgrown its estimate. What is free is tried before
+ * waiting.
+ */
 static void wait_for_memory(job *self)
 {
     const device_load *const load = load_under(self);

@@ -15,8 +15,8 @@ typedef struct cluster cluster;
 /* NULL on failure. */
 cluster *cluster_open(queue *jobs, failure *why);
 
-/* For a job that the store has in a submission, in order of ids, before cluster_start. */
-void cluster_adopt(cluster *self, job *found, const char *submission, int task);
+/* For a job that the store has in the named submission, in order of ids, before cluster_start. */
+void cluster_adopt(cluster *self, job *found, const char *name, int task_index);
 void cluster_start(cluster *self);
 
 /* Its jobs go on in Slurm. Close it once the store and the thread pool are idle. */

@@ -10,8 +10,8 @@
 
 enum {
     SPARE_MINUTES = 5,
-    LEAST_TURN_MINUTES =
-        60, /* a longer job may be given less than it asks for, and goes on from its checkpoint */
+    /* A longer job may be given less than it asks for, and goes on from its checkpoint. */
+    LEAST_TURN_MINUTES = 60,
     MOST_MINUTES = 30 * 24 * 60
 };
 

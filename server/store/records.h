@@ -1,5 +1,7 @@
-/* What the daemon reads from the store and writes to it: about jobs and uploads. A `scope` is a user's name,
- * or NULL for anyone. */
+/*
+ * What the daemon reads from the store and writes to it: about jobs and uploads. A `scope` is a user's name,
+ * or NULL for anyone.
+ */
 #pragma once
 
 #include "server/store/store.h"
@@ -33,8 +35,10 @@ void records_add_job(store *self, const new_job *job, store_listener listener);
 /* Gives {id, body_digest}, or no row. */
 void records_find_key(store *self, const char *user, const char *key, store_listener listener);
 
-/* Gives each with its `user` if it exists, and a producer's `kind`, `state`, `attempts`, `children` and
- * `files`. */
+/*
+ * Gives each with its `user` if it exists, and a producer's `kind`, `state`, `attempts`, `children` and
+ * `files`.
+ */
 void records_find_inputs(store *self, json_t *references, store_listener listener);
 
 /* Completes a job that was waiting for another's file, unless it has ended. */
@@ -55,8 +59,10 @@ void records_start_job(store *self, int64_t id, int attempt, json_t *device, int
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds);
 void records_requeue_job(store *self, int64_t id, double progress, double run_seconds);
 
-/* `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
- * That last says whether it may have files to delete. It may also have `slurm`. */
+/*
+ * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
+ * That last says whether it may have files to delete. It may also have `slurm`.
+ */
 void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener);
 
 /* --- Showing it --- */

@@ -1,5 +1,7 @@
-/* The input as a pattern and as a rule. Painting trusts the first reading, so no run may pass what that
- * found. */
+/*
+ * The input as a pattern and as a rule. Painting trusts the first reading, so no run may pass what that
+ * found.
+ */
 #include "protocol/life/pattern.h"
 #include "protocol/life/rule.h"
 #include "protocol/life/suffix.h"

@@ -1,4 +1,5 @@
-/* Clients for heavy load. Unlike `ask`, each has its own connection, suits a thread, and keeps no old reply.
+/*
+ * Clients for heavy load. Unlike `ask`, each has its own connection, suits a thread, and keeps no old reply.
  */
 #pragma once
 

@@ -159,7 +159,7 @@ static const char *wide_life(const char *boundary)
 {
     return text_of("{'kind':'life','width':9001,'height':%d,'boundary':'%s','seed':1,'generations':%d,"
                    "'every':9,'files':['population.csv']}",
-                   engine_is_gpu() ? 3001 : 1001, boundary, engine_is_gpu() ? 100 : 10);
+                   engine_is_gpu() ? 3001 : 1001, boundary, engine_is_gpu() ? 100 : 20);
 }
 
 DEVICE_TEST(checkpoints, tree_goes_on_exactly)
@@ -277,7 +277,7 @@ DEVICE_TEST(checkpoints, a_spoilt_checkpoint_is_never_trusted)
         /* Of several blocks, so that the flaw shows when part of the state has been restored. */
         {text_of(
              "{'kind':'life','width':9001,'height':2800,'pattern':'b2o$2o$bo!','generations':%d,'files':[]}",
-             engine_is_gpu() ? 40 : 3),
+             engine_is_gpu() ? 40 : 12),
          "state"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

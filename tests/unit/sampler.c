@@ -79,7 +79,8 @@ static void find_by_halving(law *self)
     }
 }
 
-/* Assumes nothing of the sampler for common counts but that it rounds all but a word's last bit to a float.
+/*
+ * Assumes nothing of the sampler for common counts but that it rounds all but a word's last bit to a float.
  */
 static void find_by_enumerating(law *self)
 {
