@@ -14,7 +14,9 @@ static life_table table_of_totals(const life_rule *rule)
     for (int total = 0; total < LIFE_TOTALS; total++) {
         const bool is_born = total < LIFE_COUNTS && rule->birth.arrangements[total] != 0;
         const bool survives = total > 0 && rule->survival.arrangements[total - 1] != 0;
-        table.by_total[total] = outcome_of(total < LIFE_COUNTS ? is_born : survives, survives);
+        const life_outcome outcome = outcome_of(total < LIFE_COUNTS ? is_born : survives, survives);
+        table.if_dead[total] = outcome.if_dead;
+        table.slope[total] = outcome.slope;
         table.is_conway &= is_born == (total == 3) && survives == (total == 3 || total == 4);
     }
     return table;
