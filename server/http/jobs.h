@@ -9,7 +9,7 @@
  */
 json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why);
 
-/* Replies as a submission does: with `Location`, and with 202 if the job has not ended. */
+/* Replies as a submission does: with `Location`, and with 202 unless a wait has seen the job end. */
 request_handler reply_with_submitted_job;
 
 /* A whole number in the query. Leaves `value` alone if it is absent. */

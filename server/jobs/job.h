@@ -68,6 +68,9 @@ job_news job_news_of(const job *self);
 /* `reason` says why a job goes back to the queue, and is NULL otherwise. */
 void job_set_state(job *self, job_state state, const char *reason);
 
+/* Of the attempt that `attempts` now counts. Takes the reference to `device`. */
+void job_note_start(job *self, json_t *device, int64_t started_at);
+
 void job_tell_progress(job *self);
 void job_charge(job *self, double device_seconds);
 

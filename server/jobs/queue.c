@@ -68,6 +68,15 @@ void job_set_state(job *self, job_state state, const char *reason)
     tell_state(self, reason);
 }
 
+void job_note_start(job *self, json_t *device, int64_t started_at)
+{
+    job_set_state(self, JOB_RUNNING, NULL);
+    records_start_job(self->owner->owner->store, self->place.id, self->attempts, device, started_at);
+    if (self->parent != NULL) {
+        family_note_start(self);
+    }
+}
+
 void job_tell_progress(job *self)
 {
     const job_news news = job_news_of(self);

@@ -90,13 +90,8 @@ static void begin_attempt(job *self, json_t *rows)
     self->phase = RUNNING;
     self->attempts++;
     self->charged_seconds = -1;
-    job_set_state(self, JOB_RUNNING, NULL);
-    records_start_job(owner->store, self->place.id, self->attempts,
-                      fleet_describe_stream(owner->fleet, self->device, self->stream),
-                      clock_microseconds_since_1970());
-    if (self->parent != NULL) {
-        family_note_start(self);
-    }
+    job_note_start(self, fleet_describe_stream(owner->fleet, self->device, self->stream),
+                   clock_microseconds_since_1970());
     fleet_send(owner->fleet, self->device, run_message(self, rows));
 }
 

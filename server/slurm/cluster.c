@@ -42,6 +42,11 @@ submission *submission_create(cluster *self, const char *name, share *claimant)
     return made;
 }
 
+task *submission_task(const submission *self, long index)
+{
+    return self != NULL && index >= 0 && index < self->task_room ? self->tasks[index] : NULL;
+}
+
 static task *task_at(submission *self, int index)
 {
     for (; self->task_room <= index; self->task_room++) {

@@ -63,7 +63,6 @@ static void stop_running(job *subject, const char *reason)
 
 static void begin_attempt(job *subject, const json_t *report)
 {
-    service *const daemon = subject->owner->owner;
     stop_running(subject, "Slurm started it again");
     subject->attempts = subject->reported_attempt = (int)json_integer_at(report, "attempt");
     subject->charged_seconds = 0;
@@ -74,12 +73,8 @@ static void begin_attempt(job *subject, const json_t *report)
     }
     json_decref(subject->node);
     subject->node = json_incref(json_object_get(report, "node"));
-    job_set_state(subject, JOB_RUNNING, NULL);
-    records_start_job(daemon->store, subject->place.id, subject->attempts,
-                      json_incref(json_object_get(report, "device")), json_integer_at(report, "started_at"));
-    if (subject->parent != NULL) {
-        family_note_start(subject);
-    }
+    job_note_start(subject, json_incref(json_object_get(report, "device")),
+                   json_integer_at(report, "started_at"));
 }
 
 static void note_progress(job *subject, const json_t *report)

@@ -108,7 +108,7 @@ static bool note_mark(const cluster *self, const char *mark)
     char *index_text = name;
     const submission *const found = submission_named(self, strsep(&index_text, "."));
     const long index = index_text != NULL ? strtol(index_text, NULL, 10) : -1;
-    task *const begun = found != NULL && index >= 0 && index < found->task_room ? found->tasks[index] : NULL;
+    task *const begun = submission_task(found, index);
     free(name);
     if (begun == NULL || begun->has_begun) {
         return false;

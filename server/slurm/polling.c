@@ -20,8 +20,7 @@ static void note_row(const cluster *self, const slurm_row *row)
     if (found != NULL) {
         found->listed_at = self->polled_at;
     }
-    task *const listed =
-        found != NULL && row->task >= 0 && row->task < found->task_room ? found->tasks[row->task] : NULL;
+    task *const listed = submission_task(found, row->task);
     if (listed == NULL) {
         return;
     }

@@ -93,6 +93,10 @@ typedef struct {
 
 submission *submission_create(cluster *self, const char *name, share *claimant);
 submission *submission_named(const cluster *self, const char *name);
+
+/* NULL for a task that is over or never was, and for a submission that is NULL. */
+task *submission_task(const submission *self, long index);
+
 void submission_add_job(submission *self, int task_index, job *added);
 
 /* Frees a task that has no jobs left, and after the last one the submission. */
