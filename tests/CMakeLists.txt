@@ -44,18 +44,6 @@ foreach(suite unit e2e)
     add_test(NAME ${suite} COMMAND gpusim-${suite}-tests --verbose WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-# These measure accuracy over long runs, of code that shorter tests take through the sanitizers.
-if(GPUSIM_SANITIZE)
-    string(JOIN "|" long_runs
-        pi/warns_when_the_error_bar_would_mislead
-        population/the_rarest_classes_settle_*
-        relax_solves/errors_fall_with_the_square_*
-        relax_solves/multigrid_takes_few_cycles_across_jumps_*
-        relax_solves/slow_sweeps_are_not_taken_*
-        sampler/enumerating_every_word_*)
-    set_tests_properties(unit PROPERTIES ENVIRONMENT "CRITERION_TEST_PATTERN=!(${long_runs})")
-endif()
-
 # These drive other programs, such as Chromium and Prometheus, with the system's Python and its packages.
 if(NOT GPUSIM_SANITIZE)
     find_program(SYSTEM_PYTEST NAMES pytest-3 pytest)

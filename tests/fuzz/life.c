@@ -43,6 +43,12 @@ static void check_painting(const source_location *location, const life_pattern *
     }
 }
 
+static void require_same(const life_condition *one, const life_condition *other)
+{
+    REQUIRE(memcmp(one->arrangements, other->arrangements, sizeof one->arrangements) == 0);
+    REQUIRE(one->least == other->least && one->most == other->most);
+}
+
 static void check_rule(const char *text)
 {
     life_rule rule;
@@ -55,8 +61,11 @@ static void check_rule(const char *text)
     REQUIRE(rule.states >= 2 && rule.states <= LIFE_MOST_STATES);
     REQUIRE(rule.range >= 1 && rule.range <= LIFE_LONGEST_RANGE);
     const life_rule_name name = life_rule_write(&rule);
-    REQUIRE(life_rule_read(name.text, &rule, &why));
-    REQUIRE(strcmp(life_rule_write(&rule).text, name.text) == 0);
+    life_rule again;
+    REQUIRE(life_rule_read(name.text, &again, &why));
+    REQUIRE(strcmp(life_rule_write(&again).text, name.text) == 0);
+    require_same(&again.birth, &rule.birth);
+    require_same(&again.survival, &rule.survival);
     if (suffix.present) {
         REQUIRE(suffix.width >= 1 && suffix.width <= LIFE_LONGEST_SIDE);
         REQUIRE(suffix.height >= 1 && suffix.height <= LIFE_LONGEST_SIDE);
