@@ -41,7 +41,7 @@ static void on_round(uv_timer_t *timer)
     systemd_link *const self = timer->data;
     if (!self->is_asking) {
         self->is_asking = true;
-        store_send(store_begin(self->owner->store, STORE_READ), (store_listener){on_store_answered, self});
+        store_ping(self->owner->store, (store_listener){on_store_answered, self});
     }
 }
 

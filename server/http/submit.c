@@ -146,6 +146,14 @@ static void on_vetted(void *context)
     records_add_job(owner->store, record, (store_listener){on_stored, self});
 }
 
+static void on_original_enqueued(void *context, json_t *rows, const failure *why)
+{
+    (void)rows;
+    (void)why;
+    submission *const self = context;
+    await_job(self, self->asked->id);
+}
+
 static void on_key_looked_up(void *context, json_t *rows, const failure *why)
 {
     submission *const self = context;
@@ -155,7 +163,9 @@ static void on_key_looked_up(void *context, json_t *rows, const failure *why)
     } else if (earlier == NULL) {
         vetting_start(&self->check);
     } else if (strcmp(json_string_at(earlier, "body_digest"), self->digest.text) == 0) {
-        await_job(self, json_integer_at(earlier, "id"));
+        /* The look-up may have seen a job whose own callback, which enqueues it, is still to come. */
+        self->asked->id = json_integer_at(earlier, "id");
+        store_ping(self->asked->owner->store, (store_listener){on_original_enqueued, self});
     } else {
         refuse(self->asked, FAIL_CONFLICT, "this Idempotency-Key was used for job %lld, whose spec differs",
                json_integer_at(earlier, "id"));

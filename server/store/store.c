@@ -299,6 +299,11 @@ void store_send(store_batch *batch, store_listener listener)
     pthread_cond_signal(&self->asked);
 }
 
+void store_ping(store *self, store_listener listener)
+{
+    store_send(store_begin(self, STORE_READ), listener);
+}
+
 typedef struct {
     bool ended;
     json_t *rows;

@@ -2,8 +2,8 @@
  * The database behind its own thread, so that the event loop never waits for the disk.
  *
  * A batch is a few statements that take effect together or not at all. Whatever batches have queued up
- * share one commit. A batch sees the effect of every batch sent before it, and callbacks come on the
- * loop, in the order of sending, after the commit.
+ * share one commit. A batch sees the effect of every batch sent before it, and a read may see later ones
+ * too. Callbacks come on the loop, in the order of sending, after the commit.
  */
 #pragma once
 
@@ -51,6 +51,9 @@ void store_add(store_batch *batch, const char *sql, json_t *arguments);
 void store_guard(store_batch *batch, failure_code code, const char *sql, json_t *arguments);
 
 void store_send(store_batch *batch, store_listener listener);
+
+/* An empty batch: its callback follows those of all that have been sent. */
+void store_ping(store *self, store_listener listener);
 
 /* For start-up: runs the loop until the batch has ended, and returns its rows or NULL. */
 json_t *store_send_and_wait(store_batch *batch, failure *why);

@@ -3,8 +3,10 @@
 #include "tests/support/checks.h"
 #include "tests/support/daemon.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <unistd.h>
 
 /* A test with a daemon that has these flags, which must stop cleanly at its end. */
 #define DAEMON_TEST(suite, name, flags) \
@@ -62,6 +64,26 @@ static inline response ask_as(const char *token, question asked, const char *pat
 {
     asked.headers = WORDS(token);
     return ask(asked, "%s", path);
+}
+
+/* Returns the connection, without waiting for a reply. */
+static inline int send_raw(const char *text)
+{
+    const struct sockaddr_in address = {
+        AF_INET, htons((uint16_t)daemon_port()), {htonl(INADDR_LOOPBACK)}, {0}};
+    const int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    cr_assert(connect(connection, (const struct sockaddr *)&address, sizeof address) == 0);
+    assert_count(write(connection, text, strlen(text)), strlen(text));
+    return connection;
+}
+
+/* The start of what comes back on such a connection, which is then closed. */
+static inline const char *read_raw(int connection)
+{
+    char reply[1024] = "";
+    cr_assert(read(connection, reply, sizeof reply - 1) > 0);
+    close(connection);
+    return text_of("%s", reply);
 }
 
 /* Of the device that jobs run on unless they name another. */

@@ -151,6 +151,25 @@ DAEMON_TEST(jobs, a_repeated_idempotency_key_gives_the_first_job, NO_FLAGS)
                    "conflict", "job 1");
 }
 
+/* The keys overlap, so that the store is busy when a repeat and its original reach it. */
+DAEMON_TEST(jobs, a_repeat_that_races_its_original_waits_for_the_job_too, NO_FLAGS)
+{
+    const char *const spec = json_text_of("{'kind':'pi','samples':9}");
+    int connections[400];
+    ask(POST(""), "/v1/pause");
+    for (size_t i = 0; i < COUNT_OF(connections); i++) {
+        connections[i] = send_raw(text_of("POST /v1/jobs?wait=200 HTTP/1.1\r\nHost: localhost\r\n"
+                                          "Idempotency-Key: %zu\r\nContent-Length: %zu\r\n\r\n%s",
+                                          i / 8 + i % 4, strlen(spec), spec));
+        usleep(100);
+    }
+    ask(POST(""), "/v1/resume");
+    for (size_t i = 0; i < COUNT_OF(connections); i++) {
+        assert_contains(read_raw(connections[i]), "HTTP/1.1 200");
+    }
+    assert_count(integer_at(get_status(), "jobs.done"), COUNT_OF(connections) / 8 + 3);
+}
+
 DAEMON_TEST(jobs, validating_estimates_and_runs_nothing, NO_FLAGS)
 {
     const json_t *const answer =

@@ -1,9 +1,6 @@
 #include "protocol/memory.h"
 #include "tests/e2e/e2e.h"
 
-#include <arpa/inet.h>
-#include <unistd.h>
-
 static question with_header(const char *body, const char *const *headers)
 {
     return (question){.body = blob_of(body), .headers = headers};
@@ -77,16 +74,6 @@ DAEMON_TEST(refusals, a_full_queue_or_quota_says_when_to_retry,
     assert_count(ask(POST(sixty), "/v1/uploads").status, 201);
 }
 
-static int send_raw(const char *text)
-{
-    const struct sockaddr_in address = {
-        AF_INET, htons((uint16_t)daemon_port()), {htonl(INADDR_LOOPBACK)}, {0}};
-    const int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    cr_assert(connect(connection, (const struct sockaddr *)&address, sizeof address) == 0);
-    assert_count(write(connection, text, strlen(text)), strlen(text));
-    return connection;
-}
-
 static int count_entries(const char *folder)
 {
     int count = 0;
@@ -125,9 +112,7 @@ DAEMON_TEST(refusals, a_waiting_client_is_answered_when_the_daemon_stops, NO_FLA
     get_job(1);
     get_job(1); /* by when the daemon has read the earlier request */
     daemon_stop();
-    char reply[32] = "";
-    cr_assert(read(waiter, reply, sizeof reply - 1) > 0);
-    assert_contains(reply, "HTTP/1.1 200");
+    assert_contains(read_raw(waiter), "HTTP/1.1 200");
     daemon_start(NO_FLAGS);
 }
 
