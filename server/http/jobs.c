@@ -42,6 +42,11 @@ json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why)
     return row != NULL && may_touch(self, json_string_at(row, "user")) ? row : NULL;
 }
 
+static bool has_ended(const json_t *row)
+{
+    return json_integer_at(row, "finished_at") != 0;
+}
+
 static void reply_with_row(request *self, json_t *row, unsigned status)
 {
     queue_update_row(self->owner->queue, row);
@@ -74,8 +79,7 @@ static void on_submitted_job_read(void *context, json_t *rows, const failure *wh
      */
     double seconds = 0;
     const bool has_waited = waiting_read_seconds(self, &seconds) && seconds > 0;
-    const bool has_ended = json_integer_at(row, "finished_at") != 0;
-    reply_with_row(self, row, has_waited && has_ended ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
+    reply_with_row(self, row, has_waited && has_ended(row) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
     reply_header(self, MHD_HTTP_HEADER_LOCATION, "/v1/jobs/%" PRId64, self->id);
 }
 
@@ -92,12 +96,30 @@ void handle_get_job(request *self)
     }
 }
 
+/* Only its end puts a cancel on the disk, so a job that has not ended may go on at the next start. */
+static void on_cancelled_job_read(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    json_t *const row = job_row_or_refuse(self, rows, why);
+    if (row != NULL && !has_ended(row) && self->owner->stopping) {
+        refuse(self, FAIL_UNAVAILABLE, "the daemon is stopping; cancel job %" PRId64 " again once it is back",
+               self->id);
+    } else if (row != NULL) {
+        reply_with_row(self, row, MHD_HTTP_OK);
+    }
+}
+
+static void reply_with_cancelled_job(request *self)
+{
+    records_get_job(self->owner->store, self->id, (store_listener){on_cancelled_job_read, self});
+}
+
 /* Even a job whose worker has hung has stopped by the end of this wait. */
 void handle_cancel(request *self)
 {
     if (may_touch_unended(self)) {
         queue_cancel(self->owner->queue, self->id);
-        waiting_start(self, self->owner->settings.hang_timeout + 5, reply_with_job);
+        waiting_start(self, self->owner->settings.hang_timeout + 5, reply_with_cancelled_job);
     }
 }
 

@@ -83,6 +83,22 @@ DAEMON_TEST(sweeps, a_large_one_outlasts_a_kill_and_is_cancelled_whole, WORDS("-
     assert_contains(get_file(1, "results.csv").bytes, "\n2501,cancelled,2500,\n");
 }
 
+DAEMON_TEST(sweeps, a_cancel_that_a_stop_cuts_short_is_not_acknowledged, NO_FLAGS)
+{
+    ask(POST(""), "/v1/pause");
+    submit("{'kind':'pi','sweep':{'seed':{'from':1,'to':5000}}}");
+    const int canceller = send_raw("POST /v1/jobs/1/cancel HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    while (integer_at(get_status(), "jobs.cancelled") == 0) {
+        pause_briefly("the cancel to begin");
+    }
+    daemon_stop();
+    const char *const reply = read_raw(canceller);
+    cr_assert(strstr(reply, "HTTP/1.1 503") != NULL || strstr(reply, "\"state\":\"cancelled\"") != NULL, "%s",
+              reply);
+    daemon_start(NO_FLAGS);
+    assert_count(integer_at(cancel(1), "children.cancelled"), 5000);
+}
+
 DAEMON_TEST(sweeps, children_wait_for_an_earlier_jobs_file, NO_FLAGS)
 {
     ask(POST(""), "/v1/pause");
