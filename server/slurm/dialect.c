@@ -82,9 +82,11 @@ bool slurm_says_too_many(const char *complaint)
 
 bool slurm_says_later(const char *complaint)
 {
-    static const char *const SIGNS[] = {"Unable to contact", "timed out",   "Zero Bytes", "Connection re",
-                                        "Communication",     "temporarily", "standby",    "try again",
-                                        "I/O error",         "authentic",   "Munge"};
+    static const char *const SIGNS[] = {
+        "Unable to contact", "timed out", "Zero Bytes",        "Connection re",        "Communication",
+        "temporarily",       "standby",   "try again",         "please retry",         "I/O error",
+        "authentic",         "Munge",     "inactive or drain", "submissions disabled",
+    };
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++) {
         if (strcasestr(complaint, SIGNS[i]) != NULL) {
             return true;

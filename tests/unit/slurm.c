@@ -10,6 +10,9 @@ Test(slurm, only_a_passing_trouble_makes_a_job_wait)
         "sbatch: error: QOSMaxSubmitJobPerUserLimit sbatch: error: Batch job submission failed"));
     cr_assert(
         slurm_says_later("sbatch: error: Slurm temporarily unable to accept job, sleeping and retrying"));
+    cr_assert(slurm_says_later("submission failed: Required partition not available (inactive or drain)"));
+    cr_assert(slurm_says_later("submission failed: Rate limit exceeded, please retry later"));
+    cr_assert(slurm_says_later("submission failed: System submissions disabled"));
     cr_assert_not(
         slurm_says_later("sbatch: error: Invalid account or account/partition combination specified"));
     cr_assert_not(slurm_says_later("sbatch: error: QOSMaxWallDurationPerJobLimit"));
