@@ -36,6 +36,12 @@ static void add_number(json_t *words, const char *name, int64_t value)
     json_array_append_new(words, json_sprintf("--%s=%lld", name, (long long)value));
 }
 
+static bool has_option(const settings *chosen, const char *beginning)
+{
+    return chosen->slurm_options != NULL && strstr(chosen->slurm_options, beginning) != NULL;
+}
+
+/* Slurm refuses --mem beside --mem-per-cpu or --mem-per-gpu, and a --time-min above --time. */
 static void add_request(json_t *words, const settings *chosen, const slurm_request *request)
 {
     const int64_t minutes = (int64_t)fmin(ceil(request->seconds / 60) + SPARE_MINUTES, MOST_MINUTES);
@@ -43,10 +49,12 @@ static void add_request(json_t *words, const settings *chosen, const slurm_reque
     add_option(words, "account", chosen->slurm_account);
     add_option(words, "gres", request->type == BACKEND_CUDA ? chosen->slurm_gres : NULL);
     add_number(words, "cpus-per-task", chosen->slurm_cpus);
-    add_number(words, "mem",
-               OWN_MEBIBYTES[request->type] + divide_up(request->memory_bytes / 4 * 5, 1 << 20));
+    if (!has_option(chosen, "--mem-per-")) {
+        add_number(words, "mem",
+                   OWN_MEBIBYTES[request->type] + divide_up(request->memory_bytes / 4 * 5, 1 << 20));
+    }
     add_number(words, "time", minutes);
-    if (minutes > LEAST_TURN_MINUTES) {
+    if (minutes > LEAST_TURN_MINUTES && !has_option(chosen, "--time=")) {
         add_number(words, "time-min", LEAST_TURN_MINUTES);
     }
     add_number(words, "nice", MOST_PRIORITY - request->priority);

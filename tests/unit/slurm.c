@@ -18,6 +18,21 @@ Test(slurm, only_a_passing_trouble_makes_a_job_wait)
     cr_assert_not(slurm_says_later("sbatch: error: QOSMaxWallDurationPerJobLimit"));
 }
 
+static const char *sbatch_with(const char *options)
+{
+    const settings chosen = {.worker = "/worker", .slurm_options = (char *)options};
+    const slurm_batch batch = {"name", "/folder", "/script", .request = {BACKEND_CPU, .seconds = 7200}};
+    return kept(json_dumps(kept_json(slurm_sbatch_words(&chosen, &batch)), 0));
+}
+
+Test(slurm, a_request_that_would_clash_with_the_administrators_options_is_left_out)
+{
+    assert_contains(sbatch_with("--qos=long"), "--mem=256");
+    assert_contains(sbatch_with("--qos=long"), "--time-min=60");
+    cr_assert_null(strstr(sbatch_with("--qos=long --mem-per-cpu=2G"), "--mem="));
+    cr_assert_null(strstr(sbatch_with("--time=30"), "--time-min"));
+}
+
 Test(slurm, an_array_keeps_to_the_lower_of_two_limits)
 {
     assert_count(slurm_array_limit("A = 1\nMaxArraySize            = 1001\nSchedulerParameters = (null)\n"),
