@@ -1,6 +1,4 @@
-/*
- * Deletes the files that the store has put in its trash and, every hour, the jobs and uploads that are due.
- */
+/* Deletes the files in the store's trash and, every hour, the jobs and uploads that are due. */
 #pragma once
 
 #include "server/service.h"

@@ -74,9 +74,7 @@ static void on_submitted_job_read(void *context, json_t *rows, const failure *wh
         return;
     }
 
-    /*
-     * A small job may end before it is read back, which must not change the status for one who did not wait.
-     */
+    /* A small job may end before it is read back, but one who did not wait still gets 202. */
     double seconds = 0;
     const bool has_waited = waiting_read_seconds(self, &seconds) && seconds > 0;
     reply_with_row(self, row, has_waited && has_ended(row) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);

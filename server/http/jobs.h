@@ -3,10 +3,7 @@
 
 #include "server/http/request.h"
 
-/*
- * The row that a store callback was given for the job, if it is the caller's; else NULL, and the request has
- * been refused.
- */
+/* The job's row from a store callback, if it is the caller's; else NULL, and the request is refused. */
 json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why);
 
 /* Replies as a submission does: with `Location`, and with 202 unless a wait has seen the job end. */

@@ -302,10 +302,7 @@ static void on_request_over(void *context, struct MHD_Connection *connection, vo
 
 /* --- Opening and closing --- */
 
-/*
- * A connection may have a file open as well as its socket, there may be two listeners, and the store needs
- * some.
- */
+/* A connection may hold two descriptors, there may be two listeners, and the store needs some. */
 static unsigned affordable_connections(void)
 {
     struct rlimit descriptors = {0};

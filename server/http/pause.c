@@ -1,6 +1,4 @@
-/*
- * POST /v1/pause and /v1/resume. The switch is in the store, so that a restart does not take the GPUs back.
- */
+/* POST /v1/pause and /v1/resume. The switch is stored, so that a restart does not take the GPUs back. */
 #include "server/http/handlers.h"
 #include "server/http/reply.h"
 #include "server/jobs/queue.h"

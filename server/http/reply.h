@@ -15,9 +15,7 @@ void reply_empty(request *self);
 void reply_problem(request *self, const failure *why);
 void refuse(request *self, failure_code code, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
-/*
- * The first row that a store callback was given; else NULL, and the request is refused as for no such "job".
- */
+/* The first row from a store callback; else NULL, and the request is refused as for no such "job". */
 json_t *row_or_refuse(request *self, const char *noun, json_t *rows, const failure *why);
 
 /* {key: rows} from a store callback, whose rows each have one time. */

@@ -1,7 +1,4 @@
-/*
- * What the parts of the queue share: queue.c keeps the jobs, running.c runs them, and family.c has the
- * sweeps.
- */
+/* What the queue's parts share: queue.c keeps the jobs, running.c runs them, and family.c has the sweeps. */
 #pragma once
 
 #include "server/jobs/queue.h"

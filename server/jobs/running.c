@@ -219,10 +219,7 @@ static void interrupt(job *self, const char *reason)
     requeue(self, 0, reason);
 }
 
-/*
- * Unless another program has taken its memory, it has outgrown its estimate. What is free is tried before
- * waiting.
- */
+/* It has outgrown its estimate, unless another program took its memory. What is free is tried first. */
 static void wait_for_memory(job *self)
 {
     const device_load *const load = load_under(self);

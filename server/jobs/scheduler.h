@@ -97,10 +97,7 @@ ticket *scheduler_first_of(const share *one, bool small);
 /* When there is none to start: the running job to park, or NULL. */
 ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now);
 
-/*
- * Moves a waiting job onto a device, and returns its stream. Only `is_leaving` may change until it is
- * vacated.
- */
+/* Moves a waiting job onto a device, and returns its stream. While there, only `is_leaving` may change. */
 int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now);
 void scheduler_vacate(device_load *load, int stream);
 

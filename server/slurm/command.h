@@ -17,10 +17,7 @@ typedef struct {
 /* Nothing in the result outlives the call. */
 typedef void command_callback(void *context, const command_result *result);
 
-/*
- * Takes the reference to `words`, a list that begins with the program's name. The callback comes from the
- * loop.
- */
+/* Takes the reference to `words`, a list of the program and its arguments. Calls back from the loop. */
 command *command_start(uv_loop_t *loop, json_t *words, command_callback *callback, void *context);
 
 /* Kills it, and frees it with no callback. Does nothing with NULL. */

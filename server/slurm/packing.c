@@ -54,10 +54,7 @@ static double seconds_to_ask(const job *one)
     return one->timeout > 0 ? fmin(likely, fmax(one->timeout - one->earlier_seconds, 0)) : likely;
 }
 
-/*
- * Every task of an array asks for the same, and a refusal fails them all. Ids rise, as when they are read
- * back.
- */
+/* Every task of an array asks for the same, and a refusal fails them all. Ids rise, as when read back. */
 static bool goes_with(const job *first, const job *last, const job *next)
 {
     const int64_t bytes = host_bytes_of(first) + MEMORY_MARGIN_BYTES;

@@ -18,8 +18,8 @@ bool database_run(database *self, const char *sql, const json_t *arguments, json
 /* Begins a transaction. If it is not `durable`, its commit survives a crash but not a power cut. */
 bool database_begin(database *self, bool durable, failure *why);
 
-/* Some errors, a full disk among them, end the transaction by themselves. */
 /* Whether the last failure was for want of disk. */
 bool database_is_full(const database *self);
 
+/* Some errors, a full disk among them, end the transaction by themselves. */
 bool database_in_transaction(const database *self);

@@ -1,7 +1,6 @@
 #include "server/store/records.h"
 
 #include "protocol/json_text.h"
-
 #include "server/store/statements.h"
 
 #include <math.h>
@@ -56,12 +55,10 @@ static void add_children(store_batch *batch, const new_job *job)
                   json_pack("[O]", page));
         if (json_object_size(job->references) > 0) {
             store_add(batch,
-                      "INSERT INTO inputs SELECT first + child.key, input.value ->> 'key', input.value ->> "
-                      "'upload', "
-                      "input.value ->> 'producer', input.value ->> 'file' "
-                      "FROM (SELECT max(id) + 1 - json_array_length(?1) AS first FROM jobs), json_each(?1) "
-                      "AS child, "
-                      "json_each(child.value, '$[4]') AS input",
+                      "INSERT INTO inputs SELECT first + child.key, input.value ->> 'key', "
+                      "input.value ->> 'upload', input.value ->> 'producer', input.value ->> 'file' "
+                      "FROM (SELECT max(id) + 1 - json_array_length(?1) AS first FROM jobs), "
+                      "json_each(?1) AS child, json_each(child.value, '$[4]') AS input",
                       json_pack("[O]", page));
         }
     }
@@ -86,8 +83,8 @@ void records_add_job(store *self, const new_job *job, store_listener listener)
     }
     store_add(batch,
               "INSERT INTO jobs (kind, name, user, version, submitted_at, needs, bytes, idempotency_key, "
-              "body_digest, children) VALUES (?, ?, ?, '" GPUSIM_VERSION
-              "', ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id",
+              "body_digest, children) "
+              "VALUES (?, ?, ?, '" GPUSIM_VERSION "', ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id",
               json_pack("[s, s?, s, I, O?, I, s?, s?, I]", job->kind, job->name, job->user,
                         clock_microseconds_since_1970(), job->needs,
                         (json_int_t)(job->child_count > 0 ? 0 : job->bytes), job->idempotency_key,
@@ -162,8 +159,8 @@ json_t *records_spec_of(const json_t *row)
 void records_start_sweep(store *self, int64_t id)
 {
     send_one(self, STORE_WRITE,
-             "UPDATE jobs SET state = 'running', attempts = 1, started_at = coalesce(started_at, ?2) WHERE "
-             "id = ?1",
+             "UPDATE jobs SET state = 'running', attempts = 1, started_at = coalesce(started_at, ?2) "
+             "WHERE id = ?1",
              json_pack("[I, I]", (json_int_t)id, clock_microseconds_since_1970()), NOBODY);
 }
 
@@ -224,8 +221,8 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
             batch,
             "WITH RECURSIVE earlier (attempt) AS (SELECT attempts - 1 FROM jobs WHERE id = ?1 UNION ALL "
             "SELECT attempt - 1 FROM earlier WHERE attempt > 1) "
-            "INSERT INTO trash (path) SELECT printf('jobs/%d/%d', ?1, attempt) FROM earlier WHERE attempt > "
-            "0",
+            "INSERT INTO trash (path) SELECT printf('jobs/%d/%d', ?1, attempt) "
+            "FROM earlier WHERE attempt > 0",
             just(id));
     }
     store_send(batch, listener);
@@ -242,9 +239,8 @@ void records_get_job(store *self, int64_t id, store_listener listener)
 void records_list_results(store *self, int64_t parent, int64_t after, store_listener listener)
 {
     send_one(self, STORE_READ,
-             "SELECT id, state, timings, coalesce(CAST(result AS TEXT), '') AS result FROM jobs JOIN "
-             "contents ON job = id "
-             "WHERE parent = ? AND id > ? ORDER BY id LIMIT 100",
+             "SELECT id, state, timings, coalesce(CAST(result AS TEXT), '') AS result "
+             "FROM jobs JOIN contents ON job = id WHERE parent = ? AND id > ? ORDER BY id LIMIT 100",
              json_pack("[I, I]", (json_int_t)parent, (json_int_t)after), listener);
 }
 
@@ -289,8 +285,8 @@ void records_add_upload(store *self, const char *user, int64_t bytes, int64_t qu
 void records_list_uploads(store *self, const char *scope, store_listener listener)
 {
     send_one(self, STORE_READ,
-             "SELECT id, user, bytes, used_at FROM uploads WHERE ?1 IS NULL OR user = ?1 ORDER BY id DESC "
-             "LIMIT 10000",
+             "SELECT id, user, bytes, used_at FROM uploads WHERE ?1 IS NULL OR user = ?1 "
+             "ORDER BY id DESC LIMIT 10000",
              json_pack("[s?]", scope), listener);
 }
 
@@ -301,9 +297,9 @@ void records_check_quota(store *self, const char *user, int64_t bytes, int64_t q
     store_send(batch, listener);
 }
 
-#define FAMILY_OF(parents)                                                                                   \
-    "(SELECT id FROM jobs WHERE id IN (" parents ") UNION ALL SELECT id FROM jobs WHERE parent IN (" parents \
-    "))"
+#define FAMILY_OF(parents)                            \
+    "(SELECT id FROM jobs WHERE id IN (" parents ") " \
+    "UNION ALL SELECT id FROM jobs WHERE parent IN (" parents "))"
 #define COUNT_STATES(ids) "SELECT state, count(*) AS count FROM jobs WHERE id IN " ids " GROUP BY state"
 
 void records_delete_job(store *self, int64_t id, const char *scope, store_listener listener)
@@ -335,8 +331,8 @@ void records_delete_upload(store *self, int64_t id, const char *scope, store_lis
 {
     store_batch *const batch = store_begin(self, STORE_VITAL);
     store_guard(batch, FAIL_FORBIDDEN,
-                "SELECT printf('upload %d belongs to %s', id, user) AS detail FROM uploads WHERE id = ? AND "
-                "user != ?",
+                "SELECT printf('upload %d belongs to %s', id, user) AS detail FROM uploads "
+                "WHERE id = ? AND user != ?",
                 json_pack("[I, s?]", (json_int_t)id, scope));
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT printf('job %d has not ended, and needs this upload', job) AS detail "
@@ -347,10 +343,10 @@ void records_delete_upload(store *self, int64_t id, const char *scope, store_lis
 }
 
 /* Children go with their parent. */
-#define EXPIRED                                                                                      \
-    "SELECT id FROM jobs AS old WHERE finished_at < ?1 AND parent IS NULL AND NOT EXISTS (SELECT 1 " \
-    "FROM " UNFINISHED_READERS                                                                       \
-    " WHERE producer BETWEEN old.id AND old.id + coalesce(old.children, 0)) ORDER BY id LIMIT " PAGE
+#define EXPIRED                                                             \
+    "SELECT id FROM jobs AS old WHERE finished_at < ?1 AND parent IS NULL " \
+    "AND NOT EXISTS (SELECT 1 FROM " UNFINISHED_READERS " "                 \
+    "WHERE producer BETWEEN old.id AND old.id + coalesce(old.children, 0)) ORDER BY id LIMIT " PAGE
 
 static json_t *days_ago(double days)
 {
@@ -399,12 +395,10 @@ json_t *records_queued_after(store *self, int64_t id, failure *why)
     store_batch *const batch = store_begin(self, STORE_READ);
     store_add(batch,
               "SELECT id, user, kind, attempts, run_s, progress, needs, submission, task, parent, children, "
-              "children_done, "
-              "children_failed, "
-              "children_cancelled, iif(children, (SELECT count(*) FROM jobs WHERE parent = queued.id AND "
-              "error ->> 'code' = 'device_fault'), 0) AS faults FROM jobs AS queued WHERE state = 'queued' "
-              "AND id > ? "
-              "ORDER BY id LIMIT " PAGE,
+              "children_done, children_failed, children_cancelled, "
+              "iif(children, (SELECT count(*) FROM jobs "
+              "WHERE parent = queued.id AND error ->> 'code' = 'device_fault'), 0) AS faults "
+              "FROM jobs AS queued WHERE state = 'queued' AND id > ? ORDER BY id LIMIT " PAGE,
               just(id));
     return store_send_and_wait(batch, why);
 }

@@ -1,7 +1,4 @@
-/*
- * What the daemon reads from the store and writes to it: about jobs and uploads. A `scope` is a user's name,
- * or NULL for anyone.
- */
+/* The store's jobs and uploads. A `scope` is a user's name, or NULL for anyone. */
 #pragma once
 
 #include "server/store/store.h"
@@ -35,10 +32,7 @@ void records_add_job(store *self, const new_job *job, store_listener listener);
 /* Gives {id, body_digest}, or no row. */
 void records_find_key(store *self, const char *user, const char *key, store_listener listener);
 
-/*
- * Gives each with its `user` if it exists, and a producer's `kind`, `state`, `attempts`, `children` and
- * `files`.
- */
+/* Gives each with its `user` if it exists, and a producer's {kind, state, attempts, children, files}. */
 void records_find_inputs(store *self, json_t *references, store_listener listener);
 
 /* Completes a job that was waiting for another's file, unless it has ended. */

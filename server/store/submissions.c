@@ -12,10 +12,9 @@ void submissions_add(store *self, const char *name, json_t *places, store_listen
     store_add(batch, "SELECT base FROM jobs LEFT JOIN contents ON job = parent WHERE submission = ? LIMIT 1",
               json_pack("[s]", name));
     store_add(batch,
-              "SELECT spec, (SELECT json_group_array(json_object('key', key, 'upload', upload, 'producer', "
-              "producer, "
-              "'file', file, 'attempts', maker.attempts)) FROM inputs LEFT JOIN jobs AS maker ON maker.id = "
-              "producer "
+              "SELECT spec, (SELECT json_group_array(json_object('key', key, 'upload', upload, "
+              "'producer', producer, 'file', file, 'attempts', maker.attempts)) "
+              "FROM inputs LEFT JOIN jobs AS maker ON maker.id = producer "
               "WHERE inputs.job = sent.id) AS inputs "
               "FROM jobs AS sent JOIN contents ON job = id WHERE submission = ? ORDER BY id",
               json_pack("[s]", name));
@@ -37,7 +36,7 @@ void submissions_release(store *self, int64_t id, double run_seconds)
 void submissions_discard(store *self, const char *name)
 {
     send_one(self, STORE_VITAL,
-             "INSERT INTO trash (path) SELECT 'slurm/' || ?1 WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE "
-             "submission = ?1)",
+             "INSERT INTO trash (path) SELECT 'slurm/' || ?1 "
+             "WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE submission = ?1)",
              json_pack("[s]", name), NOBODY);
 }
