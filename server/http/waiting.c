@@ -83,10 +83,7 @@ void waiting_start(request *self, double seconds, request_handler *then)
     }
     uv_timer_init(&self->owner->loop, &held->deadline);
     uv_timer_start(&held->deadline, on_deadline, (uint64_t)ceil(seconds * 1e3), 0);
-
-    const int socket =
-        MHD_get_connection_info(self->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    held->has_hang_up = uv_poll_init_socket(&self->owner->loop, &held->hang_up, socket) == 0;
+    held->has_hang_up = uv_poll_init_socket(&self->owner->loop, &held->hang_up, self->peer->socket) == 0;
     if (held->has_hang_up) {
         uv_poll_start(&held->hang_up, UV_DISCONNECT, on_hang_up);
     }

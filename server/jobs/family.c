@@ -42,13 +42,13 @@ static json_t *outcome_of(const job *parent)
     } else if (self->ended[JOB_DONE] == self->count) {
         return json_pack("{s:s}", "state", JOB_STATE_NAMES[JOB_DONE]);
     } else if (parent->cancelling || self->ended[JOB_FAILED] == 0) {
-        return json_pack("{s:s}", "state", JOB_STATE_NAMES[JOB_CANCELLED]);
+        return job_outcome_cancelled();
     } else {
         fail(&why, FAIL_DEPENDENCY, NULL,
              "%" PRId64 " of its %" PRId64 " children failed; results.csv says which",
              self->ended[JOB_FAILED], self->count);
     }
-    return json_pack("{s:s, s:o}", "state", JOB_STATE_NAMES[JOB_FAILED], "error", failure_to_json(&why));
+    return job_outcome_failed(&why);
 }
 
 static void on_results_written(void *context, json_t *summary, const failure *why)
