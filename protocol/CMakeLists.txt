@@ -12,4 +12,4 @@ add_library(protocol STATIC
     tree/index.c tree/newick.c tree/phylogeny.c tree/spec.c tree/species.c)
 target_link_libraries(protocol
     PUBLIC PkgConfig::jansson PkgConfig::sleef m
-    PRIVATE PkgConfig::libpng PkgConfig::yaml-0.1 PkgConfig::zlib unistring)
+    PRIVATE PkgConfig::yaml-0.1 PkgConfig::zlib unistring)

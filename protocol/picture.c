@@ -3,9 +3,6 @@
 #include "protocol/portable.h"
 #include "protocol/reproducible.h"
 
-#include <png.h>
-#include <zlib.h>
-
 enum {
     LEAST_USUAL_SIDE = 512,
     MOST_USUAL_SIDE = 2048
@@ -62,53 +59,4 @@ void picture_fill_uniform_palette(picture_palette *palette)
             palette->rgb[shade][k] = srgb_byte(rgb[k]);
         }
     }
-}
-
-static void on_png_error(png_structp writer, png_const_charp message)
-{
-    failure *const why = png_get_error_ptr(writer);
-    if (ferror(png_get_io_ptr(writer))) {
-        fail_errno(why, "cannot write the picture");
-    } else {
-        fail(why, FAIL_STORAGE, NULL, "cannot write the picture: %s", message);
-    }
-    png_longjmp(writer, 1);
-}
-
-/*
- * A search for repeats takes far longer than most jobs do. Runs are found quickly, and in the difference from
- * the row above they serve a smooth field and an enlarged grid as well.
- */
-static bool write_rows(png_structp writer, png_infop header, const uint8_t *pixels, picture_size size,
-                       const picture_palette *palette)
-{
-    if (setjmp(png_jmpbuf(writer)) != 0) {
-        return false;
-    }
-    png_set_IHDR(writer, header, (png_uint_32)size.width, (png_uint_32)size.height, 8, PNG_COLOR_TYPE_PALETTE,
-                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_set_PLTE(writer, header, (png_const_colorp)palette->rgb, 256);
-    png_set_filter(writer, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
-    png_set_compression_strategy(writer, Z_RLE);
-    png_write_info(writer, header);
-    for (int64_t row = 0; row < size.height; row++) {
-        png_write_row(writer, pixels + row * size.width);
-    }
-    png_write_end(writer, NULL);
-    return true;
-}
-
-bool picture_write(FILE *file, const uint8_t *pixels, picture_size size, const picture_palette *palette,
-                   failure *why)
-{
-    png_structp writer = png_create_write_struct(PNG_LIBPNG_VER_STRING, why, on_png_error, NULL);
-    png_infop header = png_create_info_struct(writer);
-    if (header == NULL) {
-        png_destroy_write_struct(&writer, NULL);
-        return fail(why, FAIL_OUT_OF_MEMORY, NULL, "the host has no memory to write the picture");
-    }
-    png_init_io(writer, file);
-    const bool is_written = write_rows(writer, header, pixels, size, palette);
-    png_destroy_write_struct(&writer, &header);
-    return is_written;
 }

@@ -1,10 +1,7 @@
-/* Pictures of one byte a pixel, written as PNG. */
+/* The sizes and colours of pictures, which have one byte a pixel. */
 #pragma once
 
-#include "protocol/failure.h"
-
 #include <stdint.h>
-#include <stdio.h>
 
 typedef struct {
     int64_t width;
@@ -23,6 +20,3 @@ int64_t picture_usual_side(int64_t width, int64_t height);
 
 /* From deep violet through teal to yellow, in steps that look equal, and do so in grey too. */
 void picture_fill_uniform_palette(picture_palette *palette);
-
-bool picture_write(FILE *file, const uint8_t *pixels, picture_size size, const picture_palette *palette,
-                   failure *why);

@@ -35,6 +35,7 @@ static void open_stream(device_stream *stream)
 {
     if (!stream->fills_device) {
         stream->processors = 1;
+        stream->host_threads = 1;
     }
 }
 

@@ -161,12 +161,13 @@ static double stop_timer(device_stream *stream)
     float milliseconds = 0;
     cuda_check(stream, cudaEventRecord(stream->cuda_events[1], stream->cuda));
     const double spin_until = stream->fills_device ? clock_seconds() + SPIN_SECONDS : INFINITY;
-    while (cudaEventQuery(stream->cuda_events[1]) == cudaErrorNotReady) {
+    cudaError_t status = cudaSuccess;
+    while ((status = cudaEventQuery(stream->cuda_events[1])) == cudaErrorNotReady) {
         if (clock_seconds() > spin_until) {
             nanosleep(&NAP, NULL);
         }
     }
-    cuda_check(stream, cudaEventSynchronize(stream->cuda_events[1]));
+    cuda_check(stream, status);
     cuda_check(stream, cudaEventElapsedTime(&milliseconds, stream->cuda_events[0], stream->cuda_events[1]));
     return milliseconds / 1e3;
 }

@@ -1,5 +1,12 @@
 #include "gpu/device/driver.h"
+#include "protocol/portable.h"
 #include "protocol/text.h"
+
+#include <omp.h>
+
+enum {
+    MOST_HOST_THREADS = 16 /* since each running job may have as many */
+};
 
 static const struct device_driver *driver_for(backend type, failure *why)
 {
@@ -67,7 +74,10 @@ void device_trim(const device *idle)
 
 bool device_stream_open(device_stream *stream, const device *owner, bool fills_device)
 {
-    *stream = (device_stream){.owner = owner, .fills_device = fills_device, .processors = owner->processors};
+    *stream = (device_stream){.owner = owner,
+                              .fills_device = fills_device,
+                              .processors = owner->processors,
+                              .host_threads = (int)lesser(omp_get_max_threads(), MOST_HOST_THREADS)};
     owner->driver->open_stream(stream);
     return is_sound(stream);
 }

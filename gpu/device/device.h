@@ -30,6 +30,7 @@ typedef struct {
     const device *owner;
     bool fills_device; /* its slices take turns, so they may use all of the device */
     int processors;    /* as many as it may use */
+    int host_threads;  /* for what its job does on the host */
     failure fault;
 
     struct CUstream_st *cuda;

@@ -9,6 +9,7 @@
 constexpr int WARP_LANES = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 constexpr int BLOCK_THREADS = 256;
+constexpr int MOST_RESIDENT_THREADS = 2048; /* of a multiprocessor; some hold fewer, and take more waves */
 
 /* The shared memory that a block gets unasked, and the most that every supported card allows it. */
 constexpr size_t USUAL_SHARED_BYTES = 48 << 10;
@@ -40,13 +41,13 @@ static inline void check_launch(device_stream *stream)
     cuda_check(stream, cudaGetLastError());
 }
 
-/* Launches a kernel that strides over `count` items, with as many blocks as fill the card. */
+/* Launches a kernel that strides over `count` items, with enough blocks to fill any card. */
 template <typename... Parameters, typename... Arguments>
 static void launch_striding(device_stream *stream, int64_t count, void (*kernel)(Parameters...),
                             Arguments... arguments)
 {
-    const unsigned blocks =
-        lesser(divide_up(count, BLOCK_THREADS), (int64_t)stream->processors * 2048 / BLOCK_THREADS);
+    const unsigned blocks = lesser(divide_up(count, BLOCK_THREADS),
+                                   (int64_t)stream->processors * MOST_RESIDENT_THREADS / BLOCK_THREADS);
     kernel<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(arguments...);
     check_launch(stream);
 }

@@ -46,6 +46,7 @@ typedef struct {
     void (*paint)(const life_board *board, const life_dab *dabs, int64_t count); /* in device memory */
     void (*add_census)(const life_board *board, life_rows rows, life_census *total);
     void (*draw)(const life_board *board, life_picture picture);
+    void (*turn)(const life_board *board, const life_grid *to); /* by turning.h */
 } life_backend;
 
 extern const life_backend LIFE_ON_CPU;

@@ -14,7 +14,6 @@
 #include <omp.h>
 
 enum {
-    CHUNK_WORDS = 256,      /* of a row at a time, so that its sums stay in the first-level cache */
     STRIDE_WORDS = 1 << 13, /* between one generation and the next, within the second-level cache */
     LEAST_STRIDE_ROWS = 8,
     MOST_DEPTH = 4 /* generations in a pass */
@@ -44,26 +43,20 @@ PORTABLE void write_ghosts(uint64_t *row, int64_t width, bool torus)
 PORTABLE const life_word *chunk_row(const life_board *board, const uint64_t *cells, const chunk *part,
                                     int64_t y)
 {
-    static const life_word DEAD_ROW[1 + CHUNK_WORDS + 1] = {0};
     const int64_t height = board->grid.height;
     if (y < 0 || y == height) {
         if (!board->torus) {
-            return DEAD_ROW + 1;
+            return dead_chunk();
         }
         y = y < 0 ? height - 1 : 0;
     }
     return cells + y * board->grid.pitch + part->first_word;
 }
 
-PORTABLE life_row_sum sum_at(const life_word *row, int64_t i)
-{
-    return life_sum_row(row[i] << 1 | row[i - 1] >> 63, row[i], row[i] >> 1 | row[i + 1] << 63);
-}
-
 PORTABLE void sum_words(row_sums *sums, const life_word *row, int64_t words)
 {
     for (int64_t i = 0; i < words; i++) {
-        const life_row_sum sum = sum_at(row, i);
+        const life_row_sum sum = life_sum_triple(triple_at(row, i));
         sums->ones[i] = sum.ones;
         sums->twos[i] = sum.twos;
     }
@@ -77,7 +70,7 @@ PORTABLE void step_words(bool conway, const life_table *table, row_sums *restric
     for (int64_t i = 0; i < words; i++) {
         const life_row_sum above = {outer->ones[i], outer->twos[i]};
         const life_row_sum level = {middle->ones[i], middle->twos[i]};
-        const life_row_sum below = sum_at(row_below, i);
+        const life_row_sum below = life_sum_triple(triple_at(row_below, i));
         next[i] = life_next(conway, table, above, level, below, row[i]);
         outer->ones[i] = below.ones;
         outer->twos[i] = below.twos;

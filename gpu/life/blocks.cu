@@ -42,9 +42,10 @@ template <int ROWS> struct lane_cells {
     life_word within[ROWS]; /* which are cells of the grid */
 };
 
-template <int ROWS, int PLANES>
+template <int MOST_STATES, int ROWS>
 __device__ void read_cells(lane_cells<ROWS> &cells, const tile_pass &pass, int64_t x, int top)
 {
+    const int planes = life_planes_for(MOST_STATES);
     const life_grid &grid = pass.from;
     const int height = (int)grid.height;
     const int first_y = pass.torus ? wrap(top, height) : top;
@@ -60,8 +61,8 @@ __device__ void read_cells(lane_cells<ROWS> &cells, const tile_pass &pass, int64
                 (life_word *)life_grid_row(&grid, is_within ? y : 0, 0) + piece.index;
             cells.within[row] |= mask;
 #pragma unroll
-            for (int plane = 0; plane < PLANES; plane++) {
-                const life_word word = PLANES <= 2 || plane < grid.planes ? words[2 * grid.pitch * plane] : 0;
+            for (int plane = 0; plane < planes; plane++) {
+                const life_word word = planes <= 2 || plane < grid.planes ? words[2 * grid.pitch * plane] : 0;
                 cells.state[row][plane] |= life_rotate(word, piece.rotation) & mask;
             }
             y = pass.torus && y + 1 == height ? 0 : y + 1;
@@ -97,7 +98,7 @@ __global__
 __launch_bounds__(MOST_WARPS *WARP_LANES) void advance_blocks(const __grid_constant__ tile_pass pass)
 {
     constexpr int ROWS = lane_rows(CIRCUIT, MOST_STATES);
-    constexpr int PLANES = MOST_STATES <= 2 ? 1 : MOST_STATES <= 4 ? 2 : MOST_STATES <= 16 ? 4 : 8;
+    const int planes = life_planes_for(MOST_STATES);
     const life_grid &grid = pass.from;
     const int lane = (int)threadIdx.x;
     const int warp = (int)threadIdx.y;
@@ -108,7 +109,7 @@ __launch_bounds__(MOST_WARPS *WARP_LANES) void advance_blocks(const __grid_const
     const int top = first_written - pass.depth + warp * ROWS;
 
     lane_cells<ROWS> cells = {};
-    read_cells<ROWS, PLANES>(cells, pass, index * LIFE_WORD_CELLS - MOST_DEPTH, top);
+    read_cells<MOST_STATES>(cells, pass, index * LIFE_WORD_CELLS - MOST_DEPTH, top);
 
     /* Two sets, used in turn, so that one barrier a generation is enough. */
     __shared__ life_word first_rows[2][MOST_WARPS][WARP_LANES];
@@ -130,10 +131,10 @@ __launch_bounds__(MOST_WARPS *WARP_LANES) void advance_blocks(const __grid_const
     for (int row = 0; row < ROWS; row++) {
         const bool writes_row = writes && top + row >= first_written && top + row < past_written;
 #pragma unroll
-        for (int plane = 0; plane < PLANES; plane++) {
+        for (int plane = 0; plane < planes; plane++) {
             const life_word own = cells.state[row][plane];
             const life_word word = __funnelshift_r(own, __shfl_down_sync(ALL_LANES, own, 1), MOST_DEPTH);
-            if (writes_row && (PLANES <= 2 || plane < grid.planes)) {
+            if (writes_row && (planes <= 2 || plane < grid.planes)) {
                 output[2 * grid.pitch * (row * grid.planes + plane)] = word;
             }
         }

@@ -1,6 +1,8 @@
 /* The CPU back end of `life`: its choice of stepper, and loops that spread grid.h over threads. */
 #include "gpu/life/cpu.h"
 
+#include "gpu/life/turning.h"
+
 enum {
     LINE_WORDS = 8,
     WORDS_A_THREAD = 1 << 11 /* of a plain law; with fewer, a barrier would cost more than the thread saves */
@@ -98,4 +100,12 @@ static void draw(const life_board *board, life_picture picture)
     }
 }
 
-const life_backend LIFE_ON_CPU = {pitch, choose_stepper, sow, paint, add_census, draw};
+static void turn(const life_board *board, const life_grid *to)
+{
+#pragma omp parallel for num_threads(life_threads_for(board))
+    for (int64_t square = 0; square < life_squares_in(to); square++) {
+        life_turn_square(&board->grid, to, square);
+    }
+}
+
+const life_backend LIFE_ON_CPU = {pitch, choose_stepper, sow, paint, add_census, draw, turn};

@@ -1,6 +1,7 @@
 /* The GPU back end of `life`: its choice of stepper, and kernels that spread grid.h over threads. */
 #include "gpu/device/launch.cuh"
 #include "gpu/life/steppers.cuh"
+#include "gpu/life/turning.h"
 
 namespace
 {
@@ -65,6 +66,13 @@ __global__ void draw_picture(const life_grid grid, const life_picture picture)
     }
 }
 
+__global__ void turn_squares(const life_grid from, const life_grid to)
+{
+    for (int64_t square = thread_index(); square < life_squares_in(&to); square += thread_count()) {
+        life_turn_square(&from, &to, square);
+    }
+}
+
 const life_stepper *choose_stepper(const life_board *board)
 {
     if (!life_law_is_plain(&board->law)) {
@@ -94,6 +102,11 @@ void draw(const life_board *board, life_picture picture)
     launch_striding(board->stream, picture.width * picture.height, draw_picture, board->grid, picture);
 }
 
+void turn(const life_board *board, const life_grid *to)
+{
+    launch_striding(board->stream, life_squares_in(to), turn_squares, board->grid, *to);
+}
+
 } // namespace
 
 void life_count_on_gpu(const life_board *board, uint64_t *total)
@@ -102,4 +115,4 @@ void life_count_on_gpu(const life_board *board, uint64_t *total)
     launch_striding(board->stream, life_row_words(&grid) * grid.height, count_occupied, grid, total);
 }
 
-const life_backend LIFE_ON_CUDA = {life_strips_pitch, choose_stepper, sow, paint, add_census, draw};
+const life_backend LIFE_ON_CUDA = {life_strips_pitch, choose_stepper, sow, paint, add_census, draw, turn};

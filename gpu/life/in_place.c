@@ -2,10 +2,6 @@
 #include "gpu/life/cpu.h"
 #include "gpu/life/reach.h"
 
-enum {
-    CHUNK_WORDS = 256 /* of a row at a time, so that the verdicts stay in the first-level cache */
-};
-
 VECTORISED static void copy_living_row(const life_board *board, const life_living *living, int64_t y)
 {
     const life_grid *const grid = &board->grid;
@@ -28,17 +24,11 @@ VECTORISED static void copy_living_row(const life_board *board, const life_livin
 static const life_word *living_row(const life_board *board, const life_living *living, int64_t y,
                                    int64_t first)
 {
-    static const life_word DEAD_ROW[1 + CHUNK_WORDS + 1] = {0};
     const int64_t height = board->grid.height;
     if (!board->torus && (y < 0 || y == height)) {
-        return DEAD_ROW + 1;
+        return dead_chunk();
     }
     return living->words + (y + height) % height * living->pitch + 1 + first;
-}
-
-PORTABLE life_triple triple_at(const life_word *row, int64_t i)
-{
-    return (life_triple){row[i] << 1 | row[i - 1] >> 63, row[i], row[i] >> 1 | row[i + 1] << 63};
 }
 
 PORTABLE void judge_words(life_circuit circuit, const life_law *law, const life_word *const rows[3],

@@ -58,7 +58,7 @@ static bool paint_run(void *context, life_run cells)
     }
     for (uint64_t planes = (uint64_t)cells.state; planes != 0; planes &= planes - 1) {
         const int plane = lowest_bit(planes);
-        const int64_t row = (y * grid->planes + plane) * grid->pitch;
+        const int64_t row = life_grid_row(grid, y, plane) - grid->words;
         for (int64_t index = x / 64; 64 * index < end; index++) {
             const uint64_t bits = low_bits(end - 64 * index) & ~low_bits(x - 64 * index);
             if (!add_dab(self, plane, (life_dab){row + index, bits})) {

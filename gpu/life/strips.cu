@@ -27,6 +27,7 @@ constexpr int GROUP_COLUMNS = 128;
 constexpr int WRITING_LANES = WARP_LANES - 2;
 constexpr int STRIP_THREADS = 128;
 constexpr int RING_ROWS = 8;
+constexpr int MOST_WAVES = 8;
 
 /* A stage has three sums alive, so they end in the registers they began in. */
 constexpr int ROWS_UNROLLED = 3;
@@ -276,6 +277,26 @@ bool has_seam(int64_t width, bool torus)
     return torus && width % GROUP_COLUMNS != 0;
 }
 
+/*
+ * A band reads 2 * depth rows more than it writes, so there are as few as fill the device in whole waves:
+ * one, unless the grid is very wide. Where those rows would be most of the work, there are half as many.
+ */
+int rows_in_a_band(const life_grid &grid, int64_t resident_lanes, int depth)
+{
+    int64_t best_bands = 1;
+    int64_t least_rows = INT64_MAX;
+    for (int waves = 1; waves <= MOST_WAVES; waves++) {
+        const int64_t bands = waves * resident_lanes / (row_groups(grid) + 2);
+        const int64_t rows = bands > 0 ? waves * (divide_up(grid.height, bands) + 2 * depth) : INT64_MAX;
+        if (rows < least_rows) {
+            least_rows = rows;
+            best_bands = bands;
+        }
+    }
+    const bool is_short = grid.height < best_bands * 4 * depth;
+    return (int)divide_up(grid.height, is_short ? greater(best_bands / 2, 1) : best_bands);
+}
+
 /* Advances by as many passes of DEPTH as fit, and leaves the rest to shallower ones. */
 template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board, uint64_t generations)
 {
@@ -283,17 +304,9 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
     const auto kernel = advance_strips<DEPTH, CONWAY, TORUS>;
     const int resident = resident_blocks(board->stream, kernel, STRIP_THREADS);
 
-    /*
-     * A band reads 2 * DEPTH rows more than it writes, so there are only as many as fill the device once, and
-     * half as many where those rows would be most of the work.
-     */
     constexpr int writers_in_block = STRIP_THREADS / WARP_LANES * WRITING_LANES;
     const int groups = row_groups(grid);
-    int64_t bands = (int64_t)resident * writers_in_block / (groups + 2);
-    if (grid.height < bands * 4 * DEPTH) {
-        bands /= 2;
-    }
-    const int band_rows = (int)divide_up(grid.height, greater(bands, 1));
+    const int band_rows = rows_in_a_band(grid, (int64_t)resident * writers_in_block, DEPTH);
     const unsigned blocks = divide_up(divide_up(grid.height, band_rows) * (groups + 2), writers_in_block);
 
     for (; generations >= DEPTH; generations -= DEPTH) {

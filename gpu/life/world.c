@@ -2,6 +2,7 @@
 
 #include "gpu/life/compile.h"
 #include "gpu/life/paint.h"
+#include "protocol/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -46,23 +47,52 @@ static bool sow_soup(life_world *world, job_run *run)
 }
 
 /* On a line of the cache, which the host's memory need not begin on. */
-static uint64_t *after_lead(uint64_t *memory)
+static uint64_t *allocate_words(job_run *run, int64_t words, uint64_t **memory)
 {
-    return memory + LEAD_WORDS - (uintptr_t)memory % 64 / sizeof *memory;
+    *memory = device_allocate(run->stream, (size_t)(LEAD_WORDS + words) * sizeof **memory);
+    return *memory != NULL ? *memory + LEAD_WORDS - (uintptr_t)*memory % 64 / sizeof **memory : NULL;
 }
 
-static bool allocate(life_world *world, job_run *run)
+static bool is_turned(const life_world *world)
 {
+    return world->turned.grid.words != NULL;
+}
+
+static life_board *advanced_board(life_world *world)
+{
+    return is_turned(world) ? &world->turned : &world->board;
+}
+
+static life_board board_of(const life_world *world, job_run *run, int64_t width, int64_t height)
+{
+    const life_spec *const spec = run->spec->own;
+    const bool torus = spec->boundary.value == LIFE_TORUS;
+    return (life_board){
+        .grid = {NULL, world->backend->pitch(width, torus), width, height,
+                 life_rule_planes(&spec->transitions)},
+        .law = life_compile(&spec->transitions),
+        .torus = torus,
+        .stream = run->stream,
+    };
+}
+
+static bool make_boards(life_world *world, job_run *run)
+{
+    const life_spec *const spec = run->spec->own;
     life_board *const board = &world->board;
-    const int64_t words[2] = {life_grid_words(&board->grid), world->stepper->spare_words(&board->grid)};
-    for (int k = 0; k < 2; k++) {
-        world->memory[k] = device_allocate(run->stream, (size_t)(LEAD_WORDS + words[k]) * sizeof(uint64_t));
-        if (world->memory[k] == NULL) {
-            return false;
-        }
+    *board = board_of(world, run, spec->width.value, spec->height.value);
+    board->grid.words = allocate_words(run, life_grid_words(&board->grid), &world->memory[0]);
+    if (life_is_narrow(spec)) {
+        world->turned = board_of(world, run, spec->height.value, spec->width.value);
+        world->turned.grid.words =
+            allocate_words(run, life_grid_words(&world->turned.grid), &world->memory[1]);
     }
-    board->grid.words = after_lead(world->memory[0]);
-    board->spare = after_lead(world->memory[1]);
+    life_board *const advanced = advanced_board(world);
+    world->stepper = world->backend->choose_stepper(advanced);
+    advanced->spare = allocate_words(run, world->stepper->spare_words(&advanced->grid), &world->memory[2]);
+    if (advanced->spare == NULL) {
+        return false; /* as it is after any allocation has failed */
+    }
 
     world->band = board->grid;
     world->band.height =
@@ -75,17 +105,8 @@ static bool allocate(life_world *world, job_run *run)
 bool life_world_create(life_world *world, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
-    const bool torus = spec->boundary.value == LIFE_TORUS;
     world->backend = BACKENDS[run->stream->owner->type];
-    world->board = (life_board){
-        .grid = {NULL, world->backend->pitch(spec->width.value, torus), spec->width.value, spec->height.value,
-                 life_rule_planes(&spec->transitions)},
-        .law = life_compile(&spec->transitions),
-        .torus = torus,
-        .stream = run->stream,
-    };
-    world->stepper = world->backend->choose_stepper(&world->board);
-    if (!allocate(world, run)) {
+    if (!make_boards(world, run)) {
         return false;
     }
     return spec->pattern.origin != ABSENT ? life_paint_pattern(world->backend, &world->board, run)
@@ -94,24 +115,31 @@ bool life_world_create(life_world *world, job_run *run)
 
 void life_world_destroy(life_world *world)
 {
-    device_release(world->board.stream, world->memory[0]);
-    device_release(world->board.stream, world->memory[1]);
+    for (size_t k = 0; k < COUNT_OF(world->memory); k++) {
+        device_release(world->board.stream, world->memory[k]);
+    }
     free(world->band.words);
 }
 
 life_board *life_world_packed(life_world *world)
 {
+    if (!world->packed && is_turned(world)) {
+        world->backend->turn(&world->board, &world->turned.grid);
+    }
     if (!world->packed && world->stepper->pack != NULL) {
-        world->stepper->pack(&world->board);
+        world->stepper->pack(advanced_board(world));
     }
     world->packed = true;
-    return &world->board;
+    return advanced_board(world);
 }
 
 const life_board *life_world_unpacked(life_world *world)
 {
     if (world->packed && world->stepper->unpack != NULL) {
-        world->stepper->unpack(&world->board);
+        world->stepper->unpack(advanced_board(world));
+    }
+    if (world->packed && is_turned(world)) {
+        world->backend->turn(&world->turned, &world->board.grid);
     }
     world->packed = false;
     return &world->board;
@@ -170,20 +198,18 @@ bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved)
     return device_wait(run->stream);
 }
 
-bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_row_visitor *visit,
+bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_band_visitor *visit,
                       void *context)
 {
     const life_grid *const grid = &life_world_unpacked(world)->grid;
-    const life_grid *const band = &world->band;
-    for (int64_t first = top; first < bottom; first += band->height) {
-        const int64_t rows = lesser(band->height, bottom - first);
-        if (!run_keep_going(run) || !device_read(run->stream, band->words, life_grid_row(grid, first, 0),
-                                                 bytes_of_rows(band, rows))) {
+    life_grid band = world->band;
+    for (int64_t first = top; first < bottom; first += band.height) {
+        band.height = lesser(band.height, bottom - first);
+        if (!run_keep_going(run) ||
+            !device_read(run->stream, band.words, life_grid_row(grid, first, 0),
+                         bytes_of_rows(&band, band.height)) ||
+            !visit(context, &band, first)) {
             return false;
-        }
-        for (int64_t k = 0; k < rows; k++) {
-            const life_grid row = {life_grid_row(band, k, 0), band->pitch, band->width, 1, band->planes};
-            visit(context, &row, first + k);
         }
     }
     return true;

@@ -7,10 +7,11 @@
 
 typedef struct {
     life_board board;
+    life_board turned; /* on which a narrow one is advanced; else it has no words */
     const life_backend *backend;
     const life_stepper *stepper;
     bool packed;
-    uint64_t *memory[2];
+    uint64_t *memory[3];
     life_grid band; /* on the host: as many rows as are moved to or from the device at a time */
 } life_world;
 
@@ -27,9 +28,9 @@ bool life_world_census(life_world *world, job_run *run, life_census *census);
 /* Saves or restores the cells, without the packing and padding that differ between back ends. */
 bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved);
 
-/* Gives row y of the grid as row 0 of `row`. */
-typedef void life_row_visitor(void *context, const life_grid *row, int64_t y);
+/* Is given some rows on the host, from `top` on. Returns false if the run has failed. */
+typedef bool life_band_visitor(void *context, const life_grid *band, int64_t top);
 
 /* Visits the rows from `top` up to, but not including, `bottom`. */
-bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_row_visitor *visit,
+bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_band_visitor *visit,
                       void *context);

@@ -1,5 +1,6 @@
 #include "gpu/population/pool.h"
 
+#include "gpu/pieces.h"
 #include "gpu/population/poisson.h"
 #include "protocol/memory.h"
 #include "protocol/population/equilibrium.h"
@@ -49,7 +50,7 @@ bool list_reserve(mutation_list *list, job_run *run, double mutations)
 typedef struct {
     uint64_t seed;
     int slot;
-    uint32_t visited;
+    uint32_t drawn; /* of all bins, the empty ones too */
     double total;
     seed_bin *bins;
     int count;
@@ -61,21 +62,43 @@ static void add_bin(seed_table *table, const class_bin *bin, double mutations)
     if (mutations == 0 || table->total > MOST_MUTATIONS) {
         return;
     }
-    if ((table->count & (table->count - 1)) == 0) {
-        table->bins = must_resize(table->bins, (size_t)(2 * table->count + 1) * sizeof *table->bins);
-    }
+    table->bins = must_grow(table->bins, (size_t)table->count, sizeof *table->bins);
     table->bins[table->count++] =
         (seed_bin){(uint32_t)table->total, table->slot,      bin->first_class, bin->classes,
                    bin->first_effect,      bin->last_effect, bin->tilt};
 }
 
-static void draw_bin(void *context, const class_bin *bin)
+/* One deme's, whose groups are tabulated on several cores. */
+typedef struct {
+    const population_spec *spec;
+    deme_conditions deme;
+    effect_group *groups;
+    seed_table *table;
+} equilibrium_draw;
+
+static void list_bin(void *list, const class_bin *bin)
 {
-    seed_table *const table = context;
-    const uint32_t index = table->visited++;
-    add_bin(table, bin,
-            bin->mean <= MOST_MUTATIONS ? (double)poisson_draw(bin->mean, table->seed, FOR_CLASS, index, 0)
-                                        : bin->mean);
+    fwrite_unlocked(bin, sizeof *bin, 1, list);
+}
+
+static void list_bins(void *context, int64_t group, FILE *list)
+{
+    const equilibrium_draw *const draw = context;
+    equilibrium_visit(draw->spec, draw->deme, draw->groups[group], list_bin, list);
+}
+
+static void draw_bins(void *context, int64_t group, const void *list, size_t bytes)
+{
+    (void)group;
+    seed_table *const table = ((equilibrium_draw *)context)->table;
+    const class_bin *const bins = list;
+    for (const class_bin *bin = bins; bin < bins + bytes / sizeof *bins; bin++) {
+        const uint32_t index = table->drawn++;
+        add_bin(table, bin,
+                bin->mean <= MOST_MUTATIONS
+                    ? (double)poisson_draw(bin->mean, table->seed, FOR_CLASS, index, 0)
+                    : bin->mean);
+    }
 }
 
 static bool draw_equilibrium(seed_table *table, job_run *run)
@@ -83,11 +106,14 @@ static bool draw_equilibrium(seed_table *table, job_run *run)
     const population_spec *const spec = run->spec->own;
     const living_demes roots = history_living(spec, 0);
     for (table->slot = 0; table->slot < roots.count; table->slot++) {
-        deme_conditions deme;
-        if (!run_keep_going(run) || !conditions_at(spec, roots.demes[table->slot], 0, &deme, &run->why)) {
+        equilibrium_draw draw = {spec, .table = table};
+        const bool is_drawn = conditions_at(spec, roots.demes[table->slot], 0, &draw.deme, &run->why) &&
+                              run_in_pieces(run, equilibrium_groups(spec, &draw.deme, &draw.groups),
+                                            list_bins, draw_bins, &draw);
+        free(draw.groups);
+        if (!is_drawn) {
             return false;
         }
-        equilibrium_visit(spec, &deme, draw_bin, table);
     }
     if (history_roots_migrate(spec)) {
         run_warn(

@@ -15,7 +15,7 @@ enum {
     CORRECTING_SWEEPS = 3 /* in a fused pass of multigrid */
 };
 
-/* Several tasks on a uniform level in one pass over memory, with the same result in every bit. */
+/* Several tasks in one pass over memory, with the same result in every bit. */
 typedef enum {
     FUSED_JACOBI,
     FUSED_RED_BLACK,
@@ -28,8 +28,9 @@ typedef struct {
     int sweeps;
     relax_level level;
     void *to;
-    const void *from; /* not `to`; NULL for 0 */
+    const void *from; /* not `to`; NULL for 0, in a correction or where the coefficients vary */
     const void *load;
+    bool is_backwards; /* only where they vary */
 
     grid_transfer transfer;
     const void *correction;

@@ -283,6 +283,17 @@ void launch(device_stream *stream, const fused_pass &pass, const windowing &wind
         static_cast<real *>(pass.to), static_cast<const real *>(pass.load), pass.sweeps);
 }
 
+int sweeps_in_windows(const relax_level *level, fusion type)
+{
+    const window_size *const size = type == FUSED_JACOBI ? window_size_for(level->shape) : nullptr;
+    return size != nullptr && block_holds(level, windows_over(level->shape, *size).shape) ? size->margin : 0;
+}
+
+void run_in_windows(device_stream *stream, const fused_pass *pass)
+{
+    launch(stream, *pass, windows_over(pass->level.shape, *window_size_for(pass->level.shape)));
+}
+
 } // namespace
 
 bool IN_PRECISION(chip_holds)(const relax_level *level)
@@ -301,13 +312,4 @@ void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi)
     launch(stream, pass, {pass.level.shape, {0, 0}});
 }
 
-int IN_PRECISION(windows_sweeps)(const relax_level *level)
-{
-    const window_size *const size = window_size_for(level->shape);
-    return size != nullptr && block_holds(level, windows_over(level->shape, *size).shape) ? size->margin : 0;
-}
-
-void IN_PRECISION(windows_run)(device_stream *stream, const fused_pass *pass)
-{
-    launch(stream, *pass, windows_over(pass->level.shape, *window_size_for(pass->level.shape)));
-}
+const fused_kernel IN_PRECISION(RELAX_WINDOWS) = {sweeps_in_windows, run_in_windows};

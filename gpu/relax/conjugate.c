@@ -38,6 +38,8 @@ typedef struct {
     void *residuals[MOST_LEVELS];
     int count;
     task_program v_cycle;
+    int fused_levels; /* the finest, which are smoothed in fused passes and not by the program */
+    void *between_passes;
 
     void *direction;
     void *response;   /* -L direction */
@@ -51,10 +53,27 @@ typedef struct {
     int host_depth;
 } conjugate;
 
+static int sweeps_at(int k)
+{
+    return k == 0 ? FINEST_SWEEPS : COARSER_SWEEPS;
+}
+
 static relax_task smoothing(const conjugate *self, int k, bool is_backwards)
 {
-    return task_red_black(&self->levels[k], self->corrections[k], self->residuals[k],
-                          k == 0 ? FINEST_SWEEPS : COARSER_SWEEPS, is_backwards);
+    return task_red_black(&self->levels[k], self->corrections[k], self->residuals[k], sweeps_at(k),
+                          is_backwards);
+}
+
+static relax_task aggregation_below(const conjugate *self, int k)
+{
+    return task_aggregate(&self->levels[k], self->levels[k + 1].shape, self->residuals[k + 1],
+                          self->corrections[k], self->residuals[k]);
+}
+
+static relax_task spreading_onto(const conjugate *self, int k, void *to)
+{
+    return task_spread(&self->levels[k], self->levels[k + 1].shape, to, self->corrections[k],
+                       self->corrections[k + 1]);
 }
 
 static void write_v_cycle(conjugate *self, relax_problem *problem)
@@ -65,14 +84,11 @@ static void write_v_cycle(conjugate *self, relax_problem *problem)
                     task_combine(self->levels[k].shape, self->corrections[k], 0, NULL, 0, NULL, 0));
         program_add(&self->v_cycle, smoothing(self, k, false));
         if (k < last) {
-            program_add(&self->v_cycle,
-                        task_aggregate(&self->levels[k], self->levels[k + 1].shape, self->residuals[k + 1],
-                                       self->corrections[k], self->residuals[k]));
+            program_add(&self->v_cycle, aggregation_below(self, k));
         }
     }
     for (int k = last - 1; k >= 0; k--) {
-        program_add(&self->v_cycle, task_spread(&self->levels[k], self->levels[k + 1].shape,
-                                                self->corrections[k], self->corrections[k + 1]));
+        program_add(&self->v_cycle, spreading_onto(self, k, self->corrections[k]));
         program_add(&self->v_cycle, smoothing(self, k, true));
     }
     program_seal(&self->v_cycle, problem);
@@ -93,6 +109,11 @@ static void update_residual(conjugate *self, relax_problem *problem, relax_tally
     }
 }
 
+static int sweeps_in_a_pass(const conjugate *self, const relax_problem *problem, int k)
+{
+    return problem->backend->fused_sweeps(&self->levels[k], FUSED_RED_BLACK);
+}
+
 static void create(void *state, relax_problem *problem, relax_tally *residual)
 {
     conjugate *const self = state;
@@ -108,21 +129,55 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
     }
     self->direction = problem_allocate_array(problem, problem->level.shape);
     self->response = problem_allocate_array(problem, problem->level.shape);
+    while (sweeps_in_a_pass(self, problem, self->fused_levels) > 0) {
+        self->fused_levels++;
+    }
+    self->between_passes =
+        self->fused_levels > 0 ? problem_allocate_array(problem, problem->level.shape) : NULL;
     write_v_cycle(self, problem);
     update_residual(self, problem, residual != NULL ? residual : problem->tally);
+}
+
+/* Down from 0, or up from the coarser level's correction. The passes take turns so as to end in this level's.
+ */
+static void smooth_in_passes(const conjugate *self, relax_problem *problem, int k, bool is_upwards)
+{
+    const int in_a_pass = sweeps_in_a_pass(self, problem, k);
+    void *const arrays[2] = {self->corrections[k], self->between_passes};
+    int passes_left = (int)divide_up(sweeps_at(k), in_a_pass);
+    fused_pass pass = {FUSED_RED_BLACK, .level = self->levels[k], .load = self->residuals[k],
+                       .is_backwards = is_upwards};
+    if (is_upwards) {
+        problem_run(problem, spreading_onto(self, k, arrays[passes_left % 2]));
+        pass.from = arrays[passes_left % 2];
+    }
+    for (int done = 0; done < sweeps_at(k); done += pass.sweeps) {
+        pass.sweeps = (int)lesser(in_a_pass, sweeps_at(k) - done);
+        pass.to = arrays[--passes_left % 2];
+        problem->backend->run_fused(problem->run->stream, &pass);
+        pass.from = pass.to;
+    }
 }
 
 static void precondition(const conjugate *self, relax_problem *problem)
 {
     const int end = self->v_cycle.count;
-    const int k = self->host_depth;
-    if (self->on_host == NULL) {
-        program_run(&self->v_cycle, problem, 0, end);
-        return;
+    const int depth = self->host_depth;
+    const int fused = self->on_host != NULL ? (int)lesser(self->fused_levels, depth) : self->fused_levels;
+    for (int k = 0; k < fused; k++) {
+        smooth_in_passes(self, problem, k, false);
+        problem_run(problem, aggregation_below(self, k));
     }
-    program_run(&self->v_cycle, problem, 0, k * TASKS_DOWN);
-    host_level_solve(self->on_host, problem, self->corrections[k], self->residuals[k]);
-    program_run(&self->v_cycle, problem, end - k * TASKS_UP, end);
+    if (self->on_host == NULL) {
+        program_run(&self->v_cycle, problem, fused * TASKS_DOWN, end - fused * TASKS_UP);
+    } else {
+        program_run(&self->v_cycle, problem, fused * TASKS_DOWN, depth * TASKS_DOWN);
+        host_level_solve(self->on_host, problem, self->corrections[depth], self->residuals[depth]);
+        program_run(&self->v_cycle, problem, end - depth * TASKS_UP, end - fused * TASKS_UP);
+    }
+    for (int k = fused - 1; k >= 0; k--) {
+        smooth_in_passes(self, problem, k, true);
+    }
 }
 
 static double dot(relax_problem *problem, void *first, const void *second)

@@ -237,26 +237,32 @@ void fill(device_stream *stream, const relax_filling *filling)
     check_launch(stream);
 }
 
+const fused_kernel &kernel_for(const relax_level *level, fusion type)
+{
+    if (level->weights.by_place == nullptr) {
+        return IN_PRECISION(RELAX_VARYING);
+    }
+    if (type != FUSED_JACOBI && level_colours(level) > 2) {
+        return IN_PRECISION(RELAX_SEAMS);
+    }
+    if (IN_PRECISION(RELAX_WINDOWS).most_sweeps(level, type) > 0) {
+        return IN_PRECISION(RELAX_WINDOWS);
+    }
+    return level_is_flat(level) ? IN_PRECISION(RELAX_STRIPS) : IN_PRECISION(RELAX_SLABS);
+}
+
 int fused_sweeps(const relax_level *level, fusion type)
 {
-    const bool is_jacobi = type == FUSED_JACOBI;
-    if (level->weights.by_place == nullptr || level->shape.cells[0] < LEAST_ALIGNED_ROW ||
-        is_small(level->shape) || (is_jacobi ? IN_PRECISION(chip_holds)(level) : level_colours(level) > 2)) {
+    if (level->shape.cells[0] < LEAST_ALIGNED_ROW || is_small(level->shape) ||
+        (type == FUSED_JACOBI && IN_PRECISION(chip_holds)(level))) {
         return 0;
     }
-    if (is_jacobi && IN_PRECISION(windows_sweeps)(level) > 0) {
-        return IN_PRECISION(windows_sweeps)(level);
-    }
-    return level_is_flat(level) ? IN_PRECISION(strips_sweeps)(type) : IN_PRECISION(slabs_sweeps)(level, type);
+    return kernel_for(level, type).most_sweeps(level, type);
 }
 
 void run_fused(device_stream *stream, const fused_pass *pass)
 {
-    if (pass->type == FUSED_JACOBI && IN_PRECISION(windows_sweeps)(&pass->level) > 0) {
-        IN_PRECISION(windows_run)(stream, pass);
-    } else {
-        (level_is_flat(&pass->level) ? IN_PRECISION(strips_run) : IN_PRECISION(slabs_run))(stream, pass);
-    }
+    kernel_for(&pass->level, pass->type).run(stream, pass);
     check_launch(stream);
 }
 

@@ -1,22 +1,26 @@
-/* The kernels for uniform coefficients that cuda.cu chooses among. */
+/* The special kernels that cuda.cu chooses among. */
 #pragma once
 
 #include "gpu/device/launch.cuh"
 #include "gpu/relax/backend.h"
 #include "gpu/relax/real.h"
 
-/* Jacobi on a 2-D grid that one block can hold in its registers. */
+/* Jacobi on a uniform 2-D grid that one block can hold in its registers. */
 bool IN_PRECISION(chip_holds)(const relax_level *level);
 void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi);
 
-/* The same on a grid of middling size, a block to each window of it. The sweeps are 0 for any other grid. */
-int IN_PRECISION(windows_sweeps)(const relax_level *level);
-void IN_PRECISION(windows_run)(device_stream *stream, const fused_pass *pass);
+/* A way to make fused passes. Its functions are those of relax_backend. */
+struct fused_kernel {
+    int (*most_sweeps)(const relax_level *level, fusion type);
+    void (*run)(device_stream *stream, const fused_pass *pass);
+};
 
-/* Fused passes in 2-D. */
-int IN_PRECISION(strips_sweeps)(fusion type);
-void IN_PRECISION(strips_run)(device_stream *stream, const fused_pass *pass);
+/* For uniform coefficients. */
+extern const fused_kernel IN_PRECISION(RELAX_WINDOWS); /* Jacobi on a 2-D grid of middling size */
+extern const fused_kernel IN_PRECISION(RELAX_STRIPS);  /* 2-D */
+extern const fused_kernel IN_PRECISION(RELAX_SLABS);   /* 3-D */
+extern const fused_kernel IN_PRECISION(RELAX_SEAMS);   /* red-black with an odd ring */
 
-/* Fused passes in 3-D. */
-int IN_PRECISION(slabs_sweeps)(const relax_level *level, fusion type);
-void IN_PRECISION(slabs_run)(device_stream *stream, const fused_pass *pass);
+extern const fused_kernel IN_PRECISION(RELAX_VARYING);
+
+constexpr int STRIP_STAGES = 12; /* the most in a pass */

@@ -82,17 +82,22 @@ PORTABLE int level_colours(const relax_level *level)
     return level_has_seam(level, 0) || level_has_seam(level, 1) || level_has_seam(level, 2) ? 4 : 2;
 }
 
+PORTABLE int level_colour_along(const relax_level *level, int axis, int at)
+{
+    return (at & 1) + 2 * (level_has_seam(level, axis) && at == level->shape.cells[axis] - 1);
+}
+
 /* No two neighbours have one colour. Red is 0 and black 1; the last cells of an odd ring are 2 and 3. */
 PORTABLE int level_colour(const relax_level *level, relax_cell cell)
 {
-    int parity = 0;
-    int seams = 0;
-    UNROLL
-    for (int axis = 0; axis < AXES; axis++) {
-        parity ^= cell.at[axis] & 1;
-        seams ^= level_has_seam(level, axis) && cell.at[axis] == level->shape.cells[axis] - 1;
-    }
-    return parity + 2 * seams;
+    return level_colour_along(level, 0, cell.at[0]) ^ level_colour_along(level, 1, cell.at[1]) ^
+           level_colour_along(level, 2, cell.at[2]);
+}
+
+/* `colours` is a power of two. */
+PORTABLE int colour_of_phase(int phase, int colours, bool is_backwards)
+{
+    return (is_backwards ? ~phase : phase) & (colours - 1);
 }
 
 /* For any coordinate, within the box or not. */

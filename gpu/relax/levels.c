@@ -33,7 +33,7 @@ static cell_terms terms_at(relax_level level, const axis_place places[AXES], boo
         cell.at[axis] = level.shape.cells[axis] > 1 ? (int)places[axis] : 0;
     }
     const cell_links links = links_of(&level, cell);
-    return (cell_terms){links_diagonal(&links), links_diagonal(&links) + (lags ? links.lag : 0)};
+    return (cell_terms){links_diagonal(&links), links_divisor(&links, lags)};
 }
 
 static place_weights weights_for(cell_terms here, cell_terms inner, double omega)

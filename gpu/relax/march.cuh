@@ -11,6 +11,7 @@
 #include "gpu/relax/stencil.h"
 
 constexpr int VECTOR_CELLS = 16 / sizeof(real);
+constexpr int FLAT_PLACES = PLACES * PLACES;
 
 namespace
 {

@@ -144,7 +144,8 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
         return;
     }
     const int *const coarse_cells = self->rungs[1].level.shape.cells;
-    const bool is_whole = coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
+    const bool is_whole = can_fuse(self, problem, 0, FUSED_CYCLE) &&
+                          coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
     fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare,
                                       problem->solution);
     pass.tally = residual;

@@ -21,8 +21,7 @@ PORTABLE void *jacobi_source(const relax_task *task, int phase)
 
 PORTABLE int colour_in_phase(const relax_task *task, int phase)
 {
-    const int last = level_colours(&task->level) - 1;
-    return (task->is_backwards ? ~phase : phase) & last;
+    return colour_of_phase(phase, level_colours(&task->level), task->is_backwards);
 }
 
 PORTABLE void perform_jacobi(cell_visit at)
@@ -66,7 +65,7 @@ PORTABLE void perform_spreading(cell_visit at)
     const relax_task *const task = at.task;
     const grid_transfer *const transfer = &task->between.transfer;
     const int64_t block = shape_index(transfer->coarse, parent_of(&task->level, transfer, at.cell));
-    real_store(task->to, at.index, real_at(task->to, at.index) + real_at(task->other, block));
+    real_store(task->to, at.index, real_at(task->from, at.index) + real_at(task->other, block));
 }
 
 PORTABLE void perform_combination(cell_visit at)

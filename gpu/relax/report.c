@@ -1,8 +1,8 @@
 #include "gpu/relax/report.h"
 
+#include "gpu/picture_file.h"
 #include "gpu/relax/fields.h"
 #include "protocol/npy.h"
-#include "protocol/picture.h"
 
 #include <stdlib.h>
 
@@ -79,22 +79,15 @@ static bool add_probes(relax_problem *problem, json_t *result)
 
 static bool write_picture(relax_problem *problem, relax_tally summary)
 {
-    job_run *const run = problem->run;
     const relax_shape shape = problem->level.shape;
     const picture_size size =
         picture_size_of(shape.cells[0], shape.cells[1], problem->spec->image_size.value);
-    const size_t bytes = (size_t)(size.width * size.height);
-    uint8_t *const on_device = problem_allocate(problem, bytes);
+    uint8_t *const on_device = problem_allocate(problem, (size_t)(size.width * size.height));
     problem_run(problem, task_draw(shape, on_device, (int)size.width, (int)size.height, problem->solution,
                                    -summary.peaks[NEGATED_LOWEST_VALUE], summary.peaks[HIGHEST_VALUE]));
     picture_palette palette;
     picture_fill_uniform_palette(&palette);
-    uint8_t *const pixels = run_allocate(run, (int64_t)bytes, 1);
-    FILE *const file = pixels != NULL && on_device != NULL ? run_output(run, RELAX_SOLUTION_PNG) : NULL;
-    const bool written = file != NULL && device_read(run->stream, pixels, on_device, bytes) &&
-                         picture_write(file, pixels, size, &palette, &run->why);
-    free(pixels);
-    return written;
+    return run_write_picture(problem->run, RELAX_SOLUTION_PNG, on_device, size, &palette);
 }
 
 /* Writes the values from index `first` up to `end`, leaving out the padding. */

@@ -122,8 +122,8 @@ template <fusion TYPE, block_case CASE> struct pipeline {
         __syncthreads();
         const row below = exchange[stage % 2][warp - 1][1][lane];
         const row above = exchange[stage % 2][warp + 1][0][lane];
-        const wall_weights *const here = by_place + PLACES * PLACES * plane_places.aged(stage);
-        const wall_weights *const before = by_place + PLACES * PLACES * plane_places.aged(stage + 1);
+        const wall_weights *const here = by_place + FLAT_PLACES * plane_places.aged(stage);
+        const wall_weights *const before = by_place + FLAT_PLACES * plane_places.aged(stage + 1);
         const patch load = gained_loads.aged(stage);
 
         patch finished;
@@ -208,9 +208,7 @@ __global__ __launch_bounds__(THREADS) void march_slabs(fused_pass pass, uniform_
     }
 }
 
-} // namespace
-
-int IN_PRECISION(slabs_sweeps)(const relax_level *level, fusion type)
+int most_sweeps(const relax_level *level, fusion type)
 {
     if (SHARED_BYTES + CELL_PLACES * sizeof(wall_weights) > shared_bytes_allowed() ||
         shape_stride(level->shape, 2) > INT32_MAX) {
@@ -222,7 +220,7 @@ int IN_PRECISION(slabs_sweeps)(const relax_level *level, fusion type)
     return type == FUSED_RED_BLACK ? STAGES / 2 : 0;
 }
 
-void IN_PRECISION(slabs_run)(device_stream *stream, const fused_pass *pass)
+void run(device_stream *stream, const fused_pass *pass)
 {
     const relax_shape shape = pass->level.shape;
     const auto kernel = pass->type == FUSED_JACOBI ? march_slabs<FUSED_JACOBI> : march_slabs<FUSED_RED_BLACK>;
@@ -234,3 +232,7 @@ void IN_PRECISION(slabs_run)(device_stream *stream, const fused_pass *pass)
     kernel<<<shape_cells(tiles_of(shape, planes_each)), THREADS, SHARED_BYTES, stream->cuda>>>(
         *pass, uniform_weights_of(&pass->level), planes_each);
 }
+
+} // namespace
+
+const fused_kernel IN_PRECISION(RELAX_SLABS) = {most_sweeps, run};

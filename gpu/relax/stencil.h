@@ -74,6 +74,12 @@ PORTABLE real links_diagonal(const cell_links *links)
     return diagonal;
 }
 
+/* Of the residual, in a sweep: of Jacobi's kind if it `lags` Neumann ghosts. */
+PORTABLE real links_divisor(const cell_links *links, bool lags)
+{
+    return links_diagonal(links) + (lags ? links->lag : 0);
+}
+
 /* A neighbour beyond a wall is 0. */
 PORTABLE neighbourhood neighbourhood_of(const relax_level *level, const void *field, relax_cell cell)
 {
@@ -202,6 +208,16 @@ PORTABLE place_weights weights_at(const relax_level *level, relax_cell cell)
                               level_place(level, 2, cell.at[2]))];
 }
 
+/* A sweep where the coefficients vary. */
+PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, real load, real divisor,
+                            real omega, int axes)
+{
+    if (divisor == 0) {
+        return u->centre; /* the one cell of a singular grid */
+    }
+    return real_fma(-omega, residual_of(links, u, load, axes) / divisor, u->centre);
+}
+
 PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, relax_cell cell,
                           bool lags)
 {
@@ -214,10 +230,6 @@ PORTABLE real swept_value(const relax_level *level, const void *field, const voi
                uniform_sum(&weights, stencil_axes(level), weights.gain * load, (real)here.own, &u);
     }
     const cell_links links = links_of(level, cell);
-    const real diagonal = links_diagonal(&links) + (lags ? links.lag : 0);
-    if (diagonal == 0) {
-        return u.centre; /* the one cell of a singular grid */
-    }
-    return real_fma(-(real)level->omega, residual_of(&links, &u, load, stencil_axes(level)) / diagonal,
-                    u.centre);
+    return relaxed_value(&links, &u, load, links_divisor(&links, lags), (real)level->omega,
+                         stencil_axes(level));
 }

@@ -18,7 +18,6 @@ constexpr int RESIDENT_BLOCKS = 3; /* which leaves a thread 168 registers: enoug
 constexpr int ROWS_AHEAD = 3;      /* of the prefetch */
 constexpr int ROWS_IN_STEP = 8;    /* warps that keep together find each other's margins in the cache */
 constexpr int LONGEST_STRIP = 384;
-constexpr int FLAT_PLACES = PLACES * PLACES;
 
 using row = cells<WIDTH>;
 
@@ -27,7 +26,7 @@ extern __shared__ cell_vector rings[];
 template <fusion TYPE> struct plan {
     static constexpr bool CORRECTS = TYPE == FUSED_CORRECTION || TYPE == FUSED_CYCLE;
     static constexpr bool RESTRICTS = TYPE == FUSED_CYCLE;
-    static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : 12;
+    static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : STRIP_STAGES;
     static constexpr int STAGES_A_SWEEP = TYPE == FUSED_JACOBI ? 1 : 2;
 
     /* The residual reaches one cell further, and so may a coarse cell. */
@@ -384,18 +383,20 @@ template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass
 
 template <fusion TYPE> constexpr int SWEEPS = plan<TYPE>::STAGES / plan<TYPE>::STAGES_A_SWEEP;
 
-} // namespace
-
-int IN_PRECISION(strips_sweeps)(fusion type)
+int most_sweeps(const relax_level *, fusion type)
 {
     constexpr int BY_TYPE[] = {SWEEPS<FUSED_JACOBI>, SWEEPS<FUSED_RED_BLACK>, SWEEPS<FUSED_CORRECTION>,
                                SWEEPS<FUSED_CYCLE>};
     return BY_TYPE[type];
 }
 
-void IN_PRECISION(strips_run)(device_stream *stream, const fused_pass *pass)
+void run(device_stream *stream, const fused_pass *pass)
 {
     constexpr decltype(&launch<FUSED_JACOBI>) BY_TYPE[] = {launch<FUSED_JACOBI>, launch<FUSED_RED_BLACK>,
                                                            launch<FUSED_CORRECTION>, launch<FUSED_CYCLE>};
     BY_TYPE[pass->type](stream, pass);
 }
+
+} // namespace
+
+const fused_kernel IN_PRECISION(RELAX_STRIPS) = {most_sweeps, run};

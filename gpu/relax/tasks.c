@@ -75,9 +75,10 @@ relax_task task_block_faces(const relax_level *fine, relax_shape coarse, void *t
     return task;
 }
 
-relax_task task_spread(const relax_level *fine, relax_shape coarse, void *solution, const void *correction)
+relax_task task_spread(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+                       const void *correction)
 {
-    return task_between(TASK_SPREAD, fine, coarse, solution, NULL, correction);
+    return task_between(TASK_SPREAD, fine, coarse, to, solution, correction);
 }
 
 relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second,

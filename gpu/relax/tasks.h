@@ -44,8 +44,9 @@ relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to,
                           const void *load);
 relax_task task_block_faces(const relax_level *fine, relax_shape coarse, void *to, int axis);
 
-/* Adds its block's correction to each cell. */
-relax_task task_spread(const relax_level *fine, relax_shape coarse, void *solution, const void *correction);
+/* Gives each cell's `solution` plus its block's `correction`. */
+relax_task task_spread(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+                       const void *correction);
 
 /* a * first + b * second, and `constant`. Either array may be NULL, or be `to`. */
 relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second,

@@ -4,6 +4,12 @@
 
 #include <stdlib.h>
 
+enum {
+    TEXT_BYTES_AT_A_TIME = 1 << 24,
+    TEXT_BYTES_A_NODE = 24, /* beside its label */
+    GRAFT_BYTES_AT_A_TIME = 1 << 22
+};
+
 static bool write_tips(const phylogeny *tree, job_run *run)
 {
     FILE *const file = run_output(run, TREE_TIPS_TXT);
@@ -39,7 +45,8 @@ static bool make_buffers(tree_files *files, tree_forest *forest, job_run *run)
     const int64_t value_bytes =
         measures ? lesser(values, TREE_VALUES_AT_A_TIME) * (int64_t)sizeof(double) : 0;
     const int64_t replica_bytes = spec->size.species * (int64_t)sizeof(tree_graft);
-    const int64_t graft_bytes = greater(replica_bytes, lesser(replica_bytes * forest->room.count, 1 << 20));
+    const int64_t graft_bytes =
+        greater(replica_bytes, lesser(replica_bytes * forest->room.count, GRAFT_BYTES_AT_A_TIME));
 
     files->buffer_bytes = greater(value_bytes, run_wants(run, TREE_TREES_NWK) ? graft_bytes : 0);
     files->on_host = run_allocate(run, files->buffer_bytes, 1);
@@ -51,7 +58,7 @@ bool tree_files_open(tree_files *files, tree_forest *forest, job_run *run)
 {
     const tree_spec *const spec = run->spec->own;
     const int64_t shape[] = {spec->replicas.value, tree_pairs(&spec->size)};
-    if (run_wants(run, TREE_TREES_NWK) && (files->writer = tree_writer_create(forest, run)) == NULL) {
+    if (run_wants(run, TREE_TREES_NWK) && (files->lengths = tree_write_lengths(run)) == NULL) {
         return false;
     }
     return make_buffers(files, forest, run) &&
@@ -61,29 +68,29 @@ bool tree_files_open(tree_files *files, tree_forest *forest, job_run *run)
 
 void tree_files_close(tree_files *files)
 {
-    tree_writer_destroy(files->writer);
+    free(files->lengths);
     free(files->on_host);
 }
 
 static bool add_trees(tree_files *files, const tree_forest *forest, job_run *run, const tree_batch *batch)
 {
-    FILE *const file = run_output(run, TREE_TREES_NWK);
     const tree_graft *const grafts = files->on_host;
     const int64_t species = forest->plan.species;
     const int64_t held =
         species > 0 ? files->buffer_bytes / (species * (int64_t)sizeof *grafts) : batch->count;
-    const int64_t at_a_time = lesser(held, divide_up(1 << 16, forest->plan.nodes + species));
-    for (int64_t first = 0; file != NULL && first < batch->count; first += at_a_time) {
+    const tree_spec *const spec = run->spec->own;
+    const int64_t text_bytes = TEXT_BYTES_A_NODE * (spec->size.nodes + 2 * species) + spec->size.label_bytes;
+    const int64_t at_a_time = lesser(held, divide_up(TEXT_BYTES_AT_A_TIME, text_bytes));
+    for (int64_t first = 0; first < batch->count; first += at_a_time) {
         const int64_t count = lesser(at_a_time, batch->count - first);
-        if (!run_keep_going(run) || !device_read(run->stream, files->on_host, batch->grafts + first * species,
-                                                 (size_t)(count * species) * sizeof *grafts)) {
+        if (!run_keep_going(run) ||
+            !device_read(run->stream, files->on_host, batch->grafts + first * species,
+                         (size_t)(count * species) * sizeof *grafts) ||
+            !tree_write_replicas(run, forest, files->lengths, grafts, count)) {
             return false;
         }
-        for (int64_t k = 0; k < count; k++) {
-            tree_writer_write(files->writer, grafts + k * species, file);
-        }
     }
-    return file != NULL;
+    return true;
 }
 
 static tree_span piece_from(int64_t first, int64_t total)

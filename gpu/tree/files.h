@@ -4,7 +4,7 @@
 #include "gpu/tree/newick.h"
 
 typedef struct {
-    tree_writer *writer;
+    real_text *lengths; /* for trees.nwk */
     int64_t buffer_bytes;
     void *on_host;
     void *on_device;

@@ -4,10 +4,15 @@
  */
 #include "gpu/tree/newick.h"
 
+#include "gpu/pieces.h"
 #include "protocol/memory.h"
-#include "protocol/number.h"
 
 #include <stdlib.h>
+
+enum {
+    PIECE_NODES = 1 << 13,
+    LENGTHS_AT_A_TIME = 1 << 18
+};
 
 /* 0 is no node, since the root is nobody's child or sibling. */
 typedef struct {
@@ -22,41 +27,30 @@ typedef struct {
     uint32_t species;
 } joint;
 
-struct tree_writer {
+typedef struct {
     const tree_forest *forest;
     const phylogeny *tree;
+    const real_text *lengths;
     links *nodes;
     joint *joints;
-    real_text *lengths; /* of the original branches, most of which every replica repeats */
-};
+} tree_writer;
 
-tree_writer *tree_writer_create(const tree_forest *forest, job_run *run)
+real_text *tree_write_lengths(job_run *run)
 {
-    const tree_spec *const spec = run->spec->own;
-    const phylogeny *const tree = &spec->read;
-    tree_writer *const writer = must_allocate(sizeof *writer);
-    *writer = (tree_writer){
-        .forest = forest,
-        .tree = tree,
-        .nodes = run_allocate(run, tree->node_count + 2 * tree->species_count, sizeof *writer->nodes),
-        .joints = run_allocate(run, tree->species_count, sizeof *writer->joints),
-        .lengths = run_allocate(run, tree->node_count, sizeof *writer->lengths),
-    };
-    if (writer->nodes == NULL || writer->joints == NULL || writer->lengths == NULL) {
-        tree_writer_destroy(writer);
-        return NULL;
+    const phylogeny *const tree = &((const tree_spec *)run->spec->own)->read;
+    real_text *const lengths = run_allocate(run, tree->node_count, sizeof *lengths);
+    for (int64_t first = 0; lengths != NULL && first < tree->node_count; first += LENGTHS_AT_A_TIME) {
+        if (!run_keep_going(run)) {
+            free(lengths);
+            return NULL;
+        }
+        const int64_t end = lesser(first + LENGTHS_AT_A_TIME, tree->node_count);
+#pragma omp parallel for num_threads(run->stream->host_threads) if (end - first > PIECE_NODES)
+        for (int64_t node = first; node < end; node++) {
+            lengths[node] = number_write_real(tree->nodes[node].length);
+        }
     }
-    return writer;
-}
-
-void tree_writer_destroy(tree_writer *writer)
-{
-    if (writer != NULL) {
-        free(writer->nodes);
-        free(writer->joints);
-        free(writer->lengths);
-        free(writer);
-    }
+    return lengths;
 }
 
 static uint32_t branch_count(const tree_writer *writer)
@@ -133,7 +127,7 @@ static void write_label(const char *label, FILE *file)
     putc_unlocked('\'', file);
 }
 
-static void write_label_and_length(tree_writer *writer, uint32_t node, FILE *file)
+static void write_label_and_length(const tree_writer *writer, uint32_t node, FILE *file)
 {
     const phylogeny *const tree = writer->tree;
     const bool is_original = node < tree->node_count;
@@ -147,9 +141,6 @@ static void write_label_and_length(tree_writer *writer, uint32_t node, FILE *fil
     }
     putc_unlocked(':', file);
     if (is_original && writer->nodes[node].uppermost == node) {
-        if (writer->lengths[node].text[0] == '\0') {
-            writer->lengths[node] = number_write_real(tree->nodes[node].length);
-        }
         fputs_unlocked(writer->lengths[node].text, file);
     } else {
         const uint64_t units = depth_of(writer, node) - depth_of(writer, writer->nodes[node].parent);
@@ -157,7 +148,7 @@ static void write_label_and_length(tree_writer *writer, uint32_t node, FILE *fil
     }
 }
 
-void tree_writer_write(tree_writer *writer, const tree_graft *grafts, FILE *file)
+static void write_replica(tree_writer *writer, const tree_graft *grafts, FILE *file)
 {
     link_nodes(writer, grafts);
     const links *const nodes = writer->nodes;
@@ -175,4 +166,58 @@ void tree_writer_write(tree_writer *writer, const tree_graft *grafts, FILE *file
         node = nodes[node].sibling;
         fputs_unlocked(node != 0 ? "," : ";\n", file);
     } while (node != 0);
+}
+
+typedef struct {
+    tree_writer writer; /* with nodes and joints for every piece */
+    const tree_graft *grafts;
+    int64_t count;
+    int64_t in_a_piece;
+    FILE *file;
+} replica_pieces;
+
+static int64_t linked_nodes(const phylogeny *tree)
+{
+    return tree->node_count + 2 * (int64_t)tree->species_count;
+}
+
+static void write_piece(void *context, int64_t piece, FILE *text)
+{
+    const replica_pieces *const all = context;
+    tree_writer writer = all->writer;
+    const int64_t species = writer.tree->species_count;
+    writer.nodes += piece * linked_nodes(writer.tree);
+    writer.joints += piece * species;
+    for (int64_t k = piece * all->in_a_piece; k < lesser((piece + 1) * all->in_a_piece, all->count); k++) {
+        write_replica(&writer, all->grafts + k * species, text);
+    }
+}
+
+static void append_piece(void *context, int64_t piece, const void *text, size_t length)
+{
+    (void)piece;
+    fwrite(text, 1, length, ((replica_pieces *)context)->file);
+}
+
+bool tree_write_replicas(job_run *run, const tree_forest *forest, const real_text *lengths,
+                         const tree_graft *grafts, int64_t count)
+{
+    const phylogeny *const tree = &((const tree_spec *)run->spec->own)->read;
+    replica_pieces all = {{forest, tree, .lengths = lengths},
+                          grafts,
+                          count,
+                          divide_up(PIECE_NODES, linked_nodes(tree)),
+                          run_output(run, TREE_TREES_NWK)};
+    const int64_t pieces = divide_up(count, all.in_a_piece);
+    all.writer.nodes = run_allocate(run, pieces * linked_nodes(tree), sizeof *all.writer.nodes);
+    all.writer.joints = run_allocate(run, pieces * tree->species_count, sizeof *all.writer.joints);
+    bool is_written = all.file != NULL && all.writer.nodes != NULL && all.writer.joints != NULL;
+    if (is_written && pieces == 1) {
+        write_piece(&all, 0, all.file);
+    } else if (is_written) {
+        is_written = run_in_pieces(run, pieces, write_piece, append_piece, &all);
+    }
+    free(all.writer.nodes);
+    free(all.writer.joints);
+    return is_written;
 }

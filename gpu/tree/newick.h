@@ -2,12 +2,12 @@
 #pragma once
 
 #include "gpu/tree/forest.h"
+#include "protocol/number.h"
 
-typedef struct tree_writer tree_writer;
+/* The texts of the original branches' lengths, most of which every replica repeats; or NULL. */
+real_text *tree_write_lengths(job_run *run);
 
-/* NULL if the run has failed. */
-tree_writer *tree_writer_create(const tree_forest *forest, job_run *run);
-void tree_writer_destroy(tree_writer *writer);
-
-/* `grafts` are those of one replica, on the host. */
-void tree_writer_write(tree_writer *writer, const tree_graft *grafts, FILE *file);
+/* `grafts` are those of `count` replicas, on the host. Unless there is only one, their text is held in
+ * memory. */
+bool tree_write_replicas(job_run *run, const tree_forest *forest, const real_text *lengths,
+                         const tree_graft *grafts, int64_t count);

@@ -2,6 +2,7 @@
 #include "protocol/life/spec.h"
 
 #include "protocol/picture.h"
+#include "protocol/portable.h"
 
 #include <math.h>
 
@@ -101,21 +102,35 @@ static double effort_of(const life_rule *rule)
     return life_rule_is_totalistic(rule) ? life_rule_planes(rule) : 10;
 }
 
+bool life_is_narrow(const life_spec *spec)
+{
+    return spec->width.value <= 1024 && spec->height.value >= greater(16 * spec->width.value, 4096);
+}
+
+/* With the padding of its rows. */
+static double bytes_of_plane(int64_t width, int64_t height)
+{
+    const double words = ceil((double)width / 64) + 2;
+    return 8 * (words > 8 ? words + 7 : words) * (double)height;
+}
+
 static job_cost cost(const void *typed, output_set outputs)
 {
     const life_spec *const spec = typed;
-    const double words = ceil((double)spec->width.value / 64) + 2;
-    const double row_bytes = 8 * (words > 8 ? words + 7 : words); /* with its padding */
-    const double plane_bytes = row_bytes * (double)spec->height.value;
-    const double grid_bytes = plane_bytes * life_rule_planes(&spec->transitions);
+    const int planes = life_rule_planes(&spec->transitions);
+    const double upright_bytes = bytes_of_plane(spec->width.value, spec->height.value);
+    const double plane_bytes =
+        life_is_narrow(spec) ? bytes_of_plane(spec->height.value, spec->width.value) : upright_bytes;
+    const double grid_bytes = plane_bytes * planes;
+    const double kept_upright = life_is_narrow(spec) ? upright_bytes * planes : 0;
     const double effort = effort_of(&spec->transitions);
     /* Filling and reading the grid cost some ten. */
-    const double steps = (double)spec->generations.value + 10;
+    const double steps = (double)spec->generations.value + 10 * upright_bytes / plane_bytes;
     const double stops =
         output_in(outputs, LIFE_POPULATION_CSV) || output_in(outputs, LIFE_FRAMES_TXT) ? records_of(spec) : 0;
 
     /* Two copies of the grid; a small one has mailboxes in place of the second, four times its size. */
-    const double working_bytes = 2 * grid_bytes + fmin(3 * grid_bytes, 4 << 20);
+    const double working_bytes = 2 * grid_bytes + fmin(3 * grid_bytes, 4 << 20) + kept_upright;
     return (job_cost){
         .memory_bytes = working_bytes + (output_in(outputs, LIFE_FINAL_PNG) ? picture_bytes(spec) : 0),
         .seconds = {[BACKEND_CUDA] = steps * effort * (2e-7 + plane_bytes / 3e12) + stops * 1e-5,

@@ -46,3 +46,6 @@ extern const job_kind LIFE_KIND;
 
 /* The `resolve` of LIFE_KIND. */
 bool life_resolve(void *typed, const job_inputs *inputs, failure *why);
+
+/* Whether the grid is advanced on its side, which takes one more copy of it. */
+bool life_is_narrow(const life_spec *spec);

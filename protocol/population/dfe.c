@@ -55,9 +55,7 @@ static double possible(double selection)
 
 static void add_bin(dfe_table *table, double near, double far, double tilt, double weight)
 {
-    if ((table->count & (table->count - 1)) == 0) {
-        table->bins = must_resize(table->bins, (size_t)(2 * table->count + 1) * sizeof *table->bins);
-    }
+    table->bins = must_grow(table->bins, (size_t)table->count, sizeof *table->bins);
     const double before = table->count > 0 ? table->bins[table->count - 1].cumulative : 0;
     table->bins[table->count++] = (dfe_bin){possible(near), possible(far), tilt, before + weight};
 }

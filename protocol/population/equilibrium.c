@@ -1,5 +1,6 @@
 #include "protocol/population/equilibrium.h"
 
+#include "protocol/memory.h"
 #include "protocol/population/sojourn.h"
 
 typedef struct {
@@ -102,14 +103,6 @@ static double middle_of(const dfe_bin *bin)
     return bin->near + (bin->far - bin->near) * (0.5 + bin->tilt / 6);
 }
 
-/* Neighbouring bins of the DFE, from `first` up to but not including `end`. */
-typedef struct {
-    int first;
-    int end;
-    double share;
-    double selection; /* their mean */
-} effect_group;
-
 static effect_group group_from(const dfe_table *dfe, int first, int end, const deme_conditions *deme,
                                double closeness)
 {
@@ -127,30 +120,28 @@ static effect_group group_from(const dfe_table *dfe, int first, int end, const d
     return group;
 }
 
-/* The bins of a group share a table, made for their mean coefficient. */
-static void tabulate_mixture(tabulation self, const dfe_table *dfe, int first, int end, deme_conditions deme)
+int equilibrium_groups(const population_spec *spec, const deme_conditions *deme, effect_group **groups)
 {
-    const double theta = self.theta;
-    while (first < end) {
-        const effect_group group = group_from(dfe, first, end, &deme, FINE.effects);
-        self.bin.first_effect = group.first;
-        self.bin.last_effect = group.end - 1;
-        self.theta = theta * group.share;
-        deme.selection = group.selection;
-        tabulate(&self, &deme);
-        first = group.end;
+    const dfe_table *const dfe = &spec->effects;
+    *groups = must_allocate((size_t)greater(dfe->count, 1) * sizeof **groups);
+    if (dfe->count == 0) {
+        **groups = (effect_group){.end = 1, .share = 1, .selection = deme->selection};
+        return 1;
     }
+    int count = 0;
+    for (int first = 0; first < dfe->count; first = (*groups)[count++].end) {
+        (*groups)[count] = group_from(dfe, first, dfe->count, deme, FINE.effects);
+    }
+    return count;
 }
 
-void equilibrium_visit(const population_spec *spec, const deme_conditions *deme, class_visitor *visit,
-                       void *context)
+void equilibrium_visit(const population_spec *spec, deme_conditions deme, effect_group group,
+                       class_visitor *visit, void *context)
 {
-    tabulation self = {2 * conditions_births(spec, deme), FINE.line, visit, .context = context};
-    if (spec->effects.count > 0) {
-        tabulate_mixture(self, &spec->effects, 0, spec->effects.count, *deme);
-    } else {
-        tabulate(&self, deme);
-    }
+    tabulation self = {2 * conditions_births(spec, &deme) * group.share, FINE.line, visit, context,
+                       .bin = {.first_effect = group.first, .last_effect = group.end - 1}};
+    deme.selection = group.selection;
+    tabulate(&self, &deme);
 }
 
 static void add_mean(void *total, const class_bin *bin)
@@ -186,8 +177,11 @@ static double estimate_group(double theta, const dfe_table *dfe, const deme_cond
         return at_mean;
     }
     double total = 0;
-    tabulate_mixture((tabulation){theta, ROUGH.line, add_mean, .context = &total}, dfe, group.first,
-                     group.end, *deme);
+    for (int first = group.first; first < group.end;) {
+        const effect_group part = group_from(dfe, first, group.end, deme, FINE.effects);
+        total += estimate_at(theta * part.share, *deme, part.selection);
+        first = part.end;
+    }
     return total;
 }
 

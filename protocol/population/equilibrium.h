@@ -17,8 +17,19 @@ typedef struct {
 
 typedef void class_visitor(void *context, const class_bin *bin);
 
-void equilibrium_visit(const population_spec *spec, const deme_conditions *deme, class_visitor *visit,
-                       void *context);
+/* Neighbouring bins of the DFE, from `first` up to but not including `end`, which share a table. */
+typedef struct {
+    int first;
+    int end;
+    double share;
+    double selection; /* their mean */
+} effect_group;
+
+/* Returns their number, and a list to free. Without a DFE there is one. */
+int equilibrium_groups(const population_spec *spec, const deme_conditions *deme, effect_group **groups);
+
+void equilibrium_visit(const population_spec *spec, deme_conditions deme, effect_group group,
+                       class_visitor *visit, void *context);
 
 /* The mean number of mutations, quickly and to within a few percent. It may be infinite. */
 double equilibrium_estimate(const population_spec *spec, const deme_conditions *deme);

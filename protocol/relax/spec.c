@@ -144,8 +144,8 @@ static double values_held(const relax_spec *spec)
     const relax_box *const box = &spec->box;
     const bool is_multigrid = spec->method.value == RELAX_MULTIGRID;
 
-    /* The solution, the right-hand side and a spare; conjugate gradients take three more. */
-    const double fields = is_multigrid && !relax_is_uniform(spec) ? 6 : 3;
+    /* The solution, the right-hand side and a spare; conjugate gradients take up to four more. */
+    const double fields = is_multigrid && !relax_is_uniform(spec) ? 7 : 3;
     double values = fields * (double)shape_values(box->shape) + coefficient_values(spec, box->shape);
     for (relax_shape shape = box->shape; is_multigrid && shape_cells(shape) > 1;) {
         shape = box_coarser_shape(box, shape);

@@ -179,11 +179,27 @@ DEVICE_TEST(life, records_are_taken_at_the_stated_generations)
     }
 }
 
+/* After the two lines of its header, each has as many whole runs as fit in 70 columns. */
+static void assert_full_lines(const char *rle)
+{
+    const char *line = strchr(strchr(rle, '\n') + 1, '\n') + 1;
+    for (const char *end = NULL; (end = strchr(line, '\n')) != NULL; line = end + 1) {
+        const size_t next_run = strspn(end + 1, "0123456789") + 1;
+        cr_assert(end - line <= 70 && strchr("bo$!", end[-1]) != NULL, "%.80s", line);
+        cr_assert(end[-1] == '!' || (size_t)(end - line) + next_run > 70, "%.80s", line);
+    }
+}
+
 DEVICE_TEST(life, a_job_goes_on_exactly_from_anothers_rle)
 {
     for (int trial = 0; trial < 40; trial++) {
         soup job = random_soup(random_size(200), random_size(200), 30);
+        if (trial < 3) { /* written in many groups of rows, some of them empty */
+            job = (soup){
+                {(int)random_size(70), 60000, true, 1U << 3, 3U << 2}, trial, trial > 0 ? 1e-4 : 0.02, 0};
+        }
         engine_run(spec_of(job, "'files':['final.rle']"), 16);
+        assert_full_lines(engine_file("final.rle").bytes);
         const char *const pattern =
             kept(json_dumps(kept_json(json_string(engine_file("final.rle").bytes)), JSON_ENCODE_ANY));
         const json_t *const continued =
@@ -209,7 +225,7 @@ DEVICE_TEST(life, a_pattern_with_no_size_lives_on_the_unbounded_plane)
 DEVICE_TEST(life, the_array_and_the_picture_show_the_grid)
 {
     const soup job = random_soup(37, 21, 5);
-    engine_run(spec_of(job, "'image_size':74,'files':['final.npy','final.png']"), 0);
+    engine_run(spec_of(job, "'image_size':740,'files':['final.npy','final.png']"), 0);
     const int *const cells = evolve_plainly(job);
 
     const blob array = engine_file("final.npy");
@@ -219,13 +235,14 @@ DEVICE_TEST(life, the_array_and_the_picture_show_the_grid)
 
     const blob file = engine_file("final.png");
     png_image picture = {.version = PNG_IMAGE_VERSION};
-    uint8_t pixels[42][74];
+    static uint8_t pixels[420][740]; /* enough for several bands */
     cr_assert(png_image_begin_read_from_memory(&picture, file.bytes, file.length));
-    cr_assert(picture.width == 74 && picture.height == 42);
+    cr_assert(picture.width == 740 && picture.height == 420);
     picture.format = PNG_FORMAT_GRAY;
     cr_assert(png_image_finish_read(&picture, NULL, pixels, 0, NULL));
+    cr_assert(picture.warning_or_error == 0, "%s", picture.message);
     for (int i = 0; i < 37 * 21; i++) {
         assert_count(states[i], cells[i]);
-        assert_count(pixels[i / 37 * 2 + 1][i % 37 * 2] != pixels[0][0], cells[i] != cells[0]);
+        assert_count(pixels[i / 37 * 20 + 19][i % 37 * 20] != pixels[0][0], cells[i] != cells[0]);
     }
 }

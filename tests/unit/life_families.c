@@ -83,6 +83,17 @@ DEVICE_TEST(life_families, rules_of_range_one_evolve_as_the_plain_loop_does)
     cr_assert(lively > 80, "%d", lively);
 }
 
+DEVICE_TEST(life_families, a_narrow_grid_evolves_on_its_side_as_it_would_upright)
+{
+    int lively = 0;
+    for (int trial = 0; trial < 2 * RULE_FAMILIES; trial++) {
+        const char *const rule = random_rule((rule_family)(trial / 2), random_states(), 2);
+        const int64_t width = trial == 0 ? random_between(65, 140) : random_size(20);
+        lively += check_against_plain(random_soup(rule, width, random_between(4096, 4300), 3));
+    }
+    cr_assert(lively >= RULE_FAMILIES, "%d", lively);
+}
+
 DEVICE_TEST(life_families, a_cell_passes_through_every_state)
 {
     static const int STATES[] = {3, 4, 5, 8, 9, 16, 17, 33, 128, 129, 255, 256};

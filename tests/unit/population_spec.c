@@ -175,11 +175,21 @@ static void add_plain_equilibrium(double *means, deme_conditions deme, double we
     }
 }
 
+static void add_equilibrium(double *means, const population_spec *spec)
+{
+    const deme_conditions deme = conditions(spec, 0, 0);
+    effect_group *groups = NULL;
+    const int count = equilibrium_groups(spec, &deme, &groups);
+    for (int k = 0; k < count; k++) {
+        equilibrium_visit(spec, deme, groups[k], spread_over_classes, means);
+    }
+    free(groups);
+}
+
 static void check_equilibrium(const population_spec *spec, const double *expected)
 {
     double tabulated[CLASSES] = {0};
-    const deme_conditions deme = conditions(spec, 0, 0);
-    equilibrium_visit(spec, &deme, spread_over_classes, tabulated);
+    add_equilibrium(tabulated, spec);
     double total = 0;
     for (int i = 1; i < CLASSES; i++) {
         cr_assert(fabs(tabulated[i] - expected[i]) <= 3e-4 * expected[i] + 1e-8 * expected[1],
@@ -241,9 +251,8 @@ Test(population_specs, the_estimate_of_an_equilibrium_holds_for_any_dfe)
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         const population_spec *const spec = resolved(text_of(PLAIN_DEME ",%s", CASES[i]));
-        const deme_conditions deme = conditions(spec, 0, 0);
         double means[CLASSES] = {0};
-        equilibrium_visit(spec, &deme, spread_over_classes, means);
+        add_equilibrium(means, spec);
         double total = 0;
         for (int copies = 1; copies < CLASSES; copies++) {
             total += means[copies];

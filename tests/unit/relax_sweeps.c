@@ -1,4 +1,5 @@
 /* Seeded random problems, against the plain reference and between the back ends. */
+#include "gpu/relax/task.h"
 #include "tests/support/plain_relax.h"
 #include "tests/unit/relax.h"
 
@@ -109,28 +110,82 @@ static plain_problem large_problem(int round)
                      : random_problem(3, (int[]){20 + 35 * scale, 20 + 9 * scale, 10 + 5 * scale}, true);
 }
 
+static const char *const METHODS[] = {"jacobi", "sor", "multigrid", "multigrid"};
+
+static const char *spec_for_round(const plain_problem *problem, int round)
+{
+    return text_of("{%s,'method':'%s','precision':'fp%d','iterations':%d,'every':%d,'files':['solution.npy',"
+                   "'residuals.csv']}",
+                   plain_relax_spec(problem), METHODS[round % 4], random_between(0, 1) ? 32 : 64,
+                   (int)random_between(1, round % 4 < 2 ? 50 : 3), (int)random_size(60));
+}
+
+static void assert_bits_of_cpu(const plain_problem *problem, const char *spec)
+{
+    engine_run_on_cpu(spec);
+    const double *const expected = solution();
+    const char *const residuals = engine_file("residuals.csv").bytes;
+    engine_run(spec, 40);
+    const double *const actual = solution();
+    int i = 0;
+    const int count = problem->cells[0] * problem->cells[1] * problem->cells[2];
+    while (i < count && actual[i] == expected[i]) {
+        i++;
+    }
+    cr_assert(i == count, "cell %d is %.17g, not %.17g, in %s", i, actual[i], expected[i], spec);
+    cr_assert_str_eq(engine_file("residuals.csv").bytes, residuals, "%s", spec);
+}
+
 DEVICE_TEST(relax_sweeps, neither_slices_nor_fused_passes_change_a_bit)
 {
-    static const char *const METHODS[] = {"jacobi", "sor", "multigrid", "multigrid"};
     for (int round = 0; round < (engine_is_gpu() ? 240 : 24); round++) {
         const plain_problem problem = large_problem(round);
-        const char *const spec =
-            text_of("{%s,'method':'%s','precision':'fp%d','iterations':%d,'every':%d,'files':['solution.npy',"
-                    "'residuals.csv']}",
-                    plain_relax_spec(&problem), METHODS[round % 4], random_between(0, 1) ? 32 : 64,
-                    (int)random_between(1, round % 4 < 2 ? 50 : 3), (int)random_size(60));
-        engine_run_on_cpu(spec);
-        const double *const expected = solution();
-        const char *const residuals = engine_file("residuals.csv").bytes;
-        engine_run(spec, 40);
-        const double *const actual = solution();
-        int i = 0;
-        const int count = problem.cells[0] * problem.cells[1] * problem.cells[2];
-        while (i < count && actual[i] == expected[i]) {
-            i++;
+        assert_bits_of_cpu(&problem, spec_for_round(&problem, round));
+    }
+}
+
+Test(relax_sweeps, fused_passes_change_no_bit_at_the_seams_of_odd_rings)
+{
+    engine_open(BACKEND_CUDA);
+    for (int round = 0; round < 120; round++) {
+        plain_problem problem = round % 3 ? random_problem(2, (int[]){900, 400, 1}, true)
+                                          : random_problem(3, (int[]){150, 60, 40}, true);
+        const int64_t rings = random_between(1, (1 << problem.dimensions) - 1);
+        for (int axis = 0; axis < problem.dimensions; axis++) {
+            if (rings >> axis & 1) {
+                problem.cells[axis] |= 1;
+                problem.walls[axis][0] = problem.walls[axis][1] = WALL_PERIODIC;
+            }
         }
-        cr_assert(i == count, "cell %d is %.17g, not %.17g, in %s", i, actual[i], expected[i], spec);
-        cr_assert_str_eq(engine_file("residuals.csv").bytes, residuals, "%s", spec);
+        assert_bits_of_cpu(&problem, spec_for_round(&problem, 1 + round % 2));
+    }
+}
+
+/* Conjugate gradients take sums, whose order differs between the back ends. */
+Test(relax_sweeps, fused_passes_agree_with_the_cpu_where_coefficients_vary)
+{
+    engine_open(BACKEND_CUDA);
+    for (int round = 0; round < 60; round++) {
+        plain_problem problem = random_problem(2, (int[]){700, 700, 1}, false);
+        const int longer = (int)random_between(0, 1);
+        problem.cells[longer] += (round % 9 == 2 ? 1100000 : 270000) / problem.cells[1 - longer];
+        problem.size[longer] = problem.size[1 - longer] * problem.cells[longer] / problem.cells[1 - longer];
+        if (round % 3 < 2) {
+            assert_bits_of_cpu(&problem, spec_for_round(&problem, round % 3));
+            continue;
+        }
+        const char *const spec =
+            text_of("{%s,'iterations':2,'files':['solution.npy']}", plain_relax_spec(&problem));
+        const json_t *const result = at(engine_run_on_cpu(spec), "result");
+        const double scale = fmax(fabs(number_at(result, "min")), fabs(number_at(result, "max")));
+        const double *const expected = solution();
+        engine_run(spec, 1);
+        const double *const actual = solution();
+        double error = 0;
+        for (int i = 0; i < problem.cells[0] * problem.cells[1]; i++) {
+            error = higher_peak(error, fabs(actual[i] - expected[i]));
+        }
+        cr_assert(error <= 1e-8 * scale, "%g of %g in %s", error, scale, spec);
     }
 }
 

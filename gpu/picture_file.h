@@ -1,0 +1,8 @@
+#pragma once
+
+#include "gpu/simulation.h"
+#include "protocol/picture.h"
+
+/* Writes an output as PNG, from a byte for each pixel in the device's memory. */
+bool run_write_picture(job_run *run, int output, const uint8_t *on_device, picture_size size,
+                       const picture_palette *palette);
