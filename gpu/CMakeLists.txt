@@ -23,8 +23,8 @@ if(with_cuda)
         pi/cuda.cu
         population/cuda.cu population/demes.cu population/one_deme.cu
         tree/cuda.cu)
-    list(APPEND in_each_precision relax/chip.cu relax/cuda.cu relax/seams.cu relax/slabs.cu relax/strips.cu
-        relax/varying.cu)
+    list(APPEND in_each_precision relax/chip.cu relax/cuda.cu relax/relay.cu relax/seams.cu relax/slabs.cu
+        relax/strips.cu relax/varying.cu)
     target_compile_definitions(engine PUBLIC GPUSIM_CUDA)
     target_link_libraries(engine PUBLIC CUDA::cudart_static)
 endif()

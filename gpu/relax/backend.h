@@ -46,8 +46,8 @@ typedef struct {
 
     void (*fill)(device_stream *stream, const relax_filling *filling);
 
-    /* The most sweeps of such a pass on this level, or 0 where tasks must do the work. */
-    int (*fused_sweeps)(const relax_level *level, fusion type);
+    /* How many of the sweeps wanted one such pass makes on this level, or 0 where tasks must do the work. */
+    int (*fused_sweeps)(const relax_level *level, fusion type, int64_t wanted);
     void (*run_fused)(device_stream *stream, const fused_pass *pass);
 } relax_backend;
 

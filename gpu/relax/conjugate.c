@@ -111,7 +111,7 @@ static void update_residual(conjugate *self, relax_problem *problem, relax_tally
 
 static int sweeps_in_a_pass(const conjugate *self, const relax_problem *problem, int k)
 {
-    return problem->backend->fused_sweeps(&self->levels[k], FUSED_RED_BLACK);
+    return problem->backend->fused_sweeps(&self->levels[k], FUSED_RED_BLACK, sweeps_at(k));
 }
 
 static void create(void *state, relax_problem *problem, relax_tally *residual)

@@ -170,10 +170,11 @@ static void fill(device_stream *stream, const relax_filling *filling)
     *filling->first_bad = first_bad;
 }
 
-static int fused_sweeps(const relax_level *level, fusion type)
+static int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
 {
     (void)level;
     (void)type;
+    (void)wanted;
     return 0;
 }
 

@@ -237,7 +237,7 @@ void fill(device_stream *stream, const relax_filling *filling)
     check_launch(stream);
 }
 
-const fused_kernel &kernel_for(const relax_level *level, fusion type)
+const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sweeps)
 {
     if (level->weights.by_place == nullptr) {
         return IN_PRECISION(RELAX_VARYING);
@@ -248,21 +248,25 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type)
     if (IN_PRECISION(RELAX_WINDOWS).most_sweeps(level, type) > 0) {
         return IN_PRECISION(RELAX_WINDOWS);
     }
+    const int in_relay = IN_PRECISION(RELAX_RELAY).most_sweeps(level, type);
+    if (in_relay > 0 && in_relay <= sweeps) {
+        return IN_PRECISION(RELAX_RELAY);
+    }
     return level_is_flat(level) ? IN_PRECISION(RELAX_STRIPS) : IN_PRECISION(RELAX_SLABS);
 }
 
-int fused_sweeps(const relax_level *level, fusion type)
+int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
 {
     if (level->shape.cells[0] < LEAST_ALIGNED_ROW || is_small(level->shape) ||
         (type == FUSED_JACOBI && IN_PRECISION(chip_holds)(level))) {
         return 0;
     }
-    return kernel_for(level, type).most_sweeps(level, type);
+    return (int)lesser(kernel_for(level, type, wanted).most_sweeps(level, type), wanted);
 }
 
 void run_fused(device_stream *stream, const fused_pass *pass)
 {
-    kernel_for(&pass->level, pass->type).run(stream, pass);
+    kernel_for(&pass->level, pass->type, pass->sweeps).run(stream, pass);
     check_launch(stream);
 }
 

@@ -18,6 +18,7 @@ struct fused_kernel {
 /* For uniform coefficients. */
 extern const fused_kernel IN_PRECISION(RELAX_WINDOWS); /* Jacobi on a 2-D grid of middling size */
 extern const fused_kernel IN_PRECISION(RELAX_STRIPS);  /* 2-D */
+extern const fused_kernel IN_PRECISION(RELAX_RELAY);   /* 2-D, and always its most sweeps */
 extern const fused_kernel IN_PRECISION(RELAX_SLABS);   /* 3-D */
 extern const fused_kernel IN_PRECISION(RELAX_SEAMS);   /* red-black with an odd ring */
 

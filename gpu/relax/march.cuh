@@ -149,16 +149,19 @@ template <fusion TYPE> constexpr __device__ turn turn_of(int parity)
 
 /*
  * One cell's way through a stage. `own` is for this slice, `scale` for the one before, and `gained_load` for
- * the one after. A caller that knows of no wall passes a literal 1, and the product goes away.
+ * the one after. A caller that knows of no wall passes a literal 1, and the product goes away; so does
+ * that of an `own` that is known to be 0.
  */
-template <int AXES_USED>
+template <int AXES_USED, bool HAS_OWN = true>
 __device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &weights, turn sweeps,
                                           const neighbourhood &u, real own, real scale, real gained_load)
 {
     const real finished = sweeps.of_the_two_beside
                               ? scale * add_slice(&weights, AXES_USED, sums.nearer, u.centre)
                               : sums.nearer;
-    sums.nearer = sweeps.of_this_slice ? add_own_slice(&weights, AXES_USED, sums.farther, own, &u) : u.centre;
+    const real begun = HAS_OWN ? add_own_slice(&weights, AXES_USED, sums.farther, own, &u)
+                               : add_beside(&weights, AXES_USED, sums.farther, &u);
+    sums.nearer = sweeps.of_this_slice ? begun : u.centre;
     sums.farther = sweeps.of_the_two_beside ? add_slice(&weights, AXES_USED, gained_load, u.centre) : 0;
     return finished;
 }

@@ -107,7 +107,7 @@ static fused_pass correcting_pass(const multigrid *self, int k, fusion type, voi
 
 static bool can_fuse(const multigrid *self, const relax_problem *problem, int k, fusion type)
 {
-    return problem->backend->fused_sweeps(&self->rungs[k].level, type) > 0;
+    return problem->backend->fused_sweeps(&self->rungs[k].level, type, self->sweeps) > 0;
 }
 
 static void correct_coarser(const multigrid *self, relax_problem *problem, int k)
@@ -121,7 +121,7 @@ static void correct_coarser(const multigrid *self, relax_problem *problem, int k
     /*
      * The finest level's spare is lent. Beginning there, an odd number of passes ends in the right array too.
      */
-    const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK);
+    const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK, self->sweeps);
     void *solution = here->solution;
     void *spare = problem->spare;
     if (in_a_pass > 0 && divide_up(self->sweeps, in_a_pass) % 2 == 1) {

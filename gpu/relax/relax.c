@@ -137,7 +137,8 @@ static uint64_t grain_of(const relax_problem *problem)
     const fusion type = method == RELAX_JACOBI ? FUSED_JACOBI : FUSED_RED_BLACK;
     return method == RELAX_MULTIGRID
                ? 1
-               : (uint64_t)greater(problem->backend->fused_sweeps(&problem->level, type), 1);
+               : (uint64_t)greater(problem->backend->fused_sweeps(&problem->level, type, MOST_TASK_SWEEPS),
+                                   1);
 }
 
 static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)

@@ -11,19 +11,34 @@ namespace
 
 constexpr int COLOURS = 4;
 
-/* In 2-D, square windows lie along each seam. Each phase spoils one more cell at a window's sides. */
-constexpr int SIDE = 80;
-constexpr int THREAD_ROWS = 8;
-constexpr size_t WINDOW_BYTES = sizeof(real) * SIDE * SIDE;
-static_assert(WINDOW_BYTES <= MOST_SHARED_BYTES);
-
+/*
+ * In 2-D, square windows lie along each seam. The strips spoil two cells a sweep on either side of it, and
+ * each phase one more at a window's own sides.
+ */
 constexpr __host__ __device__ int kept_side(int sweeps)
 {
-    return SIDE - 2 * COLOURS * sweeps;
+    return 2 * (2 * sweeps + 2);
 }
 
-static_assert(kept_side(STRIP_STAGES / 2) / 2 > STRIP_STAGES,
-              "a window must cover all that the strips spoil");
+constexpr __host__ __device__ int window_side(int sweeps)
+{
+    return kept_side(sweeps) + 2 * COLOURS * sweeps;
+}
+
+constexpr int THREAD_ROWS = 8;
+
+constexpr int window_threads(int sweeps)
+{
+    return window_side(sweeps) * ((window_side(sweeps) + THREAD_ROWS - 1) / THREAD_ROWS);
+}
+
+constexpr size_t window_bytes(int sweeps)
+{
+    return sizeof(real) * THREAD_ROWS * window_threads(sweeps);
+}
+
+constexpr int MOST_THREADS = window_threads(STRIP_STAGES / 2);
+static_assert(window_bytes(STRIP_STAGES / 2) + FLAT_PLACES * sizeof(wall_weights) <= USUAL_SHARED_BYTES);
 
 __device__ real first_value(const fused_pass &pass, relax_cell cell)
 {
@@ -41,14 +56,14 @@ __device__ relax_cell cell_in_window(const fused_pass &pass, int x, int y)
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
         const int first_kept = axis == (int)blockIdx.y ? -kept / 2 : (int)blockIdx.x * kept;
-        cell.at[axis] = cell_along(pass.level, axis, first_kept - (SIDE - kept) / 2 + cell.at[axis]);
+        cell.at[axis] = cell_along(pass.level, axis, first_kept - COLOURS * pass.sweeps + cell.at[axis]);
     }
     return cell;
 }
 
-__device__ bool is_within(int x, int y, int margin)
+__device__ bool is_within(int x, int y, int side, int margin)
 {
-    return min(x, y) >= margin && max(x, y) < SIDE - margin;
+    return min(x, y) >= margin && max(x, y) < side - margin;
 }
 
 struct window_cell {
@@ -58,8 +73,7 @@ struct window_cell {
 };
 
 /* blockIdx.y is the axis that has the seam. Windows that overlap write the same values. */
-__global__ __launch_bounds__(SIDE *SIDE / THREAD_ROWS) void mend_in_windows(fused_pass pass,
-                                                                            uniform_weights weights)
+__global__ __launch_bounds__(MOST_THREADS) void mend_in_windows(fused_pass pass, uniform_weights weights)
 {
     extern __shared__ real window[];
     __shared__ wall_weights by_place[FLAT_PLACES];
@@ -70,15 +84,16 @@ __global__ __launch_bounds__(SIDE *SIDE / THREAD_ROWS) void mend_in_windows(fuse
         return;
     }
     stage_wall_weights(by_place, level, FLAT_PLACES);
-    const int x = (int)threadIdx.x % SIDE;
-    const int first_y = (int)threadIdx.x / SIDE * THREAD_ROWS;
+    const int side = window_side(pass.sweeps);
+    const int x = (int)threadIdx.x % side;
+    const int first_y = (int)threadIdx.x / side * THREAD_ROWS;
     window_cell mine[THREAD_ROWS];
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
         const relax_cell cell = cell_in_window(pass, x, first_y + j);
         const bool exists = cell.at[0] >= 0 && cell.at[1] >= 0;
-        window[(first_y + j) * SIDE + x] = exists ? first_value(pass, cell) : 0;
-        if (exists && is_within(x, first_y + j, 1)) {
+        window[(first_y + j) * side + x] = exists ? first_value(pass, cell) : 0;
+        if (exists && is_within(x, first_y + j, side, 1)) {
             mine[j] = {level_colour(&level, cell),
                        weights.gain * real_at(pass.load, shape_index(level.shape, cell)),
                        place_index(level_place(&level, 0, cell.at[0]), level_place(&level, 1, cell.at[1]),
@@ -89,9 +104,9 @@ __global__ __launch_bounds__(SIDE *SIDE / THREAD_ROWS) void mend_in_windows(fuse
         __syncthreads();
         UNROLL
         for (int j = 0; j < THREAD_ROWS; j++) {
-            real *const value = &window[(first_y + j) * SIDE + x];
+            real *const value = &window[(first_y + j) * side + x];
             if (mine[j].colour == phase % COLOURS) {
-                const neighbourhood u = {*value, {{value[-1], value[1]}, {value[-SIDE], value[SIDE]}, {}}};
+                const neighbourhood u = {*value, {{value[-1], value[1]}, {value[-side], value[side]}, {}}};
                 const wall_weights here = by_place[mine[j].place];
                 *value = here.scale * uniform_sum(&weights, 2, mine[j].gained_load, here.own, &u);
             }
@@ -99,9 +114,9 @@ __global__ __launch_bounds__(SIDE *SIDE / THREAD_ROWS) void mend_in_windows(fuse
     }
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
-        if (mine[j].colour >= 0 && is_within(x, first_y + j, COLOURS * pass.sweeps)) {
+        if (mine[j].colour >= 0 && is_within(x, first_y + j, side, COLOURS * pass.sweeps)) {
             real_store(pass.to, shape_index(level.shape, cell_in_window(pass, x, first_y + j)),
-                       window[(first_y + j) * SIDE + x]);
+                       window[(first_y + j) * side + x]);
         }
     }
 }
@@ -112,9 +127,9 @@ void run_flat(device_stream *stream, const fused_pass *pass)
     const relax_level *const level = &pass->level;
     const int64_t longest = greater(level_has_seam(level, 0) ? level->shape.cells[1] : 0,
                                     level_has_seam(level, 1) ? level->shape.cells[0] : 0);
-    allow_shared_bytes(stream, mend_in_windows, WINDOW_BYTES);
-    mend_in_windows<<<dim3(divide_up(longest, kept_side(pass->sweeps)), 2), SIDE * SIDE / THREAD_ROWS,
-                      WINDOW_BYTES, stream->cuda>>>(*pass, uniform_weights_of(level));
+    const dim3 windows(divide_up(longest, kept_side(pass->sweeps)), 2);
+    mend_in_windows<<<windows, window_threads(pass->sweeps), window_bytes(pass->sweeps), stream->cuda>>>(
+        *pass, uniform_weights_of(level));
 }
 
 /* In 3-D no window would fit, so a pass is one sweep. That spoils only a band: a seam, and the plane either

@@ -181,14 +181,16 @@ PORTABLE real add_slice(const uniform_weights *weights, int axes, real sum, real
     return real_fma(axes == 2 ? weights->along[1] : weights->along[2], neighbour, sum);
 }
 
+PORTABLE real add_beside(const uniform_weights *weights, int axes, real sum, const neighbourhood *u)
+{
+    sum = real_fma(weights->along[0], u->beside[0][0] + u->beside[0][1], sum);
+    return axes == 3 ? real_fma(weights->along[1], u->beside[1][0] + u->beside[1][1], sum) : sum;
+}
+
 PORTABLE real add_own_slice(const uniform_weights *weights, int axes, real sum, real own,
                             const neighbourhood *u)
 {
-    sum = real_fma(weights->along[0], u->beside[0][0] + u->beside[0][1], sum);
-    if (axes == 3) {
-        sum = real_fma(weights->along[1], u->beside[1][0] + u->beside[1][1], sum);
-    }
-    return real_fma(own, u->centre, sum);
+    return real_fma(own, u->centre, add_beside(weights, axes, sum, u));
 }
 
 /* All but the `scale`. */

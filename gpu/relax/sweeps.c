@@ -32,10 +32,11 @@ static void sweep_in_phases(relax_problem *problem, const sweeping *work, int sw
 
 static void sweep(relax_problem *problem, sweeping work, uint64_t sweeps)
 {
-    const int in_a_pass = problem->backend->fused_sweeps(work.level, work.type);
     while (sweeps > 0 && problem_is_sound(problem)) {
+        const int wanted = (int)lesser((int64_t)sweeps, MOST_TASK_SWEEPS);
+        const int in_a_pass = problem->backend->fused_sweeps(work.level, work.type, wanted);
         const bool is_fused = in_a_pass > 0 && (sweeps > 1 || work.type == FUSED_RED_BLACK);
-        const int count = (int)lesser((int64_t)sweeps, is_fused ? in_a_pass : MOST_TASK_SWEEPS);
+        const int count = is_fused ? in_a_pass : wanted;
         (is_fused ? sweep_in_one_pass : sweep_in_phases)(problem, &work, count);
         sweeps -= (uint64_t)count;
     }

@@ -18,7 +18,7 @@ constexpr int THREADS = WARPS * WARP_LANES;
 constexpr int RESIDENT_BLOCKS = 3;
 constexpr int ROWS_AHEAD = 3; /* of the prefetch */
 constexpr int LONGEST_STRIP = 256;
-constexpr int64_t LEAST_CELLS = 1 << 18; /* below which a launch for each phase is as quick */
+constexpr int64_t LEAST_CELLS = 1 << 20; /* below which a launch for each phase is as quick */
 constexpr int NO_COLOUR = -1;
 static_assert(STAGES % WIDTH == 0, "margins must keep vectors aligned");
 

@@ -144,6 +144,21 @@ DEVICE_TEST(relax_sweeps, neither_slices_nor_fused_passes_change_a_bit)
     }
 }
 
+Test(relax_sweeps, the_longest_passes_change_no_bit_either)
+{
+    engine_open(BACKEND_CUDA);
+    for (int round = 0; round < 40; round++) {
+        plain_problem problem = random_problem(2, (int[]){1500, 1000, 1}, true);
+        problem.cells[0] += 511;
+        problem.cells[1] += 1600000 / problem.cells[0];
+        const char *const spec = text_of(
+            "{%s,'method':'%s','precision':'fp%d','iterations':%d,'files':['solution.npy','residuals.csv']}",
+            plain_relax_spec(&problem), METHODS[round % 2], round % 4 < 2 ? 32 : 64,
+            (int)random_between(32, 70));
+        assert_bits_of_cpu(&problem, spec);
+    }
+}
+
 Test(relax_sweeps, fused_passes_change_no_bit_at_the_seams_of_odd_rings)
 {
     engine_open(BACKEND_CUDA);
@@ -168,7 +183,7 @@ Test(relax_sweeps, fused_passes_agree_with_the_cpu_where_coefficients_vary)
     for (int round = 0; round < 60; round++) {
         plain_problem problem = random_problem(2, (int[]){700, 700, 1}, false);
         const int longer = (int)random_between(0, 1);
-        problem.cells[longer] += (round % 9 == 2 ? 1100000 : 270000) / problem.cells[1 - longer];
+        problem.cells[longer] += (round % 9 == 2 ? 4200000 : 1050000) / problem.cells[1 - longer];
         problem.size[longer] = problem.size[1 - longer] * problem.cells[longer] / problem.cells[1 - longer];
         if (round % 3 < 2) {
             assert_bits_of_cpu(&problem, spec_for_round(&problem, round % 3));
