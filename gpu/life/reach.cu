@@ -9,16 +9,26 @@ namespace
 constexpr int WINDOW_THREADS = 64;
 constexpr int WINDOWS_A_PROCESSOR = 12; /* enough to keep it busy, while the bands stay long */
 constexpr int FEWEST_BAND_ROWS = 4;
+constexpr int STRETCH_WORDS = 1024;
 
-/* A warp to a row. */
+__host__ __device__ int64_t stretches_in_a_row(const life_living &living)
+{
+    return divide_up(2 * living.pitch, STRETCH_WORDS);
+}
+
+/* A warp to each stretch of a row. */
 __global__ void copy_living(const life_grid grid, bool torus, const life_living living)
 {
-    const int row_words = (int)(2 * living.pitch);
     const int whole_words = (int)(grid.width / LIFE_WORD_CELLS);
-    for (int64_t y = thread_index() / WARP_LANES; y < grid.height; y += thread_count() / WARP_LANES) {
+    const int64_t across = stretches_in_a_row(living);
+    for (int64_t stretch = thread_index() / WARP_LANES; stretch < across * grid.height;
+         stretch += thread_count() / WARP_LANES) {
+        const int64_t y = stretch / across;
+        const int first = (int)(stretch % across) * STRETCH_WORDS;
+        const int end = (int)lesser(first + STRETCH_WORDS, 2 * living.pitch);
         life_stored_word *const row = (life_stored_word *)(living.words + y * living.pitch);
 #pragma unroll 4
-        for (int index = (int)(threadIdx.x % WARP_LANES); index < row_words; index += WARP_LANES) {
+        for (int index = first + (int)(threadIdx.x % WARP_LANES); index < end; index += WARP_LANES) {
             const int own = index - LIFE_MARGIN / LIFE_WORD_CELLS;
             row[index] = own >= 0 && own < whole_words
                              ? life_stored_alive(&grid, y, own)
@@ -96,8 +106,8 @@ void advance(life_board *board, uint64_t generations)
     const auto kernel = law.reach.is_diamond ? kernel_for<true>(law.states) : kernel_for<false>(law.states);
 
     for (uint64_t generation = 0; generation < generations; generation++) {
-        launch_striding(board->stream, WARP_LANES * grid.height, copy_living, grid, board->torus,
-                        pass.living);
+        launch_striding(board->stream, WARP_LANES * stretches_in_a_row(pass.living) * grid.height,
+                        copy_living, grid, board->torus, pass.living);
         kernel<<<blocks, WINDOW_THREADS, 0, board->stream->cuda>>>(pass, windows);
         check_launch(board->stream);
     }

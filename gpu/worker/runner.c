@@ -114,11 +114,12 @@ static bool line_up(struct runner *self, pass_type type)
         return fail(&self->interruption, FAIL_TIMEOUT, NULL,
                     "the job used up its time when it was %.3g%% done", 100 * progress_of(self));
     }
-    if (is_summoned(self, SUMMONS_CANCEL)) {
+    const int summoned = atomic_load(&self->place->summoned); /* once, as a park may become a cancel */
+    if (summoned == SUMMONS_CANCEL) {
         return fail(&self->interruption, FAIL_CANCELLED, NULL, "cancelled");
     }
     /* Later, a job parks only between slices: a record or a checkpoint that has begun must be whole. */
-    if (self->is_setting_up && is_summoned(self, SUMMONS_PARK)) {
+    if (self->is_setting_up && summoned == SUMMONS_PARK) {
         self->is_parked = true;
         return false;
     }
@@ -186,12 +187,18 @@ static bool create(struct runner *self)
     return self->kind->create(self->state, &self->run) && device_wait(self->run.stream);
 }
 
+static void destroy(struct runner *self)
+{
+    self->kind->destroy(self->state, &self->run);
+
+    /* Or the pool cannot tell that the memory is free, and never gives it back. */
+    device_wait(self->run.stream);
+}
+
 /* A checkpoint may prove bad when part of it has been restored, so nothing is kept. */
 static bool start_again(struct runner *self, const failure *flaw)
 {
-    self->kind->destroy(self->state, &self->run);
-    device_wait(
-        self->run.stream); /* or the pool cannot tell that the memory is free, and never gives it back */
+    destroy(self);
     memset(self->state, 0, self->kind->state_size);
     outputs_discard(&self->files);
     json_array_clear(self->history.warnings);
@@ -357,9 +364,7 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
     const bool computed = is_set_up && compute(&self) && run_keep_going(&self.run);
     json_t *const result = computed ? self.kind->finish(self.state, &self.run) : NULL;
     if (self.kind != NULL) {
-        self.kind->destroy(self.state, &self.run);
-        device_wait(
-            self.run.stream); /* or the pool cannot tell that the memory is free, and never gives it back */
+        destroy(&self);
     }
     const double saved_progress = self.is_parked ? checkpoints_progress(&self.saves) : 0;
     leave(&self);
