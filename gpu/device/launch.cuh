@@ -25,6 +25,13 @@ static __device__ __forceinline__ int64_t thread_count()
     return (int64_t)gridDim.x * blockDim.x;
 }
 
+/* Within its block. Coming from a shuffle, it is known to be the same in every lane, and can leave their
+ * registers. */
+static __device__ __forceinline__ int uniform_warp_index()
+{
+    return __shfl_sync(ALL_LANES, (int)(threadIdx.x / WARP_LANES), 0);
+}
+
 /* Adds up a value over the warp, all of whose lanes must call, with one atomic addition to `total`. */
 static __device__ __forceinline__ void warp_add(uint64_t *total, uint64_t value)
 {

@@ -10,9 +10,7 @@ enum {
 
 static normal_piece table[NORMAL_PIECES];
 
-/*
- * The w whose upper tail has this probability. The tail's logarithm is concave, so Newton's method is safe.
- */
+/* The w whose upper tail has this probability. The tail's log is concave, so Newton's method is safe. */
 static double quantile_of(double tail)
 {
     double w = sqrt(-2 * REPRODUCIBLE(log)(tail));

@@ -22,6 +22,14 @@ constexpr int DROP_OUTS = 8;
 template <bool OWN_SELECTION> struct queue_memory {
     uint4 states[QUEUE_PLACES];
     double selections[OWN_SELECTION ? QUEUE_PLACES : 1];
+
+    __device__ __forceinline__ void store(int at, const mutation &one)
+    {
+        states[at] = make_uint4(one.index, one.birth, one.time, (uint32_t)one.copies[0]);
+        if (OWN_SELECTION) {
+            selections[at] = one.selection;
+        }
+    }
 };
 
 template <bool OWN_SELECTION> struct queue {
@@ -34,17 +42,13 @@ template <bool OWN_SELECTION> struct queue {
         return (head + position) & (QUEUE_PLACES - 1);
     }
 
-    __device__ __forceinline__ void push(bool joins, const mutation &one)
+    /* Where this lane's mutation goes, if it joins. */
+    __device__ __forceinline__ int make_room(bool joins)
     {
         const unsigned joining = __ballot_sync(ALL_LANES, joins);
-        if (joins) {
-            const int at = place(length + rank_among(joining));
-            memory.states[at] = make_uint4(one.index, one.birth, one.time, (uint32_t)one.copies[0]);
-            if (OWN_SELECTION) {
-                memory.selections[at] = one.selection;
-            }
-        }
+        const int at = place(length + rank_among(joining));
         length += count_lanes(joining);
+        return at;
     }
 
     /* A lane past the queue's end gets a copy of the first, so that it too has something valid to work on. */
@@ -66,6 +70,14 @@ template <bool OWN_SELECTION> struct queue {
         return lane < count;
     }
 };
+
+/* An index that is not a constant would put the block in local memory. */
+__device__ __forceinline__ uint32_t word_of(const philox_block &block, uint32_t turn)
+{
+    const uint32_t even = turn < 2 ? block.word[0] : block.word[2];
+    const uint32_t odd = turn < 2 ? block.word[1] : block.word[3];
+    return turn % 2 == 0 ? even : odd;
+}
 
 /* What a kernel is compiled for. In a STEADY span, which is mild too, no generation differs from another. */
 enum climate {
@@ -109,9 +121,7 @@ template <climate CLIMATE, bool SELECTS> struct stepper {
         return one.copies[0] == 0 ? LOST : (is_fixed ? FIXED : SEGREGATING);
     }
 
-    /*
-     * Without branches, so that the four generations' work interleaves. Returns whether it went all the way.
-     */
+    /* Without branches, so that the four generations interleave. Returns whether it went all the way. */
     __device__ __forceinline__ bool advance_common(mutation *one, float *mild_copies) const
     {
         const philox_block block = drift_block(&plan, 1, one, 0);
@@ -154,30 +164,25 @@ template <climate CLIMATE, bool SELECTS> struct stepper {
         }
     }
 
-    /* Returns whether the mutation was rare, and so has moved. */
-    __device__ __forceinline__ bool draw_rare(uint32_t word, mutation *one) const
-    {
-        if ((CLIMATE != ANY || tables != nullptr) &&
-            look_up_rare(tables[row_of(one->time)], word, &one->copies[0])) {
-            return true;
-        }
-        if (is_common(*one) || fate_now(*one) == FIXED) {
-            return false;
-        }
-        const lone_law law = law_of(*one);
-        one->copies[0] = binomial_rare(law.chromosomes, law.chance, word);
-        return true;
-    }
-
+    /* The tables serve nearly every draw, and are read without branches. What they leave is then worked out.
+     */
     __device__ __forceinline__ void run_rare_stint(mutation *one) const
     {
         const philox_block block = drift_block(&plan, 1, one, 0);
         const uint32_t first_time = one->time - (one->time - one->birth) % TURNS;
         UNROLL
-        for (uint32_t turn = 0; turn < TURNS; turn++) {
-            if (one->time == first_time + turn && one->time < plan.end && one->copies[0] != 0) {
-                one->time += draw_rare(block.word[turn], one);
-            }
+        for (uint32_t turn = 0; turn < TURNS && (CLIMATE != ANY || tables != nullptr); turn++) {
+            const rare_table &table = tables[row_of(one->time)];
+            one->time +=
+                look_up_rare(table, block.word[turn],
+                             (one->time == first_time + turn) & (one->time < plan.end), &one->copies[0]);
+        }
+        while (one->time - first_time < TURNS && one->time < plan.end && one->copies[0] != 0 &&
+               !is_common(*one) && fate_now(*one) != FIXED) {
+            const lone_law law = law_of(*one);
+            one->copies[0] =
+                binomial_rare(law.chromosomes, law.chance, word_of(block, one->time - first_time));
+            one->time++;
         }
     }
 };
@@ -197,8 +202,9 @@ __global__ __launch_bounds__(SPAN_THREADS) void follow_in_one_deme(const __grid_
     load_normals(normals, plan);
 
     const stepper<CLIMATE, SELECTS> steps{plan, normals, CLIMATE == STEADY ? &steady_table : tables};
-    queue<HAS_OWN_SELECTION> rare{queues[threadIdx.x / WARP_LANES][0]};
-    queue<HAS_OWN_SELECTION> common{queues[threadIdx.x / WARP_LANES][1]};
+    auto &own_queues = queues[uniform_warp_index()];
+    queue<HAS_OWN_SELECTION> rare{own_queues[0]};
+    queue<HAS_OWN_SELECTION> common{own_queues[1]};
     dealer supply{hand};
     while (!supply.exhausted || rare.length + common.length > 0) {
         mutation one;
@@ -224,8 +230,11 @@ __global__ __launch_bounds__(SPAN_THREADS) void follow_in_one_deme(const __grid_
                 supply.retire<1>(plan, state, one);
             }
         }
-        rare.push(goes_on && !is_common, one);
-        common.push(goes_on && is_common, one);
+        const int among_rare = rare.make_room(goes_on && !is_common);
+        const int among_common = common.make_room(goes_on && is_common);
+        if (goes_on) {
+            own_queues[is_common].store(is_common ? among_common : among_rare, one);
+        }
     }
     warp_add(&plan.tally->steps, supply.steps);
 }
@@ -247,9 +256,9 @@ void population_run_one_deme(device_stream *stream, const span *plan)
         {follow_in_one_deme<MILD, false>, follow_in_one_deme<MILD, true>},
         {follow_in_one_deme<STEADY, false>, follow_in_one_deme<STEADY, true>},
     };
-    const unsigned rows = climate_of(plan) == STEADY ? 1 : plan->end - plan->start;
+    const unsigned rows = climate_of(plan) == STEADY ? 1 : plan->end - plan->start + 1;
     rare_table *tables = nullptr;
-    if (plan->effect_count == 0 && rows > 0) {
+    if (plan->effect_count == 0) {
         tables = (rare_table *)device_allocate(stream, rows * sizeof *tables);
         if (tables == nullptr) {
             return;

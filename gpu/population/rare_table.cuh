@@ -44,18 +44,23 @@ static __global__ void tabulate_rare_laws(const __grid_constant__ span plan, rar
     tables[row].steps[copies - 1][step] = applies ? find_step(law.chromosomes, law.chance, step) : UINT32_MAX;
 }
 
-/* Returns whether the table covers this draw, and if so makes it. */
-static __device__ __forceinline__ bool look_up_rare(const rare_table &table, uint32_t word, int32_t *copies)
+/* Returns whether a draw is due and the table covers it, and if so makes it. */
+static __device__ __forceinline__ bool look_up_rare(const rare_table &table, uint32_t word, bool is_due,
+                                                    int32_t *copies)
 {
-    const uint32_t *const steps = table.steps[min(*copies, TABLED_CLASSES) - 1];
-    int count = 0;
+    /* In bytes, since nvcc would otherwise work out each address anew. */
+    constexpr unsigned STEP = sizeof(uint32_t);
+    const auto step_at = [&table](unsigned offset) {
+        return *reinterpret_cast<const uint32_t *>(reinterpret_cast<const char *>(&table) + offset);
+    };
+    const unsigned row = (unsigned)*copies - 1;
+    const unsigned first = row % TABLED_CLASSES * (unsigned)sizeof table.steps[0];
+    unsigned reached = first;
     UNROLL
-    for (int stride = TABLED_STEPS / 2; stride > 0; stride /= 2) {
-        if (steps[count + stride - 1] > word) {
-            count += stride;
-        }
+    for (unsigned stride = TABLED_STEPS / 2 * STEP; stride >= STEP; stride /= 2) {
+        reached = opaque(step_at(reached + stride - STEP) > word ? reached + stride : reached);
     }
-    const bool is_covered = (*copies <= TABLED_CLASSES) & (word > steps[TABLED_STEPS - 1]);
-    *copies = is_covered ? count : *copies;
-    return is_covered;
+    const bool moves = is_due & (row < TABLED_CLASSES) & (word > step_at(first + (TABLED_STEPS - 1) * STEP));
+    *copies = moves ? (int32_t)((reached - first) / STEP) : *copies;
+    return moves;
 }

@@ -337,7 +337,7 @@ __global__ __launch_bounds__(THREADS, 1) void march_in_relay(const __grid_consta
     __syncthreads();
 
     const strip mine = strip_of(level, rows_each);
-    const int warp = __shfl_sync(ALL_LANES, (int)threadIdx.x / WARP_LANES, 0); /* known to be uniform */
+    const int warp = uniform_warp_index();
     if (warp < LEGS) {
         const int x = mine.left + own_lane() * WIDTH;
         leg<TYPE, BLENDS> own = {level,
