@@ -1,6 +1,6 @@
 /*
- * A plain law on the CPU. A thread walks down its band of rows, keeping the sums of the last three
- * in its cache, in loops over words that the compiler turns into vectors.
+ * A plain law on the CPU. A thread walks down its band of rows, several at a time, in a loop over words that
+ * the compiler turns into vectors.
  *
  * Several generations follow each other down a band, each a row behind the last, so that a row is fetched
  * once for all of them. Each also keeps a row further from the band's ends, which leaves a wedge between two
@@ -14,34 +14,25 @@
 #include <omp.h>
 
 enum {
-    STRIDE_WORDS = 1 << 13, /* between one generation and the next, within the second-level cache */
-    LEAST_STRIDE_ROWS = 8,
-    MOST_DEPTH = 4 /* generations in a pass */
+    ROWS_TOGETHER = 8,
+    STRIDE_WORDS = 1 << 10, /* between one generation and the next, within the first-level cache */
+    MOST_DEPTH = 8          /* generations in a pass */
 };
 
-typedef struct {
-    _Alignas(64) life_word ones[CHUNK_WORDS];
-    life_word twos[CHUNK_WORDS];
-} row_sums;
-
-typedef struct {
-    int64_t top;
-    int64_t bottom; /* past the last row */
-    int64_t first_word;
-    int64_t words;
-} chunk;
-
-PORTABLE void write_ghosts(uint64_t *row, int64_t width, bool torus)
+PORTABLE void write_ghosts(const life_board *board, uint64_t *cells, int64_t top, int64_t bottom)
 {
-    const uint64_t first = torus ? row[0] & 1 : 0;
-    const uint64_t last = torus ? row[(width - 1) / 64] >> (width - 1) % 64 & 1 : 0;
-    row[-1] = last << 63;
-    row[width / 64] = (row[width / 64] & low_bits(width % 64)) | first << width % 64;
+    const uint64_t width = (uint64_t)board->grid.width;
+    const int64_t pitch = board->grid.pitch;
+    const uint64_t joins = board->torus;
+    const uint64_t within = low_bits((int64_t)(width % 64));
+    for (uint64_t *row = cells + top * pitch; row < cells + bottom * pitch; row += pitch) {
+        row[-1] = (row[(width - 1) / 64] >> (width - 1) % 64 & joins) << 63;
+        row[width / 64] = (row[width / 64] & within) | (row[0] & joins) << width % 64;
+    }
 }
 
-/* Row y of a chunk, where y may be one step outside the grid. */
-PORTABLE const life_word *chunk_row(const life_board *board, const uint64_t *cells, const chunk *part,
-                                    int64_t y)
+/* Row y from word `first` on, where y may be one step outside the grid. */
+PORTABLE const life_word *chunk_of(const life_board *board, const uint64_t *cells, int64_t y, int64_t first)
 {
     const int64_t height = board->grid.height;
     if (y < 0 || y == height) {
@@ -50,70 +41,63 @@ PORTABLE const life_word *chunk_row(const life_board *board, const uint64_t *cel
         }
         y = y < 0 ? height - 1 : 0;
     }
-    return cells + y * board->grid.pitch + part->first_word;
+    return cells + y * board->grid.pitch + first;
 }
 
-PORTABLE void sum_words(row_sums *sums, const life_word *row, int64_t words)
-{
-    for (int64_t i = 0; i < words; i++) {
-        const life_row_sum sum = life_sum_triple(triple_at(row, i));
-        sums->ones[i] = sum.ones;
-        sums->twos[i] = sum.twos;
-    }
-}
-
-/* Leaves the sums of the row below in place of those of the row above, which are then done with. */
-PORTABLE void step_words(bool conway, const life_table *table, row_sums *restrict outer,
-                         const row_sums *restrict middle, const life_word *restrict row,
-                         const life_word *restrict row_below, life_word *restrict next, int64_t words)
-{
-    for (int64_t i = 0; i < words; i++) {
-        const life_row_sum above = {outer->ones[i], outer->twos[i]};
-        const life_row_sum level = {middle->ones[i], middle->twos[i]};
-        const life_row_sum below = life_sum_triple(triple_at(row_below, i));
-        next[i] = life_next(conway, table, above, level, below, row[i]);
-        outer->ones[i] = below.ones;
-        outer->twos[i] = below.twos;
-    }
-}
-
-PORTABLE void step_chunk(bool conway, const life_board *board, const uint64_t *from, uint64_t *to,
-                         const chunk *part)
+/* `rows` is a constant, so the loop over words holds all their sums in registers. */
+PORTABLE void step_chunk(bool conway, int rows, const life_board *board, const uint64_t *from, uint64_t *to,
+                         int64_t top, int64_t first)
 {
     const life_table table = board->law.table;
-    row_sums sums[2];
-    sum_words(&sums[part->top % 2], chunk_row(board, from, part, part->top - 1), part->words);
-    sum_words(&sums[1 - part->top % 2], chunk_row(board, from, part, part->top), part->words);
-    for (int64_t y = part->top; y < part->bottom; y++) {
-        const int64_t start = y * board->grid.pitch + part->first_word;
-        step_words(conway, &table, &sums[y % 2], &sums[1 - y % 2], from + start,
-                   chunk_row(board, from, part, y + 1), to + start, part->words);
+    const int64_t pitch = board->grid.pitch;
+    const int64_t words = lesser(CHUNK_WORDS, life_row_words(&board->grid) - first);
+    const life_word *const before = chunk_of(board, from, top - 1, first);
+    const life_word *const after = chunk_of(board, from, top + rows, first);
+    const life_word *const cells = from + top * pitch + first;
+    life_word *const next = to + top * pitch + first;
+#pragma GCC ivdep
+    for (int64_t i = 0; i < words; i++) {
+        life_row_sum above = life_sum_triple(triple_at(before, i));
+        life_triple row = triple_at(cells, i);
+        UNROLL
+        for (int k = 0; k < rows; k++) {
+            const life_triple below = triple_at(k + 1 < rows ? cells + (k + 1) * pitch : after, i);
+            next[k * pitch + i] =
+                life_next(conway, &table, above, life_sum_triple(row), life_sum_triple(below), row.centre);
+            above = life_sum_triple(row);
+            row = below;
+        }
     }
+}
+
+PORTABLE void step_together(int rows, const life_board *board, int64_t age, int64_t top)
+{
+    const uint64_t *const from = age % 2 == 0 ? board->grid.words : board->spare;
+    uint64_t *const to = age % 2 == 0 ? board->spare : board->grid.words;
+    for (int64_t first = 0; first < life_row_words(&board->grid); first += CHUNK_WORDS) {
+        if (board->law.table.is_conway) {
+            step_chunk(true, rows, board, from, to, top, first);
+        } else {
+            step_chunk(false, rows, board, from, to, top, first);
+        }
+    }
+    write_ghosts(board, to, top, top + rows);
 }
 
 /* Takes these rows from the pass's generation `age` to the next. */
 VECTORISED static void step_rows(const life_board *board, int64_t age, int64_t top, int64_t bottom)
 {
-    const uint64_t *const from = age % 2 == 0 ? board->grid.words : board->spare;
-    uint64_t *const to = age % 2 == 0 ? board->spare : board->grid.words;
-    const int64_t row_words = life_row_words(&board->grid);
-    for (chunk part = {.top = top, .bottom = bottom}; top < bottom && part.first_word < row_words;
-         part.first_word += CHUNK_WORDS) {
-        part.words = lesser(CHUNK_WORDS, row_words - part.first_word);
-        if (board->law.table.is_conway) {
-            step_chunk(true, board, from, to, &part);
-        } else {
-            step_chunk(false, board, from, to, &part);
-        }
+    for (; top + ROWS_TOGETHER <= bottom; top += ROWS_TOGETHER) {
+        step_together(ROWS_TOGETHER, board, age, top);
     }
-    for (int64_t row = top; row < bottom; row++) {
-        write_ghosts(to + row * board->grid.pitch, board->grid.width, board->torus);
+    for (; top < bottom; top++) {
+        step_together(1, board, age, top);
     }
 }
 
 static void step_band(const life_board *board, int64_t depth, int64_t top, int64_t bottom)
 {
-    const int64_t stride = greater(STRIDE_WORDS / board->grid.pitch, LEAST_STRIDE_ROWS);
+    const int64_t stride = divide_up(STRIDE_WORDS, ROWS_TOGETHER * board->grid.pitch) * ROWS_TOGETHER;
     for (int64_t y = top; y < bottom; y += stride) {
         for (int64_t age = 0; age < depth; age++) {
             step_rows(board, age, greater(y - age, top + age), lesser(y + stride, bottom) - age);
@@ -173,9 +157,7 @@ static void advance(life_board *board, uint64_t generations)
 
 static void pack(life_board *board)
 {
-    for (int64_t y = 0; y < board->grid.height; y++) {
-        write_ghosts(board->grid.words + y * board->grid.pitch, board->grid.width, board->torus);
-    }
+    write_ghosts(board, board->grid.words, 0, board->grid.height);
 }
 
 /* The ghosts lie outside the grid's cells, so there is nothing to unpack. */
