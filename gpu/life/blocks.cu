@@ -169,7 +169,10 @@ tile_kernel kernel_for(const life_law &law)
     if (law.circuit == LIFE_BY_ARRANGEMENT) {
         return kernel_for_states<LIFE_BY_ARRANGEMENT>(law.states);
     }
-    return law.circuit == LIFE_BY_COUNT ? kernel_for_states<LIFE_BY_COUNT>(law.states)
+    if (law.circuit == LIFE_BY_BIRTHS && law.states <= 4) {
+        return law.states == 3 ? kernel_of<LIFE_BY_BIRTHS, 3>() : kernel_of<LIFE_BY_BIRTHS, 4>();
+    }
+    return law.circuit != LIFE_BY_FEWER ? kernel_for_states<LIFE_BY_COUNT>(law.states)
                                         : kernel_for_states<LIFE_BY_FEWER>(law.states);
 }
 
@@ -188,10 +191,7 @@ int64_t tile_count(const life_grid &grid, int rows, tile_shape shape)
     return tiles_across(grid) * divide_up(grid.height, shape.warps * rows - 2 * shape.depth);
 }
 
-/*
- * Tall tiles waste fewer rows, and short ones spread a small grid over the device. Times are in a lane's
- * rows.
- */
+/* Tall tiles waste fewer rows; short ones spread a small grid over the card. Times are in a lane's rows. */
 tile_shape quickest_shape(const life_board *board, int rows)
 {
     const bool is_slow = board->law.circuit == LIFE_BY_ARRANGEMENT;

@@ -118,26 +118,58 @@ PORTABLE life_word life_outcome_of_total(const life_table *table, int total, lif
     return life_outcome_for(outcome, cell);
 }
 
-/* Any rule: the total is odd + 2 * (carry + two) + 4 * four, and those bits pick among the outcomes. */
+/* The total of a block is odd + 2 * (carry + two) + 4 * four. */
+typedef struct {
+    life_word odd;
+    life_word carry;
+    life_word two;
+    life_word four;
+} life_total;
+
+PORTABLE life_total life_total_of(life_row_sum above, life_row_sum middle, life_row_sum below)
+{
+    const life_total total = {
+        gate_odd(above.ones, middle.ones, below.ones), gate_majority(above.ones, middle.ones, below.ones),
+        gate_odd(above.twos, middle.twos, below.twos), gate_majority(above.twos, middle.twos, below.twos)};
+    return total;
+}
+
+/* Picks among the outcomes of the totals 0 and 1, 2 and 3, and so on. */
+PORTABLE life_word life_choose_pair(life_total total, const life_word by_pair[LIFE_TOTALS / 2])
+{
+    const life_word if_neither = gate_choose(total.four, by_pair[2], by_pair[0]);
+    const life_word if_one = gate_choose(total.four, by_pair[3], by_pair[1]);
+    const life_word if_both = gate_choose(total.four, by_pair[4], by_pair[2]);
+    return gate_choose(total.carry, gate_choose(total.two, if_both, if_one),
+                       gate_choose(total.two, if_one, if_neither));
+}
+
 PORTABLE life_word life_any_rule(const life_table *table, life_row_sum above, life_row_sum middle,
                                  life_row_sum below, life_word cell)
 {
-    const life_word odd = gate_odd(above.ones, middle.ones, below.ones);
-    const life_word carry = gate_majority(above.ones, middle.ones, below.ones);
-    const life_word two = gate_odd(above.twos, middle.twos, below.twos);
-    const life_word four = gate_majority(above.twos, middle.twos, below.twos);
-
+    const life_total total = life_total_of(above, middle, below);
     life_word by_pair[LIFE_TOTALS / 2];
     UNROLL
     for (int pair = 0; pair < LIFE_TOTALS / 2; pair++) {
         const life_word if_even = life_outcome_of_total(table, 2 * pair, cell);
         const life_word if_odd = life_outcome_of_total(table, 2 * pair + 1, cell);
-        by_pair[pair] = gate_choose(odd, if_odd, if_even);
+        by_pair[pair] = gate_choose(total.odd, if_odd, if_even);
     }
-    const life_word if_neither = gate_choose(four, by_pair[2], by_pair[0]);
-    const life_word if_one = gate_choose(four, by_pair[3], by_pair[1]);
-    const life_word if_both = gate_choose(four, by_pair[4], by_pair[2]);
-    return gate_choose(carry, gate_choose(two, if_both, if_one), gate_choose(two, if_one, if_neither));
+    return life_choose_pair(total, by_pair);
+}
+
+/* The same for dead cells alone. A pair's outcome then depends on one word, not two, which saves its gate. */
+PORTABLE life_word life_births(const life_table *table, life_row_sum above, life_row_sum middle,
+                               life_row_sum below)
+{
+    const life_total total = life_total_of(above, middle, below);
+    life_word by_pair[LIFE_TOTALS / 2];
+    UNROLL
+    for (int even = 0; even < LIFE_TOTALS; even += 2) {
+        const life_outcome by_odd = {table->if_dead[even], table->if_dead[even] - table->if_dead[even + 1]};
+        by_pair[even / 2] = life_outcome_for(by_odd, total.odd);
+    }
+    return life_choose_pair(total, by_pair);
 }
 
 /* `conway` is table->is_conway, made a constant by the caller so that one circuit is compiled in. */

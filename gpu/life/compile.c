@@ -22,6 +22,18 @@ static life_table table_of_totals(const life_rule *rule)
     return table;
 }
 
+static life_circuit circuit_of_totals(const life_rule *rule)
+{
+    if (rule->neighbourhood != LIFE_MOORE) {
+        return LIFE_BY_FEWER;
+    }
+    bool any_survives = false;
+    for (int count = 0; count < LIFE_COUNTS; count++) {
+        any_survives |= rule->survival.arrangements[count] != 0;
+    }
+    return any_survives || rule->states == 2 ? LIFE_BY_COUNT : LIFE_BY_BIRTHS;
+}
+
 static life_outcome outcome_among(const life_rule *rule, unsigned neighbours)
 {
     const int count = count_bits(neighbours);
@@ -90,7 +102,7 @@ life_law life_compile(const life_rule *rule)
         law.circuit = LIFE_BY_REACH;
         law.reach = reach_of(rule);
     } else if (life_rule_is_totalistic(rule)) {
-        law.circuit = rule->neighbourhood == LIFE_MOORE ? LIFE_BY_COUNT : LIFE_BY_FEWER;
+        law.circuit = circuit_of_totals(rule);
         law.table = table_of_totals(rule);
         law.hexagonal = -(rule->neighbourhood == LIFE_HEXAGONAL);
     } else {

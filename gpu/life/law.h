@@ -5,6 +5,7 @@
 
 typedef enum {
     LIFE_BY_COUNT,       /* of eight neighbours */
+    LIFE_BY_BIRTHS,      /* the same, for Generations without survival, such as Brian's Brain */
     LIFE_BY_FEWER,       /* of four or six */
     LIFE_BY_ARRANGEMENT, /* of eight */
     LIFE_BY_REACH        /* Larger than Life */
@@ -55,6 +56,11 @@ PORTABLE life_word life_verdict(life_circuit circuit, const life_law *law, life_
 {
     if (circuit == LIFE_BY_ARRANGEMENT) {
         return life_isotropic(&law->isotropic, above, middle, below);
+    }
+    if (circuit == LIFE_BY_BIRTHS) {
+        return life_births(&law->table, life_sum_triple(above), life_sum_triple(middle),
+                           life_sum_triple(below)) &
+               ~middle.centre;
     }
     const life_word hexagonal = (life_word)(int64_t)law->hexagonal;
     const bool is_full = circuit == LIFE_BY_COUNT;

@@ -83,6 +83,18 @@ DEVICE_TEST(life_families, rules_of_range_one_evolve_as_the_plain_loop_does)
     cr_assert(lively > 80, "%d", lively);
 }
 
+DEVICE_TEST(life_families, rules_in_which_no_cell_survives_do_too)
+{
+    for (int trial = 0; trial < 24; trial++) {
+        const char *births = "2";
+        for (int count = 3; count <= 8; count++) {
+            births = random_between(0, 1) ? text_of("%s%d", births, count) : births;
+        }
+        const char *const rule = text_of("/%s%s/%d", trial % 2 ? "1" : "", births, 3 + trial % 3);
+        cr_assert(check_against_plain(random_soup(rule, random_between(30, 90), random_between(30, 60), 4)));
+    }
+}
+
 DEVICE_TEST(life_families, a_narrow_grid_evolves_on_its_side_as_it_would_upright)
 {
     int lively = 0;
