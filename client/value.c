@@ -99,7 +99,8 @@ static json_t *range_of(const char *word)
     quit(EXIT_REFUSED, "a range is FROM..TO or FROM..TO..STEP, not \"%s\"", word);
 }
 
-/* `word` is in square brackets. A comma inside further brackets, as in max(x,y), separates nothing. */
+/* `word` is in square brackets. A comma in quotes, or in further brackets as in max(x,y), separates nothing.
+ */
 static json_t *list_of(const char *word)
 {
     json_t *const list = json_array();
@@ -110,6 +111,8 @@ static json_t *list_of(const char *word)
         if (next == end || (*next == ',' && depth == 0)) {
             json_array_append_new(list, value_of_part(item, (size_t)(next - item)));
             item = next + 1;
+        } else if (*next == '"' && strchr(next + 1, '"') != NULL) {
+            next = strchr(next + 1, '"');
         } else if (strchr("([{", *next) != NULL) {
             depth++;
         } else if (strchr(")]}", *next) != NULL) {

@@ -158,7 +158,8 @@ static bool read_arguments(parser *self, const symbol *function)
         }
     } while (text_take(&self->next, ","));
     if (given < wanted) {
-        return fail_here(self, "%s takes %d arguments, not %d", function->name, wanted, given);
+        return fail_here(self, "%s takes %d%s arguments, not %d", function->name, wanted,
+                         takes_more ? " or more" : "", given);
     }
     return text_take(&self->next, ")") || expected(self, "an operator or ')'");
 }

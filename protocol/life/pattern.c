@@ -63,7 +63,7 @@ static bool check_line(const char *line, failure *why)
     return !is_file_name(line) ||
            fail(why, FAIL_INVALID, NULL,
                 "\"%.60s\" is a file's name, not its content; upload the file (@%.60s in gpusimctl)", line,
-                line);
+                line + (*line == '@'));
 }
 
 static life_format *find_format(source *in, failure *why)

@@ -187,6 +187,10 @@ DAEMON_TEST(client, a_sweep_takes_lists_and_ranges_and_prints_its_table, NO_FLAG
     assert_contains(done(CLIENT("show", "2")).out, "in sweep 1");
     assert_contains(done(CLIENT("validate", "relax", "cells=8", "sweep.rhs=[max(x,y),x]")).out,
                     "sweep  2 jobs");
+    assert_contains(
+        done(CLIENT("validate", "life", "width=32", "generations=1", "sweep.rule=[\"5,34,45,34,58\",B3/S23]"))
+            .out,
+        "sweep  2 jobs");
 }
 
 DAEMON_TEST(client, each_file_in_a_swept_list_is_uploaded, NO_FLAGS)
