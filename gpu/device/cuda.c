@@ -11,15 +11,10 @@
 /* A slice that has read its own result is over already, and falling asleep would cost more than this. */
 static const double SPIN_SECONDS = 50e-6;
 
-/*
- * A blocking wait leaves the GPU idle for up to a millisecond after each slice, so it is looked at between
- * naps.
- */
+/* A blocking wait leaves the GPU idle for up to a millisecond after a slice, so we poll between naps. */
 static const struct timespec NAP = {.tv_nsec = 20000};
 
-/*
- * More than our own context takes. It counts as available, so that on a card of our own no job waits for it.
- */
+/* More than our context takes. It counts as available, so on a card of our own no job waits for it. */
 static const uint64_t CONTEXT_BYTES = UINT64_C(3) << 29;
 
 static bool succeeded(cudaError_t status, failure *why)
@@ -68,6 +63,7 @@ static bool open_gpu(device *opened, failure *why)
     }
     snprintf(opened->name, sizeof opened->name, "%s", properties.name);
     opened->memory_total = properties.totalGlobalMem;
+    opened->shares_page_tables = properties.pageableMemoryAccessUsesHostPageTables;
     opened->processors = properties.multiProcessorCount;
     return true;
 }
@@ -140,15 +136,18 @@ static void release(device_stream *stream, void *memory)
     cuda_check(stream, cudaFreeAsync(memory, stream->cuda));
 }
 
-/* From pageable memory, this returns only once the bytes have been taken. */
-static void copy(device_stream *stream, void *to, const void *from, size_t bytes)
-{
-    cuda_check(stream, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream->cuda));
-}
-
 static void wait_for(device_stream *stream)
 {
     cuda_check(stream, cudaStreamSynchronize(stream->cuda));
+}
+
+/* Pageable memory is staged before this returns, unless the card can read it where it lies. */
+static void copy(device_stream *stream, void *to, const void *from, size_t bytes)
+{
+    cuda_check(stream, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream->cuda));
+    if (stream->owner->shares_page_tables) {
+        wait_for(stream);
+    }
 }
 
 static void start_timer(device_stream *stream)

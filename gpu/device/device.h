@@ -23,7 +23,8 @@ typedef struct {
     char name[256];
     char pci_bus_id[32]; /* of a GPU */
     uint64_t memory_total;
-    int processors; /* multiprocessors, or cores */
+    int processors;          /* multiprocessors, or cores */
+    bool shares_page_tables; /* of a GPU, with the host */
 } device;
 
 typedef struct {
