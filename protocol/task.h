@@ -34,7 +34,5 @@ char *task_path(const char *folder, task_file file, int64_t number);
 /* NULL unless the file is there, and whole. */
 json_t *task_read(const char *folder, task_file file, int64_t number);
 
-/*
- * A reader sees all of it or none. Nothing is synced: a file that is lost only makes the work be done again.
- */
+/* A reader sees all of it or none. Nothing is synced: a lost file only makes the work be done again. */
 bool task_write(const char *folder, task_file file, int64_t number, const json_t *content, failure *why);

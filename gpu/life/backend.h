@@ -19,10 +19,7 @@ typedef struct {
     device_stream *stream;
 } life_board;
 
-/*
- * A way to advance a board. Between `pack` and `unpack`, which may be NULL, its cells are in a form of the
- * stepper's own.
- */
+/* A way to advance a board. From `pack` to `unpack`, which may be NULL, the cells have its own form. */
 typedef struct {
     int grain; /* it is quickest over a multiple of this many generations */
     int64_t (*spare_words)(const life_grid *grid);

@@ -26,8 +26,9 @@ typedef struct {
 
 typedef struct {
     life_upright_outcomes upright[LIFE_UPRIGHT_WAYS];
-    life_outcome north_west[2][2]
-                           [3]; /* with those two edges: by corners NW and SE, and the other two's count */
+
+    /* With those two edges: by the corners NW and SE, and the count of the other two. */
+    life_outcome north_west[2][2][3];
 } life_isotropic_table;
 
 typedef struct {

@@ -54,10 +54,7 @@ PORTABLE life_word life_rotate(life_word word, int places)
     return word >> places | word << (-places & (LIFE_WORD_CELLS - 1));
 }
 
-/*
- * A copy of which cells are alive, with LIFE_MARGIN more columns on each side. With it a grid can be advanced
- * in place.
- */
+/* Which cells are alive, with LIFE_MARGIN more columns each side, so that a grid can advance in place. */
 typedef struct {
     uint64_t *words;
     int64_t pitch;

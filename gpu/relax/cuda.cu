@@ -209,9 +209,7 @@ void run_together(device_stream *stream, const relax_task *tasks, int count)
     check_launch(stream);
 }
 
-/*
- * The stacks are in shared memory: for local ones, the driver would keep the deepest's room in every thread.
- */
+/* The stacks are in shared memory: local ones would have the driver keep room for them in every thread. */
 __global__ void evaluate(relax_filling filling, int stack_pitch)
 {
     extern __shared__ double stacks[];

@@ -10,9 +10,7 @@ enum {
 /* A spec's operator on any grid of its box, as far as its coefficients are uniform. */
 relax_level level_of(const relax_spec *spec, relax_shape shape);
 
-/*
- * Readies a level for sweeps with this weight: of Jacobi's kind if it `lags` Neumann ghosts, else red-black.
- */
+/* Readies a level for sweeps with this weight: Jacobi's if it `lags` Neumann ghosts, else red-black. */
 void level_prepare_sweeps(relax_problem *problem, relax_level *level, double omega, bool lags);
 
 /* The level whose cells are blocks of this one's, by aggregate.h. */

@@ -118,9 +118,7 @@ static void correct_coarser(const multigrid *self, relax_problem *problem, int k
         problem->backend->run_fused(problem->run->stream, &pass);
         return;
     }
-    /*
-     * The finest level's spare is lent. Beginning there, an odd number of passes ends in the right array too.
-     */
+    /* The finest level's spare is lent. From there, an odd number of passes ends in the right array too. */
     const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK, self->sweeps);
     void *solution = here->solution;
     void *spare = problem->spare;

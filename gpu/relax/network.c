@@ -124,10 +124,7 @@ static int best_partner(const network *self, const double *weights, const int *g
     return best;
 }
 
-/*
- * `weights` are the sums of the diagonals that the last smoothed level has within each node. Returns the
- * count.
- */
+/* `weights` sum the last smoothed level's diagonals within each node. Returns the count. */
 static int pair_up(const network *self, const double *weights, double most_loss, int *groups)
 {
     int count = 0;
@@ -210,9 +207,7 @@ void network_prepare(network *self)
         level->direction = doubles(level->nodes);
         level->response = doubles(level->nodes);
 
-        /*
-         * A second step is what keeps the convergence, but only where the work still shrinks level by level.
-         */
+        /* A second step keeps the convergence, but is taken only while the work shrinks level by level. */
         level->steps = 2 * visits * level->link_count <= allowed_work && level->link_count > 0 ? 2 : 1;
         visits *= level->steps;
         allowed_work *= 0.9;

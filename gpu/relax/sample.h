@@ -31,9 +31,7 @@ PORTABLE double wall_value(const relax_level *level, const void *data, int axis,
     return value;
 }
 
-/*
- * A cell or a ghost. One beyond several walls is reflected in each in turn, and the `last` has the last word.
- */
+/* A cell or a ghost. One beyond several walls is reflected in each in turn, and in `last` at the end. */
 PORTABLE double value_or_ghost(const relax_level *level, const void *field, const wall_data *walls,
                                relax_cell wanted, int last)
 {

@@ -102,10 +102,7 @@ template <block_case CASE> struct row_loader {
     }
 };
 
-/*
- * Adds the coarse correction to fine rows. It keeps two coarse rows blended along x, as the next need them
- * too.
- */
+/* Adds the coarse correction to fine rows. It keeps two coarse rows, blended along x, for the next. */
 struct corrector {
     bracket columns[WIDTH];
     row blended[2] = {};

@@ -54,9 +54,7 @@ PORTABLE uint64_t tree_shallower(uint64_t one, uint64_t other)
     return one < other ? one : other;
 }
 
-/*
- * Between two nodes in the order of the text, the highest branch to begin does so at their common ancestor.
- */
+/* Between two nodes in the text, the highest branch to begin does so at their common ancestor. */
 PORTABLE uint64_t tree_ancestor_depth(const tree_plan *plan, const tree_ruler *ruler, uint32_t one,
                                       uint32_t other)
 {
@@ -67,9 +65,7 @@ PORTABLE uint64_t tree_ancestor_depth(const tree_plan *plan, const tree_ruler *r
     return tree_shallower(tops[first], tops[end - (INT64_C(1) << level)]);
 }
 
-/*
- * Both tips climb from host to host, the deeper graft first, until they share a branch or reach the original.
- */
+/* The tips climb from host to host, the deeper graft first, until they meet or reach the original. */
 PORTABLE uint64_t tree_distance(const tree_plan *plan, const tree_ruler *ruler, const tree_graft *grafts,
                                 tree_tip one, tree_tip other)
 {
@@ -134,9 +130,7 @@ typedef struct {
     int64_t later;
 } tree_pair;
 
-/*
- * In the order of SciPy's condensed matrices, whose rows have 1, 2, 3, ... pairs when counted from the end.
- */
+/* As in SciPy's condensed matrices, whose rows have 1, 2, 3, ... pairs when counted from the end. */
 PORTABLE tree_pair tree_pair_at(int64_t tips, int64_t index)
 {
     const int64_t from_end = tips * (tips - 1) / 2 - 1 - index;

@@ -1,6 +1,4 @@
-/*
- * gpusim-worker: the daemon's child that owns a device, a task on a cluster, or one job without the daemon.
- */
+/* gpusim-worker: the daemon's child that owns a device, a task on a cluster, or one job by itself. */
 #include "gpu/worker/runner.h"
 #include "gpu/worker/serve.h"
 #include "gpu/worker/task.h"

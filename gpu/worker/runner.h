@@ -54,7 +54,5 @@ struct job_run;
 
 double run_seconds_used(struct job_run *run);
 
-/*
- * Until the next run_keep_going, the job neither holds up the device nor looks hung, however slow the disk.
- */
+/* Until the next run_keep_going, a slow disk neither holds up the device nor looks like a hang. */
 void run_await_disk(struct job_run *run);

@@ -8,7 +8,5 @@ typedef enum {
     TASK_FAILED
 } task_ending;
 
-/*
- * The worker's side of protocol/task.h. The caller sets `place->summoned` to SUMMONS_PARK when it must stop.
- */
+/* The worker's side of protocol/task.h. To stop it, set `place->summoned` to SUMMONS_PARK. */
 task_ending task_run(workplace *place, const char *folder, int64_t index, failure *why);

@@ -125,9 +125,7 @@ static bool add_listed(migration_list *list, const json_t *mapping)
            demes_find(resolver, "dest", dest_name, &to) && add_one_way(list, &entry, from, to);
 }
 
-/*
- * By destination and then from the past. At one time ends come first, since spans that touch do not overlap.
- */
+/* By destination, then from the past. Ends come before starts, since spans that touch do not overlap. */
 static int compare_changes(const void *left, const void *right)
 {
     const change *const a = left;

@@ -53,10 +53,7 @@ typedef struct {
 /* Jacobi from 0 with that right-hand side, a thread a cell and a launch a sweep. */
 field_baseline baseline_launch_a_sweep(plain_box box, int sweeps);
 
-/*
- * The exact solution by cuFFT, in fp64: of the periodic box, or of the Neumann one by way of its mirror
- * images.
- */
+/* The exact solution by cuFFT, in fp64: of the periodic box, or of the Neumann one by mirroring it. */
 field_baseline baseline_fourier(plain_box box, bool is_mirrored);
 
 /* Each gives the seconds to fill this much memory, at the best of five. The second has a thread a record. */

@@ -104,9 +104,7 @@ static void bench_philox(pi_precision precision)
                      .answer_is_right = counts(job, curand)});
 }
 
-/*
- * A few lanes would take the baseline minutes, so a shorter job is counted exactly and the long one loosely.
- */
+/* A few lanes would take the baseline minutes, so a short job is checked exactly, the long one loosely. */
 static bool few_lanes_are_right(pi_generator generator, pi_precision precision, int lanes, const json_t *job)
 {
     const uint64_t points = (1 << 24) / (uint64_t)lanes;

@@ -6,9 +6,7 @@
 /* Runs the long job once unbroken, for its answer. */
 void workload_prepare(void);
 
-/*
- * Submits a job, or repeats the last if that got no reply, and looks at others. False if the daemon is gone.
- */
+/* Submits a job, or repeats one that got no reply, and looks at others. False if the daemon is gone. */
 bool workload_step(void);
 
 /* Waits for every job, and checks that each ended once, and rightly. */

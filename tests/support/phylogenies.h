@@ -6,7 +6,5 @@ typedef struct {
     const char *species;
 } random_phylogeny;
 
-/*
- * With some polytomies and branches of no length. The clades are nodes of every kind, and are often nested.
- */
+/* With some polytomies and branches of no length. The clades are of every kind, and often nested. */
 random_phylogeny random_phylogeny_of(int tips, int species);

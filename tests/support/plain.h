@@ -152,8 +152,7 @@ typedef struct {
     int height;
     bool torus;
     int states;
-    const uint8_t
-        *outcomes; /* for each 3x3 block, read in rows from the lowest bit; NULL in Larger than Life */
+    const uint8_t *outcomes; /* by 3x3 block, in rows from the lowest bit; NULL in Larger than Life */
     int range;
     bool is_diamond;
     bool counts_self;

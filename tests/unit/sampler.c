@@ -79,9 +79,7 @@ static void find_by_halving(law *self)
     }
 }
 
-/*
- * Assumes nothing of the sampler for common counts but that it rounds all but a word's last bit to a float.
- */
+/* Assumes only that the sampler for common counts rounds all but a word's last bit to a float. */
 static void find_by_enumerating(law *self)
 {
     for (int64_t word = 0; word < INT64_C(1) << 32;) {
