@@ -160,5 +160,8 @@ static void pack(life_board *board)
     write_ghosts(board, board->grid.words, 0, board->grid.height);
 }
 
-/* The ghosts lie outside the grid's cells, so there is nothing to unpack. */
-const life_stepper LIFE_BANDS = {MOST_DEPTH, life_grid_words, pack, advance, life_count_on_cpu, NULL};
+/*
+ * The ghosts lie outside the grid's cells, so there is nothing to unpack. A whole pass over a large grid
+ * would make too long a slice.
+ */
+const life_stepper LIFE_BANDS = {MOST_DEPTH / 2, life_grid_words, pack, advance, life_count_on_cpu, NULL};

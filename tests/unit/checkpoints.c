@@ -188,6 +188,8 @@ DEVICE_TEST(checkpoints, life_goes_on_exactly)
     interrupt_in_every_way("{'kind':'life','width':70,'rule':'23/2-a/21','seed':2,'generations':200}", 10);
     interrupt_in_every_way(
         "{'kind':'life','width':70,'rule':'R2,C5,M1,S6..12,B6..9,NM','seed':2,'generations':60}", 5);
+    interrupt_in_every_way("{'kind':'life','width':9,'height':4100,'seed':2,'generations':99,'files':[]}",
+                           20);
     interrupt_in_every_way(wide_life("torus"), 2);
     interrupt_in_every_way(wide_life("dead"), 2);
 }
