@@ -12,6 +12,7 @@
 #include "gpu/relax/march.cuh"
 
 #include <cuda_pipeline_primitives.h>
+#include <type_traits>
 
 namespace
 {
@@ -39,6 +40,9 @@ constexpr int LEAST_ROWS = 4 * STAGES;
 
 using row = cells<WIDTH>;
 
+/* The porter moves a cell or a vector at a time. */
+template <typename Unit> constexpr int UNIT_CELLS = std::is_same_v<Unit, real> ? 1 : VECTOR_CELLS;
+
 __device__ int own_lane()
 {
     return (int)(threadIdx.x % WARP_LANES);
@@ -48,10 +52,10 @@ __device__ int own_lane()
 struct shared_row {
     cell_vector vectors[VECTORS][WARP_LANES + 2];
 
-    /* The porter's view, in which the lanes take adjacent units, a cell or a vector: this lane's k-th. */
+    /* The porter's view, in which the lanes take adjacent units: this lane's k-th. */
     template <typename Unit> __device__ Unit &unit(int k)
     {
-        constexpr unsigned CELLS = sizeof(Unit) / sizeof(real);
+        constexpr unsigned CELLS = UNIT_CELLS<Unit>;
         const unsigned column = own_lane() * CELLS;
         cell_vector &holder =
             vectors[column % WIDTH / VECTOR_CELLS][k * (WARP_LANES * CELLS / WIDTH) + column / WIDTH];
@@ -134,12 +138,14 @@ __device__ strip strip_of(const relax_level &level, int rows_each)
 /* Every step waits for the porter, and floats one by one take it too long. Doubles are quicker that way. */
 __device__ bool moves_vectors(const relax_level &level, const strip &mine)
 {
-    return sizeof(real) == sizeof(float) && mine.left % VECTOR_CELLS == 0 &&
-           (mine.left >= 0 || level.shape.cells[0] % VECTOR_CELLS == 0);
+    const int width = level.shape.cells[0];
+    const bool overhangs = mine.left < 0 || mine.left + COLUMNS > width;
+    return std::is_same_v<real, float> && mine.left % VECTOR_CELLS == 0 &&
+           (!overhangs || width % VECTOR_CELLS == 0);
 }
 
 template <typename Unit> struct porter {
-    static constexpr int CELLS = sizeof(Unit) / sizeof(real);
+    static constexpr int CELLS = UNIT_CELLS<Unit>;
     static constexpr int UNITS = WIDTH / CELLS;
     static constexpr int STRIDE = WARP_LANES * CELLS;
 
@@ -306,6 +312,7 @@ template <fusion TYPE, bool BLENDS> struct leg {
         }
     }
 
+    /* A loop, so that the code for any wall is there only once. */
     __device__ __forceinline__ void work(const strip &mine)
     {
         const int first_y = mine.top - 1 - number * WARP_LAG;

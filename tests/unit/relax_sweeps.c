@@ -150,6 +150,11 @@ Test(relax_sweeps, the_longest_passes_change_no_bit_either)
     for (int round = 0; round < 40; round++) {
         plain_problem problem = random_problem(2, (int[]){1500, 1000, 1}, true);
         problem.cells[0] += 511;
+        if (round < 16) { /* rings on which the last two strips both overhang, in fp32 or fp64 */
+            problem.cells[0] = (round % 4 < 2 ? 2 * 456 : 4 * 200) + (int)random_between(1, 27);
+            problem.cells[0] += round % 2 * (problem.cells[0] % 2); /* SOR needs an even one */
+            problem.walls[0][0] = problem.walls[0][1] = WALL_PERIODIC;
+        }
         problem.cells[1] += 1600000 / problem.cells[0];
         const char *const spec = text_of(
             "{%s,'method':'%s','precision':'fp%d','iterations':%d,'files':['solution.npy','residuals.csv']}",
