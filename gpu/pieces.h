@@ -6,7 +6,7 @@
 /* On any thread, beside other pieces. What it writes is held in memory until it is taken. */
 typedef void piece_maker(void *context, int64_t piece, FILE *bytes);
 
-/* On the job's own thread. The bytes are aligned for any type. */
+/* On the job's own thread, unless the piece is empty. The bytes are aligned for any type. */
 typedef void piece_taker(void *context, int64_t piece, const void *bytes, size_t length);
 
 /* False if the run has failed, or is not to keep going. */

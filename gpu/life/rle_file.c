@@ -1,4 +1,4 @@
-/* final.rle. Groups of rows become text on several cores, and that is then joined and broken into lines. */
+/* final.rle. Pieces of the grid become text on several cores, which is then joined and broken into lines. */
 #include "gpu/life/files.h"
 
 #include "gpu/pieces.h"
@@ -11,11 +11,12 @@
 enum {
     RLE_LINE = 70,
     STATE_LETTERS = 24,
-    GROUP_WORDS = 1 << 11,
+    PIECE_WORDS = 1 << 11, /* some whole rows, or a stretch of one */
+    STRETCH_CELLS = 64 * PIECE_WORDS,
     NO_ROW = -1
 };
 
-/* Of a group's rows that are not empty. */
+/* Of the rows in which a piece has runs. */
 typedef struct {
     int64_t first;
     int64_t last;
@@ -30,8 +31,9 @@ typedef struct {
 
     life_grid band;
     int64_t band_top;
-    int64_t group_rows;
-    row_range *groups;
+    int64_t piece_rows;
+    int64_t stretches; /* in a row */
+    row_range *ranges;
 } rle_writer;
 
 /* By hand, since printf would be most of the time of a large file. */
@@ -64,53 +66,56 @@ static bool ends_a_run(char letter)
     return !isdigit((unsigned char)letter) && letter < 'p';
 }
 
-/* The first cell from x on that is not in this state, or the grid's width. */
-static int64_t end_of_run(const life_grid *grid, int64_t x, int64_t y, int state)
+/* The first cell from x on that is not in this state, or `limit`. */
+static int64_t end_of_run(const life_grid *grid, int64_t x, int64_t y, int state, int64_t limit)
 {
-    for (int64_t index = x / 64; index < life_row_words(grid); index++) {
+    for (int64_t index = x / 64; 64 * index < limit; index++) {
         uint64_t others = 0;
         for (int plane = 0; plane < grid->planes; plane++) {
             others |= life_grid_row(grid, y, plane)[index] ^ -(uint64_t)(state >> plane & 1);
         }
         others &= ~low_bits(x - 64 * index);
         if (others != 0) {
-            return lesser(64 * index + lowest_bit(others), grid->width);
+            return lesser(64 * index + lowest_bit(others), limit);
         }
     }
-    return grid->width;
+    return limit;
 }
 
-static void write_row(const life_grid *grid, int64_t left, int64_t y, FILE *text)
+static void move_to_row(row_range *rows, int64_t y, FILE *text)
 {
-    for (int64_t x = left; x < grid->width;) {
-        const int state = life_grid_cell(grid, x, y);
-        const int64_t end = end_of_run(grid, x, y, state);
-        if (state != 0 || end < grid->width) {
-            write_states(text, end - x, state, grid->planes > 1);
-        }
-        x = end;
+    if (rows->first == NO_ROW) {
+        rows->first = y;
+    } else if (y > rows->last) {
+        write_run(text, y - rows->last, '\0', '$');
     }
+    rows->last = y;
 }
 
-static void make_group(void *context, int64_t group, FILE *text)
+/* A run belongs to the piece in which it begins. */
+static void make_piece(void *context, int64_t piece, FILE *text)
 {
     const rle_writer *const writer = context;
     const life_grid band = writer->band;
+    const int64_t top = piece / writer->stretches * writer->piece_rows;
+    const int64_t left = writer->left + piece % writer->stretches * STRETCH_CELLS;
+    const int64_t right = lesser(left + STRETCH_CELLS, band.width);
     row_range rows = {NO_ROW, NO_ROW};
-    for (int64_t y = group * writer->group_rows; y < lesser((group + 1) * writer->group_rows, band.height);
-         y++) {
-        if (end_of_run(&band, writer->left, y, 0) == band.width) {
-            continue;
+    for (int64_t y = top; y < lesser(top + writer->piece_rows, band.height); y++) {
+        int64_t x = left > writer->left
+                        ? end_of_run(&band, left, y, life_grid_cell(&band, left - 1, y), right)
+                        : left;
+        while (x < right) {
+            const int state = life_grid_cell(&band, x, y);
+            const int64_t end = end_of_run(&band, x, y, state, band.width);
+            if (state != 0 || end < band.width) {
+                move_to_row(&rows, y, text);
+                write_states(text, end - x, state, band.planes > 1);
+            }
+            x = end;
         }
-        if (rows.first == NO_ROW) {
-            rows.first = y;
-        } else {
-            write_run(text, y - rows.last, '\0', '$');
-        }
-        rows.last = y;
-        write_row(&band, writer->left, y, text);
     }
-    writer->groups[group] = rows;
+    writer->ranges[piece] = rows;
 }
 
 static void add_to_lines(rle_writer *writer, const char *runs, size_t length)
@@ -130,13 +135,10 @@ static void add_to_lines(rle_writer *writer, const char *runs, size_t length)
     writer->column += length;
 }
 
-static void take_group(void *context, int64_t group, const void *text, size_t length)
+static void take_piece(void *context, int64_t piece, const void *text, size_t length)
 {
     rle_writer *const writer = context;
-    const row_range rows = writer->groups[group];
-    if (rows.first == NO_ROW) {
-        return;
-    }
+    const row_range rows = writer->ranges[piece];
     const int64_t down = writer->band_top + rows.first - writer->y;
     if (down > 0) {
         char run[24];
@@ -151,11 +153,12 @@ static bool write_band(void *context, const life_grid *band, int64_t top)
     rle_writer *const writer = context;
     writer->band = *band;
     writer->band_top = top;
-    writer->group_rows = divide_up(GROUP_WORDS, band->pitch * band->planes);
-    const int64_t groups = divide_up(band->height, writer->group_rows);
-    writer->groups = must_allocate((size_t)groups * sizeof *writer->groups);
-    const bool is_written = run_in_pieces(writer->run, groups, make_group, take_group, writer);
-    free(writer->groups);
+    writer->piece_rows = divide_up(PIECE_WORDS, band->pitch * band->planes);
+    writer->stretches = divide_up(band->width - writer->left, STRETCH_CELLS);
+    const int64_t pieces = divide_up(band->height, writer->piece_rows) * writer->stretches;
+    writer->ranges = must_allocate((size_t)pieces * sizeof *writer->ranges);
+    const bool is_written = run_in_pieces(writer->run, pieces, make_piece, take_piece, writer);
+    free(writer->ranges);
     return is_written;
 }
 

@@ -198,10 +198,18 @@ DEVICE_TEST(life, a_job_goes_on_exactly_from_anothers_rle)
             job = (soup){
                 {(int)random_size(70), 60000, true, 1U << 3, 3U << 2}, trial, trial > 0 ? 1e-4 : 0.02, 0};
         }
-        engine_run(spec_of(job, "'files':['final.rle']"), 16);
+        if (trial == 3 || trial == 4) { /* rows in several stretches, with runs across them and over them */
+            job = (soup){{400000, 3, false, 1U << 3, 3U << 2}, trial, trial == 3 ? 0.4 : 5e-6, 0};
+        }
+        const json_t *const written =
+            at(engine_run(spec_of(job, "'files':['final.rle']"), 16), "result.checksum");
         assert_full_lines(engine_file("final.rle").bytes);
         const char *const pattern =
             kept(json_dumps(kept_json(json_string(engine_file("final.rle").bytes)), JSON_ENCODE_ANY));
+        assert_same_json(
+            at(engine_run(text_of("{'kind':'life','generations':0,'files':[],'pattern':%s}", pattern), 0),
+               "result.checksum"),
+            written);
         const json_t *const continued =
             engine_run(text_of("{'kind':'life','generations':9,'files':[],'pattern':%s}", pattern), 16);
         job.generations += 9;
