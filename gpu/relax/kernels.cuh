@@ -9,7 +9,7 @@
 bool IN_PRECISION(chip_holds)(const relax_level *level);
 void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi);
 
-/* A way to make fused passes. Its functions are those of relax_backend. */
+/* A way to make fused passes. `most_sweeps` is 0 where it cannot. */
 struct fused_kernel {
     int (*most_sweeps)(const relax_level *level, fusion type);
     void (*run)(device_stream *stream, const fused_pass *pass);
@@ -22,6 +22,6 @@ extern const fused_kernel IN_PRECISION(RELAX_RELAY);   /* 2-D, and always its mo
 extern const fused_kernel IN_PRECISION(RELAX_SLABS);   /* 3-D */
 extern const fused_kernel IN_PRECISION(RELAX_SEAMS);   /* red-black with an odd ring */
 
-extern const fused_kernel IN_PRECISION(RELAX_VARYING);
+extern const fused_kernel IN_PRECISION(RELAX_VARYING); /* 2-D, for any others */
 
 constexpr int STRIP_STAGES = 12; /* the most in a pass */

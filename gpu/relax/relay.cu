@@ -213,6 +213,8 @@ template <typename Unit> struct porter {
             fetch(number);
         }
         __pipeline_wait_prior(ROWS_AHEAD - 1);
+
+        /* The first row is spoiled anyway, so its loads need no gain. */
         for (int step = 0, arriving = 1; step < mine.steps; step++, arriving = next_slot(arriving)) {
             await_step();
             fetch(step + ROWS_AHEAD);

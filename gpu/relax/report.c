@@ -112,6 +112,9 @@ static bool write_field(relax_problem *problem)
     if (values == NULL) {
         return false;
     }
+    /* Kernels differ in the sign that they give a zero, and adding 0 takes that away. */
+    problem_run(problem, task_combine(shape, problem->solution, 1, problem->solution, 0, NULL, 0));
+
     const int dimensions = problem->spec->box.dimensions;
     const int64_t sides[AXES] = {shape.cells[2], shape.cells[1], shape.cells[0]};
     npy_write_header(file, width == sizeof(float) ? "<f4" : "<f8", sides + AXES - dimensions, dimensions);

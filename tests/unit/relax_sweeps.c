@@ -129,7 +129,7 @@ static void assert_bits_of_cpu(const plain_problem *problem, const char *spec)
     const double *const actual = solution();
     int i = 0;
     const int count = problem->cells[0] * problem->cells[1] * problem->cells[2];
-    while (i < count && actual[i] == expected[i]) {
+    while (i < count && bits_of_double(actual[i]) == bits_of_double(expected[i]) && !isnan(actual[i])) {
         i++;
     }
     cr_assert(i == count, "cell %d is %.17g, not %.17g, in %s", i, actual[i], expected[i], spec);
@@ -207,6 +207,12 @@ Test(relax_sweeps, fused_passes_agree_with_the_cpu_where_coefficients_vary)
         }
         cr_assert(error <= 1e-8 * scale, "%g of %g in %s", error, scale, spec);
     }
+}
+
+DEVICE_TEST(relax_sweeps, a_solution_has_no_negative_zero)
+{
+    solve("'cells':2,'initial':'-0*x','method':'jacobi','iterations':0,'files':['solution.npy']");
+    assert_count(bits_of_double(solution()[0]), 0);
 }
 
 DEVICE_TEST(relax_sweeps, where_a_run_stops_does_not_depend_on_its_slices)
