@@ -278,8 +278,9 @@ bool has_seam(int64_t width, bool torus)
 }
 
 /*
- * A band reads 2 * depth rows more than it writes, so there are as few as fill the device in whole waves:
- * one, unless the grid is very wide. Where those rows would be most of the work, there are half as many.
+ * A band reads 2 * depth rows more than it writes, so there are as few as fill the device in whole waves. One
+ * wave is best unless the grid is very wide. Where those rows would be most of the work, there are half as
+ * many bands.
  */
 int rows_in_a_band(const life_grid &grid, int64_t resident_lanes, int depth)
 {
