@@ -19,4 +19,4 @@ build_and_test() {
 deploy/packages.sh build package test system-test slurm
 build_and_test build all "$@"
 build_and_test build-sanitized suites -DGPUSIM_CUDA=OFF -DGPUSIM_SANITIZE=address,undefined \
-    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O1 -g1' "$@"
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O2 -g1 -march=native' "$@"
