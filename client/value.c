@@ -99,8 +99,7 @@ static json_t *range_of(const char *word)
     quit(EXIT_REFUSED, "a range is FROM..TO or FROM..TO..STEP, not \"%s\"", word);
 }
 
-/* `word` is in square brackets. A comma in quotes, or in further brackets as in max(x,y), separates nothing.
- */
+/* `word` is in square brackets. A comma in quotes or further brackets, as in max(x,y), splits nothing. */
 static json_t *list_of(const char *word)
 {
     json_t *const list = json_array();

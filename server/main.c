@@ -202,8 +202,8 @@ int main(int argc, char **argv)
     memory_take_over_json();
     setenv("UV_THREADPOOL_SIZE", "16", false); /* so that a few slow files hold up nobody else */
     if (getenv("OMP_WAIT_POLICY") == NULL) {
-        setenv("GOMP_SPINCOUNT", "2000",
-               false); /* on busy cores, a worker's threads would spin in each other's way */
+        /* Or on busy cores, a worker's threads spin in each other's way. */
+        setenv("GOMP_SPINCOUNT", "2000", false);
     }
     umask(S_IRWXG | S_IRWXO);
     signal(SIGPIPE, SIG_IGN);

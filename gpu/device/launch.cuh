@@ -25,8 +25,7 @@ static __device__ __forceinline__ int64_t thread_count()
     return (int64_t)gridDim.x * blockDim.x;
 }
 
-/* Within its block. Coming from a shuffle, it is known to be the same in every lane, and can leave their
- * registers. */
+/* Within its block. After a shuffle nvcc knows that all lanes agree, and holds it once for the warp. */
 static __device__ __forceinline__ int uniform_warp_index()
 {
     return __shfl_sync(ALL_LANES, (int)(threadIdx.x / WARP_LANES), 0);

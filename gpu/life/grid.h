@@ -85,8 +85,8 @@ PORTABLE uint64_t life_soup_word(life_soup soup, const life_grid *grid, int64_t 
     const uint64_t first_cell = (uint64_t)(y * grid->width + 64 * index);
     const uint64_t first_block = first_cell / 4;
     const unsigned skipped = first_cell % 4;
-    const uint64_t blocks =
-        (uint64_t)divide_up(skipped + lesser(greater(grid->width - 64 * index, 0), 64), 4);
+    const int64_t cells = lesser(greater(grid->width - 64 * index, 0), 64);
+    const uint64_t blocks = (uint64_t)divide_up(skipped + cells, 4);
 
     uint64_t word = 0;
     for (uint64_t k = 0; k < (blocks < 16 ? blocks : 16); k++) {

@@ -164,8 +164,7 @@ template <climate CLIMATE, bool SELECTS> struct stepper {
         }
     }
 
-    /* The tables serve nearly every draw, and are read without branches. What they leave is then worked out.
-     */
+    /* The tables serve nearly every draw, without a branch. What they leave is then worked out. */
     __device__ __forceinline__ void run_rare_stint(mutation *one) const
     {
         const philox_block block = drift_block(&plan, 1, one, 0);

@@ -138,8 +138,7 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
     update_residual(self, problem, residual != NULL ? residual : problem->tally);
 }
 
-/* Down from 0, or up from the coarser level's correction. The passes take turns so as to end in this level's.
- */
+/* Down from 0, or up from the coarser correction. The arrays take turns, ending in this level's own. */
 static void smooth_in_passes(const conjugate *self, relax_problem *problem, int k, bool is_upwards)
 {
     const int in_a_pass = sweeps_in_a_pass(self, problem, k);

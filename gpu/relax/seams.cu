@@ -132,8 +132,7 @@ void run_flat(device_stream *stream, const fused_pass *pass)
         *pass, uniform_weights_of(level));
 }
 
-/* In 3-D no window would fit, so a pass is one sweep. That spoils only a band: a seam, and the plane either
- * side. */
+/* In 3-D no window would fit, so a pass is one sweep. That spoils a seam and the plane on either side. */
 constexpr int BAND_PLANES = 3;
 
 __device__ bool is_in_band(const relax_level &level, int axis, int at)
