@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(gpusimd VERSION 0.1.0 LANGUAGES C)
+project(gpusimd VERSION 0.2.0 LANGUAGES C)
 
 option(GPUSIM_CUDA "Build the GPU back end, if nvcc is found" ON)
 option(GPUSIM_TESTS "Build the tests and the benchmark" OFF)

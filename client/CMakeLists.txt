@@ -1,2 +1,3 @@
-add_executable(gpusimctl base.c commands.c files.c follow.c main.c server.c show.c spec.c units.c value.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(gpusimctl ${sources})
 target_link_libraries(gpusimctl PRIVATE PkgConfig::libcurl PkgConfig::jansson m)

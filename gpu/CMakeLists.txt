@@ -1,30 +1,15 @@
-add_library(engine STATIC
-    picture_file.c pieces.c simulations.c
-    device/cpu.c device/device.c device/sensors.c
-    worker/checkpoint_file.c worker/checkpoint_outputs.c worker/checkpoints.c
-    worker/gate.c worker/outputs.c worker/runner.c worker/serve.c worker/task.c
-    life/bands.c life/compile.c life/cpu.c life/files.c life/in_place.c life/life.c life/paint.c
-    life/rle_file.c life/world.c
-    pi/cpu.c pi/marsaglia.c pi/pi.c
-    population/cpu.c population/normal.c population/poisson.c population/pool.c population/population.c
-    population/report.c population/roster.c population/schedule.c population/spectrum.c
-    population/spectrum_expected.c population/statistics.c population/trajectories.c
-    relax/conjugate.c relax/fields.c relax/host_level.c relax/levels.c relax/multigrid.c relax/network.c
-    relax/problem.c relax/program.c relax/relax.c relax/report.c relax/stopping.c relax/sweeps.c relax/tasks.c
-    tree/cpu.c tree/files.c tree/forest.c tree/newick.c tree/tree.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources device/cuda.c relax/cpu.c worker/main.c)
+add_library(engine STATIC ${sources})
 target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
     PRIVATE PkgConfig::libpng PkgConfig::libuv PkgConfig::zlib ${CMAKE_DL_LIBS})
 set(in_each_precision relax/cpu.c)
 
 if(with_cuda)
-    target_sources(engine PRIVATE
-        device/cuda.c device/self_test.cu
-        life/blocks.cu life/cuda.cu life/reach.cu life/strips.cu life/tiles.cu
-        pi/cuda.cu
-        population/cuda.cu population/demes.cu population/one_deme.cu
-        tree/cuda.cu)
-    list(APPEND in_each_precision relax/chip.cu relax/cuda.cu relax/relay.cu relax/seams.cu relax/slabs.cu
-        relax/strips.cu relax/varying.cu)
+    file(GLOB kernels CONFIGURE_DEPENDS device/*.cu life/*.cu pi/*.cu population/*.cu tree/*.cu)
+    file(GLOB relax_kernels CONFIGURE_DEPENDS relax/*.cu)
+    target_sources(engine PRIVATE device/cuda.c ${kernels})
+    list(APPEND in_each_precision ${relax_kernels})
     target_compile_definitions(engine PUBLIC GPUSIM_CUDA)
     target_link_libraries(engine PUBLIC CUDA::cudart_static)
 endif()

@@ -1,17 +1,6 @@
-add_library(server STATIC
-    janitor.c log.c service.c settings.c systemd.c
-    devices/child.c devices/fleet.c devices/probe.c
-    http/address.c http/admission.c http/dashboard.c http/doors.c http/download.c http/events.c http/jobs.c
-    http/listener.c http/metrics.c http/openapi.c http/pause.c http/peers.c http/range.c http/reply.c
-    http/router.c http/status.c http/submit.c http/tokens.c http/uploads.c http/waiting.c
-    jobs/dependents.c jobs/document.c jobs/family.c jobs/needs.c jobs/proposal.c jobs/queue.c jobs/references.c
-    jobs/results.c jobs/running.c jobs/scheduler.c jobs/state.c jobs/vetting.c
-    monitor/monitor.c monitor/news.c monitor/tally.c
-    slurm/cluster.c slurm/command.c slurm/dialect.c slurm/following.c slurm/looking.c slurm/packing.c
-    slurm/polling.c slurm/sending.c
-    store/accounts.c store/database.c store/folders.c store/records.c store/reserve.c store/schema.c store/store.c
-    store/submissions.c
-    users/identity.c users/users.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources main.c)
+add_library(server STATIC ${sources})
 target_link_libraries(server
     PUBLIC protocol PkgConfig::libuv PkgConfig::libmicrohttpd Threads::Threads
     PRIVATE PkgConfig::gnutls PkgConfig::libsystemd PkgConfig::sqlite3)

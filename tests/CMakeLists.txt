@@ -6,21 +6,16 @@ add_library(support STATIC
 target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
-add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c
-    unit/checkpoints.c
-    unit/demes.c unit/formulas.c unit/gate.c unit/http.c unit/life.c unit/life_families.c
-    unit/npy.c unit/patterns.c unit/pi.c unit/population.c
-    unit/population_spec.c unit/relax_cells.c unit/relax_solves.c unit/relax_spec.c unit/relax_sweeps.c
-    unit/rules.c unit/sampler.c unit/scheduler.c unit/settings.c unit/slurm.c unit/specs.c unit/store.c unit/sweeps.c unit/tally.c
-    unit/tree.c unit/tree_files.c unit/yaml.c)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c ${unit_tests})
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)
 
 add_executable(gpusim-faulty-worker faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
 target_link_libraries(gpusim-faulty-worker PRIVATE engine)
 
-add_executable(gpusim-e2e-tests e2e/client.c e2e/files.c e2e/jobs.c e2e/monitoring.c e2e/recovery.c
-    e2e/refusals.c e2e/sharing.c e2e/sweeps.c e2e/users.c)
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/*.c)
+add_executable(gpusim-e2e-tests ${e2e_tests})
 target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfig::criterion)
 target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
@@ -29,7 +24,8 @@ add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/ma
     bench/slurm.c bench/status.c)
 target_link_libraries(gpusim-bench PRIVATE support PkgConfig::sqlite3)
 
-add_executable(gpusim-soak soak/answers.c soak/disk.c soak/kills.c soak/leaks.c soak/main.c soak/workload.c)
+file(GLOB soak_tests CONFIGURE_DEPENDS soak/*.c)
+add_executable(gpusim-soak ${soak_tests})
 target_link_libraries(gpusim-soak PRIVATE support Threads::Threads)
 
 if(with_cuda)
