@@ -2,6 +2,7 @@
 
 #include "client/files.h"
 #include "client/follow.h"
+#include "client/output.h"
 #include "client/show.h"
 #include "client/spec.h"
 #include "client/value.h"
@@ -40,6 +41,7 @@ static exit_status present(const invocation *asked, reply answer, void (*show)(c
     } else {
         show(answer.document);
     }
+    output_flush();
     reply_free(&answer);
     return EXIT_DONE;
 }
@@ -92,15 +94,17 @@ static exit_status see_through(const invocation *asked, reply job)
     const bool done = strcmp(text_at(job.document, "state"), "done") == 0;
     if (asked->json) {
         fputs(job.text, stdout);
+        output_flush();
     } else if (asked->printed == NULL) {
         show_job(job.document);
+        output_flush_summary();
     }
     show_troubles(job.document);
     if (has_files(job.document) && asked->folder != NULL) {
         files_save_all(asked->daemon, job.document, asked->folder);
     }
     if (has_files(job.document) && asked->printed != NULL) {
-        files_print(asked->daemon, integer_at(job.document, "id"), asked->printed);
+        files_print(asked->daemon, job.document, asked->printed);
     }
     reply_free(&job);
     return done ? EXIT_DONE : EXIT_FAILED;
@@ -154,6 +158,7 @@ static exit_status list(const invocation *asked)
 static void show_job_and_troubles(const json_t *job)
 {
     show_job(job);
+    output_flush();
     show_troubles(job);
 }
 
@@ -193,14 +198,14 @@ static exit_status delete_jobs(const invocation *asked)
 
 static exit_status get(const invocation *asked)
 {
-    const json_int_t id = job_id(asked->words[0]);
+    reply job = get_job(asked);
+    const json_int_t id = integer_at(job.document, "id");
     const char *const name = asked->words[1] != NULL ? asked->words[1] : asked->printed;
     if (name != NULL && asked->folder != NULL) {
-        files_save(asked->daemon, id, name, asked->folder);
+        files_save(asked->daemon, job.document, name, asked->folder);
     } else if (name != NULL) {
-        files_print(asked->daemon, id, name);
+        files_print(asked->daemon, job.document, name);
     } else {
-        reply job = get_job(asked);
         if (!has_files(job.document)) {
             quit(EXIT_REFUSED, "job %lld has no files: its state is %s", id, text_at(job.document, "state"));
         }
@@ -208,8 +213,8 @@ static exit_status get(const invocation *asked)
             complain("job %lld wrote no files", id);
         }
         files_save_all(asked->daemon, job.document, asked->folder != NULL ? asked->folder : ".");
-        reply_free(&job);
     }
+    reply_free(&job);
     return EXIT_DONE;
 }
 
@@ -241,6 +246,7 @@ static exit_status kinds(const invocation *asked)
         } else {
             show_kind(kind);
         }
+        output_flush();
         reply_free(&answer);
         return EXIT_DONE;
     }

@@ -6,8 +6,8 @@
 /* Creates the folder, and those above it, or ends the program. */
 void files_prepare(const char *folder);
 
-void files_print(server *daemon, json_int_t job, const char *name);
+void files_print(server *daemon, const json_t *job, const char *name);
 
 /* A file of the same name is replaced only by a whole one. */
-void files_save(server *daemon, json_int_t job, const char *name, const char *folder);
+void files_save(server *daemon, const json_t *job, const char *name, const char *folder);
 void files_save_all(server *daemon, const json_t *job, const char *folder);

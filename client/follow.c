@@ -180,5 +180,6 @@ reply follow_download(server *daemon, json_int_t job, const char *name, FILE *ou
         asked.skipped += answer.downloaded;
     } while (answer.write_error == 0 && server_has_answered(daemon) && sit_out(&answer, &outage));
     free(escaped);
+    answer.downloaded = asked.skipped;
     return answer;
 }

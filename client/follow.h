@@ -12,5 +12,6 @@ reply follow_submit(server *daemon, const char *spec, double wait_seconds);
 /* Takes a reply that holds a job, and returns one that holds it ended. Shows progress on a terminal. */
 reply follow_to_end(server *daemon, reply job);
 
-/* Writes a job's file to `out`, going on from where it was after an outage. Returns the last reply. */
+/* Writes a job's file to `out`, going on from where it was after an outage.
+ * Returns the last reply, with the bytes of all attempts in `downloaded`. */
 reply follow_download(server *daemon, json_int_t job, const char *name, FILE *out);

@@ -1,8 +1,8 @@
 /* gpusimctl: the command line. It knows no kind of job; the daemon describes them. */
 #include "client/commands.h"
 #include "client/files.h"
+#include "client/output.h"
 
-#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -119,13 +119,10 @@ static exit_status run_command(char *const *words, invocation *asked, const char
     }
     const exit_status status = chosen->run(asked);
     server_close(asked->daemon);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        quit(EXIT_FAILED, "cannot write to standard output: %s", strerror(errno));
-    }
     return status;
 }
 
-int main(int argc, char **argv)
+static exit_status run_arguments(int argc, char **argv)
 {
     static const struct option OPTIONS[] = {
         {"url", required_argument, NULL, 'u'},
@@ -175,5 +172,11 @@ int main(int argc, char **argv)
         fputs(HELP, optind == argc ? stderr : stdout);
         return optind == argc ? EXIT_REFUSED : EXIT_DONE;
     }
-    return (int)run_command(argv + optind, &asked, url, certificates);
+    return run_command(argv + optind, &asked, url, certificates);
+}
+
+int main(int argc, char **argv)
+{
+    output_init();
+    return (int)output_close(run_arguments(argc, argv));
 }

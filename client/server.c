@@ -254,9 +254,6 @@ void reply_free(reply *answer)
 
 reply server_insist(const server *self, reply answer)
 {
-    if (answer.write_error != 0) {
-        quit(EXIT_FAILED, "cannot write the file: %s", strerror(answer.write_error));
-    }
     if (reply_is_success(&answer)) {
         return answer;
     }

@@ -173,7 +173,6 @@ void show_job(const json_t *job)
 
 void show_troubles(const json_t *job)
 {
-    fflush(stdout);
     const json_t *const warnings = json_object_get(job, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         complain("warning: %s", text_at(json_array_get(warnings, i), "detail"));

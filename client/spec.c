@@ -194,8 +194,12 @@ json_t *spec_upload_files(json_t *spec, server *daemon)
             continue;
         }
         FILE *const file = open_input(value_local_path(object));
-        reply answer = server_insist(
-            daemon, server_try(daemon, (call){.method = "POST", .upload = file}, "/v1/uploads"));
+        reply answer = server_try(daemon, (call){.method = "POST", .upload = file}, "/v1/uploads");
+        /* libcurl takes a failed read for the end of the file. */
+        if (ferror(file)) {
+            quit(EXIT_REFUSED, "cannot read %s to its end", value_local_path(object));
+        }
+        answer = server_insist(daemon, answer);
         fclose(file);
         json_object_clear(object);
         json_object_set(object, "upload", json_object_get(answer.document, "upload"));

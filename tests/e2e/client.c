@@ -136,6 +136,78 @@ DAEMON_TEST(client, a_download_goes_on_after_a_restart, NO_FLAGS)
     cr_assert(strcmp(ended.out, get_file(1, "final.txt").bytes) == 0);
 }
 
+/* Runs a script in the scratch folder, with the client as $0. Descriptor 4 is a pipe whose reader has left.
+ */
+static ending in_shell(const char *script)
+{
+    const char *const whole =
+        text_of("cd \"$1\" && mkfifo pipe && exec 3<>pipe 4>pipe 3<&- && rm pipe && %s", script);
+    return process_finish(
+        process_start("sh", WORDS("-c", whole, built("gpusimctl"), scratch_path("")), NULL));
+}
+
+static size_t count_files(const char *folder)
+{
+    glob_t found = {0};
+    glob(text_of("%s/*", scratch_path(folder)), 0, NULL, &found);
+    const size_t count = found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+DAEMON_TEST(client, files_are_saved_whatever_becomes_of_the_output, NO_FLAGS)
+{
+    static const struct {
+        const char *output;
+        int status;
+        const char *complaint;
+    } CASES[] = {
+        {">&4", 0, "saved"},
+        {">&4 2>&4", 0, ""},
+        {"2>&-", 0, ""},
+        {"2>/dev/full", 0, ""},
+        {">&-", 1, "standard output: Bad file descriptor"},
+        {">/dev/full", 1, "standard output: No space"},
+        {"--json >&4", 1, "saved"},
+        {"--print final.rle >&4", 1, "saved"},
+        {"--print final.rle >/dev/full", 1, "standard output: No space"},
+    };
+    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+        const char *const folder = text_of("saved-%zu", i);
+        assert_exit(in_shell(text_of("\"$0\" run life width=256 seed=1 generations=1 -o %s %s", folder,
+                                     CASES[i].output)),
+                    CASES[i].status, CASES[i].complaint);
+        assert_count(count_files(folder), json_array_size(at(get_job(1), "files")));
+        assert_text(read_whole(scratch_path(text_of("%s/final.rle", folder))).bytes,
+                    get_file(1, "final.rle").bytes);
+    }
+}
+
+DAEMON_TEST(client, no_command_succeeds_when_its_output_is_lost, NO_FLAGS)
+{
+    run_to_end("{'kind':'life','width':256,'generations':0}");
+    const char *const *const commands =
+        WORDS("--help", "--version", "submit pi samples=1", "show 1", "list", "status", "kinds relax",
+              "kinds relax --json", "get 1 final.rle", "cancel 1");
+    for (const char *const *command = commands; *command != NULL; command++) {
+        assert_exit(in_shell(text_of("\"$0\" %s >/dev/full", *command)), 1, "standard output: No space");
+        const ending unread = in_shell(text_of("\"$0\" %s >&4", *command));
+        assert_count(unread.status, 1);
+        assert_text(unread.err, "");
+    }
+    assert_exit(in_shell("\"$0\" run life pattern=@- width=8 generations=1 <&-"), 2, "cannot read -");
+}
+
+DAEMON_TEST(client, a_file_that_does_not_fit_leaves_the_old_one, NO_FLAGS)
+{
+    run_to_end("{'kind':'life','width':256,'generations':0}");
+    assert_exit(
+        in_shell("mkdir out && echo old >out/final.rle && ulimit -f 2 && \"$0\" get 1 final.rle -o out"), 1,
+        "cannot write out/final.rle: File too large");
+    assert_text(read_whole(scratch_path("out/final.rle")).bytes, "old\n");
+    assert_count(count_files("out"), 1);
+}
+
 /* From the top of the source tree. */
 DAEMON_TEST(client, every_example_in_the_manual_runs, NO_FLAGS)
 {
