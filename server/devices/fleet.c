@@ -435,6 +435,11 @@ json_t *fleet_describe(const fleet *self)
     return devices;
 }
 
+bool fleet_check_device(const fleet *self, int device, failure *why)
+{
+    return check_health(&self->workers[device], why);
+}
+
 bool fleet_is_healthy(const fleet *self, failure *why)
 {
     for (const worker *one = self->workers; one < self->workers + self->size; one++) {

@@ -48,5 +48,8 @@ json_t *fleet_describe_stream(const fleet *self, int device, int stream);
 /* The `devices` of /status. */
 json_t *fleet_describe(const fleet *self);
 
+/* Whether its worker has lately shown that it can run work. */
+bool fleet_check_device(const fleet *self, int device, failure *why);
+
 /* Whether every worker has lately shown that it can run work. If not, `why` names one that has not. */
 bool fleet_is_healthy(const fleet *self, failure *why);

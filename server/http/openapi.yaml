@@ -224,7 +224,7 @@ components:
       type: object
       required: &summary_keys
         [id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at,
-         device, warnings, error, files, timings, work, parent, children, slurm]
+         device, warnings, error, files, timings, work, parent, children, slurm, waiting]
       properties: &summary
         id: *id
         kind: *kind
@@ -249,6 +249,7 @@ components:
           type: array
           items: &remark {type: object, required: [code, detail], properties: {code: *text, detail: *text}}
         error: &error {<<: *remark, type: [object, 'null']}
+        waiting: {<<: *error, description: Why a queued job has not started.}
         files:
           type: array
           items: {type: object, required: [name, bytes], properties: {name: *text, bytes: *integer}}

@@ -60,8 +60,8 @@ static void gather_children(json_t *row)
 
 void document_hide_private(json_t *row)
 {
-    json_object_update_new(row, json_pack("{s:n, s:n, s:[], s:n, s:[], s:n, s:n}", "name", "device",
-                                          "warnings", "error", "files", "work", "slurm"));
+    json_object_update_new(row, json_pack("{s:n, s:n, s:[], s:n, s:[], s:n, s:n, s:n}", "name", "device",
+                                          "warnings", "error", "files", "work", "slurm", "waiting"));
 }
 
 void document_from_row(json_t *row)

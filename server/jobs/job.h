@@ -97,8 +97,10 @@ void running_summon(job *self, const char *summons);
 /* Steps through the jobs that have a stream. Start with *cursor = 0. */
 job *running_next(const queue *self, int *cursor);
 
-/* Says so in a row's warnings if the job waits for memory that other programs hold. */
-void running_explain_wait(const job *self, json_t *row);
+/* wait_reason.c */
+
+/* Sets `waiting` in the row of a job that is queued. */
+void wait_reason_add_to_row(const job *self, json_t *row);
 
 /* family.c */
 

@@ -420,16 +420,16 @@ void queue_unwatch(watcher *waiting)
 
 void queue_update_row(const queue *self, json_t *row)
 {
+    json_object_set_new(row, "waiting", json_null());
     const job *const found = job_find(self, json_integer_at(row, "id"));
     if (found == NULL || json_integer_at(row, "finished_at") != 0) {
         return;
     }
     json_object_set_new(row, "progress",
                         json_real(found->children != NULL ? family_progress(found) : found->progress));
+    wait_reason_add_to_row(found, row);
     if (self->cluster != NULL) {
         cluster_explain(self->cluster, found, row);
-    } else {
-        running_explain_wait(found, row);
     }
 }
 

@@ -163,27 +163,6 @@ void running_dispatch(queue *self)
     }
 }
 
-void running_explain_wait(const job *self, json_t *row)
-{
-    if (self->phase != WAITING) {
-        return;
-    }
-    const device_load *const loads = fleet_loads(self->owner->owner->fleet);
-    int64_t available = -1;
-    for (const device_load *load = loads; load < loads + fleet_size(self->owner->owner->fleet); load++) {
-        available = load->ready && load->type == self->place.owner->type
-                        ? greater(available, load->memory_available)
-                        : available;
-    }
-    if (available >= 0 && available < self->place.memory_bytes) {
-        json_t *const detail = json_sprintf("it waits for %s of memory, and other programs leave only %s",
-                                            phrase_of_bytes((double)self->place.memory_bytes).text,
-                                            phrase_of_bytes((double)available).text);
-        json_object_set_new(row, "warnings",
-                            json_pack("[{s:s, s:o}]", "code", "waiting_for_memory", "detail", detail));
-    }
-}
-
 /* --- Going back to the queue --- */
 
 /* After it has been vacated. `progress` is what it is known to go on from. */

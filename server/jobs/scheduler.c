@@ -128,14 +128,18 @@ static bool has_memory_for(const ticket *waiting, const device_load *load)
     return load->memory_reserved + waiting->memory_bytes <= load->memory_available;
 }
 
+static bool has_host_memory_for(const ticket *waiting, const device_load *load, surroundings around)
+{
+    return (load->type == BACKEND_CPU ? waiting->memory_bytes : waiting->host_bytes) <= around.host_free;
+}
+
 static bool can_start(const ticket *waiting, const device_load *load, surroundings around)
 {
     if (around.largest > 0 && waiting->memory_bytes > around.largest) {
         return true;
     }
-    const int64_t on_host = load->type == BACKEND_CPU ? waiting->memory_bytes : waiting->host_bytes;
     return has_stream_for(waiting, load) && (waiting->strikes == 0 || load->busy == 0) &&
-           has_memory_for(waiting, load) && on_host <= around.host_free;
+           has_memory_for(waiting, load) && has_host_memory_for(waiting, load, around);
 }
 
 /* Whether it would fit beside those of its user's jobs that it cannot displace. */
@@ -230,6 +234,42 @@ ticket *scheduler_pick(const scheduler *self, const device_load *loads, int coun
         }
     }
     return picked;
+}
+
+static obstacle obstacle_on(const ticket *waiting, const device_load *load, surroundings around)
+{
+    const bool is_too_small = load->memory_limit > 0 && load->memory_limit < waiting->memory_bytes;
+    const bool fits_none = around.largest > 0 && around.largest < waiting->memory_bytes;
+    if (load->type != waiting->owner->type || (is_too_small && !fits_none)) {
+        return OBSTACLE_NO_DEVICE;
+    }
+    if (!load->ready) {
+        return OBSTACLE_DEVICE_DOWN;
+    }
+    if (fits_none) {
+        return OBSTACLE_TURN; /* at which it fails */
+    }
+    if (load->memory_available < waiting->memory_bytes) {
+        return OBSTACLE_FOREIGN_MEMORY;
+    }
+    if (!has_memory_for(waiting, load) || !has_host_memory_for(waiting, load, around)) {
+        return OBSTACLE_RESERVED_MEMORY;
+    }
+    return load->on_trial > 0 ? OBSTACLE_TRIAL : OBSTACLE_TURN;
+}
+
+obstacle scheduler_find_obstacle(const ticket *waiting, const device_load *loads, int count, int *device)
+{
+    const surroundings around = surroundings_of(loads, count, waiting->owner->type);
+    obstacle nearest = OBSTACLE_NO_DEVICE;
+    for (int i = 0; i < count; i++) {
+        const obstacle here = obstacle_on(waiting, &loads[i], around);
+        if (here > nearest) {
+            nearest = here;
+            *device = i;
+        }
+    }
+    return nearest;
 }
 
 /* --- Parking --- */

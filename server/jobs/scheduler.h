@@ -97,6 +97,20 @@ ticket *scheduler_first_of(const share *one, bool small);
 /* When there is none to start: the running job to park, or NULL. */
 ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now);
 
+/* What keeps a job off a device, from the furthest from starting to the nearest. */
+typedef enum {
+    OBSTACLE_NO_DEVICE,
+    OBSTACLE_DEVICE_DOWN,
+    OBSTACLE_FOREIGN_MEMORY,  /* other programs hold it */
+    OBSTACLE_RESERVED_MEMORY, /* running jobs do, on the device or on the host */
+    OBSTACLE_TRIAL,
+    OBSTACLE_TURN
+} obstacle;
+
+/* Of a waiting job, on the device where it is nearest to starting; and that device's index, if there is one.
+ */
+obstacle scheduler_find_obstacle(const ticket *waiting, const device_load *loads, int count, int *device);
+
 /* Moves a waiting job onto a device, and returns its stream. While there, only `is_leaving` may change. */
 int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now);
 void scheduler_vacate(device_load *load, int stream);

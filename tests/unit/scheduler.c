@@ -278,3 +278,28 @@ Test(scheduler, jobs_on_gpus_and_the_cpu_share_the_hosts_memory)
     vacate(modest);
     cr_assert(start_next() == later);
 }
+
+static void assert_obstacle(const ticket *held, obstacle expected, int expected_device)
+{
+    int device = -1;
+    assert_count(scheduler_find_obstacle(held, loads, COUNT_OF(loads), &device), expected);
+    assert_count(device, expected_device);
+}
+
+Test(scheduler, the_obstacle_is_that_of_the_device_where_a_job_is_nearest_to_starting)
+{
+    const ticket *const holder = add((ticket){.memory_bytes = 60});
+    start_next();
+    const ticket *const large = add((ticket){.memory_bytes = 60});
+    const ticket *const modest = add((ticket){.memory_bytes = 50});
+    loads[1].ready = true;
+    assert_obstacle(large, OBSTACLE_RESERVED_MEMORY, 0);
+    assert_obstacle(modest, OBSTACLE_TURN, 1);
+    vacate(holder);
+    loads[0].memory_available = 59;
+    assert_obstacle(large, OBSTACLE_FOREIGN_MEMORY, 0);
+    loads[0].ready = false;
+    assert_obstacle(large, OBSTACLE_DEVICE_DOWN, 0);
+    loads[0].type = loads[1].type = BACKEND_CPU;
+    assert_obstacle(large, OBSTACLE_NO_DEVICE, -1);
+}
