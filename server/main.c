@@ -8,6 +8,7 @@
 #include "server/jobs/dependents.h"
 #include "server/jobs/queue.h"
 #include "server/log.h"
+#include "server/preflight.h"
 #include "server/store/accounts.h"
 #include "server/store/records.h"
 #include "server/systemd.h"
@@ -18,7 +19,7 @@
 #include <unistd.h>
 
 enum {
-    EXIT_USAGE = 2,
+    EXIT_BAD_SETTING = 2, /* after which systemd does not try again */
     STOP_SECONDS = 4
 };
 
@@ -214,14 +215,14 @@ int main(int argc, char **argv)
     int status = EXIT_SUCCESS;
     if (!settings_read(&self.settings, argc, argv, &why)) {
         log_line("%s (see --help)", why.detail);
-        status = EXIT_USAGE;
+        status = EXIT_BAD_SETTING;
     } else if (self.settings.wants_help) {
         settings_print_help(stdout);
     } else if (self.settings.wants_version) {
         puts("gpusimd " GPUSIM_VERSION);
-    } else if (!run(&self, &why)) {
+    } else if (!preflight_validate(&self.settings, &why) || !run(&self, &why)) {
         log_line("%s", why.detail);
-        status = EXIT_FAILURE;
+        status = why.code == FAIL_INVALID ? EXIT_BAD_SETTING : EXIT_FAILURE;
     }
     users_free(&self.users);
     json_decref(self.identities);

@@ -15,7 +15,8 @@ enum {
 enum {
     AUTH_UNSET = -1,
     AUTH_NONE,
-    AUTH_TOKEN
+    AUTH_TOKEN,
+    AUTH_PERSONAL /* never given: only the daemon's own account and root get in */
 };
 
 enum {

@@ -46,7 +46,8 @@ static bool is_loopback_name(const char *host)
         return ntohl(short_form.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
     }
     if (inet_pton(AF_INET6, host, &long_form) == 1) {
-        return IN6_IS_ADDR_LOOPBACK(&long_form);
+        return IN6_IS_ADDR_LOOPBACK(&long_form) ||
+               (IN6_IS_ADDR_V4MAPPED(&long_form) && long_form.s6_addr[12] == IN_LOOPBACKNET);
     }
     return strcasecmp(host, "localhost") == 0;
 }
@@ -65,8 +66,15 @@ static bool describe_tcp(bound_address *bound, const settings *chosen, failure *
              bracketed ? "[" : "", host, bracketed ? "]" : "", port);
     bound->is_loopback = is_loopback_name(host);
     return bound->is_loopback || chosen->auth != AUTH_NONE ||
-           fail(why, FAIL_FORBIDDEN, NULL,
+           fail(why, FAIL_INVALID, NULL,
                 "with --auth none the daemon serves only this machine; use --auth token and --socket");
+}
+
+/* Whether the address itself is wrong, or a later try might succeed. */
+static failure_code classify_bind_error(int error)
+{
+    const bool may_pass = error == EADDRINUSE || error == ENOSPC || error == ENOMEM || error == ENFILE;
+    return may_pass ? FAIL_UNAVAILABLE : FAIL_INVALID;
 }
 
 static bool listen_on(bound_address *bound, const struct addrinfo *found, const settings *chosen,
@@ -81,7 +89,7 @@ static bool listen_on(bound_address *bound, const struct addrinfo *found, const 
         return true;
     }
     if (why->code == FAIL_NONE) {
-        fail(why, FAIL_UNAVAILABLE, NULL, "%s", strerror(errno));
+        fail(why, classify_bind_error(errno), NULL, "%s", strerror(errno));
     }
     close(bound->socket);
     return false;
@@ -101,7 +109,8 @@ bool address_bind(bound_address *bound, const settings *chosen, failure *why)
     struct addrinfo *found = NULL;
     const int status = getaddrinfo(host, parts.port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (status != 0) {
-        return fail(why, FAIL_INVALID, NULL, "cannot listen on %s: %s", address, gai_strerror(status));
+        return fail(why, status == EAI_AGAIN ? FAIL_UNAVAILABLE : FAIL_INVALID, NULL,
+                    "cannot listen on %s: %s", address, gai_strerror(status));
     }
     const bool listening = listen_on(bound, found, chosen, why);
     freeaddrinfo(found);
@@ -110,11 +119,9 @@ bool address_bind(bound_address *bound, const settings *chosen, failure *why)
 
 static bool is_abandoned(const struct sockaddr_un *address)
 {
-    struct stat status;
     const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    const bool is_dead = lstat(address->sun_path, &status) == 0 && S_ISSOCK(status.st_mode) &&
-                         connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 &&
-                         errno == ECONNREFUSED;
+    const bool is_dead =
+        connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 && errno == ECONNREFUSED;
     close(probe);
     return is_dead;
 }
@@ -127,7 +134,12 @@ bool address_bind_local(bound_address *bound, const char *path, failure *why)
                     sizeof address.sun_path - 1);
     }
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    if (is_abandoned(&address)) {
+    struct stat status;
+    const bool exists = lstat(path, &status) == 0;
+    if (exists && !S_ISSOCK(status.st_mode)) {
+        return fail(why, FAIL_INVALID, NULL, "cannot listen on %s: it is in use, and not as a socket", path);
+    }
+    if (exists && is_abandoned(&address)) {
         unlink(path);
     }
     *bound =
@@ -135,7 +147,7 @@ bool address_bind_local(bound_address *bound, const char *path, failure *why)
     snprintf(bound->url, sizeof bound->url, "unix:%s", path);
     if (bound->socket < 0 || bind(bound->socket, (const struct sockaddr *)&address, sizeof address) != 0 ||
         chmod(path, 0666) != 0 || listen(bound->socket, SOMAXCONN) != 0) {
-        fail(why, FAIL_UNAVAILABLE, NULL, "cannot listen on %s: %s", path, strerror(errno));
+        fail(why, classify_bind_error(errno), NULL, "cannot listen on %s: %s", path, strerror(errno));
         close(bound->socket);
         return false;
     }

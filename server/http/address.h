@@ -2,12 +2,14 @@
 #pragma once
 
 #include "server/settings.h"
+#include "server/users/socket_owner.h"
 
 typedef struct {
     int socket;
     bool is_local; /* a Unix socket */
     bool is_loopback;
-    bool is_inherited; /* from the service manager */
+    bool is_inherited;               /* from the service manager */
+    socket_owner_lookup *find_owner; /* of a connection to a personal daemon; else NULL */
     char url[128];
 } bound_address;
 

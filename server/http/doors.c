@@ -1,7 +1,6 @@
 #include "server/http/doors.h"
 
 #include "server/log.h"
-#include "server/users/identity.h"
 
 #include <strings.h>
 #include <systemd/sd-daemon.h>
@@ -53,18 +52,28 @@ static bool bind_the_rest(doors *self, failure *why)
     return self->count > 0 || fail(why, FAIL_INVALID, NULL, "with --listen none, give --socket");
 }
 
+static bool choose_auth(doors *self, failure *why)
+{
+    settings *const chosen = &self->owner->settings;
+    bound_address *const only = &self->addresses[0];
+    if (self->count > 1 || !only->is_loopback) {
+        chosen->auth = AUTH_TOKEN;
+        return true;
+    }
+    chosen->auth = AUTH_PERSONAL;
+    only->find_owner = socket_owner_choose(only->socket);
+    return only->find_owner != NULL ||
+           fail(why, FAIL_INVALID, NULL,
+                "this kernel does not say whose a connection is, by sock_diag or in /proc/net/tcp, so other "
+                "accounts cannot be kept out. Give --socket PATH to know users by login and token, or "
+                "--auth none to make every account on this machine the administrator");
+}
+
 bool doors_bind(doors *self, service *owner, failure *why)
 {
-    settings *const chosen = &owner->settings;
     *self = (doors){.owner = owner};
-    if (!identity_check_group(chosen, why) || !inherit_sockets(self, why) || !bind_the_rest(self, why)) {
-        return false;
-    }
-    if (chosen->auth == AUTH_UNSET) {
-        const bool is_personal = self->count == 1 && self->addresses[0].is_loopback;
-        chosen->auth = is_personal ? AUTH_NONE : AUTH_TOKEN;
-    }
-    return true;
+    return inherit_sockets(self, why) && bind_the_rest(self, why) &&
+           (owner->settings.auth != AUTH_UNSET || choose_auth(self, why));
 }
 
 static void warn_of_tcp(const doors *self, const bound_address *address)
@@ -73,6 +82,8 @@ static void warn_of_tcp(const doors *self, const bound_address *address)
     if (chosen->auth == AUTH_NONE) {
         log_line("authentication is off: anyone on this machine may use this daemon, as the administrator "
                  "\"" LOCAL_USER "\"");
+    } else if (chosen->auth == AUTH_PERSONAL) {
+        log_line("this daemon is personal: only your account and root may use it; --socket shares it");
     } else if (find_door(self, true) == NULL) {
         log_line("TCP needs a token, and without --socket no new one can be made");
     }

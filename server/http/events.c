@@ -10,7 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 
 enum {
     MOST_BYTES_BEHIND = 1 << 20,
@@ -38,6 +37,13 @@ static void finish(void *context)
     request_continue(self->asked);
 }
 
+static void cut_short(void *context)
+{
+    event_stream *const self = context;
+    self->length = 0;
+    finish(self);
+}
+
 static void send_text(void *context, const char *text, bool is_jobs_last)
 {
     event_stream *const self = context;
@@ -46,7 +52,7 @@ static void send_text(void *context, const char *text, bool is_jobs_last)
         return;
     }
     if (self->length + length > MOST_BYTES_BEHIND) {
-        shutdown(self->asked->peer->socket, SHUT_RDWR);
+        peer_hang_up(self->asked->peer);
         finish(self);
         return;
     }
@@ -120,6 +126,8 @@ static void open_stream(request *asked, const job_news *present)
                            .open_handles = 1};
     asked->context = self;
     asked->release = release;
+    asked->interrupt = cut_short;
+    asked->interrupt_context = self;
     uv_timer_init(&asked->owner->loop, &self->keep_alive);
     uv_timer_start(&self->keep_alive, on_keep_alive, KEEP_ALIVE_MS, KEEP_ALIVE_MS);
     if (uv_poll_init_socket(&asked->owner->loop, &self->hang_up, asked->peer->socket) == 0) {

@@ -158,6 +158,9 @@ static void call(request *self, request_handler *handler)
         refuse(self, FAIL_UNAVAILABLE, "the daemon is stopping");
         return;
     }
+    if (admission_refuse_if_revoked(self)) {
+        return;
+    }
     self->pending = true;
     handler(self);
     if (self->pending) {
@@ -197,12 +200,10 @@ static void on_admitted(request *self)
 static void begin(request *self, const char *method, const char *path)
 {
     const char *const length = request_header(self, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    const bool is_authenticated = self->peer->is_local || self->owner->settings.auth == AUTH_TOKEN;
     self->declared_length = length != NULL ? strtoll(length, NULL, 10) : -1;
     peer_expect_more(&self->listener->clients, self->peer);
     failure why;
-    if (!address_check_site(request_header(self, MHD_HTTP_HEADER_HOST),
-                            request_header(self, MHD_HTTP_HEADER_ORIGIN), is_authenticated, &why)) {
+    if (!admission_validate_source(self, &why)) {
         reply_problem(self, &why);
     } else if (router_find(self, method, path)) {
         call(self, admission_begin);
@@ -376,7 +377,9 @@ listener *listener_open(service *owner, const bound_address *address, failure *w
                        .timeout.data = self,
                        .soon.data = self,
                        .patrol.data = self,
-                       .clients = {.limits = &owner->settings, .are_local = address->is_local},
+                       .clients = {.limits = &owner->settings,
+                                   .are_local = address->is_local,
+                                   .find_owner = address->find_owner},
                        .open_handles = 4};
     if (!start_daemon(self, address, why)) {
         free_listener(self);

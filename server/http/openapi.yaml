@@ -195,7 +195,7 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: 'Not needed on the Unix socket, or with `--auth none`.'}
+    token: {type: http, scheme: bearer, description: 'Not needed on the Unix socket, on a personal daemon, or with `--auth none`.'}
   parameters:
     wait:
       name: wait

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 static const double LEAST_BYTES_A_SECOND = 1000;
+static const uid_t UNKNOWN_UID = (uid_t)-1;
 
 /* More than requests, so that one too many of those gets an answer that says so. */
 int64_t peers_most_each(const settings *limits)
@@ -34,9 +35,9 @@ static bool may_stay(const peers *all, peer *added)
 peer *peers_add(peers *all, int socket)
 {
     peer *const added = must_allocate(sizeof *added);
-    *added = (peer){socket, all->are_local, .uid = (uid_t)-1};
+    *added = (peer){socket, all->are_local, all->find_owner, .uid = UNKNOWN_UID};
     if (all->are_local && !may_stay(all, added)) {
-        shutdown(socket, SHUT_RDWR);
+        peer_hang_up(added);
     }
     peer_expect_more(all, added);
     LIST_INSERT_HEAD(&all->open, added, link);
@@ -47,6 +48,16 @@ void peers_remove(peer *closed)
 {
     LIST_REMOVE(closed, link);
     free(closed);
+}
+
+bool peer_find_owner(peer *client)
+{
+    return client->uid != UNKNOWN_UID || client->find_owner(client->socket, &client->uid);
+}
+
+void peer_hang_up(const peer *client)
+{
+    shutdown(client->socket, SHUT_RDWR);
 }
 
 void peer_expect_more(const peers *all, peer *client)
@@ -60,14 +71,13 @@ void peer_note_bytes(const peers *all, peer *client, size_t count)
                             clock_seconds() + all->limits->client_timeout);
 }
 
-/* MHD then finds the connection's end, and closes it. */
 void peers_drop_overdue(const peers *all)
 {
     const double now = clock_seconds();
     const peer *client = NULL;
     LIST_FOREACH (client, &all->open, link) {
         if (client->deadline > 0 && client->deadline < now) {
-            shutdown(client->socket, SHUT_RDWR);
+            peer_hang_up(client);
         }
     }
 }

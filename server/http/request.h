@@ -56,6 +56,14 @@ struct request {
     void *context;
     void (*release)(void *context);
 
+    /* Ends a request whose token is revoked. While it is NULL, the connection is closed instead. */
+    void (*interrupt)(void *context);
+    void *interrupt_context;
+
+    /* Admission's own. */
+    LIST_ENTRY(request) link; /* among its user's */
+    bool is_revoked;
+
     /* The listener's own. */
     struct listener *listener;
     peer *peer;

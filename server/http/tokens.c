@@ -2,6 +2,7 @@
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "protocol/param.h"
+#include "server/http/admission.h"
 #include "server/http/handlers.h"
 #include "server/http/reply.h"
 #include "server/jobs/document.h"
@@ -57,7 +58,7 @@ static const char *read_bearer(const request *self, json_t *body, failure *why)
 void handle_create_token(request *self)
 {
     /* Or a token that has leaked could outlive its revocation. */
-    if (self->asking.came_by_token) {
+    if (self->asking.token != 0) {
         refuse(self, FAIL_FORBIDDEN, "a token cannot make another; ask on the server, over its Unix socket");
         return;
     }
@@ -96,9 +97,11 @@ void handle_list_tokens(request *self)
 static void on_token_deleted(void *context, json_t *rows, const failure *why)
 {
     request *const self = context;
-    if (row_or_refuse(self, "token", rows, why) != NULL) {
+    const json_t *const row = row_or_refuse(self, "token", rows, why);
+    if (row != NULL) {
         log_line("%s revoked token %" PRId64, self->asking.who->name, self->id);
         identity_forget_all(self->owner);
+        admission_revoke(self, users_find(&self->owner->users, json_string_at(row, "user")), self->id);
         reply_empty(self);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "protocol/memory.h"
 #include "protocol/number.h"
+#include "server/http/admission.h"
 #include "server/http/reply.h"
 #include "server/jobs/queue.h"
 
@@ -47,11 +48,15 @@ static void finish(void *context)
     if (self->has_hang_up) {
         uv_close((uv_handle_t *)&self->hang_up, on_closed);
     }
-    self->then(self->asked);
+    self->asked->interrupt = NULL;
+    if (!admission_refuse_if_revoked(self->asked)) {
+        self->then(self->asked);
+    }
 }
 
-static void give_up(waiting *self)
+static void give_up(void *context)
 {
+    waiting *const self = context;
     queue_unwatch(&self->job);
     finish(self);
 }
@@ -81,6 +86,8 @@ void waiting_start(request *self, double seconds, request_handler *then)
         then(self);
         return;
     }
+    self->interrupt = give_up;
+    self->interrupt_context = held;
     uv_timer_init(&self->owner->loop, &held->deadline);
     uv_timer_start(&held->deadline, on_deadline, (uint64_t)ceil(seconds * 1e3), 0);
     held->has_hang_up = uv_poll_init_socket(&self->owner->loop, &held->hang_up, self->peer->socket) == 0;

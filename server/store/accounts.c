@@ -19,7 +19,7 @@ void accounts_add_token(store *self, const char *user, const char *digest, store
 
 void accounts_find_token(store *self, const char *digest, store_listener listener)
 {
-    send_one(self, STORE_READ, "SELECT user FROM tokens WHERE digest = ?", json_pack("[s]", digest),
+    send_one(self, STORE_READ, "SELECT id, user FROM tokens WHERE digest = ?", json_pack("[s]", digest),
              listener);
 }
 
@@ -37,7 +37,7 @@ void accounts_delete_token(store *self, int64_t id, const char *scope, store_lis
         batch, FAIL_FORBIDDEN,
         "SELECT printf('token %d belongs to %s', id, user) AS detail FROM tokens WHERE id = ? AND user != ?",
         json_pack("[I, s?]", (json_int_t)id, scope));
-    store_add(batch, "DELETE FROM tokens WHERE id = ? RETURNING id", just(id));
+    store_add(batch, "DELETE FROM tokens WHERE id = ? RETURNING user", just(id));
     store_send(batch, listener);
 }
 

@@ -6,12 +6,12 @@
 /* Gives {id, user, created_at}. */
 void accounts_add_token(store *self, const char *user, const char *digest, store_listener listener);
 
-/* Gives {user}, or no row. */
+/* Gives {id, user}, or no row. */
 void accounts_find_token(store *self, const char *digest, store_listener listener);
 
 void accounts_list_tokens(store *self, const char *scope, store_listener listener);
 
-/* Gives a row if there was one to delete. */
+/* Gives {user} if there was one to delete. */
 void accounts_delete_token(store *self, int64_t id, const char *scope, store_listener listener);
 
 void accounts_set_paused(store *self, bool is_paused, store_listener listener);

@@ -27,6 +27,7 @@ typedef struct {
     token_text key; /* a uid's digits, or a token's digest */
     int64_t generation;
     bool is_token;
+    int64_t token_id;
     uid_t uid;
     char *name;
     bool is_admin;
@@ -99,7 +100,7 @@ static bool is_in_group(const struct passwd *account, const char *group)
     return false;
 }
 
-static bool is_privileged(uid_t uid)
+bool identity_is_privileged(uid_t uid)
 {
     return uid == 0 || uid == geteuid();
 }
@@ -115,33 +116,38 @@ static void look_up_account(void *context)
     } else {
         getpwuid_r(self->uid, &entry, buffer, ENTRY_BYTES, &found);
         self->name = must_copy(found != NULL && is_user_name(entry.pw_name) ? entry.pw_name : self->key.text);
-        self->is_admin = is_privileged(self->uid);
+        self->is_admin = identity_is_privileged(self->uid);
     }
     if (found != NULL) {
         self->is_admin =
-            is_privileged(entry.pw_uid) || is_in_group(&entry, self->owner->settings.admin_group);
+            identity_is_privileged(entry.pw_uid) || is_in_group(&entry, self->owner->settings.admin_group);
     }
     free(buffer);
 }
 
-static void tell(const inquiry *self, const char *name, bool is_admin)
+static void tell(const inquiry *self, const char *name, bool is_admin, int64_t token_id)
 {
-    const caller found = {users_find(&self->owner->users, name), is_admin, self->is_token};
+    const caller found = {users_find(&self->owner->users, name), is_admin, token_id};
     self->listener.callback(self->listener.context, &found, NULL);
 }
+
+static void inquire(inquiry asked);
 
 static void on_account_found(void *context)
 {
     inquiry *const self = context;
     service *const owner = self->owner;
 
-    /* A token that was revoked meanwhile must not be remembered. */
-    if (self->generation == owner->identity_generation) {
+    if (self->is_token && self->generation != owner->identity_generation) {
+        /* A token was revoked meanwhile, and it may be this one. */
+        inquire((inquiry){owner, self->listener, self->key, .is_token = true});
+    } else {
         json_object_set_new(owner->identities, self->key.text,
-                            json_pack("{s:s, s:b, s:f}", "name", self->name, "admin", self->is_admin, "until",
+                            json_pack("{s:s, s:b, s:I, s:f}", "name", self->name, "admin", self->is_admin,
+                                      "token", (json_int_t)self->token_id, "until",
                                       clock_seconds() + REMEMBERED_SECONDS));
+        tell(self, self->name, self->is_admin, self->token_id);
     }
-    tell(self, self->name, self->is_admin);
     free(self->name);
     free(self);
 }
@@ -150,6 +156,7 @@ static void on_token_found(void *context, json_t *rows, const failure *trouble)
 {
     inquiry *const self = context;
     self->name = must_copy(json_string_at(json_array_get(rows, 0), "user"));
+    self->token_id = json_integer_at(json_array_get(rows, 0), "id");
     if (self->name != NULL) {
         service_offload(self->owner, look_up_account, on_account_found, self);
         return;
@@ -167,7 +174,8 @@ static void inquire(inquiry asked)
 {
     const json_t *const known = json_object_get(asked.owner->identities, asked.key.text);
     if (known != NULL && json_number_at(known, "until") > clock_seconds()) {
-        tell(&asked, json_string_at(known, "name"), json_true_at(known, "admin"));
+        tell(&asked, json_string_at(known, "name"), json_true_at(known, "admin"),
+             json_integer_at(known, "token"));
         return;
     }
     inquiry *const self = must_allocate(sizeof *self);

@@ -15,6 +15,9 @@ typedef struct {
 void identity_of_peer(service *owner, uid_t uid, identity_listener listener);
 void identity_of_token(service *owner, const char *token, identity_listener listener);
 
+/* Root, or the daemon's own user. */
+bool identity_is_privileged(uid_t uid);
+
 /* After a token is revoked. */
 void identity_forget_all(service *owner);
 

@@ -3,7 +3,7 @@
 
 #include "server/jobs/scheduler.h"
 
-/* Everyone on TCP, where there is no authentication. */
+/* Everyone who is let in on TCP, where that needs no token. */
 #define LOCAL_USER "local"
 
 typedef struct user {
@@ -13,6 +13,7 @@ typedef struct user {
     int64_t running;
     double device_seconds;
     int64_t requests;
+    LIST_HEAD(, request) open_requests;
     int checks;                            /* of their specs, on the thread pool */
     STAILQ_HEAD(, vetting) checks_waiting; /* for one of those to end */
     bool is_enrolled;
@@ -24,7 +25,7 @@ typedef struct user {
 typedef struct {
     user *who;
     bool is_admin;
-    bool came_by_token;
+    int64_t token; /* the id of the one that they sent, or 0 */
 } caller;
 
 /* Start with {0}. */

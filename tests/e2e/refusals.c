@@ -129,11 +129,7 @@ DAEMON_TEST(refusals, a_daemon_that_cannot_start_says_why, NO_FLAGS)
     const char *const cases[][3] = {
         {"--state-dir", daemon_file(""), "another gpusimd"},
         {"--listen", text_of("127.0.0.1:%d", daemon_port()), "in use"},
-        {"--listen", "0.0.0.0:0", "only this machine"},
-        {"--worker", scratch_path("missing"), "cannot start"},
         {"--worker", "false", "the CPU cannot run jobs"},
-        {"--admin-group", "no-such-group", "no such group"},
-        {"--socket", write_scratch("precious", blob_of("kept")), "in use"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const ending refused = start_another(cases[i][0], cases[i][1]);
@@ -142,7 +138,29 @@ DAEMON_TEST(refusals, a_daemon_that_cannot_start_says_why, NO_FLAGS)
     }
     setenv("CUDA_VISIBLE_DEVICES", "", true);
     assert_contains(start_another("--backend", "cuda").err, "needs a GPU");
-    assert_count(start_another("--streams", "none").status, 2);
+}
+
+Test(refusals, every_bad_setting_gives_status_2, .timeout = 300)
+{
+    const char *const file = write_scratch("precious", blob_of("kept"));
+    const char *const cases[][3] = {
+        {"--streams", "none", "whole number"},
+        {"--config", scratch_path("missing"), "missing"},
+        {"--listen", "none", "give --socket"},
+        {"--listen", "8750", "HOST:PORT"},
+        {"--listen", "0.0.0.0:0", "only this machine"},
+        {"--worker", scratch_path("missing"), "cannot start"},
+        {"--admin-group", "no-such-group", "no such group"},
+        {"--socket", file, "in use"},
+        {"--socket", scratch_path("missing/socket"), "No such file"},
+        {"--state-dir", file, "Not a directory"},
+        {"--state-dir", text_of("%s/deeper/state", file), "Not a directory"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const ending refused = start_another(cases[i][0], cases[i][1]);
+        assert_contains(refused.err, cases[i][2]);
+        assert_count(refused.status, 2);
+    }
 }
 
 DAEMON_TEST(refusals, a_client_that_drips_is_hung_up_on_and_one_that_waits_is_not,

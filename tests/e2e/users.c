@@ -130,6 +130,7 @@ Test(users, tls_is_served_from_a_certificate_and_its_key, .timeout = 300)
                                            "--tls-cert", key, "--tls-key", certificate),
                                      NULL));
     assert_contains(swapped.err, "not a certificate and its key");
+    assert_count(swapped.status, 2);
 
     daemon_start(WORDS(WITH_USERS, "--tls-cert", certificate, "--tls-key", key));
     const char *const url = text_of("https://127.0.0.1:%d/v1/jobs?wait=60", daemon_port());

@@ -1,5 +1,6 @@
 """The protocols that systemd speaks with the daemon."""
 
+import configparser
 import os
 import signal
 import socket
@@ -7,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAMS, Daemon, ask, eventually, free_port, run
+from harness import PROGRAMS, SOURCE, Daemon, ask, eventually, free_port, run
 
 
 def test_the_daemon_says_ready_feeds_the_watchdog_and_says_stopping(tmp_path, monkeypatch):
@@ -64,4 +65,24 @@ def test_a_socket_that_does_not_listen_is_refused(tmp_path, kind):
     with socket.socket(socket.AF_UNIX, kind) as unfit:
         daemon = start_on(unfit, tmp_path, "--listen", "none")
         assert "use ListenStream" in daemon.communicate(timeout=30)[1]
-        assert daemon.returncode == 1
+        assert daemon.returncode == 2
+
+
+def read_unit(name):
+    unit = configparser.ConfigParser(strict=False, interpolation=None)
+    unit.read_string((SOURCE / "systemd" / name).read_text())
+    return unit
+
+
+def test_a_bad_setting_is_not_retried_for_a_waiting_client(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listening, socket.create_connection(listening.getsockname()):
+        daemon = start_on(listening, tmp_path, "--admin-group", "no-such-group")
+        assert "no such group" in daemon.communicate(timeout=30)[1]
+    assert str(daemon.returncode) == read_unit("gpusimd.service.in")["Service"]["RestartPreventExitStatus"]
+    assert read_unit("gpusimd.socket")["Socket"].getboolean("FlushPending")
+
+
+def test_the_manuals_state_directory_can_be_bound_into_the_sandbox():
+    """By systemd.exec(5), BindPaths reaches under /home with ProtectHome=tmpfs, and not with "yes"."""
+    assert "\nBindPaths=/home/" in (SOURCE / "docs/operating.md").read_text()
+    assert read_unit("gpusimd.service.in")["Service"]["ProtectHome"] == "tmpfs"

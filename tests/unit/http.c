@@ -47,6 +47,8 @@ Test(sites, only_loopback_names_and_the_daemons_own_pages_pass)
         {"127.0.0.1:8750", NULL, true},
         {"127.9.9.9", NULL, true},
         {"[::1]:8750", NULL, true},
+        {"[::ffff:127.0.0.1]:8750", NULL, true},
+        {"[::ffff:192.0.2.1]:8750", NULL, false},
         {"LocalHost:1", "http://localhost:1", true},
         {NULL, NULL, true},
         {"example.org", NULL, false},
