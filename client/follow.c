@@ -30,6 +30,12 @@ typedef struct {
     double first_progress;
 } progress_bar;
 
+/* The reason for waiting that the user was last given. */
+typedef struct {
+    json_t *waiting; /* or NULL */
+    double told_at;
+} wait_notice;
+
 static double now(void)
 {
     struct timespec time;
@@ -85,6 +91,25 @@ static void draw(progress_bar *bar, const json_t *job)
     }
     fputs("\033[K" WRAP, stderr);
     bar->shown = true;
+}
+
+/* Says why the job is queued, unless it only waits for its turn or for its end to be stored. */
+static void explain_wait(wait_notice *last, const json_t *job, progress_bar *bar)
+{
+    json_t *const waiting = json_object_get(job, "waiting");
+    const char *const code = text_at(waiting, "code");
+    if (*code == '\0' || strcmp(code, "turn") == 0 || strcmp(code, "ending") == 0) {
+        return;
+    }
+    /* A detail may hold a figure that changes at every look, such as the free memory. */
+    const bool is_same_code = strcmp(code, text_at(last->waiting, "code")) == 0;
+    if (is_same_code && (json_equal(waiting, last->waiting) || now() - last->told_at < QUIET_WAIT_SECONDS)) {
+        return;
+    }
+    erase(bar);
+    complain("job %lld is queued: %s", integer_at(job, "id"), text_at(waiting, "detail"));
+    json_decref(last->waiting);
+    *last = (wait_notice){json_incref(waiting), now()};
 }
 
 /* 502 and 504 come from a proxy in front of the daemon. */
@@ -156,7 +181,9 @@ static reply ask_again(server *daemon, json_int_t id, progress_bar *bar)
 reply follow_to_end(server *daemon, reply job)
 {
     progress_bar bar = {0};
+    wait_notice notice = {0};
     while (*text_at(job.document, "finished_at") == '\0') {
+        explain_wait(&notice, job.document, &bar);
         if (isatty(STDERR_FILENO)) {
             draw(&bar, job.document);
         }
@@ -165,6 +192,7 @@ reply follow_to_end(server *daemon, reply job)
         job = server_insist(daemon, ask_again(daemon, id, &bar));
     }
     erase(&bar);
+    json_decref(notice.waiting);
     signal(SIGINT, SIG_DFL);
     return job;
 }

@@ -54,7 +54,8 @@ static const char HELP[] =
     "\n"
     "The token is $GPUSIM_TOKEN, else the content of ~/.config/gpusim/token.\n"
     "Ctrl-C in run cancels the job.\n"
-    "Exit status: 0 done, 1 failed or cancelled, 2 bad usage or refused, 3 server unreachable.\n";
+    "Exit status: 0 done; 1 failed, cancelled or output lost; 2 bad usage or refused; 3 server "
+    "unreachable.\n";
 
 /* How many of the words spell the command's name; 0 if they do not. */
 static int words_naming(const command *candidate, char *const *words)

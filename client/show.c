@@ -130,6 +130,11 @@ static void print_heading(const json_t *job)
     }
     print_slurm(json_object_get(job, "slurm"));
     putchar('\n');
+    if (json_is_object(json_object_get(job, "waiting"))) {
+        fputs("waits  ", stdout);
+        print_plain(stdout, text_at(json_object_get(job, "waiting"), "detail"));
+        putchar('\n');
+    }
 }
 
 static void print_timings(const json_t *timings, const json_t *work)

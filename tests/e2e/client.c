@@ -304,8 +304,16 @@ DAEMON_TEST(client, jobs_wait_from_pause_to_resume, NO_FLAGS)
     assert_text(done(CLIENT("pause")).out, "gpusimd: paused\n");
     assert_state(get_job(submit(KNOWN_PI)), "queued");
     assert_contains(done(CLIENT("status")).out, "paused");
+    const char *const reason = string_at(get_job(1), "waiting.detail");
+    assert_contains(reason, "paused");
+    assert_contains(done(CLIENT("show", "1")).out, reason);
+
+    const process waiter = START(NULL, "wait", "1");
+    while (read_whole(waiter.err_path).length == 0) {
+        pause_briefly("the reason for the wait");
+    }
     assert_text(done(CLIENT("resume")).out, "gpusimd: ok\n");
-    done(CLIENT("wait", "1"));
+    assert_text(done(process_finish(waiter)).err, text_of("gpusimctl: job 1 is queued: %s\n", reason));
 }
 
 DAEMON_TEST(client, a_token_made_on_the_socket_serves_until_it_is_revoked,
@@ -347,4 +355,17 @@ Test(client, a_labs_own_certificate_is_trusted_only_when_named, .timeout = 300)
                     "storage: the disk is full");
     setenv("GPUSIM_CACERT", scratch_path("lab.pem"), true);
     done(CLIENT("status"));
+}
+
+/* Like some proxies, openssl's server sends no Content-Length. Since a path cannot be both a file and a
+ * folder, the document at jobs/1 describes job 2. */
+Test(client, a_download_that_is_cut_short_never_gets_its_name, .timeout = 300)
+{
+    done(in_shell("mkdir -p v1/jobs/2/files && printf 'b2o$' >v1/jobs/2/files/final.rle"));
+    write_scratch("v1/jobs/1", blob_of(json_text_of("{'id':2,'files':[{'name':'final.rle','bytes':10}]}")));
+    setenv("GPUSIM_URL", start_https_server(), true);
+    setenv("GPUSIM_CACERT", scratch_path("lab.pem"), true);
+    assert_exit(CLIENT("get", "1", "-o", scratch_path("out")), 3, "cut short after 4 bytes");
+    assert_count(count_files("out"), 0);
+    assert_exit(CLIENT("get", "1", "final.rle"), 3, "cut short after 4 bytes");
 }
