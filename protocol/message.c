@@ -69,3 +69,9 @@ bool message_is(const json_t *message, const char *type)
     const char *const actual = json_string_at(message, "type");
     return actual != NULL && strcmp(actual, type) == 0;
 }
+
+bool message_has_code(const json_t *message, failure_code code)
+{
+    const char *const name = json_string_value(json_object_get(message, "code"));
+    return name != NULL && strcmp(name, failure_name(code)) == 0;
+}

@@ -8,9 +8,10 @@
  *   cancel       id
  *   park         id; it then ends with the state "queued", unless it is all but done
  * To the daemon:
- *   found        gpus, and a reason if there are none: all that `gpusim-worker probe` says
+ *   found        gpus, and if there are none a code (see device_count_gpus) and a reason: all that
+ *                `gpusim-worker probe` says
  *   ready        name, memory_total
- *   unavailable  reason; the worker then exits, at its start or at a device fault
+ *   unavailable  code, reason; the worker then exits, at its start or at a device fault
  *   alive        stalled_s: how long ago it last knew that the device works; memory_available
  *   sensors      readings: a GPU's load, temperature and so on, once a second
  *   progress     id, progress, run_s, compute_s
@@ -20,6 +21,8 @@
  * run_s and compute_s are of this attempt alone.
  */
 #pragma once
+
+#include "protocol/failure.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -57,3 +60,4 @@ json_t *message_inbox_take(message_inbox *inbox);
 void message_inbox_clear(message_inbox *inbox);
 
 bool message_is(const json_t *message, const char *type);
+bool message_has_code(const json_t *message, failure_code code);

@@ -11,8 +11,9 @@ add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c ${unit_t
 target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)
 
-add_executable(gpusim-faulty-worker faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
+add_executable(gpusim-faulty-worker faulty/gpus.c faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
 target_link_libraries(gpusim-faulty-worker PRIVATE engine)
+target_link_options(gpusim-faulty-worker PRIVATE LINKER:--wrap=device_count_gpus,--wrap=device_open)
 
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/*.c)
 add_executable(gpusim-e2e-tests ${e2e_tests})

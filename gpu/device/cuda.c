@@ -33,19 +33,67 @@ bool cuda_check(device_stream *stream, cudaError_t status)
     return succeeded(status, stream->fault.code == FAIL_NONE ? &stream->fault : &later);
 }
 
+static void explain_no_gpu(cudaError_t status, failure *why)
+{
+    int driver = 0; /* 1000 * major + 10 * minor, of the latest CUDA that it supports */
+    cudaDriverGetVersion(&driver);
+    if (status == cudaErrorStubLibrary || (status == cudaErrorInsufficientDriver && driver == 0)) {
+        fail(why, FAIL_NOT_FOUND, NULL, "no NVIDIA driver is installed");
+    } else if (status == cudaErrorNoDevice) {
+        fail(why, FAIL_NOT_FOUND, NULL, "the NVIDIA driver shows no GPU");
+    } else if (status == cudaErrorInsufficientDriver) {
+        fail(why, FAIL_UNAVAILABLE, NULL,
+             "the NVIDIA driver is for CUDA %d.%d, and this build needs one for CUDA %d; install a newer "
+             "driver, "
+             "or build with an older toolkit",
+             driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    } else {
+        fail(why, FAIL_DEVICE_FAULT, NULL, "CUDA error %d: %s%s", (int)status, cudaGetErrorString(status),
+             status == cudaErrorSystemNotReady ? "; is nvidia-fabricmanager running?" : "");
+    }
+}
+
 static int count(failure *why)
 {
     /* Read when CUDA starts: load every kernel now, not in some job's timing, and keep streams apart. */
     setenv("CUDA_MODULE_LOADING", "EAGER", false);
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
 
-    int driver_version = 0;
-    if (cudaDriverGetVersion(&driver_version) == cudaSuccess && driver_version == 0) {
-        fail(why, FAIL_UNSUPPORTED, NULL, "no NVIDIA driver is installed");
+    int devices = 0;
+    const cudaError_t status = cudaGetDeviceCount(&devices);
+    if (status != cudaSuccess || devices == 0) {
+        explain_no_gpu(status != cudaSuccess ? status : cudaErrorNoDevice, why);
         return 0;
     }
-    int devices = 0;
-    return succeeded(cudaGetDeviceCount(&devices), why) ? devices : 0;
+    return devices;
+}
+
+static bool lacks_code(cudaError_t status)
+{
+    return status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
+           status == cudaErrorUnsupportedPtxVersion || status == cudaErrorJitCompilerNotFound ||
+           status == cudaErrorJitCompilationDisabled;
+}
+
+/* Makes the context. Code that is missing may show there, or only when a kernel is asked for. */
+static bool load_kernels(int index, const struct cudaDeviceProp *card, failure *why)
+{
+    cudaError_t status = cudaSetDevice(index);
+    if (status == cudaSuccess) {
+        status = cuda_load_increment();
+    }
+    if (lacks_code(status)) {
+        return fail(why, FAIL_UNSUPPORTED, NULL, "this build has no code that the %s (sm_%d%d) can run: %s",
+                    card->name, card->major, card->minor, cudaGetErrorString(status));
+    }
+    return succeeded(status, why);
+}
+
+static bool check_memory_pools(const struct cudaDeviceProp *card, failure *why)
+{
+    return card->memoryPoolsSupported ||
+           fail(why, FAIL_UNSUPPORTED, NULL,
+                "the %s has no CUDA memory pools; a vGPU has them only with unified memory", card->name);
 }
 
 static bool open_gpu(device *opened, failure *why)
@@ -53,8 +101,8 @@ static bool open_gpu(device *opened, failure *why)
     struct cudaDeviceProp properties;
     cudaMemPool_t pool = NULL;
     uint64_t keep_all = UINT64_MAX; /* until the device is idle; see trim */
-    if (count(why) == 0 || !succeeded(cudaSetDevice(opened->index), why) ||
-        !succeeded(cudaGetDeviceProperties(&properties, opened->index), why) ||
+    if (count(why) == 0 || !succeeded(cudaGetDeviceProperties(&properties, opened->index), why) ||
+        !load_kernels(opened->index, &properties, why) || !check_memory_pools(&properties, why) ||
         !succeeded(cudaDeviceGetPCIBusId(opened->pci_bus_id, sizeof opened->pci_bus_id, opened->index),
                    why) ||
         !succeeded(cudaDeviceGetDefaultMemPool(&pool, opened->index), why) ||

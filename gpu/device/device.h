@@ -39,10 +39,13 @@ typedef struct {
     double started; /* the CPU's timer */
 } device_stream;
 
-/* How many GPUs there are. With none, `why` says what is missing. */
+/*
+ * How many GPUs there are. With none, `why` has FAIL_NOT_FOUND on a machine that has no GPU or no driver, and
+ * FAIL_UNSUPPORTED in a build without CUDA. Any other code is an error, which a new process may not meet.
+ */
 int device_count_gpus(failure *why);
 
-/* One device a process. It has passed device_self_test. */
+/* One device a process. It has passed device_self_test. FAIL_UNSUPPORTED means that it never will. */
 bool device_open(device *opened, backend type, int index, failure *why);
 
 bool device_self_test(const device *tested, failure *why);

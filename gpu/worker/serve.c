@@ -71,7 +71,8 @@ static void send_message(struct worker *self, json_t *message)
 
 static _Noreturn void give_up(struct worker *self, const failure *why)
 {
-    send_message(self, json_pack("{s:s, s:s}", "type", "unavailable", "reason", why->detail));
+    send_message(self, json_pack("{s:s, s:s, s:s}", "type", "unavailable", "code", failure_name(why->code),
+                                 "reason", why->detail));
     _exit(EXIT_FAILURE);
 }
 
@@ -242,16 +243,7 @@ static void start_slots(struct worker *self)
     pthread_barrier_wait(&self->opened);
 }
 
-void serve_probe(void)
-{
-    struct worker self = {.sending = PTHREAD_MUTEX_INITIALIZER};
-    failure why = {0};
-    const int count = device_count_gpus(&why);
-    send_message(&self, json_pack("{s:s, s:i, s:s}", "type", "found", "gpus", count, "reason", why.detail));
-    _exit(EXIT_SUCCESS);
-}
-
-void serve(backend type, int index, int streams)
+static void follow_daemon(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* A terminal or a service manager signals the whole group, but stopping is the daemon's business. */
@@ -259,7 +251,22 @@ void serve(backend type, int index, int streams)
     signal(SIGTERM, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
 
+void serve_probe(void)
+{
+    follow_daemon();
+    struct worker self = {.sending = PTHREAD_MUTEX_INITIALIZER};
+    failure why = {0};
+    const int count = device_count_gpus(&why);
+    send_message(&self, json_pack("{s:s, s:i, s:s?, s:s}", "type", "found", "gpus", count, "code",
+                                  count == 0 ? failure_name(why.code) : NULL, "reason", why.detail));
+    _exit(EXIT_SUCCESS);
+}
+
+void serve(backend type, int index, int streams)
+{
+    follow_daemon();
     struct worker self = {
         .sending = PTHREAD_MUTEX_INITIALIZER, .slot_count = streams, .used_at = clock_seconds()};
     failure why;
@@ -270,7 +277,7 @@ void serve(backend type, int index, int streams)
     start_slots(&self);
     send_message(&self, json_pack("{s:s, s:s, s:I}", "type", "ready", "name", self.hardware.name,
                                   "memory_total", (json_int_t)self.hardware.memory_total));
-    if (type == BACKEND_CUDA) {
+    if (self.hardware.type == BACKEND_CUDA) {
         start_thread(watch_sensors, &self);
     }
 

@@ -6,8 +6,7 @@
 #include "protocol/message.h"
 #include "protocol/portable.h"
 #include "protocol/text.h"
-#include "server/devices/child.h"
-#include "server/devices/probe.h"
+#include "server/devices/worker.h"
 #include "server/log.h"
 
 #include <math.h>
@@ -17,41 +16,8 @@ static const uint64_t WATCH_MS = 250;
 static const double SUSPENSION_SECONDS = 1;
 static const double START_SECONDS = 120; /* the driver may first have to compile the kernels for this card */
 static const double DYING_SECONDS = 4;   /* one that outlasts SIGKILL so long is stuck in the driver */
-static const double HEALTHY_SECONDS = 10;
+static const double FIRST_SEARCH_SECONDS = 10;  /* after which jobs start on the CPU, while it goes on */
 static const double LONGEST_PAUSE_SECONDS = 30; /* between tries to start a worker */
-
-typedef struct {
-    fleet *owner;
-    device_load *load;
-    int index;      /* among those of its type */
-    char label[16]; /* "GPU 0" */
-    char *name;     /* NULL until it has been ready */
-    int64_t memory_total;
-    json_t *readings; /* of its sensors, or NULL */
-
-    child *process; /* NULL between one and the next */
-    int restarts;
-    int failed_starts; /* in a row */
-    double alive_at;   /* when it was started, or last known to work */
-    double start_at;   /* the next one */
-    /* Its jobs stay its own until it is gone, since it may be writing their checkpoints. Else 0. */
-    double silent_since;
-    bool was_ready;  /* this process */
-    failure trouble; /* with this process or, while the next one starts, the last */
-    bool trouble_is_new;
-} worker;
-
-struct fleet {
-    service *owner;
-    uv_timer_t watch;
-    double watched_at;
-    double watching_since; /* silence while the daemon itself was suspended counts against no worker */
-    fleet_listener listener;
-    failure no_gpu;
-    int size;
-    worker workers[MOST_DEVICES];
-    device_load loads[MOST_DEVICES];
-};
 
 static int number_of(const worker *self)
 {
@@ -108,6 +74,7 @@ static void on_message(void *context, json_t *message)
         become_ready(self, message);
     } else if (message_is(message, "unavailable")) {
         note_trouble(self, json_string_at(message, "reason"));
+        self->load->is_unusable = self->name == NULL && message_has_code(message, FAIL_UNSUPPORTED);
     } else if (listener->on_message != NULL) {
         listener->on_message(listener->context, number_of(self), message);
     }
@@ -136,9 +103,14 @@ static void start_worker(worker *self);
 
 static void plan_next_start(worker *self)
 {
-    log_line("%s is down: %s", self->label, self->trouble.detail);
     self->process = NULL;
     self->failed_starts += !self->was_ready;
+    if (self->load->is_unusable) {
+        log_line("%s will not be used: %s", self->label, self->trouble.detail);
+        self->start_at = INFINITY;
+        return;
+    }
+    log_line("%s is down: %s", self->label, self->trouble.detail);
     self->start_at = clock_seconds() + fmin(ldexp(0.5, self->failed_starts), LONGEST_PAUSE_SECONDS);
 }
 
@@ -190,6 +162,9 @@ static void on_watch(uv_timer_t *timer)
         self->watching_since = now;
     }
     self->watched_at = now;
+    if (self->search != NULL) {
+        probe_watch(self->search, now);
+    }
     for (worker *one = self->workers; one < self->workers + self->size; one++) {
         const double patience = one->was_ready ? self->owner->settings.hang_timeout : START_SECONDS;
         if (one->process == NULL && now >= one->start_at) {
@@ -205,7 +180,7 @@ static void on_watch(uv_timer_t *timer)
     }
 }
 
-static void add_device(fleet *self, backend type, int index)
+static worker *add_device(fleet *self, backend type, int index)
 {
     worker *const added = &self->workers[self->size];
     *added = (worker){.owner = self, .load = &self->loads[self->size], .index = index};
@@ -218,30 +193,44 @@ static void add_device(fleet *self, backend type, int index)
         snprintf(added->label, sizeof added->label, "the CPU");
     }
     self->size++;
+    return added;
 }
 
-static bool add_gpus(fleet *self, failure *why)
+static bool is_named(const fleet *self, int gpu)
 {
-    const settings *const chosen = &self->owner->settings;
-    if (chosen->backend == BACKEND_CPU) {
-        fail(&self->no_gpu, FAIL_UNAVAILABLE, NULL, "the daemon was started with --backend cpu");
-        return true;
-    }
-    const int count = probe_gpus(self->owner, &self->no_gpu);
-    if (count == 0) {
-        if (chosen->backend == BACKEND_CUDA) {
-            return fail(why, FAIL_UNAVAILABLE, NULL, "--backend cuda needs a GPU: %s", self->no_gpu.detail);
-        }
-        log_line("jobs will run on the CPU: %s", self->no_gpu.detail);
-        return true;
-    }
+    return self->owner->settings.devices >> gpu & 1;
+}
+
+static void on_gpus_found(void *context, int count)
+{
+    fleet *const self = context;
+    self->gpu_count = count;
     for (int index = 0; index < MOST_GPUS; index++) {
-        const bool named = chosen->devices >> index & 1;
-        if (named && index >= count) {
-            return fail(why, FAIL_INVALID, NULL, "there is no GPU %d; the last is GPU %d", index, count - 1);
+        if (is_named(self, index) || (self->owner->settings.devices == 0 && index < count)) {
+            start_worker(add_device(self, BACKEND_CUDA, index));
         }
-        if (named || (chosen->devices == 0 && index < count)) {
-            add_device(self, BACKEND_CUDA, index);
+    }
+}
+
+static bool await_first_search(fleet *self, failure *why)
+{
+    const bool needs_gpu = self->owner->settings.backend == BACKEND_CUDA;
+    const double give_up_at = needs_gpu ? INFINITY : clock_seconds() + FIRST_SEARCH_SECONDS;
+    self->search = probe_open(self->owner, (probe_listener){on_gpus_found, self});
+    while (!probe_has_answered(self->search) && !self->owner->stopping && clock_seconds() < give_up_at) {
+        uv_run(&self->owner->loop, UV_RUN_ONCE);
+    }
+    if (self->gpu_count == 0 && needs_gpu) {
+        return fail(why, FAIL_UNAVAILABLE, NULL, "--backend cuda needs a GPU: %s",
+                    probe_reason(self->search));
+    }
+    if (!probe_has_answered(self->search) && !self->owner->stopping) {
+        log_line("jobs will run on the CPU until a GPU is found: %s", probe_reason(self->search));
+    }
+    for (int index = self->gpu_count; self->gpu_count > 0 && index < MOST_GPUS; index++) {
+        if (is_named(self, index)) {
+            return fail(why, FAIL_INVALID, NULL, "there is no GPU %d; the last is GPU %d", index,
+                        self->gpu_count - 1);
         }
     }
     return true;
@@ -266,7 +255,6 @@ static bool await_first_starts(fleet *self, failure *why)
 static void add_cluster(fleet *self)
 {
     const settings *const chosen = &self->owner->settings;
-    fail(&self->no_gpu, FAIL_UNAVAILABLE, NULL, "the daemon was started with --backend cpu");
     add_device(self, chosen->backend == BACKEND_CPU ? BACKEND_CPU : BACKEND_CUDA, 0);
     snprintf(self->workers->label, sizeof self->workers->label, "Slurm");
     self->workers->name = must_copy("Slurm");
@@ -292,14 +280,11 @@ fleet *fleet_open(service *owner, failure *why)
         add_cluster(self);
         return self;
     }
-    if (add_gpus(self, why)) {
+    uv_timer_start(&self->watch, on_watch, WATCH_MS, WATCH_MS);
+    if (owner->settings.backend == BACKEND_CPU || await_first_search(self, why)) {
         for (int index = 0; index < owner->settings.cpu_workers; index++) {
-            add_device(self, BACKEND_CPU, index);
+            start_worker(add_device(self, BACKEND_CPU, index));
         }
-        for (int i = 0; i < self->size; i++) {
-            start_worker(&self->workers[i]);
-        }
-        uv_timer_start(&self->watch, on_watch, WATCH_MS, WATCH_MS);
         if (await_first_starts(self, why)) {
             return self;
         }
@@ -317,6 +302,9 @@ void fleet_listen(fleet *self, fleet_listener listener)
 void fleet_stop(fleet *self)
 {
     uv_timer_stop(&self->watch);
+    if (self->search != NULL) {
+        probe_stop(self->search);
+    }
     for (worker *one = self->workers; one < self->workers + self->size; one++) {
         if (one->process != NULL) {
             child_abandon(one->process);
@@ -333,6 +321,7 @@ void fleet_close(fleet *self)
         free(self->workers[i].name);
         json_decref(self->workers[i].readings);
     }
+    probe_close(self->search);
     close_and_free(&self->watch);
 }
 
@@ -346,16 +335,6 @@ device_load *fleet_loads(fleet *self)
     return self->loads;
 }
 
-backend fleet_choose(const fleet *self, backend asked)
-{
-    return asked == BACKEND_AUTO ? self->loads[0].type : asked;
-}
-
-const char *fleet_missing_gpu(const fleet *self)
-{
-    return self->loads[0].type == BACKEND_CUDA ? NULL : self->no_gpu.detail;
-}
-
 void fleet_send(fleet *self, int device, json_t *message)
 {
     child_send(self->workers[device].process, message);
@@ -364,88 +343,4 @@ void fleet_send(fleet *self, int device, json_t *message)
 const char *fleet_label(const fleet *self, int device)
 {
     return self->workers[device].label;
-}
-
-static json_t *identify(const worker *one)
-{
-    return json_pack("{s:s, s:s?, s:i}", "backend", BACKEND_NAMES[one->load->type], "name", one->name,
-                     "index", one->index);
-}
-
-json_t *fleet_describe_stream(const fleet *self, int device, int stream)
-{
-    json_t *const place = identify(&self->workers[device]);
-    json_object_set_new(place, "stream", json_integer(stream));
-    return place;
-}
-
-static const char *state_of(const worker *one)
-{
-    if (one->load->ready) {
-        return "ready";
-    }
-    return one->process != NULL && one->failed_starts == 0 ? "starting" : "down";
-}
-
-static bool check_health(const worker *one, failure *why)
-{
-    if (!one->load->ready) {
-        return fail(why, FAIL_UNAVAILABLE, NULL, "%s is %s: %s", one->label, state_of(one),
-                    one->trouble.code != FAIL_NONE ? one->trouble.detail : "its worker died");
-    }
-    const double silence = clock_seconds() - one->alive_at;
-    return silence <= HEALTHY_SECONDS ||
-           fail(why, FAIL_UNAVAILABLE, NULL, "%s has done nothing for %.0f s", one->label, silence);
-}
-
-static json_t *describe(const worker *one)
-{
-    static const char *const READINGS[] = {"memory_used", "utilization", "temperature_c", "power_w",
-                                           "power_limit_w"};
-    const device_load *const load = one->load;
-    json_t *const device = identify(one);
-    // clang-format off
-    json_object_update_new(device, json_pack(
-        "{s:s, s:b, s:s?, s:o?, s:i, s:i, s:i, s:I, s:I, s:I, s:I}",
-        "state", state_of(one),
-        "healthy", check_health(one, &(failure){0}),
-        "reason", one->trouble.code != FAIL_NONE ? one->trouble.detail : NULL,
-        "pid", one->process != NULL ? json_integer(child_pid(one->process)) : NULL,
-        "restarts", one->restarts,
-        "streams", load->streams,
-        "streams_busy", load->busy,
-        "memory_total", (json_int_t)one->memory_total,
-        "memory_limit", (json_int_t)load->memory_limit,
-        "memory_available", (json_int_t)load->memory_available,
-        "memory_reserved", (json_int_t)load->memory_reserved));
-    // clang-format on
-    for (size_t i = 0; i < COUNT_OF(READINGS); i++) {
-        json_t *const reading = json_object_get(one->readings, READINGS[i]);
-        json_object_set(device, READINGS[i], reading != NULL ? reading : json_null());
-    }
-    return device;
-}
-
-json_t *fleet_describe(const fleet *self)
-{
-    json_t *const devices = json_array();
-    for (const worker *one = self->workers; one < self->workers + self->size; one++) {
-        json_array_append_new(devices, describe(one));
-    }
-    return devices;
-}
-
-bool fleet_check_device(const fleet *self, int device, failure *why)
-{
-    return check_health(&self->workers[device], why);
-}
-
-bool fleet_is_healthy(const fleet *self, failure *why)
-{
-    for (const worker *one = self->workers; one < self->workers + self->size; one++) {
-        if (!check_health(one, why)) {
-            return false;
-        }
-    }
-    return true;
 }

@@ -6,7 +6,7 @@
 
 typedef struct fleet fleet;
 
-/* Devices are numbered from 0, the GPUs first and the CPU's workers last. */
+/* Devices are numbered from 0, as they are found. GPUs may be added at any time. */
 typedef struct {
     void (*on_ready)(void *context);
     void (*on_message)(void *context, int device, json_t *message); /* about a job */
@@ -30,11 +30,14 @@ int fleet_size(const fleet *self);
 /* One for each device. The fleet says what each can take, and the queue counts what it has. */
 device_load *fleet_loads(fleet *self);
 
-/* What "auto" means here. */
+/* What "auto" means now: a GPU once one has worked, even if it is down since. */
 backend fleet_choose(const fleet *self, backend asked);
 
-/* Why there is no GPU, or NULL if there is one. */
+/* Why there is no GPU that this build can use, or NULL if there is one. The text may change in the loop. */
 const char *fleet_missing_gpu(const fleet *self);
+
+/* Whether there is such a GPU, or an error that may hide one. */
+bool fleet_expects_gpu(const fleet *self);
 
 /* To a device that is ready, or that still has jobs. Takes the reference to `message`. */
 void fleet_send(fleet *self, int device, json_t *message);
@@ -45,11 +48,11 @@ const char *fleet_label(const fleet *self, int device);
 /* A job's `device`. */
 json_t *fleet_describe_stream(const fleet *self, int device, int stream);
 
-/* The `devices` of /status. */
+/* The `devices` of /status, with the GPUs first. */
 json_t *fleet_describe(const fleet *self);
 
 /* Whether its worker has lately shown that it can run work. */
 bool fleet_check_device(const fleet *self, int device, failure *why);
 
-/* Whether every worker has lately shown that it can run work. If not, `why` names one that has not. */
+/* Whether every worker has, and the search for GPUs meets no error. If not, `why` names one trouble. */
 bool fleet_is_healthy(const fleet *self, failure *why);

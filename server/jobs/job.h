@@ -25,6 +25,8 @@ typedef struct job {
     int attempts;
     int device;
     int stream;
+    backend asked;
+    bool is_small_on[DEVICE_BACKENDS]; /* by its estimate */
     bool cancelling;
     double timeout;
     double earlier_seconds; /* the run time of the attempts before this one */
@@ -46,6 +48,14 @@ typedef struct job {
     LIST_HEAD(, watcher) watchers;
 } job;
 
+typedef enum {
+    GPU_UNKNOWN,
+    GPU_WORKS,
+    GPU_BOOTING, /* one may yet come up, and the daemon is young */
+    GPU_OVERDUE, /* the same, later */
+    GPU_ABSENT
+} gpu_outlook;
+
 struct queue {
     service *owner;
     struct cluster *cluster; /* NULL where jobs run on this machine */
@@ -53,6 +63,7 @@ struct queue {
     scheduler waiting;
     ticket_line unrecorded; /* ended, but the store could not write that */
     int64_t counts[JOB_STATES];
+    gpu_outlook outlook; /* for which the jobs have been placed */
     bool is_paused;
     uv_timer_t upkeep;
 };
@@ -96,6 +107,17 @@ void running_summon(job *self, const char *summons);
 
 /* Steps through the jobs that have a stream. Start with *cursor = 0. */
 job *running_next(const queue *self, int *cursor);
+
+/* placement.c */
+
+void placement_note_needs(job *self, const job_needs *needs);
+
+/* Gives a job that is in no line its user's share of the GPUs or of the CPU. Returns whether that is a
+ * change. */
+bool placement_choose(job *self);
+
+/* After a change in the GPUs, moves the waiting jobs that belong elsewhere, and parks the running ones. */
+void placement_review(queue *self);
 
 /* wait_reason.c */
 

@@ -20,7 +20,12 @@ bool fail_for_memory(failure *why, failure_code code, double needed, int64_t lar
 capacity capacity_of(service *owner)
 {
     capacity offered = {&owner->settings, fleet_choose(owner->fleet, BACKEND_AUTO),
-                        fleet_missing_gpu(owner->fleet), .disk_bytes = folders_space(&owner->folders).total};
+                        .disk_bytes = folders_space(&owner->folders).total};
+    const char *const missing_gpu = fleet_missing_gpu(owner->fleet);
+    if (missing_gpu != NULL) {
+        fail(&offered.no_gpu, FAIL_UNSUPPORTED, "backend",
+             "this daemon has no GPU (%s); use \"auto\" or \"cpu\"", missing_gpu);
+    }
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         offered.largest_memory[type] =
             largest_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet), type);
@@ -42,9 +47,9 @@ bool needs_check_disk(const capacity *offered, double bytes, failure *why)
 bool needs_check(const capacity *offered, const job_spec *spec, failure *why)
 {
     const backend type = spec->backend.value == BACKEND_AUTO ? offered->usual : (backend)spec->backend.value;
-    if (type == BACKEND_CUDA && offered->missing_gpu != NULL) {
-        return fail(why, FAIL_UNSUPPORTED, "backend", "this daemon has no GPU (%s); use \"auto\" or \"cpu\"",
-                    offered->missing_gpu);
+    if (type == BACKEND_CUDA && offered->no_gpu.code != FAIL_NONE) {
+        *why = offered->no_gpu;
+        return false;
     }
     const double max_timeout = offered->limits->max_timeout;
     if (max_timeout > 0 && spec->timeout.value > max_timeout) {
@@ -66,6 +71,7 @@ job_needs needs_of(const job_spec *spec)
     job_needs needs = {true,
                        .asked = (backend)spec->backend.value,
                        .priority = (int)spec->priority.value,
+                       .is_exclusive = spec->exclusive.value,
                        .timeout = spec->timeout.value,
                        .memory_bytes = (int64_t)fmin(spec->cost.memory_bytes, MOST_BYTES),
                        .host_bytes = (int64_t)fmin(spec->cost.host_bytes, MOST_BYTES)};
@@ -88,10 +94,10 @@ json_t *needs_to_json(const job_needs *needs)
         json_object_set_new(milliseconds, BACKEND_NAMES[type],
                             json_integer(llround(1e3 * needs->seconds[type])));
     }
-    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:o, s:o}", "backend", BACKEND_NAMES[needs->asked],
+    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:o, s:o, s:o*}", "backend", BACKEND_NAMES[needs->asked],
                      "priority", needs->priority, "timeout", needs->timeout, "memory_bytes",
                      (json_int_t)needs->memory_bytes, "host_bytes", (json_int_t)needs->host_bytes, "small",
-                     small, "ms", milliseconds);
+                     small, "ms", milliseconds, "exclusive", needs->is_exclusive ? json_true() : NULL);
 }
 
 job_needs needs_from_json(const json_t *stored)
@@ -99,7 +105,9 @@ job_needs needs_from_json(const json_t *stored)
     if (!json_is_object(stored)) {
         return (job_needs){0};
     }
-    job_needs needs = {true, .priority = (int)json_integer_at(stored, "priority"),
+    job_needs needs = {true,
+                       .priority = (int)json_integer_at(stored, "priority"),
+                       .is_exclusive = json_true_at(stored, "exclusive"),
                        .timeout = json_number_at(stored, "timeout"),
                        .memory_bytes = json_integer_at(stored, "memory_bytes"),
                        .host_bytes = json_integer_at(stored, "host_bytes")};

@@ -6,8 +6,8 @@
 /* As it was at one moment, so that any thread may read it. */
 typedef struct {
     const settings *limits;
-    backend usual;           /* what "auto" means */
-    const char *missing_gpu; /* why there is none, or NULL */
+    backend usual;  /* what "auto" means */
+    failure no_gpu; /* the refusal of a job that asks for one; unset if there is one */
     int64_t largest_memory[DEVICE_BACKENDS];
     int64_t host_memory;
     double disk_bytes;
@@ -17,6 +17,7 @@ capacity capacity_of(service *owner);
 
 typedef struct {
     bool is_known; /* not while it waits for another job's file */
+    bool is_exclusive;
     bool small[DEVICE_BACKENDS];
     double seconds[DEVICE_BACKENDS];
     backend asked;

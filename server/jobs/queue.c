@@ -330,31 +330,16 @@ bool queue_holds(const queue *self, int64_t id)
     return held != NULL && (held->parent == NULL || !held->parent->cancelling);
 }
 
-static share *share_of(queue *self, user *who, backend type)
-{
-    for (backend each = 0; each < DEVICE_BACKENDS && !who->is_enrolled; each++) {
-        scheduler_enrol(&self->waiting, &who->shares[each], each);
-    }
-    who->is_enrolled = true;
-    return &who->shares[type];
-}
-
 void queue_release(queue *self, int64_t id, const job_needs *needs)
 {
     if (!queue_holds(self, id)) {
         return;
     }
     job *const held = job_find(self, id);
-    const backend type = fleet_choose(self->owner->fleet, needs->asked);
     const double max_timeout = self->owner->settings.max_timeout;
     held->timeout = needs->timeout > 0 && (max_timeout == 0 || needs->timeout < max_timeout) ? needs->timeout
                                                                                              : max_timeout;
-    held->place.owner = share_of(self, held->who, type);
-    held->place.priority = needs->priority;
-    held->place.small = needs->small[type] && self->cluster == NULL;
-    held->estimated_seconds = needs->seconds[type];
-    held->place.memory_bytes = needs->memory_bytes + (type == BACKEND_CPU ? needs->host_bytes : 0);
-    held->place.host_bytes = type == BACKEND_CPU ? 0 : needs->host_bytes;
+    placement_note_needs(held, needs);
     running_line_up(held, false);
     running_dispatch(self);
 }

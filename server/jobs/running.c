@@ -45,7 +45,8 @@ void running_vacate(job *self)
 void running_line_up(job *self, bool has_run)
 {
     self->phase = WAITING;
-    scheduler_add(&self->owner->waiting, &self->place, has_run, clock_seconds());
+    const bool has_moved = placement_choose(self);
+    scheduler_add(&self->owner->waiting, &self->place, has_run && !has_moved, clock_seconds());
 }
 
 void running_summon(job *self, const char *summons)
@@ -140,6 +141,7 @@ void running_dispatch(queue *self)
         cluster_dispatch(self->cluster);
         return;
     }
+    placement_review(self);
     const device_load *const loads = fleet_loads(self->owner->fleet);
     const int count = fleet_size(self->owner->fleet);
     const double now = clock_seconds();

@@ -80,7 +80,7 @@ int64_t largest_memory(const device_load *loads, int count, backend type)
 {
     int64_t largest = 0;
     for (const device_load *load = loads; load < loads + count; load++) {
-        if (load->type == type && load->memory_limit == 0) {
+        if (load->type == type && load->memory_limit == 0 && !load->is_unusable) {
             return 0;
         }
         if (load->type == type && load->memory_limit > largest) {
@@ -240,7 +240,7 @@ static obstacle obstacle_on(const ticket *waiting, const device_load *load, surr
 {
     const bool is_too_small = load->memory_limit > 0 && load->memory_limit < waiting->memory_bytes;
     const bool fits_none = around.largest > 0 && around.largest < waiting->memory_bytes;
-    if (load->type != waiting->owner->type || (is_too_small && !fits_none)) {
+    if (load->type != waiting->owner->type || load->is_unusable || (is_too_small && !fits_none)) {
         return OBSTACLE_NO_DEVICE;
     }
     if (!load->ready) {

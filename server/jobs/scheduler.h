@@ -29,11 +29,13 @@ typedef struct ticket {
     struct share *owner;
     int priority;
     bool small;
+    bool has_overrun; /* it was taken for small, and has used more time than that */
+    bool is_exclusive;
     bool suspect;
     bool is_leaving; /* it has been told to park or to stop */
     int strikes;     /* workers that died while it was on trial */
     int64_t memory_bytes;
-    int64_t host_bytes; /* of a job on a GPU */
+    int64_t host_bytes; /* beside that on a GPU, and a part of it on the CPU */
     double since;       /* it began to wait, or to run */
     TAILQ_ENTRY(ticket) link;
 } ticket;
@@ -55,6 +57,7 @@ typedef struct share {
 typedef struct {
     backend type;
     bool ready;
+    bool is_unusable; /* a card on which this build can never run */
     int streams;
     int64_t memory_limit;     /* 0 until it is known */
     int64_t memory_available; /* the limit, less what other programs hold */

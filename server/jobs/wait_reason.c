@@ -35,7 +35,7 @@ static json_t *reason_from_scheduler(const job *self)
     failure trouble;
     switch (obstacle_of(self, &device)) {
     case OBSTACLE_NO_DEVICE:
-        return reason("no_gpu", "it needs a GPU, and there is none: %s", fleet_missing_gpu(devices));
+        return reason("no_gpu", "it waits for a GPU, and there is none: %s", fleet_missing_gpu(devices));
     case OBSTACLE_DEVICE_DOWN:
         fleet_check_device(devices, device, &trouble);
         return reason("device_down", "%s", trouble.detail);
