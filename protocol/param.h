@@ -5,6 +5,7 @@
 #pragma once
 
 #include "protocol/failure.h"
+#include "protocol/text.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -29,6 +30,10 @@ typedef struct { origin origin; json_t *value; } names_field;
 typedef struct { origin origin; json_t *value; } any_field; /* which its kind reads for itself */
 // clang-format on
 
+enum {
+    SHA256_DIGITS = 64
+};
+
 /* Exactly one of `text`, `inline_object`, `upload` and `job` is set. */
 typedef struct {
     origin origin;
@@ -36,7 +41,8 @@ typedef struct {
     json_t *inline_object;
     int64_t upload;
     int64_t job;
-    const char *name; /* of that job's file */
+    const char *name;   /* of that job's file */
+    const char *sha256; /* that an upload or a job's file must have, or NULL */
 } file_field;
 
 typedef enum {
@@ -90,8 +96,11 @@ bool params_read_inner(const param *table, json_t *object, void *spec, failure *
 bool param_read_integer(const param *row, const json_t *value, int64_t *integer, failure *why);
 bool param_read_real(const param *row, const json_t *value, double *real, failure *why);
 
-/* Whether a value is {"upload": ID} or {"job": ID, "file": NAME}. */
+/* Whether a value is {"upload": ID} or {"job": ID, "file": NAME}, with or without a "sha256". */
 bool param_read_reference(const json_t *value, file_field *field);
+
+/* "4" for an upload, and "17/final.rle" for a job's file. */
+phrase reference_name(const file_field *field);
 
 /* Fails with "KEY must be WANTED, not VALUE". */
 bool param_refuse(const char *key, const json_t *value, const char *wanted, failure *why);

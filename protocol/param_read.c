@@ -164,14 +164,38 @@ static bool read_id(const json_t *value, int64_t *id)
     return whole && !number.negative && *id > 0;
 }
 
+static bool is_sha256(const json_t *value)
+{
+    return json_string_length(value) == SHA256_DIGITS &&
+           strspn(json_string_value(value), "0123456789abcdefABCDEF") == SHA256_DIGITS;
+}
+
 bool param_read_reference(const json_t *value, file_field *field)
 {
-    if (json_object_size(value) == 1) {
+    const json_t *const sha256 = json_object_get(value, "sha256");
+    if (sha256 != NULL && !json_is_null(sha256) && !is_sha256(sha256)) {
+        return false;
+    }
+    field->sha256 = json_string_value(sha256);
+    const size_t other_keys = json_object_size(value) - (sha256 != NULL);
+    if (other_keys == 1) {
         return read_id(json_object_get(value, "upload"), &field->upload);
     }
     field->name = json_string_at(value, "file");
-    return json_object_size(value) == 2 && field->name != NULL &&
-           read_id(json_object_get(value, "job"), &field->job);
+    return other_keys == 2 && field->name != NULL && read_id(json_object_get(value, "job"), &field->job);
+}
+
+/* No output has a name as long as this cuts off. */
+phrase reference_name(const file_field *field)
+{
+    phrase name;
+    if (field->job == 0) {
+        snprintf(name.text, sizeof name.text, "%" PRId64, field->upload);
+    } else {
+        snprintf(name.text, sizeof name.text, "%" PRId64 "/%.100s", field->job, field->name);
+        text_make_utf8(name.text);
+    }
+    return name;
 }
 
 static bool read_file(const param *row, json_t *value, file_field *field, failure *why)
@@ -186,7 +210,9 @@ static bool read_file(const param *row, json_t *value, file_field *field, failur
         return true;
     }
     return param_read_reference(value, field) ||
-           param_refuse(row->key, value, "the file's text, {\"upload\": ID} or {\"job\": ID, \"file\": NAME}",
+           param_refuse(row->key, value,
+                        "the file's text, {\"upload\": ID} or {\"job\": ID, \"file\": NAME}, "
+                        "where a \"sha256\" of 64 hex digits may follow",
                         why);
 }
 

@@ -79,9 +79,9 @@ static json_t *choice_schema(const param *row)
 
 static json_t *file_schema(void)
 {
-    return json_pack("{s:[s, s], s:s, s:{s:{s:s}, s:{s:s}, s:{s:s}}}", "type", "string", "object", "format",
-                     "file", "properties", "upload", "type", "integer", "job", "type", "integer", "file",
-                     "type", "string");
+    return json_pack("{s:[s, s], s:s, s:{s:{s:s}, s:{s:s}, s:{s:s}, s:{s:s}}}", "type", "string", "object",
+                     "format", "file", "properties", "upload", "type", "integer", "job", "type", "integer",
+                     "file", "type", "string", "sha256", "type", "string");
 }
 
 static json_t *type_schema(const param *row)

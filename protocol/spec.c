@@ -188,6 +188,16 @@ bool spec_copy_seed(const job_spec *spec, json_t *other)
     return true;
 }
 
+json_t *spec_get_dotted(const json_t *document, const char *dotted_key)
+{
+    const char *key = dotted_key;
+    for (size_t length = strcspn(key, "."); key[length] != '\0'; length = strcspn(key, ".")) {
+        document = json_object_getn(document, key, length);
+        key += length + 1;
+    }
+    return json_object_get(document, key);
+}
+
 void spec_set_dotted(json_t *document, const char *dotted_key, json_t *value)
 {
     const char *key = dotted_key;

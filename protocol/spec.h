@@ -47,6 +47,9 @@ json_t *spec_to_json(const job_spec *spec);
 /* Replaces the seed of another spec's JSON by this one's. False if either has none. */
 bool spec_copy_seed(const job_spec *spec, json_t *other);
 
+/* Borrowed, or NULL. */
+json_t *spec_get_dotted(const json_t *document, const char *dotted_key);
+
 /* Sets a key such as "dfe.shape", taking the reference to `value`. Objects on the way are copied. */
 void spec_set_dotted(json_t *document, const char *dotted_key, json_t *value);
 

@@ -152,13 +152,22 @@ static bool check_key(const sweep *read, const char *key, failure *why)
            fail(why, FAIL_TOO_LARGE, SWEEP, "at most %d keys may be swept", MOST_SWEPT_KEYS);
 }
 
+static char *reference_around(const char *key)
+{
+    const char *const dot = strrchr(key, '.');
+    const bool names_file =
+        dot != NULL && (strcmp(dot, ".upload") == 0 || strcmp(dot, ".job") == 0 || strcmp(dot, ".file") == 0);
+    return names_file ? must_format("%.*s", (int)(dot - key), key) : NULL;
+}
+
 static bool add_axis(sweep *read, const char *key, json_t *given, failure *why)
 {
     if (!check_key(read, key, why)) {
         return false;
     }
     sweep_axis *const axis = &read->axes[read->axis_count++];
-    *axis = (sweep_axis){must_copy(key), json_is_array(given) ? json_incref(given) : json_array()};
+    *axis = (sweep_axis){must_copy(key), json_is_array(given) ? json_incref(given) : json_array(),
+                         reference_around(key)};
     if (json_is_object(given) && !expand_range(given, axis->values, why)) {
         return false;
     }
@@ -237,6 +246,7 @@ void sweep_free(sweep *read)
 {
     for (int axis = 0; axis < read->axis_count; axis++) {
         free(read->axes[axis].key);
+        free(read->axes[axis].reference);
         json_decref(read->axes[axis].values);
     }
     json_decref(read->base);
@@ -250,6 +260,15 @@ json_t *sweep_to_json(const sweep *read, const json_t *document)
     return recorded;
 }
 
+json_t *sweep_shared_keys(const sweep *read)
+{
+    json_t *const shared = json_copy(read->base);
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        json_object_deln(shared, read->axes[axis].key, strcspn(read->axes[axis].key, "."));
+    }
+    return shared;
+}
+
 json_t *sweep_value(const sweep *read, int64_t child, int axis)
 {
     size_t rest = (size_t)child;
@@ -259,11 +278,30 @@ json_t *sweep_value(const sweep *read, int64_t child, int axis)
     return json_array_get(read->axes[axis].values, rest % json_array_size(read->axes[axis].values));
 }
 
+/* Where a reference's id or file is swept, its `sha256` may be a table by reference_name. */
+static void pick_digest(json_t *reference)
+{
+    json_t *const table = json_incref(json_object_get(reference, "sha256"));
+    if (json_is_object(table)) {
+        json_object_del(reference, "sha256");
+        file_field file = {0};
+        if (param_read_reference(reference, &file)) {
+            json_object_set(reference, "sha256", json_object_get(table, reference_name(&file).text));
+        }
+    }
+    json_decref(table);
+}
+
 json_t *sweep_child(const sweep *read, int64_t child)
 {
     json_t *const spec = json_copy(read->base);
     for (int axis = 0; axis < read->axis_count; axis++) {
         spec_set_dotted(spec, read->axes[axis].key, json_incref(sweep_value(read, child, axis)));
+    }
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        if (read->axes[axis].reference != NULL) {
+            pick_digest(spec_get_dotted(spec, read->axes[axis].reference));
+        }
     }
     return spec;
 }

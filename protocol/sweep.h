@@ -9,8 +9,10 @@ enum {
 };
 
 typedef struct {
-    char *key;      /* dotted */
-    json_t *values; /* a list, also for a range */
+    char *key;       /* dotted */
+    json_t *values;  /* a list, also for a range */
+    char *reference; /* the key of the file reference that it is part of, as "pattern" of "pattern.job"; or
+                        NULL */
 } sweep_axis;
 
 typedef struct {
@@ -35,8 +37,11 @@ bool sweep_is_in(const json_t *document);
 bool sweep_read(sweep *read, const json_t *document, failure *why);
 void sweep_free(sweep *read);
 
-/* The parent's spec as it is recorded: as it was given, with the seed that was drawn. */
+/* The parent's spec as it was given, with the seed that was drawn. */
 json_t *sweep_to_json(const sweep *read, const json_t *document);
+
+/* The base, less the top-level keys that are swept in whole or in part. */
+json_t *sweep_shared_keys(const sweep *read);
 
 /* Children count from 0, and the last key varies fastest. */
 json_t *sweep_value(const sweep *read, int64_t child, int axis);

@@ -17,7 +17,7 @@ target_link_options(gpusim-faulty-worker PRIVATE LINKER:--wrap=device_count_gpus
 
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/*.c)
 add_executable(gpusim-e2e-tests ${e2e_tests})
-target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfig::criterion)
+target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfig::criterion PkgConfig::sqlite3)
 target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 

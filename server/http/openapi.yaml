@@ -270,10 +270,11 @@ components:
           properties: {count: *integer, done: *integer, failed: *integer, cancelled: *integer}
     Job:
       type: object
-      required: [spec, result]
+      required: [submitted, spec, result]
       allOf: [{required: *summary_keys}]
       properties:
         <<: *summary
+        submitted: {type: [object, 'null'], description: 'As it was given, with the drawn seed: the one to change and run again.'}
         spec: {type: object, description: 'With its defaults filled in; submitted again, it gives the same result.'}
         result: {type: [object, 'null'], description: Its keys depend on the kind.}
     JobList:
@@ -290,7 +291,7 @@ components:
       type: object
       required: [spec, memory_bytes, output_bytes]
       properties: {spec: &object {type: object}, memory_bytes: *maybe_integer, output_bytes: *maybe_integer, children: *integer}
-    NewUpload: {type: object, required: [upload, bytes], properties: {upload: *id, bytes: *integer}}
+    NewUpload: {type: object, required: [upload, bytes, sha256], properties: {upload: *id, bytes: *integer, sha256: *text}}
     UploadList:
       type: object
       required: [uploads]

@@ -49,21 +49,53 @@ static submission *submission_of(request *asked, service_task *on_vetted)
     return self;
 }
 
-static void on_validated(void *context)
+static int64_t jobs_to_run(const submission *self)
+{
+    return self->check.job.is_sweep ? self->check.job.record.child_count : 1;
+}
+
+/* Refuses the request unless the spec is sound and its user's line has room for it. */
+static bool is_acceptable(const submission *self)
+{
+    if (self->check.why.code != FAIL_NONE) {
+        reply_problem(self->asked, &self->check.why);
+        return false;
+    }
+    const int64_t queued = self->asked->asking.who->queued;
+    const int64_t most = self->asked->owner->settings.max_queued;
+    if (queued + jobs_to_run(self) > most) {
+        refuse(self->asked, FAIL_QUEUE_FULL,
+               "you have %" PRId64 " jobs waiting, and %" PRId64 " more would pass the %" PRId64 " allowed",
+               queued, jobs_to_run(self), most);
+        return false;
+    }
+    return true;
+}
+
+static void on_room_checked(void *context, json_t *rows, const failure *why)
 {
     const submission *const self = context;
-    const vetting *const check = &self->check;
-    if (check->why.code != FAIL_NONE) {
-        reply_problem(self->asked, &check->why);
+    if (rows == NULL) {
+        reply_problem(self->asked, why);
         return;
     }
-    const bool resolved = check->waits_for == 0;
-    const proposal *const job = &check->job;
+    const bool resolved = self->check.waits_for == 0;
+    const proposal *const job = &self->check.job;
     reply_json(self->asked, MHD_HTTP_OK,
-               json_pack("{s:O, s:o?, s:o?, s:o*}", "spec", job->record.spec, "memory_bytes",
+               json_pack("{s:O, s:o?, s:o?, s:o*}", "spec", job->spec, "memory_bytes",
                          resolved ? json_integer(job->memory_bytes) : NULL, "output_bytes",
                          resolved ? json_integer(job->record.bytes) : NULL, "children",
                          job->is_sweep ? json_integer(job->record.child_count) : NULL));
+}
+
+static void on_validated(void *context)
+{
+    submission *const self = context;
+    const new_job *const record = &self->check.job.record;
+    if (is_acceptable(self)) {
+        records_check_room(self->asked->owner->store, record->user, record->bytes, record->quota,
+                           (store_listener){on_room_checked, self});
+    }
 }
 
 void handle_validate(request *self)
@@ -83,11 +115,6 @@ static void await_job(submission *self, int64_t id)
 
 static void look_up(void *context);
 
-static int64_t jobs_to_run(const submission *self)
-{
-    return self->check.job.is_sweep ? self->check.job.record.child_count : 1;
-}
-
 static void enqueue(const submission *self, int64_t id)
 {
     dependents *const entrance = self->asked->owner->dependents;
@@ -96,13 +123,13 @@ static void enqueue(const submission *self, int64_t id)
     const job_row common = {.who = self->asked->asking.who,
                             .kind = kind_named(job->record.kind),
                             .is_new = true,
-                            .spec = is_plain ? job->record.spec : NULL};
-    for (int64_t member = 0; member <= job->record.child_count; member++) {
+                            .spec = is_plain ? job->spec : NULL};
+    for (int64_t offset = 0; offset <= job->record.child_count; offset++) {
         job_row row = common;
-        row.id = id + member;
-        row.parent = member > 0 ? id : 0;
-        row.children = member > 0 ? 0 : job->record.child_count;
-        dependents_enqueue(entrance, &row, &job->needs[member > 0 ? member - 1 : 0]);
+        row.id = id + offset;
+        row.parent = offset > 0 ? id : 0;
+        row.children = offset > 0 ? 0 : job->record.child_count;
+        dependents_enqueue(entrance, &row, &job->needs[offset > 0 ? offset - 1 : 0]);
     }
 }
 
@@ -127,19 +154,10 @@ static void on_vetted(void *context)
 {
     submission *const self = context;
     service *const owner = self->asked->owner;
-    if (self->check.why.code != FAIL_NONE) {
-        reply_problem(self->asked, &self->check.why);
+    if (!is_acceptable(self)) {
         return;
     }
-    user *const who = self->asked->asking.who;
-    const int64_t most = owner->settings.max_queued;
-    if (who->queued + jobs_to_run(self) > most) {
-        refuse(self->asked, jobs_to_run(self) > most ? FAIL_TOO_LARGE : FAIL_QUEUE_FULL,
-               "you have %" PRId64 " jobs waiting, and %" PRId64 " more would pass the %" PRId64 " allowed",
-               who->queued, jobs_to_run(self), most);
-        return;
-    }
-    who->queued += jobs_to_run(self);
+    self->asked->asking.who->queued += jobs_to_run(self);
     new_job *const record = &self->check.job.record;
     record->idempotency_key = self->key;
     record->body_digest = self->key != NULL ? self->digest.text : NULL;

@@ -9,10 +9,12 @@
 #include "server/http/handlers.h"
 #include "server/http/reply.h"
 #include "server/janitor.h"
+#include "server/jobs/digests.h"
 #include "server/store/records.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,6 +24,8 @@ typedef struct {
     request *asked;
     char *path; /* in incoming/, or NULL */
     FILE *file;
+    gnutls_hash_hd_t hash; /* until the body has ended */
+    sha256_text digest;
     failure why;
 } upload;
 
@@ -39,6 +43,9 @@ static void discard(void *context)
 static void forget(void *context)
 {
     upload *const self = context;
+    if (self->hash != NULL) {
+        sha256_end(self->hash);
+    }
     free(self->path);
     free(self);
 }
@@ -70,12 +77,15 @@ static void write_piece(void *context)
         (length > 0 && fwrite(self->asked->body, 1, length, self->file) != length)) {
         fail_errno(&self->why, "cannot store the upload");
     }
+    gnutls_hash(self->hash, self->asked->body, length);
 }
 
 static void write_last_piece(void *context)
 {
     upload *const self = context;
     write_piece(self);
+    self->digest = sha256_end(self->hash);
+    self->hash = NULL;
     if (self->why.code == FAIL_NONE && (fflush(self->file) != 0 || fsync(fileno(self->file)) != 0)) {
         fail_errno(&self->why, "cannot store the upload");
     }
@@ -114,7 +124,7 @@ static void read_more(void *context)
     }
 }
 
-static void on_quota_checked(void *context, json_t *rows, const failure *why)
+static void on_room_checked(void *context, json_t *rows, const failure *why)
 {
     (void)rows;
     upload *const self = context;
@@ -122,28 +132,54 @@ static void on_quota_checked(void *context, json_t *rows, const failure *why)
     read_more(self);
 }
 
+/* Refuses what no deleting would make room for. */
+static bool could_fit(upload *self, int64_t bytes)
+{
+    const double disk = folders_space(&self->owner->folders).total;
+    const double quota = (double)self->owner->settings.disk_quota;
+    const double room = quota > 0 ? fmin(disk, quota) : disk;
+    if ((double)bytes > room) {
+        fail(&self->why, FAIL_TOO_LARGE, NULL, "this upload is larger than %s, which is %s",
+             room < disk ? "your whole quota" : "the disk", phrase_of_bytes(room).text);
+    }
+    return goes_on(self);
+}
+
+static void check_room(upload *self, int64_t bytes)
+{
+    records_check_room(self->owner->store, self->asked->asking.who->name, bytes,
+                       self->owner->settings.disk_quota, (store_listener){on_room_checked, self});
+}
+
 void begin_upload(request *self)
 {
     upload *const file = must_allocate(sizeof *file);
-    *file = (upload){.owner = self->owner, .asked = self};
+    *file = (upload){.owner = self->owner, .asked = self, .hash = sha256_begin()};
     self->context = file;
     self->release = release;
 
     const char *const type = request_header(self, MHD_HTTP_HEADER_CONTENT_TYPE);
-    const double available = folders_space(&self->owner->folders).available;
     if (type != NULL && strcasestr(type, "multipart/") == type) {
         refuse(self, FAIL_INVALID, "send the file itself as the body, not a form: curl --data-binary @FILE");
-    } else if ((double)self->declared_length > available) {
+        return;
+    }
+    if (!could_fit(file, self->declared_length)) {
+        return;
+    }
+    const double available = folders_space(&self->owner->folders).available;
+    if ((double)self->declared_length > available) {
         refuse(self, FAIL_STORAGE, "the disk has only %s free", phrase_of_bytes(available).text);
     } else {
-        records_check_quota(self->owner->store, self->asking.who->name, self->declared_length,
-                            self->owner->settings.disk_quota, (store_listener){on_quota_checked, file});
+        check_room(file, self->declared_length);
     }
 }
 
+/* A body of no declared length is held to the same limits as it comes. */
 void drain_upload(request *self)
 {
-    service_offload(self->owner, write_piece, read_more, self->context);
+    if (could_fit(self->context, self->received)) {
+        service_offload(self->owner, write_piece, read_more, self->context);
+    }
 }
 
 static void on_moved(void *context)
@@ -151,9 +187,9 @@ static void on_moved(void *context)
     const upload *const self = context;
     request *const asked = self->asked;
     if (goes_on(self)) {
-        reply_json(
-            asked, MHD_HTTP_CREATED,
-            json_pack("{s:I, s:I}", "upload", (json_int_t)asked->id, "bytes", (json_int_t)asked->received));
+        reply_json(asked, MHD_HTTP_CREATED,
+                   json_pack("{s:I, s:I, s:s}", "upload", (json_int_t)asked->id, "bytes",
+                             (json_int_t)asked->received, "sha256", self->digest.text));
         reply_header(asked, MHD_HTTP_HEADER_LOCATION, "/v1/uploads/%" PRId64, asked->id);
     }
 }
@@ -179,7 +215,9 @@ static void on_written(void *context)
 
 void handle_upload(request *self)
 {
-    service_offload(self->owner, write_last_piece, on_written, self->context);
+    if (could_fit(self->context, self->received)) {
+        service_offload(self->owner, write_last_piece, on_written, self->context);
+    }
 }
 
 static void on_listed(void *context, json_t *rows, const failure *why)

@@ -2,6 +2,7 @@
 
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
+#include "server/jobs/layers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -73,33 +74,24 @@ void document_from_row(json_t *row)
     document_spell_time(row, "finished_at");
     json_object_del(row, "spec");
     json_object_del(row, "base");
+    json_object_del(row, "submitted");
     json_object_del(row, "result");
 }
 
-static char *spec_text(const json_t *row)
-{
-    if (json_string_at(row, "base") == NULL) {
-        return must_copy(json_string_at(row, "spec"));
-    }
-    json_t *const spec = json_loads(json_string_at(row, "base"), 0, NULL);
-    json_object_update_new(spec, json_loads(json_string_at(row, "spec"), 0, NULL));
-    char *const text = json_write(spec);
-    json_decref(spec);
-    return text;
-}
-
-/* The spec and result may be megabytes, so their text is passed on without being parsed. */
+/* The result may be megabytes, so its text is passed on without being parsed. */
 char *document_write(json_t *row)
 {
-    char *const spec = spec_text(row);
+    const spec_texts specs = layers_to_text((stored_layers){
+        json_string_at(row, "base"), json_string_at(row, "spec"), json_string_at(row, "submitted")});
     json_t *const result = json_incref(json_object_get(row, "result"));
     document_from_row(row);
     char *const summary = json_write(row);
     summary[strlen(summary) - 1] = ',';
-    char *const text = must_format("%s\"spec\":%s,\"result\":%s}", summary, spec,
-                                   json_is_string(result) ? json_string_value(result) : "null");
+    char *const text = must_format("%s\"submitted\":%s,\"spec\":%s,\"result\":%s}", summary, specs.submitted,
+                                   specs.spec, json_is_string(result) ? json_string_value(result) : "null");
     free(summary);
-    free(spec);
+    free(specs.spec);
+    free(specs.submitted);
     json_decref(result);
     return text;
 }

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-/* Changes a row, in place, into the job without `spec` and `result`. */
+/* Changes a row, in place, into the job without `submitted`, `spec` and `result`. */
 void document_from_row(json_t *row);
 
 /* Blanks what only its owner may see. */
@@ -12,5 +12,5 @@ void document_hide_private(json_t *row);
 /* Changes a time of the store's into RFC 3339's form. */
 void document_spell_time(json_t *row, const char *key);
 
-/* The text of the whole job, from a row that has `spec` and `result` as text. The caller frees it. */
+/* The text of the whole job, from a row of records_get_job. The caller frees it. */
 char *document_write(json_t *row);

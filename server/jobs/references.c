@@ -22,15 +22,11 @@ json_t *references_of(const job_spec *spec)
     return references;
 }
 
-/* No output has a name as long as this cuts off. */
 static phrase name_of(const json_t *reference)
 {
-    const char *const file = json_string_at(reference, "file");
-    phrase name;
-    snprintf(name.text, sizeof name.text, "%lld/%lld/%.100s", json_integer_at(reference, "upload"),
-             json_integer_at(reference, "producer"), file != NULL ? file : "");
-    text_make_utf8(name.text);
-    return name;
+    return reference_name(&(file_field){.upload = json_integer_at(reference, "upload"),
+                                        .job = json_integer_at(reference, "producer"),
+                                        .name = json_string_at(reference, "file")});
 }
 
 void references_gather(json_t *distinct, const json_t *references)
@@ -97,7 +93,9 @@ static bool check_row(reference_check *self, const json_t *row, failure *why)
     if (self->asking != NULL && !caller_check(self->asking, owner, noun, id, why)) {
         return blame_within(why, key);
     }
-    json_object_set_new(self->paths, name_of(row).text, folders_input(self->state, row));
+    if (upload != 0 || job_state_named(json_string_at(row, "state")) == JOB_DONE) {
+        json_object_set_new(self->paths, name_of(row).text, folders_input(self->state, row));
+    }
     return upload != 0 || check_producer(self, row, why);
 }
 

@@ -13,7 +13,7 @@ void references_gather(json_t *distinct, const json_t *references);
 typedef struct {
     const folders *state;
     const caller *asking; /* NULL for a job that was accepted earlier */
-    json_t *paths;        /* an object, filled in for references_paths */
+    json_t *paths;        /* an object, which gains the files that exist, by reference_name */
     int64_t waits_for;    /* a job that has yet to write one of them, or 0 */
 } reference_check;
 

@@ -9,6 +9,8 @@
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "protocol/sweep.h"
+#include "server/jobs/digests.h"
+#include "server/jobs/layers.h"
 #include "server/store/records.h"
 
 #include <stdlib.h>
@@ -22,8 +24,12 @@ typedef struct {
 
     json_t *rows; /* that the pool is working on */
     int64_t last_id;
+    json_t *base;
+    json_t *spec;
     sweep family;
-    json_t *scalars; /* an object with the keys of the results that are columns */
+    json_t *digests;   /* of the other jobs' files that its children have read */
+    json_t *completed; /* the layer of its spec with those, or NULL */
+    json_t *scalars;   /* an object with the keys of the results that are columns */
     double compute_ms;
     char *folder;
     FILE *files[2];
@@ -55,8 +61,10 @@ static void begin(void *context)
 {
     writer *const self = context;
     self->folder = folders_attempt(&self->owner->folders, self->parent, 1);
-    if (sweep_read(&self->family, json_object_get(json_array_get(self->rows, 0), "spec"), &self->why) &&
-        folder_create(self->folder, &self->why) && open_file(self, SWEEP_RESULTS_JSONL)) {
+    self->base = json_incref(json_object_get(json_array_get(self->rows, 0), "base"));
+    self->spec = records_spec_of(json_array_get(self->rows, 0));
+    if (sweep_read(&self->family, self->spec, &self->why) && folder_create(self->folder, &self->why) &&
+        open_file(self, SWEEP_RESULTS_JSONL)) {
         open_file(self, SWEEP_RESULTS_CSV);
     }
 }
@@ -97,6 +105,7 @@ static void write_lines(void *context)
         fprintf(self->files[SWEEP_RESULTS_JSONL], "%s\n", text);
         free(text);
         json_decref(line);
+        digests_collect(self->digests, json_object_get(row, "spec"));
         self->compute_ms += json_number_value(compute_ms);
         self->last_id = json_integer_at(row, "id");
     }
@@ -123,9 +132,8 @@ static void write_csv_row(const writer *self, json_t *columns, const json_t *lin
     fputc('\n', file);
 }
 
-static void write_csv(void *context)
+static void write_csv(writer *self)
 {
-    writer *const self = context;
     FILE *const lines = self->files[SWEEP_RESULTS_JSONL];
     if (!sync_file(self, SWEEP_RESULTS_JSONL)) {
         return;
@@ -145,11 +153,28 @@ static void write_csv(void *context)
     }
 }
 
+/* A file that was still awaited when the sweep was submitted has no digest in the parent's spec. */
+static void complete_spec(writer *self)
+{
+    json_t *const spec = digests_added_to_sweep(self->digests, self->spec, &self->family);
+    self->completed = layer_above(self->base, spec);
+    json_decref(spec);
+}
+
+static void finish(void *context)
+{
+    writer *const self = context;
+    write_csv(self);
+    if (json_object_size(self->digests) > 0) {
+        complete_spec(self);
+    }
+}
+
 static void conclude(void *context)
 {
     writer *const self = context;
-    json_t *const summary =
-        json_pack("{s:o, s:{s:f}}", "files", self->listed, "timings", "compute_ms", self->compute_ms);
+    json_t *const summary = json_pack("{s:o, s:{s:f}, s:o*}", "files", self->listed, "timings", "compute_ms",
+                                      self->compute_ms, "spec", self->completed);
     self->listener.callback(self->listener.context, self->why.code == FAIL_NONE ? summary : NULL, &self->why);
     json_decref(summary);
     for (size_t i = 0; i < COUNT_OF(self->files); i++) {
@@ -158,6 +183,9 @@ static void conclude(void *context)
         }
     }
     sweep_free(&self->family);
+    json_decref(self->base);
+    json_decref(self->spec);
+    json_decref(self->digests);
     json_decref(self->scalars);
     free(self->folder);
     free(self);
@@ -187,7 +215,7 @@ static void on_rows(void *context, json_t *rows, const failure *why)
     if (rows == NULL) {
         conclude(self);
     } else if (json_array_size(rows) == 0) {
-        service_offload(self->owner, write_csv, conclude, self);
+        service_offload(self->owner, finish, conclude, self);
     } else {
         self->rows = json_incref(rows);
         service_offload(self->owner, self->folder == NULL ? begin : write_lines, read_next_page, self);
@@ -197,7 +225,12 @@ static void on_rows(void *context, json_t *rows, const failure *why)
 void results_write(service *owner, int64_t parent, results_listener listener)
 {
     writer *const self = must_allocate(sizeof *self);
-    *self = (writer){
-        owner, parent, listener, .last_id = parent, .scalars = json_object(), .listed = json_array()};
+    *self = (writer){owner,
+                     parent,
+                     listener,
+                     .last_id = parent,
+                     .digests = json_object(),
+                     .scalars = json_object(),
+                     .listed = json_array()};
     records_load_order(owner->store, parent, (store_listener){on_rows, self});
 }

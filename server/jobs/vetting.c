@@ -53,21 +53,10 @@ static void conclude(void *context)
     self->on_vetted(self->context);
 }
 
-static bool keep_going(void *context)
-{
-    const service *const owner = context;
-    return !owner->stopping;
-}
-
 static void resolve(void *context)
 {
     vetting *const self = context;
-    const source_location reading = {.most_bytes = (uint64_t)self->owner->settings.max_upload,
-                                     .keep_going = keep_going,
-                                     .context = self->owner};
-    if (!proposal_resolve(&self->job, &self->offered, self->waits_for == 0 ? self->paths : NULL, reading,
-                          &self->why) &&
-        self->owner->stopping) {
+    if (!proposal_resolve(&self->job, &self->means, &self->why) && self->owner->stopping) {
         fail(&self->why, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
     }
 }
@@ -79,7 +68,7 @@ static bool is_short(const vetting *self)
 
 static void start_resolving(vetting *self)
 {
-    self->offered = capacity_of(self->owner);
+    self->means.awaits_files = self->waits_for != 0;
     run(self, is_short(self) && !self->job.is_sweep && !self->job.reads_files, resolve, conclude);
 }
 
@@ -87,7 +76,7 @@ static void on_inputs_found(void *context, json_t *rows, const failure *why)
 {
     vetting *const self = context;
     reference_check check = {&self->owner->folders, self->document == NULL ? &self->asking : NULL,
-                             self->paths, 0};
+                             self->means.paths, 0};
     self->why = *why;
     if (rows == NULL || !references_check(&check, rows, &self->why)) {
         conclude(self);
@@ -100,13 +89,13 @@ static void on_inputs_found(void *context, json_t *rows, const failure *why)
 static void read_keys(void *context)
 {
     vetting *const self = context;
-    proposal_read(&self->job, &self->why);
+    proposal_read(&self->job, &self->owner->settings, &self->why);
 }
 
 static void on_keys_read(void *context)
 {
     vetting *const self = context;
-    self->paths = json_object();
+    resolver_open(&self->means, self->owner);
     if (self->why.code != FAIL_NONE) {
         conclude(self);
     } else if (json_object_size(self->job.references) > 0) {
@@ -148,9 +137,8 @@ void vetting_clear(vetting *self)
 {
     proposal_free(&self->job);
     json_decref(self->parsed);
-    json_decref(self->paths);
+    resolver_close(&self->means);
     self->why = (failure){0};
     self->waits_for = 0;
     self->parsed = NULL;
-    self->paths = NULL;
 }

@@ -24,8 +24,7 @@ typedef struct vetting {
     proposal job;
 
     json_t *parsed;
-    json_t *paths;
-    capacity offered;
+    resolver means;
     service_task *work; /* on the pool, and what follows it */
     service_task *then;
     STAILQ_ENTRY(vetting) link;

@@ -13,9 +13,10 @@
 
 #define UNFINISHED_READERS "inputs JOIN jobs AS reader ON reader.id = job AND reader.finished_at IS NULL"
 
-/* A job's contents, with those of its parent. */
-#define WITH_CONTENTS \
-    "jobs JOIN contents AS own ON own.job = id LEFT JOIN contents AS shared ON shared.job = parent"
+/* A job's contents, with those of the sweep that it is the parent or a child of. */
+#define WITH_CONTENTS                            \
+    "jobs JOIN contents AS own ON own.job = id " \
+    "LEFT JOIN contents AS shared ON shared.job = iif(children, id, parent)"
 
 static const double MICROSECONDS_A_DAY = 86400e6;
 
@@ -50,7 +51,8 @@ static void add_children(store_batch *batch, const new_job *job)
             "FROM (SELECT * FROM jobs ORDER BY id DESC LIMIT 1) AS last, json_each(?)",
             json_pack("[O]", page));
         store_add(batch,
-                  "INSERT INTO contents (job, spec, seed) SELECT first + key, value ->> 0, value ->> 5 "
+                  "INSERT INTO contents (job, spec, base, seed) SELECT first + key, value ->> 0, value ->> "
+                  "5, value ->> 6 "
                   "FROM (SELECT max(id) + 1 - json_array_length(?1) AS first FROM jobs), json_each(?1)",
                   json_pack("[O]", page));
         if (json_object_size(job->references) > 0) {
@@ -91,8 +93,9 @@ void records_add_job(store *self, const new_job *job, store_listener listener)
                         job->body_digest, (json_int_t)job->child_count));
 
     /* The job's id stays the last one inserted: it is the rowid of `contents`, and `inputs` has none. */
-    store_add(batch, "INSERT INTO contents (job, spec, base) VALUES (last_insert_rowid(), ?, ?)",
-              json_pack("[O, O?]", job->spec, job->base));
+    store_add(batch, "INSERT INTO contents (job, spec, base, result) VALUES (last_insert_rowid(), ?, ?, ?)",
+              job->child_count > 0 ? json_pack("[O, O, O]", job->spec, job->base, job->submitted)
+                                   : json_pack("[O, O?, n]", job->spec, job->submitted));
     for (size_t i = 0; i < json_array_size(job->inputs); i++) {
         store_add(batch, "INSERT INTO inputs VALUES (last_insert_rowid(), ?, ?, ?, ?)",
                   input_arguments(json_array_get(job->inputs, i)));
@@ -132,8 +135,10 @@ void records_resolve_job(store *self, int64_t id, const new_job *job, store_list
     guard_quota(batch, job->user, job->bytes, job->quota);
     store_add(batch, "UPDATE jobs SET needs = ?2, bytes = ?3 WHERE id = ?1",
               json_pack("[I, O, I]", (json_int_t)id, job->needs, (json_int_t)job->bytes));
-    store_add(batch, "UPDATE contents SET spec = ?2 WHERE job = ?1",
-              json_pack("[I, O]", (json_int_t)id, job->spec));
+    store_add(batch,
+              "UPDATE contents SET spec = ?2, base = iif(?3 IS NULL, base, json_set(base, '$.seed', ?3)) "
+              "WHERE job = ?1",
+              json_pack("[I, O, O?]", (json_int_t)id, job->spec, job->drawn_seed));
     store_send(batch, listener);
 }
 
@@ -213,6 +218,10 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
         store_add(batch, "UPDATE contents SET result = ?2 WHERE job = ?1",
                   json_pack("[I, O]", (json_int_t)id, json_object_get(outcome, "result")));
     }
+    if (json_is_object(json_object_get(outcome, "spec"))) {
+        store_add(batch, "UPDATE contents SET spec = ?2 WHERE job = ?1",
+                  json_pack("[I, O]", (json_int_t)id, json_object_get(outcome, "spec")));
+    }
     if (json_true_at(outcome, "untidy")) {
         store_add(batch, "INSERT INTO trash (path) VALUES ('jobs/' || ? || ?)",
                   json_pack("[I, s]", (json_int_t)id, json_array_size(files) > 0 ? "/checkpoint" : ""));
@@ -232,16 +241,20 @@ void records_get_job(store *self, int64_t id, store_listener listener)
 {
     send_one(self, STORE_READ,
              "SELECT " SUMMARY ", CAST(own.spec AS TEXT) AS spec, CAST(shared.base AS TEXT) AS base, "
-             "CAST(own.result AS TEXT) AS result FROM " WITH_CONTENTS " WHERE id = ?",
+             "iif(children, own.result, own.base) AS submitted, iif(children, NULL, own.result) AS result "
+             "FROM " WITH_CONTENTS " WHERE id = ?",
              just(id), listener);
 }
 
 void records_list_results(store *self, int64_t parent, int64_t after, store_listener listener)
 {
-    send_one(self, STORE_READ,
-             "SELECT id, state, timings, coalesce(CAST(result AS TEXT), '') AS result "
-             "FROM jobs JOIN contents ON job = id WHERE parent = ? AND id > ? ORDER BY id LIMIT 100",
-             json_pack("[I, I]", (json_int_t)parent, (json_int_t)after), listener);
+    send_one(
+        self, STORE_READ,
+        "SELECT id, state, timings, coalesce(CAST(own.result AS TEXT), '') AS result, chained.spec "
+        "FROM jobs JOIN contents AS own ON own.job = id LEFT JOIN contents AS chained ON chained.job = id "
+        "AND EXISTS (SELECT 1 FROM inputs WHERE inputs.job = id AND producer IS NOT NULL) "
+        "WHERE parent = ? AND id > ? ORDER BY id LIMIT 100",
+        json_pack("[I, I]", (json_int_t)parent, (json_int_t)after), listener);
 }
 
 void records_get_files(store *self, int64_t id, store_listener listener)
@@ -290,9 +303,9 @@ void records_list_uploads(store *self, const char *scope, store_listener listene
              json_pack("[s?]", scope), listener);
 }
 
-void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
+void records_check_room(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
 {
-    store_batch *const batch = store_begin(self, STORE_READ);
+    store_batch *const batch = store_begin(self, STORE_DURABLE); /* which a full disk refuses */
     guard_quota(batch, user, bytes, quota);
     store_send(batch, listener);
 }

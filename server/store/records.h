@@ -11,7 +11,9 @@ typedef struct {
     const char *kind;
     const char *name;
     const char *user;
-    json_t *spec;
+    json_t *spec; /* these two are layers, as server/jobs/layers.h has them */
+    json_t *submitted;
+    json_t *drawn_seed;
     json_t *needs;               /* NULL while it waits for another job's file */
     json_t *inputs;              /* an array of {key, upload} and {key, producer, file} */
     json_t *references;          /* an object of those: each file that it or a child names, once */
@@ -22,7 +24,8 @@ typedef struct {
 
     /* Of a sweep. */
     json_t *base;
-    json_t *children; /* pages, each the text of a list of [spec, needs, bytes, name, inputs, seed] */
+    json_t
+        *children; /* pages, each the text of a list of [spec, needs, bytes, name, inputs, submitted, seed] */
     int64_t child_count;
 } new_job;
 
@@ -55,16 +58,20 @@ void records_requeue_job(store *self, int64_t id, double progress, double run_se
 
 /*
  * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
- * That last says whether it may have files to delete. It may also have `slurm`.
+ * That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that replaces
+ * the job's.
  */
 void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener);
 
 /* --- Showing it --- */
 
-/* Gives the job's row, with `spec`, `base` and `result` as text; or no row. */
+/* Gives the job's row, with `base`, `spec`, `submitted` and `result` as text; or no row. */
 void records_get_job(store *self, int64_t id, store_listener listener);
 
-/* Gives {id, state, timings, result} for a limited number of children, in order; the last as text. */
+/*
+ * Gives {id, state, timings, result, spec} for a limited number of children, in order. The result is text.
+ * The spec is a layer, and is given only for a child that reads another job's file.
+ */
 void records_list_results(store *self, int64_t parent, int64_t after, store_listener listener);
 
 /* Gives {user, kind, state, attempts, children, files}, or no row. */
@@ -90,9 +97,8 @@ void records_add_upload(store *self, const char *user, int64_t bytes, int64_t qu
 /* Gives {id, user, bytes, used_at} for the latest. */
 void records_list_uploads(store *self, const char *scope, store_listener listener);
 
-/* Fails with FAIL_QUOTA if so many more bytes would not be allowed. */
-void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota,
-                         store_listener listener);
+/* Fails with FAIL_QUOTA if so many more bytes would not be allowed, or FAIL_STORAGE on a full disk. */
+void records_check_room(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener);
 
 /* --- Deleting: the files are left in the trash --- */
 

@@ -97,7 +97,10 @@ static const char FORMAT_2[] =
     "    children_cancelled = children_cancelled + (new.state = 'cancelled') WHERE id = new.parent;"
     "END;"
 
-    /* A parent's `base` is what its children share, and a child's `spec` is what it changes of that. */
+    /*
+     * A parent's `base` is what its children share, and its `spec` and theirs are what each changes of that.
+     * `submitted` is kept in the column that a job has to spare: a parent's `result`, and any other's `base`.
+     */
     "ALTER TABLE contents ADD base JSON TEXT;"
     /* What a child that waits for a file takes in place of drawing a seed. */
     "ALTER TABLE contents ADD seed INTEGER;"
