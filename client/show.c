@@ -260,8 +260,10 @@ static void print_users(const json_t *users)
 
 static void print_device(const json_t *device)
 {
+    const char *const state = text_at(device, "state");
+    const bool is_stuck = strcmp(state, "ready") == 0 && json_is_false(json_object_get(device, "healthy"));
     printf("%s %lld  %s: %s, %lld of %lld streams busy", text_at(device, "backend"),
-           integer_at(device, "index"), text_at(device, "name"), text_at(device, "state"),
+           integer_at(device, "index"), text_at(device, "name"), is_stuck ? "stuck" : state,
            integer_at(device, "streams_busy"), integer_at(device, "streams"));
     if (number_at(device, "memory_limit") > 0) {
         printf(", %s of %s reserved", as_bytes(number_at(device, "memory_reserved")).text,
