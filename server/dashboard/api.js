@@ -1,6 +1,7 @@
 // The daemon's API, with the user's token.
 
-const TOKEN_KEY = "gpusim-token";
+import { parseJson } from "./json.js";
+import { currentToken, dropRefusedToken } from "./session.js";
 
 export class Refusal extends Error {
   constructor(problem) {
@@ -10,33 +11,15 @@ export class Refusal extends Error {
   }
 }
 
-export function currentToken() {
-  return sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY);
-}
-
-/** `token` may be null. */
-export function keepToken(token, beyondThisTab) {
-  sessionStorage.removeItem(TOKEN_KEY);
-  localStorage.removeItem(TOKEN_KEY);
-  if (token !== null) {
-    (beyondThisTab ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
-  }
-}
-
-/** An integer that a double cannot hold, such as a seed, stays as text, which the daemon reads exactly. */
-export function parseJson(text) {
-  return JSON.parse(text, (_key, value, context) => {
-    const isInexact = typeof value === "number" && !Number.isSafeInteger(value);
-    return isInexact && /^-?\d+$/.test(context?.source) ? context.source : value;
-  });
-}
-
 /** Gives a successful response, or throws. `options` are those of fetch, and may have another `token`. */
 export async function request(path, { token = currentToken(), ...options } = {}) {
   const headers = token === null ? {} : { Authorization: `Bearer ${token}` };
   const response = await fetch(path, { ...options, headers }).catch((error) => {
     throw options.signal?.aborted ? error : new Error("The daemon cannot be reached.");
   });
+  if (response.status === 401 && token !== null) {
+    dropRefusedToken(token);
+  }
   if (response.headers.get("Content-Type") === "application/problem+json") {
     throw new Refusal(await response.json());
   }

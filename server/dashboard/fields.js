@@ -1,24 +1,27 @@
 // A form's field for one key of a spec, made from that key's JSON Schema.
+// It is read as JSON text, so that what was typed reaches the daemon without passing through a double.
 
-import { ask, parseJson, Refusal } from "./api.js";
+import { Refusal } from "./api.js";
 import { element } from "./dom.js";
+import { isJson, quoteHugeIntegers } from "./json.js";
 
 /** As in gpusimctl: JSON where it parses as JSON, and text otherwise. */
-function valueOfText(text, schema) {
-  const types = [schema.type].flat();
-  if (types.length === 1 && types[0] === "string") {
-    return text;
+function jsonOfText(text, schema) {
+  const trimmed = text.trim();
+  if (schema.type === "string") {
+    return JSON.stringify(text);
   }
-  try {
-    const value = parseJson(text);
-    return schema.format === "file" && typeof value !== "object" ? text : value;
-  } catch {
-    // The daemon would call broken JSON a formula or a file that it cannot read, which helps less.
-    if (/^\s*[[{]/.test(text) && schema.format !== "file") {
-      throw new Error("This is not JSON: check its brackets, commas and double quotes.");
-    }
-    return text;
+  if (schema.format === "file") {
+    return trimmed.startsWith("{") && isJson(trimmed) ? trimmed : JSON.stringify(text);
   }
+  if (isJson(trimmed)) {
+    return quoteHugeIntegers(trimmed);
+  }
+  // The daemon would call broken JSON a formula or a file that it cannot read, which helps less.
+  if (/^[[{]/.test(trimmed)) {
+    throw new Error("This is not JSON: check its brackets, commas and double quotes.");
+  }
+  return JSON.stringify(trimmed);
 }
 
 function textOfValue(value) {
@@ -30,11 +33,12 @@ function choiceControl(schema) {
   const usual = schema.default === undefined ? "" : `${schema.default} (default)`;
   const options = choices.map((choice) => element("option", {}, String(choice)));
   const input = element("select", {}, element("option", { value: "" }, usual), options);
+  const folded = (choice) => String(choice).toLowerCase(); // the daemon ignores letter case
   return {
     input,
-    read: () => choices[input.selectedIndex - 1],
-    write: (value) => {
-      input.selectedIndex = choices.indexOf(value) + 1;
+    read: () => JSON.stringify(choices[input.selectedIndex - 1]),
+    write(value) {
+      input.selectedIndex = choices.map(folded).indexOf(folded(value)) + 1;
     },
   };
 }
@@ -47,39 +51,54 @@ function textControl(schema) {
     spellcheck: "false",
     autocapitalize: "off",
   });
+  // A control alters line breaks, and shows "" as it shows nothing. Until it is edited, the value stands.
+  let written = { text: "", value: undefined };
   return {
     input,
-    read: () => (input.value.trim() === "" ? undefined : valueOfText(input.value, schema)),
-    write: (value) => {
-      input.value = textOfValue(value);
+    read() {
+      if (input.value === written.text && written.value !== undefined) {
+        return quoteHugeIntegers(JSON.stringify(written.value));
+      }
+      return input.value.trim() === "" ? undefined : jsonOfText(input.value, schema);
+    },
+    write(value) {
+      input.value = isLong ? textOfValue(value) : textOfValue(value).replace(/[\r\n]+/g, " ");
+      written = { text: input.value, value };
     },
   };
 }
 
-/** Adds a file chooser to a text control. The file is uploaded when it is first read, and takes the text's place. */
-function withUpload(key, text) {
-  let uploaded = null;
-  const choose = () => {
-    uploaded = null;
-    text.write(undefined);
-  };
-  const chooser = element("input", { type: "file", "aria-label": `A file for ${key}`, onchange: choose });
-  const forget = () => {
+/** Adds a file chooser to a text control. Whichever was used last empties the other. */
+function withChooser(key, schema, onNewFile) {
+  const text = textControl(schema);
+  const { input } = text;
+  const chooser = element("input", { type: "file", "aria-label": `A file for ${key}` });
+  const forgetFile = () => {
     chooser.value = "";
   };
-  text.input.addEventListener("input", forget);
-  return {
-    input: text.input,
-    extra: chooser,
-    async read() {
-      if (chooser.files.length === 0) {
-        return text.read();
+  chooser.addEventListener("change", () => {
+    text.write(undefined);
+    onNewFile();
+  });
+  input.addEventListener("input", forgetFile);
+
+  // Text that replaces all there was is a new file too, unless the field also takes formulas or keywords.
+  if (schema.format === "file" && schema.default === undefined) {
+    input.addEventListener("beforeinput", ({ inputType }) => {
+      if (
+        inputType.startsWith("insert") &&
+        input.selectionEnd - input.selectionStart === input.value.length
+      ) {
+        onNewFile();
       }
-      uploaded ??= await ask("v1/uploads", { method: "POST", body: chooser.files[0] });
-      return { upload: uploaded.upload };
-    },
+    });
+  }
+  return {
+    input,
+    extra: chooser,
+    read: () => chooser.files[0] ?? text.read(),
     write(value) {
-      forget();
+      forgetFile();
       text.write(value);
     },
   };
@@ -95,7 +114,7 @@ function filesControl(kind) {
     input: element("fieldset", { "aria-label": "files", tabindex: -1 }, labels),
     read() {
       const chosen = boxes.filter((box) => box.checked).map((box) => box.value);
-      return chosen.join() === "default" ? undefined : chosen;
+      return chosen.join() === "default" ? undefined : JSON.stringify(chosen);
     },
     write(value = ["default"]) {
       for (const box of boxes) {
@@ -105,7 +124,7 @@ function filesControl(kind) {
   };
 }
 
-function controlFor(key, schema, kind) {
+function controlFor(key, schema, kind, onNewFile) {
   if (key === "files") {
     return filesControl(kind);
   }
@@ -113,13 +132,14 @@ function controlFor(key, schema, kind) {
     return choiceControl(schema);
   }
   return ["file", "field"].includes(schema.format)
-    ? withUpload(key, textControl(schema))
+    ? withChooser(key, schema, onNewFile)
     : textControl(schema);
 }
 
-export function fieldFor(key, kind) {
+/** `onNewFile` is called when the user chooses or pastes a file. */
+export function fieldFor(key, kind, onNewFile) {
   const schema = kind.schema.properties[key];
-  const { input, extra, read, write } = controlFor(key, schema, kind);
+  const { input, extra, read, write } = controlFor(key, schema, kind, onNewFile);
   input.id = `key-${key}`;
   input.setAttribute("aria-describedby", `error-${key} help-${key}`);
   const complaint = element("p", { class: "error", id: `error-${key}` });
@@ -135,12 +155,16 @@ export function fieldFor(key, kind) {
       complaint,
       help,
     ),
-    write,
 
-    /** Gives undefined for a key that is left out. */
-    async read() {
+    /** Null and undefined empty it. */
+    write(value) {
+      write(value ?? undefined);
+    },
+
+    /** Gives JSON text, a File, or undefined for a key that is left out. */
+    read() {
       try {
-        return await read();
+        return read();
       } catch (error) {
         throw new Refusal({ detail: error.message, field: key });
       }

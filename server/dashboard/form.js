@@ -1,20 +1,13 @@
 // The form for a new job, made from /v1/kinds.
 
 import { ask } from "./api.js";
-import { alertLine, button, card, element, fill, quiet } from "./dom.js";
+import { alertLine, button, card, element, facts, fill, quiet } from "./dom.js";
 import { fieldFor } from "./fields.js";
-import { asBytes } from "./units.js";
+import { sendSpec } from "./spec.js";
+import { asBytes, asText } from "./units.js";
 
 /** A kind's own keys come before this one, and those that every kind has from it on. */
 const FIRST_COMMON_KEY = "name";
-
-async function readSpec(kind, fields) {
-  const spec = { kind: kind.kind };
-  for (const field of fields) {
-    spec[field.key] = await field.read();
-  }
-  return JSON.stringify(spec);
-}
 
 function describeEstimate({ memory_bytes: memory, output_bytes: output, children }) {
   if (memory === null) {
@@ -26,19 +19,57 @@ function describeEstimate({ memory_bytes: memory, output_bytes: output, children
 
 function formFor(kind, signal) {
   const keys = Object.keys(kind.schema.properties).filter((key) => key !== "kind");
-  const fields = keys.map((key) => fieldFor(key, kind));
-  const nodes = fields.map((field) => field.node);
+  const fields = new Map(keys.map((key) => [key, fieldFor(key, kind, () => clearExample(key))]));
+  const nodes = [...fields.values()].map((field) => field.node);
   const common = element("details", {}, element("summary", {}, "Name, files, priority and sweeps"));
   common.append(element("div", { class: "fields" }, nodes.splice(keys.indexOf(FIRST_COMMON_KEY))));
+  const notice = element("p", { class: "warning", role: "status" });
   const complaint = alertLine();
   const verdict = element("p", { role: "status" });
+  const exampleKeys = new Set(); // those whose field holds an example's value, not yet edited
   let isSending = false;
 
   function clearNews() {
     complaint.textContent = "";
     verdict.textContent = "";
-    for (const field of fields) {
+    for (const field of fields.values()) {
       field.complain("");
+    }
+  }
+
+  /** An example's values suit its own input. Beside the user's file they would override what that says. */
+  function clearExample(fileKey) {
+    exampleKeys.delete(fileKey);
+    if (exampleKeys.size > 0) {
+      notice.textContent = `With your own ${fileKey}, the example's values were cleared: ${[...exampleKeys].join(", ")}.`;
+      fields.get(fileKey).node.append(notice);
+    }
+    for (const key of exampleKeys) {
+      fields.get(key).write(undefined);
+    }
+    exampleKeys.clear();
+  }
+
+  /** No value is left out of sight. */
+  function set(key, value) {
+    const field = fields.get(key);
+    field.write(value);
+    exampleKeys.delete(key);
+    common.open ||= common.contains(field.node) && field.read() !== undefined;
+  }
+
+  function write(spec) {
+    clearNews();
+    notice.textContent = "";
+    for (const key of keys) {
+      set(key, spec[key]);
+    }
+  }
+
+  function writeExample(spec) {
+    write(spec);
+    for (const key of keys.filter((key) => key in spec)) {
+      exampleKeys.add(key);
     }
   }
 
@@ -50,10 +81,11 @@ function formFor(kind, signal) {
     clearNews();
     verdict.textContent = "Sending…";
     try {
-      onAccepted(await ask(path, { method: "POST", body: await readSpec(kind, fields), signal }));
+      const values = new Map(keys.map((key) => [key, fields.get(key).read()]));
+      onAccepted(await sendSpec(path, kind.kind, values, signal));
     } catch (error) {
       clearNews();
-      const blamed = fields.find((field) => field.key === error.field);
+      const blamed = fields.get(error.field);
       blamed?.complain(error.message);
       complaint.textContent = blamed === undefined ? error.message : "";
     }
@@ -65,40 +97,56 @@ function formFor(kind, signal) {
     send("v1/jobs", (job) => location.assign(`#/jobs/${job.id}`));
   }
 
+  for (const [key, field] of fields) {
+    field.node.addEventListener("input", () => {
+      exampleKeys.delete(key);
+      verdict.textContent = isSending ? verdict.textContent : "";
+    });
+  }
   const check = () => send("v1/validate", (estimate) => fill(verdict, describeEstimate(estimate)));
   const run = element("button", { type: "submit", class: "primary" }, "Run");
-  const actions = element("div", { class: "actions" }, run, button("Check", check), verdict);
-  return {
-    node: element(
-      "form",
-      { onsubmit },
-      element("div", { class: "fields" }, nodes),
-      common,
-      complaint,
-      actions,
+  const node = element(
+    "form",
+    { onsubmit, autocomplete: "off" },
+    element("div", { class: "fields" }, nodes),
+    common,
+    complaint,
+    element("div", { class: "actions" }, run, button("Check", check), verdict),
+  );
+  return { node, set, write, writeExample };
+}
+
+/** A recorded spec also holds what the daemon derived from the input, which would be wrong for another. */
+function recordedSpecCard(job, form) {
+  const entries = Object.entries(job.spec).filter(([key]) => key !== "kind");
+  const rows = entries.map(([key, value]) => [
+    button(`Use ${key}`, () => form.set(key, value), { class: "small" }),
+    asText(value),
+  ]);
+  return card(
+    `The values of job ${job.id}`,
+    element(
+      "p",
+      {},
+      "This job has no record of which values were typed and which were derived from them, so the form " +
+        "starts empty. Take those that you mean to set.",
     ),
-    write(spec) {
-      clearNews();
-      for (const field of fields) {
-        field.write(spec[field.key]);
-      }
-      common.open ||= spec.sweep !== undefined;
-    },
-  };
+    facts(rows),
+  );
 }
 
 export async function showForm({ main, signal, subject, query }) {
   const { kinds } = await ask("v1/kinds", { signal });
-  const kind = kinds.find((one) => one.kind === subject) ?? kinds[0];
-  const model = query.has("from") ? await ask(`v1/jobs/${Number(query.get("from"))}`, { signal }) : null;
+  const earlier = query.has("from") ? await ask(`v1/jobs/${Number(query.get("from"))}`, { signal }) : null;
+  const kind = kinds.find((one) => one.kind === (earlier?.kind ?? subject)) ?? kinds[0];
   document.title = `New ${kind.kind} job · gpusimd`;
 
   const form = formFor(kind, signal);
-  form.write(model?.spec ?? kind.example);
+  form.write(earlier?.submitted ?? {});
   const tabs = kinds.map((one) =>
     element("a", { href: `#/new/${one.kind}`, "aria-current": one === kind && "page" }, one.kind),
   );
-  const examples = kind.examples.map(({ title, spec }) => button(title, () => form.write(spec)));
+  const examples = kind.examples.map(({ title, spec }) => button(title, () => form.writeExample(spec)));
   fill(
     main,
     element(
@@ -107,12 +155,13 @@ export async function showForm({ main, signal, subject, query }) {
       element("h1", {}, "New job"),
       element("nav", { "aria-label": "Kinds" }, tabs),
     ),
+    earlier?.submitted === null && recordedSpecCard(earlier, form),
     card(
       kind.description,
       element(
         "div",
         { class: "actions" },
-        quiet("Examples:"),
+        quiet("Start from an example:"),
         examples,
         button("Empty", () => form.write({})),
       ),

@@ -1,8 +1,9 @@
 // One job: its progress while it runs, and then its pictures, results and files.
 
-import { ask, currentToken, eventsOf, pause, Refusal, request } from "./api.js";
+import { ask, eventsOf, pause, poll, Refusal, request } from "./api.js";
 import { alertLine, badge, bar, button, card, element, facts, fill, quiet } from "./dom.js";
-import { jobList } from "./joblist.js";
+import { isUnusualWait, jobList } from "./joblist.js";
+import { currentToken } from "./session.js";
 import { asBytes, asDuration, asNumber, asPercent, asText, leavesOf } from "./units.js";
 import { viewsOf } from "./views.js";
 
@@ -82,7 +83,6 @@ function runCard({ timings, work, ...job }) {
       ["device", job.device?.name],
       ["Slurm job", job.slurm?.id],
       ["node", job.slurm?.node],
-      ["waits for", job.slurm?.reason],
       ["attempts", job.attempts > 1 && String(job.attempts)],
       ...parts.map((part) => [part, asDuration(timings[`${part}_ms`] / 1e3)]),
       [
@@ -107,6 +107,23 @@ function actionsFor(job, complaint) {
   ];
 }
 
+/** The reason can change while the state does not, and so without an event. */
+function waitingLine(job, signal) {
+  const line = element("p", { id: "waiting" });
+  const show = (waiting) => {
+    line.className = isUnusualWait(waiting) ? "warning" : "quiet";
+    line.textContent = waiting ? `Queued: ${waiting.detail}` : "";
+  };
+  // A list leaves out the spec, which may be megabytes long.
+  const refresh = async () => {
+    const { jobs } = await ask(`v1/jobs?before=${job.id + 1}&limit=1`, { signal });
+    show(jobs[0]?.waiting);
+  };
+  show(job.waiting);
+  poll(refresh, alertLine(), signal); // the event stream reports any trouble
+  return line;
+}
+
 /** Returns a function that shows the job's progress. */
 function draw(main, job, complaint, signal) {
   document.title = `Job ${job.id}: ${job.state} · gpusimd`;
@@ -117,6 +134,7 @@ function draw(main, job, complaint, signal) {
     main,
     element("div", { class: "heading" }, title, badge(job.state), actionsFor(job, complaint)),
     !hasEnded(job) && progress,
+    job.state === "queued" && waitingLine(job, signal),
     complaint,
     job.error !== null && alertLine(`${job.error.code}: ${job.error.detail}`),
     job.warnings.map((warning) => element("p", { class: "warning" }, warning.detail)),

@@ -8,12 +8,24 @@ import { asDuration } from "./units.js";
 const PAGE_LENGTH = 20;
 const STATES = ["any", "queued", "running", "done", "failed", "cancelled"];
 
+/** Whether a job's `waiting` is more than its turn in the queue, or the moment before its end is stored. */
+export function isUnusualWait(waiting) {
+  return Boolean(waiting) && !["turn", "ending"].includes(waiting.code);
+}
+
+function timeOrProgress(job) {
+  if (isUnusualWait(job.waiting)) {
+    return element("span", { class: "warning", title: job.waiting.detail }, job.waiting.detail);
+  }
+  return job.timings === null ? bar(job.progress, `Job ${job.id}`) : asDuration(job.timings.total_ms / 1e3);
+}
+
 function rowOf(job) {
   return [
     element("a", { href: `#/jobs/${job.id}` }, `Job ${job.id}`),
     job.children === null ? job.kind : `${job.kind} × ${job.children.count}`,
     badge(job.state),
-    job.timings === null ? bar(job.progress, `Job ${job.id}`) : asDuration(job.timings.total_ms / 1e3),
+    timeOrProgress(job),
     job.user,
     new Date(job.submitted_at).toLocaleString(),
     job.name,

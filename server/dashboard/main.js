@@ -4,7 +4,8 @@ import { alertLine, card, fill } from "./dom.js";
 import { showForm } from "./form.js";
 import { showJob } from "./job.js";
 import { showOverview } from "./overview.js";
-import { tokenWanted, watchToken } from "./token.js";
+import { onTokenChange } from "./session.js";
+import { setUpSignIn, tokenWanted } from "./token.js";
 
 const PAGES = new Map([
   ["new", showForm],
@@ -22,6 +23,7 @@ async function show() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#/${page}` ? "page" : null;
   }
+  document.title = "gpusimd";
   fill(main);
   try {
     await (PAGES.get(page) ?? showOverview)({ main, signal, subject, query: new URLSearchParams(query) });
@@ -39,5 +41,6 @@ window.addEventListener("hashchange", () => {
   main.focus();
   show();
 });
-watchToken(show);
+onTokenChange(show);
+setUpSignIn();
 show();

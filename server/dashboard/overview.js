@@ -71,6 +71,7 @@ export function showOverview({ main, signal }) {
   document.title = "Overview · gpusimd";
   const heading = element("div", { class: "heading" });
   const complaint = alertLine();
+  const noGpu = element("p", { class: "warning" });
   const cards = element("div", { class: "cards" });
   const load = livePlot("Load in percent", { max: 100 }, signal);
   const queue = livePlot("Jobs", { suggestedMax: 4 }, signal);
@@ -80,12 +81,13 @@ export function showOverview({ main, signal }) {
     card("Load, %", load.node),
     card("Jobs under way", queue.node),
   );
-  fill(main, heading, complaint, cards, plots, jobList("Jobs", {}, signal));
+  fill(main, heading, complaint, noGpu, cards, plots, jobList("Jobs", {}, signal));
 
   const refresh = async () => {
     const status = await ask("status", { signal });
     const summary = `Version ${status.version}, up ${asDuration(status.uptime_s)}`;
     fill(heading, element("h1", {}, "Overview"), badge(status.state), quiet(summary));
+    fill(noGpu, status.no_gpu !== null && `No GPU: ${status.no_gpu}`);
     fill(cards, status.devices.map(deviceCard), queueCard(status));
     load.add(loadsOf(status));
     queue.add([

@@ -1,8 +1,8 @@
 // A sweep's results against a swept key, from its results.jsonl.
 
-import { parseJson } from "./api.js";
 import { linePlot, MOST_SERIES } from "./charts.js";
 import { element, fill, picker, quiet } from "./dom.js";
+import { parseJson } from "./json.js";
 import { asText, leavesOf } from "./units.js";
 
 const SEED = "spec.seed";
@@ -27,11 +27,12 @@ function seriesOf(rows, xKey, yKey, sweptKeys) {
 
 export async function sweepView(response, _file, signal) {
   const children = (await response.text()).trimEnd().split("\n").map(parseJson);
+  // A failed job can have a result too, such as a solver's last iterate.
   const rows = children
-    .filter((child) => child.result !== null)
+    .filter((child) => child.state === "done")
     .map(({ result, ...rest }) => ({ ...Object.fromEntries(leavesOf(result)), ...rest }));
   if (rows.length === 0) {
-    return quiet("None of its jobs has a result.");
+    return quiet("None of its jobs is done.");
   }
   const keys = Object.keys(rows[0]);
   const swept = keys.filter((key) => key.startsWith("spec."));
@@ -66,5 +67,11 @@ export async function sweepView(response, _file, signal) {
     swept.findIndex((key) => key !== SEED),
   );
   draw();
-  return [element("div", { class: "actions" }, shown.node, across.node), place];
+  const omitted = children.length - rows.length;
+  const omission = `Not shown: ${omitted} of ${children.length} jobs, which failed or were cancelled.`;
+  return [
+    element("div", { class: "actions" }, shown.node, across.node),
+    omitted > 0 && element("p", { class: "warning" }, omission),
+    place,
+  ];
 }

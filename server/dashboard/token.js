@@ -1,22 +1,32 @@
-// The dialog that takes a token.
+// Signing in with a token, and out again.
 
-import { ask, currentToken, keepToken } from "./api.js";
+import { ask } from "./api.js";
 import { button, card, element } from "./dom.js";
+import { currentToken, onTokenChange, signIn, signOut, tokenWasRefused } from "./session.js";
+
+/** Needs a token, and costs the daemon next to nothing. */
+const TOKEN_CHECK = "v1/jobs?before=1";
+const CHECK_INTERVAL_MS = 2000;
 
 const dialog = document.querySelector("dialog");
-const input = document.getElementById("token");
+const form = document.getElementById("token-form");
 const complaint = document.getElementById("token-error");
+const signOutButton = document.getElementById("sign-out");
+
+/** Nothing that one user entered or ticked is left for the next. */
+function resetDialog() {
+  form.reset();
+  complaint.textContent = "";
+}
 
 function openDialog() {
-  input.value = currentToken() ?? "";
-  complaint.textContent = "";
+  resetDialog();
   dialog.showModal();
 }
 
 /** What a page shows in place of something that needs a token. */
 export function tokenWanted() {
-  const reason =
-    currentToken() === null ? "Jobs need a token on this server." : "Your token is no longer valid.";
+  const reason = tokenWasRefused() ? "Your token is no longer valid." : "Jobs need a token on this server.";
   return card(
     "Token needed",
     element("p", {}, reason),
@@ -24,26 +34,41 @@ export function tokenWanted() {
   );
 }
 
-export function watchToken(onChange) {
-  const adopt = (token) => {
-    keepToken(token, document.getElementById("remember").checked);
+async function submitToken(event) {
+  event.preventDefault();
+  const token = document.getElementById("token").value.trim();
+  const isRemembered = document.getElementById("remember").checked;
+  try {
+    if (!/^[!-~]+$/.test(token)) {
+      throw new Error("A token is one word of letters, digits and signs, such as gpusim_4f…");
+    }
+    await ask(TOKEN_CHECK, { token });
     dialog.close();
-    onChange();
-  };
+    signIn(token, isRemembered);
+  } catch (error) {
+    complaint.textContent = error.message;
+  }
+}
+
+/** A finished job's page asks the daemon nothing more, and would never learn that the token was revoked. */
+async function checkTokenRepeatedly() {
+  if (currentToken() !== null && !document.hidden) {
+    await ask(TOKEN_CHECK).catch(() => {}); // a refusal drops the token
+  }
+  setTimeout(checkTokenRepeatedly, CHECK_INTERVAL_MS);
+}
+
+function updateSignOutButton() {
+  signOutButton.hidden = currentToken() === null;
+}
+
+export function setUpSignIn() {
   document.getElementById("open-token").addEventListener("click", openDialog);
   document.getElementById("close-token").addEventListener("click", () => dialog.close());
-  document.getElementById("forget-token").addEventListener("click", () => adopt(null));
-  document.getElementById("token-form").addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const token = input.value.trim();
-    try {
-      if (!/^[!-~]+$/.test(token)) {
-        throw new Error("A token is one word of letters, digits and signs, such as gpusim_4f…");
-      }
-      await ask("v1/kinds", { token });
-      adopt(token);
-    } catch (error) {
-      complaint.textContent = error.message;
-    }
-  });
+  dialog.addEventListener("close", resetDialog);
+  form.addEventListener("submit", submitToken);
+  signOutButton.addEventListener("click", signOut);
+  onTokenChange(updateSignOutButton);
+  updateSignOutButton();
+  checkTokenRepeatedly();
 }

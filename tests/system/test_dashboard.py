@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import sqlite3
 import struct
+from contextlib import closing
 
 import pytest
 from selenium import webdriver
@@ -61,6 +63,35 @@ class Page:
         self.find(f"#key-{key}").clear()
         self.find(f"#key-{key}").send_keys(text)
 
+    def choose(self, key, path):
+        self.find(f"[aria-label='A file for {key}']").send_keys(str(path))
+
+    def values(self):
+        """The text in each field that has any."""
+        self.find("main form")
+        controls = "[...document.querySelectorAll('main :is(input, select, textarea)[id]')]"
+        pairs = self.evaluate(f"{controls}.map((control) => [control.id.slice(4), control.value])")
+        return {key: text for key, text in pairs if text}
+
+    def run(self, daemon):
+        """The ended job that the form makes."""
+        self.press("Run")
+        eventually(lambda: "#/jobs/" in self.browser.current_url)
+        path = "/v1/jobs/" + self.browser.current_url.split("/")[-1]
+        while (job := daemon.ask("GET", f"{path}?wait=30").json)["finished_at"] is None:
+            pass
+        return job
+
+    def sign_in(self, token, remember=False):
+        self.press("Token")
+        if remember:
+            self.find("#remember").click()
+        self.find("#token").send_keys(token, Keys.ENTER)
+
+    def new_tab(self):
+        self.browser.switch_to.new_window("tab")
+        return self.browser.current_window_handle
+
     def evaluate(self, expression):
         return self.browser.execute_script(f"return {expression}")
 
@@ -84,6 +115,11 @@ class Page:
 @pytest.fixture
 def page(chromium):
     yield Page(chromium)
+    first, *others = chromium.window_handles
+    for tab in others:
+        chromium.switch_to.window(tab)
+        chromium.close()
+    chromium.switch_to.window(first)
     chromium.get("about:blank")
     # A refusal is logged as trouble with the network; a script's error or a breach of policy is not.
     assert [entry for entry in chromium.get_log("browser") if entry["source"] != "network"] == []
@@ -107,6 +143,8 @@ def test_a_first_job_takes_only_the_keyboard_and_gives_a_picture(page, daemon):
     page.find("#key-samples")
     tab_to("life")
     page.find("#key-pattern")
+    page.photograph("form-empty")
+    tab_to("The R-pentomino settles")
     page.photograph("form")
     tab_to("Run")
     assert page.picture_width() == struct.unpack(">I", file_of(daemon, 1, "final.png")[16:20])[0]
@@ -120,9 +158,8 @@ def test_every_example_reaches_the_daemon_as_it_is_and_is_shown(page, daemon):
         for number, example in enumerate(kind["examples"]):
             page.open(daemon, f"new/{kind['kind']}")
             page.press(example["title"])
-            page.press("Run")
+            job = page.run(daemon)
             page.await_text("done", ".heading")
-            job = daemon.ask("GET", "/v1/jobs/" + page.browser.current_url.split("/")[-1]).json
             expected = daemon.ask("POST", "/v1/validate", example["spec"]).json["spec"]
             drawn = {key: job["spec"][key] for key in ("seed", "sweep_seed") if key in job["spec"]}
             assert job["spec"] == {**expected, **drawn}
@@ -147,6 +184,111 @@ def test_a_sweep_is_plotted_against_its_key(page, daemon):
     assert [point["y"] for point in page.plotted("population against generations")] == [5, 6, 7]
     page.press("Job 4")
     page.await_text("Job 4: life")
+
+
+def test_a_sweep_plots_only_the_jobs_that_are_done(page, daemon):
+    daemon.submit({"kind": "relax", "cells": 8, "rhs": "x - 0.5", "sweep": {"max_iterations": [1, 100, 200]}}, 60)
+    page.open(daemon, "jobs/1")
+    page.await_text("Not shown: 1 of 3 jobs")
+    points = page.evaluate("Chart.getChart(document.querySelector('canvas')).data.datasets[0].data")
+    assert [point["x"] for point in points] == [100, 200]
+    page.photograph("sweep-failed")
+
+
+def test_going_on_from_a_final_pattern_carries_nothing_derived(page, daemon):
+    start = {"kind": "life", "pattern": "b2o$2o$bo!", "width": 64, "generations": 50}
+    daemon.submit(start, 60)
+    unbroken = daemon.submit({**start, "generations": 100}, 60)
+    page.open(daemon, "jobs/1")
+    page.press("Change and run again")
+    assert page.values() == {"pattern": "b2o$2o$bo!", "width": "64", "generations": "50"}
+    page.type("pattern", '{"job": 1, "file": "final.rle"}')
+    assert page.run(daemon)["result"]["checksum"] == unbroken["result"]["checksum"]
+
+
+def test_a_job_that_is_not_changed_runs_again_as_it_was(page, daemon):
+    upload = daemon.ask("POST", "/v1/uploads", b"b2o$2o$bo!").json
+    pattern = {"upload": upload["upload"], "sha256": upload["sha256"]}
+    for spec in [
+        {"kind": "PI", "samples": 100, "precision": "FP32", "seed": 2**63 - 1, "name": "two\nlines", "files": None},
+        {"kind": "pi", "samples": 100, "sweep": {"seed": [2**53 + 1, str(2**64 - 1)]}, "priority": None, "name": ""},
+        {"kind": "life", "pattern": pattern, "width": 8, "generations": 1, "files": [], "exclusive": True},
+    ]:
+        first = daemon.submit(spec, 60)
+        page.open(daemon, f"new/tree?from={first['id']}")
+        assert page.find("details").get_attribute("open")
+        again = page.run(daemon)
+        if "sweep" in spec:  # its children come next, and spell their seeds in one way
+            first, again = (daemon.ask("GET", f"/v1/jobs/{job['id'] + 1}").json for job in (first, again))
+        assert (again["spec"], again["result"]) == (first["spec"], first["result"])
+
+
+def test_a_job_with_no_record_of_what_was_typed_fills_in_nothing(page, daemon):
+    daemon.submit({"kind": "life", "pattern": "b2o$2o$bo!", "width": 64, "generations": 5}, 60)
+    daemon.stop()
+    with closing(sqlite3.connect(daemon.state / "jobs.db")) as store, store:
+        store.execute("UPDATE contents SET base = NULL")  # as release 0.1.0 left it
+    daemon.start()
+    page.open(daemon, "new/life?from=1")
+    page.await_text("no record of which values were typed")
+    assert page.values() == {}
+    page.press("Use pattern")
+    assert page.values() == {"pattern": "b2o$2o$bo!"}
+    page.photograph("form-old-job")
+
+
+@pytest.mark.parametrize("is_pasted", [True, False])
+def test_an_example_is_never_mixed_with_the_users_file(page, daemon, tmp_path, is_pasted):
+    model = "time_units: generations\ndemes: [{name: a, epochs: [{start_size: 50}]}]"
+    page.open(daemon, "new/population")
+    assert page.values() == {}
+    page.press("Selection in a growing population")
+    page.type("sites", "1000")
+    if is_pasted:
+        page.find("#key-demes").send_keys(model)
+    else:
+        (tmp_path / "model.yaml").write_text(model)
+        page.choose("demes", tmp_path / "model.yaml")
+    page.await_text("cleared: mutation_rate, size")
+    page.photograph("form-own-file")
+    page.type("mutation_rate", "1e-8")
+    page.type("sample", "4")
+    assert set(page.run(daemon)["submitted"]) == {"kind", "sites", "mutation_rate", "demes", "sample", "seed"}
+
+
+def test_an_edited_file_never_runs_as_its_old_copy(page, daemon, tmp_path):
+    pattern = tmp_path / "pattern.rle"
+    pattern.write_text("2o$2o!")
+    os.utime(pattern, (1e9, 1e9))
+    page.open(daemon, "new/life")
+    page.type("generations", "0")
+    page.choose("pattern", pattern)
+    page.press("Check")
+    page.await_text("Valid")
+    eventually(lambda: daemon.ask("GET", "/v1/uploads").json["uploads"] == [])
+    pattern.write_text("b2o$2o$bo!")
+    page.press("Run")
+    page.await_text("Choose it again", "#error-pattern")
+    page.choose("pattern", pattern)
+    assert page.run(daemon)["result"]["population"] == 5
+
+
+def test_what_is_typed_arrives_exactly_or_is_refused(page, daemon):
+    page.open(daemon, "new/pi")
+    page.find("summary").click()
+    page.type("samples", "10")
+    for key, text, place, complaint in [
+        ("seed", "9007199254740993.0", "#error-seed", "whole number"),
+        ("timeout", "1e999", "#error-timeout", "too large"),
+        ("sweep", '{"lanes": [1], "lanes": [2]}', "#error-sweep", "each key once"),
+        ("sweep", '{"samples": [1, 2]}', "#error-samples", "swept too"),
+    ]:
+        page.type(key, text)
+        page.press("Run")
+        page.await_text(complaint, place)
+        page.find(f"#key-{key}").clear()
+    page.type("sweep", f'{{"seed": [{2**53 + 1}, {2**64 - 1}]}}')
+    assert page.run(daemon)["spec"]["sweep"] == {"seed": [2**53 + 1, str(2**64 - 1)]}
 
 
 def test_an_error_stands_beside_its_field(page, daemon):
@@ -199,14 +341,80 @@ def test_with_a_token_a_file_goes_up_and_comes_down(page, shared_daemon, tmp_pat
     page.await_text("token", "#token-error")
     page.find("#token").clear()
     page.find("#token").send_keys(shared_daemon.token_for("ada") + " ", Keys.ENTER)
-    page.find("[aria-label='A file for pattern']").send_keys(str(SOURCE / "docs/examples/gun.rle"))
-    page.type("generations", "30")
+    page.choose("pattern", SOURCE / "docs/examples/gun.rle")
+    for key, text in {"generations": "30", "width": "640", "every": "5"}.items():
+        page.type(key, text)
     page.press("Run")
     assert page.picture_width() == 640
     assert page.plotted("population against generation")[-1] == {"x": 30, "y": 41}
     page.press("final.rle")
     eventually((tmp_path / "final.rle").exists)
     assert (tmp_path / "final.rle").read_text() == shared_daemon.client("get", "1", "final.rle")
+
+
+@pytest.mark.parametrize("remember", [True, False])
+def test_signing_out_clears_every_tab_and_leaves_nothing_for_the_next_user(page, shared_daemon, remember):
+    token = shared_daemon.token_for("ada")
+    shared_daemon.submit({"kind": "pi", "samples": 1, "name": "unpublished"}, 60, token)
+    tabs = []
+    for place in ["jobs/1", ""]:
+        tabs.append(page.new_tab())
+        page.open(shared_daemon, place)
+        page.sign_in(token, remember)
+        page.await_text("unpublished")
+    page.photograph("signed-in")
+    page.press("Sign out")
+    for tab in tabs:
+        page.browser.switch_to.window(tab)
+        page.await_text("Jobs need a token")
+        assert "unpublished" not in page.browser.page_source
+        assert token not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+        page.press("Token")
+        assert not page.find("#remember").is_selected() and page.find("#token").get_attribute("value") == ""
+
+
+def test_a_revoked_token_clears_the_page_of_a_finished_job(page, shared_daemon):
+    token = shared_daemon.token_for("ada")
+    shared_daemon.submit({"kind": "pi", "samples": 1, "name": "unpublished"}, 60, token)
+    page.open(shared_daemon, "jobs/1")
+    page.sign_in(token, remember=True)
+    page.await_text("unpublished")
+    shared_daemon.client("token", "revoke", "1")
+    page.await_text("no longer valid")
+    assert "unpublished" not in page.browser.page_source
+    assert token not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_a_refusal_of_the_visitor_is_shown_in_the_daemons_words(page, daemon):
+    proxied = {"X-Forwarded-For": "192.0.2.1"}
+    refusal = daemon.ask("GET", "/v1/jobs", headers=proxied)
+    assert refusal.status == 403
+    page.open(daemon)
+    page.await_text("No jobs.")
+    page.browser.execute_cdp_cmd("Network.enable", {})
+    page.browser.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": proxied})
+    try:
+        page.await_text(refusal.json["detail"])
+        page.press("New job")
+        page.await_text("This cannot be shown")
+        page.await_text(refusal.json["detail"])
+    finally:
+        page.browser.execute_cdp_cmd("Network.setExtraHTTPHeaders", {"headers": {}})
+
+
+def test_a_queued_job_says_why_it_waits(page, daemon):
+    daemon.client("pause")
+    held = daemon.submit({"kind": "pi", "samples": 1})
+    page.open(daemon)
+    page.await_text(held["waiting"]["detail"], "tbody:has(a)")
+    if no_gpu := daemon.ask("GET", "/status").json["no_gpu"]:
+        page.await_text(no_gpu)
+    page.photograph("overview-paused")
+    page.press("Job 1")
+    page.await_text(held["waiting"]["detail"], "#waiting")
+    page.photograph("job-paused")
+    daemon.client("resume")
+    page.await_text("done", ".heading")
 
 
 def test_each_page_fits_a_phone_in_the_dark(page, daemon):
