@@ -33,7 +33,7 @@ bool fail(failure *why, failure_code code, const char *field, const char *format
     va_end(arguments);
 
     text_make_utf8(detail);
-    memcpy(why->detail, detail, strlen(detail) + 1);
+    text_reveal(why->detail, sizeof why->detail, detail);
     why->code = code;
     return blame(why, field);
 }

@@ -79,7 +79,8 @@ static bool fail_here(const parser *self, const char *format, ...)
 static bool expected(const parser *self, const char *what)
 {
     return fail_here(self, "expected %s, but found %s", what,
-                     *self->next == '\0' ? "the end" : phrase_of_byte((unsigned char)*self->next).text);
+                     *self->next == '\0' ? "the end"
+                                         : phrase_of_character(self->next, strlen(self->next)).text);
 }
 
 static const symbol *take_one_of(parser *self, const symbol *symbols)

@@ -18,6 +18,8 @@
 static const uint64_t ANY_FILE_UNPACKS_TO = UINT64_C(17) << 20;
 static const uint64_t MOST_EXPANSION = 64;
 
+static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+
 enum {
     CHUNK = 1 << 16
 };
@@ -140,17 +142,14 @@ bool source_open(source *in, const source_location *location, failure *why)
     }
     in->buffer->is_text = true;
     source_fill(in);
-    if (in->end - in->next >= 3 && memcmp(in->next, "\xEF\xBB\xBF", 3) == 0) {
-        in->next += 3;
+    if (text_is_utf16((const char *)in->next, (size_t)(in->end - in->next))) {
+        source_close(in, why);
+        return fail(why, FAIL_INVALID, NULL, "the file is UTF-16; save it as UTF-8");
+    }
+    if (source_begins(in, BYTE_ORDER_MARK)) {
+        in->next += strlen(BYTE_ORDER_MARK);
     }
     return true;
-}
-
-bool source_check_encoding(source *in, failure *why)
-{
-    const bool is_utf16 = in->end - in->next >= 2 &&
-                          (memcmp(in->next, "\xFF\xFE", 2) == 0 || memcmp(in->next, "\xFE\xFF", 2) == 0);
-    return !is_utf16 || fail(why, FAIL_INVALID, NULL, "the file is UTF-16; save it as UTF-8");
 }
 
 void source_expect_values(source *in, size_t width)
@@ -226,10 +225,35 @@ void source_peek_line(source *in, source_line *line)
         line->text[length] = (char)(in->next[length] != '\0' ? in->next[length] : '?');
         length++;
     }
+    line->is_cut = in->next + length < in->end && in->next[length] != '\n';
     while (length > 0 && (line->text[length - 1] == ' ' || line->text[length - 1] == '\t')) {
         length--;
     }
     line->text[length] = '\0';
+}
+
+bool source_begins(source *in, const char *text)
+{
+    if (source_peek(in) != (unsigned char)*text) {
+        return false;
+    }
+    source_fill(in);
+    const size_t length = strlen(text);
+    return (size_t)(in->end - in->next) >= length && memcmp(in->next, text, length) == 0;
+}
+
+phrase source_name_next(source *in)
+{
+    source_fill(in);
+    if (in->next == in->end) {
+        return (phrase){"the end of the file"};
+    }
+    return phrase_of_character((const char *)in->next, (size_t)(in->end - in->next));
+}
+
+bool source_blame_line(const source *in, failure *why)
+{
+    return fail(why, why->code, NULL, "line %" PRId64 ": %s", in->line, why->detail);
 }
 
 bool source_fail(const source *in, failure *why, const char *format, ...)

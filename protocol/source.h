@@ -5,6 +5,7 @@
 #pragma once
 
 #include "protocol/failure.h"
+#include "protocol/text.h"
 
 #include <stdint.h>
 
@@ -31,7 +32,7 @@ typedef struct {
     struct source_buffer *buffer;
 } source;
 
-/* `location` must outlive the source. */
+/* `location` must outlive the source. A text in UTF-16 is refused. */
 bool source_open(source *in, const source_location *location, failure *why);
 
 /* The same for a file that is not text: it is unpacked, but its bytes are left as they are. */
@@ -45,9 +46,6 @@ void source_expect_values(source *in, size_t width);
  * reports it, in place of whatever the reader made of that end, and returns whether there was none.
  */
 bool source_close(source *in, failure *why);
-
-/* At the start of a text: fails if it is UTF-16. */
-bool source_check_encoding(source *in, failure *why);
 
 /* Brings up to SOURCE_LOOKAHEAD bytes into view, between `next` and `end`. */
 void source_fill(source *in);
@@ -85,10 +83,20 @@ void source_skip_rest(source *in);
 
 typedef struct {
     char text[SOURCE_LOOKAHEAD];
+    bool is_cut; /* the line goes on */
 } source_line;
 
 /* The rest of this line, or as much as fits, less trailing blanks. Takes nothing. */
 void source_peek_line(source *in, source_line *line);
+
+/* Whether these bytes come next. Takes nothing. */
+bool source_begins(source *in, const char *text);
+
+/* The next character, for a message. Takes nothing. */
+phrase source_name_next(source *in);
+
+/* Puts the current line before a failure already recorded. Returns false. */
+bool source_blame_line(const source *in, failure *why);
 
 /* Fails with FAIL_INVALID, naming the current line. */
 bool source_fail(const source *in, failure *why, const char *format, ...)

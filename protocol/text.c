@@ -6,6 +6,9 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
+#include <unictype.h>
+#include <uniname.h>
+#include <unistr.h>
 
 enum {
     LONGEST_COMPARED = 64,
@@ -31,6 +34,53 @@ bool text_is_utf8(const char *text)
     return is_utf8(text, strlen(text));
 }
 
+bool text_is_utf16(const char *bytes, size_t length)
+{
+    if (length >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0)) {
+        return true;
+    }
+    return length >= 4 && !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] && !bytes[1] == !bytes[3];
+}
+
+static phrase phrase_of_code_point(ucs4_t character)
+{
+    char buffer[UNINAME_MAX];
+    const char *name = unicode_character_name(character, buffer);
+    if (name == NULL) {
+        name = character == '\t' ? "TAB" : uc_is_cntrl(character) ? "CONTROL CHARACTER" : "UNNAMED";
+    }
+    phrase named;
+    snprintf(named.text, sizeof named.text, "U+%04X %.200s", (unsigned)character, name);
+    return named;
+}
+
+/* Blanks and controls, and the dashes, quotes and signs that word processors put in place of ASCII's. */
+static bool is_deceptive(ucs4_t character)
+{
+    if (character < 0x80) {
+        return iscntrl((int)character) && character != '\n' && character != '\t';
+    }
+    const uint32_t categories = UC_CATEGORY_MASK_Z | UC_CATEGORY_MASK_Cc | UC_CATEGORY_MASK_Cf |
+                                UC_CATEGORY_MASK_P | UC_CATEGORY_MASK_Sm;
+    return uc_is_general_category_withtable(character, categories);
+}
+
+void text_reveal(char *to, size_t size, const char *utf8)
+{
+    size_t used = 0;
+    ucs4_t character = 0;
+    for (int length = 0; (length = u8_strmbtouc(&character, (const uint8_t *)utf8)) > 0; utf8 += length) {
+        const int written = is_deceptive(character) ? snprintf(to + used, size - used, "<%s>",
+                                                               phrase_of_code_point(character).text)
+                                                    : snprintf(to + used, size - used, "%.*s", length, utf8);
+        if ((size_t)written >= size - used) {
+            break;
+        }
+        used += (size_t)written;
+    }
+    to[used] = '\0';
+}
+
 void text_make_utf8(char *text)
 {
     while (*text != '\0') {
@@ -51,6 +101,19 @@ void text_replace_all(char *text, char from, char to)
 {
     for (char *found = strchr(text, from); found != NULL; found = strchr(found, from)) {
         *found = to;
+    }
+}
+
+size_t text_trimmed_length(const char *text, size_t length)
+{
+    for (;;) {
+        if (length >= 1 && text[length - 1] == ' ') {
+            length -= 1;
+        } else if (length >= 2 && memcmp(text + length - 2, TEXT_NO_BREAK_SPACE, 2) == 0) {
+            length -= 2;
+        } else {
+            return length;
+        }
     }
 }
 
@@ -131,13 +194,16 @@ phrase phrase_of_bytes(double bytes)
     return size;
 }
 
-phrase phrase_of_byte(int byte)
+phrase phrase_of_character(const char *bytes, size_t length)
 {
     phrase name;
-    if (byte >= ' ' && byte <= '~') {
-        snprintf(name.text, sizeof name.text, "'%c'", byte);
+    ucs4_t character = 0;
+    if (u8_mbtoucr(&character, (const uint8_t *)bytes, length) < 0) {
+        snprintf(name.text, sizeof name.text, "byte 0x%02X (not UTF-8)", (unsigned char)*bytes);
+    } else if (character >= ' ' && character <= '~') {
+        snprintf(name.text, sizeof name.text, "'%c'", *bytes);
     } else {
-        snprintf(name.text, sizeof name.text, "byte 0x%02X", (unsigned)byte);
+        name = phrase_of_code_point(character);
     }
     return name;
 }

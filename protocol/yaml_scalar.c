@@ -3,6 +3,7 @@
 #include "protocol/memory.h"
 #include "protocol/yaml_text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -93,13 +94,44 @@ static json_t *read_real(const char *text)
     return *end == '\0' ? value_of_real(number) : NULL;
 }
 
+/* YAML 1.2 dropped the digit separators of "1_000", but demes-python reads them. */
+static json_t *read_separated(const char *text, json_t *(*read)(const char *text))
+{
+    const char *const first = past_sign(text);
+    if (strchr(text, '_') == NULL || !isdigit((unsigned char)first[*first == '.'])) {
+        return read(text);
+    }
+    char *const joined = must_allocate(strlen(text) + 1);
+    for (char *to = joined; *text != '\0'; text++) {
+        if (*text != '_') {
+            *to++ = *text;
+        }
+    }
+    json_t *const number = read(joined);
+    free(joined);
+    return number;
+}
+
+static json_t *read_separated_integer(const char *text)
+{
+    return read_separated(text, read_integer);
+}
+
+static json_t *read_separated_real(const char *text)
+{
+    return read_separated(text, read_real);
+}
+
 /* In the order in which a plain scalar is tried. */
 static const struct {
     const char *tag;
     json_t *(*read)(const char *text);
 } TYPES[] = {
-    {YAML_NULL_TAG, read_null},  {YAML_BOOL_TAG, read_boolean}, {YAML_INT_TAG, read_integer},
-    {YAML_FLOAT_TAG, read_real}, {YAML_STR_TAG, json_string},
+    {YAML_NULL_TAG, read_null},
+    {YAML_BOOL_TAG, read_boolean},
+    {YAML_INT_TAG, read_separated_integer},
+    {YAML_FLOAT_TAG, read_separated_real},
+    {YAML_STR_TAG, json_string},
 };
 
 json_t *yaml_scalar_plain(const char *text)

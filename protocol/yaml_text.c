@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 #include <yaml.h>
 
 /* libyaml compares each directive with all the others, and visits every open bracket at every token. */
@@ -35,6 +36,7 @@ typedef struct {
 
 typedef struct {
     const char *text;
+    size_t length;
     yaml_parser_t parser;
     yaml_event_t event;
     int depth;
@@ -59,6 +61,43 @@ static bool refuse(const yaml_reader *reader, failure_code code, const char *for
     return fail(reader->why, code, NULL, "line %zu: %s", reader->event.start_mark.line + 1, fault);
 }
 
+/* libyaml's offset may lie within the character at fault. */
+static bool refuse_character(const yaml_reader *reader)
+{
+    const char *const text = reader->text;
+    const char *const not_utf8 = (const char *)u8_check((const uint8_t *)text, reader->length);
+    const char *const stop = text + reader->parser.problem_offset;
+    const char *const fault = not_utf8 != NULL && not_utf8 < stop ? not_utf8 : stop;
+    size_t line = 1;
+    for (const char *next = text; next < fault; next++) {
+        line += *next == '\n';
+    }
+    return fail(reader->why, FAIL_INVALID, NULL, "line %zu: YAML must be text in UTF-8, and cannot hold %s",
+                line, phrase_of_character(fault, reader->length - (size_t)(fault - text)).text);
+}
+
+/* What lies at a mark, whose index counts characters. */
+static phrase phrase_of_mark(const yaml_reader *reader, yaml_mark_t mark)
+{
+    const char *found = reader->text;
+    for (size_t i = 0; i < mark.index && *found != '\0'; i++) {
+        found += u8_strmblen((const uint8_t *)found);
+    }
+    if (*found == '\0') {
+        return (phrase){"the end of the file, which seems cut short"};
+    }
+    const char *start = found;
+    while (start > reader->text && start[-1] != '\n') {
+        start--;
+    }
+    const size_t length = strcspn(start, "\n");
+    phrase place;
+    snprintf(place.text, sizeof place.text, "%.60s in \"%.*s\"",
+             *found == '\n' ? "the line's end" : phrase_of_character(found, strlen(found)).text,
+             length < 60 ? (int)length : 60, start);
+    return place;
+}
+
 static bool refuse_syntax(const yaml_reader *reader)
 {
     const yaml_parser_t *const parser = &reader->parser;
@@ -66,21 +105,16 @@ static bool refuse_syntax(const yaml_reader *reader)
         return fail(reader->why, FAIL_OUT_OF_MEMORY, NULL, "out of memory while reading YAML");
     }
     if (parser->error == YAML_READER_ERROR) {
-        size_t line = 1;
-        for (size_t i = 0; i < parser->problem_offset; i++) {
-            line += reader->text[i] == '\n';
-        }
-        return fail(reader->why, FAIL_INVALID, NULL, "line %zu: %s; YAML must be text in UTF-8", line,
-                    parser->problem);
+        return refuse_character(reader);
     }
     phrase context = {""};
     if (parser->context != NULL) {
         snprintf(context.text, sizeof context.text, " %s that begins on line %zu", parser->context,
                  parser->context_mark.line + 1);
     }
-    return fail(reader->why, FAIL_INVALID, NULL, "line %zu, column %zu: not YAML: %s%s",
-                parser->problem_mark.line + 1, parser->problem_mark.column + 1, parser->problem,
-                context.text);
+    return fail(reader->why, FAIL_INVALID, NULL, "line %zu, column %zu: not YAML: %s%s, at %s",
+                parser->problem_mark.line + 1, parser->problem_mark.column + 1, parser->problem, context.text,
+                phrase_of_mark(reader, parser->problem_mark).text);
 }
 
 static bool advance(yaml_reader *reader)
@@ -349,7 +383,7 @@ static json_t *parse_yaml(const char *text, size_t length, failure *why)
         return NULL;
     }
 
-    yaml_reader reader = {.text = text, .why = why};
+    yaml_reader reader = {.text = text, .length = length, .why = why};
     if (!yaml_parser_initialize(&reader.parser)) {
         refuse_syntax(&reader);
         return NULL;

@@ -99,6 +99,10 @@ static bool plan_depths(tree_forest *forest, job_run *run, const phylogeny *tree
         forest->plan.height = depths[node] > forest->plan.height ? depths[node] : forest->plan.height;
     }
     forest->length = starts[tree->node_count];
+    if (tree->negative_count > 0) {
+        run_warn(run, "negative_length", "lengths just below 0 were taken as 0: %u of them, down to %g",
+                 tree->negative_count, tree->most_negative);
+    }
     if (shortest < FEWEST_FINE_UNITS * forest->ruler.unit) {
         run_warn(run, "coarse_lengths",
                  "beside the tree's whole length, a branch of %g is held only to the nearest %.2g", shortest,

@@ -51,9 +51,15 @@ void life_reader_keep_rule(life_reader *reader, const char *rule)
 
 bool life_reader_refuse_reach(life_reader *reader)
 {
-    source_fail(&reader->in, reader->why, "the pattern reaches past 2^%d cells", LIFE_FARTHEST_POWER);
-    reader->why->code = FAIL_TOO_LARGE;
-    return false;
+    fail(reader->why, FAIL_TOO_LARGE, NULL, "the pattern reaches past 2^%d cells", LIFE_FARTHEST_POWER);
+    return source_blame_line(&reader->in, reader->why);
+}
+
+bool life_reader_refuse_line(life_reader *reader, const char *expectation)
+{
+    source_line line;
+    source_peek_line(&reader->in, &line);
+    return source_fail(&reader->in, reader->why, "%s, not \"%.60s\"", expectation, line.text);
 }
 
 const char *life_read_coordinate(const char *text, int64_t *value)
@@ -68,11 +74,15 @@ bool life_is_hash_comment(const char *line)
 {
     const char *const words = line + strspn(line, "#");
     const bool like_a_row =
-        text_has_only(words, "#.*Oox \t") && (strpbrk(words, "#.") != NULL || text_has_only(words, " \t"));
+        text_has_only(words, "#.*OoXx \t") && (strpbrk(words, "#.") != NULL || text_has_only(words, " \t"));
     return words > line && !like_a_row && *words != '.';
 }
 
 bool life_is_rle_header(const char *line)
 {
-    return tolower((unsigned char)line[0]) == 'x' && line[1 + strspn(line + 1, " \t")] == '=';
+    const char *end = line;
+    while (isalpha((unsigned char)*end) || (end > line && (isdigit((unsigned char)*end) || *end == '_'))) {
+        end++;
+    }
+    return end > line && end[strspn(end, " \t")] == '=';
 }

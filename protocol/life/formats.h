@@ -41,16 +41,25 @@ void life_reader_keep_rule(life_reader *reader, const char *rule);
 /* Fails, since the cells lie too far out to be counted. */
 bool life_reader_refuse_reach(life_reader *reader);
 
+/* Fails with "EXPECTATION, not "LINE"", for the line that comes next. */
+bool life_reader_refuse_line(life_reader *reader, const char *expectation);
+
 life_extent life_extent_of_both(life_extent one, life_extent other);
 
 /* Reads an integer and the blanks around it. Returns what follows, or NULL. */
 const char *life_read_coordinate(const char *text, int64_t *value);
 
-/* Reads a row of '.' and `live` up to its line's end, and gives its length. A `live` of 0 is learnt. */
-bool life_read_row(life_reader *reader, int64_t left, int64_t y, int *live, int64_t *length);
+/* The characters that a pattern is drawn with. One that is 0 is learnt from the first row that has it. */
+typedef struct {
+    int dead;
+    int live;
+} life_symbols;
+
+/* Reads a row up to its line's end, and gives its length. */
+bool life_read_row(life_reader *reader, int64_t left, int64_t y, life_symbols *symbols, int64_t *length);
 
 /* Whether a line is a comment like "#N name", rather than a row of '#' and '.'. */
 bool life_is_hash_comment(const char *line);
 
-/* Whether a line begins "x =". */
+/* Whether a line begins with a key, as "x = 3, y = 3" does. */
 bool life_is_rle_header(const char *line);

@@ -31,6 +31,7 @@ typedef struct {
     uint8_t highest_state;
     uint8_t level;
     bool is_leaf;
+    bool has_parent;
 } node;
 
 typedef struct {
@@ -62,6 +63,11 @@ static bool read_leaf(const quadtree *tree, const char *line, node *leaf)
 {
     *leaf = (node){.level = LEAF_LEVEL, .is_leaf = true};
     const node alive = one_cell(tree, 1);
+    source *const in = &tree->reader->in;
+    const size_t length = strlen(line);
+    if (line[length - 1] != '$' && in->next + length == in->end) {
+        return source_fail(in, tree->reader->why, "the file ends within a row of a leaf; it seems cut short");
+    }
     for (int x = 0, y = 0; *line != '\0'; line++) {
         if (*line == '$') {
             x = 0;
@@ -72,9 +78,8 @@ static bool read_leaf(const quadtree *tree, const char *line, node *leaf)
             leaf->rows[y] |= (uint8_t)(1 << x);
             add_cells(leaf, &alive, x++, y);
         } else {
-            return source_fail(
-                &tree->reader->in, tree->reader->why,
-                "a macrocell's leaf is up to 8 rows of up to 8 '.' and '*', each ended by '$'");
+            return life_reader_refuse_line(
+                tree->reader, "a macrocell's leaf is up to 8 rows of up to 8 '.' and '*', each ended by '$'");
         }
     }
     return true;
@@ -98,6 +103,9 @@ static bool add_quarter(const quadtree *tree, node *branch, int quarter, int64_t
                            "node %" PRId64 " is of level %d, but level %d is needed", number, part.level,
                            branch->level - 1);
     }
+    if (branch->level > 1) {
+        tree->nodes[number].has_parent = true;
+    }
     branch->quarters[quarter] = (uint32_t)number;
     add_cells(branch, &part, quarter % 2 * half, quarter / 2 * half);
     return true;
@@ -110,8 +118,8 @@ static bool read_branch(const quadtree *tree, const char *line, node *branch)
         line = isdigit((unsigned char)*line) ? life_read_coordinate(line, &numbers[k]) : NULL;
     }
     if (line == NULL || *line != '\0' || numbers[0] == 0) {
-        return source_fail(&tree->reader->in, tree->reader->why,
-                           "a macrocell's node is its level and its four quarters, as in \"4 0 1 0 2\"");
+        return life_reader_refuse_line(
+            tree->reader, "a macrocell's node is its level and its four quarters, as in \"4 0 1 0 2\"");
     }
     if (numbers[0] > LIFE_FARTHEST_POWER) {
         return life_reader_refuse_reach(tree->reader);
@@ -213,7 +221,7 @@ static bool check_root(const quadtree *tree)
 {
     const uint32_t root = tree->count - 1;
     for (uint32_t number = 1; number < root; number++) {
-        if (tree->nodes[number].level >= tree->nodes[root].level) {
+        if (!tree->nodes[number].has_parent) {
             return source_fail(&tree->reader->in, tree->reader->why,
                                "the last node does not hold node %" PRIu32 "; the file seems cut short",
                                number);

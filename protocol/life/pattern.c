@@ -37,8 +37,8 @@ static life_format *format_of_line(const char *line, bool after_plain_comment)
     /* A faulty row must get the plain reader's refusal: as RLE it might pass for another pattern. */
     const bool like_a_row =
         (strpbrk(line, ".*") != NULL || line[0] == '#') && strpbrk(line, "0123456789$!") == NULL;
-    return after_plain_comment || like_a_row || text_has_only(line, "O") ? life_read_plain_text
-                                                                         : life_read_rle;
+    const bool has_no_dot = text_has_only(line, "OoX") || text_has_only(line, "01");
+    return after_plain_comment || like_a_row || has_no_dot ? life_read_plain_text : life_read_rle;
 }
 
 static bool is_file_name(const char *line)
@@ -116,7 +116,7 @@ bool life_pattern_read(const source_location *location, const life_painter *pain
     if (!source_open(&in, location, why)) {
         return false;
     }
-    life_format *const format = source_check_encoding(&in, why) ? find_format(&in, why) : NULL;
+    life_format *const format = find_format(&in, why);
     if (!source_close(&in, why) || format == NULL) {
         return false;
     }

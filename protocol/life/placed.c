@@ -39,7 +39,7 @@ static bool read_directive(life_reader *reader, const char *line, place *next_ro
         life_reader_keep_rule(reader, line + 2);
     } else if (letter == 'P' && line[2] != '\0') {
         return read_place(line + 2, next_row) ||
-               source_fail(&reader->in, reader->why, "a block's position must be like \"#P -4 1\"");
+               life_reader_refuse_line(reader, "a block's position must be like \"#P -4 1\"");
     }
     return true;
 }
@@ -49,10 +49,10 @@ static bool read_line(life_reader *reader, place *next_row)
     source *const in = &reader->in;
     const int first = source_peek(in);
     if (first == '.' || first == '*' || first == 'O') {
-        int live = 0;
+        life_symbols symbols = {.dead = '.'};
         int64_t length = 0;
-        return life_read_row(reader, next_row->x, next_row->y++, &live, &length) &&
-               (live != '#' || refuse_hashes(reader));
+        return life_read_row(reader, next_row->x, next_row->y++, &symbols, &length) &&
+               (symbols.live != '#' || refuse_hashes(reader));
     }
     source_line line;
     source_peek_line(in, &line);
@@ -61,9 +61,9 @@ static bool read_line(life_reader *reader, place *next_row)
     }
     place cell;
     if (!read_place(line.text, &cell)) {
-        return source_fail(in, reader->why,
-                           "a line must be a row of '.' and '*' (Life 1.05), or a cell's x and y, as in "
-                           "\"3 -1\" (Life 1.06)");
+        return life_reader_refuse_line(
+            reader, "a line must be a row of '.' and '*' (Life 1.05), or a cell's x and y, as in "
+                    "\"3 -1\" (Life 1.06)");
     }
     return life_reader_add_run(reader, (life_run){cell.x, cell.y, 1, 1});
 }

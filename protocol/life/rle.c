@@ -3,6 +3,7 @@
 #include "protocol/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,13 +12,9 @@ static const char *skip_blanks(const char *text)
     return text + strspn(text, " \t");
 }
 
-/* Reads "name =" and the blanks and comma before it. Returns what follows, or NULL. */
+/* Reads "name =". Returns what follows, or NULL. */
 static const char *read_label(const char *text, const char *name)
 {
-    if (text == NULL) {
-        return NULL;
-    }
-    text += strspn(text, ", \t");
     if (strncasecmp(text, name, strlen(name)) != 0) {
         return NULL;
     }
@@ -25,23 +22,43 @@ static const char *read_label(const char *text, const char *name)
     return *text == '=' ? skip_blanks(text + 1) : NULL;
 }
 
-static const char *read_side(const char *text, const char *name, int64_t *side)
+static bool read_side(const char *text, int64_t *side)
 {
-    text = read_label(text, name);
-    text = text != NULL ? life_read_coordinate(text, side) : NULL;
-    return *side >= 0 ? text : NULL;
+    const char *const rest = life_read_coordinate(text, side);
+    return rest != NULL && *rest == '\0' && *side >= 0;
 }
 
-static bool read_header(life_reader *reader, const char *line)
+/* Ends a header's value, and returns the next key or "". A rule may hold commas, but never "name =". */
+static char *cut_value(char *value)
 {
-    const char *rest = read_side(line, "x", &reader->pattern->width);
-    rest = read_side(rest, "y", &reader->pattern->height);
-    const char *const rule = read_label(rest, "rule");
-    if (rule != NULL) {
-        life_reader_keep_rule(reader, rule);
-    } else if (rest == NULL || rest[strspn(rest, ", \t")] != '\0') {
-        return source_fail(&reader->in, reader->why,
-                           "an RLE header must be like \"x = 3, y = 3, rule = B3/S23\"");
+    for (char *end = value;;) {
+        end += strcspn(end, ", \t");
+        char *const next = end + strspn(end, ", \t");
+        if (*next == '\0' || life_is_rle_header(next)) {
+            *end = '\0';
+            return next;
+        }
+        end = next;
+    }
+}
+
+/* Other programs add keys of their own, such as "h = 0, v = 0". */
+static bool read_header(life_reader *reader, char *line)
+{
+    life_pattern *const pattern = reader->pattern;
+    for (char *key = line, *next = NULL; *key != '\0'; key = next) {
+        char *const value = strchr(key, '=') + 1;
+        next = cut_value(value);
+        int64_t *const side = read_label(key, "x")   ? &pattern->width
+                              : read_label(key, "y") ? &pattern->height
+                                                     : NULL;
+        const bool hides_more = strpbrk(value, "=$!") != NULL; /* a key or cells, which would be lost */
+        if (strncasecmp(key, "rule", 4) == 0) {
+            life_reader_keep_rule(reader, value);
+        } else if (hides_more || (side != NULL && !read_side(value, side))) {
+            return life_reader_refuse_line(reader,
+                                           "an RLE header is a line like \"x = 3, y = 3, rule = B3/S23\"");
+        }
     }
     return true;
 }
@@ -61,7 +78,7 @@ static bool read_comment(life_reader *reader, const char *line)
     pattern->has_position =
         rest != NULL && *rest == ',' && life_read_coordinate(rest + 1, &pattern->position_y) != NULL;
     return pattern->has_position ||
-           source_fail(&reader->in, reader->why, "a position must be like \"#CXRLE Pos=-9,2\"");
+           life_reader_refuse_line(reader, "a position must be like \"#CXRLE Pos=-9,2\"");
 }
 
 /* Reads the comments and the header, and stops where the cells begin. */
@@ -76,7 +93,7 @@ static bool read_preamble(life_reader *reader, bool *saw_header)
             if (!read_comment(reader, line.text)) {
                 return false;
             }
-        } else if (!*saw_header && life_is_rle_header(line.text)) {
+        } else if (life_is_rle_header(line.text)) {
             *saw_header = true;
             if (!read_header(reader, line.text)) {
                 return false;
@@ -113,6 +130,15 @@ typedef struct {
     int64_t y;
 } cursor;
 
+static bool refuse_character(life_reader *reader, phrase character)
+{
+    return source_fail(
+        &reader->in, reader->why,
+        "%s has no meaning in RLE; a pattern is RLE, plain text, Life 1.05 or 1.06, macrocell, .npy or a "
+        "competition file",
+        character.text);
+}
+
 static bool apply_run(life_reader *reader, cursor *at, int tag, int64_t length)
 {
     source *const in = &reader->in;
@@ -125,11 +151,7 @@ static bool apply_run(life_reader *reader, cursor *at, int tag, int64_t length)
     }
     const int state = read_state(in, tag);
     if (state < 0) {
-        return source_fail(
-            in, reader->why,
-            "%s has no meaning in RLE; a pattern is RLE, plain text, Life 1.05 or 1.06, macrocell, .npy or a "
-            "competition file",
-            phrase_of_byte(tag).text);
+        return refuse_character(reader, phrase_of_character(&(char){(char)tag}, 1));
     }
     if (state > 0 && !life_reader_add_run(reader, (life_run){at->x, at->y, length, state})) {
         return false;
@@ -143,17 +165,28 @@ static bool is_blank(int byte)
     return byte == '\n' || byte == ' ' || byte == '\t';
 }
 
+/* Takes the next byte, unless it begins a character outside ASCII, which is left for a message. */
+static int take_ascii(source *in)
+{
+    const int byte = source_peek(in);
+    return byte < 0x80 ? source_take(in) : byte;
+}
+
 /* Without a header, a '$' or a '!', several lines of letters are more likely the rows of a drawing. */
 static bool read_cells(life_reader *reader, bool has_header)
 {
     source *const in = &reader->in;
+    const int64_t stated_rows = reader->pattern->height;
     const int64_t first_line = in->line;
     int64_t last_line = first_line;
     cursor at = {0, 0};
     int64_t count = 0;
     bool counted = false; /* line breaks may fall inside a count, or after it */
-    int byte = source_take(in);
-    for (int before = ' '; byte != '!' && byte != SOURCE_END; before = byte, byte = source_take(in)) {
+    int byte = take_ascii(in);
+    for (int before = ' '; byte != '!' && byte != SOURCE_END; before = byte, byte = take_ascii(in)) {
+        if (byte >= 0x80) {
+            return refuse_character(reader, source_name_next(in));
+        }
         if (byte >= '0' && byte <= '9') {
             count = 10 * count + byte - '0';
             counted = true;
@@ -176,6 +209,13 @@ static bool read_cells(life_reader *reader, bool has_header)
             reader->why, FAIL_INVALID, NULL,
             "line %lld: as RLE these lines would be one row; draw rows with '.' and 'O', or end RLE with '!'",
             (long long)first_line);
+    }
+    const int64_t rows = at.y + (at.x > 0);
+    if (byte != '!' && rows < stated_rows) {
+        return source_fail(in, reader->why,
+                           "the pattern ends with no '!' after %" PRId64 " of its %" PRId64
+                           " rows; it seems cut short",
+                           rows, stated_rows);
     }
     return !counted || source_fail(in, reader->why, "the pattern ends with a count; it seems cut short");
 }

@@ -23,31 +23,43 @@ static int64_t take_all(source *in, int byte)
     return count;
 }
 
-bool life_read_row(life_reader *reader, int64_t left, int64_t y, int *live, int64_t *length)
+static bool is_live_symbol(const life_symbols *symbols, int byte)
+{
+    return symbols->dead == '0' ? byte == '1' : byte > 0 && strchr("OoX*#", byte) != NULL;
+}
+
+bool life_read_row(life_reader *reader, int64_t left, int64_t y, life_symbols *symbols, int64_t *length)
 {
     source *const in = &reader->in;
-    int64_t x = take_all(in, '.');
-    for (int next = source_peek(in); next == 'O' || next == '*' || next == '#'; next = source_peek(in)) {
-        if (*live != 0 && *live != next) {
+    if (symbols->dead == 0) {
+        symbols->dead = source_peek(in) == '0' || source_peek(in) == '1' ? '0' : '.';
+    }
+    int64_t x = take_all(in, symbols->dead);
+    for (int next = source_peek(in); is_live_symbol(symbols, next); next = source_peek(in)) {
+        if (symbols->live != 0 && symbols->live != next) {
             return source_fail(in, reader->why, "column %" PRId64 " has '%c', but live cells here are '%c'",
-                               x + 1, next, *live);
+                               x + 1, next, symbols->live);
         }
-        *live = next;
+        symbols->live = next;
         const int64_t run = take_all(in, next);
         if (!life_reader_add_run(reader, (life_run){left + x, y, run, 1})) {
             return false;
         }
-        x += run + take_all(in, '.');
+        x += run + take_all(in, symbols->dead);
     }
     *length = x;
+    if (at_line_end(in)) {
+        return true;
+    }
 
-    const int next = source_peek(in);
+    const phrase next = source_name_next(in);
     source_skip_blanks(in);
     return at_line_end(in) ||
            source_fail(in, reader->why,
                        "column %" PRId64
-                       " has %s; a row holds '.' for a dead cell and one of 'O', '*' and '#' for a live one",
-                       x + 1, phrase_of_byte(next).text);
+                       " has %s; rows hold '.' for a dead cell and one of 'O', 'o', 'X', '*' "
+                       "and '#' for a live one, or else '0' and '1'",
+                       x + 1, next.text);
 }
 
 static bool at_comment(source *in, bool before_rows)
@@ -64,7 +76,7 @@ bool life_read_plain_text(life_reader *reader)
 {
     source *const in = &reader->in;
     life_pattern *const pattern = reader->pattern;
-    int live = 0;
+    life_symbols symbols = {0};
     int64_t first_indent = 0;
     for (int64_t y = 0; source_peek(in) != SOURCE_END; source_skip_line(in)) {
         const int64_t indent = source_skip_blanks(in);
@@ -83,7 +95,7 @@ bool life_read_plain_text(life_reader *reader)
                 "this row is indented unlike the first, so its blanks may be cells; write dead cells as '.'");
         }
         int64_t length = 0;
-        if (!life_read_row(reader, 0, y, &live, &length)) {
+        if (!life_read_row(reader, 0, y, &symbols, &length)) {
             return false;
         }
         pattern->width = length > pattern->width ? length : pattern->width;
@@ -148,15 +160,16 @@ static life_rule rule_of(const competition_header *header)
 static bool read_competition_rows(life_reader *reader, const competition_header *header)
 {
     source *const in = &reader->in;
-    int live = '#';
+    life_symbols symbols = {'.', '#'};
     for (int64_t y = 0; y < header->height; y++) {
         int64_t length = 0;
         if (!skip_to_content(in, false)) {
             return source_fail(in, reader->why,
-                               "the file ends after %" PRId64 " rows, but its header gives %" PRId64, y,
-                               header->height);
+                               "the file ends after %" PRId64 " rows, but its header gives %" PRId64
+                               "; it seems cut short",
+                               y, header->height);
         }
-        if (!life_read_row(reader, 0, y, &live, &length)) {
+        if (!life_read_row(reader, 0, y, &symbols, &length)) {
             return false;
         }
         if (length != header->width) {
@@ -178,9 +191,9 @@ bool life_read_competition(life_reader *reader)
     source_peek_line(in, &line);
     competition_header header;
     if (!parse_header(line.text, &header)) {
-        return source_fail(in, reader->why,
-                           "a competition header is seven whole numbers between spaces, \"w h n m A B C\", "
-                           "with w, h and m above 0; a list of cells begins with \"#Life 1.06\"");
+        return life_reader_refuse_line(
+            reader, "a list of cells begins with \"#Life 1.06\"; a competition header is "
+                    "seven whole numbers between spaces, \"w h n m A B C\", with w, h and m above 0");
     }
 
     life_pattern *const pattern = reader->pattern;

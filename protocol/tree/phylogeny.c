@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unictype.h>
+#include <unistr.h>
 
 /* The least power of two above `count`. */
 static size_t room_for(size_t count)
@@ -28,7 +30,22 @@ bool tree_add_label(phylogeny *tree, const char *label, uint32_t *offset, failur
     return true;
 }
 
-static bool refuse_repeat(const phylogeny *tree, const struct tree_name *first, failure *why)
+bool tree_validate_label(const char *label, bool was_quoted, failure *why)
+{
+    const size_t length = strlen(label);
+    const char *const fault = (const char *)u8_check((const uint8_t *)label, length);
+    if (fault != NULL) {
+        return fail(why, FAIL_INVALID, NULL, "\"%.60s\" has %s; save the file as UTF-8", label,
+                    phrase_of_character(fault, strlen(fault)).text);
+    }
+    ucs4_t first = 0;
+    u8_strmbtouc(&first, (const uint8_t *)label);
+    return was_quoted || first < 0x80 || !uc_is_property_quotation_mark(first) ||
+           fail(why, FAIL_INVALID, NULL, "a name begins with %s; quote it with a plain \" or '",
+                phrase_of_character(label, length).text);
+}
+
+static bool refuse_repeat(const phylogeny *tree, const tree_name *first, failure *why)
 {
     const char *const label = tree->labels + first[1].label;
     if (first[1].owner < tree->node_count) {
@@ -46,8 +63,8 @@ static bool refuse_repeat(const phylogeny *tree, const struct tree_name *first, 
 
 static bool check_tips(const phylogeny *tree, failure *why)
 {
-    const tree_index index = tree_index_tips(tree);
-    const struct tree_name *const repeat = tree_index_repeat(&index);
+    const tree_index index = tree_index_of(tree, TREE_TIPS_AND_SPECIES);
+    const tree_name *const repeat = tree_index_repeat(&index);
     const bool is_sound = repeat == NULL || refuse_repeat(tree, repeat, why);
     free(index.names);
     return is_sound;
@@ -60,7 +77,7 @@ static bool read_file(const source_location *location, bool (*read)(source *, ph
     if (!source_open(&in, location, why)) {
         return false;
     }
-    const bool was_read = source_check_encoding(&in, why) && read(&in, tree, why);
+    const bool was_read = read(&in, tree, why);
     return source_close(&in, why) && was_read;
 }
 

@@ -32,6 +32,9 @@ typedef struct {
     uint32_t species_count;
     char *labels; /* each ended by '\0' */
     uint32_t label_bytes;
+
+    uint32_t negative_count; /* of lengths that were just below 0 in the file, and are 0 here */
+    double most_negative;
 } phylogeny;
 
 /* `species` may be NULL. A failure blames the key of the file. Call phylogeny_free afterwards, either way. */

@@ -59,6 +59,11 @@ Test(patterns, every_way_of_saving_a_glider_gives_its_cells)
         "x = 3, y = 3\nbx$2by$3o!\n",
         "!Name: Glider\n!\n.O.\n..O\nOOO\n",
         ".*\n..*  \n***",
+        ".X\n..X\nXXX\n",
+        ".o.\n..o\nooo\n",
+        "010\n001\n111\n",
+        "x = 3, y = 3, h = 0, rule = B3/S23, v = 0,\nbo$2bo$3o",
+        "Y=3 X=3\nrule = B3/S23\nbo$2bo$3o$",
         ".#.\n..#\n###\n\n\n",
         "3 3 10 2 2 3 3\n.#.\n..#\n###\n",
         "#Life 1.05\n#D a glider\n#N\n  #P 0 0\n.*\n..*\n\n***",
@@ -87,6 +92,9 @@ Test(patterns, headers_give_the_box_the_rule_and_the_position)
     cr_assert(shape.width == 9 && shape.height == 3);
     cr_assert(shape.has_position && shape.position_x == -4 && shape.position_y == 7);
     assert_text(shape.rule, "B36/S23:P40,30");
+
+    cells_of_text("x = 1, y = 1, Gen=4, rule = R5,C0,M1,S34..58,B34..45,NM:T40,30, h = 0, v = 0\no!", &shape);
+    assert_text(shape.rule, "R5,C0,M1,S34..58,B34..45,NM:T40,30");
 
     cells_of_text("#r23/36\no!", &shape);
     assert_text(shape.rule, "23/36");
@@ -120,7 +128,22 @@ Test(patterns, a_fault_is_refused_with_its_line_or_cause)
         {"[M2]\n1 0 256 0 0\n", "line 2"},
         {"[M2]\n#FRAMES 2 0 2^0\n*$\n", "unsupported"},
         {".O.\n.?O\n", "line 2"},
-        {"ooo\no..\n.o.\n", "line 1"},
+        {"bbo\nobb\nbob\n", "line 1"},
+        {"010\n.1.\n", "line 2: column 1 has '.'"},
+        {"ooo\n.X.\n", "line 2: column 2 has 'X', but live cells here are 'o'"},
+        {".O.\n.O\xC2\xA0\n", "line 2: column 3 has U+00A0 NO-BREAK SPACE"},
+        {"bo$\n\xE2\x80\x8B"
+         "2bo!",
+         "line 2: U+200B ZERO WIDTH SPACE has no meaning"},
+        {"bo$\xE9o!", "byte 0xE9 (not UTF-8)"},
+        {"x =\xC2\xA0"
+         "3, y = 3\no!",
+         "not \"x =<U+00A0 NO-BREAK SPACE>3, y = 3\""},
+        {"#Life 1.06\n\xE2\x88\x92"
+         "1 2\n",
+         "not \"<U+2212 MINUS SIGN>1 2\""},
+        {"x = 1, y = 0, h = 0 o!", "line 1: an RLE header"},
+        {"x = 1, y = 1, h = 0;rule=B2/S\no!", "line 1: an RLE header"},
         {"# #\n ##\n # \n", "line 1"},
         {"#o#\n.#.\n", "line 1"},
         {"##O.\n.#..\n", "line 1"},
@@ -133,6 +156,33 @@ Test(patterns, a_fault_is_refused_with_its_line_or_cause)
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         life_pattern shape;
         assert_contains(cells_of_text(CASES[i][0], &shape), CASES[i][1]);
+    }
+}
+
+Test(patterns, a_file_that_is_cut_short_is_refused_wherever_its_format_can_tell)
+{
+    static const struct {
+        const char *head;
+        const char *middle; /* cut at every byte */
+    } CASES[] = {
+        {"x = 9, y = 5", ", rule = B3/S23\n2o5b2o$obo3bobo2$\n2bo3bo$"},
+        {"3 2 9", " 1 2 3 3\n.#.\n##"},
+        {"[M2]\n.", "**"},
+        {"[M2]\n*$\n.", "*$\n..*$\n...*$\n$*$\n$.*$\n$..*$\n$...*$\n$$*$\n$$.*$\n4 1 2 3 4\n4 5 6 7 8\n4 9 0 "
+                        "0 10\n5 11 12 0 1"},
+        {"[M2]\n*$\n.*$\n..*$\n...*$\n$*$\n$.*$\n$..*$\n$...*$\n$$*$\n4 1 2 3 4\n4 5 6 7 8\n4 9 0 0 0\n",
+         "5 10 11 0 0"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        for (int length = 0; length <= (int)strlen(CASES[i].middle); length++) {
+            life_pattern shape;
+            assert_contains(cells_of_text(text_of("%s%.*s", CASES[i].head, length, CASES[i].middle), &shape),
+                            "invalid: line");
+        }
+    }
+    const blob whole = gzipped(blob_of("bo$2bo$3o!\n"));
+    for (blob cut = whole; --cut.length > 0;) {
+        assert_contains(cells_of_file(cut, 0), "invalid");
     }
 }
 
@@ -200,6 +250,10 @@ Test(patterns, damaged_text_is_read_within_its_box_or_refused)
 Test(patterns, cells_keep_their_states_and_places_in_every_format)
 {
     static const char *const CASES[][2] = {
+        {"oo\no\n", "0,0 1,0 0,1 "},
+        {"XX\n.X\n", "0,0 1,0 1,1 "},
+        {"11\n01\n", "0,0 1,0 1,1 "},
+        {"x = 1, y = 30\no!", "0,0 "},
         {"x = 0, y = 0\n.2B$pAyO!", "1,0=2 2,0=2 0,1=25 1,1=255 "},
         {"#Life 1.05\n#P 7 -9\n.*\n#P -2 4\n*\n", "8,-9 -2,4 "},
         {"#D no first line\n#P 7 -9\n.*\n#P -2 4\n*\n", "8,-9 -2,4 "},

@@ -33,11 +33,20 @@ Test(newick, every_way_of_saving_a_tree_gives_its_nodes)
         "((A b:1,d'x:0.25)G:0,C:20);",
         "(('A b':1,'d''x':0.25)'G':0,C:20)",
         "\xEF\xBB\xBF\r\n(\r\n\t(A b : 1 ,\r\n d'x:2.5E-1\r\n) G:0,C:2e1)root:-5;\r\n\r\n",
+        "((\"A b\":1,\"d'x\":0.25)\"G\":0,C:20);",
+        "((((A b:1,d'x:0.25)G:0,C:20)):7);",
+        "((A b:1,d'x:0.25)G:0.95:-0.0,C::20):NaN;",
+        " 3  1\n\n((A \nb:1,d'\nx:0.2\n5)G\n  :0,C:2\n0\n\t);",
+        "((A b\xC2\xA0:1,\xC2\xA0"
+        "d'x:0.25)G:-0.002,C:20);",
         "[&R] ((A b[it's; (odd)]:1[a [nested] one],d'x:[&&NHX:S=x].25)G:0,C:+20):0.0; [end]",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
         assert_text(reading_of(FORMS[i], NULL), "G<0:0 A b<1:1 d'x<1:0.25 C<0:20 ");
     }
+    assert_text(reading_of("(\"a;\"\"b\":1,c\"d\":1);", NULL), "a;\"b<0:1 c\"d\"<0:1 ");
+    assert_text(reading_of("((A:1)G:2)R;", NULL), "G<0:2 A<1:1 ");
+    assert_text(reading_of("((A:1));", NULL), "A<0:1 ");
 }
 
 Test(newick, a_fault_is_refused_with_its_label_or_position)
@@ -54,10 +63,23 @@ Test(newick, a_fault_is_refused_with_its_label_or_position)
         {"(A:1,B:1,);", "a tip has no name"},
         {"(A:1,B:0,5);", "\"5\" has no length"},
         {"(A:1 B:1);", "must be a number, not \"1 B\""},
-        {"(A:1,B:nan);", "must be a number"},
+        {"(A:1,B:nan);", "\"B\" has no length"},
+        {"(A:1,B:inf);", "must be a number"},
+        {"(A:1,B:-0.00011);", "invalid (tree) tree: line 1, column 16: the length of \"B\""},
+        {"(((A:1,B:1)):1,C:1);", "column 12: the clade that begins with \"A\" has no length"},
+        {"(A:1,B:\xE2\x88\x92"
+         "1);",
+         "not \"<U+2212 MINUS SIGN>1\""},
+        {"(A:1,\xE2\x80\x9C"
+         "B\xE2\x80\x9D:1);",
+         "column 6: a name begins with U+201C LEFT DOUBLE QUOTATION MARK"},
+        {"(A:1,M\xFCller:1);", "byte 0xFC (not UTF-8)"},
+        {"(A:1,B:1);\xE2\x80\x8B", "U+200B ZERO WIDTH SPACE follows"},
+        {"(A:1,\"B:1);", "no closing double quote"},
+        {"(A:1,chr1:5-9:1);", "not \"5-9\""},
         {"(A:1,B:1e31);", "from 0 to 1e+30"},
-        {"((A:1,B:1)(C:1):1);", "has no length"},
-        {"(A:1,B:1:2);", "a ',' or ')' must follow \"B\""},
+        {"((A:1,B:1)(C:1):1);", "must follow the clade that begins with \"A\", not '('"},
+        {"(A:1,B:1:2:3);", "a ',' or ')' must follow \"B\""},
         {"((A:1,B:1):1,C:2;", "cut short"},
         {"((A:1,B:1):1,", "cut short"},
         {"(A:1,B:1):1,C:2);", "a '(' may be missing"},
@@ -69,9 +91,45 @@ Test(newick, a_fault_is_refused_with_its_label_or_position)
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_contains(reading_of(CASES[i][0], NULL), CASES[i][1]);
     }
-    assert_contains(reading_of(text_of("(%04001d:1);", 1), NULL), "at most 4000 bytes");
+    assert_contains(reading_of(text_of("(%04001d:1);", 1), NULL),
+                    "too_large (tree) tree: line 1, column 4003: a label may have at most 4000 bytes");
+    assert_text(reading_of(text_of("(A:1\n%5000s", ");"), NULL), "A<0:1 ");
     assert_contains(reading_of(memset(text_of("%*s", TREE_MOST_NODES, ""), '(', TREE_MOST_NODES), NULL),
                     "too_large");
+}
+
+Test(newick, a_tree_that_is_cut_short_is_refused)
+{
+    static const char WHOLE[] = "3 1\n((('A a':1.5,\"B\":2[x])95:0.5:1,C:3))";
+    for (int length = 0; length < (int)strlen(WHOLE); length++) {
+        assert_contains(reading_of(text_of("%.*s", length, WHOLE), NULL), "invalid (tree)");
+    }
+}
+
+Test(species, a_clade_is_a_label_else_a_part_of_one_else_a_genus)
+{
+    static const char TREE[] =
+        "((Aus_a:1,(Bus_a:1,'Aus b':1)'90:g__Aus; s__Aus_b':1)'90:Cus;Dus;Dus':1,Cus:1,Eus_a:1,Eusx_a:1);";
+    assert_text(reading_of(TREE, "V g__Aus\nW,s  Aus b\nX Cus\nY Dus"), "V@4-6 W@4-6 X@6-7 Y@2-6 ");
+    assert_text(reading_of(TREE, "X Aus\nY Eus\nZ\t90:g__Aus; s__Aus_b"), "X@2-6 Y@7-8 Z@4-6 ");
+    assert_contains(reading_of(TREE, "X 90"), "more than one node");
+}
+
+Test(species, a_genus_is_found_at_any_depth)
+{
+    enum {
+        DEPTH = 100
+    };
+    const char *ladder = "G0_b:1";
+    for (int k = 0; k < DEPTH; k++) {
+        ladder = text_of("(G%d_a:1,%s):1", k, ladder);
+    }
+    for (int k = 1; k < DEPTH; k++) {
+        const char *const deepest = strstr(ladder, "G0_b");
+        const char *const tree = text_of("%.*sG%d%s", (int)(deepest - ladder), ladder, k, deepest + 2);
+        assert_text(reading_of(tree, text_of("X G%d", k)),
+                    text_of("X@%d-%d ", 2 * (DEPTH - k) - 1, 2 * DEPTH + 1));
+    }
 }
 
 Test(species, every_way_of_saving_a_list_gives_its_clades)
@@ -81,12 +139,17 @@ Test(species, every_way_of_saving_a_list_gives_its_clades)
         "Pan t\tGreat_apes\t\t\n\n \n\t\nHomo n ; Homo sapiens",
         "\xEF\xBB\xBFsep=;\r\n\"Pan t\";\"Great apes\";;\r\n;;\r\n;Homo n;Homo sapiens\r\n",
         "  \"Pan t\"   Great_apes\r\"Homo n\" \"Homo sapiens\"  \r",
+        "# it's a \"comment\n'Pan t','Great apes'\n  #Pan u,C\n'Homo n' 'Homo sapiens'\n",
+        "Pan t\xC2\xA0,Great\xC2\xA0"
+        "apes\nHomo n,\xC2\xA0Homo sapiens\n",
         "\"Pan t\", \"Great apes\"\nHomo n,\tHomo sapiens\n",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
         assert_text(reading_of(APES, FORMS[i]), "Pan t@2-4 Homo n@3-4 ");
     }
     assert_text(reading_of(APES, "\"X \"\"y\"\", 1758\",C\nFlat C"), "X \"y\", 1758@8-9 Flat@8-9 ");
+    assert_text(reading_of(APES, "'Ca. X' y,C\n5\" y, 1758\tC"), "'Ca. X' y@8-9 5\" y, 1758@8-9 ");
+    assert_contains(reading_of(APES, text_of("X%5000s", "C")), "too_large (species) species: line 1");
 }
 
 Test(species, a_fault_is_refused_with_its_line)
@@ -95,8 +158,11 @@ Test(species, a_fault_is_refused_with_its_line)
         {"\n\n", "lists no species"},
         {"species,clade\nX,C", "no header"},
         {"X C\nY great_apes",
-         "invalid (species) species: line 2: the tree has no clade or tip \"great_apes\""},
+         "invalid (species) species: line 2: the tree has no clade, tip or genus \"great_apes\""},
         {"X C\nY X", "line 2: the tree has no clade"},
+        {"X C\xE2\x80\x8B", "genus \"C<U+200B ZERO WIDTH SPACE>\""},
+        {"X C\nM\xFCller C", "line 2: \"M?ller\" has byte 0xFC (not UTF-8)"},
+        {"Pan\xC2\xA0paniscus,C", "is already a tip"},
         {"X 9", "more than one node"},
         {"X Flat", "no length"},
         {"X A", "no length"},

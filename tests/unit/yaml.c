@@ -34,10 +34,11 @@ Test(yaml, scalars_follow_the_core_schema)
     static const char *const CASES[][2] = {
         {"[1, -7, +3, 010, 0o17, 0xfF]", "[1, -7, 3, 10, 15, 255]"},
         {"[1e-5, 2., .5, -1E+2, 100000000000000000000]", "[1e-5, 2.0, 0.5, -100.0, 1e20]"},
+        {"[1_000, -2_5.0_5, 1_0e3, 0x_f, !!int 1_0, '1_0']", "[1000, -25.05, 1e4, 15, 10, '1_0']"},
         {"[.inf, -.INF, 1e999, .nan]", "['Infinity', '-Infinity', 'Infinity', 'NaN']"},
         {"[true, False, ~, NULL, {a: }]", "[true, false, null, null, {'a': null}]"},
-        {"[yes, no, on, tRue, inf, 1_000, 1e, ., 0x]",
-         "['yes', 'no', 'on', 'tRue', 'inf', '1_000', '1e', '.', '0x']"},
+        {"[yes, no, on, tRue, inf, _1, 1_a, 1e, ., 0x]",
+         "['yes', 'no', 'on', 'tRue', 'inf', '_1', '1_a', '1e', '.', '0x']"},
         {"['1', \"null\", !!str 2, ! 3, !!float 4, !!int '5']", "['1', 'null', '2', '3', 4.0, 5]"},
         {"%YAML 1.2\n---\n1: a\ntrue: |\n  b\n...\n", "{'1': 'a', 'true': 'b\\n'}"},
         {"{\"face\": \"\\ud83d\\ude00\"}", "{'face': '\xF0\x9F\x98\x80'}"},
@@ -82,7 +83,17 @@ Test(yaml, a_fault_is_refused_with_its_line)
         {"a: !!int b\n", "invalid: line 1: \"b\" cannot be read as"},
         {"a: !!set {b}\n", "invalid: line 1: this cannot be read as"},
         {"a: \"\\0\"\n", "invalid: line 1: a string cannot hold"},
-        {"a: 1\nb: caf\xE9 noir\n", "invalid: line 2"},
+        {"a: 1\nb: caf\xE9 noir\n", "invalid: line 2: YAML must be text in UTF-8, and cannot hold byte 0xE9"},
+        {"a: 1\n\x1A", "line 2: YAML must be text in UTF-8, and cannot hold U+001A"},
+        {"\xC3\xA9:\n\tb: 1\n", "at U+0009 TAB"},
+        {"a: 1\nb:\xC2\xA0"
+         "2: 3: 4\n",
+         "b:<U+00A0 NO-BREAK SPACE>2"},
+        {"{\"a\": [1, 2", "cut short"},
+        {"a: 'b", "cut short"},
+        {"\xFF\xFE"
+         "a",
+         "UTF-16"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_contains(refusal_of(CASES[i][0]), CASES[i][1]);
