@@ -1,6 +1,7 @@
 #include "protocol/json_text.h"
 
 #include "protocol/number.h"
+#include "protocol/text.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -69,6 +70,10 @@ static void explain(const json_error_t *error, const char *text, failure *why)
         fail(why, FAIL_INVALID, before.last_key,
              "line %d: a string cannot hold \\u0000; send a binary file as an upload", error->line);
         break;
+    case json_error_premature_end_of_input:
+        fail(why, FAIL_MALFORMED, NULL, "not JSON: line %d, column %d: %s; it seems cut short", error->line,
+             error->column, error->text);
+        break;
     default:
         fail(why, FAIL_MALFORMED, NULL, "not JSON: line %d, column %d: %s", error->line, error->column,
              error->text);
@@ -77,6 +82,10 @@ static void explain(const json_error_t *error, const char *text, failure *why)
 
 json_t *json_read_object(const char *text, size_t length, failure *why)
 {
+    if (text_is_utf16(text, length)) {
+        fail(why, FAIL_MALFORMED, NULL, "not JSON: the text is UTF-16; save it as UTF-8");
+        return NULL;
+    }
     const size_t mark = strlen(BYTE_ORDER_MARK);
     if (length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0) {
         text += mark;
@@ -132,8 +141,10 @@ json_t *json_read_file(const char *path, failure *why)
 /* Copies the number at `from` back to `to`, in fewer digits if it is a real that has some to spare. */
 static size_t copy_number(char *to, const char *from, size_t length)
 {
-    if (length > DBL_DIG && strcspn(from, ".e") < length) {
-        const real_text shortest = number_write_real(strtod(from, NULL));
+    real_text full = {""};
+    memcpy(full.text, from, length < sizeof full.text ? length : 0);
+    if (length > DBL_DIG && strpbrk(full.text, ".e") != NULL) {
+        const real_text shortest = number_shorten(strtod(full.text, NULL), full.text);
         const size_t short_length = strlen(shortest.text);
         if (short_length < length && strpbrk(shortest.text, ".e") != NULL) {
             memcpy(to, shortest.text, short_length);

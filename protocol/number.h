@@ -28,3 +28,6 @@ typedef struct {
 
 /* The fewest digits that read back as the same double. */
 real_text number_write_real(double number);
+
+/* The same for a number that is already written with "%.17g", which is returned if no digit is spare. */
+real_text number_shorten(double number, const char *full);

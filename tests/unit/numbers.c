@@ -1,0 +1,51 @@
+/* Writing reals, against the plain way of trying each precision in turn. */
+#include "protocol/json_text.h"
+#include "protocol/memory.h"
+#include "protocol/number.h"
+#include "tests/support/checks.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void assert_written_as_by_trial(double number)
+{
+    char expected[32];
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(expected, sizeof expected, "%.*g", digits, number);
+        if (strtod(expected, NULL) == number) {
+            break;
+        }
+    }
+    const real_text written = number_write_real(number);
+    if (strcmp(written.text, expected) != 0) {
+        cr_assert_fail("%a is written %s, not %s", number, written.text, expected);
+    }
+}
+
+Test(numbers, a_real_has_the_fewest_digits_that_read_back)
+{
+    static const double EDGES[] = {0,    0.1,  0.3,  1e-4,   1e-5,    1e14,    1e15,
+                                   1e16, 1e17, 1e23, 0x1p53, DBL_MAX, DBL_MIN, DBL_TRUE_MIN};
+    for (size_t i = 0; i < COUNT_OF(EDGES); i++) {
+        assert_written_as_by_trial(EDGES[i]);
+        assert_written_as_by_trial(-nextafter(EDGES[i], 0));
+        assert_written_as_by_trial(nextafter(EDGES[i], DBL_MAX));
+    }
+    for (int trial = 0; trial < 100000; trial++) {
+        char typed[64];
+        const int exponent = (int)(trial % 4 == 0 ? random_between(-323, 307) : random_between(-8, 20));
+        snprintf(typed, sizeof typed, "%.*e", (int)random_between(0, 16),
+                 (double)random_between(-(INT64_C(1) << 53), INT64_C(1) << 53) * 0x1p-53 * pow(10, exponent));
+        assert_written_as_by_trial(strtod(typed, NULL));
+    }
+}
+
+Test(numbers, json_keeps_a_real_a_real_and_drops_its_spare_digits)
+{
+    static const char TEXT[] =
+        "[0.1,-0.7999999999999999,0.30000000000000004,1e-05,1.2345678901234566e-7,1e+23,"
+        "100000000000000.0,1234567890123456,\"0.10000000000000001\"]";
+    assert_text(kept(json_write(parsed(TEXT))), TEXT);
+}
