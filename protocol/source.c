@@ -225,6 +225,7 @@ void source_peek_line(source *in, source_line *line)
         line->text[length] = (char)(in->next[length] != '\0' ? in->next[length] : '?');
         length++;
     }
+    line->has_zero = memchr(in->next, '\0', length) != NULL;
     line->is_cut = in->next + length < in->end && in->next[length] != '\n';
     while (length > 0 && (line->text[length - 1] == ' ' || line->text[length - 1] == '\t')) {
         length--;
@@ -249,6 +250,11 @@ phrase source_name_next(source *in)
         return (phrase){"the end of the file"};
     }
     return phrase_of_character((const char *)in->next, (size_t)(in->end - in->next));
+}
+
+bool source_refuse_zero(const source *in, failure *why)
+{
+    return source_fail(in, why, "text cannot hold %s", phrase_of_character("", 1).text);
 }
 
 bool source_blame_line(const source *in, failure *why)

@@ -83,7 +83,8 @@ void source_skip_rest(source *in);
 
 typedef struct {
     char text[SOURCE_LOOKAHEAD];
-    bool is_cut; /* the line goes on */
+    bool is_cut;   /* the line goes on */
+    bool has_zero; /* byte, for which `text` has '?' */
 } source_line;
 
 /* The rest of this line, or as much as fits, less trailing blanks. Takes nothing. */
@@ -94,6 +95,9 @@ bool source_begins(source *in, const char *text);
 
 /* The next character, for a message. Takes nothing. */
 phrase source_name_next(source *in);
+
+/* Fails for a line that `has_zero`. */
+bool source_refuse_zero(const source *in, failure *why);
 
 /* Puts the current line before a failure already recorded. Returns false. */
 bool source_blame_line(const source *in, failure *why);

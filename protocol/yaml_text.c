@@ -98,6 +98,20 @@ static phrase phrase_of_mark(const yaml_reader *reader, yaml_mark_t mark)
     return place;
 }
 
+/* A no-break space joins what it should part, and the fault may show only on the next line. */
+static phrase hint_of_no_break_space(const yaml_reader *reader, size_t faulty_line)
+{
+    phrase hint = {""};
+    size_t line = 1;
+    for (const char *next = reader->text; *next != '\0' && line <= faulty_line; line += *next++ == '\n') {
+        if (line + 1 >= faulty_line && strncmp(next, TEXT_NO_BREAK_SPACE, 2) == 0) {
+            snprintf(hint.text, sizeof hint.text, "; line %zu has %.40s, which is no space to YAML", line,
+                     phrase_of_character(next, 2).text);
+        }
+    }
+    return hint;
+}
+
 static bool refuse_syntax(const yaml_reader *reader)
 {
     const yaml_parser_t *const parser = &reader->parser;
@@ -112,9 +126,10 @@ static bool refuse_syntax(const yaml_reader *reader)
         snprintf(context.text, sizeof context.text, " %s that begins on line %zu", parser->context,
                  parser->context_mark.line + 1);
     }
-    return fail(reader->why, FAIL_INVALID, NULL, "line %zu, column %zu: not YAML: %s%s, at %s",
+    return fail(reader->why, FAIL_INVALID, NULL, "line %zu, column %zu: not YAML: %s%s, at %s%s",
                 parser->problem_mark.line + 1, parser->problem_mark.column + 1, parser->problem, context.text,
-                phrase_of_mark(reader, parser->problem_mark).text);
+                phrase_of_mark(reader, parser->problem_mark).text,
+                hint_of_no_break_space(reader, parser->problem_mark.line + 1).text);
 }
 
 static bool advance(yaml_reader *reader)

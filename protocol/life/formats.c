@@ -59,6 +59,9 @@ bool life_reader_refuse_line(life_reader *reader, const char *expectation)
 {
     source_line line;
     source_peek_line(&reader->in, &line);
+    if (line.has_zero) {
+        return source_refuse_zero(&reader->in, reader->why);
+    }
     return source_fail(&reader->in, reader->why, "%s, not \"%.60s\"", expectation, line.text);
 }
 

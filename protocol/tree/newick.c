@@ -114,9 +114,8 @@ static bool read_quoted(parser *self, word *read)
             return refuse(self, here(self), "the label %c%.*s has no closing %s on its line", quote, shown,
                           read->text, quote == '"' ? "double quote" : "apostrophe");
         }
-        if (next < ' ') {
-            return refuse(self, here(self), "the label %c%.*s cannot hold %s", quote, shown, read->text,
-                          source_name_next(self->in).text);
+        if (next == '\0') {
+            return source_refuse_zero(self->in, self->why);
         }
         if (!append(self, read, take(self))) {
             return false;

@@ -38,6 +38,12 @@ bool tree_validate_label(const char *label, bool was_quoted, failure *why)
         return fail(why, FAIL_INVALID, NULL, "\"%.60s\" has %s; save the file as UTF-8", label,
                     phrase_of_character(fault, strlen(fault)).text);
     }
+    for (const char *next = label; *next != '\0'; next++) {
+        if ((unsigned char)*next < ' ') {
+            return fail(why, FAIL_INVALID, NULL, "the name \"%.60s\" cannot hold %s", label,
+                        phrase_of_character(next, 1).text);
+        }
+    }
     ucs4_t first = 0;
     u8_strmbtouc(&first, (const uint8_t *)label);
     return was_quoted || first < 0x80 || !uc_is_property_quotation_mark(first) ||

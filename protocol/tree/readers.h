@@ -46,7 +46,7 @@ bool species_read(source *in, phylogeny *tree, failure *why);
 /* Gives its offset in `labels`. */
 bool tree_add_label(phylogeny *tree, const char *label, uint32_t *offset, failure *why);
 
-/* Fails, naming the character, if a label is not UTF-8 or a word processor has curled its quotes. */
+/* Fails, naming the character, if a label is not plain UTF-8, or a word processor has curled its quotes. */
 bool tree_validate_label(const char *label, bool was_quoted, failure *why);
 
 tree_index tree_index_of(const phylogeny *tree, tree_naming naming);

@@ -157,6 +157,9 @@ static bool read_line(list_reader *self)
         fail(self->why, FAIL_TOO_LARGE, NULL, "a line may have at most %zu bytes", sizeof line.text - 1);
         return source_blame_line(self->in, self->why);
     }
+    if (line.has_zero) {
+        return source_refuse_zero(self->in, self->why);
+    }
     row found;
     if (!read_row(self, line.text, &found)) {
         return false;

@@ -163,6 +163,7 @@ Test(species, a_fault_is_refused_with_its_line)
         {"X C\xE2\x80\x8B", "genus \"C<U+200B ZERO WIDTH SPACE>\""},
         {"X C\nM\xFCller C", "line 2: \"M?ller\" has byte 0xFC (not UTF-8)"},
         {"Pan\xC2\xA0paniscus,C", "is already a tip"},
+        {"X\x1A C", "cannot hold U+001A"},
         {"X 9", "more than one node"},
         {"X Flat", "no length"},
         {"X A", "no length"},
@@ -176,4 +177,15 @@ Test(species, a_fault_is_refused_with_its_line)
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_contains(reading_of(APES, CASES[i][0]), CASES[i][1]);
     }
+}
+
+Test(species, a_zero_byte_is_refused_by_name)
+{
+    static const char LIST[] = "X C\nY\0,C";
+    phylogeny tree;
+    failure why = {0};
+    cr_assert_not(phylogeny_read(&tree, &(source_location){.text = APES, .length = strlen(APES)},
+                                 &(source_location){.text = LIST, .length = sizeof LIST - 1}, &why));
+    assert_contains(why.detail, "line 2: text cannot hold U+0000");
+    phylogeny_free(&tree);
 }

@@ -90,6 +90,7 @@ Test(yaml, a_fault_is_refused_with_its_line)
          "2: 3: 4\n",
          "b:<U+00A0 NO-BREAK SPACE>2"},
         {"{\"a\": [1, 2", "cut short"},
+        {"a:\xC2\xA0x\nb: 1\n", "line 1 has U+00A0 NO-BREAK SPACE"},
         {"a: 'b", "cut short"},
         {"\xFF\xFE"
          "a",
