@@ -106,6 +106,9 @@ static bool draw_equilibrium(seed_table *table, job_run *run)
     const population_spec *const spec = run->spec->own;
     const living_demes roots = history_living(spec, 0);
     for (table->slot = 0; table->slot < roots.count; table->slot++) {
+        if (history_slot(&spec->burn_in.roots, roots.demes[table->slot]) >= 0) {
+            continue;
+        }
         equilibrium_draw draw = {spec, .table = table};
         const bool is_drawn = conditions_at(spec, roots.demes[table->slot], 0, &draw.deme, &run->why) &&
                               run_in_pieces(run, equilibrium_groups(spec, &draw.deme, &draw.groups),
@@ -115,20 +118,15 @@ static bool draw_equilibrium(seed_table *table, job_run *run)
             return false;
         }
     }
-    if (history_roots_migrate(spec)) {
-        run_warn(
-            run, "not_at_equilibrium",
-            "each root deme starts at an equilibrium of its own, which ignores the migration between them; "
-            "add generations as a burn-in");
-    }
     return table->total <= MOST_MUTATIONS ||
            fail(&run->why, FAIL_TOO_LARGE, "start", "the equilibrium has too many mutations to hold");
 }
 
-static bool sow(gene_pool *pool, job_run *run, const seed_table *table)
+static bool sow(gene_pool *pool, job_run *run, const seed_table *table, int64_t more)
 {
     pool->count = (int64_t)table->total;
-    if (!list_reserve(&pool->list, run, table->total)) {
+    list_release(&pool->list, run); /* sowing needs a zeroed one */
+    if (!list_reserve(&pool->list, run, table->total + (double)more)) {
         return false;
     }
     if (table->count == 0) {
@@ -142,6 +140,14 @@ static bool sow(gene_pool *pool, job_run *run, const seed_table *table)
     }
     device_release(run->stream, bins);
     return first >= pool->count;
+}
+
+bool pool_sow_equilibrium(gene_pool *pool, job_run *run, int64_t more)
+{
+    seed_table table = {.seed = population_seed(run->spec->own)};
+    const bool sown = draw_equilibrium(&table, run) && sow(pool, run, &table, more);
+    free(table.bins);
+    return sown;
 }
 
 /* Over mutations that have been sown with their ids. */
@@ -171,17 +177,21 @@ bool pool_create(gene_pool *pool, job_run *run)
     if (pool->normals == NULL || (dfe->count > 0 && pool->effects == NULL)) {
         return false;
     }
-    seed_table table = {.seed = population_seed(spec)};
-    bool created = true;
-    if (spec->start_type == START_EQUILIBRIUM) {
-        created = draw_equilibrium(&table, run);
-    } else {
-        const class_bin alike = {
-            .first_class = (int32_t)spec->start_copies, .classes = 1, .last_effect = dfe->count - 1};
-        add_bin(&table, &alike, spec->start_mutations);
+    pool->burn_in = spec->burn_in.generations;
+    pool->generation = -pool->burn_in;
+    pool->is_trial = spec->burn_in.trial_scale > 1;
+    if (pool->burn_in > 0) {
+        return list_reserve(&pool->list, run, 0);
     }
-    created =
-        created && sow(pool, run, &table) && (spec->start_type != START_COUNTS || load_counts(pool, run));
+    if (spec->start_type == START_EQUILIBRIUM) {
+        return pool_sow_equilibrium(pool, run, 0);
+    }
+    seed_table table = {.seed = population_seed(spec)};
+    const class_bin alike = {
+        .first_class = (int32_t)spec->start_copies, .classes = 1, .last_effect = dfe->count - 1};
+    add_bin(&table, &alike, spec->start_mutations);
+    const bool created =
+        sow(pool, run, &table, 0) && (spec->start_type != START_COUNTS || load_counts(pool, run));
     free(table.bins);
     return created;
 }
@@ -190,6 +200,8 @@ bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved)
 {
     mutation_list *const list = &pool->list;
     if (!checkpoint_host(saved, &pool->generation, sizeof pool->generation) ||
+        !checkpoint_host(saved, &pool->burn_in, sizeof pool->burn_in) ||
+        !checkpoint_host(saved, &pool->is_trial, sizeof pool->is_trial) ||
         !checkpoint_host(saved, &pool->count, sizeof pool->count) ||
         (checkpoint_is_restoring(saved) && !list_reserve(list, run, (double)pool->count))) {
         return false;

@@ -1,6 +1,7 @@
 /* `population` as a simulation. A step is one generation, and a slice is one span; see span.h. */
 #include "gpu/population/population.h"
 
+#include "gpu/population/burn_in.h"
 #include "gpu/population/report.h"
 #include "gpu/population/schedule.h"
 #include "gpu/population/trajectories.h"
@@ -72,8 +73,8 @@ static bool run_until_it_fits(population_state *self, job_run *run, span_tally *
         room = (double)tally->survivors;
         if (room > MOST_MUTATIONS) {
             return fail(&run->why, FAIL_OUT_OF_MEMORY, NULL,
-                        "more than %g mutations segregate in generation %" PRIu32, (double)MOST_MUTATIONS,
-                        plan->end);
+                        "more than %g mutations segregate in generation %" PRId64, (double)MOST_MUTATIONS,
+                        plan->end - self->pool.burn_in);
         }
     } while (room > (double)self->spare.capacity);
     return true;
@@ -100,9 +101,11 @@ static bool run_span(population_state *self, job_run *run, int64_t last)
         self->spare = self->pool.list;
         self->pool.list = plan->to;
         self->pool.count = (int64_t)tally.survivors;
-        self->pool.generation = plan->end;
-        self->fixed += (int64_t)tally.fixed;
-        self->lost += (int64_t)(plan->items - tally.survivors - tally.fixed);
+        if (self->pool.generation >= 0) {
+            self->fixed += (int64_t)tally.fixed;
+            self->lost += (int64_t)(plan->items - tally.survivors - tally.fixed);
+        }
+        self->pool.generation = plan->end - self->pool.burn_in;
         run->work += (double)tally.steps * self->next.now.children.count;
     }
     return ran;
@@ -112,7 +115,8 @@ static bool create(void *state, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     population_state *const self = state;
-    run->steps = (uint64_t)spec->generations.value;
+    run->steps =
+        (uint64_t)(burn_in_steps(&spec->burn_in, spec->burn_in.generations) + spec->generations.value);
     run->work_unit = "draws";
     self->on_device = device_allocate(run->stream, sizeof *self->on_device);
     if (self->on_device == NULL || !trajectories_plan(&self->records, run) ||
@@ -130,15 +134,17 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
 
     /* Every span stores and reloads the pool, so a short last one is not worth having. */
     const uint64_t wanted = quota + quota / 2 < run->steps - done ? done + quota : run->steps;
-    self->is_sound =
-        run_span(self, run, lesser((int64_t)wanted, trajectories_next_generation(&self->records)));
-    return (uint64_t)self->pool.generation - done;
+    const int64_t first = self->pool.generation;
+    const int64_t last = first + (int64_t)(wanted - done);
+    self->is_sound = run_span(self, run, lesser(last, trajectories_next_generation(&self->records)));
+    return (uint64_t)(self->pool.generation - first);
 }
 
 static bool record(void *state, job_run *run)
 {
     population_state *const self = state;
-    return self->is_sound && trajectories_record(&self->records, &self->pool, run);
+    return self->is_sound && (self->pool.generation != 0 || burn_in_conclude(&self->pool, run)) &&
+           trajectories_record(&self->records, &self->pool, run);
 }
 
 /* The schedule needs nothing: it finds its era again from the pool's generation. */
@@ -159,10 +165,10 @@ static json_t *finish(void *state, job_run *run)
     for (int slot = 0; slot < living.count; slot++) {
         json_array_append_new(names, json_string(spec->model.demes[living.demes[slot]].name));
     }
-    json_t *const result =
-        json_pack("{s:I, s:o, s:I, s:I, s:I}", "generations", (json_int_t)self->pool.generation, "demes",
-                  names, "mutations", (json_int_t)self->pool.count, "fixed", (json_int_t)self->fixed, "lost",
-                  (json_int_t)self->lost);
+    json_t *const result = json_pack(
+        "{s:I, s:I, s:o, s:I, s:I, s:I}", "generations", (json_int_t)self->pool.generation, "burn_in",
+        (json_int_t)self->pool.burn_in, "demes", names, "mutations", (json_int_t)self->pool.count, "fixed",
+        (json_int_t)self->fixed, "lost", (json_int_t)self->lost);
     if ((spec->axis_count > 0 && !report_sample(result, &self->pool, run)) ||
         !report_mutations(&self->pool, run) ||
         (run_wants(run, POPULATION_TRAJECTORIES_NPY) && !trajectories_write(&self->records, run))) {

@@ -1,16 +1,24 @@
 #include "gpu/population/schedule.h"
 
 #include "gpu/population/poisson.h"
+#include "protocol/population/burn_in.h"
 #include "protocol/population/conditions.h"
 
 #include <inttypes.h>
+
+/* The generation whose parameters hold at a span's time. */
+static int64_t generation_at(const schedule *self, int64_t time)
+{
+    return greater(time - self->burn_in, 0);
+}
 
 static bool fill_parents(schedule *self, job_run *run, const living_demes *parents)
 {
     for (int slot = 0; slot < self->plan.width; slot++) {
         deme_conditions deme = {0};
         if (slot < parents->count &&
-            !conditions_at(run->spec->own, parents->demes[slot], self->plan.start, &deme, &run->why)) {
+            !conditions_at(run->spec->own, parents->demes[slot], generation_at(self, self->plan.start), &deme,
+                           &run->why)) {
             return false;
         }
         self->parents = slot == 0 ? deme.chromosomes : self->parents;
@@ -25,15 +33,15 @@ static bool add_cohort(schedule *self, job_run *run, int slot, const deme_condit
 {
     const population_spec *const spec = run->spec->own;
     span *const plan = &self->plan;
-    const double mean = conditions_births(spec, deme);
+    const double mean = conditions_births(spec, deme) * self->birth_scale;
     const int64_t births = mean <= MOST_MUTATIONS
                                ? poisson_draw(mean, population_seed(spec), FOR_COHORT,
                                               (uint32_t)self->now.children.demes[slot], plan->end)
                                : MOST_MUTATIONS + 1;
     if (*born + births > MOST_MUTATIONS) {
         return fail(&run->why, FAIL_TOO_LARGE, "mutation_rate",
-                    "generation %" PRIu32 " would have more than %g new mutations", plan->end,
-                    (double)MOST_MUTATIONS);
+                    "generation %" PRId64 " would have more than %g new mutations",
+                    generation_at(self, plan->end), (double)MOST_MUTATIONS);
     }
     if (births > 0) {
         self->tables.cohorts[plan->cohort_count++] = (cohort){plan->items + (uint64_t)births, plan->end,
@@ -73,9 +81,9 @@ static bool add_generation(schedule *self, job_run *run, bool *belongs)
     const population_spec *const spec = run->spec->own;
     span *const plan = &self->plan;
     deme_conditions demes[MOST_LIVING] = {0};
+    const int64_t generation = generation_at(self, (int64_t)plan->end + 1);
     for (int slot = 0; slot < self->now.children.count; slot++) {
-        if (!conditions_at(spec, self->now.children.demes[slot], (int64_t)plan->end + 1, &demes[slot],
-                           &run->why)) {
+        if (!conditions_at(spec, self->now.children.demes[slot], generation, &demes[slot], &run->why)) {
             return false;
         }
     }
@@ -125,7 +133,11 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
 {
     const population_spec *const spec = run->spec->own;
     era *const now = &self->now;
-    if (last == pool->generation) {
+    self->burn_in = pool->burn_in;
+    self->birth_scale = pool->is_trial ? spec->burn_in.trial_scale : 1;
+    if (pool->generation < 0) {
+        burn_in_era(spec, now);
+    } else if (last == pool->generation) {
         const living_demes living = history_living(spec, last);
         *now = (era){.last_generation = last, .parents = living, .children = living};
     } else if (pool->generation >= now->last_generation) {
@@ -135,8 +147,8 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
     span *const plan = &self->plan;
     *plan = (span){
         .keys = philox_keys_of(population_seed(spec)),
-        .start = (uint32_t)pool->generation,
-        .end = (uint32_t)pool->generation,
+        .start = (uint32_t)(pool->burn_in + pool->generation),
+        .end = (uint32_t)(pool->burn_in + pool->generation),
         .width = (int)greater(now->parents.count, now->children.count),
         .mixes = now->mixes,
         .selects = spec->effects.count > 0,
@@ -148,8 +160,9 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
         return false;
     }
     last = lesser(lesser(last, now->last_generation), pool->generation + MOST_SPAN_ROWS / plan->width);
+    const int64_t end = pool->burn_in + last;
     const uint64_t most_births = (uint64_t)(pool->backend->births_a_slice * run->stream->processors);
-    for (bool belongs = true; belongs && plan->end < last && plan->items - plan->carried < most_births;) {
+    for (bool belongs = true; belongs && plan->end < end && plan->items - plan->carried < most_births;) {
         if (!add_generation(self, run, &belongs)) {
             return false;
         }

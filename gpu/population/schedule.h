@@ -18,6 +18,8 @@ typedef struct {
 
 typedef struct {
     era now;
+    int64_t burn_in;     /* the pool's */
+    double birth_scale;  /* 1, except in a trial of the burn-in */
     span plan;           /* without its lists, and what else is on the device */
     double born_to_last; /* a generous estimate of how many of its newborn will be there at its end */
     double parents;      /* the chromosomes in the first slot, as the span ends so far */

@@ -211,13 +211,3 @@ double history_size(const population_spec *spec, const demes_epoch *epoch, int64
     }
     return epoch->start_size * REPRODUCIBLE(pow)(epoch->end_size / epoch->start_size, elapsed);
 }
-
-bool history_roots_migrate(const population_spec *spec)
-{
-    for (int i = 0; i < spec->model.migration_count; i++) {
-        if (isinf(spec->model.migrations[i].start_time) && spec->model.migrations[i].rate > 0) {
-            return true;
-        }
-    }
-    return false;
-}

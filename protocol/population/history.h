@@ -29,8 +29,5 @@ typedef struct {
     double shares[MOST_LIVING][MOST_LIVING]; /* [child's slot][parent's slot] */
 } era;
 
-/* The era that goes on from a generation above 0. */
+/* The era that goes on from a generation. That of generation 0 has held since before the run. */
 void history_era(const population_spec *spec, int64_t generation, era *found);
-
-/* Whether the demes of generation 0 exchange migrants. */
-bool history_roots_migrate(const population_spec *spec);

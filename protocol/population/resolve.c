@@ -159,6 +159,7 @@ bool population_resolve(void *typed, const job_inputs *inputs, failure *why)
     param_draw_seed(&spec->seed);
     spec->peak_newcomers = estimate_newcomers(spec);
     spec->peak_mutations = fmax(spec->start_mutations, spec->peak_newcomers + spec->start_mutations / 2);
+    spec->peak_mutations = fmax(spec->peak_mutations, spec->burn_in.trial_mutations);
     return true;
 }
 

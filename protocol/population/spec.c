@@ -87,13 +87,14 @@ static output_plan plan_output(const void *typed, int output)
 static job_cost cost(const void *typed, output_set outputs)
 {
     const population_spec *const spec = typed;
-    const double generations = (double)spec->generations.value;
+    const double generations =
+        (double)(burn_in_steps(&spec->burn_in, spec->burn_in.generations) + spec->generations.value);
     const double draws = spec->peak_mutations * spec->most_living * (generations + 1);
     const double bytes_each = 8 + 4 * spec->most_living + (spec->effects.count > 0 ? 8 : 0);
 
     /* The host sorts the mutations for their files, and holds a list of them for each record. */
-    const bool lists =
-        output_in(outputs, POPULATION_COUNTS_NPY) || output_in(outputs, POPULATION_SELECTION_NPY);
+    const bool lists = output_in(outputs, POPULATION_COUNTS_NPY) ||
+                       output_in(outputs, POPULATION_SELECTION_NPY) || burn_in_ends_on_host(&spec->burn_in);
     const double records = output_in(outputs, POPULATION_TRAJECTORIES_NPY) ? (double)spec->record_count : 0;
     return (job_cost){
         .host_bytes = (lists + records) * spec->peak_mutations * (bytes_each + 24) + 12 * (double)spec->cells,

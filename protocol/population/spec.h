@@ -43,6 +43,17 @@ typedef struct {
     int demes[MOST_LIVING];
 } living_demes;
 
+/* See burn_in.h. */
+typedef struct {
+    int64_t generations;     /* 0 for none. The run may add to them, if it is measured */
+    living_demes roots;      /* those that exchange migrants */
+    int groups[MOST_LIVING]; /* by slot in `roots`: equal for demes that migration connects */
+    bool is_one_group;       /* of all the model's roots */
+    bool is_measured;        /* selection may keep mutations for longer than `generations` allows for */
+    double trial_scale;      /* over 1 if it is measured in a trial with so many times the mutations */
+    double trial_mutations;  /* an estimate of how many segregate in that */
+} burn_in_plan;
+
 typedef struct {
     int slot;
     int64_t chromosomes;
@@ -78,6 +89,7 @@ typedef struct {
     double start_mutations; /* at equilibrium, an estimate of their mean */
     int64_t start_copies;
     uint64_t start_digest; /* of a file of counts, else 0 */
+    burn_in_plan burn_in;
     sample_axis axes[MOST_LIVING];
     int axis_count;
     int64_t cells;
@@ -91,6 +103,18 @@ typedef struct {
 static inline uint64_t population_seed(const population_spec *spec)
 {
     return spec->seed.value ^ spec->start_digest;
+}
+
+/* Whether the host goes through the mutations at the end of the burn-in. */
+static inline bool burn_in_ends_on_host(const burn_in_plan *plan)
+{
+    return plan->generations > 0 && (plan->is_measured || !plan->is_one_group);
+}
+
+/* A trial is as long as the burn-in that follows it. */
+static inline int64_t burn_in_steps(const burn_in_plan *plan, int64_t generations)
+{
+    return plan->trial_scale > 1 ? 2 * generations : generations;
 }
 
 extern const job_kind POPULATION_KIND;

@@ -2,6 +2,7 @@
 
 #include "protocol/memo.h"
 #include "protocol/npy.h"
+#include "protocol/population/burn_in.h"
 #include "protocol/population/equilibrium.h"
 #include "protocol/population/history.h"
 
@@ -128,6 +129,9 @@ static bool resolve_equilibrium(population_spec *spec, const roots *demes, failu
     const double most = 0.9 * MOST_MUTATIONS;
     for (int slot = 0; slot < demes->count && spec->start_mutations <= most; slot++) {
         spec->start_mutations += equilibrium_estimate(spec, &demes->demes[slot]);
+    }
+    if (spec->start_mutations <= most && !burn_in_resolve(spec, why)) {
+        return false;
     }
     return spec->start_mutations <= most || fail(why, FAIL_TOO_LARGE, NULL,
                                                  "the equilibrium has over %.2g mutations; take fewer sites "

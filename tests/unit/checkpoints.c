@@ -10,7 +10,7 @@
     "{'kind':'life','width':70,'height':45,'seed':5,'generations':150,'every':7," \
     "'files':['population.csv','frames.txt','final.npy']}"
 
-/* Its roots exchange migrants, so its set-up raises a warning. */
+/* Its roots exchange migrants, so it burns in. */
 #define THREE_DEMES                                                                                 \
     "{'kind':'population','sites':200,'mutation_rate':1e-3,'generations':60,'seed':2,'sample':4,"   \
     "'record':[0,25,47,60],'files':['default','counts.npy'],'demes':'{time_units: generations, "    \
@@ -197,6 +197,13 @@ DEVICE_TEST(checkpoints, life_goes_on_exactly)
 DEVICE_TEST(checkpoints, population_goes_on_exactly)
 {
     interrupt_in_every_way(THREE_DEMES, 3);
+    /* The burn-in is measured in a trial, which is extended, and a lone root joins at its end. */
+    interrupt_in_every_way(
+        "{'kind':'population','sites':2e4,'mutation_rate':1e-3,'generations':9,'seed':3,'dominance':5,"
+        "'dfe':{'type':'exponential','mean':0.03},'record':[0,4],'files':['default','selection.npy'],"
+        "'demes':'{time_units: generations, defaults: {epoch: {start_size: 2}}, "
+        "demes: [{name: a}, {name: b}, {name: c}], migrations: [{demes: [b, c], rate: 0.2}]}'}",
+        8);
     interrupt_in_every_way(
         "{'kind':'population','sites':900,'mutation_rate':1e-3,'size':'20+t','generations':50,"
         "'seed':1,'dfe':{'type':'gamma','mean':-0.02,'shape':0.4},'sample':9,"

@@ -297,14 +297,3 @@ DEVICE_TEST(population, a_drawn_sample_scatters_about_the_expected_one)
         assert_poisson(cell(drawn, i), cell(expected, i), 0);
     }
 }
-
-Test(population, migration_between_roots_is_no_equilibrium)
-{
-    engine_open(BACKEND_CPU);
-    const json_t *const outcome =
-        engine_run("{'kind':'population','sites':1,'mutation_rate':0,'demes':'{time_units: generations, "
-                   "defaults: {epoch: {start_size: 5}}, "
-                   "demes: [{name: a}, {name: b}], migrations: [{demes: [a, b], rate: 0.1}]}'}",
-                   0);
-    assert_text(string_at(outcome, "warnings.0.code"), "not_at_equilibrium");
-}

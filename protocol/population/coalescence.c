@@ -1,0 +1,129 @@
+/*
+ * Backwards in time, the demes of two lineages form a Markov chain Q, which ends when they coalesce. The
+ * chance of still being apart after t generations is Q^t 1. Since t may be billions, it is followed by
+ * implicit Euler steps of many generations each, which share one factorisation and err on the long side.
+ */
+#include "protocol/population/coalescence.h"
+
+#include "protocol/memory.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_PAIRS = MOST_LIVING * (MOST_LIVING + 1) / 2,
+    STEPS_PER_MEAN_TIME = 32
+};
+
+/* A rate of coalescence too small to matter, which keeps I - Q regular when a pair can never meet. */
+static const double LEAK = 1e-13;
+
+typedef struct {
+    int count;
+    int slots[MAX_PAIRS][2];
+    double factors[MAX_PAIRS][MAX_PAIRS]; /* L and U */
+} pair_chain;
+
+static void list_pairs(pair_chain *chain, const era *always, const deme_conditions *demes, const int *groups)
+{
+    const int count = always->children.count;
+    bool gets_mutations[MOST_LIVING] = {0};
+    for (int round = 0; round < count; round++) {
+        for (int child = 0; child < count; child++) {
+            gets_mutations[child] |= demes[child].mutation_rate > 0;
+            for (int parent = 0; parent < count; parent++) {
+                gets_mutations[child] |= always->shares[child][parent] > 0 && gets_mutations[parent];
+            }
+        }
+    }
+    for (int one = 0; one < count; one++) {
+        for (int other = one; other < count; other++) {
+            if (groups[one] == groups[other] && (gets_mutations[one] || gets_mutations[other])) {
+                chain->slots[chain->count][0] = one;
+                chain->slots[chain->count++][1] = other;
+            }
+        }
+    }
+}
+
+/* The chance that a pair stays apart for a generation, and has its parents in the slots `to`. */
+static double transition(const era *always, const deme_conditions *demes, const int *from, const int *to)
+{
+    const double *const one = always->shares[from[0]];
+    const double *const other = always->shares[from[1]];
+    const double apart = from[0] == from[1] ? 1 - 1 / demes[from[0]].chromosomes : 1;
+    const double crosswise = to[0] != to[1] ? one[to[1]] * other[to[0]] : 0;
+    return apart * (one[to[0]] * other[to[1]] + crosswise);
+}
+
+/* Factorises (1 + shift) I - Q, which is diagonally dominant and so needs no pivoting. */
+static void factorise(pair_chain *chain, const era *always, const deme_conditions *demes, double shift)
+{
+    for (int row = 0; row < chain->count; row++) {
+        double *const entries = chain->factors[row];
+        for (int column = 0; column < chain->count; column++) {
+            entries[column] = -transition(always, demes, chain->slots[row], chain->slots[column]);
+        }
+        entries[row] += 1 + shift;
+        for (int pivot = 0; pivot < row; pivot++) {
+            entries[pivot] /= chain->factors[pivot][pivot];
+            for (int column = pivot + 1; column < chain->count; column++) {
+                entries[column] -= entries[pivot] * chain->factors[pivot][column];
+            }
+        }
+    }
+}
+
+/* Solves for `scale` times the values, in place. Returns the pair with the greatest. */
+static int solve(const pair_chain *chain, double scale, double *values)
+{
+    for (int row = 0; row < chain->count; row++) {
+        values[row] *= scale;
+        for (int column = 0; column < row; column++) {
+            values[row] -= chain->factors[row][column] * values[column];
+        }
+    }
+    int greatest = chain->count - 1;
+    for (int row = chain->count - 1; row >= 0; row--) {
+        for (int column = row + 1; column < chain->count; column++) {
+            values[row] -= chain->factors[row][column] * values[column];
+        }
+        values[row] /= chain->factors[row][row];
+        greatest = values[row] > values[greatest] ? row : greatest;
+    }
+    return greatest;
+}
+
+static coalescence_time follow(pair_chain *chain, const era *always, const deme_conditions *demes,
+                               double chance)
+{
+    double mean_times[MAX_PAIRS] = {0};
+    double apart[MAX_PAIRS] = {0};
+    for (int pair = 0; pair < chain->count; pair++) {
+        mean_times[pair] = 1;
+        apart[pair] = 1;
+    }
+    factorise(chain, always, demes, LEAK);
+    const int slowest = solve(chain, 1, mean_times);
+    coalescence_time found = {INFINITY, {chain->slots[slowest][0], chain->slots[slowest][1]}};
+    if (mean_times[slowest] > MOST_GENERATIONS) {
+        return found;
+    }
+    const double step = mean_times[slowest] / STEPS_PER_MEAN_TIME;
+    factorise(chain, always, demes, 1 / step);
+    found.generations = step;
+    while (apart[solve(chain, 1 / step, apart)] > chance) {
+        found.generations += step;
+    }
+    return found;
+}
+
+coalescence_time coalescence_within(const era *always, const deme_conditions *demes, const int *groups,
+                                    double chance)
+{
+    pair_chain *const chain = must_allocate(sizeof *chain);
+    list_pairs(chain, always, demes, groups);
+    const coalescence_time found =
+        chain->count > 0 ? follow(chain, always, demes, chance) : (coalescence_time){0};
+    free(chain);
+    return found;
+}
