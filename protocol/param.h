@@ -67,7 +67,7 @@ typedef struct {
     int64_t least;              /* of an integer, a real or a coordinate */
     int64_t most;               /* the same, or the characters of a text; INT64_MAX leaves a real unbounded */
     bool above_least;           /* a real may not equal `least` */
-    bool most_is_capacity;      /* more than `most` is too_large, not invalid */
+    bool most_is_capacity;      /* more is too_large; without this it has no meaning, and is invalid */
     bool takes_object;          /* in place of a file, an object that names none */
     const char *schema;         /* of an any_field, as JSON text */
     const char *const *choices; /* ends with NULL; a choice's value is its index */

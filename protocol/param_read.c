@@ -26,6 +26,14 @@ bool param_refuse(const char *key, const json_t *value, const char *wanted, fail
     return false;
 }
 
+static bool refuse_value(const param *row, const json_t *value, const char *wanted, bool is_past_limit,
+                         failure *why)
+{
+    param_refuse(row->key, value, wanted, why);
+    why->code = is_past_limit ? FAIL_TOO_LARGE : FAIL_INVALID;
+    return false;
+}
+
 /* Past 2^53 a double may not be what was typed, unless that had few digits, as 1e18 has. */
 static number_status whole_from_real(double real, whole_number *number)
 {
@@ -68,13 +76,10 @@ bool param_read_integer(const param *row, const json_t *value, int64_t *integer,
     const bool inexact = status == NUMBER_FRACTION && fabs(json_real_value(value)) >= 0x1p53;
     snprintf(wanted.text, sizeof wanted.text, "a whole number from %" PRId64 " to %" PRId64 "%s", row->least,
              row->most, inexact ? ", written in full" : "");
-    param_refuse(row->key, value, wanted.text, why);
-    const bool too_much =
+    const bool is_too_far =
         status == NUMBER_OVERFLOW || (status == NUMBER_OK && number.magnitude > (uint64_t)row->most);
-    if (row->most_is_capacity && too_much && !number.negative) {
-        why->code = FAIL_TOO_LARGE;
-    }
-    return false;
+    const bool is_above = (is_too_far && !number.negative) || json_real_value(value) > (double)row->most;
+    return refuse_value(row, value, wanted.text, row->most_is_capacity && is_above, why);
 }
 
 static bool read_seed(const param *row, const json_t *value, seed_field *field, failure *why)
@@ -106,7 +111,7 @@ bool param_read_real(const param *row, const json_t *value, double *real, failur
     } else if (isfinite(most)) {
         snprintf(wanted.text + length, sizeof wanted.text - (size_t)length, " up to %" PRId64, row->most);
     }
-    return param_refuse(row->key, value, wanted.text, why);
+    return refuse_value(row, value, wanted.text, row->most_is_capacity && is_number && *real > most, why);
 }
 
 static bool read_flag(const param *row, const json_t *value, flag_field *field, failure *why)
@@ -134,7 +139,7 @@ static bool read_text(const param *row, const json_t *value, text_field *field, 
     }
     phrase wanted;
     snprintf(wanted.text, sizeof wanted.text, "a string of up to %" PRId64 " characters", row->most);
-    return param_refuse(row->key, value, wanted.text, why);
+    return refuse_value(row, value, wanted.text, field->value != NULL, why);
 }
 
 static bool read_point(const param *row, const json_t *value, point_field *field, failure *why)

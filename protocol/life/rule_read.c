@@ -125,7 +125,8 @@ static bool check_counts(const life_condition *condition, int neighbours, failur
 static bool check_states(int states, failure *why)
 {
     return (states >= 2 && states <= LIFE_MOST_STATES) ||
-           fail(why, FAIL_INVALID, NULL, "a rule has from 2 to %d states", LIFE_MOST_STATES);
+           fail(why, states < 2 ? FAIL_INVALID : FAIL_TOO_LARGE, NULL, "a rule has from 2 to %d states",
+                LIFE_MOST_STATES);
 }
 
 static bool read_nearest(const char *text, life_rule *rule, failure *why)
@@ -169,7 +170,7 @@ static bool check_larger(life_rule *rule, failure *why)
     rule->family = LIFE_LARGER;
     rule->states = rule->states < 2 ? 2 : rule->states;
     if (rule->range < 1 || rule->range > LIFE_LONGEST_RANGE) {
-        return fail(why, rule->range < 1 ? FAIL_INVALID : FAIL_UNSUPPORTED, NULL,
+        return fail(why, rule->range < 1 ? FAIL_INVALID : FAIL_TOO_LARGE, NULL,
                     "the range must be from 1 to %d", LIFE_LONGEST_RANGE);
     }
     return check_states(rule->states, why) && check_limits(rule, 'S', &rule->survival, why) &&

@@ -11,7 +11,7 @@ static const double MOST_USUAL_RLE_CELLS = 1 << 24;
 static const char *const BOUNDARIES[] = {[LIFE_TORUS] = "torus", [LIFE_DEAD] = "dead", NULL};
 
 static const param PARAMS[] = {
-    {PARAM(life_spec, generations), .most = INT64_C(1) << 62,
+    {PARAM(life_spec, generations), .most = INT64_C(1) << 62, .most_is_capacity = true,
      .summary = "steps to take; required, unless a competition file gives it"},
     {PARAM(life_spec, width), .least = 1, .most = LIFE_LONGEST_SIDE, .most_is_capacity = true,
      .summary = "of the grid; with a pattern and no size, the grid acts as the unbounded plane"},
@@ -23,14 +23,14 @@ static const param PARAMS[] = {
      .summary = "as in Golly, like B36/S23, B2-a/S12 or 345/2/4; else the pattern's, else B3/S23"},
     {PARAM(life_spec, pattern),
      .summary = "RLE, plain text, Life 1.05 or 1.06, macrocell, .npy or competition; with none, a soup"},
-    {PARAM(life_spec, at), .least = -(INT64_C(1) << 52), .most = INT64_C(1) << 52,
+    {PARAM(life_spec, at), .least = -(INT64_C(1) << 52), .most = INT64_C(1) << 52, .most_is_capacity = true,
      .summary = "[x, y] of the pattern's top-left corner; else it is centred"},
     {PARAM(life_spec, density), .least = 0, .most = 1, .fallback = "0.5",
      .summary = "the share of live cells in a soup"},
     {PARAM(life_spec, seed), .summary = "of a soup; drawn and recorded if absent"},
     {PARAM(life_spec, image_size), .least = 1, .most = 16384, .most_is_capacity = true,
      .summary = "pixels along the picture's longer side; else the grid's, from 512 to 2048"},
-    {PARAM(life_spec, every), .least = 1, .most = INT64_C(1) << 62,
+    {PARAM(life_spec, every), .least = 1, .most = INT64_C(1) << 62, .most_is_capacity = true,
      .summary = "record at generation 0, every multiple of this, and the last"},
     {0},
 };

@@ -8,18 +8,18 @@ static const char *const GENERATORS[] = {"philox", "cong", "shr3", "mwc", "kiss"
 static const char *const PRECISIONS[] = {"int32", "int64", "fp32", "fp64", NULL};
 
 static const param PARAMS[] = {
-    {PARAM(pi_spec, samples), .least = 1, .most = INT64_C(1) << 62, .fallback = "1000000000",
-     .summary = "the points to draw"},
+    {PARAM(pi_spec, samples), .least = 1, .most = INT64_C(1) << 62, .most_is_capacity = true,
+     .fallback = "1000000000", .summary = "the points to draw"},
     {PARAM(pi_spec, generator), .choices = GENERATORS, .fallback = "\"philox\"",
      .summary = "Philox4x32-10, or one of Marsaglia's four"},
     {PARAM(pi_spec, precision), .choices = PRECISIONS, .fallback = "\"int64\"",
      .summary = "the arithmetic that tests a point"},
     {PARAM(pi_spec, seed), .summary = "philox only; drawn and recorded if absent"},
-    {PARAM(pi_spec, lanes), .least = 1, .most = INT32_MAX, .fallback = "1024",
+    {PARAM(pi_spec, lanes), .least = 1, .most = INT32_MAX, .most_is_capacity = true, .fallback = "1024",
      .summary = "Marsaglia only: independent streams"},
-    {PARAM(pi_spec, seed_w), .most = UINT32_MAX, .fallback = "110271",
+    {PARAM(pi_spec, seed_w), .most = UINT32_MAX, .most_is_capacity = true, .fallback = "110271",
      .summary = "Marsaglia only: lane 0's seed for w and j"},
-    {PARAM(pi_spec, seed_z), .most = UINT32_MAX, .fallback = "101008",
+    {PARAM(pi_spec, seed_z), .most = UINT32_MAX, .most_is_capacity = true, .fallback = "101008",
      .summary = "Marsaglia only: lane 0's seed for z and c"},
     {0},
 };

@@ -39,9 +39,9 @@ static const char *const TYPES[] = {"gamma", "exponential", "lognormal", "discre
 
 static const param PARAMS[] = {
     {PARAM(dfe_spec, type), .choices = TYPES},
-    {PARAM(dfe_spec, mean), .least = -MOST_SELECTION, .most = MOST_SELECTION},
-    {PARAM(dfe_spec, shape), .above_least = true, .most = 1000000},
-    {PARAM(dfe_spec, sigma), .most = 10},
+    {PARAM(dfe_spec, mean), .least = -MOST_SELECTION, .most = MOST_SELECTION, .most_is_capacity = true},
+    {PARAM(dfe_spec, shape), .above_least = true, .most = 1000000, .most_is_capacity = true},
+    {PARAM(dfe_spec, sigma), .most = 10, .most_is_capacity = true},
     {PARAM(dfe_spec, neutral), .most = 1},
     {PARAM(dfe_spec, values)},
     {PARAM(dfe_spec, weights)},
@@ -121,12 +121,13 @@ static int compare_outcomes(const void *first, const void *second)
 
 static bool tabulate_discrete(const dfe_spec *spec, dfe_table *table, failure *why)
 {
-    static const param VALUE = {"values", .least = -MOST_SELECTION, .most = MOST_SELECTION};
-    static const param WEIGHT = {"weights", .most = INT64_C(1000000000000000)};
+    static const param VALUE = {"values", .least = -MOST_SELECTION, .most = MOST_SELECTION,
+                                .most_is_capacity = true};
+    static const param WEIGHT = {"weights", .most = INT64_C(1000000000000000), .most_is_capacity = true};
     const size_t count = json_array_size(spec->values.value);
     if (count == 0 || count > MOST_VALUES || json_array_size(spec->weights.value) != count) {
-        return fail(why, FAIL_INVALID, NULL, "values and weights must be lists of one length, from 1 to %d",
-                    MOST_VALUES);
+        return fail(why, count > MOST_VALUES ? FAIL_TOO_LARGE : FAIL_INVALID, NULL,
+                    "values and weights must be lists of one length, from 1 to %d", MOST_VALUES);
     }
     outcome outcomes[MOST_VALUES];
     for (size_t i = 0; i < count; i++) {

@@ -158,14 +158,16 @@ bool field_give_shape(const relax_field *field, const job_inputs *inputs, relax_
         return blame_field(field, why);
     }
     bool is_grid = array.dimensions == 2 || array.dimensions == 3;
+    bool is_too_long = false;
     int cells[AXES] = {1, 1, 1};
     for (int axis = 0; is_grid && axis < array.dimensions; axis++) {
         const int64_t side = array.shape[array.dimensions - 1 - axis];
-        is_grid = side >= 1 && side <= LONGEST_RELAX_SIDE;
+        is_too_long = side > LONGEST_RELAX_SIDE;
+        is_grid = side >= 1 && !is_too_long;
         cells[axis] = (int)side;
     }
     if (!is_grid) {
-        fail(why, FAIL_INVALID, NULL,
+        fail(why, is_too_long ? FAIL_TOO_LARGE : FAIL_INVALID, NULL,
              "the array has shape (%s), but (ny, nx) or (nz, ny, nx) is wanted, each from 1 to %d",
              phrase_of_numbers(array.shape, array.dimensions).text, LONGEST_RELAX_SIDE);
         return blame_field(field, why);

@@ -78,7 +78,9 @@ static bool read_constant(const char *key, const json_t *value, double least, do
     phrase wanted;
     snprintf(wanted.text, sizeof wanted.text, "made of numbers or constant formulas from %g to %g", least,
              LONGEST);
-    return param_refuse(key, value, wanted.text, why);
+    param_refuse(key, value, wanted.text, why);
+    why->code = isfinite(*constant) && *constant > LONGEST ? FAIL_TOO_LARGE : FAIL_INVALID;
+    return false;
 }
 
 /* A list with a value for each axis, or one value for all. */

@@ -16,7 +16,7 @@ static const param PARAMS[] = {
     {PARAM(tree_spec, replicas), .least = 1, .most = INT64_C(1) << 58, .most_is_capacity = true,
      .summary = "copies to make; required"},
     {PARAM(tree_spec, tree), .summary = "a Newick file of one tree, with named tips and branch lengths"},
-    {PARAM(tree_spec, nodes), .least = 1, .most = INT16_MAX,
+    {PARAM(tree_spec, nodes), .least = 1, .most = INT16_MAX, .most_is_capacity = true,
      .summary = "in place of tree, the benchmark: records of 16 bytes to copy"},
     {PARAM(tree_spec, species), .summary = "a file with a line NAME CLADE for each species to graft"},
     {PARAM(tree_spec, seed), .summary = "of the grafts; drawn and recorded if absent"},

@@ -53,7 +53,7 @@ bool needs_check(const capacity *offered, const job_spec *spec, failure *why)
     }
     const double max_timeout = offered->limits->max_timeout;
     if (max_timeout > 0 && spec->timeout.value > max_timeout) {
-        return fail(why, FAIL_INVALID, "timeout", "timeout may be at most %g on this daemon", max_timeout);
+        return fail(why, FAIL_TOO_LARGE, "timeout", "timeout may be at most %g on this daemon", max_timeout);
     }
     const int64_t largest = offered->largest_memory[type];
     const double needed = spec->cost.memory_bytes + (type == BACKEND_CPU ? spec->cost.host_bytes : 0);

@@ -90,7 +90,7 @@ DAEMON_TEST(jobs, a_job_fails_at_its_timeout_or_the_daemons, WORDS("--max-timeou
     assert_text(string_at(run_to_end("{'kind':'pi','samples':1e18,'timeout':0.05}"), "error.code"),
                 "timeout");
     assert_text(string_at(run_to_end(ENDLESS), "error.code"), "timeout");
-    assert_problem(ask(POST("{'kind':'pi','timeout':1}"), "/v1/jobs"), 422, "invalid", "at most 0.3");
+    assert_problem(ask(POST("{'kind':'pi','timeout':1}"), "/v1/jobs"), 422, "too_large", "at most 0.3");
 }
 
 static const char *listed(const char *query)

@@ -51,6 +51,19 @@ Test(specs, a_refusal_names_the_key_and_the_cause)
         {"{'kind':'pi','sample':1}", "invalid", "sample", "\"samples\""},
         {"{'kind':'pi','samples':1.5}", "invalid", "samples", "1.5"},
         {"{'kind':'pi','samples':0}", "invalid", "samples", "from 1"},
+        {"{'kind':'pi','samples':5e18}", "too_large", "samples", "to 4611686018427387904"},
+        {"{'kind':'pi','samples':1.2345678901234567e30}", "too_large", "samples", "from 1"},
+        {"{'kind':'pi','samples':-5e18}", "invalid", "samples", "from 1"},
+        {"{'kind':'pi','timeout':1e13}", "too_large", "timeout", "up to"},
+        {"{'kind':'pi','name':7}", "invalid", "name", "string"},
+        {"{'kind':'tree','nodes':32768}", "too_large", "nodes", "to 32767"},
+        {"{'kind':'life','density':2}", "invalid", "density", "up to 1"},
+        {"{'kind':'pi','samples\xC2\xA0':1}", "invalid", "samples\xC2\xA0", "samples<U+00A0 NO-BREAK SPACE>"},
+        {"{\xE2\x80\x9C"
+         "kind",
+         "malformed", "", "U+201C LEFT DOUBLE QUOTATION MARK"},
+        {"{'kind':'pi',", "malformed", "", "cut short"},
+        {"\xFF\xFE{", "malformed", "", "UTF-16"},
         {"{'kind':'pi','samples':1,'samples':2}", "invalid", "samples", "once"},
         {"{'kind':'pi','seed':18446744073709551615}", "invalid", "seed", "as a string"},
         {"{'kind':'pi','generator':'mt'}", "invalid", "generator", "kiss"},
@@ -69,6 +82,14 @@ Test(specs, a_refusal_names_the_key_and_the_cause)
                       strstr(why.detail, CASES[i][3]) != NULL,
                   "%s gave %s, %s: %s", CASES[i][0], failure_name(why.code), why.field, why.detail);
     }
+}
+
+Test(specs, a_text_past_its_limit_is_too_large)
+{
+    failure why;
+    cr_assert_not_null(record_of(json_text_of("{'kind':'pi','name':'%200s'}", ""), &why));
+    cr_assert_null(record_of(json_text_of("{'kind':'pi','name':'%201s'}", ""), &why));
+    assert_text(failure_name(why.code), "too_large");
 }
 
 Test(specs, json_may_nest_to_its_limit_and_no_further)
