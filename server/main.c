@@ -4,6 +4,7 @@
 #include "protocol/memory.h"
 #include "server/devices/fleet.h"
 #include "server/http/doors.h"
+#include "server/http/memory.h"
 #include "server/janitor.h"
 #include "server/jobs/dependents.h"
 #include "server/jobs/queue.h"
@@ -111,6 +112,7 @@ static void park_jobs(service *self)
 /* Runs jobs and serves requests until a signal. */
 static bool serve(service *self, doors *ways_in, failure *why)
 {
+    request_memory_open(self);
     const bool is_paused = accounts_is_paused(self->store);
     log_line("version " GPUSIM_VERSION " keeps its state in %s", self->folders.root);
     if (is_paused) {
@@ -140,6 +142,7 @@ static bool serve(service *self, doors *ways_in, failure *why)
     fleet_stop(self->fleet);
     queue_stop(self->queue);
     monitor_stop(&self->monitor);
+    request_memory_stop(self);
     settle(self, ways_in);
     doors_close(ways_in);
     settle(self, ways_in);

@@ -21,6 +21,7 @@ typedef struct {
     folders folders;
     store *store;
     users users;
+    budget budgets[BUDGET_COUNT];
     json_t *identities; /* that identity.c remembers */
     int64_t identity_generation;
     struct fleet *fleet;

@@ -1,9 +1,11 @@
 #include "server/settings.h"
 
 #include "protocol/backend.h"
+#include "protocol/cgroup.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "protocol/number.h"
+#include "protocol/portable.h"
 #include "protocol/text.h"
 #include "server/jobs/scheduler.h"
 
@@ -60,7 +62,9 @@ static const setting SETTINGS[] = {
     {SETTING(tls_key, SETTING_TEXT, "FILE", "its private key, in PEM")},
     {SETTING(admin_group, SETTING_TEXT, "GROUP", "whose members are administrators, as root is")},
     {SETTING(gpu_memory, SETTING_SIZE, "SIZE", "the most to use of each card (all)")},
-    {SETTING(host_memory, SETTING_SIZE, "SIZE", "the most of this machine's own memory for jobs (all)")},
+    {SETTING(host_memory, SETTING_SIZE, "SIZE",
+             "the most of this machine's own memory for jobs (all, or most of a cgroup's)")},
+    {SETTING(request_memory, SETTING_SIZE, "SIZE", "for bodies and replies in flight; the rest wait (512M)")},
     {SETTING(max_spec, SETTING_SIZE, "SIZE", "the largest spec"), .fallback = "16M"},
     {SETTING(max_upload, SETTING_SIZE, "SIZE", "the largest upload"), .fallback = "8G"},
     {SETTING(max_queued, SETTING_COUNT, "N", "waiting jobs a user"), .fallback = "100000", .most = INT32_MAX},
@@ -296,6 +300,19 @@ static bool check_slurm(settings *chosen, failure *why)
            fail(why, FAIL_INVALID, NULL, "with Slurm, worker must be an absolute path");
 }
 
+void settings_default_memory(settings *chosen, int64_t cgroup_limit)
+{
+    const int64_t gibibyte = INT64_C(1) << 30;
+    if (chosen->request_memory == 0) {
+        chosen->request_memory = cgroup_limit > 0 ? lesser(gibibyte / 2, cgroup_limit / 16) : gibibyte / 2;
+    }
+    if (chosen->host_memory == 0) {
+        /* The daemon, the workers and their CUDA contexts count against the same limit. */
+        const int64_t headroom = lesser(greater(cgroup_limit / 10, gibibyte), cgroup_limit / 2);
+        chosen->host_memory = cgroup_limit - headroom;
+    }
+}
+
 bool settings_read(settings *chosen, int argc, char **argv, failure *why)
 {
     *chosen = (settings){.auth = AUTH_UNSET, .state_dir = usual_state_dir(), .worker = usual_worker()};
@@ -312,6 +329,7 @@ bool settings_read(settings *chosen, int argc, char **argv, failure *why)
     }
     read = read && assign_all(chosen, flags, why);
     json_decref(flags);
+    settings_default_memory(chosen, cgroup_memory_limit());
     if (read && (chosen->state_dir == NULL || chosen->worker == NULL)) {
         return fail(why, FAIL_INVALID, NULL, "give %s: there is no default here",
                     chosen->state_dir == NULL ? "--state-dir" : "--worker");

@@ -40,6 +40,7 @@ typedef struct {
     int64_t cpu_workers;
     int64_t gpu_memory;
     int64_t host_memory;
+    int64_t request_memory;
     int64_t max_spec;
     int64_t max_upload;
     int64_t max_queued;
@@ -70,6 +71,10 @@ typedef struct {
 /* Call settings_free afterwards, whether or not it succeeds. */
 bool settings_read(settings *chosen, int argc, char **argv, failure *why);
 void settings_free(settings *chosen);
+
+/* Gives `host_memory` and `request_memory` their defaults under a control group's limit, which is 0 for none.
+ */
+void settings_default_memory(settings *chosen, int64_t cgroup_limit);
 
 void settings_print_help(FILE *out);
 

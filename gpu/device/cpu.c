@@ -1,5 +1,6 @@
 /* The CPU as a device. Its streams do their work at once, on the calling thread and OpenMP's. */
 #include "gpu/device/driver.h"
+#include "protocol/cgroup.h"
 #include "protocol/clock.h"
 
 #include <malloc.h>
@@ -19,7 +20,7 @@ static bool open_cpu(device *opened, failure *why)
     uv_free_cpu_info(cores, core_count);
 
     const uint64_t installed = uv_get_total_memory();
-    const uint64_t allowed = uv_get_constrained_memory(); /* 0 where no control group limits it */
+    const uint64_t allowed = (uint64_t)cgroup_memory_limit();
     opened->memory_total = allowed != 0 && allowed < installed ? allowed : installed;
     opened->processors = omp_get_max_threads();
     return true;

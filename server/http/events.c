@@ -13,6 +13,7 @@
 
 enum {
     MOST_BYTES_BEHIND = 1 << 20,
+    MAX_USER_BYTES_BEHIND = 16 << 20, /* in all of one user's streams */
     BLOCK_BYTES = 16 << 10,
     KEEP_ALIVE_MS = 15000 /* for proxies, and to find out that a client has vanished */
 };
@@ -30,6 +31,27 @@ typedef struct {
     int open_handles;
 } event_stream;
 
+/* Takes bytes off the front. An emptied buffer that had grown large is given back. */
+static void drop_unsent(event_stream *self, size_t count)
+{
+    self->heard.asking.who->unsent_event_bytes -= count;
+    self->length -= count;
+    if (self->length > 0) {
+        memmove(self->unsent, self->unsent + count, self->length);
+    } else if (self->capacity > BLOCK_BYTES) {
+        free(self->unsent);
+        self->unsent = NULL;
+        self->capacity = 0;
+    }
+}
+
+static bool is_too_far_behind(const event_stream *self, size_t more)
+{
+    const size_t behind = self->length + more;
+    const size_t user_behind = self->heard.asking.who->unsent_event_bytes + more;
+    return behind > MOST_BYTES_BEHIND || (behind > BLOCK_BYTES && user_behind > MAX_USER_BYTES_BEHIND);
+}
+
 static void finish(void *context)
 {
     event_stream *const self = context;
@@ -40,7 +62,7 @@ static void finish(void *context)
 static void cut_short(void *context)
 {
     event_stream *const self = context;
-    self->length = 0;
+    drop_unsent(self, self->length);
     finish(self);
 }
 
@@ -51,9 +73,9 @@ static void send_text(void *context, const char *text, bool is_jobs_last)
     if (self->is_over) {
         return;
     }
-    if (self->length + length > MOST_BYTES_BEHIND) {
+    if (is_too_far_behind(self, length)) {
         peer_hang_up(self->asked->peer);
-        finish(self);
+        cut_short(self);
         return;
     }
     if (self->length + length >= self->capacity) {
@@ -62,6 +84,7 @@ static void send_text(void *context, const char *text, bool is_jobs_last)
     }
     memcpy(self->unsent + self->length, text, length + 1);
     self->length += length;
+    self->heard.asking.who->unsent_event_bytes += length;
     self->is_over = is_jobs_last && self->heard.job != 0;
     request_continue(self->asked);
 }
@@ -79,8 +102,7 @@ static ssize_t give_bytes(void *context, uint64_t position, char *bytes, size_t 
     }
     const size_t count = (size_t)lesser((int64_t)room, (int64_t)self->length);
     memcpy(bytes, self->unsent, count);
-    self->length -= count;
-    memmove(self->unsent, self->unsent + count, self->length);
+    drop_unsent(self, count);
     return (ssize_t)count;
 }
 
@@ -110,6 +132,7 @@ static void release(void *context)
 {
     event_stream *const self = context;
     monitor_unfollow(&self->heard);
+    drop_unsent(self, self->length);
     if (self->open_handles > 1) {
         uv_close((uv_handle_t *)&self->hang_up, on_closed);
     }
@@ -169,7 +192,7 @@ void handle_events(request *self)
     if (!read_positive_parameter(self, "job", INT64_MAX, &self->id, &why)) {
         reply_problem(self, &why);
     } else if (self->id != 0) {
-        records_get_job(self->owner->store, self->id, (store_listener){on_job_read, self});
+        records_get_summary(self->owner->store, self->id, (store_listener){on_job_read, self});
     } else {
         open_stream(self, NULL);
     }

@@ -5,6 +5,7 @@
 #include "protocol/number.h"
 #include "protocol/text.h"
 #include "server/http/handlers.h"
+#include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/http/waiting.h"
 #include "server/janitor.h"
@@ -16,7 +17,10 @@
 
 enum {
     USUAL_LISTED = 100,
-    MOST_LISTED = 10000
+    MOST_LISTED = 10000,
+    BYTES_PER_LISTED = 4096,   /* as a parsed row, and as text */
+    MAX_UNMEASURED = 16 << 10, /* a job with no more text than this is read without reserving memory */
+    COPIES_OF_JOB = 2          /* the row and the reply */
 };
 
 static bool may_touch(request *self, const char *owner)
@@ -53,27 +57,57 @@ static void reply_with_row(request *self, json_t *row, unsigned status)
     reply_text(self, status, document_write(row));
 }
 
-static void on_job_read(void *context, json_t *rows, const failure *why)
+static void read_within_reserve(request *self);
+
+static void on_measured(void *context, json_t *rows, const failure *why)
 {
-    json_t *const row = job_row_or_refuse(context, rows, why);
-    if (row != NULL) {
-        reply_with_row(context, row, MHD_HTTP_OK);
+    request *const self = context;
+    const json_t *const summary = job_row_or_refuse(self, rows, why);
+    if (summary != NULL) {
+        self->max_job_bytes = json_integer_at(summary, "text_bytes");
+        request_reserve(self, COPIES_OF_JOB * self->max_job_bytes, read_within_reserve);
     }
+}
+
+static void on_read(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    if (rows != NULL && json_array_size(rows) == 0) {
+        /* It is larger than was reserved for, or there is no such job. */
+        records_get_summary(self->owner->store, self->id, (store_listener){on_measured, self});
+        return;
+    }
+    json_t *const row = job_row_or_refuse(self, rows, why);
+    if (row != NULL) {
+        self->on_job_read(self, row);
+    }
+}
+
+static void read_within_reserve(request *self)
+{
+    records_get_job(self->owner->store, self->id, self->max_job_bytes, (store_listener){on_read, self});
+}
+
+/* Calls `then` with the whole row of the request's job, or refuses the request. */
+static void read_job(request *self, void (*then)(request *self, json_t *row))
+{
+    self->on_job_read = then;
+    self->max_job_bytes = MAX_UNMEASURED;
+    read_within_reserve(self);
+}
+
+static void on_job_read(request *self, json_t *row)
+{
+    reply_with_row(self, row, MHD_HTTP_OK);
 }
 
 static void reply_with_job(request *self)
 {
-    records_get_job(self->owner->store, self->id, (store_listener){on_job_read, self});
+    read_job(self, on_job_read);
 }
 
-static void on_submitted_job_read(void *context, json_t *rows, const failure *why)
+static void on_submitted_job_read(request *self, json_t *row)
 {
-    request *const self = context;
-    json_t *const row = job_row_or_refuse(self, rows, why);
-    if (row == NULL) {
-        return;
-    }
-
     /* A small job may end before it is read back, but one who did not wait still gets 202. */
     double seconds = 0;
     const bool has_waited = waiting_read_seconds(self, &seconds) && seconds > 0;
@@ -83,7 +117,7 @@ static void on_submitted_job_read(void *context, json_t *rows, const failure *wh
 
 void reply_with_submitted_job(request *self)
 {
-    records_get_job(self->owner->store, self->id, (store_listener){on_submitted_job_read, self});
+    read_job(self, on_submitted_job_read);
 }
 
 void handle_get_job(request *self)
@@ -95,21 +129,19 @@ void handle_get_job(request *self)
 }
 
 /* Only its end puts a cancel on the disk, so a job that has not ended may go on at the next start. */
-static void on_cancelled_job_read(void *context, json_t *rows, const failure *why)
+static void on_cancelled_job_read(request *self, json_t *row)
 {
-    request *const self = context;
-    json_t *const row = job_row_or_refuse(self, rows, why);
-    if (row != NULL && !has_ended(row) && self->owner->stopping) {
+    if (!has_ended(row) && self->owner->stopping) {
         refuse(self, FAIL_UNAVAILABLE, "the daemon is stopping; cancel job %" PRId64 " again once it is back",
                self->id);
-    } else if (row != NULL) {
+    } else {
         reply_with_row(self, row, MHD_HTTP_OK);
     }
 }
 
 static void reply_with_cancelled_job(request *self)
 {
-    records_get_job(self->owner->store, self->id, (store_listener){on_cancelled_job_read, self});
+    read_job(self, on_cancelled_job_read);
 }
 
 /* Even a job whose worker has hung has stopped by the end of this wait. */
@@ -191,6 +223,13 @@ static void on_jobs_listed(void *context, json_t *rows, const failure *why)
     reply_json(self, MHD_HTTP_OK, json_pack("{s:O}", "jobs", rows));
 }
 
+static void list_jobs(request *self)
+{
+    job_filter filter;
+    read_filter(self, &filter, &(failure){0}); /* which handle_list_jobs has found good */
+    records_list_jobs(self->owner->store, &filter, (store_listener){on_jobs_listed, self});
+}
+
 void handle_list_jobs(request *self)
 {
     job_filter filter;
@@ -198,6 +237,6 @@ void handle_list_jobs(request *self)
     if (!read_filter(self, &filter, &why)) {
         reply_problem(self, &why);
     } else {
-        records_list_jobs(self->owner->store, &filter, (store_listener){on_jobs_listed, self});
+        request_reserve(self, filter.limit * BYTES_PER_LISTED, list_jobs);
     }
 }

@@ -1,8 +1,10 @@
 #include "server/http/listener.h"
 
 #include "protocol/memory.h"
+#include "protocol/portable.h"
 #include "protocol/text.h"
 #include "server/http/admission.h"
+#include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/http/router.h"
 
@@ -188,13 +190,22 @@ static bool check_length(request *self, int64_t length)
     return self->response == NULL;
 }
 
+/* The most of the body that is in memory at once. */
+static int64_t max_body_held(const request *self)
+{
+    const bool is_chunked = request_header(self, MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL;
+    const int64_t whole = is_chunked ? limit_of_body(self) : self->declared_length;
+    return use_of_body(self)->drain != NULL ? lesser(whole, DRAIN_BYTES + (int64_t)CONNECTION_BYTES) : whole;
+}
+
 static void on_admitted(request *self)
 {
     const body_use *const use = use_of_body(self);
-    if (use != NULL && !check_length(self, self->declared_length)) {
-        return;
+    if (use == NULL) {
+        request_continue(self);
+    } else if (check_length(self, self->declared_length)) {
+        request_reserve(self, max_body_held(self), use->begin != NULL ? use->begin : request_continue);
     }
-    (use != NULL && use->begin != NULL ? use->begin : request_continue)(self);
 }
 
 static void begin(request *self, const char *method, const char *path)
@@ -228,8 +239,31 @@ static void take_body(request *self, const char *bytes, size_t count)
     }
 }
 
+static void handle(request *self)
+{
+    const body_use *const use = use_of_body(self);
+    if (use != NULL && use->drain == NULL) {
+        request_reserve_parsing(self, self->route->handle);
+    } else {
+        self->route->handle(self);
+    }
+}
+
+static void release_handler(request *self)
+{
+    if (self->release != NULL) {
+        self->release(self->context);
+        self->release = NULL;
+    }
+}
+
 static enum MHD_Result send_reply(request *self)
 {
+    /* A slow reader then holds the reply alone, and not what was made of its body. */
+    if (use_of_body(self) != NULL) {
+        release_handler(self);
+    }
+    request_drop_body(self, self->reply_bytes);
     self->peer->deadline = 0; /* a reader that stops altogether is for MHD to time out */
     return MHD_queue_response(self->connection, self->status, self->response);
 }
@@ -273,7 +307,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                    : MHD_NO;
     }
     if (self->response == NULL) {
-        call(self, self->route->handle);
+        call(self, handle);
     }
     return self->suspended ? MHD_YES : send_reply(self);
 }
@@ -290,13 +324,11 @@ static void on_request_over(void *context, struct MHD_Connection *connection, vo
     }
     admission_end(self);
     peer_expect_more(&self->listener->clients, self->peer);
-    if (self->release != NULL) {
-        self->release(self->context);
-    }
+    release_handler(self);
     if (self->response != NULL) {
         MHD_destroy_response(self->response);
     }
-    free(self->body);
+    request_drop_body(self, 0);
     free(self);
     *own = NULL;
 }

@@ -18,6 +18,7 @@ static void reply_line(request *self, unsigned status, char *text, const char *m
 {
     const size_t length = strlen(text);
     text[length] = '\n';
+    self->reply_bytes = length + 1;
     request_reply(self, status, MHD_create_response_from_buffer(length + 1, text, MHD_RESPMEM_MUST_FREE));
     reply_header(self, MHD_HTTP_HEADER_CONTENT_TYPE, "%s", media_type);
 }

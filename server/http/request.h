@@ -52,7 +52,8 @@ struct request {
     int64_t declared_length; /* or -1 */
     int64_t received;
 
-    /* The handler's own. `release`, if set, is called when the request is over, answered or not. */
+    /* The handler's own. `release`, if set, is called when the request is over, answered or not; on a route
+     * with a body, as soon as the reply begins to be sent. */
     void *context;
     void (*release)(void *context);
 
@@ -64,6 +65,15 @@ struct request {
     LIST_ENTRY(request) link; /* among its user's */
     bool is_revoked;
 
+    /* jobs.c's own, while it reads the job to reply with. */
+    void (*on_job_read)(request *self, json_t *row);
+    int64_t max_job_bytes;
+
+    /* memory.c's own. */
+    budget_claim transfer; /* for the body, and then the reply */
+    budget_claim parsing;
+    request_handler *on_reserved;
+
     /* The listener's own. */
     struct listener *listener;
     peer *peer;
@@ -73,6 +83,7 @@ struct request {
     bool pending; /* a handler has been called, and has neither replied nor continued */
     bool suspended;
     unsigned status;
+    size_t reply_bytes; /* that `response` holds in memory */
     struct MHD_Response *response;
 };
 

@@ -2,8 +2,10 @@
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
 #include "protocol/text.h"
+#include "server/http/admission.h"
 #include "server/http/handlers.h"
 #include "server/http/jobs.h"
+#include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/http/waiting.h"
 #include "server/jobs/dependents.h"
@@ -107,8 +109,7 @@ static void await_job(submission *self, int64_t id)
 {
     /* The wait may be long, and the spec large. */
     vetting_clear(&self->check);
-    free(self->asked->body);
-    self->asked->body = NULL;
+    request_drop_body(self->asked, 0);
     self->asked->id = id;
     waiting_start(self->asked, self->wait_seconds, reply_with_submitted_job);
 }
@@ -154,7 +155,7 @@ static void on_vetted(void *context)
 {
     submission *const self = context;
     service *const owner = self->asked->owner;
-    if (!is_acceptable(self)) {
+    if (admission_refuse_if_revoked(self->asked) || !is_acceptable(self)) {
         return;
     }
     self->asked->asking.who->queued += jobs_to_run(self);

@@ -7,6 +7,7 @@
 #include "protocol/memory.h"
 #include "protocol/text.h"
 #include "server/http/handlers.h"
+#include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/janitor.h"
 #include "server/jobs/digests.h"
@@ -225,9 +226,15 @@ static void on_listed(void *context, json_t *rows, const failure *why)
     reply_list(context, "uploads", rows, "used_at", why);
 }
 
-void handle_list_uploads(request *self)
+static void list_uploads(request *self)
 {
     records_list_uploads(self->owner->store, caller_scope(&self->asking), (store_listener){on_listed, self});
+}
+
+void handle_list_uploads(request *self)
+{
+    const int64_t estimate = 4 << 20; /* for some thousands of rows, until the reply's length is known */
+    request_reserve(self, estimate, list_uploads);
 }
 
 static void on_deleted(void *context, json_t *rows, const failure *why)

@@ -18,6 +18,12 @@
     "jobs JOIN contents AS own ON own.job = id " \
     "LEFT JOIN contents AS shared ON shared.job = iif(children, id, parent)"
 
+/* The length of what records_get_job reads from those. */
+#define BYTES_OF(column) "ifnull(length(CAST(" column " AS BLOB)), 0)"
+#define TEXT_BYTES                                                                                        \
+    BYTES_OF("own.spec") " + " BYTES_OF("own.base") " + " BYTES_OF("own.result") " + " BYTES_OF("shared." \
+                                                                                                "base")
+
 static const double MICROSECONDS_A_DAY = 86400e6;
 
 static void guard_quota(store_batch *batch, const char *user, int64_t bytes, int64_t quota)
@@ -237,13 +243,20 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
     store_send(batch, listener);
 }
 
-void records_get_job(store *self, int64_t id, store_listener listener)
+void records_get_job(store *self, int64_t id, int64_t max_text_bytes, store_listener listener)
 {
     send_one(self, STORE_READ,
              "SELECT " SUMMARY ", CAST(own.spec AS TEXT) AS spec, CAST(shared.base AS TEXT) AS base, "
              "iif(children, own.result, own.base) AS submitted, iif(children, NULL, own.result) AS result "
-             "FROM " WITH_CONTENTS " WHERE id = ?",
-             just(id), listener);
+             "FROM " WITH_CONTENTS " WHERE id = ? AND " TEXT_BYTES " <= ?",
+             json_pack("[I, I]", (json_int_t)id, (json_int_t)max_text_bytes), listener);
+}
+
+void records_get_summary(store *self, int64_t id, store_listener listener)
+{
+    send_one(self, STORE_READ,
+             "SELECT " SUMMARY ", " TEXT_BYTES " AS text_bytes FROM " WITH_CONTENTS " WHERE id = ?", just(id),
+             listener);
 }
 
 void records_list_results(store *self, int64_t parent, int64_t after, store_listener listener)

@@ -65,8 +65,12 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
 
 /* --- Showing it --- */
 
-/* Gives the job's row, with `base`, `spec`, `submitted` and `result` as text; or no row. */
-void records_get_job(store *self, int64_t id, store_listener listener);
+/* Gives the job's row, with `base`, `spec`, `submitted` and `result` as text; or no row, as also if those are
+ * longer than `max_text_bytes` together. */
+void records_get_job(store *self, int64_t id, int64_t max_text_bytes, store_listener listener);
+
+/* Gives the row without those, and their length as `text_bytes`; or no row. */
+void records_get_summary(store *self, int64_t id, store_listener listener);
 
 /*
  * Gives {id, state, timings, result, spec} for a limited number of children, in order. The result is text.

@@ -2,9 +2,18 @@
 #pragma once
 
 #include "server/jobs/scheduler.h"
+#include "server/users/budget.h"
 
 /* Everyone who is let in on TCP, where that needs no token. */
 #define LOCAL_USER "local"
+
+/* What requests hold memory for. Small bodies and replies are apart, so that they never wait behind large. */
+typedef enum {
+    BUDGET_SMALL_TRANSFERS,
+    BUDGET_LARGE_TRANSFERS,
+    BUDGET_PARSING,
+    BUDGET_COUNT
+} budget_type;
 
 typedef struct user {
     char *name; /* first, so that a pointer to a name finds it */
@@ -14,6 +23,8 @@ typedef struct user {
     double device_seconds;
     int64_t requests;
     LIST_HEAD(, request) open_requests;
+    budget_account accounts[BUDGET_COUNT];
+    size_t unsent_event_bytes;
     int checks;                            /* of their specs, on the thread pool */
     STAILQ_HEAD(, vetting) checks_waiting; /* for one of those to end */
     bool is_enrolled;

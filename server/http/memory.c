@@ -1,0 +1,135 @@
+#include "server/http/memory.h"
+
+#include "protocol/json_text.h"
+#include "protocol/portable.h"
+#include "server/http/admission.h"
+#include "server/http/reply.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+enum {
+    MAX_UNCOUNTED = 4096, /* less than a connection takes anyway, so `max_requests` is bound enough */
+    MAX_SMALL = 512 << 10,
+    MAX_SMALL_PARSING = 8 << 20,
+
+    /* A long string is in the parsed spec, the resolved one, their texts for the store, and the store's own.
+     */
+    COPIES_OF_TEXT = 6,
+    BYTES_PER_VALUE = 250,
+    MIN_TEXT_PER_VALUE = 2 /* "0," */
+};
+
+static budget budget_of(int64_t limit, int64_t user_share, int64_t max_exempt)
+{
+    return (budget){.limit = greater(limit, 1),
+                    .share = greater(user_share, 1),
+                    .minimum_share = greater(user_share / 8, 1),
+                    .max_exempt = max_exempt};
+}
+
+void request_memory_open(service *owner)
+{
+    /* glibc would raise this to 32 MiB as large blocks are freed, and then keep such blocks for reuse. */
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+
+    const int64_t total = owner->settings.request_memory;
+    owner->budgets[BUDGET_SMALL_TRANSFERS] = budget_of(total / 8, total / 32, INT64_MAX);
+    owner->budgets[BUDGET_LARGE_TRANSFERS] = budget_of(total / 8 * 3, total / 8, INT64_MAX);
+    owner->budgets[BUDGET_PARSING] = budget_of(total / 2, total / 16, MAX_SMALL_PARSING);
+}
+
+void request_memory_stop(service *owner)
+{
+    for (int i = 0; i < BUDGET_COUNT; i++) {
+        budget_close(&owner->budgets[i]);
+    }
+}
+
+static void on_answer(void *context, bool is_granted)
+{
+    request *const self = context;
+    self->interrupt = NULL;
+    if (admission_refuse_if_revoked(self)) {
+        return;
+    }
+    if (is_granted) {
+        self->on_reserved(self);
+    } else {
+        refuse(self, FAIL_UNAVAILABLE, "the daemon is stopping");
+    }
+}
+
+static void stop_waiting(void *context)
+{
+    request *const self = context;
+    budget_release(self->parsing.state == CLAIM_WAITING ? &self->parsing : &self->transfer);
+    on_answer(self, false);
+}
+
+static void ask(request *self, budget_claim *claim, budget_type type, int64_t bytes, request_handler *then)
+{
+    *claim = (budget_claim){.source = &self->owner->budgets[type],
+                            .account = &self->asking.who->accounts[type],
+                            .bytes = bytes,
+                            .on_answer = on_answer,
+                            .context = self};
+    self->on_reserved = then;
+    self->interrupt = stop_waiting;
+    self->interrupt_context = self;
+    budget_ask(claim);
+}
+
+void request_reserve(request *self, int64_t bytes, request_handler *then)
+{
+    budget_release(&self->parsing);
+    budget_release(&self->transfer);
+    if (bytes <= MAX_UNCOUNTED) {
+        then(self);
+    } else {
+        ask(self, &self->transfer, bytes <= MAX_SMALL ? BUDGET_SMALL_TRANSFERS : BUDGET_LARGE_TRANSFERS,
+            bytes, then);
+    }
+}
+
+void request_reserve_parsing(request *self, request_handler *then)
+{
+    const int64_t length = (int64_t)self->body_length;
+    budget_correct(&self->transfer, length); /* a chunked body had the most reserved */
+    if (length <= MAX_UNCOUNTED) {
+        then(self);
+        return;
+    }
+    const int64_t max_values = lesser(length / MIN_TEXT_PER_VALUE, JSON_MOST_VALUES);
+    ask(self, &self->parsing, BUDGET_PARSING, COPIES_OF_TEXT * length + BYTES_PER_VALUE * max_values, then);
+}
+
+static void trim_heap(void *context)
+{
+    (void)context;
+    malloc_trim(0);
+}
+
+static void do_nothing(void *context)
+{
+    (void)context;
+}
+
+void request_drop_body(request *self, size_t reply_bytes)
+{
+    free(self->body);
+    self->body = NULL;
+
+    /* glibc keeps what is freed in the arena of the thread that parsed it, and the next spec goes to another.
+     */
+    if (self->parsing.state == CLAIM_GRANTED && self->parsing.bytes > MAX_SMALL_PARSING) {
+        service_offload(self->owner, trim_heap, do_nothing, NULL);
+    }
+    budget_release(&self->parsing);
+    if (reply_bytes > 0) {
+        budget_correct(&self->transfer, (int64_t)reply_bytes);
+    } else {
+        budget_release(&self->transfer);
+    }
+}
