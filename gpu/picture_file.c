@@ -136,13 +136,23 @@ static bool write_png(job_run *run, FILE *file, const uint8_t *pixels, picture_s
     return is_written;
 }
 
+static bool read_pixels(job_run *run, uint8_t *pixels, const uint8_t *on_device, int64_t count)
+{
+    for (int64_t first = 0; first < count; first += PICTURE_PIXELS_AT_A_TIME) {
+        const size_t bytes = (size_t)lesser(PICTURE_PIXELS_AT_A_TIME, count - first);
+        if (!run_keep_going(run) || !device_read(run->stream, pixels + first, on_device + first, bytes)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool run_write_picture(job_run *run, int output, const uint8_t *on_device, picture_size size,
                        const picture_palette *palette)
 {
     uint8_t *const pixels = on_device != NULL ? run_allocate(run, size.width * size.height, 1) : NULL;
     FILE *const file = pixels != NULL ? run_output(run, output) : NULL;
-    const bool is_written = file != NULL &&
-                            device_read(run->stream, pixels, on_device, (size_t)(size.width * size.height)) &&
+    const bool is_written = file != NULL && read_pixels(run, pixels, on_device, size.width * size.height) &&
                             write_png(run, file, pixels, size, palette);
     free(pixels);
     return is_written;

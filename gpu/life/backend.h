@@ -42,7 +42,8 @@ typedef struct {
     void (*sow)(const life_board *board, life_rows rows, life_soup soup);
     void (*paint)(const life_board *board, const life_dab *dabs, int64_t count); /* in device memory */
     void (*add_census)(const life_board *board, life_rows rows, life_census *total);
-    void (*draw)(const life_board *board, life_picture picture);
+    /* The picture's rows from `top` up to `bottom`. */
+    void (*draw)(const life_board *board, life_picture picture, int64_t top, int64_t bottom);
     void (*turn)(const life_board *board, const life_grid *to); /* by turning.h */
 } life_backend;
 

@@ -92,10 +92,10 @@ VECTORISED static void draw_row(const life_grid *grid, const life_picture *pictu
     }
 }
 
-static void draw(const life_board *board, life_picture picture)
+static void draw(const life_board *board, life_picture picture, int64_t top, int64_t bottom)
 {
 #pragma omp parallel for num_threads(life_threads_for(board))
-    for (int64_t row = 0; row < picture.height; row++) {
+    for (int64_t row = top; row < bottom; row++) {
         draw_row(&board->grid, &picture, row);
     }
 }

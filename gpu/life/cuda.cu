@@ -59,9 +59,9 @@ __global__ void take_census(const life_grid grid, const life_rows rows, life_cen
     }
 }
 
-__global__ void draw_picture(const life_grid grid, const life_picture picture)
+__global__ void draw_picture(const life_grid grid, const life_picture picture, int64_t first, int64_t end)
 {
-    for (int64_t i = thread_index(); i < picture.width * picture.height; i += thread_count()) {
+    for (int64_t i = first + thread_index(); i < end; i += thread_count()) {
         picture.pixels[i] = life_pixel(&grid, &picture, i % picture.width, i / picture.width);
     }
 }
@@ -97,9 +97,11 @@ void add_census(const life_board *board, life_rows rows, life_census *total)
                     total);
 }
 
-void draw(const life_board *board, life_picture picture)
+void draw(const life_board *board, life_picture picture, int64_t top, int64_t bottom)
 {
-    launch_striding(board->stream, picture.width * picture.height, draw_picture, board->grid, picture);
+    const int64_t first = top * picture.width;
+    const int64_t end = bottom * picture.width;
+    launch_striding(board->stream, end - first, draw_picture, board->grid, picture, first, end);
 }
 
 void turn(const life_board *board, const life_grid *to)

@@ -99,6 +99,18 @@ static void fill_palette(picture_palette *palette, int states)
     }
 }
 
+static bool draw_picture(const life_world *world, const life_board *board, job_run *run, life_picture picture)
+{
+    const int64_t rows = divide_up(PICTURE_PIXELS_AT_A_TIME, picture.width);
+    for (int64_t top = 0; top < picture.height; top += rows) {
+        if (!run_keep_going(run)) {
+            return false;
+        }
+        world->backend->draw(board, picture, top, lesser(top + rows, picture.height));
+    }
+    return true;
+}
+
 bool life_write_png(life_world *world, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
@@ -108,10 +120,11 @@ bool life_write_png(life_world *world, job_run *run)
     if (pixels == NULL) {
         return false;
     }
-    world->backend->draw(board, (life_picture){pixels, size.width, size.height, board->law.states});
+    const life_picture picture = {pixels, size.width, size.height, board->law.states};
     picture_palette palette;
     fill_palette(&palette, board->law.states);
-    const bool written = run_write_picture(run, LIFE_FINAL_PNG, pixels, size, &palette);
+    const bool written = draw_picture(world, board, run, picture) &&
+                         run_write_picture(run, LIFE_FINAL_PNG, pixels, size, &palette);
     device_release(run->stream, pixels);
     return written;
 }

@@ -233,7 +233,7 @@ DEVICE_TEST(life, a_pattern_with_no_size_lives_on_the_unbounded_plane)
 DEVICE_TEST(life, the_array_and_the_picture_show_the_grid)
 {
     const soup job = random_soup(37, 21, 5);
-    engine_run(spec_of(job, "'image_size':740,'files':['final.npy','final.png']"), 0);
+    engine_run(spec_of(job, "'image_size':1480,'files':['final.npy','final.png']"), 0);
     const int *const cells = evolve_plainly(job);
 
     const blob array = engine_file("final.npy");
@@ -243,14 +243,14 @@ DEVICE_TEST(life, the_array_and_the_picture_show_the_grid)
 
     const blob file = engine_file("final.png");
     png_image picture = {.version = PNG_IMAGE_VERSION};
-    static uint8_t pixels[420][740]; /* enough for several bands */
+    static uint8_t pixels[840][1480]; /* enough to be drawn, read and deflated in several bands */
     cr_assert(png_image_begin_read_from_memory(&picture, file.bytes, file.length));
-    cr_assert(picture.width == 740 && picture.height == 420);
+    cr_assert(picture.width == 1480 && picture.height == 840);
     picture.format = PNG_FORMAT_GRAY;
     cr_assert(png_image_finish_read(&picture, NULL, pixels, 0, NULL));
     cr_assert(picture.warning_or_error == 0, "%s", picture.message);
     for (int i = 0; i < 37 * 21; i++) {
         assert_count(states[i], cells[i]);
-        assert_count(pixels[i / 37 * 20 + 19][i % 37 * 20] != pixels[0][0], cells[i] != cells[0]);
+        assert_count(pixels[i / 37 * 40 + 39][i % 37 * 40] != pixels[0][0], cells[i] != cells[0]);
     }
 }
