@@ -95,7 +95,9 @@ static void start_try(probe *self)
     self->started_at = clock_seconds();
     self->process = child_start(&self->owner->loop, arguments, listener, &why);
     if (self->process == NULL) {
-        note_no_gpu(self, FAIL_UNAVAILABLE, why.detail);
+        /* That says nothing about the GPUs, so an earlier answer stands. */
+        const failure known = self->has_answered ? self->why : why;
+        note_no_gpu(self, known.code, known.detail);
     }
 }
 
