@@ -3,6 +3,7 @@ list(REMOVE_ITEM sources device/cuda.c relax/cpu.c worker/main.c)
 add_library(engine STATIC ${sources})
 target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
     PRIVATE PkgConfig::libpng PkgConfig::libuv PkgConfig::zlib ${CMAKE_DL_LIBS})
+target_link_options(engine INTERFACE LINKER:--build-id) # which ties a checkpoint to its build
 set(in_each_precision relax/cpu.c)
 
 if(with_cuda)

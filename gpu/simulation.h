@@ -72,8 +72,8 @@ FILE *run_output(job_run *run, int output);
 void *run_allocate(job_run *run, int64_t count, size_t size);
 
 /*
- * To be asked now and then during long work on the host. False after a cancel, timeout or write error, and in
- * set-up also when the job is to park.
+ * To be asked now and then during long work on the host. False after a cancel, timeout or write error, and
+ * when the job is to park without being saved.
  */
 bool run_keep_going(job_run *run);
 

@@ -4,7 +4,7 @@
  *
  * To the worker:
  *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed,
- *                user, checkpoints (a folder), checkpoint_s
+ *                user, checkpoints (a folder), checkpoint_s, small (whether it is taken for that)
  *   cancel       id
  *   park         id; it then ends with the state "queued", unless it is all but done
  * To the daemon:
@@ -15,6 +15,8 @@
  *   alive        stalled_s: how long ago it last knew that the device works; memory_available
  *   sensors      readings: a GPU's load, temperature and so on, once a second
  *   progress     id, progress, run_s, compute_s
+ *   overrun      id: of a small job that has used more time than one should
+ *   checkpoint_failed  id, warning
  *   ended        id, compute_s, outcome: the keys of a job that a run decides, from "state" to "work";
  *                and memory_available, if it ran out
  *

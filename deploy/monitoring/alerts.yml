@@ -13,6 +13,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.backend }} {{ $labels.index }} cannot run jobs; gpusimctl status says why'
+      - alert: GpusimdGpusNotFound
+        expr: gpusim_healthy == 0 unless on (instance) gpusim_device_healthy == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: 'CUDA fails on {{ $labels.instance }}, so jobs run on the CPU; gpusimctl status says why'
+      - alert: GpusimdCheckpointsFail
+        expr: increase(gpusim_checkpoint_failures_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: 'Jobs on {{ $labels.instance }} cannot be saved, so a restart would lose their work; the log says why'
       - alert: GpusimdCannotStore
         expr: gpusim_storage_writable == 0
         for: 1m
@@ -43,4 +54,4 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: 'Jobs wait and none runs; the daemon may be paused, or another program may hold the memory'
+          summary: 'Jobs wait and none runs; the `waiting` of each says why'

@@ -1,5 +1,6 @@
 #include "gpu/worker/checkpoints.h"
 
+#include "gpu/worker/build_id.h"
 #include "gpu/worker/checkpoint_file.h"
 #include "gpu/worker/runner.h"
 #include "protocol/files.h"
@@ -74,7 +75,20 @@ static bool write_header(checkpoint *saved, const json_t *header)
     return written;
 }
 
-/* NULL unless it is sound, and this version's. */
+/* A state is the bytes of structures, which another build of the same version may lay out differently. */
+static bool check_build(const json_t *header, failure *flaw)
+{
+    const char *const version = json_string_at(header, "version");
+    const char *const build = json_string_at(header, "build");
+    if (version == NULL || strcmp(version, GPUSIM_VERSION) != 0) {
+        return fail(flaw, FAIL_STORAGE, NULL, "it is from version %s, and this is " GPUSIM_VERSION,
+                    version != NULL ? version : "unknown");
+    }
+    return (build != NULL && strcmp(build, build_id_of_program().hex) == 0) ||
+           fail(flaw, FAIL_STORAGE, NULL, "it is from another build of version " GPUSIM_VERSION);
+}
+
+/* NULL unless it is sound, and this build's. */
 static json_t *read_header(checkpoint *saved)
 {
     uint64_t length = 0;
@@ -89,10 +103,7 @@ static json_t *read_header(checkpoint *saved)
     json_t *const header =
         checkpoint_host(saved, text, length) ? json_read_object(text, length, &saved->flaw) : NULL;
     free(text);
-    const char *const version = json_string_at(header, "version");
-    if (header != NULL && (version == NULL || strcmp(version, GPUSIM_VERSION) != 0)) {
-        fail(&saved->flaw, FAIL_STORAGE, NULL, "it is from version %s, and this is " GPUSIM_VERSION,
-             version != NULL ? version : "unknown");
+    if (header != NULL && !check_build(header, &saved->flaw)) {
         json_decref(header);
         return NULL;
     }
@@ -202,42 +213,43 @@ bool checkpoints_are_due(const checkpoints *self)
 }
 
 /* Has the outputs kept, and returns the header that counts on them; or NULL. */
-static json_t *prepare_header(checkpoints *self, const job_history *history)
+static json_t *prepare_header(checkpoints *self, const job_history *history, failure *flaw)
 {
     const job_run *const run = self->run;
-    failure flaw = {0};
     run_await_disk(self->run);
-    json_t *const kept = folder_create(self->folder, &flaw) && take_fingerprint(self, &flaw)
-                             ? kept_outputs_save(&self->outputs, &flaw)
+    json_t *const kept = folder_create(self->folder, flaw) && take_fingerprint(self, flaw)
+                             ? kept_outputs_save(&self->outputs, flaw)
                              : NULL;
     if (kept == NULL) {
         return NULL;
     }
-    return json_pack("{s:s, s:I, s:I, s:I, s:f, s:f, s:O, s:o}", "version", GPUSIM_VERSION, "fingerprint",
-                     self->fingerprint, "steps_done", (json_int_t)history->steps_done, "steps",
-                     (json_int_t)run->steps, "work", run->work, "compute_s", history->compute_seconds,
-                     "warnings", history->warnings, "outputs", kept);
+    return json_pack("{s:s, s:s, s:I, s:I, s:I, s:f, s:f, s:O, s:o}", "version", GPUSIM_VERSION, "build",
+                     build_id_of_program().hex, "fingerprint", self->fingerprint, "steps_done",
+                     (json_int_t)history->steps_done, "steps", (json_int_t)run->steps, "work", run->work,
+                     "compute_s", history->compute_seconds, "warnings", history->warnings, "outputs", kept);
 }
 
-static bool write_state(const checkpoints *self, const char *path, const json_t *header, void *state)
+static bool write_state(const checkpoints *self, const char *path, const json_t *header, void *state,
+                        failure *flaw)
 {
     FILE *const file = fopen(path, "we");
     if (file == NULL) {
-        return false;
+        return fail_errno(flaw, "it cannot be created");
     }
     checkpoint saved = checkpoint_open(self->run, file, false);
     const bool written = write_header(&saved, header) && transfer_state(&saved, state);
+    *flaw = saved.flaw;
     checkpoint_close(&saved);
     return written;
 }
 
-static void replace_state(checkpoints *self, const json_t *header, void *state)
+static void replace_state(checkpoints *self, const json_t *header, void *state, failure *flaw)
 {
     char *const final = state_path(self);
     char *const temporary = must_format("%s.part", final);
-    const bool written = write_state(self, temporary, header, state);
+    const bool written = write_state(self, temporary, header, state, flaw);
     run_await_disk(self->run);
-    if (written && rename(temporary, final) == 0) {
+    if (written && (rename(temporary, final) == 0 || fail_errno(flaw, "it cannot be renamed"))) {
         /* Should this fail, a power cut could bring back the older one, which is still sound. */
         failure ignored;
         folder_sync(self->folder, &ignored);
@@ -249,17 +261,17 @@ static void replace_state(checkpoints *self, const json_t *header, void *state)
     free(final);
 }
 
-void checkpoints_save(checkpoints *self, void *state, const job_history *history)
+void checkpoints_save(checkpoints *self, void *state, const job_history *history, failure *flaw)
 {
     if (self->folder == NULL || history->steps_done == self->saved_steps) {
         return;
     }
-    json_t *const header = prepare_header(self, history);
+    json_t *const header = prepare_header(self, history, flaw);
 
     /* Each byte of an output is kept once, so spacing could not lower that part of the cost. */
     const double began = run_seconds_used(self->run);
     if (header != NULL) {
-        replace_state(self, header, state);
+        replace_state(self, header, state, flaw);
     }
     self->tried_at = run_seconds_used(self->run);
     self->cost_seconds = fmax(self->tried_at - began, SYNC_SECONDS);

@@ -42,8 +42,11 @@ bool checkpoints_restore(checkpoints *self, void *state, job_history *history, f
 
 bool checkpoints_are_due(const checkpoints *self);
 
-/* Does nothing if no step has been made since the last. A failure leaves that one in place. */
-void checkpoints_save(checkpoints *self, void *state, const job_history *history);
+/*
+ * Does nothing if no step has been made since the last. A failure leaves that one in place, and sets `flaw`
+ * unless it was the job that stopped.
+ */
+void checkpoints_save(checkpoints *self, void *state, const job_history *history, failure *flaw);
 
 /* How far the last checkpoint is, from 0 to 1. It needs no state. */
 double checkpoints_progress(checkpoints *self);

@@ -4,6 +4,7 @@
 #include "gpu/worker/checkpoints.h"
 #include "gpu/worker/outputs.h"
 #include "protocol/clock.h"
+#include "protocol/json_text.h"
 #include "protocol/memory.h"
 
 #include <math.h>
@@ -14,8 +15,9 @@
 static const double SLICE_SECONDS = 0.010;
 static const double FIXED_SECONDS = 0.0005; /* that a slice may take, however few its steps */
 static const double REPORT_SECONDS = 0.1;
-static const double ALONE_SECONDS = 10; /* for which an exclusive job may keep another user waiting */
-static const double MOST_GROWTH = 4;    /* of one slice over the last */
+static const double ALONE_SECONDS = 10;      /* for which an exclusive job may keep another user waiting */
+static const double SMALL_RUN_SECONDS = 0.1; /* after which a job is not small, whatever its estimate */
+static const double MOST_GROWTH = 4;         /* of one slice over the last */
 
 struct runner {
     job_run run;
@@ -30,12 +32,15 @@ struct runner {
     checkpoints saves;
     failure interruption; /* a cancel, timeout or write error, which outranks whatever it causes */
     bool is_setting_up;
+    bool is_writing; /* its outputs, in the kind's `record` or `finish` */
+    bool has_overrun;
     bool is_parked;
 
     gate_pass pass;
     double run_seconds; /* of this attempt, up to counted_at, less the waits for a pass */
     double counted_at;
     double compute_seconds; /* of this attempt */
+    double host_seconds;    /* the rest of the run time, as far as the gate has been charged for it */
     double reported_at;
 };
 
@@ -64,6 +69,15 @@ static bool is_summoned(const struct runner *self, summons wanted)
     return atomic_load(&self->place->summoned) == (int)wanted;
 }
 
+static void charge_for_host(struct runner *self)
+{
+    const double uncharged = run_seconds(self) - self->compute_seconds - self->host_seconds;
+    if (uncharged > 0) {
+        gate_charge_host(self->place->entrance, &self->pass, uncharged);
+        self->host_seconds += uncharged;
+    }
+}
+
 static void enter(struct runner *self, pass_type type)
 {
     atomic_store(&self->place->busy_since, 0);
@@ -74,7 +88,7 @@ static void enter(struct runner *self, pass_type type)
 
 static void leave(struct runner *self)
 {
-    run_seconds(self);
+    charge_for_host(self);
     atomic_store(&self->place->busy_since, 0);
     gate_leave(self->place->entrance, &self->pass);
 }
@@ -84,7 +98,7 @@ void run_await_disk(job_run *run)
     struct runner *const self = run->runner;
     atomic_store(&self->place->busy_since, 0);
     if (self->pass.type != PASS_ALONE) {
-        gate_leave(self->place->entrance, &self->pass);
+        gate_step_aside(self->place->entrance, &self->pass);
     }
 }
 
@@ -101,10 +115,30 @@ static bool stays_alone(struct runner *self)
     return false;
 }
 
+static void report_overrun(struct runner *self)
+{
+    const job_order *const order = self->order;
+    if (order->on_overrun != NULL && !self->has_overrun && self->run_seconds > SMALL_RUN_SECONDS) {
+        self->has_overrun = true;
+        order->on_overrun(order->context);
+    }
+}
+
+/*
+ * Otherwise a job parks only between slices: a checkpoint that has begun must be whole, and outputs that are
+ * dropped must be written again. One that has overrun drops them, since it may have the stream for small
+ * jobs.
+ */
+static bool can_park_unsaved(const struct runner *self)
+{
+    return self->is_setting_up || (self->is_writing && self->has_overrun);
+}
+
 /* Goes to the back of the line, unless the job has the device to itself, and says whether to go on. */
 static bool line_up(struct runner *self, pass_type type)
 {
-    run_seconds(self);
+    charge_for_host(self);
+    report_overrun(self);
     if (!stays_alone(self)) {
         enter(self, type);
     }
@@ -118,8 +152,7 @@ static bool line_up(struct runner *self, pass_type type)
     if (summoned == SUMMONS_CANCEL) {
         return fail(&self->interruption, FAIL_CANCELLED, NULL, "cancelled");
     }
-    /* Later, a job parks only between slices: a record or a checkpoint that has begun must be whole. */
-    if (self->is_setting_up && summoned == SUMMONS_PARK) {
+    if (summoned == SUMMONS_PARK && can_park_unsaved(self)) {
         self->is_parked = true;
         return false;
     }
@@ -245,12 +278,61 @@ static bool is_time_to_save(const struct runner *self)
                                          : checkpoints_are_due(&self->saves);
 }
 
+static void forget_warning(struct runner *self, const char *code)
+{
+    json_t *const warnings = self->history.warnings;
+    for (size_t i = json_array_size(warnings); i-- > 0;) {
+        if (strcmp(json_string_at(json_array_get(warnings, i), "code"), code) == 0) {
+            json_array_remove(warnings, i);
+        }
+    }
+}
+
+/* A job that cannot be saved goes on, and its warning tells of the latest failure. */
+static void save(struct runner *self)
+{
+    const job_order *const order = self->order;
+    json_t *const warnings = self->history.warnings;
+    failure flaw = {0};
+    checkpoints_save(&self->saves, self->state, &self->history, &flaw);
+    if (flaw.code == FAIL_NONE) {
+        return;
+    }
+    forget_warning(self, "checkpoint_failed");
+    run_warn(&self->run, "checkpoint_failed", "no checkpoint could be saved when the job was %.3g%% done: %s",
+             100 * progress_of(self), flaw.detail);
+    if (order->on_checkpoint_failed != NULL) {
+        order->on_checkpoint_failed(order->context, json_array_get(warnings, json_array_size(warnings) - 1));
+    }
+}
+
 /* A slice that its kind cut short, to write a file, says nothing against the quota. */
 static double next_quota(double quota, uint64_t steps, double seconds)
 {
     const double seconds_of_steps = fmax(seconds - FIXED_SECONDS, seconds / 8);
     const double fitting = (double)steps * SLICE_SECONDS / fmax(seconds_of_steps, 1e-7);
     return fmin(fitting, fmax(quota, MOST_GROWTH * (double)steps));
+}
+
+static bool record(struct runner *self)
+{
+    self->is_writing = true;
+    const bool recorded = self->kind->record == NULL || self->kind->record(self->state, &self->run);
+    self->is_writing = false;
+    return recorded && !self->is_parked;
+}
+
+/* The result, or NULL. */
+static json_t *finish(struct runner *self)
+{
+    self->is_writing = true;
+    json_t *const result = self->kind->finish(self->state, &self->run);
+    self->is_writing = false;
+    if (self->is_parked) {
+        json_decref(result);
+        return NULL;
+    }
+    return result;
 }
 
 static bool compute(struct runner *self)
@@ -265,7 +347,7 @@ static bool compute(struct runner *self)
             return false;
         }
         if (is_summoned(self, SUMMONS_PARK)) {
-            checkpoints_save(&self->saves, self->state, &self->history);
+            save(self);
             self->is_parked = true;
             return false;
         }
@@ -283,14 +365,14 @@ static bool compute(struct runner *self)
         gate_charge(self->place->entrance, &self->pass, seconds);
         quota = next_quota(quota, steps, seconds);
 
-        if (self->kind->record != NULL && !self->kind->record(self->state, run)) {
+        if (!record(self)) {
             return false;
         }
         if (clock_seconds() - self->reported_at >= REPORT_SECONDS) {
             report_progress(self);
         }
         if (is_time_to_save(self)) {
-            checkpoints_save(&self->saves, self->state, &self->history);
+            save(self);
         }
     }
     return true;
@@ -315,7 +397,7 @@ static failure cause_of_failure(const struct runner *self)
     if (self->run.stream != NULL && self->run.stream->fault.code != FAIL_NONE) {
         return self->run.stream->fault;
     }
-    /* A set-up that is stopped to park may take that for a failure of its own. */
+    /* A kind that is stopped to park may take that for a failure of its own. */
     const bool was_stopped = self->interruption.code != FAIL_NONE || self->is_parked;
     failure cause = was_stopped ? self->interruption : self->run.why;
     if (cause.code == FAIL_UNSUPPORTED || cause.code == FAIL_TOO_LARGE) {
@@ -362,7 +444,7 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
     self.is_setting_up = false;
     const double setup_seconds = run_seconds(&self);
     const bool computed = is_set_up && compute(&self) && run_keep_going(&self.run);
-    json_t *const result = computed ? self.kind->finish(self.state, &self.run) : NULL;
+    json_t *const result = computed ? finish(&self) : NULL;
     if (self.kind != NULL) {
         destroy(&self);
     }

@@ -33,6 +33,8 @@ typedef struct {
 
     /* May be NULL. */
     void (*on_progress)(void *context, double progress, double run_seconds, double compute_seconds);
+    void (*on_checkpoint_failed)(void *context, json_t *warning);
+    void (*on_overrun)(void *context); /* of a job that was taken for small: once, when it proves not to be */
     uint64_t (*choose_quota)(void *context); /* in place of the steps that make a slice */
     bool (*choose_to_save)(void *context);   /* after each slice, in place of the checkpoints' spacing */
     void *context;

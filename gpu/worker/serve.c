@@ -91,6 +91,19 @@ static void send_progress(void *context, double progress, double run_seconds, do
                            "progress", progress, "run_s", run_seconds, "compute_s", compute_seconds));
 }
 
+static void send_checkpoint_failed(void *context, json_t *warning)
+{
+    slot *const running = context;
+    send_message(running->owner, json_pack("{s:s, s:I, s:O}", "type", "checkpoint_failed", "id",
+                                           (json_int_t)running->job, "warning", warning));
+}
+
+static void send_overrun(void *context)
+{
+    slot *const running = context;
+    send_message(running->owner, json_pack("{s:s, s:I}", "type", "overrun", "id", (json_int_t)running->job));
+}
+
 static void run_request(slot *self)
 {
     json_t *const request = self->request;
@@ -103,6 +116,8 @@ static void run_request(slot *self)
         .checkpoints = json_string_at(request, "checkpoints"),
         .checkpoint_seconds = json_number_at(request, "checkpoint_s"),
         .on_progress = send_progress,
+        .on_checkpoint_failed = send_checkpoint_failed,
+        .on_overrun = json_true_at(request, "small") ? send_overrun : NULL,
         .context = self,
     };
     failure why;

@@ -122,6 +122,8 @@ static void write_jobs(FILE *out, const service *owner)
     }
     metric = begin(out, "job_wait_seconds", "histogram", "Time in the queue before each start of a job");
     sample_histogram(metric, NULL, NULL, &counts->waits);
+    metric = begin(out, "checkpoint_failures_total", "counter", "Checkpoints that could not be written");
+    sample(metric, NO_LABELS, (double)counts->checkpoint_failures);
 }
 
 static void write_users(FILE *out, const users *all)

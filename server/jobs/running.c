@@ -69,11 +69,12 @@ static json_t *run_message(const job *self, json_t *rows)
     const double seconds_left = self->timeout > 0 ? fmax(self->timeout - self->earlier_seconds, 1e-9) : 0;
     char *const folder = folders_attempt(&daemon->folders, self->place.id, self->attempts);
     char *const checkpoints = folders_checkpoints(&daemon->folders, self->place.id);
-    json_t *const message = json_pack(
-        "{s:s, s:I, s:i, s:I, s:o, s:o, s:s, s:s, s:f, s:f}", "type", "run", "id", (json_int_t)self->place.id,
-        "stream", self->stream, "user", (json_int_t)self->who->number, "spec",
-        records_spec_of(json_array_get(rows, 0)), "inputs", inputs, "folder", folder, "checkpoints",
-        checkpoints, "checkpoint_s", daemon->settings.checkpoint_interval, "seconds_allowed", seconds_left);
+    json_t *const message =
+        json_pack("{s:s, s:I, s:i, s:I, s:o, s:o, s:s, s:s, s:f, s:f, s:b}", "type", "run", "id",
+                  (json_int_t)self->place.id, "stream", self->stream, "user", (json_int_t)self->who->number,
+                  "spec", records_spec_of(json_array_get(rows, 0)), "inputs", inputs, "folder", folder,
+                  "checkpoints", checkpoints, "checkpoint_s", daemon->settings.checkpoint_interval,
+                  "seconds_allowed", seconds_left, "small", self->place.small);
     free(folder);
     free(checkpoints);
     return message;
@@ -222,6 +223,11 @@ static bool had_whole_device(const job *self)
 
 /* --- What the workers say --- */
 
+static void charge(job *self, const json_t *message)
+{
+    job_charge(self, json_number_at(message, "compute_s") - fmax(self->charged_seconds, 0));
+}
+
 static void note_progress(job *self, const json_t *message)
 {
     self->charged_seconds = json_number_at(message, "compute_s");
@@ -256,6 +262,14 @@ static void note_outcome(job *self, json_t *outcome)
     }
 }
 
+static void note_checkpoint_failure(const job *self, json_t *warning)
+{
+    service *const daemon = self->owner->owner;
+    const job_news news = job_news_of(self);
+    monitor_note_checkpoint_failure(&daemon->monitor, &news, json_string_at(warning, "detail"));
+    records_note_warning(daemon->store, self->place.id, warning);
+}
+
 static void on_message(void *context, int device, json_t *message)
 {
     queue *const self = context;
@@ -263,10 +277,15 @@ static void on_message(void *context, int device, json_t *message)
     if (subject == NULL || subject->phase != RUNNING || subject->device != device) {
         return;
     }
-    job_charge(subject, json_number_at(message, "compute_s") - fmax(subject->charged_seconds, 0));
-    if (message_is(message, "ended")) {
+    if (message_is(message, "checkpoint_failed")) {
+        note_checkpoint_failure(subject, json_object_get(message, "warning"));
+    } else if (message_is(message, "overrun")) {
+        scheduler_note_overrun(load_under(subject), subject->stream);
+    } else if (message_is(message, "ended")) {
+        charge(subject, message);
         note_outcome(subject, json_object_get(message, "outcome"));
     } else {
+        charge(subject, message);
         note_progress(subject, message);
     }
     running_dispatch(self);

@@ -123,6 +123,25 @@ static bool has_stream_for(const ticket *waiting, const device_load *load)
     return load->large < (waiting->small || load->streams == 1 ? load->streams : load->streams - 1);
 }
 
+/*
+ * Whether a small job would probably keep the last stream for long: its user has a job on the device that has
+ * overrun, or an exclusive one behind which it would wait.
+ */
+static bool would_hold_last_stream(const ticket *waiting, const device_load *load)
+{
+    if (!waiting->small || load->busy < load->streams - 1) {
+        return false;
+    }
+    for (int stream = 0; stream < load->streams; stream++) {
+        const ticket *const other = load->running[stream];
+        if (other != NULL && other->owner == waiting->owner && other->priority >= waiting->priority &&
+            (other->has_overrun || (other->is_exclusive && waiting->is_exclusive))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool has_memory_for(const ticket *waiting, const device_load *load)
 {
     return load->memory_reserved + waiting->memory_bytes <= load->memory_available;
@@ -138,8 +157,9 @@ static bool can_start(const ticket *waiting, const device_load *load, surroundin
     if (around.largest > 0 && waiting->memory_bytes > around.largest) {
         return true;
     }
-    return has_stream_for(waiting, load) && (waiting->strikes == 0 || load->busy == 0) &&
-           has_memory_for(waiting, load) && has_host_memory_for(waiting, load, around);
+    return has_stream_for(waiting, load) && !would_hold_last_stream(waiting, load) &&
+           (waiting->strikes == 0 || load->busy == 0) && has_memory_for(waiting, load) &&
+           has_host_memory_for(waiting, load, around);
 }
 
 /* Whether it would fit beside those of its user's jobs that it cannot displace. */
@@ -293,6 +313,9 @@ static bool must_yield(const scheduler *self, const ticket *running, const ticke
 /* Of those that must, the one that would be the last to start. */
 static ticket *one_to_yield(const scheduler *self, const device_load *load, const ticket *waiting, double now)
 {
+    if (would_hold_last_stream(waiting, load)) {
+        return NULL;
+    }
     const bool lacks_memory = !has_memory_for(waiting, load);
     if (lacks_memory ? !is_overdue(self, waiting, now) || !could_fit(waiting, load)
                      : has_stream_for(waiting, load)) {
@@ -322,9 +345,42 @@ static bool is_making_room(const device_load *loads, int count, backend type)
     return false;
 }
 
+static bool has_others_small_job(const scheduler *self, const share *holder, const device_load *load)
+{
+    const share *one = NULL;
+    SLIST_FOREACH (one, &self->shares[load->type], link) {
+        const ticket *const first = one != holder ? scheduler_first_of(one, true) : NULL;
+        if (first != NULL && has_memory_for(first, load) && !would_hold_last_stream(first, load)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Of the jobs that started as small and are in another user's way, the one with the least work to lose. */
+static ticket *one_to_free_last_stream(const scheduler *self, const device_load *load)
+{
+    ticket *latest = NULL;
+    for (int stream = 0; load->large == load->streams && stream < load->streams; stream++) {
+        ticket *const running = load->running[stream];
+        if (running->started_small && running->is_leaving) {
+            return NULL;
+        }
+        if (running->started_small && (latest == NULL || running->since >= latest->since) &&
+            has_others_small_job(self, running->owner, load)) {
+            latest = running;
+        }
+    }
+    return latest;
+}
+
 ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now)
 {
     for (const device_load *load = loads; load < loads + count; load++) {
+        ticket *const overrunning = load->on_trial == 0 ? one_to_free_last_stream(self, load) : NULL;
+        if (overrunning != NULL) {
+            return overrunning;
+        }
         if (load->large == 0 || load->on_trial > 0 || is_making_room(loads, count, load->type)) {
             continue;
         }
@@ -361,6 +417,7 @@ int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double 
 {
     scheduler_remove(self, waiting);
     waiting->since = now;
+    waiting->started_small = waiting->small;
     waiting->owner->last_start = ++self->starts;
     int stream = 0;
     while (load->running[stream] != NULL) {
@@ -375,6 +432,15 @@ void scheduler_vacate(device_load *load, int stream)
 {
     count_into(load, load->running[stream], -1);
     load->running[stream] = NULL;
+}
+
+void scheduler_note_overrun(device_load *load, int stream)
+{
+    ticket *const running = load->running[stream];
+    count_into(load, running, -1);
+    running->small = false;
+    running->has_overrun = true;
+    count_into(load, running, 1);
 }
 
 void scheduler_acquit(device_load *load, int stream)

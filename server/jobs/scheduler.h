@@ -6,6 +6,8 @@
  *  - Among users, a large job goes first if its user has fewer running, and then if they have had less device
  *    time. Small jobs go round the users.
  *  - Large jobs leave one stream of each device free, so a small job never waits for one to end.
+ *  - A small job that overruns its time is large from then on. If that fills the last stream, it is parked as
+ *    soon as another user's small job waits, and its user's other small jobs leave that stream free.
  *  - A job starts only where its memory is free, and only if the host has what it needs there too. Once it
  *    has waited a turn, no large job overtakes it.
  *  - A large job is parked for a higher priority of its own user, or for a user with two fewer running;
@@ -30,6 +32,7 @@ typedef struct ticket {
     int priority;
     bool small;
     bool has_overrun; /* it was taken for small, and has used more time than that */
+    bool started_small;
     bool is_exclusive;
     bool suspect;
     bool is_leaving; /* it has been told to park or to stop */
@@ -117,6 +120,9 @@ obstacle scheduler_find_obstacle(const ticket *waiting, const device_load *loads
 /* Moves a waiting job onto a device, and returns its stream. While there, only `is_leaving` may change. */
 int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now);
 void scheduler_vacate(device_load *load, int stream);
+
+/* Makes a running small job a large one. */
+void scheduler_note_overrun(device_load *load, int stream);
 
 /* Ends a running suspect's trial. */
 void scheduler_acquit(device_load *load, int stream);

@@ -38,6 +38,12 @@ void monitor_note_progress(const monitor *self, const job_news *news)
     broadcast(self, "progress", news);
 }
 
+void monitor_note_checkpoint_failure(monitor *self, const job_news *news, const char *detail)
+{
+    news_log_warning(news, "checkpoint_failed", detail);
+    self->counts.checkpoint_failures++;
+}
+
 void monitor_follow(monitor *self, follower *added, const job_news *present)
 {
     LIST_INSERT_HEAD(&self->followers, added, link);

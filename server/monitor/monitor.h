@@ -21,6 +21,7 @@ typedef struct {
 
 void monitor_note_state(monitor *self, const job_news *news);
 void monitor_note_progress(const monitor *self, const job_news *news);
+void monitor_note_checkpoint_failure(monitor *self, const job_news *news, const char *detail);
 
 /* `present` is the state of the follower's one job, to be told at once; or NULL. */
 void monitor_follow(monitor *self, follower *added, const job_news *present);

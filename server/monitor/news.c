@@ -24,13 +24,19 @@ static void add_count(FILE *line, const char *key, int64_t count)
     }
 }
 
-void news_log(const job_news *news)
+static FILE *open_line(char text[LONGEST_LOG_LINE])
 {
-    char text[LONGEST_LOG_LINE];
-    FILE *const line = fmemopen(text, sizeof text, "w");
+    FILE *const line = fmemopen(text, LONGEST_LOG_LINE, "w");
     if (line == NULL) {
         abort(); /* out of memory */
     }
+    return line;
+}
+
+void news_log(const job_news *news)
+{
+    char text[LONGEST_LOG_LINE];
+    FILE *const line = open_line(text);
     fprintf(line, "job=%" PRId64 " state=%s kind=%s", news->id, JOB_STATE_NAMES[news->state],
             news->kind->name);
     add_text(line, "user", news->who->name);
@@ -46,6 +52,17 @@ void news_log(const job_news *news)
     const json_t *const error = json_object_get(news->outcome, "error");
     add_text(line, "error", json_string_at(error, "code"));
     add_text(line, "detail", json_string_at(error, "detail"));
+    fclose(line);
+    log_line("%s", text);
+}
+
+void news_log_warning(const job_news *news, const char *code, const char *detail)
+{
+    char text[LONGEST_LOG_LINE];
+    FILE *const line = open_line(text);
+    fprintf(line, "job=%" PRId64 " warning=%s", news->id, code);
+    add_text(line, "user", news->who->name);
+    add_text(line, "detail", detail);
     fclose(line);
     log_line("%s", text);
 }

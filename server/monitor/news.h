@@ -20,8 +20,9 @@ typedef struct {
     const json_t *outcome; /* once it has ended: `error` and `timings`, if it has them */
 } job_news;
 
-/* One line of key=value pairs. */
+/* Each writes one line of key=value pairs. */
 void news_log(const job_news *news);
+void news_log_warning(const job_news *news, const char *code, const char *detail);
 
 /* The data of a server-sent event. The caller frees it. */
 char *news_write(const job_news *news);

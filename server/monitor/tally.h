@@ -30,6 +30,7 @@ typedef struct {
         histogram compute;
     } kinds[MOST_KINDS];
     histogram waits;
+    int64_t checkpoint_failures;
     int64_t replies[HTTP_STATUSES];
 
     struct {

@@ -20,9 +20,10 @@
 
 /* The length of what records_get_job reads from those. */
 #define BYTES_OF(column) "ifnull(length(CAST(" column " AS BLOB)), 0)"
-#define TEXT_BYTES                                                                                        \
-    BYTES_OF("own.spec") " + " BYTES_OF("own.base") " + " BYTES_OF("own.result") " + " BYTES_OF("shared." \
-                                                                                                "base")
+#define TEXT_BYTES                                                                   \
+    BYTES_OF("own.spec")                                                             \
+    " + " BYTES_OF("own.base") " + " BYTES_OF("own.result") " + " BYTES_OF("shared." \
+                                                                           "base")
 
 static const double MICROSECONDS_A_DAY = 86400e6;
 
@@ -189,6 +190,19 @@ void records_note_progress(store *self, int64_t id, double progress, double run_
              json_pack("[I, f, f]", (json_int_t)id, progress, run_seconds), NOBODY);
 }
 
+void records_note_warning(store *self, int64_t id, json_t *warning)
+{
+    send_one(self, STORE_WRITE, "UPDATE jobs SET warnings = ?2 WHERE id = ?1",
+             json_pack("[I, [O]]", (json_int_t)id, warning), NOBODY);
+}
+
+/* The outcome's warnings, ?6, after any of records_note_warning whose code they lack. */
+#define FINAL_WARNINGS                                                                          \
+    "iif(warnings = '[]', coalesce(?6, warnings), (SELECT json_group_array(json(value)) FROM (" \
+    "SELECT value FROM json_each(warnings) "                                                    \
+    "WHERE value ->> 'code' NOT IN (SELECT value ->> 'code' FROM json_each(?6)) "               \
+    "UNION ALL SELECT value FROM json_each(?6))))"
+
 #define DISCARD_ATTEMPT "INSERT INTO trash (path) SELECT printf('jobs/%d/%d', id, attempts) FROM jobs"
 
 void records_requeue_job(store *self, int64_t id, double progress, double run_seconds)
@@ -211,7 +225,8 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
     store_add(
         batch,
         "UPDATE jobs SET state = ?2, finished_at = ?3, progress = coalesce(?4, progress), "
-        "error = ?5, warnings = coalesce(?6, warnings), files = coalesce(?7, files), timings = ?8, "
+        "error = ?5, warnings = " FINAL_WARNINGS ", "
+        "files = coalesce(?7, files), timings = ?8, "
         "work = ?9, bytes = ?10, needs = NULL, attempts = ?11, slurm = ?12, submission = NULL, task = NULL "
         "WHERE id = ?1",
         json_pack("[I, O, I, O?, O?, O?, O?, O?, O?, I, O, O?]", (json_int_t)id,

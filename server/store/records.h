@@ -56,6 +56,9 @@ void records_start_job(store *self, int64_t id, int attempt, json_t *device, int
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds);
 void records_requeue_job(store *self, int64_t id, double progress, double run_seconds);
 
+/* A warning that shows at once and outlasts the attempt. It replaces any earlier one. */
+void records_note_warning(store *self, int64_t id, json_t *warning);
+
 /*
  * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
  * That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that replaces

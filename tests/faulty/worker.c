@@ -2,6 +2,7 @@
  * The registry of kinds for a worker that only tests use. It takes the place of gpu/simulations.c, and has
  * just `pi`, in which a job named "trap" breaks the device and one named "hang" never ends its slice.
  * One named "greedy" finds no memory the first time, and one named "glutton" never does.
+ * One named "slow set-up" or "slow output" stays in that phase until it is stopped.
  */
 #include "gpu/pi/pi.h"
 #include "tests/faulty/kernel.h"
@@ -39,13 +40,29 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
     return PI_SIMULATION.step(state, run, done, quota);
 }
 
+static bool linger_if_named(job_run *run, const char *name)
+{
+    while (is_named(run, name)) {
+        if (!run_keep_going(run)) {
+            return false;
+        }
+        usleep(5000);
+    }
+    return true;
+}
+
 static bool create(void *state, job_run *run)
 {
     static atomic_flag has_refused = ATOMIC_FLAG_INIT;
     if (is_named(run, "glutton") || (is_named(run, "greedy") && !atomic_flag_test_and_set(&has_refused))) {
         return fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "there is no memory for it");
     }
-    return PI_SIMULATION.create(state, run);
+    return linger_if_named(run, "slow set-up") && PI_SIMULATION.create(state, run);
+}
+
+static json_t *finish(void *state, job_run *run)
+{
+    return linger_if_named(run, "slow output") ? PI_SIMULATION.finish(state, run) : NULL;
 }
 
 static simulation faulty;
@@ -55,6 +72,7 @@ __attribute__((constructor)) static void set_up(void)
     faulty = PI_SIMULATION;
     faulty.create = create;
     faulty.step = step;
+    faulty.finish = finish;
 }
 
 const simulation *simulation_for(const job_kind *kind)

@@ -357,7 +357,11 @@ DEVICE_TEST(checkpoints, a_full_disk_keeps_the_older_checkpoint_and_fails_no_job
 
     cr_assert(symlink("/dev/full", temporary) == 0);
     attempt last = {.saves_after = 2};
-    assert_as_unbroken(&job, try_with(&job, &last));
+    json_t *const outcome = try_with(&job, &last);
+    assert_text(string_at(outcome, "warnings.0.code"), "checkpoint_failed");
+    assert_contains(string_at(outcome, "warnings.0.detail"), "No space left");
+    json_array_remove(at(outcome, "warnings"), 0);
+    assert_as_unbroken(&job, outcome);
     cr_assert(last.progress_at_start == progress && !exists(temporary));
 }
 

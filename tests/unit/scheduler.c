@@ -303,3 +303,70 @@ Test(scheduler, the_obstacle_is_that_of_the_device_where_a_job_is_nearest_to_sta
     loads[0].type = loads[1].type = BACKEND_CPU;
     assert_obstacle(large, OBSTACLE_NO_DEVICE, -1);
 }
+
+static void overrun_all(void)
+{
+    for (int stream = 0; stream < loads[0].streams; stream++) {
+        scheduler_note_overrun(&loads[0], stream);
+    }
+}
+
+Test(scheduler, jobs_that_only_seemed_small_give_the_last_stream_to_another_user_and_leave_it_free)
+{
+    const ticket *latest = NULL;
+    for (int i = 0; i < 9; i++) {
+        add((ticket){.small = true});
+    }
+    for (int stream = 0; stream < loads[0].streams; stream++) {
+        now += 0.01;
+        latest = start_next();
+    }
+    overrun_all();
+    cr_assert_null(park_next(), "no work is lost for her own jobs' sake");
+
+    const ticket *const bobs = add((ticket){.owner = &bob, .small = true});
+    cr_assert(start_next() == NULL && park_next() == latest && start_next() == bobs);
+    vacate(bobs);
+    cr_assert(start_next() == NULL && park_next() == NULL);
+    const ticket *const urgent = add((ticket){.small = true, .priority = 1});
+    cr_assert(start_next() == urgent);
+}
+
+Test(scheduler, a_large_job_that_is_slow_to_leave_does_not_delay_the_freeing_of_the_last_stream)
+{
+    loads[0].streams = 2;
+    ticket *const slow = add((ticket){0});
+    ticket *const overrunning = add((ticket){.small = true});
+    cr_assert(start_next() == slow && start_next() == overrunning);
+    scheduler_note_overrun(&loads[0], 1);
+    slow->is_leaving = true;
+    add((ticket){.owner = &bob, .small = true});
+    cr_assert(scheduler_pick_to_park(&waiting, loads, COUNT_OF(loads), now) == overrunning);
+    overrunning->is_leaving = true;
+    cr_assert_null(park_next());
+}
+
+Test(scheduler, small_exclusive_jobs_leave_the_last_stream_to_others)
+{
+    for (int i = 0; i < 4; i++) {
+        add((ticket){.small = true, .is_exclusive = true});
+        cr_assert((start_next() != NULL) == (i < 3));
+    }
+    const ticket *const bobs = add((ticket){.owner = &bob, .small = true, .is_exclusive = true});
+    cr_assert(start_next() == bobs);
+}
+
+Test(scheduler, nothing_is_parked_for_a_small_job_that_would_not_be_given_the_stream)
+{
+    loads[0].streams = 5;
+    for (int i = 0; i < 4; i++) {
+        add((ticket){.owner = &bob});
+        start_next();
+    }
+    add((ticket){.small = true});
+    start_next();
+    scheduler_note_overrun(&loads[0], 4);
+    add((ticket){.small = true});
+    now += 1;
+    cr_assert_null(park_next());
+}
