@@ -48,7 +48,8 @@ void fuzz_newick(const char *bytes, size_t length)
 
 void fuzz_species(const char *bytes, size_t length)
 {
-    static const char NEWICK[] = "(((A:1,B:0)H:1,'C c':2)G:1,(D:0,E:0)F:1,(I:1)9:1,(J:1)9:1)R;";
+    static const char NEWICK[] =
+        "(((A:1,B:0)H:1,'C c':2)G:1,(D:0,E:0)F:1,(I:1)9:1,(J:1,L_a:1)9:1,(L_b:1)'9:g__K':1)R;";
     check_reading(&(source_location){.text = NEWICK, .length = strlen(NEWICK)},
                   &(source_location){.text = bytes, .length = length});
 }
