@@ -239,7 +239,8 @@ static bool open_nodes(parser *self, uint32_t *node)
     phylogeny *const tree = self->tree;
     do {
         if (tree->node_count == TREE_MOST_NODES) {
-            return fail(self->why, FAIL_TOO_LARGE, NULL, "it has more than %d nodes", TREE_MOST_NODES);
+            fail(self->why, FAIL_TOO_LARGE, NULL, "it has more than %d nodes", TREE_MOST_NODES);
+            return false;
         }
         tree->nodes = must_grow(tree->nodes, tree->node_count, sizeof *tree->nodes);
         self->ends = must_grow(self->ends, tree->node_count, sizeof *self->ends);

@@ -131,17 +131,11 @@ Test(patterns, a_fault_is_refused_with_its_line_or_cause)
         {"bbo\nobb\nbob\n", "line 1"},
         {"010\n.1.\n", "line 2: column 1 has '.'"},
         {"ooo\n.X.\n", "line 2: column 2 has 'X', but live cells here are 'o'"},
-        {".O.\n.O\xC2\xA0\n", "line 2: column 3 has U+00A0 NO-BREAK SPACE"},
-        {"bo$\n\xE2\x80\x8B"
-         "2bo!",
-         "line 2: U+200B ZERO WIDTH SPACE has no meaning"},
+        {".O.\n.O\u00A0\n", "line 2: column 3 has U+00A0 NO-BREAK SPACE"},
+        {"bo$\n\u200B2bo!", "line 2: U+200B ZERO WIDTH SPACE has no meaning"},
         {"bo$\xE9o!", "byte 0xE9 (not UTF-8)"},
-        {"x =\xC2\xA0"
-         "3, y = 3\no!",
-         "not \"x =<U+00A0 NO-BREAK SPACE>3, y = 3\""},
-        {"#Life 1.06\n\xE2\x88\x92"
-         "1 2\n",
-         "not \"<U+2212 MINUS SIGN>1 2\""},
+        {"x =\u00A03, y = 3\no!", "not \"x =<U+00A0 NO-BREAK SPACE>3, y = 3\""},
+        {"#Life 1.06\n\u22121 2\n", "not \"<U+2212 MINUS SIGN>1 2\""},
         {"x = 1, y = 0, h = 0 o!", "line 1: an RLE header"},
         {"x = 1, y = 1, h = 0;rule=B2/S\no!", "line 1: an RLE header"},
         {"# #\n ##\n # \n", "line 1"},

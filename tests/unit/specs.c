@@ -58,10 +58,8 @@ Test(specs, a_refusal_names_the_key_and_the_cause)
         {"{'kind':'pi','name':7}", "invalid", "name", "string"},
         {"{'kind':'tree','nodes':32768}", "too_large", "nodes", "to 32767"},
         {"{'kind':'life','density':2}", "invalid", "density", "up to 1"},
-        {"{'kind':'pi','samples\xC2\xA0':1}", "invalid", "samples\xC2\xA0", "samples<U+00A0 NO-BREAK SPACE>"},
-        {"{\xE2\x80\x9C"
-         "kind",
-         "malformed", "", "U+201C LEFT DOUBLE QUOTATION MARK"},
+        {"{'kind':'pi','samples\u00A0':1}", "invalid", "samples\u00A0", "samples<U+00A0 NO-BREAK SPACE>"},
+        {"{\u201Ckind", "malformed", "", "U+201C LEFT DOUBLE QUOTATION MARK"},
         {"{'kind':'pi',", "malformed", "", "cut short"},
         {"\xFF\xFE{", "malformed", "", "UTF-16"},
         {"{'kind':'pi','samples':1,'samples':2}", "invalid", "samples", "once"},

@@ -37,8 +37,7 @@ Test(newick, every_way_of_saving_a_tree_gives_its_nodes)
         "((((A b:1,d'x:0.25)G:0,C:20)):7);",
         "((A b:1,d'x:0.25)G:0.95:-0.0,C::20):NaN;",
         " 3  1\n\n((A \nb:1,d'\nx:0.2\n5)G\n  :0,C:2\n0\n\t);",
-        "((A b\xC2\xA0:1,\xC2\xA0"
-        "d'x:0.25)G:-0.002,C:20);",
+        "((A b\u00A0:1,\u00A0d'x:0.25)G:-0.002,C:20);",
         "[&R] ((A b[it's; (odd)]:1[a [nested] one],d'x:[&&NHX:S=x].25)G:0,C:+20):0.0; [end]",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
@@ -67,14 +66,10 @@ Test(newick, a_fault_is_refused_with_its_label_or_position)
         {"(A:1,B:inf);", "must be a number"},
         {"(A:1,B:-0.00011);", "invalid (tree) tree: line 1, column 16: the length of \"B\""},
         {"(((A:1,B:1)):1,C:1);", "column 12: the clade that begins with \"A\" has no length"},
-        {"(A:1,B:\xE2\x88\x92"
-         "1);",
-         "not \"<U+2212 MINUS SIGN>1\""},
-        {"(A:1,\xE2\x80\x9C"
-         "B\xE2\x80\x9D:1);",
-         "column 6: a name begins with U+201C LEFT DOUBLE QUOTATION MARK"},
+        {"(A:1,B:\u22121);", "not \"<U+2212 MINUS SIGN>1\""},
+        {"(A:1,\u201CB\u201D:1);", "column 6: a name begins with U+201C LEFT DOUBLE QUOTATION MARK"},
         {"(A:1,M\xFCller:1);", "byte 0xFC (not UTF-8)"},
-        {"(A:1,B:1);\xE2\x80\x8B", "U+200B ZERO WIDTH SPACE follows"},
+        {"(A:1,B:1);\u200B", "U+200B ZERO WIDTH SPACE follows"},
         {"(A:1,\"B:1);", "no closing double quote"},
         {"(A:1,chr1:5-9:1);", "not \"5-9\""},
         {"(A:1,B:1e31);", "from 0 to 1e+30"},
@@ -140,8 +135,7 @@ Test(species, every_way_of_saving_a_list_gives_its_clades)
         "\xEF\xBB\xBFsep=;\r\n\"Pan t\";\"Great apes\";;\r\n;;\r\n;Homo n;Homo sapiens\r\n",
         "  \"Pan t\"   Great_apes\r\"Homo n\" \"Homo sapiens\"  \r",
         "# it's a \"comment\n'Pan t','Great apes'\n  #Pan u,C\n'Homo n' 'Homo sapiens'\n",
-        "Pan t\xC2\xA0,Great\xC2\xA0"
-        "apes\nHomo n,\xC2\xA0Homo sapiens\n",
+        "Pan t\u00A0,Great\u00A0apes\nHomo n,\u00A0Homo sapiens\n",
         "\"Pan t\", \"Great apes\"\nHomo n,\tHomo sapiens\n",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
@@ -160,9 +154,9 @@ Test(species, a_fault_is_refused_with_its_line)
         {"X C\nY great_apes",
          "invalid (species) species: line 2: the tree has no clade, tip or genus \"great_apes\""},
         {"X C\nY X", "line 2: the tree has no clade"},
-        {"X C\xE2\x80\x8B", "genus \"C<U+200B ZERO WIDTH SPACE>\""},
+        {"X C\u200B", "genus \"C<U+200B ZERO WIDTH SPACE>\""},
         {"X C\nM\xFCller C", "line 2: \"M?ller\" has byte 0xFC (not UTF-8)"},
-        {"Pan\xC2\xA0paniscus,C", "is already a tip"},
+        {"Pan\u00A0paniscus,C", "is already a tip"},
         {"X\x1A C", "cannot hold U+001A"},
         {"X 9", "more than one node"},
         {"X Flat", "no length"},

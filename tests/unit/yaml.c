@@ -86,11 +86,9 @@ Test(yaml, a_fault_is_refused_with_its_line)
         {"a: 1\nb: caf\xE9 noir\n", "invalid: line 2: YAML must be text in UTF-8, and cannot hold byte 0xE9"},
         {"a: 1\n\x1A", "line 2: YAML must be text in UTF-8, and cannot hold U+001A"},
         {"\xC3\xA9:\n\tb: 1\n", "at U+0009 TAB"},
-        {"a: 1\nb:\xC2\xA0"
-         "2: 3: 4\n",
-         "b:<U+00A0 NO-BREAK SPACE>2"},
+        {"a: 1\nb:\u00A02: 3: 4\n", "b:<U+00A0 NO-BREAK SPACE>2"},
         {"{\"a\": [1, 2", "cut short"},
-        {"a:\xC2\xA0x\nb: 1\n", "line 1 has U+00A0 NO-BREAK SPACE"},
+        {"a:\u00A0x\nb: 1\n", "line 1 has U+00A0 NO-BREAK SPACE"},
         {"a: 'b", "cut short"},
         {"\xFF\xFE"
          "a",
