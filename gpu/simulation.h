@@ -15,7 +15,8 @@ typedef struct job_run {
     const job_spec *spec;
     const job_inputs *inputs;
     device_stream *stream;
-    failure why; /* where a function that returns failure says why, unless the stream has the fault */
+    int64_t extra_bytes; /* what it may use of its cost's; the result must not depend on it */
+    failure why;         /* where a function that returns failure says why, unless the stream has the fault */
 
     uint64_t steps; /* set by `create`; a kind that only estimates them revises this as it goes */
     double work;    /* set by the end, with its unit */

@@ -30,6 +30,7 @@ typedef struct {
 /* Rough figures, from the spec alone. */
 typedef struct {
     double memory_bytes;             /* on the device that runs it */
+    double extra_bytes;              /* more of that, which makes it faster; it may be given only a part */
     double host_bytes;               /* beside that, where it follows the job's size */
     double seconds[DEVICE_BACKENDS]; /* on a fast device; right to within a factor of ten */
 } job_cost;
@@ -103,6 +104,13 @@ int output_named(const output_kind *outputs, const char *name);
 void input_list_add(input_list *inputs, const char *key, const file_field *file);
 
 source_location job_input(const job_inputs *inputs, const char *key, const file_field *file);
+
+/* What a job gets of its `extra_bytes`, where `room` is what the device has beyond its `memory_bytes`. */
+static inline int64_t cost_grant_extra(int64_t wanted, int64_t room)
+{
+    const int64_t share = room > 0 ? room / 4 : 0; /* the rest is for other jobs */
+    return wanted < share ? wanted : share;
+}
 
 static inline bool output_in(output_set outputs, int output)
 {

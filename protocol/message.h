@@ -4,7 +4,8 @@
  *
  * To the worker:
  *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed,
- *                user, checkpoints (a folder), checkpoint_s, small (whether it is taken for that)
+ *                user, checkpoints (a folder), checkpoint_s, small (whether it is taken for that),
+ *                memory_bytes (reserved for it, less its host_bytes)
  *   cancel       id
  *   park         id; it then ends with the state "queued", unless it is all but done
  * To the daemon:

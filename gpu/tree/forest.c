@@ -206,7 +206,7 @@ static void make_room(tree_forest *forest, job_run *run)
     const tree_spec *const spec = run->spec->own;
     const tree_plan *const plan = &forest->plan;
     const int64_t each = divide_up(forest->backend->bytes_a_processor, tree_replica_bytes(&spec->size));
-    const int64_t limit = tree_batch_limit(spec);
+    const int64_t limit = tree_batch_limit(spec, run->extra_bytes);
 
     tree_batch *const room = &forest->room;
     room->count = plan->species > 0 ? lesser(limit, each * run->stream->processors) : limit;

@@ -6,6 +6,7 @@
 #include "protocol/clock.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
+#include "protocol/portable.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -252,6 +253,19 @@ static bool resume(struct runner *self)
     return true;
 }
 
+static int64_t extra_bytes_of(const struct runner *self)
+{
+    const int64_t wanted = (int64_t)self->spec.cost.extra_bytes;
+    if (wanted == 0) {
+        return 0;
+    }
+    const int64_t needed = (int64_t)self->spec.cost.memory_bytes;
+    if (self->order->memory_bytes > 0) {
+        return lesser(wanted, greater(self->order->memory_bytes - needed, 0));
+    }
+    return cost_grant_extra(wanted, (int64_t)device_memory_available(self->place->streams[0].owner) - needed);
+}
+
 static bool set_up(struct runner *self)
 {
     job_run *const run = &self->run;
@@ -261,6 +275,7 @@ static bool set_up(struct runner *self)
     }
     self->files = (outputs){.kinds = self->spec.kind->outputs, .folder = self->order->folder};
     self->kind = simulation_for(self->spec.kind);
+    run->extra_bytes = extra_bytes_of(self);
     self->state = must_allocate(self->kind->state_size);
 
     run->stream =

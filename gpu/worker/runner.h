@@ -23,6 +23,7 @@ typedef struct {
     const json_t *spec;
     json_t *inputs; /* a path for each key that names a file */
     const char *folder;
+    int64_t memory_bytes;   /* of the device, reserved for it; or 0 where no daemon shares the device out */
     double seconds_allowed; /* or 0 for the spec's timeout */
 
     int64_t user; /* a number for the gate */

@@ -111,6 +111,7 @@ static void run_request(slot *self)
         .spec = json_object_get(request, "spec"),
         .inputs = json_object_get(request, "inputs"),
         .folder = json_string_at(request, "folder"),
+        .memory_bytes = json_integer_at(request, "memory_bytes"),
         .seconds_allowed = json_number_at(request, "seconds_allowed"),
         .user = json_integer_at(request, "user"),
         .checkpoints = json_string_at(request, "checkpoints"),

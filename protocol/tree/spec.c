@@ -127,9 +127,9 @@ int64_t tree_replica_bytes(const tree_size *size)
            (size->species > 0 ? TREE_BYTES_A_GRAFT * (size->species + 1) : 0);
 }
 
-int64_t tree_batch_limit(const tree_spec *spec)
+int64_t tree_batch_limit(const tree_spec *spec, int64_t extra_bytes)
 {
-    const int64_t fitting = MOST_BATCH_BYTES / tree_replica_bytes(&spec->size);
+    const int64_t fitting = 1 + extra_bytes / tree_replica_bytes(&spec->size);
     return spec->size.species > 0 ? lesser(spec->replicas.value, fitting) : spec->replicas.value;
 }
 
@@ -148,11 +148,14 @@ static job_cost cost(const void *typed, output_set outputs)
         values = (double)tree_pairs(&spec->size) * (output_in(outputs, TREE_DISTANCES_NPY) ? replicas : 1);
         tables += 8 * nodes * (log2(nodes) + 1) + 8 * fmin(values, TREE_VALUES_AT_A_TIME);
     }
-    const double batch = (double)tree_batch_limit(spec);
+    const int64_t each = tree_replica_bytes(&spec->size);
+    const int64_t least_batch = tree_batch_limit(spec, 0);
+    const int64_t best_batch = tree_batch_limit(spec, MOST_BATCH_BYTES - each);
     const double copying = replicas * nodes * TREE_RECORD_BYTES;
     const double measuring = replicas * varying_pairs + values;
     return (job_cost){
-        .memory_bytes = batch * (double)tree_replica_bytes(&spec->size) + tables + 16 * varying_pairs,
+        .memory_bytes = (double)(least_batch * each) + tables + 16 * varying_pairs,
+        .extra_bytes = (double)((best_batch - least_batch) * each),
         .host_bytes = 2 * tables + 2 * (double)spec->size.label_bytes,
         .seconds = {[BACKEND_CUDA] =
                         copying / 3e12 + species * fmax(2e-6, replicas * 2e-10) + measuring * 1e-11,

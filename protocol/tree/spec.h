@@ -44,5 +44,6 @@ static inline int64_t tree_pairs(const tree_size *size)
 
 int64_t tree_replica_bytes(const tree_size *size);
 
-/* The most replicas that a device holds at once. Without species, that is all of them. */
-int64_t tree_batch_limit(const tree_spec *spec);
+/* The replicas that a device holds at once: one, and what `extra_bytes` allow. Without species, all of them.
+ */
+int64_t tree_batch_limit(const tree_spec *spec, int64_t extra_bytes);

@@ -74,6 +74,7 @@ job_needs needs_of(const job_spec *spec)
                        .is_exclusive = spec->exclusive.value,
                        .timeout = spec->timeout.value,
                        .memory_bytes = (int64_t)fmin(spec->cost.memory_bytes, MOST_BYTES),
+                       .extra_bytes = (int64_t)spec->cost.extra_bytes,
                        .host_bytes = (int64_t)fmin(spec->cost.host_bytes, MOST_BYTES)};
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         needs.small[type] = cost_is_small(&spec->cost, type);
@@ -94,10 +95,11 @@ json_t *needs_to_json(const job_needs *needs)
         json_object_set_new(milliseconds, BACKEND_NAMES[type],
                             json_integer(llround(1e3 * needs->seconds[type])));
     }
-    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:o, s:o, s:o*}", "backend", BACKEND_NAMES[needs->asked],
+    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:I, s:o, s:o, s:o*}", "backend", BACKEND_NAMES[needs->asked],
                      "priority", needs->priority, "timeout", needs->timeout, "memory_bytes",
-                     (json_int_t)needs->memory_bytes, "host_bytes", (json_int_t)needs->host_bytes, "small",
-                     small, "ms", milliseconds, "exclusive", needs->is_exclusive ? json_true() : NULL);
+                     (json_int_t)needs->memory_bytes, "extra_bytes", (json_int_t)needs->extra_bytes,
+                     "host_bytes", (json_int_t)needs->host_bytes, "small", small, "ms", milliseconds,
+                     "exclusive", needs->is_exclusive ? json_true() : NULL);
 }
 
 job_needs needs_from_json(const json_t *stored)
@@ -110,6 +112,7 @@ job_needs needs_from_json(const json_t *stored)
                        .is_exclusive = json_true_at(stored, "exclusive"),
                        .timeout = json_number_at(stored, "timeout"),
                        .memory_bytes = json_integer_at(stored, "memory_bytes"),
+                       .extra_bytes = json_integer_at(stored, "extra_bytes"),
                        .host_bytes = json_integer_at(stored, "host_bytes")};
     while (needs.asked < BACKEND_AUTO &&
            strcmp(BACKEND_NAMES[needs.asked], json_string_at(stored, "backend")) != 0) {

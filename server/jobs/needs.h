@@ -24,6 +24,7 @@ typedef struct {
     int priority;
     double timeout; /* or 0 */
     int64_t memory_bytes;
+    int64_t extra_bytes;
     int64_t host_bytes;
 } job_needs;
 

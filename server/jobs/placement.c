@@ -90,6 +90,7 @@ void placement_note_needs(job *self, const job_needs *needs)
     self->place.priority = needs->priority;
     self->place.is_exclusive = needs->is_exclusive;
     self->place.memory_bytes = needs->memory_bytes;
+    self->place.extra_bytes = needs->extra_bytes;
     self->place.host_bytes = needs->host_bytes;
     self->estimated_seconds = needs->seconds[fleet_choose(self->owner->owner->fleet, needs->asked)];
 }

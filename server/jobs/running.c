@@ -75,6 +75,8 @@ static json_t *run_message(const job *self, json_t *rows)
                   "spec", records_spec_of(json_array_get(rows, 0)), "inputs", inputs, "folder", folder,
                   "checkpoints", checkpoints, "checkpoint_s", daemon->settings.checkpoint_interval,
                   "seconds_allowed", seconds_left, "small", self->place.small);
+    const int64_t host_part = load_under(self)->type == BACKEND_CPU ? self->place.host_bytes : 0;
+    json_object_set_new(message, "memory_bytes", json_integer(self->place.reserved_bytes - host_part));
     free(folder);
     free(checkpoints);
     return message;

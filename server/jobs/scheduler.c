@@ -142,14 +142,22 @@ static bool would_hold_last_stream(const ticket *waiting, const device_load *loa
     return false;
 }
 
+/* It follows the device's size and not the other jobs, so that a busy moment cannot slow a job for good. */
+static int64_t reservation_on(const ticket *waiting, const device_load *load)
+{
+    return waiting->memory_bytes +
+           cost_grant_extra(waiting->extra_bytes, load->memory_available - waiting->memory_bytes);
+}
+
 static bool has_memory_for(const ticket *waiting, const device_load *load)
 {
-    return load->memory_reserved + waiting->memory_bytes <= load->memory_available;
+    return load->memory_reserved + reservation_on(waiting, load) <= load->memory_available;
 }
 
 static bool has_host_memory_for(const ticket *waiting, const device_load *load, surroundings around)
 {
-    return (load->type == BACKEND_CPU ? waiting->memory_bytes : waiting->host_bytes) <= around.host_free;
+    return (load->type == BACKEND_CPU ? reservation_on(waiting, load) : waiting->host_bytes) <=
+           around.host_free;
 }
 
 static bool can_start(const ticket *waiting, const device_load *load, surroundings around)
@@ -165,11 +173,11 @@ static bool can_start(const ticket *waiting, const device_load *load, surroundin
 /* Whether it would fit beside those of its user's jobs that it cannot displace. */
 static bool could_fit(const ticket *waiting, const device_load *load)
 {
-    int64_t needed = waiting->memory_bytes;
+    int64_t needed = reservation_on(waiting, load);
     for (int stream = 0; stream < load->streams; stream++) {
         const ticket *const other = load->running[stream];
         if (other != NULL && other->owner == waiting->owner && other->priority >= waiting->priority) {
-            needed += other->memory_bytes;
+            needed += other->reserved_bytes;
         }
     }
     return needed <= load->memory_available;
@@ -409,7 +417,7 @@ static void count_into(device_load *load, const ticket *running, int sign)
     load->large += large;
     load->on_trial += running->suspect ? sign : 0;
     load->on_last_trial += running->strikes > 0 ? sign : 0;
-    load->memory_reserved += sign * running->memory_bytes;
+    load->memory_reserved += sign * running->reserved_bytes;
     load->host_reserved += sign * running->host_bytes;
 }
 
@@ -418,6 +426,7 @@ int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double 
     scheduler_remove(self, waiting);
     waiting->since = now;
     waiting->started_small = waiting->small;
+    waiting->reserved_bytes = reservation_on(waiting, load);
     waiting->owner->last_start = ++self->starts;
     int stream = 0;
     while (load->running[stream] != NULL) {

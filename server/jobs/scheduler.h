@@ -38,8 +38,10 @@ typedef struct ticket {
     bool is_leaving; /* it has been told to park or to stop */
     int strikes;     /* workers that died while it was on trial */
     int64_t memory_bytes;
-    int64_t host_bytes; /* beside that on a GPU, and a part of it on the CPU */
-    double since;       /* it began to wait, or to run */
+    int64_t extra_bytes;    /* more that it can use, if the device is large enough */
+    int64_t reserved_bytes; /* of both, while it runs */
+    int64_t host_bytes;     /* beside that on a GPU, and a part of it on the CPU */
+    double since;           /* it began to wait, or to run */
     TAILQ_ENTRY(ticket) link;
 } ticket;
 

@@ -108,6 +108,7 @@ static void note_progress(void *context, double progress, double run_seconds, do
 json_t *engine_attempt(const char *spec, attempt *plan)
 {
     const job_order order = {.checkpoints = plan->checkpoints,
+                             .memory_bytes = plan->memory_bytes,
                              .on_progress = note_progress,
                              .choose_quota = begin_slice,
                              .choose_to_save = plan->awaits_checkpoint ? NULL : is_slice_to_save,

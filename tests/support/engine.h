@@ -38,9 +38,10 @@ json_t *engine_run_on_cpu(const char *spec);
 /* One attempt at a job. Its slices are counted from 1. */
 typedef struct {
     const char *checkpoints;
-    int64_t most_steps; /* in a slice; at least 1 */
-    bool is_on_cpu;     /* whichever device is open */
-    int saves_after;    /* the slice that a periodic checkpoint follows, or 0 */
+    int64_t memory_bytes; /* reserved for it, or 0 */
+    int64_t most_steps;   /* in a slice; at least 1 */
+    bool is_on_cpu;       /* whichever device is open */
+    int saves_after;      /* the slice that a periodic checkpoint follows, or 0 */
     summons summoned;
     int summoned_in; /* a slice, or 0 for before the start */
     bool

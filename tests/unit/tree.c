@@ -269,6 +269,20 @@ DEVICE_TEST(tree, neither_the_device_nor_the_batches_change_a_bit)
     }
 }
 
+DEVICE_TEST(tree, the_memory_that_a_job_is_given_changes_no_bit)
+{
+    const char *const spec = spec_of(random_phylogeny_of(60, 50), 41, "'trees.nwk'");
+    const json_t *const whole = engine_run(spec, 0);
+    const char *const trees = engine_file("trees.nwk").bytes;
+    for (int64_t bytes = 1; bytes < 200000; bytes += 60000) {
+        attempt plan = {.memory_bytes = bytes, .most_steps = 1000000};
+        assert_same_json(at(engine_attempt(spec, &plan), "result"), at(whole, "result"));
+        assert_text(engine_file("trees.nwk").bytes, trees);
+        /* Writing a batch's trees ends a slice, so this tells batches of one from larger ones. */
+        cr_assert((plan.slices >= 41) == (bytes == 1), "%d slices", plan.slices);
+    }
+}
+
 Test(tree, replicas_that_pass_a_gpus_batch_are_the_same_as_on_the_cpu)
 {
     engine_open(BACKEND_CUDA);
