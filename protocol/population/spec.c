@@ -7,7 +7,7 @@
 
 static const param PARAMS[] = {
     {PARAM(population_spec, sites), .above_least = true, .most = INT64_C(1000000000000000000),
-     .summary = "L, the number of sites; required"},
+     .most_is_capacity = true, .summary = "L, the number of sites; required"},
     {PARAM(population_spec, mutation_rate), .schema = CURVE,
      .summary = "per site per generation; required. Like size, selection, selection_slope, dominance and "
                 "inbreeding, a number, a formula in the generation t, or an object of those by deme"},
