@@ -98,6 +98,18 @@ static void write_daemon(FILE *out, const service *owner)
     }
 }
 
+static void write_request_memory(FILE *out, const budget budgets[BUDGET_COUNT])
+{
+    int64_t held = 0;
+    int64_t waiting = 0;
+    for (int i = 0; i < BUDGET_COUNT; i++) {
+        held += budgets[i].held;
+        waiting += budgets[i].waiting_count;
+    }
+    write_gauge(out, "request_memory_bytes", "Memory reserved for bodies and replies", (double)held);
+    write_gauge(out, "requests_waiting_for_memory", "Requests that wait for that memory", (double)waiting);
+}
+
 static void write_jobs(FILE *out, const service *owner)
 {
     const tally *const counts = &owner->monitor.counts;
@@ -190,6 +202,7 @@ void handle_metrics(request *self)
     }
     json_t *const devices = fleet_describe(self->owner->fleet);
     write_daemon(out, self->owner);
+    write_request_memory(out, self->owner->budgets);
     write_jobs(out, self->owner);
     write_users(out, &self->owner->users);
     write_devices(out, devices);
