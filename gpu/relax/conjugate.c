@@ -29,8 +29,31 @@ static const double SLOW_GAIN = 3e-3;
 static const double LEAST_MOVE = 1e-9;
 static const double LEAST_MOVE_EPSILONS = 32;
 
+/*
+ * Rounding u leaves noise in its residual. Once a step gains less than this many times the energy that such
+ * noise can have, the noise would steer the steps, and the residual is carried by recurrence instead.
+ */
+static const double GAIN_OVER_NOISE = 1e2;
+
+/* The recurrence has rounding of its own, so it starts afresh when the steps have shrunk to this share. */
+static const double RECURRENCE_SHRINKAGE = 1e-3;
+
 /* The most cells of the level that goes to the host, the first time and the second. */
 static const int64_t HOST_CELLS[] = {70000, 4300000};
+
+/* What earlier cycles leave for the next, beside the arrays. */
+typedef struct {
+    double curvature; /* direction . response; 0 to begin afresh */
+    double step;      /* the largest change of u in the last cycle */
+
+    /* When the residual was last worked out from u. */
+    double step_at_true_residual;
+    double largest_diagonal_term;
+
+    double gains[WATCHED_CYCLES]; /* the latest, in a ring */
+    uint64_t cycles;              /* since it began afresh */
+    size_t handovers;
+} past_cycles;
 
 typedef struct {
     relax_level levels[MOST_LEVELS];
@@ -42,13 +65,10 @@ typedef struct {
     void *between_passes;
 
     void *direction;
-    void *response;   /* -L direction */
-    double curvature; /* their product; 0 to begin afresh */
-    relax_tally left; /* of the finest residual */
+    void *response;      /* -L direction */
+    double diagonal_sum; /* of the finest level, if it is singular */
+    past_cycles past;
 
-    double gains[WATCHED_CYCLES]; /* the latest, in a ring */
-    uint64_t cycles;              /* since it began afresh */
-    size_t handovers;
     host_level *on_host; /* or NULL */
     int host_depth;
 } conjugate;
@@ -94,19 +114,46 @@ static void write_v_cycle(conjugate *self, relax_problem *problem)
     program_seal(&self->v_cycle, problem);
 }
 
-/* From the solution, not by recurrence, so that rounding cannot pile up unseen. */
-static void update_residual(conjugate *self, relax_problem *problem, relax_tally *on_device)
+/*
+ * No step can change the sum of a singular problem's residual, and one that tried would have no end. That
+ * sum is rounding, which arises where the cells conduct best, so each gives up a share by its diagonal.
+ */
+static void remove_imbalance(const conjugate *self, relax_problem *problem, double sum)
 {
-    void *const residual = self->residuals[0];
-    const relax_shape shape = problem->level.shape;
-    problem_tally_into(problem, task_residual(&problem->level, residual, problem->solution, problem->load),
-                       on_device);
-    self->left = problem_read_tally(problem, on_device);
-    if (problem_is_singular(problem)) {
-        /* No step can change its mean, and one that tried would have no end. */
-        const double mean = self->left.sums[SUM_OF_RESIDUALS] / (double)shape_cells(shape);
-        problem_run(problem, task_combine(shape, residual, 1, residual, 0, NULL, -mean));
+    if (self->diagonal_sum > 0) {
+        void *const residual = self->residuals[0];
+        problem_run(problem,
+                    task_add_diagonal(&problem->level, residual, residual, -sum / self->diagonal_sum));
     }
+}
+
+static double sum_of(relax_problem *problem, void *field)
+{
+    return problem_tally(problem, task_summarise(problem->level.shape, field, NULL, 0)).sums[SUM_OF_VALUES];
+}
+
+static relax_tally find_true_residual(relax_problem *problem, void *to, relax_tally *on_device)
+{
+    problem_tally_into(problem, task_residual(&problem->level, to, problem->solution, problem->load),
+                       on_device);
+    return problem_read_tally(problem, on_device);
+}
+
+static void use_true_residual(conjugate *self, relax_problem *problem, relax_tally *on_device)
+{
+    const relax_tally found = find_true_residual(problem, self->residuals[0], on_device);
+    remove_imbalance(self, problem, found.sums[SUM_OF_RESIDUALS]);
+    self->past.largest_diagonal_term = found.peaks[LARGEST_DIAGONAL_TERM];
+    self->past.step_at_true_residual = self->past.step;
+}
+
+static void restart(void *state, relax_problem *problem, relax_tally *residual)
+{
+    conjugate *const self = state;
+    self->past.curvature = 0;
+    self->past.cycles = 0;
+    self->past.step = 0;
+    use_true_residual(self, problem, residual != NULL ? residual : problem->tally);
 }
 
 static int sweeps_in_a_pass(const conjugate *self, const relax_problem *problem, int k)
@@ -135,7 +182,11 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
     self->between_passes =
         self->fused_levels > 0 ? problem_allocate_array(problem, problem->level.shape) : NULL;
     write_v_cycle(self, problem);
-    update_residual(self, problem, residual != NULL ? residual : problem->tally);
+    if (problem_is_singular(problem)) {
+        problem_run(problem, task_add_diagonal(&problem->level, self->response, NULL, 1));
+        self->diagonal_sum = sum_of(problem, self->response);
+    }
+    restart(self, problem, residual);
 }
 
 /* Down from 0, or up from the coarser correction. The arrays take turns, ending in this level's own. */
@@ -184,30 +235,62 @@ static double dot(relax_problem *problem, void *first, const void *second)
     return problem_tally(problem, task_dot(problem->level.shape, first, second)).sums[SUM_OF_PRODUCTS];
 }
 
-static double magnitude(relax_problem *problem, void *field)
-{
-    return summary_magnitude(problem_tally(problem, task_summarise(problem->level.shape, field, NULL, 0)));
-}
+typedef struct {
+    double length;    /* along the direction */
+    double gain;      /* by which the error's energy fell */
+    double magnitude; /* of u afterwards */
+} step_taken;
 
-/* Returns by how much it lowered the error's energy. */
-static double take_step(conjugate *self, relax_problem *problem)
+static step_taken take_step(conjugate *self, relax_problem *problem)
 {
     const relax_shape shape = problem->level.shape;
     void *const correction = self->corrections[0];
     precondition(self, problem);
-    const double kept = self->curvature > 0 ? -dot(problem, correction, self->response) / self->curvature : 0;
+    const double kept =
+        self->past.curvature > 0 ? -dot(problem, correction, self->response) / self->past.curvature : 0;
     problem_run(problem, task_combine(shape, self->direction, 1, correction, kept, self->direction, 0));
 
     const relax_task responding = task_residual(&problem->level, self->response, self->direction, NULL);
-    self->curvature = problem_tally(problem, responding).sums[SUM_OF_RESIDUALS_TIMES_U];
+    self->past.curvature = problem_tally(problem, responding).sums[SUM_OF_RESIDUALS_TIMES_U];
     const double slope = dot(problem, self->direction, self->residuals[0]);
-    const double length = self->curvature > 0 ? -slope / self->curvature : 0;
+    const double length = self->past.curvature > 0 ? -slope / self->past.curvature : 0;
     problem_run(problem,
                 task_combine(shape, problem->solution, 1, problem->solution, length, self->direction, 0));
-    const double least_move = fmax(LEAST_MOVE, LEAST_MOVE_EPSILONS * problem_epsilon(problem));
-    problem->is_moving = fabs(length) * magnitude(problem, self->direction) >
-                         least_move * magnitude(problem, problem->solution);
-    return -slope * length;
+
+    const step_taken taken = {length, -slope * length, problem_magnitude(problem, shape, problem->solution)};
+    const double least_move =
+        fmax(LEAST_MOVE, LEAST_MOVE_EPSILONS * problem_epsilon(problem)) * taken.magnitude;
+    self->past.step = fabs(length) * problem_magnitude(problem, shape, self->direction);
+    problem->is_moving = self->past.step > (problem->wanted_error > 0 ? problem->wanted_error : least_move);
+    return taken;
+}
+
+static bool needs_recurrence(const conjugate *self, const relax_problem *problem, step_taken taken)
+{
+    const double rounding = problem_epsilon(problem) * taken.magnitude;
+    const double noise_energy = (double)shape_cells(problem->level.shape) * problem_epsilon(problem) *
+                                self->past.largest_diagonal_term * rounding;
+    const bool has_drifted = self->past.step < RECURRENCE_SHRINKAGE * self->past.step_at_true_residual &&
+                             self->past.step > rounding;
+
+    /* Once the error is met, what is left to do is the true residual. */
+    const bool seeks_error = problem->wanted_error > 0 && self->past.step > problem->wanted_error / 16;
+    return seeks_error && taken.gain < GAIN_OVER_NOISE * noise_energy && !has_drifted;
+}
+
+static void update_residual(conjugate *self, relax_problem *problem, step_taken taken, relax_tally *on_device)
+{
+    void *const residual = self->residuals[0];
+    if (!needs_recurrence(self, problem, taken)) {
+        use_true_residual(self, problem, on_device);
+        return;
+    }
+    problem_run(problem,
+                task_combine(problem->level.shape, residual, 1, residual, taken.length, self->response, 0));
+    if (problem_is_singular(problem)) {
+        remove_imbalance(self, problem, sum_of(problem, residual));
+    }
+    find_true_residual(problem, NULL, on_device);
 }
 
 static int depth_within(const conjugate *self, int64_t most_cells)
@@ -221,7 +304,7 @@ static int depth_within(const conjugate *self, int64_t most_cells)
 
 static void hand_over(conjugate *self, relax_problem *problem)
 {
-    const int depth = depth_within(self, HOST_CELLS[self->handovers - 1]);
+    const int depth = depth_within(self, HOST_CELLS[self->past.handovers - 1]);
     if (self->on_host == NULL || depth < self->host_depth) {
         host_level_free(self->on_host);
         self->on_host = host_level_create(problem, &self->levels[depth]);
@@ -231,14 +314,14 @@ static void hand_over(conjugate *self, relax_problem *problem)
 
 static void watch_progress(conjugate *self, relax_problem *problem, double gain)
 {
-    double *const earlier = &self->gains[self->cycles % WATCHED_CYCLES];
-    const bool is_slow = self->cycles++ >= WATCHED_CYCLES && gain > SLOW_GAIN * *earlier;
+    double *const earlier = &self->past.gains[self->past.cycles % WATCHED_CYCLES];
+    const bool is_slow = self->past.cycles++ >= WATCHED_CYCLES && gain > SLOW_GAIN * *earlier;
     *earlier = gain;
-    if (is_slow && problem->is_moving && self->handovers < COUNT_OF(HOST_CELLS)) {
-        self->handovers++;
+    if (is_slow && problem->is_moving && self->past.handovers < COUNT_OF(HOST_CELLS)) {
+        self->past.handovers++;
         hand_over(self, problem);
-        self->curvature = 0;
-        self->cycles = 0;
+        self->past.curvature = 0;
+        self->past.cycles = 0;
     }
 }
 
@@ -246,27 +329,28 @@ static void advance(void *state, relax_problem *problem, uint64_t iterations, re
 {
     conjugate *const self = state;
     for (uint64_t cycle = 0; cycle < iterations && problem_is_sound(problem); cycle++) {
-        const double gain = take_step(self, problem);
-        update_residual(self, problem, residual != NULL ? residual : problem->tally);
-        watch_progress(self, problem, gain);
+        const step_taken taken = take_step(self, problem);
+        update_residual(self, problem, taken, residual != NULL ? residual : problem->tally);
+        watch_progress(self, problem, taken.gain);
     }
 }
 
-/* The residual and the host's level are made again, and come out the same. */
+static double last_step(void *state, relax_problem *problem)
+{
+    (void)problem;
+    return ((const conjugate *)state)->past.step;
+}
+
+/* The host's level is made again, and comes out the same. */
 static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
 {
     conjugate *const self = state;
-    const bool moved = checkpoint_host(saved, &self->curvature, sizeof self->curvature) &&
-                       checkpoint_host(saved, self->gains, sizeof self->gains) &&
-                       checkpoint_host(saved, &self->cycles, sizeof self->cycles) &&
-                       checkpoint_host(saved, &self->handovers, sizeof self->handovers) &&
+    const bool moved = checkpoint_host(saved, &self->past, sizeof self->past) &&
+                       checkpoint_array(saved, problem, self->residuals[0], problem->level.shape) &&
                        checkpoint_array(saved, problem, self->direction, problem->level.shape) &&
                        checkpoint_array(saved, problem, self->response, problem->level.shape);
-    if (moved && checkpoint_is_restoring(saved)) {
-        update_residual(self, problem, problem->tally);
-        if (self->handovers > 0) {
-            hand_over(self, problem);
-        }
+    if (moved && checkpoint_is_restoring(saved) && self->past.handovers > 0) {
+        hand_over(self, problem);
     }
     return moved;
 }
@@ -278,5 +362,6 @@ static void destroy(void *state)
     host_level_free(self->on_host);
 }
 
-const solving_method CONJUGATE_METHOD = {sizeof(conjugate), .create = create, .advance = advance,
-                                         .transfer = transfer, .destroy = destroy};
+const solving_method CONJUGATE_METHOD = {sizeof(conjugate),  .create = create,       .advance = advance,
+                                         .restart = restart, .last_step = last_step, .transfer = transfer,
+                                         .destroy = destroy};

@@ -178,7 +178,7 @@ static bool load_lambda(relax_problem *problem)
         return false;
     }
     /* One that is 0 everywhere may leave the problem singular. */
-    if (summary_magnitude(problem_tally(problem, task_summarise(level->shape, lambdas, NULL, 0))) > 0) {
+    if (problem_magnitude(problem, level->shape, lambdas) > 0) {
         level->lambdas = lambdas;
     }
     return true;
@@ -207,20 +207,39 @@ static relax_tally summarise_load(relax_problem *problem)
     return problem_tally(problem, task_summarise(problem->level.shape, problem->load, NULL, 0));
 }
 
+/*
+ * A mean that is only rounding must not be spread over all cells where alpha varies: in those that hardly
+ * conduct, it would be a large source. Conjugate gradients take it from those that conduct best.
+ */
+static void remove_mean(relax_problem *problem, double squares)
+{
+    const relax_shape shape = problem->level.shape;
+    const double cells = (double)shape_cells(shape);
+    const relax_tally summary = summarise_load(problem);
+    const double usual = sqrt(fmax(squares, summary.sums[SUM_OF_SQUARES]) / cells);
+    const double rounding = usual * fmax(FORMULA_ROUNDING, problem_epsilon(problem));
+    problem->mean_removed = summary.sums[SUM_OF_VALUES] / cells;
+    if (problem->level.alphas[0] == NULL || fabs(problem->mean_removed) > rounding) {
+        /* Twice, as what rounding leaves of a large mean may be much of what is left. */
+        problem_run(problem,
+                    task_combine(shape, problem->load, 1, problem->load, 0, NULL, -problem->mean_removed));
+        problem->mean_removed += problem_centre(problem, problem->load);
+    }
+}
+
 /* `squares` are those of the right-hand side, which the walls' inflow may have cancelled since. */
 static void make_compatible(relax_problem *problem, double squares)
 {
-    /* Twice, as what rounding leaves of a large mean may be much of what is left. */
-    problem->mean_removed = problem_centre(problem, problem->load);
-    problem->mean_removed += problem_centre(problem, problem->load);
+    remove_mean(problem, squares);
     if (!is_zero(&problem->spec->fields[FIELD_INITIAL])) {
         problem_centre(problem, problem->solution);
     }
 
     const relax_tally left = summarise_load(problem);
     problem->largest_load = summary_magnitude(left);
+    problem->load_squares = left.sums[SUM_OF_SQUARES];
     const double usual =
-        sqrt(fmax(squares, left.sums[SUM_OF_SQUARES]) / (double)shape_cells(problem->level.shape));
+        sqrt(fmax(squares, problem->load_squares) / (double)shape_cells(problem->level.shape));
     if (fabs(problem->mean_removed) > usual * fmax(FORMULA_ROUNDING, 32 * problem_epsilon(problem))) {
         run_warn(problem->run, "incompatible",
                  "with no Dirichlet wall and lambda 0, rhs must balance the inflow through the walls; %g was "
@@ -244,7 +263,7 @@ bool fields_load_all(relax_problem *problem)
     }
     const bool is_tested = spec->iterations.origin == ABSENT;
     problem->is_centred = is_tested && problem_is_singular(problem);
-    const double squares = problem->is_centred ? summarise_load(problem).sums[SUM_OF_SQUARES] : 0;
+    const double squares = is_tested ? summarise_load(problem).sums[SUM_OF_SQUARES] : 0;
     for (int wall = 0; wall < 2 * spec->box.dimensions; wall++) {
         if (!load_wall(problem, wall / 2, wall % 2)) {
             return false;
@@ -253,7 +272,9 @@ bool fields_load_all(relax_problem *problem)
     if (problem->is_centred) {
         make_compatible(problem, squares);
     } else if (is_tested) {
-        problem->largest_load = summary_magnitude(summarise_load(problem));
+        const relax_tally folded = summarise_load(problem);
+        problem->largest_load = summary_magnitude(folded);
+        problem->load_squares = box_has_dirichlet_wall(&spec->box) ? squares : folded.sums[SUM_OF_SQUARES];
     }
     return problem_is_sound(problem);
 }

@@ -39,6 +39,21 @@ static void add_cell(network *cells, const relax_level *level, relax_cell cell, 
     network_end_node(cells, is_grounded ? fmax(links_diagonal(&links), links.lag) : links.sink);
 }
 
+/* The cell that conducts best, where the rounding of the load's sum moves the solution least. */
+static int node_to_ground(const relax_level *level)
+{
+    int best = 0;
+    double largest = 0;
+    for (int node = 0; node < shape_cells(level->shape); node++) {
+        const cell_links links = links_of(level, shape_cell_at(level->shape, node, false));
+        if (links_diagonal(&links) > largest) {
+            largest = links_diagonal(&links);
+            best = node;
+        }
+    }
+    return best;
+}
+
 host_level *host_level_create(relax_problem *problem, const relax_level *level)
 {
     relax_level copy = *level;
@@ -48,14 +63,14 @@ host_level *host_level_create(relax_problem *problem, const relax_level *level)
     copy.lambdas = fetch(problem, level->lambdas, level->shape);
 
     /* Grounding one cell of a singular level picks one of its solutions, and changes nothing else. */
+    const int grounded = problem_is_singular(problem) ? node_to_ground(&copy) : -1;
     const int count = (int)shape_cells(level->shape);
     host_level *const self = must_allocate(sizeof *self);
     *self = (host_level){level->shape, network_create(count),
                          must_allocate((size_t)shape_values(level->shape) * sizeof(double)),
                          must_allocate((size_t)count * sizeof(double))};
     for (int node = 0; node < count; node++) {
-        add_cell(self->cells, &copy, shape_cell_at(level->shape, node, false),
-                 node == 0 && problem_is_singular(problem));
+        add_cell(self->cells, &copy, shape_cell_at(level->shape, node, false), node == grounded);
     }
     for (int axis = 0; axis < AXES; axis++) {
         free(copy.alphas[axis]);

@@ -13,6 +13,19 @@ typedef struct {
     void (*create)(void *state, relax_problem *problem, relax_tally *residual);
     void (*advance)(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual);
 
+    /*
+     * For multigrid alone. It restarts after something else has changed the solution or the load. Its last
+     * step is about the largest change of u in the last cycle, before u was rounded.
+     */
+    void (*restart)(void *state, relax_problem *problem, relax_tally *residual);
+    double (*last_step)(void *state, relax_problem *problem);
+
+    /*
+     * A method that has this always converges quickly, so steps that stop shrinking are its own rounding
+     * noise. This has it go on with a correction to u, whose rounding is smaller. May be NULL.
+     */
+    void (*refine)(void *state, relax_problem *problem);
+
     /* Saves or restores what it carries between iterations, after the solution has been. May be NULL. */
     bool (*transfer)(void *state, relax_problem *problem, checkpoint *saved);
 

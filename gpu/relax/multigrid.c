@@ -19,12 +19,21 @@ typedef struct {
     void *load;
 } rung;
 
+/* Iterative refinement: u = base + correction, where L correction = defect, the residual of `base`. */
 typedef struct {
-    rung rungs[MOST_LEVELS]; /* the finest one's solution is the problem's, which moves */
+    bool is_active;
+    void *base;
+    void *correction;
+    void *defect;
+} refinement;
+
+typedef struct {
+    rung rungs[MOST_LEVELS]; /* the finest one's solution and load are the problem's, which move */
     int count;
     int first_small;     /* of the coarser ones */
     task_program bottom; /* from that one down and up again */
     int sweeps;
+    refinement refining;
 } multigrid;
 
 static relax_task restriction_below(const multigrid *self, int k, void *residual)
@@ -66,12 +75,19 @@ static void measure_and_restrict(const multigrid *self, relax_problem *problem, 
     }
 }
 
+static void restart(void *state, relax_problem *problem, relax_tally *residual)
+{
+    multigrid *const self = state;
+    self->refining.is_active = false;
+    measure_and_restrict(self, problem, residual != NULL ? residual : problem->tally);
+}
+
 static void create(void *state, relax_problem *problem, relax_tally *residual)
 {
     multigrid *const self = state;
     const relax_spec *const spec = problem->spec;
     self->sweeps = spec->box.dimensions == 2 ? CORRECTING_SWEEPS : SWEEPS_IN_3D;
-    self->rungs[self->count++] = (rung){problem->level, .load = problem->load};
+    self->rungs[self->count++] = (rung){.level = problem->level};
     self->first_small = 1;
     for (relax_shape shape = spec->box.shape; shape_cells(shape) > 1;) {
         shape = box_coarser_shape(&spec->box, shape);
@@ -87,7 +103,7 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
                              false);
     }
     write_bottom(self, problem);
-    measure_and_restrict(self, problem, residual != NULL ? residual : problem->tally);
+    restart(self, problem, residual);
 }
 
 static fused_pass correcting_pass(const multigrid *self, int k, fusion type, void *to, const void *from)
@@ -146,6 +162,7 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
                           coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
     fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare,
                                       problem->solution);
+    pass.load = problem->load;
     pass.tally = residual;
     problem->backend->run_fused(problem->run->stream, &pass);
     swap_arrays(&problem->solution, &problem->spare);
@@ -154,31 +171,110 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
     }
 }
 
+static void cycle(const multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    for (int k = 1; k < self->first_small; k++) {
+        problem_run(problem, restriction_below(self, k, self->rungs[k].load));
+    }
+    program_run(&self->bottom, problem, 0, self->bottom.count);
+    for (int k = self->first_small - 1; k > 0; k--) {
+        correct_coarser(self, problem, k);
+    }
+    correct_finest(self, problem, residual);
+}
+
+static void allocate_refinement(refinement *self, relax_problem *problem)
+{
+    if (self->base == NULL) {
+        self->base = problem_allocate_array(problem, problem->level.shape);
+        self->correction = problem_allocate_array(problem, problem->level.shape);
+        self->defect = problem_allocate_array(problem, problem->level.shape);
+    }
+}
+
+/* Puts the correction's equation in the problem's place, or back. */
+static void swap_equations(refinement *self, relax_problem *problem)
+{
+    swap_arrays(&problem->solution, &self->correction);
+    swap_arrays(&problem->load, &self->defect);
+}
+
+static void refine(void *state, relax_problem *problem)
+{
+    multigrid *const self = state;
+    refinement *const refining = &self->refining;
+    const relax_shape shape = problem->level.shape;
+    allocate_refinement(refining, problem);
+    refining->is_active = true;
+    problem_run(problem, task_combine(shape, refining->base, 1, problem->solution, 0, NULL, 0));
+    problem_run(problem, task_combine(shape, refining->correction, 0, NULL, 0, NULL, 0));
+    problem_tally_into(problem,
+                       task_residual(&problem->level, refining->defect, problem->solution, problem->load),
+                       problem->tally);
+    swap_equations(refining, problem);
+    measure_and_restrict(self, problem, problem->tally);
+    swap_equations(refining, problem);
+}
+
+static void cycle_on_correction(multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    refinement *const refining = &self->refining;
+    swap_equations(refining, problem);
+    cycle(self, problem, residual);
+    swap_equations(refining, problem);
+    problem_run(problem, task_combine(problem->level.shape, problem->solution, 1, refining->base, 1,
+                                      refining->correction, 0));
+    problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
+                       residual);
+}
+
 static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
 {
-    const multigrid *const self = state;
-    for (uint64_t cycle = 0; cycle < iterations && problem_is_sound(problem); cycle++) {
-        for (int k = 1; k < self->first_small; k++) {
-            problem_run(problem, restriction_below(self, k, self->rungs[k].load));
+    multigrid *const self = state;
+    relax_tally *const tally = residual != NULL ? residual : problem->tally;
+    for (uint64_t done = 0; done < iterations && problem_is_sound(problem); done++) {
+        if (self->refining.is_active) {
+            cycle_on_correction(self, problem, tally);
+        } else {
+            cycle(self, problem, tally);
         }
-        program_run(&self->bottom, problem, 0, self->bottom.count);
-        for (int k = self->first_small - 1; k > 0; k--) {
-            correct_coarser(self, problem, k);
-        }
-        correct_finest(self, problem, residual != NULL ? residual : problem->tally);
     }
+}
+
+/* The second level's correction is the smooth part of the step, and the rough part shrinks with it. */
+static double last_step(void *state, relax_problem *problem)
+{
+    const multigrid *const self = state;
+    const rung *const second = &self->rungs[1];
+    return self->count > 1 ? problem_magnitude(problem, second->level.shape, second->solution) : 0;
+}
+
+static bool transfer_refinement(refinement *self, relax_problem *problem, checkpoint *saved)
+{
+    const relax_shape shape = problem->level.shape;
+    if (!checkpoint_host(saved, &self->is_active, sizeof self->is_active)) {
+        return false;
+    }
+    if (!self->is_active) {
+        return true;
+    }
+    allocate_refinement(self, problem);
+    return problem_is_sound(problem) && checkpoint_array(saved, problem, self->base, shape) &&
+           checkpoint_array(saved, problem, self->correction, shape) &&
+           checkpoint_array(saved, problem, self->defect, shape);
 }
 
 /* A cycle leaves the next its restricted residual, and the last level's one cell, which is swept as it is. */
 static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
 {
-    const multigrid *const self = state;
+    multigrid *const self = state;
     if (self->count == 1) {
         return true;
     }
     const rung *const second = &self->rungs[1];
     const rung *const last = &self->rungs[self->count - 1];
-    return checkpoint_array(saved, problem, second->load, second->level.shape) &&
+    return transfer_refinement(&self->refining, problem, saved) &&
+           checkpoint_array(saved, problem, second->load, second->level.shape) &&
            checkpoint_array(saved, problem, last->solution, last->level.shape);
 }
 
@@ -187,5 +283,6 @@ static void destroy(void *state)
     program_free(&((multigrid *)state)->bottom);
 }
 
-const solving_method MULTIGRID_METHOD = {sizeof(multigrid), .create = create, .advance = advance,
+const solving_method MULTIGRID_METHOD = {sizeof(multigrid),    .create = create,       .advance = advance,
+                                         .restart = restart,   .last_step = last_step, .refine = refine,
                                          .transfer = transfer, .destroy = destroy};

@@ -1,10 +1,17 @@
 /* Each operation's work on one cell of its range. tasks.h says what they mean. */
 #pragma once
 
+#include "gpu/philox.h"
 #include "gpu/relax/aggregate.h"
 #include "gpu/relax/sample.h"
 #include "gpu/relax/stencil.h"
 #include "gpu/relax/transfer.h"
+
+#include <string.h>
+
+enum {
+    FLIPPED_BIT = 2 /* some times more than rounding, so that its effect is seldom smaller by chance */
+};
 
 typedef struct {
     const relax_task *task;
@@ -161,6 +168,35 @@ PORTABLE void perform_wall_folding(cell_visit at)
                           real_at(task->from, at.index);
     const int64_t index = shape_index(level->shape, cell);
     real_store(task->to, index, (real)(real_at(task->to, index) - inflow));
+}
+
+PORTABLE void perform_diagonal_adding(cell_visit at)
+{
+    const relax_task *const task = at.task;
+    const cell_links links = links_of(&task->level, at.cell);
+    const double before = task->from != NULL ? real_at(task->from, at.index) : 0;
+    real_store(task->to, at.index, (real)fma(task->factor, (double)links_diagonal(&links), before));
+}
+
+PORTABLE void perform_noise_adding(cell_visit at)
+{
+    const relax_task *const task = at.task;
+    const double noise = philox((uint64_t)at.index, 0).word[0] * 0x1p-31 - 1;
+    real_store(task->to, at.index, (real)fma(task->factor, noise, (double)real_at(task->from, at.index)));
+}
+
+PORTABLE void perform_bit_flipping(cell_visit at)
+{
+    real value = real_at(at.task->to, at.index);
+    real_bits bits;
+    memcpy(&bits, &value, sizeof bits);
+
+    /* Equal magnitudes round alike, and a zero is exact. The flip changes neither test, so it can be undone.
+     */
+    const real_bits magnitude = bits << 1 >> (2 + FLIPPED_BIT);
+    bits ^= magnitude != 0 ? philox(magnitude, 0).word[0] & 1U << FLIPPED_BIT : 0;
+    memcpy(&value, &bits, sizeof value);
+    real_store(at.task->to, at.index, value);
 }
 
 PORTABLE void perform_probing(cell_visit at)

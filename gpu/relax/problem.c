@@ -25,11 +25,17 @@ bool problem_open(relax_problem *problem, job_run *run)
     return problem_is_sound(problem);
 }
 
-void problem_close(relax_problem *problem)
+void problem_release_from(relax_problem *problem, size_t first)
 {
-    for (size_t i = 0; i < problem->allocation_count; i++) {
+    for (size_t i = first; i < problem->allocation_count; i++) {
         device_release(problem->run->stream, problem->allocations[i]);
     }
+    problem->allocation_count = first;
+}
+
+void problem_close(relax_problem *problem)
+{
+    problem_release_from(problem, 0);
     free(problem->allocations);
 }
 
@@ -140,4 +146,9 @@ double problem_centre(relax_problem *problem, void *field)
 double summary_magnitude(relax_tally summary)
 {
     return fabs(higher_peak(summary.peaks[HIGHEST_VALUE], summary.peaks[NEGATED_LOWEST_VALUE]));
+}
+
+double problem_magnitude(relax_problem *problem, relax_shape shape, void *field)
+{
+    return summary_magnitude(problem_tally(problem, task_summarise(shape, field, NULL, 0)));
 }

@@ -20,6 +20,10 @@ typedef struct {
     bool is_centred;     /* it is singular and to be solved, so the load and the solution have mean 0 */
     double mean_removed; /* from the load */
     double largest_load; /* which is the residual of u = 0 */
+    double load_squares; /* their sum, without the part from Dirichlet walls, whose rounding is harmless */
+
+    /* The error in u that a method should be able to get down to; 0 if only the residual counts. */
+    double wanted_error;
 
     /* Set by a method whose residual can look like rounding while its last step was still a real one. */
     bool is_moving;
@@ -38,6 +42,9 @@ void problem_close(relax_problem *problem);
 void *problem_allocate(relax_problem *problem, size_t bytes);
 void *problem_allocate_array(relax_problem *problem, relax_shape shape);
 void *problem_copy_of(relax_problem *problem, const void *from, size_t bytes);
+
+/* Releases all that was allocated since `allocation_count` had this value. */
+void problem_release_from(relax_problem *problem, size_t first);
 
 /* Between a small array and the host's doubles, whatever the job's precision. */
 void problem_read_doubles(relax_problem *problem, double *to, const void *array, int64_t count);
@@ -63,6 +70,7 @@ double problem_centre(relax_problem *problem, void *field);
 
 /* The largest magnitude in the tally of a task_summarise. */
 double summary_magnitude(relax_tally summary);
+double problem_magnitude(relax_problem *problem, relax_shape shape, void *field);
 
 static inline void swap_arrays(void **a, void **b)
 {

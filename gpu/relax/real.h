@@ -7,10 +7,12 @@
 
 #ifdef RELAX_SINGLE
 typedef float real;
+typedef uint32_t real_bits;
 #define IN_PRECISION(name) name##_fp32
 #define real_fma fmaf
 #else
 typedef double real;
+typedef uint64_t real_bits;
 #define IN_PRECISION(name) name##_fp64
 #define real_fma fma
 #endif

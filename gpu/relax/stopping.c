@@ -10,104 +10,154 @@ static const double DIVERGED_GROWTH = 1e15;
 enum {
     THINNING = 16, /* tests grow rarer, so that a run passes its goal by about 1/16 at most */
     SETTLING_SWEEPS = 96,
-    RESTING_CYCLES = 3
+    RESTING_CYCLES = 3,
+    CYCLES_AT_NOISE = 5,
+    CYCLES_ON_PLATEAU = 100 /* conjugate gradients may gain nothing for long, and then go on */
 };
 
-/* A run has stalled when for so many iterations its residual has not fallen to this share. */
+/* A quantity has stalled when for so many iterations it has not fallen to this share. */
 typedef struct {
     double share;
     double iterations;
 } patience;
 
-static bool floor_counts(const stopping *self)
+stopping_rule stopping_rule_of(const relax_spec *spec, double residual_of_zero, double residual_of_initial)
 {
-    return self->spec->tolerance.origin == ABSENT;
+    const double larger = fmax(residual_of_zero, residual_of_initial);
+    const double smaller = fmin(residual_of_zero, residual_of_initial);
+    const double tolerance = relax_has_tolerance(spec) ? spec->tolerance.value : USUAL_TOLERANCE;
+    const bool is_limited = spec->max_iterations.origin != ABSENT;
+    return (stopping_rule){
+        .method = (relax_method)spec->method.value,
+        .omega = spec->omega.value,
+        .decay_iterations = spec->decay_iterations,
+        .residual = fmax(tolerance * (smaller > 0 ? smaller : larger), spec->absolute_tolerance.value),
+        .floor_counts = !relax_has_tolerance(spec),
+        .diverged_residual = DIVERGED_GROWTH * larger,
+        .max_iterations = is_limited ? (uint64_t)spec->max_iterations.value : UINT64_MAX,
+    };
+}
+
+stopping_rule stopping_rule_for_error(void)
+{
+    return (stopping_rule){.method = RELAX_MULTIGRID,
+                           .decay_iterations = MULTIGRID_DECAY_CYCLES,
+                           .residual = INFINITY,
+                           .diverged_residual = INFINITY,
+                           .max_iterations = UINT64_MAX};
 }
 
 /* Over-relaxing keeps each sweep's rounding alive for 1 / (2 - omega) sweeps. */
 static bool is_down_to_noise(const stopping *self)
 {
-    const double gain = self->is_over_relaxing ? 2 / sqrt(2 - self->spec->omega.value) : 1;
+    const double gain = self->is_over_relaxing ? 2 / sqrt(2 - self->rule.omega) : 1;
     return self->latest.residual <= gain * self->latest.rounding_floor;
 }
 
 /*
- * Even at the rounding floor the run goes on for a while, since on a fine grid in fp32 the floor hides a
- * smooth error that is still large. Far above it, only a dead stop counts: the largest residual may stand
- * still until the walls are felt everywhere, and varying coefficients slow a sweep by their contrast.
+ * Far above the rounding floor, only a dead stop counts for sweeps: the largest residual may stand still
+ * until the walls are felt everywhere, and varying coefficients slow a sweep by their contrast.
  */
-static patience patience_of(const stopping *self)
+static patience patience_of_sweeps(const stopping *self, double share_at_noise)
 {
-    const double decay = self->spec->decay_iterations;
-    if (self->spec->method.value == RELAX_MULTIGRID) {
-        const bool is_at_rest = self->moved_at == 0 || self->latest_at >= self->moved_at + RESTING_CYCLES;
-        return (patience){0.5, is_down_to_noise(self) && is_at_rest ? 5 : 100};
-    }
-    return is_down_to_noise(self) ? (patience){0.5, 3 * decay} : (patience){0.999, 100 + 30 * decay};
+    const double decay = self->rule.decay_iterations;
+    return is_down_to_noise(self) ? (patience){share_at_noise, 3 * decay}
+                                  : (patience){0.999, 100 + 30 * decay};
 }
 
-static bool has_stalled(stopping *self)
+static patience patience_with_residual(const stopping *self)
 {
-    if (self->settling_until > 0) {
-        return self->latest_at >= self->settling_until;
+    if (self->rule.method != RELAX_MULTIGRID) {
+        return patience_of_sweeps(self, 0.5);
     }
-    self->moved_at = self->latest.is_moving ? self->latest_at : self->moved_at;
-    const patience wait = patience_of(self);
+    const bool is_at_rest = self->moved_at == 0 || self->latest_at >= self->moved_at + RESTING_CYCLES;
+    return (patience){0.5, is_down_to_noise(self) && is_at_rest ? CYCLES_AT_NOISE : CYCLES_ON_PLATEAU};
+}
 
-    /* The residual may rise at first, and its fall from there is progress too. */
-    const bool is_new_peak = wait.share * self->latest.residual > self->peak;
-    self->peak = is_new_peak ? self->latest.residual : self->peak;
-    if (is_new_peak || self->latest.residual <= wait.share * self->mark) {
-        self->mark = self->latest.residual;
-        self->marked_at = self->latest_at;
+static patience patience_with_error(const stopping *self)
+{
+    if (self->rule.method != RELAX_MULTIGRID) {
+        return patience_of_sweeps(self, 0.99);
     }
-    return (double)(self->latest_at - self->marked_at) >= wait.iterations;
+    return (patience){0.5, self->latest.may_plateau ? CYCLES_ON_PLATEAU : CYCLES_AT_NOISE};
+}
+
+static bool has_stalled(trend *self, uint64_t iteration, double value, patience wait)
+{
+    /* It may rise at first, and its fall from there is progress too. */
+    const bool is_new_peak = wait.share * value > self->peak;
+    self->peak = is_new_peak ? value : self->peak;
+    if (isfinite(value) && (is_new_peak || value <= wait.share * self->mark)) {
+        self->mark = value;
+        self->marked_at = iteration;
+    }
+    return (double)(iteration - self->marked_at) >= wait.iterations;
+}
+
+bool stopping_residual_is_met(const stopping *self)
+{
+    return self->latest.residual <= self->rule.residual ||
+           (self->rule.floor_counts && self->latest.residual <= self->latest.rounding_floor);
+}
+
+static bool error_is_met(const stopping *self)
+{
+    return self->latest.error <= self->latest.limits.wanted;
+}
+
+/* Whether the residual and the error have each met their goal or stopped falling. */
+static bool has_come_to_rest(stopping *self)
+{
+    const measurement *const latest = &self->latest;
+    const uint64_t now = self->latest_at;
+    self->moved_at = latest->is_moving ? now : self->moved_at;
+    const bool residual_rests =
+        has_stalled(&self->of_residual, now, latest->residual, patience_with_residual(self)) ||
+        stopping_residual_is_met(self);
+    const bool error_rests =
+        has_stalled(&self->of_error, now, latest->error, patience_with_error(self)) || error_is_met(self);
+    return self->settling_until > 0 ? now >= self->settling_until : residual_rests && error_rests;
 }
 
 static stop_verdict verdict_on_latest(stopping *self)
 {
-    const double residual = self->latest.residual;
-    if (!isfinite(residual) || residual > DIVERGED_GROWTH * self->first) {
+    const measurement *const latest = &self->latest;
+    if (!isfinite(latest->residual) || latest->residual > self->rule.diverged_residual) {
         return STOP_DIVERGED;
     }
-    if (residual <= self->target) {
-        return STOP_CONVERGED;
-    }
-    const bool is_stalled = has_stalled(self);
-    const bool is_at_limit = self->spec->max_iterations.origin != ABSENT &&
-                             self->latest_at >= (uint64_t)self->spec->max_iterations.value;
-    const bool is_at_floor = floor_counts(self) && residual <= self->latest.rounding_floor;
-    if (is_at_floor && (is_stalled || is_at_limit)) {
+    const bool is_at_rest = has_come_to_rest(self);
+    const bool is_at_limit = self->latest_at >= self->rule.max_iterations;
+    const bool is_good_enough = stopping_residual_is_met(self) && latest->error <= latest->limits.allowed;
+    if (is_good_enough && (error_is_met(self) || is_at_rest || is_at_limit)) {
         return STOP_CONVERGED;
     }
     if (is_at_limit) {
         return STOP_AT_LIMIT;
     }
-    if (is_stalled && self->is_over_relaxing && is_down_to_noise(self)) {
+    const bool only_noise_is_left = is_at_rest || (self->rule.floor_counts && error_is_met(self));
+    if (only_noise_is_left && self->is_over_relaxing && is_down_to_noise(self)) {
         self->is_over_relaxing = false;
         self->settling_until = self->latest_at + SETTLING_SWEEPS;
         return STOP_OVER_RELAXING;
     }
-    return is_stalled ? STOP_STALLED : STOP_NOT_YET;
+    return is_at_rest ? STOP_STALLED : STOP_NOT_YET;
 }
 
-stop_verdict stopping_judge(stopping *self, uint64_t iteration, residual_test test)
+stop_verdict stopping_judge(stopping *self, uint64_t iteration, measurement latest)
 {
-    self->latest = test;
+    self->latest = latest;
     self->latest_at = iteration;
     self->verdict = verdict_on_latest(self);
     return self->verdict;
 }
 
-stopping stopping_begin(const relax_spec *spec, double residual_of_zero, residual_test initial)
+stopping stopping_begin(stopping_rule rule, uint64_t iteration, measurement first)
 {
-    const double larger = fmax(residual_of_zero, initial.residual);
-    const double smaller = fmin(residual_of_zero, initial.residual);
-    stopping self = {spec, .first = larger, .mark = initial.residual, .peak = initial.residual,
-                     .is_over_relaxing = spec->method.value == RELAX_SOR && spec->omega.value > 1};
-    const double tolerance = floor_counts(&self) ? USUAL_TOLERANCE : spec->tolerance.value;
-    self.target = fmax(tolerance * (smaller > 0 ? smaller : larger), spec->absolute_tolerance.value);
-    stopping_judge(&self, 0, initial);
+    stopping self = {.rule = rule,
+                     .is_over_relaxing = rule.method == RELAX_SOR && rule.omega > 1,
+                     .of_residual = {first.residual, iteration, first.residual},
+                     .of_error = {first.error, iteration, first.error}};
+    stopping_judge(&self, iteration, first);
     return self;
 }
 
@@ -118,15 +168,14 @@ bool stopping_is_over(const stopping *self)
 
 static uint64_t within_limit(const stopping *self, uint64_t iteration)
 {
-    const integer_field *const limit = &self->spec->max_iterations;
-    return limit->origin != ABSENT && iteration > (uint64_t)limit->value ? (uint64_t)limit->value : iteration;
+    return iteration > self->rule.max_iterations ? self->rule.max_iterations : iteration;
 }
 
 uint64_t stopping_next_test(const stopping *self)
 {
     static const uint64_t LEAST_BETWEEN[] = {[RELAX_MULTIGRID] = 1, [RELAX_JACOBI] = 48, [RELAX_SOR] = 24};
-    const uint64_t least = LEAST_BETWEEN[self->spec->method.value];
-    const bool is_thinned = self->spec->method.value != RELAX_MULTIGRID && self->settling_until == 0;
+    const uint64_t least = LEAST_BETWEEN[self->rule.method];
+    const bool is_thinned = self->rule.method != RELAX_MULTIGRID && self->settling_until == 0;
     const uint64_t multiple = is_thinned ? 1 + self->latest_at / THINNING / least : 1;
     return within_limit(self, self->latest_at + multiple * least);
 }
@@ -136,14 +185,31 @@ uint64_t stopping_expected_total(const stopping *self)
     if (stopping_is_over(self)) {
         return self->latest_at;
     }
-    const double e_folds = log(self->mark / fmax(self->target, self->latest.rounding_floor));
-    const double more = self->spec->decay_iterations * fmin(fmax(e_folds, 1), 40);
+    const measurement *const latest = &self->latest;
+    const double residual_to_go = self->of_residual.mark / fmax(self->rule.residual, latest->rounding_floor);
+    const double error_to_go = error_is_met(self) ? 1 : latest->error / latest->limits.wanted;
+    const double e_folds = log(fmax(residual_to_go, error_to_go));
+    const double more = self->rule.decay_iterations * fmin(fmax(e_folds, 1), 40);
     return within_limit(self, stopping_next_test(self) + (uint64_t)fmin(more, 0x1p53));
 }
 
-static const char *advice_for(const stopping *self)
+static const char *advice_at_noise(const stopping *self, const relax_spec *spec)
 {
-    const relax_spec *const spec = self->spec;
+    const bool is_fp32 = spec->precision.value == RELAX_FP32;
+    if (relax_has_tolerance(spec)) {
+        return is_fp32
+                   ? "that is the rounding floor of fp32, so use fp64, or give no tolerance to stop there"
+                   : "that is the rounding floor of fp64, so raise the tolerance, or give none to stop there";
+    }
+    if (self->rule.method != RELAX_MULTIGRID) {
+        return is_fp32 ? "sweeps lose so small a change in rounding, so use the method multigrid, or fp64"
+                       : "sweeps lose so small a change in rounding, so use the method multigrid";
+    }
+    return advice_on_rounding(spec);
+}
+
+static const char *advice_for(const stopping *self, const relax_spec *spec)
+{
     if (self->verdict == STOP_DIVERGED) {
         return spec->method.value == RELAX_JACOBI && spec->omega.value > 1
                    ? "jacobi needs an omega of at most 1"
@@ -154,9 +220,7 @@ static const char *advice_for(const stopping *self)
                                                      : "raise max_iterations, or use the method multigrid";
     }
     if (is_down_to_noise(self)) {
-        return spec->precision.value == RELAX_FP32
-                   ? "that is the rounding floor of fp32, so use fp64, or give no tolerance to stop there"
-                   : "that is the rounding floor of fp64, so raise the tolerance, or give none to stop there";
+        return advice_at_noise(self, spec);
     }
     if (spec->method.value == RELAX_MULTIGRID) {
         return relax_is_uniform(spec) ? "choose units that bring the numbers nearer to 1"
@@ -167,14 +231,29 @@ static const char *advice_for(const stopping *self)
                : "use the method multigrid";
 }
 
-bool stopping_explain(const stopping *self, failure *why)
+static phrase shortfall_of(const stopping *self)
+{
+    const measurement *const latest = &self->latest;
+    phrase words;
+    if (!stopping_residual_is_met(self) || self->verdict == STOP_DIVERGED) {
+        snprintf(words.text, sizeof words.text, "a residual of %.3g where %.3g was wanted",
+                 fabs(latest->residual), self->rule.residual);
+    } else if (isfinite(latest->error)) {
+        snprintf(words.text, sizeof words.text, "an error of about %.2g in u where %.2g is allowed",
+                 latest->error, latest->limits.allowed);
+    } else {
+        snprintf(words.text, sizeof words.text, "an unknown error in u");
+    }
+    return words;
+}
+
+bool stopping_explain(const stopping *self, const relax_spec *spec, failure *why)
 {
     static const char *const ENDINGS[] = {
         [STOP_STALLED] = "stalled", [STOP_DIVERGED] = "diverged", [STOP_AT_LIMIT] = "reached max_iterations"};
     return self->verdict == STOP_CONVERGED ||
-           fail(why, FAIL_NOT_CONVERGED, NULL,
-                "the solve %s after %" PRIu64 " %s, with a residual of %.3g where %.3g was wanted; %s",
+           fail(why, FAIL_NOT_CONVERGED, NULL, "the solve %s after %" PRIu64 " %s, with %s; %s",
                 ENDINGS[self->verdict], self->latest_at,
-                self->spec->method.value == RELAX_MULTIGRID ? "cycles" : "sweeps",
-                fabs(self->latest.residual), self->target, advice_for(self));
+                self->rule.method == RELAX_MULTIGRID ? "cycles" : "sweeps", shortfall_of(self).text,
+                advice_for(self, spec));
 }

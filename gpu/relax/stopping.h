@@ -1,7 +1,7 @@
-/* When a run without `iterations` ends. It knows of the solve only the residuals that it is shown. */
+/* When a solve ends. It knows of the solve only the measurements that it is shown. */
 #pragma once
 
-#include "protocol/relax/spec.h"
+#include "gpu/relax/accuracy.h"
 
 typedef enum {
     STOP_NOT_YET,
@@ -13,33 +13,57 @@ typedef enum {
 } stop_verdict;
 
 typedef struct {
+    relax_method method;
+    double omega;
+    double decay_iterations; /* as in spec.h */
+    double residual;         /* to reach */
+    bool floor_counts;       /* as reaching it */
+    double diverged_residual;
+    uint64_t max_iterations;
+} stopping_rule;
+
+/* `error` and its `limits` are 0 where only the residual counts. */
+typedef struct {
     double residual;
-    double rounding_floor;
-    bool is_moving; /* as in problem.h */
-} residual_test;
+    double rounding_floor; /* of the residual */
+    bool is_moving;        /* as in problem.h */
+    double error;
+    bool may_plateau; /* multigrid's error may stand still for a while, and then fall again */
+    error_limits limits;
+} measurement;
+
+/* When a quantity that should fall last did so. */
+typedef struct {
+    double mark; /* the last value that counted as progress, or a peak since */
+    uint64_t marked_at;
+    double peak;
+} trend;
 
 typedef struct {
-    const relax_spec *spec;
-    double target;
-    double first; /* the larger of the residuals of 0 and of `initial` */
+    stopping_rule rule;
     bool is_over_relaxing;
     uint64_t settling_until; /* after STOP_OVER_RELAXING */
-
-    double mark; /* the last residual that counted as progress, or a peak since */
-    uint64_t marked_at;
+    trend of_residual;
+    trend of_error;
     uint64_t moved_at;
-    double peak; /* the highest residual so far */
-    residual_test latest;
+    measurement latest;
     uint64_t latest_at;
     stop_verdict verdict;
 } stopping;
 
-/* Judges iteration 0. */
-stopping stopping_begin(const relax_spec *spec, double residual_of_zero, residual_test initial);
+/* The rule that a spec asks for, given the residuals of u = 0 and of `initial`. */
+stopping_rule stopping_rule_of(const relax_spec *spec, double residual_of_zero, double residual_of_initial);
 
-stop_verdict stopping_judge(stopping *self, uint64_t iteration, residual_test test);
+/* Multigrid until the error is small enough, whatever the residual. */
+stopping_rule stopping_rule_for_error(void);
+
+/* Judges the first measurement too. */
+stopping stopping_begin(stopping_rule rule, uint64_t iteration, measurement first);
+
+stop_verdict stopping_judge(stopping *self, uint64_t iteration, measurement latest);
 
 bool stopping_is_over(const stopping *self);
+bool stopping_residual_is_met(const stopping *self);
 
 uint64_t stopping_next_test(const stopping *self);
 
@@ -47,4 +71,4 @@ uint64_t stopping_next_test(const stopping *self);
 uint64_t stopping_expected_total(const stopping *self);
 
 /* Fails as not_converged, saying what to try, unless the run has converged. */
-bool stopping_explain(const stopping *self, failure *why);
+bool stopping_explain(const stopping *self, const relax_spec *spec, failure *why);

@@ -28,6 +28,9 @@
     X(TASK_HARMONIC_FACES, harmonic_faces) \
     X(TASK_BLOCK_FACES, block_faces)       \
     X(TASK_FOLD_WALL, wall_folding)        \
+    X(TASK_ADD_DIAGONAL, diagonal_adding)  \
+    X(TASK_ADD_NOISE, noise_adding)        \
+    X(TASK_FLIP_LOW_BITS, bit_flipping)    \
     X(TASK_PROBE, probing)                 \
     X(TASK_DRAW, drawing)
 
@@ -73,6 +76,7 @@ typedef struct {
     union {
         bool is_backwards;
         double centre;
+        double factor;
         struct {
             int axis;
             grid_transfer transfer;

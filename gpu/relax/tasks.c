@@ -91,6 +91,25 @@ relax_task task_combine(relax_shape shape, void *to, double a, void *first, doub
     return task;
 }
 
+relax_task task_add_diagonal(const relax_level *level, void *to, void *field, double factor)
+{
+    relax_task task = task_on(TASK_ADD_DIAGONAL, level, to, field, NULL);
+    task.factor = factor;
+    return task;
+}
+
+relax_task task_add_noise(relax_shape shape, void *to, void *field, double amplitude)
+{
+    relax_task task = task_on(TASK_ADD_NOISE, &(relax_level){.shape = shape}, to, field, NULL);
+    task.factor = amplitude;
+    return task;
+}
+
+relax_task task_flip_low_bits(relax_shape shape, void *field)
+{
+    return task_on(TASK_FLIP_LOW_BITS, &(relax_level){.shape = shape}, field, NULL, NULL);
+}
+
 relax_task task_summarise(relax_shape shape, void *field, const void *subtracted, double centre)
 {
     relax_task task = task_on(TASK_SUMMARISE, &(relax_level){.shape = shape}, NULL, field, subtracted);

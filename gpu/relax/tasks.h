@@ -52,6 +52,15 @@ relax_task task_spread(const relax_level *fine, relax_shape coarse, void *to, vo
 relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second,
                         double constant);
 
+/* `field`, which may be NULL for 0, plus a multiple of the magnitude of L's diagonal. */
+relax_task task_add_diagonal(const relax_level *level, void *to, void *field, double factor);
+
+/* `field` plus noise from -`amplitude` to `amplitude`, which depends only on the cell. */
+relax_task task_add_noise(relax_shape shape, void *to, void *field, double amplitude);
+
+/* Flips a low bit of half the values, always the same half, as if they had been rounded differently. */
+relax_task task_flip_low_bits(relax_shape shape, void *field);
+
 /* Tallies `field` - `subtracted`, which may be NULL. Squares are taken about `centre`. */
 relax_task task_summarise(relax_shape shape, void *field, const void *subtracted, double centre);
 relax_task task_dot(relax_shape shape, void *first, const void *second);

@@ -118,7 +118,7 @@ static double jacobi_gap(const relax_spec *spec)
 static bool resolve_method(relax_spec *spec, failure *why)
 {
     if (spec->method.value == RELAX_MULTIGRID) {
-        spec->decay_iterations = 0.5;
+        spec->decay_iterations = MULTIGRID_DECAY_CYCLES;
         return param_drop(&spec->omega.origin, "omega", "to multigrid", why);
     }
     const double gap = jacobi_gap(spec);

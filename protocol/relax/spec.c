@@ -44,8 +44,7 @@ static const param PARAMS[] = {
      .summary = "with iterations, record the residual at 0, every multiple of this, and the last"},
     {PARAM(relax_spec, tolerance), .most = INT64_MAX,
      .summary =
-         "of the largest residual, relative to the first; with neither tolerance, 1e-8 or the rounding "
-         "floor"},
+         "of the largest residual, relative to the first; with neither tolerance, u itself is made accurate"},
     {PARAM(relax_spec, absolute_tolerance), .most = INT64_MAX, .summary = "of the largest residual"},
     {PARAM(relax_spec, max_iterations), .most = MOST_ITERATIONS, .summary = "after which the job fails"},
     {PARAM(relax_spec, precision), .choices = PRECISIONS, .fallback = "\"fp64\"", .summary = "of the fields"},
@@ -86,6 +85,11 @@ size_t relax_value_bytes(const relax_spec *spec)
 bool relax_is_uniform(const relax_spec *spec)
 {
     return field_is_uniform(&spec->fields[FIELD_ALPHA]) && field_is_uniform(&spec->fields[FIELD_LAMBDA]);
+}
+
+bool relax_has_tolerance(const relax_spec *spec)
+{
+    return spec->tolerance.origin != ABSENT;
 }
 
 double relax_expected_iterations(const relax_spec *spec)
@@ -142,12 +146,18 @@ static double coefficient_values(const relax_spec *spec, relax_shape shape)
 static double values_held(const relax_spec *spec)
 {
     const relax_box *const box = &spec->box;
-    const bool is_multigrid = spec->method.value == RELAX_MULTIGRID;
+    const bool is_tested = spec->iterations.origin == ABSENT;
+    const bool runs_multigrid = spec->method.value == RELAX_MULTIGRID || is_tested;
+    const bool is_plain =
+        spec->method.value == RELAX_MULTIGRID && relax_is_uniform(spec) && !relax_has_tolerance(spec);
 
-    /* The solution, the right-hand side and a spare; conjugate gradients take up to four more. */
-    const double fields = is_multigrid && !relax_is_uniform(spec) ? 7 : 3;
+    /*
+     * The solution, the right-hand side and a spare; conjugate gradients take up to four more. A reference
+     * solution takes one, which plain multigrid needs too seldom to reserve.
+     */
+    const double fields = 3 + (runs_multigrid && !relax_is_uniform(spec) ? 4 : 0) + (is_tested && !is_plain);
     double values = fields * (double)shape_values(box->shape) + coefficient_values(spec, box->shape);
-    for (relax_shape shape = box->shape; is_multigrid && shape_cells(shape) > 1;) {
+    for (relax_shape shape = box->shape; runs_multigrid && shape_cells(shape) > 1;) {
         shape = box_coarser_shape(box, shape);
         values += 2 * (double)shape_values(shape) + coefficient_values(spec, shape);
     }

@@ -27,6 +27,8 @@ enum {
     RELAX_FIELDS
 };
 
+static const double MULTIGRID_DECAY_CYCLES = 0.5;
+
 typedef struct {
     any_field cells;
     any_field size;
@@ -73,6 +75,9 @@ size_t relax_value_bytes(const relax_spec *spec);
 
 /* Whether alpha and lambda are the same everywhere. */
 bool relax_is_uniform(const relax_spec *spec);
+
+/* Whether it gives either tolerance, and so asks for a small residual rather than for an accurate u. */
+bool relax_has_tolerance(const relax_spec *spec);
 
 /* How many iterations the run should take. */
 double relax_expected_iterations(const relax_spec *spec);

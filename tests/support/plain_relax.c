@@ -4,10 +4,13 @@
 #include "protocol/memory.h"
 #include "tests/support/basics.h"
 
+#include <math.h>
+
 /* A cell's equation: residual = constant - own * u - the sum of weights * u at the neighbours. */
 typedef struct {
     double constant;
     double own;
+    double leak;   /* the part of -`own` that leads to no neighbour */
     double lagged; /* the part of `own` that comes through Neumann ghosts */
     int neighbours[2 * AXES];
     double weights[2 * AXES];
@@ -82,6 +85,7 @@ static void add_face(const plain_problem *problem, const formula *alpha, const f
         sum->weights[face] = weight;
     } else if (wall == WALL_DIRICHLET) {
         sum->own -= 2 * weight;
+        sum->leak += 2 * weight;
         sum->constant -= 2 * weight * formula_evaluate(data, point);
     } else {
         sum->lagged -= weight;
@@ -102,6 +106,7 @@ static equation *equations_of(const plain_problem *problem)
         locate(problem, index, at, centre);
         all[index] =
             (equation){.constant = formula_evaluate(&rhs, centre), .own = formula_evaluate(&lambda, centre)};
+        all[index].leak = -all[index].own;
         for (int face = 0; face < 2 * problem->dimensions; face++) {
             add_face(problem, &alpha, &data, index, face, &all[index]);
         }
@@ -175,4 +180,113 @@ double plain_relax_residual(const plain_problem *problem, const double *u)
         }
     }
     return largest;
+}
+
+/* The equations as a network: leak * u + the sum of link * (u - the other u) = source, at each node. */
+typedef struct {
+    int nodes;
+    int band;           /* the furthest that a link reaches */
+    long double *links; /* `band` for each node, to those after it */
+    long double *leaks;
+    long double *sources;
+} plain_network;
+
+static long double *long_doubles(int64_t count)
+{
+    return kept(must_allocate((size_t)count * sizeof(long double)));
+}
+
+static long double *link_between(const plain_network *network, int node, int later)
+{
+    return &network->links[(int64_t)node * network->band + later - node - 1];
+}
+
+static plain_network network_of(const plain_problem *problem)
+{
+    const equation *const all = equations_of(problem);
+    plain_network network = {.nodes = count_of(problem), .band = 1};
+    for (int node = 0; node < network.nodes; node++) {
+        for (int face = 0; face < 2 * AXES; face++) {
+            network.band = (int)greater(network.band, all[node].neighbours[face] - node);
+        }
+    }
+    network.links = long_doubles((int64_t)network.nodes * network.band);
+    network.leaks = long_doubles(network.nodes);
+    network.sources = long_doubles(network.nodes);
+    for (int node = 0; node < network.nodes; node++) {
+        network.leaks[node] = all[node].leak;
+        network.sources[node] = -all[node].constant;
+        for (int face = 0; face < 2 * AXES; face++) {
+            if (all[node].neighbours[face] > node) {
+                *link_between(&network, node, all[node].neighbours[face]) += all[node].weights[face];
+            }
+        }
+    }
+    return network;
+}
+
+static long double mean_of(const long double *values, int count)
+{
+    long double sum = 0;
+    for (int i = 0; i < count; i++) {
+        sum += values[i];
+    }
+    return sum / count;
+}
+
+/* Balances the sources, and picks one solution by a leak from the node that conducts best. */
+static void ground(const plain_network *network)
+{
+    const long double mean = mean_of(network->sources, network->nodes);
+    int best = 0;
+    for (int node = 0; node < network->nodes; node++) {
+        network->sources[node] -= mean;
+        best = *link_between(network, node, node + 1) > *link_between(network, best, best + 1) ? node : best;
+    }
+    network->leaks[best] = fmaxl(*link_between(network, best, best + 1), 1);
+}
+
+/* Replaces a node's star by a mesh, and returns its pivot. Nothing is subtracted, so no contrast is lost. */
+static long double eliminate(const plain_network *network, int node)
+{
+    const int last = (int)lesser(node + network->band, network->nodes - 1);
+    long double pivot = network->leaks[node];
+    for (int later = node + 1; later <= last; later++) {
+        pivot += *link_between(network, node, later);
+    }
+    for (int later = node + 1; later <= last; later++) {
+        const long double share = *link_between(network, node, later) / pivot;
+        network->leaks[later] += share * network->leaks[node];
+        network->sources[later] += share * network->sources[node];
+        for (int other = later + 1; other <= last && share > 0; other++) {
+            *link_between(network, later, other) += share * *link_between(network, node, other);
+        }
+    }
+    return pivot;
+}
+
+double *plain_relax_exact(const plain_problem *problem)
+{
+    const plain_network network = network_of(problem);
+    const bool is_singular = mean_of(network.leaks, network.nodes) == 0;
+    if (is_singular) {
+        ground(&network);
+    }
+    long double *const pivots = long_doubles(network.nodes);
+    for (int node = 0; node < network.nodes; node++) {
+        pivots[node] = eliminate(&network, node);
+    }
+    long double *const potentials = network.sources;
+    for (int node = network.nodes - 1; node >= 0; node--) {
+        for (int later = node + 1; later <= lesser(node + network.band, network.nodes - 1); later++) {
+            potentials[node] += *link_between(&network, node, later) * potentials[later];
+        }
+        potentials[node] /= pivots[node];
+    }
+    const long double offset = is_singular ? mean_of(potentials, network.nodes) : 0;
+    double *const u = kept(must_allocate((size_t)network.nodes * sizeof *u));
+    for (int node = 0; node < network.nodes; node++) {
+        u[node] = (double)(potentials[node] - offset);
+    }
+    return u;
 }

@@ -24,3 +24,6 @@ double *plain_relax_initial(const plain_problem *problem);
 void plain_relax_jacobi(const plain_problem *problem, double *u, double omega, int sweeps);
 void plain_relax_sor(const plain_problem *problem, double *u, double omega, int sweeps);
 double plain_relax_residual(const plain_problem *problem, const double *u);
+
+/* The exact solution of the discrete problem, by elimination; with mean 0 if the problem is singular. */
+double *plain_relax_exact(const plain_problem *problem);

@@ -1,0 +1,167 @@
+/* `converged: true` can be believed: solutions against the exact one of the discrete problem. */
+#include "tests/support/plain_relax.h"
+#include "tests/unit/relax.h"
+
+#define ONE_OF(list) ((list)[random_between(0, COUNT_OF(list) - 1)])
+
+/* No edge of these passes through a face's centre, where rounding would decide the side. */
+static const char *const REGIONS[] = {
+    "((x-0.43)^2+(y-0.57)^2<0.0451)",
+    "(x<0.2513)",
+    "(y>0.5017)",
+    "(sin(23*x+0.1)>0)",
+    "(sin(20*x+9*y+0.1)>0)",
+    "(abs(x-0.3713)>0.0311)",
+    "(sin(17*x+0.1)*sin(19*y+0.1)>0.1)",
+    "(sin(9999*x*y+0.1)>0.2)",
+    "((x-0.5)^2+(y-0.5)^2<0.1513)*(abs(x-0.4513)>0.0311)",
+};
+
+static plain_problem awkward_problem(int most_side, int most_decades)
+{
+    static const char *const WALL_DATA[] = {"x-y*y", "300+x*y", "101325+x", "300", "0"};
+    static const char *const SOURCES[] = {"0", "1", "x-0.4", "sin(999*x*y)"};
+    plain_problem problem = {random_between(0, 3) ? 2 : 3, .cells = {1, 1, 1}, .size = {1, 1, 1},
+                             .initial = "0"};
+    problem.wall_data = ONE_OF(WALL_DATA);
+    problem.rhs = ONE_OF(SOURCES);
+    for (int axis = 0; axis < problem.dimensions; axis++) {
+        problem.cells[axis] = (int)random_between(3, problem.dimensions == 2 ? most_side : 2 + most_side / 4);
+        problem.walls[axis][0] = (wall_type)random_between(WALL_NEUMANN, WALL_DIRICHLET);
+        problem.walls[axis][1] = (wall_type)random_between(WALL_NEUMANN, WALL_DIRICHLET);
+    }
+    const int decades = (int)random_between(-most_decades, most_decades);
+    problem.alpha = random_between(0, 4) ? text_of("if(%s,1e%d,1)", ONE_OF(REGIONS), decades) : "1";
+    problem.lambda = random_between(0, 4) ? "0" : text_of("-1e%d", (int)random_between(-most_decades, 3));
+    if (random_between(0, 4) == 0) {
+        problem.lambda = text_of("-1e%d*%s", (int)random_between(0, most_decades), ONE_OF(REGIONS));
+        problem.rhs = text_of("%s*(300+y)", problem.lambda);
+    }
+    return problem;
+}
+
+/* The last job's largest error, as a share of the range that the promise counts. */
+static double error_of(const plain_problem *problem, bool is_fp32)
+{
+    const double *const exact = plain_relax_exact(problem);
+    const double *const actual = solution();
+    double least = INFINITY;
+    double most = -INFINITY;
+    double error = 0;
+    for (int i = 0; i < problem->cells[0] * problem->cells[1] * problem->cells[2]; i++) {
+        cr_assert(isfinite(actual[i]));
+        least = fmin(least, exact[i]);
+        most = fmax(most, exact[i]);
+        error = fmax(error, fabs(actual[i] - exact[i]));
+    }
+    const double least_range = (is_fp32 ? 1e-2 : 1e-6) * fmax(fabs(least), fabs(most));
+    return error > 0 ? error / fmax(most - least, least_range) : 0;
+}
+
+static char *spec_of(const plain_problem *problem, bool is_fp32, const char *more)
+{
+    return text_of("{%s,'files':['solution.npy'],'precision':'%s'%s}", plain_relax_spec(problem),
+                   is_fp32 ? "fp32" : "fp64", more);
+}
+
+/* Returns whether it converged. If not, it must have said so. */
+static bool solves_within_the_promise(const plain_problem *problem, bool is_fp32, const char *more)
+{
+    const char *const spec = spec_of(problem, is_fp32, more);
+    const json_t *const outcome = engine_try(spec);
+    if (json_is_false(at(outcome, "result.converged"))) {
+        assert_text(string_at(outcome, "error.code"), "not_converged");
+        return false;
+    }
+    const double error = error_of(problem, is_fp32);
+    cr_assert(error <= (is_fp32 ? 1e-3 : 1e-5), "an error of %g in %s", error, spec);
+    return true;
+}
+
+DEVICE_TEST(relax_accuracy, multigrid_keeps_the_promise_across_contrasts_and_offsets)
+{
+    for (int round = 0; round < 60; round++) {
+        const bool is_fp32 = round % 3 == 0;
+        const plain_problem problem = awkward_problem(36, is_fp32 ? 6 : 14);
+        cr_assert(solves_within_the_promise(&problem, is_fp32, ""), "%s", spec_of(&problem, is_fp32, ""));
+    }
+}
+
+DEVICE_TEST(relax_accuracy, a_contrast_beyond_the_precision_fails_rather_than_misleads)
+{
+    int failures = 0;
+    for (int round = 0; round < 60; round++) {
+        const plain_problem problem = awkward_problem(20, 22);
+        failures += !solves_within_the_promise(&problem, true, "");
+    }
+    cr_assert(failures > 0 && failures < 15, "%d failed", failures);
+}
+
+DEVICE_TEST(relax_accuracy, sweeps_keep_the_promise_or_fail)
+{
+    int failures = 0;
+    for (int round = 0; round < 24; round++) {
+        const plain_problem problem = awkward_problem(10, round % 8 < 4 ? 1 : 9);
+        const char *const more =
+            text_of(",'method':'%s','max_iterations':20000", round % 2 ? "sor" : "jacobi");
+        failures += !solves_within_the_promise(&problem, round % 4 < 2, more);
+    }
+    cr_assert(failures < 8, "%d failed", failures);
+}
+
+DEVICE_TEST(relax_accuracy, a_tolerance_that_leaves_an_error_of_a_hundredth_raises_a_warning)
+{
+    int warnings = 0;
+    for (int round = 0; round < 60; round++) {
+        const plain_problem problem = awkward_problem(24, 9);
+        const char *const spec = spec_of(&problem, false, ",'tolerance':1e-3");
+        const bool warns = strstr(kept(json_dumps(at(engine_run(spec, 3), "warnings"), 0)), "inaccurate");
+        const double error = error_of(&problem, false);
+        cr_assert(warns ? error > 0.5e-2 : error < 1.1e-2, "an error of %g in %s", error, spec);
+        warnings += warns;
+    }
+    cr_assert(warnings > 3);
+}
+
+DEVICE_TEST(relax_accuracy, a_constant_added_to_u_changes_nothing)
+{
+    const json_t *result = solve("'cells':255,'files':[],'boundary':{'all':{'dirichlet':300}}");
+    assert_near(number_at(result, "min"), 300, 3e-9);
+    assert_near(number_at(result, "max"), 300, 3e-9);
+    cr_assert_leq(integer_at(result, "iterations"), 25);
+
+    result = solve("'cells':128,'boundary':{'left':{'dirichlet':101325},'right':{'dirichlet':101326}},"
+                   "'exact':'101325+x','files':[]");
+    assert_near(number_at(result, "max_error"), 0, 0.01 / 128 / 128);
+
+    /* Along so long a row, the sweeps' own rounding adds up to more than is allowed. */
+    result = solve("'cells':[10007,1],'precision':'fp32','rhs':1,'boundary':{'left':{'dirichlet':300}},"
+                   "'exact':'300+x*x/2-x','files':[]");
+    assert_near(number_at(result, "max_error"), 0, 3e-4);
+}
+
+DEVICE_TEST(relax_accuracy, a_convergence_study_sees_the_error_of_the_grid_alone)
+{
+    static const char *const MEMBERS[] = {"'method':'multigrid'", "'method':'sor'", "'alpha':'1+0*x'"};
+    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++) {
+        const json_t *const result = solve(text_of(
+            "'cells':128,'exact':'1e4+x*y','boundary':{'all':{'dirichlet':'1e4+x*y'}},%s", MEMBERS[i]));
+        assert_near(number_at(result, "max_error"), 0, 0.01 / 128 / 128);
+    }
+}
+
+DEVICE_TEST(relax_accuracy, rounding_in_the_sum_of_rhs_is_no_source_in_a_masked_region)
+{
+    const char *const masked = "'cells':64,'rhs':'cos(pi*x)*(y>0.5)','alpha':'if(y>0.501,1,%g)'";
+    assert_near(number_at(solve(text_of(masked, 1e-25)), "stddev"),
+                number_at(solve(text_of(masked, 1e-7)), "stddev"), 1e-6);
+}
+
+DEVICE_TEST(relax_accuracy, a_mean_that_only_rounding_decides_fails)
+{
+    const json_t *const outcome =
+        engine_try("{'kind':'relax','cells':63,'lambda':-1e-5,'rhs':'cos(pi*x)','precision':'fp32'}");
+    assert_text(string_at(outcome, "error.code"), "not_converged");
+    assert_contains(string_at(outcome, "error.detail"), "use fp64");
+    assert_near(number_at(solve("'cells':63,'lambda':-1e-5,'rhs':'cos(pi*x)'"), "mean"), 0, 1e-9);
+}
