@@ -16,3 +16,6 @@ void janitor_empty_trash(janitor *self);
 
 /* To be told of the rows of every batch that deletes jobs or uploads. */
 void janitor_note_deleted(janitor *self, const json_t *rows);
+
+/* Deletes the rows of a hidden sweep. `then` follows even if the rest has to be left for later. */
+void janitor_purge_sweep(janitor *self, int64_t id, service_task *then, void *context);

@@ -4,7 +4,12 @@
 
 #include <stdlib.h>
 
+/* Of the pool's 16, which leaves two to service_offload whatever users send. */
+static const int THREADS_FOR[POOL_USES] = {[POOL_CHECKS] = 10, [POOL_REPLIES] = 4};
+
 typedef struct {
+    fair_task place; /* first; its line is NULL for a task that is no user's */
+    pool_use use;
     uv_work_t request;
     service *owner;
     service_task *work;
@@ -18,21 +23,55 @@ static void run_task(uv_work_t *request)
     task->work(task->context);
 }
 
+static void end_task(uv_work_t *request, int status);
+
+static void start_task(offloaded_task *task)
+{
+    task->request.data = task;
+    uv_queue_work(&task->owner->loop, &task->request, run_task, end_task);
+}
+
+static void start_waiting_tasks(service *self, pool_use use)
+{
+    for (fair_task *next = NULL;
+         (next = fair_queue_start(&self->pool_queues[use], THREADS_FOR[use])) != NULL;) {
+        start_task((offloaded_task *)next);
+    }
+}
+
 static void end_task(uv_work_t *request, int status)
 {
     (void)status; /* tasks are never cancelled */
     offloaded_task *const task = request->data;
+    if (task->place.line != NULL) {
+        fair_queue_finish(&task->owner->pool_queues[task->use], &task->place);
+        start_waiting_tasks(task->owner, task->use);
+    }
     task->owner->offloaded--;
     task->done(task->context);
     free(task);
 }
 
-void service_offload(service *self, service_task *work, service_task *done, void *context)
+static offloaded_task *new_task(service *self, service_task *work, service_task *done, void *context)
 {
     offloaded_task *const task = must_allocate(sizeof *task);
-    *task = (offloaded_task){{.data = task}, self, work, done, context};
+    *task = (offloaded_task){.owner = self, .work = work, .done = done, .context = context};
     self->offloaded++;
-    uv_queue_work(&self->loop, &task->request, run_task, end_task);
+    return task;
+}
+
+void service_offload(service *self, service_task *work, service_task *done, void *context)
+{
+    start_task(new_task(self, work, done, context));
+}
+
+void service_offload_for(service *self, const user *who, pool_use use, service_task *work, service_task *done,
+                         void *context)
+{
+    offloaded_task *const task = new_task(self, work, done, context);
+    task->use = use;
+    fair_queue_add(&self->pool_queues[use], who->number, &task->place);
+    start_waiting_tasks(self, use);
 }
 
 static void free_data(uv_handle_t *handle)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "server/fair_queue.h"
 #include "server/monitor/monitor.h"
 #include "server/settings.h"
 #include "server/store/folders.h"
@@ -14,6 +15,13 @@
 #include "server/users/users.h"
 
 #include <stdatomic.h>
+
+/* Work that users can ask for in any amount. Each has its own part of the thread pool. */
+typedef enum {
+    POOL_CHECKS,
+    POOL_REPLIES,
+    POOL_USES
+} pool_use;
 
 typedef struct {
     uv_loop_t loop;
@@ -34,12 +42,17 @@ typedef struct {
     double started_at; /* by clock_seconds */
     atomic_bool stopping;
     size_t offloaded; /* tasks that the pool has not finished */
+    fair_queue pool_queues[POOL_USES];
 } service;
 
 typedef void service_task(void *context);
 
 /* Calls `work` on the thread pool, and then `done` on the loop. */
 void service_offload(service *self, service_task *work, service_task *done, void *context);
+
+/* The same, when it is that user's turn. */
+void service_offload_for(service *self, const user *who, pool_use use, service_task *work, service_task *done,
+                         void *context);
 
 /* Closes a handle whose `data` points to the allocation that holds it, and then frees that. */
 void close_and_free(void *handle);

@@ -1,24 +1,21 @@
 #include "server/http/jobs.h"
 
 #include "protocol/json_text.h"
-#include "protocol/kind.h"
 #include "protocol/number.h"
-#include "protocol/text.h"
 #include "server/http/handlers.h"
+#include "server/http/large_reply.h"
 #include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/http/waiting.h"
 #include "server/janitor.h"
 #include "server/jobs/document.h"
 #include "server/jobs/queue.h"
+#include "server/store/deletions.h"
 #include "server/store/records.h"
 
 #include <inttypes.h>
 
 enum {
-    USUAL_LISTED = 100,
-    MOST_LISTED = 10000,
-    BYTES_PER_LISTED = 4096,   /* as a parsed row, and as text */
     MAX_UNMEASURED = 16 << 10, /* a job with no more text than this is read without reserving memory */
     COPIES_OF_JOB = 2          /* the row and the reply */
 };
@@ -51,10 +48,11 @@ static bool has_ended(const json_t *row)
     return json_integer_at(row, "finished_at") != 0;
 }
 
-static void reply_with_row(request *self, json_t *row, unsigned status)
+static void reply_with_row(request *self, json_t *row, unsigned status, request_handler *add_headers)
 {
     queue_update_row(self->owner->queue, row);
-    reply_text(self, status, document_write(row));
+    const bool is_large = self->max_job_bytes > MAX_UNMEASURED;
+    reply_by_plan(self, (reply_plan){status, json_incref(row), document_write, is_large, add_headers});
 }
 
 static void read_within_reserve(request *self);
@@ -98,7 +96,7 @@ static void read_job(request *self, void (*then)(request *self, json_t *row))
 
 static void on_job_read(request *self, json_t *row)
 {
-    reply_with_row(self, row, MHD_HTTP_OK);
+    reply_with_row(self, row, MHD_HTTP_OK, NULL);
 }
 
 static void reply_with_job(request *self)
@@ -106,13 +104,17 @@ static void reply_with_job(request *self)
     read_job(self, on_job_read);
 }
 
+static void add_location(request *self)
+{
+    reply_header(self, MHD_HTTP_HEADER_LOCATION, "/v1/jobs/%" PRId64, self->id);
+}
+
 static void on_submitted_job_read(request *self, json_t *row)
 {
     /* A small job may end before it is read back, but one who did not wait still gets 202. */
     double seconds = 0;
     const bool has_waited = waiting_read_seconds(self, &seconds) && seconds > 0;
-    reply_with_row(self, row, has_waited && has_ended(row) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED);
-    reply_header(self, MHD_HTTP_HEADER_LOCATION, "/v1/jobs/%" PRId64, self->id);
+    reply_with_row(self, row, has_waited && has_ended(row) ? MHD_HTTP_OK : MHD_HTTP_ACCEPTED, add_location);
 }
 
 void reply_with_submitted_job(request *self)
@@ -135,7 +137,7 @@ static void on_cancelled_job_read(request *self, json_t *row)
         refuse(self, FAIL_UNAVAILABLE, "the daemon is stopping; cancel job %" PRId64 " again once it is back",
                self->id);
     } else {
-        reply_with_row(self, row, MHD_HTTP_OK);
+        reply_with_row(self, row, MHD_HTTP_OK, NULL);
     }
 }
 
@@ -153,19 +155,31 @@ void handle_cancel(request *self)
     }
 }
 
+static void on_purged(void *context)
+{
+    reply_empty(context);
+}
+
+/* A sweep is out of sight already, but the reply waits for its children's share of the quota to be free. */
 static void on_job_deleted(void *context, json_t *rows, const failure *why)
 {
     request *const self = context;
-    if (row_or_refuse(self, "job", rows, why) != NULL) {
-        janitor_note_deleted(self->owner->janitor, rows);
+    const json_t *const row = row_or_refuse(self, "job", rows, why);
+    if (row == NULL) {
+        return;
+    }
+    janitor_note_deleted(self->owner->janitor, rows);
+    if (json_integer_at(row, "sweep") != 0) {
+        janitor_purge_sweep(self->owner->janitor, self->id, on_purged, self);
+    } else {
         reply_empty(self);
     }
 }
 
 void handle_delete_job(request *self)
 {
-    records_delete_job(self->owner->store, self->id, caller_scope(&self->asking),
-                       (store_listener){on_job_deleted, self});
+    deletions_delete_job(self->owner->store, self->id, caller_scope(&self->asking),
+                         (store_listener){on_job_deleted, self});
 }
 
 bool read_positive_parameter(const request *self, const char *key, int64_t most, int64_t *value, failure *why)
@@ -182,61 +196,4 @@ bool read_positive_parameter(const request *self, const char *key, int64_t most,
     }
     *value = (int64_t)number.magnitude;
     return true;
-}
-
-static bool read_filter(const request *self, job_filter *filter, failure *why)
-{
-    const char *const state = request_query(self, "state");
-    const char *const kind = request_query(self, "kind");
-    *filter = (job_filter){.user = request_query(self, "user"), .before = INT64_MAX, .limit = USUAL_LISTED};
-    if (state != NULL && (filter->state = JOB_STATE_NAMES[job_state_named(state)]) == NULL) {
-        return fail(why, FAIL_INVALID, NULL, "state must be %s, not \"%.60s\"",
-                    phrase_of_choices(JOB_STATE_NAMES).text, state);
-    }
-    if (kind != NULL && kind_named(kind) == NULL) {
-        return fail(why, FAIL_INVALID, NULL, "kind must be %s, not \"%.60s\"", phrase_of_kinds().text, kind);
-    }
-    if (filter->user != NULL && !text_is_utf8(filter->user)) {
-        return fail(why, FAIL_INVALID, NULL, "user must be UTF-8 text");
-    }
-    filter->kind = kind != NULL ? kind_named(kind)->name : NULL;
-    return read_positive_parameter(self, "limit", MOST_LISTED, &filter->limit, why) &&
-           read_positive_parameter(self, "before", INT64_MAX, &filter->before, why) &&
-           read_positive_parameter(self, "parent", INT64_MAX, &filter->parent, why);
-}
-
-static void on_jobs_listed(void *context, json_t *rows, const failure *why)
-{
-    request *const self = context;
-    if (rows == NULL) {
-        reply_problem(self, why);
-        return;
-    }
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *const row = json_array_get(rows, i);
-        queue_update_row(self->owner->queue, row);
-        document_from_row(row);
-        if (!caller_owns(&self->asking, json_string_at(row, "user"))) {
-            document_hide_private(row);
-        }
-    }
-    reply_json(self, MHD_HTTP_OK, json_pack("{s:O}", "jobs", rows));
-}
-
-static void list_jobs(request *self)
-{
-    job_filter filter;
-    read_filter(self, &filter, &(failure){0}); /* which handle_list_jobs has found good */
-    records_list_jobs(self->owner->store, &filter, (store_listener){on_jobs_listed, self});
-}
-
-void handle_list_jobs(request *self)
-{
-    job_filter filter;
-    failure why;
-    if (!read_filter(self, &filter, &why)) {
-        reply_problem(self, &why);
-    } else {
-        request_reserve(self, filter.limit * BYTES_PER_LISTED, list_jobs);
-    }
 }

@@ -5,12 +5,11 @@
 #include "server/http/admission.h"
 #include "server/http/handlers.h"
 #include "server/http/jobs.h"
+#include "server/http/large_reply.h"
 #include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/http/waiting.h"
-#include "server/jobs/dependents.h"
-#include "server/jobs/queue.h"
-#include "server/jobs/vetting.h"
+#include "server/jobs/accepting.h"
 #include "server/users/identity.h"
 
 #include <inttypes.h>
@@ -51,11 +50,6 @@ static submission *submission_of(request *asked, service_task *on_vetted)
     return self;
 }
 
-static int64_t jobs_to_run(const submission *self)
-{
-    return self->check.job.is_sweep ? self->check.job.record.child_count : 1;
-}
-
 /* Refuses the request unless the spec is sound and its user's line has room for it. */
 static bool is_acceptable(const submission *self)
 {
@@ -65,10 +59,11 @@ static bool is_acceptable(const submission *self)
     }
     const int64_t queued = self->asked->asking.who->queued;
     const int64_t most = self->asked->owner->settings.max_queued;
-    if (queued + jobs_to_run(self) > most) {
+    const int64_t more = proposal_job_count(&self->check.job);
+    if (queued + more > most) {
         refuse(self->asked, FAIL_QUEUE_FULL,
                "you have %" PRId64 " jobs waiting, and %" PRId64 " more would pass the %" PRId64 " allowed",
-               queued, jobs_to_run(self), most);
+               queued, more, most);
         return false;
     }
     return true;
@@ -81,13 +76,14 @@ static void on_room_checked(void *context, json_t *rows, const failure *why)
         reply_problem(self->asked, why);
         return;
     }
-    const bool resolved = self->check.waits_for == 0;
+    const bool resolved = !self->check.means.awaits_files;
     const proposal *const job = &self->check.job;
-    reply_json(self->asked, MHD_HTTP_OK,
-               json_pack("{s:O, s:o?, s:o?, s:o*}", "spec", job->spec, "memory_bytes",
-                         resolved ? json_integer(job->memory_bytes) : NULL, "output_bytes",
-                         resolved ? json_integer(job->record.bytes) : NULL, "children",
-                         job->is_sweep ? json_integer(job->record.child_count) : NULL));
+    json_t *const estimate = json_pack("{s:O, s:o?, s:o?, s:o*}", "spec", job->spec, "memory_bytes",
+                                       resolved ? json_integer(job->memory_bytes) : NULL, "output_bytes",
+                                       resolved ? json_integer(job->record.bytes) : NULL, "children",
+                                       job->is_sweep ? json_integer(job->record.child_count) : NULL);
+    reply_by_plan(self->asked,
+                  (reply_plan){MHD_HTTP_OK, estimate, .is_large = self->check.length > QUICK_BYTES});
 }
 
 static void on_validated(void *context)
@@ -116,37 +112,16 @@ static void await_job(submission *self, int64_t id)
 
 static void look_up(void *context);
 
-static void enqueue(const submission *self, int64_t id)
-{
-    dependents *const entrance = self->asked->owner->dependents;
-    const proposal *const job = &self->check.job;
-    const bool is_plain = !job->is_sweep && !job->reads_files && self->check.length <= QUICK_BYTES;
-    const job_row common = {.who = self->asked->asking.who,
-                            .kind = kind_named(job->record.kind),
-                            .is_new = true,
-                            .spec = is_plain ? job->spec : NULL};
-    for (int64_t offset = 0; offset <= job->record.child_count; offset++) {
-        job_row row = common;
-        row.id = id + offset;
-        row.parent = offset > 0 ? id : 0;
-        row.children = offset > 0 ? 0 : job->record.child_count;
-        dependents_enqueue(entrance, &row, &job->needs[offset > 0 ? offset - 1 : 0]);
-    }
-}
-
-static void on_stored(void *context, json_t *rows, const failure *why)
+static void on_accepted(void *context, int64_t id, const failure *why)
 {
     submission *const self = context;
-    self->asked->asking.who->queued -= jobs_to_run(self);
     if (why->code == FAIL_CONFLICT) {
         /* Another request has changed what this one looked up. A second look gives the right reply. */
         vetting_clear(&self->check);
         look_up(self);
-    } else if (rows == NULL) {
+    } else if (id == 0) {
         reply_problem(self->asked, why);
     } else {
-        const int64_t id = json_integer_at(json_array_get(rows, 0), "id");
-        enqueue(self, id);
         await_job(self, id);
     }
 }
@@ -154,15 +129,13 @@ static void on_stored(void *context, json_t *rows, const failure *why)
 static void on_vetted(void *context)
 {
     submission *const self = context;
-    service *const owner = self->asked->owner;
     if (admission_refuse_if_revoked(self->asked) || !is_acceptable(self)) {
         return;
     }
-    self->asked->asking.who->queued += jobs_to_run(self);
     new_job *const record = &self->check.job.record;
     record->idempotency_key = self->key;
     record->body_digest = self->key != NULL ? self->digest.text : NULL;
-    records_add_job(owner->store, record, (store_listener){on_stored, self});
+    accepting_start(&self->check, (acceptance_listener){on_accepted, self});
 }
 
 static void on_original_enqueued(void *context, json_t *rows, const failure *why)
@@ -223,6 +196,6 @@ void handle_submit(request *self)
         hash_body(job);
         look_up(job);
     } else {
-        service_offload(self->owner, hash_body, look_up, job);
+        service_offload_for(self->owner, self->asking.who, POOL_CHECKS, hash_body, look_up, job);
     }
 }

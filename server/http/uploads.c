@@ -7,10 +7,13 @@
 #include "protocol/memory.h"
 #include "protocol/text.h"
 #include "server/http/handlers.h"
+#include "server/http/large_reply.h"
 #include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/janitor.h"
 #include "server/jobs/digests.h"
+#include "server/jobs/document.h"
+#include "server/store/deletions.h"
 #include "server/store/records.h"
 
 #include <fcntl.h>
@@ -125,7 +128,7 @@ static void read_more(void *context)
     }
 }
 
-static void on_room_checked(void *context, json_t *rows, const failure *why)
+static void on_quota_checked(void *context, json_t *rows, const failure *why)
 {
     (void)rows;
     upload *const self = context;
@@ -146,10 +149,10 @@ static bool could_fit(upload *self, int64_t bytes)
     return goes_on(self);
 }
 
-static void check_room(upload *self, int64_t bytes)
+static void check_quota(upload *self, int64_t bytes)
 {
-    records_check_room(self->owner->store, self->asked->asking.who->name, bytes,
-                       self->owner->settings.disk_quota, (store_listener){on_room_checked, self});
+    records_check_quota(self->owner->store, self->asked->asking.who->name, bytes,
+                        self->owner->settings.disk_quota, (store_listener){on_quota_checked, self});
 }
 
 void begin_upload(request *self)
@@ -171,7 +174,7 @@ void begin_upload(request *self)
     if ((double)self->declared_length > available) {
         refuse(self, FAIL_STORAGE, "the disk has only %s free", phrase_of_bytes(available).text);
     } else {
-        check_room(file, self->declared_length);
+        check_quota(file, self->declared_length);
     }
 }
 
@@ -221,9 +224,24 @@ void handle_upload(request *self)
     }
 }
 
+static char *write_list(json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        document_spell_time(json_array_get(rows, i), "used_at");
+    }
+    json_t *const list = json_pack("{s:O}", "uploads", rows);
+    char *const text = json_write(list);
+    json_decref(list);
+    return text;
+}
+
 static void on_listed(void *context, json_t *rows, const failure *why)
 {
-    reply_list(context, "uploads", rows, "used_at", why);
+    if (rows == NULL) {
+        reply_problem(context, why);
+    } else {
+        reply_by_plan(context, (reply_plan){MHD_HTTP_OK, json_incref(rows), write_list, .is_large = true});
+    }
 }
 
 static void list_uploads(request *self)
@@ -248,6 +266,6 @@ static void on_deleted(void *context, json_t *rows, const failure *why)
 
 void handle_delete_upload(request *self)
 {
-    records_delete_upload(self->owner->store, self->id, caller_scope(&self->asking),
-                          (store_listener){on_deleted, self});
+    deletions_delete_upload(self->owner->store, self->id, caller_scope(&self->asking),
+                            (store_listener){on_deleted, self});
 }

@@ -13,7 +13,7 @@
 
 enum {
     MOST_FAULTS = 3,
-    CANCELS_AT_A_TIME = 1000 /* on their way to the store */
+    CANCELS_AT_A_TIME = 2 * STORE_BULK_ROWS /* on their way to the store */
 };
 
 static const double TELL_SECONDS = 0.1;

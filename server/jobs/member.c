@@ -61,8 +61,9 @@ static bool resolve_spec(member *self, const resolver *means, job_spec *spec, fa
     return digests_record(&digests, spec, self->spec, why);
 }
 
-bool member_resolve(member *self, const resolver *means, const json_t *document, seed_field seed,
-                    failure *why)
+/* `seed` is taken in place of drawing one, unless it is absent. */
+static bool resolve_document(member *self, const resolver *means, const json_t *document, seed_field seed,
+                             failure *why)
 {
     member_free(self);
     self->given = json_incref((json_t *)document);
@@ -77,6 +78,11 @@ bool member_resolve(member *self, const resolver *means, const json_t *document,
         member_free(self);
     }
     return resolved;
+}
+
+bool member_resolve(member *self, const resolver *means, const json_t *document, failure *why)
+{
+    return resolve_document(self, means, document, (seed_field){ABSENT, 0}, why);
 }
 
 static bool take_seed_of(member *self, json_t *document)
@@ -98,7 +104,7 @@ bool member_resolve_child(member *self, const resolver *means, const sweep *fami
     const bool repeats =
         self->needs.is_known && self->index == index - 1 && sweep_repeats_but_for_seed(family, index);
     const bool resolved = (repeats && take_seed_of(self, document)) ||
-                          member_resolve(self, means, document, sweep_child_seed(family, index), why);
+                          resolve_document(self, means, document, sweep_child_seed(family, index), why);
     self->index = index;
     json_decref(document);
     return resolved;

@@ -27,9 +27,7 @@ typedef struct {
     double output_bytes;
 } member;
 
-/* `seed` is taken in place of drawing one, unless it is absent. */
-bool member_resolve(member *self, const resolver *means, const json_t *document, seed_field seed,
-                    failure *why);
+bool member_resolve(member *self, const resolver *means, const json_t *document, failure *why);
 
 /* `self` may hold the child before. One that differs from that only in its seed is not checked again. */
 bool member_resolve_child(member *self, const resolver *means, const sweep *family, int64_t index,

@@ -10,15 +10,16 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    CHILDREN_A_PAGE = 1000
+    PAGE_BYTES = 1 << 20 /* past which a page of children takes no more */
 };
 
 /* Of what sets the children's specs apart from their sweep's, in all. */
 static const size_t MOST_CHILD_BYTES = 128 << 20;
 
-static int64_t member_count(const proposal *self)
+int64_t proposal_job_count(const proposal *self)
 {
     return self->is_sweep ? self->family.count : 1;
 }
@@ -65,7 +66,7 @@ bool proposal_read(proposal *self, const settings *limits, failure *why)
     return sweep_read(&self->family, self->document, why) && read_children(self, limits, why);
 }
 
-/* A child as new_job's `children` has it. */
+/* A child as a children_page has it. */
 static json_t *child_row(proposal *self, const resolver *means, const member *child)
 {
     if (self->record.base == NULL) {
@@ -74,23 +75,42 @@ static json_t *child_row(proposal *self, const resolver *means, const member *ch
         self->record.base = digests_added_to(means->digests, shared);
         json_decref(shared);
     }
-    const seed_field seed = sweep_child_seed(&self->family, child->index);
-    const bool keeps_seed = !child->needs.is_known && seed.origin != ABSENT;
-    return json_pack(
-        "[o, o?, I, O?, O, o, o?]", layer_above(self->record.base, child->spec), needs_to_json(&child->needs),
-        (json_int_t)child->output_bytes, json_object_get(child->spec, "name"), child->inputs,
-        member_submitted(child, self->record.base), keeps_seed ? json_integer((json_int_t)seed.value) : NULL);
+    return json_pack("[o, o?, I, O?, O, o]", layer_above(self->record.base, child->spec),
+                     needs_to_json(&child->needs), (json_int_t)child->output_bytes,
+                     json_object_get(child->spec, "name"), child->inputs,
+                     member_submitted(child, self->record.base));
 }
 
-/* As text, which takes a tenth of the memory. */
-static bool turn_page(proposal *self, json_t *page, size_t *bytes, failure *why)
+static children_page *page_with_room(new_job *record, int64_t index)
 {
-    char *const text = json_write(page);
-    json_array_append_new(self->record.children, json_string_nocheck(text));
-    *bytes += strlen(text);
+    children_page *page = record->page_count > 0 ? &record->pages[record->page_count - 1] : NULL;
+    if (page == NULL || page->count == STORE_BULK_ROWS || page->length > PAGE_BYTES) {
+        record->pages = must_grow(record->pages, record->page_count, sizeof *record->pages);
+        page = &record->pages[record->page_count++];
+        *page = (children_page){.first = index};
+    }
+    return page;
+}
+
+/* As text, which takes a tenth of the memory. Returns its length. */
+static size_t add_child(proposal *self, const resolver *means, const member *child)
+{
+    json_t *const row = child_row(self, means, child);
+    char *const text = json_write(row);
+    const size_t length = strlen(text);
+    children_page *const page = page_with_room(&self->record, child->index);
+    page->text = must_resize(page->text, page->length + length + sizeof ",]");
+    page->length +=
+        (size_t)sprintf(page->text + page->length, "%c%s]", page->count == 0 ? '[' : ',', text) - 1;
+    page->count++;
     free(text);
-    json_array_clear(page);
-    return *bytes <= MOST_CHILD_BYTES ||
+    json_decref(row);
+    return length;
+}
+
+static bool check_child_bytes(size_t bytes, failure *why)
+{
+    return bytes <= MOST_CHILD_BYTES ||
            fail(why, FAIL_TOO_LARGE, "sweep",
                 "the values that differ between its children take over %s; split it",
                 phrase_of_bytes((double)MOST_CHILD_BYTES).text);
@@ -112,7 +132,6 @@ static bool resolve_children(proposal *self, const resolver *means, failure *why
 {
     const double began = clock_seconds();
     const int64_t count = self->family.count;
-    json_t *const page = json_array();
     member child = {0};
     size_t bytes = 0;
     double output_bytes = 0;
@@ -125,13 +144,11 @@ static bool resolve_children(proposal *self, const resolver *means, failure *why
             self->needs[index] = child.needs;
             self->memory_bytes = greater(self->memory_bytes, child.needs.memory_bytes);
             output_bytes += child.output_bytes;
-            json_array_append_new(page, child_row(self, means, &child));
-            resolved = ((index + 1) % CHILDREN_A_PAGE != 0 && index + 1 < count) ||
-                       turn_page(self, page, &bytes, why);
+            bytes += add_child(self, means, &child);
+            resolved = check_child_bytes(bytes, why);
         }
     }
     member_free(&child);
-    json_decref(page);
     resolved = resolved && needs_check_disk(&means->offered, output_bytes, why);
     self->record.bytes = resolved ? (int64_t)output_bytes : 0;
     return resolved;
@@ -140,7 +157,6 @@ static bool resolve_children(proposal *self, const resolver *means, failure *why
 static bool resolve_sweep(proposal *self, const resolver *means, failure *why)
 {
     new_job *const record = &self->record;
-    record->children = json_array();
     record->child_count = self->family.count;
     if (!resolve_children(self, means, why)) {
         return false;
@@ -159,14 +175,13 @@ static bool resolve_sweep(proposal *self, const resolver *means, failure *why)
 static bool resolve_alone(proposal *self, const resolver *means, failure *why)
 {
     member only = {0};
-    if (!member_resolve(&only, means, self->document, self->seed, why)) {
+    if (!member_resolve(&only, means, self->document, why)) {
         return false;
     }
     new_job *const record = &self->record;
     self->spec = json_incref(only.spec);
     record->spec = json_incref(only.spec);
     record->submitted = member_submitted(&only, NULL);
-    record->drawn_seed = member_drawn_seed(&only);
     record->inputs = json_incref(only.inputs);
     record->needs = needs_to_json(&only.needs);
     record->bytes = (int64_t)only.output_bytes;
@@ -178,9 +193,8 @@ static bool resolve_alone(proposal *self, const resolver *means, failure *why)
 
 bool proposal_resolve(proposal *self, const resolver *means, failure *why)
 {
-    self->needs = must_allocate((size_t)member_count(self) * sizeof *self->needs);
+    self->needs = must_allocate((size_t)proposal_job_count(self) * sizeof *self->needs);
     self->record.name = json_string_at(self->document, "name");
-    self->record.references = self->references;
     self->record.quota = means->offered.limits->disk_quota;
     return self->is_sweep ? resolve_sweep(self, means, why) : resolve_alone(self, means, why);
 }
@@ -190,12 +204,7 @@ void proposal_free(proposal *self)
     sweep_free(&self->family);
     json_decref(self->references);
     json_decref(self->spec);
-    json_decref(self->record.spec);
-    json_decref(self->record.submitted);
-    json_decref(self->record.base);
-    json_decref(self->record.needs);
-    json_decref(self->record.inputs);
-    json_decref(self->record.children);
+    new_job_free(&self->record);
     free(self->needs);
     *self = (proposal){0};
 }

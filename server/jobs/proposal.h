@@ -7,7 +7,6 @@
 /* Start with {document}. */
 typedef struct {
     const json_t *document;
-    seed_field seed; /* to take in place of drawing one */
 
     /* Set by proposal_read. */
     bool is_sweep;
@@ -27,5 +26,8 @@ bool proposal_read(proposal *self, const settings *limits, failure *why);
 
 /* Checks the whole. */
 bool proposal_resolve(proposal *self, const resolver *means, failure *why);
+
+/* Those that run: the job, or its children. */
+int64_t proposal_job_count(const proposal *self);
 
 void proposal_free(proposal *self);

@@ -145,7 +145,8 @@ static void on_end_recorded(void *context, json_t *rows, const failure *why)
 
 static void record_end(job *self)
 {
-    records_end_job(self->owner->owner->store, self->place.id, self->outcome,
+    const bool is_one_of_many = self->parent != NULL && self->parent->cancelling;
+    records_end_job(self->owner->owner->store, self->place.id, self->outcome, is_one_of_many,
                     (store_listener){on_end_recorded, self});
 }
 

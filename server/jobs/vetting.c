@@ -4,46 +4,27 @@
 #include "server/jobs/references.h"
 
 enum {
-    CHECKS_A_USER = 2 /* at once, so that one user's slow files leave the pool to the others */
+    LOOKUPS_PER_PAGE = 250
 };
-
-static void do_work(void *context)
-{
-    vetting *const self = context;
-    self->work(self);
-}
-
-static void on_work_done(void *context);
-
-static void offload_waiting(service *owner, user *who)
-{
-    while (who->checks < CHECKS_A_USER && !STAILQ_EMPTY(&who->checks_waiting)) {
-        vetting *const first = STAILQ_FIRST(&who->checks_waiting);
-        STAILQ_REMOVE_HEAD(&who->checks_waiting, link);
-        who->checks++;
-        service_offload(owner, do_work, on_work_done, first);
-    }
-}
-
-static void on_work_done(void *context)
-{
-    vetting *const self = context;
-    self->asking.who->checks--;
-    offload_waiting(self->owner, self->asking.who);
-    self->then(self);
-}
 
 static void run(vetting *self, bool quick, service_task *work, service_task *then)
 {
     if (quick) {
         work(self);
         then(self);
-        return;
+    } else {
+        service_offload_for(self->owner, self->asking.who, POOL_CHECKS, work, then, self);
     }
-    self->work = work;
-    self->then = then;
-    STAILQ_INSERT_TAIL(&self->asking.who->checks_waiting, self, link);
-    offload_waiting(self->owner, self->asking.who);
+}
+
+static bool is_short(const vetting *self)
+{
+    return self->length <= QUICK_BYTES;
+}
+
+bool vetting_is_quick(const vetting *self)
+{
+    return is_short(self) && !self->job.is_sweep && !self->job.reads_files;
 }
 
 static void conclude(void *context)
@@ -56,34 +37,43 @@ static void conclude(void *context)
 static void resolve(void *context)
 {
     vetting *const self = context;
-    if (!proposal_resolve(&self->job, &self->means, &self->why) && self->owner->stopping) {
+    if (proposal_resolve(&self->job, &self->means, &self->why)) {
+        if (!vetting_is_quick(self)) {
+            new_job_write_out(&self->job.record);
+        }
+    } else if (self->owner->stopping) {
         fail(&self->why, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
     }
 }
 
-static bool is_short(const vetting *self)
-{
-    return self->document == NULL && self->length <= QUICK_BYTES;
-}
+static void on_inputs_found(void *context, json_t *rows, const failure *why);
 
-static void start_resolving(vetting *self)
+static void look_up_or_resolve(vetting *self)
 {
-    self->means.awaits_files = self->waits_for != 0;
-    run(self, is_short(self) && !self->job.is_sweep && !self->job.reads_files, resolve, conclude);
+    if (self->next_reference == NULL) {
+        run(self, vetting_is_quick(self), resolve, conclude);
+        return;
+    }
+    json_t *const page = json_array();
+    while (self->next_reference != NULL && json_array_size(page) < LOOKUPS_PER_PAGE) {
+        json_array_append(page, json_object_iter_value(self->next_reference));
+        self->next_reference = json_object_iter_next(self->job.references, self->next_reference);
+    }
+    records_find_inputs(self->owner->store, page, (store_listener){on_inputs_found, self});
+    json_decref(page);
 }
 
 static void on_inputs_found(void *context, json_t *rows, const failure *why)
 {
     vetting *const self = context;
-    reference_check check = {&self->owner->folders, self->document == NULL ? &self->asking : NULL,
-                             self->means.paths, 0};
+    reference_check check = {&self->owner->folders, &self->asking, self->means.paths, 0};
     self->why = *why;
     if (rows == NULL || !references_check(&check, rows, &self->why)) {
         conclude(self);
         return;
     }
-    self->waits_for = check.waits_for;
-    start_resolving(self);
+    self->means.awaits_files = self->means.awaits_files || check.waits_for != 0;
+    look_up_or_resolve(self);
 }
 
 static void read_keys(void *context)
@@ -95,15 +85,13 @@ static void read_keys(void *context)
 static void on_keys_read(void *context)
 {
     vetting *const self = context;
-    resolver_open(&self->means, self->owner);
     if (self->why.code != FAIL_NONE) {
         conclude(self);
-    } else if (json_object_size(self->job.references) > 0) {
-        records_find_inputs(self->owner->store, self->job.references,
-                            (store_listener){on_inputs_found, self});
-    } else {
-        start_resolving(self);
+        return;
     }
+    resolver_open(&self->means, self->owner);
+    self->next_reference = json_object_iter(self->job.references);
+    look_up_or_resolve(self);
 }
 
 static void parse(void *context)
@@ -115,8 +103,7 @@ static void parse(void *context)
 static void on_parsed(void *context)
 {
     vetting *const self = context;
-    self->job =
-        (proposal){.document = self->document != NULL ? self->document : self->parsed, .seed = self->seed};
+    self->job = (proposal){.document = self->parsed};
     if (self->job.document == NULL) {
         conclude(self);
     } else {
@@ -126,11 +113,7 @@ static void on_parsed(void *context)
 
 void vetting_start(vetting *self)
 {
-    if (self->document != NULL) {
-        on_parsed(self);
-    } else {
-        run(self, is_short(self), parse, on_parsed);
-    }
+    run(self, is_short(self), parse, on_parsed);
 }
 
 void vetting_clear(vetting *self)
@@ -139,6 +122,5 @@ void vetting_clear(vetting *self)
     json_decref(self->parsed);
     resolver_close(&self->means);
     self->why = (failure){0};
-    self->waits_for = 0;
     self->parsed = NULL;
 }

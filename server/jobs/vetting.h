@@ -8,30 +8,28 @@ enum {
 };
 
 typedef struct vetting {
-    /* Given. One of `text` and `document` is set, and outlives the vetting. */
+    /* Given. `text` outlives the vetting. */
     service *owner;
     caller asking;
     const char *text;
     size_t length;
-    json_t *document; /* of a job that was accepted earlier, to wait for another's file */
-    seed_field seed;  /* that it was promised */
     service_task *on_vetted;
     void *context;
 
     /* Found. */
     failure why;
-    int64_t waits_for; /* a job whose file it needs first, in which case it is read but not resolved */
     proposal job;
+    resolver means; /* whose `awaits_files` says that the job is read but not resolved */
 
     json_t *parsed;
-    resolver means;
-    service_task *work; /* on the pool, and what follows it */
-    service_task *then;
-    STAILQ_ENTRY(vetting) link;
+    void *next_reference; /* an iterator over those that are still to be looked up */
 } vetting;
 
 /* May call back before it returns. */
 void vetting_start(vetting *self);
+
+/* Whether it is short, and neither a sweep nor one that reads a file. */
+bool vetting_is_quick(const vetting *self);
 
 /* Frees what was found, after which it may be started again. */
 void vetting_clear(vetting *self);

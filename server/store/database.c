@@ -20,7 +20,7 @@ static bool fail_sqlite(const database *self, failure *why)
     return fail(why, FAIL_STORAGE, NULL, "the job store: %s", sqlite3_errmsg(self->connection));
 }
 
-static bool run_script(database *self, const char *sql, failure *why)
+bool database_run_script(database *self, const char *sql, failure *why)
 {
     return sqlite3_exec(self->connection, sql, NULL, NULL, NULL) == SQLITE_OK || fail_sqlite(self, why);
 }
@@ -112,7 +112,8 @@ bool database_begin(database *self, bool durable, failure *why)
 {
     /* This pragma acts when it is compiled, so it cannot be a prepared statement. */
     if (durable != self->syncs &&
-        !run_script(self, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL", why)) {
+        !database_run_script(self, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
+                             why)) {
         return false;
     }
     self->syncs = durable;
@@ -141,7 +142,7 @@ static bool migrate(database *self, failure *why)
         if (format >= found) {
             char *const script =
                 must_format("BEGIN; %s PRAGMA user_version = %d; COMMIT;", MIGRATIONS[format], format + 1);
-            sound = run_script(self, script, why);
+            sound = database_run_script(self, script, why);
             free(script);
         }
     }
@@ -155,17 +156,22 @@ static bool migrate(database *self, failure *why)
 
 database *database_open(const char *path, failure *why)
 {
-    /* With the one lock held throughout, a commit takes no others, and the log needs no shared memory. */
+    /*
+     * With the one lock held throughout, a commit takes no others, and the log needs no shared memory.
+     * Debian's default for secure_delete would log a page of zeros for each one freed, for which a full disk
+     * has no room.
+     */
     static const char SETUP[] =
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-        "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;";
+        "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;"
+        "PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 6000000;";
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false); /* which would take a lock for each allocation */
     database *const self = must_allocate(sizeof *self);
     self->syncs = true;
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     const bool opened =
         sqlite3_open_v2(path, &self->connection, flags, NULL) == SQLITE_OK || fail_sqlite(self, why);
-    if (!opened || !run_script(self, SETUP, why) || !migrate(self, why)) {
+    if (!opened || !database_run_script(self, SETUP, why) || !migrate(self, why)) {
         fail(why, why->code, NULL, "%s: %s", path, why->detail);
         database_close(self);
         return NULL;

@@ -15,6 +15,9 @@ void database_close(database *self);
  */
 bool database_run(database *self, const char *sql, const json_t *arguments, json_t *rows, failure *why);
 
+/* Statements that take no arguments and give no rows, compiled each time, as some pragmas must be. */
+bool database_run_script(database *self, const char *sql, failure *why);
+
 /* Begins a transaction. If it is not `durable`, its commit survives a crash but not a power cut. */
 bool database_begin(database *self, bool durable, failure *why);
 

@@ -1,17 +1,16 @@
 #include "server/store/records.h"
 
 #include "protocol/json_text.h"
+#include "server/store/deletions.h"
 #include "server/store/statements.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 /* The columns that every view of a job has, in the order in which they are shown. */
 #define SUMMARY                                                                                         \
     "id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at, " \
     "device, warnings, error, files, timings, work, parent, children, children_done, children_failed, " \
     "children_cancelled, slurm"
-
-#define UNFINISHED_READERS "inputs JOIN jobs AS reader ON reader.id = job AND reader.finished_at IS NULL"
 
 /* A job's contents, with those of the sweep that it is the parent or a child of. */
 #define WITH_CONTENTS                            \
@@ -24,8 +23,6 @@
     BYTES_OF("own.spec")                                                             \
     " + " BYTES_OF("own.base") " + " BYTES_OF("own.result") " + " BYTES_OF("shared." \
                                                                            "base")
-
-static const double MICROSECONDS_A_DAY = 86400e6;
 
 static void guard_quota(store_batch *batch, const char *user, int64_t bytes, int64_t quota)
 {
@@ -45,69 +42,135 @@ static json_t *input_arguments(const json_t *input)
                      json_object_get(input, "producer"), json_object_get(input, "file"));
 }
 
-/* The last job is the child before the page's first, or else the parent. */
-static void add_children(store_batch *batch, const new_job *job)
+static void write_out(json_t **value)
 {
-    for (size_t i = 0; i < json_array_size(job->children); i++) {
-        json_t *const page = json_array_get(job->children, i);
-        store_add(
-            batch,
-            "INSERT INTO jobs (id, parent, kind, user, version, submitted_at, needs, bytes, name) "
-            "SELECT last.id + 1 + key, coalesce(last.parent, last.id), kind, user, version, submitted_at, "
-            "value ->> 1, value ->> 2, value ->> 3 "
-            "FROM (SELECT * FROM jobs ORDER BY id DESC LIMIT 1) AS last, json_each(?)",
-            json_pack("[O]", page));
-        store_add(batch,
-                  "INSERT INTO contents (job, spec, base, seed) SELECT first + key, value ->> 0, value ->> "
-                  "5, value ->> 6 "
-                  "FROM (SELECT max(id) + 1 - json_array_length(?1) AS first FROM jobs), json_each(?1)",
-                  json_pack("[O]", page));
-        if (json_object_size(job->references) > 0) {
-            store_add(batch,
-                      "INSERT INTO inputs SELECT first + child.key, input.value ->> 'key', "
-                      "input.value ->> 'upload', input.value ->> 'producer', input.value ->> 'file' "
-                      "FROM (SELECT max(id) + 1 - json_array_length(?1) AS first FROM jobs), "
-                      "json_each(?1) AS child, json_each(child.value, '$[4]') AS input",
-                      json_pack("[O]", page));
-        }
+    if (*value != NULL) {
+        char *const text = json_write(*value);
+        json_decref(*value);
+        *value = json_string_nocheck(text);
+        free(text);
     }
 }
 
-void records_add_job(store *self, const new_job *job, store_listener listener)
+void new_job_write_out(new_job *job)
 {
-    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    write_out(&job->spec);
+    write_out(&job->submitted);
+    write_out(&job->base);
+}
+
+void new_job_free(new_job *job)
+{
+    json_decref(job->spec);
+    json_decref(job->submitted);
+    json_decref(job->drawn_seed);
+    json_decref(job->needs);
+    json_decref(job->inputs);
+    json_decref(job->base);
+    for (size_t i = 0; i < job->page_count; i++) {
+        free(job->pages[i].text);
+    }
+    free(job->pages);
+    *job = (new_job){0};
+}
+
+static void guard_key(store_batch *batch, const new_job *job)
+{
     if (job->idempotency_key != NULL) {
         store_guard(batch, FAIL_CONFLICT,
                     "SELECT 'the key is taken' AS detail FROM jobs WHERE user = ? AND idempotency_key = ?",
                     json_pack("[s, s]", job->user, job->idempotency_key));
     }
-    guard_quota(batch, job->user, job->bytes, job->quota);
-    const char *name = NULL;
-    json_t *reference = NULL;
-    json_object_foreach (job->references, name, reference) {
-        store_guard(batch, FAIL_CONFLICT,
-                    "SELECT ?1 || ' is gone' AS detail WHERE NOT EXISTS "
-                    "(SELECT 1 FROM uploads WHERE id = ?2 UNION ALL SELECT 1 FROM jobs WHERE id = ?3)",
-                    input_arguments(reference));
-    }
+}
+
+/* Follows the inputs' insertion, from which on their files cannot be deleted. */
+#define LOST_INPUTS_OF(readers)                                                                  \
+    "SELECT key || ' is gone' AS detail FROM inputs WHERE job " readers " AND NOT EXISTS "       \
+    "(SELECT 1 FROM uploads WHERE id = upload UNION ALL SELECT 1 FROM jobs WHERE id = producer " \
+    "AND " IS_SHOWN ") LIMIT 1"
+
+/* The job's id stays the last one inserted: it is the rowid of `contents`, and `inputs` has none. */
+static void add_single_job(store_batch *batch, const new_job *job)
+{
     store_add(batch,
               "INSERT INTO jobs (kind, name, user, version, submitted_at, needs, bytes, idempotency_key, "
-              "body_digest, children) "
-              "VALUES (?, ?, ?, '" GPUSIM_VERSION "', ?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id",
-              json_pack("[s, s?, s, I, O?, I, s?, s?, I]", job->kind, job->name, job->user,
-                        clock_microseconds_since_1970(), job->needs,
-                        (json_int_t)(job->child_count > 0 ? 0 : job->bytes), job->idempotency_key,
-                        job->body_digest, (json_int_t)job->child_count));
-
-    /* The job's id stays the last one inserted: it is the rowid of `contents`, and `inputs` has none. */
-    store_add(batch, "INSERT INTO contents (job, spec, base, result) VALUES (last_insert_rowid(), ?, ?, ?)",
-              job->child_count > 0 ? json_pack("[O, O, O]", job->spec, job->base, job->submitted)
-                                   : json_pack("[O, O?, n]", job->spec, job->submitted));
+              "body_digest) VALUES (?, ?, ?, '" GPUSIM_VERSION "', ?, ?, ?, ?, ?) RETURNING id",
+              json_pack("[s, s?, s, I, O?, I, s?, s?]", job->kind, job->name, job->user,
+                        clock_microseconds_since_1970(), job->needs, (json_int_t)job->bytes,
+                        job->idempotency_key, job->body_digest));
+    store_add(batch, "INSERT INTO contents (job, spec, base) VALUES (last_insert_rowid(), ?, ?)",
+              json_pack("[O, O?]", job->spec, job->submitted));
     for (size_t i = 0; i < json_array_size(job->inputs); i++) {
         store_add(batch, "INSERT INTO inputs VALUES (last_insert_rowid(), ?, ?, ?, ?)",
                   input_arguments(json_array_get(job->inputs, i)));
     }
-    add_children(batch, job);
+    if (json_array_size(job->inputs) > 0) {
+        store_guard(batch, FAIL_CONFLICT, LOST_INPUTS_OF("= last_insert_rowid()"), NULL);
+    }
+}
+
+/* It holds its children's bytes until they are added. */
+static void add_parent(store_batch *batch, const new_job *job)
+{
+    store_add(batch,
+              "INSERT INTO jobs (state, kind, name, user, version, submitted_at, bytes, children) "
+              "VALUES (" STORING ", ?, ?, ?, '" GPUSIM_VERSION "', ?, ?, ?) RETURNING id",
+              json_pack("[s, s?, s, I, I, I]", job->kind, job->name, job->user,
+                        clock_microseconds_since_1970(), (json_int_t)job->bytes,
+                        (json_int_t)job->child_count));
+    store_add(batch, "INSERT INTO contents (job, spec, base, result) VALUES (last_insert_rowid(), ?, ?, ?)",
+              json_pack("[O, O, O]", job->spec, job->base, job->submitted));
+    store_add(batch, "UPDATE sqlite_sequence SET seq = seq + ? WHERE name = 'jobs'", just(job->child_count));
+}
+
+void records_add_job(store *self, const new_job *job, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    guard_key(batch, job);
+    guard_quota(batch, job->user, job->bytes, job->quota);
+    if (job->child_count > 0) {
+        add_parent(batch, job);
+    } else {
+        add_single_job(batch, job);
+    }
+    store_send(batch, listener);
+}
+
+/* It need not be durable: the commit that shows the sweep syncs all that came before. */
+void records_add_children(store *self, int64_t parent, const children_page *page, store_listener listener)
+{
+    const json_int_t first = parent + 1 + page->first;
+    json_t *const arguments = json_pack("[I, I, I, o]", (json_int_t)parent, first, first + page->count - 1,
+                                        json_string_nocheck(page->text));
+    store_batch *const batch = store_begin(self, STORE_WRITE);
+    store_add(batch,
+              "INSERT INTO jobs (id, parent, kind, user, version, submitted_at, needs, bytes, name) "
+              "SELECT ?2 + key, ?1, kind, user, version, submitted_at, value ->> 1, value ->> 2, value ->> 3 "
+              "FROM jobs, json_each(?4) WHERE jobs.id = ?1",
+              json_incref(arguments));
+    store_add(
+        batch,
+        "INSERT INTO contents (job, spec, base) SELECT ?2 + key, value ->> 0, value ->> 5 FROM json_each(?4)",
+        json_incref(arguments));
+    store_add(batch,
+              "INSERT INTO inputs SELECT ?2 + child.key, input.value ->> 'key', input.value ->> 'upload', "
+              "input.value ->> 'producer', input.value ->> 'file' "
+              "FROM json_each(?4) AS child, json_each(child.value, '$[4]') AS input",
+              json_incref(arguments));
+    store_guard(batch, FAIL_CONFLICT, LOST_INPUTS_OF("BETWEEN ?2 AND ?3"), json_incref(arguments));
+    store_add(batch,
+              "UPDATE jobs SET bytes = bytes - (SELECT sum(bytes) FROM jobs WHERE id BETWEEN ?2 AND ?3) "
+              "WHERE id = ?1",
+              arguments);
+    store_send_bulk(batch, page->count, listener);
+}
+
+void records_show_sweep(store *self, int64_t id, const new_job *job, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE);
+    guard_key(batch, job);
+    store_add(batch, "UPDATE jobs SET state = 'queued', idempotency_key = ?2, body_digest = ?3 WHERE id = ?1",
+              json_pack("[I, s?, s?]", (json_int_t)id, job->idempotency_key, job->body_digest));
     store_send(batch, listener);
 }
 
@@ -117,17 +180,27 @@ void records_find_key(store *self, const char *user, const char *key, store_list
              json_pack("[s, s]", user, key), listener);
 }
 
+/* `named` has the columns of `inputs`. */
+#define LOOK_UP(named)                                                                                   \
+    "SELECT named.*, coalesce(uploads.user, jobs.user) AS user, kind, state, attempts, children, files " \
+    "FROM (" named ") AS named LEFT JOIN uploads ON uploads.id = upload "                                \
+    "LEFT JOIN jobs ON jobs.id = producer AND " IS_SHOWN
+
 void records_find_inputs(store *self, json_t *references, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
-    const char *name = NULL;
-    json_t *reference = NULL;
-    json_object_foreach (references, name, reference) {
-        store_add(batch,
-                  "SELECT ?1 AS key, ?2 AS upload, ?3 AS producer, ?4 AS file, "
-                  "coalesce(uploads.user, jobs.user) AS user, kind, state, attempts, children, files "
-                  "FROM (SELECT 1) LEFT JOIN uploads ON uploads.id = ?2 LEFT JOIN jobs ON jobs.id = ?3",
-                  input_arguments(reference));
+    for (size_t i = 0; i < json_array_size(references); i++) {
+        store_add(batch, LOOK_UP("SELECT ? AS key, ? AS upload, ? AS producer, ? AS file"),
+                  input_arguments(json_array_get(references, i)));
+    }
+    store_send(batch, listener);
+}
+
+void records_find_inputs_of(store *self, const int64_t *ids, int count, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    for (int i = 0; i < count; i++) {
+        store_add(batch, LOOK_UP("SELECT * FROM inputs WHERE job = ?"), just(ids[i]));
     }
     store_send(batch, listener);
 }
@@ -152,7 +225,7 @@ void records_resolve_job(store *self, int64_t id, const new_job *job, store_list
 void records_load_order(store *self, int64_t id, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
-    store_add(batch, "SELECT own.spec, shared.base, own.seed FROM " WITH_CONTENTS " WHERE id = ?", just(id));
+    store_add(batch, "SELECT own.spec, shared.base FROM " WITH_CONTENTS " WHERE id = ?", just(id));
     store_add(batch,
               "SELECT key, upload, producer, file, attempts FROM inputs LEFT JOIN jobs ON id = producer "
               "WHERE job = ?",
@@ -214,7 +287,7 @@ void records_requeue_job(store *self, int64_t id, double progress, double run_se
     store_send(batch, NOBODY);
 }
 
-void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener)
+void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_many, store_listener listener)
 {
     json_t *const files = json_object_get(outcome, "files");
     json_int_t bytes = 0;
@@ -255,7 +328,11 @@ void records_end_job(store *self, int64_t id, json_t *outcome, store_listener li
             "FROM earlier WHERE attempt > 0",
             just(id));
     }
-    store_send(batch, listener);
+    if (is_one_of_many) {
+        store_send_bulk(batch, 1, listener);
+    } else {
+        store_send(batch, listener);
+    }
 }
 
 void records_get_job(store *self, int64_t id, int64_t max_text_bytes, store_listener listener)
@@ -263,15 +340,16 @@ void records_get_job(store *self, int64_t id, int64_t max_text_bytes, store_list
     send_one(self, STORE_READ,
              "SELECT " SUMMARY ", CAST(own.spec AS TEXT) AS spec, CAST(shared.base AS TEXT) AS base, "
              "iif(children, own.result, own.base) AS submitted, iif(children, NULL, own.result) AS result "
-             "FROM " WITH_CONTENTS " WHERE id = ? AND " TEXT_BYTES " <= ?",
+             "FROM " WITH_CONTENTS " WHERE id = ? AND " IS_SHOWN " AND " TEXT_BYTES " <= ?",
              json_pack("[I, I]", (json_int_t)id, (json_int_t)max_text_bytes), listener);
 }
 
 void records_get_summary(store *self, int64_t id, store_listener listener)
 {
     send_one(self, STORE_READ,
-             "SELECT " SUMMARY ", " TEXT_BYTES " AS text_bytes FROM " WITH_CONTENTS " WHERE id = ?", just(id),
-             listener);
+             "SELECT " SUMMARY ", " TEXT_BYTES " AS text_bytes FROM " WITH_CONTENTS
+             " WHERE id = ? AND " IS_SHOWN,
+             just(id), listener);
 }
 
 void records_list_results(store *self, int64_t parent, int64_t after, store_listener listener)
@@ -287,14 +365,15 @@ void records_list_results(store *self, int64_t parent, int64_t after, store_list
 
 void records_get_files(store *self, int64_t id, store_listener listener)
 {
-    send_one(self, STORE_READ, "SELECT user, kind, state, attempts, children, files FROM jobs WHERE id = ?",
+    send_one(self, STORE_READ,
+             "SELECT user, kind, state, attempts, children, files FROM jobs WHERE id = ? AND " IS_SHOWN,
              just(id), listener);
 }
 
 /* Only the condition that is spelt out, outside an OR, is looked up in an index. */
 #define LIST(indexed)                                                                        \
     "SELECT " SUMMARY " FROM jobs WHERE " indexed " id < ?4 AND (?1 IS NULL OR state = ?1) " \
-    "AND (?2 IS NULL OR kind = ?2) AND (?3 IS NULL OR user = ?3) ORDER BY id DESC LIMIT ?5"
+    "AND (?2 IS NULL OR kind = ?2) AND (?3 IS NULL OR user = ?3) AND " IS_SHOWN " ORDER BY id DESC LIMIT ?5"
 
 void records_list_jobs(store *self, const job_filter *filter, store_listener listener)
 {
@@ -331,6 +410,13 @@ void records_list_uploads(store *self, const char *scope, store_listener listene
              json_pack("[s?]", scope), listener);
 }
 
+void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    guard_quota(batch, user, bytes, quota);
+    store_send(batch, listener);
+}
+
 void records_check_room(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_DURABLE); /* which a full disk refuses */
@@ -338,91 +424,11 @@ void records_check_room(store *self, const char *user, int64_t bytes, int64_t qu
     store_send(batch, listener);
 }
 
-#define FAMILY_OF(parents)                            \
-    "(SELECT id FROM jobs WHERE id IN (" parents ") " \
-    "UNION ALL SELECT id FROM jobs WHERE parent IN (" parents "))"
-#define COUNT_STATES(ids) "SELECT state, count(*) AS count FROM jobs WHERE id IN " ids " GROUP BY state"
-
-void records_delete_job(store *self, int64_t id, const char *scope, store_listener listener)
-{
-    store_batch *const batch = store_begin(self, STORE_VITAL);
-    store_guard(
-        batch, FAIL_FORBIDDEN,
-        "SELECT printf('job %d belongs to %s', id, user) AS detail FROM jobs WHERE id = ? AND user != ?",
-        json_pack("[I, s?]", (json_int_t)id, scope));
-    store_guard(batch, FAIL_CONFLICT,
-                "SELECT printf('job %d is %s; cancel it first', id, state) AS detail FROM jobs "
-                "WHERE id = ? AND finished_at IS NULL",
-                just(id));
-    store_guard(batch, FAIL_CONFLICT,
-                "SELECT printf('its sweep, job %d, has not ended', id) AS detail FROM jobs "
-                "WHERE id = (SELECT parent FROM jobs WHERE id = ?) AND finished_at IS NULL",
-                just(id));
-    store_guard(
-        batch, FAIL_CONFLICT,
-        "SELECT printf('job %d has not ended, and needs job %d''s %s', job, producer, file) AS detail "
-        "FROM " UNFINISHED_READERS " WHERE producer IN " FAMILY_OF("?1") " LIMIT 1",
-        just(id));
-    store_add(batch, COUNT_STATES(FAMILY_OF("?1")), just(id));
-    store_add(batch, "DELETE FROM jobs WHERE id = ?", just(id));
-    store_send(batch, listener);
-}
-
-void records_delete_upload(store *self, int64_t id, const char *scope, store_listener listener)
-{
-    store_batch *const batch = store_begin(self, STORE_VITAL);
-    store_guard(batch, FAIL_FORBIDDEN,
-                "SELECT printf('upload %d belongs to %s', id, user) AS detail FROM uploads "
-                "WHERE id = ? AND user != ?",
-                json_pack("[I, s?]", (json_int_t)id, scope));
-    store_guard(batch, FAIL_CONFLICT,
-                "SELECT printf('job %d has not ended, and needs this upload', job) AS detail "
-                "FROM " UNFINISHED_READERS " WHERE upload = ? LIMIT 1",
-                just(id));
-    store_add(batch, "DELETE FROM uploads WHERE id = ? RETURNING id", just(id));
-    store_send(batch, listener);
-}
-
-/* Children go with their parent. */
-#define EXPIRED                                                             \
-    "SELECT id FROM jobs AS old WHERE finished_at < ?1 AND parent IS NULL " \
-    "AND NOT EXISTS (SELECT 1 FROM " UNFINISHED_READERS " "                 \
-    "WHERE producer BETWEEN old.id AND old.id + coalesce(old.children, 0)) ORDER BY id LIMIT " PAGE
-
-static json_t *days_ago(double days)
-{
-    return just((int64_t)fmax((double)clock_microseconds_since_1970() - days * MICROSECONDS_A_DAY, 0));
-}
-
-void records_expire(store *self, double job_days, double upload_days, store_listener listener)
-{
-    store_batch *const batch = store_begin(self, STORE_VITAL);
-    store_add(batch, "UPDATE uploads SET used_at = ? WHERE id IN (SELECT upload FROM inputs)",
-              just(clock_microseconds_since_1970()));
-    store_add(batch,
-              "DELETE FROM uploads WHERE id IN (SELECT id FROM uploads WHERE used_at < ? LIMIT " PAGE ") "
-              "RETURNING id",
-              days_ago(upload_days));
-    if (job_days > 0) {
-        json_t *const before = days_ago(job_days);
-        store_add(batch, COUNT_STATES(FAMILY_OF(EXPIRED)), json_incref(before));
-        store_add(batch, "DELETE FROM jobs WHERE id IN (" EXPIRED ")", before);
-    }
-    store_send(batch, listener);
-}
-
-void records_list_trash(store *self, store_listener listener)
-{
-    send_one(self, STORE_READ, "SELECT id, path FROM trash ORDER BY id LIMIT " PAGE, NULL, listener);
-}
-
-void records_forget_trash(store *self, int64_t last_id, store_listener listener)
-{
-    send_one(self, STORE_WRITE, "DELETE FROM trash WHERE id <= ?", just(last_id), listener);
-}
-
 json_t *records_reopen(store *self, failure *why)
 {
+    if (!deletions_purge_hidden(self, why)) {
+        return NULL;
+    }
     store_batch *const batch = store_begin(self, STORE_VITAL);
     store_add(batch, DISCARD_ATTEMPT " WHERE state = 'running' AND children IS NULL AND submission IS NULL",
               NULL);

@@ -8,15 +8,21 @@
 /* --- Accepting a job --- */
 
 typedef struct {
+    int64_t first; /* child, counting from 0 */
+    int count;
+    char *text;    /* of a list of [spec, needs, bytes, name, inputs, submitted] */
+    size_t length; /* without its closing bracket */
+} children_page;
+
+typedef struct {
     const char *kind;
     const char *name;
     const char *user;
     json_t *spec; /* these two are layers, as server/jobs/layers.h has them */
     json_t *submitted;
-    json_t *drawn_seed;
+    json_t *drawn_seed;          /* for records_resolve_job to add to that */
     json_t *needs;               /* NULL while it waits for another job's file */
     json_t *inputs;              /* an array of {key, upload} and {key, producer, file} */
-    json_t *references;          /* an object of those: each file that it or a child names, once */
     int64_t bytes;               /* with its children's */
     int64_t quota;               /* or 0 */
     const char *idempotency_key; /* these two may be NULL */
@@ -24,13 +30,25 @@ typedef struct {
 
     /* Of a sweep. */
     json_t *base;
-    json_t
-        *children; /* pages, each the text of a list of [spec, needs, bytes, name, inputs, submitted, seed] */
+    children_page *pages;
+    size_t page_count;
     int64_t child_count;
 } new_job;
 
-/* Gives {id}. Fails with FAIL_CONFLICT if the key has been taken or an input has gone since it was found. */
+/* Turns the specs into text, so that large ones do not hold up the store's thread with that. */
+void new_job_write_out(new_job *job);
+
+/* Frees its JSON and its pages. */
+void new_job_free(new_job *job);
+
+/*
+ * Gives {id}. A sweep's parent takes the ids and the quota for its children, and is hidden until each page
+ * has been added and it is shown. All three fail with FAIL_CONFLICT if the key has been taken or an input has
+ * gone.
+ */
 void records_add_job(store *self, const new_job *job, store_listener listener);
+void records_add_children(store *self, int64_t parent, const children_page *page, store_listener listener);
+void records_show_sweep(store *self, int64_t id, const new_job *job, store_listener listener);
 
 /* Gives {id, body_digest}, or no row. */
 void records_find_key(store *self, const char *user, const char *key, store_listener listener);
@@ -38,12 +56,15 @@ void records_find_key(store *self, const char *user, const char *key, store_list
 /* Gives each with its `user` if it exists, and a producer's {kind, state, attempts, children, files}. */
 void records_find_inputs(store *self, json_t *references, store_listener listener);
 
+/* The same for the inputs of stored jobs, in their order, each with its `job`. */
+void records_find_inputs_of(store *self, const int64_t *ids, int count, store_listener listener);
+
 /* Completes a job that was waiting for another's file, unless it has ended. */
 void records_resolve_job(store *self, int64_t id, const new_job *job, store_listener listener);
 
 /* --- Running it --- */
 
-/* Gives {spec, base, seed}, then a row for each input as folders_input takes it, with its `key`. */
+/* Gives {spec, base}, then a row for each input as folders_input takes it, with its `key`. */
 void records_load_order(store *self, int64_t id, store_listener listener);
 
 /* The whole spec of such a row. */
@@ -64,7 +85,7 @@ void records_note_warning(store *self, int64_t id, json_t *warning);
  * That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that replaces
  * the job's.
  */
-void records_end_job(store *self, int64_t id, json_t *outcome, store_listener listener);
+void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_many, store_listener listener);
 
 /* --- Showing it --- */
 
@@ -104,25 +125,16 @@ void records_add_upload(store *self, const char *user, int64_t bytes, int64_t qu
 /* Gives {id, user, bytes, used_at} for the latest. */
 void records_list_uploads(store *self, const char *scope, store_listener listener);
 
-/* Fails with FAIL_QUOTA if so many more bytes would not be allowed, or FAIL_STORAGE on a full disk. */
+/* Fails with FAIL_QUOTA if so many more bytes would not be allowed. */
+void records_check_quota(store *self, const char *user, int64_t bytes, int64_t quota,
+                         store_listener listener);
+
+/* The same, and with FAIL_STORAGE where a new job would. */
 void records_check_room(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener);
-
-/* --- Deleting: the files are left in the trash --- */
-
-/* Each gives a row if there was one to delete. For jobs, and their children, rows are {state, count}. */
-void records_delete_job(store *self, int64_t id, const char *scope, store_listener listener);
-void records_delete_upload(store *self, int64_t id, const char *scope, store_listener listener);
-
-/* The same for a limited number. A `job_days` of 0 keeps all jobs. */
-void records_expire(store *self, double job_days, double upload_days, store_listener listener);
-
-/* Gives {id, path} for a limited number, oldest first. */
-void records_list_trash(store *self, store_listener listener);
-void records_forget_trash(store *self, int64_t last_id, store_listener listener);
 
 /* --- Start-up: these wait, and return their rows or NULL --- */
 
-/* Puts the jobs that were running back in the queue. Gives {state, count}. */
+/* Puts the jobs that were running back in the queue, and purges hidden sweeps. Gives {state, count}. */
 json_t *records_reopen(store *self, failure *why);
 
 /* Gives what a job_row and its needs are made of, for a limited number, in order. */

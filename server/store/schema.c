@@ -102,7 +102,7 @@ static const char FORMAT_2[] =
      * `submitted` is kept in the column that a job has to spare: a parent's `result`, and any other's `base`.
      */
     "ALTER TABLE contents ADD base JSON TEXT;"
-    /* What a child that waits for a file takes in place of drawing a seed. */
+    /* Written by 0.1.0 only. */
     "ALTER TABLE contents ADD seed INTEGER;"
 
     "CREATE TABLE tokens ("

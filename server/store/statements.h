@@ -10,6 +10,17 @@
 #define REQUEUE \
     "UPDATE jobs SET state = 'queued', device = NULL, started_at = iif(children, started_at, NULL)"
 
+/*
+ * A large sweep takes many commits to store or delete. Meanwhile its parent has one of these states, which
+ * hide it and its children from every query; a start-up that finds one deletes the sweep.
+ */
+#define STORING "'storing'"
+#define DELETING "'deleting'"
+#define HIDDEN_STATES "(" STORING ", " DELETING ")"
+#define IS_SHOWN                                                       \
+    "jobs.state NOT IN " HIDDEN_STATES " AND (jobs.parent IS NULL OR " \
+    "jobs.parent NOT IN (SELECT id FROM jobs WHERE state IN " HIDDEN_STATES "))"
+
 #define NOBODY ((store_listener){0})
 
 static inline json_t *just(int64_t id)

@@ -5,6 +5,7 @@
 #include "server/log.h"
 #include "server/store/database.h"
 #include "server/store/reserve.h"
+#include "server/store/shrinking.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ struct store_batch {
     store_mode mode;
     statement *statements;
     size_t count;
+    int bulk_rows;
     store_listener listener;
     json_t *rows; /* NULL until it has run */
     failure why;
@@ -30,8 +32,9 @@ struct store_batch {
 typedef STAILQ_HEAD(batch_list, store_batch) batch_list;
 
 struct store {
-    database *data; /* these two are the thread's */
+    database *data; /* these three are the thread's */
     reserve room;
+    shrinker space;
     pthread_t thread;
     uv_async_t answered;
     size_t unanswered; /* these two are the loop's */
@@ -40,7 +43,9 @@ struct store {
     pthread_mutex_t lock; /* of what follows */
     pthread_cond_t asked;
     batch_list sent;
+    batch_list bulk;
     batch_list ended;
+    bool may_shrink;
     bool closing;
 };
 
@@ -121,8 +126,9 @@ static void write_group(store *self, batch_list *group, store_mode strongest)
     failure why;
     store_batch *batch = NULL;
     STAILQ_FOREACH (batch, group, link) {
-        if (batch->mode == STORE_DURABLE) {
-            reserve_take(&self->room, &batch->why);
+        if (batch->mode == STORE_DURABLE && !reserve_take(&self->room, &why) &&
+            !shrinker_sees_room_inside(&self->space)) {
+            batch->why = why;
         }
     }
     if (write_together(self->data, group, strongest >= STORE_DURABLE, &why)) {
@@ -153,22 +159,46 @@ static void run_group(store *self, batch_list *group)
     }
 }
 
+/* This and the next are called with the lock held, and release it while they work. */
+static void serve_group(store *self)
+{
+    batch_list group = STAILQ_HEAD_INITIALIZER(group);
+    STAILQ_CONCAT(&group, &self->sent);
+    for (int rows = 0; rows < STORE_BULK_ROWS && !STAILQ_EMPTY(&self->bulk);) {
+        store_batch *const first = STAILQ_FIRST(&self->bulk);
+        STAILQ_REMOVE_HEAD(&self->bulk, link);
+        STAILQ_INSERT_TAIL(&group, first, link);
+        rows += first->bulk_rows;
+    }
+    pthread_mutex_unlock(&self->lock);
+    run_group(self, &group);
+    pthread_mutex_lock(&self->lock);
+    STAILQ_CONCAT(&self->ended, &group);
+    uv_async_send(&self->answered);
+}
+
+static void shrink_a_little(store *self)
+{
+    self->may_shrink = false;
+    pthread_mutex_unlock(&self->lock);
+    const bool has_more = shrinker_step(&self->space);
+    pthread_mutex_lock(&self->lock);
+    self->may_shrink = self->may_shrink || has_more;
+}
+
 static void *serve_batches(void *context)
 {
     store *const self = context;
     pthread_mutex_lock(&self->lock);
     while (!self->closing) {
-        if (STAILQ_EMPTY(&self->sent)) {
-            pthread_cond_wait(&self->asked, &self->lock);
-            continue;
+        if (self->may_shrink) {
+            shrink_a_little(self);
         }
-        batch_list group = STAILQ_HEAD_INITIALIZER(group);
-        STAILQ_CONCAT(&group, &self->sent);
-        pthread_mutex_unlock(&self->lock);
-        run_group(self, &group);
-        pthread_mutex_lock(&self->lock);
-        STAILQ_CONCAT(&self->ended, &group);
-        uv_async_send(&self->answered);
+        if (!STAILQ_EMPTY(&self->sent) || !STAILQ_EMPTY(&self->bulk)) {
+            serve_group(self);
+        } else if (!self->may_shrink && !self->closing) {
+            pthread_cond_wait(&self->asked, &self->lock);
+        }
     }
     pthread_mutex_unlock(&self->lock);
     return NULL;
@@ -218,10 +248,13 @@ store *store_open(uv_loop_t *loop, const char *path, failure *why)
     store *const self = must_allocate(sizeof *self);
     *self = (store){.data = data,
                     .room.path = must_format("%s-reserve", path),
+                    .space = {data, &self->room},
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .asked = PTHREAD_COND_INITIALIZER};
+    shrinker_open(&self->space);
     reserve_take(&self->room, &self->trouble);
     STAILQ_INIT(&self->sent);
+    STAILQ_INIT(&self->bulk);
     STAILQ_INIT(&self->ended);
     if (pthread_create(&self->thread, NULL, serve_batches, self) != 0) {
         fail(why, FAIL_UNAVAILABLE, NULL, "cannot start a thread");
@@ -265,8 +298,17 @@ const char *store_trouble(const store *self)
 void store_look_for_room(store *self)
 {
     if (self->trouble.code != FAIL_NONE) {
+        store_shrink(self);
         store_send(store_begin(self, STORE_DURABLE), (store_listener){0});
     }
+}
+
+void store_shrink(store *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->may_shrink = true;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_signal(&self->asked);
 }
 
 store_batch *store_begin(store *self, store_mode mode)
@@ -288,15 +330,26 @@ void store_add(store_batch *batch, const char *sql, json_t *arguments)
     store_guard(batch, FAIL_NONE, sql, arguments);
 }
 
-void store_send(store_batch *batch, store_listener listener)
+static void send_to(batch_list *line, store_batch *batch, store_listener listener)
 {
     store *const self = batch->owner;
     batch->listener = listener;
     self->unanswered++;
     pthread_mutex_lock(&self->lock);
-    STAILQ_INSERT_TAIL(&self->sent, batch, link);
+    STAILQ_INSERT_TAIL(line, batch, link);
     pthread_mutex_unlock(&self->lock);
     pthread_cond_signal(&self->asked);
+}
+
+void store_send(store_batch *batch, store_listener listener)
+{
+    send_to(&batch->owner->sent, batch, listener);
+}
+
+void store_send_bulk(store_batch *batch, int rows, store_listener listener)
+{
+    batch->bulk_rows = rows;
+    send_to(&batch->owner->bulk, batch, listener);
 }
 
 void store_ping(store *self, store_listener listener)

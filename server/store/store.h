@@ -3,7 +3,8 @@
  *
  * A batch is a few statements that take effect together or not at all. Whatever batches have queued up
  * share one commit. A batch sees the effect of every batch sent before it, and a read may see later ones
- * too. Callbacks come on the loop, in the order of sending, after the commit.
+ * too. Callbacks come on the loop, in the order of sending, after the commit. A bulk batch counts as sent
+ * only when its turn comes.
  */
 #pragma once
 
@@ -51,6 +52,19 @@ void store_add(store_batch *batch, const char *sql, json_t *arguments);
 void store_guard(store_batch *batch, failure_code code, const char *sql, json_t *arguments);
 
 void store_send(store_batch *batch, store_listener listener);
+
+enum {
+    STORE_BULK_ROWS = 500
+};
+
+/*
+ * For a part of work that may be long in all, and changes about so many rows. It lets other batches pass, and
+ * a commit takes on only STORE_BULK_ROWS of such work, so that nobody waits for more than that.
+ */
+void store_send_bulk(store_batch *batch, int rows, store_listener listener);
+
+/* Has the room of deleted rows given back to the disk, a little between one commit and the next. */
+void store_shrink(store *self);
 
 /* An empty batch: its callback follows those of all that have been sent. */
 void store_ping(store *self, store_listener listener);

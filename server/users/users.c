@@ -22,7 +22,6 @@ user *users_find(users *all, const char *name)
     added->name = must_copy(name);
     added->number = ++all->count;
     SLIST_INSERT_HEAD(&all->latest_first, added, link);
-    STAILQ_INIT(&added->checks_waiting);
     if (tsearch(added, &all->by_name, compare_names) == NULL) {
         abort(); /* out of memory */
     }

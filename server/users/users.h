@@ -25,8 +25,6 @@ typedef struct user {
     LIST_HEAD(, request) open_requests;
     budget_account accounts[BUDGET_COUNT];
     size_t unsent_event_bytes;
-    int checks;                            /* of their specs, on the thread pool */
-    STAILQ_HEAD(, vetting) checks_waiting; /* for one of those to end */
     bool is_enrolled;
     share shares[DEVICE_BACKENDS];
     SLIST_ENTRY(user) link;

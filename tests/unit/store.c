@@ -1,5 +1,6 @@
 #include "server/store/store.h"
 #include "server/store/database.h"
+#include "server/store/deletions.h"
 #include "server/store/records.h"
 #include "server/store/schema.h"
 #include "tests/support/checks.h"
@@ -77,9 +78,10 @@ Test(store, only_uploads_that_no_job_has_named_for_a_day_expire, .init = set_up)
     send_sql(STORE_WRITE, "UPDATE uploads SET used_at = used_at - 25 * 3600e6 WHERE id < 3");
     settle();
 
-    records_expire(records, 0, 1, HEAR);
+    deletions_expire(records, 0, 1, HEAR);
+    assert_text(settle(), json_text_of("[{'id':2}] "));
     send_sql(STORE_READ, "SELECT path, bytes FROM trash, usage");
-    assert_text(settle(), json_text_of("[{'id':2}] [{'path':'uploads/2','bytes':20}] "));
+    assert_text(settle(), json_text_of("[{'path':'uploads/2','bytes':20}] "));
     close_cleanly();
 }
 
@@ -119,9 +121,8 @@ Test(store, every_earlier_format_opens_with_its_jobs_and_uploads)
         assert_text(string_at(waiting, "0.user"), "ada");
         records_load_order(records, 1, HEAR);
         send_sql(STORE_READ, "SELECT bytes, paused FROM usage, daemon");
-        assert_text(
-            settle(),
-            json_text_of("[{'spec':{'samples':9},'base':null,'seed':null}] [{'bytes':10,'paused':0}] "));
+        assert_text(settle(),
+                    json_text_of("[{'spec':{'samples':9},'base':null}] [{'bytes':10,'paused':0}] "));
         close_cleanly();
     }
 }

@@ -1,0 +1,96 @@
+#include "server/store/shrinking.h"
+
+#include "protocol/json_text.h"
+
+/* A rebuild copies all that is in use, through memory, and nothing else runs meanwhile. */
+static const int64_t MAX_REBUILT_BYTES = 64 << 20;
+
+/* Left in the file while the disk has room, so that it does not shrink and grow with every job. */
+static const int64_t SLACK_BYTES = 4 << 20;
+
+static const int64_t PLENTY_BYTES = 16 << 20;
+
+typedef struct {
+    int64_t used_bytes;
+    int64_t free_bytes;
+    bool can_shrink;
+} occupancy;
+
+static occupancy occupancy_of(database *data)
+{
+    json_t *const rows = json_array();
+    database_run(data,
+                 "SELECT (page_count - freelist_count) * page_size AS used, "
+                 "freelist_count * page_size AS free, auto_vacuum "
+                 "FROM pragma_page_count, pragma_freelist_count, pragma_page_size, pragma_auto_vacuum",
+                 NULL, rows, &(failure){0});
+    const json_t *const row = json_array_get(rows, 0);
+    const occupancy found = {json_integer_at(row, "used"), json_integer_at(row, "free"),
+                             json_integer_at(row, "auto_vacuum") != 0};
+    json_decref(rows);
+    return found;
+}
+
+/* Shrinking is itself written to the log first, so on a full disk it needs the reserve. */
+static bool run_with_reserve(shrinker *self, const char *script)
+{
+    failure why;
+    if (database_run_script(self->data, script, &why)) {
+        return true;
+    }
+    if (!self->room->is_held) {
+        return false;
+    }
+    reserve_give_up(self->room);
+    return database_run_script(self->data, script, &why);
+}
+
+/* After a failure, it is tried again only when there is half as much to copy. */
+static void rebuild(shrinker *self, int64_t used_bytes)
+{
+    const int64_t most = self->failed_rebuild_for > 0 ? self->failed_rebuild_for / 2 : MAX_REBUILT_BYTES;
+    if (used_bytes <= most) {
+        const bool rebuilt = run_with_reserve(self, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+        self->failed_rebuild_for = rebuilt ? 0 : used_bytes;
+        self->has_shrunk = true; /* or else the log has grown */
+    }
+}
+
+/* The file is cut at a checkpoint, and an overgrown log at the first write after one. Any write will do. */
+static void cut_files(shrinker *self)
+{
+    database_run_script(self->data, "PRAGMA wal_checkpoint(RESTART); PRAGMA application_id = 0",
+                        &(failure){0});
+    self->has_shrunk = false;
+}
+
+void shrinker_open(shrinker *self)
+{
+    const occupancy found = occupancy_of(self->data);
+    if (!found.can_shrink) {
+        rebuild(self, found.used_bytes);
+        cut_files(self);
+    }
+}
+
+bool shrinker_step(shrinker *self)
+{
+    const occupancy found = occupancy_of(self->data);
+    if (found.free_bytes > (self->room->is_held ? SLACK_BYTES : 0)) {
+        if (!found.can_shrink) {
+            rebuild(self, found.used_bytes);
+        } else if (run_with_reserve(self, "PRAGMA incremental_vacuum(256)")) {
+            self->has_shrunk = true;
+            return true;
+        }
+    }
+    if (self->has_shrunk || !self->room->is_held) {
+        cut_files(self);
+    }
+    return false;
+}
+
+bool shrinker_sees_room_inside(const shrinker *self)
+{
+    return occupancy_of(self->data).free_bytes >= PLENTY_BYTES;
+}
