@@ -5,6 +5,7 @@
 #include "protocol/portable.h"
 
 #include <cuda_runtime.h>
+#include <stdlib.h>
 
 constexpr int WARP_LANES = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
@@ -58,19 +59,26 @@ static void launch_striding(device_stream *stream, int64_t count, void (*kernel)
     check_launch(stream);
 }
 
-/* The most that this card allows a block. */
+/* The most that this card allows a block. A test may set a lower limit, to try what smaller cards run. */
 static inline size_t shared_bytes_allowed()
 {
+    static const char *const pretended_kib = getenv("GPUSIM_MAX_SHARED_KIB");
     int index = 0;
     int bytes = 0;
     cudaGetDevice(&index);
     cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
-    return bytes;
+    return pretended_kib != nullptr ? lesser(strtol(pretended_kib, nullptr, 10) << 10, bytes) : bytes;
 }
 
+/* Of dynamic shared memory. It fails past a pretended limit too, as the card itself would. */
 template <typename Kernel> static void allow_shared_bytes(device_stream *stream, Kernel kernel, size_t bytes)
 {
-    cuda_check(stream, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes));
+    cudaFuncAttributes attributes = {};
+    cuda_check(stream, cudaFuncGetAttributes(&attributes, kernel));
+    const bool fits = attributes.sharedSizeBytes + bytes <= shared_bytes_allowed();
+    cuda_check(stream,
+               fits ? cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes)
+                    : cudaErrorLaunchOutOfResources);
 }
 
 /* How many blocks of this kernel the device holds at once. */

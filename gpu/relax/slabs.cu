@@ -1,5 +1,5 @@
 /*
- * Fused sweeps in 3-D. A block marches along z with a tile of 32 rows, and march.cuh's pipeline in its
+ * Fused sweeps in 3-D. A block marches along z with a tile of rows, and march.cuh's pipeline in its
  * registers. Each warp holds two of the rows, and at every stage trades them with the warps beside
  * it through shared memory.
  */
@@ -10,11 +10,8 @@ namespace
 
 constexpr int WIDTH = VECTOR_CELLS;
 constexpr int ROWS = 2; /* of a thread */
-constexpr int WARPS = 16;
-constexpr int THREADS = WARPS * WARP_LANES;
 constexpr int STAGES = 4;
 constexpr int KEPT_COLUMNS = WARP_LANES * WIDTH - 2 * STAGES;
-constexpr int KEPT_ROWS = WARPS * ROWS - 2 * STAGES;
 constexpr int PLANES_AHEAD = 1; /* of the prefetch */
 constexpr int LONGEST_SLAB = 256;
 static_assert(STAGES % WIDTH == 0 && STAGES % 2 == 0, "margins must keep vectors and colours aligned");
@@ -26,12 +23,25 @@ struct patch {
     row rows[ROWS];
 };
 
-using patch_ring = load_ring<patch, STAGES, THREADS>;
+template <int WARP_COUNT> struct tile_of {
+    static constexpr int WARPS = WARP_COUNT;
+    static constexpr int THREADS = WARPS * WARP_LANES;
+    static constexpr int KEPT_ROWS = WARPS * ROWS - 2 * STAGES;
 
-/* The outer rows of each warp, between those of two warps that do not exist. Stages take turns with two. */
-using row_exchange = row[2][WARPS + 2][2][WARP_LANES];
+    using patch_ring = load_ring<patch, STAGES, THREADS>;
 
-constexpr size_t SHARED_BYTES = patch_ring::BYTES + sizeof(row_exchange);
+    /* The outer rows of each warp. Stages take turns with two sets of them. */
+    using row_exchange = row[2][WARPS][2][WARP_LANES];
+
+    static constexpr size_t DYNAMIC_BYTES = patch_ring::BYTES + sizeof(row_exchange);
+    static constexpr size_t SHARED_BYTES = DYNAMIC_BYTES + CELL_PLACES * sizeof(wall_weights);
+};
+
+/* A taller tile wastes less on its margins. The low one is for Turing. */
+using tall_tile = tile_of<16>;
+using low_tile = tile_of<10>;
+static_assert(tall_tile::SHARED_BYTES <= 99 << 10, "the limit of sm_86, sm_89 and sm_120");
+static_assert(low_tile::SHARED_BYTES <= MOST_SHARED_BYTES);
 
 /* Where a thread works. */
 struct station {
@@ -43,26 +53,28 @@ struct station {
     int end_plane;
 };
 
-__host__ __device__ relax_shape tiles_of(relax_shape shape, int planes_each)
+template <typename Tile> __host__ __device__ relax_shape tiles_of(relax_shape shape, int planes_each)
 {
-    return shape_of((int)divide_up(shape.cells[0], KEPT_COLUMNS), (int)divide_up(shape.cells[1], KEPT_ROWS),
+    return shape_of((int)divide_up(shape.cells[0], KEPT_COLUMNS),
+                    (int)divide_up(shape.cells[1], Tile::KEPT_ROWS),
                     (int)divide_up(shape.cells[2], planes_each));
 }
 
+template <typename Tile>
 __device__ __forceinline__ station station_of(const relax_level &level, int planes_each)
 {
-    const relax_cell tile = shape_cell_at(tiles_of(level.shape, planes_each), blockIdx.x, false);
+    const relax_cell tile = shape_cell_at(tiles_of<Tile>(level.shape, planes_each), blockIdx.x, false);
     const int column = (int)threadIdx.x % WARP_LANES * WIDTH - STAGES; /* from the first that is kept */
     const int first_row = (int)threadIdx.x / WARP_LANES * ROWS - STAGES;
     const int left = tile.at[0] * KEPT_COLUMNS;
-    const int bottom = tile.at[1] * KEPT_ROWS;
+    const int bottom = tile.at[1] * Tile::KEPT_ROWS;
     const int *const cells = level.shape.cells;
     const bool keeps_columns = column >= 0 && column < KEPT_COLUMNS && left + column < cells[0];
     station me;
     UNROLL
     for (int j = 0; j < ROWS; j++) {
         const int y = bottom + first_row + j;
-        me.keeps[j] = keeps_columns && y >= bottom && y < min(bottom + KEPT_ROWS, cells[1]);
+        me.keeps[j] = keeps_columns && y >= bottom && y < min(bottom + Tile::KEPT_ROWS, cells[1]);
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
             const int x = left + column + i;
@@ -73,7 +85,7 @@ __device__ __forceinline__ station station_of(const relax_level &level, int plan
         }
     }
     me.block_is_near_edge = left == 0 || bottom == 0 || left + KEPT_COLUMNS + STAGES >= cells[0] ||
-                            bottom + KEPT_ROWS + STAGES >= cells[1];
+                            bottom + Tile::KEPT_ROWS + STAGES >= cells[1];
     me.first_plane = tile.at[2] * planes_each;
     me.end_plane = min(me.first_plane + planes_each, level.shape.cells[2]);
     return me;
@@ -104,24 +116,26 @@ __device__ __forceinline__ patch load_patch(const relax_level &level, const stat
     return loaded;
 }
 
-template <fusion TYPE, block_case CASE> struct pipeline {
+template <typename Tile, fusion TYPE, block_case CASE> struct pipeline {
     const uniform_weights &weights;
     const wall_weights *by_place;
-    row_exchange &exchange;
+    typename Tile::row_exchange &exchange;
     int stages; /* fewer than all in a run's last pass */
-    patch_ring gained_loads;
+    typename Tile::patch_ring gained_loads;
     place_history plane_places = {};
     pending sums[STAGES][ROWS][WIDTH] = {};
 
     __device__ patch pass_plane(const station &me, int stage, int parity, const patch &values)
     {
-        const int warp = 1 + (int)threadIdx.x / WARP_LANES;
+        const int warp = (int)threadIdx.x / WARP_LANES;
         const int lane = (int)threadIdx.x % WARP_LANES;
         exchange[stage % 2][warp][0][lane] = values.rows[0];
         exchange[stage % 2][warp][1][lane] = values.rows[ROWS - 1];
         __syncthreads();
-        const row below = exchange[stage % 2][warp - 1][1][lane];
-        const row above = exchange[stage % 2][warp + 1][0][lane];
+
+        /* The tile's first and last rows are halo, so any neighbour will do for them. */
+        const row below = exchange[stage % 2][max(warp - 1, 0)][1][lane];
+        const row above = exchange[stage % 2][min(warp + 1, Tile::WARPS - 1)][0][lane];
         const wall_weights *const here = by_place + FLAT_PLACES * plane_places.aged(stage);
         const wall_weights *const before = by_place + FLAT_PLACES * plane_places.aged(stage + 1);
         const patch load = gained_loads.aged(stage);
@@ -183,35 +197,32 @@ template <fusion TYPE, block_case CASE> struct pipeline {
     }
 };
 
-template <fusion TYPE>
-__global__ __launch_bounds__(THREADS) void march_slabs(fused_pass pass, uniform_weights weights,
-                                                       int planes_each)
+template <typename Tile, fusion TYPE>
+__global__ __launch_bounds__(Tile::THREADS) void march_slabs(fused_pass pass, uniform_weights weights,
+                                                             int planes_each)
 {
+    using patch_ring = typename Tile::patch_ring;
+    using row_exchange = typename Tile::row_exchange;
     extern __shared__ cell_vector rings[];
     row_exchange &exchange =
         *reinterpret_cast<row_exchange *>(rings + patch_ring::BYTES / sizeof(cell_vector));
     __shared__ wall_weights by_place[CELL_PLACES];
     stage_wall_weights(by_place, pass.level, CELL_PLACES);
-    if (threadIdx.x < 2 * WARP_LANES) {
-        exchange[threadIdx.x / WARP_LANES][0][1][threadIdx.x % WARP_LANES] = {};
-        exchange[threadIdx.x / WARP_LANES][WARPS + 1][0][threadIdx.x % WARP_LANES] = {};
-    }
-    const station me = station_of(pass.level, planes_each);
+    const station me = station_of<Tile>(pass.level, planes_each);
     const int stages = TYPE == FUSED_JACOBI ? pass.sweeps : 2 * pass.sweeps;
     const patch_ring ring(rings);
     if (stages < STAGES) {
-        pipeline<TYPE, CUT_SHORT>{weights, by_place, exchange, stages, ring}.march(pass, me);
+        pipeline<Tile, TYPE, CUT_SHORT>{weights, by_place, exchange, stages, ring}.march(pass, me);
     } else if (me.block_is_near_edge) {
-        pipeline<TYPE, NEAR_EDGE>{weights, by_place, exchange, STAGES, ring}.march(pass, me);
+        pipeline<Tile, TYPE, NEAR_EDGE>{weights, by_place, exchange, STAGES, ring}.march(pass, me);
     } else {
-        pipeline<TYPE, CLEAR>{weights, by_place, exchange, STAGES, ring}.march(pass, me);
+        pipeline<Tile, TYPE, CLEAR>{weights, by_place, exchange, STAGES, ring}.march(pass, me);
     }
 }
 
 int most_sweeps(const relax_level *level, fusion type)
 {
-    if (SHARED_BYTES + CELL_PLACES * sizeof(wall_weights) > shared_bytes_allowed() ||
-        shape_stride(level->shape, 2) > INT32_MAX) {
+    if (shape_stride(level->shape, 2) > INT32_MAX) {
         return 0;
     }
     if (type == FUSED_JACOBI) {
@@ -220,17 +231,26 @@ int most_sweeps(const relax_level *level, fusion type)
     return type == FUSED_RED_BLACK ? STAGES / 2 : 0;
 }
 
-void run(device_stream *stream, const fused_pass *pass)
+template <typename Tile> void launch(device_stream *stream, const fused_pass *pass)
 {
     const relax_shape shape = pass->level.shape;
-    const auto kernel = pass->type == FUSED_JACOBI ? march_slabs<FUSED_JACOBI> : march_slabs<FUSED_RED_BLACK>;
-    allow_shared_bytes(stream, kernel, SHARED_BYTES);
-    const int64_t abreast = shape_cells(tiles_of(shape, shape.cells[2]));
-    const int planes_each =
-        slices_for_each(shape.cells[2], abreast, resident_blocks(stream, kernel, THREADS, SHARED_BYTES),
-                        2 * STAGES, LONGEST_SLAB);
-    kernel<<<shape_cells(tiles_of(shape, planes_each)), THREADS, SHARED_BYTES, stream->cuda>>>(
-        *pass, uniform_weights_of(&pass->level), planes_each);
+    const auto kernel =
+        pass->type == FUSED_JACOBI ? march_slabs<Tile, FUSED_JACOBI> : march_slabs<Tile, FUSED_RED_BLACK>;
+    allow_shared_bytes(stream, kernel, Tile::DYNAMIC_BYTES);
+    const int64_t abreast = shape_cells(tiles_of<Tile>(shape, shape.cells[2]));
+    const int resident = resident_blocks(stream, kernel, Tile::THREADS, Tile::DYNAMIC_BYTES);
+    const int planes_each = slices_for_each(shape.cells[2], abreast, resident, 2 * STAGES, LONGEST_SLAB);
+    kernel<<<shape_cells(tiles_of<Tile>(shape, planes_each)), Tile::THREADS, Tile::DYNAMIC_BYTES,
+             stream->cuda>>>(*pass, uniform_weights_of(&pass->level), planes_each);
+}
+
+void run(device_stream *stream, const fused_pass *pass)
+{
+    if (tall_tile::SHARED_BYTES <= shared_bytes_allowed()) {
+        launch<tall_tile>(stream, pass);
+    } else {
+        launch<low_tile>(stream, pass);
+    }
 }
 
 } // namespace

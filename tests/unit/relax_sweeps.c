@@ -144,6 +144,28 @@ DEVICE_TEST(relax_sweeps, neither_slices_nor_fused_passes_change_a_bit)
     }
 }
 
+static void compare_under_shared_limit(const char *kib)
+{
+    setenv("GPUSIM_MAX_SHARED_KIB", kib, 1);
+    engine_open(BACKEND_CUDA);
+    for (int round = 0; round < 72; round++) {
+        const plain_problem problem = round % 5 ? large_problem(round) : small_problem(round);
+        if (round % 5 || round % 4 < 2) { /* conjugate gradients agree only to rounding */
+            assert_bits_of_cpu(&problem, spec_for_round(&problem, round));
+        }
+    }
+}
+
+Test(relax_sweeps, the_shapes_for_turing_change_no_bit)
+{
+    compare_under_shared_limit("64");
+}
+
+Test(relax_sweeps, the_shapes_for_rtx_cards_change_no_bit)
+{
+    compare_under_shared_limit("99");
+}
+
 Test(relax_sweeps, the_longest_passes_change_no_bit_either)
 {
     engine_open(BACKEND_CUDA);
