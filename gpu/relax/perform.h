@@ -211,8 +211,9 @@ PORTABLE void perform_probing(cell_visit at)
 PORTABLE void perform_drawing(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const double value = pixel_value(task->level.shape, task->from, task->range, at.cell);
-    const double shade = rint(fma(task->weights.of_from, value, task->weights.constant));
+    const relax_cell pixel = moved_to(at.cell, 1, task->picture.top + at.cell.at[1]);
+    const double value = pixel_value(task->level.shape, task->from, task->picture.pixels, pixel);
+    const double shade = rint(fma(task->picture.shades_per_unit, value, task->picture.shade_of_zero));
     /* fmax makes NaN 0. */
     ((uint8_t *)task->to)[at.index] = (uint8_t)fmin(fmax(shade, 0.0), (double)UINT8_MAX);
 }

@@ -83,8 +83,15 @@ static bool write_picture(relax_problem *problem, relax_tally summary)
     const picture_size size =
         picture_size_of(shape.cells[0], shape.cells[1], problem->spec->image_size.value);
     uint8_t *const on_device = problem_allocate(problem, (size_t)(size.width * size.height));
-    problem_run(problem, task_draw(shape, on_device, (int)size.width, (int)size.height, problem->solution,
-                                   -summary.peaks[NEGATED_LOWEST_VALUE], summary.peaks[HIGHEST_VALUE]));
+    const int64_t rows = divide_up(PICTURE_PIXELS_AT_A_TIME, size.width);
+    for (int64_t top = 0; top < size.height; top += rows) {
+        if (on_device == NULL || !run_keep_going(problem->run)) {
+            return false;
+        }
+        problem_run(problem, task_draw(shape, on_device, size, (int)top, (int)lesser(top + rows, size.height),
+                                       problem->solution, -summary.peaks[NEGATED_LOWEST_VALUE],
+                                       summary.peaks[HIGHEST_VALUE]));
+    }
     picture_palette palette;
     picture_fill_uniform_palette(&palette);
     return run_write_picture(problem->run, RELAX_SOLUTION_PNG, on_device, size, &palette);

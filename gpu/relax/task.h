@@ -87,6 +87,12 @@ typedef struct {
             double constant;
         } weights;
         struct {
+            relax_shape pixels;
+            int top; /* the row of those that the range begins with */
+            double shades_per_unit;
+            double shade_of_zero;
+        } picture;
+        struct {
             int64_t first;
             bool fortran_order;
         } part;

@@ -160,14 +160,18 @@ relax_task task_probe(const relax_level *level, double *to, void *solution, cons
     return task;
 }
 
-relax_task task_draw(relax_shape shape, uint8_t *pixels, int width, int height, void *solution, double lowest,
-                     double highest)
+relax_task task_draw(relax_shape shape, uint8_t *pixels, picture_size size, int top, int end, void *solution,
+                     double lowest, double highest)
 {
-    relax_task task = task_on(TASK_DRAW, &(relax_level){.shape = shape}, pixels, solution, NULL);
-    task.range = (relax_shape){{width, height, 1}, width};
+    const int width = (int)size.width;
+    relax_task task =
+        task_on(TASK_DRAW, &(relax_level){.shape = shape}, pixels + top * size.width, solution, NULL);
+    task.range = (relax_shape){{width, end - top, 1}, width};
+    task.picture.pixels = (relax_shape){{width, (int)size.height, 1}, width};
+    task.picture.top = top;
 
     /* A level field is drawn in the middle colour. */
-    task.weights.of_from = highest > lowest ? UINT8_MAX / (highest - lowest) : 0;
-    task.weights.constant = UINT8_MAX / 2.0 - task.weights.of_from * (lowest / 2 + highest / 2);
+    task.picture.shades_per_unit = highest > lowest ? UINT8_MAX / (highest - lowest) : 0;
+    task.picture.shade_of_zero = UINT8_MAX / 2.0 - task.picture.shades_per_unit * (lowest / 2 + highest / 2);
     return task;
 }

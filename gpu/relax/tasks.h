@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/relax/task.h"
+#include "protocol/picture.h"
 
 enum {
     MOST_TASK_SWEEPS = 1 << 24
@@ -79,6 +80,6 @@ relax_task task_fold_wall(const relax_level *level, void *load, const wall_data 
 relax_task task_probe(const relax_level *level, double *to, void *solution, const wall_data *walls,
                       const double *points, int count, bool is_nearest);
 
-/* A byte for each pixel, without padding: 0 for `lowest`, and 255 for `highest`. */
-relax_task task_draw(relax_shape shape, uint8_t *pixels, int width, int height, void *solution, double lowest,
-                     double highest);
+/* The rows from `top` up to `end`, a byte a pixel without padding: 0 for `lowest`, and 255 for `highest`. */
+relax_task task_draw(relax_shape shape, uint8_t *pixels, picture_size size, int top, int end, void *solution,
+                     double lowest, double highest);

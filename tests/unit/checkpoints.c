@@ -236,6 +236,20 @@ DEVICE_TEST(checkpoints, relax_goes_on_exactly_with_multigrid)
     interrupt_in_every_way(RELAX("'cells':[70,61],'alpha':'1+x*y'"), 1);
 }
 
+DEVICE_TEST(checkpoints, relax_goes_on_exactly_within_a_second_solve_or_a_refinement)
+{
+    static const char *const SPECS[] = {
+        RELAX("'cells':[31,27],'alpha':'if(sin(17*x)*sin(19*y)>0.1,1e14,1)'," COLD_WALLS),
+        RELAX("'cells':[40,30],'tolerance':0.5," COLD_WALLS),
+        RELAX("'cells':6,'method':'sor','alpha':'if(x<0.4,1e13,1)'," COLD_WALLS),
+        RELAX("'cells':[10007,1],'precision':'fp32','boundary':{'left':{'dirichlet':300}}"),
+    };
+    for (size_t i = 0; i < COUNT_OF(SPECS); i++) {
+        const known_job job = run_unbroken(SPECS[i], 1);
+        park_again_and_again(&job, 1, false);
+    }
+}
+
 DEVICE_TEST(checkpoints, conjugate_gradients_hand_a_level_to_the_host_in_the_same_cycle)
 {
     const known_job job = run_unbroken(RELAX("'cells':[61,47],'alpha':'if(sin(31*x)*sin(29*y)>0.3,1e6,1)',"
