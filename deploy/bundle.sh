@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # Makes a folder that runs from anywhere, on a server where no package can be installed. That server needs
 # only the NVIDIA driver, and a glibc as new as this machine's.
+# It has code for every GPU, unless CUDAARCHS lists fewer, such as 90-real.
 # Usage: deploy/bundle.sh [--with-tests] [FOLDER]    (dist/gpusimd)
 set -euo pipefail
 
-options=()
+options=(-DCMAKE_CUDA_ARCHITECTURES="${CUDAARCHS:-}")
 components=(programs)
 packages=(build bundle)
 if [[ ${1:-} == --with-tests ]]; then
-    options=(-DGPUSIM_TESTS=ON)
+    options+=(-DGPUSIM_TESTS=ON)
     components+=(tests)
     packages+=(test)
     shift
@@ -18,10 +19,10 @@ bundle=$(realpath --canonicalize-missing "${1:-$source_tree/dist/gpusimd}")
 cd "$source_tree"
 
 deploy/packages.sh "${packages[@]}"
-cmake -S . -B build --log-level=NOTICE "${options[@]}"
-cmake --build build --parallel "$(nproc)"
+cmake -S . -B build-package --log-level=NOTICE "${options[@]}"
+cmake --build build-package --parallel "$(nproc)"
 for component in "${components[@]}"; do
-    cmake --install build --prefix "$bundle" --component "$component" >/dev/null
+    cmake --install build-package --prefix "$bundle" --component "$component" >/dev/null
 done
 
 # Every library that a program loads, but those of glibc, which must match the server's loader.
@@ -31,7 +32,7 @@ libraries_of() {
 
 mkdir -p "$bundle/lib"
 for program in "$bundle"/bin/gpusim*; do
-    libraries_of "build/bin/${program##*/}" | xargs cp --dereference --target-directory "$bundle/lib"
+    libraries_of "build-package/bin/${program##*/}" | xargs cp --dereference --target-directory "$bundle/lib"
     patchelf --set-rpath "\$ORIGIN/../lib" "$program"
 done
 for library in "$bundle"/lib/*.so*; do

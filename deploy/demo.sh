@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 deploy/packages.sh build
-cmake -S . -B build --log-level=NOTICE
+cmake -S . -B build --log-level=NOTICE -DCMAKE_CUDA_ARCHITECTURES=native
 cmake --build build --parallel "$(nproc)" --target gpusimd gpusimctl
 
 state=$(mktemp -d)

@@ -4,6 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 deploy/packages.sh build test bench slurm
-cmake -S . -B build --log-level=NOTICE -DGPUSIM_TESTS=ON
+cmake -S . -B build --log-level=NOTICE -DCMAKE_CUDA_ARCHITECTURES=native -DGPUSIM_TESTS=ON
 cmake --build build --parallel "$(nproc)" --target gpusim-bench
 PATH=$PATH:/usr/sbin exec build/bin/gpusim-bench "$@"

@@ -17,6 +17,6 @@ build_and_test() {
 }
 
 deploy/packages.sh build package test system-test slurm
-build_and_test build all "$@"
+build_and_test build all -DCMAKE_CUDA_ARCHITECTURES=native "$@"
 build_and_test build-sanitized suites -DGPUSIM_CUDA=OFF -DGPUSIM_SANITIZE=address,undefined \
     -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS='-O2 -g1 -march=native' "$@"
