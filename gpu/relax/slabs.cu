@@ -30,8 +30,9 @@ template <int WARP_COUNT> struct tile_of {
 
     using patch_ring = load_ring<patch, STAGES, THREADS>;
 
-    /* The outer rows of each warp. Stages take turns with two sets of them. */
-    using row_exchange = row[2][WARPS][2][WARP_LANES];
+    /* The outer rows of each warp, between two rows of zeros. Stages take turns with two such sets. */
+    static constexpr int EXCHANGED_ROWS = 2 * WARPS + 2;
+    using row_exchange = row[2][EXCHANGED_ROWS][WARP_LANES];
 
     static constexpr size_t DYNAMIC_BYTES = patch_ring::BYTES + sizeof(row_exchange);
     static constexpr size_t SHARED_BYTES = DYNAMIC_BYTES + CELL_PLACES * sizeof(wall_weights);
@@ -127,15 +128,13 @@ template <typename Tile, fusion TYPE, block_case CASE> struct pipeline {
 
     __device__ patch pass_plane(const station &me, int stage, int parity, const patch &values)
     {
-        const int warp = (int)threadIdx.x / WARP_LANES;
+        const int slot = 1 + 2 * ((int)threadIdx.x / WARP_LANES); /* of this warp's first row */
         const int lane = (int)threadIdx.x % WARP_LANES;
-        exchange[stage % 2][warp][0][lane] = values.rows[0];
-        exchange[stage % 2][warp][1][lane] = values.rows[ROWS - 1];
+        exchange[stage % 2][slot][lane] = values.rows[0];
+        exchange[stage % 2][slot + 1][lane] = values.rows[ROWS - 1];
         __syncthreads();
-
-        /* The tile's first and last rows are halo, so any neighbour will do for them. */
-        const row below = exchange[stage % 2][max(warp - 1, 0)][1][lane];
-        const row above = exchange[stage % 2][min(warp + 1, Tile::WARPS - 1)][0][lane];
+        const row below = exchange[stage % 2][slot - 1][lane];
+        const row above = exchange[stage % 2][slot + 2][lane];
         const wall_weights *const here = by_place + FLAT_PLACES * plane_places.aged(stage);
         const wall_weights *const before = by_place + FLAT_PLACES * plane_places.aged(stage + 1);
         const patch load = gained_loads.aged(stage);
@@ -208,6 +207,10 @@ __global__ __launch_bounds__(Tile::THREADS) void march_slabs(fused_pass pass, un
         *reinterpret_cast<row_exchange *>(rings + patch_ring::BYTES / sizeof(cell_vector));
     __shared__ wall_weights by_place[CELL_PLACES];
     stage_wall_weights(by_place, pass.level, CELL_PLACES);
+    if (threadIdx.x < 2 * WARP_LANES) {
+        exchange[threadIdx.x / WARP_LANES][0][threadIdx.x % WARP_LANES] = {};
+        exchange[threadIdx.x / WARP_LANES][Tile::EXCHANGED_ROWS - 1][threadIdx.x % WARP_LANES] = {};
+    }
     const station me = station_of<Tile>(pass.level, planes_each);
     const int stages = TYPE == FUSED_JACOBI ? pass.sweeps : 2 * pass.sweeps;
     const patch_ring ring(rings);
