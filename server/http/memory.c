@@ -28,12 +28,17 @@ static budget budget_of(int64_t limit, int64_t user_share, int64_t max_exempt)
                     .max_exempt = max_exempt};
 }
 
+/* Left alone, glibc keeps what a large spec took in each thread's arena, which adds up to a gigabyte. */
+static void have_freed_memory_returned(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 << 20); /* which would otherwise rise to 32 MiB as large blocks are freed */
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    mallopt(M_MXFAST, 0); /* so that small blocks merge when freed, and an arena can shrink */
+}
+
 void request_memory_open(service *owner)
 {
-    /* glibc would raise this to 32 MiB as large blocks are freed, and then keep such blocks for reuse. */
-    mallopt(M_MMAP_THRESHOLD, 2 << 20);
-    mallopt(M_TRIM_THRESHOLD, 4 << 20);
-
+    have_freed_memory_returned();
     const int64_t total = owner->settings.request_memory;
     owner->budgets[BUDGET_SMALL_TRANSFERS] = budget_of(total / 8, total / 32, INT64_MAX);
     owner->budgets[BUDGET_LARGE_TRANSFERS] = budget_of(total / 8 * 3, total / 8, INT64_MAX);
@@ -121,8 +126,7 @@ void request_drop_body(request *self, size_t reply_bytes)
     free(self->body);
     self->body = NULL;
 
-    /* glibc keeps what is freed in the arena of the thread that parsed it, and the next spec goes to another.
-     */
+    /* An arena shrinks only from its end, which one block still in use can pin. */
     if (self->parsing.state == CLAIM_GRANTED && self->parsing.bytes > MAX_SMALL_PARSING) {
         service_offload(self->owner, trim_heap, do_nothing, NULL);
     }
