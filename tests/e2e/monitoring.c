@@ -59,6 +59,7 @@ DAEMON_TEST(monitoring, one_jobs_stream_runs_from_its_present_state_to_its_end,
     }
     run_to_end(KNOWN_PI);
     ask(POST(""), "/v1/pause");
+    await_state(1, "queued");
     sleep(2); /* silence that is the daemon's own is no client's timeout */
     cancel(1);
     assert_text(states_in(process_finish(stream)), "1 running, 1 queued, 1 cancelled, ");

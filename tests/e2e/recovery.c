@@ -83,20 +83,20 @@ DAEMON_TEST(recovery, a_stop_counts_against_no_job_and_leaves_no_worker, NO_FLAG
     assert_count(integer_at(get_status(), "jobs.done"), 1);
 }
 
-/* The worker is held still meanwhile, so that the jobs are all its own when it goes on or dies. */
-static void submit_together(const char *const *specs, int signal_number)
+/* The worker is held still meanwhile, so that the jobs are all its own when it dies. */
+static void submit_and_kill_worker(const char *const *specs)
 {
     const pid_t worker = worker_pid();
     kill(worker, SIGSTOP);
     for (; *specs != NULL; specs++) {
         await_state(submit(*specs), "running");
     }
-    kill(worker, signal_number);
+    kill(worker, SIGKILL);
 }
 
 DAEMON_TEST(recovery, a_killed_worker_costs_no_job_its_result, NO_FLAGS)
 {
-    submit_together(WORDS(spec_for(0), spec_for(1), spec_for(2), ENDLESS), SIGKILL);
+    submit_and_kill_worker(WORDS(spec_for(0), spec_for(1), spec_for(2), ENDLESS));
     for (int seed = 0; seed < 3; seed++) {
         check_job(seed + 1, seed);
         assert_count(integer_at(get_job(seed + 1), "attempts"), 2);
@@ -110,7 +110,14 @@ DAEMON_TEST(recovery, a_killed_worker_costs_no_job_its_result, NO_FLAGS)
 static void check_culprit_fails_alone(const char *name, const char *cause)
 {
     const char *const culprit = text_of("{'kind':'pi','name':'%s'}", name);
-    submit_together(WORDS(spec_for(16), ENDLESS, culprit, spec_for(32)), SIGCONT);
+
+    /* A pause makes them start together. A worker that was held still instead might be taken for hung. */
+    ask(POST(""), "/v1/pause");
+    submit(spec_for(16));
+    submit(ENDLESS);
+    submit(culprit);
+    submit(spec_for(32));
+    ask(POST(""), "/v1/resume");
     const json_t *const failed = await_end(3);
     assert_text(string_at(failed, "error.code"), "device_fault");
     assert_contains(string_at(failed, "error.detail"), cause);

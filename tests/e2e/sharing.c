@@ -1,9 +1,10 @@
 #include "tests/e2e/e2e.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
-/* It lasts some reports of its progress. */
-#define LONG_LIFE "{'kind':'life','backend':'cpu','width':1024,'generations':20000,'every':100,'seed':1}"
+/* It would crawl for half an hour. */
+#define LONG_LIFE "{'kind':'life','backend':'cpu','width':128,'generations':20000,'every':100,'seed':1}"
 
 static void await_state_as(const char *token, int64_t id, const char *state)
 {
@@ -23,9 +24,13 @@ DAEMON_TEST(sharing, nobody_waits_for_anothers_job_to_end,
     assert_count(integer_at(ask_as(bob, POST(KNOWN_PI), "/v1/jobs?wait=100").json, "result.inside"),
                  KNOWN_INSIDE);
     ask_as(bob, POST(ENDLESS), "/v1/jobs");
-    await_state_as(bob, 3, "running");
-    await_state_as(ada, 1, "running");
-    cr_assert_gt(number_at(ask_as(bob, GET, "/v1/jobs/3").json, "progress"), 0);
+    while (number_at(ask_as(bob, GET, "/v1/jobs/3").json, "progress") == 0) {
+        pause_briefly("the second user's turn");
+    }
+    const int64_t attempts = integer_at(ask_as(bob, GET, "/v1/jobs/3").json, "attempts");
+    while (integer_at(ask_as(ada, GET, "/v1/jobs/1").json, "attempts") <= attempts) {
+        pause_briefly("the first user's next turn");
+    }
 }
 
 DAEMON_TEST(sharing, an_exclusive_job_shares_again_for_another_user, WORDS(WITH_USERS, "--backend", "cpu"))
@@ -87,21 +92,30 @@ static void assert_as_unbroken(int64_t id, const json_t *unbroken)
     await_removal(text_of("jobs/%" PRId64 "/checkpoint", id));
 }
 
+static void restart_daemon(bool crawls)
+{
+    daemon_stop();
+    cr_assert((crawls ? setenv("GPUSIM_CRAWL", "1", true) : unsetenv("GPUSIM_CRAWL")) == 0);
+    daemon_start(WORDS("--worker", built("gpusim-faulty-worker")));
+}
+
 DAEMON_TEST(sharing, a_job_goes_on_from_its_checkpoint_or_else_from_the_start, NO_FLAGS)
 {
     const json_t *const unbroken = run_to_end(LONG_LIFE);
-    for (int64_t id = 2; id <= 3; id++) {
-        const double before = number_at(await_progress(submit(LONG_LIFE)), "progress");
-        daemon_stop();
-        if (id == 3) {
-            cr_assert(truncate(daemon_file("jobs/3/checkpoint/state"), 5000) == 0);
-        }
-        daemon_start(NO_FLAGS);
-        if (id == 2) {
-            cr_assert_geq(number_at(get_job(id), "progress"), before);
-        }
-        assert_as_unbroken(id, unbroken);
-    }
+    restart_daemon(true);
+    const double before = number_at(await_progress(submit(LONG_LIFE)), "progress");
+    restart_daemon(true);
+    cr_assert_geq(number_at(get_job(2), "progress"), before);
+    assert_as_unbroken(2, unbroken);
+
+    await_progress(submit(LONG_LIFE));
+    ask(POST(""), "/v1/pause");
+    await_state(3, "queued");
+    cr_assert(truncate(daemon_file("jobs/3/checkpoint/state"), 1000) == 0);
+    restart_daemon(false);
+    ask(POST(""), "/v1/resume");
+    assert_as_unbroken(3, unbroken);
     assert_json(at(get_job(2), "warnings"), "[]");
     assert_text(string_at(get_job(3), "warnings.0.code"), "checkpoint_lost");
+    assert_contains(string_at(get_job(3), "warnings.0.detail"), "cut short");
 }

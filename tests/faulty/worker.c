@@ -1,14 +1,19 @@
 /*
  * The registry of kinds for a worker that only tests use. It takes the place of gpu/simulations.c, and has
- * just `pi`, in which a job named "trap" breaks the device and one named "hang" never ends its slice.
+ * just two. In `pi`, a job named "trap" breaks the device and one named "hang" never ends its slice.
  * One named "greedy" finds no memory the first time, and one named "glutton" never does.
  * One named "slow set-up" or "slow output" stays in that phase until it is stopped.
+ *
+ * While $GPUSIM_CRAWL is set, `life` takes ten generations a second, unless it has gone on from a checkpoint.
+ * So a job that ends at once when it is resumed can be interrupted, however fast the machine.
  */
+#include "gpu/life/life.h"
 #include "gpu/pi/pi.h"
 #include "tests/faulty/kernel.h"
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -65,7 +70,27 @@ static json_t *finish(void *state, job_run *run)
     return linger_if_named(run, "slow output") ? PI_SIMULATION.finish(state, run) : NULL;
 }
 
+static _Thread_local bool crawls;
+
+static uint64_t step_or_crawl(void *state, job_run *run, uint64_t done, uint64_t quota)
+{
+    if (done == 0) {
+        crawls = getenv("GPUSIM_CRAWL") != NULL;
+    }
+    if (crawls) {
+        usleep(100000);
+    }
+    return LIFE_SIMULATION.step(state, run, done, crawls ? 1 : quota);
+}
+
+static bool create_life(void *state, job_run *run)
+{
+    crawls = false;
+    return LIFE_SIMULATION.create(state, run);
+}
+
 static simulation faulty;
+static simulation crawling;
 
 __attribute__((constructor)) static void set_up(void)
 {
@@ -73,10 +98,12 @@ __attribute__((constructor)) static void set_up(void)
     faulty.create = create;
     faulty.step = step;
     faulty.finish = finish;
+    crawling = LIFE_SIMULATION;
+    crawling.create = create_life;
+    crawling.step = step_or_crawl;
 }
 
 const simulation *simulation_for(const job_kind *kind)
 {
-    (void)kind;
-    return &faulty;
+    return kind == crawling.kind ? &crawling : &faulty;
 }

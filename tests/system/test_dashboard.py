@@ -321,6 +321,7 @@ def test_a_running_job_is_followed_across_a_restart_and_cancelled(page, daemon):
     page.await_text("local\t1\t0")
     page.photograph("overview")
     page.press("Job 1")
+    page.await_text("running", ".heading")
     daemon.stop()
     page.await_text("cannot be reached")
     daemon.start()

@@ -42,6 +42,10 @@ class Prometheus:
         assert reply["status"] == "success", reply
         return [float(series["value"][1]) for series in reply["data"]["result"]]
 
+    def await_values(self, query):
+        """After a scrape that timed out, every series is stale until the next."""
+        return eventually(lambda: self.values(query))
+
 
 def test_prometheus_scrapes_what_happened(shared_daemon, tmp_path):
     token = shared_daemon.token_for(USER)
@@ -51,19 +55,20 @@ def test_prometheus_scrapes_what_happened(shared_daemon, tmp_path):
 
     prometheus = Prometheus(tmp_path, f"127.0.0.1:{shared_daemon.port}")
     try:
-        eventually(lambda: prometheus.values("rate(gpusim_uptime_seconds[1m])"))
-        assert prometheus.values('gpusim_jobs_accepted_total{kind="pi"}') == [4]
-        assert prometheus.values('gpusim_jobs_ended_total{kind="pi", state="done"}') == [3]
-        assert prometheus.values('gpusim_jobs_ended_total{kind="pi", state="failed"}') == [1]
-        assert prometheus.values('gpusim_job_wait_seconds_bucket{le="600"}') == [4]
-        (seconds,) = prometheus.values(f"gpusim_user_device_seconds_total{{user={json.dumps(USER)}}}")
+        prometheus.await_values("rate(gpusim_uptime_seconds[1m])")
+        assert prometheus.await_values('gpusim_jobs_accepted_total{kind="pi"}') == [4]
+        assert prometheus.await_values('gpusim_jobs_ended_total{kind="pi", state="done"}') == [3]
+        assert prometheus.await_values('gpusim_jobs_ended_total{kind="pi", state="failed"}') == [1]
+        assert prometheus.await_values('gpusim_job_wait_seconds_bucket{le="600"}') == [4]
+        (seconds,) = prometheus.await_values(f"gpusim_user_device_seconds_total{{user={json.dumps(USER)}}}")
         assert abs(seconds - sweep["timings"]["compute_ms"] / 1e3) < 1e-5
 
         has_gpu = shared_daemon.ask("GET", "/status").json["no_gpu"] is None
         for panel in json.loads((MONITORING / "grafana.json").read_text())["panels"]:
             for target in panel["targets"]:
                 query = target["expr"].replace("$instance", ".*").replace("$__rate_interval", "1m")
-                assert prometheus.values(query) or (not has_gpu and "GPU" in target["legendFormat"]), query
+                may_be_empty = not has_gpu and "GPU" in target["legendFormat"]
+                assert prometheus.values(query) or may_be_empty or prometheus.await_values(query), query
     finally:
         prometheus.process.terminate()
         prometheus.process.wait()
