@@ -42,7 +42,8 @@ typedef struct job {
     /* On a cluster. */
     double estimated_seconds;
     struct task *task;
-    int reported_attempt; /* the last that this task has told of */
+    int reported_attempt;      /* the last that this task has told of */
+    int fruitless_submissions; /* in a row, since its checkpoint last moved on */
     json_t *node;
 
     LIST_HEAD(, watcher) watchers;

@@ -2,6 +2,7 @@
 #include "protocol/json_text.h"
 #include "protocol/text.h"
 #include "server/jobs/job.h"
+#include "server/slurm/cluster.h"
 
 #include <stdarg.h>
 
@@ -51,6 +52,12 @@ static json_t *reason_from_scheduler(const job *self)
     return reason("turn", "other jobs are ahead of it");
 }
 
+static json_t *reason_from_slurm(const job *self)
+{
+    return json_pack("{s:s, s:o}", "code", "slurm", "detail",
+                     cluster_explain_wait(self->owner->cluster, self));
+}
+
 /* A sweep's children have the ids after their parent's. */
 static const job *first_unended_child(const job *parent)
 {
@@ -72,7 +79,7 @@ static json_t *reason_of(const job *self)
                       "it reads a file of another job, which must first be written and checked");
     }
     if (self->phase == SUBMITTED) {
-        return reason("slurm", "it is in Slurm's queue");
+        return reason_from_slurm(self);
     }
     if (self->owner->is_paused) {
         return reason("paused", "the daemon is paused, until an administrator runs gpusimctl resume");
@@ -81,7 +88,7 @@ static json_t *reason_of(const job *self)
         return reason("turn", "it is about to start");
     }
     if (self->owner->cluster != NULL) {
-        return reason("turn", "it waits to be sent to Slurm");
+        return reason_from_slurm(self);
     }
     return reason_from_scheduler(self);
 }

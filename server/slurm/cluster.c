@@ -16,7 +16,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const uint64_t TICK_MS = 200;
+static const double MIN_TICK_SECONDS = 0.01;
+static const double MAX_TICK_SECONDS = 0.2;
 
 static int compare_names(const void *one, const void *other)
 {
@@ -88,7 +89,8 @@ static bool free_task(cluster *self, task *finished)
     tdelete(owner, &self->by_name, compare_names);
     free(owner->tasks);
     free(owner->folder);
-    free(owner->refusal);
+    free(owner->cluster_name);
+    free(owner->complaint);
     free(owner);
     return true;
 }
@@ -144,8 +146,16 @@ static void on_tick(uv_timer_t *timer)
     }
     fleet_note_cluster(self->owner->fleet, &self->trouble, running);
     sending_start(self);
+    cancelling_start(self);
     polling_start(self);
     looking_start(self);
+}
+
+static void tick_now(cluster *self)
+{
+    const double seconds =
+        fmin(fmax(self->owner->settings.slurm_poll / 2, MIN_TICK_SECONDS), MAX_TICK_SECONDS);
+    uv_timer_start(&self->tick, on_tick, 0, (uint64_t)(1000 * seconds));
 }
 
 void cluster_dispatch(cluster *self)
@@ -153,7 +163,7 @@ void cluster_dispatch(cluster *self)
     /* From the loop, so that all of a sweep's children are in the line by then. */
     if (uv_is_active((uv_handle_t *)&self->tick) && self->sending == NULL && self->sender == NULL &&
         packing_choose(self) != NULL) {
-        uv_timer_start(&self->tick, on_tick, 0, TICK_MS);
+        tick_now(self);
     }
 }
 
@@ -169,12 +179,13 @@ cluster *cluster_open(queue *jobs, failure *why)
                       .array_trial = INT_MAX,
                       .limit_read_at = -INFINITY,
                       .polled_at = -INFINITY,
-                      .unwanted = json_array()};
+                      .unwanted = json_object()};
     TAILQ_INIT(&self->submissions);
     uv_timer_init(&owner->loop, &self->tick);
     if (strpbrk(owner->folders.root, "%\\") != NULL) {
         fail(why, FAIL_INVALID, NULL, "Slurm would rewrite the %% or \\ in the state directory's path");
-    } else if (folder_create(self->marks, why) && file_write(self->script, SLURM_SCRIPT, why)) {
+    } else if (slurm_validate_options(&owner->settings, why) && folder_create(self->marks, why) &&
+               file_write(self->script, SLURM_SCRIPT, why)) {
         return self;
     }
     cluster_close(self);
@@ -187,6 +198,7 @@ void cluster_adopt(cluster *self, job *found, const char *name, int task_index)
     if (holder == NULL) {
         holder = submission_create(self, name, found->place.owner);
         holder->is_written = true;
+        holder->request.minutes = INT_MAX; /* unknown, so a refusal says nothing of the limit */
     }
     scheduler_remove(&self->jobs->waiting, &found->place);
     submission_add_job(holder, task_index, found);
@@ -220,7 +232,7 @@ static void discard_leftovers(cluster *self)
 void cluster_start(cluster *self)
 {
     discard_leftovers(self);
-    uv_timer_start(&self->tick, on_tick, 0, TICK_MS);
+    tick_now(self);
 }
 
 void cluster_stop(cluster *self)
@@ -246,18 +258,6 @@ void cluster_close(cluster *self)
 void cluster_cancel(job *unwanted)
 {
     unwanted->task->has_cancels = true;
-}
-
-void cluster_explain(const cluster *self, const job *subject, json_t *row)
-{
-    if (subject->phase == SUBMITTED) {
-        json_object_set_new(row, "slurm", following_describe(subject));
-    }
-    if (self->trouble.code != FAIL_NONE && subject->state == JOB_QUEUED) {
-        json_object_set_new(
-            row, "warnings",
-            json_pack("[{s:s, s:s}]", "code", "waiting_for_slurm", "detail", self->trouble.detail));
-    }
 }
 
 double cluster_progress_of(const cluster *self, const job *parent)

@@ -2,9 +2,9 @@
  * Runs the queue's jobs on a Slurm cluster, in place of jobs/running.c.
  *
  * A submission's name is committed with its jobs before sbatch is run, so whatever becomes of that command or
- * of the daemon, squeue can be searched for it. It is never sent twice. A task that squeue does not list has
- * its order withdrawn, and its jobs wait again only if a later squeue does not list it either: by then no
- * worker has the order, and none can get it.
+ * of the daemon, squeue can be searched for it. It is never sent twice. A task that squeue does not list, or
+ * lists as pending under a limit that it cannot meet, has its order withdrawn. It is given up only if a later
+ * squeue shows it on no node either: by then no worker has the order, and none can get it.
  */
 #pragma once
 
@@ -31,6 +31,9 @@ void cluster_cancel(job *unwanted);
 
 /* Gives a job's row its `slurm`, and says in its warnings if Slurm cannot take it now. */
 void cluster_explain(const cluster *self, const job *subject, json_t *row);
+
+/* Why a job that is WAITING or SUBMITTED has not started, as a string. */
+json_t *cluster_explain_wait(const cluster *self, const job *subject);
 
 /* The sum over the children that are in Slurm. */
 double cluster_progress_of(const cluster *self, const job *parent);

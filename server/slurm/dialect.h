@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/backend.h"
+#include "protocol/failure.h"
 #include "server/settings.h"
 
 /* What each task of a submission asks for. */
@@ -9,7 +10,7 @@ typedef struct {
     backend type;
     int priority;
     int64_t memory_bytes; /* of the host */
-    double seconds;
+    int minutes;
 } slurm_request;
 
 typedef struct {
@@ -20,16 +21,34 @@ typedef struct {
     slurm_request request;
 } slurm_batch;
 
-/* A list of strings. */
+/* Refuses the options with which no job could be followed. */
+bool slurm_validate_options(const settings *chosen, failure *why);
+
+/* Whether slurm_options has this one, which is named without its dashes. */
+bool slurm_has_option(const settings *chosen, const char *name);
+bool slurm_has_several_clusters(const settings *chosen);
+
+enum {
+    /* A longer job may be given less than it asks for, and goes on from its checkpoint. */
+    SLURM_MIN_TURN_MINUTES = 60,
+    SLURM_MAX_MINUTES = 30 * 24 * 60
+};
+
+/* The time limit to ask for, for this much work. */
+int slurm_minutes_for(double seconds);
+
+/* The longest time limit below this one that a site is likely to have set, or 0. */
+int slurm_minutes_below(int minutes);
+
+/* Each of the commands is a list of strings. */
 json_t *slurm_sbatch_words(const settings *chosen, const slurm_batch *batch);
 
+/* Without the ids. `cluster_name` is empty unless Slurm has named the tasks' cluster. */
+json_t *slurm_scancel_words(const settings *chosen, const char *cluster_name);
+
+json_t *slurm_show_config_words(const settings *chosen);
+
 extern const char SLURM_SCRIPT[];
-
-/* Whether a complaint of sbatch says only that the job cannot be taken now. */
-bool slurm_says_later(const char *complaint);
-
-/* Whether that is for a limit on submitted jobs. */
-bool slurm_says_too_many(const char *complaint);
 
 /* From `scontrol show config`: the most tasks of an array, or 0 if there are no arrays. */
 int slurm_array_limit(const char *configuration);
@@ -47,16 +66,21 @@ typedef enum {
 } slurm_stage;
 
 typedef struct {
+    const char *cluster_name; /* or NULL */
     const char *name;
     const char *id; /* "12", or "12_3" in an array */
     int task;
     const char *state;
-    const char *reason; /* or NULL */
+    const char *reason;          /* or NULL */
+    bool has_several_partitions; /* so the reason may hold in only one of them */
     slurm_stage stage;
 } slurm_row;
 
 /* It lists every task of the daemon's account, the lately ended too. */
-json_t *slurm_squeue_words(void);
+json_t *slurm_squeue_words(const settings *chosen);
 
-/* Cuts the next row out of its output. False at the end. */
+/* Of several clusters, squeue passes over one that is down and succeeds. This fails, naming it. */
+bool slurm_validate_listing(const settings *chosen, const char *output, failure *why);
+
+/* Cuts the next row out of its output. Start with a zeroed row, and keep it. False at the end. */
 bool slurm_take_row(char **output, slurm_row *row);

@@ -10,17 +10,9 @@
 
 enum {
     MOST_STRIKES = 3,
+    MAX_FRUITLESS_SUBMISSIONS = 10,
     LEAST_RETRY_BYTES = 1 << 29
 };
-
-json_t *following_describe(const job *subject)
-{
-    const task *const holder = subject->task;
-    const bool is_waiting = subject->state == JOB_QUEUED && holder->stage == SLURM_PENDING;
-    return json_pack("{s:s?, s:O?, s:s?}", "id", holder->id[0] != '\0' ? holder->id : NULL, "node",
-                     subject->state == JOB_RUNNING ? subject->node : NULL, "reason",
-                     is_waiting ? holder->reason : NULL);
-}
 
 static store *store_of(const job *subject)
 {
@@ -41,7 +33,7 @@ static job *take_out(task *holder, int place)
 static void end_job(task *holder, int place, json_t *outcome)
 {
     job *const ending = take_out(holder, place);
-    json_t *const whereabouts = following_describe(ending);
+    json_t *const whereabouts = explaining_whereabouts(ending);
     json_object_set_new(whereabouts, "reason", json_null());
     json_object_set_new(outcome, "slurm", whereabouts);
     job_end(ending, outcome);
@@ -109,6 +101,7 @@ static void apply_report(task *holder, const json_t *report)
     if (saved > subject->died_at_progress) {
         subject->died_at_progress = saved;
         subject->place.strikes = 0;
+        subject->fruitless_submissions = 0;
     }
 }
 
@@ -186,20 +179,49 @@ static void blame_first(const glance *found)
     end_job(holder, holder->first, job_outcome_failed(&why));
 }
 
-static void apply_end(const glance *found)
+/* For an end that is not the job's fault, but would be met again for ever if the cluster is at fault. */
+static void count_fruitless(task *holder, const char *cause)
+{
+    if (++holder->jobs[holder->first]->fruitless_submissions < MAX_FRUITLESS_SUBMISSIONS) {
+        return;
+    }
+    failure why;
+    fail(&why, FAIL_DEVICE_FAULT, NULL,
+         "it was sent to Slurm %d times in a row to no effect; the last time: %s", MAX_FRUITLESS_SUBMISSIONS,
+         cause);
+    end_all(holder, &why);
+}
+
+static void apply_verdict(cluster *self, task *holder, verdict given, const char *words)
+{
+    if (given == VERDICT_RETRY) {
+        count_fruitless(holder, words);
+    } else if (given == VERDICT_FAIL ||
+               (given == VERDICT_SHORTEN && !packing_lower_time_limit(self, holder->owner))) {
+        failure why;
+        fail(&why, FAIL_INVALID, NULL, "Slurm refused it: %s", words);
+        end_all(holder, &why);
+    }
+}
+
+static void apply_end(cluster *self, const glance *found)
 {
     task *const holder = found->subject;
+    const submission *const sent = holder->owner;
     const slurm_stage stage = holder->stage;
-    if (holder->owner->is_refused || stage == SLURM_IMPOSSIBLE) {
-        failure why;
-        fail(&why, FAIL_INVALID, NULL, "Slurm refused it: %s",
-             holder->owner->is_refused ? holder->owner->refusal : holder->reason);
-        end_all(holder, &why);
-    } else if (stage == SLURM_CANCELLED) {
+    if (stage == SLURM_CANCELLED) {
         end_all(holder, NULL);
+    } else if (stage == SLURM_IMPOSSIBLE) {
+        apply_verdict(self, holder, VERDICT_FAIL, holder->reason);
+    } else if (holder->id[0] == '\0' && sent->complaint != NULL) {
+        apply_verdict(self, holder, sent->on_complaint, sent->complaint);
+    } else if (holder->on_reason != VERDICT_WAIT) {
+        apply_verdict(self, holder, holder->on_reason, holder->reason);
     } else if (holder->withdrawn_at == 0 &&
                (stage == SLURM_TIMEOUT || stage == SLURM_OUT_OF_MEMORY || stage == SLURM_FAILED)) {
         blame_first(found);
+    } else {
+        count_fruitless(holder, holder->is_missing ? "squeue did not list it" : holder->state);
     }
     following_give_back(holder);
 }
@@ -220,6 +242,7 @@ void following_apply(cluster *self, const glance *found)
     const double running_since = holder->seen_running_at;
     if (found->withdraws) {
         holder->withdrawn_at = clock_seconds();
+        self->is_poll_urgent |= holder->on_reason != VERDICT_WAIT;
     }
     for (size_t i = 0; i < json_array_size(found->reports); i++) {
         apply_report(holder, json_array_get(found->reports, i));
@@ -230,12 +253,11 @@ void following_apply(cluster *self, const glance *found)
     }
     apply_cancels(holder, found->cancels);
     if (holder->first < holder->count && found->is_over) {
-        apply_end(found);
+        apply_end(self, found);
     }
-    if (!found->is_over && !holder->is_told_to_stop && holder->id[0] != '\0' && !is_wanted(holder)) {
-        holder->is_told_to_stop = true;
-        json_array_append_new(self->unwanted, json_string(holder->id));
-        self->is_poll_urgent = true;
+    const bool is_left_pending = holder->stage == SLURM_PENDING && !holder->is_missing;
+    if (found->is_over ? is_left_pending : !is_wanted(holder)) {
+        cancelling_add(self, holder);
     }
     if (holder->first == holder->count) {
         /* sbatch's answer is still to come for one that is being sent, and a later look then retires it. */

@@ -152,6 +152,11 @@ static bool is_over(const task *one)
                                          : one->stage > SLURM_COMPLETED;
 }
 
+static bool is_to_be_given_up(const task *one)
+{
+    return one->is_missing || one->on_reason != VERDICT_WAIT;
+}
+
 static glance glance_at(task *one)
 {
     json_t *const cancels = json_array();
@@ -162,7 +167,7 @@ static glance glance_at(task *one)
     }
     return (glance){one,
                     cancels,
-                    .withdraws = one->is_missing && one->withdrawn_at == 0,
+                    .withdraws = is_to_be_given_up(one) && one->withdrawn_at == 0,
                     .is_over = is_over(one),
                     .is_pending_again = one->stage == SLURM_PENDING && one->listed_at > one->seen_running_at,
                     .reports = json_array()};
@@ -176,7 +181,8 @@ void looking_start(cluster *self)
     look *const made = self->look = must_allocate(sizeof *made);
     *made = (look){.owner = self, .begun = json_array()};
     for (task *one = task_next(self, NULL); one != NULL; one = task_next(self, one)) {
-        if (one->owner->is_written && (one->has_begun || one->has_cancels || one->is_missing)) {
+        if (one->owner->is_written &&
+            (one->has_begun || one->has_cancels || one->is_gone || is_to_be_given_up(one))) {
             made->glances = must_grow(made->glances, made->count, sizeof *made->glances);
             made->glances[made->count++] = glance_at(one);
         }

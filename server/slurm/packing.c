@@ -1,4 +1,5 @@
 /* Which waiting jobs go to Slurm next, and how they are shared among an array's tasks. */
+#include "protocol/clock.h"
 #include "protocol/portable.h"
 #include "server/slurm/submission.h"
 
@@ -13,13 +14,16 @@ enum {
 static const double SECONDS_A_JOB = 0.05; /* beside its estimate, for its files */
 static const double ESTIMATE_MARGIN = 10;
 
+/* After which more time is asked for again, in case the site has raised its limit. */
+static const double TIME_LIMIT_LASTS_SECONDS = 24 * 3600;
+
 static int64_t room_for(const cluster *self, const share *claimant)
 {
     return self->owner->settings.slurm_max_tasks - claimant->running;
 }
 
 /* An array waits for some room, so that it is not sent a task at a time. */
-static bool has_room(const cluster *self, const job *first)
+bool packing_has_room(const cluster *self, const job *first)
 {
     const int64_t wanted = first->parent != NULL ? self->owner->settings.slurm_max_tasks / 4 : 0;
     return room_for(self, first->place.owner) > wanted;
@@ -32,7 +36,7 @@ job *packing_choose(const cluster *self)
         const share *one = NULL;
         SLIST_FOREACH (one, &self->jobs->waiting.shares[type], link) {
             job *const first = (job *)scheduler_first_of(one, false);
-            if (first != NULL && has_room(self, first) &&
+            if (first != NULL && packing_has_room(self, first) &&
                 (chosen == NULL || one->running < chosen->place.owner->running)) {
                 chosen = first;
             }
@@ -52,6 +56,22 @@ static double seconds_to_ask(const job *one)
     const double likely =
         fmax(ESTIMATE_MARGIN * (one->estimated_seconds + SECONDS_A_JOB), 2 * one->earlier_seconds);
     return one->timeout > 0 ? fmin(likely, fmax(one->timeout - one->earlier_seconds, 0)) : likely;
+}
+
+static int max_minutes(const cluster *self, backend type)
+{
+    const time_limit *const known = &self->time_limits[type];
+    const bool holds = known->minutes > 0 && clock_seconds() - known->lowered_at < TIME_LIMIT_LASTS_SECONDS;
+    return holds ? known->minutes : SLURM_MAX_MINUTES;
+}
+
+/* A refusal of the shortest time was not about time, so the limit is then forgotten. */
+bool packing_lower_time_limit(cluster *self, const submission *refused)
+{
+    const backend type = refused->claimant->type;
+    const int lower = (int)lesser(slurm_minutes_below(refused->request.minutes), max_minutes(self, type));
+    self->time_limits[type] = (time_limit){lower, clock_seconds()};
+    return lower > 0;
 }
 
 /* Every task of an array asks for the same, and a refusal fails them all. Ids rise, as when read back. */
@@ -87,6 +107,7 @@ submission *packing_gather(cluster *self, job *first)
     int index = 0;
     double estimated = 0; /* these two are of that task */
     double asked = 0;
+    double longest = 0;
     job *next = first;
     for (int count = 0; count < MOST_JOBS; count++) {
         const double seconds = next->estimated_seconds + SECONDS_A_JOB;
@@ -98,7 +119,7 @@ submission *packing_gather(cluster *self, job *first)
         }
         estimated += seconds;
         asked += seconds_to_ask(next);
-        made->request.seconds = fmax(made->request.seconds, asked);
+        longest = fmax(longest, asked);
         made->request.memory_bytes = greater(made->request.memory_bytes, host_bytes_of(next));
         scheduler_remove(&self->jobs->waiting, &next->place);
         submission_add_job(made, index, next);
@@ -109,5 +130,6 @@ submission *packing_gather(cluster *self, job *first)
             break;
         }
     }
+    made->request.minutes = (int)lesser(slurm_minutes_for(longest), max_minutes(self, claimant->type));
     return made;
 }

@@ -5,6 +5,7 @@
 #include "protocol/memory.h"
 #include "protocol/portable.h"
 #include "protocol/task.h"
+#include "protocol/text.h"
 #include "server/slurm/submission.h"
 #include "server/store/submissions.h"
 
@@ -20,12 +21,12 @@ static void go_on(cluster *self)
     sending_start(self);
 }
 
-static void on_answered(void *context, const command_result *result)
+/* sbatch prints "12", or "12;cluster". */
+static void note_acceptance(cluster *self, const char *output)
 {
-    cluster *const self = context;
     submission *const sent = self->sending;
-    sent->sent_at = clock_seconds();
-    const long id = result->succeeded ? strtol(result->output, NULL, 10) : 0;
+    char *rest = NULL;
+    const long id = strtol(output, &rest, 10);
     for (int index = 0; id > 0 && index < sent->task_room; index++) {
         task *const one = sent->tasks[index];
         if (sent->is_array) {
@@ -34,17 +35,53 @@ static void on_answered(void *context, const command_result *result)
             snprintf(one->id, sizeof one->id, "%ld", id);
         }
     }
-    if (sent->is_array && !result->succeeded && slurm_says_too_many(result->complaint)) {
-        self->array_trial = (int)greater(sent->task_room / 2, 1);
-    } else if (sent->is_array && result->succeeded) {
+    if (*rest == ';' && sent->cluster_name == NULL && text_is_utf8(rest)) {
+        sent->cluster_name = must_format("%.*s", (int)strcspn(rest + 1, "\n"), rest + 1);
+    }
+    if (sent->is_array) {
         self->array_trial = (int)lesser(2 * (int64_t)self->array_trial, INT_MAX);
     }
-    /* Slurm may have taken it even so, which the next queries will show. */
-    if (!result->succeeded && (result->was_cut_short || slurm_says_later(result->complaint))) {
+    /* Only a query shows whether a time limit that was just lowered is low enough. */
+    const time_limit *const limit = &self->time_limits[sent->request.type];
+    self->is_poll_urgent |= limit->minutes > 0 && clock_seconds() - limit->lowered_at < LIMIT_LASTS_SECONDS;
+}
+
+static verdict judge_complaint(const cluster *self, const command_result *result)
+{
+    const verdict found = result->was_cut_short ? VERDICT_WAIT : verdict_on_complaint(result->complaint);
+    if (found == VERDICT_OWN_LIMIT) {
+        const bool is_alone =
+            self->sending->task_room == 1 && self->listed.pending + self->listed.active == 0;
+        return is_alone ? VERDICT_RETRY : VERDICT_WAIT;
+    }
+    return found == VERDICT_SHORTEN && slurm_has_option(&self->owner->settings, "time") ? VERDICT_FAIL
+                                                                                        : found;
+}
+
+/* Slurm may have taken it even so, which the next queries will show. */
+static void note_complaint(cluster *self, const command_result *result)
+{
+    submission *const sent = self->sending;
+    sent->complaint = must_copy(result->complaint);
+    sent->on_complaint = judge_complaint(self, result);
+    if (sent->is_array && complaint_is_of_too_many(result->complaint)) {
+        self->array_trial = (int)greater(sent->task_room / 2, 1);
+    }
+    if (sent->on_complaint == VERDICT_WAIT || sent->on_complaint == VERDICT_RETRY) {
         cluster_note_trouble(self, result->complaint);
-    } else if (!result->succeeded) {
-        sent->refusal = must_copy(result->complaint);
+    } else {
         self->is_poll_urgent = true;
+    }
+}
+
+static void on_answered(void *context, const command_result *result)
+{
+    cluster *const self = context;
+    self->sending->sent_at = clock_seconds();
+    if (result->succeeded) {
+        note_acceptance(self, result->output);
+    } else {
+        note_complaint(self, result);
     }
     go_on(self);
 }
@@ -189,7 +226,7 @@ void sending_start(cluster *self)
         return;
     }
     if (first->parent != NULL && clock_seconds() - self->limit_read_at > LIMIT_LASTS_SECONDS) {
-        self->sender = command_start(&self->owner->loop, json_pack("[s, s, s]", "scontrol", "show", "config"),
+        self->sender = command_start(&self->owner->loop, slurm_show_config_words(&self->owner->settings),
                                      on_configuration, self);
         return;
     }

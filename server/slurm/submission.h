@@ -1,12 +1,14 @@
 /*
  * What the parts of the cluster share: packing.c makes submissions, sending.c hands them to Slurm, polling.c
- * asks Slurm about them, looking.c reads their folders, and following.c tells their jobs what was found.
+ * asks Slurm about them, looking.c reads their folders, following.c tells their jobs what was found,
+ * cancelling.c takes them back, and explaining.c tells users where they stand.
  */
 #pragma once
 
 #include "server/slurm/cluster.h"
 #include "server/slurm/command.h"
 #include "server/slurm/dialect.h"
+#include "server/slurm/verdict.h"
 
 typedef struct task {
     struct submission *owner;
@@ -24,12 +26,14 @@ typedef struct task {
     char id[32]; /* empty until it is known */
     char state[32];
     char *reason;
+    verdict on_reason; /* VERDICT_WAIT unless it is pending, and must be taken out of Slurm's queue */
+    int idle_queries;  /* in a row, that found it under a limit though the account ran nothing */
     slurm_stage stage;
     double stage_since;
     double listed_at;    /* when the last query that listed it began */
     bool is_missing;     /* from the last query */
     double withdrawn_at; /* or 0 */
-    bool is_gone;        /* it is missing from a query that began after that */
+    bool is_gone;        /* it was missing or pending in a query that began after that */
 } task;
 
 typedef struct submission {
@@ -41,14 +45,29 @@ typedef struct submission {
     int tasks_left;
     bool is_array;
     slurm_request request;
+    char *cluster_name; /* or NULL */
 
     double listed_at; /* as for a task, of any of its tasks */
     bool is_written;
     double sent_at;  /* when sbatch ended; infinite until then */
-    char *refusal;   /* Slurm's words, or NULL */
-    bool is_refused; /* and a query has shown that Slurm is there, and has no such job */
+    char *complaint; /* of sbatch, or NULL */
+    verdict on_complaint;
+    bool is_refused; /* for what it asks, and a query has shown that Slurm is there and has no such job */
     TAILQ_ENTRY(submission) link;
 } submission;
+
+/* How many of the account's tasks a query listed, whoever submitted them. */
+typedef struct {
+    int pending;
+    int active;
+    int ended;
+} task_counts;
+
+/* What Slurm's refusals have shown of the longest time that a job may ask for. */
+typedef struct {
+    int minutes;
+    double lowered_at;
+} time_limit;
 
 struct cluster {
     queue *jobs;
@@ -67,13 +86,19 @@ struct cluster {
     int array_limit;
     int array_trial; /* a size to keep to, since Slurm has put off a larger one */
     double limit_read_at;
+    time_limit time_limits[DEVICE_BACKENDS];
 
     command *poller;
     double polled_at; /* when the last query began */
     bool is_poll_urgent;
-    failure trouble;  /* nothing is sent until a query has succeeded since */
-    json_t *unwanted; /* ids for scancel */
+    bool has_query_failed;
+    task_counts listed;
+    failure trouble; /* nothing is sent until a query has succeeded since */
+
+    json_t *unwanted; /* for each cluster's name, a list of ids */
     command *canceller;
+    size_t ids_in_scancel; /* from the start of the first list */
+    double cancel_again_at;
 
     struct look *look;
 };
@@ -110,16 +135,26 @@ void cluster_note_trouble(cluster *self, const char *complaint);
 
 /* packing.c */
 
+/* Whether its user may have more tasks in Slurm. */
+bool packing_has_room(const cluster *self, const job *first);
+
 /* The job that should be sent next, or NULL. */
 job *packing_choose(const cluster *self);
 
 /* Takes it out of the line, with as many of the same sweep as go with it. */
 submission *packing_gather(cluster *self, job *first);
 
+/* Has later submissions ask for less time than this one did. False if there is no less to ask for. */
+bool packing_lower_time_limit(cluster *self, const submission *refused);
+
 /* Each of these starts its work, unless it is under way or not due. */
 void sending_start(cluster *self);
 void polling_start(cluster *self);
 void looking_start(cluster *self);
+void cancelling_start(cluster *self);
+
+/* Does nothing until Slurm has said where the task is, or for a second time. */
+void cancelling_add(cluster *self, task *unwanted);
 
 /* following.c */
 
@@ -128,5 +163,7 @@ void following_apply(cluster *self, const glance *found);
 /* Puts a task's jobs back in the line. */
 void following_give_back(task *lost);
 
+/* explaining.c */
+
 /* A job's `slurm`. */
-json_t *following_describe(const job *subject);
+json_t *explaining_whereabouts(const job *subject);

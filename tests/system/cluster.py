@@ -24,7 +24,7 @@ class Cluster:
     def stop(self, name):
         server = self.servers.pop(name)
         server.terminate()
-        server.wait(30)
+        server.wait(100)
 
     def idle_nodes(self):
         return subprocess.run(["sinfo", "-h", "-p", "usual", "-t", "idle", "-o", "%N %t"], capture_output=True).stdout
@@ -51,6 +51,12 @@ class Cluster:
         """Takes both nodes, and gives the id of the job that has them."""
         words = ["sbatch", "--parsable", "-N2", "--mem=1", "-o", "/dev/null", *options, "--wrap", "exec sleep 600"]
         return run(*words).strip()
+
+    def impatient_configuration(self):
+        """For clients that are to give up on a stopped controller at once."""
+        path = self.folder / "impatient.conf"
+        path.write_text((self.folder / "slurm.conf").read_text().replace("MessageTimeout=60", "MessageTimeout=2"))
+        return path
 
     def field(self, slurm_id, name):
         return run("squeue", "-h", "--states=all", "-j", slurm_id, "-O", f"{name}:200").strip()

@@ -1,6 +1,7 @@
 """--executor slurm, against a real Slurm of two nodes."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,12 +13,17 @@ import pytest
 from cluster import Cluster
 from harness import ENDLESS, PROGRAMS, Daemon, eventually, run
 
-FLAGS = ["--executor", "slurm", "--backend", "cpu", "--slurm-poll", "0.4", "--checkpoint-interval", "0.1"]
+FLAGS = ["--executor", "slurm", "--backend", "cpu", "--slurm-poll", "0.2", "--checkpoint-interval", "0.1"]
+EAGER = [*FLAGS, "--slurm-poll", "0.02"]  # for what takes many queries
 SMALL = {"kind": "pi", "samples": 1e5, "seed": 1}
 
-# Some seconds on one core. After a whole number of laps of its torus, the glider is where it began.
-LAP = 4 * 1024
-GLIDER = {"kind": "life", "pattern": "bo$2bo$3o!", "width": 1024, "generations": 40 * LAP, "every": LAP}
+# After a whole number of laps of its torus, the glider is where it began.
+LAP = 4 * 64
+GLIDER = {"kind": "life", "pattern": "bo$2bo$3o!", "width": 64, "generations": 400 * LAP, "every": LAP}
+
+# As Slurm 22.05 prints them, with slurmdbd.
+FAILED = "sbatch: error: Batch job submission failed: "
+OVER_POLICY = FAILED + "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +45,15 @@ def cluster(whole_cluster):
     whole_cluster.clear()
 
 
+MINUTES = 'for word; do case $word in --time=*) minutes=${word#*=}; esac; done'
+
+
 class Spy:
     """Stands in front of Slurm's programs, and notes their arguments."""
 
     def __init__(self, folder):
         self.folder = folder
-        self.real = {name: shutil.which(name) for name in ("sbatch", "squeue")}
+        self.real = {name: shutil.which(name) for name in ("sbatch", "scancel", "squeue")}
         folder.mkdir()
         for name in self.real:
             self.replace(name)
@@ -56,20 +65,55 @@ class Spy:
         draft.rename(self.folder / name)
 
     def calls(self, name):
+        """The daemon's, without the test's own."""
         log = self.folder / f"{name}.calls"
-        return [line for line in log.read_text().splitlines() if "--me " in line or "--job-name" in line]
+        lines = log.read_text().splitlines() if log.exists() else []
+        return [line for line in lines if "--me " in line or "--job-name" in line]
+
+    def requests(self, option):
+        return [re.search(f"--{option}=(\\S+)", call)[1] for call in self.calls("sbatch")]
+
+    def await_queries(self, count):
+        goal = len(self.calls("squeue")) + count
+        eventually(lambda: len(self.calls("squeue")) >= goal)
+
+    def await_none(self, states="pending,running"):
+        eventually(lambda: run(self.real["squeue"], "-h", "-t", states) == "")
+
+    def refuse(self, complaint, when="true"):
+        self.replace("sbatch", f'{MINUTES}; if {when}; then echo "{complaint}" >&2; exit 1; fi; exec "$real" "$@"')
+
+    def hold(self, reason, when="true"):
+        """Has such jobs stay pending, and squeue give this reason for them."""
+        self.replace("sbatch", f'{MINUTES}; if {when}; then set -- --hold "$@"; fi; exec "$real" "$@"')
+        self.replace("squeue", f'listing=$("$real" "$@") && echo "$listing" | sed "s/JobHeldUser/{reason}/"')
 
 
 @pytest.fixture
 def spy(tmp_path, monkeypatch, cluster):
     made = Spy(tmp_path / "spy")
     monkeypatch.setenv("PATH", f"{made.folder}:{os.environ['PATH']}")
-    return made
+    yield made
+    made.replace("scancel")  # with which the cluster is cleared
 
 
 @pytest.fixture
 def front(tmp_path, spy):
     with Daemon(tmp_path, *FLAGS) as started:
+        yield started
+
+
+@pytest.fixture
+def eager_front(tmp_path, spy):
+    with Daemon(tmp_path, *EAGER) as started:
+        yield started
+
+
+@pytest.fixture
+def crawling_front(tmp_path, spy, monkeypatch):
+    """Its jobs all but stand still, until they are resumed from a checkpoint."""
+    monkeypatch.setenv("GPUSIM_CRAWL", "1")
+    with Daemon(tmp_path, *FLAGS, "--worker", PROGRAMS / "gpusim-faulty-worker") as started:
         yield started
 
 
@@ -87,6 +131,19 @@ def once_sent(daemon, job):
 
 def once_under_way(daemon, job):
     return once(daemon, job, lambda found: found["state"] == "running" and found["progress"] > 0)
+
+
+def once_waiting(daemon, job, words):
+    found = once(daemon, job, lambda found: found["waiting"] and words in found["waiting"]["detail"])
+    assert (found["state"], found["waiting"]["code"]) == ("queued", "slurm")
+    return found
+
+
+def once_saved(daemon, job):
+    """Returns when the job has written a checkpoint since the call."""
+    state = daemon.state / "jobs" / str(job["id"]) / "checkpoint/state"
+    before = state.stat().st_mtime_ns if state.exists() else 0
+    eventually(lambda: state.exists() and state.stat().st_mtime_ns > before)
 
 
 def file_of(daemon, job, name):
@@ -110,15 +167,14 @@ def worker_of(daemon):
 
 
 def assert_glider_resumed(daemon, job):
+    """Had it begun again, it would still be crawling."""
     ended = job_of(daemon, job, 50)
     assert (ended["state"], ended["warnings"]) == ("done", []), ended
     assert ended["attempts"] >= 2
-    assert ended["result"]["bounding_box"] == [511, 511, 3, 3]
+    assert ended["result"]["bounding_box"] == [31, 31, 3, 3]
     laps = range(0, GLIDER["generations"] + 1, LAP)
     table = file_of(daemon, job, "population.csv").decode()
     assert table.split() == ["generation,population", *(f"{n},5" for n in laps)]
-    timings = ended["timings"]
-    assert timings["compute_ms"] > timings["total_ms"] - timings["queued_ms"] - 300, "it began again"
     eventually(lambda: os.listdir(daemon.state / "jobs" / str(job["id"])) == [str(ended["attempts"])])
 
 
@@ -155,6 +211,7 @@ def test_the_request_comes_from_the_settings_and_the_spec_and_holds_no_users_tex
         spec = {"kind": "life", "width": 65536, "generations": 1e9, "timeout": 600, "name": name}
         job = once(daemon, daemon.submit(spec), lambda found: found["slurm"] and found["slurm"]["reason"])
         assert (job["state"], job["slurm"]["reason"]) == ("queued", "JobHeldUser")
+        assert job["waiting"] == {"code": "slurm", "detail": "it is pending in Slurm: JobHeldUser"}
         asked = [cluster.field(job["slurm"]["id"], key) for key in ("Partition", "Account", "Comment", "TimeLimit")]
         assert asked == ["urgent", "lab", "ours", "15:00"]
         assert 1024 < int(cluster.field(job["slurm"]["id"], "MinMemory").rstrip("M")) < 2048
@@ -190,8 +247,8 @@ def test_a_sweep_is_packed_into_arrays_that_slurm_allows_and_is_asked_about_as_o
         results = [job_of(daemon, child)["result"] for child in children]
     assert len({child["slurm"]["id"] for child in children}) == 8
     assert {child["slurm"]["node"] for child in children} == {"n1", "n2"}
-    assert [call.split("--array=")[1].split()[0] for call in spy.calls("sbatch")] == ["0-5", "0-1"]
-    assert len(spy.calls("squeue")) <= (time.monotonic() - began) / 0.4 + 1
+    assert spy.requests("array") == ["0-5", "0-1"]
+    assert len(spy.calls("squeue")) <= (time.monotonic() - began) / 0.2 + 1
     with Daemon(tmp_path) as local:
         assert [job_of(local, child)["result"] for child in children_of(local, local.submit(spec, 50))] == results
 
@@ -202,6 +259,7 @@ def test_a_cancelled_child_leaves_the_rest_of_its_task_running(tmp_path, spy):
         first, second, third = children_of(daemon, sweep)
         once_under_way(daemon, first)
         assert job_of(daemon, sweep)["progress"] > 0
+        once_waiting(daemon, third, "ahead of it in its Slurm task")
         assert daemon.ask("POST", f"/v1/jobs/{second['id']}/cancel").json["attempts"] == 0
         assert daemon.ask("POST", f"/v1/jobs/{first['id']}/cancel").json["state"] == "cancelled"
         assert job_of(daemon, sweep, 50)["children"] == {"count": 3, "done": 1, "failed": 0, "cancelled": 2}
@@ -210,7 +268,7 @@ def test_a_cancelled_child_leaves_the_rest_of_its_task_running(tmp_path, spy):
 
 def test_a_cancel_or_a_timeout_on_either_side_reaches_the_other(front, cluster):
     ours, theirs = (once_under_way(front, job) for job in [front.submit(ENDLESS), front.submit(ENDLESS)])
-    assert front.ask("GET", "/status").json["devices"][0]["streams_busy"] == 2
+    eventually(lambda: front.ask("GET", "/status").json["devices"][0]["streams_busy"] == 2)
     assert front.ask("POST", f"/v1/jobs/{ours['id']}/cancel").json["state"] == "cancelled"
     run("scancel", theirs["slurm"]["id"])
     assert job_of(front, theirs, 50)["state"] == "cancelled"
@@ -227,25 +285,26 @@ def test_a_job_goes_on_after_slurms_time_limit(front, cluster):
     assert later["slurm"]["id"] != job["slurm"]["id"] and later["progress"] > stopped["progress"]
 
 
-def test_a_preempted_job_goes_on_from_its_checkpoint(front, cluster):
-    job = once_under_way(front, front.submit(GLIDER))
+def test_a_preempted_job_goes_on_from_its_checkpoint(crawling_front, cluster):
+    job = once_under_way(crawling_front, crawling_front.submit(GLIDER))
     urgent = cluster.fill("--partition=urgent")
-    once(front, job, lambda found: found["state"] == "queued")
+    once(crawling_front, job, lambda found: found["state"] == "queued")
     run("scancel", urgent)
-    assert_glider_resumed(front, job)
-    assert job_of(front, job)["slurm"]["id"] == job["slurm"]["id"]
+    assert_glider_resumed(crawling_front, job)
+    assert job_of(crawling_front, job)["slurm"]["id"] == job["slurm"]["id"]
 
 
-def test_a_job_whose_node_fails_goes_on_from_its_checkpoint_on_the_other(front, cluster):
-    job = once_under_way(front, front.submit(GLIDER))
-    node, worker = job["slurm"]["node"], worker_of(front)
+def test_a_job_whose_node_fails_goes_on_from_its_checkpoint_on_the_other(crawling_front, cluster):
+    job = once_under_way(crawling_front, crawling_front.submit(GLIDER))
+    once_saved(crawling_front, job)
+    node, worker = job["slurm"]["node"], worker_of(crawling_front)
     step = int(Path(f"/proc/{worker}/stat").read_text().split()[3])
     cluster.servers[node].kill()
     for process in (step, worker):
         os.kill(process, signal.SIGKILL)
     run("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
-    assert_glider_resumed(front, job)
-    assert job_of(front, job)["slurm"]["node"] != node
+    assert_glider_resumed(crawling_front, job)
+    assert job_of(crawling_front, job)["slurm"]["node"] != node
     cluster.stop(node)
     cluster.start(node)
     run("scontrol", "update", f"NodeName={node}", "State=RESUME")
@@ -263,11 +322,9 @@ def test_a_worker_that_keeps_dying_fails_its_job_with_its_last_words(tmp_path, s
 
 def test_a_job_that_gets_further_between_deaths_goes_on(front):
     job = front.submit(ENDLESS)
-    reached = 0
     for attempt in (1, 2, 3):
         once(front, job, lambda found: found["attempts"] == attempt and found["state"] == "running")
-        checkpoint = front.state / "jobs/1/checkpoint/state"
-        reached = eventually(lambda: checkpoint.exists() and (now := checkpoint.stat().st_mtime_ns) > reached and now)
+        once_saved(front, job)
         os.kill(worker_of(front), signal.SIGKILL)
     assert once(front, job, lambda found: found["attempts"] == 4 or found["error"])["error"] is None
 
@@ -300,9 +357,92 @@ def test_an_array_over_a_limit_on_submitted_jobs_is_sent_in_parts(tmp_path, spy,
     spy.replace("sbatch", refusal + 'exec "$real" "$@"')
     with Daemon(tmp_path, *FLAGS, "--slurm-pack", "0.01") as daemon:
         assert daemon.submit({**SMALL, "sweep": {"samples": [1, 2, 3, 4, 5, 6]}}, 50)["children"]["done"] == 6
-        assert [call.split("--array=")[1].split()[0] for call in spy.calls("sbatch")] == ["0-5", "0-2", "0-2"]
-        assert daemon.submit({**ENDLESS, "timeout": 1.5}, 50)["error"]["code"] == "timeout"
-        assert len(spy.calls("sbatch")) == 4
+        assert spy.requests("array") == ["0-5", "0-2", "0-2"]
+        job = once_under_way(daemon, daemon.submit(ENDLESS))
+        spy.await_queries(5)
+        assert (job_of(daemon, job)["attempts"], len(spy.calls("sbatch"))) == (1, 4)
+
+
+@pytest.mark.parametrize("denies", [False, True])
+def test_a_job_keeps_within_a_limit_on_time_and_so_do_the_next(eager_front, spy, denies):
+    if denies:
+        spy.refuse(f"sbatch: error: QOSMaxWallDurationPerJobLimit\n{OVER_POLICY}", when="[ $minutes -gt 12 ]")
+    else:
+        spy.hold("AssocMaxWallDurationPerJobLimit", when="[ $minutes -gt 12 ]")
+    spec = {**ENDLESS, "timeout": 900}
+    for _ in range(2):
+        job = once(eager_front, eager_front.submit(spec), lambda found: found["state"] != "queued")
+        assert (job["state"], job["attempts"]) == ("running", 1)
+    assert spy.requests("time") == ["20", "15", "10", "10"]
+    spy.await_none("pending")
+
+
+@pytest.mark.parametrize(
+    "reason, options, times",
+    [
+        ("QOSMaxMemoryPerJob", "--comment=x", ["6"]),
+        ("QOSMaxWallDurationPerJobLimit", "--comment=x", ["6", "5", "2", "1"]),
+        ("QOSMaxWallDurationPerJobLimit", "--time=99", ["6"]),
+    ],
+)
+def test_a_limit_that_cannot_be_met_fails_the_job_and_leaves_nothing_in_slurm(tmp_path, spy, reason, options, times):
+    spy.hold(reason)
+    spy.replace("scancel", 'mkdir "$0.tried" && echo "Socket timed out" >&2 && exit 1; exec "$real" "$@"')
+    with Daemon(tmp_path, *EAGER, "--slurm-options", options) as daemon:
+        assert daemon.submit(SMALL, 50)["error"] == {"code": "invalid", "detail": f"Slurm refused it: {reason}"}
+        assert spy.requests("time") == times
+        spy.await_none()
+
+
+def test_a_users_limit_fails_a_job_only_once_no_other_job_can_be_the_cause(tmp_path, cluster, spy):
+    other = cluster.fill("-N1")
+    eventually(lambda: cluster.field(other, "State") == "RUNNING")
+    spy.hold("QOSMaxMemoryPerUser")
+    with Daemon(tmp_path, *EAGER) as daemon:
+        job = once_waiting(daemon, daemon.submit(SMALL), "QOSMaxMemoryPerUser")
+        spy.await_queries(35)
+        assert job_of(daemon, job)["state"] == "queued"
+        run("scancel", other)
+        assert job_of(daemon, job, 50)["error"]["detail"] == "Slurm refused it: QOSMaxMemoryPerUser"
+
+
+def test_a_busy_controller_only_delays_a_job(eager_front, spy):
+    spy.refuse(FAILED + "Unexpected message received")
+    job = once_waiting(eager_front, eager_front.submit(SMALL), "Unexpected message received")
+    eventually(lambda: len(spy.calls("sbatch")) > 10)
+    spy.replace("sbatch")
+    assert job_of(eager_front, job, 50)["state"] == "done"
+
+
+@pytest.mark.parametrize(
+    "script, words",
+    [(f'echo "{FAILED}Unspecified error" >&2; exit 1', "Unspecified error"), ("echo 9999", "squeue did not list it")],
+)
+def test_a_job_is_not_sent_again_for_ever(eager_front, spy, script, words):
+    spy.replace("sbatch", script)
+    error = eager_front.submit(SMALL, 50)["error"]
+    assert error["code"] == "device_fault" and words in error["detail"]
+    assert len(spy.calls("sbatch")) == 10
+
+
+def test_a_job_on_another_cluster_is_followed_and_cancelled_there(tmp_path, spy):
+    """The real cluster plays `far`. Without the option, or as `near`, a command finds an empty one."""
+    down = tmp_path / "down"
+    strip = 'for word; do shift; case $word in --clusters=*) on=${word#*=};; *) set -- "$@" "$word"; esac; done\n'
+    spy.replace("sbatch", strip + 'echo "$("$real" "$@");far"')
+    spy.replace("scancel", strip + '[ "$on" != far ] || exec "$real" "$@"')
+    listing = f'echo CLUSTER: near; [ -e {down} ] || {{ echo CLUSTER: far; exec "$real" "$@"; }}'
+    spy.replace("squeue", strip + f'[ "$on" = near,far ] || exit 0; {listing}')
+    with Daemon(tmp_path, *EAGER, "--slurm-options", "--clusters=near,far --hold") as daemon:
+        job = once_waiting(daemon, daemon.submit(SMALL), "JobHeldUser")
+        down.touch()
+        once_waiting(daemon, job, "the cluster far is down")
+        spy.await_queries(5)
+        down.unlink()
+        once_waiting(daemon, job, "JobHeldUser")
+        assert len(spy.calls("sbatch")) == 1
+        assert daemon.ask("POST", f"/v1/jobs/{job['id']}/cancel").json["state"] == "cancelled"
+        spy.await_none()
 
 
 def test_jobs_go_on_while_the_daemon_is_down_and_are_found_again(front, cluster, spy):
@@ -347,15 +487,21 @@ def test_a_crash_around_sbatch_runs_the_job_once(front, cluster, spy, tmp_path, 
     assert job_of(front, job)["attempts"] == 1
 
 
-def test_an_unreachable_controller_delays_jobs_and_loses_none(front, cluster):
+def test_an_unreachable_controller_delays_jobs_and_loses_none(front, cluster, spy):
     running = once_under_way(front, front.submit(ENDLESS))
+    impatient = cluster.impatient_configuration()
+    for name in ("sbatch", "squeue"):
+        spy.replace(name, f'SLURM_CONF={impatient} exec "$real" "$@"')
+    spy.await_queries(2)
     cluster.stop("controller")
-    waiting = once(front, front.submit(SMALL), lambda job: job["warnings"])
-    assert waiting["warnings"][0]["code"] == "waiting_for_slurm"
-    assert "Unable to contact slurm controller" in waiting["warnings"][0]["detail"]
+    waiting = once_waiting(front, front.submit(SMALL), "Unable to contact slurm controller")
+    once(front, waiting, lambda job: [warning["code"] for warning in job["warnings"]] == ["waiting_for_slurm"])
     eventually(lambda: front.ask("GET", "/healthz").status == 503)
-    assert job_of(front, running)["progress"] > running["progress"]
+    progress = job_of(front, running)["progress"]
+    once(front, running, lambda job: job["progress"] > progress)
+    for name in ("sbatch", "squeue"):
+        spy.replace(name)
     cluster.start("controller")
     assert job_of(front, waiting, 50)["state"] == "done"
-    assert front.ask("GET", "/healthz").status == 200
+    eventually(lambda: front.ask("GET", "/healthz").status == 200)
     assert (job_of(front, running)["state"], job_of(front, running)["attempts"]) == ("running", 1)
