@@ -154,6 +154,6 @@ bool run_write_picture(job_run *run, int output, const uint8_t *on_device, pictu
     FILE *const file = pixels != NULL ? run_output(run, output) : NULL;
     const bool is_written = file != NULL && read_pixels(run, pixels, on_device, size.width * size.height) &&
                             write_png(run, file, pixels, size, palette);
-    free(pixels);
+    run_free(run, pixels);
     return is_written;
 }

@@ -22,6 +22,7 @@ typedef struct job_run {
     double work;    /* set by the end, with its unit */
     const char *work_unit;
 
+    struct allowance *host_memory;
     struct runner *runner;
 } job_run;
 
@@ -69,8 +70,17 @@ static inline bool run_wants(const job_run *run, int output)
 /* An output file that the spec wants, opened on first use; or NULL. The worker checks and closes it. */
 FILE *run_output(job_run *run, int output);
 
-/* Zeroed host memory of a size that follows the job's; or NULL, and the run has failed. */
+/* Zeroed host memory of a size that follows the job's, counted against its limit; or NULL, and it has failed.
+ */
 void *run_allocate(job_run *run, int64_t count, size_t size);
+
+/* As realloc, for such memory or NULL. Any thread may call it, with a `why` of its own. */
+void *run_resize(job_run *run, void *memory, size_t bytes, failure *why);
+
+void run_free(job_run *run, void *memory);
+
+/* For host memory that is allocated in another way: counts it before that, or uncounts it if negative. */
+bool run_count_memory(job_run *run, int64_t bytes, failure *why);
 
 /*
  * To be asked now and then during long work on the host. False after a cancel, timeout or write error, and

@@ -5,7 +5,8 @@
  * To the worker:
  *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed,
  *                user, checkpoints (a folder), checkpoint_s, small (whether it is taken for that),
- *                memory_bytes (reserved for it, less its host_bytes)
+ *                memory_bytes (reserved for it, less its host_bytes), host_bytes, has_quota
+ *   grant        id, grant: the answer to a `need`; see resource.h
  *   cancel       id
  *   park         id; it then ends with the state "queued", unless it is all but done
  * To the daemon:
@@ -18,8 +19,9 @@
  *   progress     id, progress, run_s, compute_s
  *   overrun      id: of a small job that has used more time than one should
  *   checkpoint_failed  id, warning
+ *   need         id, request: for more than it has reserved; the job waits for the answer
  *   ended        id, compute_s, outcome: the keys of a job that a run decides, from "state" to "work";
- *                and memory_available, if it ran out
+ *                and memory_available, if it ran out; and refused, a request for memory that was
  *
  * run_s and compute_s are of this attempt alone.
  */

@@ -16,6 +16,8 @@ typedef struct {
     const char *path;
     uint64_t most_bytes;               /* of content; 0 leaves only the limit on unpacking */
     bool (*keep_going)(void *context); /* asked now and then, unless NULL */
+    /* Unless NULL, is told before a reader's tables grow, and after they shrink. */
+    bool (*count_memory)(void *context, int64_t change, failure *why);
     void *context;
     json_t *memo; /* an object for protocol/memo.h, or NULL */
 } source_location;

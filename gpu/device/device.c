@@ -1,11 +1,19 @@
+#include "gpu/device/allowance.h"
 #include "gpu/device/driver.h"
+#include "protocol/memory.h"
 #include "protocol/portable.h"
 #include "protocol/text.h"
 
 #include <omp.h>
+#include <stdlib.h>
 
 enum {
     MOST_HOST_THREADS = 16 /* since each running job may have as many */
+};
+
+struct device_allocation {
+    const void *memory;
+    int64_t bytes;
 };
 
 static const struct device_driver *driver_for(backend type, failure *why)
@@ -85,13 +93,12 @@ bool device_stream_open(device_stream *stream, const device *owner, bool fills_d
 void device_stream_close(device_stream *stream)
 {
     stream->owner->driver->close_stream(stream);
+    free(stream->counted);
+    stream->counted = NULL;
 }
 
-void *device_allocate(device_stream *stream, size_t bytes)
+static void *allocate(device_stream *stream, size_t bytes)
 {
-    if (!is_sound(stream)) {
-        return NULL;
-    }
     void *const memory = stream->owner->driver->allocate(stream, bytes);
     if (memory == NULL && (is_sound(stream) || stream->fault.code == FAIL_OUT_OF_MEMORY)) {
         fail(&stream->fault, FAIL_OUT_OF_MEMORY, NULL,
@@ -101,9 +108,42 @@ void *device_allocate(device_stream *stream, size_t bytes)
     return memory;
 }
 
+void *device_allocate(device_stream *stream, size_t bytes)
+{
+    if (!is_sound(stream)) {
+        return NULL;
+    }
+    if (stream->memory == NULL) {
+        return allocate(stream, bytes);
+    }
+    if (!allowance_take(stream->memory, (int64_t)bytes, &stream->fault)) {
+        return NULL;
+    }
+    void *const memory = allocate(stream, bytes);
+    if (memory == NULL) {
+        allowance_give_back(stream->memory, (int64_t)bytes);
+        return NULL;
+    }
+    stream->counted = must_grow(stream->counted, stream->counted_count, sizeof *stream->counted);
+    stream->counted[stream->counted_count++] = (struct device_allocation){memory, (int64_t)bytes};
+    return memory;
+}
+
+static void stop_counting(device_stream *stream, const void *memory)
+{
+    for (size_t i = stream->counted_count; i-- > 0;) {
+        if (stream->counted[i].memory == memory) {
+            allowance_give_back(stream->memory, stream->counted[i].bytes);
+            stream->counted[i] = stream->counted[--stream->counted_count];
+            return;
+        }
+    }
+}
+
 void device_release(device_stream *stream, void *memory)
 {
     if (memory != NULL) {
+        stop_counting(stream, memory);
         stream->owner->driver->release(stream, memory);
     }
 }

@@ -34,6 +34,10 @@ typedef struct {
     int host_threads;  /* for what its job does on the host */
     failure fault;
 
+    struct allowance *memory;          /* of the job that has the stream, or NULL */
+    struct device_allocation *counted; /* those that are taken from it */
+    size_t counted_count;
+
     struct CUstream_st *cuda;
     struct CUevent_st *cuda_events[2];
     double started; /* the CPU's timer */
@@ -60,7 +64,7 @@ void device_trim(const device *idle);
 bool device_stream_open(device_stream *stream, const device *owner, bool fills_device);
 void device_stream_close(device_stream *stream);
 
-/* Zeroed memory, or NULL. */
+/* Zeroed memory, which counts against the stream's allowance; or NULL. */
 void *device_allocate(device_stream *stream, size_t bytes);
 void device_release(device_stream *stream, void *memory);
 void device_clear(device_stream *stream, void *memory, size_t bytes);

@@ -163,7 +163,7 @@ static void destroy(void *state, job_run *run)
 {
     life_state *const life = state;
     device_release(run->stream, life->populations);
-    life_world_destroy(&life->world);
+    life_world_destroy(&life->world, run);
 }
 
 const simulation LIFE_SIMULATION = {

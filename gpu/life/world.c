@@ -97,9 +97,8 @@ static bool make_boards(life_world *world, job_run *run)
     world->band = board->grid;
     world->band.height =
         lesser(divide_up(BAND_WORDS, board->grid.pitch * board->grid.planes), board->grid.height);
-    world->band.words = calloc(1, bytes_of_rows(&world->band, world->band.height));
-    return world->band.words != NULL ||
-           fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host has no memory for a row of the grid");
+    world->band.words = run_allocate(run, (int64_t)bytes_of_rows(&world->band, world->band.height), 1);
+    return world->band.words != NULL;
 }
 
 bool life_world_create(life_world *world, job_run *run)
@@ -113,12 +112,12 @@ bool life_world_create(life_world *world, job_run *run)
                                           : sow_soup(world, run);
 }
 
-void life_world_destroy(life_world *world)
+void life_world_destroy(life_world *world, job_run *run)
 {
     for (size_t k = 0; k < COUNT_OF(world->memory); k++) {
         device_release(world->board.stream, world->memory[k]);
     }
-    free(world->band.words);
+    run_free(run, world->band.words);
 }
 
 life_board *life_world_packed(life_world *world)

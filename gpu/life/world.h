@@ -17,7 +17,7 @@ typedef struct {
 
 /* Makes generation 0. Call life_world_destroy afterwards, whether or not it succeeds. */
 bool life_world_create(life_world *world, job_run *run);
-void life_world_destroy(life_world *world);
+void life_world_destroy(life_world *world, job_run *run);
 
 /* Each returns the board, in the form that the stepper needs, or that everything else does. */
 life_board *life_world_packed(life_world *world);

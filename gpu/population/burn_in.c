@@ -218,6 +218,6 @@ bool burn_in_conclude(gene_pool *pool, job_run *run)
     }
     roster mutations;
     const bool concluded = conclude_on_host(pool, run, &mutations);
-    roster_free(&mutations);
+    roster_free(&mutations, run);
     return concluded;
 }

@@ -161,7 +161,7 @@ static bool load_counts(gene_pool *pool, job_run *run)
         device_write(run->stream, pool->list.copies + slot * pool->list.capacity, copies + slot * pool->count,
                      (size_t)pool->count * sizeof *copies);
     }
-    free(copies);
+    run_free(run, copies);
     return read;
 }
 

@@ -181,7 +181,7 @@ static json_t *finish(void *state, job_run *run)
 static void destroy(void *state, job_run *run)
 {
     population_state *const self = state;
-    trajectories_free(&self->records);
+    trajectories_free(&self->records, run);
     list_release(&self->spare, run);
     pool_destroy(&self->pool, run);
     device_release(run->stream, self->on_device);

@@ -65,7 +65,7 @@ bool report_mutations(const gene_pool *pool, job_run *run)
     const bool written = roster_fetch(&mutations, pool, run) && roster_sort_by_birth(&mutations, run) &&
                          (!wants_counts || write_counts(&mutations, run)) &&
                          (!wants_selections || write_selections(&mutations, run));
-    roster_free(&mutations);
+    roster_free(&mutations, run);
     return written;
 }
 
@@ -103,6 +103,6 @@ bool report_sample(json_t *result, const gene_pool *pool, job_run *run)
         json_object_set_new(result, "spectrum", cells_of(spec, spectrum));
     }
     const bool written = !run_wants(run, POPULATION_SPECTRUM_FS) || spectrum_write(run, spectrum);
-    free(spectrum);
+    run_free(run, spectrum);
     return written;
 }

@@ -44,12 +44,12 @@ bool roster_fetch(roster *self, const gene_pool *pool, job_run *run)
     return device_wait(run->stream);
 }
 
-void roster_free(roster *self)
+void roster_free(roster *self, job_run *run)
 {
-    free(self->ids);
-    free(self->copies);
-    free(self->selections);
-    free(self->order);
+    run_free(run, self->ids);
+    run_free(run, self->copies);
+    run_free(run, self->selections);
+    run_free(run, self->order);
     *self = (roster){0};
 }
 
@@ -60,7 +60,7 @@ bool roster_transfer(roster *self, int64_t generation, job_run *run, checkpoint 
         return false;
     }
     if (checkpoint_is_restoring(saved)) {
-        roster_free(self);
+        roster_free(self, run);
         if (!allocate(self, count, generation, run)) {
             return false;
         }
@@ -110,8 +110,8 @@ bool sort_keys(job_run *run, uint64_t *keys, uint32_t *values, int64_t count)
         sort_by_digit((columns){keys, values}, spare, count, shift);
         unsorted_bits &= ~low_bits(shift + DIGIT_BITS);
     }
-    free(spare.keys);
-    free(spare.values);
+    run_free(run, spare.keys);
+    run_free(run, spare.values);
     return unsorted_bits == 0;
 }
 
@@ -127,6 +127,6 @@ bool roster_sort_by_copies(roster *self, job_run *run, int slot)
         keys[rank] = (uint64_t)roster_copies(self, rank, slot);
     }
     const bool sorted = keys != NULL && sort_keys(run, keys, self->order, self->count);
-    free(keys);
+    run_free(run, keys);
     return sorted;
 }

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Call roster_free afterwards, whether or not it succeeds. */
 bool roster_fetch(roster *self, const gene_pool *pool, job_run *run);
-void roster_free(roster *self);
+void roster_free(roster *self, job_run *run);
 
 /* Saves or restores a roster that was fetched in this generation, less its selections. */
 bool roster_transfer(roster *self, int64_t generation, job_run *run, checkpoint *saved);

@@ -51,7 +51,7 @@ static bool add_drawn(double *spectrum, const gene_pool *pool, job_run *run, sam
         spectrum[cell] = counts[cell];
     }
     device_release(run->stream, plan->spectrum);
-    free(counts);
+    run_free(run, counts);
     return sound;
 }
 
@@ -63,7 +63,7 @@ double *spectrum_of(const gene_pool *pool, job_run *run)
     if (spectrum == NULL || !plan_sampling(&plan, pool, run) ||
         !(spec->expected.value ? spectrum_add_expected(spectrum, pool, run, &plan)
                                : add_drawn(spectrum, pool, run, &plan))) {
-        free(spectrum);
+        run_free(run, spectrum);
         return NULL;
     }
     spectrum[0] = 0;

@@ -111,9 +111,9 @@ bool spectrum_add_expected(double *spectrum, const gene_pool *pool, job_run *run
     }
     sound = sound && add_mutations(&self, 0, 0, self.mutations.count, spectrum);
     for (int depth = 0; depth < MOST_LIVING; depth++) {
-        free(self.levels[depth].chances);
-        free(self.levels[depth].rest);
+        run_free(run, self.levels[depth].chances);
+        run_free(run, self.levels[depth].rest);
     }
-    roster_free(&self.mutations);
+    roster_free(&self.mutations, run);
     return sound;
 }

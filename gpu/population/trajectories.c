@@ -36,17 +36,17 @@ bool trajectories_plan(trajectories *self, job_run *run)
     for (int64_t i = 0; i < self->count; i++) {
         self->snapshots[i].generation = (int64_t)generations[i];
     }
-    free(generations);
+    run_free(run, generations);
     return planned;
 }
 
-void trajectories_free(trajectories *self)
+void trajectories_free(trajectories *self, job_run *run)
 {
     for (int64_t i = 0; i < self->count; i++) {
-        roster_free(&self->snapshots[i].mutations);
-        free(self->snapshots[i].fixed_ids);
+        roster_free(&self->snapshots[i].mutations, run);
+        run_free(run, self->snapshots[i].fixed_ids);
     }
-    free(self->snapshots);
+    run_free(run, self->snapshots);
 }
 
 int64_t trajectories_next_generation(const trajectories *self)
@@ -62,9 +62,10 @@ bool trajectories_follow_fixation(const trajectories *self)
 bool trajectories_note_fixed(trajectories *self, job_run *run, const uint64_t *ids, int64_t count)
 {
     snapshot *const next = &self->snapshots[self->taken];
-    uint64_t *const longer = realloc(next->fixed_ids, (size_t)(next->fixed_count + count) * sizeof *ids);
+    uint64_t *const longer =
+        run_resize(run, next->fixed_ids, (size_t)(next->fixed_count + count) * sizeof *ids, &run->why);
     if (longer == NULL) {
-        return fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host has no memory for the trajectories");
+        return false;
     }
     next->fixed_ids = longer;
     next->fixed_count += count;
@@ -87,7 +88,7 @@ static bool transfer_fixed(snapshot *one, job_run *run, checkpoint *saved)
         return false;
     }
     if (checkpoint_is_restoring(saved)) {
-        free(one->fixed_ids);
+        run_free(run, one->fixed_ids);
         one->fixed_ids = run_allocate(run, one->fixed_count, sizeof *one->fixed_ids);
         if (one->fixed_ids == NULL) {
             return false;
@@ -200,8 +201,8 @@ bool trajectories_write(const trajectories *self, job_run *run)
                                             sizeof *one, compare_generations);
         written = write_record(one, &all, row, run);
     }
-    free(all.ids);
-    free(all.fixed_by);
-    free(row);
+    run_free(run, all.ids);
+    run_free(run, all.fixed_by);
+    run_free(run, row);
     return written;
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 /* Call trajectories_free afterwards, whether or not it succeeds. */
 bool trajectories_plan(trajectories *self, job_run *run);
-void trajectories_free(trajectories *self);
+void trajectories_free(trajectories *self, job_run *run);
 
 /* INT64_MAX if there is none. */
 int64_t trajectories_next_generation(const trajectories *self);

@@ -66,10 +66,10 @@ bool tree_files_open(tree_files *files, tree_forest *forest, job_run *run)
            (!run_wants(run, TREE_DISTANCES_NPY) || start_array(run, TREE_DISTANCES_NPY, "<f4", shape, 2));
 }
 
-void tree_files_close(tree_files *files)
+void tree_files_close(tree_files *files, job_run *run)
 {
-    free(files->lengths);
-    free(files->on_host);
+    run_free(run, files->lengths);
+    run_free(run, files->on_host);
 }
 
 static bool add_trees(tree_files *files, const tree_forest *forest, job_run *run, const tree_batch *batch)

@@ -12,7 +12,7 @@ typedef struct {
 
 /* Writes tips.txt, and the start of the others. Call tree_files_close afterwards, either way. */
 bool tree_files_open(tree_files *files, tree_forest *forest, job_run *run);
-void tree_files_close(tree_files *files);
+void tree_files_close(tree_files *files, job_run *run);
 
 /* Adds these replicas to the files that show each one. */
 bool tree_files_add(tree_files *files, const tree_forest *forest, job_run *run, const tree_batch *batch);

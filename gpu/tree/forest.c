@@ -48,7 +48,7 @@ void *tree_forest_allocate(tree_forest *forest, job_run *run, const void *from, 
 static void *send(tree_forest *forest, job_run *run, void *table, size_t bytes)
 {
     void *const sent = table != NULL ? tree_forest_allocate(forest, run, table, bytes) : NULL;
-    free(table);
+    run_free(run, table);
     return sent;
 }
 
@@ -76,7 +76,7 @@ static bool choose_unit(tree_forest *forest, job_run *run, const phylogeny *tree
         length += tree->nodes[node].length;
         height = fmax(height, depths[node]);
     }
-    free(depths);
+    run_free(run, depths);
     int exponent = 0;
     frexp(length + tree->species_count * height, &exponent);
     forest->ruler.unit = fmax(ldexp(1, exponent - LENGTH_BITS), DBL_TRUE_MIN);
@@ -222,6 +222,12 @@ static void make_room(tree_forest *forest, job_run *run)
 bool tree_forest_create(tree_forest *forest, job_run *run)
 {
     const tree_spec *const spec = run->spec->own;
+    const phylogeny *const read = &spec->read;
+    const size_t read_bytes = read->node_count * sizeof *read->nodes +
+                              read->species_count * sizeof *read->species + read->label_bytes;
+    if (!run_count_memory(run, (int64_t)read_bytes, &run->why)) {
+        return false;
+    }
     forest->backend = tree_backend_for(run->stream);
     forest->plan.nodes = (uint32_t)spec->size.nodes;
     forest->plan.species = (uint32_t)spec->size.species;
@@ -242,5 +248,5 @@ void tree_forest_destroy(tree_forest *forest, job_run *run)
     while (forest->allocation_count > 0) {
         device_release(run->stream, forest->allocations[--forest->allocation_count]);
     }
-    free(forest->depths);
+    run_free(run, forest->depths);
 }

@@ -41,7 +41,7 @@ real_text *tree_write_lengths(job_run *run)
     real_text *const lengths = run_allocate(run, tree->node_count, sizeof *lengths);
     for (int64_t first = 0; lengths != NULL && first < tree->node_count; first += LENGTHS_AT_A_TIME) {
         if (!run_keep_going(run)) {
-            free(lengths);
+            run_free(run, lengths);
             return NULL;
         }
         const int64_t end = lesser(first + LENGTHS_AT_A_TIME, tree->node_count);
@@ -217,7 +217,7 @@ bool tree_write_replicas(job_run *run, const tree_forest *forest, const real_tex
     } else if (is_written) {
         is_written = run_in_pieces(run, pieces, write_piece, append_piece, &all);
     }
-    free(all.writer.nodes);
-    free(all.writer.joints);
+    run_free(run, all.writer.nodes);
+    run_free(run, all.writer.joints);
     return is_written;
 }

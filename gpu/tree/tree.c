@@ -221,7 +221,7 @@ static json_t *finish(void *state, job_run *run)
 static void destroy(void *state, job_run *run)
 {
     tree_state *const tree = state;
-    tree_files_close(&tree->files);
+    tree_files_close(&tree->files, run);
     tree_forest_destroy(&tree->forest, run);
 }
 

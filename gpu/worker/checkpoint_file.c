@@ -40,6 +40,9 @@ static bool write_block(checkpoint *saved, bool is_last)
     saved->place = 0;
     saved->blocks_written++;
 
+    if (!disk_meter_add_to_checkpoint(saved->meter, (int64_t)bytes, &saved->flaw)) {
+        return false;
+    }
     bool written = fwrite(saved->block, 1, bytes, saved->file) == bytes;
     if (written && (is_last || saved->blocks_written % BLOCKS_BETWEEN_SYNCS == 0)) {
         written = fflush(saved->file) == 0 && fsync(fileno(saved->file)) == 0;

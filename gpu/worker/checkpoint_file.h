@@ -7,6 +7,7 @@
 #pragma once
 
 #include "gpu/simulation.h"
+#include "gpu/worker/disk_meter.h"
 
 enum {
     CHECKPOINT_BLOCK_BYTES = 1 << 20
@@ -15,7 +16,8 @@ enum {
 struct checkpoint {
     job_run *run;
     bool is_restoring;
-    failure flaw; /* of the checkpoint itself; unset if it was the job that stopped */
+    disk_meter *meter; /* to be set before writing */
+    failure flaw;      /* of the checkpoint itself; unset if it was the job that stopped */
 
     FILE *file;
     unsigned char *block;

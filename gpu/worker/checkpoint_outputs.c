@@ -89,8 +89,9 @@ static bool extend_durably(file_prefix *prefix, const file_pass *pass, int64_t l
 static bool save_one(kept_outputs *self, int output, const char *path, failure *flaw)
 {
     FILE *const file = self->files->open[output];
+    const output_file *const behind = &self->files->behind[output];
     file_prefix *const prefix = &self->prefixes[output];
-    file_pass pass = {self->run, self->files->kinds[output].name, fileno(file), NO_COPY, flaw};
+    file_pass pass = {self->run, self->files->kinds[output].name, behind->descriptor, NO_COPY, flaw};
     run_await_disk(self->run);
     if (fflush(file) != 0) {
         return fail_errno(flaw, "its %s cannot be written", pass.name);
@@ -101,13 +102,16 @@ static bool save_one(kept_outputs *self, int output, const char *path, failure *
         self->linked |= (output_set)outputs_link_as(self->files, output, path) << output;
     }
     if (output_in(self->linked, output)) {
-        return extend_durably(prefix, &pass, ftello(file));
+        return extend_durably(prefix, &pass, behind->length);
+    }
+    if (!disk_meter_add_to_checkpoint(self->files->meter, behind->length - prefix->length, flaw)) {
+        return false;
     }
     pass.copy = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (pass.copy < 0) {
         return fail_errno(flaw, "its %s cannot be copied", pass.name);
     }
-    const bool copied = extend_durably(prefix, &pass, ftello(file));
+    const bool copied = extend_durably(prefix, &pass, behind->length);
     if (!copied && ftruncate(pass.copy, prefix->length) != 0) {
         fail_errno(flaw, "its %s cannot be cut back", pass.name);
     }
@@ -152,19 +156,16 @@ static bool take_over(kept_outputs *self, int output, const char *path, file_pas
 {
     const file_prefix recorded = self->prefixes[output];
     const bool is_linked = outputs_reopen_from(self->files, output, path);
-    FILE *const file = outputs_open(self->files, output, &self->run->why);
-    if (file == NULL) {
+    if (outputs_open(self->files, output, &self->run->why) == NULL) {
         return false;
     }
     self->linked |= (output_set)is_linked << output;
-    pass->copy = is_linked ? NO_COPY : fileno(file);
+    pass->copy = is_linked ? NO_COPY : self->files->behind[output].descriptor;
     if (!verify(pass, recorded)) {
         return false;
     }
     run_await_disk(self->run);
-    const bool is_cut_back =
-        ftruncate(fileno(file), recorded.length) == 0 && fseeko(file, recorded.length, SEEK_SET) == 0;
-    return is_cut_back || fail_errno(pass->flaw, "its %s cannot be cut back", pass->name);
+    return outputs_set_length(self->files, output, recorded.length, &self->run->why);
 }
 
 static bool restore_one(kept_outputs *self, int output, const char *path, failure *flaw)

@@ -112,7 +112,7 @@ static json_t *read_header(checkpoint *saved)
 
 static char *state_path(const checkpoints *self)
 {
-    return must_format("%s/state", self->folder);
+    return must_format("%s/" CHECKPOINT_STATE_NAME, self->folder);
 }
 
 /* NULL, and no flaw, if there is none. */
@@ -237,6 +237,7 @@ static bool write_state(const checkpoints *self, const char *path, const json_t 
         return fail_errno(flaw, "it cannot be created");
     }
     checkpoint saved = checkpoint_open(self->run, file, false);
+    saved.meter = self->outputs.files->meter;
     const bool written = write_header(&saved, header) && transfer_state(&saved, state);
     *flaw = saved.flaw;
     checkpoint_close(&saved);
@@ -273,6 +274,7 @@ void checkpoints_save(checkpoints *self, void *state, const job_history *history
     if (header != NULL) {
         replace_state(self, header, state, flaw);
     }
+    disk_meter_recount(self->outputs.files->meter);
     self->tried_at = run_seconds_used(self->run);
     self->cost_seconds = fmax(self->tried_at - began, SYNC_SECONDS);
     json_decref(header);

@@ -3,6 +3,9 @@
 #include "protocol/files.h"
 #include "protocol/memory.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,7 +16,50 @@ static char *temporary_path(const outputs *files, int output)
 
 static bool fail_to_write(const outputs *files, int output, failure *why)
 {
-    return fail_errno(why, "cannot write %s", files->kinds[output].name);
+    const char *const name = files->kinds[output].name;
+    if (files->meter->refusal.code != FAIL_NONE) {
+        return fail(why, FAIL_STORAGE, NULL, "cannot write %s: %s", name, files->meter->refusal.detail);
+    }
+    return fail_errno(why, "cannot write %s", name);
+}
+
+/* The stream takes a short count for an error. */
+static ssize_t append(void *cookie, const char *bytes, size_t count)
+{
+    output_file *const file = cookie;
+    if (!disk_meter_add_to_outputs(file->meter, (int64_t)count)) {
+        return 0;
+    }
+    size_t written = 0;
+    while (written < count) {
+        const ssize_t more = pwrite(file->descriptor, bytes + written, count - written, file->length);
+        if (more < 0 && errno != EINTR) {
+            break;
+        }
+        written += more > 0 ? (size_t)more : 0;
+        file->length += more > 0 ? more : 0;
+    }
+    disk_meter_remove_from_outputs(file->meter, (int64_t)(count - written));
+    return (ssize_t)written;
+}
+
+static int close_file(void *cookie)
+{
+    const output_file *const file = cookie;
+    return close(file->descriptor);
+}
+
+static void open_stream(outputs *files, int output, const char *path, int flags)
+{
+    output_file *const file = &files->behind[output];
+    *file = (output_file){files->meter, open(path, flags | O_RDWR | O_CLOEXEC, 0666), 0};
+    if (file->descriptor >= 0) {
+        files->open[output] =
+            fopencookie(file, "w", (cookie_io_functions_t){.write = append, .close = close_file});
+        if (files->open[output] == NULL) {
+            close(file->descriptor);
+        }
+    }
 }
 
 static bool make_folder(outputs *files, failure *why)
@@ -25,7 +71,9 @@ static bool make_folder(outputs *files, failure *why)
 static void discard_one(outputs *files, int output)
 {
     if (files->open[output] != NULL) {
+        __fpurge(files->open[output]);
         fclose(files->open[output]);
+        disk_meter_remove_from_outputs(files->meter, files->behind[output].length);
         files->open[output] = NULL;
         char *const path = temporary_path(files, output);
         unlink(path);
@@ -43,7 +91,7 @@ FILE *outputs_open(outputs *files, int output, failure *why)
     }
     char *const path = temporary_path(files, output);
     unlink(path); /* one that a killed run has left may be a checkpoint's too, and must not be emptied */
-    files->open[output] = fopen(path, "w+e");
+    open_stream(files, output, path, O_CREAT | O_TRUNC);
     if (files->open[output] == NULL) {
         fail_to_write(files, output, why);
     }
@@ -65,10 +113,20 @@ bool outputs_reopen_from(outputs *files, int output, const char *path)
     char *const own = temporary_path(files, output);
     failure left_to_outputs_open;
     if (make_folder(files, &left_to_outputs_open) && link(path, own) == 0) {
-        files->open[output] = fopen(own, "r+e");
+        open_stream(files, output, own, 0);
     }
     free(own);
     return files->open[output] != NULL;
+}
+
+bool outputs_set_length(outputs *files, int output, int64_t length, failure *why)
+{
+    output_file *const file = &files->behind[output];
+    if (!allowance_take(&files->meter->room, length, &files->meter->refusal)) {
+        return fail_to_write(files, output, why);
+    }
+    file->length = length;
+    return ftruncate(file->descriptor, length) == 0 || fail_to_write(files, output, why);
 }
 
 bool outputs_check(const outputs *files, failure *why)
@@ -87,10 +145,11 @@ static bool commit_one(outputs *files, int output, json_t *list, failure *why)
     const char *const name = files->kinds[output].name;
     char *const temporary = temporary_path(files, output);
     char *const final = must_format("%s/%s", files->folder, name);
-    const bool committed =
-        fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0 && rename(temporary, final) == 0;
+    const bool committed = fflush(file) == 0 && !ferror(file) &&
+                           fsync(files->behind[output].descriptor) == 0 && rename(temporary, final) == 0;
     if (committed) {
-        json_array_append_new(list, json_pack("{s:s, s:I}", "name", name, "bytes", (json_int_t)ftello(file)));
+        json_array_append_new(
+            list, json_pack("{s:s, s:I}", "name", name, "bytes", (json_int_t)files->behind[output].length));
         fclose(file);
         files->open[output] = NULL;
     } else {

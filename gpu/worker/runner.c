@@ -31,11 +31,15 @@ struct runner {
     outputs files;
     job_history history; /* over all attempts */
     checkpoints saves;
+    allowance memory;
+    allowance host_memory; /* of a job on a GPU */
+    disk_meter disk;
     failure interruption; /* a cancel, timeout or write error, which outranks whatever it causes */
     bool is_setting_up;
     bool is_writing; /* its outputs, in the kind's `record` or `finish` */
     bool has_overrun;
     bool is_parked;
+    bool has_left; /* the gate, for good */
 
     gate_pass pass;
     double run_seconds; /* of this attempt, up to counted_at, less the waits for a pass */
@@ -92,6 +96,7 @@ static void leave(struct runner *self)
     charge_for_host(self);
     atomic_store(&self->place->busy_since, 0);
     gate_leave(self->place->entrance, &self->pass);
+    self->has_left = true;
 }
 
 void run_await_disk(job_run *run)
@@ -175,14 +180,9 @@ FILE *run_output(job_run *run, int output)
     return outputs_open(&run->runner->files, output, &run->why);
 }
 
-void *run_allocate(job_run *run, int64_t count, size_t size)
+static bool count_for_reader(void *context, int64_t change, failure *why)
 {
-    void *const memory = calloc((size_t)count + 1, size);
-    if (memory == NULL) {
-        fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host cannot spare %s",
-             phrase_of_bytes((double)count * (double)size).text);
-    }
-    return memory;
+    return run_count_memory(context, change, why);
 }
 
 void run_warn(job_run *run, const char *code, const char *format, ...)
@@ -273,14 +273,21 @@ static bool set_up(struct runner *self)
         !spec_resolve(&self->spec, &self->inputs, &run->why)) {
         return false;
     }
-    self->files = (outputs){.kinds = self->spec.kind->outputs, .folder = self->order->folder};
+    self->files =
+        (outputs){.kinds = self->spec.kind->outputs, .folder = self->order->folder, .meter = &self->disk};
+    self->disk.room.reserved = (int64_t)ceil(self->spec.output_bytes);
     self->kind = simulation_for(self->spec.kind);
     run->extra_bytes = extra_bytes_of(self);
     self->state = must_allocate(self->kind->state_size);
 
     run->stream =
         &self->place->streams[!cost_is_small(&self->spec.cost, self->place->streams[0].owner->type)];
-    return create(self) && resume(self);
+    run->stream->memory = &self->memory;
+    if (!create(self) || !resume(self)) {
+        return false;
+    }
+    disk_meter_recount(&self->disk);
+    return true;
 }
 
 static bool is_time_to_save(const struct runner *self)
@@ -431,13 +438,38 @@ static json_t *outcome_of(const failure *why, json_t *result, json_t *files)
                      files != NULL ? json_incref(files) : json_array());
 }
 
+/* The answer may have to wait for the daemon's disk. */
+static resource_grant ask_for_disk(void *context, resource_request request)
+{
+    struct runner *const self = context;
+    if (!self->has_left) {
+        run_await_disk(&self->run);
+    }
+    return self->order->ask_for_disk(self->order->context, request);
+}
+
+static void open_allowances(struct runner *self)
+{
+    const job_order *const order = self->order;
+    const bool is_on_cpu = self->place->streams[0].owner->type == BACKEND_CPU;
+    const int64_t on_device = order->memory_bytes + (is_on_cpu ? order->host_bytes : 0);
+    self->memory = allowance_of(RESOURCE_MEMORY, on_device, order->ask_for_memory, order->context);
+    self->host_memory =
+        allowance_of(RESOURCE_HOST_MEMORY, order->host_bytes, order->ask_for_memory, order->context);
+    self->run.host_memory = is_on_cpu ? &self->memory : &self->host_memory;
+    self->disk = (disk_meter){
+        .room = allowance_of(RESOURCE_DISK, 0, order->ask_for_disk != NULL ? ask_for_disk : NULL, self),
+        .checkpoints = order->checkpoints};
+}
+
 static void prepare(struct runner *self, workplace *place, const job_order *order)
 {
     *self = (struct runner){
         .run = {.spec = &self->spec, .inputs = &self->inputs, .runner = self},
         .place = place,
         .order = order,
-        .inputs = {order->inputs, {.keep_going = keep_reading, .context = &self->run}},
+        .inputs = {order->inputs,
+                   {.keep_going = keep_reading, .count_memory = count_for_reader, .context = &self->run}},
         .history = {.warnings = json_array()},
         .saves = {&self->run, order->checkpoints, order->checkpoint_seconds,
                   .outputs = {&self->run, &self->files, .folder = order->checkpoints}},
@@ -445,6 +477,7 @@ static void prepare(struct runner *self, workplace *place, const job_order *orde
         .pass = {order->user, .priority = (int)json_integer_value(json_object_get(order->spec, "priority"))},
         .reported_at = clock_seconds(),
     };
+    open_allowances(self);
     place->streams[0].fault.code = FAIL_NONE;
     place->streams[1].fault.code = FAIL_NONE;
 }
@@ -462,6 +495,7 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
     json_t *const result = computed ? finish(&self) : NULL;
     if (self.kind != NULL) {
         destroy(&self);
+        self.run.stream->memory = NULL;
     }
     const double saved_progress = self.is_parked ? checkpoints_progress(&self.saves) : 0;
     leave(&self);

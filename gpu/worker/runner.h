@@ -1,6 +1,7 @@
 /* Drives one job from its spec to its outcome, in slices, on the calling thread. */
 #pragma once
 
+#include "gpu/device/allowance.h"
 #include "gpu/device/device.h"
 #include "gpu/worker/gate.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     json_t *inputs; /* a path for each key that names a file */
     const char *folder;
     int64_t memory_bytes;   /* of the device, reserved for it; or 0 where no daemon shares the device out */
+    int64_t host_bytes;     /* reserved beside that */
     double seconds_allowed; /* or 0 for the spec's timeout */
 
     int64_t user; /* a number for the gate */
@@ -36,6 +38,8 @@ typedef struct {
     void (*on_progress)(void *context, double progress, double run_seconds, double compute_seconds);
     void (*on_checkpoint_failed)(void *context, json_t *warning);
     void (*on_overrun)(void *context); /* of a job that was taken for small: once, when it proves not to be */
+    resource_asker *ask_for_memory;    /* without one, there is no limit */
+    resource_asker *ask_for_disk;      /* likewise. The job begins with the estimate of its outputs */
     uint64_t (*choose_quota)(void *context); /* in place of the steps that make a slice */
     bool (*choose_to_save)(void *context);   /* after each slice, in place of the checkpoints' spacing */
     void *context;

@@ -35,6 +35,10 @@ typedef struct {
     json_t *request;     /* handed over by `wake` */
     _Atomic int64_t job; /* 0 while it is free */
     workplace place;
+
+    sem_t answered;
+    json_t *grant;   /* handed over by `answered` */
+    json_t *refused; /* the job's last request for memory, if it was */
 } slot;
 
 struct worker {
@@ -104,6 +108,24 @@ static void send_overrun(void *context)
     send_message(running->owner, json_pack("{s:s, s:I}", "type", "overrun", "id", (json_int_t)running->job));
 }
 
+/* A job asks on one thread at a time. The daemon always answers, unless it ends, and then so does the worker.
+ */
+static resource_grant ask_daemon(void *context, resource_request request)
+{
+    slot *const running = context;
+    send_message(running->owner, json_pack("{s:s, s:I, s:o}", "type", "need", "id", (json_int_t)running->job,
+                                           "request", resource_request_to_json(request)));
+    while (sem_wait(&running->answered) != 0) {
+    }
+    const resource_grant grant = resource_grant_from_json(running->grant, request.type);
+    json_decref(running->grant);
+    if (grant.bytes < request.bytes && request.type != RESOURCE_DISK) {
+        json_decref(running->refused);
+        running->refused = resource_request_to_json(request);
+    }
+    return grant;
+}
+
 static void run_request(slot *self)
 {
     json_t *const request = self->request;
@@ -112,6 +134,7 @@ static void run_request(slot *self)
         .inputs = json_object_get(request, "inputs"),
         .folder = json_string_at(request, "folder"),
         .memory_bytes = json_integer_at(request, "memory_bytes"),
+        .host_bytes = json_integer_at(request, "host_bytes"),
         .seconds_allowed = json_number_at(request, "seconds_allowed"),
         .user = json_integer_at(request, "user"),
         .checkpoints = json_string_at(request, "checkpoints"),
@@ -119,6 +142,8 @@ static void run_request(slot *self)
         .on_progress = send_progress,
         .on_checkpoint_failed = send_checkpoint_failed,
         .on_overrun = json_true_at(request, "small") ? send_overrun : NULL,
+        .ask_for_memory = ask_daemon,
+        .ask_for_disk = json_true_at(request, "has_quota") ? ask_daemon : NULL,
         .context = self,
     };
     failure why;
@@ -133,10 +158,13 @@ static void run_request(slot *self)
         device_trim(&self->owner->hardware);
     }
 
+    json_t *const refused = self->refused;
+    self->refused = NULL;
+
     /* Freed first, since the daemon may fill the slot again as soon as it hears. */
     const json_int_t id = atomic_exchange(&self->job, 0);
-    json_t *const message = json_pack("{s:s, s:I, s:f, s:o}", "type", "ended", "id", id, "compute_s",
-                                      self->place.compute_seconds, "outcome", outcome);
+    json_t *const message = json_pack("{s:s, s:I, s:f, s:o, s:o*}", "type", "ended", "id", id, "compute_s",
+                                      self->place.compute_seconds, "outcome", outcome, "refused", refused);
     send_message(self->owner, why.code == FAIL_OUT_OF_MEMORY ? with_memory(self->owner, message) : message);
 }
 
@@ -180,6 +208,16 @@ static void summon_job(struct worker *self, json_int_t id, summons wanted)
     gate_wake(&self->entrance);
 }
 
+static void pass_on_grant(struct worker *self, const json_t *message)
+{
+    for (int i = 0; i < self->slot_count; i++) {
+        if (self->slots[i].job == json_integer_at(message, "id")) {
+            self->slots[i].grant = json_incref(json_object_get(message, "grant"));
+            sem_post(&self->slots[i].answered);
+        }
+    }
+}
+
 static void receive(struct worker *self, message_inbox *inbox)
 {
     size_t size = 0;
@@ -192,6 +230,9 @@ static void receive(struct worker *self, message_inbox *inbox)
     for (json_t *message = message_inbox_take(inbox); message != NULL; message = message_inbox_take(inbox)) {
         if (message_is(message, "run")) {
             start_job(self, message);
+        } else if (message_is(message, "grant")) {
+            pass_on_grant(self, message);
+            json_decref(message);
         } else {
             summon_job(self, json_integer_at(message, "id"),
                        message_is(message, "park") ? SUMMONS_PARK : SUMMONS_CANCEL);
@@ -254,6 +295,7 @@ static void start_slots(struct worker *self)
     for (int i = 0; i < self->slot_count; i++) {
         self->slots[i].owner = self;
         sem_init(&self->slots[i].wake, false, 0);
+        sem_init(&self->slots[i].answered, false, 0);
         start_thread(run_slot, &self->slots[i]);
     }
     pthread_barrier_wait(&self->opened);

@@ -133,6 +133,13 @@ static bool read_branch(const quadtree *tree, const char *line, node *branch)
     return true;
 }
 
+static bool count_nodes(const quadtree *tree, int64_t change)
+{
+    const source_location *const location = tree->reader->location;
+    return location->count_memory == NULL ||
+           location->count_memory(location->context, change * (int64_t)sizeof(node), tree->reader->why);
+}
+
 static bool read_node(quadtree *tree, const char *line)
 {
     if (tree->count > MOST_NODES) {
@@ -140,7 +147,11 @@ static bool read_node(quadtree *tree, const char *line)
                     "the macrocell has more than %d nodes; save the pattern as RLE", MOST_NODES);
     }
     if (tree->count == tree->room) {
-        tree->room = (uint32_t)lesser(2 * (int64_t)tree->room, MOST_NODES + 1);
+        const int64_t room = lesser(2 * (int64_t)tree->room, MOST_NODES + 1);
+        if (!count_nodes(tree, room - tree->room)) {
+            return false;
+        }
+        tree->room = (uint32_t)room;
         tree->nodes = must_resize(tree->nodes, tree->room * sizeof *tree->nodes);
     }
     node *const next = &tree->nodes[tree->count];
@@ -242,5 +253,6 @@ bool life_read_macrocell(life_reader *reader)
         read = reader->painter == NULL || paint_tree(&tree, reader->painter);
     }
     free(tree.nodes);
+    count_nodes(&tree, 1 - (int64_t)tree.room); /* all but the first */
     return read;
 }

@@ -4,6 +4,7 @@
 #include "protocol/message.h"
 #include "protocol/portable.h"
 #include "server/janitor.h"
+#include "server/jobs/growth.h"
 #include "server/jobs/job.h"
 #include "server/slurm/cluster.h"
 #include "server/store/records.h"
@@ -76,7 +77,10 @@ static json_t *run_message(const job *self, json_t *rows)
                   "checkpoints", checkpoints, "checkpoint_s", daemon->settings.checkpoint_interval,
                   "seconds_allowed", seconds_left, "small", self->place.small);
     const int64_t host_part = load_under(self)->type == BACKEND_CPU ? self->place.host_bytes : 0;
-    json_object_set_new(message, "memory_bytes", json_integer(self->place.reserved_bytes - host_part));
+    json_object_update_new(message, json_pack("{s:I, s:I, s:b}", "memory_bytes",
+                                              (json_int_t)(self->place.reserved_bytes - host_part),
+                                              "host_bytes", (json_int_t)self->place.host_bytes, "has_quota",
+                                              daemon->settings.disk_quota > 0));
     free(folder);
     free(checkpoints);
     return message;
@@ -203,7 +207,16 @@ static void interrupt(job *self, const char *reason)
     requeue(self, 0, reason);
 }
 
-/* It has outgrown its estimate, unless another program took its memory. What is free is tried first. */
+/* It could not grow beside the other jobs. */
+static void wait_for_room_to_grow(job *self, resource_request refused)
+{
+    running_vacate(self);
+    growth_reserve_for_retry(self, refused);
+    requeue(self, 0, "it outgrew its memory");
+}
+
+/* The device itself had none left, though the job kept within its reservation. What is free is tried first.
+ */
 static void wait_for_memory(job *self)
 {
     const device_load *const load = load_under(self);
@@ -243,16 +256,24 @@ static void note_progress(job *self, const json_t *message)
     job_tell_progress(self);
 }
 
-static void note_outcome(job *self, json_t *outcome)
+static bool could_have_more(const job *self, const json_t *refused)
+{
+    return refused != NULL ? growth_fits_alone(self, resource_request_from_json(refused))
+                           : !had_whole_device(self);
+}
+
+static void note_outcome(job *self, json_t *outcome, const json_t *refused)
 {
     const char *const error = json_string_at(json_object_get(outcome, "error"), "code");
     const bool is_parked = job_state_named(json_string_at(outcome, "state")) == JOB_QUEUED;
-    const bool may_fit_later =
-        error != NULL && strcmp(error, failure_name(FAIL_OUT_OF_MEMORY)) == 0 && !had_whole_device(self);
+    const bool may_fit_later = error != NULL && strcmp(error, failure_name(FAIL_OUT_OF_MEMORY)) == 0 &&
+                               could_have_more(self, refused);
     if (!is_parked && !may_fit_later) {
         job_end(self, json_incref(outcome));
     } else if (self->cancelling) {
         job_end_cancelled(self);
+    } else if (may_fit_later && refused != NULL) {
+        wait_for_room_to_grow(self, resource_request_from_json(refused));
     } else if (may_fit_later) {
         wait_for_memory(self);
     } else {
@@ -272,6 +293,26 @@ static void note_checkpoint_failure(const job *self, json_t *warning)
     records_note_warning(daemon->store, self->place.id, warning);
 }
 
+static void send_grant(job *self, resource_request request, const resource_grant *grant)
+{
+    (void)request;
+    if (load_under(self)->ready) {
+        fleet_send(self->owner->owner->fleet, self->device,
+                   json_pack("{s:s, s:I, s:o}", "type", "grant", "id", (json_int_t)self->place.id, "grant",
+                             resource_grant_to_json(grant)));
+    }
+}
+
+static void answer_need(job *self, resource_request request)
+{
+    if (request.type == RESOURCE_DISK) {
+        growth_of_disk(self, request.bytes, send_grant);
+        return;
+    }
+    const resource_grant grant = growth_of_memory(self, request);
+    send_grant(self, request, &grant);
+}
+
 static void on_message(void *context, int device, json_t *message)
 {
     queue *const self = context;
@@ -281,11 +322,13 @@ static void on_message(void *context, int device, json_t *message)
     }
     if (message_is(message, "checkpoint_failed")) {
         note_checkpoint_failure(subject, json_object_get(message, "warning"));
+    } else if (message_is(message, "need")) {
+        answer_need(subject, resource_request_from_json(json_object_get(message, "request")));
     } else if (message_is(message, "overrun")) {
         scheduler_note_overrun(load_under(subject), subject->stream);
     } else if (message_is(message, "ended")) {
         charge(subject, message);
-        note_outcome(subject, json_object_get(message, "outcome"));
+        note_outcome(subject, json_object_get(message, "outcome"), json_object_get(message, "refused"));
     } else {
         charge(subject, message);
         note_progress(subject, message);

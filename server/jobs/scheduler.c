@@ -107,12 +107,18 @@ typedef struct {
     int64_t host_free; /* unlimited while nothing is reserved, so that no job waits for more than there is */
 } surroundings;
 
-static surroundings surroundings_of(const device_load *loads, int count, backend type)
+static int64_t reserved_on_host(const device_load *loads, int count)
 {
     int64_t reserved = 0;
     for (const device_load *load = loads; load < loads + count; load++) {
         reserved += load->type == BACKEND_CPU ? load->memory_reserved : load->host_reserved;
     }
+    return reserved;
+}
+
+static surroundings surroundings_of(const device_load *loads, int count, backend type)
+{
+    const int64_t reserved = reserved_on_host(loads, count);
     const int64_t total = host_memory(loads, count);
     return (surroundings){largest_memory(loads, count, type),
                           reserved > 0 && total > 0 ? greater(total - reserved, 0) : INT64_MAX};
@@ -441,6 +447,28 @@ void scheduler_vacate(device_load *load, int stream)
 {
     count_into(load, load->running[stream], -1);
     load->running[stream] = NULL;
+}
+
+int64_t scheduler_spare_host_memory(const device_load *loads, int count)
+{
+    const int64_t total = host_memory(loads, count);
+    return total > 0 ? greater(total - reserved_on_host(loads, count), 0) : INT64_MAX;
+}
+
+int64_t scheduler_spare_memory(const device_load *loads, int count, int device)
+{
+    const device_load *const load = &loads[device];
+    const int64_t spare = greater(load->memory_available - load->memory_reserved, 0);
+    return load->type == BACKEND_CPU ? lesser(spare, scheduler_spare_host_memory(loads, count)) : spare;
+}
+
+void scheduler_grow(device_load *load, int stream, int64_t bytes, int64_t host_bytes)
+{
+    ticket *const running = load->running[stream];
+    count_into(load, running, -1);
+    running->reserved_bytes += bytes;
+    running->host_bytes += host_bytes;
+    count_into(load, running, 1);
 }
 
 void scheduler_note_overrun(device_load *load, int stream)

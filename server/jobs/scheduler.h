@@ -123,6 +123,14 @@ obstacle scheduler_find_obstacle(const ticket *waiting, const device_load *loads
 int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now);
 void scheduler_vacate(device_load *load, int stream);
 
+/* What running jobs may still grow into: on this device, which for the CPU is on the host too, or on the
+ * host. */
+int64_t scheduler_spare_memory(const device_load *loads, int count, int device);
+int64_t scheduler_spare_host_memory(const device_load *loads, int count);
+
+/* Adds to a running job's reservation. */
+void scheduler_grow(device_load *load, int stream, int64_t bytes, int64_t host_bytes);
+
 /* Makes a running small job a large one. */
 void scheduler_note_overrun(device_load *load, int stream);
 

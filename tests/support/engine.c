@@ -105,11 +105,24 @@ static void note_progress(void *context, double progress, double run_seconds, do
     }
 }
 
+static resource_grant grant_within_limit(void *context, resource_request request)
+{
+    attempt *const plan = context;
+    const int64_t limit = plan->limits[request.type];
+    if (limit > 0 && request.bytes > limit) {
+        return resource_grant_from_json(parsed("{\"refusal\": \"it is over the limit\"}"), request.type);
+    }
+    plan->most_asked[request.type] = request.bytes;
+    return (resource_grant){.bytes = request.bytes};
+}
+
 json_t *engine_attempt(const char *spec, attempt *plan)
 {
     const job_order order = {.checkpoints = plan->checkpoints,
                              .memory_bytes = plan->memory_bytes,
                              .on_progress = note_progress,
+                             .ask_for_memory = plan->is_counted ? grant_within_limit : NULL,
+                             .ask_for_disk = plan->is_counted ? grant_within_limit : NULL,
                              .choose_quota = begin_slice,
                              .choose_to_save = plan->awaits_checkpoint ? NULL : is_slice_to_save,
                              .context = plan};

@@ -46,8 +46,11 @@ typedef struct {
     int summoned_in; /* a slice, or 0 for before the start */
     bool
         awaits_checkpoint; /* in place of both slices: it is summoned once the runner has chosen to save it */
+    bool is_counted;       /* it begins with no memory reserved, and is granted just what it asks for */
+    int64_t limits[RESOURCES]; /* of that; 0 for none */
 
     /* What the attempt did. */
+    int64_t most_asked[RESOURCES];
     int slices;
     double progress_at_start; /* reported before any slice; else 0 */
 } attempt;
