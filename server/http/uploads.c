@@ -5,6 +5,7 @@
 #include "protocol/files.h"
 #include "protocol/json_text.h"
 #include "protocol/memory.h"
+#include "protocol/portable.h"
 #include "protocol/text.h"
 #include "server/http/handlers.h"
 #include "server/http/large_reply.h"
@@ -26,7 +27,8 @@
 typedef struct {
     service *owner;
     request *asked;
-    char *path; /* in incoming/, or NULL */
+    int64_t counted_bytes; /* in its user's uploading_bytes */
+    char *path;            /* in incoming/, or NULL */
     FILE *file;
     gnutls_hash_hd_t hash; /* until the body has ended */
     sha256_text digest;
@@ -54,9 +56,16 @@ static void forget(void *context)
     free(self);
 }
 
+static void count_as(upload *self, int64_t bytes)
+{
+    self->asked->asking.who->uploading_bytes += bytes - self->counted_bytes;
+    self->counted_bytes = bytes;
+}
+
 static void release(void *context)
 {
     upload *const self = context;
+    count_as(self, 0);
     service_offload(self->owner, discard, forget, self);
 }
 
@@ -111,9 +120,10 @@ static void move_into_place(void *context)
     free(folder);
 }
 
-static bool goes_on(const upload *self)
+static bool goes_on(upload *self)
 {
     if (self->why.code != FAIL_NONE) {
+        count_as(self, 0);
         reply_problem(self->asked, &self->why);
     }
     return self->why.code == FAIL_NONE;
@@ -121,7 +131,7 @@ static bool goes_on(const upload *self)
 
 static void read_more(void *context)
 {
-    const upload *const self = context;
+    upload *const self = context;
     self->asked->body_length = 0;
     if (goes_on(self)) {
         request_continue(self->asked);
@@ -149,10 +159,13 @@ static bool could_fit(upload *self, int64_t bytes)
     return goes_on(self);
 }
 
+/* With the user's other uploads in flight, so that many at once cannot take more of the disk either. */
 static void check_quota(upload *self, int64_t bytes)
 {
-    records_check_quota(self->owner->store, self->asked->asking.who->name, bytes,
-                        self->owner->settings.disk_quota, (store_listener){on_quota_checked, self});
+    const user *const who = self->asked->asking.who;
+    count_as(self, bytes);
+    records_check_quota(self->owner->store, who->name, who->uploading_bytes, self->owner->settings.disk_quota,
+                        (store_listener){on_quota_checked, self});
 }
 
 void begin_upload(request *self)
@@ -174,21 +187,31 @@ void begin_upload(request *self)
     if ((double)self->declared_length > available) {
         refuse(self, FAIL_STORAGE, "the disk has only %s free", phrase_of_bytes(available).text);
     } else {
-        check_quota(file, self->declared_length);
+        check_quota(file, greater(self->declared_length, 0));
     }
 }
 
-/* A body of no declared length is held to the same limits as it comes. */
+/* A body of no declared length is held to the quota as it comes. */
+static void on_piece_written(void *context)
+{
+    upload *const self = context;
+    if (self->why.code == FAIL_NONE && self->asked->received > self->counted_bytes) {
+        check_quota(self, self->asked->received);
+    } else {
+        read_more(self);
+    }
+}
+
 void drain_upload(request *self)
 {
     if (could_fit(self->context, self->received)) {
-        service_offload(self->owner, write_piece, read_more, self->context);
+        service_offload(self->owner, write_piece, on_piece_written, self->context);
     }
 }
 
 static void on_moved(void *context)
 {
-    const upload *const self = context;
+    upload *const self = context;
     request *const asked = self->asked;
     if (goes_on(self)) {
         reply_json(asked, MHD_HTTP_CREATED,
@@ -212,6 +235,7 @@ static void on_written(void *context)
 {
     upload *const self = context;
     if (goes_on(self)) {
+        count_as(self, 0); /* every later check comes after this in the store */
         records_add_upload(self->owner->store, self->asked->asking.who->name, self->asked->received,
                            self->owner->settings.disk_quota, (store_listener){on_recorded, self});
     }

@@ -71,9 +71,9 @@ spec_texts layers_to_text(stored_layers stored)
     }
     json_t *const base = stored.base != NULL ? json_loads(stored.base, 0, NULL) : NULL;
     json_t *const spec = parse_above(base, stored.spec);
-    const spec_texts texts = {json_write(spec), stored.submitted != NULL
-                                                    ? submitted_text(base, stored.submitted, spec)
-                                                    : must_copy(submitted)};
+    const spec_texts texts = {base != NULL ? json_write(spec) : must_copy(stored.spec),
+                              stored.submitted != NULL ? submitted_text(base, stored.submitted, spec)
+                                                       : must_copy(submitted)};
     json_decref(spec);
     json_decref(base);
     return texts;

@@ -23,8 +23,7 @@ capacity capacity_of(service *owner)
                         .disk_bytes = folders_space(&owner->folders).total};
     const char *const missing_gpu = fleet_missing_gpu(owner->fleet);
     if (missing_gpu != NULL) {
-        fail(&offered.no_gpu, FAIL_UNSUPPORTED, "backend",
-             "this daemon has no GPU (%s); use \"auto\" or \"cpu\"", missing_gpu);
+        snprintf(offered.missing_gpu, sizeof offered.missing_gpu, "%s", missing_gpu);
     }
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         offered.largest_memory[type] =
@@ -47,9 +46,9 @@ bool needs_check_disk(const capacity *offered, double bytes, failure *why)
 bool needs_check(const capacity *offered, const job_spec *spec, failure *why)
 {
     const backend type = spec->backend.value == BACKEND_AUTO ? offered->usual : (backend)spec->backend.value;
-    if (type == BACKEND_CUDA && offered->no_gpu.code != FAIL_NONE) {
-        *why = offered->no_gpu;
-        return false;
+    if (type == BACKEND_CUDA && offered->missing_gpu[0] != '\0') {
+        return fail(why, FAIL_UNSUPPORTED, "backend", "this daemon has no GPU (%s); use \"auto\" or \"cpu\"",
+                    offered->missing_gpu);
     }
     const double max_timeout = offered->limits->max_timeout;
     if (max_timeout > 0 && spec->timeout.value > max_timeout) {

@@ -6,8 +6,8 @@
 /* As it was at one moment, so that any thread may read it. */
 typedef struct {
     const settings *limits;
-    backend usual;  /* what "auto" means */
-    failure no_gpu; /* the refusal of a job that asks for one; unset if there is one */
+    backend usual;                                     /* what "auto" means */
+    char missing_gpu[sizeof((failure *)NULL)->detail]; /* why there is none, or empty */
     int64_t largest_memory[DEVICE_BACKENDS];
     int64_t host_memory;
     double disk_bytes;

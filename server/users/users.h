@@ -22,6 +22,7 @@ typedef struct user {
     int64_t running;
     double device_seconds;
     int64_t requests;
+    int64_t uploading_bytes; /* of uploads that are not in the store yet */
     LIST_HEAD(, request) open_requests;
     budget_account accounts[BUDGET_COUNT];
     size_t unsent_event_bytes;

@@ -48,3 +48,19 @@ DAEMON_TEST(allowances, only_what_could_fit_is_told_to_wait_for_room,
     }
     assert_count(ask_as(bob, POST(writes_file), "/v1/validate").status, 200);
 }
+
+DAEMON_TEST(allowances, uploads_in_flight_count_against_their_users_quota,
+            WORDS(WITH_USERS, "--disk-quota", "100000"))
+{
+    const char *const ada = token_for("ada");
+    const int unfinished = send_raw(text_of("POST /v1/uploads HTTP/1.1\r\nHost: localhost\r\n%s\r\n"
+                                            "Expect: 100-continue\r\nContent-Length: 60000\r\n\r\n",
+                                            ada));
+    assert_contains(read_raw(dup(unfinished)), "100 Continue");
+    assert_problem(upload_as(ada, 60000, false), 429, "quota", "delete some");
+    assert_count(upload_as(token_for("bob"), 60000, false).status, 201);
+    close(unfinished);
+    while (upload_as(ada, 100000, false).status != 201) {
+        pause_briefly("the abandoned upload to stop counting");
+    }
+}
