@@ -8,6 +8,7 @@
  *   ID.cancel   from the daemon: job ID is not to run, or is to stop
  *   ID.report   from the worker: attempt, device, task (Slurm's id), node, started_at, progress,
  *               resumed_at (the progress of its checkpoint), run_s (of all attempts), compute_s,
+ *               checkpoint_failures and the last checkpoint_warning (if there are any),
  *               and at its end an outcome, as in message.h
  *   K.log       what the worker printed
  *

@@ -75,6 +75,14 @@ static void note_progress(void *context, double progress, double run_seconds, do
     }
 }
 
+static void note_checkpoint_failure(void *context, json_t *warning)
+{
+    task *const self = context;
+    const json_int_t count = json_integer_at(self->report, "checkpoint_failures") + 1;
+    json_object_update_new(
+        self->report, json_pack("{s:I, s:O}", "checkpoint_failures", count, "checkpoint_warning", warning));
+}
+
 static json_t *run_attempt(task *self, const json_t *job)
 {
     const double timeout = json_number_at(job, "timeout");
@@ -90,6 +98,7 @@ static json_t *run_attempt(task *self, const json_t *job)
         .checkpoints = json_string_at(job, "checkpoints"),
         .checkpoint_seconds = json_number_at(self->order, "checkpoint_s"),
         .on_progress = note_progress,
+        .on_checkpoint_failed = note_checkpoint_failure,
         .context = self,
     };
     stop_if_unwanted(self);

@@ -106,6 +106,9 @@ void running_dispatch(queue *self);
 /* `summons` is "park" or "cancel". */
 void running_summon(job *self, const char *summons);
 
+/* Puts a worker's warning on the job, in the log and in the metrics. */
+void running_note_checkpoint_failure(const job *self, json_t *warning);
+
 /* Steps through the jobs that have a stream. Start with *cursor = 0. */
 job *running_next(const queue *self, int *cursor);
 

@@ -285,7 +285,7 @@ static void note_outcome(job *self, json_t *outcome, const json_t *refused)
     }
 }
 
-static void note_checkpoint_failure(const job *self, json_t *warning)
+void running_note_checkpoint_failure(const job *self, json_t *warning)
 {
     service *const daemon = self->owner->owner;
     const job_news news = job_news_of(self);
@@ -321,7 +321,7 @@ static void on_message(void *context, int device, json_t *message)
         return;
     }
     if (message_is(message, "checkpoint_failed")) {
-        note_checkpoint_failure(subject, json_object_get(message, "warning"));
+        running_note_checkpoint_failure(subject, json_object_get(message, "warning"));
     } else if (message_is(message, "need")) {
         answer_need(subject, resource_request_from_json(json_object_get(message, "request")));
     } else if (message_is(message, "overrun")) {

@@ -60,6 +60,7 @@ static void begin_attempt(job *subject, const json_t *report)
     subject->charged_seconds = 0;
     subject->waited_seconds = clock_seconds() - subject->place.since;
     subject->task->seen_running_at = clock_seconds();
+    subject->task->checkpoint_failures = 0;
     if (json_string_at(report, "task") != NULL) {
         snprintf(subject->task->id, sizeof subject->task->id, "%s", json_string_at(report, "task"));
     }
@@ -88,6 +89,10 @@ static void apply_report(task *holder, const json_t *report)
         begin_attempt(subject, report);
     }
     note_progress(subject, report);
+    if (json_integer_at(report, "checkpoint_failures") > holder->checkpoint_failures) {
+        holder->checkpoint_failures = json_integer_at(report, "checkpoint_failures");
+        running_note_checkpoint_failure(subject, json_object_get(report, "checkpoint_warning"));
+    }
     json_t *const outcome = json_object_get(report, "outcome");
     if (outcome != NULL && job_state_named(json_string_at(outcome, "state")) != JOB_QUEUED) {
         end_job(holder, holder->first, json_incref(outcome));

@@ -17,9 +17,10 @@ typedef struct task {
     int count;
     int first; /* that has not left */
     bool has_begun;
-    double seen_running_at; /* when that job was first known to run */
-    bool has_cancels;       /* that are not yet written */
-    bool was_cut;           /* a job has left it unfinished, so Slurm need not run it to the end */
+    double seen_running_at;      /* when that job was first known to run */
+    int64_t checkpoint_failures; /* that it has reported in this attempt */
+    bool has_cancels;            /* that are not yet written */
+    bool was_cut;                /* a job has left it unfinished, so Slurm need not run it to the end */
     bool is_told_to_stop;
 
     /* From squeue. */

@@ -55,7 +55,7 @@ class Cluster:
     def impatient_configuration(self):
         """For clients that are to give up on a stopped controller at once."""
         path = self.folder / "impatient.conf"
-        path.write_text((self.folder / "slurm.conf").read_text().replace("MessageTimeout=60", "MessageTimeout=2"))
+        path.write_text((self.folder / "slurm.conf").read_text().replace("MessageTimeout=60", "MessageTimeout=1"))
         return path
 
     def field(self, slurm_id, name):

@@ -329,6 +329,14 @@ def test_a_job_that_gets_further_between_deaths_goes_on(front):
     assert once(front, job, lambda found: found["attempts"] == 4 or found["error"])["error"] is None
 
 
+def test_a_checkpoint_that_a_node_cannot_write_is_reported(front):
+    (front.state / "jobs/1/checkpoint/state.part/obstacle").mkdir(parents=True)
+    job = once(front, front.submit(ENDLESS), lambda found: found["warnings"])
+    assert (job["state"], job["warnings"][0]["code"]) == ("running", "checkpoint_failed")
+    assert "job=1 warning=checkpoint_failed" in front.log.read_text()
+    assert re.search(rb"^gpusim_checkpoint_failures_total [1-9]", front.ask("GET", "/metrics").body, re.M)
+
+
 def test_scancel_of_one_pending_task_cancels_its_children(tmp_path, cluster, spy):
     cluster.fill()
     with Daemon(tmp_path, *FLAGS, "--slurm-pack", "0.01") as daemon:
@@ -355,7 +363,7 @@ def test_an_array_over_a_limit_on_submitted_jobs_is_sent_in_parts(tmp_path, spy,
     monkeypatch.setenv("SLURM_ARRAY_TASK_ID", "7")
     refusal = 'case "$*" in *--array=0-[3-9]*) echo QOSMaxSubmitJobPerUserLimit >&2; exit 1; esac\n'
     spy.replace("sbatch", refusal + 'exec "$real" "$@"')
-    with Daemon(tmp_path, *FLAGS, "--slurm-pack", "0.01") as daemon:
+    with Daemon(tmp_path, *EAGER, "--slurm-pack", "0.01") as daemon:
         assert daemon.submit({**SMALL, "sweep": {"samples": [1, 2, 3, 4, 5, 6]}}, 50)["children"]["done"] == 6
         assert spy.requests("array") == ["0-5", "0-2", "0-2"]
         job = once_under_way(daemon, daemon.submit(ENDLESS))
