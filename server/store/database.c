@@ -7,10 +7,19 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum {
+    GROWTH_BYTES = 256 << 10,
+    PAGES_PER_CHECKPOINT = 1000 /* SQLite's default */
+};
 
 struct database {
     sqlite3 *connection;
     bool syncs;
+    int64_t page_bytes;
+    int64_t unplaced_bytes;  /* its size, if that is more than its file could grow to; else 0 */
     sqlite3_stmt **prepared; /* every statement used so far, of which the program has a few dozen */
     size_t prepared_count;
 };
@@ -120,6 +129,75 @@ bool database_begin(database *self, bool durable, failure *why)
     return database_run(self, "BEGIN IMMEDIATE", NULL, NULL, why);
 }
 
+static int64_t number_from(database *self, const char *pragma)
+{
+    sqlite3_stmt *const statement = prepare(self, pragma);
+    const int64_t number = sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+    sqlite3_reset(statement);
+    return number;
+}
+
+static int64_t size_of(database *self)
+{
+    return self->page_bytes * number_from(self, "PRAGMA page_count");
+}
+
+/* The free space is looked at first, since an allocation that fails may keep all that it got. */
+static bool grow_file_to(database *self, sqlite3_int64 bytes)
+{
+    const char *const path = sqlite3_db_filename(self->connection, "main");
+    struct stat file;
+    struct statvfs disk;
+    if (stat(path, &file) != 0) {
+        return false;
+    }
+    if (file.st_size >= bytes) {
+        return true;
+    }
+    const bool lacks_room = statvfs(path, &disk) == 0 && disk.f_blocks > 0 &&
+                            (double)disk.f_bavail * (double)disk.f_frsize < (double)(bytes - file.st_size);
+    return !lacks_room &&
+           sqlite3_file_control(self->connection, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) == SQLITE_OK;
+}
+
+/* A checkpoint that cannot finish would use up the disk's last room, which deleting needs for the log. */
+static void note_unplaced(database *self, int64_t bytes)
+{
+    self->unplaced_bytes = bytes;
+    sqlite3_wal_autocheckpoint(self->connection, bytes == 0 ? PAGES_PER_CHECKPOINT : 0);
+    sqlite3_db_config(self->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, bytes != 0, NULL);
+}
+
+/* 0.1.0 may have left more in the log than the file has room for. */
+static bool make_room_for_log(database *self)
+{
+    const int64_t bytes = size_of(self);
+    note_unplaced(self, grow_file_to(self, bytes) ? 0 : bytes);
+    return self->unplaced_bytes == 0;
+}
+
+/*
+ * A commit writes only to the log, which is reused only once its pages are in the file. If the file could not
+ * grow for them, the log would fill the disk, and then not even a deletion could be written.
+ */
+bool database_commit(database *self, failure *why)
+{
+    const int64_t bytes = size_of(self);
+    if (grow_file_to(self, bytes)) {
+        note_unplaced(self, 0);
+    } else if (bytes > self->unplaced_bytes) {
+        return fail(why, FAIL_STORAGE, NULL, "the job store: %s", sqlite3_errstr(SQLITE_FULL));
+    }
+    return database_run(self, "COMMIT", NULL, NULL, why);
+}
+
+bool database_checkpoint(database *self)
+{
+    return make_room_for_log(self) &&
+           sqlite3_wal_checkpoint_v2(self->connection, "main", SQLITE_CHECKPOINT_RESTART, NULL, NULL) ==
+               SQLITE_OK;
+}
+
 bool database_is_full(const database *self)
 {
     return sqlite3_errcode(self->connection) == SQLITE_FULL;
@@ -176,6 +254,9 @@ database *database_open(const char *path, failure *why)
         database_close(self);
         return NULL;
     }
+    sqlite3_file_control(self->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){GROWTH_BYTES});
+    self->page_bytes = number_from(self, "PRAGMA page_size");
+    make_room_for_log(self);
     return self;
 }
 

@@ -21,6 +21,12 @@ bool database_run_script(database *self, const char *sql, failure *why);
 /* Begins a transaction. If it is not `durable`, its commit survives a crash but not a power cut. */
 bool database_begin(database *self, bool durable, failure *why);
 
+/* Fails unless the disk has room for the changes in both the log and the database's own file. */
+bool database_commit(database *self, failure *why);
+
+/* Outside a transaction: moves the log's pages into the file, so that the next commit reuses the log. */
+bool database_checkpoint(database *self);
+
 /* Whether the last failure was for want of disk. */
 bool database_is_full(const database *self);
 

@@ -59,8 +59,9 @@ static void rebuild(shrinker *self, int64_t used_bytes)
 /* The file is cut at a checkpoint, and an overgrown log at the first write after one. Any write will do. */
 static void cut_files(shrinker *self)
 {
-    database_run_script(self->data, "PRAGMA wal_checkpoint(RESTART); PRAGMA application_id = 0",
-                        &(failure){0});
+    if (database_checkpoint(self->data)) {
+        database_run_script(self->data, "PRAGMA application_id = 0", &(failure){0});
+    }
     self->has_shrunk = false;
 }
 

@@ -101,7 +101,7 @@ static bool write_together(database *data, batch_list *group, bool durable, fail
     STAILQ_FOREACH (batch, group, link) {
         sound = sound && (!is_to_write(batch) || write_one(data, batch, why));
     }
-    if (sound && database_run(data, "COMMIT", NULL, NULL, why)) {
+    if (sound && database_commit(data, why)) {
         return true;
     }
     if (database_in_transaction(data)) {
@@ -136,6 +136,7 @@ static void write_group(store *self, batch_list *group, store_mode strongest)
     }
     fail_below(group, STORE_VITAL, &why);
     reserve_give_up(&self->room);
+    database_checkpoint(self->data);
     if (strongest == STORE_VITAL && !write_together(self->data, group, true, &why)) {
         fail_below(group, STORE_VITAL + 1, &why);
     }

@@ -29,10 +29,9 @@ static void start_paused(void)
 }
 
 /* False if it is refused for lack of room. The job takes none outside the store. */
-static bool submit_large_spec(void)
+static bool submit_spec_of(int bytes)
 {
-    const char *const spec =
-        text_of("{'kind':'life','generations':1,'pattern':'bo$%*s2bo$3o!'}", SPEC_BYTES, "");
+    const char *const spec = text_of("{'kind':'life','generations':1,'pattern':'bo$%*s2bo$3o!'}", bytes, "");
     const long status = ask_as(ada, POST(spec), "/v1/jobs").status;
     cr_assert(status == 202 || status == 507, "the status is %ld", status);
     jobs += status == 202;
@@ -58,15 +57,8 @@ static process start_on_small_disk(void)
     return started;
 }
 
-static void assert_deleting_restores_service(void)
+static void assert_service_resumes(process server)
 {
-    const process server = start_on_small_disk();
-    while (submit_large_spec()) {
-    }
-    for (int id = 1; id <= jobs; id++) {
-        assert_count(ask_as(ada, POST(""), text_of("/v1/jobs/%d/cancel", id)).status, 200);
-        assert_count(ask_as(ada, DELETE, text_of("/v1/jobs/%d", id)).status, 204);
-    }
     const question third_of_disk = {.body = blob_of(text_of("%*s", (DISK_MEGABYTES << 20) / 3, ""))};
     while (ask_as(bob, third_of_disk, "/v1/uploads").status != 201) {
         pause_briefly("the disk to have room");
@@ -77,6 +69,18 @@ static void assert_deleting_restores_service(void)
     assert_json(at(get_status(), "storage"), "null");
     kill(server.pid, SIGTERM);
     assert_count(process_finish(server).status, 0);
+}
+
+static void assert_deleting_restores_service(void)
+{
+    const process server = start_on_small_disk();
+    while (submit_spec_of(SPEC_BYTES)) {
+    }
+    for (int id = 1; id <= jobs; id++) {
+        assert_count(ask_as(ada, POST(""), text_of("/v1/jobs/%d/cancel", id)).status, 200);
+        assert_count(ask_as(ada, DELETE, text_of("/v1/jobs/%d", id)).status, 204);
+    }
+    assert_service_resumes(server);
 }
 
 Test(full_disk, deleting_the_jobs_gives_the_room_back, .timeout = 300)
@@ -90,7 +94,7 @@ Test(full_disk, so_it_does_with_a_store_that_was_made_unable_to_shrink, .timeout
 {
     start_paused();
     while (jobs < DISK_MEGABYTES * 3 / 4) { /* too many to be rebuilt on that disk */
-        cr_assert(submit_large_spec());
+        cr_assert(submit_spec_of(SPEC_BYTES));
     }
     daemon_stop();
     sqlite3 *store = NULL;
@@ -98,4 +102,13 @@ Test(full_disk, so_it_does_with_a_store_that_was_made_unable_to_shrink, .timeout
     assert_count(sqlite3_exec(store, "PRAGMA auto_vacuum = NONE; VACUUM", NULL, NULL, NULL), SQLITE_OK);
     sqlite3_close(store);
     assert_deleting_restores_service();
+}
+
+Test(full_disk, a_job_that_fits_only_into_the_stores_log_is_refused, .timeout = 300)
+{
+    start_paused();
+    daemon_stop();
+    const process server = start_on_small_disk();
+    cr_assert(!submit_spec_of((DISK_MEGABYTES / 2 + 1) << 20));
+    assert_service_resumes(server);
 }
