@@ -19,7 +19,7 @@ static const double MAX_STRETCH = 100;
 static const double MIN_STRETCH_TO_REFUSE = 4;
 
 /*
- * A mutation that has fixed in its group of roots only counts as segregating because of the other groups.
+ * A mutation that has fixed in its group of roots is a difference from the other groups for ever.
  * Their number has no equilibrium, and a root on its own starts without any, so they are left out.
  */
 static bool drop_fixed_in_group(roster *mutations, job_run *run)
@@ -34,14 +34,14 @@ static bool drop_fixed_in_group(roster *mutations, job_run *run)
     }
     for (int64_t place = 0; place < mutations->count; place++) {
         int32_t *const copies = mutations->copies + place;
-        uint32_t groups_with = 0;
-        uint32_t groups_without = 0;
+        uint32_t groups = 0;
+        uint32_t not_fixed_in = 0;
         for (int slot = 0; slot < plan->roots.count; slot++) {
-            const int32_t here = copies[slot * mutations->count];
-            groups_with |= (uint32_t)(here > 0) << plan->groups[slot];
-            groups_without |= (uint32_t)(here < demes[slot].chromosomes) << plan->groups[slot];
+            const uint32_t group = plan->groups[slot] != NO_GROUP ? 1U << plan->groups[slot] : 0;
+            groups |= group;
+            not_fixed_in |= copies[slot * mutations->count] < demes[slot].chromosomes ? group : 0;
         }
-        for (int slot = 0; (groups_with & groups_without) == 0 && slot < plan->roots.count; slot++) {
+        for (int slot = 0; groups != not_fixed_in && slot < plan->roots.count; slot++) {
             copies[slot * mutations->count] = 0;
         }
     }

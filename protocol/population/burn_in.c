@@ -27,31 +27,19 @@ static const double MAX_DRAWS = 1e16;
 
 #define OTHER_STARTS "give the demes a common ancestor, or take another start, such as \"empty\""
 
-static void find_groups(const era *roots, burn_in_plan *plan)
+static living_demes migrating_roots(const era *roots)
 {
-    const int count = roots->children.count;
-    int groups[MOST_LIVING] = {0};
-    bool migrates[MOST_LIVING] = {0};
-    for (int slot = 0; slot < count; slot++) {
-        groups[slot] = slot;
-    }
-    for (int round = 0; round < count; round++) {
-        for (int one = 0; one < count; one++) {
-            for (int other = 0; other < count; other++) {
-                if (one != other && (roots->shares[one][other] > 0 || roots->shares[other][one] > 0)) {
-                    groups[one] = (int)lesser(groups[one], groups[other]);
-                    migrates[one] = true;
-                }
-            }
+    living_demes found = {0};
+    for (int one = 0; one < roots->children.count; one++) {
+        bool migrates = false;
+        for (int other = 0; other < roots->children.count; other++) {
+            migrates |= one != other && (roots->shares[one][other] > 0 || roots->shares[other][one] > 0);
+        }
+        if (migrates) {
+            found.demes[found.count++] = roots->children.demes[one];
         }
     }
-    for (int slot = 0; slot < count; slot++) {
-        if (migrates[slot]) {
-            plan->groups[plan->roots.count] = groups[slot];
-            plan->roots.demes[plan->roots.count++] = roots->children.demes[slot];
-        }
-        plan->is_one_group &= groups[slot] == 0;
-    }
+    return found;
 }
 
 void burn_in_era(const population_spec *spec, era *found)
@@ -94,7 +82,7 @@ static bool find_length(population_spec *spec, const era *always, const deme_con
 {
     burn_in_plan *const plan = &spec->burn_in;
     const double chance = TOLERANCE / fmax(3, plan->roots.count);
-    const coalescence_time neutral = coalescence_within(always, demes, plan->groups, chance);
+    const coalescence_time neutral = coalescence_within(always, demes, chance);
 
     /* Twice what the mean needs, since the mutations with most copies are the oldest. */
     const double rate = purifying_rate(spec, demes);
@@ -108,7 +96,7 @@ static bool find_length(population_spec *spec, const era *always, const deme_con
         return true;
     }
     return fail(why, FAIL_TOO_LARGE, NULL,
-                "lineages in demes %.40s and %.40s meet so late, if ever, that the burn-in to their joint "
+                "lineages in demes %.40s and %.40s meet so late that the burn-in to their joint "
                 "equilibrium would take the run past %g generations; " OTHER_STARTS,
                 spec->model.demes[plan->roots.demes[neutral.slowest[0]]].name,
                 spec->model.demes[plan->roots.demes[neutral.slowest[1]]].name, (double)MOST_GENERATIONS);
@@ -179,6 +167,11 @@ static void estimate_mutations(population_spec *spec, const deme_conditions *dem
     /* The branches that join d demes are about 2 log(d) coalescence times long, and the burn-in about 6. */
     spec->start_mutations += per_lineage * log(plan->roots.count) / 2;
 
+    /* Until the burn-in ends, each group also keeps those that have fixed in it. */
+    for (int slot = 1; slot < plan->roots.count; slot++) {
+        spec->start_mutations += plan->groups[slot] == slot ? 2 * per_lineage : 0;
+    }
+
     if (plan->is_measured && per_lineage > 0) {
         const double scale = fmin(MUTATIONS_TO_MEASURE / per_lineage, MAX_TRIAL_BIRTHS / births);
         plan->trial_scale = fmin(scale, DBL_MAX);
@@ -192,8 +185,7 @@ bool burn_in_resolve(population_spec *spec, failure *why)
     burn_in_plan *const plan = &spec->burn_in;
     era roots;
     history_era(spec, 0, &roots);
-    *plan = (burn_in_plan){.is_one_group = true, .is_measured = spec->effects.count > 0};
-    find_groups(&roots, plan);
+    *plan = (burn_in_plan){.roots = migrating_roots(&roots), .is_measured = spec->effects.count > 0};
     if (plan->roots.count == 0) {
         return true;
     }
@@ -206,6 +198,11 @@ bool burn_in_resolve(population_spec *spec, failure *why)
     }
     era always;
     burn_in_era(spec, &always);
+    coalescence_groups(&always, plan->groups);
+    plan->is_one_group = plan->roots.count == roots.children.count;
+    for (int slot = 0; slot < plan->roots.count; slot++) {
+        plan->is_one_group &= plan->groups[slot] == 0;
+    }
     if ((spec->effects.count == 0 && !check_turnover(spec, &always, demes, why)) ||
         !find_length(spec, &always, demes, why)) {
         return false;

@@ -14,7 +14,7 @@ enum {
     STEPS_PER_MEAN_TIME = 32
 };
 
-/* A rate of coalescence too small to matter, which keeps I - Q regular when a pair can never meet. */
+/* A rate of coalescence too small to matter, which keeps I - Q regular under the weakest migration. */
 static const double LEAK = 1e-13;
 
 typedef struct {
@@ -23,8 +23,69 @@ typedef struct {
     double factors[MAX_PAIRS][MAX_PAIRS]; /* L and U */
 } pair_chain;
 
-static void list_pairs(pair_chain *chain, const era *always, const deme_conditions *demes, const int *groups)
+/* A set of pairs of slots. */
+typedef struct {
+    uint32_t partners[MOST_LIVING];
+} pair_set;
+
+static bool has_pair(const pair_set *set, int one, int other)
 {
+    return set->partners[one] >> other & 1;
+}
+
+/* Adds the pairs whose lineages can get to one that is in the set. */
+static void add_descendants(pair_set *set, const era *always)
+{
+    const int count = always->children.count;
+    uint32_t parents[MOST_LIVING] = {0};
+    for (int cell = 0; cell < count * count; cell++) {
+        parents[cell / count] |= (uint32_t)(always->shares[cell / count][cell % count] > 0) << cell % count;
+    }
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (int one = 0; one < count; one++) {
+            uint32_t partners_of_parents = 0;
+            for (int parent = 0; parent < count; parent++) {
+                partners_of_parents |= parents[one] >> parent & 1 ? set->partners[parent] : 0;
+            }
+            for (int other = 0; other < count; other++) {
+                if ((partners_of_parents & parents[other]) != 0 && !has_pair(set, one, other)) {
+                    set->partners[one] |= 1U << other;
+                    has_grown = true;
+                }
+            }
+        }
+    }
+}
+
+static pair_set pairs_that_can_meet(const era *always)
+{
+    pair_set found = {0};
+    for (int slot = 0; slot < always->children.count; slot++) {
+        found.partners[slot] = 1U << slot;
+    }
+    add_descendants(&found, always);
+    return found;
+}
+
+void coalescence_groups(const era *always, int *groups)
+{
+    pair_set may_not_meet = pairs_that_can_meet(always);
+    for (int slot = 0; slot < always->children.count; slot++) {
+        may_not_meet.partners[slot] = ~may_not_meet.partners[slot];
+    }
+    add_descendants(&may_not_meet, always);
+    for (int slot = 0; slot < always->children.count; slot++) {
+        groups[slot] = NO_GROUP;
+        for (int other = slot; other >= 0; other--) {
+            groups[slot] = has_pair(&may_not_meet, slot, other) ? groups[slot] : other;
+        }
+    }
+}
+
+static void list_pairs(pair_chain *chain, const era *always, const deme_conditions *demes)
+{
+    const pair_set can_meet = pairs_that_can_meet(always);
     const int count = always->children.count;
     bool gets_mutations[MOST_LIVING] = {0};
     for (int round = 0; round < count; round++) {
@@ -37,7 +98,7 @@ static void list_pairs(pair_chain *chain, const era *always, const deme_conditio
     }
     for (int one = 0; one < count; one++) {
         for (int other = one; other < count; other++) {
-            if (groups[one] == groups[other] && (gets_mutations[one] || gets_mutations[other])) {
+            if (has_pair(&can_meet, one, other) && (gets_mutations[one] || gets_mutations[other])) {
                 chain->slots[chain->count][0] = one;
                 chain->slots[chain->count++][1] = other;
             }
@@ -117,11 +178,10 @@ static coalescence_time follow(pair_chain *chain, const era *always, const deme_
     return found;
 }
 
-coalescence_time coalescence_within(const era *always, const deme_conditions *demes, const int *groups,
-                                    double chance)
+coalescence_time coalescence_within(const era *always, const deme_conditions *demes, double chance)
 {
     pair_chain *const chain = must_allocate(sizeof *chain);
-    list_pairs(chain, always, demes, groups);
+    list_pairs(chain, always, demes);
     const coalescence_time found =
         chain->count > 0 ? follow(chain, always, demes, chance) : (coalescence_time){0};
     free(chain);

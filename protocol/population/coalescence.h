@@ -5,13 +5,18 @@
 #include "protocol/population/history.h"
 
 typedef struct {
-    double generations; /* infinite if over MOST_GENERATIONS, or if some pair never meets */
+    double generations; /* infinite if over MOST_GENERATIONS */
     int slowest[2];     /* the slots of the pair that takes longest */
 } coalescence_time;
 
 /*
- * The time after which any pair of lineages in one group of demes is still apart with a chance of `chance`
- * at most. A pair counts as met once neither has a mutating deme in its past. The arrays are by slot.
+ * Numbers the demes, by slot, so that lineages in those of one number are sure to meet. A deme whose own
+ * lineages may never meet, as when two unconnected sources feed it, has NO_GROUP.
  */
-coalescence_time coalescence_within(const era *always, const deme_conditions *demes, const int *groups,
-                                    double chance);
+void coalescence_groups(const era *always, int *groups);
+
+/*
+ * The time after which any pair of lineages is still waiting to meet with a chance of `chance` at most. A
+ * pair stops waiting once it never can meet, or neither lineage has a mutating deme in its past.
+ */
+coalescence_time coalescence_within(const era *always, const deme_conditions *demes, double chance);

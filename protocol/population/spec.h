@@ -43,11 +43,15 @@ typedef struct {
     int demes[MOST_LIVING];
 } living_demes;
 
+enum {
+    NO_GROUP = -1
+};
+
 /* See burn_in.h. */
 typedef struct {
     int64_t generations;     /* 0 for none. The run may add to them, if it is measured */
     living_demes roots;      /* those that exchange migrants */
-    int groups[MOST_LIVING]; /* by slot in `roots`: equal for demes that migration connects */
+    int groups[MOST_LIVING]; /* by slot in `roots`: see coalescence_groups */
     bool is_one_group;       /* of all the model's roots */
     bool is_measured;        /* selection may keep mutations for longer than `generations` allows for */
     double trial_scale;      /* over 1 if it is measured in a trial with so many times the mutations */

@@ -310,6 +310,25 @@ DEVICE_TEST(burn_in, separate_groups_start_without_fixed_differences_and_a_lone_
     assert_spectrum(one_group, &limit);
 }
 
+DEVICE_TEST(burn_in, lineages_that_can_never_meet_start_without_fixed_differences)
+{
+    /* Each source has its own equilibrium, whatever it feeds. */
+    const islands fed = {3, {2, 2, 2}, {0, 2000, 2000}, .rates = {{0, 0.5, 0.5}}};
+    const json_t *const result = result_of(members_of(&fed), "'sample':{'d1':'all','d2':'all'},'seed':8");
+    const islands source = {2, {2, 2}, {0, 2000}, .rates = {{0, 0.5}}};
+    const spectrum with_sink = spectrum_after(&source, 200);
+    spectrum alone = {0};
+    for (int cell = 0; cell < 5 * 3; cell++) {
+        const int copies = 1 + cell % 3;
+        alone.cells[0][copies] = alone.cells[copies][0] += with_sink.cells[cell / 3][copies];
+    }
+    assert_spectrum(result, &alone);
+
+    /* Two demes that swap all their parents are two populations, which change places in each generation. */
+    const islands swapping = {2, {2, 2}, {2000, 2000}, .rates = {{0, 1}, {1, 0}}};
+    assert_spectrum(result_of(members_of(&swapping), "'sample':'all','seed':9"), &alone);
+}
+
 /* --- Refusals --- */
 
 Test(burn_in, what_could_never_finish_is_refused_at_once)
@@ -320,9 +339,6 @@ Test(burn_in, what_could_never_finish_is_refused_at_once)
     } CASES[] = {
         {{2, {9, 9}, {1, 1}, .rates = {{0, 1e-10}, {1e-10, 0}}}, "d0 and d1 meet so late"},
         {{2, {9, 9}, {1, 1}, .rates = {{0, 1e-300}}}, "d0 and d1 meet so late"},
-        {{2, {9, 9}, {1, 1}, .rates = {{0, 1}, {1, 0}}}, "d0 and d1 meet so late"},
-        {{3, {9, 9, 9}, {1, 1, 1}, .rates = {{0}, {0.1, 0, 0.1}}},
-         "d0 and d2 meet so late"}, /* two sources */
         {{2, {500000000, 500000000}, {1e-3, 1e-3}, .rates = {{0, 0.1}, {0.1}}}, "meet so late"},
         {{2, {9, 9}, {0.5, 0.5}, .rates = {{0, 1e-8}, {1e-8, 0}}}, "draws"},
     };
