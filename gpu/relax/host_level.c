@@ -6,7 +6,13 @@
 
 #include <stdlib.h>
 
+/* Of the network, its coarser levels and what builds them: for a cell, and for each of its links. */
+static const int64_t BYTES_A_CELL = 150;
+static const int64_t BYTES_A_LINK = 32;
+
 struct host_level {
+    job_run *run;
+    int64_t bytes;
     relax_shape shape;
     network *cells;
     double *padded; /* as the device has them */
@@ -54,8 +60,22 @@ static int node_to_ground(const relax_level *level)
     return best;
 }
 
+static int64_t bytes_for(relax_shape shape)
+{
+    int64_t links = 0;
+    for (int axis = 0; axis < AXES; axis++) {
+        links += shape.cells[axis] > 1 ? 2 : 0;
+    }
+    return shape_cells(shape) * (BYTES_A_CELL + links * BYTES_A_LINK);
+}
+
 host_level *host_level_create(relax_problem *problem, const relax_level *level)
 {
+    job_run *const run = problem->run;
+    const int64_t bytes = bytes_for(level->shape);
+    if (!problem_is_sound(problem) || !run_count_memory(run, bytes, &run->stream->fault)) {
+        return NULL;
+    }
     relax_level copy = *level;
     for (int axis = 0; axis < AXES; axis++) {
         copy.alphas[axis] = fetch(problem, level->alphas[axis], shape_of_faces(level->shape, axis));
@@ -66,7 +86,10 @@ host_level *host_level_create(relax_problem *problem, const relax_level *level)
     const int grounded = problem_is_singular(problem) ? node_to_ground(&copy) : -1;
     const int count = (int)shape_cells(level->shape);
     host_level *const self = must_allocate(sizeof *self);
-    *self = (host_level){level->shape, network_create(count),
+    *self = (host_level){run,
+                         bytes,
+                         level->shape,
+                         network_create(count),
                          must_allocate((size_t)shape_values(level->shape) * sizeof(double)),
                          must_allocate((size_t)count * sizeof(double))};
     for (int node = 0; node < count; node++) {
@@ -106,6 +129,7 @@ void host_level_free(host_level *self)
         network_free(self->cells);
         free(self->padded);
         free(self->values);
+        run_count_memory(self->run, -self->bytes, NULL);
         free(self);
     }
 }

@@ -5,7 +5,7 @@
 
 typedef struct host_level host_level;
 
-/* It takes about 200 bytes of the host's memory a cell. */
+/* NULL if the job may not have the host's memory for it, and the problem is then unsound. */
 host_level *host_level_create(relax_problem *problem, const relax_level *level);
 
 /* L solution = load, roughly; both are on the device. */

@@ -73,7 +73,7 @@ static bool add_probes(relax_problem *problem, json_t *result)
     for (size_t i = 0; read && i < count; i++) {
         json_array_append_new(list, number_or_null(values[i]));
     }
-    free(values);
+    run_free(problem->run, values);
     return read;
 }
 
@@ -134,7 +134,7 @@ static bool write_field(relax_problem *problem)
             device_read(run->stream, values, on_device, (size_t)(end - first) * width) && run_keep_going(run);
         write_values(file, shape, width, values, first, end);
     }
-    free(values);
+    run_free(run, values);
     return is_going;
 }
 
