@@ -8,8 +8,11 @@
 
 char *task_path(const char *folder, task_file file, int64_t number)
 {
-    static const char *const ENDINGS[] = {
-        [TASK_ORDER] = "order", [TASK_CANCEL] = "cancel", [TASK_REPORT] = "report", [TASK_LOG] = "log"};
+    static const char *const ENDINGS[] = {[TASK_ORDER] = "order",
+                                          [TASK_CANCEL] = "cancel",
+                                          [TASK_GRANT] = "grant",
+                                          [TASK_REPORT] = "report",
+                                          [TASK_LOG] = "log"};
     return file == TASK_BASE ? must_format("%s/base", folder)
                              : must_format("%s/%" PRId64 ".%s", folder, number, ENDINGS[file]);
 }

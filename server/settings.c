@@ -70,7 +70,7 @@ static const setting SETTINGS[] = {
     {SETTING(max_queued, SETTING_COUNT, "N", "waiting jobs a user"), .fallback = "100000", .most = INT32_MAX},
     {SETTING(max_requests, SETTING_COUNT, "N", "open requests a user"), .fallback = "1000",
      .most = INT16_MAX},
-    {SETTING(disk_quota, SETTING_SIZE, "SIZE", "uploads and output files a user (no limit)")},
+    {SETTING(disk_quota, SETTING_SIZE, "SIZE", "uploads, output files and checkpoints a user (no limit)")},
     {SETTING(max_timeout, SETTING_REAL, "SECONDS", "the longest that a job may run (no limit)")},
     {SETTING(max_check_time, SETTING_REAL, "SECONDS", "the longest spent on checking one sweep"),
      .fallback = "60"},

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 static const double REPORT_SECONDS = 1;
+static const struct timespec GRANT_POLL = {.tv_nsec = 50000000};
 
 typedef struct {
     workplace *place;
@@ -27,6 +28,7 @@ typedef struct {
     json_t *report;
     double earlier_seconds;
     double reported_at;
+    json_int_t needs; /* its requests for disk so far */
     bool is_superseded;
 } task;
 
@@ -83,6 +85,35 @@ static void note_checkpoint_failure(void *context, json_t *warning)
         self->report, json_pack("{s:I, s:O}", "checkpoint_failures", count, "checkpoint_warning", warning));
 }
 
+/* Only the daemon knows what the user's other jobs have written, so the job waits while there is none. */
+static resource_grant ask_for_disk(void *context, resource_request request)
+{
+    task *const self = context;
+    const json_int_t serial = (json_integer_at(self->report, "attempt") << 32) + ++self->needs;
+    json_object_set_new(self->report, "need",
+                        json_pack("{s:I, s:I}", "serial", serial, "bytes", (json_int_t)request.bytes));
+    resource_grant grant = {0};
+    if (!send_report(self)) {
+        grant.refusal = *self->why;
+        return grant;
+    }
+    while (!is_cancelled(self)) {
+        json_t *const answer = task_read(self->folder, TASK_GRANT, self->id);
+        const bool is_answered =
+            json_equal(json_object_get(answer, "need"), json_object_get(self->report, "need"));
+        grant = resource_grant_from_json(json_object_get(answer, "grant"), request.type);
+        json_decref(answer);
+        if (is_answered) {
+            return grant;
+        }
+        nanosleep(&GRANT_POLL, NULL);
+    }
+    stop_if_unwanted(self);
+    grant.bytes = 0;
+    fail(&grant.refusal, FAIL_CANCELLED, NULL, "cancelled");
+    return grant;
+}
+
 static json_t *run_attempt(task *self, const json_t *job)
 {
     const double timeout = json_number_at(job, "timeout");
@@ -99,6 +130,7 @@ static json_t *run_attempt(task *self, const json_t *job)
         .checkpoint_seconds = json_number_at(self->order, "checkpoint_s"),
         .on_progress = note_progress,
         .on_checkpoint_failed = note_checkpoint_failure,
+        .ask_for_disk = json_true_at(self->order, "has_quota") ? ask_for_disk : NULL,
         .context = self,
     };
     stop_if_unwanted(self);

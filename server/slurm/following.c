@@ -58,6 +58,7 @@ static void begin_attempt(job *subject, const json_t *report)
     stop_running(subject, "Slurm started it again");
     subject->attempts = subject->reported_attempt = (int)json_integer_at(report, "attempt");
     subject->charged_seconds = 0;
+    subject->task->need_serial = 0;
     subject->waited_seconds = clock_seconds() - subject->place.since;
     subject->task->seen_running_at = clock_seconds();
     subject->task->checkpoint_failures = 0;
@@ -100,6 +101,8 @@ static void apply_report(task *holder, const json_t *report)
     }
     if (outcome != NULL) {
         stop_running(subject, "Slurm stopped it, and it was saved");
+    } else if (json_object_get(report, "need") != NULL) {
+        granting_answer(subject, json_object_get(report, "need"));
     }
     /* A job whose checkpoints move on is in the clear, however often it is stopped. */
     const double saved = fmax(json_number_at(report, "resumed_at"), json_number_at(outcome, "progress"));

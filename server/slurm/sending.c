@@ -170,8 +170,9 @@ static json_t *orders_of(const cluster *self, const json_t *rows)
                 jobs, order_of_job(self, sent->tasks[index]->jobs[k], json_array_get(rows, row++)));
         }
         json_array_append_new(
-            orders, json_pack("{s:s, s:f, s:o, s:o}", "backend", BACKEND_NAMES[sent->request.type],
-                              "checkpoint_s", self->owner->settings.checkpoint_interval, "mark",
+            orders, json_pack("{s:s, s:f, s:b, s:o, s:o}", "backend", BACKEND_NAMES[sent->request.type],
+                              "checkpoint_s", self->owner->settings.checkpoint_interval, "has_quota",
+                              self->owner->settings.disk_quota > 0, "mark",
                               json_sprintf("%s/%s.%d", self->marks, sent->name, index), "jobs", jobs));
     }
     json_t *const base = json_object_get(json_array_get(rows, 0), "base");

@@ -1,7 +1,8 @@
 /*
  * What the parts of the cluster share: packing.c makes submissions, sending.c hands them to Slurm, polling.c
  * asks Slurm about them, looking.c reads their folders, following.c tells their jobs what was found,
- * cancelling.c takes them back, and explaining.c tells users where they stand.
+ * granting.c answers their needs, cancelling.c takes them back, and explaining.c tells users where they
+ * stand.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ typedef struct task {
     bool has_cancels;            /* that are not yet written */
     bool was_cut;                /* a job has left it unfinished, so Slurm need not run it to the end */
     bool is_told_to_stop;
+    int64_t need_serial; /* of the running job's last request that has been taken up, or 0 */
 
     /* From squeue. */
     char id[32]; /* empty until it is known */
@@ -156,6 +158,11 @@ void cancelling_start(cluster *self);
 
 /* Does nothing until Slurm has said where the task is, or for a second time. */
 void cancelling_add(cluster *self, task *unwanted);
+
+/* granting.c */
+
+/* `need` is from the report of a job that is running. Each is answered once. */
+void granting_answer(job *subject, const json_t *need);
 
 /* following.c */
 

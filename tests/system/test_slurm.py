@@ -285,6 +285,24 @@ def test_a_job_goes_on_after_slurms_time_limit(front, cluster):
     assert later["slurm"]["id"] != job["slurm"]["id"] and later["progress"] > stopped["progress"]
 
 
+def test_the_quota_bounds_what_jobs_write_on_the_nodes(tmp_path, spy):
+    # Its final.rle takes 0.6 of the quota, several times its estimate.
+    soup = {"kind": "life", "width": 900, "density": 0.5, "seed": 1, "generations": 0, "files": ["final.rle"]}
+    with Daemon(tmp_path, *FLAGS, "--socket", tmp_path / "socket", "--disk-quota", "1M") as daemon:
+        ada, bob = daemon.token_for("ada"), daemon.token_for("bob")
+        jobs = [(daemon.submit(soup, token=token)["id"], token) for token in (ada, ada, bob)]
+        *adas, bobs = [
+            daemon.ask("GET", f"/v1/jobs/{number}?wait=200", headers={"Authorization": f"Bearer {token}"}).json
+            for number, token in jobs
+        ]
+        assert bobs["state"] == "done" and bobs["files"][0]["bytes"] > 2**19
+        failed = [job for job in adas if job["state"] != "done"]
+        assert failed
+        for job in failed:
+            assert job["error"]["code"] == "storage" and "quota" in job["error"]["detail"]
+            assert not list((daemon.state / "jobs" / str(job["id"])).rglob("final.rle*"))
+
+
 def test_a_preempted_job_goes_on_from_its_checkpoint(crawling_front, cluster):
     job = once_under_way(crawling_front, crawling_front.submit(GLIDER))
     urgent = cluster.fill("--partition=urgent")

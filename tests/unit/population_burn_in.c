@@ -315,8 +315,8 @@ DEVICE_TEST(burn_in, lineages_that_can_never_meet_start_without_fixed_difference
     /* Each source has its own equilibrium, whatever it feeds. */
     const islands fed = {3, {2, 2, 2}, {0, 2000, 2000}, .rates = {{0, 0.5, 0.5}}};
     const json_t *const result = result_of(members_of(&fed), "'sample':{'d1':'all','d2':'all'},'seed':8");
-    const islands source = {2, {2, 2}, {0, 2000}, .rates = {{0, 0.5}}};
-    const spectrum with_sink = spectrum_after(&source, 200);
+    const islands one_source = {2, {2, 2}, {0, 2000}, .rates = {{0, 0.5}}};
+    const spectrum with_sink = spectrum_after(&one_source, 200);
     spectrum alone = {0};
     for (int cell = 0; cell < 5 * 3; cell++) {
         const int copies = 1 + cell % 3;
