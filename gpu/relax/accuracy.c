@@ -9,6 +9,7 @@ static const double WANTED_ERROR_TIMES_CELLS_SQUARED = 1e-2;
 static const double LEAST_RANGE[] = {[RELAX_FP32] = 1e-2, [RELAX_FP64] = 1e-6};
 
 static const double ROUNDING_EPSILONS = 8;
+static const double LARGE_MEAN_PER_RANGE = 10;
 static const double FLUX_PER_RANGE = 0.5; /* of a smooth u, in a unit box */
 
 typedef struct {
@@ -116,6 +117,12 @@ error_limits error_limits_of(relax_problem *problem)
     const double below_grid_error = WANTED_ERROR_TIMES_CELLS_SQUARED / (side * side) * range;
     return (error_limits){u.most - u.least, rounding, allowed,
                           fmax(fmin(below_grid_error, allowed), rounding)};
+}
+
+bool is_mostly_constant(relax_problem *problem)
+{
+    const value_range u = range_of(problem, problem->level.shape, problem->solution);
+    return fabs(u.mean) > LARGE_MEAN_PER_RANGE * (u.most - u.least);
 }
 
 const char *advice_on_rounding(const relax_spec *spec)

@@ -26,5 +26,8 @@ typedef struct {
 /* They follow the range of the problem's present solution. */
 error_limits error_limits_of(relax_problem *problem);
 
+/* Whether the mean of the present solution dwarfs its range. */
+bool is_mostly_constant(relax_problem *problem);
+
 /* What to try when rounding keeps multigrid from the allowed error. */
 const char *advice_on_rounding(const relax_spec *spec);

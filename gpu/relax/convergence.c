@@ -4,6 +4,7 @@
 
 enum {
     MAX_VERIFICATIONS = 3,
+    MAX_CENTRINGS = 8,
     USUAL_REFERENCE_CYCLES = 10
 };
 
@@ -18,6 +19,17 @@ static relax_problem *problem_of(const convergence *self)
 static bool is_multigrid(const convergence *self)
 {
     return problem_of(self)->spec->method.value == RELAX_MULTIGRID;
+}
+
+/* No iteration ends within a share of a range of 0, so the residual decides, and u is then set to 0. */
+static bool seeks_zero(const convergence *self)
+{
+    return problem_of(self)->largest_load == 0 && !relax_has_tolerance(problem_of(self)->spec);
+}
+
+static bool measures_error(const convergence *self)
+{
+    return !relax_has_tolerance(problem_of(self)->spec) && !seeks_zero(self);
 }
 
 /* Where a few more cycles would make the steps too small to hide an error, they are wanted too. */
@@ -35,7 +47,7 @@ static measurement measure(convergence *self, const relax_tally *residual, bool 
 {
     relax_problem *const problem = problem_of(self);
     measurement latest = solver_measure(self->solver, residual);
-    if (relax_has_tolerance(problem->spec)) {
+    if (!measures_error(self)) {
         return latest;
     }
     latest.limits = error_limits_of(problem);
@@ -95,7 +107,9 @@ static void act_on_verdict(convergence *self)
     if (progress->end.verdict != STOP_CONVERGED) {
         return;
     }
-    if (mean_may_have_drifted(self)) {
+    if (seeks_zero(self)) {
+        problem_run(problem, task_combine(problem->level.shape, problem->solution, 0, NULL, 0, NULL, 0));
+    } else if (mean_may_have_drifted(self)) {
         progress->doubt = DOUBT_ROUNDING;
     } else if (!is_proven(self)) {
         progress->verifications++;
@@ -112,6 +126,14 @@ static void begin_stopping(convergence *self, const relax_tally *residual)
     act_on_verdict(self);
 }
 
+/* After u was changed by something other than the solver. */
+static void restart(convergence *self)
+{
+    relax_tally *const residual = problem_of(self)->tally;
+    solver_restart(self->solver, residual);
+    begin_stopping(self, residual);
+}
+
 void convergence_open(convergence *self, relax_solver *solver, const relax_tally *residual)
 {
     relax_problem *const problem = solver->problem;
@@ -119,7 +141,7 @@ void convergence_open(convergence *self, relax_solver *solver, const relax_tally
     *self = (convergence){.solver = solver, .second = {.job_solver = solver}};
     self->progress.condition = conditioning_of(problem);
     self->progress.end.rule = stopping_rule_of(problem->spec, problem->largest_load, first);
-    self->progress.needs_reference = !relax_has_tolerance(problem->spec) && !is_multigrid(self) && first > 0;
+    self->progress.needs_reference = measures_error(self) && !is_multigrid(self) && first > 0;
     if (!self->progress.needs_reference) {
         begin_stopping(self, residual);
     }
@@ -151,8 +173,7 @@ static void take_verification(convergence *self)
                progress->end.latest_at < progress->end.rule.max_iterations) {
         /* The second solve has gone further than u did, so multigrid goes on from there. */
         reference_adopt(&self->second);
-        solver_restart(self->solver, problem->tally);
-        begin_stopping(self, problem->tally);
+        restart(self);
     } else {
         progress->doubt = DOUBT_ROUNDING;
     }
@@ -183,10 +204,28 @@ uint64_t convergence_next_test(const convergence *self)
     return stopping_next_test(&self->progress.end);
 }
 
+/* Iterating from a large `initial` leaves a constant in a singular problem's u, whose rounding hides errors.
+ */
+static bool rests_on_a_constant(const convergence *self)
+{
+    const stop_verdict verdict = self->progress.end.verdict;
+    return problem_of(self)->is_centred && !seeks_zero(self) &&
+           (verdict == STOP_CONVERGED || verdict == STOP_STALLED) && is_mostly_constant(problem_of(self));
+}
+
 void convergence_test(convergence *self, uint64_t iteration, const relax_tally *residual)
 {
-    stopping_judge(&self->progress.end, iteration, measure(self, residual, true));
-    act_on_verdict(self);
+    convergence_progress *const progress = &self->progress;
+    relax_problem *const problem = problem_of(self);
+    stopping_judge(&progress->end, iteration, measure(self, residual, true));
+    if (!rests_on_a_constant(self)) {
+        act_on_verdict(self);
+    } else if (progress->centrings++ < MAX_CENTRINGS) {
+        problem_centre(problem, problem->solution);
+        restart(self);
+    } else if (progress->end.verdict == STOP_CONVERGED) {
+        progress->doubt = DOUBT_ROUNDING;
+    }
 }
 
 uint64_t convergence_steps_left(const convergence *self, uint64_t iteration)

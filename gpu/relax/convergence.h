@@ -23,6 +23,7 @@ typedef struct {
     bool needs_reference; /* and has not begun it */
     stopping end;
     int verifications;
+    int centrings;
     solution_doubt doubt;
 } convergence_progress;
 

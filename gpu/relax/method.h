@@ -13,11 +13,10 @@ typedef struct {
     void (*create)(void *state, relax_problem *problem, relax_tally *residual);
     void (*advance)(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual);
 
-    /*
-     * For multigrid alone. It restarts after something else has changed the solution or the load. Its last
-     * step is about the largest change of u in the last cycle, before u was rounded.
-     */
+    /* After something else has changed the solution or the load. */
     void (*restart)(void *state, relax_problem *problem, relax_tally *residual);
+
+    /* For multigrid alone: about the largest change of u in the last cycle, before u was rounded. */
     double (*last_step)(void *state, relax_problem *problem);
 
     /*

@@ -219,9 +219,17 @@ static void refine(void *state, relax_problem *problem)
 static void cycle_on_correction(multigrid *self, relax_problem *problem, relax_tally *residual)
 {
     refinement *const refining = &self->refining;
+    const void *const spare = problem->spare;
     swap_equations(refining, problem);
     cycle(self, problem, residual);
     swap_equations(refining, problem);
+
+    /* A fused pass trades arrays with the problem, which must have its own back: ours may be freed first. */
+    if (refining->correction == spare) {
+        problem_run(problem,
+                    task_combine(problem->level.shape, problem->spare, 1, refining->correction, 0, NULL, 0));
+        swap_arrays(&refining->correction, &problem->spare);
+    }
     problem_run(problem, task_combine(problem->level.shape, problem->solution, 1, refining->base, 1,
                                       refining->correction, 0));
     problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
@@ -241,7 +249,7 @@ static void advance(void *state, relax_problem *problem, uint64_t iterations, re
     }
 }
 
-/* The second level's correction is the smooth part of the step, and the rough part shrinks with it. */
+/* The second level's correction is the smooth part of the step. The rough part shows in the residual. */
 static double last_step(void *state, relax_problem *problem)
 {
     const multigrid *const self = state;

@@ -57,10 +57,13 @@ void reference_begin(reference *self, reference_purpose purpose, conditioning co
         .limits = limits,
         .end = stopping_begin(stopping_rule_for_error(), 0, (measurement){.error = INFINITY}),
     };
-    const double noise = MEAN_NOISE * limits.allowed * sqrt((double)shape_cells(shape));
     allocate_other(self);
-    problem_run(problem, task_add_noise(shape, self->other, problem->solution,
-                                        purpose == REFERENCE_TO_VERIFY ? noise : 0));
+    if (purpose == REFERENCE_TO_VERIFY) {
+        const double noise = MEAN_NOISE * limits.allowed * sqrt((double)shape_cells(shape));
+        problem_run(problem, task_add_noise(shape, self->other, problem->solution, noise));
+    } else {
+        problem_run(problem, task_combine(shape, self->other, 0, NULL, 0, NULL, 0));
+    }
     swap_arrays(&problem->solution, &self->other);
     round_load_differently(self);
     if (needs_own_solver(self)) {

@@ -9,7 +9,7 @@
 #include "gpu/relax/solver.h"
 
 typedef enum {
-    /* For Jacobi and SOR, whose own steps say nothing of their error. It starts from u. */
+    /* For Jacobi and SOR, whose own steps say nothing of their error. It starts from 0. */
     REFERENCE_TO_APPROACH,
 
     /*

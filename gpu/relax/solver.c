@@ -81,6 +81,13 @@ static void allow_for_slow_convergence(const relax_solver *self, measurement *la
     latest->may_plateau = latest->error > fmin(noise, limits->allowed);
 }
 
+/* The residual over a uniform diagonal: the error that the coarser grids, and so the steps, may not show. */
+static double rough_error(const measurement *latest)
+{
+    const bool is_above_noise = latest->residual > latest->rounding_floor && latest->rounding_floor > 0;
+    return is_above_noise ? latest->residual / latest->rounding_floor * latest->limits.rounding : 0;
+}
+
 void solver_estimate_error(relax_solver *self, measurement *latest)
 {
     double *const steps = self->steps;
@@ -99,4 +106,5 @@ void solver_estimate_error(relax_solver *self, measurement *latest)
         self->method->refine(self->state, self->problem);
         forget_steps(self);
     }
+    latest->error = higher_peak(latest->error, rough_error(latest));
 }

@@ -23,8 +23,8 @@ measurement solver_measure(const relax_solver *self, const relax_tally *residual
 /* Saves or restores what the method carries between iterations, after the solution has been. */
 bool solver_transfer(relax_solver *self, checkpoint *saved);
 
-/* The rest is for multigrid alone. This must follow any other change of the solution or the load. */
+/* This must follow any other change of the solution or the load. */
 void solver_restart(relax_solver *self, relax_tally *residual);
 
-/* To be called after every cycle or none. Fills in the error, from the sizes of the last steps. */
+/* For multigrid alone, after every cycle or none. Fills in the error, from the sizes of the last steps. */
 void solver_estimate_error(relax_solver *self, measurement *latest);

@@ -67,4 +67,4 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
     advance(state, problem, 0, residual);
 }
 
-const solving_method SWEEPING_METHOD = {.create = create, .advance = advance};
+const solving_method SWEEPING_METHOD = {.create = create, .advance = advance, .restart = create};

@@ -165,3 +165,60 @@ DEVICE_TEST(relax_accuracy, a_mean_that_only_rounding_decides_fails)
     assert_contains(string_at(outcome, "error.detail"), "use fp64");
     assert_near(number_at(solve("'cells':63,'lambda':-1e-5,'rhs':'cos(pi*x)'"), "mean"), 0, 1e-9);
 }
+
+static const char *const METHODS[] = {"multigrid", "jacobi", "sor"};
+
+DEVICE_TEST(relax_accuracy, initial_decays_to_a_solution_of_zero_in_the_usual_iterations)
+{
+    static const int MOST_ITERATIONS[] = {12, 1200, 96};
+    for (size_t i = 0; i < COUNT_OF(METHODS); i++) {
+        const json_t *const result =
+            solve(text_of("'cells':16,'initial':'sin(999*x*y)','method':'%s'," COLD_WALLS, METHODS[i]));
+        cr_assert(number_at(result, "min") == 0 && number_at(result, "max") == 0);
+        cr_assert_gt(integer_at(result, "iterations"), 0);
+        cr_assert_leq(integer_at(result, "iterations"), MOST_ITERATIONS[i]);
+    }
+}
+
+DEVICE_TEST(relax_accuracy, a_large_initial_leaves_no_error_in_a_singular_problem)
+{
+    plain_problem problem = {
+        2, .cells = {13, 11, 1}, .size = {1, 1, 1}, .wall_data = "0", .rhs = "cos(pi*x)", .lambda = "0"};
+    for (int round = 0; round < 12; round++) {
+        const bool is_fp32 = round % 2 == 0;
+        problem.initial = is_fp32 ? "1e6*x^3" : "1e14*x^3";
+        problem.alpha = round % 4 < 2 ? "1" : "1+x";
+        const char *const more = text_of(",'method':'%s'", METHODS[round / 4]);
+        cr_assert(solves_within_the_promise(&problem, is_fp32, more), "%s", spec_of(&problem, is_fp32, more));
+    }
+}
+
+DEVICE_TEST(relax_accuracy, a_source_that_the_coarser_grids_cannot_see_is_solved)
+{
+    const plain_problem problem = {2,
+                                   .cells = {16, 16, 1},
+                                   .size = {1, 1, 1},
+                                   .wall_data = "0",
+                                   .rhs = "sin(16*pi*x)",
+                                   .initial = "0",
+                                   .alpha = "1",
+                                   .lambda = "-1e9"};
+    for (size_t i = 0; i < COUNT_OF(METHODS); i++) {
+        cr_assert(solves_within_the_promise(&problem, false, text_of(",'method':'%s'", METHODS[i])));
+    }
+}
+
+/* On a GPU, fused passes trade arrays with a reference solve, whose own are freed before the sweeps begin. */
+DEVICE_TEST(relax_accuracy, sweeps_go_on_after_a_reference_that_needed_refining)
+{
+    for (int cells = 4000; cells < 4004; cells++) {
+        const char *const row = text_of(
+            "'kind':'relax','cells':[%d,6],'precision':'fp32','rhs':1,'boundary':{'left':{'dirichlet':300}},"
+            "'method':'jacobi','files':[]",
+            cells);
+        const double mean = number_at(engine_run(text_of("{%s,'iterations':48}", row), 0), "result.mean");
+        const json_t *const outcome = engine_try(text_of("{%s,'max_iterations':48}", row));
+        assert_text(string_at(outcome, "error.code"), "not_converged");
+        assert_near(number_at(outcome, "result.mean"), mean, 0);
+    }
+}
