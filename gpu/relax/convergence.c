@@ -165,11 +165,10 @@ static void take_verification(convergence *self)
     if (reference_agrees(&self->second)) {
         return;
     }
-    if (second->end.verdict != STOP_CONVERGED) {
-        progress->doubt = DOUBT_ROUNDING;
-    } else if (relax_has_tolerance(problem->spec)) {
+    const bool is_solved = second->end.verdict == STOP_CONVERGED;
+    if (is_solved && relax_has_tolerance(problem->spec)) {
         progress->doubt = second->distance > second->limits.allowed ? DOUBT_DISTANCE : DOUBT_NONE;
-    } else if (is_multigrid(self) && progress->verifications < MAX_VERIFICATIONS &&
+    } else if (is_solved && is_multigrid(self) && progress->verifications < MAX_VERIFICATIONS &&
                progress->end.latest_at < progress->end.rule.max_iterations) {
         /* The second solve has gone further than u did, so multigrid goes on from there. */
         reference_adopt(&self->second);

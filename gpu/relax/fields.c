@@ -248,6 +248,17 @@ static void make_compatible(relax_problem *problem, double squares)
     }
 }
 
+/* A source that has underflowed would pass for none, and u = 0 for its solution. */
+static bool check_source_is_kept(relax_problem *problem)
+{
+    const relax_field *const rhs = &problem->spec->fields[FIELD_RHS];
+    const bool underflows =
+        problem->spec->precision.value == RELAX_FP32 && rhs->typical != 0 && (float)rhs->typical == 0;
+    return !underflows || problem->largest_load > 0 ||
+           fail(&problem->run->why, FAIL_INVALID, rhs->key,
+                "rhs is about %.2g, which is 0 in fp32; choose other units or fp64", rhs->typical);
+}
+
 bool fields_load_all(relax_problem *problem)
 {
     const relax_spec *const spec = problem->spec;
@@ -276,5 +287,5 @@ bool fields_load_all(relax_problem *problem)
         problem->largest_load = summary_magnitude(folded);
         problem->load_squares = box_has_dirichlet_wall(&spec->box) ? squares : folded.sums[SUM_OF_SQUARES];
     }
-    return problem_is_sound(problem);
+    return problem_is_sound(problem) && (!is_tested || check_source_is_kept(problem));
 }

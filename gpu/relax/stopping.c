@@ -7,6 +7,9 @@ static const double USUAL_TOLERANCE = 1e-8;
 /* A healthy solve may pass its first residual by alpha's contrast. */
 static const double DIVERGED_GROWTH = 1e15;
 
+/* Below these, u or the products of conjugate gradients may underflow. */
+static const double TINY_RESIDUAL[] = {[RELAX_FP32] = 1e-25, [RELAX_FP64] = 1e-150};
+
 enum {
     THINNING = 16, /* tests grow rarer, so that a run passes its goal by about 1/16 at most */
     SETTLING_SWEEPS = 96,
@@ -222,9 +225,12 @@ static const char *advice_for(const stopping *self, const relax_spec *spec)
     if (is_down_to_noise(self)) {
         return advice_at_noise(self, spec);
     }
+    if (self->latest.residual < TINY_RESIDUAL[spec->precision.value] ||
+        (spec->method.value == RELAX_MULTIGRID && relax_is_uniform(spec))) {
+        return "choose units that bring the numbers nearer to 1";
+    }
     if (spec->method.value == RELAX_MULTIGRID) {
-        return relax_is_uniform(spec) ? "choose units that bring the numbers nearer to 1"
-                                      : "lower the contrast in alpha, or raise the tolerance";
+        return "lower the contrast in alpha, or raise the tolerance";
     }
     return spec->method.value == RELAX_JACOBI && spec->omega.value >= 1 && !box_has_dirichlet_wall(&spec->box)
                ? "use the method multigrid, or an omega of 0.9, which damps a checkerboard too"

@@ -243,6 +243,7 @@ DEVICE_TEST(checkpoints, relax_goes_on_exactly_within_a_second_solve_or_a_refine
         RELAX("'cells':[40,30],'tolerance':0.5," COLD_WALLS),
         RELAX("'cells':6,'method':'sor','alpha':'if(x<0.4,1e13,1)'," COLD_WALLS),
         RELAX("'cells':[10007,1],'precision':'fp32','boundary':{'left':{'dirichlet':300}}"),
+        RELAX("'cells':5,'method':'sor','precision':'fp32','initial':'1e6*x^3'"),
     };
     for (size_t i = 0; i < COUNT_OF(SPECS); i++) {
         const known_job job = run_unbroken(SPECS[i], 1);

@@ -222,3 +222,17 @@ DEVICE_TEST(relax_accuracy, sweeps_go_on_after_a_reference_that_needed_refining)
         assert_near(number_at(outcome, "result.mean"), mean, 0);
     }
 }
+
+DEVICE_TEST(relax_accuracy, numbers_that_underflow_fail_and_ask_for_other_units)
+{
+    static const char *const MEMBERS[] = {
+        "'precision':'fp32','rhs':'1e-50*(x+y)','alpha':1e-25",
+        "'precision':'fp32','rhs':1e-30,'alpha':1e20,'method':'sor'",
+        "'rhs':1e-170,'alpha':'1+x'",
+    };
+    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++) {
+        const json_t *const outcome =
+            engine_try(text_of("{'kind':'relax','cells':12," COLD_WALLS ",%s}", MEMBERS[i]));
+        assert_contains(string_at(outcome, "error.detail"), "units");
+    }
+}
