@@ -6,6 +6,12 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+/* The sanitizers do not all take NULL, as the C library does. */
+static int64_t size_of_block(void *memory)
+{
+    return memory != NULL ? (int64_t)malloc_usable_size(memory) : 0;
+}
+
 bool run_count_memory(job_run *run, int64_t bytes, failure *why)
 {
     if (bytes > 0) {
@@ -18,7 +24,7 @@ bool run_count_memory(job_run *run, int64_t bytes, failure *why)
 /* Once the allocator has answered: `counted` bytes stand for a block that is now `memory`. */
 static void correct_count(job_run *run, int64_t counted, void *memory)
 {
-    allowance_give_back(run->host_memory, counted - (int64_t)malloc_usable_size(memory));
+    allowance_give_back(run->host_memory, counted - size_of_block(memory));
 }
 
 static void fail_to_allocate(size_t bytes, failure *why)
@@ -42,7 +48,7 @@ void *run_allocate(job_run *run, int64_t count, size_t size)
 
 void *run_resize(job_run *run, void *memory, size_t bytes, failure *why)
 {
-    const int64_t growth = (int64_t)bytes - (int64_t)malloc_usable_size(memory);
+    const int64_t growth = (int64_t)bytes - size_of_block(memory);
     if (!run_count_memory(run, growth, why)) {
         return NULL;
     }
@@ -56,6 +62,6 @@ void *run_resize(job_run *run, void *memory, size_t bytes, failure *why)
 
 void run_free(job_run *run, void *memory)
 {
-    allowance_give_back(run->host_memory, (int64_t)malloc_usable_size(memory));
+    allowance_give_back(run->host_memory, size_of_block(memory));
     free(memory);
 }

@@ -2,7 +2,6 @@
 
 #include "gpu/pieces.h"
 #include "gpu/population/poisson.h"
-#include "protocol/memory.h"
 #include "protocol/population/equilibrium.h"
 #include "protocol/population/history.h"
 #include "protocol/population/start.h"
@@ -48,21 +47,35 @@ bool list_reserve(mutation_list *list, job_run *run, double mutations)
 
 /* The bins that have any mutations. */
 typedef struct {
+    job_run *run;
     uint64_t seed;
     int slot;
     uint32_t drawn; /* of all bins, the empty ones too */
     double total;
     seed_bin *bins;
     int count;
+    int room;
+    bool has_failed;
 } seed_table;
+
+static bool make_room(seed_table *table)
+{
+    if (table->count == table->room && !table->has_failed) {
+        table->room = 2 * table->room + 1;
+        seed_bin *const bins =
+            run_resize(table->run, table->bins, (size_t)table->room * sizeof *bins, &table->run->why);
+        table->has_failed = bins == NULL;
+        table->bins = bins != NULL ? bins : table->bins;
+    }
+    return !table->has_failed;
+}
 
 static void add_bin(seed_table *table, const class_bin *bin, double mutations)
 {
     table->total += mutations;
-    if (mutations == 0 || table->total > MOST_MUTATIONS) {
+    if (mutations == 0 || table->total > MOST_MUTATIONS || !make_room(table)) {
         return;
     }
-    table->bins = must_grow(table->bins, (size_t)table->count, sizeof *table->bins);
     table->bins[table->count++] =
         (seed_bin){(uint32_t)table->total, table->slot,      bin->first_class, bin->classes,
                    bin->first_effect,      bin->last_effect, bin->tilt};
@@ -126,7 +139,7 @@ static bool sow(gene_pool *pool, job_run *run, const seed_table *table, int64_t 
 {
     pool->count = (int64_t)table->total;
     list_release(&pool->list, run); /* sowing needs a zeroed one */
-    if (!list_reserve(&pool->list, run, table->total + (double)more)) {
+    if (table->has_failed || !list_reserve(&pool->list, run, table->total + (double)more)) {
         return false;
     }
     if (table->count == 0) {
@@ -144,9 +157,9 @@ static bool sow(gene_pool *pool, job_run *run, const seed_table *table, int64_t 
 
 bool pool_sow_equilibrium(gene_pool *pool, job_run *run, int64_t more)
 {
-    seed_table table = {.seed = population_seed(run->spec->own)};
+    seed_table table = {.run = run, .seed = population_seed(run->spec->own)};
     const bool sown = draw_equilibrium(&table, run) && sow(pool, run, &table, more);
-    free(table.bins);
+    run_free(run, table.bins);
     return sown;
 }
 
@@ -186,13 +199,13 @@ bool pool_create(gene_pool *pool, job_run *run)
     if (spec->start_type == START_EQUILIBRIUM) {
         return pool_sow_equilibrium(pool, run, 0);
     }
-    seed_table table = {.seed = population_seed(spec)};
+    seed_table table = {.run = run, .seed = population_seed(spec)};
     const class_bin alike = {
         .first_class = (int32_t)spec->start_copies, .classes = 1, .last_effect = dfe->count - 1};
     add_bin(&table, &alike, spec->start_mutations);
     const bool created =
         sow(pool, run, &table, 0) && (spec->start_type != START_COUNTS || load_counts(pool, run));
-    free(table.bins);
+    run_free(run, table.bins);
     return created;
 }
 
