@@ -126,11 +126,35 @@ static resource_grant ask_daemon(void *context, resource_request request)
     return grant;
 }
 
+static json_t *whole_spec(const json_t *request)
+{
+    json_t *const own = json_object_get(request, "spec");
+    if (json_is_object(own)) {
+        return json_incref(own);
+    }
+    const char *const base = json_string_at(request, "base");
+    json_t *const spec = base != NULL ? json_loads(base, 0, NULL) : json_object();
+    json_object_update_new(spec, json_loads(json_string_value(own), 0, NULL));
+    return spec;
+}
+
+/* Returns it as a string of JSON text, or NULL. */
+static json_t *take_result(json_t *outcome)
+{
+    const json_t *const result = json_object_get(outcome, "result");
+    char *const text = json_is_object(result) ? json_write(result) : NULL;
+    json_t *const taken = text != NULL ? json_string_nocheck(text) : NULL;
+    free(text);
+    json_object_del(outcome, "result");
+    return taken;
+}
+
 static void run_request(slot *self)
 {
     json_t *const request = self->request;
+    json_t *const spec = whole_spec(request);
     const job_order order = {
-        .spec = json_object_get(request, "spec"),
+        .spec = spec,
         .inputs = json_object_get(request, "inputs"),
         .folder = json_string_at(request, "folder"),
         .memory_bytes = json_integer_at(request, "memory_bytes"),
@@ -151,7 +175,9 @@ static void run_request(slot *self)
     if (why.code == FAIL_DEVICE_FAULT) {
         give_up(self->owner, &why);
     }
+    json_decref(spec);
     json_decref(request);
+    json_t *const result = take_result(outcome);
 
     /* A job is often parked so that its memory can go to another program. */
     if (self->place.summoned == SUMMONS_PARK) {
@@ -163,8 +189,9 @@ static void run_request(slot *self)
 
     /* Freed first, since the daemon may fill the slot again as soon as it hears. */
     const json_int_t id = atomic_exchange(&self->job, 0);
-    json_t *const message = json_pack("{s:s, s:I, s:f, s:o, s:o*}", "type", "ended", "id", id, "compute_s",
-                                      self->place.compute_seconds, "outcome", outcome, "refused", refused);
+    json_t *const message =
+        json_pack("{s:s, s:I, s:f, s:o, s:o*, s:o*}", "type", "ended", "id", id, "compute_s",
+                  self->place.compute_seconds, "outcome", outcome, "result", result, "refused", refused);
     send_message(self->owner, why.code == FAIL_OUT_OF_MEMORY ? with_memory(self->owner, message) : message);
 }
 

@@ -41,7 +41,7 @@ void layer_leave_to_spec(json_t *submitted, const char *key, const json_t *spec)
     json_object_set_new(submitted, key, json_null()); /* which keeps its place among the keys */
 }
 
-static json_t *parse_above(const json_t *base, const char *text)
+json_t *layer_parse_above(const json_t *base, const char *text)
 {
     json_t *const layer = json_loads(text, 0, NULL);
     json_t *const whole = layer_apply(base, layer);
@@ -51,7 +51,7 @@ static json_t *parse_above(const json_t *base, const char *text)
 
 static char *submitted_text(const json_t *base, const char *layer, const json_t *spec)
 {
-    json_t *const submitted = parse_above(base, layer);
+    json_t *const submitted = layer_parse_above(base, layer);
     const json_t *const keys = json_object_get(submitted, IN_SPEC);
     for (size_t i = 0; i < json_array_size(keys); i++) {
         const char *const key = json_string_value(json_array_get(keys, i));
@@ -70,7 +70,7 @@ spec_texts layers_to_text(stored_layers stored)
         return (spec_texts){must_copy(stored.spec), must_copy(submitted)};
     }
     json_t *const base = stored.base != NULL ? json_loads(stored.base, 0, NULL) : NULL;
-    json_t *const spec = parse_above(base, stored.spec);
+    json_t *const spec = layer_parse_above(base, stored.spec);
     const spec_texts texts = {base != NULL ? json_write(spec) : must_copy(stored.spec),
                               stored.submitted != NULL ? submitted_text(base, stored.submitted, spec)
                                                        : must_copy(submitted)};

@@ -12,6 +12,9 @@ json_t *layer_above(const json_t *base, const json_t *whole);
 /* The inverse: a new object. */
 json_t *layer_apply(const json_t *base, const json_t *layer);
 
+/* The same, from the layer's text. */
+json_t *layer_parse_above(const json_t *base, const char *text);
+
 /* Takes a key's value out of the layer of `submitted`, if the job's spec has the very same one. */
 void layer_leave_to_spec(json_t *submitted, const char *key, const json_t *spec);
 

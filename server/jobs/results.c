@@ -61,8 +61,9 @@ static void begin(void *context)
 {
     writer *const self = context;
     self->folder = folders_attempt(&self->owner->folders, self->parent, 1);
-    self->base = json_incref(json_object_get(json_array_get(self->rows, 0), "base"));
-    self->spec = records_spec_of(json_array_get(self->rows, 0));
+    const json_t *const stored = json_array_get(self->rows, 0);
+    self->base = json_loads(json_string_at(stored, "base"), 0, NULL);
+    self->spec = layer_parse_above(self->base, json_string_at(stored, "spec"));
     if (sweep_read(&self->family, self->spec, &self->why) && folder_create(self->folder, &self->why) &&
         open_file(self, SWEEP_RESULTS_JSONL)) {
         open_file(self, SWEEP_RESULTS_CSV);

@@ -70,12 +70,12 @@ static json_t *run_message(const job *self, json_t *rows)
     const double seconds_left = self->timeout > 0 ? fmax(self->timeout - self->earlier_seconds, 1e-9) : 0;
     char *const folder = folders_attempt(&daemon->folders, self->place.id, self->attempts);
     char *const checkpoints = folders_checkpoints(&daemon->folders, self->place.id);
-    json_t *const message =
-        json_pack("{s:s, s:I, s:i, s:I, s:o, s:o, s:s, s:s, s:f, s:f, s:b}", "type", "run", "id",
-                  (json_int_t)self->place.id, "stream", self->stream, "user", (json_int_t)self->who->number,
-                  "spec", records_spec_of(json_array_get(rows, 0)), "inputs", inputs, "folder", folder,
-                  "checkpoints", checkpoints, "checkpoint_s", daemon->settings.checkpoint_interval,
-                  "seconds_allowed", seconds_left, "small", self->place.small);
+    json_t *const message = json_pack(
+        "{s:s, s:I, s:i, s:I, s:o, s:s, s:s, s:f, s:f, s:b}", "type", "run", "id", (json_int_t)self->place.id,
+        "stream", self->stream, "user", (json_int_t)self->who->number, "inputs", inputs, "folder", folder,
+        "checkpoints", checkpoints, "checkpoint_s", daemon->settings.checkpoint_interval, "seconds_allowed",
+        seconds_left, "small", self->place.small);
+    json_object_update(message, json_array_get(rows, 0)); /* spec and base */
     const int64_t host_part = load_under(self)->type == BACKEND_CPU ? self->place.host_bytes : 0;
     json_object_update_new(message, json_pack("{s:I, s:I, s:b}", "memory_bytes",
                                               (json_int_t)(self->place.reserved_bytes - host_part),
@@ -328,7 +328,9 @@ static void on_message(void *context, int device, json_t *message)
         scheduler_note_overrun(load_under(subject), subject->stream);
     } else if (message_is(message, "ended")) {
         charge(subject, message);
-        note_outcome(subject, json_object_get(message, "outcome"), json_object_get(message, "refused"));
+        json_t *const outcome = json_object_get(message, "outcome");
+        json_object_set(outcome, "result", json_object_get(message, "result"));
+        note_outcome(subject, outcome, json_object_get(message, "refused"));
     } else {
         charge(subject, message);
         note_progress(subject, message);

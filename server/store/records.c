@@ -225,20 +225,15 @@ void records_resolve_job(store *self, int64_t id, const new_job *job, store_list
 void records_load_order(store *self, int64_t id, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
-    store_add(batch, "SELECT own.spec, shared.base FROM " WITH_CONTENTS " WHERE id = ?", just(id));
+    store_add(batch,
+              "SELECT CAST(own.spec AS TEXT) AS spec, CAST(shared.base AS TEXT) AS base FROM " WITH_CONTENTS
+              " WHERE id = ?",
+              just(id));
     store_add(batch,
               "SELECT key, upload, producer, file, attempts FROM inputs LEFT JOIN jobs ON id = producer "
               "WHERE job = ?",
               just(id));
     store_send(batch, listener);
-}
-
-json_t *records_spec_of(const json_t *row)
-{
-    json_t *const base = json_object_get(row, "base");
-    json_t *const spec = json_is_object(base) ? json_copy(base) : json_object();
-    json_object_update(spec, json_object_get(row, "spec"));
-    return spec;
 }
 
 void records_start_sweep(store *self, int64_t id)
@@ -308,9 +303,10 @@ void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_ma
                   json_object_get(outcome, "warnings"), files, json_object_get(outcome, "timings"),
                   json_object_get(outcome, "work"), bytes, json_object_get(outcome, "attempts"),
                   json_object_get(outcome, "slurm")));
-    if (json_is_object(json_object_get(outcome, "result"))) {
+    json_t *const result = json_object_get(outcome, "result");
+    if (json_is_object(result) || json_is_string(result)) {
         store_add(batch, "UPDATE contents SET result = ?2 WHERE job = ?1",
-                  json_pack("[I, O]", (json_int_t)id, json_object_get(outcome, "result")));
+                  json_pack("[I, O]", (json_int_t)id, result));
     }
     if (json_is_object(json_object_get(outcome, "spec"))) {
         store_add(batch, "UPDATE contents SET spec = ?2 WHERE job = ?1",

@@ -64,11 +64,8 @@ void records_resolve_job(store *self, int64_t id, const new_job *job, store_list
 
 /* --- Running it --- */
 
-/* Gives {spec, base}, then a row for each input as folders_input takes it, with its `key`. */
+/* Gives {spec, base} as text, then a row for each input as folders_input takes it, with its `key`. */
 void records_load_order(store *self, int64_t id, store_listener listener);
-
-/* The whole spec of such a row. */
-json_t *records_spec_of(const json_t *row);
 
 void records_start_sweep(store *self, int64_t id);
 
@@ -83,7 +80,7 @@ void records_note_warning(store *self, int64_t id, json_t *warning);
 /*
  * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
  * That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that replaces
- * the job's.
+ * the job's. Its `result` may be text.
  */
 void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_many, store_listener listener);
 

@@ -122,7 +122,7 @@ Test(store, every_earlier_format_opens_with_its_jobs_and_uploads)
         records_load_order(records, 1, HEAR);
         send_sql(STORE_READ, "SELECT bytes, paused FROM usage, daemon");
         assert_text(settle(),
-                    json_text_of("[{'spec':{'samples':9},'base':null}] [{'bytes':10,'paused':0}] "));
+                    json_text_of("[{'spec':'{\\'samples\\':9}','base':null}] [{'bytes':10,'paused':0}] "));
         close_cleanly();
     }
 }
