@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds and runs the soak tests, or the named ones: kills, leaks, disk, threads. They take minutes.
+# Builds and runs the soak tests, or the named ones: kills, leaks, disk, fairness, threads. They take minutes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,7 +21,7 @@ check_threads() {
     OMP_NUM_THREADS=1 build-threads/bin/gpusim-e2e-tests
 }
 
-(($# > 0)) || set -- kills leaks disk threads
+(($# > 0)) || set -- kills leaks disk fairness threads
 for part in "$@"; do
     if [[ $part == threads ]]; then
         check_threads

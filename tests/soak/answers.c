@@ -31,3 +31,14 @@ void require_small_file(const json_t *job)
     require_of(job, strcmp(get_file(integer_at(job, "id"), "lanes.csv").bytes, expected) == 0,
                "its count in lanes.csv");
 }
+
+bool has_ended(const json_t *job)
+{
+    return !json_is_null(at(job, "finished_at"));
+}
+
+const json_t *cancel_and_await(caller *client, int64_t id)
+{
+    caller_ask(client, "POST", "", "/v1/jobs/%" PRId64 "/cancel", id);
+    return caller_ask(client, "GET", NULL, "/v1/jobs/%" PRId64 "?wait=600", id);
+}

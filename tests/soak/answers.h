@@ -1,7 +1,7 @@
 /* Small jobs whose answers are known, and checks that end the process. */
 #pragma once
 
-#include "tests/support/daemon.h"
+#include "tests/support/caller.h"
 
 /* The members of a small job's spec, but for `seed_w`. It can write lanes.csv. */
 #define SMALL_PI "'kind':'pi','generator':'kiss','lanes':1,'samples':1000,'seed_z':7"
@@ -13,3 +13,8 @@ void require_state(const json_t *job, const char *state);
 /* Safe in any thread. */
 void require_small_result(const json_t *job, int64_t seed);
 void require_small_file(const json_t *job);
+
+bool has_ended(const json_t *job);
+
+/* The ended job, which lasts until the caller's next request. */
+const json_t *cancel_and_await(caller *client, int64_t id);

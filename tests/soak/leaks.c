@@ -52,8 +52,7 @@ static void run_on_upload(caller *client)
 static void submit_and_cancel(caller *client)
 {
     const int64_t id = integer_at(caller_ask(client, "POST", ENDLESS, "/v1/jobs?wait=0.001"), "id");
-    caller_ask(client, "POST", "", "/v1/jobs/%" PRId64 "/cancel", id);
-    require_state(caller_ask(client, "GET", NULL, "/v1/jobs/%" PRId64 "?wait=600", id), "cancelled");
+    require_state(cancel_and_await(client, id), "cancelled");
 }
 
 /* Mostly small jobs, with every other way for a job to go among them. */

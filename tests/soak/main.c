@@ -13,7 +13,8 @@ typedef struct {
     soak_verdict (*run)(void);
 } part;
 
-static const part PARTS[] = {{"kills", soak_kills}, {"leaks", soak_leaks}, {"disk", soak_disk}};
+static const part PARTS[] = {
+    {"kills", soak_kills}, {"leaks", soak_leaks}, {"disk", soak_disk}, {"fairness", soak_fairness}};
 
 /* In a process of its own, so that it has its own state directory and namespaces, and fails alone. */
 static bool run_part(const part *chosen)
@@ -46,7 +47,7 @@ int main(int argc, char **argv)
             index++;
         }
         if (index == COUNT_OF(PARTS)) {
-            fputs("Usage: gpusim-soak [kills] [leaks] [disk]\n", stderr);
+            fputs("Usage: gpusim-soak [kills] [leaks] [disk] [fairness]\n", stderr);
             return 2;
         }
         chosen[index] = true;

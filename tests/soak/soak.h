@@ -5,9 +5,11 @@
 
 typedef enum {
     SOAK_PASSED,
+    SOAK_FAILED,
     SOAK_SKIPPED = 77
 } soak_verdict;
 
 soak_verdict soak_kills(void);
 soak_verdict soak_leaks(void);
 soak_verdict soak_disk(void);
+soak_verdict soak_fairness(void);

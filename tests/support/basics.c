@@ -5,6 +5,7 @@
 #include "tests/support/plain.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,10 +32,13 @@ void *kept(void *memory)
 {
     static void **list;
     static size_t count;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     if ((count & (count - 1)) == 0) {
         list = must_resize(list, (2 * count + 1) * sizeof *list);
     }
     list[count++] = memory;
+    pthread_mutex_unlock(&lock);
     return memory;
 }
 

@@ -47,18 +47,19 @@ void caller_close(caller *self)
     free(self);
 }
 
-static void set_body(CURL *curl, const char *body)
+/* Returns a copy to be freed after the request, or NULL: a large body with no ' is sent from where it is. */
+static char *set_body(CURL *curl, const char *body)
 {
     if (body == NULL) {
         curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
-        return;
+        return NULL;
     }
-    char *const text = must_copy(body);
-    for (char *quote = strchr(text, '\''); quote != NULL; quote = strchr(quote, '\'')) {
+    char *const copy = strchr(body, '\'') != NULL ? must_copy(body) : NULL;
+    for (char *quote = copy; quote != NULL && (quote = strchr(quote, '\'')) != NULL;) {
         *quote = '"';
     }
-    curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, text);
-    free(text);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, copy != NULL ? copy : body);
+    return copy;
 }
 
 const json_t *caller_ask(caller *self, const char *method, const char *body, const char *path, ...)
@@ -72,12 +73,13 @@ const json_t *caller_ask(caller *self, const char *method, const char *body, con
 
     blob reply = {0};
     FILE *const out = open_memstream(&reply.bytes, &reply.length);
-    set_body(self->curl, body);
+    char *const copy = set_body(self->curl, body);
     curl_easy_setopt(self->curl, CURLOPT_URL, url);
     curl_easy_setopt(self->curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(self->curl, CURLOPT_WRITEDATA, out);
     const CURLcode code = curl_easy_perform(self->curl);
     fclose(out);
+    free(copy);
 
     long status = 0;
     curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
@@ -103,10 +105,15 @@ static void *take_tasks(void *context)
 
 int64_t crowd_run(int callers, crowd_task *task, void *context)
 {
+    return crowd_run_as(NULL, callers, task, context);
+}
+
+int64_t crowd_run_as(const char *token, int callers, crowd_task *task, void *context)
+{
     crowd shared = {.task = task, .context = context};
     member *const members = must_allocate((size_t)callers * sizeof *members);
     for (int i = 0; i < callers; i++) {
-        members[i] = (member){.shared = &shared, .client = caller_open(NULL)};
+        members[i] = (member){.shared = &shared, .client = caller_open(token)};
         if (pthread_create(&members[i].thread, NULL, take_tasks, &members[i]) != 0) {
             give_up("cannot start a thread");
         }

@@ -23,3 +23,4 @@ typedef bool crowd_task(caller *client, int64_t number, void *context);
 
 /* Threads, each with a caller, share out the tasks 0, 1, 2 and so on. Returns how many were done. */
 int64_t crowd_run(int callers, crowd_task *task, void *context);
+int64_t crowd_run_as(const char *token, int callers, crowd_task *task, void *context);
