@@ -232,6 +232,22 @@ static bool migrate(database *self, failure *why)
     return sound;
 }
 
+/*
+ * contents_bytes(JOB, 'COLUMN') is the length of a text in `contents`, or 0 if there is none. Unlike
+ * length(), it does not read the text, which may be megabytes.
+ */
+static void contents_bytes(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    (void)count;
+    const sqlite3_int64 job = sqlite3_value_int64(arguments[0]);
+    const char *const column = (const char *)sqlite3_value_text(arguments[1]);
+    sqlite3_blob *text = NULL;
+    const bool exists = job != 0 && sqlite3_blob_open(sqlite3_context_db_handle(call), "main", "contents",
+                                                      column, job, false, &text) == SQLITE_OK;
+    sqlite3_result_int(call, exists ? sqlite3_blob_bytes(text) : 0);
+    sqlite3_blob_close(text);
+}
+
 database *database_open(const char *path, failure *why)
 {
     /*
@@ -247,8 +263,10 @@ database *database_open(const char *path, failure *why)
     database *const self = must_allocate(sizeof *self);
     self->syncs = true;
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    const bool opened =
-        sqlite3_open_v2(path, &self->connection, flags, NULL) == SQLITE_OK || fail_sqlite(self, why);
+    const bool opened = (sqlite3_open_v2(path, &self->connection, flags, NULL) == SQLITE_OK &&
+                         sqlite3_create_function(self->connection, "contents_bytes", 2, SQLITE_UTF8, NULL,
+                                                 contents_bytes, NULL, NULL) == SQLITE_OK) ||
+                        fail_sqlite(self, why);
     if (!opened || !database_run_script(self, SETUP, why) || !migrate(self, why)) {
         fail(why, why->code, NULL, "%s: %s", path, why->detail);
         database_close(self);

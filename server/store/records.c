@@ -18,11 +18,9 @@
     "LEFT JOIN contents AS shared ON shared.job = iif(children, id, parent)"
 
 /* The length of what records_get_job reads from those. */
-#define BYTES_OF(column) "ifnull(length(CAST(" column " AS BLOB)), 0)"
-#define TEXT_BYTES                                                                   \
-    BYTES_OF("own.spec")                                                             \
-    " + " BYTES_OF("own.base") " + " BYTES_OF("own.result") " + " BYTES_OF("shared." \
-                                                                           "base")
+#define TEXT_BYTES                                                                              \
+    "contents_bytes(id, 'spec') + contents_bytes(id, 'base') + contents_bytes(id, 'result') + " \
+    "contents_bytes(shared.job, 'base')"
 
 static void guard_quota(store_batch *batch, const char *user, int64_t bytes, int64_t quota)
 {
