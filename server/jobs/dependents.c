@@ -283,22 +283,23 @@ static int take_due(line *self, dependent *taken[MAX_JOBS_PER_ROUND])
 static void start_round(line *self)
 {
     dependent *taken[MAX_JOBS_PER_ROUND];
-    self->count = self->owner->stopping ? 0 : take_due(self, taken);
-    self->is_busy = self->count > 0;
+    const int count = self->owner->stopping ? 0 : take_due(self, taken);
+    self->is_busy = count > 0;
     if (self->dependents == 0) {
         drop_kept(self);
     }
-    if (!self->is_busy) {
+    if (count == 0) {
         return;
     }
-    self->entries = must_allocate((size_t)self->count * sizeof *self->entries);
+    self->count = count;
+    self->entries = must_allocate((size_t)count * sizeof *self->entries);
     self->paths = json_object();
     int64_t ids[MAX_JOBS_PER_ROUND];
-    for (int i = 0; i < self->count; i++) {
+    for (int i = 0; i < count; i++) {
         self->entries[i].job = taken[i];
         ids[i] = taken[i]->id;
     }
-    records_find_inputs_of(self->owner->store, ids, self->count, (store_listener){on_inputs_found, self});
+    records_find_inputs_of(self->owner->store, ids, count, (store_listener){on_inputs_found, self});
 }
 
 /* --- Joining a line --- */

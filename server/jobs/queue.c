@@ -143,9 +143,8 @@ static void on_end_recorded(void *context, json_t *rows, const failure *why)
     free_job(self);
 }
 
-static void record_end(job *self)
+static void record_end(job *self, bool is_one_of_many)
 {
-    const bool is_one_of_many = self->parent != NULL && self->parent->cancelling;
     records_end_job(self->owner->owner->store, self->place.id, self->outcome, is_one_of_many,
                     (store_listener){on_end_recorded, self});
 }
@@ -162,9 +161,12 @@ void job_end(job *self, json_t *outcome)
     json_object_set_new(outcome, "progress", json_real(self->progress));
     json_object_set_new(outcome, "attempts", json_integer(self->attempts));
     json_object_set_new(outcome, "untidy", json_boolean(may_have_left_files(self, done)));
+
+    /* Later batches may pass such an end, which is safe only for a job that is on no device or cluster. */
+    const bool is_one_of_many = self->phase == HELD && self->parent != NULL && self->parent->cancelling;
     self->phase = ENDING;
     self->outcome = outcome;
-    record_end(self);
+    record_end(self, is_one_of_many);
 }
 
 json_t *job_outcome_cancelled(void)
@@ -218,7 +220,7 @@ static void on_upkeep(uv_timer_t *timer)
     }
     ticket *ended = NULL;
     TAILQ_FOREACH (ended, &self->unrecorded, link) {
-        record_end((job *)ended);
+        record_end((job *)ended, false);
     }
     TAILQ_INIT(&self->unrecorded);
     store_look_for_room(self->owner->store);

@@ -81,6 +81,7 @@ void records_note_warning(store *self, int64_t id, json_t *warning);
  * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
  * That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that replaces
  * the job's. Its `result` may be text.
+ * With `is_one_of_many`, it is sent as bulk work.
  */
 void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_many, store_listener listener);
 
