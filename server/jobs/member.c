@@ -5,6 +5,13 @@
 #include "server/jobs/references.h"
 
 #include <math.h>
+#include <string.h>
+
+/* Each takes a worker about as long to read as a small job may take to run. */
+enum {
+    MAX_SMALL_LIST = 2000,
+    MAX_SMALL_TEXT = 200000
+};
 
 static bool keep_going(void *context)
 {
@@ -31,6 +38,18 @@ void resolver_close(resolver *self)
     *self = (resolver){0};
 }
 
+static bool is_slow_to_read(json_t *spec)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (spec, key, value) {
+        if (json_array_size(value) > MAX_SMALL_LIST || json_string_length(value) > MAX_SMALL_TEXT) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool resolve_now(member *self, const resolver *means, job_spec *spec, failure *why)
 {
     const job_inputs inputs = {references_paths(means->paths, self->inputs), means->reading};
@@ -39,6 +58,10 @@ static bool resolve_now(member *self, const resolver *means, job_spec *spec, fai
     if (resolved) {
         self->spec = spec_to_json(spec);
         self->needs = needs_of(spec);
+        if (is_slow_to_read(self->spec)) {
+            /* Reading cannot be interrupted, so it must not have the stream that is kept for small jobs. */
+            memset(self->needs.small, false, sizeof self->needs.small);
+        }
         self->output_bytes = ceil(spec->output_bytes);
     }
     return resolved;

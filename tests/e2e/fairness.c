@@ -45,6 +45,20 @@ DAEMON_TEST(fairness, a_long_output_phase_does_not_keep_the_stream_for_small_job
     check_small_job_gets_past("slow output");
 }
 
+/* If both were taken for small, they would run in order. */
+DAEMON_TEST(fairness, a_long_spec_is_not_given_the_stream_for_small_jobs, WORDS(THREE_STREAMS))
+{
+    const char *const ada = token_for("ada");
+    ask_as(ada, POST("{'kind':'pi','samples':1e18,'sweep':{'seed':[1,2]}}"), "/v1/jobs");
+    await_running(2);
+    const char *const spec = text_of("{'kind':'life','generations':1,'pattern':'o!%*s'}", 300000, "");
+    const int64_t long_spec = integer_at(ask_as(ada, POST(spec), "/v1/jobs").json, "id");
+    assert_state(
+        ask_as(ada, POST("{'kind':'life','generations':1,'pattern':'o!'}"), "/v1/jobs?wait=100").json,
+        "done");
+    assert_count(integer_at(job_as(ada, long_spec), "attempts"), 0);
+}
+
 static double device_seconds_of(const char *user)
 {
     const char *const sample = text_of("gpusim_user_device_seconds_total{user=\"%s\"} ", user);

@@ -90,7 +90,7 @@ bystander *bystander_start(const char *token)
 {
     /* The gaps keep the small jobs from using much of their own user's half of the device. */
     static const probe PROBES[PROBE_COUNT] = {{.measure = time_small_job, .gap = 50000},
-                                              {.measure = time_chained_job, .gap = 250000},
+                                              {.measure = time_chained_job, .gap = 500000},
                                               {.measure = weigh_daemon, .gap = 20000}};
     bystander *const self = must_allocate(sizeof *self);
     self->client = caller_open(token);
