@@ -13,7 +13,7 @@ typedef enum {
 } exit_status;
 
 enum {
-    MOST_ID_DIGITS = 18 /* always fit a json_int_t */
+    MAX_ID_DIGITS = 18 /* always fit a json_int_t */
 };
 
 /* Each writes a line to standard error. */

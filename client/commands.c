@@ -21,7 +21,7 @@ static const call POST = {.method = "POST", .body = ""};
 static json_int_t id_of(const char *word, const char *thing)
 {
     const size_t digits = strspn(word, "0123456789");
-    if (digits == 0 || digits > MOST_ID_DIGITS || word[digits] != '\0') {
+    if (digits == 0 || digits > MAX_ID_DIGITS || word[digits] != '\0') {
         quit(EXIT_REFUSED, "\"%s\" is not the number of %s", word, thing);
     }
     return strtoll(word, NULL, 10);

@@ -21,8 +21,8 @@ typedef struct {
     const char *name; /* one word or two; NULL ends the list */
     exit_status (*run)(const invocation *asked);
     const char *operands;
-    int least_words;
-    int most_words;
+    int min_words;
+    int max_words;
     extra_options options;
 } command;
 

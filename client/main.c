@@ -89,7 +89,7 @@ static void check_usage(const command *chosen, const invocation *asked)
     while (asked->words[word_count] != NULL) {
         word_count++;
     }
-    if (word_count < chosen->least_words || word_count > chosen->most_words) {
+    if (word_count < chosen->min_words || word_count > chosen->max_words) {
         quit(EXIT_REFUSED, "usage: gpusimctl %s %s", chosen->name, chosen->operands);
     }
     if (chosen->options != TAKES_FILE_OPTIONS && (asked->folder != NULL || asked->printed != NULL)) {

@@ -6,14 +6,14 @@
 #include <string.h>
 
 enum {
-    MOST_ITEMS = 10, /* of a list */
-    MOST_CHARACTERS = 80,
-    MOST_DEPTH = 3
+    MAX_ITEMS = 10, /* of a list */
+    MAX_CHARACTERS = 80,
+    MAX_DEPTH = 3
 };
 
 static void print_text(const char *text)
 {
-    size_t length = strnlen(text, MOST_CHARACTERS);
+    size_t length = strnlen(text, MAX_CHARACTERS);
     while ((text[length] & 0xC0) == 0x80) {
         length++; /* to the end of a character */
     }
@@ -22,7 +22,7 @@ static void print_text(const char *text)
     free(part);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_DEPTH */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MAX_DEPTH */
 static void print_value(const json_t *value, int depth)
 {
     if (json_is_string(value)) {
@@ -35,16 +35,16 @@ static void print_value(const json_t *value, int depth)
         fputs(json_is_true(value) ? "true" : "false", stdout);
     } else if (value == NULL || json_is_null(value)) {
         fputs("-", stdout);
-    } else if (depth == MOST_DEPTH) {
+    } else if (depth == MAX_DEPTH) {
         fputs("...", stdout);
     } else if (json_is_array(value)) {
         putchar('[');
-        for (size_t i = 0; i < json_array_size(value) && i < MOST_ITEMS; i++) {
+        for (size_t i = 0; i < json_array_size(value) && i < MAX_ITEMS; i++) {
             fputs(i > 0 ? ", " : "", stdout);
             print_value(json_array_get(value, i), depth + 1);
         }
-        if (json_array_size(value) > MOST_ITEMS) {
-            printf(", and %zu more", json_array_size(value) - MOST_ITEMS);
+        if (json_array_size(value) > MAX_ITEMS) {
+            printf(", and %zu more", json_array_size(value) - MAX_ITEMS);
         }
         putchar(']');
     } else {

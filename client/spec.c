@@ -11,7 +11,7 @@ static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
 static const char SWEEP_PREFIX[] = "sweep.";
 
 enum {
-    MOST_DEPTH = 200
+    MAX_DEPTH = 200
 };
 
 static FILE *open_input(const char *path)
@@ -137,8 +137,8 @@ static void assign(json_t *object, const char *word)
         json_t *inner = json_object_getn(object, key, length);
         if (is_last || !json_is_object(inner) || value_local_path(inner) != NULL) {
             inner = is_last ? assigned_value(word, equals) : json_object();
-            if (depth == MOST_DEPTH || json_object_setn_new(object, key, length, inner) != 0) {
-                quit(EXIT_REFUSED, "a key must be UTF-8 text, nested at most %d deep", MOST_DEPTH);
+            if (depth == MAX_DEPTH || json_object_setn_new(object, key, length, inner) != 0) {
+                quit(EXIT_REFUSED, "a key must be UTF-8 text, nested at most %d deep", MAX_DEPTH);
             }
         }
         if (is_last) {

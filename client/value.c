@@ -34,7 +34,7 @@ static json_t *local_file(const char *folder, const char *path)
 static json_t *job_file(const char *id_and_name)
 {
     const size_t digits = strspn(id_and_name, "0123456789");
-    if (digits == 0 || digits > MOST_ID_DIGITS || id_and_name[digits] != '/') {
+    if (digits == 0 || digits > MAX_ID_DIGITS || id_and_name[digits] != '/') {
         quit(EXIT_REFUSED, "a job's file is written as in @job:17/final.rle, not \"@job:%s\"", id_and_name);
     }
     return json_pack("{s:I, s:o}", "job", strtoll(id_and_name, NULL, 10), "file",

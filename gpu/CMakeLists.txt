@@ -1,14 +1,14 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-list(REMOVE_ITEM sources device/cuda.c relax/cpu.c worker/main.c)
+list(REMOVE_ITEM sources device/cuda.c kinds/relax/cpu.c worker/main.c)
 add_library(engine STATIC ${sources})
 target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
     PRIVATE PkgConfig::libpng PkgConfig::libuv PkgConfig::zlib ${CMAKE_DL_LIBS})
 target_link_options(engine INTERFACE LINKER:--build-id) # which ties a checkpoint to its build
-set(in_each_precision relax/cpu.c)
+set(in_each_precision kinds/relax/cpu.c)
 
 if(with_cuda)
-    file(GLOB kernels CONFIGURE_DEPENDS device/*.cu life/*.cu pi/*.cu population/*.cu tree/*.cu)
-    file(GLOB relax_kernels CONFIGURE_DEPENDS relax/*.cu)
+    file(GLOB kernels CONFIGURE_DEPENDS device/*.cu kinds/life/cuda/*.cu kinds/pi/cuda/*.cu kinds/population/cuda/*.cu kinds/tree/cuda/*.cu)
+    file(GLOB relax_kernels CONFIGURE_DEPENDS kinds/relax/cuda/*.cu)
     target_sources(engine PRIVATE device/cuda.c ${kernels})
     list(APPEND in_each_precision ${relax_kernels})
     target_compile_definitions(engine PUBLIC GPUSIM_CUDA)

@@ -1,6 +1,6 @@
 #include "server/preflight.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "server/users/identity.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "server/service.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 
 #include <stdlib.h>
 

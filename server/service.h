@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "server/fair_queue.h"
+#include "server/base/fair_queue.h"
+#include "server/base/settings.h"
 #include "server/monitor/monitor.h"
-#include "server/settings.h"
 #include "server/store/folders.h"
 #include "server/store/store.h"
 #include "server/users/users.h"

@@ -1,8 +1,8 @@
 #include "server/systemd.h"
 
-#include "protocol/memory.h"
-#include "protocol/portable.h"
-#include "server/devices/fleet.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "server/executors/local/fleet.h"
 #include "server/jobs/queue.h"
 
 #include <inttypes.h>

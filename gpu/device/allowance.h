@@ -1,7 +1,7 @@
 /* Counts one job's use of one resource, and asks for more before it passes what the job has reserved. */
 #pragma once
 
-#include "protocol/resource.h"
+#include "protocol/job/resource.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* The CPU as a device. Its streams do their work at once, on the calling thread and OpenMP's. */
 #include "gpu/device/driver.h"
-#include "protocol/cgroup.h"
-#include "protocol/clock.h"
+#include "protocol/base/cgroup.h"
+#include "protocol/base/clock.h"
 
 #include <malloc.h>
 #include <omp.h>

@@ -2,7 +2,7 @@
 #include "gpu/device/cuda.h"
 
 #include "gpu/device/driver.h"
-#include "protocol/clock.h"
+#include "protocol/base/clock.h"
 
 #include <math.h>
 #include <stdio.h>

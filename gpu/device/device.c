@@ -1,14 +1,14 @@
 #include "gpu/device/allowance.h"
 #include "gpu/device/driver.h"
-#include "protocol/memory.h"
-#include "protocol/portable.h"
-#include "protocol/text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/base/text.h"
 
 #include <omp.h>
 #include <stdlib.h>
 
 enum {
-    MOST_HOST_THREADS = 16 /* since each running job may have as many */
+    MAX_HOST_THREADS = 16 /* since each running job may have as many */
 };
 
 struct device_allocation {
@@ -85,7 +85,7 @@ bool device_stream_open(device_stream *stream, const device *owner, bool fills_d
     *stream = (device_stream){.owner = owner,
                               .fills_device = fills_device,
                               .processors = owner->processors,
-                              .host_threads = (int)lesser(omp_get_max_threads(), MOST_HOST_THREADS)};
+                              .host_threads = (int)lesser(omp_get_max_threads(), MAX_HOST_THREADS)};
     owner->driver->open_stream(stream);
     return is_sound(stream);
 }

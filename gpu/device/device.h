@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "protocol/backend.h"
-#include "protocol/failure.h"
+#include "protocol/base/failure.h"
+#include "protocol/job/backend.h"
 
 #include <stddef.h>
 #include <stdint.h>

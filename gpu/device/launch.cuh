@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/device/cuda.h"
-#include "protocol/portable.h"
+#include "protocol/base/portable.h"
 
 #include <cuda_runtime.h>
 #include <stdlib.h>
@@ -10,11 +10,11 @@
 constexpr int WARP_LANES = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 constexpr int BLOCK_THREADS = 256;
-constexpr int MOST_RESIDENT_THREADS = 2048; /* of a multiprocessor; some hold fewer, and take more waves */
+constexpr int MAX_RESIDENT_THREADS = 2048; /* of a multiprocessor; some hold fewer, and take more waves */
 
 /* The shared memory that a block gets unasked, and the most that every supported card allows it. */
 constexpr size_t USUAL_SHARED_BYTES = 48 << 10;
-constexpr size_t MOST_SHARED_BYTES = 64 << 10;
+constexpr size_t MAX_SHARED_BYTES = 64 << 10;
 
 static __device__ __forceinline__ int64_t thread_index()
 {
@@ -54,7 +54,7 @@ static void launch_striding(device_stream *stream, int64_t count, void (*kernel)
                             Arguments... arguments)
 {
     const unsigned blocks = lesser(divide_up(count, BLOCK_THREADS),
-                                   (int64_t)stream->processors * MOST_RESIDENT_THREADS / BLOCK_THREADS);
+                                   (int64_t)stream->processors * MAX_RESIDENT_THREADS / BLOCK_THREADS);
     kernel<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(arguments...);
     check_launch(stream);
 }

@@ -1,7 +1,7 @@
 /* NVML comes with the driver, and its header may be missing, so the little that is used is declared here. */
 #include "gpu/device/sensors.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A GPU's own readings, from the driver's NVML library. They cover every program on the card. */
 #pragma once
 
-#include "protocol/failure.h"
+#include "protocol/base/failure.h"
 
 typedef struct sensors sensors;
 

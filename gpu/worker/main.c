@@ -1,12 +1,12 @@
 /* gpusim-worker: the daemon's child that owns a device, a task on a cluster, or one job by itself. */
-#include "gpu/worker/runner.h"
+#include "gpu/runtime/runner.h"
 #include "gpu/worker/serve.h"
 #include "gpu/worker/task.h"
-#include "protocol/files.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/number.h"
-#include "protocol/spec.h"
+#include "protocol/base/files.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/number.h"
+#include "protocol/job/spec.h"
 
 #include <getopt.h>
 #include <signal.h>

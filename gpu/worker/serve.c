@@ -1,5 +1,5 @@
 /*
- * The worker's side of protocol/message.h.
+ * The worker's side of protocol/wire/message.h.
  *
  * Threads: the main one reads the daemon's messages and tells it twice a second that the device works.
  * Each stream has a thread that runs one job at a time, and one more reads a GPU's sensors, which can be
@@ -11,11 +11,11 @@
 #include "gpu/worker/serve.h"
 
 #include "gpu/device/sensors.h"
-#include "gpu/worker/runner.h"
-#include "protocol/clock.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/message.h"
+#include "gpu/runtime/runner.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/wire/message.h"
 
 #include <errno.h>
 #include <math.h>

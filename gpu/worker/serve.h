@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/backend.h"
+#include "protocol/job/backend.h"
 
 /* Runs the daemon's jobs on one device, `streams` at a time, until the daemon goes away. */
 _Noreturn void serve(backend type, int index, int streams);

@@ -1,10 +1,10 @@
 #include "gpu/worker/task.h"
 
-#include "protocol/clock.h"
-#include "protocol/files.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/task.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/files.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/wire/task.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/worker/runner.h"
+#include "gpu/runtime/runner.h"
 
 typedef enum {
     TASK_FINISHED,
@@ -8,5 +8,5 @@ typedef enum {
     TASK_FAILED
 } task_ending;
 
-/* The worker's side of protocol/task.h. To stop it, set `place->summoned` to SUMMONS_PARK. */
+/* The worker's side of protocol/wire/task.h. To stop it, set `place->summoned` to SUMMONS_PARK. */
 task_ending task_run(workplace *place, const char *folder, int64_t index, failure *why);

@@ -1,7 +1,7 @@
 /* Where the daemon listens, and which names and sites a request may come by. */
 #pragma once
 
-#include "server/settings.h"
+#include "server/base/settings.h"
 #include "server/users/socket_owner.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "server/http/admission.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "server/http/address.h"
 #include "server/http/reply.h"
 #include "server/users/identity.h"

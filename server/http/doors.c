@@ -1,6 +1,6 @@
 #include "server/http/doors.h"
 
-#include "server/log.h"
+#include "server/base/log.h"
 
 #include <strings.h>
 #include <systemd/sd-daemon.h>

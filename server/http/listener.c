@@ -1,12 +1,12 @@
 #include "server/http/listener.h"
 
-#include "protocol/memory.h"
-#include "protocol/portable.h"
-#include "protocol/text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/base/text.h"
+#include "server/api/router.h"
 #include "server/http/admission.h"
 #include "server/http/memory.h"
 #include "server/http/reply.h"
-#include "server/http/router.h"
 
 #include <errno.h>
 #include <gnutls/gnutls.h>
@@ -21,7 +21,7 @@ static const size_t CONNECTION_BYTES = 16 << 10; /* for headers; MHD clears all 
 enum {
     PATROL_MS = 500,
     LAST_ROUNDS = 8, /* for the last replies, since MHD sends one piece of each in a round */
-    MOST_CONNECTIONS = 16384,
+    MAX_CONNECTIONS = 16384,
     DRAIN_BYTES = 1 << 20,
 
     /* Many clients read no refusal until they have sent their body, so this much is read and discarded. */
@@ -343,7 +343,7 @@ static unsigned affordable_connections(void)
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
     const rlim_t affordable = descriptors.rlim_max / 5;
-    return affordable < MOST_CONNECTIONS ? (unsigned)affordable : MOST_CONNECTIONS;
+    return affordable < MAX_CONNECTIONS ? (unsigned)affordable : MAX_CONNECTIONS;
 }
 
 /* MHD takes a certificate and its key as text, and does not say what is wrong with them. */

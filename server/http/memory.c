@@ -1,7 +1,7 @@
 #include "server/http/memory.h"
 
-#include "protocol/json_text.h"
-#include "protocol/portable.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/portable.h"
 #include "server/http/admission.h"
 #include "server/http/reply.h"
 
@@ -106,7 +106,7 @@ void request_reserve_parsing(request *self, request_handler *then)
         then(self);
         return;
     }
-    const int64_t max_values = lesser(length / MIN_TEXT_PER_VALUE, JSON_MOST_VALUES);
+    const int64_t max_values = lesser(length / MIN_TEXT_PER_VALUE, JSON_MAX_VALUES);
     ask(self, &self->parsing, BUDGET_PARSING, COPIES_OF_TEXT * length + BYTES_PER_VALUE * max_values, then);
 }
 

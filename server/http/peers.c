@@ -1,13 +1,13 @@
 #include "server/http/peers.h"
 
-#include "protocol/clock.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
-static const double LEAST_BYTES_A_SECOND = 1000;
+static const double MIN_BYTES_A_SECOND = 1000;
 static const uid_t UNKNOWN_UID = (uid_t)-1;
 
 /* More than requests, so that one too many of those gets an answer that says so. */
@@ -67,7 +67,7 @@ void peer_expect_more(const peers *all, peer *client)
 
 void peer_note_bytes(const peers *all, peer *client, size_t count)
 {
-    client->deadline = fmin(client->deadline + (double)count / LEAST_BYTES_A_SECOND,
+    client->deadline = fmin(client->deadline + (double)count / MIN_BYTES_A_SECOND,
                             clock_seconds() + all->limits->client_timeout);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "server/settings.h"
+#include "server/base/settings.h"
 #include "server/users/socket_owner.h"
 
 #include <sys/queue.h>

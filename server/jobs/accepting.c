@@ -4,11 +4,11 @@
  */
 #include "server/jobs/accepting.h"
 
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/portable.h"
-#include "server/janitor.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
 #include "server/jobs/dependents.h"
+#include "server/jobs/janitor.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Takes a job or a sweep that has passed its checks into the store, and from there into the queue. */
 #pragma once
 
-#include "server/jobs/vetting.h"
+#include "server/intake/vetting.h"
 
 /* `id` is 0 on failure, after which nothing of the job is left. */
 typedef struct {

@@ -5,11 +5,11 @@
  */
 #include "server/jobs/dependents.h"
 
-#include "protocol/clock.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "server/jobs/recheck.h"
-#include "server/jobs/references.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "server/intake/recheck.h"
+#include "server/intake/references.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* A sweep's parent, which runs nothing: it counts its children's ends, cancels them, and ends after them. */
-#include "protocol/clock.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "server/executors/slurm/cluster.h"
 #include "server/jobs/job.h"
 #include "server/jobs/results.h"
-#include "server/slurm/cluster.h"
 #include "server/store/records.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    MOST_FAULTS = 3,
+    MAX_FAULTS = 3,
     CANCELS_AT_A_TIME = 2 * STORE_BULK_ROWS /* on their way to the store */
 };
 
@@ -36,7 +36,7 @@ static json_t *outcome_of(const job *parent)
 {
     const family *const self = parent->children;
     failure why;
-    if (self->faults >= MOST_FAULTS) {
+    if (self->faults >= MAX_FAULTS) {
         fail(&why, FAIL_DEVICE_FAULT, NULL,
              "the device failed under %d of its children, so the rest were cancelled", self->faults);
     } else if (self->ended[JOB_DONE] == self->count) {
@@ -146,7 +146,7 @@ void family_note_end(job *child)
     if (parent->cancelling) {
         self->being_cancelled -= child->place.id < self->next_to_cancel;
         cancel_more(parent);
-    } else if (self->faults >= MOST_FAULTS) {
+    } else if (self->faults >= MAX_FAULTS) {
         job_cancel(parent);
     }
     end_if_over(parent);

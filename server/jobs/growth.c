@@ -1,9 +1,9 @@
 #include "server/jobs/growth.h"
 
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/portable.h"
-#include "protocol/text.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/base/text.h"
 #include "server/store/quota.h"
 
 #include <stdlib.h>

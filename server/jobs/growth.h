@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocol/resource.h"
+#include "protocol/job/resource.h"
 #include "server/jobs/job.h"
 
 /* For a job that is running on this machine. */

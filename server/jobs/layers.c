@@ -1,7 +1,7 @@
 #include "server/jobs/layers.h"
 
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "server/jobs/member.h"
 
-#include "server/jobs/digests.h"
+#include "server/intake/digests.h"
+#include "server/intake/references.h"
 #include "server/jobs/layers.h"
-#include "server/jobs/references.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,7 +24,7 @@ void resolver_open(resolver *self, service *owner)
     *self = (resolver){.offered = capacity_of(owner),
                        .paths = json_object(),
                        .digests = json_object(),
-                       .reading = {.most_bytes = (uint64_t)owner->settings.max_upload,
+                       .reading = {.max_bytes = (uint64_t)owner->settings.max_upload,
                                    .keep_going = keep_going,
                                    .context = owner,
                                    .memo = json_object()}};

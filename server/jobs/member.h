@@ -1,7 +1,7 @@
 /* One job that runs, alone or as a sweep's child: from the spec as it was given to what the store keeps. */
 #pragma once
 
-#include "protocol/sweep.h"
+#include "protocol/job/sweep.h"
 #include "server/jobs/needs.h"
 
 /* What resolving has at hand. One serves all the children of a sweep, so that each file is read once. */

@@ -1,14 +1,14 @@
 #include "server/jobs/needs.h"
 
-#include "protocol/json_text.h"
-#include "protocol/text.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/text.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Far above any device, and far enough below 2^63 for sums. */
-static const double MOST_BYTES = 0x1p56;
-static const double MOST_SECONDS = 1e12;
+static const double MAX_BYTES = 0x1p56;
+static const double MAX_SECONDS = 1e12;
 
 bool fail_for_memory(failure *why, failure_code code, double needed, int64_t largest, backend type)
 {
@@ -35,7 +35,7 @@ capacity capacity_of(service *owner)
 
 bool needs_check_disk(const capacity *offered, double bytes, failure *why)
 {
-    const double quota = offered->limits->disk_quota > 0 ? (double)offered->limits->disk_quota : MOST_BYTES;
+    const double quota = offered->limits->disk_quota > 0 ? (double)offered->limits->disk_quota : MAX_BYTES;
     const double room = fmin(offered->disk_bytes, quota);
     return bytes <= room ||
            fail(why, FAIL_TOO_LARGE, "files", "this job's files would take %s, and %s is %s; ask for fewer",
@@ -72,12 +72,12 @@ job_needs needs_of(const job_spec *spec)
                        .priority = (int)spec->priority.value,
                        .is_exclusive = spec->exclusive.value,
                        .timeout = spec->timeout.value,
-                       .memory_bytes = (int64_t)fmin(spec->cost.memory_bytes, MOST_BYTES),
+                       .memory_bytes = (int64_t)fmin(spec->cost.memory_bytes, MAX_BYTES),
                        .extra_bytes = (int64_t)spec->cost.extra_bytes,
-                       .host_bytes = (int64_t)fmin(spec->cost.host_bytes, MOST_BYTES)};
+                       .host_bytes = (int64_t)fmin(spec->cost.host_bytes, MAX_BYTES)};
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         needs.small[type] = cost_is_small(&spec->cost, type);
-        needs.seconds[type] = fmin(spec->cost.seconds[type], MOST_SECONDS);
+        needs.seconds[type] = fmin(spec->cost.seconds[type], MAX_SECONDS);
     }
     return needs;
 }

@@ -1,7 +1,7 @@
 /* What the scheduler must know of a job, and what the daemon can offer one. */
 #pragma once
 
-#include "server/devices/fleet.h"
+#include "server/executors/local/fleet.h"
 
 /* As it was at one moment, so that any thread may read it. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Whether a job waits for a GPU or for the CPU. For "auto" that changes when a GPU comes up after the daemon.
  */
-#include "protocol/clock.h"
+#include "protocol/base/clock.h"
 #include "server/jobs/job.h"
 
 #include <search.h>

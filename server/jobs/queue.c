@@ -1,10 +1,10 @@
-#include "protocol/clock.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "server/janitor.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "server/base/log.h"
+#include "server/executors/slurm/cluster.h"
+#include "server/jobs/janitor.h"
 #include "server/jobs/job.h"
-#include "server/log.h"
-#include "server/slurm/cluster.h"
 #include "server/store/records.h"
 
 #include <inttypes.h>

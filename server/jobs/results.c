@@ -4,12 +4,12 @@
  */
 #include "server/jobs/results.h"
 
-#include "protocol/csv.h"
-#include "protocol/files.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/sweep.h"
-#include "server/jobs/digests.h"
+#include "protocol/base/files.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/formats/csv.h"
+#include "protocol/job/sweep.h"
+#include "server/intake/digests.h"
 #include "server/jobs/layers.h"
 #include "server/store/records.h"
 

@@ -1,19 +1,19 @@
 /* A job's way onto a device and off it again: starting, parking, and what the workers say. */
-#include "protocol/clock.h"
-#include "protocol/json_text.h"
-#include "protocol/message.h"
-#include "protocol/portable.h"
-#include "server/janitor.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/portable.h"
+#include "protocol/wire/message.h"
+#include "server/executors/slurm/cluster.h"
 #include "server/jobs/growth.h"
+#include "server/jobs/janitor.h"
 #include "server/jobs/job.h"
-#include "server/slurm/cluster.h"
 #include "server/store/records.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    MOST_STRIKES = 2,
+    MAX_STRIKES = 2,
     MEMORY_STEPS = 16 /* a job that has run out asks next for at least this share of its device */
 };
 
@@ -28,8 +28,8 @@ static device_load *load_under(const job *self)
 job *running_next(const queue *self, int *cursor)
 {
     const device_load *const loads = fleet_loads(self->owner->fleet);
-    while (*cursor < fleet_size(self->owner->fleet) * MOST_STREAMS) {
-        ticket *const found = loads[*cursor / MOST_STREAMS].running[*cursor % MOST_STREAMS];
+    while (*cursor < fleet_size(self->owner->fleet) * MAX_STREAMS) {
+        ticket *const found = loads[*cursor / MAX_STREAMS].running[*cursor % MAX_STREAMS];
         ++*cursor;
         if (found != NULL) {
             return (job *)found;
@@ -192,10 +192,10 @@ static void interrupt(job *self, const char *reason)
         job_end_cancelled(self);
         return;
     }
-    if (self->place.suspect && self->place.strikes + 1 == MOST_STRIKES) {
+    if (self->place.suspect && self->place.strikes + 1 == MAX_STRIKES) {
         failure why;
         fail(&why, FAIL_DEVICE_FAULT, NULL, "the device failed under this job %d times in a row: %s",
-             MOST_STRIKES + 1, reason);
+             MAX_STRIKES + 1, reason);
         job_end_failed(self, &why);
         return;
     }
@@ -341,7 +341,7 @@ static void on_message(void *context, int device, json_t *message)
 static void on_lost(void *context, int device, const char *reason)
 {
     queue *const self = context;
-    for (int stream = 0; stream < MOST_STREAMS; stream++) {
+    for (int stream = 0; stream < MAX_STREAMS; stream++) {
         job *const lost = (job *)fleet_loads(self->owner->fleet)[device].running[stream];
         if (lost != NULL && lost->phase == RUNNING) {
             interrupt(lost, reason);

@@ -1,11 +1,11 @@
 #include "server/jobs/scheduler.h"
 
-#include "protocol/portable.h"
+#include "protocol/base/portable.h"
 
 #include <math.h>
 
 /* A job younger than this may well be about to end. */
-static const double LEAST_RUN_SECONDS = 0.5;
+static const double MIN_RUN_SECONDS = 0.5;
 
 /* A turn is longer for a large job, so that saving and restoring it stays a small part. */
 static const double BYTES_FOR_A_SECONDS_TURN = 20e6;
@@ -33,7 +33,7 @@ static ticket_line *line_of(scheduler *self, const ticket *waiting)
     if (waiting->suspect) {
         return &self->suspects[waiting->owner->type];
     }
-    return &waiting->owner->lines[waiting->small][MOST_PRIORITY - waiting->priority];
+    return &waiting->owner->lines[waiting->small][MAX_PRIORITY - waiting->priority];
 }
 
 static bool is_active(const share *one)
@@ -313,7 +313,7 @@ static bool must_yield(const scheduler *self, const ticket *running, const ticke
     const share *const holder = running->owner;
     const share *const claimant = waiting->owner;
     const double age = now - running->since;
-    if (running->small || age < LEAST_RUN_SECONDS) {
+    if (running->small || age < MIN_RUN_SECONDS) {
         return false;
     }
     if (holder == claimant) {

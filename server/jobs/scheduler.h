@@ -17,13 +17,13 @@
  */
 #pragma once
 
-#include "protocol/spec.h"
+#include "protocol/job/spec.h"
 
 #include <sys/queue.h>
 
 enum {
-    PRIORITIES = MOST_PRIORITY - LEAST_PRIORITY + 1,
-    MOST_STREAMS = 32
+    PRIORITIES = MAX_PRIORITY - MIN_PRIORITY + 1,
+    MAX_STREAMS = 32
 };
 
 typedef struct ticket {
@@ -68,7 +68,7 @@ typedef struct {
     int64_t memory_available; /* the limit, less what other programs hold */
 
     /* Of the jobs that run on it. */
-    ticket *running[MOST_STREAMS];
+    ticket *running[MAX_STREAMS];
     int busy;
     int large;
     int on_trial;

@@ -1,8 +1,8 @@
 /* Why a queued job has not started: the `waiting` key of its document. */
-#include "protocol/json_text.h"
-#include "protocol/text.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/text.h"
+#include "server/executors/slurm/cluster.h"
 #include "server/jobs/job.h"
-#include "server/slurm/cluster.h"
 
 #include <stdarg.h>
 

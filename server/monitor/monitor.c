@@ -1,7 +1,7 @@
 #include "server/monitor/monitor.h"
 
-#include "protocol/clock.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "server/monitor/news.h"
 
-#include "protocol/json_text.h"
-#include "server/log.h"
+#include "protocol/base/json_text.h"
+#include "server/base/log.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

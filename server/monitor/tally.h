@@ -28,7 +28,7 @@ typedef struct {
         int64_t accepted;
         int64_t ended[JOB_STATES];
         histogram compute;
-    } kinds[MOST_KINDS];
+    } kinds[MAX_KINDS];
     histogram waits;
     int64_t checkpoint_failures;
     int64_t replies[HTTP_STATUSES];

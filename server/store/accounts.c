@@ -2,14 +2,14 @@
 
 #include "server/store/statements.h"
 
-#define MOST_TOKENS "100"
+#define MAX_TOKENS "100"
 
 void accounts_add_token(store *self, const char *user, const char *digest, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_DURABLE);
     store_guard(batch, FAIL_QUOTA,
-                "SELECT ?1 || ' has " MOST_TOKENS " tokens, which is the most; revoke some' AS detail "
-                "WHERE (SELECT count(*) FROM tokens WHERE user = ?1) >= " MOST_TOKENS,
+                "SELECT ?1 || ' has " MAX_TOKENS " tokens, which is the most; revoke some' AS detail "
+                "WHERE (SELECT count(*) FROM tokens WHERE user = ?1) >= " MAX_TOKENS,
                 json_pack("[s]", user));
     store_add(batch,
               "INSERT INTO tokens (user, digest, created_at) VALUES (?, ?, ?) RETURNING id, user, created_at",

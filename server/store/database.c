@@ -1,7 +1,7 @@
 #include "server/store/database.h"
 
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
 #include "server/store/schema.h"
 
 #include <sqlite3.h>

@@ -1,7 +1,7 @@
 /* One SQLite connection, with JSON for arguments and rows. Only one thread at a time may use it. */
 #pragma once
 
-#include "protocol/failure.h"
+#include "protocol/base/failure.h"
 
 typedef struct database database;
 

@@ -1,9 +1,9 @@
 #include "server/store/folders.h"
 
-#include "protocol/files.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/text.h"
+#include "protocol/base/files.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -8,13 +8,13 @@
  *   jobs/ID/checkpoint/     of a job that has not ended
  *   uploads/ID              uploaded files
  *   incoming/               uploads on their way in
- *   slurm/NAME/             the files of one sbatch; see protocol/task.h
+ *   slurm/NAME/             the files of one sbatch; see protocol/wire/task.h
  *
  * The caller frees every path.
  */
 #pragma once
 
-#include "protocol/failure.h"
+#include "protocol/base/failure.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "server/store/records.h"
 
-#include "protocol/json_text.h"
+#include "protocol/base/json_text.h"
 #include "server/store/deletions.h"
 #include "server/store/statements.h"
 

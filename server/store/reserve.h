@@ -1,7 +1,7 @@
 /* A file that holds some of the disk, to be given up when the store must write and the disk is full. */
 #pragma once
 
-#include "protocol/failure.h"
+#include "protocol/base/failure.h"
 
 typedef struct {
     char *path;

@@ -1,6 +1,6 @@
 #include "server/store/shrinking.h"
 
-#include "protocol/json_text.h"
+#include "protocol/base/json_text.h"
 
 /* A rebuild copies all that is in use, through memory, and nothing else runs meanwhile. */
 static const int64_t MAX_REBUILT_BYTES = 64 << 20;

@@ -1,7 +1,7 @@
 /* What the files of SQL have in common. */
 #pragma once
 
-#include "protocol/clock.h"
+#include "protocol/base/clock.h"
 #include "server/store/store.h"
 
 /* Long lists are handled a page at a time, so that no batch holds up the others or takes much memory. */

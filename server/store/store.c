@@ -1,8 +1,8 @@
 #include "server/store/store.h"
 
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "server/log.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "server/base/log.h"
 #include "server/store/database.h"
 #include "server/store/reserve.h"
 #include "server/store/shrinking.h"

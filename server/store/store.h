@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "protocol/failure.h"
+#include "protocol/base/failure.h"
 
 #include <uv.h>
 

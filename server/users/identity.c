@@ -1,8 +1,8 @@
 #include "server/users/identity.h"
 
-#include "protocol/clock.h"
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
 #include "server/store/accounts.h"
 
 #include <gnutls/crypto.h>
@@ -15,7 +15,7 @@
 enum {
     SECRET_BYTES = 32,
     LONGEST_NAME = 64,
-    MOST_GROUPS = 4096,
+    MAX_GROUPS = 4096,
     ENTRY_BYTES = 1 << 20 /* a large group lists all its members */
 };
 
@@ -86,8 +86,8 @@ bool identity_check_group(const settings *chosen, failure *why)
 static bool is_in_group(const struct passwd *account, const char *group)
 {
     gid_t wanted = 0;
-    gid_t groups[MOST_GROUPS];
-    int count = MOST_GROUPS;
+    gid_t groups[MAX_GROUPS];
+    int count = MAX_GROUPS;
     if (group == NULL || !find_group(group, &wanted) ||
         getgrouplist(account->pw_name, account->pw_gid, groups, &count) < 0) {
         return false;

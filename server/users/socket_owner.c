@@ -4,7 +4,7 @@
  */
 #include "server/users/socket_owner.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>

@@ -1,6 +1,6 @@
 #include "server/users/users.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 
 #include <inttypes.h>
 #include <search.h>

@@ -1,6 +1,6 @@
 /* A daemon with a long queue and a long history, against a nearly empty one. */
-#include "protocol/clock.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 #include "tests/bench/report.h"
 #include "tests/support/caller.h"
 #include "tests/support/footprint.h"
@@ -13,7 +13,7 @@ enum {
     PAGE = 100, /* jobs in a listing */
     REPEATS = 101,
     SUBMITTERS = 64,
-    MOST_RESIDENT_MB = 150
+    MAX_RESIDENT_MB = 150
 };
 
 static const char *const LISTINGS[] = {"", "?state=done", "?state=queued", "?kind=pi&user=local"};
@@ -119,7 +119,7 @@ static bool counts_are_right(void)
 
 static void report_memory(const char *work)
 {
-    report_row((row){work, "MB", footprint_of(daemon_pid()).resident_mb, .floor = MOST_RESIDENT_MB,
+    report_row((row){work, "MB", footprint_of(daemon_pid()).resident_mb, .floor = MAX_RESIDENT_MB,
                      .less_is_better = true, .answer_is_right = counts_are_right()});
 }
 

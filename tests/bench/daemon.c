@@ -1,5 +1,5 @@
 /* What a small job costs on an otherwise idle daemon. */
-#include "protocol/clock.h"
+#include "protocol/base/clock.h"
 #include "tests/bench/report.h"
 #include "tests/support/caller.h"
 

@@ -1,6 +1,6 @@
 /* Measures jobs through the daemon, checks their answers, and prints each beside its baseline and floor. */
-#include "protocol/files.h"
-#include "protocol/memory.h"
+#include "protocol/base/files.h"
+#include "protocol/base/memory.h"
 #include "tests/bench/report.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "protocol/clock.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 #include "tests/bench/baselines.h"
 #include "tests/bench/report.h"
 

@@ -1,4 +1,4 @@
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/bench/baselines.h"
 #include "tests/bench/report.h"
 
@@ -13,7 +13,7 @@ enum {
 static const double MUTATION_RATE = 1e-9;
 
 /* The CPU back end checks a job of up to this many draws in every bit. */
-static const double MOST_CHECKED_DRAWS = 4e9;
+static const double MAX_CHECKED_DRAWS = 4e9;
 
 /* GO Fish's two-deme example for dadi. */
 static const char TWO_DEMES[] =
@@ -24,7 +24,7 @@ static const char TWO_DEMES[] =
 
 static bool agrees_with_cpu(const char *spec, const json_t *job)
 {
-    return number_at(job, "work.count") > MOST_CHECKED_DRAWS ||
+    return number_at(job, "work.count") > MAX_CHECKED_DRAWS ||
            json_equal(at(job, "result"), at(best_run(text_of("%s,'backend':'cpu'", spec), 1), "result"));
 }
 
@@ -84,7 +84,7 @@ void bench_population(void)
     const json_t *const job = best_run(TWO_DEMES, RUNS);
     report_row((row){"GO Fish's two-deme example", "ms", whole_milliseconds(job), "GO Fish (quoted)", 106, 35,
                      true,
-                     number_at(job, "work.count") <= MOST_CHECKED_DRAWS && agrees_with_cpu(TWO_DEMES, job)});
+                     number_at(job, "work.count") <= MAX_CHECKED_DRAWS && agrees_with_cpu(TWO_DEMES, job)});
 
     bench_variant("size changing", "2e5 + 1e4 * sin(t / 50)", "");
     bench_variant("size changing, selection", "2e5 + 1e4 * sin(t / 50)", ",'selection':-1e-6");

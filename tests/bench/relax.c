@@ -34,7 +34,7 @@ static bool agrees(const json_t *job, field_baseline other, double tolerance)
 }
 
 static void report_memory(const char *method, plain_box box, const char *more, double idle_memory,
-                          double most_fields)
+                          double max_fields)
 {
     while (gpu_memory_used() > idle_memory + 2 * POOL_GRAIN) {
         pause_briefly("the worker to give its memory back");
@@ -43,7 +43,7 @@ static void report_memory(const char *method, plain_box box, const char *more, d
     const json_t *const job = best_run(text_of("%s%s", rough_problem(box), more), 1);
     const double field = cells_of(box) * (box.is_fp32 ? 4 : 8);
     report_row((row){text_of("memory of %s, %s", method, name_of(box)), "fields",
-                     (gpu_memory_used() - before) / field, .floor = most_fields + POOL_GRAIN / field,
+                     (gpu_memory_used() - before) / field, .floor = max_fields + POOL_GRAIN / field,
                      .less_is_better = true, .answer_is_right = number_at(job, "result.stddev") > 0});
 }
 

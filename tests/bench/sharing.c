@@ -1,5 +1,5 @@
 /* What one user gets while others keep the device busy. */
-#include "protocol/clock.h"
+#include "protocol/base/clock.h"
 #include "tests/bench/report.h"
 #include "tests/support/caller.h"
 
@@ -11,13 +11,13 @@
 enum {
     LONG_KINDS = 3,
     LONG_JOBS = 3 * LONG_KINDS, /* more than there are streams */
-    MOST_TRIPS = 2000,
-    MOST_GAP_MICROSECONDS = 3000,
+    MAX_TRIPS = 2000,
+    MAX_GAP_MICROSECONDS = 3000,
     HEAVY_USERS_JOBS = 50,
     SHARING_SECONDS = 5
 };
 
-static const double MOST_TRIP_SECONDS = 8;
+static const double MAX_TRIP_SECONDS = 8;
 
 typedef struct {
     caller *client;
@@ -49,13 +49,13 @@ static void measure_small_among_long(void)
     int64_t long_jobs[LONG_JOBS];
     fill_device(long_jobs, on_gpu);
 
-    double trips[MOST_TRIPS];
+    double trips[MAX_TRIPS];
     size_t count = 0;
     bool right = true;
-    const double deadline = clock_seconds() + MOST_TRIP_SECONDS;
-    while (count < MOST_TRIPS && clock_seconds() < deadline) {
+    const double deadline = clock_seconds() + MAX_TRIP_SECONDS;
+    while (count < MAX_TRIPS && clock_seconds() < deadline) {
         /* So that arrivals do not fall into step with the long jobs' slices. */
-        usleep((useconds_t)random_between(0, MOST_GAP_MICROSECONDS));
+        usleep((useconds_t)random_between(0, MAX_GAP_MICROSECONDS));
         const double began = clock_seconds();
         const json_t *const job = run_to_end(SMALL_JOB);
         trips[count++] = clock_seconds() - began;

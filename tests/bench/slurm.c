@@ -1,6 +1,6 @@
 /* What Slurm adds to a job, on the private cluster of tests/slurm.sh. */
-#include "protocol/clock.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 #include "tests/bench/report.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* /status against nginx giving the same text as a fixed reply, each with one thread, under wrk. */
-#include "protocol/json_text.h"
+#include "protocol/base/json_text.h"
 #include "tests/bench/report.h"
 
 #include <signal.h>

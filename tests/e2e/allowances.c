@@ -1,5 +1,5 @@
 /* What validating, submitting and uploading say at the limits that each user has. */
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
 
 static const char *const ROUTES[] = {"/v1/validate", "/v1/jobs"};

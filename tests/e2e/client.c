@@ -1,4 +1,4 @@
-#include "protocol/kind.h"
+#include "protocol/job/kind.h"
 #include "tests/e2e/e2e.h"
 
 #include <glob.h>

@@ -1,4 +1,4 @@
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
 
 DAEMON_TEST(jobs, a_job_gives_its_result_and_timings, NO_FLAGS)

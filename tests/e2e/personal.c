@@ -1,5 +1,5 @@
 /* Who gets in where TCP needs no token. */
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
 
 #include <pwd.h>

@@ -1,4 +1,4 @@
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
 #include "tests/support/plain.h"
 
@@ -8,7 +8,7 @@
 
 enum {
     KILLS = 15,
-    MOST_JOBS_A_LIFE = 150
+    MAX_JOBS_A_LIFE = 150
 };
 
 #define FAULTY_WORKER "--worker", built("gpusim-faulty-worker")
@@ -43,7 +43,7 @@ static void check_job(int64_t id, int seed)
 
 DAEMON_TEST(recovery, killing_the_daemon_at_random_loses_no_acknowledged_job, NO_FLAGS)
 {
-    int64_t acknowledged[KILLS * MOST_JOBS_A_LIFE];
+    int64_t acknowledged[KILLS * MAX_JOBS_A_LIFE];
     int count = 0;
     for (int life = 0; life < KILLS; life++) {
         acknowledged[count] = submit(spec_for(count)); /* however slow the machine */
@@ -51,7 +51,7 @@ DAEMON_TEST(recovery, killing_the_daemon_at_random_loses_no_acknowledged_job, NO
         pthread_t killer;
         useconds_t delay = (useconds_t)random_between(0, 60000);
         pthread_create(&killer, NULL, kill_after, &delay);
-        for (int sent = 1; sent < MOST_JOBS_A_LIFE; sent++) {
+        for (int sent = 1; sent < MAX_JOBS_A_LIFE; sent++) {
             const response answer = ask(POST(spec_for(count)), "/v1/jobs");
             if (answer.status == 0) {
                 break;

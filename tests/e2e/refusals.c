@@ -1,4 +1,4 @@
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
 
 static question with_header(const char *body, const char *const *headers)

@@ -1,6 +1,6 @@
 /* Requests wait for memory by user. Here a user's share is one large body or reply, and no client times out.
  */
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
 
 #define FLAGS WORDS(WITH_USERS, "--request-memory", "4M", "--client-timeout", "1e5")

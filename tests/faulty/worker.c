@@ -1,14 +1,14 @@
 /*
- * The registry of kinds for a worker that only tests use. It takes the place of gpu/simulations.c, and has
- * just two. In `pi`, a job named "trap" breaks the device and one named "hang" never ends its slice.
- * One named "greedy" finds no memory the first time, and one named "glutton" never does.
- * One named "slow set-up" or "slow output" stays in that phase until it is stopped.
+ * The registry of kinds for a worker that only tests use. It takes the place of gpu/kinds/simulations.c, and
+ * has just two. In `pi`, a job named "trap" breaks the device and one named "hang" never ends its slice. One
+ * named "greedy" finds no memory the first time, and one named "glutton" never does. One named "slow set-up"
+ * or "slow output" stays in that phase until it is stopped.
  *
  * While $GPUSIM_CRAWL is set, `life` takes ten generations a second, unless it has gone on from a checkpoint.
  * So a job that ends at once when it is resumed can be interrupted, however fast the machine.
  */
-#include "gpu/life/life.h"
-#include "gpu/pi/pi.h"
+#include "gpu/kinds/life/life.h"
+#include "gpu/kinds/pi/pi.h"
 #include "tests/faulty/kernel.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* A Demes model in YAML or JSON. One that resolves must hold together as a simulation assumes. */
-#include "protocol/demes/model.h"
+#include "protocol/formats/demes/model.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* A formula. It must run within the stack that it asks for, and if it is constant, without variables. */
-#include "protocol/formula.h"
-#include "protocol/memory.h"
+#include "protocol/formula/formula.h"
+#include "protocol/base/memory.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -11,15 +11,15 @@ static const double VALUES[] = {3, -0.5, 1e9};
 static void check_stack(const formula *compiled)
 {
     int64_t held = 0;
-    int64_t most_held = 0;
+    int64_t max_held = 0;
     for (int i = 0; i < compiled->count; i++) {
         held -= formula_operands(compiled->steps[i].operation);
         REQUIRE(held >= 0);
         held++;
-        most_held = greater(most_held, held);
+        max_held = greater(max_held, held);
     }
     REQUIRE(held == 1);
-    REQUIRE(most_held == compiled->stack && most_held <= FORMULA_STACK);
+    REQUIRE(max_held == compiled->stack && max_held <= FORMULA_STACK);
 }
 
 static void check_value(const formula *compiled)

@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "protocol/memory.h"
-#include "protocol/text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

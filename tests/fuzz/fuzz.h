@@ -1,7 +1,7 @@
 /* The fuzz targets, and what they share. docs/fuzzing.md says how to add one. */
 #pragma once
 
-#include "protocol/source.h"
+#include "protocol/formats/source.h"
 
 /* Takes any bytes, and aborts if a parser breaks a promise over them. */
 typedef void fuzz_function(const char *bytes, size_t length);

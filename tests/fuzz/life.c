@@ -2,16 +2,16 @@
  * The input as a pattern and as a rule. Painting trusts the first reading, so no run may pass what that
  * found.
  */
-#include "protocol/life/pattern.h"
-#include "protocol/life/rule.h"
-#include "protocol/life/suffix.h"
+#include "protocol/kinds/life/pattern.h"
+#include "protocol/kinds/life/rule.h"
+#include "protocol/kinds/life/suffix.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_RUNS = 100000 /* a macrocell may have 2^100 */
+    MAX_RUNS = 100000 /* a macrocell may have 2^100 */
 };
 
 typedef struct {
@@ -26,7 +26,7 @@ static bool check_run(void *context, life_run run)
     REQUIRE(run.length > 0 && run.state > 0 && run.state <= self->shape->highest_state);
     REQUIRE(run.x >= cells->left && run.x + run.length - 1 <= cells->right);
     REQUIRE(run.y >= cells->top && run.y <= cells->bottom);
-    return ++self->runs < MOST_RUNS;
+    return ++self->runs < MAX_RUNS;
 }
 
 static void check_painting(const source_location *location, const life_pattern *shape)
@@ -35,7 +35,7 @@ static void check_painting(const source_location *location, const life_pattern *
     life_pattern again;
     failure why = {0};
     const bool finished = life_pattern_read(location, &(life_painter){check_run, &painted}, &again, &why);
-    REQUIRE(finished == (painted.runs < MOST_RUNS));
+    REQUIRE(finished == (painted.runs < MAX_RUNS));
     REQUIRE((painted.runs > 0) == (shape->highest_state > 0));
     if (painted.runs > 0) {
         REQUIRE(shape->cells.left >= shape->x && shape->cells.right < shape->x + shape->width);
@@ -58,7 +58,7 @@ static void check_rule(const char *text)
         require_refusal(&why);
         return;
     }
-    REQUIRE(rule.states >= 2 && rule.states <= LIFE_MOST_STATES);
+    REQUIRE(rule.states >= 2 && rule.states <= LIFE_MAX_STATES);
     REQUIRE(rule.range >= 1 && rule.range <= LIFE_LONGEST_RANGE);
     const life_rule_name name = life_rule_write(&rule);
     life_rule again;

@@ -1,7 +1,7 @@
 /* Bytes from a worker. However they are cut up they must give the same messages, which can be sent on. */
-#include "protocol/message.h"
-#include "protocol/memory.h"
-#include "protocol/portable.h"
+#include "protocol/wire/message.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A .npy file. It must give the same values whether they are read together or one by one. */
-#include "protocol/npy.h"
-#include "protocol/memory.h"
+#include "protocol/formats/npy.h"
+#include "protocol/base/memory.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 
 static void check_shape(const npy_reader *array)
 {
-    REQUIRE(array->dimensions >= 0 && array->dimensions <= NPY_MOST_DIMENSIONS);
+    REQUIRE(array->dimensions >= 0 && array->dimensions <= NPY_MAX_DIMENSIONS);
     int64_t count = 1;
     for (int i = 0; i < array->dimensions; i++) {
         REQUIRE(array->shape[i] >= 0 && !__builtin_mul_overflow(count, array->shape[i], &count));

@@ -1,6 +1,6 @@
 /* A Range header. What it is given must lie within the file, and asking for just that must give it again. */
 #include "server/http/range.h"
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <inttypes.h>

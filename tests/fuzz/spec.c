@@ -1,6 +1,6 @@
 /* A spec of any kind. What is recorded of one that resolves must resolve again, to the same. */
-#include "protocol/spec.h"
-#include "protocol/json_text.h"
+#include "protocol/job/spec.h"
+#include "protocol/base/json_text.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

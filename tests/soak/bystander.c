@@ -1,7 +1,7 @@
 #include "tests/soak/bystander.h"
 
-#include "protocol/clock.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 #include "tests/soak/answers.h"
 #include "tests/support/caller.h"
 #include "tests/support/footprint.h"

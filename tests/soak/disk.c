@@ -14,14 +14,14 @@
 
 enum {
     HELD_JOBS = 40,
-    MOST_JOBS = 20000,
+    MAX_JOBS = 20000,
     UPLOAD_BYTES = 100000
 };
 
 #define FLAGS WORDS("--backend", "cpu")
 
 /* By seed. */
-static int64_t acknowledged[MOST_JOBS];
+static int64_t acknowledged[MAX_JOBS];
 static int count;
 
 static bool write_setting(const char *path, const char *text)
@@ -66,7 +66,7 @@ static void require_status(response answer, long status, const char *request)
 /* False if it is refused for lack of room. */
 static bool try_submit(void)
 {
-    if (count == MOST_JOBS) {
+    if (count == MAX_JOBS) {
         give_up("%d jobs were accepted on a full disk", count);
     }
     const blob spec = blob_of(json_text_of("{" SMALL_PI ",'seed_w':%d}", count));

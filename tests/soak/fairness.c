@@ -1,6 +1,6 @@
 /* Whatever one user sends, another's small jobs stay quick and their large one has half the device. */
-#include "protocol/clock.h"
-#include "protocol/files.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/files.h"
 #include "tests/soak/bystander.h"
 #include "tests/soak/loads.h"
 #include "tests/soak/soak.h"

@@ -10,8 +10,8 @@
 enum {
     KILLS = 200,
     WORKER_EVERY = 20, /* rare, since a job that sees three workers die is rightly blamed for it */
-    MOST_LIFE_MICROSECONDS = 400000,
-    MOST_GAP_MICROSECONDS = 20000
+    MAX_LIFE_MICROSECONDS = 400000,
+    MAX_GAP_MICROSECONDS = 20000
 };
 
 #define FLAGS WORDS("--checkpoint-interval", "0.05")
@@ -34,7 +34,7 @@ static void *kill_later(void *context)
 /* Returns whether the daemon answered every request. */
 static bool load_until_killed(pid_t victim)
 {
-    killing plan = {.victim = victim, .delay = (useconds_t)random_between(0, MOST_LIFE_MICROSECONDS)};
+    killing plan = {.victim = victim, .delay = (useconds_t)random_between(0, MAX_LIFE_MICROSECONDS)};
     pthread_t killer;
     if (pthread_create(&killer, NULL, kill_later, &plan) != 0) {
         give_up("cannot start a thread");
@@ -42,7 +42,7 @@ static bool load_until_killed(pid_t victim)
     bool answered = true;
     while (answered && !plan.is_done) {
         answered = workload_step();
-        usleep((useconds_t)random_size(MOST_GAP_MICROSECONDS));
+        usleep((useconds_t)random_size(MAX_GAP_MICROSECONDS));
     }
     pthread_join(killer, NULL);
     return answered;

@@ -17,7 +17,7 @@ enum {
 };
 
 /* Under 60 bytes for each job after the warming. */
-static const double MOST_GROWTH_MB = 4;
+static const double MAX_GROWTH_MB = 4;
 
 static const json_t *run(caller *client, const char *spec)
 {
@@ -86,7 +86,7 @@ static bool run_one(caller *client, int64_t number, void *context)
 
 static void require_flat(const char *name, footprint warm, footprint last)
 {
-    if (last.resident_mb > warm.resident_mb + MOST_GROWTH_MB) {
+    if (last.resident_mb > warm.resident_mb + MAX_GROWTH_MB) {
         give_up("the %s grew from %.1f to %.1f MB", name, warm.resident_mb, last.resident_mb);
     }
     /* The last callers' connections may still be closing. */

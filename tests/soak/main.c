@@ -1,6 +1,6 @@
 /* Puts the daemon through what takes too long for the ordinary tests. */
-#include "protocol/clock.h"
-#include "protocol/memory.h"
+#include "protocol/base/clock.h"
+#include "protocol/base/memory.h"
 #include "tests/soak/soak.h"
 
 #include <stdlib.h>

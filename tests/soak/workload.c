@@ -1,6 +1,6 @@
 #include "tests/soak/workload.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/soak/answers.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 #include "tests/support/automata.h"
 
-#include "protocol/life/hensel.h"
-#include "protocol/life/rule.h"
-#include "protocol/memory.h"
-#include "protocol/portable.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/kinds/life/hensel.h"
+#include "protocol/kinds/life/rule.h"
 #include "tests/support/basics.h"
 
 #include <math.h>
@@ -53,7 +53,7 @@ char *random_rule(rule_family family, int states, int range)
 
 int random_states(void)
 {
-    return (int)(random_between(0, 1) ? random_between(2, 3) : 3 + random_size(LIFE_MOST_STATES - 3));
+    return (int)(random_between(0, 1) ? random_between(2, 3) : 3 + random_size(LIFE_MAX_STATES - 3));
 }
 
 static bool outcome_of_block(const life_rule *rule, unsigned block)

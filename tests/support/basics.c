@@ -1,7 +1,7 @@
 #include "tests/support/basics.h"
 
-#include "protocol/files.h"
-#include "protocol/memory.h"
+#include "protocol/base/files.h"
+#include "protocol/base/memory.h"
 #include "tests/support/plain.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@
 
 enum {
     PAUSE_MICROSECONDS = 2000,
-    MOST_PAUSES = 30000
+    MAX_PAUSES = 30000
 };
 
 void give_up(const char *format, ...)
@@ -212,7 +212,7 @@ void pause_briefly(const char *awaited)
     static int pauses;
     pauses = awaited == last ? pauses + 1 : 0;
     last = awaited;
-    if (pauses == MOST_PAUSES) {
+    if (pauses == MAX_PAUSES) {
         give_up("waited too long for %s", awaited);
     }
     usleep(PAUSE_MICROSECONDS);

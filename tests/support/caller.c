@@ -1,6 +1,6 @@
 #include "tests/support/caller.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 
 #include <curl/curl.h>
 #include <pthread.h>

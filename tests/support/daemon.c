@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MOST_FLAGS = 32
+    MAX_FLAGS = 32
 };
 
 static process running;
@@ -17,8 +17,8 @@ static int port;
 void daemon_start(const char *const *flags)
 {
     static const char BANNER[] = "://127.0.0.1:";
-    const char *words[MOST_FLAGS] = {"--listen", text_of("127.0.0.1:%d", port), "--state-dir",
-                                     daemon_file("")};
+    const char *words[MAX_FLAGS] = {"--listen", text_of("127.0.0.1:%d", port), "--state-dir",
+                                    daemon_file("")};
     for (int i = 0; flags[i] != NULL; i++) {
         words[4 + i] = flags[i];
     }

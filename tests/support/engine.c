@@ -1,6 +1,6 @@
 #include "tests/support/engine.h"
 
-#include "protocol/files.h"
+#include "protocol/base/files.h"
 
 typedef struct {
     device hardware;
@@ -65,9 +65,9 @@ static json_t *run_order(workplace *place, const char *spec, job_order order)
     return kept_json(run_job(place, &order, &why));
 }
 
-static json_t *run_on(backend type, const char *spec, int64_t most_steps)
+static json_t *run_on(backend type, const char *spec, int64_t max_steps)
 {
-    const job_order order = {.choose_quota = most_steps > 0 ? random_quota : NULL, .context = &most_steps};
+    const job_order order = {.choose_quota = max_steps > 0 ? random_quota : NULL, .context = &max_steps};
     return run_order(&benches[type].place, spec, order);
 }
 
@@ -86,7 +86,7 @@ static uint64_t begin_slice(void *context)
     if (++plan->slices == plan->summoned_in || is_saved) {
         place_of(plan)->summoned = (int)plan->summoned;
     }
-    return random_quota(&plan->most_steps);
+    return random_quota(&plan->max_steps);
 }
 
 static bool is_slice_to_save(void *context)
@@ -112,7 +112,7 @@ static resource_grant grant_within_limit(void *context, resource_request request
     if (limit > 0 && request.bytes > limit) {
         return resource_grant_from_json(parsed("{\"refusal\": \"it is over the limit\"}"), request.type);
     }
-    plan->most_asked[request.type] = request.bytes;
+    plan->max_asked[request.type] = request.bytes;
     return (resource_grant){.bytes = request.bytes};
 }
 
@@ -139,9 +139,9 @@ static json_t *done(json_t *outcome, const char *spec)
     return outcome;
 }
 
-json_t *engine_run(const char *spec, int64_t most_steps)
+json_t *engine_run(const char *spec, int64_t max_steps)
 {
-    return done(run_on(chosen, spec, most_steps), spec);
+    return done(run_on(chosen, spec, max_steps), spec);
 }
 
 json_t *engine_try(const char *spec)

@@ -1,7 +1,7 @@
 /* Runs jobs in this process, as a worker does but in slices of random length. */
 #pragma once
 
-#include "gpu/worker/runner.h"
+#include "gpu/runtime/runner.h"
 #include "tests/support/checks.h"
 
 /* Defines a test that runs on the CPU, and another that runs on the GPU or is skipped. */
@@ -26,8 +26,8 @@ int engine_cpu_threads(void);
 /* Of the open device, for a test of a back end by itself. */
 device_stream *engine_stream(void);
 
-/* The outcome of a job, which must end `done`. Each slice is asked for at most `most_steps`. */
-json_t *engine_run(const char *spec, int64_t most_steps);
+/* The outcome of a job, which must end `done`. Each slice is asked for at most `max_steps`. */
+json_t *engine_run(const char *spec, int64_t max_steps);
 
 /* The outcome of a job, however it ends. */
 json_t *engine_try(const char *spec);
@@ -39,7 +39,7 @@ json_t *engine_run_on_cpu(const char *spec);
 typedef struct {
     const char *checkpoints;
     int64_t memory_bytes; /* reserved for it, or 0 */
-    int64_t most_steps;   /* in a slice; at least 1 */
+    int64_t max_steps;    /* in a slice; at least 1 */
     bool is_on_cpu;       /* whichever device is open */
     int saves_after;      /* the slice that a periodic checkpoint follows, or 0 */
     summons summoned;
@@ -50,7 +50,7 @@ typedef struct {
     int64_t limits[RESOURCES]; /* of that; 0 for none */
 
     /* What the attempt did. */
-    int64_t most_asked[RESOURCES];
+    int64_t max_asked[RESOURCES];
     int slices;
     double progress_at_start; /* reported before any slice; else 0 */
 } attempt;

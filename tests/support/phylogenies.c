@@ -1,6 +1,6 @@
 #include "tests/support/phylogenies.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/support/basics.h"
 
 #include <stdio.h>

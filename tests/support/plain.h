@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocol/pi/choices.h"
+#include "protocol/kinds/pi/choices.h"
 
 #include <stdbool.h>
 #include <stdint.h>

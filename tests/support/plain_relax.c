@@ -1,7 +1,7 @@
 #include "tests/support/plain_relax.h"
 
-#include "protocol/formula.h"
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
+#include "protocol/formula/formula.h"
 #include "tests/support/basics.h"
 
 #include <math.h>

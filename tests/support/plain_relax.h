@@ -1,7 +1,7 @@
 /* `relax` as its page defines it, with ghost cells and nothing shared with the product but the formulas. */
 #pragma once
 
-#include "protocol/relax/box.h"
+#include "protocol/grid/box.h"
 
 typedef struct {
     int dimensions;

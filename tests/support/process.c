@@ -1,6 +1,6 @@
 #include "tests/support/process.h"
 
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -1,11 +1,11 @@
 /* What a job allocates and writes is counted, and a refusal at any point ends it cleanly. */
-#include "protocol/files.h"
-#include "protocol/memory.h"
+#include "protocol/base/files.h"
+#include "protocol/base/memory.h"
 #include "tests/support/engine.h"
 
 static json_t *try_within(const char *spec, attempt *plan)
 {
-    plan->most_steps = INT32_MAX;
+    plan->max_steps = INT32_MAX;
     plan->is_counted = true;
     return engine_attempt(spec, plan);
 }
@@ -31,7 +31,7 @@ DEVICE_TEST(allowances, every_kind_fails_cleanly_wherever_its_memory_runs_out)
         attempt free_run = {0};
         const json_t *const unlimited = try_within(JOBS[i].spec, &free_run);
         cr_assert(json_is_null(at(unlimited, "error")), "%s", string_at(unlimited, "error.detail"));
-        const int64_t *const asked = free_run.most_asked;
+        const int64_t *const asked = free_run.max_asked;
         cr_assert_geq((double)(asked[RESOURCE_MEMORY] + asked[RESOURCE_HOST_MEMORY]),
                       JOBS[i].mebibytes * 0x1p20, "%s", JOBS[i].spec);
         for (int share = 1; share < 8; share += 2) {
@@ -56,10 +56,10 @@ DEVICE_TEST(allowances, an_output_is_counted_to_the_byte_and_displaces_a_checkpo
 {
     const int64_t bytes = integer_at(engine_run(DENSE_SOUP, 0), "files.0.bytes");
     attempt plan = {
-        .checkpoints = scratch_path("checkpoint"), .most_steps = 1, .saves_after = 1, .is_counted = true};
+        .checkpoints = scratch_path("checkpoint"), .max_steps = 1, .saves_after = 1, .is_counted = true};
     attempt roomy = plan;
     assert_text(string_at(engine_attempt(DENSE_SOUP, &roomy), "state"), "done");
-    assert_count(roomy.most_asked[RESOURCE_DISK],
+    assert_count(roomy.max_asked[RESOURCE_DISK],
                  bytes + (int64_t)read_whole(scratch_path("checkpoint/state")).length);
 
     for (int lacking = 0; lacking < 2; lacking++) {

@@ -1,5 +1,5 @@
 #include "server/users/budget.h"
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/support/checks.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
-#include "protocol/cgroup.h"
-#include "protocol/files.h"
-#include "server/settings.h"
+#include "protocol/base/cgroup.h"
+#include "protocol/base/files.h"
+#include "server/base/settings.h"
 #include "tests/support/checks.h"
 
 static void set_limit(const char *group, const char *name, const char *text)

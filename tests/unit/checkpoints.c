@@ -1,6 +1,6 @@
 /* A job that is interrupted, however and however often, ends as an unbroken run does. */
-#include "gpu/worker/checkpoint_file.h"
-#include "protocol/files.h"
+#include "gpu/runtime/checkpoint_file.h"
+#include "protocol/base/files.h"
 #include "tests/unit/relax.h"
 
 #include <unistd.h>
@@ -23,9 +23,9 @@
 /* A spec, and how its unbroken run ended. */
 typedef struct {
     const char *spec;
-    int64_t most_steps; /* that make it take many slices */
+    int64_t max_steps; /* that make it take many slices */
     json_t *outcome;
-    blob files[MOST_OUTPUTS];
+    blob files[MAX_OUTPUTS];
 } known_job;
 
 static const char *folder(void)
@@ -39,10 +39,10 @@ static blob listed_file(const json_t *outcome, size_t index)
 }
 
 /* Leaves no checkpoint. */
-static known_job run_unbroken(const char *spec, int64_t most_steps)
+static known_job run_unbroken(const char *spec, int64_t max_steps)
 {
     folder_remove(folder());
-    known_job job = {spec, most_steps, .outcome = engine_try(spec)};
+    known_job job = {spec, max_steps, .outcome = engine_try(spec)};
     cr_assert(json_is_object(at(job.outcome, "result")), "%s: %s", spec,
               string_at(job.outcome, "error.detail"));
     for (size_t i = 0; i < json_array_size(at(job.outcome, "files")); i++) {
@@ -54,7 +54,7 @@ static known_job run_unbroken(const char *spec, int64_t most_steps)
 static json_t *try_with(const known_job *job, attempt *plan)
 {
     plan->checkpoints = folder();
-    plan->most_steps = job->most_steps;
+    plan->max_steps = job->max_steps;
     return engine_attempt(job->spec, plan);
 }
 
@@ -101,7 +101,7 @@ static void assert_starts_again(const known_job *job, const char *reason)
     cr_assert(last.progress_at_start == 0);
 }
 
-static void park_again_and_again(const known_job *job, int most_slices, bool changes_device)
+static void park_again_and_again(const known_job *job, int max_slices, bool changes_device)
 {
     folder_remove(folder());
     double progress = 0;
@@ -109,7 +109,7 @@ static void park_again_and_again(const known_job *job, int most_slices, bool cha
     for (int parkings = 0;; parkings++) {
         attempt plan = {.is_on_cpu = changes_device && parkings % 2 == 0,
                         .summoned = SUMMONS_PARK,
-                        .summoned_in = (int)random_between(1, most_slices)};
+                        .summoned_in = (int)random_between(1, max_slices)};
         const json_t *const outcome = try_with(job, &plan);
         cr_assert(plan.progress_at_start == progress && plan.slices <= plan.summoned_in, "%s", job->spec);
         cr_assert_geq(number_at(outcome, "timings.compute_ms"), compute_ms);
@@ -133,9 +133,9 @@ static void die_after_a_checkpoint(const known_job *job)
     assert_resumes_from(job, park_in(job, 0));
 }
 
-static void interrupt_in_every_way(const char *spec, int64_t most_steps)
+static void interrupt_in_every_way(const char *spec, int64_t max_steps)
 {
-    const known_job job = run_unbroken(spec, most_steps);
+    const known_job job = run_unbroken(spec, max_steps);
     park_again_and_again(&job, 3, false);
     die_after_a_checkpoint(&job);
 }
@@ -345,14 +345,14 @@ DEVICE_TEST(checkpoints, another_versions_checkpoint_is_not_used)
 
 DEVICE_TEST(checkpoints, a_checkpoint_is_tied_to_all_that_decides_the_result)
 {
-    const char *const format = "{'kind':'life','width':40,'generations':99,'pattern':{'upload':1},%s}";
+    static const char format[] = "{'kind':'life','width':40,'generations':99,'pattern':{'upload':1},%s}";
     engine_give_file("pattern", write_scratch("pattern", blob_of("b2o$2o$bo!")));
     known_job job = run_unbroken(text_of(format, "'priority':1"), 5);
-    const known_job renamed = {text_of(format, "'name':'other'"), .most_steps = 5};
+    const known_job renamed = {text_of(format, "'name':'other'"), .max_steps = 5};
     assert_resumes_from(&job, park_in(&renamed, 2));
 
     folder_remove(folder());
-    park_in(&(known_job){text_of(format, "'rule':'B36/S23'"), .most_steps = 5}, 2);
+    park_in(&(known_job){text_of(format, "'rule':'B36/S23'"), .max_steps = 5}, 2);
     assert_starts_again(&job, "another spec");
 
     park_in(&job, 2);
@@ -382,7 +382,7 @@ DEVICE_TEST(checkpoints, a_full_disk_keeps_the_older_checkpoint_and_fails_no_job
 
 DEVICE_TEST(checkpoints, a_long_job_is_saved_unasked)
 {
-    const known_job endless = {"{'kind':'life','width':30,'seed':1,'generations':1e15}", .most_steps = 1};
+    const known_job endless = {"{'kind':'life','width':30,'seed':1,'generations':1e15}", .max_steps = 1};
     attempt dying = {.awaits_checkpoint = true, .summoned = SUMMONS_CANCEL};
     assert_text(string_at(try_with(&endless, &dying), "state"), "cancelled");
     cr_assert_gt(park_in(&endless, 0), 0);

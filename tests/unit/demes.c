@@ -1,5 +1,5 @@
-#include "protocol/demes/model.h"
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
+#include "protocol/formats/demes/model.h"
 #include "tests/support/checks.h"
 
 #include <math.h>
@@ -244,14 +244,14 @@ static const char *verdict_on_sizes(int demes, int epochs, int migrating_demes, 
 
 Test(demes, the_largest_model_resolves_and_a_larger_is_refused)
 {
-    const int most_migrating = 316; /* in 99540 ordered pairs */
-    assert_text(verdict_on_sizes(DEMES_MOST_DEMES, DEMES_MOST_EPOCHS, most_migrating, DEMES_MOST_PULSES),
+    const int max_migrating = 316; /* in 99540 ordered pairs */
+    assert_text(verdict_on_sizes(DEMES_MAX_DEMES, DEMES_MAX_EPOCHS, max_migrating, DEMES_MAX_PULSES),
                 "resolved");
-    assert_contains(verdict_on_sizes(DEMES_MOST_DEMES + 1, 2000, 2, 1),
+    assert_contains(verdict_on_sizes(DEMES_MAX_DEMES + 1, 2000, 2, 1),
                     "too_large: the model: there may be at most 1000 demes");
-    assert_contains(verdict_on_sizes(3, DEMES_MOST_EPOCHS + 1, 2, 1), "too_large: deme \"long\"");
-    assert_contains(verdict_on_sizes(400, 400, most_migrating + 1, 1), "too_large: migration 1");
-    assert_contains(verdict_on_sizes(3, 3, 2, DEMES_MOST_PULSES + 1),
+    assert_contains(verdict_on_sizes(3, DEMES_MAX_EPOCHS + 1, 2, 1), "too_large: deme \"long\"");
+    assert_contains(verdict_on_sizes(400, 400, max_migrating + 1, 1), "too_large: migration 1");
+    assert_contains(verdict_on_sizes(3, 3, 2, DEMES_MAX_PULSES + 1),
                     "too_large: the model: there may be at most 10000 pulses");
 }
 

@@ -1,4 +1,4 @@
-#include "server/fair_queue.h"
+#include "server/base/fair_queue.h"
 #include "tests/support/checks.h"
 
 enum {

@@ -1,5 +1,5 @@
-#include "protocol/formula.h"
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
+#include "protocol/formula/formula.h"
 #include "tests/support/checks.h"
 
 static const char *const VARIABLES[] = {"t", "x", NULL};
@@ -76,10 +76,10 @@ Test(formulas, a_mistake_is_refused_with_its_column)
 Test(formulas, may_nest_to_the_limit_with_the_fullest_stack_and_no_further)
 {
     const char *const level = "0 < 1 + 1 * if(0, 1, ";
-    assert_text(value_of(text_of("%s0<1+1*t%s", repeated(level, FORMULA_MOST_DEPTH),
-                                 repeated(")", FORMULA_MOST_DEPTH))),
+    assert_text(value_of(text_of("%s0<1+1*t%s", repeated(level, FORMULA_MAX_DEPTH),
+                                 repeated(")", FORMULA_MAX_DEPTH))),
                 "1");
-    assert_contains(value_of(text_of("%st", repeated("(", FORMULA_MOST_DEPTH + 1))), "too_large");
+    assert_contains(value_of(text_of("%st", repeated("(", FORMULA_MAX_DEPTH + 1))), "too_large");
     assert_contains(value_of(repeated("-", 60000)), "too_large");
     assert_text(value_of(text_of("%s0", repeated("1+", 30000))), "30000");
 }

@@ -1,5 +1,5 @@
 /* Threads take turns at a gate, and charge it for time that they only pretend to take. */
-#include "gpu/worker/gate.h"
+#include "gpu/runtime/gate.h"
 #include "tests/support/checks.h"
 
 enum {

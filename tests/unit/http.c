@@ -1,8 +1,8 @@
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
+#include "server/api/openapi.h"
+#include "server/api/router.h"
 #include "server/http/address.h"
-#include "server/http/openapi.h"
 #include "server/http/range.h"
-#include "server/http/router.h"
 #include "tests/support/checks.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/support/engine.h"
 #include "tests/support/plain.h"
 
@@ -34,7 +34,7 @@ static char *spec_of(soup job, const char *more)
 }
 
 /* Conway's rule, which has a circuit of its own, every other time. */
-static soup random_soup(int64_t width, int64_t height, int64_t most_generations)
+static soup random_soup(int64_t width, int64_t height, int64_t max_generations)
 {
     const bool conway = random_between(0, 1);
     return (soup){{(int)width, (int)height, random_between(0, 1),
@@ -42,7 +42,7 @@ static soup random_soup(int64_t width, int64_t height, int64_t most_generations)
                    conway ? 3U << 2 : (unsigned)random_between(0, 511)},
                   (int)random_between(0, 1000000),
                   (double)random_between(2, 6) / 8,
-                  (int)random_between(0, most_generations)};
+                  (int)random_between(0, max_generations)};
 }
 
 static int *evolve_plainly(soup job)

@@ -1,6 +1,6 @@
 /* The rule families beyond two states and eight counted neighbours, against the plain loop and Golly. */
-#include "protocol/memory.h"
-#include "protocol/portable.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
 #include "tests/support/automata.h"
 #include "tests/support/engine.h"
 #include "tests/support/process.h"
@@ -17,11 +17,11 @@ typedef struct {
     int64_t generations;
 } soup;
 
-static soup random_soup(const char *rule, int64_t width, int64_t height, int64_t most_generations)
+static soup random_soup(const char *rule, int64_t width, int64_t height, int64_t max_generations)
 {
     const bool torus = random_between(0, 1);
     const int64_t seed = random_between(0, 1000000);
-    return (soup){rule, width, height, torus, seed, random_between(1, most_generations)};
+    return (soup){rule, width, height, torus, seed, random_between(1, max_generations)};
 }
 
 static char *spec_of(soup job, const char *files)
@@ -123,8 +123,8 @@ DEVICE_TEST(life_families, larger_than_life_evolves_as_the_plain_loop_does)
         const char *const rule =
             random_rule(trial % 2 ? SQUARE_RULES : DIAMOND_RULES, random_states(), range);
         const int64_t width = trial % 3 == 0 ? random_between(700, 1100) : random_size(150);
-        const int64_t most_rows = greater(1, 400000 / width / range / range);
-        lively += check_against_plain(random_soup(rule, width, random_size(lesser(most_rows, 120)), 3));
+        const int64_t max_rows = greater(1, 400000 / width / range / range);
+        lively += check_against_plain(random_soup(rule, width, random_size(lesser(max_rows, 120)), 3));
     }
     cr_assert(lively > 45, "%d", lively);
 }

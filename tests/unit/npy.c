@@ -1,5 +1,5 @@
-#include "protocol/npy.h"
-#include "protocol/memory.h"
+#include "protocol/formats/npy.h"
+#include "protocol/base/memory.h"
 #include "tests/support/checks.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Writing reals, against the plain way of trying each precision in turn. */
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/number.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/number.h"
 #include "tests/support/checks.h"
 
 #include <float.h>

@@ -1,5 +1,5 @@
-#include "protocol/life/pattern.h"
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
+#include "protocol/kinds/life/pattern.h"
 #include "tests/support/engine.h"
 
 #include <inttypes.h>
@@ -32,10 +32,10 @@ static const char *cells_of_text(const char *text, life_pattern *shape)
     return read_cells((source_location){.text = text, .length = strlen(text)}, shape);
 }
 
-static const char *cells_of_file(blob content, uint64_t most_bytes)
+static const char *cells_of_file(blob content, uint64_t max_bytes)
 {
     life_pattern shape;
-    return read_cells((source_location){.path = write_scratch("pattern", content), .most_bytes = most_bytes},
+    return read_cells((source_location){.path = write_scratch("pattern", content), .max_bytes = max_bytes},
                       &shape);
 }
 

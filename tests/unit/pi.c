@@ -1,5 +1,5 @@
-#include "gpu/philox.h"
-#include "gpu/pi/marsaglia.h"
+#include "gpu/device/philox.h"
+#include "gpu/kinds/pi/marsaglia.h"
 #include "tests/support/engine.h"
 #include "tests/support/plain.h"
 

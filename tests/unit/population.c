@@ -1,14 +1,14 @@
-#include "protocol/memory.h"
-#include "protocol/npy.h"
+#include "protocol/base/memory.h"
+#include "protocol/formats/npy.h"
 #include "tests/support/engine.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-static json_t *result_of(const char *members, int64_t most_steps)
+static json_t *result_of(const char *members, int64_t max_steps)
 {
-    return at(engine_run(text_of("{'kind':'population',%s}", members), most_steps), "result");
+    return at(engine_run(text_of("{'kind':'population',%s}", members), max_steps), "result");
 }
 
 #define assert_poisson(actual, mean, slack)                                                           \
@@ -66,7 +66,7 @@ DEVICE_TEST(population, mutations_fix_as_often_as_theory_says)
 }
 
 enum {
-    MOST_PLAIN = 120 /* chromosomes */
+    MAX_PLAIN = 120 /* chromosomes */
 };
 
 static double binomial_chance(int trials, int count, double p)
@@ -79,7 +79,7 @@ static double binomial_chance(int trials, int count, double p)
 static void step_plainly(double *classes, int before, int after, double s0, double slope, double h, double f,
                          double births)
 {
-    double next[MOST_PLAIN + 1] = {0};
+    double next[MAX_PLAIN + 1] = {0};
     for (int i = 1; i < before; i++) {
         const double x = (double)i / before;
         const double s = fmax(s0 + slope * x, -1);
@@ -100,8 +100,8 @@ DEVICE_TEST(population, the_classes_follow_the_exact_markov_chain)
         const double slope = (double)random_between(-8, 8) / 8 * (trial % 2);
         const double h = (double)random_between(0, 4) / 4;
         const double f = (double)random_between(0, 2) / 2;
-        const int early = (int)random_between(30, MOST_PLAIN);
-        const int late = (int)random_between(2, MOST_PLAIN);
+        const int early = (int)random_between(30, MAX_PLAIN);
+        const int late = (int)random_between(2, MAX_PLAIN);
         const json_t *const result = result_of(
             text_of("'size':'if(t < 4, %d, %d) * "
                     "%g','selection':%g,'selection_slope':%g,'dominance':%g,'inbreeding':%g,"
@@ -109,7 +109,7 @@ DEVICE_TEST(population, the_classes_follow_the_exact_markov_chain)
                     "'sample':'all','seed':%d",
                     early, late, (1 + f) / 2, s, slope, h, f, trial),
             5);
-        double classes[MOST_PLAIN + 1] = {[20] = 1e5};
+        double classes[MAX_PLAIN + 1] = {[20] = 1e5};
         for (int t = 1; t <= 9; t++) {
             const int size = t < 4 ? early : late;
             step_plainly(classes, t <= 4 ? early : late, size, s, slope, h, f, 200.0 * size);

@@ -1,7 +1,7 @@
 /* Roots that have always exchanged migrants, against exact equilibria. */
-#include "protocol/memory.h"
-#include "protocol/population/spec.h"
-#include "protocol/spec.h"
+#include "protocol/base/memory.h"
+#include "protocol/job/spec.h"
+#include "protocol/kinds/population/spec.h"
 #include "tests/support/engine.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
-#include "protocol/memory.h"
-#include "protocol/population/equilibrium.h"
-#include "protocol/population/history.h"
-#include "protocol/spec.h"
+#include "protocol/base/memory.h"
+#include "protocol/job/spec.h"
+#include "protocol/kinds/population/equilibrium.h"
+#include "protocol/kinds/population/history.h"
 #include "tests/support/checks.h"
 
 #define BASE "'sites':1000,'mutation_rate':1e-3,"
@@ -96,8 +96,8 @@ static const char *islands(int count)
 
 Test(population_specs, formulas_are_limited_together_and_those_in_t_count_for_each_deme)
 {
-    const char *const longest_in_t = text_of("'%*s'", FORMULA_MOST_CHARACTERS, "0*t");
-    const char *const longest_constant = text_of("'%*s'", FORMULA_MOST_CHARACTERS, "1/4");
+    const char *const longest_in_t = text_of("'%*s'", FORMULA_MAX_CHARACTERS, "0*t");
+    const char *const longest_constant = text_of("'%*s'", FORMULA_MAX_CHARACTERS, "1/4");
     resolved(text_of("%s,'generations':9,'selection':%s", islands(16), longest_in_t));
     const population_spec *const spec =
         resolved(text_of("%s,'selection':%s,'dominance':%s", islands(15), longest_in_t, longest_constant));

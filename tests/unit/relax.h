@@ -1,8 +1,8 @@
 /* What the tests of `relax` share. */
 #pragma once
 
-#include "protocol/memory.h"
-#include "protocol/npy.h"
+#include "protocol/base/memory.h"
+#include "protocol/formats/npy.h"
 #include "tests/support/engine.h"
 
 #include <math.h>

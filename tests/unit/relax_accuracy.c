@@ -17,7 +17,7 @@ static const char *const REGIONS[] = {
     "((x-0.5)^2+(y-0.5)^2<0.1513)*(abs(x-0.4513)>0.0311)",
 };
 
-static plain_problem awkward_problem(int most_side, int most_decades)
+static plain_problem awkward_problem(int max_side, int max_decades)
 {
     static const char *const WALL_DATA[] = {"x-y*y", "300+x*y", "101325+x", "300", "0"};
     static const char *const SOURCES[] = {"0", "1", "x-0.4", "sin(999*x*y)"};
@@ -26,15 +26,15 @@ static plain_problem awkward_problem(int most_side, int most_decades)
     problem.wall_data = ONE_OF(WALL_DATA);
     problem.rhs = ONE_OF(SOURCES);
     for (int axis = 0; axis < problem.dimensions; axis++) {
-        problem.cells[axis] = (int)random_between(3, problem.dimensions == 2 ? most_side : 2 + most_side / 4);
+        problem.cells[axis] = (int)random_between(3, problem.dimensions == 2 ? max_side : 2 + max_side / 4);
         problem.walls[axis][0] = (wall_type)random_between(WALL_NEUMANN, WALL_DIRICHLET);
         problem.walls[axis][1] = (wall_type)random_between(WALL_NEUMANN, WALL_DIRICHLET);
     }
-    const int decades = (int)random_between(-most_decades, most_decades);
+    const int decades = (int)random_between(-max_decades, max_decades);
     problem.alpha = random_between(0, 4) ? text_of("if(%s,1e%d,1)", ONE_OF(REGIONS), decades) : "1";
-    problem.lambda = random_between(0, 4) ? "0" : text_of("-1e%d", (int)random_between(-most_decades, 3));
+    problem.lambda = random_between(0, 4) ? "0" : text_of("-1e%d", (int)random_between(-max_decades, 3));
     if (random_between(0, 4) == 0) {
-        problem.lambda = text_of("-1e%d*%s", (int)random_between(0, most_decades), ONE_OF(REGIONS));
+        problem.lambda = text_of("-1e%d*%s", (int)random_between(0, max_decades), ONE_OF(REGIONS));
         problem.rhs = text_of("%s*(300+y)", problem.lambda);
     }
     return problem;
@@ -54,8 +54,8 @@ static double error_of(const plain_problem *problem, bool is_fp32)
         most = fmax(most, exact[i]);
         error = fmax(error, fabs(actual[i] - exact[i]));
     }
-    const double least_range = (is_fp32 ? 1e-2 : 1e-6) * fmax(fabs(least), fabs(most));
-    return error > 0 ? error / fmax(most - least, least_range) : 0;
+    const double min_range = (is_fp32 ? 1e-2 : 1e-6) * fmax(fabs(least), fabs(most));
+    return error > 0 ? error / fmax(most - least, min_range) : 0;
 }
 
 static char *spec_of(const plain_problem *problem, bool is_fp32, const char *more)
@@ -170,13 +170,13 @@ static const char *const METHODS[] = {"multigrid", "jacobi", "sor"};
 
 DEVICE_TEST(relax_accuracy, initial_decays_to_a_solution_of_zero_in_the_usual_iterations)
 {
-    static const int MOST_ITERATIONS[] = {12, 1200, 96};
+    static const int MAX_ITERATIONS[] = {12, 1200, 96};
     for (size_t i = 0; i < COUNT_OF(METHODS); i++) {
         const json_t *const result =
             solve(text_of("'cells':16,'initial':'sin(999*x*y)','method':'%s'," COLD_WALLS, METHODS[i]));
         cr_assert(number_at(result, "min") == 0 && number_at(result, "max") == 0);
         cr_assert_gt(integer_at(result, "iterations"), 0);
-        cr_assert_leq(integer_at(result, "iterations"), MOST_ITERATIONS[i]);
+        cr_assert_leq(integer_at(result, "iterations"), MAX_ITERATIONS[i]);
     }
 }
 

@@ -1,7 +1,7 @@
 /* The transfers between grids, and the ghost cells, each by itself. */
-#include "gpu/relax/backend.h"
-#include "gpu/relax/sample.h"
-#include "gpu/relax/tasks.h"
+#include "gpu/kinds/relax/backend.h"
+#include "gpu/kinds/relax/ops/sample.h"
+#include "gpu/kinds/relax/ops/tasks.h"
 #include "tests/unit/relax.h"
 
 static relax_level flat_level(int nx, int ny, wall_type all)

@@ -123,7 +123,7 @@ DEVICE_TEST(relax_solves, a_solve_that_cannot_converge_ends_soon_keeps_its_resul
 {
     static const struct {
         const char *members;
-        int most_iterations;
+        int max_iterations;
         const char *advice;
     } CASES[] = {
         {"'cells':64,'precision':'fp32','tolerance':1e-9," SINES, 20, "use fp64"},
@@ -142,7 +142,7 @@ DEVICE_TEST(relax_solves, a_solve_that_cannot_converge_ends_soon_keeps_its_resul
         assert_text(string_at(outcome, "error.code"), "not_converged");
         assert_contains(string_at(outcome, "error.detail"), CASES[i].advice);
         cr_assert(json_is_false(at(outcome, "result.converged")));
-        cr_assert_leq(integer_at(outcome, "result.iterations"), CASES[i].most_iterations, "%s",
+        cr_assert_leq(integer_at(outcome, "result.iterations"), CASES[i].max_iterations, "%s",
                       CASES[i].members);
         assert_count(json_array_size(at(outcome, "files")), 3);
     }

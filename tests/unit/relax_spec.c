@@ -1,5 +1,5 @@
 /* Specs of `relax`, and the arrays that they name. */
-#include "protocol/spec.h"
+#include "protocol/job/spec.h"
 #include "tests/unit/relax.h"
 
 #define UPLOAD "{'upload':1}"

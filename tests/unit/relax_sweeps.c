@@ -1,5 +1,5 @@
 /* Seeded random problems, against the plain reference and between the back ends. */
-#include "gpu/relax/task.h"
+#include "gpu/kinds/relax/ops/task.h"
 #include "tests/support/plain_relax.h"
 #include "tests/unit/relax.h"
 

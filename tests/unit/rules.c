@@ -1,8 +1,8 @@
-#include "protocol/life/hensel.h"
-#include "protocol/life/rule.h"
-#include "protocol/life/suffix.h"
-#include "protocol/memory.h"
-#include "protocol/portable.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/kinds/life/hensel.h"
+#include "protocol/kinds/life/rule.h"
+#include "protocol/kinds/life/suffix.h"
 #include "tests/support/automata.h"
 #include "tests/support/checks.h"
 

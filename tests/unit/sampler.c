@@ -1,16 +1,16 @@
 /* The laws of the samplers, worked out from their random words rather than estimated by drawing. */
-#include "gpu/population/poisson.h"
-#include "gpu/population/step.h"
-#include "protocol/memory.h"
+#include "gpu/kinds/population/poisson.h"
+#include "gpu/kinds/population/step.h"
+#include "protocol/base/memory.h"
 #include "tests/support/checks.h"
 
 #include <stdlib.h>
 
 /* The bounds that docs/population.md states. */
-static const double MOST_DISTANCE = 4.5e-4;
-static const double MOST_MEAN_ERROR = 5e-5;
-static const double MOST_CHANGE_ERROR = 5e-7;
-static const double MOST_VARIANCE_ERROR = 5e-4;
+static const double MAX_DISTANCE = 4.5e-4;
+static const double MAX_MEAN_ERROR = 5e-5;
+static const double MAX_CHANGE_ERROR = 5e-7;
+static const double MAX_VARIANCE_ERROR = 5e-4;
 static const double WORD_CHANCE = 0x1p-32;
 
 typedef struct {
@@ -116,10 +116,10 @@ static void check_law(law *self, errors *worst)
         exact *= (n - count) / (count + 1) * p / (1 - p);
     }
     free(self->masses);
-    found.mean = fabs(found.mean) - MOST_CHANGE_ERROR * self->change;
+    found.mean = fabs(found.mean) - MAX_CHANGE_ERROR * self->change;
     found.variance = fmax(fabs(found.variance - variance) - WORD_CHANCE, 0) / variance;
-    cr_expect(total == 1 && found.distance <= MOST_DISTANCE && found.mean <= MOST_MEAN_ERROR &&
-                  found.variance <= MOST_VARIANCE_ERROR,
+    cr_expect(total == 1 && found.distance <= MAX_DISTANCE && found.mean <= MAX_MEAN_ERROR &&
+                  found.variance <= MAX_VARIANCE_ERROR,
               "%.0f trials at %.17g: distance %g, mean off by %g, variance by %g", self->trials, self->chance,
               found.distance, found.mean, found.variance);
     *worst = (errors){fmax(worst->distance, found.distance), fmax(worst->mean, found.mean),

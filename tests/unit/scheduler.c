@@ -1,5 +1,5 @@
 #include "server/jobs/scheduler.h"
-#include "protocol/memory.h"
+#include "protocol/base/memory.h"
 #include "tests/support/checks.h"
 
 enum {
@@ -76,7 +76,7 @@ Test(scheduler, priority_goes_first_and_then_age)
     const ticket *const low = add((ticket){.priority = -1, .small = true});
     const ticket *const early = add((ticket){0});
     const ticket *const late = add((ticket){.small = true});
-    const ticket *const high = add((ticket){.priority = MOST_PRIORITY});
+    const ticket *const high = add((ticket){.priority = MAX_PRIORITY});
     cr_assert(start_next() == high && start_next() == early && start_next() == late && start_next() == low);
 }
 
@@ -120,7 +120,7 @@ Test(scheduler, a_job_that_no_device_can_hold_is_handed_over_to_be_failed)
 
 Test(scheduler, suspects_go_first_and_one_at_a_time)
 {
-    const ticket *const innocent = add((ticket){.priority = MOST_PRIORITY});
+    const ticket *const innocent = add((ticket){.priority = MAX_PRIORITY});
     const ticket *const suspect = add((ticket){.suspect = true});
     const ticket *const struck = add((ticket){.suspect = true, .strikes = 1});
     const ticket *const small = add((ticket){.small = true});
@@ -171,7 +171,7 @@ Test(scheduler, a_higher_priority_parks_its_own_users_job)
     const ticket *const low = add((ticket){0});
     start_next();
     now += 1;
-    add((ticket){.owner = &bob, .priority = MOST_PRIORITY});
+    add((ticket){.owner = &bob, .priority = MAX_PRIORITY});
     cr_assert_null(park_next());
     add((ticket){.priority = 1});
     cr_assert(park_next() == low);

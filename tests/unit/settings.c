@@ -1,6 +1,6 @@
-#include "server/settings.h"
-#include "protocol/backend.h"
-#include "protocol/memory.h"
+#include "server/base/settings.h"
+#include "protocol/base/memory.h"
+#include "protocol/job/backend.h"
 #include "tests/support/checks.h"
 #include "tests/support/process.h"
 

@@ -1,7 +1,7 @@
 /* What tests/system/test_slurm.py cannot get its own Slurm to say. */
-#include "protocol/memory.h"
-#include "server/slurm/dialect.h"
-#include "server/slurm/verdict.h"
+#include "protocol/base/memory.h"
+#include "server/executors/slurm/dialect.h"
+#include "server/executors/slurm/verdict.h"
 #include "tests/support/checks.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/message.h"
-#include "protocol/number.h"
-#include "protocol/spec.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/number.h"
+#include "protocol/job/spec.h"
+#include "protocol/wire/message.h"
 #include "tests/support/checks.h"
 
 #include <math.h>
@@ -92,14 +92,14 @@ Test(specs, a_text_past_its_limit_is_too_large)
 
 Test(specs, json_may_nest_to_its_limit_and_no_further)
 {
-    for (size_t depth = JSON_MOST_DEPTH; depth <= JSON_MOST_DEPTH + 1; depth++) {
+    for (size_t depth = JSON_MAX_DEPTH; depth <= JSON_MAX_DEPTH + 1; depth++) {
         char *const brackets = kept(must_allocate(2 * depth));
         memset(brackets, '[', depth - 1);
         memset(brackets + depth - 1, ']', depth - 1);
         const char *const text = json_text_of("{'a':%s}", brackets);
         failure why = {0};
         kept_json(json_read_object(text, strlen(text), &why));
-        assert_count(why.code, depth > JSON_MOST_DEPTH ? FAIL_TOO_LARGE : FAIL_NONE);
+        assert_count(why.code, depth > JSON_MAX_DEPTH ? FAIL_TOO_LARGE : FAIL_NONE);
     }
 }
 

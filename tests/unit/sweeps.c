@@ -1,8 +1,8 @@
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/npy.h"
-#include "protocol/spec.h"
-#include "protocol/sweep.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/formats/npy.h"
+#include "protocol/job/spec.h"
+#include "protocol/job/sweep.h"
 #include "tests/support/checks.h"
 
 static sweep family;

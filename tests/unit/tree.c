@@ -1,6 +1,6 @@
-#include "gpu/tree/backend.h"
-#include "protocol/memory.h"
-#include "protocol/tree/phylogeny.h"
+#include "gpu/kinds/tree/backend.h"
+#include "protocol/base/memory.h"
+#include "protocol/kinds/tree/phylogeny.h"
 #include "tests/support/engine.h"
 #include "tests/support/phylogenies.h"
 
@@ -9,14 +9,14 @@
 #define ALL_FILES "'tips.txt','trees.nwk','mean_distances.npy','distances.npy'"
 
 enum {
-    MOST_PLAIN_NODES = 400
+    MAX_PLAIN_NODES = 400
 };
 
 /* A tree of nodes that know only their parents. Node 0 is the root. */
 typedef struct {
     int count;
-    int parent[MOST_PLAIN_NODES];
-    double length[MOST_PLAIN_NODES];
+    int parent[MAX_PLAIN_NODES];
+    double length[MAX_PLAIN_NODES];
 } plain_tree;
 
 static phylogeny read_texts(const char *newick, const char *species)
@@ -36,7 +36,7 @@ static phylogeny read_texts(const char *newick, const char *species)
 static plain_tree plain_tree_of(const phylogeny *tree)
 {
     plain_tree plain = {.count = (int)tree->node_count};
-    cr_assert(tree->node_count + 2 * tree->species_count <= MOST_PLAIN_NODES);
+    cr_assert(tree->node_count + 2 * tree->species_count <= MAX_PLAIN_NODES);
     for (int node = 0; node < plain.count; node++) {
         plain.parent[node] = (int)tree->nodes[node].parent;
         plain.length[node] = tree->nodes[node].length;
@@ -107,7 +107,7 @@ static double check_replica(const phylogeny *input, const char *newick, const fl
     const plain_tree original = plain_tree_of(input);
     assert_count(written.node_count, input->node_count + 2 * input->species_count);
 
-    int tips[MOST_PLAIN_NODES];
+    int tips[MAX_PLAIN_NODES];
     int count = 0;
     char *names = engine_file("tips.txt").bytes;
     for (const char *name = strsep(&names, "\n"); *name != '\0'; name = strsep(&names, "\n")) {
@@ -165,7 +165,7 @@ DEVICE_TEST(tree, the_distances_are_those_of_the_written_trees)
 /* The manual's words. `owner` is, for each branch, the original one that it is part of or grows from. */
 static int graft_plainly(plain_tree *tree, int *owner, const tree_species *species, double height)
 {
-    double weights[MOST_PLAIN_NODES] = {0};
+    double weights[MAX_PLAIN_NODES] = {0};
     double total = 0;
     for (int node = 1; node < tree->count; node++) {
         weights[node] =
@@ -189,20 +189,20 @@ static int graft_plainly(plain_tree *tree, int *owner, const tree_species *speci
 }
 
 enum {
-    MOST_SAMPLED_TIPS = 32
+    MAX_SAMPLED_TIPS = 32
 };
 
 typedef struct {
-    double sum[MOST_SAMPLED_TIPS][MOST_SAMPLED_TIPS];
-    double sum_of_squares[MOST_SAMPLED_TIPS][MOST_SAMPLED_TIPS];
+    double sum[MAX_SAMPLED_TIPS][MAX_SAMPLED_TIPS];
+    double sum_of_squares[MAX_SAMPLED_TIPS][MAX_SAMPLED_TIPS];
 } distance_sample;
 
 static void sample_plainly(const phylogeny *input, distance_sample *sample)
 {
     plain_tree tree = plain_tree_of(input);
     const double height = height_of(&tree);
-    int owner[MOST_PLAIN_NODES];
-    int tips[MOST_SAMPLED_TIPS] = {0};
+    int owner[MAX_PLAIN_NODES];
+    int tips[MAX_SAMPLED_TIPS] = {0};
     int count = 0;
     for (int node = 0; node < tree.count; node++) {
         owner[node] = node;
@@ -275,7 +275,7 @@ DEVICE_TEST(tree, the_memory_that_a_job_is_given_changes_no_bit)
     const json_t *const whole = engine_run(spec, 0);
     const char *const trees = engine_file("trees.nwk").bytes;
     for (int64_t bytes = 1; bytes < 200000; bytes += 60000) {
-        attempt plan = {.memory_bytes = bytes, .most_steps = 1000000};
+        attempt plan = {.memory_bytes = bytes, .max_steps = 1000000};
         assert_same_json(at(engine_attempt(spec, &plan), "result"), at(whole, "result"));
         assert_text(engine_file("trees.nwk").bytes, trees);
         /* Writing a batch's trees ends a slice, so this tells batches of one from larger ones. */

@@ -1,6 +1,6 @@
 /* The readers of Newick and of the list of species. */
-#include "protocol/memory.h"
-#include "protocol/tree/phylogeny.h"
+#include "protocol/base/memory.h"
+#include "protocol/kinds/tree/phylogeny.h"
 #include "tests/support/checks.h"
 
 static const char APES[] =
@@ -89,7 +89,7 @@ Test(newick, a_fault_is_refused_with_its_label_or_position)
     assert_contains(reading_of(text_of("(%04001d:1);", 1), NULL),
                     "too_large (tree) tree: line 1, column 4003: a label may have at most 4000 bytes");
     assert_text(reading_of(text_of("(A:1\n%5000s", ");"), NULL), "A<0:1 ");
-    assert_contains(reading_of(memset(text_of("%*s", TREE_MOST_NODES, ""), '(', TREE_MOST_NODES), NULL),
+    assert_contains(reading_of(memset(text_of("%*s", TREE_MAX_NODES, ""), '(', TREE_MAX_NODES), NULL),
                     "too_large");
 }
 

@@ -1,6 +1,6 @@
-#include "protocol/json_text.h"
-#include "protocol/memory.h"
-#include "protocol/yaml_text.h"
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/formats/yaml_text.h"
 #include "tests/support/checks.h"
 
 static json_t *value_of(const char *text)
@@ -108,17 +108,16 @@ Test(yaml, only_a_short_file_that_opens_like_json_may_go_on_as_yaml)
 
 Test(yaml, limits_hold_to_the_value)
 {
-    const char *const deepest =
-        text_of("%s%s", repeated("[", JSON_MOST_DEPTH), repeated("]", JSON_MOST_DEPTH));
+    const char *const deepest = text_of("%s%s", repeated("[", JSON_MAX_DEPTH), repeated("]", JSON_MAX_DEPTH));
     cr_assert(json_is_array(value_of(deepest)));
     assert_contains(refusal_of(text_of("[%s]", deepest)), "too_large: line 1: YAML may nest");
-    assert_count(json_array_size(value_of(repeated("- ~\n", JSON_MOST_VALUES - 1))), JSON_MOST_VALUES - 1);
-    assert_contains(refusal_of(repeated("- ~\n", JSON_MOST_VALUES)), "too_large: line 500000");
-    assert_contains(refusal_of(text_of("%*s", YAML_TEXT_MOST_BYTES + 1, "a")), "too_large: a YAML file");
+    assert_count(json_array_size(value_of(repeated("- ~\n", JSON_MAX_VALUES - 1))), JSON_MAX_VALUES - 1);
+    assert_contains(refusal_of(repeated("- ~\n", JSON_MAX_VALUES)), "too_large: line 500000");
+    assert_contains(refusal_of(text_of("%*s", YAML_TEXT_MAX_BYTES + 1, "a")), "too_large: a YAML file");
     assert_contains(refusal_of(text_of("%s[%s]", repeated("- ", 190), repeated("~,", 100000))),
                     "nested this deeply");
-    cr_assert(json_is_array(value_of(repeated("- &a ~\n", YAML_TEXT_MOST_ANCHORS))));
-    assert_contains(refusal_of(repeated("- &a ~\n", YAML_TEXT_MOST_ANCHORS + 1)), "too_large: line 10001");
+    cr_assert(json_is_array(value_of(repeated("- &a ~\n", YAML_TEXT_MAX_ANCHORS))));
+    assert_contains(refusal_of(repeated("- &a ~\n", YAML_TEXT_MAX_ANCHORS + 1)), "too_large: line 10001");
     assert_contains(refusal_of(repeated("%TAG ! a\n", 1000)), "too_large");
 }
 
@@ -126,14 +125,14 @@ Test(yaml, limits_count_what_aliases_stand_for)
 {
     const char *laughs = "- &a0 ha\n";
     const char *chain = "- &a0 ha\n";
-    for (int i = 1; i <= JSON_MOST_DEPTH; i++) {
+    for (int i = 1; i <= JSON_MAX_DEPTH; i++) {
         laughs = text_of("%s- &a%d [*a%d, *a%d]\n", laughs, i, i - 1, i - 1);
         chain = text_of("%s- &a%d [*a%d]\n", chain, i, i - 1);
     }
     assert_contains(refusal_of(laughs), "too_large: line 18: YAML may hold");
     assert_contains(refusal_of(chain), "too_large: line 201: YAML may nest");
     assert_contains(
-        refusal_of(text_of("- &a %s\n%s", repeated("x", YAML_TEXT_MOST_BYTES / 16), repeated("- *a\n", 16))),
+        refusal_of(text_of("- &a %s\n%s", repeated("x", YAML_TEXT_MAX_BYTES / 16), repeated("- *a\n", 16))),
         "too_large: line 17");
 }
 

@@ -1,0 +1,167 @@
+/*
+ * A plain law on the CPU. A thread walks down its band of rows, several at a time, in a loop over words that
+ * the compiler turns into vectors.
+ *
+ * Several generations follow each other down a band, each a row behind the last, so that a row is fetched
+ * once for all of them. Each also keeps a row further from the band's ends, which leaves a wedge between two
+ * bands to be filled after a barrier. No row is overwritten while a wedge still needs it.
+ *
+ * While a board is packed, each row has a ghost cell at x = -1 and at x = width: copies of its far ends
+ * on a torus, else dead. So no word of a row is a special case.
+ */
+#include "gpu/kinds/life/cpu.h"
+
+#include <omp.h>
+
+enum {
+    ROWS_TOGETHER = 8,
+    STRIDE_WORDS = 1 << 10, /* between one generation and the next, within the first-level cache */
+    MAX_DEPTH = 8           /* generations in a pass */
+};
+
+PORTABLE void write_ghosts(const life_board *board, uint64_t *cells, int64_t top, int64_t bottom)
+{
+    const uint64_t width = (uint64_t)board->grid.width;
+    const int64_t pitch = board->grid.pitch;
+    const uint64_t joins = board->torus;
+    const uint64_t within = low_bits((int64_t)(width % 64));
+    for (uint64_t *row = cells + top * pitch; row < cells + bottom * pitch; row += pitch) {
+        row[-1] = (row[(width - 1) / 64] >> (width - 1) % 64 & joins) << 63;
+        row[width / 64] = (row[width / 64] & within) | (row[0] & joins) << width % 64;
+    }
+}
+
+/* Row y from word `first` on, where y may be one step outside the grid. */
+PORTABLE const life_word *chunk_of(const life_board *board, const uint64_t *cells, int64_t y, int64_t first)
+{
+    const int64_t height = board->grid.height;
+    if (y < 0 || y == height) {
+        if (!board->torus) {
+            return dead_chunk();
+        }
+        y = y < 0 ? height - 1 : 0;
+    }
+    return cells + y * board->grid.pitch + first;
+}
+
+/* `rows` is a constant, so the loop over words holds all their sums in registers. */
+PORTABLE void step_chunk(bool conway, int rows, const life_board *board, const uint64_t *from, uint64_t *to,
+                         int64_t top, int64_t first)
+{
+    const life_table table = board->law.table;
+    const int64_t pitch = board->grid.pitch;
+    const int64_t words = lesser(CHUNK_WORDS, life_row_words(&board->grid) - first);
+    const life_word *const before = chunk_of(board, from, top - 1, first);
+    const life_word *const after = chunk_of(board, from, top + rows, first);
+    const life_word *const cells = from + top * pitch + first;
+    life_word *const next = to + top * pitch + first;
+#pragma GCC ivdep
+    for (int64_t i = 0; i < words; i++) {
+        life_row_sum above = life_sum_triple(triple_at(before, i));
+        life_triple row = triple_at(cells, i);
+        UNROLL
+        for (int k = 0; k < rows; k++) {
+            const life_triple below = triple_at(k + 1 < rows ? cells + (k + 1) * pitch : after, i);
+            next[k * pitch + i] =
+                life_next(conway, &table, above, life_sum_triple(row), life_sum_triple(below), row.centre);
+            above = life_sum_triple(row);
+            row = below;
+        }
+    }
+}
+
+PORTABLE void step_together(int rows, const life_board *board, int64_t age, int64_t top)
+{
+    const uint64_t *const from = age % 2 == 0 ? board->grid.words : board->spare;
+    uint64_t *const to = age % 2 == 0 ? board->spare : board->grid.words;
+    for (int64_t first = 0; first < life_row_words(&board->grid); first += CHUNK_WORDS) {
+        if (board->law.table.is_conway) {
+            step_chunk(true, rows, board, from, to, top, first);
+        } else {
+            step_chunk(false, rows, board, from, to, top, first);
+        }
+    }
+    write_ghosts(board, to, top, top + rows);
+}
+
+/* Takes these rows from the pass's generation `age` to the next. */
+VECTORISED static void step_rows(const life_board *board, int64_t age, int64_t top, int64_t bottom)
+{
+    for (; top + ROWS_TOGETHER <= bottom; top += ROWS_TOGETHER) {
+        step_together(ROWS_TOGETHER, board, age, top);
+    }
+    for (; top < bottom; top++) {
+        step_together(1, board, age, top);
+    }
+}
+
+static void step_band(const life_board *board, int64_t depth, int64_t top, int64_t bottom)
+{
+    const int64_t stride = divide_up(STRIDE_WORDS, ROWS_TOGETHER * board->grid.pitch) * ROWS_TOGETHER;
+    for (int64_t y = top; y < bottom; y += stride) {
+        for (int64_t age = 0; age < depth; age++) {
+            step_rows(board, age, greater(y - age, top + age), lesser(y + stride, bottom) - age);
+        }
+    }
+}
+
+/* The one at the top of a band. */
+static void step_wedge(const life_board *board, int64_t depth, int64_t top)
+{
+    const int64_t above = top > 0 ? top : board->grid.height;
+    for (int64_t age = 1; age < depth; age++) {
+        step_rows(board, age, above - age, above);
+        step_rows(board, age, top, top + age);
+    }
+}
+
+static void await_other_bands(void)
+{
+    /* Even a barrier of one thread makes a system call. */
+    if (omp_get_num_threads() > 1) {
+#pragma omp barrier
+    }
+}
+
+static void swap_buffers(life_board *board)
+{
+    uint64_t *const words = board->grid.words;
+    board->grid.words = board->spare;
+    board->spare = words;
+}
+
+static void advance(life_board *board, uint64_t generations)
+{
+#pragma omp parallel num_threads(life_threads_for(board))
+    {
+        life_board own = *board;
+        const int64_t height = own.grid.height;
+        const int64_t top = height * omp_get_thread_num() / omp_get_num_threads();
+        const int64_t bottom = height * (omp_get_thread_num() + 1) / omp_get_num_threads();
+        const int64_t max_depth = greater(lesser(height / omp_get_num_threads() / 2, MAX_DEPTH), 1);
+        for (int64_t left = (int64_t)generations, depth = 0; left > 0; left -= depth) {
+            depth = lesser(left, max_depth);
+            step_band(&own, depth, top, bottom);
+            await_other_bands();
+            step_wedge(&own, depth, top);
+            await_other_bands();
+            if (depth % 2 == 1) {
+                swap_buffers(&own);
+            }
+        }
+    }
+    if (generations % 2 == 1) {
+        swap_buffers(board);
+    }
+}
+
+static void pack(life_board *board)
+{
+    write_ghosts(board, board->grid.words, 0, board->grid.height);
+}
+
+/*
+ * The ghosts lie outside the grid's cells, so there is nothing to unpack. A whole pass over a large grid
+ * would make too long a slice.
+ */
+const life_stepper LIFE_BANDS = {MAX_DEPTH / 2, life_grid_words, pack, advance, life_count_on_cpu, NULL};

@@ -1,0 +1,113 @@
+/* Turns a rule into the tables of the circuits. */
+#include "gpu/kinds/life/compile.h"
+
+#include "protocol/kinds/life/hensel.h"
+
+static life_outcome outcome_of(bool if_dead, bool if_alive)
+{
+    return (life_outcome){-(int32_t)if_dead, (int32_t)if_alive - (int32_t)if_dead};
+}
+
+static life_table table_of_totals(const life_rule *rule)
+{
+    life_table table = {.is_conway = true};
+    for (int total = 0; total < LIFE_TOTALS; total++) {
+        const bool is_born = total < LIFE_COUNTS && rule->birth.arrangements[total] != 0;
+        const bool survives = total > 0 && rule->survival.arrangements[total - 1] != 0;
+        const life_outcome outcome = outcome_of(total < LIFE_COUNTS ? is_born : survives, survives);
+        table.if_dead[total] = outcome.if_dead;
+        table.slope[total] = outcome.slope;
+        table.is_conway &= is_born == (total == 3) && survives == (total == 3 || total == 4);
+    }
+    return table;
+}
+
+static life_circuit circuit_of_totals(const life_rule *rule)
+{
+    if (rule->neighbourhood != LIFE_MOORE) {
+        return LIFE_BY_FEWER;
+    }
+    bool any_survives = false;
+    for (int count = 0; count < LIFE_COUNTS; count++) {
+        any_survives |= rule->survival.arrangements[count] != 0;
+    }
+    return any_survives || rule->states == 2 ? LIFE_BY_COUNT : LIFE_BY_BIRTHS;
+}
+
+static life_outcome outcome_among(const life_rule *rule, unsigned neighbours)
+{
+    const int count = count_bits(neighbours);
+    const int arrangement = hensel_arrangement(neighbours);
+    return outcome_of(rule->birth.arrangements[count] >> arrangement & 1,
+                      rule->survival.arrangements[count] >> arrangement & 1);
+}
+
+static unsigned some_of(int count, unsigned first, unsigned second)
+{
+    return (count > 0 ? first : 0) | (count > 1 ? second : 0);
+}
+
+static life_upright_outcomes upright_outcomes(const life_rule *rule, unsigned edges)
+{
+    life_upright_outcomes outcomes = {.crossed = outcome_among(rule, edges | LIFE_NW | LIFE_SE)};
+    for (int above = 0; above < 3; above++) {
+        for (int below = 0; below < 3; below++) {
+            const unsigned corners = some_of(above, LIFE_NW, LIFE_NE) | some_of(below, LIFE_SW, LIFE_SE);
+            outcomes.by_corners[above][below] = outcome_among(rule, edges | corners);
+        }
+    }
+    return outcomes;
+}
+
+static life_isotropic_table table_of_arrangements(const life_rule *rule)
+{
+    static const unsigned EDGES[LIFE_UPRIGHT_WAYS] = {
+        [LIFE_NO_EDGE] = 0,
+        [LIFE_NORTH_SOUTH] = LIFE_N | LIFE_S,
+        [LIFE_ALL_EDGES] = LIFE_N | LIFE_S | LIFE_W | LIFE_E,
+        [LIFE_NORTH] = LIFE_N,
+        [LIFE_ALL_BUT_SOUTH] = LIFE_N | LIFE_W | LIFE_E,
+    };
+    life_isotropic_table table;
+    for (int way = 0; way < LIFE_UPRIGHT_WAYS; way++) {
+        table.upright[way] = upright_outcomes(rule, EDGES[way]);
+    }
+    for (int north_west = 0; north_west < 2; north_west++) {
+        for (int south_east = 0; south_east < 2; south_east++) {
+            const unsigned fixed = LIFE_N | LIFE_W | (north_west ? LIFE_NW : 0) | (south_east ? LIFE_SE : 0);
+            for (int others = 0; others < 3; others++) {
+                table.north_west[north_west][south_east][others] =
+                    outcome_among(rule, fixed | some_of(others, LIFE_NE, LIFE_SW));
+            }
+        }
+    }
+    return table;
+}
+
+static life_reach reach_of(const life_rule *rule)
+{
+    const int self = !rule->counts_self;
+    return (life_reach){
+        .range = rule->range,
+        .is_diamond = rule->neighbourhood == LIFE_VON_NEUMANN,
+        .if_dead = {rule->birth.least, rule->birth.most},
+        .if_alive = {rule->survival.least + self, rule->survival.most + self},
+    };
+}
+
+life_law life_compile(const life_rule *rule)
+{
+    life_law law = {.states = rule->states};
+    if (rule->family == LIFE_LARGER) {
+        law.circuit = LIFE_BY_REACH;
+        law.reach = reach_of(rule);
+    } else if (life_rule_is_totalistic(rule)) {
+        law.circuit = circuit_of_totals(rule);
+        law.table = table_of_totals(rule);
+        law.hexagonal = -(rule->neighbourhood == LIFE_HEXAGONAL);
+    } else {
+        law.circuit = LIFE_BY_ARRANGEMENT;
+        law.isotropic = table_of_arrangements(rule);
+    }
+    return law;
+}

@@ -1,0 +1,18 @@
+/* The ways in which a GPU advances a board. */
+#pragma once
+
+#include "gpu/kinds/life/backend.h"
+
+extern const life_stepper LIFE_STRIPS;  /* a plain law, on any grid */
+extern const life_stepper LIFE_TILES;   /* a plain law, on a small grid */
+extern const life_stepper LIFE_BLOCKS;  /* any other of range 1 */
+extern const life_stepper LIFE_WINDOWS; /* Larger than Life */
+
+/* The words in a row that the strips need, which serves the others too. */
+int64_t life_strips_pitch(int64_t width, bool torus);
+
+/* Whether the device can hold every tile of this board at once. */
+bool life_tiles_fit(const life_board *board);
+
+/* The `add_population` of a stepper that packs nothing. */
+void life_count_on_gpu(const life_board *board, uint64_t *total);

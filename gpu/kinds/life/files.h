@@ -1,0 +1,11 @@
+/* The output files that show the grid as it now is. */
+#pragma once
+
+#include "gpu/kinds/life/world.h"
+
+/* Adds rows of '.' and '#' to an output. */
+bool life_write_text(life_world *world, job_run *run, int output);
+
+bool life_write_npy(life_world *world, job_run *run);
+bool life_write_rle(life_world *world, job_run *run, const life_census *census);
+bool life_write_png(life_world *world, job_run *run);

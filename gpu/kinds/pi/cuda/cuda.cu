@@ -1,0 +1,59 @@
+/* A thread jumps to the start of its segment and draws it in registers; a warp adds to the total once. */
+#include "gpu/device/launch.cuh"
+#include "gpu/kinds/pi/backends.h"
+
+namespace
+{
+
+template <pi_generator GENERATOR, pi_precision PRECISION>
+__device__ uint32_t count_outside(const pi_plan &plan, pi_segment segment)
+{
+    uint32_t outside = 0;
+    if constexpr (GENERATOR == PI_PHILOX) {
+#pragma unroll 8
+        for (uint32_t pair = 0; pair < segment.points / 2; pair++) {
+            outside += pi_philox_pair_outside(PRECISION, plan.seed, segment, pair);
+        }
+        outside += pi_philox_odd_outside(PRECISION, plan.seed, segment);
+    } else {
+        marsaglia_state state = pi_marsaglia_start(&plan, segment);
+#pragma unroll 32
+        for (uint32_t point = 0; point < segment.points; point++) {
+            outside += pi_marsaglia_outside(GENERATOR, PRECISION, &state);
+        }
+    }
+    return outside;
+}
+
+template <pi_generator GENERATOR, pi_precision PRECISION>
+__global__ void count_segments(const pi_plan plan, uint64_t first, int64_t count)
+{
+    uint32_t inside = 0;
+    if (thread_index() < count) {
+        const pi_segment segment = pi_segment_at(&plan, first + thread_index());
+        inside = segment.points - count_outside<GENERATOR, PRECISION>(plan, segment);
+        if (plan.inside_by_lane != nullptr) {
+            atomicAdd((unsigned long long *)&plan.inside_by_lane[segment.lane], inside);
+        }
+    }
+    warp_add(plan.inside, inside);
+}
+
+using kernel = void (*)(pi_plan, uint64_t, int64_t);
+
+template <pi_generator GENERATOR>
+const kernel BY_PRECISION[] = {count_segments<GENERATOR, PI_INT32>, count_segments<GENERATOR, PI_INT64>,
+                               count_segments<GENERATOR, PI_FP32>, count_segments<GENERATOR, PI_FP64>};
+
+const kernel *const KERNELS[] = {BY_PRECISION<PI_PHILOX>, BY_PRECISION<PI_CONG>, BY_PRECISION<PI_SHR3>,
+                                 BY_PRECISION<PI_MWC>, BY_PRECISION<PI_KISS>};
+
+} // namespace
+
+void pi_count_on_cuda(device_stream *stream, const pi_plan *plan, uint64_t first, uint64_t count)
+{
+    const unsigned blocks = (unsigned)divide_up((int64_t)count, BLOCK_THREADS);
+    KERNELS[plan->generator][plan->precision]<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(*plan, first,
+                                                                                          (int64_t)count);
+    check_launch(stream);
+}

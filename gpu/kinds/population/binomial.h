@@ -1,0 +1,183 @@
+/*
+ * A binomial draw from one random word, in IEEE operations alone, so that it is the same everywhere.
+ *
+ * Below a variance of 7 the distribution is inverted exactly, term by term. From there on its quantile is
+ * expanded about the normal one, to three Cornish-Fisher terms (Giles, "Approximation of the inverse
+ * binomial cumulative distribution function"). The mean is carried in double precision, so that a weak
+ * pull on two billion chromosomes is not rounded away; its shape needs only single.
+ */
+#pragma once
+
+#include "protocol/base/portable.h"
+
+#include <math.h>
+
+#define COMMON_VARIANCE 7.0F
+
+enum {
+    NORMAL_PIECES = 32 * 4 + 1, /* four for each power of two up to 2^32, and one for that */
+    RARE_TERMS = 32,
+    RARE_TERMS_AT_A_TIME = 4
+};
+
+/* The normal quantile of a tail probability f * 2^-33, as a cubic in the last 21 bits of the float f. */
+typedef struct __attribute__((aligned(16))) {
+    float c0;
+    float c1;
+    float c2;
+    float c3;
+} normal_piece;
+
+/* NORMAL_PIECES of them, on the host. */
+const normal_piece *normal_table(void);
+
+/* Keeps nvcc from trading two multiply-adds for four logic operations, whose unit is the busier. */
+PORTABLE uint32_t opaque(uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    asm("" : "+r"(value));
+#endif
+    return value;
+}
+
+/* The word's last bit is the side, and the rest the tail's probability, so the mean is exactly 0. */
+PORTABLE float normal_of(const normal_piece *table, uint32_t word)
+{
+    const uint32_t bits = bits_of_float((float)(word | 1));
+    const uint32_t index = opaque((bits >> 21) - 127 * 4);
+    const normal_piece piece = table[index];
+    const float place = float_of_bits(bits - (index << 21)) - 1;
+    const float size = fmaf(fmaf(fmaf(piece.c3, place, piece.c2), place, piece.c1), place, piece.c0);
+    return float_of_bits(bits_of_float(size) + (word << 31));
+}
+
+/* `chance` may be a little over 1, which counts as 1. */
+PORTABLE float binomial_variance(double trials, double chance)
+{
+    const double mean = trials * chance;
+    return (float)fma(-mean, chance, mean);
+}
+
+/* Rounds to the nearest whole number, and adds 16, which keeps a count just below 0 from wrapping. */
+PORTABLE uint32_t rounded_plus_16(double count)
+{
+    return (uint32_t)bits_of_double(count + (0x1.8p52 + 16));
+}
+
+/* A draw less its mean is w * odd + skew * even, where skew is 1 - 2p. */
+typedef struct {
+    float w;
+    float odd;
+    float even;
+} expansion;
+
+PORTABLE expansion expand_quantile(const normal_piece *table, float variance, float skew, uint32_t word)
+{
+    /* 1 / sqrt(variance) is guess * correction, to 3e-5. A GPU's own would differ from a CPU's. */
+    const float guess = float_of_bits(0x5F3759DF - (bits_of_float(variance) >> 1));
+    const float error = fmaf(-variance * guess, guess, 1);
+    const float correction = fmaf(fmaf(0.3760F, error, 0.5011F), error, 1);
+    const float inverse = guess * correction;
+
+    const float w = normal_of(table, word);
+    const float w2 = w * w;
+    const float skew2 = skew * skew;
+    const float first = fmaf(w2, 1.0F / 6, -1.0F / 6);
+    const float second = fmaf(fmaf(skew2, 0.5F / 72, -1.5F / 72), w2, fmaf(skew2, -3.5F / 72, 1.5F / 72));
+    const float third = fmaf(fmaf(w2, 3.0F / 810, 7.0F / 810), w2, -16.0F / 810);
+    const expansion terms = {w, (variance + second) * inverse, fmaf(third, inverse * inverse, first)};
+    return terms;
+}
+
+PORTABLE int32_t binomial_common(const normal_piece *table, double trials, double chance, float variance,
+                                 uint32_t word)
+{
+    const float skew = fmaf(-2, (float)chance, 1);
+    const expansion terms = expand_quantile(table, variance, skew, word);
+
+    /* In a float, noise of 50,000 copies would step by 1/256, and be rounded to whole copies unevenly. */
+    const uint32_t drawn =
+        rounded_plus_16(fma((double)terms.w, (double)terms.odd, trials * chance + skew * terms.even));
+    const uint32_t most = rounded_plus_16(trials);
+    const uint32_t capped = drawn < most ? drawn : most;
+    return (int32_t)((capped > 16 ? capped : 16) - 16);
+}
+
+typedef struct {
+    float odds;     /* of a success */
+    float log_none; /* of the chance of none */
+} rare_law;
+
+PORTABLE rare_law rare_law_of(double trials, double chance)
+{
+    rare_law law;
+    const float p = (float)chance > 0 ? (float)chance : 0;
+    if (p < 1.0F / 64) {
+        law.odds = fmaf(p * p, fmaf(fmaf(p, 1.0159F, 1), p, 1), p);
+        const float mean = (float)trials * p;
+        law.log_none = fmaf(-mean * p, fmaf(fmaf(p, 0.2531F, 1.0F / 3), p, 0.5F), -mean);
+        return law;
+    }
+    /* log(1 - p) is -2 atanh(z). */
+    const double z = chance / (2 - chance);
+    double series = 0;
+    UNROLL
+    for (int power = 15; power > 0; power -= 2) {
+        series = fma(series, z * z, 1.0 / power);
+    }
+    law.odds = (float)(chance / (1 - chance));
+    law.log_none = (float)(-2 * trials * z * series);
+    return law;
+}
+
+/* exp(x) as scale * (1 + excess), from which 1 - exp(x) follows without cancellation. */
+typedef struct {
+    float scale;
+    float excess;
+} split_exponential;
+
+/* For x from -80 to 0. */
+PORTABLE split_exponential exponential_of(float x)
+{
+    const float shifted = fmaf(x, 1.44269504F, 0x1.8p23F);
+    const float twos = shifted - 0x1.8p23F;
+    const float r = fmaf(twos, 1.90465430e-9F, fmaf(twos, -0.693147182F, x));
+    const float series =
+        fmaf(fmaf(fmaf(fmaf(1.39336e-3F, r, 8.36315e-3F), r, 4.166646e-2F), r, 0.16666577F), r, 0.5F);
+    const split_exponential result = {float_of_bits((bits_of_float(shifted) << 23) + 0x3F800000),
+                                      fmaf(r * r, series, r)};
+    return result;
+}
+
+/* The word is compared with upper tails, since a float holds a tiny chance of any success precisely. */
+PORTABLE int32_t binomial_rare(double trials, double chance, uint32_t word)
+{
+    const bool counts_failures = chance > 0.5;
+    const rare_law law = rare_law_of(trials, counts_failures ? 1 - chance : chance);
+    const split_exponential none = exponential_of(law.log_none);
+    const float any = fmaf(-none.scale, none.excess, 1 - none.scale);
+    const float growth = fmaf((float)trials, law.odds, law.odds);
+
+    float mass = fmaf(none.scale, none.excess, none.scale);
+    float margin = fmaf((float)word, 0x1p-32F, 0x1p-33F) - any; /* negative while the draw is larger */
+    uint32_t count = 0;
+    UNROLL
+    for (int term = 1; term <= RARE_TERMS; term++) {
+        count += bits_of_float(margin) >> 31;
+        mass *= fmaf(growth, 1.0F / (float)term, -law.odds);
+        margin += mass;
+        if (term % RARE_TERMS_AT_A_TIME == 0 && !(margin < 0 && mass > any * 0x1p-26F)) {
+            break;
+        }
+    }
+    const uint32_t most = rounded_plus_16(trials) - 16;
+    count = count < most ? count : most;
+    return (int32_t)(counts_failures ? most - count : count);
+}
+
+PORTABLE int32_t binomial_draw(const normal_piece *table, double trials, double chance, uint32_t word)
+{
+    const float variance = binomial_variance(trials, chance);
+    return variance >= COMMON_VARIANCE ? binomial_common(table, trials, chance, variance, word)
+                                       : binomial_rare(trials, chance, word);
+}

@@ -1,0 +1,35 @@
+/* The mutations that segregate now, in the memory of the device that runs the job. */
+#pragma once
+
+#include "gpu/kinds/population/backend.h"
+#include "gpu/runtime/simulation.h"
+#include "protocol/kinds/population/spec.h"
+
+enum {
+    MUTATIONS_AT_A_TIME = 1 << 23 /* between two looks for a cancel: under a second on one core */
+};
+
+typedef struct {
+    const population_backend *backend;
+    mutation_list list;
+    int64_t count;
+    int64_t generation; /* negative during the burn-in */
+    int64_t burn_in;    /* its length. Spans and births count their time from its start */
+    bool is_trial;      /* of the burn-in, with the plan's `trial_scale` times the mutations */
+    normal_piece *normals;
+    dfe_bin *effects; /* NULL without a DFE */
+} gene_pool;
+
+/* Makes the first generation. Call pool_destroy afterwards, whether or not it succeeds. */
+bool pool_create(gene_pool *pool, job_run *run);
+void pool_destroy(gene_pool *pool, job_run *run);
+
+/* Refills the pool from the equilibrium of each root that does not burn in, leaving room for `more`. */
+bool pool_sow_equilibrium(gene_pool *pool, job_run *run, int64_t more);
+
+/* Saves or restores the generation and its mutations, whatever the list's capacity. */
+bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved);
+
+/* Gives a list room for at least so many mutations. If it must grow, it is emptied and zeroed. */
+bool list_reserve(mutation_list *list, job_run *run, double mutations);
+void list_release(mutation_list *list, job_run *run);

@@ -1,0 +1,199 @@
+/* `population` as a simulation. A step is one generation, and a slice is one span; see span.h. */
+#include "gpu/kinds/population/population.h"
+
+#include "gpu/kinds/population/burn_in.h"
+#include "gpu/kinds/population/report.h"
+#include "gpu/kinds/population/schedule.h"
+#include "gpu/kinds/population/trajectories.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    span_tally tally;
+    span_tables tables;
+} span_memory;
+
+typedef struct {
+    gene_pool pool;
+    mutation_list spare; /* where the next span's survivors go */
+    span_memory *on_device;
+    trajectories records;
+    int64_t fixed;
+    int64_t lost;
+    bool is_sound; /* after the last step */
+    schedule next;
+} population_state;
+
+static void send_tables(population_state *self, job_run *run)
+{
+    span *const plan = &self->next.plan;
+    const span_tables *const from = &self->next.tables;
+    span_tables *const to = &self->on_device->tables;
+    const size_t generations = plan->end - plan->start;
+    const size_t sizes = generations * plan->size_stride + (size_t)plan->width;
+    const size_t forces = generations * plan->force_stride + (size_t)plan->width;
+    device_write(run->stream, to->sizes, from->sizes, sizes * sizeof *to->sizes);
+    if (plan->selects) {
+        device_write(run->stream, to->forces, from->forces, forces * sizeof *to->forces);
+    }
+    if (plan->is_mild) {
+        device_write(run->stream, to->mild_sizes, from->mild_sizes, sizes * sizeof *to->mild_sizes);
+        device_write(run->stream, to->mild_pulls, from->mild_pulls, forces * sizeof *to->mild_pulls);
+    }
+    device_write(run->stream, to->cohorts, from->cohorts, (size_t)plan->cohort_count * sizeof *to->cohorts);
+
+    plan->sizes = to->sizes;
+    plan->forces = to->forces;
+    plan->mild_sizes = to->mild_sizes;
+    plan->mild_pulls = to->mild_pulls;
+    plan->cohorts = to->cohorts;
+    plan->tally = &self->on_device->tally;
+    plan->from = self->pool.list;
+    plan->normals = self->pool.normals;
+    plan->effects = self->pool.effects;
+    plan->effect_count = ((const population_spec *)run->spec->own)->effects.count;
+}
+
+/* How many will survive is known only afterwards. If they do not fit, the span is simply run again. */
+static bool run_until_it_fits(population_state *self, job_run *run, span_tally *tally)
+{
+    span *const plan = &self->next.plan;
+    const double newcomers = self->next.born_to_last;
+    double room = fmax((double)plan->carried, newcomers) + fmin((double)plan->carried, newcomers) / 4;
+    do {
+        if (!list_reserve(&self->spare, run, room)) {
+            return false;
+        }
+        plan->to = self->spare;
+        device_clear(run->stream, plan->tally, sizeof *plan->tally);
+        self->pool.backend->run_span(run->stream, plan);
+        if (!device_read(run->stream, tally, plan->tally, sizeof *tally)) {
+            return false;
+        }
+        room = (double)tally->survivors;
+        if (room > MAX_MUTATIONS) {
+            return fail(&run->why, FAIL_OUT_OF_MEMORY, NULL,
+                        "more than %g mutations segregate in generation %" PRId64, (double)MAX_MUTATIONS,
+                        plan->end - self->pool.burn_in);
+        }
+    } while (room > (double)self->spare.capacity);
+    return true;
+}
+
+static bool run_span(population_state *self, job_run *run, int64_t last)
+{
+    span *const plan = &self->next.plan;
+    if (!schedule_span(&self->next, &self->pool, run, last)) {
+        return false;
+    }
+    send_tables(self, run);
+    if (trajectories_follow_fixation(&self->records) &&
+        (plan->fixed_ids = device_allocate(run->stream, (plan->carried + 1) * sizeof *plan->fixed_ids)) ==
+            NULL) {
+        return false;
+    }
+    span_tally tally = {0};
+    const bool ran = run_until_it_fits(self, run, &tally) &&
+                     (tally.fixed_listed == 0 || trajectories_note_fixed(&self->records, run, plan->fixed_ids,
+                                                                         (int64_t)tally.fixed_listed));
+    device_release(run->stream, plan->fixed_ids);
+    if (ran) {
+        self->spare = self->pool.list;
+        self->pool.list = plan->to;
+        self->pool.count = (int64_t)tally.survivors;
+        if (self->pool.generation >= 0) {
+            self->fixed += (int64_t)tally.fixed;
+            self->lost += (int64_t)(plan->items - tally.survivors - tally.fixed);
+        }
+        self->pool.generation = plan->end - self->pool.burn_in;
+        run->work += (double)tally.steps * self->next.now.children.count;
+    }
+    return ran;
+}
+
+static bool create(void *state, job_run *run)
+{
+    const population_spec *const spec = run->spec->own;
+    population_state *const self = state;
+    run->steps =
+        (uint64_t)(burn_in_steps(&spec->burn_in, spec->burn_in.generations) + spec->generations.value);
+    run->work_unit = "draws";
+    self->on_device = device_allocate(run->stream, sizeof *self->on_device);
+    if (self->on_device == NULL || !trajectories_plan(&self->records, run) ||
+        !pool_create(&self->pool, run)) {
+        return false;
+    }
+    /* A span of no generations weeds out what a given start has that is already lost or fixed. */
+    const bool is_given = spec->start_type == START_ALIKE || spec->start_type == START_COUNTS;
+    return (!is_given || run_span(self, run, 0)) && trajectories_record(&self->records, &self->pool, run);
+}
+
+static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
+{
+    population_state *const self = state;
+
+    /* Every span stores and reloads the pool, so a short last one is not worth having. */
+    const uint64_t wanted = quota + quota / 2 < run->steps - done ? done + quota : run->steps;
+    const int64_t first = self->pool.generation;
+    const int64_t last = first + (int64_t)(wanted - done);
+    self->is_sound = run_span(self, run, lesser(last, trajectories_next_generation(&self->records)));
+    return (uint64_t)(self->pool.generation - first);
+}
+
+static bool record(void *state, job_run *run)
+{
+    population_state *const self = state;
+    return self->is_sound && (self->pool.generation != 0 || burn_in_conclude(&self->pool, run)) &&
+           trajectories_record(&self->records, &self->pool, run);
+}
+
+/* The schedule needs nothing: it finds its era again from the pool's generation. */
+static bool transfer(void *state, job_run *run, checkpoint *saved)
+{
+    population_state *const self = state;
+    return checkpoint_host(saved, &self->fixed, sizeof self->fixed) &&
+           checkpoint_host(saved, &self->lost, sizeof self->lost) && pool_transfer(&self->pool, run, saved) &&
+           trajectories_transfer(&self->records, run, saved);
+}
+
+static json_t *finish(void *state, job_run *run)
+{
+    const population_spec *const spec = run->spec->own;
+    const population_state *const self = state;
+    const living_demes living = history_living(spec, self->pool.generation);
+    json_t *const names = json_array();
+    for (int slot = 0; slot < living.count; slot++) {
+        json_array_append_new(names, json_string(spec->model.demes[living.demes[slot]].name));
+    }
+    json_t *const result = json_pack(
+        "{s:I, s:I, s:o, s:I, s:I, s:I}", "generations", (json_int_t)self->pool.generation, "burn_in",
+        (json_int_t)self->pool.burn_in, "demes", names, "mutations", (json_int_t)self->pool.count, "fixed",
+        (json_int_t)self->fixed, "lost", (json_int_t)self->lost);
+    if ((spec->axis_count > 0 && !report_sample(result, &self->pool, run)) ||
+        !report_mutations(&self->pool, run) ||
+        (run_wants(run, POPULATION_TRAJECTORIES_NPY) && !trajectories_write(&self->records, run))) {
+        json_decref(result);
+        return NULL;
+    }
+    return result;
+}
+
+static void destroy(void *state, job_run *run)
+{
+    population_state *const self = state;
+    trajectories_free(&self->records, run);
+    list_release(&self->spare, run);
+    pool_destroy(&self->pool, run);
+    device_release(run->stream, self->on_device);
+}
+
+const simulation POPULATION_SIMULATION = {
+    .kind = &POPULATION_KIND,
+    .state_size = sizeof(population_state),
+    .create = create,
+    .step = step,
+    .record = record,
+    .transfer = transfer,
+    .finish = finish,
+    .destroy = destroy,
+};

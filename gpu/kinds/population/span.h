@@ -1,0 +1,196 @@
+/*
+ * A span of generations within one era, and how mutations enter and leave it.
+ *
+ * Sites are independent, so each mutation is taken from the span's start, or from its birth, to the span's
+ * end or its own, without regard to the others. A span's items are the mutations carried over from the span
+ * before, and then the cohorts born in it. Only those still segregating at the end are ever stored.
+ */
+#pragma once
+
+#include "gpu/kinds/population/mild.h"
+#include "gpu/kinds/population/random.h"
+#include "protocol/kinds/population/ramp.h"
+
+enum {
+    MAX_UNROLLED = 4 /* a span with more demes is run by loops, with a `width` of MAX_LIVING */
+};
+
+/* Mutations in device memory, in no particular order. */
+typedef struct {
+    uint64_t *ids;      /* birth << 32 | index */
+    int32_t *copies;    /* [slot * capacity + place] */
+    double *selections; /* NULL without a DFE */
+    int64_t capacity;
+} mutation_list;
+
+typedef struct __attribute__((aligned(16))) {
+    double chromosomes; /* of the children in this slot */
+    double per_parent;  /* the frequency of one copy among the parents in this slot; see frequency_of_one */
+} deme_size;
+
+typedef struct __attribute__((aligned(16))) {
+    double selection;
+    double slope;
+    double dominance;
+    double inbreeding;
+} deme_forces;
+
+/* The mutations born in one deme in one generation. */
+typedef struct {
+    uint64_t end; /* the item after its last */
+    uint32_t birth;
+    uint32_t index_offset; /* a mutation's index less its item, modulo 2^32 */
+    int slot;
+} cohort;
+
+typedef struct {
+    uint64_t dealt; /* the back end's own count of items */
+    uint64_t survivors;
+    uint64_t fixed;
+    uint64_t fixed_listed;
+    uint64_t steps; /* generations, summed over mutations */
+} span_tally;
+
+typedef struct {
+    philox_keys keys;
+    uint32_t start; /* generations done before it, and after it */
+    uint32_t end;
+    int width; /* the slots of parents or of children, whichever are more; the others hold zeros */
+    bool mixes;
+    bool selects;
+    bool is_mild; /* as each of its generations is, in mild.h's sense; only with one deme and no DFE */
+
+    /*
+     * [row * stride + slot], where row r leads from generation start + r to the next, and the last leads on
+     * from `end`. A stride is 0 where all rows are alike.
+     */
+    const deme_size *sizes;
+    const deme_forces *forces;
+    const mild_size *mild_sizes;
+    const mild_forces *mild_pulls;
+    uint32_t size_stride;
+    uint32_t force_stride;
+
+    const cohort *cohorts;
+    int cohort_count;
+    uint64_t carried;
+    uint64_t items;
+    mutation_list from;
+    mutation_list to; /* survivors past its capacity are only counted */
+
+    uint64_t *fixed_ids; /* those of the carried mutations that fix; or NULL */
+    const normal_piece *normals;
+    const dfe_bin *effects;
+    int effect_count;
+    span_tally *tally;
+    double shares[MAX_LIVING][MAX_LIVING];
+} span;
+
+typedef struct {
+    uint32_t index;
+    uint32_t birth;
+    uint32_t time; /* generations done */
+    int32_t copies[MAX_LIVING];
+    double selection; /* from the DFE, or 0 */
+} mutation;
+
+typedef enum {
+    SEGREGATING,
+    LOST,
+    FIXED
+} fate;
+
+/* A shade over 1 / M, so that M copies come to at least 1 whatever the rounding, and stay fixed. */
+PORTABLE double frequency_of_one(double chromosomes)
+{
+    return (1 + 0x1p-48) / chromosomes;
+}
+
+/* Each function's `width` is a constant, for which it is compiled anew. */
+PORTABLE int slots_of(const span *plan, int width)
+{
+    return width <= MAX_UNROLLED ? width : plan->width;
+}
+
+/* `cohort_hint` starts at 0, and saves a search while items come in order. */
+PORTABLE void take_item(const span *plan, int width, uint64_t item, int *cohort_hint, mutation *taken)
+{
+    if (item < plan->carried) {
+        taken->index = (uint32_t)plan->from.ids[item];
+        taken->birth = (uint32_t)(plan->from.ids[item] >> 32);
+        taken->time = plan->start;
+        taken->selection = plan->effect_count > 0 ? plan->from.selections[item] : 0;
+        for (int slot = 0; slot < slots_of(plan, width); slot++) {
+            const bool is_parent = width == 1 || plan->sizes[slot].per_parent > 0;
+            taken->copies[slot] =
+                is_parent ? plan->from.copies[slot * plan->from.capacity + (int64_t)item] : 0;
+        }
+        return;
+    }
+    for (int last = plan->cohort_count - 1; item >= plan->cohorts[*cohort_hint].end;) {
+        const int middle = (*cohort_hint + 1 + last) / 2;
+        if (item >= plan->cohorts[middle].end) {
+            *cohort_hint = middle;
+        } else {
+            last = middle;
+            ++*cohort_hint;
+        }
+    }
+    const cohort born = plan->cohorts[*cohort_hint];
+    taken->index = (uint32_t)item + born.index_offset;
+    taken->birth = born.birth;
+    taken->time = born.birth;
+    taken->selection = 0;
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
+        taken->copies[slot] = slot == born.slot;
+    }
+    if (plan->effect_count > 0) {
+        const philox_block block = random_block(&plan->keys, FOR_BIRTH, taken->index, taken->birth, 0, 0);
+        taken->selection = dfe_draw(plan->effects, 0, plan->effect_count - 1, block.word[0], block.word[1]);
+    }
+}
+
+/* `sizes` is the row for the mutation's time. */
+PORTABLE fate fate_of(const span *plan, int width, const deme_size *sizes, const mutation *one)
+{
+    bool absent = true;
+    bool everywhere = true;
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
+        const double per_parent = sizes[slot].per_parent;
+        absent = absent && one->copies[slot] == 0;
+        everywhere = everywhere && (one->copies[slot] * per_parent >= 1 || (width > 1 && per_parent == 0));
+    }
+    if (absent) {
+        return LOST;
+    }
+    return everywhere ? FIXED : SEGREGATING;
+}
+
+PORTABLE const deme_size *sizes_at(const span *plan, uint32_t time)
+{
+    return plan->sizes + (time - plan->start) * plan->size_stride;
+}
+
+PORTABLE uint64_t id_of(const mutation *one)
+{
+    return (uint64_t)one->birth << 32 | one->index;
+}
+
+PORTABLE void store_survivor(const span *plan, int width, uint64_t place, const mutation *one)
+{
+    if (place >= (uint64_t)plan->to.capacity) {
+        return;
+    }
+    plan->to.ids[place] = id_of(one);
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
+        plan->to.copies[slot * plan->to.capacity + (int64_t)place] = one->copies[slot];
+    }
+    if (plan->effect_count > 0) {
+        plan->to.selections[place] = one->selection;
+    }
+}
+
+PORTABLE bool lists_as_fixed(const span *plan, const mutation *one)
+{
+    return plan->fixed_ids != NULL && one->birth <= plan->start;
+}

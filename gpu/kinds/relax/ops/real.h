@@ -1,0 +1,28 @@
+/* What works on the values of fields is compiled twice: with RELAX_SINGLE for fp32, and without for fp64. */
+#pragma once
+
+#include "protocol/base/portable.h"
+
+#include <math.h>
+
+#ifdef RELAX_SINGLE
+typedef float real;
+typedef uint32_t real_bits;
+#define IN_PRECISION(name) name##_fp32
+#define real_fma fmaf
+#else
+typedef double real;
+typedef uint64_t real_bits;
+#define IN_PRECISION(name) name##_fp64
+#define real_fma fma
+#endif
+
+PORTABLE real real_at(const void *array, int64_t index)
+{
+    return ((const real *)array)[index];
+}
+
+PORTABLE void real_store(void *array, int64_t index, real value)
+{
+    ((real *)array)[index] = value;
+}

@@ -1,0 +1,137 @@
+/* The solution between the cells' centres, for probes and pictures. Points are in cells from the corner. */
+#pragma once
+
+#include "gpu/kinds/relax/ops/real.h"
+#include "gpu/kinds/relax/ops/task.h"
+
+enum {
+    MAX_SAMPLES = 8 /* along each side of a pixel */
+};
+
+PORTABLE int clamped(int at, int cells)
+{
+    return (int)greater(0, lesser(at, cells - 1));
+}
+
+/* A wall's data opposite a cell, continued in a straight line where that is itself a ghost. */
+PORTABLE double wall_value(const relax_level *level, const void *data, int axis, relax_cell ghost)
+{
+    const relax_shape wall = shape_of_wall(level->shape, axis);
+    relax_cell within;
+    for (int other = 0; other < AXES; other++) {
+        within.at[other] = clamped(ghost.at[other], wall.cells[other]);
+    }
+    const double nearest = real_at(data, shape_index(wall, within));
+    double value = nearest;
+    for (int other = 0; other < AXES; other++) {
+        relax_cell inward = within;
+        inward.at[other] = clamped(2 * within.at[other] - ghost.at[other], wall.cells[other]);
+        value += nearest - real_at(data, shape_index(wall, inward));
+    }
+    return value;
+}
+
+/* A cell or a ghost. One beyond several walls is reflected in each in turn, and in `last` at the end. */
+PORTABLE double value_or_ghost(const relax_level *level, const void *field, const wall_data *walls,
+                               relax_cell wanted, int last)
+{
+    relax_cell reached;
+    for (int axis = 0; axis < AXES; axis++) {
+        const int cells = level->shape.cells[axis];
+        wanted.at[axis] = level_wraps(level, axis) ? wrap(wanted.at[axis], cells) : wanted.at[axis];
+        reached.at[axis] = clamped(wanted.at[axis], cells);
+    }
+    double value = real_at(field, shape_index(level->shape, reached));
+    for (int turn = 1; turn <= AXES; turn++) {
+        const int axis = (last + turn) % AXES;
+        if (reached.at[axis] != wanted.at[axis]) {
+            const int side = wanted.at[axis] > 0;
+            const void *const data = walls->values[axis][side];
+            const double given = data != NULL ? wall_value(level, data, axis, reached) : 0;
+            value = level->walls[axis][side] == WALL_DIRICHLET ? 2 * given - value
+                                                               : value + walls->spacing[axis] * given;
+            reached.at[axis] = wanted.at[axis];
+        }
+    }
+    return value;
+}
+
+/* The axis of the Dirichlet wall that is nearest to a point. */
+PORTABLE int nearest_fixed_axis(const relax_level *level, const double point[AXES])
+{
+    int nearest = 0;
+    double least = INFINITY;
+    for (int wall = 0; wall < 2 * AXES; wall++) {
+        const int axis = wall / 2;
+        const double distance = wall % 2 == 0 ? point[axis] : level->shape.cells[axis] - point[axis];
+        if (level->walls[axis][wall % 2] == WALL_DIRICHLET && distance <= least) {
+            least = distance;
+            nearest = axis;
+        }
+    }
+    return nearest;
+}
+
+PORTABLE double interpolated(const relax_level *level, const void *field, const wall_data *walls,
+                             const double point[AXES])
+{
+    const int last = nearest_fixed_axis(level, point);
+    double sum = 0;
+    for (int corner = 0; corner < 1 << AXES; corner++) {
+        relax_cell cell;
+        double weight = 1;
+        for (int axis = 0; axis < AXES; axis++) {
+            const int upper = corner >> axis & 1;
+            const double below = floor(point[axis] - 0.5);
+            const double beyond = point[axis] - 0.5 - below;
+            cell.at[axis] = (int)below + upper;
+            weight *= upper ? beyond : 1 - beyond;
+        }
+        sum += weight != 0 ? weight * value_or_ghost(level, field, walls, cell, last) : 0;
+    }
+    return sum;
+}
+
+PORTABLE double nearest_value(relax_shape shape, const void *field, const double point[AXES])
+{
+    relax_cell cell;
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        cell.at[axis] = clamped((int)point[axis], shape.cells[axis]);
+    }
+    return real_at(field, shape_index(shape, cell));
+}
+
+/* Bilinear in the middle z slice, and level beyond the outermost centres. */
+PORTABLE double slice_value(relax_shape shape, const void *field, double x, double y)
+{
+    const double left = floor(x - 0.5);
+    const double bottom = floor(y - 0.5);
+    double rows[2];
+    UNROLL
+    for (int upper = 0; upper < 2; upper++) {
+        const relax_cell row = {{0, clamped((int)bottom + upper, shape.cells[1]), shape.cells[2] / 2}};
+        const double first = real_at(field, shape_index(shape, row) + clamped((int)left, shape.cells[0]));
+        const double second =
+            real_at(field, shape_index(shape, row) + clamped((int)left + 1, shape.cells[0]));
+        rows[upper] = first + (second - first) * (x - 0.5 - left);
+    }
+    return rows[0] + (rows[1] - rows[0]) * (y - 0.5 - bottom);
+}
+
+/* The mean over a pixel, whose rows run from the top. */
+PORTABLE double pixel_value(relax_shape shape, const void *field, relax_shape picture, relax_cell pixel)
+{
+    const double width = (double)shape.cells[0] / picture.cells[0];
+    const double height = (double)shape.cells[1] / picture.cells[1];
+    const int samples = (int)fmin(ceil(fmax(width, height)), MAX_SAMPLES);
+    const double step = 1.0 / samples;
+    double sum = 0;
+    for (int j = 0; j < samples; j++) {
+        for (int i = 0; i < samples; i++) {
+            sum += slice_value(shape, field, (pixel.at[0] + (i + 0.5) * step) * width,
+                               shape.cells[1] - (pixel.at[1] + (j + 0.5) * step) * height);
+        }
+    }
+    return sum * step * step;
+}

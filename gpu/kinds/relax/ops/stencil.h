@@ -1,0 +1,237 @@
+/*
+ * The arithmetic of one cell: its residual, and its value after a sweep. Every kernel and the CPU use these
+ * in this order of operations, so a result does not depend on which of them computed it.
+ */
+#pragma once
+
+#include "gpu/kinds/relax/ops/level.h"
+#include "gpu/kinds/relax/ops/real.h"
+
+typedef struct {
+    real centre;
+    real beside[AXES][2];
+} neighbourhood;
+
+/* How a cell is tied to its neighbours and to 0. */
+typedef struct {
+    real to[AXES][2]; /* 0 through a wall */
+    real sink;        /* from lambda and Dirichlet walls */
+    real lag;         /* through Neumann walls, whose ghosts Jacobi takes from the last sweep */
+} cell_links;
+
+PORTABLE int stencil_axes(const relax_level *level)
+{
+    return level_is_flat(level) ? 2 : 3;
+}
+
+PORTABLE bool is_at_wall(const relax_level *level, relax_cell cell, int axis, int side)
+{
+    return cell.at[axis] == (side == 0 ? 0 : level->shape.cells[axis] - 1) && !level_wraps(level, axis);
+}
+
+PORTABLE real face_alpha(const relax_level *level, relax_cell cell, int axis, int side)
+{
+    if (level->alphas[axis] == NULL) {
+        return 1;
+    }
+    const relax_shape faces = shape_of_faces(level->shape, axis);
+    return real_at(level->alphas[axis], shape_index(faces, cell) + side * shape_stride(faces, axis));
+}
+
+PORTABLE real cell_lambda(const relax_level *level, relax_cell cell)
+{
+    return level->lambdas != NULL ? real_at(level->lambdas, shape_index(level->shape, cell))
+                                  : (real)level->lambda;
+}
+
+PORTABLE cell_links links_of(const relax_level *level, relax_cell cell)
+{
+    cell_links links = {{{0}}, -cell_lambda(level, cell), 0};
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        UNROLL
+        for (int side = 0; side < 2; side++) {
+            const real conductance = (real)level->coupling[axis] * face_alpha(level, cell, axis, side);
+            if (!is_at_wall(level, cell, axis, side)) {
+                links.to[axis][side] = conductance;
+            } else if (level->walls[axis][side] == WALL_DIRICHLET) {
+                links.sink += 2 * conductance;
+            } else {
+                links.lag += conductance;
+            }
+        }
+    }
+    return links;
+}
+
+PORTABLE real links_diagonal(const cell_links *links)
+{
+    real diagonal = links->sink;
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        diagonal += links->to[axis][0] + links->to[axis][1];
+    }
+    return diagonal;
+}
+
+/* Of the residual, in a sweep: of Jacobi's kind if it `lags` Neumann ghosts. */
+PORTABLE real links_divisor(const cell_links *links, bool lags)
+{
+    return links_diagonal(links) + (lags ? links->lag : 0);
+}
+
+/* A neighbour beyond a wall is 0. */
+PORTABLE neighbourhood neighbourhood_of(const relax_level *level, const void *field, relax_cell cell)
+{
+    const int64_t index = shape_index(level->shape, cell);
+    neighbourhood values = {real_at(field, index), {{0}}};
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        const int last = level->shape.cells[axis] - 1;
+        const int64_t stride = shape_stride(level->shape, axis);
+        if (!is_at_wall(level, cell, axis, 0)) {
+            values.beside[axis][0] = real_at(field, index + (cell.at[axis] > 0 ? -stride : last * stride));
+        }
+        if (!is_at_wall(level, cell, axis, 1)) {
+            values.beside[axis][1] = real_at(field, index + (cell.at[axis] < last ? stride : -last * stride));
+        }
+    }
+    return values;
+}
+
+/* Whether a cell has uniform coefficients and touches no edge of the box. The next two are then quicker. */
+PORTABLE bool is_plain_cell(const relax_level *level, relax_cell cell)
+{
+    bool is_plain = level->alphas[0] == NULL && level->lambdas == NULL;
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        is_plain &= axis == stencil_axes(level) ||
+                    (cell.at[axis] > 0 && cell.at[axis] < level->shape.cells[axis] - 1);
+    }
+    return is_plain;
+}
+
+PORTABLE cell_links plain_links(const relax_level *level)
+{
+    cell_links links = {{{0}}, -(real)level->lambda, 0};
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        links.to[axis][0] = links.to[axis][1] = (real)level->coupling[axis];
+    }
+    return links;
+}
+
+PORTABLE neighbourhood plain_neighbourhood(const relax_level *level, const void *field, int64_t index)
+{
+    neighbourhood values = {real_at(field, index), {{0}}};
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        if (axis < stencil_axes(level)) {
+            values.beside[axis][0] = real_at(field, index - shape_stride(level->shape, axis));
+            values.beside[axis][1] = real_at(field, index + shape_stride(level->shape, axis));
+        }
+    }
+    return values;
+}
+
+/* load - L u. Differences come first, since they are exact where u is smooth. */
+PORTABLE real residual_of(const cell_links *links, const neighbourhood *u, real load, int axes)
+{
+    real residual = real_fma(links->sink, u->centre, load);
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        if (axis < axes) {
+            const real from_above = links->to[axis][1] * (u->beside[axis][1] - u->centre);
+            residual -= real_fma(links->to[axis][0], u->beside[axis][0] - u->centre, from_above);
+        }
+    }
+    return residual;
+}
+
+PORTABLE real residual_at(const relax_level *level, const void *field, const void *load, relax_cell cell)
+{
+    const cell_links links = links_of(level, cell);
+    const neighbourhood u = neighbourhood_of(level, field, cell);
+    return residual_of(&links, &u, real_at(load, shape_index(level->shape, cell)), stencil_axes(level));
+}
+
+/* A level's sweep_weights, in the job's precision. */
+typedef struct {
+    real gain;
+    real along[AXES];
+    real own;
+} uniform_weights;
+
+PORTABLE uniform_weights uniform_weights_of(const relax_level *level)
+{
+    const sweep_weights *const exact = &level->weights;
+    const uniform_weights weights = {(real)exact->gain,
+                                     {(real)exact->along[0], (real)exact->along[1], (real)exact->along[2]},
+                                     (real)exact->own};
+    return weights;
+}
+
+/*
+ * A uniform sweep is summed in the order in which a kernel that marches along the last axis meets the terms:
+ * the load and the slice before, then the cell's own slice, then the slice after. So it holds just two sums
+ * for a cell, and no values.
+ */
+PORTABLE real add_slice(const uniform_weights *weights, int axes, real sum, real neighbour)
+{
+    return real_fma(axes == 2 ? weights->along[1] : weights->along[2], neighbour, sum);
+}
+
+PORTABLE real add_beside(const uniform_weights *weights, int axes, real sum, const neighbourhood *u)
+{
+    sum = real_fma(weights->along[0], u->beside[0][0] + u->beside[0][1], sum);
+    return axes == 3 ? real_fma(weights->along[1], u->beside[1][0] + u->beside[1][1], sum) : sum;
+}
+
+PORTABLE real add_own_slice(const uniform_weights *weights, int axes, real sum, real own,
+                            const neighbourhood *u)
+{
+    return real_fma(own, u->centre, add_beside(weights, axes, sum, u));
+}
+
+/* All but the `scale`. */
+PORTABLE real uniform_sum(const uniform_weights *weights, int axes, real gained_load, real own,
+                          const neighbourhood *u)
+{
+    const real before = axes == 2 ? u->beside[1][0] : u->beside[2][0];
+    const real after = axes == 2 ? u->beside[1][1] : u->beside[2][1];
+    const real begun = add_slice(weights, axes, gained_load, before);
+    return add_slice(weights, axes, add_own_slice(weights, axes, begun, own, u), after);
+}
+
+PORTABLE place_weights weights_at(const relax_level *level, relax_cell cell)
+{
+    return level->weights
+        .by_place[place_index(level_place(level, 0, cell.at[0]), level_place(level, 1, cell.at[1]),
+                              level_place(level, 2, cell.at[2]))];
+}
+
+/* A sweep where the coefficients vary. */
+PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, real load, real divisor,
+                            real omega, int axes)
+{
+    if (divisor == 0) {
+        return u->centre; /* the one cell of a singular grid */
+    }
+    return real_fma(-omega, residual_of(links, u, load, axes) / divisor, u->centre);
+}
+
+PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, relax_cell cell,
+                          bool lags)
+{
+    const neighbourhood u = neighbourhood_of(level, field, cell);
+    const real load = real_at(loads, shape_index(level->shape, cell));
+    if (level->weights.by_place != NULL) {
+        const uniform_weights weights = uniform_weights_of(level);
+        const place_weights here = weights_at(level, cell);
+        return (real)here.scale *
+               uniform_sum(&weights, stencil_axes(level), weights.gain * load, (real)here.own, &u);
+    }
+    const cell_links links = links_of(level, cell);
+    return relaxed_value(&links, &u, load, links_divisor(&links, lags), (real)level->omega,
+                         stencil_axes(level));
+}

@@ -1,0 +1,271 @@
+#include "gpu/kinds/relax/solvers/convergence.h"
+
+#include "gpu/kinds/relax/solvers/levels.h"
+
+enum {
+    MAX_VERIFICATIONS = 3,
+    MAX_CENTRINGS = 8,
+    USUAL_REFERENCE_CYCLES = 10
+};
+
+/* The distance from the reference falls short of the error by at most the reference's own. */
+static const double ERROR_PER_DISTANCE = 4.0 / 3;
+
+static relax_problem *problem_of(const convergence *self)
+{
+    return self->solver->problem;
+}
+
+static bool is_multigrid(const convergence *self)
+{
+    return problem_of(self)->spec->method.value == RELAX_MULTIGRID;
+}
+
+/* No iteration ends within a share of a range of 0, so the residual decides, and u is then set to 0. */
+static bool seeks_zero(const convergence *self)
+{
+    return problem_of(self)->largest_load == 0 && !relax_has_tolerance(problem_of(self)->spec);
+}
+
+static bool measures_error(const convergence *self)
+{
+    return !relax_has_tolerance(problem_of(self)->spec) && !seeks_zero(self);
+}
+
+/* Where a few more cycles would make the steps too small to hide an error, they are wanted too. */
+static error_limits limits_for_steps(const convergence *self, error_limits limits)
+{
+    const double hides_nothing = limits.allowed / self->progress.condition.contrast;
+    if (hides_nothing >= limits.rounding) {
+        limits.wanted = fmin(limits.wanted, hides_nothing);
+    }
+    return limits;
+}
+
+/* `has_stepped` says whether multigrid has run a cycle since it began or restarted. */
+static measurement measure(convergence *self, const relax_tally *residual, bool has_stepped)
+{
+    relax_problem *const problem = problem_of(self);
+    measurement latest = solver_measure(self->solver, residual);
+    if (!measures_error(self)) {
+        return latest;
+    }
+    latest.limits = error_limits_of(problem);
+    if (latest.residual == 0) {
+        latest.error = 0;
+    } else if (is_multigrid(self)) {
+        latest.limits = limits_for_steps(self, latest.limits);
+        latest.error = INFINITY;
+        if (has_stepped) {
+            solver_estimate_error(self->solver, &latest);
+        }
+    } else {
+        const double distance = reference_distance(&self->second);
+        latest.error = higher_peak(ERROR_PER_DISTANCE * distance, reference_error(&self->second));
+    }
+    return latest;
+}
+
+/* Whether u is within the allowed error by what has been measured already. */
+static bool is_proven(const convergence *self)
+{
+    const conditioning *const condition = &self->progress.condition;
+    const measurement *const latest = &self->progress.end.latest;
+    relax_problem *const problem = problem_of(self);
+    if (relax_has_tolerance(problem->spec)) {
+        const double bound = latest->residual > 0 ? latest->residual * condition->error_per_residual : 0;
+        return bound + condition->load_rounding <= error_limits_of(problem).allowed;
+    }
+    const double step = is_multigrid(self) ? latest->error : reference_error(&self->second);
+    return condition->contrast * fmax(step, latest->limits.rounding) <= latest->limits.allowed &&
+           condition->load_rounding <= latest->limits.allowed;
+}
+
+/* No second solve can settle this: it would drift too, and might pass by u on its way. */
+static bool mean_may_have_drifted(const convergence *self)
+{
+    if (self->progress.condition.mean_drift == 0) {
+        return false;
+    }
+    const error_limits limits = error_limits_of(problem_of(self));
+    return self->progress.condition.mean_drift * limits.range > limits.allowed;
+}
+
+static void stop_over_relaxing(relax_problem *problem)
+{
+    level_prepare_sweeps(problem, &problem->level, 1, false);
+}
+
+static void act_on_verdict(convergence *self)
+{
+    convergence_progress *const progress = &self->progress;
+    relax_problem *const problem = problem_of(self);
+    problem->wanted_error = progress->end.latest.limits.wanted;
+    if (progress->end.verdict == STOP_OVER_RELAXING) {
+        stop_over_relaxing(problem);
+    }
+    if (progress->end.verdict != STOP_CONVERGED) {
+        return;
+    }
+    if (seeks_zero(self)) {
+        problem_run(problem, task_combine(problem->level.shape, problem->solution, 0, NULL, 0, NULL, 0));
+    } else if (mean_may_have_drifted(self)) {
+        progress->doubt = DOUBT_ROUNDING;
+    } else if (!is_proven(self)) {
+        progress->verifications++;
+        progress->needs_reference = true;
+    }
+}
+
+/* From the solution as it stands, with no steps behind it. */
+static void begin_stopping(convergence *self, const relax_tally *residual)
+{
+    convergence_progress *const progress = &self->progress;
+    progress->end =
+        stopping_begin(progress->end.rule, progress->end.latest_at, measure(self, residual, false));
+    act_on_verdict(self);
+}
+
+/* After u was changed by something other than the solver. */
+static void restart(convergence *self)
+{
+    relax_tally *const residual = problem_of(self)->tally;
+    solver_restart(self->solver, residual);
+    begin_stopping(self, residual);
+}
+
+void convergence_open(convergence *self, relax_solver *solver, const relax_tally *residual)
+{
+    relax_problem *const problem = solver->problem;
+    const double first = solver_measure(solver, residual).residual;
+    *self = (convergence){.solver = solver, .second = {.job_solver = solver}};
+    self->progress.condition = conditioning_of(problem);
+    self->progress.end.rule = stopping_rule_of(problem->spec, problem->largest_load, first);
+    self->progress.needs_reference = measures_error(self) && !is_multigrid(self) && first > 0;
+    if (!self->progress.needs_reference) {
+        begin_stopping(self, residual);
+    }
+}
+
+void convergence_close(convergence *self)
+{
+    reference_close(&self->second);
+}
+
+bool convergence_awaits_reference(const convergence *self)
+{
+    return self->progress.needs_reference || self->second.progress.is_running;
+}
+
+static void take_verification(convergence *self)
+{
+    convergence_progress *const progress = &self->progress;
+    relax_problem *const problem = problem_of(self);
+    const reference_progress *const second = &self->second.progress;
+    if (reference_agrees(&self->second)) {
+        return;
+    }
+    const bool is_solved = second->end.verdict == STOP_CONVERGED;
+    if (is_solved && relax_has_tolerance(problem->spec)) {
+        progress->doubt = second->distance > second->limits.allowed ? DOUBT_DISTANCE : DOUBT_NONE;
+    } else if (is_solved && is_multigrid(self) && progress->verifications < MAX_VERIFICATIONS &&
+               progress->end.latest_at < progress->end.rule.max_iterations) {
+        /* The second solve has gone further than u did, so multigrid goes on from there. */
+        reference_adopt(&self->second);
+        restart(self);
+    } else {
+        progress->doubt = DOUBT_ROUNDING;
+    }
+}
+
+void convergence_advance_reference(convergence *self)
+{
+    relax_problem *const problem = problem_of(self);
+    if (self->progress.needs_reference) {
+        const reference_purpose purpose =
+            self->progress.verifications > 0 ? REFERENCE_TO_VERIFY : REFERENCE_TO_APPROACH;
+        self->progress.needs_reference = false;
+        reference_begin(&self->second, purpose, self->progress.condition);
+    }
+    if (reference_advance(&self->second)) {
+        return;
+    }
+    if (self->second.progress.purpose == REFERENCE_TO_VERIFY) {
+        take_verification(self);
+    } else {
+        solver_advance(self->solver, 0, problem->tally);
+        begin_stopping(self, problem->tally);
+    }
+}
+
+uint64_t convergence_next_test(const convergence *self)
+{
+    return stopping_next_test(&self->progress.end);
+}
+
+/* Iterating from a large `initial` leaves a constant in a singular problem's u, whose rounding hides errors.
+ */
+static bool rests_on_a_constant(const convergence *self)
+{
+    const stop_verdict verdict = self->progress.end.verdict;
+    return problem_of(self)->is_centred && !seeks_zero(self) &&
+           (verdict == STOP_CONVERGED || verdict == STOP_STALLED) && is_mostly_constant(problem_of(self));
+}
+
+void convergence_test(convergence *self, uint64_t iteration, const relax_tally *residual)
+{
+    convergence_progress *const progress = &self->progress;
+    relax_problem *const problem = problem_of(self);
+    stopping_judge(&progress->end, iteration, measure(self, residual, true));
+    if (!rests_on_a_constant(self)) {
+        act_on_verdict(self);
+    } else if (progress->centrings++ < MAX_CENTRINGS) {
+        problem_centre(problem, problem->solution);
+        restart(self);
+    } else if (progress->end.verdict == STOP_CONVERGED) {
+        progress->doubt = DOUBT_ROUNDING;
+    }
+}
+
+uint64_t convergence_steps_left(const convergence *self, uint64_t iteration)
+{
+    const uint64_t cycles = convergence_awaits_reference(self) ? USUAL_REFERENCE_CYCLES : 0;
+    return stopping_expected_total(&self->progress.end) - iteration + cycles;
+}
+
+bool convergence_conclude(const convergence *self)
+{
+    const relax_spec *const spec = problem_of(self)->spec;
+    job_run *const run = problem_of(self)->run;
+    if (self->progress.doubt == DOUBT_NONE) {
+        return stopping_explain(&self->progress.end, spec, &run->why);
+    }
+    if (!relax_has_tolerance(spec)) {
+        return fail(&run->why, FAIL_NOT_CONVERGED, NULL,
+                    "the residual is small, but u cannot be confirmed to within %.2g; %s",
+                    self->progress.end.latest.limits.allowed, advice_on_rounding(spec));
+    }
+    if (self->progress.doubt == DOUBT_DISTANCE) {
+        run_warn(run, "inaccurate",
+                 "the tolerance is met, but u is about %.2g from the solution; give no tolerance, or a "
+                 "smaller one",
+                 self->second.progress.distance);
+    } else {
+        run_warn(run, "inaccurate", "the tolerance is met, but u cannot be confirmed; %s",
+                 advice_on_rounding(spec));
+    }
+    return true;
+}
+
+bool convergence_transfer(convergence *self, checkpoint *saved)
+{
+    relax_problem *const problem = problem_of(self);
+    if (!checkpoint_host(saved, &self->progress, sizeof self->progress) ||
+        !checkpoint_host(saved, &problem->wanted_error, sizeof problem->wanted_error)) {
+        return false;
+    }
+    if (checkpoint_is_restoring(saved) && self->progress.end.settling_until > 0) {
+        stop_over_relaxing(problem);
+    }
+    return reference_transfer(&self->second, saved);
+}

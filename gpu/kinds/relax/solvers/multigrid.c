@@ -1,0 +1,296 @@
+/*
+ * Multigrid for uniform coefficients, in a sawtooth cycle: the residual is restricted all the way down
+ * unsmoothed, and each level on the way up takes the coarser one's correction and sweeps. So nothing is kept
+ * between the two ways, and the finest grid's share of a cycle, with the next one's residual and its
+ * restriction, can be a single pass over memory.
+ */
+#include "gpu/kinds/relax/solvers/levels.h"
+#include "gpu/kinds/relax/solvers/method.h"
+#include "gpu/kinds/relax/solvers/program.h"
+
+/* With these, a cycle cuts the residual by a factor of 5 to 20. Sweeps in 3-D are fused in pairs. */
+static const double SMOOTHING_OMEGA = 1.25;
+static const int SWEEPS_IN_3D = 4;
+
+/* Of the coarser levels, `solution` is the correction to the next finer, and `load` that one's residual. */
+typedef struct {
+    relax_level level;
+    void *solution;
+    void *load;
+} rung;
+
+/* Iterative refinement: u = base + correction, where L correction = defect, the residual of `base`. */
+typedef struct {
+    bool is_active;
+    void *base;
+    void *correction;
+    void *defect;
+} refinement;
+
+typedef struct {
+    rung rungs[MAX_LEVELS]; /* the finest one's solution and load are the problem's, which move */
+    int count;
+    int first_small;     /* of the coarser ones */
+    task_program bottom; /* from that one down and up again */
+    int sweeps;
+    refinement refining;
+} multigrid;
+
+static relax_task restriction_below(const multigrid *self, int k, void *residual)
+{
+    return task_restrict(&self->rungs[k].level, self->rungs[k + 1].level.shape, self->rungs[k + 1].load,
+                         residual);
+}
+
+static relax_task prolongation_onto(const multigrid *self, int k, void *to, void *solution)
+{
+    const rung *const coarse = &self->rungs[k + 1];
+    return task_prolong(&self->rungs[k].level, coarse->level.shape, to, solution, coarse->solution);
+}
+
+static void write_bottom(multigrid *self, relax_problem *problem)
+{
+    const int last = self->count - 1;
+    for (int k = self->first_small; k < last; k++) {
+        program_add(&self->bottom, restriction_below(self, k, self->rungs[k].load));
+    }
+    for (int k = last; k >= self->first_small; k--) {
+        const rung *const here = &self->rungs[k];
+        if (k < last) {
+            program_add(&self->bottom, prolongation_onto(self, k, here->solution, NULL));
+        }
+        program_add(&self->bottom, task_red_black(&here->level, here->solution, here->load,
+                                                  k < last ? self->sweeps : 1, false));
+    }
+    program_seal(&self->bottom, problem);
+}
+
+static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    problem_tally_into(problem,
+                       task_residual(&self->rungs[0].level, problem->spare, problem->solution, problem->load),
+                       residual);
+    if (self->count > 1) {
+        problem_run(problem, restriction_below(self, 0, problem->spare));
+    }
+}
+
+static void restart(void *state, relax_problem *problem, relax_tally *residual)
+{
+    multigrid *const self = state;
+    self->refining.is_active = false;
+    measure_and_restrict(self, problem, residual != NULL ? residual : problem->tally);
+}
+
+static void create(void *state, relax_problem *problem, relax_tally *residual)
+{
+    multigrid *const self = state;
+    const relax_spec *const spec = problem->spec;
+    self->sweeps = spec->box.dimensions == 2 ? CORRECTING_SWEEPS : SWEEPS_IN_3D;
+    self->rungs[self->count++] = (rung){.level = problem->level};
+    self->first_small = 1;
+    for (relax_shape shape = spec->box.shape; shape_cells(shape) > 1;) {
+        shape = box_coarser_shape(&spec->box, shape);
+        rung *const added = &self->rungs[self->count++];
+        added->level = level_of(spec, shape);
+        added->solution = problem_allocate_array(problem, shape);
+        added->load = problem_allocate_array(problem, shape);
+        self->first_small += !level_is_small(&added->level);
+    }
+    for (int k = 0; k < self->count; k++) {
+        /* A plain sweep solves the last level's one cell. */
+        level_prepare_sweeps(problem, &self->rungs[k].level, k < self->count - 1 ? SMOOTHING_OMEGA : 1,
+                             false);
+    }
+    write_bottom(self, problem);
+    restart(self, problem, residual);
+}
+
+static fused_pass correcting_pass(const multigrid *self, int k, fusion type, void *to, const void *from)
+{
+    const rung *const fine = &self->rungs[k];
+    const rung *const coarse = &self->rungs[k + 1];
+    return (fused_pass){type,
+                        self->sweeps,
+                        fine->level,
+                        .to = to,
+                        .from = from,
+                        .load = fine->load,
+                        .transfer = transfer_between(fine->level.shape, coarse->level.shape),
+                        .correction = coarse->solution,
+                        .coarse_load = coarse->load};
+}
+
+static bool can_fuse(const multigrid *self, const relax_problem *problem, int k, fusion type)
+{
+    return problem->backend->fused_sweeps(&self->rungs[k].level, type, self->sweeps) > 0;
+}
+
+static void correct_coarser(const multigrid *self, relax_problem *problem, int k)
+{
+    const rung *const here = &self->rungs[k];
+    if (can_fuse(self, problem, k, FUSED_CORRECTION)) {
+        const fused_pass pass = correcting_pass(self, k, FUSED_CORRECTION, here->solution, NULL);
+        problem->backend->run_fused(problem->run->stream, &pass);
+        return;
+    }
+    /* The finest level's spare is lent. From there, an odd number of passes ends in the right array too. */
+    const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK, self->sweeps);
+    void *solution = here->solution;
+    void *spare = problem->spare;
+    if (in_a_pass > 0 && divide_up(self->sweeps, in_a_pass) % 2 == 1) {
+        swap_arrays(&solution, &spare);
+    }
+    problem_run(problem, prolongation_onto(self, k, solution, NULL));
+    sweep_red_black(problem, &here->level, &solution, &spare, here->load, (uint64_t)self->sweeps);
+}
+
+static void correct_finest(const multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    const relax_level *const level = &self->rungs[0].level;
+    if (!can_fuse(self, problem, 0, FUSED_CORRECTION)) {
+        if (self->count > 1) {
+            problem_run(problem, prolongation_onto(self, 0, problem->solution, problem->solution));
+        }
+        sweep_red_black(problem, level, &problem->solution, &problem->spare, problem->load,
+                        (uint64_t)self->sweeps);
+        measure_and_restrict(self, problem, residual);
+        return;
+    }
+    const int *const coarse_cells = self->rungs[1].level.shape.cells;
+    const bool is_whole = can_fuse(self, problem, 0, FUSED_CYCLE) &&
+                          coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
+    fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare,
+                                      problem->solution);
+    pass.load = problem->load;
+    pass.tally = residual;
+    problem->backend->run_fused(problem->run->stream, &pass);
+    swap_arrays(&problem->solution, &problem->spare);
+    if (!is_whole) {
+        measure_and_restrict(self, problem, residual);
+    }
+}
+
+static void cycle(const multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    for (int k = 1; k < self->first_small; k++) {
+        problem_run(problem, restriction_below(self, k, self->rungs[k].load));
+    }
+    program_run(&self->bottom, problem, 0, self->bottom.count);
+    for (int k = self->first_small - 1; k > 0; k--) {
+        correct_coarser(self, problem, k);
+    }
+    correct_finest(self, problem, residual);
+}
+
+static void allocate_refinement(refinement *self, relax_problem *problem)
+{
+    if (self->base == NULL) {
+        self->base = problem_allocate_array(problem, problem->level.shape);
+        self->correction = problem_allocate_array(problem, problem->level.shape);
+        self->defect = problem_allocate_array(problem, problem->level.shape);
+    }
+}
+
+/* Puts the correction's equation in the problem's place, or back. */
+static void swap_equations(refinement *self, relax_problem *problem)
+{
+    swap_arrays(&problem->solution, &self->correction);
+    swap_arrays(&problem->load, &self->defect);
+}
+
+static void refine(void *state, relax_problem *problem)
+{
+    multigrid *const self = state;
+    refinement *const refining = &self->refining;
+    const relax_shape shape = problem->level.shape;
+    allocate_refinement(refining, problem);
+    refining->is_active = true;
+    problem_run(problem, task_combine(shape, refining->base, 1, problem->solution, 0, NULL, 0));
+    problem_run(problem, task_combine(shape, refining->correction, 0, NULL, 0, NULL, 0));
+    problem_tally_into(problem,
+                       task_residual(&problem->level, refining->defect, problem->solution, problem->load),
+                       problem->tally);
+    swap_equations(refining, problem);
+    measure_and_restrict(self, problem, problem->tally);
+    swap_equations(refining, problem);
+}
+
+static void cycle_on_correction(multigrid *self, relax_problem *problem, relax_tally *residual)
+{
+    refinement *const refining = &self->refining;
+    const void *const spare = problem->spare;
+    swap_equations(refining, problem);
+    cycle(self, problem, residual);
+    swap_equations(refining, problem);
+
+    /* A fused pass trades arrays with the problem, which must have its own back: ours may be freed first. */
+    if (refining->correction == spare) {
+        problem_run(problem,
+                    task_combine(problem->level.shape, problem->spare, 1, refining->correction, 0, NULL, 0));
+        swap_arrays(&refining->correction, &problem->spare);
+    }
+    problem_run(problem, task_combine(problem->level.shape, problem->solution, 1, refining->base, 1,
+                                      refining->correction, 0));
+    problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
+                       residual);
+}
+
+static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
+{
+    multigrid *const self = state;
+    relax_tally *const tally = residual != NULL ? residual : problem->tally;
+    for (uint64_t done = 0; done < iterations && problem_is_sound(problem); done++) {
+        if (self->refining.is_active) {
+            cycle_on_correction(self, problem, tally);
+        } else {
+            cycle(self, problem, tally);
+        }
+    }
+}
+
+/* The second level's correction is the smooth part of the step. The rough part shows in the residual. */
+static double last_step(void *state, relax_problem *problem)
+{
+    const multigrid *const self = state;
+    const rung *const second = &self->rungs[1];
+    return self->count > 1 ? problem_magnitude(problem, second->level.shape, second->solution) : 0;
+}
+
+static bool transfer_refinement(refinement *self, relax_problem *problem, checkpoint *saved)
+{
+    const relax_shape shape = problem->level.shape;
+    if (!checkpoint_host(saved, &self->is_active, sizeof self->is_active)) {
+        return false;
+    }
+    if (!self->is_active) {
+        return true;
+    }
+    allocate_refinement(self, problem);
+    return problem_is_sound(problem) && checkpoint_array(saved, problem, self->base, shape) &&
+           checkpoint_array(saved, problem, self->correction, shape) &&
+           checkpoint_array(saved, problem, self->defect, shape);
+}
+
+/* A cycle leaves the next its restricted residual, and the last level's one cell, which is swept as it is. */
+static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
+{
+    multigrid *const self = state;
+    if (self->count == 1) {
+        return true;
+    }
+    const rung *const second = &self->rungs[1];
+    const rung *const last = &self->rungs[self->count - 1];
+    return transfer_refinement(&self->refining, problem, saved) &&
+           checkpoint_array(saved, problem, second->load, second->level.shape) &&
+           checkpoint_array(saved, problem, last->solution, last->level.shape);
+}
+
+static void destroy(void *state)
+{
+    program_free(&((multigrid *)state)->bottom);
+}
+
+const solving_method MULTIGRID_METHOD = {sizeof(multigrid),    .create = create,       .advance = advance,
+                                         .restart = restart,   .last_step = last_step, .refine = refine,
+                                         .transfer = transfer, .destroy = destroy};

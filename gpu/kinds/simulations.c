@@ -1,0 +1,16 @@
+#include "gpu/kinds/life/life.h"
+#include "gpu/kinds/pi/pi.h"
+#include "gpu/kinds/population/population.h"
+#include "gpu/kinds/relax/relax.h"
+#include "gpu/kinds/tree/tree.h"
+
+const simulation *simulation_for(const job_kind *kind)
+{
+    static const simulation *const SIMULATIONS[] = {
+        &PI_SIMULATION, &LIFE_SIMULATION, &POPULATION_SIMULATION, &RELAX_SIMULATION, &TREE_SIMULATION, NULL};
+    const simulation *const *found = SIMULATIONS;
+    while (*found != NULL && (*found)->kind != kind) {
+        found++;
+    }
+    return *found;
+}

@@ -1,0 +1,44 @@
+/* What a back end of `tree` provides. Every function queues its work on the stream. */
+#pragma once
+
+#include "gpu/device/device.h"
+#include "gpu/kinds/tree/measure.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Part of a list, such as the records of all of a batch's copies. It is never empty. */
+typedef struct {
+    int64_t first;
+    int64_t count;
+} tree_span;
+
+typedef struct {
+    int64_t bytes_a_processor; /* of a batch, beyond which it gains nothing */
+
+    void (*copy)(device_stream *stream, const tree_plan *plan, tree_record *copies, tree_span records);
+    void (*add_mismatches)(device_stream *stream, const tree_plan *plan, const tree_record *copies,
+                           tree_span records, uint64_t *total);
+    void (*graft)(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span turns);
+    void (*tally)(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+                  const tree_batch *batch, tree_sum *grafted_length);
+    void (*list_distances)(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+                           const tree_batch *batch, tree_span values, float *to);
+    void (*list_means)(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+                       int64_t replicas, tree_span pairs, double *to);
+} tree_backend;
+
+extern const tree_backend TREE_ON_CPU;
+extern const tree_backend TREE_ON_CUDA;
+
+const tree_backend *tree_backend_for(const device_stream *stream);
+
+PORTABLE bool tree_records_differ(tree_record one, tree_record other)
+{
+    return one.parent != other.parent || one.zone != other.zone || one.top != other.top;
+}
+
+#ifdef __cplusplus
+}
+#endif

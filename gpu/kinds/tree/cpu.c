@@ -1,0 +1,91 @@
+/* The CPU back end of `tree`: loops that spread graft.h and measure.h over threads. */
+#include "gpu/kinds/tree/backend.h"
+
+enum {
+    PIECE_RECORDS = 1 << 12,
+    CACHE_BYTES = 1 << 20 /* of a core, in which its replicas stay from the copy to the last graft */
+};
+
+/* The records from `first` on that lie in one copy, and before `end`. */
+static int64_t rest_of_copy(const tree_plan *plan, int64_t first, int64_t end)
+{
+    return lesser(plan->nodes - first % plan->nodes, end - first);
+}
+
+static void copy(device_stream *stream, const tree_plan *plan, tree_record *copies, tree_span records)
+{
+    const int64_t last = records.first + records.count;
+#pragma omp parallel for num_threads(stream->processors)
+    for (int64_t piece = records.first; piece < last; piece += PIECE_RECORDS) {
+        const int64_t end = lesser(piece + PIECE_RECORDS, last);
+        for (int64_t first = piece, count = 0; first < end; first += count) {
+            count = rest_of_copy(plan, first, end);
+            memcpy(copies + first, plan->original + first % plan->nodes, (size_t)count * sizeof *copies);
+        }
+    }
+}
+
+static uint64_t count_mismatches(const tree_record *copied, const tree_record *original, int64_t count)
+{
+    uint64_t mismatches = 0;
+    if (memcmp(copied, original, (size_t)count * sizeof *copied) != 0) {
+        for (int64_t i = 0; i < count; i++) {
+            mismatches += tree_records_differ(copied[i], original[i]);
+        }
+    }
+    return mismatches;
+}
+
+static void add_mismatches(device_stream *stream, const tree_plan *plan, const tree_record *copies,
+                           tree_span records, uint64_t *total)
+{
+    const int64_t last = records.first + records.count;
+    uint64_t mismatches = 0;
+#pragma omp parallel for num_threads(stream->processors) reduction(+ : mismatches)
+    for (int64_t piece = records.first; piece < last; piece += PIECE_RECORDS) {
+        const int64_t end = lesser(piece + PIECE_RECORDS, last);
+        for (int64_t first = piece, count = 0; first < end; first += count) {
+            count = rest_of_copy(plan, first, end);
+            mismatches += count_mismatches(copies + first, plan->original + first % plan->nodes, count);
+        }
+    }
+    *total += mismatches;
+}
+
+static void graft(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span turns)
+{
+#pragma omp parallel for num_threads(stream->processors)
+    for (int64_t index = 0; index < batch->count; index++) {
+        tree_graft_turns(plan, batch, index, (uint32_t)turns.first, (uint32_t)(turns.first + turns.count));
+    }
+}
+
+static void tally(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+                  const tree_batch *batch, tree_sum *grafted_length)
+{
+#pragma omp parallel for num_threads(stream->processors) schedule(static, 256)
+    for (int64_t item = 0; item < tree_tally_items(plan, ruler, batch); item++) {
+        tree_tally(plan, ruler, batch, item, grafted_length);
+    }
+}
+
+static void list_distances(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+                           const tree_batch *batch, tree_span values, float *to)
+{
+#pragma omp parallel for num_threads(stream->processors)
+    for (int64_t i = 0; i < values.count; i++) {
+        to[i] = tree_distance_at(plan, ruler, batch, values.first + i);
+    }
+}
+
+static void list_means(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+                       int64_t replicas, tree_span pairs, double *to)
+{
+#pragma omp parallel for num_threads(stream->processors)
+    for (int64_t i = 0; i < pairs.count; i++) {
+        to[i] = tree_mean_at(plan, ruler, replicas, pairs.first + i);
+    }
+}
+
+const tree_backend TREE_ON_CPU = {CACHE_BYTES, copy,           add_mismatches, graft,
+                                  tally,       list_distances, list_means};

@@ -1,0 +1,135 @@
+/*
+ * The GPU back end of `tree`.
+ *
+ * Copying is bound by the memory's rate: blocks write consecutive stretches of all the copies, whatever the
+ * tree's size, and the original stays in the cache. Grafting is bound by its latency: a thread takes a
+ * replica through its species, and each graft is a chain of loads that depend on each other.
+ */
+#include "gpu/device/launch.cuh"
+#include "gpu/kinds/tree/backend.h"
+
+namespace
+{
+
+constexpr int RECORDS_A_THREAD = 4;
+constexpr int BLOCK_RECORDS = RECORDS_A_THREAD * BLOCK_THREADS;
+constexpr int GRAFTING_WARPS_A_PROCESSOR = 32;
+constexpr int64_t BYTES_A_PROCESSOR = 64 << 20;
+
+/* Calls `visit` with each of this thread's places among the copies, and the original's record for it. */
+template <typename Visit>
+__device__ void visit_records(const tree_record *__restrict__ original, uint32_t nodes, tree_span records,
+                              Visit visit)
+{
+    const int64_t offset = (int64_t)blockIdx.x * BLOCK_RECORDS + threadIdx.x;
+    const uint32_t stride = BLOCK_THREADS % nodes;
+    uint32_t node = (uint64_t)(records.first + offset) % nodes;
+#pragma unroll
+    for (int k = 0; k < BLOCK_RECORDS; k += BLOCK_THREADS) {
+        if (offset + k < records.count) {
+            visit(records.first + offset + k, original[node]);
+        }
+        node += node + stride < nodes ? stride : stride - nodes;
+    }
+}
+
+__global__ void copy_records(const tree_record *__restrict__ original, uint32_t nodes,
+                             tree_record *__restrict__ copies, tree_span records)
+{
+    visit_records(original, nodes, records,
+                  [=](int64_t place, tree_record record) { copies[place] = record; });
+}
+
+__global__ void check_records(const tree_record *original, uint32_t nodes, const tree_record *copies,
+                              tree_span records, uint64_t *total)
+{
+    uint64_t mismatches = 0;
+    visit_records(original, nodes, records, [&](int64_t place, tree_record record) {
+        mismatches += tree_records_differ(copies[place], record);
+    });
+    if (mismatches > 0) {
+        add_atomically(total, mismatches);
+    }
+}
+
+__global__ void graft_replicas(const __grid_constant__ tree_plan plan, const tree_batch batch,
+                               tree_span turns)
+{
+    if (thread_index() < batch.count) {
+        tree_graft_turns(&plan, &batch, thread_index(), turns.first, turns.first + turns.count);
+    }
+}
+
+__global__ void tally_replicas(const __grid_constant__ tree_plan plan, const tree_ruler ruler,
+                               const tree_batch batch, tree_sum *grafted_length)
+{
+    for (int64_t item = thread_index(); item < tree_tally_items(&plan, &ruler, &batch);
+         item += thread_count()) {
+        tree_tally(&plan, &ruler, &batch, item, grafted_length);
+    }
+}
+
+__global__ void fill_distances(const __grid_constant__ tree_plan plan, const tree_ruler ruler,
+                               const tree_batch batch, tree_span values, float *to)
+{
+    for (int64_t i = thread_index(); i < values.count; i += thread_count()) {
+        to[i] = tree_distance_at(&plan, &ruler, &batch, values.first + i);
+    }
+}
+
+__global__ void fill_means(const __grid_constant__ tree_plan plan, const tree_ruler ruler, int64_t replicas,
+                           tree_span pairs, double *to)
+{
+    for (int64_t i = thread_index(); i < pairs.count; i += thread_count()) {
+        to[i] = tree_mean_at(&plan, &ruler, replicas, pairs.first + i);
+    }
+}
+
+void copy(device_stream *stream, const tree_plan *plan, tree_record *copies, tree_span records)
+{
+    const unsigned blocks = divide_up(records.count, BLOCK_RECORDS);
+    copy_records<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(plan->original, plan->nodes, copies, records);
+    check_launch(stream);
+}
+
+void add_mismatches(device_stream *stream, const tree_plan *plan, const tree_record *copies,
+                    tree_span records, uint64_t *total)
+{
+    const unsigned blocks = divide_up(records.count, BLOCK_RECORDS);
+    check_records<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(plan->original, plan->nodes, copies, records,
+                                                              total);
+    check_launch(stream);
+}
+
+/* A warp waits for its slowest lane, so few replicas are spread thinly over many warps. */
+void graft(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span turns)
+{
+    const int64_t warps = (int64_t)stream->processors * GRAFTING_WARPS_A_PROCESSOR;
+    const unsigned threads = lesser(divide_up(batch->count, warps), 2 * WARP_LANES);
+    graft_replicas<<<divide_up(batch->count, threads), threads, 0, stream->cuda>>>(*plan, *batch, turns);
+    check_launch(stream);
+}
+
+void tally(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler, const tree_batch *batch,
+           tree_sum *grafted_length)
+{
+    launch_striding(stream, tree_tally_items(plan, ruler, batch), tally_replicas, *plan, *ruler, *batch,
+                    grafted_length);
+}
+
+void list_distances(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+                    const tree_batch *batch, tree_span values, float *to)
+{
+    launch_striding(stream, values.count, fill_distances, *plan, *ruler, *batch, values, to);
+}
+
+void list_means(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler, int64_t replicas,
+                tree_span pairs, double *to)
+{
+    launch_striding(stream, pairs.count, fill_means, *plan, *ruler, replicas, pairs, to);
+}
+
+} // namespace
+
+const tree_backend TREE_ON_CUDA = {BYTES_A_PROCESSOR, copy,      add_mismatches, graft, tally,
+                                   list_distances,    list_means};

@@ -1,0 +1,218 @@
+/*
+ * Grafting a species onto a replica.
+ *
+ * No branch is ever split. A replica is its copy of the tree and a list of grafts, each a new branch that
+ * leaves a host branch at some depth and runs down to the tree's height. So branches keep their lengths, and
+ * choosing a point is choosing a place in a running sum of them. All lengths are whole multiples of a tiny
+ * unit, which makes every sum exact, in any order and on any device.
+ *
+ * A clade's original branches have consecutive numbers. Cutting the numbers at the ends of every clade
+ * gives zones, and a graft belongs to the zone of its host. A Fenwick tree sums the grafts over the zones,
+ * and each zone lists its own, so a graft takes time in the logarithm of the sizes.
+ */
+#pragma once
+
+#include "gpu/device/philox.h"
+
+/* A node of a copy. The benchmark's records have the same size. */
+typedef struct __attribute__((aligned(16))) {
+    uint32_t parent;
+    uint32_t zone;
+    uint64_t top; /* the depth at which its branch begins */
+} tree_record;
+
+/* Where a species may go. */
+typedef struct __attribute__((aligned(16))) {
+    uint32_t first; /* branches */
+    uint32_t end;
+    uint32_t first_zone;
+    uint32_t end_zone;
+    uint64_t start; /* in the running sum of the original branches */
+    uint64_t length;
+} tree_clade;
+
+/* What the replicas share. Branches are numbered by their lower nodes, and then by the species. */
+typedef struct {
+    uint32_t nodes;
+    uint32_t species;
+    uint32_t zones;
+    uint64_t height; /* the depth of the deepest tip, and so of every graft's */
+    const tree_record *original;
+    const uint64_t *starts;   /* of each branch in the running sum, and its end */
+    const tree_clade *clades; /* by species */
+    philox_keys keys;
+} tree_plan;
+
+/* Grafts refer to each other by species + 1, and 0 is none. */
+typedef struct __attribute__((aligned(16))) {
+    uint64_t depth; /* greater than its host's top */
+    uint32_t host;
+    uint32_t rank;  /* in its zone, from 1 */
+    uint64_t start; /* in its zone's running sum */
+    uint32_t previous;
+    uint32_t leap; /* further back, as in a skew-binary list */
+} tree_graft;
+
+/* Replicas that are on the device together. The last three must begin as zeros. */
+typedef struct {
+    uint64_t first; /* among the job's replicas */
+    int64_t count;
+    tree_record *copies;
+    tree_graft *grafts;
+    uint64_t *sums;   /* the Fenwick tree */
+    uint32_t *latest; /* graft of each zone */
+    uint32_t *order;  /* the species + 1 that the shuffle has moved to each place, or 0 for its own */
+} tree_batch;
+
+/* The batch of one replica. */
+PORTABLE tree_batch tree_replica(const tree_plan *plan, const tree_batch *batch, int64_t index)
+{
+    const tree_batch one = {batch->first + (uint64_t)index,      1,
+                            batch->copies + index * plan->nodes, batch->grafts + index * plan->species,
+                            batch->sums + index * plan->zones,   batch->latest + index * plan->zones,
+                            batch->order + index * plan->species};
+    return one;
+}
+
+/* The length of the grafts in zones `first` up to `end`. The two paths up the Fenwick tree soon join. */
+PORTABLE uint64_t tree_grafted_length(const tree_batch *replica, uint32_t first, uint32_t end)
+{
+    uint64_t length = 0;
+    for (; end > first; end &= end - 1) {
+        length += replica->sums[end - 1];
+    }
+    for (; first > end; first &= first - 1) {
+        length -= replica->sums[first - 1];
+    }
+    return length;
+}
+
+typedef struct {
+    uint32_t branch;
+    uint32_t zone;
+    uint64_t depth;
+} tree_point;
+
+PORTABLE tree_point tree_point_on_original(const tree_plan *plan, const tree_clade *clade, uint64_t along)
+{
+    const uint64_t place = clade->start + along;
+    uint32_t branch = clade->first;
+    for (uint32_t count = clade->end - clade->first; count > 1; count -= count / 2) {
+        branch += plan->starts[branch + count / 2] <= place ? count / 2 : 0;
+    }
+    const tree_record node = plan->original[branch];
+    const tree_point point = {branch, node.zone, node.top + place - plan->starts[branch] + 1};
+    return point;
+}
+
+PORTABLE tree_point tree_point_on_grafts(const tree_plan *plan, const tree_batch *replica,
+                                         const tree_clade *clade, uint64_t along)
+{
+    uint32_t zone = clade->first_zone;
+    if (clade->end_zone > zone + 1) {
+        along += tree_grafted_length(replica, 0, zone);
+        zone = 0;
+        for (uint32_t stride = 1U << highest_bit(plan->zones); stride > 0; stride /= 2) {
+            const uint64_t passed =
+                zone + stride <= plan->zones ? replica->sums[zone + stride - 1] : UINT64_MAX;
+            zone += passed <= along ? stride : 0;
+            along -= passed <= along ? passed : 0;
+        }
+    }
+    const tree_graft *const grafts = replica->grafts;
+    uint32_t found = replica->latest[zone];
+    while (grafts[found - 1].start > along) {
+        const uint32_t leap = grafts[found - 1].leap;
+        found = leap != 0 && grafts[leap - 1].start > along ? leap : grafts[found - 1].previous;
+    }
+    const tree_graft *const host = &grafts[found - 1];
+    const tree_point point = {plan->nodes + found - 1, zone, host->depth + along - host->start + 1};
+    return point;
+}
+
+PORTABLE uint32_t tree_rank_of(const tree_graft *grafts, uint32_t graft)
+{
+    return graft != 0 ? grafts[graft - 1].rank : 0;
+}
+
+/* No other thread has this sum, but a GPU need not wait for an atomic addition as it would for a load. */
+PORTABLE void tree_add(uint64_t *sum, uint64_t length)
+{
+#ifdef __CUDA_ARCH__
+    add_atomically(sum, length);
+#else
+    *sum += length;
+#endif
+}
+
+PORTABLE void tree_attach(const tree_plan *plan, const tree_batch *replica, uint32_t species,
+                          tree_point point)
+{
+    tree_graft *const grafts = replica->grafts;
+    tree_graft graft = {point.depth, point.branch, 1, 0, replica->latest[point.zone], 0};
+    if (graft.previous != 0) {
+        const tree_graft previous = grafts[graft.previous - 1];
+        const uint32_t middle = tree_rank_of(grafts, previous.leap);
+        const uint32_t further = previous.leap != 0 ? grafts[previous.leap - 1].leap : 0;
+        const bool leaps_are_equal = previous.rank - middle == middle - tree_rank_of(grafts, further);
+        graft.rank = previous.rank + 1;
+        graft.start = previous.start + plan->height - previous.depth;
+        graft.leap = leaps_are_equal ? further : graft.previous;
+    }
+    grafts[species] = graft;
+    replica->latest[point.zone] = species + 1;
+    for (uint32_t entry = point.zone + 1; entry <= plan->zones; entry += entry & -entry) {
+        tree_add(&replica->sums[entry - 1], plan->height - point.depth);
+    }
+}
+
+PORTABLE uint64_t tree_below(uint64_t limit, uint32_t low_word, uint32_t high_word)
+{
+    return multiply_high((uint64_t)high_word << 32 | low_word, limit);
+}
+
+/* One step of Fisher and Yates's shuffle. */
+PORTABLE uint32_t tree_take_species(const tree_batch *replica, uint32_t turn, uint32_t chosen)
+{
+    const uint32_t taken = replica->order[chosen];
+    const uint32_t displaced = replica->order[turn];
+    replica->order[chosen] = displaced != 0 ? displaced : turn + 1;
+    return taken != 0 ? taken - 1 : chosen;
+}
+
+typedef struct {
+    uint32_t species;
+    uint32_t random[2]; /* for its point */
+} tree_turn;
+
+PORTABLE tree_turn tree_take_turn(const tree_plan *plan, const tree_batch *replica, uint32_t turn)
+{
+    const philox_block random = philox_of_words((uint32_t)replica->first, (uint32_t)(replica->first >> 32),
+                                                turn, 0, &plan->keys, PHILOX_ROUNDS);
+    const uint32_t chosen = turn + (uint32_t)tree_below(plan->species - turn, random.word[0], random.word[1]);
+    const tree_turn taken = {tree_take_species(replica, turn, chosen), {random.word[2], random.word[3]}};
+    return taken;
+}
+
+/* Each species is known a turn early, so that what it is likeliest to need is on its way from memory. */
+PORTABLE void tree_graft_turns(const tree_plan *plan, const tree_batch *batch, int64_t index,
+                               uint32_t first_turn, uint32_t end_turn)
+{
+    const tree_batch replica = tree_replica(plan, batch, index);
+    tree_turn next = tree_take_turn(plan, &replica, first_turn);
+    for (uint32_t turn = first_turn; turn < end_turn; turn++) {
+        const tree_turn now = next;
+        if (turn + 1 < end_turn) {
+            next = tree_take_turn(plan, &replica, turn + 1);
+            prefetch(&replica.sums[plan->clades[next.species].end_zone - 1]);
+            prefetch(&replica.latest[plan->clades[next.species].first_zone]);
+        }
+        const tree_clade clade = plan->clades[now.species];
+        const uint64_t grafted = tree_grafted_length(&replica, clade.first_zone, clade.end_zone);
+        const uint64_t along = tree_below(clade.length + grafted, now.random[0], now.random[1]);
+        tree_attach(plan, &replica, now.species,
+                    along < clade.length
+                        ? tree_point_on_original(plan, &clade, along)
+                        : tree_point_on_grafts(plan, &replica, &clade, along - clade.length));
+    }
+}

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "gpu/life/backend.h"
-#include "gpu/simulation.h"
-
-/* Puts the job's pattern on an empty board. */
-bool life_paint_pattern(const life_backend *device_side, const life_board *board, job_run *run);

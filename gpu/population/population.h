@@ -1,5 +1,0 @@
-#pragma once
-
-#include "gpu/simulation.h"
-
-extern const simulation POPULATION_SIMULATION;

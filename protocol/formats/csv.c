@@ -1,0 +1,32 @@
+#include "protocol/formats/csv.h"
+
+#include "protocol/base/json_text.h"
+#include "protocol/base/number.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void csv_write_text(FILE *file, const char *text)
+{
+    const bool is_formula = strspn(text, "=+-@\t\r") > 0 && !number_read_real(text, &(double){0});
+    const char *const quote = strpbrk(text, ",\"\r\n") != NULL ? "\"" : "";
+    fprintf(file, "%s%s", quote, is_formula ? "'" : "");
+    for (; *text != '\0'; text++) {
+        if (*text == '"') {
+            fputc('"', file);
+        }
+        fputc(*text, file);
+    }
+    fputs(quote, file);
+}
+
+void csv_write_value(FILE *file, const json_t *value)
+{
+    if (json_is_string(value)) {
+        csv_write_text(file, json_string_value(value));
+    } else if (value != NULL && !json_is_null(value)) {
+        char *const text = json_write(value);
+        csv_write_text(file, text);
+        free(text);
+    }
+}

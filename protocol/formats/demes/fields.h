@@ -1,0 +1,31 @@
+/* The keys that each part of a model may have, what their values may be, and where defaults come from. */
+#pragma once
+
+#include "protocol/formats/demes/resolver.h"
+
+/* Each table is the keys of one kind of mapping. */
+typedef struct demes_field demes_field;
+extern const demes_field *const DEMES_MODEL_FIELDS, *const DEMES_DEFAULTS_FIELDS;
+extern const demes_field *const DEMES_DEME_FIELDS, *const DEMES_DEME_DEFAULTS_FIELDS,
+                                                       *const DEMES_EPOCH_FIELDS;
+extern const demes_field *const DEMES_MIGRATION_FIELDS, *const DEMES_PULSE_FIELDS;
+
+/* Checks each value on its own, without looking into the mappings among them. `mapping` may be NULL. */
+bool demes_check_fields(const demes_resolver *resolver, const json_t *mapping, const demes_field *fields);
+
+/* The same for a mapping of defaults, which cannot have the keys that make a deme what it is. */
+bool demes_check_defaults(const demes_resolver *resolver, const json_t *mapping, const demes_field *fields);
+
+/* A checked mapping with the defaults behind it, in order of precedence. Any may be NULL. */
+typedef struct {
+    const json_t *own;
+    const json_t *deme_defaults;
+    const json_t *model_defaults;
+} demes_entry;
+
+/* NULL if it is not given. */
+const json_t *demes_value(const demes_entry *entry, const char *key);
+
+double demes_number(const demes_entry *entry, const char *key, double otherwise);
+
+bool demes_require(const demes_resolver *resolver, const demes_entry *entry, const char *key);

@@ -1,0 +1,32 @@
+/* NumPy's .npy format. */
+#pragma once
+
+#include "protocol/formats/source.h"
+
+#include <stdio.h>
+
+enum {
+    NPY_MAX_DIMENSIONS = 4
+};
+
+/* Writes the header of a C-order array; its values follow. `dtype` is like "|u1" or "<f8". */
+void npy_write_header(FILE *file, const char *dtype, const int64_t *shape, int dimensions);
+
+/* Reads an array of booleans, integers or reals, of any width and byte order, in constant memory. */
+typedef struct {
+    int dimensions;
+    int64_t shape[NPY_MAX_DIMENSIONS];
+    int64_t count; /* of values */
+    bool fortran_order;
+    bool is_real;
+    struct npy_stream *stream;
+} npy_reader;
+
+/* `location` must outlive the reader. After a failure there is nothing to close. */
+bool npy_open(npy_reader *reader, const source_location *location, failure *why);
+
+/* The next `count` values, in the file's order. False if they are not there, and npy_close says why. */
+bool npy_read(npy_reader *reader, double *values, size_t count);
+
+/* Reports any trouble with the file, leaving `why` alone if there was none. */
+bool npy_close(npy_reader *reader, failure *why);

@@ -1,0 +1,335 @@
+#include "protocol/formats/npy.h"
+
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/base/text.h"
+
+#include <ctype.h>
+#include <endian.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char MAGIC[] = "\x93NUMPY";
+static const bool NATIVE_IS_BIG = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+
+enum {
+    MAGIC_BYTES = sizeof MAGIC - 1,
+    LONGEST_HEADER = 1 << 16,
+    LONGEST_WORD = 32,
+    WIDEST_VALUE = sizeof(uint64_t),
+    BLOCK_BYTES = 4096
+};
+
+struct npy_stream {
+    source in;
+    char kind; /* as in a dtype: 'b', 'i', 'u' or 'f' */
+    size_t width;
+    bool big_endian;
+    int64_t values_read;
+    failure trouble;
+};
+
+/* Loads a whole word whatever the width, which is several times faster than a loop over the bytes. */
+static uint64_t bits_of(const unsigned char bytes[static WIDEST_VALUE], size_t width, bool big_endian)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    const size_t spare_bits = 8 * (sizeof word - width);
+    return big_endian ? be64toh(word) >> spare_bits : le64toh(word) & UINT64_MAX >> spare_bits;
+}
+
+/* The header is a Python dictionary. Each take_ function moves past what it finds, and blanks before it. */
+
+static bool take_string(const char **text, char word[static LONGEST_WORD])
+{
+    if (!text_take(text, "'") && !text_take(text, "\"")) {
+        return false;
+    }
+    const char *const end = strchr(*text, (*text)[-1]);
+    if (end == NULL || end - *text >= LONGEST_WORD) {
+        return false;
+    }
+    snprintf(word, LONGEST_WORD, "%.*s", (int)(end - *text), *text);
+    *text = end + 1;
+    return true;
+}
+
+static bool refuse_header(failure *why)
+{
+    return fail(why, FAIL_INVALID, NULL, "the .npy file's header is damaged; write it again with numpy.save");
+}
+
+static bool refuse_dtype(failure *why, const char *what, const char *dtype)
+{
+    return fail(why, FAIL_INVALID, NULL,
+                "the array holds %s (dtype %s); it must hold booleans, integers or reals of up to 64 bits",
+                what, dtype);
+}
+
+static bool take_dtype(const char **text, struct npy_stream *stream, failure *why)
+{
+    static const char *const READABLE[] = {"b1", "i1", "i2", "i4", "i8", "u1",
+                                           "u2", "u4", "u8", "f2", "f4", "f8"};
+    if (text_take(text, "[")) {
+        return refuse_dtype(why, "structured records", "[...]");
+    }
+    char dtype[LONGEST_WORD];
+    if (!take_string(text, dtype)) {
+        return refuse_header(why);
+    }
+    const char *const type = dtype + (strspn(dtype, "<>|=") > 0);
+    for (size_t i = 0; i < COUNT_OF(READABLE); i++) {
+        if (strcmp(type, READABLE[i]) == 0) {
+            stream->big_endian = dtype[0] == '>' || (dtype[0] != '<' && NATIVE_IS_BIG);
+            stream->kind = type[0];
+            stream->width = (size_t)(type[1] - '0');
+            return true;
+        }
+    }
+    if (type[0] == 'O') {
+        return refuse_dtype(why, "Python objects", dtype);
+    }
+    return refuse_dtype(why, type[0] == 'c' ? "complex numbers" : "another type", dtype);
+}
+
+static bool take_shape(const char **text, npy_reader *reader, failure *why)
+{
+    if (!text_take(text, "(")) {
+        return refuse_header(why);
+    }
+    bool more_may_follow = true;
+    int64_t max_bytes = sizeof(double); /* leaves out sides of 0, so that no product of sides can overflow */
+    reader->count = 1;
+    for (reader->dimensions = 0; !text_take(text, ")"); reader->dimensions++) {
+        if (!more_may_follow || !isdigit((unsigned char)**text)) {
+            return refuse_header(why);
+        }
+        if (reader->dimensions == NPY_MAX_DIMENSIONS) {
+            return fail(why, FAIL_INVALID, NULL, "the array may have at most %d dimensions",
+                        NPY_MAX_DIMENSIONS);
+        }
+        char *end = NULL;
+        errno = 0;
+        const int64_t side = strtoll(*text, &end, 10);
+        if (errno == ERANGE || (side > 0 && __builtin_mul_overflow(max_bytes, side, &max_bytes))) {
+            return fail(why, FAIL_INVALID, NULL,
+                        "the array's shape has more values than any file could hold");
+        }
+        reader->shape[reader->dimensions] = side;
+        reader->count *= side;
+        *text = end + (*end == 'L'); /* as Python 2 wrote a long integer */
+        more_may_follow = text_take(text, ",");
+    }
+    return true;
+}
+
+static bool take_order(const char **text, npy_reader *reader, failure *why)
+{
+    reader->fortran_order = text_take(text, "True");
+    return reader->fortran_order || text_take(text, "False") || refuse_header(why);
+}
+
+static bool parse_header(const char *text, npy_reader *reader, failure *why)
+{
+    bool has_dtype = false;
+    bool has_order = false;
+    bool has_shape = false;
+    bool more_may_follow = true;
+    if (!text_take(&text, "{")) {
+        return refuse_header(why);
+    }
+    while (!text_take(&text, "}")) {
+        char key[LONGEST_WORD];
+        if (!more_may_follow || !take_string(&text, key) || !text_take(&text, ":")) {
+            return refuse_header(why);
+        }
+        bool sound = false;
+        if (strcmp(key, "descr") == 0) {
+            sound = has_dtype = take_dtype(&text, reader->stream, why);
+        } else if (strcmp(key, "fortran_order") == 0) {
+            sound = has_order = take_order(&text, reader, why);
+        } else if (strcmp(key, "shape") == 0) {
+            sound = has_shape = take_shape(&text, reader, why);
+        } else {
+            refuse_header(why);
+        }
+        if (!sound) {
+            return false;
+        }
+        more_may_follow = text_take(&text, ",");
+    }
+    return (has_dtype && has_order && has_shape) || refuse_header(why);
+}
+
+static bool read_magic(source *in, failure *why)
+{
+    char magic[MAGIC_BYTES] = {0};
+    source_read(in, magic, sizeof magic);
+    if (memcmp(magic, MAGIC, sizeof magic) == 0) {
+        return true;
+    }
+    if (memcmp(magic, "PK", 2) == 0) {
+        return fail(
+            why, FAIL_INVALID, NULL,
+            "this is not a .npy file but a zip archive, such as .npz; write one array with numpy.save");
+    }
+    return fail(
+        why, FAIL_INVALID, NULL,
+        "this is not a .npy file; if it is text, read it with numpy.loadtxt and write it with numpy.save");
+}
+
+static bool read_header_bytes(source *in, void *bytes, size_t count, failure *why)
+{
+    return source_read(in, bytes, count) == count ||
+           fail(why, FAIL_INVALID, NULL, "the .npy file is cut short within its header");
+}
+
+static bool read_header(npy_reader *reader, failure *why)
+{
+    source *const in = &reader->stream->in;
+    unsigned char version[2] = {0};
+    if (!read_magic(in, why) || !read_header_bytes(in, version, sizeof version, why)) {
+        return false;
+    }
+    if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
+        return fail(why, FAIL_INVALID, NULL, "the .npy file has version %d.%d; it must be 1.0, 2.0 or 3.0",
+                    version[0], version[1]);
+    }
+    unsigned char length_bytes[WIDEST_VALUE] = {0};
+    if (!read_header_bytes(in, length_bytes, version[0] == 1 ? 2 : 4, why)) {
+        return false;
+    }
+    const size_t length = bits_of(length_bytes, sizeof length_bytes, false);
+    if (length > LONGEST_HEADER) {
+        return fail(why, FAIL_INVALID, NULL,
+                    "the .npy file's header is too long for a plain array of numbers");
+    }
+    char *const header = must_allocate(length + 1);
+    const bool sound = read_header_bytes(in, header, length, why) && parse_header(header, reader, why);
+    free(header);
+    return sound;
+}
+
+bool npy_open(npy_reader *reader, const source_location *location, failure *why)
+{
+    struct npy_stream *const stream = must_allocate(sizeof *stream);
+    *reader = (npy_reader){.stream = stream};
+    if (source_open_binary(&stream->in, location, why)) {
+        if (read_header(reader, why)) {
+            reader->is_real = stream->kind == 'f';
+            source_expect_values(&stream->in, stream->width);
+            return true;
+        }
+        source_close(&stream->in, why);
+    }
+    free(stream);
+    reader->stream = NULL;
+    return false;
+}
+
+static double half_as_double(uint64_t bits)
+{
+    const int exponent = (int)(bits >> 10 & 0x1F);
+    const double fraction = (double)(bits & 0x3FF);
+    double magnitude = 0;
+    if (exponent == 0) {
+        magnitude = fraction * 0x1p-24;
+    } else if (exponent == 0x1F) {
+        magnitude = fraction == 0 ? INFINITY : NAN;
+    } else {
+        magnitude = (1024 + fraction) * (1 << exponent) * 0x1p-25;
+    }
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+static double real_as_double(uint64_t bits, size_t width)
+{
+    const union {
+        uint64_t bits;
+        double real;
+    } wide = {bits};
+    if (width == sizeof wide) {
+        return wide.real;
+    }
+    return width == sizeof(float) ? float_of_bits((uint32_t)bits) : half_as_double(bits);
+}
+
+static double decode(const struct npy_stream *stream, const unsigned char *bytes)
+{
+    const uint64_t bits = bits_of(bytes, stream->width, stream->big_endian);
+    const uint64_t sign_bit = UINT64_C(1) << (8 * stream->width - 1);
+    switch (stream->kind) {
+    case 'b':
+        return bits != 0;
+    case 'i':
+        return (double)(int64_t)((bits ^ sign_bit) - sign_bit);
+    case 'u':
+        return (double)bits;
+    default:
+        return real_as_double(bits, stream->width);
+    }
+}
+
+static void decode_block(const struct npy_stream *stream, const unsigned char *bytes, size_t count,
+                         double *values)
+{
+    const bool is_native_real = stream->kind == 'f' && stream->big_endian == NATIVE_IS_BIG;
+    if (is_native_real && stream->width == sizeof(double)) {
+        memcpy(values, bytes, count * sizeof(double));
+    } else if (is_native_real && stream->width == sizeof(float)) {
+        for (size_t i = 0; i < count; i++) {
+            float value = 0;
+            memcpy(&value, bytes + i * sizeof value, sizeof value);
+            values[i] = value;
+        }
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            values[i] = decode(stream, bytes + i * stream->width);
+        }
+    }
+}
+
+bool npy_read(npy_reader *reader, double *values, size_t count)
+{
+    struct npy_stream *const stream = reader->stream;
+    if (count > (uint64_t)(reader->count - stream->values_read)) {
+        return fail(&stream->trouble, FAIL_INVALID, NULL, "the array has only %" PRId64 " values",
+                    reader->count);
+    }
+    unsigned char block[BLOCK_BYTES + WIDEST_VALUE]; /* bits_of loads past the last value */
+    const size_t block_values = BLOCK_BYTES / stream->width;
+    while (count > 0) {
+        const size_t wanted = count < block_values ? count : block_values;
+        const size_t found = source_read(&stream->in, block, wanted * stream->width) / stream->width;
+        decode_block(stream, block, found, values);
+        values += found;
+        stream->values_read += (int64_t)found;
+        if (found < wanted) {
+            return fail(&stream->trouble, FAIL_INVALID, NULL,
+                        "the .npy file is cut short: it has %" PRId64 " of its %" PRId64 " values",
+                        stream->values_read, reader->count);
+        }
+        count -= found;
+    }
+    return true;
+}
+
+bool npy_close(npy_reader *reader, failure *why)
+{
+    struct npy_stream *const stream = reader->stream;
+    /* A caller that wanted only the shape does not wait for the checksum. */
+    if (stream->values_read > 0 || reader->count == 0) {
+        source_skip_rest(&stream->in);
+    }
+    source_close(&stream->in, &stream->trouble);
+    const bool sound = stream->trouble.code == FAIL_NONE;
+    if (!sound) {
+        *why = stream->trouble;
+    }
+    free(stream);
+    reader->stream = NULL;
+    return sound;
+}

@@ -1,0 +1,291 @@
+#include "protocol/grid/field.h"
+
+#include "protocol/base/memory.h"
+#include "protocol/formats/memo.h"
+#include "protocol/formats/npy.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    SAMPLES_AN_AXIS = 4,
+    LONG_FORMULA_STEPS = 4096 /* past which checking a spec would be slow with so many */
+};
+
+static const char *const VARIABLES[] = {"x", "y", "z", NULL};
+
+static bool is_in_range(field_range range, double value)
+{
+    return value >= range.least && value <= range.most;
+}
+
+static bool blame_field(const relax_field *field, failure *why)
+{
+    blame_within(why, field->key);
+    return blame_outermost(why);
+}
+
+bool field_refuse_value(const relax_field *field, double value, const char *place, failure *why)
+{
+    fail(why, FAIL_INVALID, field->key, "%s is %g%s; it must be from %g to %g", field->key,
+         isnan(value) ? NAN : value, place, field->range.least, field->range.most);
+    return blame_outermost(why);
+}
+
+bool field_read(relax_field *field, const char *key, const json_t *value, field_range range, failure *why)
+{
+    *field = (relax_field){.range = range};
+    snprintf(field->key, sizeof field->key, "%s", key);
+    if (value == NULL) {
+        return true;
+    }
+    if (json_is_number(value)) {
+        const double number = json_number_value(value);
+        field->form = FIELD_NUMBER;
+        field->program = formula_of_number(number);
+        return is_in_range(range, number) || field_refuse_value(field, number, "", why);
+    }
+    if (json_is_string(value)) {
+        field->form = FIELD_FORMULA;
+        if (strstr(json_string_value(value), ".np") != NULL) {
+            fail(why, FAIL_INVALID, NULL,
+                 "a string is a formula; a file must be uploaded, as gpusimctl does for @FILE");
+            return blame_field(field, why);
+        }
+        return formula_compile(json_string_value(value), VARIABLES, &field->program, why) ||
+               blame_field(field, why);
+    }
+    field->form = FIELD_ARRAY;
+    if (!param_read_reference(value, &field->file)) {
+        param_refuse(
+            key, value,
+            "a number, a formula, or a .npy file as {\"upload\": ID} or {\"job\": ID, \"file\": NAME}", why);
+        return blame_outermost(why);
+    }
+    return true;
+}
+
+void field_free(relax_field *field)
+{
+    formula_free(&field->program);
+}
+
+bool field_is_uniform(const relax_field *field)
+{
+    return field->program.is_constant;
+}
+
+/* Values along the axes that an array has, in NumPy's order, which is z first. */
+typedef struct {
+    int count;
+    int64_t values[NPY_MAX_DIMENSIONS];
+    phrase names; /* "y, x" */
+} numpy_tuple;
+
+static numpy_tuple tuple_of(const relax_box *box, int across, const int by_axis[AXES])
+{
+    numpy_tuple tuple = {0};
+    char *end = tuple.names.text;
+    for (int axis = box->dimensions - 1; axis >= 0; axis--) {
+        if (axis != across) {
+            end = stpcpy(stpcpy(end, tuple.count > 0 ? ", " : ""), VARIABLES[axis]);
+            tuple.values[tuple.count++] = by_axis[axis];
+        }
+    }
+    return tuple;
+}
+
+static phrase phrase_of_numbers(const int64_t *numbers, int count)
+{
+    phrase list = {""};
+    for (int i = 0; i < count; i++) {
+        const size_t length = strlen(list.text);
+        snprintf(list.text + length, sizeof list.text - length, "%s%" PRId64, i > 0 ? ", " : "", numbers[i]);
+    }
+    return list;
+}
+
+static bool check_shape(const npy_reader *array, const relax_box *box, int across, failure *why)
+{
+    const numpy_tuple wanted = tuple_of(box, across, box->shape.cells);
+    bool matches = array->dimensions == wanted.count;
+    bool is_transposed = matches;
+    for (int i = 0; i < wanted.count; i++) {
+        matches = matches && array->shape[i] == wanted.values[i];
+        is_transposed = is_transposed && array->shape[i] == wanted.values[wanted.count - 1 - i];
+    }
+    return matches ||
+           fail(why, FAIL_INVALID, NULL, "the array has shape (%s), but (%s) is wanted, indexed [%s]%s",
+                phrase_of_numbers(array->shape, array->dimensions).text,
+                phrase_of_numbers(wanted.values, wanted.count).text, wanted.names.text,
+                is_transposed ? "; save its transpose" : "");
+}
+
+static void read_parts(npy_reader *array, field_visitor visitor)
+{
+    double *const values = must_allocate((size_t)lesser(array->count, FIELD_PART_VALUES) * sizeof *values);
+    field_part part = {.values = values, .fortran_order = array->fortran_order};
+    for (; part.first < array->count; part.first += part.count) {
+        part.count = (int)lesser(array->count - part.first, FIELD_PART_VALUES);
+        if (!npy_read(array, values, (size_t)part.count)) {
+            break;
+        }
+        visitor.take(visitor.context, &part);
+    }
+    free(values);
+}
+
+bool field_visit(const relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                 field_visitor visitor, failure *why)
+{
+    const source_location location = job_input(inputs, field->key, &field->file);
+    npy_reader array;
+    if (!npy_open(&array, &location, why)) {
+        return blame_field(field, why);
+    }
+    const bool fits = check_shape(&array, box, across, why);
+    if (fits) {
+        read_parts(&array, visitor);
+    }
+    return (npy_close(&array, why) && fits) || blame_field(field, why);
+}
+
+bool field_give_shape(const relax_field *field, const job_inputs *inputs, relax_box *box, failure *why)
+{
+    const source_location location = job_input(inputs, field->key, &field->file);
+    npy_reader array;
+    if (!npy_open(&array, &location, why) || !npy_close(&array, why)) {
+        return blame_field(field, why);
+    }
+    bool is_grid = array.dimensions == 2 || array.dimensions == 3;
+    bool is_too_long = false;
+    int cells[AXES] = {1, 1, 1};
+    for (int axis = 0; is_grid && axis < array.dimensions; axis++) {
+        const int64_t side = array.shape[array.dimensions - 1 - axis];
+        is_too_long = side > LONGEST_RELAX_SIDE;
+        is_grid = side >= 1 && !is_too_long;
+        cells[axis] = (int)side;
+    }
+    if (!is_grid) {
+        fail(why, is_too_long ? FAIL_TOO_LARGE : FAIL_INVALID, NULL,
+             "the array has shape (%s), but (ny, nx) or (nz, ny, nx) is wanted, each from 1 to %d",
+             phrase_of_numbers(array.shape, array.dimensions).text, LONGEST_RELAX_SIDE);
+        return blame_field(field, why);
+    }
+    box->dimensions = array.dimensions;
+    box->shape = shape_of(cells[0], cells[1], cells[2]);
+    return true;
+}
+
+typedef struct {
+    relax_shape shape;
+    field_range range;
+    double sum;
+    int64_t first_bad; /* as an index into the shape, so the same in either order of the file */
+    relax_cell bad_cell;
+    double bad_value;
+} survey;
+
+static void survey_part(void *context, const field_part *part)
+{
+    survey *const self = context;
+    for (int i = 0; i < part->count; i++) {
+        const double value = part->values[i];
+        self->sum += value;
+        if (is_in_range(self->range, value)) {
+            continue;
+        }
+        const relax_cell cell = shape_cell_at(self->shape, part->first + i, part->fortran_order);
+        if (shape_index(self->shape, cell) < self->first_bad) {
+            self->first_bad = shape_index(self->shape, cell);
+            self->bad_cell = cell;
+            self->bad_value = value;
+        }
+    }
+}
+
+static bool survey_array(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                         failure *why)
+{
+    survey found = {shape_of_wall(box->shape, across), field->range, .first_bad = INT64_MAX};
+    if (!field_visit(field, inputs, box, across, (field_visitor){survey_part, &found}, why)) {
+        return false;
+    }
+    field->typical = found.sum / (double)shape_cells(found.shape);
+    if (found.first_bad == INT64_MAX) {
+        return true;
+    }
+    const numpy_tuple cell = tuple_of(box, across, found.bad_cell.at);
+    char *const place =
+        must_format(" at [%s] = [%s]", cell.names.text, phrase_of_numbers(cell.values, cell.count).text);
+    field_refuse_value(field, found.bad_value, place, why);
+    free(place);
+    return false;
+}
+
+static bool resolve_array(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                          failure *why)
+{
+    const source_location location = job_input(inputs, field->key, &field->file);
+    const numpy_tuple shape = tuple_of(box, across, box->shape.cells);
+    char *const question =
+        must_format("mean of (%s) from %a to %a", phrase_of_numbers(shape.values, shape.count).text,
+                    field->range.least, field->range.most);
+    bool is_sound = memo_recall(&location, question, &field->typical, sizeof field->typical);
+    if (!is_sound && survey_array(field, inputs, box, across, why)) {
+        memo_keep(&location, question, &field->typical, sizeof field->typical);
+        is_sound = true;
+    }
+    free(question);
+    return is_sound;
+}
+
+/* The mean over a few points. Values out of range are left for the run to refuse. */
+static double sample_formula(const relax_field *field, const relax_box *box)
+{
+    const int each = field->program.count > LONG_FORMULA_STEPS ? 1 : SAMPLES_AN_AXIS;
+    const relax_shape points = shape_of(each, each, box->dimensions == 3 ? each : 1);
+    double sum = 0;
+    int count = 0;
+    for (int64_t place = 0; place < shape_cells(points); place++) {
+        const relax_cell point = shape_cell_at(points, place, false);
+        double position[AXES];
+        for (int axis = 0; axis < AXES; axis++) {
+            position[axis] = box->origin[axis] + (point.at[axis] + 0.5) / each * box->size[axis];
+        }
+        const double value = formula_evaluate(&field->program, position);
+        if (is_in_range(field->range, value)) {
+            sum += value;
+            count++;
+        }
+    }
+    return count > 0 ? sum / count : fmin(1, field->range.most);
+}
+
+static bool names_z(const formula *program)
+{
+    for (int i = 0; i < program->count; i++) {
+        if (program->steps[i].operation == FORMULA_VARIABLE && program->steps[i].variable == 2) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+                   failure *why)
+{
+    if (field->form == FIELD_ABSENT) {
+        return true;
+    }
+    if (field->form == FIELD_ARRAY) {
+        return resolve_array(field, inputs, box, across, why);
+    }
+    if (box->dimensions == 2 && names_z(&field->program)) {
+        fail(why, FAIL_INVALID, NULL, "a 2-D box has no z; for 3-D, give cells as [nx, ny, nz]");
+        return blame_field(field, why);
+    }
+    const double value = field_is_uniform(field) ? formula_evaluate(&field->program, NULL) : NAN;
+    field->typical = is_in_range(field->range, value) ? value : sample_formula(field, box);
+    return true;
+}

@@ -1,0 +1,335 @@
+#include "protocol/job/sweep.h"
+
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/job/spec.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEEPEST_KEY = 8
+};
+
+static const char SWEEP[] = "sweep";
+
+static const param SEED_PARAMS[] = {{"sweep_seed", PARAM_SEED, .offset = 0}, {0}};
+
+const output_kind SWEEP_OUTPUTS[] = {
+    [SWEEP_RESULTS_CSV] = {"results.csv", "text/csv", "a row for each child"},
+    [SWEEP_RESULTS_JSONL] = {"results.jsonl", "application/jsonl",
+                             "a line for each child, with its whole result"},
+    {0},
+};
+
+static bool is_given(const json_t *document, const char *key)
+{
+    return json_object_get(document, key) != NULL && !json_is_null(json_object_get(document, key));
+}
+
+bool sweep_is_in(const json_t *document)
+{
+    return is_given(document, SWEEP);
+}
+
+static bool refuse_count(failure *why)
+{
+    return fail(why, FAIL_TOO_LARGE, SWEEP, "a sweep may have at most %d children; split it",
+                MAX_SWEEP_CHILDREN);
+}
+
+/* With the digits that the ends have, so that 0.1 + 2 * 0.1 is 0.3, and -0.3 + 3 * 0.1 is 0. */
+static double tidied(double value, double largest)
+{
+    const int digits = value != 0 ? DBL_DIG - (int)(floor(log10(largest)) - floor(log10(fabs(value)))) : 0;
+    char text[32];
+    snprintf(text, sizeof text, "%.*g", (int)lesser(digits, DBL_DIG), value);
+    return digits > 0 ? strtod(text, NULL) : 0;
+}
+
+typedef struct {
+    any_field from;
+    any_field to;
+    any_field step;
+} range;
+
+static bool check_steps(double steps, failure *why)
+{
+    if (!(steps >= 0) || isinf(steps)) {
+        return fail(why, FAIL_INVALID, SWEEP, "its step must lead from \"from\" to \"to\"");
+    }
+    return steps < MAX_SWEEP_CHILDREN || refuse_count(why);
+}
+
+/* Whole numbers are kept apart, since a seed may have more digits than a double. */
+static bool expand_whole_range(const range *given, json_t *values, failure *why)
+{
+    static const param WHOLE = {"", .least = -(INT64_C(1) << 62) + 1, .most = INT64_C(1) << 62};
+    int64_t from = 0;
+    int64_t to = 0;
+    int64_t step = 0;
+    failure not_whole;
+    if (!param_read_integer(&WHOLE, given->from.value, &from, &not_whole) ||
+        !param_read_integer(&WHOLE, given->to.value, &to, &not_whole) ||
+        !param_read_integer(&WHOLE, given->step.value, &step, &not_whole)) {
+        return true;
+    }
+    if (!check_steps((double)(to - from) / (double)step, why)) {
+        return false;
+    }
+    for (int64_t i = 0; i <= (to - from) / step; i++) {
+        json_array_append_new(values, json_integer(from + i * step));
+    }
+    return true;
+}
+
+static bool expand_real_range(const range *given, json_t *values, failure *why)
+{
+    double from = 0;
+    double to = 0;
+    double step = 0;
+    if (!param_read_real(&(param){"from", .least = INT64_MIN, .most = INT64_MAX}, given->from.value, &from,
+                         why) ||
+        !param_read_real(&(param){"to", .least = INT64_MIN, .most = INT64_MAX}, given->to.value, &to, why) ||
+        !param_read_real(&(param){"step", .least = INT64_MIN, .most = INT64_MAX}, given->step.value, &step,
+                         why)) {
+        return false;
+    }
+    const double steps = (to - from) / step * (1 + 1e-9); /* rounding must not lose the last value */
+    if (!check_steps(steps, why)) {
+        return false;
+    }
+    for (int i = 0; i <= (int)steps; i++) {
+        json_array_append_new(values, json_real(tidied(from + i * step, fmax(fabs(from), fabs(to)))));
+    }
+    return true;
+}
+
+static bool expand_range(const json_t *object, json_t *values, failure *why)
+{
+    static const param PARAMS[] = {
+        {PARAM(range, from)}, {PARAM(range, to)}, {PARAM(range, step), .fallback = "1"}, {0}};
+    json_t *const with_defaults = json_copy((json_t *)object);
+    range given = {0};
+    bool expanded = params_read_inner(PARAMS, with_defaults, &given, why);
+    if (expanded && (given.from.origin == ABSENT || given.to.origin == ABSENT)) {
+        expanded = fail(why, FAIL_INVALID, SWEEP, "a range needs both \"from\" and \"to\"");
+    }
+    expanded = expanded && expand_whole_range(&given, values, why) &&
+               (json_array_size(values) > 0 || expand_real_range(&given, values, why));
+    json_decref(with_defaults);
+    return expanded;
+}
+
+static bool is_within(const char *key, const char *outer)
+{
+    const size_t length = strlen(outer);
+    return strncmp(key, outer, length) == 0 && (key[length] == '\0' || key[length] == '.');
+}
+
+static bool check_key(const sweep *read, const char *key, failure *why)
+{
+    int depth = 0;
+    for (const char *part = key; depth == 0 || *part++ == '.'; part += strcspn(part, ".")) {
+        if (strcspn(part, ".") == 0 || ++depth > DEEPEST_KEY) {
+            return fail(why, FAIL_INVALID, SWEEP, "it is not a key, nor up to %d joined by dots",
+                        DEEPEST_KEY);
+        }
+    }
+    if (is_within(key, "kind") || is_within(key, SWEEP) || is_within(key, SEED_PARAMS->key)) {
+        return fail(why, FAIL_INVALID, SWEEP, "it cannot be swept");
+    }
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        if (is_within(key, read->axes[axis].key) || is_within(read->axes[axis].key, key)) {
+            return fail(why, FAIL_INVALID, SWEEP, "it overlaps %.60s, which is swept too",
+                        read->axes[axis].key);
+        }
+    }
+    return read->axis_count < MAX_SWEPT_KEYS ||
+           fail(why, FAIL_TOO_LARGE, SWEEP, "at most %d keys may be swept", MAX_SWEPT_KEYS);
+}
+
+static char *reference_around(const char *key)
+{
+    const char *const dot = strrchr(key, '.');
+    const bool names_file =
+        dot != NULL && (strcmp(dot, ".upload") == 0 || strcmp(dot, ".job") == 0 || strcmp(dot, ".file") == 0);
+    return names_file ? must_format("%.*s", (int)(dot - key), key) : NULL;
+}
+
+static bool add_axis(sweep *read, const char *key, json_t *given, failure *why)
+{
+    if (!check_key(read, key, why)) {
+        return false;
+    }
+    sweep_axis *const axis = &read->axes[read->axis_count++];
+    *axis = (sweep_axis){must_copy(key), json_is_array(given) ? json_incref(given) : json_array(),
+                         reference_around(key)};
+    if (json_is_object(given) && !expand_range(given, axis->values, why)) {
+        return false;
+    }
+    if (json_array_size(axis->values) == 0) {
+        return fail(why, FAIL_INVALID, SWEEP,
+                    "give a list of values, or a range such as {\"from\": 1, \"to\": 50}");
+    }
+    read->count *= (int64_t)json_array_size(axis->values);
+    return read->count <= MAX_SWEEP_CHILDREN || refuse_count(why);
+}
+
+/* An object that is no range holds further keys, as the client writes sweep.dfe.shape=[...]. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than JSON_MAX_DEPTH */
+static bool add_axes(sweep *read, const char *prefix, json_t *keys, failure *why)
+{
+    const char *name = NULL;
+    json_t *given = NULL;
+    json_object_foreach (keys, name, given) {
+        char *const key = must_format("%s%s%.200s", prefix, *prefix != '\0' ? "." : "", name);
+        const bool is_nested =
+            json_object_size(given) > 0 && !is_given(given, "from") && !is_given(given, "to");
+        const bool added = is_nested ? add_axes(read, key, given, why)
+                                     : json_is_null(given) || add_axis(read, key, given, why) ||
+                                           fail(why, why->code, SWEEP, "sweep: %.60s: %s", key, why->detail);
+        free(key);
+        if (!added) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool sweeps(const sweep *read, const char *key)
+{
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        if (strcmp(read->axes[axis].key, key) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_seed(sweep *read, failure *why)
+{
+    if (!params_read(SEED_PARAMS, read->base, &read->seed, why)) {
+        return false;
+    }
+    json_object_del(read->base, SEED_PARAMS->key);
+    const char *const name = json_string_at(read->base, "kind");
+    const job_kind *const kind = name != NULL ? kind_named(name) : NULL;
+    if (kind == NULL || params_find(kind->params, "seed") == NULL || is_given(read->base, "seed") ||
+        sweeps(read, "seed")) {
+        return kind == NULL ||
+               param_drop(&read->seed.origin, SEED_PARAMS->key, "where no child draws a seed", why);
+    }
+    param_draw_seed(&read->seed);
+    return true;
+}
+
+bool sweep_read(sweep *read, const json_t *document, failure *why)
+{
+    *read = (sweep){.base = json_copy((json_t *)document), .count = 1};
+    json_object_del(read->base, SWEEP);
+    json_t *const keys = json_object_get(document, SWEEP);
+    if (!add_axes(read, "", keys, why)) {
+        return false;
+    }
+    if (read->axis_count == 0) {
+        return param_refuse(SWEEP, keys, "an object of keys and their values, such as {\"seed\": [1, 2, 3]}",
+                            why);
+    }
+    return read_seed(read, why);
+}
+
+void sweep_free(sweep *read)
+{
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        free(read->axes[axis].key);
+        free(read->axes[axis].reference);
+        json_decref(read->axes[axis].values);
+    }
+    json_decref(read->base);
+    *read = (sweep){0};
+}
+
+json_t *sweep_to_json(const sweep *read, const json_t *document)
+{
+    json_t *const recorded = json_copy((json_t *)document);
+    params_write(SEED_PARAMS, &read->seed, recorded);
+    return recorded;
+}
+
+json_t *sweep_shared_keys(const sweep *read)
+{
+    json_t *const shared = json_copy(read->base);
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        json_object_deln(shared, read->axes[axis].key, strcspn(read->axes[axis].key, "."));
+    }
+    return shared;
+}
+
+json_t *sweep_value(const sweep *read, int64_t child, int axis)
+{
+    size_t rest = (size_t)child;
+    for (int faster = read->axis_count - 1; faster > axis; faster--) {
+        rest /= json_array_size(read->axes[faster].values);
+    }
+    return json_array_get(read->axes[axis].values, rest % json_array_size(read->axes[axis].values));
+}
+
+/* Where a reference's id or file is swept, its `sha256` may be a table by reference_name. */
+static void pick_digest(json_t *reference)
+{
+    json_t *const table = json_incref(json_object_get(reference, "sha256"));
+    if (json_is_object(table)) {
+        json_object_del(reference, "sha256");
+        file_field file = {0};
+        if (param_read_reference(reference, &file)) {
+            json_object_set(reference, "sha256", json_object_get(table, reference_name(&file).text));
+        }
+    }
+    json_decref(table);
+}
+
+json_t *sweep_child(const sweep *read, int64_t child)
+{
+    json_t *const spec = json_copy(read->base);
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        spec_set_dotted(spec, read->axes[axis].key, json_incref(sweep_value(read, child, axis)));
+    }
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        if (read->axes[axis].reference != NULL) {
+            pick_digest(spec_get_dotted(spec, read->axes[axis].reference));
+        }
+    }
+    return spec;
+}
+
+seed_field sweep_child_seed(const sweep *read, int64_t child)
+{
+    if (read->seed.origin == ABSENT) {
+        return read->seed;
+    }
+    return (seed_field){DEFAULTED, splitmix64(splitmix64(read->seed.value) + (uint64_t)child) >> 11};
+}
+
+bool sweep_repeats_but_for_seed(const sweep *read, int64_t child)
+{
+    const sweep_axis *const fastest = &read->axes[read->axis_count - 1];
+    return strcmp(fastest->key, "seed") == 0 && (size_t)child % json_array_size(fastest->values) > 0;
+}
+
+bool sweep_blame_child(const sweep *read, int64_t child, failure *why)
+{
+    phrase values = {""};
+    for (int axis = 0; axis < read->axis_count; axis++) {
+        char *const value = json_write(sweep_value(read, child, axis));
+        const size_t length = strlen(values.text);
+        snprintf(values.text + length, sizeof values.text - length, "%s%.40s=%.40s", axis > 0 ? ", " : "",
+                 read->axes[axis].key, value);
+        free(value);
+    }
+    const failure cause = *why;
+    return fail(why, cause.code, cause.field, "the child with %s: %s", values.text, cause.detail);
+}

@@ -1,0 +1,57 @@
+/* A spec with `sweep`, which stands for a child spec for each combination of the swept values. */
+#pragma once
+
+#include "protocol/job/kind.h"
+
+enum {
+    MAX_SWEEP_CHILDREN = 100000,
+    MAX_SWEPT_KEYS = 32
+};
+
+typedef struct {
+    char *key;       /* dotted */
+    json_t *values;  /* a list, also for a range */
+    char *reference; /* the key of the file reference that it is part of, as "pattern" of "pattern.job"; or
+                        NULL */
+} sweep_axis;
+
+typedef struct {
+    json_t *base; /* the spec without `sweep` and `sweep_seed` */
+    sweep_axis axes[MAX_SWEPT_KEYS];
+    int axis_count;
+    int64_t count;
+    seed_field seed; /* absent where the children have no seed to derive */
+} sweep;
+
+enum {
+    SWEEP_RESULTS_CSV,
+    SWEEP_RESULTS_JSONL
+};
+
+/* The parent's own files. */
+extern const output_kind SWEEP_OUTPUTS[];
+
+bool sweep_is_in(const json_t *document);
+
+/* Checks `sweep` itself, but no child. Call sweep_free afterwards, whether or not it succeeds. */
+bool sweep_read(sweep *read, const json_t *document, failure *why);
+void sweep_free(sweep *read);
+
+/* The parent's spec as it was given, with the seed that was drawn. */
+json_t *sweep_to_json(const sweep *read, const json_t *document);
+
+/* The base, less the top-level keys that are swept in whole or in part. */
+json_t *sweep_shared_keys(const sweep *read);
+
+/* Children count from 0, and the last key varies fastest. */
+json_t *sweep_value(const sweep *read, int64_t child, int axis);
+json_t *sweep_child(const sweep *read, int64_t child);
+
+/* What a child takes in place of drawing a seed; or absent. */
+seed_field sweep_child_seed(const sweep *read, int64_t child);
+
+/* Whether a child differs from the one before it in nothing but its seed. */
+bool sweep_repeats_but_for_seed(const sweep *read, int64_t child);
+
+/* Adds to a failure which child it is of. Returns false. */
+bool sweep_blame_child(const sweep *read, int64_t child, failure *why);

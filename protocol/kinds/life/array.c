@@ -1,0 +1,74 @@
+/* A pattern as a NumPy array of states, indexed [y, x]. */
+#include "protocol/base/portable.h"
+#include "protocol/formats/npy.h"
+#include "protocol/kinds/life/formats.h"
+#include "protocol/kinds/life/rule.h"
+
+#include <inttypes.h>
+
+enum {
+    BLOCK_VALUES = 2048
+};
+
+/* Values that follow each other in the file: along a row or, in Fortran order, down a column. */
+static bool add_values(life_reader *reader, const double *values, int64_t count, life_run first, bool go_down)
+{
+    for (int64_t start = 0, end = 0; start < count; start = end) {
+        const double state = values[start];
+        end = start + 1;
+        while (!go_down && end < count && values[end] == state) {
+            end++;
+        }
+        const int64_t x = first.x + (go_down ? 0 : start);
+        const int64_t y = first.y + (go_down ? start : 0);
+        if (state < 0 || state >= LIFE_MAX_STATES) {
+            return fail(reader->why, FAIL_INVALID, NULL,
+                        "the value at [%" PRId64 ", %" PRId64 "] is %.0f, but a state is from 0 to %d", y, x,
+                        state, LIFE_MAX_STATES - 1);
+        }
+        if (state > 0 && !life_reader_add_run(reader, (life_run){x, y, end - start, (int)state})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_cells(life_reader *reader, npy_reader *array)
+{
+    if (array->dimensions != 2 || array->count == 0) {
+        return fail(reader->why, FAIL_INVALID, NULL,
+                    "the array must have 2 dimensions, [y, x], and some cells; it has %d, and %" PRId64
+                    " values",
+                    array->dimensions, array->count);
+    }
+    if (array->is_real) {
+        return fail(reader->why, FAIL_INVALID, NULL,
+                    "the array holds reals, but states are whole numbers; save array.astype('uint8')");
+    }
+    *reader->pattern =
+        (life_pattern){.width = array->shape[1], .height = array->shape[0], .box_is_grid = true};
+
+    const bool go_down = array->fortran_order;
+    const int64_t line_length = array->shape[go_down ? 0 : 1];
+    for (int64_t done = 0, count = 0; done < array->count; done += count) {
+        const int64_t line = done / line_length;
+        const int64_t along = done % line_length;
+        const life_run first = {.x = go_down ? line : along, .y = go_down ? along : line};
+        double values[BLOCK_VALUES];
+        count = lesser(BLOCK_VALUES, line_length - along);
+        if (!npy_read(array, values, (size_t)count) || !add_values(reader, values, count, first, go_down)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool life_read_npy(life_reader *reader)
+{
+    npy_reader array;
+    if (!npy_open(&array, reader->location, reader->why)) {
+        return false;
+    }
+    const bool read = read_cells(reader, &array);
+    return npy_close(&array, reader->why) && read;
+}

@@ -1,0 +1,91 @@
+#include "protocol/kinds/life/formats.h"
+
+#include "protocol/base/portable.h"
+#include "protocol/base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+life_extent life_extent_of_both(life_extent one, life_extent other)
+{
+    return (life_extent){lesser(one.left, other.left), lesser(one.top, other.top),
+                         greater(one.right, other.right), greater(one.bottom, other.bottom)};
+}
+
+void life_reader_add_extent(life_reader *reader, life_extent cells, int highest_state)
+{
+    life_pattern *const pattern = reader->pattern;
+    pattern->cells = pattern->highest_state > 0 ? life_extent_of_both(pattern->cells, cells) : cells;
+    pattern->width = greater(pattern->width, cells.right + 1);
+    pattern->height = greater(pattern->height, cells.bottom + 1);
+    if (highest_state > pattern->highest_state) {
+        pattern->highest_state = highest_state;
+        pattern->highest_state_line = reader->in.line;
+    }
+}
+
+bool life_reader_add_run(life_reader *reader, life_run run)
+{
+    life_reader_add_extent(reader, (life_extent){run.x, run.y, run.x + run.length - 1, run.y}, run.state);
+    return reader->painter == NULL || reader->painter->paint(reader->painter->context, run);
+}
+
+void life_reader_fit_box(life_reader *reader)
+{
+    life_pattern *const pattern = reader->pattern;
+    if (pattern->highest_state > 0) {
+        pattern->x = pattern->cells.left;
+        pattern->y = pattern->cells.top;
+        pattern->width = pattern->cells.right - pattern->x + 1;
+        pattern->height = pattern->cells.bottom - pattern->y + 1;
+    }
+}
+
+void life_reader_keep_rule(life_reader *reader, const char *rule)
+{
+    life_pattern *const pattern = reader->pattern;
+    snprintf(pattern->rule, sizeof pattern->rule, "%.255s", rule + strspn(rule, " \t"));
+    pattern->rule_line = reader->in.line;
+}
+
+bool life_reader_refuse_reach(life_reader *reader)
+{
+    fail(reader->why, FAIL_TOO_LARGE, NULL, "the pattern reaches past 2^%d cells", LIFE_FARTHEST_POWER);
+    return source_blame_line(&reader->in, reader->why);
+}
+
+bool life_reader_refuse_line(life_reader *reader, const char *expectation)
+{
+    source_line line;
+    source_peek_line(&reader->in, &line);
+    if (line.has_zero) {
+        return source_refuse_zero(&reader->in, reader->why);
+    }
+    return source_fail(&reader->in, reader->why, "%s, not \"%.60s\"", expectation, line.text);
+}
+
+const char *life_read_coordinate(const char *text, int64_t *value)
+{
+    char *end = NULL;
+    *value = strtoll(text, &end, 10);
+    const bool is_sound = end != text && *value >= -LIFE_FARTHEST && *value <= LIFE_FARTHEST;
+    return is_sound ? end + strspn(end, " \t") : NULL;
+}
+
+bool life_is_hash_comment(const char *line)
+{
+    const char *const words = line + strspn(line, "#");
+    const bool like_a_row =
+        text_has_only(words, "#.*OoXx \t") && (strpbrk(words, "#.") != NULL || text_has_only(words, " \t"));
+    return words > line && !like_a_row && *words != '.';
+}
+
+bool life_is_rle_header(const char *line)
+{
+    const char *end = line;
+    while (isalpha((unsigned char)*end) || (end > line && (isdigit((unsigned char)*end) || *end == '_'))) {
+        end++;
+    }
+    return end > line && end[strspn(end, " \t")] == '=';
+}

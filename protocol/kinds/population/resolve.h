@@ -1,0 +1,6 @@
+#pragma once
+
+#include "protocol/kinds/population/spec.h"
+
+bool population_resolve(void *typed, const job_inputs *inputs, failure *why);
+void population_release(void *typed);

@@ -1,0 +1,25 @@
+/*
+ * The equilibrium density of mutations at frequency x, by Wright's diffusion formula:
+ *
+ *     H(x) / (x (1 - x) H(0)),   where H(x) is the integral from x to 1 of exp(g(x) - g(y)) dy.
+ *
+ * g may reach 1e15, so H is kept as a logarithm, and only differences of g are ever formed.
+ */
+#pragma once
+
+#include "protocol/kinds/population/conditions.h"
+
+enum {
+    SOJOURN_MAX_TURNS = 3
+};
+
+typedef struct {
+    deme_conditions deme;
+    double turns[SOJOURN_MAX_TURNS + 1]; /* rising, the last being 1; between two, g is a monotone cubic */
+    double log_scale;                    /* log H(0) */
+} sojourn;
+
+sojourn sojourn_of(const deme_conditions *deme);
+
+/* The mean number of mutations with so many copies, when theta is 1. It may be infinite. */
+double sojourn_class(const sojourn *self, double copies);

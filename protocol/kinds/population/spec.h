@@ -1,0 +1,124 @@
+/* The typed spec of `population`. docs/population.md has the model. */
+#pragma once
+
+#include "protocol/formats/demes/model.h"
+#include "protocol/formula/formula.h"
+#include "protocol/job/kind.h"
+#include "protocol/kinds/population/dfe.h"
+
+enum {
+    POPULATION_SPECTRUM_FS,
+    POPULATION_COUNTS_NPY,
+    POPULATION_SELECTION_NPY,
+    POPULATION_TRAJECTORIES_NPY
+};
+
+/* The parameters that may differ by deme and by generation. */
+typedef enum {
+    CURVE_SIZE,
+    CURVE_MUTATION_RATE,
+    CURVE_SELECTION,
+    CURVE_SELECTION_SLOPE,
+    CURVE_DOMINANCE,
+    CURVE_INBREEDING,
+    CURVES
+} curve_id;
+
+/* A formula without steps stands for the default. */
+typedef struct {
+    formula for_all;
+    formula *by_deme; /* or NULL */
+} curve;
+
+typedef enum {
+    START_EQUILIBRIUM,
+    START_EMPTY,
+    START_ALIKE, /* so many mutations of so many copies */
+    START_COUNTS
+} start_type;
+
+/* Demes by their index in the model, in its order. A deme's place here is its slot. */
+typedef struct {
+    int count;
+    int demes[MAX_LIVING];
+} living_demes;
+
+enum {
+    NO_GROUP = -1
+};
+
+/* See burn_in.h. */
+typedef struct {
+    int64_t generations;    /* 0 for none. The run may add to them, if it is measured */
+    living_demes roots;     /* those that exchange migrants */
+    int groups[MAX_LIVING]; /* by slot in `roots`: see coalescence_groups */
+    bool is_one_group;      /* of all the model's roots */
+    bool is_measured;       /* selection may keep mutations for longer than `generations` allows for */
+    double trial_scale;     /* over 1 if it is measured in a trial with so many times the mutations */
+    double trial_mutations; /* an estimate of how many segregate in that */
+} burn_in_plan;
+
+typedef struct {
+    int slot;
+    int64_t chromosomes;
+    bool takes_all;
+} sample_axis;
+
+typedef struct {
+    real_field sites;
+    any_field mutation_rate;
+    any_field size;
+    integer_field generations;
+    file_field demes;
+    any_field selection;
+    any_field selection_slope;
+    any_field dfe;
+    any_field dominance;
+    any_field inbreeding;
+    file_field start;
+    any_field sample;
+    flag_field expected;
+    flag_field folded;
+    any_field record;
+    seed_field seed;
+
+    /* Set by resolve. */
+    demes_model model; /* with its times in whole generations; without `demes`, one deme */
+    int max_living;
+    curve curves[CURVES];
+    int64_t
+        formula_characters; /* of all, with a formula in t counted for each deme that may use it at once */
+    dfe_table effects;      /* no bins without `dfe` */
+    start_type start_type;
+    double start_mutations; /* at equilibrium, an estimate of their mean */
+    int64_t start_copies;
+    uint64_t start_digest; /* of a file of counts, else 0 */
+    burn_in_plan burn_in;
+    sample_axis axes[MAX_LIVING];
+    int axis_count;
+    int64_t cells;
+    int64_t *records;
+    size_t record_count;
+    double peak_newcomers; /* estimates: of those born during the run, and of all */
+    double peak_mutations;
+} population_spec;
+
+/* A job that goes on from another's counts with the same seed must not repeat that job's mutations. */
+static inline uint64_t population_seed(const population_spec *spec)
+{
+    return spec->seed.value ^ spec->start_digest;
+}
+
+/* Whether the host goes through the mutations at the end of the burn-in. */
+static inline bool burn_in_ends_on_host(const burn_in_plan *plan)
+{
+    return plan->generations > 0 && (plan->is_measured || !plan->is_one_group);
+}
+
+/* A trial is as long as the burn-in that follows it. */
+static inline int64_t burn_in_steps(const burn_in_plan *plan, int64_t generations)
+{
+    return plan->trial_scale > 1 ? 2 * generations : generations;
+}
+
+extern const job_kind POPULATION_KIND;

@@ -1,0 +1,167 @@
+/* Checks the keys of `relax` against each other, and works out what a run needs from them. */
+#include "protocol/kinds/relax/resolve.h"
+
+#include "protocol/formats/picture.h"
+#include "protocol/kinds/relax/geometry.h"
+
+#include <stdlib.h>
+
+/* Of any value, leaving room to multiply it by another. */
+static const double LARGEST[] = {[RELAX_FP32] = 1e30, [RELAX_FP64] = 1e100};
+
+static const double MAX_OMEGA = 2 - 1e-6; /* that is chosen unasked */
+
+bool relax_read(void *typed, input_list *inputs, failure *why)
+{
+    relax_spec *const spec = typed;
+    const double largest = LARGEST[spec->precision.value];
+    const field_range any = {-largest, largest};
+    const struct {
+        const char *key;
+        const json_t *value;
+        field_range range;
+    } given[RELAX_FIELDS] = {
+        [FIELD_RHS] = {"rhs", spec->rhs.value, any},
+        [FIELD_INITIAL] = {"initial", spec->initial.value, any},
+        [FIELD_ALPHA] = {"alpha", spec->alpha.value, {1 / largest, largest}},
+        [FIELD_LAMBDA] = {"lambda", spec->lambda.value, {-largest, 0}},
+        [FIELD_EXACT] = {"exact", spec->exact.value, any},
+    };
+    for (int id = 0; id < RELAX_FIELDS; id++) {
+        relax_field *const field = &spec->fields[id];
+        if (!field_read(field, given[id].key, given[id].value, given[id].range, why)) {
+            return false;
+        }
+        if (field->form == FIELD_ARRAY) {
+            input_list_add(inputs, field->key, &field->file);
+        }
+    }
+    if (!boundary_read(&spec->walls, spec->boundary.value, any, why)) {
+        return false;
+    }
+    for (int wall = 0; wall <= OTHER_WALLS; wall++) {
+        const relax_field *const data = &spec->walls.walls[wall].data;
+        if (data->form == FIELD_ARRAY) {
+            input_list_add(inputs, data->key, &data->file);
+        }
+    }
+    return true;
+}
+
+static bool resolve_stopping(relax_spec *spec, failure *why)
+{
+    if (spec->iterations.origin != ABSENT) {
+        const char *const reason = "beside iterations, which tests nothing";
+        return param_drop(&spec->tolerance.origin, "tolerance", reason, why) &&
+               param_drop(&spec->absolute_tolerance.origin, "absolute_tolerance", reason, why) &&
+               param_drop(&spec->max_iterations.origin, "max_iterations", reason, why);
+    }
+    if (spec->tolerance.origin != spec->absolute_tolerance.origin) {
+        (spec->tolerance.origin == ABSENT ? &spec->tolerance : &spec->absolute_tolerance)->origin = DEFAULTED;
+    }
+    return param_drop(&spec->every.origin, "every", "without iterations, when every test is recorded", why);
+}
+
+static bool check_scale(const relax_spec *spec, failure *why)
+{
+    const double largest = LARGEST[spec->precision.value];
+    for (int axis = 0; axis < spec->box.dimensions; axis++) {
+        const double coupling = box_coupling(&spec->box, spec->box.shape, axis);
+        const double conductance = coupling * spec->fields[FIELD_ALPHA].typical;
+        if (fmax(coupling, conductance) > largest || fmin(coupling, conductance) < 1 / largest) {
+            return fail(
+                why, FAIL_INVALID, "size",
+                "along %c, 1/h^2 is %.3g and alpha/h^2 is %.3g; both must be from %g to %g, so choose "
+                "other units%s",
+                "xyz"[axis], coupling, conductance, 1 / largest, largest,
+                spec->precision.value == RELAX_FP32 ? " or fp64" : "");
+        }
+    }
+    return true;
+}
+
+/* The eigenvalue, for h = 1, of a mode with this many half waves along so many cells. */
+static double eigenvalue_of(double half_waves, int cells)
+{
+    const double sine = REPRODUCIBLE(sin)(M_PI / 2 * half_waves / cells);
+    return 4 * sine * sine;
+}
+
+/* The share of the slowest error that a plain Jacobi sweep removes, were alpha and lambda uniform. */
+static double jacobi_gap(const relax_spec *spec)
+{
+    const relax_box *const box = &spec->box;
+    const double absorption = -spec->fields[FIELD_LAMBDA].typical / spec->fields[FIELD_ALPHA].typical;
+    double diagonal = absorption;
+    double lowest = absorption;
+    double lowest_varying = INFINITY;
+    for (int axis = 0; axis < box->dimensions; axis++) {
+        const wall_type *const walls = box->walls[axis];
+        const double coupling = box_coupling(box, box->shape, axis);
+        const int cells = box->shape.cells[axis];
+        const int fixed_walls = (walls[0] == WALL_DIRICHLET) + (walls[1] == WALL_DIRICHLET);
+        const bool sweeps_ignore_it = cells == 1 && spec->method.value == RELAX_SOR && fixed_walls == 0;
+        diagonal += sweeps_ignore_it ? 0 : 2 * coupling;
+        lowest += coupling * eigenvalue_of(fixed_walls / 2.0, cells);
+        if (cells > 1) {
+            lowest_varying =
+                fmin(lowest_varying, coupling * eigenvalue_of(walls[0] == WALL_PERIODIC ? 2 : 1, cells));
+        }
+    }
+    if (!box_has_dirichlet_wall(box)) {
+        /* A singular problem's constant is no error, and one that is all but singular is not waited for. */
+        lowest = absorption == 0 ? lowest_varying : fmax(lowest, lowest_varying * 1e-4);
+    }
+    return lowest < diagonal ? lowest / diagonal : 1;
+}
+
+static bool resolve_method(relax_spec *spec, failure *why)
+{
+    if (spec->method.value == RELAX_MULTIGRID) {
+        spec->decay_iterations = MULTIGRID_DECAY_CYCLES;
+        return param_drop(&spec->omega.origin, "omega", "to multigrid", why);
+    }
+    const double gap = jacobi_gap(spec);
+    if (spec->omega.origin == ABSENT) {
+        const double youngs_optimum = 2 / (1 + sqrt(gap * (2 - gap)));
+        spec->omega =
+            (real_field){DEFAULTED, spec->method.value == RELAX_SOR ? fmin(youngs_optimum, MAX_OMEGA) : 1};
+    }
+    const double omega = spec->omega.value;
+    if (omega == 2) {
+        return fail(why, FAIL_INVALID, "omega", "omega must be below 2, at which no error decays");
+    }
+    spec->decay_iterations = spec->method.value == RELAX_JACOBI
+                                 ? 1 / (omega * gap)
+                                 : fmax(1 / (2 - omega), (2 - omega) / (2 * omega * gap));
+    return true;
+}
+
+bool relax_resolve(void *typed, const job_inputs *inputs, failure *why)
+{
+    relax_spec *const spec = typed;
+    if (!resolve_stopping(spec, why) || !geometry_resolve(spec, inputs, why) ||
+        !boundary_resolve(&spec->walls, inputs, &spec->box, why)) {
+        return false;
+    }
+    for (int id = 0; id < RELAX_FIELDS; id++) {
+        if (!field_resolve(&spec->fields[id], inputs, &spec->box, NO_AXIS, why)) {
+            return false;
+        }
+    }
+    param_default(&spec->image_size, picture_usual_side(spec->box.shape.cells[0], spec->box.shape.cells[1]));
+    return check_scale(spec, why) && resolve_method(spec, why);
+}
+
+void relax_release(void *typed)
+{
+    relax_spec *const spec = typed;
+    for (int id = 0; id < RELAX_FIELDS; id++) {
+        field_free(&spec->fields[id]);
+    }
+    for (int wall = 0; wall <= OTHER_WALLS; wall++) {
+        field_free(&spec->walls.walls[wall].data);
+    }
+    json_decref(spec->cell_list);
+    free(spec->points);
+}

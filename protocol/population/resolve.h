@@ -1,6 +1,0 @@
-#pragma once
-
-#include "protocol/population/spec.h"
-
-bool population_resolve(void *typed, const job_inputs *inputs, failure *why);
-void population_release(void *typed);

@@ -1,0 +1,97 @@
+/* GET /v1/jobs/ID/files/NAME */
+#include "protocol/base/json_text.h"
+#include "protocol/base/text.h"
+#include "protocol/job/sweep.h"
+#include "server/api/handlers.h"
+#include "server/api/jobs.h"
+#include "server/http/range.h"
+#include "server/http/reply.h"
+#include "server/jobs/state.h"
+#include "server/store/records.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Only a name that the job lists ever becomes part of a path. */
+static bool check_listed(const request *self, const json_t *job, failure *why)
+{
+    const json_t *const files = json_object_get(job, "files");
+    const char *names[MAX_OUTPUTS + 1] = {0};
+    for (size_t i = 0; i < json_array_size(files) && i < MAX_OUTPUTS; i++) {
+        names[i] = json_string_at(json_array_get(files, i), "name");
+        if (strcmp(names[i], self->name) == 0) {
+            return true;
+        }
+    }
+    const char *const state = json_string_at(job, "state");
+    if (names[0] == NULL && job_state_named(state) != JOB_DONE) {
+        return fail(why, FAIL_NOT_FOUND, NULL, "job %" PRId64 " has no files: its state is %s", self->id,
+                    state);
+    }
+    if (names[0] == NULL) {
+        return fail(why, FAIL_NOT_FOUND, NULL, "job %" PRId64 " wrote no files", self->id);
+    }
+    return fail(why, FAIL_NOT_FOUND, NULL, "job %" PRId64 " has no file \"%.60s\"; ask for %s", self->id,
+                self->name, phrase_of_choices(names).text);
+}
+
+/* Takes the descriptor. */
+static void reply_with_file(request *self, int file, uint64_t size, const char *media_type)
+{
+    const byte_range range = range_read(request_header(self, MHD_HTTP_HEADER_RANGE), size);
+    if (range.type == RANGE_UNSATISFIABLE) {
+        close(file);
+        refuse(self, FAIL_RANGE, "%s has only %" PRIu64 " bytes", self->name, size);
+        reply_header(self, MHD_HTTP_HEADER_CONTENT_RANGE, "bytes */%" PRIu64, size);
+        return;
+    }
+    request_reply(self, range.type == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
+                  MHD_create_response_from_fd_at_offset64(range.length, file, range.first));
+    reply_header(self, MHD_HTTP_HEADER_CONTENT_TYPE, "%s", media_type);
+    reply_header(self, MHD_HTTP_HEADER_ACCEPT_RANGES, "bytes");
+    if (range.type == RANGE_PART) {
+        reply_header(self, MHD_HTTP_HEADER_CONTENT_RANGE, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64,
+                     range.first, range.first + range.length - 1, size);
+    }
+}
+
+static void on_files_read(void *context, json_t *rows, const failure *trouble)
+{
+    request *const self = context;
+    const json_t *const job = job_row_or_refuse(self, rows, trouble);
+    failure why;
+    if (job == NULL) {
+        return;
+    }
+    if (!check_listed(self, job, &why)) {
+        reply_problem(self, &why);
+        return;
+    }
+    char *const path =
+        folders_output(&self->owner->folders, self->id, json_integer_at(job, "attempts"), self->name);
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (file >= 0 && fstat(file, &status) == 0) {
+        const output_kind *const outputs = json_integer_at(job, "children") > 0
+                                               ? SWEEP_OUTPUTS
+                                               : kind_named(json_string_at(job, "kind"))->outputs;
+        reply_with_file(self, file, (uint64_t)status.st_size,
+                        outputs[output_named(outputs, self->name)].media_type);
+    } else {
+        fail_errno(&why, "cannot read %s", self->name);
+        reply_problem(self, &why);
+        if (file >= 0) {
+            close(file);
+        }
+    }
+    free(path);
+}
+
+void handle_get_file(request *self)
+{
+    records_get_files(self->owner->store, self->id, (store_listener){on_files_read, self});
+}

@@ -1,0 +1,199 @@
+/* GET /v1/events. The connection is suspended whenever it has been given all that there is to tell. */
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "server/api/handlers.h"
+#include "server/api/jobs.h"
+#include "server/http/reply.h"
+#include "server/jobs/queue.h"
+#include "server/store/records.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_BYTES_BEHIND = 1 << 20,
+    MAX_USER_BYTES_BEHIND = 16 << 20, /* in all of one user's streams */
+    BLOCK_BYTES = 16 << 10,
+    KEEP_ALIVE_MS = 15000 /* for proxies, and to find out that a client has vanished */
+};
+
+typedef struct {
+    request *asked;
+    follower heard;
+    char *unsent;
+    size_t length;
+    size_t capacity;
+    bool is_over; /* once that has been sent */
+
+    uv_timer_t keep_alive;
+    uv_poll_t hang_up; /* MHD does not watch a suspended connection */
+    int open_handles;
+} event_stream;
+
+/* Takes bytes off the front. An emptied buffer that had grown large is given back. */
+static void drop_unsent(event_stream *self, size_t count)
+{
+    self->heard.asking.who->unsent_event_bytes -= count;
+    self->length -= count;
+    if (self->length > 0) {
+        memmove(self->unsent, self->unsent + count, self->length);
+    } else if (self->capacity > BLOCK_BYTES) {
+        free(self->unsent);
+        self->unsent = NULL;
+        self->capacity = 0;
+    }
+}
+
+static bool is_too_far_behind(const event_stream *self, size_t more)
+{
+    const size_t behind = self->length + more;
+    const size_t user_behind = self->heard.asking.who->unsent_event_bytes + more;
+    return behind > MAX_BYTES_BEHIND || (behind > BLOCK_BYTES && user_behind > MAX_USER_BYTES_BEHIND);
+}
+
+static void finish(void *context)
+{
+    event_stream *const self = context;
+    self->is_over = true;
+    request_continue(self->asked);
+}
+
+static void cut_short(void *context)
+{
+    event_stream *const self = context;
+    drop_unsent(self, self->length);
+    finish(self);
+}
+
+static void send_text(void *context, const char *text, bool is_jobs_last)
+{
+    event_stream *const self = context;
+    const size_t length = strlen(text);
+    if (self->is_over) {
+        return;
+    }
+    if (is_too_far_behind(self, length)) {
+        peer_hang_up(self->asked->peer);
+        cut_short(self);
+        return;
+    }
+    if (self->length + length >= self->capacity) {
+        self->capacity = 2 * (self->length + length);
+        self->unsent = must_resize(self->unsent, self->capacity);
+    }
+    memcpy(self->unsent + self->length, text, length + 1);
+    self->length += length;
+    self->heard.asking.who->unsent_event_bytes += length;
+    self->is_over = is_jobs_last && self->heard.job != 0;
+    request_continue(self->asked);
+}
+
+static ssize_t give_bytes(void *context, uint64_t position, char *bytes, size_t room)
+{
+    (void)position;
+    event_stream *const self = context;
+    if (self->length == 0 && (self->is_over || self->asked->owner->stopping)) {
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    }
+    if (self->length == 0) {
+        request_suspend(self->asked);
+        return 0;
+    }
+    const size_t count = (size_t)lesser((int64_t)room, (int64_t)self->length);
+    memcpy(bytes, self->unsent, count);
+    drop_unsent(self, count);
+    return (ssize_t)count;
+}
+
+static void on_keep_alive(uv_timer_t *timer)
+{
+    send_text(timer->data, ":\n\n", false);
+}
+
+static void on_hang_up(uv_poll_t *poll, int status, int events)
+{
+    (void)status;
+    (void)events;
+    uv_poll_stop(poll);
+    finish(poll->data);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    event_stream *const self = handle->data;
+    if (--self->open_handles == 0) {
+        free(self->unsent);
+        free(self);
+    }
+}
+
+static void release(void *context)
+{
+    event_stream *const self = context;
+    monitor_unfollow(&self->heard);
+    drop_unsent(self, self->length);
+    if (self->open_handles > 1) {
+        uv_close((uv_handle_t *)&self->hang_up, on_closed);
+    }
+    uv_close((uv_handle_t *)&self->keep_alive, on_closed);
+}
+
+static void open_stream(request *asked, const job_news *present)
+{
+    event_stream *const self = must_allocate(sizeof *self);
+    *self = (event_stream){.asked = asked,
+                           .heard = {asked->asking, asked->id, send_text, finish, self},
+                           .keep_alive.data = self,
+                           .hang_up.data = self,
+                           .open_handles = 1};
+    asked->context = self;
+    asked->release = release;
+    asked->interrupt = cut_short;
+    asked->interrupt_context = self;
+    uv_timer_init(&asked->owner->loop, &self->keep_alive);
+    uv_timer_start(&self->keep_alive, on_keep_alive, KEEP_ALIVE_MS, KEEP_ALIVE_MS);
+    if (uv_poll_init_socket(&asked->owner->loop, &self->hang_up, asked->peer->socket) == 0) {
+        uv_poll_start(&self->hang_up, UV_DISCONNECT, on_hang_up);
+        self->open_handles++;
+    }
+    request_reply(asked, MHD_HTTP_OK,
+                  MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, give_bytes, self, NULL));
+    reply_header(asked, MHD_HTTP_HEADER_CONTENT_TYPE, "text/event-stream");
+    reply_header(asked, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    reply_header(asked, "X-Accel-Buffering", "no"); /* for nginx in front */
+    send_text(self, ":\n\n", false);                /* so that the client knows that it is heard */
+    monitor_follow(&asked->owner->monitor, &self->heard, present);
+}
+
+static void on_job_read(void *context, json_t *rows, const failure *why)
+{
+    request *const asked = context;
+    const json_t *const row = job_row_or_refuse(asked, rows, why);
+    if (row == NULL) {
+        return;
+    }
+    /* The queue has moved on since the row was read, unless the job has ended. */
+    job_news present = {.id = asked->id,
+                        .parent = json_integer_at(row, "parent"),
+                        .kind = kind_named(json_string_at(row, "kind")),
+                        .who = users_find(&asked->owner->users, json_string_at(row, "user")),
+                        .state = job_state_named(json_string_at(row, "state")),
+                        .attempts = (int)json_integer_at(row, "attempts"),
+                        .progress = json_number_at(row, "progress"),
+                        .outcome = row};
+    queue_update_news(asked->owner->queue, &present);
+    open_stream(asked, &present);
+}
+
+void handle_events(request *self)
+{
+    failure why;
+    if (!read_positive_parameter(self, "job", INT64_MAX, &self->id, &why)) {
+        reply_problem(self, &why);
+    } else if (self->id != 0) {
+        records_get_summary(self->owner->store, self->id, (store_listener){on_job_read, self});
+    } else {
+        open_stream(self, NULL);
+    }
+}

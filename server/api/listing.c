@@ -1,0 +1,130 @@
+/* GET /v1/jobs. A long list is read and written a page at a time, so that it holds up nobody else. */
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
+#include "protocol/job/kind.h"
+#include "server/api/handlers.h"
+#include "server/api/jobs.h"
+#include "server/http/memory.h"
+#include "server/http/reply.h"
+#include "server/jobs/document.h"
+#include "server/jobs/queue.h"
+#include "server/store/records.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    USUAL_LISTED = 100,
+    MAX_LISTED = 10000,
+    LISTED_PER_PAGE = 200,
+    BYTES_PER_LISTED = 4096 /* at most, as a parsed row and as text */
+};
+
+typedef struct {
+    job_filter rest;
+    int64_t count; /* so far */
+    char *text;
+    size_t length;
+} listing;
+
+static bool read_filter(const request *self, job_filter *filter, failure *why)
+{
+    const char *const state = request_query(self, "state");
+    const char *const kind = request_query(self, "kind");
+    *filter = (job_filter){.user = request_query(self, "user"), .before = INT64_MAX, .limit = USUAL_LISTED};
+    if (state != NULL && (filter->state = JOB_STATE_NAMES[job_state_named(state)]) == NULL) {
+        return fail(why, FAIL_INVALID, NULL, "state must be %s, not \"%.60s\"",
+                    phrase_of_choices(JOB_STATE_NAMES).text, state);
+    }
+    if (kind != NULL && kind_named(kind) == NULL) {
+        return fail(why, FAIL_INVALID, NULL, "kind must be %s, not \"%.60s\"", phrase_of_kinds().text, kind);
+    }
+    if (filter->user != NULL && !text_is_utf8(filter->user)) {
+        return fail(why, FAIL_INVALID, NULL, "user must be UTF-8 text");
+    }
+    filter->kind = kind != NULL ? kind_named(kind)->name : NULL;
+    return read_positive_parameter(self, "limit", MAX_LISTED, &filter->limit, why) &&
+           read_positive_parameter(self, "before", INT64_MAX, &filter->before, why) &&
+           read_positive_parameter(self, "parent", INT64_MAX, &filter->parent, why);
+}
+
+static void release(void *context)
+{
+    listing *const self = context;
+    free(self->text);
+    free(self);
+}
+
+static void append(listing *self, const char *text)
+{
+    const size_t length = strlen(text);
+    self->text = must_resize(self->text, self->length + length + 1);
+    memcpy(self->text + self->length, text, length + 1);
+    self->length += length;
+}
+
+static void append_job(request *asked, json_t *row)
+{
+    listing *const self = asked->context;
+    queue_update_row(asked->owner->queue, row);
+    document_from_row(row);
+    if (!caller_owns(&asked->asking, json_string_at(row, "user"))) {
+        document_hide_private(row);
+    }
+    if (self->count++ > 0) {
+        append(self, ",");
+    }
+    char *const text = json_write(row);
+    append(self, text);
+    free(text);
+    self->rest.before = json_integer_at(row, "id");
+    self->rest.limit--;
+}
+
+static void read_page(request *asked);
+
+static void on_page_read(void *context, json_t *rows, const failure *why)
+{
+    request *const asked = context;
+    listing *const self = asked->context;
+    if (rows == NULL) {
+        reply_problem(asked, why);
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        append_job(asked, json_array_get(rows, i));
+    }
+    if (json_array_size(rows) == LISTED_PER_PAGE && self->rest.limit > 0) {
+        read_page(asked);
+        return;
+    }
+    append(self, "]}");
+    char *const text = self->text;
+    self->text = NULL;
+    reply_text(asked, MHD_HTTP_OK, text);
+}
+
+static void read_page(request *asked)
+{
+    const listing *const self = asked->context;
+    job_filter page = self->rest;
+    page.limit = lesser(page.limit, LISTED_PER_PAGE);
+    records_list_jobs(asked->owner->store, &page, (store_listener){on_page_read, asked});
+}
+
+void handle_list_jobs(request *self)
+{
+    job_filter filter;
+    failure why;
+    if (!read_filter(self, &filter, &why)) {
+        reply_problem(self, &why);
+        return;
+    }
+    listing *const list = must_allocate(sizeof *list);
+    list->rest = filter;
+    append(list, "{\"jobs\":[");
+    self->context = list;
+    self->release = release;
+    request_reserve(self, filter.limit * BYTES_PER_LISTED, read_page);
+}

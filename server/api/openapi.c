@@ -1,0 +1,56 @@
+#include "server/api/openapi.h"
+
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/formats/yaml_text.h"
+#include "protocol/job/spec.h"
+#include "server/api/handlers.h"
+#include "server/base/assets.h"
+#include "server/http/reply.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+static void add_kind(json_t *schemas, const json_t *kind)
+{
+    json_t *const schema = json_object_get(kind, "schema");
+    json_object_del(schema, "$schema");
+    json_object_update_new(schema,
+                           json_pack("{s:O, s:[O]}", "description", json_object_get(kind, "description"),
+                                     "examples", json_object_get(kind, "example")));
+    char *const name = must_format("%s_spec", json_string_at(kind, "kind"));
+    json_object_set(schemas, name, schema);
+    json_array_append_new(json_object_get(json_object_get(schemas, "Spec"), "oneOf"),
+                          json_pack("{s:s+}", "$ref", "#/components/schemas/", name));
+    json_array_append(json_object_get(json_object_get(schemas, "KindName"), "enum"),
+                      json_object_get(kind, "kind"));
+    free(name);
+}
+
+json_t *openapi_document(void)
+{
+    const source_location outline = {(const char *)OPENAPI_ASSETS->bytes, .length = OPENAPI_ASSETS->length};
+    json_t *const document = yaml_text_read(&outline, &(failure){0});
+    assert(document != NULL);
+    json_object_set_new(json_object_get(document, "info"), "version", json_string(GPUSIM_VERSION));
+
+    json_t *const described = spec_describe_kinds();
+    const json_t *const kinds = json_object_get(described, "kinds");
+    for (size_t i = 0; i < json_array_size(kinds); i++) {
+        add_kind(json_object_get(json_object_get(document, "components"), "schemas"),
+                 json_array_get(kinds, i));
+    }
+    json_decref(described);
+    return document;
+}
+
+/* Anyone may ask, so it is made only once. */
+void handle_openapi(request *self)
+{
+    if (self->owner->openapi == NULL) {
+        json_t *const document = openapi_document();
+        self->owner->openapi = json_write(document);
+        json_decref(document);
+    }
+    reply_text(self, MHD_HTTP_OK, must_copy(self->owner->openapi));
+}

@@ -1,0 +1,113 @@
+/* The routes under /v1/tokens. */
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+#include "protocol/job/param.h"
+#include "server/api/handlers.h"
+#include "server/base/log.h"
+#include "server/http/admission.h"
+#include "server/http/reply.h"
+#include "server/jobs/document.h"
+#include "server/store/accounts.h"
+#include "server/users/identity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONGEST_BODY = 1024
+};
+
+static void on_token_added(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    json_t *const row = json_array_get(rows, 0);
+    if (row == NULL) {
+        reply_problem(self, why);
+        return;
+    }
+    log_line("%s made token %lld for %s", self->asking.who->name, json_integer_at(row, "id"),
+             json_string_at(row, "user"));
+    document_spell_time(row, "created_at");
+    json_object_set_new(row, "token", json_string(((const token_text *)self->context)->text));
+    reply_json(self, MHD_HTTP_CREATED, json_incref(row));
+    reply_header(self, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+}
+
+/* The name that the token is for, borrowed from `body`. */
+static const char *read_bearer(const request *self, json_t *body, failure *why)
+{
+    typedef struct {
+        text_field user;
+    } wish;
+    static const param PARAMS[] = {{PARAM(wish, user), .most = LONGEST_BODY}, {0}};
+    wish asked = {{.value = self->asking.who->name}};
+    if (!params_read_inner(PARAMS, body, &asked, why)) {
+        return NULL;
+    }
+    if (!is_user_name(asked.user.value)) {
+        fail(why, FAIL_INVALID, "user", "user must be a login name, of up to 64 letters, digits and . _ - @");
+    } else if (!caller_owns(&self->asking, asked.user.value)) {
+        fail(why, FAIL_FORBIDDEN, "user", "only an administrator may make a token for another user");
+    } else {
+        return asked.user.value;
+    }
+    return NULL;
+}
+
+void handle_create_token(request *self)
+{
+    /* Or a token that has leaked could outlive its revocation. */
+    if (self->asking.token != 0) {
+        refuse(self, FAIL_FORBIDDEN, "a token cannot make another; ask on the server, over its Unix socket");
+        return;
+    }
+    if (self->body_length > LONGEST_BODY) {
+        refuse(self, FAIL_BODY_TOO_LARGE, "the body may be at most %d bytes", LONGEST_BODY);
+        return;
+    }
+    failure why;
+    json_t *const body =
+        self->body_length > 0 ? json_read_object(self->body, self->body_length, &why) : json_object();
+    const char *const bearer = body != NULL ? read_bearer(self, body, &why) : NULL;
+    if (bearer == NULL) {
+        reply_problem(self, &why);
+    } else {
+        token_text *const token = must_allocate(sizeof *token);
+        *token = token_generate();
+        self->context = token;
+        self->release = free;
+        accounts_add_token(self->owner->store, bearer, digest_of(token->text, strlen(token->text)).text,
+                           (store_listener){on_token_added, self});
+    }
+    json_decref(body);
+}
+
+static void on_tokens_listed(void *context, json_t *rows, const failure *why)
+{
+    reply_list(context, "tokens", rows, "created_at", why);
+}
+
+void handle_list_tokens(request *self)
+{
+    accounts_list_tokens(self->owner->store, caller_scope(&self->asking),
+                         (store_listener){on_tokens_listed, self});
+}
+
+static void on_token_deleted(void *context, json_t *rows, const failure *why)
+{
+    request *const self = context;
+    const json_t *const row = row_or_refuse(self, "token", rows, why);
+    if (row != NULL) {
+        log_line("%s revoked token %" PRId64, self->asking.who->name, self->id);
+        identity_forget_all(self->owner);
+        admission_revoke(self, users_find(&self->owner->users, json_string_at(row, "user")), self->id);
+        reply_empty(self);
+    }
+}
+
+void handle_revoke_token(request *self)
+{
+    accounts_delete_token(self->owner->store, self->id, caller_scope(&self->asking),
+                          (store_listener){on_token_deleted, self});
+}

@@ -1,0 +1,15 @@
+# Compiles files into a target, as a table that server/base/assets.h declares.
+function(embed_assets target table)
+    set(rows "")
+    foreach(path ${ARGN})
+        cmake_path(GET path FILENAME name)
+        file(READ ${path} digits HEX)
+        string(LENGTH "${digits}" digit_count)
+        string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
+        string(APPEND rows "{\"${name}\", (const unsigned char[]){${bytes}}, ${digit_count} / 2},\n")
+    endforeach()
+    file(CONFIGURE OUTPUT ${table}.c @ONLY
+        CONTENT "#include \"server/base/assets.h\"\nconst asset @table@[] = {\n@rows@{0}};\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${table}.c)
+endfunction()

@@ -1,0 +1,24 @@
+/* The uploads and jobs' files that specs name. A reference is {key, upload} or {key, producer, file}. */
+#pragma once
+
+#include "protocol/job/spec.h"
+#include "server/service.h"
+
+/* Those of one spec, as an array. */
+json_t *references_of(const job_spec *spec);
+
+/* Adds those that are new to `distinct`, an object that holds each file once. */
+void references_gather(json_t *distinct, const json_t *references);
+
+typedef struct {
+    const folders *state;
+    const caller *asking; /* NULL for a job that was accepted earlier */
+    json_t *paths;        /* an object, which gains the files that exist, by reference_name */
+    int64_t waits_for;    /* a job that has yet to write one of them, or 0 */
+} reference_check;
+
+/* Takes the rows of records_find_inputs. */
+bool references_check(reference_check *check, const json_t *rows, failure *why);
+
+/* A path for each of a spec's keys. */
+json_t *references_paths(const json_t *paths, const json_t *references);
