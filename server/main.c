@@ -2,17 +2,17 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
+#include "server/api/systemd.h"
 #include "server/base/log.h"
 #include "server/executors/local/fleet.h"
 #include "server/http/doors.h"
 #include "server/http/memory.h"
+#include "server/jobs/cleanup.h"
 #include "server/jobs/dependents.h"
-#include "server/jobs/janitor.h"
 #include "server/jobs/queue.h"
 #include "server/preflight.h"
 #include "server/store/accounts.h"
 #include "server/store/records.h"
-#include "server/systemd.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -122,15 +122,15 @@ static bool serve(service *self, doors *ways_in, failure *why)
     /* Nothing starts until every job is known, so that a sweep is whole and priorities hold. */
     self->queue = queue_open(self);
     self->dependents = dependents_open(self);
-    self->janitor = janitor_open(self);
+    self->cleanup = cleanup_open(self);
     const bool is_open =
         (self->settings.executor != EXECUTOR_SLURM || queue_open_cluster(self->queue, why)) &&
         recover_jobs(self, why) && doors_open(ways_in, why);
     systemd_link *manager = NULL;
     if (is_open) {
         queue_start(self->queue, is_paused);
-        janitor_start(self->janitor);
-        manager = systemd_open(self);
+        cleanup_start(self->cleanup);
+        manager = systemd_open(&self->runtime, self->store, self->queue);
         while (!self->stopping) {
             uv_run(&self->loop, UV_RUN_ONCE);
         }
@@ -149,7 +149,7 @@ static bool serve(service *self, doors *ways_in, failure *why)
     if (manager != NULL) {
         systemd_close(manager);
     }
-    janitor_close(self->janitor);
+    cleanup_close(self->cleanup);
     dependents_close(self->dependents);
     queue_close(self->queue);
     return is_open;

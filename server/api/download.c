@@ -4,9 +4,9 @@
 #include "protocol/job/sweep.h"
 #include "server/api/handlers.h"
 #include "server/api/jobs.h"
+#include "server/base/job_state.h"
 #include "server/http/range.h"
 #include "server/http/reply.h"
-#include "server/jobs/state.h"
 #include "server/store/records.h"
 
 #include <fcntl.h>

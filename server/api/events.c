@@ -20,7 +20,7 @@ enum {
 
 typedef struct {
     request *asked;
-    follower heard;
+    subscriber heard;
     char *unsent;
     size_t length;
     size_t capacity;
@@ -131,7 +131,7 @@ static void on_closed(uv_handle_t *handle)
 static void release(void *context)
 {
     event_stream *const self = context;
-    monitor_unfollow(&self->heard);
+    monitor_unsubscribe(&self->heard);
     drop_unsent(self, self->length);
     if (self->open_handles > 1) {
         uv_close((uv_handle_t *)&self->hang_up, on_closed);
@@ -139,7 +139,7 @@ static void release(void *context)
     uv_close((uv_handle_t *)&self->keep_alive, on_closed);
 }
 
-static void open_stream(request *asked, const job_news *present)
+static void open_stream(request *asked, const job_event *present)
 {
     event_stream *const self = must_allocate(sizeof *self);
     *self = (event_stream){.asked = asked,
@@ -163,7 +163,7 @@ static void open_stream(request *asked, const job_news *present)
     reply_header(asked, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     reply_header(asked, "X-Accel-Buffering", "no"); /* for nginx in front */
     send_text(self, ":\n\n", false);                /* so that the client knows that it is heard */
-    monitor_follow(&asked->owner->monitor, &self->heard, present);
+    monitor_subscribe(&asked->owner->monitor, &self->heard, present);
 }
 
 static void on_job_read(void *context, json_t *rows, const failure *why)
@@ -174,15 +174,15 @@ static void on_job_read(void *context, json_t *rows, const failure *why)
         return;
     }
     /* The queue has moved on since the row was read, unless the job has ended. */
-    job_news present = {.id = asked->id,
-                        .parent = json_integer_at(row, "parent"),
-                        .kind = kind_named(json_string_at(row, "kind")),
-                        .who = users_find(&asked->owner->users, json_string_at(row, "user")),
-                        .state = job_state_named(json_string_at(row, "state")),
-                        .attempts = (int)json_integer_at(row, "attempts"),
-                        .progress = json_number_at(row, "progress"),
-                        .outcome = row};
-    queue_update_news(asked->owner->queue, &present);
+    job_event present = {.id = asked->id,
+                         .parent = json_integer_at(row, "parent"),
+                         .kind = kind_named(json_string_at(row, "kind")),
+                         .who = users_find(&asked->owner->users, json_string_at(row, "user")),
+                         .state = job_state_named(json_string_at(row, "state")),
+                         .attempts = (int)json_integer_at(row, "attempts"),
+                         .progress = json_number_at(row, "progress"),
+                         .outcome = row};
+    queue_update_event(asked->owner->queue, &present);
     open_stream(asked, &present);
 }
 

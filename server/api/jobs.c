@@ -7,8 +7,8 @@
 #include "server/http/large_reply.h"
 #include "server/http/memory.h"
 #include "server/http/reply.h"
+#include "server/jobs/cleanup.h"
 #include "server/jobs/document.h"
-#include "server/jobs/janitor.h"
 #include "server/jobs/queue.h"
 #include "server/store/deletions.h"
 #include "server/store/records.h"
@@ -168,9 +168,9 @@ static void on_job_deleted(void *context, json_t *rows, const failure *why)
     if (row == NULL) {
         return;
     }
-    janitor_note_deleted(self->owner->janitor, rows);
+    cleanup_note_deleted(self->owner->cleanup, rows);
     if (json_integer_at(row, "sweep") != 0) {
-        janitor_purge_sweep(self->owner->janitor, self->id, on_purged, self);
+        cleanup_purge_sweep(self->owner->cleanup, self->id, on_purged, self);
     } else {
         reply_empty(self);
     }

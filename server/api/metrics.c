@@ -4,8 +4,8 @@
 #include "protocol/base/memory.h"
 #include "protocol/base/number.h"
 #include "server/api/handlers.h"
-#include "server/executors/local/fleet.h"
 #include "server/http/reply.h"
+#include "server/jobs/executor.h"
 #include "server/jobs/queue.h"
 
 #include <math.h>
@@ -62,7 +62,7 @@ static void sample_histogram(family metric, const char *label, const char *value
     for (int bound = 0; bound < HISTOGRAM_BOUNDS; bound++) {
         write_part(metric, "_bucket",
                    LABELS("le", number_write_real(HISTOGRAM_SECONDS[bound]).text, label, value),
-                   (double)seen->at_most[bound]);
+                   (double)seen->buckets[bound]);
     }
     write_part(metric, "_bucket", LABELS("le", "+Inf", label, value), (double)seen->count);
     write_part(metric, "_sum", LABELS(label, value), seen->sum);
@@ -81,7 +81,7 @@ static void write_daemon(FILE *out, const service *owner)
     sample(begin(out, "build_info", "gauge", "The daemon's version"), LABELS("version", GPUSIM_VERSION), 1);
     write_gauge(out, "uptime_seconds", "Time since the daemon started", clock_seconds() - owner->started_at);
     write_gauge(out, "healthy", "1 while every device has lately proved that it can run work",
-                fleet_is_healthy(owner->fleet, &(failure){0}));
+                executor_is_healthy(queue_executor(owner->queue), &(failure){0}));
     write_gauge(out, "paused", "1 while the daemon is paused", queue_is_paused(owner->queue));
     write_gauge(out, "storage_writable", "1 while the job store takes new jobs",
                 store_trouble(owner->store) == NULL);
@@ -112,7 +112,7 @@ static void write_request_memory(FILE *out, const budget budgets[BUDGET_COUNT])
 
 static void write_jobs(FILE *out, const service *owner)
 {
-    const tally *const counts = &owner->monitor.counts;
+    const counters *const counts = &owner->monitor.counts;
     family metric = begin(out, "jobs", "gauge", "Stored jobs by their state");
     for (job_state state = 0; state < JOB_STATES; state++) {
         sample(metric, LABELS("state", JOB_STATE_NAMES[state]), (double)queue_counts(owner->queue)[state]);
@@ -200,7 +200,7 @@ void handle_metrics(request *self)
     if (out == NULL) {
         abort(); /* out of memory */
     }
-    json_t *const devices = fleet_describe(self->owner->fleet);
+    json_t *const devices = executor_describe_devices(queue_executor(self->owner->queue));
     write_daemon(out, self->owner);
     write_request_memory(out, self->owner->budgets);
     write_jobs(out, self->owner);

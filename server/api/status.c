@@ -3,8 +3,8 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "server/api/handlers.h"
-#include "server/executors/local/fleet.h"
 #include "server/http/reply.h"
+#include "server/jobs/executor.h"
 #include "server/jobs/queue.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@ const char *status_state(const service *owner)
     if (queue_is_paused(owner->queue)) {
         return "paused";
     }
-    return fleet_is_healthy(owner->fleet, &(failure){0}) ? "ok" : "degraded";
+    return executor_is_healthy(queue_executor(owner->queue), &(failure){0}) ? "ok" : "degraded";
 }
 
 static json_t *describe_jobs(const service *owner)
@@ -40,9 +40,9 @@ static json_t *describe_users(const users *all)
     return active;
 }
 
-static json_t *describe_recent(const tally *counts, double now)
+static json_t *describe_recent(const counters *counts, double now)
 {
-    const throughput done = tally_recent(counts, now);
+    const throughput done = counters_recent(counts, now);
     return json_pack("{s:i, s:I, s:f}", "seconds", RECENT_SECONDS, "jobs_ended", (json_int_t)done.jobs,
                      "device_s", round(done.device_seconds * 1e3) / 1e3);
 }
@@ -59,8 +59,8 @@ static char *write_status(const service *owner)
         "jobs", describe_jobs(owner),
         "users", describe_users(&owner->users),
         "recent", describe_recent(&owner->monitor.counts, now),
-        "devices", fleet_describe(owner->fleet),
-        "no_gpu", fleet_missing_gpu(owner->fleet),
+        "devices", executor_describe_devices(queue_executor(owner->queue)),
+        "no_gpu", executor_missing_gpu(queue_executor(owner->queue)),
         "storage", store_trouble(owner->store),
         "limits", settings_limits(&owner->settings));
     // clang-format on
@@ -82,7 +82,8 @@ void handle_status(request *self)
 void handle_health(request *self)
 {
     failure why;
-    if (queue_is_paused(self->owner->queue) || fleet_is_healthy(self->owner->fleet, &why)) {
+    if (queue_is_paused(self->owner->queue) ||
+        executor_is_healthy(queue_executor(self->owner->queue), &why)) {
         reply_json(self, MHD_HTTP_OK,
                    json_pack("{s:s, s:s?}", "state", status_state(self->owner), "storage",
                              store_trouble(self->owner->store)));

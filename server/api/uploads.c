@@ -12,8 +12,8 @@
 #include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/intake/digests.h"
+#include "server/jobs/cleanup.h"
 #include "server/jobs/document.h"
-#include "server/jobs/janitor.h"
 #include "server/store/deletions.h"
 #include "server/store/records.h"
 
@@ -283,7 +283,7 @@ static void on_deleted(void *context, json_t *rows, const failure *why)
 {
     request *const self = context;
     if (row_or_refuse(self, "upload", rows, why) != NULL) {
-        janitor_note_deleted(self->owner->janitor, rows);
+        cleanup_note_deleted(self->owner->cleanup, rows);
         reply_empty(self);
     }
 }

@@ -6,7 +6,7 @@
 
 void log_line(const char *format, ...)
 {
-    char line[LONGEST_LOG_LINE];
+    char line[MAX_LOG_LINE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);

@@ -1,7 +1,7 @@
 #pragma once
 
 enum {
-    LONGEST_LOG_LINE = 4096
+    MAX_LOG_LINE = 4096
 };
 
 /* Writes one line to standard error. Control characters in it become '?', so no text can forge a line. */

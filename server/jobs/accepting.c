@@ -7,8 +7,8 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
+#include "server/jobs/cleanup.h"
 #include "server/jobs/dependents.h"
-#include "server/jobs/janitor.h"
 
 #include <stdlib.h>
 
@@ -46,7 +46,7 @@ static void give_up(acceptance *self, const failure *why)
     stop_counting(self);
     self->why = *why;
     if (self->id != 0) {
-        janitor_purge_sweep(self->owner->janitor, self->id, conclude, self);
+        cleanup_purge_sweep(self->owner->cleanup, self->id, conclude, self);
     } else {
         conclude(self);
     }

@@ -185,7 +185,7 @@ static void check(void *context)
 static void start_checking(line *self)
 {
     resolver *const means = &self->checker->means;
-    means->offered = capacity_of(self->owner);
+    means->offered = queue_capacity(self->owner->queue);
     json_object_clear(means->paths);
     json_object_update(means->paths, self->paths);
     service_offload_for(self->owner, self->who, POOL_CHECKS, check, on_checked, self);

@@ -130,8 +130,8 @@ void family_note_progress(job *child)
     const double now = clock_seconds();
     if (now - self->told_at >= TELL_SECONDS) {
         self->told_at = now;
-        const job_news news = job_news_of(child->parent);
-        monitor_note_progress(&child->owner->owner->monitor, &news);
+        const job_event event = job_event_of(child->parent);
+        monitor_publish_progress(&child->owner->owner->monitor, &event);
     }
 }
 

@@ -72,7 +72,7 @@ struct queue {
 /* queue.c */
 
 job *job_find(const queue *self, int64_t id);
-job_news job_news_of(const job *self);
+job_event job_event_of(const job *self);
 
 /* `reason` says why a job goes back to the queue, and is NULL otherwise. */
 void job_set_state(job *self, job_state state, const char *reason);

@@ -3,6 +3,7 @@
 #include "server/intake/digests.h"
 #include "server/intake/references.h"
 #include "server/jobs/layers.h"
+#include "server/jobs/queue.h"
 
 #include <math.h>
 #include <string.h>
@@ -21,7 +22,7 @@ static bool keep_going(void *context)
 
 void resolver_open(resolver *self, service *owner)
 {
-    *self = (resolver){.offered = capacity_of(owner),
+    *self = (resolver){.offered = queue_capacity(owner->queue),
                        .paths = json_object(),
                        .digests = json_object(),
                        .reading = {.max_bytes = (uint64_t)owner->settings.max_upload,

@@ -17,22 +17,6 @@ bool fail_for_memory(failure *why, failure_code code, double needed, int64_t lar
                 phrase_of_bytes((double)largest).text);
 }
 
-capacity capacity_of(service *owner)
-{
-    capacity offered = {&owner->settings, fleet_choose(owner->fleet, BACKEND_AUTO),
-                        .disk_bytes = folders_space(&owner->folders).total};
-    const char *const missing_gpu = fleet_missing_gpu(owner->fleet);
-    if (missing_gpu != NULL) {
-        snprintf(offered.missing_gpu, sizeof offered.missing_gpu, "%s", missing_gpu);
-    }
-    for (backend type = 0; type < DEVICE_BACKENDS; type++) {
-        offered.largest_memory[type] =
-            largest_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet), type);
-    }
-    offered.host_memory = host_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet));
-    return offered;
-}
-
 bool needs_check_disk(const capacity *offered, double bytes, failure *why)
 {
     const double quota = offered->limits->disk_quota > 0 ? (double)offered->limits->disk_quota : MAX_BYTES;

@@ -13,8 +13,6 @@ typedef struct {
     double disk_bytes;
 } capacity;
 
-capacity capacity_of(service *owner);
-
 typedef struct {
     bool is_known; /* not while it waits for another job's file */
     bool is_exclusive;

@@ -3,7 +3,7 @@
 #include "protocol/base/memory.h"
 #include "server/base/log.h"
 #include "server/executors/slurm/cluster.h"
-#include "server/jobs/janitor.h"
+#include "server/jobs/cleanup.h"
 #include "server/jobs/job.h"
 #include "server/store/records.h"
 
@@ -33,12 +33,12 @@ static void count_job(const job *self, int sign)
     self->who->running += self->state == JOB_RUNNING && self->children == NULL ? sign : 0;
 }
 
-job_news job_news_of(const job *self)
+job_event job_event_of(const job *self)
 {
     const bool is_parent = self->children != NULL;
     const bool has_ended = self->state != JOB_QUEUED && self->state != JOB_RUNNING;
     const bool has_device = self->state == JOB_RUNNING && !is_parent;
-    return (job_news){
+    return (job_event){
         .id = self->place.id,
         .parent = self->parent != NULL ? self->parent->place.id : 0,
         .children = is_parent ? family_size(self) : 0,
@@ -55,9 +55,9 @@ job_news job_news_of(const job *self)
 
 static void tell_state(const job *self, const char *reason)
 {
-    job_news news = job_news_of(self);
-    news.reason = reason;
-    monitor_note_state(&self->owner->owner->monitor, &news);
+    job_event event = job_event_of(self);
+    event.reason = reason;
+    monitor_publish_state(&self->owner->owner->monitor, &event);
 }
 
 void job_set_state(job *self, job_state state, const char *reason)
@@ -79,8 +79,8 @@ void job_note_start(job *self, json_t *device, int64_t started_at)
 
 void job_tell_progress(job *self)
 {
-    const job_news news = job_news_of(self);
-    monitor_note_progress(&self->owner->owner->monitor, &news);
+    const job_event event = job_event_of(self);
+    monitor_publish_progress(&self->owner->owner->monitor, &event);
     if (self->parent != NULL) {
         family_note_progress(self);
     }
@@ -90,7 +90,7 @@ void job_charge(job *self, double device_seconds)
 {
     self->place.owner->clock += device_seconds;
     self->who->device_seconds += device_seconds;
-    tally_note_device_time(&self->owner->owner->monitor.counts, device_seconds, clock_seconds());
+    counters_record_device_time(&self->owner->owner->monitor.counts, device_seconds, clock_seconds());
 }
 
 static void tell_watchers(job *self)
@@ -133,7 +133,7 @@ static void on_end_recorded(void *context, json_t *rows, const failure *why)
     }
     job_set_state(self, job_state_named(json_string_at(self->outcome, "state")), NULL);
     if (json_true_at(self->outcome, "untidy")) {
-        janitor_empty_trash(owner->owner->janitor);
+        cleanup_empty_trash(owner->owner->cleanup);
     }
     tdelete(self, &owner->jobs, compare_ids);
     tell_watchers(self);
@@ -421,15 +421,37 @@ void queue_update_row(const queue *self, json_t *row)
     }
 }
 
-void queue_update_news(const queue *self, job_news *news)
+void queue_update_event(const queue *self, job_event *event)
 {
-    const job *const found = job_find(self, news->id);
+    const job *const found = job_find(self, event->id);
     if (found != NULL) {
-        *news = job_news_of(found);
+        *event = job_event_of(found);
     }
 }
 
 int64_t *queue_counts(queue *self)
 {
     return self->counts;
+}
+
+capacity queue_capacity(const queue *self)
+{
+    service *const owner = self->owner;
+    capacity offered = {&owner->settings, fleet_choose(owner->fleet, BACKEND_AUTO),
+                        .disk_bytes = folders_space(&owner->folders).total};
+    const char *const missing_gpu = fleet_missing_gpu(owner->fleet);
+    if (missing_gpu != NULL) {
+        snprintf(offered.missing_gpu, sizeof offered.missing_gpu, "%s", missing_gpu);
+    }
+    for (backend type = 0; type < DEVICE_BACKENDS; type++) {
+        offered.largest_memory[type] =
+            largest_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet), type);
+    }
+    offered.host_memory = host_memory(fleet_loads(owner->fleet), fleet_size(owner->fleet));
+    return offered;
+}
+
+executor *queue_executor(const queue *self)
+{
+    return self->owner->fleet;
 }

@@ -6,8 +6,9 @@
  */
 #pragma once
 
+#include "server/base/job_state.h"
+#include "server/jobs/executor.h"
 #include "server/jobs/needs.h"
-#include "server/jobs/state.h"
 
 #include <sys/queue.h>
 
@@ -78,8 +79,11 @@ void queue_unwatch(watcher *waiting);
 /* Gives a job's row what the store hears of only now and then: its latest `progress`, and why it waits. */
 void queue_update_row(const queue *self, json_t *row);
 
-/* Replaces the news, unless the job has ended. */
-void queue_update_news(const queue *self, job_news *news);
+/* Replaces the event, unless the job has ended. */
+void queue_update_event(const queue *self, job_event *event);
+
+capacity queue_capacity(const queue *self);
+executor *queue_executor(const queue *self);
 
 /* Jobs in each state. Whoever adds or deletes ended jobs in the store adjusts their count. */
 int64_t *queue_counts(queue *self);

@@ -4,8 +4,8 @@
 #include "protocol/base/portable.h"
 #include "protocol/wire/message.h"
 #include "server/executors/slurm/cluster.h"
+#include "server/jobs/cleanup.h"
 #include "server/jobs/growth.h"
-#include "server/jobs/janitor.h"
 #include "server/jobs/job.h"
 #include "server/store/records.h"
 
@@ -182,7 +182,7 @@ static void requeue(job *self, double progress, const char *reason)
     self->progress = progress;
     job_set_state(self, JOB_QUEUED, reason);
     records_requeue_job(self->owner->owner->store, self->place.id, progress, self->earlier_seconds);
-    janitor_empty_trash(self->owner->owner->janitor);
+    cleanup_empty_trash(self->owner->owner->cleanup);
     running_line_up(self, true);
 }
 
@@ -288,8 +288,8 @@ static void note_outcome(job *self, json_t *outcome, const json_t *refused)
 void running_note_checkpoint_failure(const job *self, json_t *warning)
 {
     service *const daemon = self->owner->owner;
-    const job_news news = job_news_of(self);
-    monitor_note_checkpoint_failure(&daemon->monitor, &news, json_string_at(warning, "detail"));
+    const job_event event = job_event_of(self);
+    monitor_publish_checkpoint_failure(&daemon->monitor, &event, json_string_at(warning, "detail"));
     records_note_warning(daemon->store, self->place.id, warning);
 }
 

@@ -5,48 +5,48 @@
 
 #include <stdlib.h>
 
-static char *write_event(const char *type, const job_news *news)
+static char *write_event(const char *type, const job_event *event)
 {
-    char *const data = news_write(news);
+    char *const data = job_event_write(event);
     char *const text = must_format("event: %s\ndata: %s\n\n", type, data);
     free(data);
     return text;
 }
 
-static void broadcast(const monitor *self, const char *type, const job_news *news)
+static void broadcast(const monitor *self, const char *type, const job_event *event)
 {
     char *text = NULL;
-    const follower *one = NULL;
-    LIST_FOREACH (one, &self->followers, link) {
-        if ((one->job == 0 || one->job == news->id) && caller_owns(&one->asking, news->who->name)) {
-            text = text != NULL ? text : write_event(type, news);
-            one->on_event(one->context, text, news->outcome != NULL);
+    const subscriber *one = NULL;
+    LIST_FOREACH (one, &self->subscribers, link) {
+        if ((one->job == 0 || one->job == event->id) && caller_owns(&one->asking, event->who->name)) {
+            text = text != NULL ? text : write_event(type, event);
+            one->on_event(one->context, text, event->outcome != NULL);
         }
     }
     free(text);
 }
 
-void monitor_note_state(monitor *self, const job_news *news)
+void monitor_publish_state(monitor *self, const job_event *event)
 {
-    news_log(news);
-    tally_note_state(&self->counts, news, clock_seconds());
-    broadcast(self, "state", news);
+    job_event_log(event);
+    counters_record_state(&self->counts, event, clock_seconds());
+    broadcast(self, "state", event);
 }
 
-void monitor_note_progress(const monitor *self, const job_news *news)
+void monitor_publish_progress(const monitor *self, const job_event *event)
 {
-    broadcast(self, "progress", news);
+    broadcast(self, "progress", event);
 }
 
-void monitor_note_checkpoint_failure(monitor *self, const job_news *news, const char *detail)
+void monitor_publish_checkpoint_failure(monitor *self, const job_event *event, const char *detail)
 {
-    news_log_warning(news, "checkpoint_failed", detail);
+    job_event_log_warning(event, "checkpoint_failed", detail);
     self->counts.checkpoint_failures++;
 }
 
-void monitor_follow(monitor *self, follower *added, const job_news *present)
+void monitor_subscribe(monitor *self, subscriber *added, const job_event *present)
 {
-    LIST_INSERT_HEAD(&self->followers, added, link);
+    LIST_INSERT_HEAD(&self->subscribers, added, link);
     if (present != NULL) {
         char *const text = write_event("state", present);
         added->on_event(added->context, text, present->outcome != NULL);
@@ -54,15 +54,15 @@ void monitor_follow(monitor *self, follower *added, const job_news *present)
     }
 }
 
-void monitor_unfollow(follower *leaving)
+void monitor_unsubscribe(subscriber *leaving)
 {
     LIST_REMOVE(leaving, link);
 }
 
 void monitor_stop(const monitor *self)
 {
-    const follower *one = NULL;
-    LIST_FOREACH (one, &self->followers, link) {
+    const subscriber *one = NULL;
+    LIST_FOREACH (one, &self->subscribers, link) {
         one->on_stop(one->context);
     }
 }

@@ -1,9 +1,9 @@
-/* Takes the queue's news to the log, to the counts, and to those who follow it. Start with {0}. */
+/* Takes the queue's event to the log, to the counts, and to those who follow it. Start with {0}. */
 #pragma once
 
-#include "server/monitor/tally.h"
+#include "server/monitor/counters.h"
 
-typedef struct follower {
+typedef struct subscriber {
     caller asking; /* hears only of the jobs that it may read */
     int64_t job;   /* or 0 for all of those */
 
@@ -11,20 +11,20 @@ typedef struct follower {
     void (*on_event)(void *context, const char *text, bool is_jobs_last);
     void (*on_stop)(void *context);
     void *context;
-    LIST_ENTRY(follower) link;
-} follower;
+    LIST_ENTRY(subscriber) link;
+} subscriber;
 
 typedef struct {
-    tally counts;
-    LIST_HEAD(, follower) followers;
+    counters counts;
+    LIST_HEAD(, subscriber) subscribers;
 } monitor;
 
-void monitor_note_state(monitor *self, const job_news *news);
-void monitor_note_progress(const monitor *self, const job_news *news);
-void monitor_note_checkpoint_failure(monitor *self, const job_news *news, const char *detail);
+void monitor_publish_state(monitor *self, const job_event *event);
+void monitor_publish_progress(const monitor *self, const job_event *event);
+void monitor_publish_checkpoint_failure(monitor *self, const job_event *event, const char *detail);
 
-/* `present` is the state of the follower's one job, to be told at once; or NULL. */
-void monitor_follow(monitor *self, follower *added, const job_news *present);
-void monitor_unfollow(follower *leaving);
+/* `present` is the state of the subscriber's one job, to be told at once; or NULL. */
+void monitor_subscribe(monitor *self, subscriber *added, const job_event *present);
+void monitor_unsubscribe(subscriber *leaving);
 
 void monitor_stop(const monitor *self);

@@ -5,7 +5,7 @@
 #include "protocol/wire/task.h"
 #include "server/base/log.h"
 #include "server/executors/slurm/submission.h"
-#include "server/jobs/janitor.h"
+#include "server/jobs/cleanup.h"
 #include "server/store/submissions.h"
 
 #include <dirent.h>
@@ -98,7 +98,7 @@ static bool free_task(cluster *self, task *finished)
 static void discard_folder(cluster *self, const char *name)
 {
     submissions_discard(self->owner->store, name);
-    janitor_empty_trash(self->owner->janitor);
+    cleanup_empty_trash(self->owner->cleanup);
 }
 
 void task_retire(cluster *self, task *finished)

@@ -1,4 +1,4 @@
-#include "server/jobs/janitor.h"
+#include "server/jobs/cleanup.h"
 
 #include "protocol/base/files.h"
 #include "protocol/base/json_text.h"
@@ -14,7 +14,7 @@ static const uint64_t ROUND_MS = UINT64_C(3600) * 1000;
 static const uint64_t RETRY_MS = 10000;
 static const double UPLOAD_DAYS = 1;
 
-struct janitor {
+struct cleanup {
     service *owner;
     uv_timer_t round;
     bool emptying;
@@ -22,12 +22,12 @@ struct janitor {
     json_t *trash; /* the page that the pool is deleting */
 };
 
-static void list_trash(janitor *self);
+static void list_trash(cleanup *self);
 
 static void on_forgotten(void *context, json_t *rows, const failure *why)
 {
     (void)why;
-    janitor *const self = context;
+    cleanup *const self = context;
     self->emptying = rows != NULL;
     if (self->emptying) {
         list_trash(self);
@@ -36,7 +36,7 @@ static void on_forgotten(void *context, json_t *rows, const failure *why)
 
 static void delete_files(void *context)
 {
-    const janitor *const self = context;
+    const cleanup *const self = context;
     for (size_t i = 0; i < json_array_size(self->trash); i++) {
         char *const path =
             folders_path(&self->owner->folders, json_string_at(json_array_get(self->trash, i), "path"));
@@ -47,7 +47,7 @@ static void delete_files(void *context)
 
 static void on_files_deleted(void *context)
 {
-    janitor *const self = context;
+    cleanup *const self = context;
     const json_t *const last = json_array_get(self->trash, json_array_size(self->trash) - 1);
     deletions_forget_trash(self->owner->store, json_integer_at(last, "id"),
                            (store_listener){on_forgotten, self});
@@ -57,7 +57,7 @@ static void on_files_deleted(void *context)
 static void on_trash_listed(void *context, json_t *rows, const failure *why)
 {
     (void)why;
-    janitor *const self = context;
+    cleanup *const self = context;
     if (json_array_size(rows) > 0 && !self->owner->stopping) {
         self->trash = json_incref(rows);
         service_offload(self->owner, delete_files, on_files_deleted, self);
@@ -68,14 +68,14 @@ static void on_trash_listed(void *context, json_t *rows, const failure *why)
     }
 }
 
-static void list_trash(janitor *self)
+static void list_trash(cleanup *self)
 {
     self->emptying = true;
     self->asked_again = false;
     deletions_list_trash(self->owner->store, (store_listener){on_trash_listed, self});
 }
 
-void janitor_empty_trash(janitor *self)
+void cleanup_empty_trash(cleanup *self)
 {
     self->asked_again = true;
     if (!self->emptying) {
@@ -86,7 +86,7 @@ void janitor_empty_trash(janitor *self)
 static void on_round(uv_timer_t *timer);
 
 /* The children of a sweep that was never stored whole are queued, and were never counted. */
-static void count_deleted(janitor *self, const json_t *rows)
+static void count_deleted(cleanup *self, const json_t *rows)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *const row = json_array_get(rows, i);
@@ -97,14 +97,14 @@ static void count_deleted(janitor *self, const json_t *rows)
     }
 }
 
-static void reclaim_room(janitor *self)
+static void reclaim_room(cleanup *self)
 {
-    janitor_empty_trash(self);
+    cleanup_empty_trash(self);
     store_shrink(self->owner->store);
 }
 
 typedef struct {
-    janitor *owner;
+    cleanup *owner;
     int64_t sweep;
     service_task *then;
     void *context;
@@ -130,14 +130,14 @@ static void on_page_purged(void *context, json_t *rows, const failure *why)
     free(self);
 }
 
-void janitor_purge_sweep(janitor *self, int64_t id, service_task *then, void *context)
+void cleanup_purge_sweep(cleanup *self, int64_t id, service_task *then, void *context)
 {
     purge *const started = must_allocate(sizeof *started);
     *started = (purge){self, id, then, context};
     deletions_purge_sweep(self->owner->store, id, (store_listener){on_page_purged, started});
 }
 
-void janitor_note_deleted(janitor *self, const json_t *rows)
+void cleanup_note_deleted(cleanup *self, const json_t *rows)
 {
     count_deleted(self, rows);
     reclaim_room(self);
@@ -147,17 +147,17 @@ static void on_marked_listed(void *context, json_t *rows, const failure *why)
 {
     (void)why;
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        janitor_purge_sweep(context, json_integer_at(json_array_get(rows, i), "sweep"), NULL, NULL);
+        cleanup_purge_sweep(context, json_integer_at(json_array_get(rows, i), "sweep"), NULL, NULL);
     }
 }
 
 static void on_expired(void *context, json_t *rows, const failure *why)
 {
-    janitor *const self = context;
+    cleanup *const self = context;
     if (rows == NULL) {
         log_line("cannot delete what has expired: %s", why->detail);
     }
-    janitor_note_deleted(self, rows);
+    cleanup_note_deleted(self, rows);
     if (json_array_size(rows) > 0) {
         on_round(&self->round);
     } else {
@@ -167,28 +167,28 @@ static void on_expired(void *context, json_t *rows, const failure *why)
 
 static void on_round(uv_timer_t *timer)
 {
-    janitor *const self = timer->data;
+    cleanup *const self = timer->data;
     if (!self->owner->stopping) {
         deletions_expire(self->owner->store, self->owner->settings.keep_days, UPLOAD_DAYS,
                          (store_listener){on_expired, self});
     }
 }
 
-janitor *janitor_open(service *owner)
+cleanup *cleanup_open(service *owner)
 {
-    janitor *const self = must_allocate(sizeof *self);
+    cleanup *const self = must_allocate(sizeof *self);
     self->owner = owner;
     uv_timer_init(&owner->loop, &self->round);
     self->round.data = self;
     return self;
 }
 
-void janitor_start(janitor *self)
+void cleanup_start(cleanup *self)
 {
     uv_timer_start(&self->round, on_round, 0, ROUND_MS);
 }
 
-void janitor_close(janitor *self)
+void cleanup_close(cleanup *self)
 {
     close_and_free(&self->round);
 }

@@ -1,7 +1,7 @@
 /* Counts of what the daemon has done since it started. Start with {0}. */
 #pragma once
 
-#include "server/monitor/news.h"
+#include "server/monitor/event.h"
 
 enum {
     HISTOGRAM_BOUNDS = 10,
@@ -12,7 +12,7 @@ enum {
 extern const double HISTOGRAM_SECONDS[HISTOGRAM_BOUNDS];
 
 typedef struct {
-    int64_t at_most[HISTOGRAM_BOUNDS];
+    int64_t buckets[HISTOGRAM_BOUNDS];
     int64_t count;
     double sum;
 } histogram;
@@ -37,11 +37,11 @@ typedef struct {
         int64_t second;
         throughput done;
     } recent[RECENT_SECONDS];
-} tally;
+} counters;
 
 /* `now` is by clock_seconds. */
-void tally_note_state(tally *self, const job_news *news, double now);
-void tally_note_device_time(tally *self, double seconds, double now);
+void counters_record_state(counters *self, const job_event *event, double now);
+void counters_record_device_time(counters *self, double seconds, double now);
 
 /* Of the last RECENT_SECONDS. */
-throughput tally_recent(const tally *self, double now);
+throughput counters_recent(const counters *self, double now);

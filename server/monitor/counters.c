@@ -1,4 +1,4 @@
-#include "server/monitor/tally.h"
+#include "server/monitor/counters.h"
 
 #include "protocol/base/json_text.h"
 
@@ -7,13 +7,13 @@ const double HISTOGRAM_SECONDS[HISTOGRAM_BOUNDS] = {0.001, 0.01, 0.1, 1, 10, 60,
 static void observe(histogram *self, double seconds)
 {
     for (int bound = 0; bound < HISTOGRAM_BOUNDS; bound++) {
-        self->at_most[bound] += seconds <= HISTOGRAM_SECONDS[bound];
+        self->buckets[bound] += seconds <= HISTOGRAM_SECONDS[bound];
     }
     self->count++;
     self->sum += seconds;
 }
 
-static throughput *this_second(tally *self, double now)
+static throughput *this_second(counters *self, double now)
 {
     const int64_t second = (int64_t)now;
     const int64_t slot = second % RECENT_SECONDS;
@@ -24,33 +24,33 @@ static throughput *this_second(tally *self, double now)
     return &self->recent[slot].done;
 }
 
-void tally_note_state(tally *self, const job_news *news, double now)
+void counters_record_state(counters *self, const job_event *event, double now)
 {
-    const int kind = kind_index(news->kind);
-    if (news->state == JOB_QUEUED && news->attempts == 0) {
-        self->kinds[kind].accepted += news->children > 0 ? news->children : 1;
+    const int kind = kind_index(event->kind);
+    if (event->state == JOB_QUEUED && event->attempts == 0) {
+        self->kinds[kind].accepted += event->children > 0 ? event->children : 1;
     }
-    if (news->children > 0) {
+    if (event->children > 0) {
         return;
     }
-    if (news->state == JOB_RUNNING) {
-        observe(&self->waits, news->waited_seconds);
-    } else if (news->state != JOB_QUEUED) {
-        self->kinds[kind].ended[news->state]++;
+    if (event->state == JOB_RUNNING) {
+        observe(&self->waits, event->waited_seconds);
+    } else if (event->state != JOB_QUEUED) {
+        self->kinds[kind].ended[event->state]++;
         this_second(self, now)->jobs++;
     }
-    if (news->state == JOB_DONE) {
+    if (event->state == JOB_DONE) {
         observe(&self->kinds[kind].compute,
-                json_number_at(json_object_get(news->outcome, "timings"), "compute_ms") / 1e3);
+                json_number_at(json_object_get(event->outcome, "timings"), "compute_ms") / 1e3);
     }
 }
 
-void tally_note_device_time(tally *self, double seconds, double now)
+void counters_record_device_time(counters *self, double seconds, double now)
 {
     this_second(self, now)->device_seconds += seconds;
 }
 
-throughput tally_recent(const tally *self, double now)
+throughput counters_recent(const counters *self, double now)
 {
     throughput sum = {0};
     for (int slot = 0; slot < RECENT_SECONDS; slot++) {

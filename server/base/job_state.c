@@ -1,4 +1,4 @@
-#include "server/jobs/state.h"
+#include "server/base/job_state.h"
 
 #include <stddef.h>
 #include <strings.h>

@@ -3,19 +3,19 @@
 
 #include "server/service.h"
 
-typedef struct janitor janitor;
+typedef struct cleanup cleanup;
 
-janitor *janitor_open(service *owner);
+cleanup *cleanup_open(service *owner);
 
 /* Once the queue has its counts. */
-void janitor_start(janitor *self);
-void janitor_close(janitor *self);
+void cleanup_start(cleanup *self);
+void cleanup_close(cleanup *self);
 
 /* Returns at once. It sees the trash of every batch sent so far. */
-void janitor_empty_trash(janitor *self);
+void cleanup_empty_trash(cleanup *self);
 
 /* To be told of the rows of every batch that deletes jobs or uploads. */
-void janitor_note_deleted(janitor *self, const json_t *rows);
+void cleanup_note_deleted(cleanup *self, const json_t *rows);
 
 /* Deletes the rows of a hidden sweep. `then` follows even if the rest has to be left for later. */
-void janitor_purge_sweep(janitor *self, int64_t id, service_task *then, void *context);
+void cleanup_purge_sweep(cleanup *self, int64_t id, service_task *then, void *context);

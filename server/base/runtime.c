@@ -1,19 +1,19 @@
-#include "server/service.h"
+#include "server/base/runtime.h"
 
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
 
-/* Of the pool's 16, which leaves two to service_offload whatever users send. */
+/* Of the pool's 16, which leaves two to runtime_offload whatever users send. */
 static const int THREADS_FOR[POOL_USES] = {[POOL_CHECKS] = 10, [POOL_REPLIES] = 4};
 
 typedef struct {
     fair_task place; /* first; its line is NULL for a task that is no user's */
     pool_use use;
     uv_work_t request;
-    service *owner;
-    service_task *work;
-    service_task *done;
+    runtime *owner;
+    runtime_task *work;
+    runtime_task *done;
     void *context;
 } offloaded_task;
 
@@ -31,7 +31,7 @@ static void start_task(offloaded_task *task)
     uv_queue_work(&task->owner->loop, &task->request, run_task, end_task);
 }
 
-static void start_waiting_tasks(service *self, pool_use use)
+static void start_waiting_tasks(runtime *self, pool_use use)
 {
     for (fair_task *next = NULL;
          (next = fair_queue_start(&self->pool_queues[use], THREADS_FOR[use])) != NULL;) {
@@ -52,7 +52,7 @@ static void end_task(uv_work_t *request, int status)
     free(task);
 }
 
-static offloaded_task *new_task(service *self, service_task *work, service_task *done, void *context)
+static offloaded_task *new_task(runtime *self, runtime_task *work, runtime_task *done, void *context)
 {
     offloaded_task *const task = must_allocate(sizeof *task);
     *task = (offloaded_task){.owner = self, .work = work, .done = done, .context = context};
@@ -60,17 +60,17 @@ static offloaded_task *new_task(service *self, service_task *work, service_task 
     return task;
 }
 
-void service_offload(service *self, service_task *work, service_task *done, void *context)
+void runtime_offload(runtime *self, runtime_task *work, runtime_task *done, void *context)
 {
     start_task(new_task(self, work, done, context));
 }
 
-void service_offload_for(service *self, const user *who, pool_use use, service_task *work, service_task *done,
-                         void *context)
+void runtime_offload_for(runtime *self, int64_t user_number, pool_use use, runtime_task *work,
+                         runtime_task *done, void *context)
 {
     offloaded_task *const task = new_task(self, work, done, context);
     task->use = use;
-    fair_queue_add(&self->pool_queues[use], who->number, &task->place);
+    fair_queue_add(&self->pool_queues[use], user_number, &task->place);
     start_waiting_tasks(self, use);
 }
 

@@ -1,7 +1,7 @@
 /* What has just become of a job. Nothing in it outlives the call that it is passed to. */
 #pragma once
 
-#include "server/jobs/state.h"
+#include "server/base/job_state.h"
 #include "server/users/users.h"
 
 typedef struct {
@@ -18,11 +18,11 @@ typedef struct {
     double waited_seconds; /* for that */
     const char *reason;    /* why it is back in the queue, or NULL */
     const json_t *outcome; /* once it has ended: `error` and `timings`, if it has them */
-} job_news;
+} job_event;
 
 /* Each writes one line of key=value pairs. */
-void news_log(const job_news *news);
-void news_log_warning(const job_news *news, const char *code, const char *detail);
+void job_event_log(const job_event *event);
+void job_event_log_warning(const job_event *event, const char *code, const char *detail);
 
 /* The data of a server-sent event. The caller frees it. */
-char *news_write(const job_news *news);
+char *job_event_write(const job_event *event);
