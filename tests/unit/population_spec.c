@@ -1,7 +1,7 @@
 #include "protocol/base/memory.h"
+#include "protocol/genetics/history.h"
 #include "protocol/job/spec.h"
 #include "protocol/kinds/population/equilibrium.h"
-#include "protocol/kinds/population/history.h"
 #include "tests/support/checks.h"
 
 #define BASE "'sites':1000,'mutation_rate':1e-3,"
@@ -34,7 +34,7 @@ static deme_conditions conditions(const population_spec *spec, int deme, int64_t
 {
     deme_conditions found;
     failure why;
-    cr_assert(conditions_at(spec, deme, generation, &found, &why), "%s", why.detail);
+    cr_assert(conditions_at(&spec->model, deme, generation, &found, &why), "%s", why.detail);
     return found;
 }
 
@@ -112,8 +112,8 @@ Test(population_specs, a_generation_has_the_models_size_at_its_end_unless_the_sp
 {
     const population_spec *const spec =
         resolved(MODEL(SPLIT) ",'generations':25,'size':{'b':'t'},'inbreeding':{'b':1}");
-    assert_count(history_living(spec, 5).count, 1);
-    assert_count(history_living(spec, 6).count, 2);
+    assert_count(history_living(&spec->model, 5).count, 1);
+    assert_count(history_living(&spec->model, 6).count, 2);
     assert_count(conditions(spec, 1, 10).chromosomes, 40);
     assert_count(conditions(spec, 1, 25).chromosomes, 320);
     assert_count(conditions(spec, 2, 7).chromosomes, 7);
@@ -128,14 +128,14 @@ Test(population_specs, parents_come_by_ancestry_then_pulses_then_migration)
                              "dest: b, time: 8, proportions: [0.25]}]\\n"
                              "migrations: [{source: c, dest: a, rate: 0.5, end_time: 3}]"));
     era found;
-    history_era(spec, 2, &found);
+    history_era(&spec->model, 2, &found);
     cr_assert(found.last_generation == 12 && !found.mixes);
 
-    history_era(spec, 13, &found);
+    history_era(&spec->model, 13, &found);
     cr_assert(found.last_generation == 13 && found.parents.count == 2 && found.children.count == 3);
     cr_assert(found.shares[2][0] == 0.375 && found.shares[1][0] == 0.25 && found.shares[0][0] == 0.6875);
 
-    history_era(spec, 14, &found);
+    history_era(&spec->model, 14, &found);
     cr_assert(found.last_generation == 17 && found.shares[0][2] == 0.5 && found.shares[2][2] == 1);
 }
 

@@ -2,8 +2,8 @@
 
 #include "gpu/kinds/population/roster.h"
 #include "protocol/base/reproducible.h"
-#include "protocol/kinds/population/conditions.h"
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/conditions.h"
+#include "protocol/genetics/history.h"
 
 #include <inttypes.h>
 
@@ -28,7 +28,7 @@ static bool drop_fixed_in_group(roster *mutations, job_run *run)
     const burn_in_plan *const plan = &spec->burn_in;
     deme_conditions demes[MAX_LIVING];
     for (int slot = 0; slot < plan->roots.count; slot++) {
-        if (!conditions_at(spec, plan->roots.demes[slot], 0, &demes[slot], &run->why)) {
+        if (!conditions_at(&spec->model, plan->roots.demes[slot], 0, &demes[slot], &run->why)) {
             return false;
         }
     }

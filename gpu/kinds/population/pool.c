@@ -2,8 +2,8 @@
 
 #include "gpu/kinds/population/poisson.h"
 #include "gpu/runtime/pieces.h"
+#include "protocol/genetics/history.h"
 #include "protocol/kinds/population/equilibrium.h"
-#include "protocol/kinds/population/history.h"
 #include "protocol/kinds/population/start.h"
 
 #include <stdlib.h>
@@ -34,7 +34,7 @@ bool list_reserve(mutation_list *list, job_run *run, double mutations)
     const int64_t wide_columns = spec->effects.count > 0 ? 2 : 1;
     list_release(list, run);
     uint64_t *const memory =
-        device_allocate(run->stream, (size_t)(capacity * (8 * wide_columns + 4 * spec->max_living)));
+        device_allocate(run->stream, (size_t)(capacity * (8 * wide_columns + 4 * spec->model.max_living)));
     if (memory == NULL) {
         return false;
     }
@@ -116,15 +116,16 @@ static void draw_bins(void *context, int64_t group, const void *list, size_t byt
 static bool draw_equilibrium(seed_table *table, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
-    const living_demes roots = history_living(spec, 0);
+    const living_demes roots = history_living(&spec->model, 0);
     for (table->slot = 0; table->slot < roots.count; table->slot++) {
         if (history_slot(&spec->burn_in.roots, roots.demes[table->slot]) >= 0) {
             continue;
         }
         equilibrium_draw draw = {spec, .table = table};
-        const bool is_drawn = conditions_at(spec, roots.demes[table->slot], 0, &draw.deme, &run->why) &&
-                              run_in_pieces(run, equilibrium_groups(spec, &draw.deme, &draw.groups),
-                                            list_bins, draw_bins, &draw);
+        const bool is_drawn =
+            conditions_at(&spec->model, roots.demes[table->slot], 0, &draw.deme, &run->why) &&
+            run_in_pieces(run, equilibrium_groups(spec, &draw.deme, &draw.groups), list_bins, draw_bins,
+                          &draw);
         free(draw.groups);
         if (!is_drawn) {
             return false;
@@ -166,7 +167,7 @@ bool pool_sow_equilibrium(gene_pool *pool, job_run *run, int64_t more)
 static bool load_counts(gene_pool *pool, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
-    const int roots = history_living(spec, 0).count;
+    const int roots = history_living(&spec->model, 0).count;
     int32_t *const copies = run_allocate(run, pool->count * roots, sizeof *copies);
     const bool read = copies != NULL && start_read_counts(spec, run->inputs, copies, &run->why);
     for (int slot = 0; read && slot < roots; slot++) {
@@ -219,7 +220,8 @@ bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved)
         return false;
     }
     const size_t count = (size_t)pool->count;
-    const int slots = history_living(run->spec->own, pool->generation).count;
+    const int slots =
+        history_living(&((const population_spec *)run->spec->own)->model, pool->generation).count;
     for (int slot = 0; slot < slots; slot++) {
         if (!checkpoint_device(saved, list->copies + slot * list->capacity, count * sizeof *list->copies)) {
             return false;

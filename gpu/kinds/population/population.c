@@ -160,16 +160,16 @@ static json_t *finish(void *state, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     const population_state *const self = state;
-    const living_demes living = history_living(spec, self->pool.generation);
+    const living_demes living = history_living(&spec->model, self->pool.generation);
     json_t *const names = json_array();
     for (int slot = 0; slot < living.count; slot++) {
-        json_array_append_new(names, json_string(spec->model.demes[living.demes[slot]].name));
+        json_array_append_new(names, json_string(spec->model.graph.demes[living.demes[slot]].name));
     }
     json_t *const result = json_pack(
         "{s:I, s:I, s:o, s:I, s:I, s:I}", "generations", (json_int_t)self->pool.generation, "burn_in",
         (json_int_t)self->pool.burn_in, "demes", names, "mutations", (json_int_t)self->pool.count, "fixed",
         (json_int_t)self->fixed, "lost", (json_int_t)self->lost);
-    if ((spec->axis_count > 0 && !report_sample(result, &self->pool, run)) ||
+    if ((spec->sampling.axis_count > 0 && !report_sample(result, &self->pool, run)) ||
         !report_mutations(&self->pool, run) ||
         (run_wants(run, POPULATION_TRAJECTORIES_NPY) && !trajectories_write(&self->records, run))) {
         json_decref(result);

@@ -4,7 +4,7 @@
 #include "gpu/kinds/population/spectrum.h"
 #include "gpu/kinds/population/statistics.h"
 #include "protocol/formats/npy.h"
-#include "protocol/kinds/population/conditions.h"
+#include "protocol/genetics/conditions.h"
 
 #include <stdlib.h>
 
@@ -38,8 +38,8 @@ static bool write_selections(const roster *mutations, job_run *run)
     const population_spec *const spec = run->spec->own;
     FILE *const file = run_output(run, POPULATION_SELECTION_NPY);
     deme_conditions first;
-    if (file == NULL ||
-        !conditions_at(spec, mutations->living.demes[0], spec->generations.value, &first, &run->why)) {
+    if (file == NULL || !conditions_at(&spec->model, mutations->living.demes[0], spec->generations.value,
+                                       &first, &run->why)) {
         return false;
     }
     npy_write_header(file, "<f8", &mutations->count, 1);
@@ -72,7 +72,7 @@ bool report_mutations(const gene_pool *pool, job_run *run)
 static json_t *cells_of(const population_spec *spec, const double *spectrum)
 {
     json_t *const cells = json_array();
-    for (int64_t cell = 0; cell < spec->cells; cell++) {
+    for (int64_t cell = 0; cell < spec->sampling.cells; cell++) {
         const double sites = spectrum[cell];
         json_array_append_new(cells,
                               sites == floor(sites) ? json_integer((json_int_t)sites) : json_real(sites));
@@ -89,9 +89,9 @@ bool report_sample(json_t *result, const gene_pool *pool, job_run *run)
     }
     json_t *const names = json_array();
     json_t *const shape = json_array();
-    for (int axis = 0; axis < spec->axis_count; axis++) {
+    for (int axis = 0; axis < spec->sampling.axis_count; axis++) {
         json_array_append_new(names, json_string(spectrum_deme_name(spec, axis)));
-        json_array_append_new(shape, json_integer(spec->axes[axis].chromosomes + 1));
+        json_array_append_new(shape, json_integer(spec->sampling.axes[axis].chromosomes + 1));
     }
     json_object_set_new(result, "sampled", names);
     json_object_set_new(result, "shape", shape);
@@ -99,7 +99,7 @@ bool report_sample(json_t *result, const gene_pool *pool, job_run *run)
     if (spec->folded.value) {
         spectrum_fold(spec, spectrum);
     }
-    if (spec->cells <= MAX_CELLS_IN_RESULT) {
+    if (spec->sampling.cells <= MAX_CELLS_IN_RESULT) {
         json_object_set_new(result, "spectrum", cells_of(spec, spectrum));
     }
     const bool written = !run_wants(run, POPULATION_SPECTRUM_FS) || spectrum_write(run, spectrum);

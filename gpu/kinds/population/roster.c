@@ -1,6 +1,6 @@
 #include "gpu/kinds/population/roster.h"
 
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/history.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,8 @@ enum {
 /* All but the selections. */
 static bool allocate(roster *self, int64_t count, int64_t generation, job_run *run)
 {
-    *self = (roster){.count = count, .living = history_living(run->spec->own, generation)};
+    *self = (roster){.count = count,
+                     .living = history_living(&((const population_spec *)run->spec->own)->model, generation)};
     self->ids = run_allocate(run, count, sizeof *self->ids);
     self->copies = run_allocate(run, count * self->living.count, sizeof *self->copies);
     self->order = run_allocate(run, count, sizeof *self->order);

@@ -1,8 +1,8 @@
 #include "gpu/kinds/population/schedule.h"
 
 #include "gpu/kinds/population/poisson.h"
+#include "protocol/genetics/conditions.h"
 #include "protocol/kinds/population/burn_in.h"
-#include "protocol/kinds/population/conditions.h"
 
 #include <inttypes.h>
 
@@ -17,8 +17,8 @@ static bool fill_parents(schedule *self, job_run *run, const living_demes *paren
     for (int slot = 0; slot < self->plan.width; slot++) {
         deme_conditions deme = {0};
         if (slot < parents->count &&
-            !conditions_at(run->spec->own, parents->demes[slot], generation_at(self, self->plan.start), &deme,
-                           &run->why)) {
+            !conditions_at(&((const population_spec *)run->spec->own)->model, parents->demes[slot],
+                           generation_at(self, self->plan.start), &deme, &run->why)) {
             return false;
         }
         self->parents = slot == 0 ? deme.chromosomes : self->parents;
@@ -33,7 +33,7 @@ static bool add_cohort(schedule *self, job_run *run, int slot, const deme_condit
 {
     const population_spec *const spec = run->spec->own;
     span *const plan = &self->plan;
-    const double mean = conditions_births(spec, deme) * self->birth_scale;
+    const double mean = population_births(spec, deme) * self->birth_scale;
     const int64_t births = mean <= MAX_MUTATIONS
                                ? poisson_draw(mean, population_seed(spec), FOR_COHORT,
                                               (uint32_t)self->now.children.demes[slot], plan->end)
@@ -83,7 +83,8 @@ static bool add_generation(schedule *self, job_run *run, bool *belongs)
     deme_conditions demes[MAX_LIVING] = {0};
     const int64_t generation = generation_at(self, (int64_t)plan->end + 1);
     for (int slot = 0; slot < self->now.children.count; slot++) {
-        if (!conditions_at(spec, self->now.children.demes[slot], generation, &demes[slot], &run->why)) {
+        if (!conditions_at(&spec->model, self->now.children.demes[slot], generation, &demes[slot],
+                           &run->why)) {
             return false;
         }
     }
@@ -138,10 +139,10 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
     if (pool->generation < 0) {
         burn_in_era(spec, now);
     } else if (last == pool->generation) {
-        const living_demes living = history_living(spec, last);
+        const living_demes living = history_living(&spec->model, last);
         *now = (era){.last_generation = last, .parents = living, .children = living};
     } else if (pool->generation >= now->last_generation) {
-        history_era(spec, pool->generation + 1, now);
+        history_era(&spec->model, pool->generation + 1, now);
     }
 
     span *const plan = &self->plan;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/kinds/population/pool.h"
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/history.h"
 
 enum {
     MAX_SPAN_ROWS = 4096 /* generations times demes, so that a span's tables stay in a GPU's caches */

@@ -9,7 +9,7 @@
 
 #include "gpu/kinds/population/mild.h"
 #include "gpu/kinds/population/random.h"
-#include "protocol/kinds/population/ramp.h"
+#include "protocol/genetics/ramp.h"
 
 enum {
     MAX_UNROLLED = 4 /* a span with more demes is run by loops, with a `width` of MAX_LIVING */

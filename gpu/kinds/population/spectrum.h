@@ -17,8 +17,8 @@ bool spectrum_write(job_run *run, const double *spectrum);
 /* Steps `copies`, one for each axis and all 0 at first, on to the next cell. */
 static inline void spectrum_next_cell(const population_spec *spec, int64_t *copies)
 {
-    for (int axis = spec->axis_count - 1; axis >= 0 && ++copies[axis] > spec->axes[axis].chromosomes;
-         axis--) {
+    for (int axis = spec->sampling.axis_count - 1;
+         axis >= 0 && ++copies[axis] > spec->sampling.axes[axis].chromosomes; axis--) {
         copies[axis] = 0;
     }
 }

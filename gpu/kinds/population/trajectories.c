@@ -1,7 +1,7 @@
 #include "gpu/kinds/population/trajectories.h"
 
 #include "protocol/formats/npy.h"
-#include "protocol/kinds/population/conditions.h"
+#include "protocol/genetics/conditions.h"
 
 #include <stdlib.h>
 
@@ -157,11 +157,11 @@ static bool write_record(const snapshot *one, const cast *all, int32_t *row, job
     FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
     deme_conditions demes[MAX_LIVING];
     for (int slot = 0; slot < living->count; slot++) {
-        if (!conditions_at(spec, living->demes[slot], one->generation, &demes[slot], &run->why)) {
+        if (!conditions_at(&spec->model, living->demes[slot], one->generation, &demes[slot], &run->why)) {
             return false;
         }
     }
-    memset(row, 0, (size_t)spec->model.deme_count * sizeof *row);
+    memset(row, 0, (size_t)spec->model.graph.deme_count * sizeof *row);
     for (int64_t i = 0, rank = 0; i < all->count; i++) {
         if (i % ROWS_AT_A_TIME == 0 && !run_keep_going(run)) {
             return false;
@@ -173,7 +173,7 @@ static bool write_record(const snapshot *one, const cast *all, int32_t *row, job
             row[living->demes[slot]] = segregates ? roster_copies(present, rank, slot) : settled;
         }
         rank += segregates;
-        fwrite_unlocked(row, sizeof *row, (size_t)spec->model.deme_count, file);
+        fwrite_unlocked(row, sizeof *row, (size_t)spec->model.graph.deme_count, file);
     }
     return true;
 }
@@ -188,13 +188,13 @@ bool trajectories_write(const trajectories *self, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
-    int32_t *const row = run_allocate(run, spec->model.deme_count, sizeof *row);
+    int32_t *const row = run_allocate(run, spec->model.graph.deme_count, sizeof *row);
     cast all = {0};
     bool written = file != NULL && row != NULL && gather_cast(&all, self, run);
     if (written) {
-        npy_write_header(file, "<i4",
-                         (const int64_t[]){(int64_t)spec->record_count, all.count, spec->model.deme_count},
-                         3);
+        npy_write_header(
+            file, "<i4",
+            (const int64_t[]){(int64_t)spec->record_count, all.count, spec->model.graph.deme_count}, 3);
     }
     for (size_t i = 0; written && i < spec->record_count; i++) {
         const snapshot *const one = bsearch(&spec->records[i], self->snapshots, (size_t)self->count,

@@ -46,7 +46,7 @@ void burn_in_era(const population_spec *spec, era *found)
 {
     const living_demes *const roots = &spec->burn_in.roots;
     era all;
-    history_era(spec, 0, &all);
+    history_era(&spec->model, 0, &all);
     *found = (era){.parents = *roots, .children = *roots, .mixes = true};
     for (int child = 0; child < roots->count; child++) {
         const double *const shares = all.shares[history_slot(&all.children, roots->demes[child])];
@@ -98,8 +98,8 @@ static bool find_length(population_spec *spec, const era *always, const deme_con
     return fail(why, FAIL_TOO_LARGE, NULL,
                 "lineages in demes %.40s and %.40s meet so late that the burn-in to their joint "
                 "equilibrium would take the run past %g generations; " OTHER_STARTS,
-                spec->model.demes[plan->roots.demes[neutral.slowest[0]]].name,
-                spec->model.demes[plan->roots.demes[neutral.slowest[1]]].name, (double)MAX_GENERATIONS);
+                spec->model.graph.demes[plan->roots.demes[neutral.slowest[0]]].name,
+                spec->model.graph.demes[plan->roots.demes[neutral.slowest[1]]].name, (double)MAX_GENERATIONS);
 }
 
 /*
@@ -146,8 +146,8 @@ static bool check_turnover(const population_spec *spec, const era *always, const
                 return fail(why, FAIL_TOO_LARGE, NULL,
                             "selection keeps mutations from being lost in deme %.40s and from being fixed in "
                             "deme %.40s, so they pile up and never reach an equilibrium; " OTHER_STARTS,
-                            spec->model.demes[plan->roots.demes[one]].name,
-                            spec->model.demes[plan->roots.demes[other]].name);
+                            spec->model.graph.demes[plan->roots.demes[one]].name,
+                            spec->model.graph.demes[plan->roots.demes[other]].name);
             }
         }
     }
@@ -162,7 +162,7 @@ static void estimate_mutations(population_spec *spec, const deme_conditions *dem
     double births = 0;
     for (int slot = 0; slot < plan->roots.count; slot++) {
         per_lineage += demes[slot].mutation_rate * spec->sites.value * generations / plan->roots.count;
-        births += conditions_births(spec, &demes[slot]);
+        births += population_births(spec, &demes[slot]);
     }
     /* The branches that join d demes are about 2 log(d) coalescence times long, and the burn-in about 6. */
     spec->start_mutations += per_lineage * log(plan->roots.count) / 2;
@@ -184,14 +184,14 @@ bool burn_in_resolve(population_spec *spec, failure *why)
 {
     burn_in_plan *const plan = &spec->burn_in;
     era roots;
-    history_era(spec, 0, &roots);
+    history_era(&spec->model, 0, &roots);
     *plan = (burn_in_plan){.roots = migrating_roots(&roots), .is_measured = spec->effects.count > 0};
     if (plan->roots.count == 0) {
         return true;
     }
     deme_conditions demes[MAX_LIVING] = {0};
     for (int slot = 0; slot < plan->roots.count; slot++) {
-        if (!conditions_at(spec, plan->roots.demes[slot], 0, &demes[slot], why)) {
+        if (!conditions_at(&spec->model, plan->roots.demes[slot], 0, &demes[slot], why)) {
             return false;
         }
         plan->is_measured |= demes[slot].selection != 0 || demes[slot].selection_slope != 0;

@@ -9,8 +9,9 @@
  */
 #pragma once
 
-#include "protocol/kinds/population/conditions.h"
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/conditions.h"
+#include "protocol/genetics/history.h"
+#include "protocol/kinds/population/spec.h"
 
 /* Plans it for a start at equilibrium, and adds to `start_mutations` those that migration keeps alive. */
 bool burn_in_resolve(population_spec *spec, failure *why);

@@ -1,8 +1,9 @@
 /* How long two neutral lineages take to find their common ancestor, in demes that exchange migrants. */
 #pragma once
 
-#include "protocol/kinds/population/conditions.h"
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/conditions.h"
+#include "protocol/genetics/history.h"
+#include "protocol/kinds/population/spec.h"
 
 typedef struct {
     double generations; /* infinite if over MAX_GENERATIONS */

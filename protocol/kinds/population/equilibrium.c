@@ -138,7 +138,7 @@ int equilibrium_groups(const population_spec *spec, const deme_conditions *deme,
 void equilibrium_visit(const population_spec *spec, deme_conditions deme, effect_group group,
                        class_visitor *visit, void *context)
 {
-    tabulation self = {2 * conditions_births(spec, &deme) * group.share, FINE.line, visit, context,
+    tabulation self = {2 * population_births(spec, &deme) * group.share, FINE.line, visit, context,
                        .bin = {.first_effect = group.first, .last_effect = group.end - 1}};
     deme.selection = group.selection;
     tabulate(&self, &deme);
@@ -187,7 +187,7 @@ static double estimate_group(double theta, const dfe_table *dfe, const deme_cond
 
 double equilibrium_estimate(const population_spec *spec, const deme_conditions *deme)
 {
-    const double theta = 2 * conditions_births(spec, deme);
+    const double theta = 2 * population_births(spec, deme);
     const dfe_table *const dfe = &spec->effects;
     if (dfe->count == 0) {
         return estimate_at(theta, *deme, deme->selection);

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "protocol/kinds/population/conditions.h"
+#include "protocol/genetics/conditions.h"
+#include "protocol/kinds/population/spec.h"
 
 typedef struct {
     double mean; /* number of mutations */

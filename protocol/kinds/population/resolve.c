@@ -2,12 +2,11 @@
 #include "protocol/kinds/population/resolve.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/kinds/population/conditions.h"
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/conditions.h"
+#include "protocol/genetics/history.h"
 #include "protocol/kinds/population/start.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 enum {
     MAX_RECORDS = 100000,
@@ -22,16 +21,18 @@ static bool require(origin given, const char *key, const char *unless, failure *
 
 static bool read_model(population_spec *spec, const job_inputs *inputs, failure *why)
 {
+    spec->model.is_from_demes = spec->demes.origin != ABSENT;
     if (spec->demes.inline_object != NULL) {
-        return demes_resolve(spec->demes.inline_object, &spec->model, why) || blame_within(why, "demes");
+        return demes_resolve(spec->demes.inline_object, &spec->model.graph, why) ||
+               blame_within(why, "demes");
     }
     if (spec->demes.origin != ABSENT) {
         const source_location location = job_input(inputs, "demes", &spec->demes);
-        return demes_read(&location, &spec->model, why) || blame_within(why, "demes");
+        return demes_read(&location, &spec->model.graph, why) || blame_within(why, "demes");
     }
     json_t *const one_deme = json_pack("{s:s, s:[{s:s, s:[{s:i}]}]}", "time_units", "generations", "demes",
                                        "name", "pop0", "epochs", "start_size", 1);
-    const bool resolved = demes_resolve(one_deme, &spec->model, why);
+    const bool resolved = demes_resolve(one_deme, &spec->model.graph, why);
     json_decref(one_deme);
     return resolved && require(spec->size.origin, "size", ", or a model in demes", why) &&
            require(spec->generations.origin, "generations", ", or a model in demes", why);
@@ -46,25 +47,24 @@ static bool read_dfe(population_spec *spec, failure *why)
            (dfe_read(spec->dfe.value, &spec->effects, why) || blame_within(why, "dfe"));
 }
 
-static bool read_axis(population_spec *spec, int slot, int deme, const json_t *given, failure *why)
+static bool read_history(population_spec *spec, failure *why)
 {
-    static const param COUNT = {"sample", .least = 1, .most = MAX_CELLS - 1, .most_is_capacity = true};
-    sample_axis *const axis = &spec->axes[spec->axis_count++];
-    *axis = (sample_axis){slot, 1, json_is_string(given) && strcasecmp(json_string_value(given), "all") == 0};
-    deme_conditions last;
-    failure later; /* a formula's value there is for the run to refuse */
-    if (!axis->takes_all) {
-        if (!param_read_integer(&COUNT, given, &axis->chromosomes, why)) {
-            return fail(why, why->code, "sample", "%s; or \"all\", or an object of those by deme",
-                        why->detail);
-        }
-    } else if (conditions_at(spec, deme, spec->generations.value, &last, &later)) {
-        axis->chromosomes = (int64_t)last.chromosomes;
+    const int64_t *const wanted = spec->generations.origin != ABSENT ? &spec->generations.value : NULL;
+    if (!history_resolve(&spec->model, wanted, why)) {
+        return false;
     }
-    spec->cells *= axis->chromosomes + 1;
-    return spec->cells <= MAX_CELLS ||
-           fail(why, FAIL_TOO_LARGE, "sample",
-                "the spectrum would have more than 2^24 cells; sample fewer chromosomes or demes");
+    param_default(&spec->generations, spec->model.generations);
+    return true;
+}
+
+static bool read_conditions(population_spec *spec, failure *why)
+{
+    json_t *const given[CURVES] = {
+        [CURVE_SIZE] = spec->size.value,           [CURVE_MUTATION_RATE] = spec->mutation_rate.value,
+        [CURVE_SELECTION] = spec->selection.value, [CURVE_SELECTION_SLOPE] = spec->selection_slope.value,
+        [CURVE_DOMINANCE] = spec->dominance.value, [CURVE_INBREEDING] = spec->inbreeding.value,
+    };
+    return conditions_resolve(&spec->model, given, why);
 }
 
 static bool read_sample(population_spec *spec, failure *why)
@@ -73,30 +73,7 @@ static bool read_sample(population_spec *spec, failure *why)
         return param_drop(&spec->expected.origin, "expected", "without a sample", why) &&
                param_drop(&spec->folded.origin, "folded", "without a sample", why);
     }
-    const living_demes living = history_living(spec, spec->generations.value);
-    json_t *const sample = spec->sample.value;
-    for (void *entry = json_object_iter(sample); entry != NULL;
-         entry = json_object_iter_next(sample, entry)) {
-        const int deme = history_deme_named(spec, json_object_iter_key(entry), "sample", why);
-        if (deme < 0) {
-            return false;
-        }
-        if (history_slot(&living, deme) < 0) {
-            return fail(why, FAIL_INVALID, "sample",
-                        "deme %.60s is not alive at the end, so it cannot be sampled",
-                        spec->model.demes[deme].name);
-        }
-    }
-    spec->cells = 1;
-    for (int slot = 0; slot < living.count; slot++) {
-        const int deme = living.demes[slot];
-        const json_t *const given =
-            json_is_object(sample) ? json_object_get(sample, spec->model.demes[deme].name) : sample;
-        if (given != NULL && !json_is_null(given) && !read_axis(spec, slot, deme, given, why)) {
-            return false;
-        }
-    }
-    return spec->axis_count > 0 || fail(why, FAIL_INVALID, "sample", "sample names no deme");
+    return sample_read(&spec->model, spec->sample.value, &spec->sampling, why);
 }
 
 static bool read_records(population_spec *spec, failure *why)
@@ -127,18 +104,18 @@ static bool read_records(population_spec *spec, failure *why)
 static double estimate_newcomers(const population_spec *spec)
 {
     const int64_t generations = spec->generations.value;
-    const int64_t affordable = ESTIMATE_CHARACTERS / greater(spec->formula_characters, 1);
+    const int64_t affordable = ESTIMATE_CHARACTERS / greater(spec->model.formula_characters, 1);
     const int64_t points = lesser(lesser(MAX_ESTIMATE_POINTS, affordable), generations);
     double newcomers = 0;
     for (int64_t point = 1; point <= points; point++) {
         const int64_t generation = generations * point / points;
-        const living_demes living = history_living(spec, generation);
+        const living_demes living = history_living(&spec->model, generation);
         double sum = 0;
         for (int slot = 0; slot < living.count; slot++) {
             deme_conditions deme;
             failure later;
-            if (conditions_at(spec, living.demes[slot], generation, &deme, &later)) {
-                sum += 2 * conditions_births(spec, &deme) *
+            if (conditions_at(&spec->model, living.demes[slot], generation, &deme, &later)) {
+                sum += 2 * population_births(spec, &deme) *
                        (1 + log(fmin((double)generations, 2 * deme.chromosomes)));
             }
         }
@@ -152,7 +129,7 @@ bool population_resolve(void *typed, const job_inputs *inputs, failure *why)
     population_spec *const spec = typed;
     if (!require(spec->sites.origin, "sites", "", why) ||
         !require(spec->mutation_rate.origin, "mutation_rate", "", why) || !read_model(spec, inputs, why) ||
-        !history_resolve(spec, why) || !read_dfe(spec, why) || !conditions_resolve(spec, why) ||
+        !read_history(spec, why) || !read_dfe(spec, why) || !read_conditions(spec, why) ||
         !read_sample(spec, why) || !read_records(spec, why) || !start_resolve(spec, inputs, why)) {
         return false;
     }
@@ -166,8 +143,8 @@ bool population_resolve(void *typed, const job_inputs *inputs, failure *why)
 void population_release(void *typed)
 {
     population_spec *const spec = typed;
-    conditions_free(spec);
-    demes_free(&spec->model);
+    conditions_free(&spec->model);
+    demes_free(&spec->model.graph);
     free(spec->effects.bins);
     free(spec->records);
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "protocol/kinds/population/conditions.h"
+#include "protocol/genetics/conditions.h"
 
 enum {
     SOJOURN_MAX_TURNS = 3

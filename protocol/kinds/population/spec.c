@@ -69,18 +69,18 @@ static output_plan plan_output(const void *typed, int output)
     const double records = (double)spec->record_count;
     switch (output) {
     case POPULATION_SPECTRUM_FS:
-        return (output_plan){.usual = spec->axis_count > 0,
-                             .impossible = spec->axis_count > 0 ? NULL : "there is no sample",
-                             .bytes = 200 + (spec->expected.value ? 24 : 8) * (double)spec->cells};
+        return (output_plan){.usual = spec->sampling.axis_count > 0,
+                             .impossible = spec->sampling.axis_count > 0 ? NULL : "there is no sample",
+                             .bytes = 200 + (spec->expected.value ? 24 : 8) * (double)spec->sampling.cells};
     case POPULATION_TRAJECTORIES_NPY:
         /* Each record sees some newcomers that no other does. */
         return (output_plan){.usual = records > 0,
                              .impossible = records > 0 ? NULL : "there is no record",
-                             .bytes = 4 * records * spec->model.deme_count *
+                             .bytes = 4 * records * spec->model.graph.deme_count *
                                       (spec->start_mutations + spec->peak_newcomers * (1 + records / 20))};
     default:
         return (output_plan){.bytes = spec->peak_mutations *
-                                      (output == POPULATION_COUNTS_NPY ? 4 * spec->max_living : 8)};
+                                      (output == POPULATION_COUNTS_NPY ? 4 * spec->model.max_living : 8)};
     }
 }
 
@@ -89,17 +89,18 @@ static job_cost cost(const void *typed, output_set outputs)
     const population_spec *const spec = typed;
     const double generations =
         (double)(burn_in_steps(&spec->burn_in, spec->burn_in.generations) + spec->generations.value);
-    const double draws = spec->peak_mutations * spec->max_living * (generations + 1);
-    const double bytes_each = 8 + 4 * spec->max_living + (spec->effects.count > 0 ? 8 : 0);
+    const double draws = spec->peak_mutations * spec->model.max_living * (generations + 1);
+    const double bytes_each = 8 + 4 * spec->model.max_living + (spec->effects.count > 0 ? 8 : 0);
 
     /* The host sorts the mutations for their files, and holds a list of them for each record. */
     const bool lists = output_in(outputs, POPULATION_COUNTS_NPY) ||
                        output_in(outputs, POPULATION_SELECTION_NPY) || burn_in_ends_on_host(&spec->burn_in);
     const double records = output_in(outputs, POPULATION_TRAJECTORIES_NPY) ? (double)spec->record_count : 0;
     return (job_cost){
-        .host_bytes = (lists + records) * spec->peak_mutations * (bytes_each + 24) + 12 * (double)spec->cells,
+        .host_bytes =
+            (lists + records) * spec->peak_mutations * (bytes_each + 24) + 12 * (double)spec->sampling.cells,
         /* Two lists of the mutations, each with room to spare. */
-        .memory_bytes = 0x1p20 + 3 * spec->peak_mutations * bytes_each + 8 * (double)spec->cells,
+        .memory_bytes = 0x1p20 + 3 * spec->peak_mutations * bytes_each + 8 * (double)spec->sampling.cells,
         .seconds = {[BACKEND_CUDA] = draws / 5e11 + generations * 5e-7,
                     [BACKEND_CPU] = draws / 2e8 + generations * 1e-7},
     };

@@ -1,10 +1,10 @@
 /* The typed spec of `population`. docs/population.md has the model. */
 #pragma once
 
-#include "protocol/formats/demes/model.h"
-#include "protocol/formula/formula.h"
+#include "protocol/genetics/conditions.h"
+#include "protocol/genetics/dfe.h"
+#include "protocol/genetics/sample.h"
 #include "protocol/job/kind.h"
-#include "protocol/kinds/population/dfe.h"
 
 enum {
     POPULATION_SPECTRUM_FS,
@@ -13,35 +13,12 @@ enum {
     POPULATION_TRAJECTORIES_NPY
 };
 
-/* The parameters that may differ by deme and by generation. */
-typedef enum {
-    CURVE_SIZE,
-    CURVE_MUTATION_RATE,
-    CURVE_SELECTION,
-    CURVE_SELECTION_SLOPE,
-    CURVE_DOMINANCE,
-    CURVE_INBREEDING,
-    CURVES
-} curve_id;
-
-/* A formula without steps stands for the default. */
-typedef struct {
-    formula for_all;
-    formula *by_deme; /* or NULL */
-} curve;
-
 typedef enum {
     START_EQUILIBRIUM,
     START_EMPTY,
     START_ALIKE, /* so many mutations of so many copies */
     START_COUNTS
 } start_type;
-
-/* Demes by their index in the model, in its order. A deme's place here is its slot. */
-typedef struct {
-    int count;
-    int demes[MAX_LIVING];
-} living_demes;
 
 enum {
     NO_GROUP = -1
@@ -57,12 +34,6 @@ typedef struct {
     double trial_scale;     /* over 1 if it is measured in a trial with so many times the mutations */
     double trial_mutations; /* an estimate of how many segregate in that */
 } burn_in_plan;
-
-typedef struct {
-    int slot;
-    int64_t chromosomes;
-    bool takes_all;
-} sample_axis;
 
 typedef struct {
     real_field sites;
@@ -83,20 +54,14 @@ typedef struct {
     seed_field seed;
 
     /* Set by resolve. */
-    demes_model model; /* with its times in whole generations; without `demes`, one deme */
-    int max_living;
-    curve curves[CURVES];
-    int64_t
-        formula_characters; /* of all, with a formula in t counted for each deme that may use it at once */
-    dfe_table effects;      /* no bins without `dfe` */
+    population_model model;
+    dfe_table effects; /* no bins without `dfe` */
     start_type start_type;
     double start_mutations; /* at equilibrium, an estimate of their mean */
     int64_t start_copies;
     uint64_t start_digest; /* of a file of counts, else 0 */
     burn_in_plan burn_in;
-    sample_axis axes[MAX_LIVING];
-    int axis_count;
-    int64_t cells;
+    sample_plan sampling;
     int64_t *records;
     size_t record_count;
     double peak_newcomers; /* estimates: of those born during the run, and of all */
@@ -107,6 +72,12 @@ typedef struct {
 static inline uint64_t population_seed(const population_spec *spec)
 {
     return spec->seed.value ^ spec->start_digest;
+}
+
+/* The mean number of new mutations in a generation. */
+static inline double population_births(const population_spec *spec, const deme_conditions *deme)
+{
+    return deme->mutation_rate * deme->chromosomes * spec->sites.value;
 }
 
 /* Whether the host goes through the mutations at the end of the burn-in. */

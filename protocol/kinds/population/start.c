@@ -2,9 +2,9 @@
 
 #include "protocol/formats/memo.h"
 #include "protocol/formats/npy.h"
+#include "protocol/genetics/history.h"
 #include "protocol/kinds/population/burn_in.h"
 #include "protocol/kinds/population/equilibrium.h"
-#include "protocol/kinds/population/history.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -20,10 +20,10 @@ typedef struct {
 
 static bool find_roots(const population_spec *spec, roots *found, failure *why)
 {
-    const living_demes living = history_living(spec, 0);
+    const living_demes living = history_living(&spec->model, 0);
     found->count = living.count;
     for (int slot = 0; slot < living.count; slot++) {
-        if (!conditions_at(spec, living.demes[slot], 0, &found->demes[slot], why)) {
+        if (!conditions_at(&spec->model, living.demes[slot], 0, &found->demes[slot], why)) {
             return false;
         }
     }

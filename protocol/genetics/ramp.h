@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/base/portable.h"
-#include "protocol/kinds/population/bounds.h"
+#include "protocol/genetics/bounds.h"
 
 #include <math.h>
 

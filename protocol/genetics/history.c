@@ -1,11 +1,13 @@
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/history.h"
+
+#include "protocol/base/text.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static double time_of(const population_spec *spec, int64_t generation)
+static double time_of(const population_model *model, int64_t generation)
 {
-    return (double)(spec->generations.value - generation);
+    return (double)(model->generations - generation);
 }
 
 static bool is_alive(const demes_deme *deme, double time)
@@ -29,10 +31,10 @@ static void round_time(rounding *clock, double *time)
 }
 
 /* Returns the oldest finite time. */
-static double round_times(demes_model *model)
+static double round_times(demes_model *graph)
 {
-    rounding clock = {model->generation_time, 0};
-    for (demes_deme *deme = model->demes; deme < model->demes + model->deme_count; deme++) {
+    rounding clock = {graph->generation_time, 0};
+    for (demes_deme *deme = graph->demes; deme < graph->demes + graph->deme_count; deme++) {
         round_time(&clock, &deme->start_time);
         round_time(&clock, &deme->end_time);
         for (int i = 0; i < deme->epoch_count; i++) {
@@ -40,19 +42,19 @@ static double round_times(demes_model *model)
             round_time(&clock, &deme->epochs[i].end_time);
         }
     }
-    for (int i = 0; i < model->migration_count; i++) {
-        round_time(&clock, &model->migrations[i].start_time);
-        round_time(&clock, &model->migrations[i].end_time);
+    for (int i = 0; i < graph->migration_count; i++) {
+        round_time(&clock, &graph->migrations[i].start_time);
+        round_time(&clock, &graph->migrations[i].end_time);
     }
-    for (int i = 0; i < model->pulse_count; i++) {
-        round_time(&clock, &model->pulses[i].time);
+    for (int i = 0; i < graph->pulse_count; i++) {
+        round_time(&clock, &graph->pulses[i].time);
     }
     return clock.oldest;
 }
 
 #define ROUNDED " once times are rounded to whole generations"
 
-static bool check_deme(const demes_model *model, const demes_deme *deme, failure *why)
+static bool check_deme(const demes_model *graph, const demes_deme *deme, failure *why)
 {
     for (int i = 0; i < deme->epoch_count; i++) {
         if (deme->epochs[i].cloning_rate != 0) {
@@ -66,7 +68,7 @@ static bool check_deme(const demes_model *model, const demes_deme *deme, failure
         }
     }
     for (int i = 0; i < deme->ancestor_count; i++) {
-        const demes_deme *const ancestor = &model->demes[deme->ancestors[i].deme];
+        const demes_deme *const ancestor = &graph->demes[deme->ancestors[i].deme];
         if (!is_alive(ancestor, deme->start_time)) {
             return fail(why, FAIL_UNSUPPORTED, "demes", "deme %.60s starts with its ancestor %.60s" ROUNDED,
                         deme->name, ancestor->name);
@@ -75,100 +77,100 @@ static bool check_deme(const demes_model *model, const demes_deme *deme, failure
     return true;
 }
 
-static bool check_flows(const demes_model *model, failure *why)
+static bool check_flows(const demes_model *graph, failure *why)
 {
-    for (int i = 0; i < model->migration_count; i++) {
-        const demes_migration *const flow = &model->migrations[i];
+    for (int i = 0; i < graph->migration_count; i++) {
+        const demes_migration *const flow = &graph->migrations[i];
         if (flow->start_time <= flow->end_time) {
             return fail(why, FAIL_UNSUPPORTED, "demes",
                         "a migration from %.60s to %.60s has no length" ROUNDED,
-                        model->demes[flow->source].name, model->demes[flow->dest].name);
+                        graph->demes[flow->source].name, graph->demes[flow->dest].name);
         }
     }
-    for (int i = 0; i < model->pulse_count; i++) {
-        const demes_pulse *const pulse = &model->pulses[i];
-        bool fits = is_alive(&model->demes[pulse->dest], pulse->time - 1);
+    for (int i = 0; i < graph->pulse_count; i++) {
+        const demes_pulse *const pulse = &graph->pulses[i];
+        bool fits = is_alive(&graph->demes[pulse->dest], pulse->time - 1);
         for (int k = 0; k < pulse->source_count; k++) {
-            fits = fits && is_alive(&model->demes[pulse->sources[k].deme], pulse->time);
+            fits = fits && is_alive(&graph->demes[pulse->sources[k].deme], pulse->time);
         }
         if (!fits) {
             return fail(why, FAIL_UNSUPPORTED, "demes",
                         "a pulse into %.60s falls at that deme's end or at a source's start" ROUNDED,
-                        model->demes[pulse->dest].name);
+                        graph->demes[pulse->dest].name);
         }
     }
     return true;
 }
 
-static int count_living(const demes_model *model, double time)
+static int count_living(const demes_model *graph, double time)
 {
     int count = 0;
-    for (int deme = 0; deme < model->deme_count; deme++) {
-        count += is_alive(&model->demes[deme], time);
+    for (int deme = 0; deme < graph->deme_count; deme++) {
+        count += is_alive(&graph->demes[deme], time);
     }
     return count;
 }
 
-static bool check_living(population_spec *spec, double oldest, failure *why)
+static bool check_living(population_model *model, double oldest, failure *why)
 {
-    const demes_model *const model = &spec->model;
-    for (int deme = 0; deme < model->deme_count; deme++) {
-        const double time = fmin(model->demes[deme].start_time - 1, oldest);
-        const int count = count_living(model, time);
+    const demes_model *const graph = &model->graph;
+    for (int deme = 0; deme < graph->deme_count; deme++) {
+        const double time = fmin(graph->demes[deme].start_time - 1, oldest);
+        const int count = count_living(graph, time);
         if (count > MAX_LIVING) {
             return fail(why, FAIL_TOO_LARGE, "demes",
                         "%d demes are alive with deme %.60s; at most %d may be at once", count,
-                        model->demes[deme].name, MAX_LIVING);
+                        graph->demes[deme].name, MAX_LIVING);
         }
-        spec->max_living = count > spec->max_living ? count : spec->max_living;
+        model->max_living = count > model->max_living ? count : model->max_living;
     }
-    return count_living(model, 0) > 0 || fail(why, FAIL_UNSUPPORTED, "demes", "no deme lasts until time 0");
+    return count_living(graph, 0) > 0 || fail(why, FAIL_UNSUPPORTED, "demes", "no deme lasts until time 0");
 }
 
-bool history_resolve(population_spec *spec, failure *why)
+bool history_resolve(population_model *model, const int64_t *wanted, failure *why)
 {
-    const double oldest = round_times(&spec->model);
+    const double oldest = round_times(&model->graph);
     if (oldest > MAX_GENERATIONS) {
         return fail(why, FAIL_TOO_LARGE, "demes", "the model goes back %g generations; the most is %g",
                     oldest, (double)MAX_GENERATIONS);
     }
-    for (int deme = 0; deme < spec->model.deme_count; deme++) {
-        if (!check_deme(&spec->model, &spec->model.demes[deme], why)) {
+    for (int deme = 0; deme < model->graph.deme_count; deme++) {
+        if (!check_deme(&model->graph, &model->graph.demes[deme], why)) {
             return false;
         }
     }
-    if (!check_flows(&spec->model, why) || !check_living(spec, oldest, why)) {
+    if (!check_flows(&model->graph, why) || !check_living(model, oldest, why)) {
         return false;
     }
-    param_default(&spec->generations, (int64_t)oldest);
-    return (double)spec->generations.value >= oldest ||
+    model->generations = wanted != NULL ? *wanted : (int64_t)oldest;
+    return (double)model->generations >= oldest ||
            fail(why, FAIL_INVALID, "generations",
                 "the model goes back %.0f generations, so there must be at least as many", oldest);
 }
 
 /* --- Looking up --- */
 
-int history_deme_named(const population_spec *spec, const char *name, const char *key, failure *why)
+int history_deme_named(const population_model *model, const char *name, const char *key, failure *why)
 {
-    for (int deme = 0; deme < spec->model.deme_count; deme++) {
-        if (strcmp(spec->model.demes[deme].name, name) == 0) {
+    for (int deme = 0; deme < model->graph.deme_count; deme++) {
+        if (strcmp(model->graph.demes[deme].name, name) == 0) {
             return deme;
         }
     }
     text_guess guess = {.typed = name};
-    for (int deme = 0; deme < spec->model.deme_count; deme++) {
-        text_guess_consider(&guess, spec->model.demes[deme].name);
+    for (int deme = 0; deme < model->graph.deme_count; deme++) {
+        text_guess_consider(&guess, model->graph.demes[deme].name);
     }
     fail(why, FAIL_INVALID, key, "%s: there is no deme \"%.60s\"; did you mean \"%.60s\"?", key, name,
          guess.nearest);
     return -1;
 }
 
-living_demes history_living(const population_spec *spec, int64_t generation)
+living_demes history_living(const population_model *model, int64_t generation)
 {
     living_demes living = {0};
-    for (int deme = 0; deme < spec->model.deme_count; deme++) {
-        if (is_alive(&spec->model.demes[deme], time_of(spec, generation))) {
+    for (int deme = 0; deme < model->graph.deme_count; deme++) {
+        if (is_alive(&model->graph.demes[deme], time_of(model, generation))) {
             living.demes[living.count++] = deme;
         }
     }
@@ -184,13 +186,13 @@ int history_slot(const living_demes *living, int deme)
     return slot;
 }
 
-const demes_epoch *history_epoch(const population_spec *spec, int deme, int64_t generation)
+const demes_epoch *history_epoch(const population_model *model, int deme, int64_t generation)
 {
-    const demes_epoch *first = spec->model.demes[deme].epochs;
-    const demes_epoch *last = first + spec->model.demes[deme].epoch_count - 1;
+    const demes_epoch *first = model->graph.demes[deme].epochs;
+    const demes_epoch *last = first + model->graph.demes[deme].epoch_count - 1;
     while (first < last) {
         const demes_epoch *const middle = first + (last - first) / 2;
-        if (time_of(spec, generation) >= middle->end_time) {
+        if (time_of(model, generation) >= middle->end_time) {
             last = middle;
         } else {
             first = middle + 1;
@@ -199,9 +201,9 @@ const demes_epoch *history_epoch(const population_spec *spec, int deme, int64_t 
     return first;
 }
 
-double history_size(const population_spec *spec, const demes_epoch *epoch, int64_t generation)
+double history_size(const population_model *model, const demes_epoch *epoch, int64_t generation)
 {
-    const double time = time_of(spec, generation);
+    const double time = time_of(model, generation);
     if (epoch->start_size == epoch->end_size || time == epoch->end_time) {
         return epoch->end_size;
     }

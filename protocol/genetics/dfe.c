@@ -1,4 +1,4 @@
-#include "protocol/kinds/population/dfe.h"
+#include "protocol/genetics/dfe.h"
 
 #include "protocol/base/memory.h"
 #include "protocol/base/reproducible.h"

@@ -8,7 +8,7 @@ enum {
     MAX_CELLS = 1 << 24,
     MAX_SELECTION = 1000000,
     MAX_DOMINANCE = 1000,
-    MAX_FORMULA_CHARACTERS = 1 << 20 /* see formula_characters in spec.h */
+    MAX_FORMULA_CHARACTERS = 1 << 20 /* see formula_characters in model.h */
 };
 
 /* Generations, and mutations alive or born at once, are counted in 32 bits. */

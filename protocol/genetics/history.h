@@ -4,21 +4,24 @@
  */
 #pragma once
 
-#include "protocol/kinds/population/spec.h"
+#include "protocol/genetics/model.h"
 
-/* Rounds the model's times, checks what the run needs of it, and settles `generations`. */
-bool history_resolve(population_spec *spec, failure *why);
+/*
+ * Rounds the model's times, checks what the run needs of it, and settles `generations`:
+ * as many as `wanted`, or if that is NULL as far back as the model goes.
+ */
+bool history_resolve(population_model *model, const int64_t *wanted, failure *why);
 
 /* Its index; or -1, with a failure that blames `key`. */
-int history_deme_named(const population_spec *spec, const char *name, const char *key, failure *why);
+int history_deme_named(const population_model *model, const char *name, const char *key, failure *why);
 
-living_demes history_living(const population_spec *spec, int64_t generation);
+living_demes history_living(const population_model *model, int64_t generation);
 
 /* -1 if the deme is not among them. */
 int history_slot(const living_demes *living, int deme);
 
-const demes_epoch *history_epoch(const population_spec *spec, int deme, int64_t generation);
-double history_size(const population_spec *spec, const demes_epoch *epoch, int64_t generation);
+const demes_epoch *history_epoch(const population_model *model, int deme, int64_t generation);
+double history_size(const population_model *model, const demes_epoch *epoch, int64_t generation);
 
 /* Generations in which the same demes draw their parents from the same demes in the same shares. */
 typedef struct {
@@ -30,4 +33,4 @@ typedef struct {
 } era;
 
 /* The era that goes on from a generation. That of generation 0 has held since before the run. */
-void history_era(const population_spec *spec, int64_t generation, era *found);
+void history_era(const population_model *model, int64_t generation, era *found);

@@ -1,5 +1,5 @@
 /* Where each deme's parents come from: its ancestors, then the pulses in their order, then migration. */
-#include "protocol/kinds/population/history.h"
+#include "protocol/genetics/history.h"
 
 /* Shares of the demes of the generation before, by slot. */
 typedef struct {
@@ -20,14 +20,14 @@ static blend purely(const era *found, int deme)
     return pure;
 }
 
-static blend from_ancestry(const era *found, const demes_model *model, int deme)
+static blend from_ancestry(const era *found, const demes_model *graph, int deme)
 {
     if (history_slot(&found->parents, deme) >= 0) {
         return purely(found, deme);
     }
     blend mixed = {0};
-    for (int i = 0; i < model->demes[deme].ancestor_count; i++) {
-        const demes_share ancestor = model->demes[deme].ancestors[i];
+    for (int i = 0; i < graph->demes[deme].ancestor_count; i++) {
+        const demes_share ancestor = graph->demes[deme].ancestors[i];
         mixed.of[history_slot(&found->parents, ancestor.deme)] += ancestor.proportion;
     }
     return mixed;
@@ -49,13 +49,13 @@ static void apply_pulse(const era *found, const demes_pulse *pulse, blend *child
     *dest = mixed;
 }
 
-static blend after_migration(const era *found, const demes_model *model, double time, const blend *children,
+static blend after_migration(const era *found, const demes_model *graph, double time, const blend *children,
                              int slot)
 {
     blend mixed = {0};
     double kept = 1;
-    for (int i = 0; i < model->migration_count; i++) {
-        const demes_migration *const flow = &model->migrations[i];
+    for (int i = 0; i < graph->migration_count; i++) {
+        const demes_migration *const flow = &graph->migrations[i];
         if (flow->dest == found->children.demes[slot] && flow->start_time > time && time >= flow->end_time) {
             pour(&mixed, flow->rate, &children[history_slot(&found->children, flow->source)]);
             kept -= flow->rate;
@@ -73,19 +73,19 @@ static void consider(double event, double limit, double *latest)
 }
 
 /* The greatest time, up to `limit`, at which something starts, ends or happens; else 0. */
-static double event_within(const demes_model *model, double limit)
+static double event_within(const demes_model *graph, double limit)
 {
     double found = 0;
-    for (int i = 0; i < model->deme_count; i++) {
-        consider(model->demes[i].start_time, limit, &found);
-        consider(model->demes[i].end_time, limit, &found);
+    for (int i = 0; i < graph->deme_count; i++) {
+        consider(graph->demes[i].start_time, limit, &found);
+        consider(graph->demes[i].end_time, limit, &found);
     }
-    for (int i = 0; i < model->migration_count; i++) {
-        consider(model->migrations[i].start_time, limit, &found);
-        consider(model->migrations[i].end_time, limit, &found);
+    for (int i = 0; i < graph->migration_count; i++) {
+        consider(graph->migrations[i].start_time, limit, &found);
+        consider(graph->migrations[i].end_time, limit, &found);
     }
-    for (int i = 0; i < model->pulse_count; i++) {
-        consider(model->pulses[i].time, limit, &found);
+    for (int i = 0; i < graph->pulse_count; i++) {
+        consider(graph->pulses[i].time, limit, &found);
     }
     return found;
 }
@@ -103,29 +103,29 @@ static void keep_shares(era *found, int child, const blend *mixed)
     }
 }
 
-void history_era(const population_spec *spec, int64_t generation, era *found)
+void history_era(const population_model *model, int64_t generation, era *found)
 {
-    const demes_model *const model = &spec->model;
-    const double time = (double)(spec->generations.value - generation);
-    const double event = event_within(model, time + 1);
+    const demes_model *const graph = &model->graph;
+    const double time = (double)(model->generations - generation);
+    const double event = event_within(graph, time + 1);
     *found = (era){
-        .last_generation = event == time + 1 ? generation : spec->generations.value - (int64_t)event,
-        .parents = history_living(spec, generation - 1),
-        .children = history_living(spec, generation),
+        .last_generation = event == time + 1 ? generation : model->generations - (int64_t)event,
+        .parents = history_living(model, generation - 1),
+        .children = history_living(model, generation),
     };
     found->mixes = found->parents.count != found->children.count;
 
     blend children[MAX_LIVING] = {0};
     for (int slot = 0; slot < found->children.count; slot++) {
-        children[slot] = from_ancestry(found, model, found->children.demes[slot]);
+        children[slot] = from_ancestry(found, graph, found->children.demes[slot]);
     }
-    for (int i = 0; i < model->pulse_count; i++) {
-        if (model->pulses[i].time == time + 1) {
-            apply_pulse(found, &model->pulses[i], children);
+    for (int i = 0; i < graph->pulse_count; i++) {
+        if (graph->pulses[i].time == time + 1) {
+            apply_pulse(found, &graph->pulses[i], children);
         }
     }
     for (int slot = 0; slot < found->children.count; slot++) {
-        const blend mixed = after_migration(found, model, time, children, slot);
+        const blend mixed = after_migration(found, graph, time, children, slot);
         keep_shares(found, slot, &mixed);
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/base/failure.h"
-#include "protocol/kinds/population/ramp.h"
+#include "protocol/genetics/ramp.h"
 
 typedef struct {
     dfe_bin *bins; /* the caller frees them, after a failure too */

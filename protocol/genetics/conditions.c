@@ -1,0 +1,203 @@
+#include "protocol/genetics/conditions.h"
+
+#include "protocol/base/memory.h"
+#include "protocol/genetics/history.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char *const VARIABLES[] = {"t", NULL};
+
+static const struct {
+    const char *key;
+    double least;
+    double most;
+} RULES[CURVES] = {
+    [CURVE_SIZE] = {"size", 0, 1e15},
+    [CURVE_MUTATION_RATE] = {"mutation_rate", 0, 1},
+    [CURVE_SELECTION] = {"selection", -1, MAX_SELECTION},
+    [CURVE_SELECTION_SLOPE] = {"selection_slope", -MAX_SELECTION, MAX_SELECTION},
+    [CURVE_DOMINANCE] = {"dominance", -MAX_DOMINANCE, MAX_DOMINANCE},
+    [CURVE_INBREEDING] = {"inbreeding", 0, 1},
+};
+
+/* NULL where the default holds. */
+static const formula *formula_for(const population_model *model, curve_id id, int deme)
+{
+    const curve *const given = &model->curves[id];
+    const formula *const found = given->by_deme != NULL ? &given->by_deme[deme] : &given->for_all;
+    return found->steps != NULL ? found : NULL;
+}
+
+static bool check_value(curve_id id, double value, failure *why)
+{
+    return (value >= RULES[id].least && value <= RULES[id].most) ||
+           fail(why, FAIL_INVALID, RULES[id].key, "%s must be from %g to %g, not %g", RULES[id].key,
+                RULES[id].least, RULES[id].most, isnan(value) ? NAN : value);
+}
+
+static bool fail_there(const population_model *model, int deme, int64_t generation, failure *why)
+{
+    const failure cause = *why;
+    if (!model->is_from_demes) {
+        return fail(why, cause.code, cause.field, "in generation %" PRId64 ", %s", generation, cause.detail);
+    }
+    return fail(why, cause.code, cause.field, "in deme %.60s in generation %" PRId64 ", %s",
+                model->graph.demes[deme].name, generation, cause.detail);
+}
+
+/* Leaves `value` alone where the default holds. */
+static bool evaluate(const population_model *model, curve_id id, int deme, int64_t generation, double *value,
+                     failure *why)
+{
+    const formula *const given = formula_for(model, id, deme);
+    if (given == NULL) {
+        return true;
+    }
+    *value = formula_evaluate(given, &(double){(double)generation});
+    return check_value(id, *value, why) || fail_there(model, deme, generation, why);
+}
+
+/* Sets `chromosomes` and `inbreeding`. */
+static bool find_size(const population_model *model, int deme, int64_t generation, deme_conditions *found,
+                      failure *why)
+{
+    const demes_epoch *const epoch = history_epoch(model, deme, generation);
+    double size = history_size(model, epoch, generation);
+    found->inbreeding = epoch->selfing_rate / (2 - epoch->selfing_rate);
+    if (!evaluate(model, CURVE_SIZE, deme, generation, &size, why) ||
+        !evaluate(model, CURVE_INBREEDING, deme, generation, &found->inbreeding, why)) {
+        return false;
+    }
+    found->chromosomes = round(2 * size / (1 + found->inbreeding));
+    if (found->chromosomes >= 2 && found->chromosomes <= MAX_CHROMOSOMES) {
+        return true;
+    }
+    fail(why, found->chromosomes < 2 ? FAIL_INVALID : FAIL_TOO_LARGE,
+         formula_for(model, CURVE_SIZE, deme) != NULL ? "size" : "demes",
+         "a size of %g makes %.0f chromosomes; a deme must have from 2 to 2^31-1", size, found->chromosomes);
+    return fail_there(model, deme, generation, why);
+}
+
+bool conditions_at(const population_model *model, int deme, int64_t generation, deme_conditions *found,
+                   failure *why)
+{
+    *found = (deme_conditions){.dominance = 0.5};
+    return find_size(model, deme, generation, found, why) &&
+           evaluate(model, CURVE_MUTATION_RATE, deme, generation, &found->mutation_rate, why) &&
+           evaluate(model, CURVE_SELECTION, deme, generation, &found->selection, why) &&
+           evaluate(model, CURVE_SELECTION_SLOPE, deme, generation, &found->selection_slope, why) &&
+           evaluate(model, CURVE_DOMINANCE, deme, generation, &found->dominance, why);
+}
+
+static bool count_characters(population_model *model, int64_t characters, const char *key, failure *why)
+{
+    model->formula_characters += characters;
+    return model->formula_characters <= MAX_FORMULA_CHARACTERS ||
+           fail(why, FAIL_TOO_LARGE, key,
+                "a job's formulas may have at most %d characters together, counting one in t that demes "
+                "share once for each that is alive at a time",
+                MAX_FORMULA_CHARACTERS);
+}
+
+/* It serves up to `demes` at once. A constant is worked out here, and never again. */
+static bool read_formula(population_model *model, curve_id id, const json_t *value, int demes,
+                         formula *compiled, failure *why)
+{
+    const char *const key = RULES[id].key;
+    if (json_is_number(value)) {
+        *compiled = formula_of_number(json_number_value(value));
+    } else if (!json_is_string(value)) {
+        return fail(why, FAIL_INVALID, key,
+                    "%s must be a number, a formula in t, or an object of those by deme", key);
+    } else if (!formula_compile(json_string_value(value), VARIABLES, compiled, why)) {
+        return blame_within(why, key);
+    }
+    const int64_t characters = (int64_t)json_string_length(value);
+    if (!compiled->is_constant) {
+        return count_characters(model, characters * demes, key, why);
+    }
+    const double constant = formula_evaluate(compiled, NULL);
+    formula_free(compiled);
+    *compiled = formula_of_number(constant);
+    return check_value(id, constant, why) && count_characters(model, characters, key, why);
+}
+
+static bool read_curve(population_model *model, curve_id id, json_t *given, failure *why)
+{
+    curve *const read = &model->curves[id];
+    if (!json_is_object(given)) {
+        return given == NULL || read_formula(model, id, given, model->max_living, &read->for_all, why);
+    }
+    read->by_deme = must_allocate((size_t)model->graph.deme_count * sizeof *read->by_deme);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (given, name, value) {
+        const int deme = history_deme_named(model, name, RULES[id].key, why);
+        if (deme < 0 ||
+            (!json_is_null(value) && !read_formula(model, id, value, 1, &read->by_deme[deme], why))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool varies(const population_model *model, curve_id id, int deme)
+{
+    const formula *const given = formula_for(model, id, deme);
+    return given != NULL && !given->is_constant;
+}
+
+/*
+ * An epoch's size is greatest at one end and least at the other. What formulas in t give is checked with
+ * the start, and later by the run.
+ */
+static bool check_deme(const population_model *model, int deme, failure *why)
+{
+    const demes_deme *const described = &model->graph.demes[deme];
+    const bool needs_size = !model->is_from_demes && formula_for(model, CURVE_SIZE, deme) == NULL;
+    if (needs_size || formula_for(model, CURVE_MUTATION_RATE, deme) == NULL) {
+        const char *const key = needs_size ? "size" : "mutation_rate";
+        return fail(why, FAIL_INVALID, key, "%s must be given for every deme, and %.60s has none", key,
+                    described->name);
+    }
+    if (varies(model, CURVE_SIZE, deme) || varies(model, CURVE_INBREEDING, deme)) {
+        return true;
+    }
+    const double last = (double)model->generations;
+    for (const demes_epoch *epoch = described->epochs; epoch < described->epochs + described->epoch_count;
+         epoch++) {
+        deme_conditions found;
+        if (!find_size(model, deme, (int64_t)fmax(last - epoch->start_time + 1, 0), &found, why) ||
+            !find_size(model, deme, (int64_t)(last - epoch->end_time), &found, why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool conditions_resolve(population_model *model, json_t *const given[CURVES], failure *why)
+{
+    for (curve_id id = 0; id < CURVES; id++) {
+        if (!read_curve(model, id, given[id], why)) {
+            return false;
+        }
+    }
+    for (int deme = 0; deme < model->graph.deme_count; deme++) {
+        if (!check_deme(model, deme, why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void conditions_free(population_model *model)
+{
+    for (curve *one = model->curves; one < model->curves + CURVES; one++) {
+        for (int deme = 0; one->by_deme != NULL && deme < model->graph.deme_count; deme++) {
+            formula_free(&one->by_deme[deme]);
+        }
+        free(one->by_deme);
+        formula_free(&one->for_all);
+    }
+}

@@ -1,0 +1,21 @@
+/* What holds in one deme in one generation, from the spec's numbers and formulas and from its model. */
+#pragma once
+
+#include "protocol/genetics/model.h"
+
+typedef struct {
+    double chromosomes; /* a whole number */
+    double mutation_rate;
+    double selection;
+    double selection_slope;
+    double dominance;
+    double inbreeding;
+} deme_conditions;
+
+/* Reads the curves, given or NULL, of a model whose history is resolved, and checks all that needs no run. */
+bool conditions_resolve(population_model *model, json_t *const given[CURVES], failure *why);
+void conditions_free(population_model *model);
+
+/* The deme must be alive then. Fails for a value out of range. */
+bool conditions_at(const population_model *model, int deme, int64_t generation, deme_conditions *found,
+                   failure *why);

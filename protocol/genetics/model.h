@@ -1,0 +1,38 @@
+/* A population's demography, with the mutation and selection in each deme. */
+#pragma once
+
+#include "protocol/formats/demes/model.h"
+#include "protocol/formula/formula.h"
+#include "protocol/genetics/bounds.h"
+
+/* The parameters that may differ by deme and by generation. */
+typedef enum {
+    CURVE_SIZE,
+    CURVE_MUTATION_RATE,
+    CURVE_SELECTION,
+    CURVE_SELECTION_SLOPE,
+    CURVE_DOMINANCE,
+    CURVE_INBREEDING,
+    CURVES
+} curve_id;
+
+/* A formula without steps stands for the default. */
+typedef struct {
+    formula for_all;
+    formula *by_deme; /* or NULL */
+} curve;
+
+/* Demes by their index in the model, in its order. A deme's place here is its slot. */
+typedef struct {
+    int count;
+    int demes[MAX_LIVING];
+} living_demes;
+
+typedef struct {
+    demes_model graph;  /* with its times in whole generations */
+    bool is_from_demes; /* else the graph is one deme, whose size is a curve */
+    int64_t generations;
+    int max_living;
+    curve curves[CURVES];
+    int64_t formula_characters; /* of all curves; one in t counts once for each deme using it at a time */
+} population_model;
