@@ -22,8 +22,8 @@ static const double MAX_GROWTH = 4;          /* of one slice over the last */
 
 struct runner {
     job_run run;
-    workplace *place;
-    const job_order *order;
+    job_slot *place;
+    const job_request *order;
     job_spec spec;
     job_inputs inputs;
     const simulation *kind;
@@ -39,13 +39,13 @@ struct runner {
     bool is_writing; /* its outputs, in the kind's `record` or `finish` */
     bool has_overrun;
     bool is_parked;
-    bool has_left; /* the gate, for good */
+    bool has_left; /* the arbiter, for good */
 
-    gate_pass pass;
+    arbiter_client pass;
     double run_seconds; /* of this attempt, up to counted_at, less the waits for a pass */
     double counted_at;
     double compute_seconds; /* of this attempt */
-    double host_seconds;    /* the rest of the run time, as far as the gate has been charged for it */
+    double host_seconds;    /* the rest of the run time, as far as the arbiter has been charged for it */
     double reported_at;
 };
 
@@ -69,24 +69,24 @@ static double progress_of(const struct runner *self)
     return self->run.steps > 0 ? (double)self->history.steps_done / (double)self->run.steps : 0;
 }
 
-static bool is_summoned(const struct runner *self, summons wanted)
+static bool is_summoned(const struct runner *self, interrupt_request wanted)
 {
-    return atomic_load(&self->place->summoned) == (int)wanted;
+    return atomic_load(&self->place->interrupt) == (int)wanted;
 }
 
 static void charge_for_host(struct runner *self)
 {
     const double uncharged = run_seconds(self) - self->compute_seconds - self->host_seconds;
     if (uncharged > 0) {
-        gate_charge_host(self->place->entrance, &self->pass, uncharged);
+        arbiter_charge_host(self->place->turns, &self->pass, uncharged);
         self->host_seconds += uncharged;
     }
 }
 
-static void enter(struct runner *self, pass_type type)
+static void enter(struct runner *self, access_mode type)
 {
     atomic_store(&self->place->busy_since, 0);
-    gate_enter(self->place->entrance, &self->pass, type, &self->place->summoned);
+    arbiter_acquire(self->place->turns, &self->pass, type, &self->place->interrupt);
     self->counted_at = clock_seconds();
     atomic_store(&self->place->busy_since, self->counted_at);
 }
@@ -95,7 +95,7 @@ static void leave(struct runner *self)
 {
     charge_for_host(self);
     atomic_store(&self->place->busy_since, 0);
-    gate_leave(self->place->entrance, &self->pass);
+    arbiter_release(self->place->turns, &self->pass);
     self->has_left = true;
 }
 
@@ -103,17 +103,17 @@ void run_await_disk(job_run *run)
 {
     struct runner *const self = run->runner;
     atomic_store(&self->place->busy_since, 0);
-    if (self->pass.type != PASS_ALONE) {
-        gate_step_aside(self->place->entrance, &self->pass);
+    if (self->pass.type != ACCESS_EXCLUSIVE) {
+        arbiter_wait_for_disk(self->place->turns, &self->pass);
     }
 }
 
 static bool stays_alone(struct runner *self)
 {
-    if (self->pass.type != PASS_ALONE) {
+    if (self->pass.type != ACCESS_EXCLUSIVE) {
         return false;
     }
-    if (self->run_seconds < ALONE_SECONDS || !gate_has_other_user(self->place->entrance, &self->pass)) {
+    if (self->run_seconds < ALONE_SECONDS || !arbiter_has_other_user(self->place->turns, &self->pass)) {
         return true;
     }
     run_warn(&self->run, "shared", "after %.0f s the device was shared with another user's job",
@@ -123,7 +123,7 @@ static bool stays_alone(struct runner *self)
 
 static void report_overrun(struct runner *self)
 {
-    const job_order *const order = self->order;
+    const job_request *const order = self->order;
     if (order->on_overrun != NULL && !self->has_overrun && self->run_seconds > SMALL_RUN_SECONDS) {
         self->has_overrun = true;
         order->on_overrun(order->context);
@@ -141,7 +141,7 @@ static bool can_park_unsaved(const struct runner *self)
 }
 
 /* Goes to the back of the line, unless the job has the device to itself, and says whether to go on. */
-static bool line_up(struct runner *self, pass_type type)
+static bool line_up(struct runner *self, access_mode type)
 {
     charge_for_host(self);
     report_overrun(self);
@@ -154,11 +154,11 @@ static bool line_up(struct runner *self, pass_type type)
         return fail(&self->interruption, FAIL_TIMEOUT, NULL,
                     "the job used up its time when it was %.3g%% done", 100 * progress_of(self));
     }
-    const int summoned = atomic_load(&self->place->summoned); /* once, as a park may become a cancel */
-    if (summoned == SUMMONS_CANCEL) {
+    const int summoned = atomic_load(&self->place->interrupt); /* once, as a park may become a cancel */
+    if (summoned == INTERRUPT_CANCEL) {
         return fail(&self->interruption, FAIL_CANCELLED, NULL, "cancelled");
     }
-    if (summoned == SUMMONS_PARK && can_park_unsaved(self)) {
+    if (summoned == INTERRUPT_PARK && can_park_unsaved(self)) {
         self->is_parked = true;
         return false;
     }
@@ -167,7 +167,7 @@ static bool line_up(struct runner *self, pass_type type)
 
 bool run_keep_going(job_run *run)
 {
-    return line_up(run->runner, PASS_BESIDE);
+    return line_up(run->runner, ACCESS_SHARED);
 }
 
 static bool keep_reading(void *context)
@@ -208,7 +208,7 @@ static void warn_of_skipped_files(struct runner *self)
 
 static void report_progress(struct runner *self)
 {
-    const job_order *const order = self->order;
+    const job_request *const order = self->order;
     self->reported_at = clock_seconds();
     if (order->on_progress != NULL) {
         order->on_progress(order->context, progress_of(self), run_seconds(self), self->compute_seconds);
@@ -292,7 +292,7 @@ static bool set_up(struct runner *self)
 
 static bool is_time_to_save(const struct runner *self)
 {
-    const job_order *const order = self->order;
+    const job_request *const order = self->order;
     if (order->checkpoints == NULL || self->history.steps_done >= self->run.steps) {
         return false;
     }
@@ -313,7 +313,7 @@ static void forget_warning(struct runner *self, const char *code)
 /* A job that cannot be saved goes on, and its warning tells of the latest failure. */
 static void save(struct runner *self)
 {
-    const job_order *const order = self->order;
+    const job_request *const order = self->order;
     json_t *const warnings = self->history.warnings;
     failure flaw = {0};
     checkpoints_save(&self->saves, self->state, &self->history, &flaw);
@@ -360,15 +360,15 @@ static json_t *finish(struct runner *self)
 static bool compute(struct runner *self)
 {
     job_run *const run = &self->run;
-    const job_order *const order = self->order;
+    const job_request *const order = self->order;
     const double estimate = self->spec.cost.seconds[run->stream->owner->type];
     double quota = (double)run->steps * fmin(1, SLICE_SECONDS / 2 / estimate);
 
     while (self->history.steps_done < run->steps) {
-        if (!line_up(self, run->stream->fills_device ? PASS_TURN : PASS_BESIDE)) {
+        if (!line_up(self, run->stream->fills_device ? ACCESS_TURN : ACCESS_SHARED)) {
             return false;
         }
-        if (is_summoned(self, SUMMONS_PARK)) {
+        if (is_summoned(self, INTERRUPT_PARK)) {
             save(self);
             self->is_parked = true;
             return false;
@@ -384,7 +384,7 @@ static bool compute(struct runner *self)
         self->history.steps_done += steps;
         self->history.compute_seconds += seconds;
         self->compute_seconds += seconds;
-        gate_charge(self->place->entrance, &self->pass, seconds);
+        arbiter_charge(self->place->turns, &self->pass, seconds);
         quota = next_quota(quota, steps, seconds);
 
         if (!record(self)) {
@@ -450,7 +450,7 @@ static resource_grant ask_for_disk(void *context, resource_request request)
 
 static void open_allowances(struct runner *self)
 {
-    const job_order *const order = self->order;
+    const job_request *const order = self->order;
     const bool is_on_cpu = self->place->streams[0].owner->type == BACKEND_CPU;
     const int64_t on_device = order->memory_bytes + (is_on_cpu ? order->host_bytes : 0);
     self->memory = allowance_of(RESOURCE_MEMORY, on_device, order->ask_for_memory, order->context);
@@ -462,7 +462,7 @@ static void open_allowances(struct runner *self)
         .checkpoints = order->checkpoints};
 }
 
-static void prepare(struct runner *self, workplace *place, const job_order *order)
+static void prepare(struct runner *self, job_slot *place, const job_request *order)
 {
     *self = (struct runner){
         .run = {.spec = &self->spec, .inputs = &self->inputs, .runner = self},
@@ -482,13 +482,13 @@ static void prepare(struct runner *self, workplace *place, const job_order *orde
     place->streams[1].fault.code = FAIL_NONE;
 }
 
-json_t *run_job(workplace *place, const job_order *order, failure *why)
+json_t *run_job(job_slot *place, const job_request *order, failure *why)
 {
     struct runner self;
     prepare(&self, place, order);
 
-    enter(&self, json_is_true(json_object_get(order->spec, "exclusive")) ? PASS_ALONE : PASS_BESIDE);
-    const bool is_set_up = is_summoned(&self, SUMMONS_NONE) ? set_up(&self) : run_keep_going(&self.run);
+    enter(&self, json_is_true(json_object_get(order->spec, "exclusive")) ? ACCESS_EXCLUSIVE : ACCESS_SHARED);
+    const bool is_set_up = is_summoned(&self, INTERRUPT_NONE) ? set_up(&self) : run_keep_going(&self.run);
     self.is_setting_up = false;
     const double setup_seconds = run_seconds(&self);
     const bool computed = is_set_up && compute(&self) && run_keep_going(&self.run);
@@ -527,9 +527,9 @@ json_t *run_job(workplace *place, const job_order *order, failure *why)
     return outcome;
 }
 
-bool workplace_open(workplace *place, const device *owner, gate *entrance, failure *why)
+bool job_slot_open(job_slot *place, const device *owner, arbiter *turns, failure *why)
 {
-    place->entrance = entrance;
+    place->turns = turns;
     for (int fills = 0; fills < 2; fills++) {
         if (!device_stream_open(&place->streams[fills], owner, fills)) {
             *why = place->streams[fills].fault;
@@ -539,7 +539,7 @@ bool workplace_open(workplace *place, const device *owner, gate *entrance, failu
     return true;
 }
 
-void workplace_close(workplace *place)
+void job_slot_close(job_slot *place)
 {
     device_stream_close(&place->streams[0]);
     device_stream_close(&place->streams[1]);

@@ -3,22 +3,22 @@
 
 #include "gpu/device/allowance.h"
 #include "gpu/device/device.h"
-#include "gpu/runtime/gate.h"
+#include "gpu/runtime/arbiter.h"
 
 typedef enum {
-    SUMMONS_NONE,
-    SUMMONS_PARK, /* save the job, so that it can go on later, and stop */
-    SUMMONS_CANCEL
-} summons;
+    INTERRUPT_NONE,
+    INTERRUPT_PARK, /* save the job, so that it can go on later, and stop */
+    INTERRUPT_CANCEL
+} interrupt_request;
 
 /* What a thread keeps from job to job, and what other threads may see of it. */
 typedef struct {
-    gate *entrance;
+    arbiter *turns;
     device_stream streams[2];  /* [whether the job fills the device] */
-    atomic_int summoned;       /* a summons: set it, then wake the gate */
+    atomic_int interrupt;      /* a summons: set it, then wake the arbiter */
     _Atomic double busy_since; /* by clock_seconds, since the job last showed life; 0 while it waits */
     double compute_seconds;    /* of the last attempt */
-} workplace;
+} job_slot;
 
 typedef struct {
     const json_t *spec;
@@ -28,7 +28,7 @@ typedef struct {
     int64_t host_bytes;     /* reserved beside that */
     double seconds_allowed; /* or 0 for the spec's timeout */
 
-    int64_t user; /* a number for the gate */
+    int64_t user; /* a number for the arbiter */
 
     /* A folder that outlasts attempts, from which the job goes on if it can; or NULL for no checkpoints. */
     const char *checkpoints;
@@ -43,18 +43,18 @@ typedef struct {
     uint64_t (*choose_quota)(void *context); /* in place of the steps that make a slice */
     bool (*choose_to_save)(void *context);   /* after each slice, in place of the checkpoints' spacing */
     void *context;
-} job_order;
+} job_request;
 
 /* Of a zeroed one, which may have been summoned since. */
-bool workplace_open(workplace *place, const device *owner, gate *entrance, failure *why);
-void workplace_close(workplace *place);
+bool job_slot_open(job_slot *place, const device *owner, arbiter *turns, failure *why);
+void job_slot_close(job_slot *place);
 
 /*
  * Returns "state", "result", "warnings", "error", "files", "timings" and "work", as a job has them.
- * After SUMMONS_PARK the state may instead be "queued", with the "progress" that is saved, and "run_s".
+ * After INTERRUPT_PARK the state may instead be "queued", with the "progress" that is saved, and "run_s".
  * After an error of `device_fault`, which is also left in `why`, the process can run nothing more.
  */
-json_t *run_job(workplace *place, const job_order *order, failure *why);
+json_t *run_job(job_slot *place, const job_request *order, failure *why);
 
 /* For the runner's own parts, beside what simulation.h offers. */
 struct job_run;

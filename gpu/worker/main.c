@@ -42,7 +42,7 @@ typedef struct {
 } options;
 
 /* Of `run` and `task`, and static for the signal handler. */
-static workplace lone_place;
+static job_slot lone_place;
 
 static bool read_count(const char *text, int *count)
 {
@@ -113,11 +113,11 @@ static bool open_device(device *hardware, const options *chosen, const json_t *s
     return device_open(hardware, type, chosen->index, why);
 }
 
-/* A job that is alone never waits at the gate, which therefore needs no waking. */
+/* A job that is alone never waits at the arbiter, which therefore needs no waking. */
 static void park(int signal_number)
 {
     (void)signal_number;
-    lone_place.summoned = SUMMONS_PARK;
+    lone_place.interrupt = INTERRUPT_PARK;
 }
 
 static void park_at_sigterm(void)
@@ -134,11 +134,11 @@ static int run_and_print(const options *chosen, const json_t *spec, const char *
     if (checkpoints != NULL) {
         park_at_sigterm();
     }
-    const job_order order = {.spec = spec,
-                             .inputs = chosen->inputs,
-                             .folder = folder,
-                             .checkpoints = checkpoints,
-                             .checkpoint_seconds = CHECKPOINT_SECONDS};
+    const job_request order = {.spec = spec,
+                               .inputs = chosen->inputs,
+                               .folder = folder,
+                               .checkpoints = checkpoints,
+                               .checkpoint_seconds = CHECKPOINT_SECONDS};
     failure why;
     json_t *const outcome = run_job(&lone_place, &order, &why);
     const bool is_parked = strcmp(json_string_at(outcome, "state"), "queued") == 0;
@@ -160,10 +160,10 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
     failure why = {0};
     json_t *const spec = json_read_file(spec_path, &why);
     device hardware;
-    gate entrance;
-    gate_init(&entrance);
+    arbiter turns;
+    arbiter_init(&turns);
     if (spec == NULL || !open_device(&hardware, chosen, spec, &why) ||
-        !workplace_open(&lone_place, &hardware, &entrance, &why)) {
+        !job_slot_open(&lone_place, &hardware, &turns, &why)) {
         fprintf(stderr, "gpusim-worker: %s\n", why.detail);
         json_decref(spec);
         return EXIT_USAGE;
@@ -176,7 +176,7 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
         spec_set_dotted(spec, key, json_pack("{s:i}", "upload", 1));
     }
     const int status = run_and_print(chosen, spec, folder);
-    workplace_close(&lone_place);
+    job_slot_close(&lone_place);
     json_decref(spec);
     return status;
 }

@@ -34,7 +34,7 @@ typedef struct {
     sem_t wake;
     json_t *request;     /* handed over by `wake` */
     _Atomic int64_t job; /* 0 while it is free */
-    workplace place;
+    job_slot place;
 
     sem_t answered;
     json_t *grant;   /* handed over by `answered` */
@@ -43,7 +43,7 @@ typedef struct {
 
 struct worker {
     device hardware;
-    gate entrance;
+    arbiter turns;
     pthread_mutex_t sending;
     pthread_barrier_t opened; /* every slot has its streams */
     slot *slots;
@@ -153,7 +153,7 @@ static void run_request(slot *self)
 {
     json_t *const request = self->request;
     json_t *const spec = whole_spec(request);
-    const job_order order = {
+    const job_request order = {
         .spec = spec,
         .inputs = json_object_get(request, "inputs"),
         .folder = json_string_at(request, "folder"),
@@ -180,7 +180,7 @@ static void run_request(slot *self)
     json_t *const result = take_result(outcome);
 
     /* A job is often parked so that its memory can go to another program. */
-    if (self->place.summoned == SUMMONS_PARK) {
+    if (self->place.interrupt == INTERRUPT_PARK) {
         device_trim(&self->owner->hardware);
     }
 
@@ -199,7 +199,7 @@ static void *run_slot(void *context)
 {
     slot *const self = context;
     failure why;
-    if (!workplace_open(&self->place, &self->owner->hardware, &self->owner->entrance, &why)) {
+    if (!job_slot_open(&self->place, &self->owner->hardware, &self->owner->turns, &why)) {
         give_up(self->owner, &why);
     }
     pthread_barrier_wait(&self->owner->opened);
@@ -219,20 +219,20 @@ static void start_job(struct worker *self, json_t *request)
     }
     slot *const chosen = &self->slots[stream];
     chosen->request = request;
-    chosen->place.summoned = SUMMONS_NONE;
+    chosen->place.interrupt = INTERRUPT_NONE;
     chosen->job = json_integer_at(request, "id");
     self->used_at = clock_seconds();
     sem_post(&chosen->wake);
 }
 
-static void summon_job(struct worker *self, json_int_t id, summons wanted)
+static void summon_job(struct worker *self, json_int_t id, interrupt_request wanted)
 {
     for (int i = 0; i < self->slot_count; i++) {
-        if (self->slots[i].job == id && self->slots[i].place.summoned != SUMMONS_CANCEL) {
-            self->slots[i].place.summoned = wanted;
+        if (self->slots[i].job == id && self->slots[i].place.interrupt != INTERRUPT_CANCEL) {
+            self->slots[i].place.interrupt = wanted;
         }
     }
-    gate_wake(&self->entrance);
+    arbiter_wake(&self->turns);
 }
 
 static void pass_on_grant(struct worker *self, const json_t *message)
@@ -262,7 +262,7 @@ static void receive(struct worker *self, message_inbox *inbox)
             json_decref(message);
         } else {
             summon_job(self, json_integer_at(message, "id"),
-                       message_is(message, "park") ? SUMMONS_PARK : SUMMONS_CANCEL);
+                       message_is(message, "park") ? INTERRUPT_PARK : INTERRUPT_CANCEL);
             json_decref(message);
         }
     }
@@ -358,7 +358,7 @@ void serve(backend type, int index, int streams)
     if (!device_open(&self.hardware, type, index, &why)) {
         give_up(&self, &why);
     }
-    gate_init(&self.entrance);
+    arbiter_init(&self.turns);
     start_slots(&self);
     send_message(&self, json_pack("{s:s, s:s, s:I}", "type", "ready", "name", self.hardware.name,
                                   "memory_total", (json_int_t)self.hardware.memory_total));

@@ -16,7 +16,7 @@ static const double REPORT_SECONDS = 1;
 static const struct timespec GRANT_POLL = {.tv_nsec = 50000000};
 
 typedef struct {
-    workplace *place;
+    job_slot *place;
     const char *folder;
     const json_t *order;
     json_t *base;
@@ -58,7 +58,7 @@ static bool send_report(task *self)
 static void stop_if_unwanted(task *self)
 {
     if (self->is_superseded || is_cancelled(self)) {
-        atomic_compare_exchange_strong(&self->place->summoned, &(int){SUMMONS_NONE}, SUMMONS_CANCEL);
+        atomic_compare_exchange_strong(&self->place->interrupt, &(int){INTERRUPT_NONE}, INTERRUPT_CANCEL);
     }
 }
 
@@ -121,7 +121,7 @@ static json_t *run_attempt(task *self, const json_t *job)
     json_object_update(spec, json_object_get(job, "spec"));
     char *const folder =
         must_format("%s/%lld", json_string_at(job, "folder"), json_integer_at(self->report, "attempt"));
-    const job_order order = {
+    const job_request order = {
         .spec = spec,
         .inputs = json_object_get(job, "inputs"),
         .folder = folder,
@@ -135,7 +135,7 @@ static json_t *run_attempt(task *self, const json_t *job)
     };
     stop_if_unwanted(self);
     json_t *const outcome = run_job(self->place, &order, self->why);
-    atomic_compare_exchange_strong(&self->place->summoned, &(int){SUMMONS_CANCEL}, SUMMONS_NONE);
+    atomic_compare_exchange_strong(&self->place->interrupt, &(int){INTERRUPT_CANCEL}, INTERRUPT_NONE);
     free(folder);
     json_decref(spec);
     return outcome;
@@ -189,7 +189,7 @@ static task_ending run_unless_ended(task *self, const json_t *job)
     if (has_ended || is_cancelled(self)) {
         return TASK_FINISHED;
     }
-    if (self->place->summoned == SUMMONS_PARK) {
+    if (self->place->interrupt == INTERRUPT_PARK) {
         return TASK_PARKED;
     }
     begin_report(self, attempts + 1);
@@ -202,10 +202,10 @@ static task_ending run_jobs(task *self)
 {
     const backend type =
         strcmp(json_string_at(self->order, "backend"), "cuda") == 0 ? BACKEND_CUDA : BACKEND_CPU;
-    gate entrance;
-    gate_init(&entrance);
+    arbiter turns;
+    arbiter_init(&turns);
     if (!device_open(&self->hardware, type, 0, self->why) ||
-        !workplace_open(self->place, &self->hardware, &entrance, self->why)) {
+        !job_slot_open(self->place, &self->hardware, &turns, self->why)) {
         return TASK_FAILED;
     }
     const json_t *const jobs = json_object_get(self->order, "jobs");
@@ -213,11 +213,11 @@ static task_ending run_jobs(task *self)
     for (size_t i = 0; i < json_array_size(jobs) && ending == TASK_FINISHED; i++) {
         ending = run_unless_ended(self, json_array_get(jobs, i));
     }
-    workplace_close(self->place);
+    job_slot_close(self->place);
     return ending;
 }
 
-task_ending task_run(workplace *place, const char *folder, int64_t index, failure *why)
+task_ending task_run(job_slot *place, const char *folder, int64_t index, failure *why)
 {
     json_t *const order = task_read(folder, TASK_ORDER, index);
     task self = {place, folder, order, task_read(folder, TASK_BASE, 0), .why = why};

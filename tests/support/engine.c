@@ -4,8 +4,8 @@
 
 typedef struct {
     device hardware;
-    gate entrance;
-    workplace place;
+    arbiter turns;
+    job_slot slot;
 } bench;
 
 static bench benches[DEVICE_BACKENDS];
@@ -16,9 +16,9 @@ static void open_bench(backend type)
 {
     bench *const opened = &benches[type];
     failure why = {0};
-    gate_init(&opened->entrance);
+    arbiter_init(&opened->turns);
     cr_assert(device_open(&opened->hardware, type, 0, &why) &&
-                  workplace_open(&opened->place, &opened->hardware, &opened->entrance, &why),
+                  job_slot_open(&opened->slot, &opened->hardware, &opened->turns, &why),
               "%s", why.detail);
 }
 
@@ -47,7 +47,7 @@ int engine_cpu_threads(void)
 
 device_stream *engine_stream(void)
 {
-    return &benches[chosen].place.streams[1];
+    return &benches[chosen].slot.streams[1];
 }
 
 static uint64_t random_quota(void *context)
@@ -55,25 +55,25 @@ static uint64_t random_quota(void *context)
     return (uint64_t)random_size(*(const int64_t *)context);
 }
 
-static json_t *run_order(workplace *place, const char *spec, job_order order)
+static json_t *run_order(job_slot *slot, const char *spec, job_request order)
 {
     order.spec = parsed(json_text_of("%s", spec));
     order.inputs = inputs;
     order.folder = scratch_path("outputs");
     folder_remove(order.folder);
     failure why;
-    return kept_json(run_job(place, &order, &why));
+    return kept_json(run_job(slot, &order, &why));
 }
 
 static json_t *run_on(backend type, const char *spec, int64_t max_steps)
 {
-    const job_order order = {.choose_quota = max_steps > 0 ? random_quota : NULL, .context = &max_steps};
-    return run_order(&benches[type].place, spec, order);
+    const job_request order = {.choose_quota = max_steps > 0 ? random_quota : NULL, .context = &max_steps};
+    return run_order(&benches[type].slot, spec, order);
 }
 
-static workplace *place_of(const attempt *plan)
+static job_slot *slot_of(const attempt *plan)
 {
-    return &benches[plan->is_on_cpu ? BACKEND_CPU : chosen].place;
+    return &benches[plan->is_on_cpu ? BACKEND_CPU : chosen].slot;
 }
 
 static uint64_t begin_slice(void *context)
@@ -83,8 +83,8 @@ static uint64_t begin_slice(void *context)
     if (plan->awaits_checkpoint && !is_saved) {
         pause_briefly("a checkpoint");
     }
-    if (++plan->slices == plan->summoned_in || is_saved) {
-        place_of(plan)->summoned = (int)plan->summoned;
+    if (++plan->slices == plan->interrupt_in || is_saved) {
+        slot_of(plan)->interrupt = (int)plan->interrupt;
     }
     return random_quota(&plan->max_steps);
 }
@@ -118,18 +118,19 @@ static resource_grant grant_within_limit(void *context, resource_request request
 
 json_t *engine_attempt(const char *spec, attempt *plan)
 {
-    const job_order order = {.checkpoints = plan->checkpoints,
-                             .memory_bytes = plan->memory_bytes,
-                             .on_progress = note_progress,
-                             .ask_for_memory = plan->is_counted ? grant_within_limit : NULL,
-                             .ask_for_disk = plan->is_counted ? grant_within_limit : NULL,
-                             .choose_quota = begin_slice,
-                             .choose_to_save = plan->awaits_checkpoint ? NULL : is_slice_to_save,
-                             .context = plan};
-    workplace *const place = place_of(plan);
-    place->summoned = plan->summoned_in == 0 && !plan->awaits_checkpoint ? (int)plan->summoned : SUMMONS_NONE;
-    json_t *const outcome = run_order(place, spec, order);
-    place->summoned = SUMMONS_NONE;
+    const job_request order = {.checkpoints = plan->checkpoints,
+                               .memory_bytes = plan->memory_bytes,
+                               .on_progress = note_progress,
+                               .ask_for_memory = plan->is_counted ? grant_within_limit : NULL,
+                               .ask_for_disk = plan->is_counted ? grant_within_limit : NULL,
+                               .choose_quota = begin_slice,
+                               .choose_to_save = plan->awaits_checkpoint ? NULL : is_slice_to_save,
+                               .context = plan};
+    job_slot *const slot = slot_of(plan);
+    slot->interrupt =
+        plan->interrupt_in == 0 && !plan->awaits_checkpoint ? (int)plan->interrupt : INTERRUPT_NONE;
+    json_t *const outcome = run_order(slot, spec, order);
+    slot->interrupt = INTERRUPT_NONE;
     return outcome;
 }
 

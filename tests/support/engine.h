@@ -42,11 +42,11 @@ typedef struct {
     int64_t max_steps;    /* in a slice; at least 1 */
     bool is_on_cpu;       /* whichever device is open */
     int saves_after;      /* the slice that a periodic checkpoint follows, or 0 */
-    summons summoned;
-    int summoned_in; /* a slice, or 0 for before the start */
-    bool
-        awaits_checkpoint; /* in place of both slices: it is summoned once the runner has chosen to save it */
-    bool is_counted;       /* it begins with no memory reserved, and is granted just what it asks for */
+    interrupt_request interrupt;
+    int interrupt_in;       /* a slice, or 0 for before the start */
+    bool awaits_checkpoint; /* in place of both slices: it is interrupted once the runner has chosen to save
+                               it */
+    bool is_counted;        /* it begins with no memory reserved, and is granted just what it asks for */
     int64_t limits[RESOURCES]; /* of that; 0 for none */
 
     /* What the attempt did. */

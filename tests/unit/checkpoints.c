@@ -66,7 +66,8 @@ static bool is_queued(const json_t *outcome)
 /* Returns the progress that is saved. */
 static double park_in(const known_job *job, int slice)
 {
-    const json_t *const outcome = try_with(job, &(attempt){.summoned = SUMMONS_PARK, .summoned_in = slice});
+    const json_t *const outcome =
+        try_with(job, &(attempt){.interrupt = INTERRUPT_PARK, .interrupt_in = slice});
     cr_assert(is_queued(outcome), "%s ended within %d slices", job->spec, slice);
     return number_at(outcome, "progress");
 }
@@ -108,10 +109,10 @@ static void park_again_and_again(const known_job *job, int max_slices, bool chan
     double compute_ms = 0;
     for (int parkings = 0;; parkings++) {
         attempt plan = {.is_on_cpu = changes_device && parkings % 2 == 0,
-                        .summoned = SUMMONS_PARK,
-                        .summoned_in = (int)random_between(1, max_slices)};
+                        .interrupt = INTERRUPT_PARK,
+                        .interrupt_in = (int)random_between(1, max_slices)};
         const json_t *const outcome = try_with(job, &plan);
-        cr_assert(plan.progress_at_start == progress && plan.slices <= plan.summoned_in, "%s", job->spec);
+        cr_assert(plan.progress_at_start == progress && plan.slices <= plan.interrupt_in, "%s", job->spec);
         cr_assert_geq(number_at(outcome, "timings.compute_ms"), compute_ms);
         if (!is_queued(outcome)) {
             cr_assert_gt(parkings, 0, "%s", job->spec);
@@ -128,7 +129,8 @@ static void park_again_and_again(const known_job *job, int max_slices, bool chan
 static void die_after_a_checkpoint(const known_job *job)
 {
     folder_remove(folder());
-    attempt dying = {.saves_after = (int)random_between(1, 2), .summoned = SUMMONS_CANCEL, .summoned_in = 4};
+    attempt dying = {
+        .saves_after = (int)random_between(1, 2), .interrupt = INTERRUPT_CANCEL, .interrupt_in = 4};
     assert_text(string_at(try_with(job, &dying), "state"), "cancelled");
     assert_resumes_from(job, park_in(job, 0));
 }
@@ -269,8 +271,8 @@ Test(checkpoints, a_job_moves_between_the_cpu_and_a_gpu_unless_they_round_differ
         park_again_and_again(&job, 2, true);
     }
     const known_job job = run_unbroken(RELAX("'cells':64," COLD_WALLS), 1);
-    cr_assert(
-        is_queued(try_with(&job, &(attempt){.is_on_cpu = true, .summoned = SUMMONS_PARK, .summoned_in = 2})));
+    cr_assert(is_queued(
+        try_with(&job, &(attempt){.is_on_cpu = true, .interrupt = INTERRUPT_PARK, .interrupt_in = 2})));
     assert_starts_again(&job, "another back end");
 }
 
@@ -321,7 +323,7 @@ DEVICE_TEST(checkpoints, the_warning_of_a_lost_checkpoint_outlasts_the_next)
     known_job job = run_unbroken(THREE_DEMES, 3);
     park_in(&job, 2);
     spoil("state", false);
-    const json_t *const parked = try_with(&job, &(attempt){.summoned = SUMMONS_PARK, .summoned_in = 2});
+    const json_t *const parked = try_with(&job, &(attempt){.interrupt = INTERRUPT_PARK, .interrupt_in = 2});
     assert_text(string_at(parked, "warnings.0.code"), "checkpoint_lost");
     json_array_insert(at(job.outcome, "warnings"), 0, at(parked, "warnings.0"));
     assert_resumes_from(&job, number_at(parked, "progress"));
@@ -383,7 +385,7 @@ DEVICE_TEST(checkpoints, a_full_disk_keeps_the_older_checkpoint_and_fails_no_job
 DEVICE_TEST(checkpoints, a_long_job_is_saved_unasked)
 {
     const known_job endless = {"{'kind':'life','width':30,'seed':1,'generations':1e15}", .max_steps = 1};
-    attempt dying = {.awaits_checkpoint = true, .summoned = SUMMONS_CANCEL};
+    attempt dying = {.awaits_checkpoint = true, .interrupt = INTERRUPT_CANCEL};
     assert_text(string_at(try_with(&endless, &dying), "state"), "cancelled");
     cr_assert_gt(park_in(&endless, 0), 0);
 }
@@ -393,6 +395,6 @@ DEVICE_TEST(checkpoints, a_job_with_nothing_to_save_leaves_no_folder)
     const known_job job = run_unbroken("{'kind':'life','width':30,'seed':1,'generations':1}", 1);
     cr_assert(park_in(&job, 0) == 0);
     assert_as_unbroken(
-        &job, try_with(&job, &(attempt){.saves_after = 1, .summoned = SUMMONS_PARK, .summoned_in = 1}));
+        &job, try_with(&job, &(attempt){.saves_after = 1, .interrupt = INTERRUPT_PARK, .interrupt_in = 1}));
     cr_assert(!exists(folder()));
 }

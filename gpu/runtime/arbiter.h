@@ -18,64 +18,64 @@
 #include <sys/queue.h>
 
 typedef enum {
-    PASS_BESIDE, /* light work */
-    PASS_TURN,   /* a slice that fills the device: one at a time */
-    PASS_ALONE,  /* an exclusive job */
-    PASS_ASIDE   /* a wait for the disk; see gate_step_aside */
-} pass_type;
+    ACCESS_SHARED,    /* light work */
+    ACCESS_TURN,      /* a slice that fills the device: one at a time */
+    ACCESS_EXCLUSIVE, /* an exclusive job */
+    ACCESS_DISK_WAIT  /* a wait for the disk; see arbiter_wait_for_disk */
+} access_mode;
 
 /* Start with {user, priority}. */
-typedef struct gate_pass {
+typedef struct arbiter_client {
     int64_t user;
     int priority;
 
-    pass_type type;
-    uint64_t arrival; /* of the gate's `arrivals` */
+    access_mode type;
+    uint64_t arrival; /* of the arbiter's `arrivals` */
     bool is_in_line;
     bool is_admitted;
-    TAILQ_ENTRY(gate_pass) link;
-} gate_pass;
+    TAILQ_ENTRY(arbiter_client) link;
+} arbiter_client;
 
 enum {
-    GATE_ACCOUNTS = 128 /* well above the streams: the account that is furthest behind is forgotten */
+    ARBITER_ACCOUNTS = 128 /* well above the streams: the account that is furthest behind is forgotten */
 };
 
 typedef struct {
     int64_t user;
     double clock;
-} gate_account;
+} arbiter_account;
 
 typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    TAILQ_HEAD(, gate_pass) line;
+    TAILQ_HEAD(, arbiter_client) line;
     uint64_t arrivals;
     double clock; /* of the user who last took a turn. No other is behind it, so idling earns no credit */
-    gate_account accounts[GATE_ACCOUNTS];
-} gate;
+    arbiter_account accounts[ARBITER_ACCOUNTS];
+} arbiter;
 
-void gate_init(gate *entrance);
+void arbiter_init(arbiter *turns);
 
 /*
  * Gives up the pass's place, if it has one, and goes to the back of the line. Then waits for the device, or
- * until `summoned` is not 0. Either way, gate_leave must follow in the end.
+ * until `summoned` is not 0. Either way, arbiter_release must follow in the end.
  */
-void gate_enter(gate *entrance, gate_pass *pass, pass_type type, const atomic_int *summoned);
-void gate_leave(gate *entrance, gate_pass *pass);
+void arbiter_acquire(arbiter *turns, arbiter_client *pass, access_mode type, const atomic_int *summoned);
+void arbiter_release(arbiter *turns, arbiter_client *pass);
 
 /*
  * Gives up the device without waiting. Only an exclusive job of a user who is ahead still waits for this
  * pass, or one would come between every two blocks of a checkpoint.
  */
-void gate_step_aside(gate *entrance, gate_pass *pass);
+void arbiter_wait_for_disk(arbiter *turns, arbiter_client *pass);
 
 /* Adds device time to the clock of the pass's user. */
-void gate_charge(gate *entrance, const gate_pass *pass, double seconds);
+void arbiter_charge(arbiter *turns, const arbiter_client *pass, double seconds);
 
 /* The same for time on the host, which counts only where it keeps another user off the device. */
-void gate_charge_host(gate *entrance, const gate_pass *pass, double seconds);
+void arbiter_charge_host(arbiter *turns, const arbiter_client *pass, double seconds);
 
-bool gate_has_other_user(gate *entrance, const gate_pass *pass);
+bool arbiter_has_other_user(arbiter *turns, const arbiter_client *pass);
 
 /* Has those that wait look at their `summoned` again. */
-void gate_wake(gate *entrance);
+void arbiter_wake(arbiter *turns);
