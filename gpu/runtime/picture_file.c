@@ -4,7 +4,7 @@
  */
 #include "gpu/runtime/picture_file.h"
 
-#include "gpu/runtime/pieces.h"
+#include "gpu/runtime/parallel_chunks.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
 
@@ -112,8 +112,8 @@ static bool write_chunks(picture_writer *writer, job_run *run, png_infop header,
                  PNG_FILTER_TYPE_DEFAULT);
     png_set_PLTE(writer->png, header, (png_const_colorp)palette->rgb, 256);
     png_write_info(writer->png, header);
-    if (!run_in_pieces(run, divide_up(writer->size.height, writer->band_rows), make_band, take_band,
-                       writer)) {
+    if (!run_parallel_chunks(run, divide_up(writer->size.height, writer->band_rows), make_band, take_band,
+                             writer)) {
         return false;
     }
     const uint32_t trailer = htonl(writer->checksum);

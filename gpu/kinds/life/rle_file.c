@@ -1,7 +1,7 @@
 /* final.rle. Pieces of the grid become text on several cores, which is then joined and broken into lines. */
 #include "gpu/kinds/life/files.h"
 
-#include "gpu/runtime/pieces.h"
+#include "gpu/runtime/parallel_chunks.h"
 #include "protocol/base/memory.h"
 
 #include <ctype.h>
@@ -157,7 +157,7 @@ static bool write_band(void *context, const life_grid *band, int64_t top)
     writer->stretches = divide_up(band->width - writer->left, STRETCH_CELLS);
     const int64_t pieces = divide_up(band->height, writer->piece_rows) * writer->stretches;
     writer->ranges = must_allocate((size_t)pieces * sizeof *writer->ranges);
-    const bool is_written = run_in_pieces(writer->run, pieces, make_piece, take_piece, writer);
+    const bool is_written = run_parallel_chunks(writer->run, pieces, make_piece, take_piece, writer);
     free(writer->ranges);
     return is_written;
 }

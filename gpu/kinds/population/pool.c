@@ -1,7 +1,7 @@
 #include "gpu/kinds/population/pool.h"
 
 #include "gpu/kinds/population/poisson.h"
-#include "gpu/runtime/pieces.h"
+#include "gpu/runtime/parallel_chunks.h"
 #include "protocol/genetics/history.h"
 #include "protocol/kinds/population/equilibrium.h"
 #include "protocol/kinds/population/start.h"
@@ -124,8 +124,8 @@ static bool draw_equilibrium(seed_table *table, job_run *run)
         equilibrium_draw draw = {spec, .table = table};
         const bool is_drawn =
             conditions_at(&spec->model, roots.demes[table->slot], 0, &draw.deme, &run->why) &&
-            run_in_pieces(run, equilibrium_groups(spec, &draw.deme, &draw.groups), list_bins, draw_bins,
-                          &draw);
+            run_parallel_chunks(run, equilibrium_groups(spec, &draw.deme, &draw.groups), list_bins, draw_bins,
+                                &draw);
         free(draw.groups);
         if (!is_drawn) {
             return false;

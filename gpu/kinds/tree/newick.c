@@ -4,7 +4,7 @@
  */
 #include "gpu/kinds/tree/newick.h"
 
-#include "gpu/runtime/pieces.h"
+#include "gpu/runtime/parallel_chunks.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
@@ -215,7 +215,7 @@ bool tree_write_replicas(job_run *run, const tree_forest *forest, const real_tex
     if (is_written && pieces == 1) {
         write_piece(&all, 0, all.file);
     } else if (is_written) {
-        is_written = run_in_pieces(run, pieces, write_piece, append_piece, &all);
+        is_written = run_parallel_chunks(run, pieces, write_piece, append_piece, &all);
     }
     run_free(run, all.writer.nodes);
     run_free(run, all.writer.joints);

@@ -1,4 +1,4 @@
-#include "gpu/runtime/pieces.h"
+#include "gpu/runtime/parallel_chunks.h"
 
 #include "protocol/base/portable.h"
 
@@ -32,7 +32,7 @@ static ssize_t append(void *cookie, const char *bytes, size_t count)
     return (ssize_t)count;
 }
 
-static void make_piece(made_piece *made, piece_maker *make, void *context, int64_t piece)
+static void make_piece(made_piece *made, chunk_producer *make, void *context, int64_t piece)
 {
     FILE *const bytes = fopencookie(made, "w", (cookie_io_functions_t){.write = append});
     if (bytes == NULL) {
@@ -43,7 +43,8 @@ static void make_piece(made_piece *made, piece_maker *make, void *context, int64
     fclose(bytes);
 }
 
-bool run_in_pieces(job_run *run, int64_t count, piece_maker *make, piece_taker *take, void *context)
+bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *make, chunk_consumer *take,
+                         void *context)
 {
     for (int64_t first = 0; first < count; first += PIECES_AT_A_TIME) {
         if (!run_keep_going(run)) {
