@@ -49,16 +49,16 @@ export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-/** Calls `refresh` now and every second while the page is in view, and shows its trouble in `complaint`. */
-export async function poll(refresh, complaint, signal) {
+/** Calls `refresh` now and every second while the page is in view, and shows any error in `errorLine`. */
+export async function poll(refresh, errorLine, signal) {
   for (let round = 0; !signal.aborted; round++) {
     if (round === 0 || !document.hidden) {
-      const trouble = await refresh().then(
+      const message = await refresh().then(
         () => "",
         (error) => error.message,
       );
-      if (complaint.textContent !== trouble) {
-        complaint.textContent = trouble;
+      if (errorLine.textContent !== message) {
+        errorLine.textContent = message;
       }
     }
     await pause(1000);

@@ -3,7 +3,7 @@
 import { element } from "./dom.js";
 import { asNumber } from "./units.js";
 
-/** Told apart with any common colour blindness, on light and on dark. */
+/** Distinguishable with any common colour blindness, on light and dark backgrounds. */
 const COLOURS = ["#12a08d", "#e08a00", "#3f8fe0", "#cc6fa8", "#d5502a", "#8c8c8c"];
 const HEAT = [
   [40, 20, 90],
@@ -13,10 +13,10 @@ const HEAT = [
   [250, 230, 40],
 ];
 const LIVE_SECONDS = 120;
-const MOST_MARKED_POINTS = 100;
-const MOST_POINTS = 4000;
+const MAX_MARKED_POINTS = 100;
+const MAX_POINTS = 4000;
 
-export const MOST_SERIES = COLOURS.length;
+export const MAX_SERIES = COLOURS.length;
 
 const { Chart } = window;
 const darkness = matchMedia("(prefers-color-scheme: dark)");
@@ -68,9 +68,9 @@ function scaleFor(values, { isEvenlySpaced = false } = {}) {
   if (values.some((value) => typeof value === "string")) {
     return { type: "category", labels: [...new Set(values)], offset: true };
   }
-  const least = values.reduce((one, other) => Math.min(one, other), Infinity);
-  const most = values.reduce((one, other) => Math.max(one, other), -Infinity);
-  if (isEvenlySpaced || least <= 0 || most <= 1000 * least) {
+  const min = values.reduce((one, other) => Math.min(one, other), Infinity);
+  const max = values.reduce((one, other) => Math.max(one, other), -Infinity);
+  if (isEvenlySpaced || min <= 0 || max <= 1000 * min) {
     return { ticks: values.every(Number.isInteger) ? { precision: 0 } : {} };
   }
   const afterBuildTicks = (scale) => {
@@ -80,8 +80,8 @@ function scaleFor(values, { isEvenlySpaced = false } = {}) {
 }
 
 /** Keeps the lowest and the highest point of each stretch, so that no peak is lost. */
-function thinned(points) {
-  const stretch = Math.ceil((2 * points.length) / MOST_POINTS);
+function decimate(points) {
+  const stretch = Math.ceil((2 * points.length) / MAX_POINTS);
   if (stretch <= 2) {
     return points;
   }
@@ -98,16 +98,16 @@ export function linePlot({ xName, yName, series }, signal) {
   const datasets = series.map(({ label, points }, index) => {
     const known = points.filter(({ y }) => Number.isFinite(y));
     const showLine = known.every(({ x }, i) => typeof x === "number" && (i === 0 || x > known[i - 1].x));
-    const pointRadius = showLine && known.length > MOST_MARKED_POINTS ? 0 : 3;
+    const pointRadius = showLine && known.length > MAX_MARKED_POINTS ? 0 : 3;
     return {
-      ...datasetOf(label, showLine ? thinned(known) : known, index),
+      ...datasetOf(label, showLine ? decimate(known) : known, index),
       showLine,
       pointRadius,
       pointHitRadius: 6,
     };
   });
   const all = datasets.flatMap((dataset) => dataset.data);
-  const isEvenlySpaced = series[0].points.length > MOST_MARKED_POINTS;
+  const isEvenlySpaced = series[0].points.length > MAX_MARKED_POINTS;
   const scales = {
     x: axis(xName, {
       bounds: isEvenlySpaced ? "data" : "ticks",
@@ -173,21 +173,21 @@ function cellAxis(name, count) {
 /** rows[y][x], on a logarithmic scale of colours. Cells of 0 are left clear. */
 export function heatMap({ xName, yName, unit, rows }, signal) {
   const filled = rows.flatMap((row) => [...row].filter((value) => value > 0));
-  const most = filled.reduce((one, other) => Math.max(one, other), filled[0] ?? 1);
-  const least = Math.max(
-    most * 1e-6,
-    filled.reduce((one, other) => Math.min(one, other), most),
+  const max = filled.reduce((one, other) => Math.max(one, other), filled[0] ?? 1);
+  const min = Math.max(
+    max * 1e-6,
+    filled.reduce((one, other) => Math.min(one, other), max),
   );
   const levelOf = (value) =>
-    value > 0 ? Math.max(0, Math.log(value / least) / (Math.log(most / least) || 1)) : NaN;
+    value > 0 ? Math.max(0, Math.log(value / min) / (Math.log(max / min) || 1)) : NaN;
   const cells = paintLevels(rows.map((row) => row.map(levelOf)));
   const beforeDatasetsDraw = ({ ctx, chartArea }) => {
     ctx.imageSmoothingEnabled = false;
     ctx.drawImage(cells, chartArea.left, chartArea.top, chartArea.width, chartArea.height);
   };
 
-  // Unseen points give a small map its tooltips.
-  const isSmall = rows.length * rows[0].length <= MOST_POINTS;
+  // Invisible points give a small map its tooltips.
+  const isSmall = rows.length * rows[0].length <= MAX_POINTS;
   const points = isSmall ? rows.flatMap((row, y) => [...row].map((value, x) => ({ x, y, value }))) : [];
   const { node } = mount(
     `${unit} by ${xName} and ${yName}`,
@@ -204,6 +204,6 @@ export function heatMap({ xName, yName, unit, rows }, signal) {
   ramp.className = "ramp";
   return [
     node,
-    element("p", { class: "choice quiet" }, asNumber(least), ramp, `${asNumber(most)} ${unit}, logarithmic`),
+    element("p", { class: "choice quiet" }, asNumber(min), ramp, `${asNumber(max)} ${unit}, logarithmic`),
   ];
 }

@@ -17,7 +17,7 @@ function jsonOfText(text, schema) {
   if (isJson(trimmed)) {
     return quoteHugeIntegers(trimmed);
   }
-  // The daemon would call broken JSON a formula or a file that it cannot read, which helps less.
+  // Report broken JSON here: the daemon would take it for a bad formula or file, and give a worse message.
   if (/^[[{]/.test(trimmed)) {
     throw new Error("This is not JSON: check its brackets, commas and double quotes.");
   }
@@ -51,7 +51,7 @@ function textControl(schema) {
     spellcheck: "false",
     autocapitalize: "off",
   });
-  // A control alters line breaks, and shows "" as it shows nothing. Until it is edited, the value stands.
+  // A control normalises line breaks and cannot tell "" from no value, so keep the original until an edit.
   let written = { text: "", value: undefined };
   return {
     input,
@@ -142,7 +142,7 @@ export function fieldFor(key, kind, onNewFile) {
   const { input, extra, read, write } = controlFor(key, schema, kind, onNewFile);
   input.id = `key-${key}`;
   input.setAttribute("aria-describedby", `error-${key} help-${key}`);
-  const complaint = element("p", { class: "error", id: `error-${key}` });
+  const errorLine = element("p", { class: "error", id: `error-${key}` });
   const help = element("p", { class: "quiet", id: `help-${key}` }, schema.description);
   return {
     key,
@@ -152,7 +152,7 @@ export function fieldFor(key, kind, onNewFile) {
       element("label", { for: input.id }, key),
       input,
       extra,
-      complaint,
+      errorLine,
       help,
     ),
 
@@ -170,9 +170,9 @@ export function fieldFor(key, kind, onNewFile) {
       }
     },
 
-    /** "" takes the complaint away. */
-    complain(text) {
-      complaint.textContent = text;
+    /** "" clears the error. */
+    showError(text) {
+      errorLine.textContent = text;
       input.ariaInvalid = text === "" ? null : "true";
       if (text !== "") {
         input.closest("details")?.setAttribute("open", "");

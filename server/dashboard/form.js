@@ -24,20 +24,20 @@ function formFor(kind, signal) {
   const common = element("details", {}, element("summary", {}, "Name, files, priority and sweeps"));
   common.append(element("div", { class: "fields" }, nodes.splice(keys.indexOf(FIRST_COMMON_KEY))));
   const notice = element("p", { class: "warning", role: "status" });
-  const complaint = alertLine();
-  const verdict = element("p", { role: "status" });
+  const errorLine = alertLine();
+  const statusLine = element("p", { role: "status" });
   const exampleKeys = new Set(); // those whose field holds an example's value, not yet edited
   let isSending = false;
 
-  function clearNews() {
-    complaint.textContent = "";
-    verdict.textContent = "";
+  function clearMessages() {
+    errorLine.textContent = "";
+    statusLine.textContent = "";
     for (const field of fields.values()) {
-      field.complain("");
+      field.showError("");
     }
   }
 
-  /** An example's values suit its own input. Beside the user's file they would override what that says. */
+  /** Clears the example's values, which would override what the user's own file says. */
   function clearExample(fileKey) {
     exampleKeys.delete(fileKey);
     if (exampleKeys.size > 0) {
@@ -50,7 +50,7 @@ function formFor(kind, signal) {
     exampleKeys.clear();
   }
 
-  /** No value is left out of sight. */
+  /** Sets a field, and unfolds the common keys if it is among them, so that no value is hidden. */
   function set(key, value) {
     const field = fields.get(key);
     field.write(value);
@@ -59,7 +59,7 @@ function formFor(kind, signal) {
   }
 
   function write(spec) {
-    clearNews();
+    clearMessages();
     notice.textContent = "";
     for (const key of keys) {
       set(key, spec[key]);
@@ -78,16 +78,16 @@ function formFor(kind, signal) {
       return;
     }
     isSending = true;
-    clearNews();
-    verdict.textContent = "Sending…";
+    clearMessages();
+    statusLine.textContent = "Sending…";
     try {
       const values = new Map(keys.map((key) => [key, fields.get(key).read()]));
       onAccepted(await sendSpec(path, kind.kind, values, signal));
     } catch (error) {
-      clearNews();
+      clearMessages();
       const blamed = fields.get(error.field);
-      blamed?.complain(error.message);
-      complaint.textContent = blamed === undefined ? error.message : "";
+      blamed?.showError(error.message);
+      errorLine.textContent = blamed === undefined ? error.message : "";
     }
     isSending = false;
   }
@@ -100,18 +100,18 @@ function formFor(kind, signal) {
   for (const [key, field] of fields) {
     field.node.addEventListener("input", () => {
       exampleKeys.delete(key);
-      verdict.textContent = isSending ? verdict.textContent : "";
+      statusLine.textContent = isSending ? statusLine.textContent : "";
     });
   }
-  const check = () => send("v1/validate", (estimate) => fill(verdict, describeEstimate(estimate)));
+  const check = () => send("v1/validate", (estimate) => fill(statusLine, describeEstimate(estimate)));
   const run = element("button", { type: "submit", class: "primary" }, "Run");
   const node = element(
     "form",
     { onsubmit, autocomplete: "off" },
     element("div", { class: "fields" }, nodes),
     common,
-    complaint,
-    element("div", { class: "actions" }, run, button("Check", check), verdict),
+    errorLine,
+    element("div", { class: "actions" }, run, button("Check", check), statusLine),
   );
   return { node, set, write, writeExample };
 }

@@ -8,7 +8,7 @@ import { asBytes, asDuration, asNumber, asPercent, asText, leavesOf } from "./un
 import { viewsOf } from "./views.js";
 
 /** With a token a download passes through the page's memory. */
-const MOST_BYTES_HELD = 2 ** 30;
+const MAX_BYTES_HELD = 2 ** 30;
 
 function hasEnded(job) {
   return job.state !== "queued" && job.state !== "running";
@@ -37,19 +37,19 @@ function commandCard(job) {
   return card("The same job with curl", command, button("Copy", copy));
 }
 
-function fileItem(job, file, complaint) {
+function fileItem(job, file, errorLine) {
   const path = `v1/jobs/${job.id}/files/${encodeURIComponent(file.name)}`;
   const downloadWithToken = async (event) => {
     event.preventDefault();
     try {
-      if (file.bytes > MOST_BYTES_HELD) {
+      if (file.bytes > MAX_BYTES_HELD) {
         throw new Error(`This is too large for the page. Use: ${curlCommand(path, "-O")}`);
       }
       const href = URL.createObjectURL(await (await request(path)).blob());
       element("a", { href, download: file.name }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60000);
     } catch (error) {
-      complaint.textContent = error.message;
+      errorLine.textContent = error.message;
     }
   };
   const onclick = currentToken() === null ? null : downloadWithToken;
@@ -62,9 +62,9 @@ function fileItem(job, file, complaint) {
 }
 
 function filesCard(job) {
-  const complaint = alertLine();
-  const items = job.files.map((file) => fileItem(job, file, complaint));
-  return items.length > 0 && card("Files", element("ul", {}, items), complaint);
+  const errorLine = alertLine();
+  const items = job.files.map((file) => fileItem(job, file, errorLine));
+  return items.length > 0 && card("Files", element("ul", {}, items), errorLine);
 }
 
 function valuesCard(title, values) {
@@ -93,12 +93,12 @@ function runCard({ timings, work, ...job }) {
   );
 }
 
-function actionsFor(job, complaint) {
-  const complain = (error) => fill(complaint, error.message);
-  const cancel = () => request(`v1/jobs/${job.id}/cancel`, { method: "POST" }).catch(complain);
+function actionsFor(job, errorLine) {
+  const showError = (error) => fill(errorLine, error.message);
+  const cancel = () => request(`v1/jobs/${job.id}/cancel`, { method: "POST" }).catch(showError);
   const remove = () => {
     if (confirm(`Delete job ${job.id} and its files?`)) {
-      request(`v1/jobs/${job.id}`, { method: "DELETE" }).then(() => location.assign("#/"), complain);
+      request(`v1/jobs/${job.id}`, { method: "DELETE" }).then(() => location.assign("#/"), showError);
     }
   };
   return [
@@ -120,22 +120,22 @@ function waitingLine(job, signal) {
     show(jobs[0]?.waiting);
   };
   show(job.waiting);
-  poll(refresh, alertLine(), signal); // the event stream reports any trouble
+  poll(refresh, alertLine(), signal); // the event stream reports any error
   return line;
 }
 
 /** Returns a function that shows the job's progress. */
-function draw(main, job, complaint, signal) {
+function draw(main, job, errorLine, signal) {
   document.title = `Job ${job.id}: ${job.state} · gpusimd`;
   const title = element("h1", {}, `Job ${job.id}: ${job.name ?? job.kind}`);
   const progress = element("div");
   const children = job.children !== null && hasEnded(job) && job.children;
   fill(
     main,
-    element("div", { class: "heading" }, title, badge(job.state), actionsFor(job, complaint)),
+    element("div", { class: "heading" }, title, badge(job.state), actionsFor(job, errorLine)),
     !hasEnded(job) && progress,
     job.state === "queued" && waitingLine(job, signal),
-    complaint,
+    errorLine,
     job.error !== null && alertLine(`${job.error.code}: ${job.error.detail}`),
     job.warnings.map((warning) => element("p", { class: "warning" }, warning.detail)),
     element("div", { class: "cards" }, viewsOf(job, signal)),
@@ -155,7 +155,7 @@ function draw(main, job, complaint, signal) {
 
 export async function showJob({ main, signal, subject }) {
   const id = Number(subject);
-  const complaint = alertLine();
+  const errorLine = alertLine();
   let drawing = new AbortController();
   signal.addEventListener("abort", () => drawing.abort());
   let job = null;
@@ -166,7 +166,7 @@ export async function showJob({ main, signal, subject }) {
     drawing.abort();
     drawing = new AbortController();
     const hadFocus = main.contains(document.activeElement);
-    showProgress = draw(main, job, complaint, drawing.signal);
+    showProgress = draw(main, job, errorLine, drawing.signal);
     showProgress(job.progress);
     if (hadFocus) {
       main.focus({ preventScroll: true });
@@ -175,7 +175,7 @@ export async function showJob({ main, signal, subject }) {
 
   async function follow() {
     for await (const event of eventsOf(id, signal)) {
-      complaint.textContent = "";
+      errorLine.textContent = "";
       if (event.state !== job.state && !hasEnded(job)) {
         await load();
       }
@@ -189,7 +189,7 @@ export async function showJob({ main, signal, subject }) {
       if (error instanceof Refusal && error.status < 429) {
         throw error;
       }
-      complaint.textContent = "The daemon cannot be reached. Trying again…";
+      errorLine.textContent = "The daemon cannot be reached. Trying again…";
     });
     await pause(1000);
   }

@@ -35,14 +35,14 @@ function rowOf(job) {
 /** `filter` holds parameters of GET /v1/jobs. */
 export function jobList(title, filter, signal) {
   const listed = element("div");
-  const complaint = alertLine();
+  const errorLine = alertLine();
   const pageStarts = [];
   let shown = "";
   let oldest = null;
 
   const turn = (change) => () => {
     change();
-    refresh().catch(() => {}); // the next round says why
+    refresh().catch(() => {}); // the next poll shows the error
   };
   const state = picker(
     "State",
@@ -60,7 +60,7 @@ export function jobList(title, filter, signal) {
   const whole = card(
     title,
     element("div", { class: "actions" }, state.node, newer, older),
-    complaint,
+    errorLine,
     listed,
   );
 
@@ -86,6 +86,6 @@ export function jobList(title, filter, signal) {
     }
   }
 
-  poll(refresh, complaint, signal);
+  poll(refresh, errorLine, signal);
   return whole;
 }

@@ -70,7 +70,7 @@ function loadsOf({ devices }) {
 export function showOverview({ main, signal }) {
   document.title = "Overview · gpusimd";
   const heading = element("div", { class: "heading" });
-  const complaint = alertLine();
+  const errorLine = alertLine();
   const noGpu = element("p", { class: "warning" });
   const cards = element("div", { class: "cards" });
   const load = livePlot("Load in percent", { max: 100 }, signal);
@@ -81,7 +81,7 @@ export function showOverview({ main, signal }) {
     card("Load, %", load.node),
     card("Jobs under way", queue.node),
   );
-  fill(main, heading, complaint, noGpu, cards, plots, jobList("Jobs", {}, signal));
+  fill(main, heading, errorLine, noGpu, cards, plots, jobList("Jobs", {}, signal));
 
   const refresh = async () => {
     const status = await ask("status", { signal });
@@ -98,5 +98,5 @@ export function showOverview({ main, signal }) {
       throw new Error(`No new job can be stored: ${status.storage}`);
     }
   };
-  poll(refresh, complaint, signal);
+  poll(refresh, errorLine, signal);
 }

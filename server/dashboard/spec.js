@@ -11,7 +11,7 @@ function isGiven(dottedKey, values) {
   return value !== undefined && value !== null;
 }
 
-/** The sweep's values would replace the one that was typed, without a word. */
+/** Refuses a key that is both typed and swept, since the sweep would silently replace the typed value. */
 function refuseSweptAndGiven(values) {
   const sweep = JSON.parse(values.get("sweep") ?? "null");
   const key = Object.keys(sweep ?? {}).find((swept) => isGiven(swept, values));

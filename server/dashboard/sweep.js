@@ -1,6 +1,6 @@
 // A sweep's results against a swept key, from its results.jsonl.
 
-import { linePlot, MOST_SERIES } from "./charts.js";
+import { linePlot, MAX_SERIES } from "./charts.js";
 import { element, fill, picker, quiet } from "./dom.js";
 import { parseJson } from "./json.js";
 import { asText, leavesOf } from "./units.js";
@@ -20,7 +20,7 @@ function seriesOf(rows, xKey, yKey, sweptKeys) {
     groups.get(label).push({ x: isNumeric ? row[xKey] : asText(row[xKey]), y: row[yKey] });
   }
   const series = [...groups].map(([label, points]) => ({ label, points }));
-  return series.length <= MOST_SERIES
+  return series.length <= MAX_SERIES
     ? series
     : [{ label: yKey, points: series.flatMap((one) => one.points) }];
 }

@@ -10,13 +10,13 @@ const CHECK_INTERVAL_MS = 2000;
 
 const dialog = document.querySelector("dialog");
 const form = document.getElementById("token-form");
-const complaint = document.getElementById("token-error");
+const errorLine = document.getElementById("token-error");
 const signOutButton = document.getElementById("sign-out");
 
 /** Nothing that one user entered or ticked is left for the next. */
 function resetDialog() {
   form.reset();
-  complaint.textContent = "";
+  errorLine.textContent = "";
 }
 
 function openDialog() {
@@ -46,7 +46,7 @@ async function submitToken(event) {
     dialog.close();
     signIn(token, isRemembered);
   } catch (error) {
-    complaint.textContent = error.message;
+    errorLine.textContent = error.message;
   }
 }
 

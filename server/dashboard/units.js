@@ -13,7 +13,7 @@ export function asDuration(seconds) {
     [60, "min"],
     [1, "s"],
   ];
-  const [size, name] = units.find(([least]) => seconds >= least) ?? (seconds > 0 ? [1e-3, "ms"] : [1, "s"]);
+  const [size, name] = units.find(([unit]) => seconds >= unit) ?? (seconds > 0 ? [1e-3, "ms"] : [1, "s"]);
   return `${Number((seconds / size).toPrecision(3))} ${name}`;
 }
 

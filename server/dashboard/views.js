@@ -7,7 +7,7 @@ import { spectrumView } from "./spectrum.js";
 import { sweepView } from "./sweep.js";
 import { asBytes } from "./units.js";
 
-const MOST_BYTES_SHOWN = 32 * 2 ** 20;
+const MAX_BYTES_SHOWN = 32 * 2 ** 20;
 
 async function pictureView(response, file, signal) {
   const src = URL.createObjectURL(await response.blob());
@@ -46,7 +46,7 @@ async function load(place, job, file, view, signal) {
 export function viewsOf(job, signal) {
   const shown = job.files.filter((file) => viewFor(job, file.name) !== undefined);
   return shown.map((file) => {
-    const isShown = file.bytes <= MOST_BYTES_SHOWN;
+    const isShown = file.bytes <= MAX_BYTES_SHOWN;
     const place = element(
       "div",
       {},
