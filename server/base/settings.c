@@ -10,6 +10,7 @@
 #include "server/jobs/scheduler.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -215,32 +216,93 @@ static bool assign_all(settings *chosen, json_t *values, failure *why)
     return true;
 }
 
-/* Gives "--max-timeout 5" and "--max-timeout=5" the form that they have in a configuration file. */
-static bool gather_flags(settings *chosen, char **words, json_t *flags, failure *why)
+enum {
+    FLAG_BYTES = 64,
+
+    /* What getopt_long returns. */
+    OPTION_HELP = 'h',
+    OPTION_WITHOUT_VALUE = ':',
+    OPTION_UNKNOWN = '?',
+    OPTION_VERSION = UCHAR_MAX + 1,
+    OPTION_CONFIG,
+    OPTION_FIRST_SETTING /* plus its index in SETTINGS */
+};
+
+/* A setting's flag is its key, with hyphens or with underscores. */
+typedef struct {
+    char hyphenated[COUNT_OF(SETTINGS)][FLAG_BYTES];
+    struct option options[2 * COUNT_OF(SETTINGS) + 4];
+} option_table;
+
+static void fill_option_table(option_table *table)
 {
-    for (; *words != NULL; words++) {
-        chosen->wants_help = strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0;
-        chosen->wants_version = strcmp(*words, "--version") == 0;
+    struct option *next = table->options;
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        const int code = OPTION_FIRST_SETTING + (int)i;
+        snprintf(table->hyphenated[i], FLAG_BYTES, "%s", SETTINGS[i].key);
+        text_replace_all(table->hyphenated[i], '_', '-');
+        *next++ = (struct option){table->hyphenated[i], required_argument, NULL, code};
+        *next++ = (struct option){SETTINGS[i].key, required_argument, NULL, code};
+    }
+    *next++ = (struct option){"config", required_argument, NULL, OPTION_CONFIG};
+    *next++ = (struct option){"help", no_argument, NULL, OPTION_HELP};
+    *next++ = (struct option){"version", no_argument, NULL, OPTION_VERSION};
+    *next = (struct option){0};
+}
+
+/* getopt_long also takes any unique prefix, which a flag added later could make ambiguous. */
+static bool is_spelled_out(const char *word, const struct option *options)
+{
+    if (strncmp(word, "--", 2) != 0) {
+        return strcmp(word, "-h") == 0;
+    }
+    const size_t length = strcspn(word + 2, "=");
+    for (; options->name != NULL; options++) {
+        if (strlen(options->name) == length && strncmp(options->name, word + 2, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool fail_unknown_flag(const char *word, failure *why)
+{
+    if (strncmp(word, "--", 2) == 0) {
+        char key[FLAG_BYTES];
+        snprintf(key, sizeof key, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+        text_replace_all(key, '-', '_');
+        if (find(key, why) == NULL) { /* which suggests the nearest */
+            return false;
+        }
+    }
+    return fail(why, FAIL_INVALID, NULL, "\"%.60s\" is not a flag", word);
+}
+
+/* Collects the flags in `flags`, under the keys that they have in a configuration file. */
+static bool read_flags(settings *chosen, int argc, char **argv, json_t *flags, failure *why)
+{
+    option_table table;
+    fill_option_table(&table);
+    optind = 0; /* restarts the scan */
+    for (int next = 1; next < argc; next = optind) {
+        const char *const word = argv[next];
+
+        /* "+" keeps the words in order, and ":" leaves the error messages to us. */
+        const int code = getopt_long(argc, argv, "+:h", table.options, NULL);
+        if (code == OPTION_UNKNOWN || !is_spelled_out(word, table.options)) {
+            return fail_unknown_flag(word, why);
+        }
+        if (code == OPTION_WITHOUT_VALUE) {
+            return fail(why, FAIL_INVALID, NULL, "%s needs a value", word);
+        }
+        chosen->wants_help = code == OPTION_HELP;
+        chosen->wants_version = code == OPTION_VERSION;
         if (chosen->wants_help || chosen->wants_version) {
             json_object_clear(flags);
             return true;
         }
-        const char *const flag = *words;
-        if (strncmp(flag, "--", 2) != 0) {
-            return fail(why, FAIL_INVALID, NULL, "\"%.60s\" is not a flag", flag);
-        }
-        const char *const equals = strchrnul(flag, '=');
-        char key[64];
-        snprintf(key, sizeof key, "%.*s", (int)(equals - flag - 2), flag + 2);
-        text_replace_all(key, '-', '_');
-        if (strcmp(key, "config") != 0 && find(key, why) == NULL) {
-            return false;
-        }
-        const char *const value = *equals == '=' ? equals + 1 : *++words;
-        if (value == NULL) {
-            return fail(why, FAIL_INVALID, key, "%s needs a value", flag);
-        }
-        json_object_set_new(flags, key, json_string_nocheck(value));
+        const char *const key = code == OPTION_CONFIG ? "config" : SETTINGS[code - OPTION_FIRST_SETTING].key;
+        json_object_set_new(flags, key, json_string_nocheck(optarg));
     }
     return true;
 }
@@ -322,7 +384,7 @@ bool settings_read(settings *chosen, int argc, char **argv, failure *why)
         }
     }
     json_t *const flags = json_object();
-    bool read = gather_flags(chosen, argv + (argc > 0), flags, why);
+    bool read = read_flags(chosen, argc, argv, flags, why);
     if (read && json_string_at(flags, "config") != NULL) {
         read = read_config(chosen, json_string_at(flags, "config"), why);
         json_object_del(flags, "config");

@@ -65,3 +65,28 @@ Test(settings, a_mistake_is_named)
     assert_contains(read_flags(WORDS("gpusimd", "--config", config_of("{'stream':2}"))),
                     "config.json: there is no setting");
 }
+
+Test(settings, a_flag_takes_hyphens_or_underscores_and_its_value_in_either_form)
+{
+    assert_text(
+        read_flags(WORDS("gpusimd", "--max-timeout", "5", "--keep_days=2", "--slurm-options", "--qos=a")),
+        "");
+    cr_assert(chosen.max_timeout == 5 && chosen.keep_days == 2);
+    assert_text(chosen.slurm_options, "--qos=a");
+    assert_text(read_flags(WORDS("gpusimd", "--streams", "0", "-h", "--nonsense")), "");
+    cr_assert(chosen.wants_help);
+}
+
+Test(settings, an_abbreviated_flag_or_a_stray_word_is_refused)
+{
+    static const char *const ABBREVIATED[] = {"--stream=2", "--stream", "--max",    "--conf=x",
+                                              "--hel",      "--vers",   "--help=1", "--"};
+    for (size_t i = 0; i < COUNT_OF(ABBREVIATED); i++) {
+        assert_contains(read_flags(WORDS("gpusimd", ABBREVIATED[i])), "there is no setting");
+    }
+    static const char *const STRAY[] = {"start", "-", "-s", "-hx", "-streams"};
+    for (size_t i = 0; i < COUNT_OF(STRAY); i++) {
+        assert_text(read_flags(WORDS("gpusimd", "--streams", "2", STRAY[i], "--help")),
+                    text_of("\"%s\" is not a flag", STRAY[i]));
+    }
+}
