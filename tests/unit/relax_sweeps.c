@@ -1,6 +1,7 @@
 /* Seeded random problems, against the plain reference and between the back ends. */
 #include "gpu/kinds/relax/ops/task.h"
 #include "tests/support/plain_relax.h"
+#include "tests/unit/launches.h"
 #include "tests/unit/relax.h"
 
 /* Rough, and made of operations that are the same on every device. */
@@ -68,9 +69,11 @@ static void compare_with_plain(const char *method, double omega, int round,
 
 DEVICE_TEST(relax_sweeps, unconverged_jacobi_matches_the_plain_reference)
 {
+    record_launches();
     for (int round = 0; round < 40; round++) {
         compare_with_plain("jacobi", round % 4 ? 1 : 0.8, round, plain_relax_jacobi);
     }
+    assert_launched("relax/on_chip/whole");
 }
 
 DEVICE_TEST(relax_sweeps, unconverged_sor_matches_the_plain_reference)
@@ -136,24 +139,40 @@ static void assert_bits_of_cpu(const plain_problem *problem, const char *spec)
     cr_assert_str_eq(engine_file("residuals.csv").bytes, residuals, "%s", spec);
 }
 
+static void assert_slabs_launched(void)
+{
+    const bool fits_tall_tile = gpu_shared_kib() >= 99;
+    assert_launched(fits_tall_tile ? "relax/slabs/tall" : "relax/slabs/short");
+    assert_not_launched(fits_tall_tile ? "relax/slabs/short" : "relax/slabs/tall");
+}
+
 DEVICE_TEST(relax_sweeps, neither_slices_nor_fused_passes_change_a_bit)
 {
+    record_launches();
     for (int round = 0; round < (engine_is_gpu() ? 240 : 24); round++) {
         const plain_problem problem = large_problem(round);
         assert_bits_of_cpu(&problem, spec_for_round(&problem, round));
     }
+    assert_launched("relax/on_chip/windows");
+    assert_launched("relax/strips");
+    assert_launched("relax/strips/cycle");
+    assert_slabs_launched();
 }
 
 static void compare_under_shared_limit(const char *kib)
 {
     setenv("GPUSIM_MAX_SHARED_KIB", kib, 1);
     engine_open(BACKEND_CUDA);
+    record_launches();
     for (int round = 0; round < 72; round++) {
         const plain_problem problem = round % 5 ? large_problem(round) : small_problem(round);
         if (round % 5 || round % 4 < 2) { /* conjugate gradients agree only to rounding */
             assert_bits_of_cpu(&problem, spec_for_round(&problem, round));
         }
     }
+    assert_launched("relax/strips");
+    assert_not_launched("relax/relay");
+    assert_slabs_launched();
 }
 
 Test(relax_sweeps, the_shapes_for_turing_change_no_bit)
@@ -169,6 +188,7 @@ Test(relax_sweeps, the_shapes_for_rtx_cards_change_no_bit)
 Test(relax_sweeps, the_longest_passes_change_no_bit_either)
 {
     engine_open(BACKEND_CUDA);
+    record_launches();
     for (int round = 0; round < 40; round++) {
         plain_problem problem = random_problem(2, (int[]){1500, 1000, 1}, true);
         problem.cells[0] += 511;
@@ -184,11 +204,14 @@ Test(relax_sweeps, the_longest_passes_change_no_bit_either)
             (int)random_between(32, 70));
         assert_bits_of_cpu(&problem, spec);
     }
+    const int relay_shared_kib = 137;
+    assert_launched(gpu_shared_kib() >= relay_shared_kib ? "relax/relay" : "relax/strips");
 }
 
 Test(relax_sweeps, fused_passes_change_no_bit_at_the_seams_of_odd_rings)
 {
     engine_open(BACKEND_CUDA);
+    record_launches();
     for (int round = 0; round < 120; round++) {
         plain_problem problem = round % 3 ? random_problem(2, (int[]){900, 400, 1}, true)
                                           : random_problem(3, (int[]){150, 60, 40}, true);
@@ -201,12 +224,15 @@ Test(relax_sweeps, fused_passes_change_no_bit_at_the_seams_of_odd_rings)
         }
         assert_bits_of_cpu(&problem, spec_for_round(&problem, 1 + round % 2));
     }
+    assert_launched("relax/seams/2d");
+    assert_launched("relax/seams/3d");
 }
 
 /* Conjugate gradients take sums, whose order differs between the back ends. */
 Test(relax_sweeps, fused_passes_agree_with_the_cpu_where_coefficients_vary)
 {
     engine_open(BACKEND_CUDA);
+    record_launches();
     for (int round = 0; round < 60; round++) {
         plain_problem problem = random_problem(2, (int[]){700, 700, 1}, false);
         const int longer = (int)random_between(0, 1);
@@ -229,6 +255,7 @@ Test(relax_sweeps, fused_passes_agree_with_the_cpu_where_coefficients_vary)
         }
         cr_assert(error <= 1e-8 * scale, "%g of %g in %s", error, scale, spec);
     }
+    assert_launched("relax/varying");
 }
 
 DEVICE_TEST(relax_sweeps, a_solution_has_no_negative_zero)

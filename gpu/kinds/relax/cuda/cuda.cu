@@ -1,8 +1,10 @@
 /*
- * Any task of `relax` on a GPU, a thread to a cell. A large range takes a launch for each phase; a small one
- * is done by a single block, with a barrier between phases and between tasks.
+ * The GPU back end of `relax`: generic kernels that run any task with a thread for each cell, and the
+ * dispatch to the specialised ones. A large range takes one launch for each phase. A small one runs in a
+ * single block, with barriers between phases and between tasks.
  *
- * Which thread takes which cell depends only on the range, never on the card, and so does every sum.
+ * The mapping of cells to threads depends only on the range, never on the card. So the order of every sum is
+ * fixed, and all cards give the same bits.
  */
 #include "gpu/kinds/relax/cuda/kernels.cuh"
 #include "gpu/kinds/relax/ops/perform.h"
@@ -11,12 +13,12 @@ namespace
 {
 
 constexpr int BLOCK_BITS = 8;
-constexpr int LONE_BLOCK_BITS = 9;
+constexpr int SINGLE_BLOCK_BITS = 9;
 constexpr int ROW_BITS = 6; /* so that a block has several rows, which share their neighbours */
 static_assert(1 << BLOCK_BITS == BLOCK_THREADS);
 
-/* A block's threads form a box of 2^bits cells along each axis, which steps over `span` cells. */
-struct coverage {
+/* A block's threads form a box of 2^bits cells along each axis, and stride over a tile of `span` cells. */
+struct tiling {
     int bits[AXES];
     int span[AXES];
 };
@@ -26,7 +28,7 @@ __host__ __device__ int bits_for(int count)
     return count > 1 ? highest_bit(count - 1) + 1 : 0;
 }
 
-__host__ __device__ coverage cover_with_one_block(relax_shape range, int block_bits)
+__host__ __device__ tiling tile_for_one_block(relax_shape range, int block_bits)
 {
     const int beyond_rows = bits_for(range.cells[1]) + bits_for(range.cells[2]);
     const int x_bits = (int)lesser(bits_for(range.cells[0]), greater(ROW_BITS, block_bits - beyond_rows));
@@ -34,23 +36,23 @@ __host__ __device__ coverage cover_with_one_block(relax_shape range, int block_b
     return {{x_bits, y_bits, block_bits - x_bits - y_bits}, {range.cells[0], range.cells[1], range.cells[2]}};
 }
 
-coverage cover_with_blocks(relax_shape range, dim3 *grid)
+tiling tile_for_grid(relax_shape range, dim3 *grid)
 {
-    coverage cover = cover_with_one_block(range, BLOCK_BITS);
+    tiling tiles = tile_for_one_block(range, BLOCK_BITS);
     unsigned blocks[AXES];
     int64_t spare_blocks = MAX_TALLY_PARTS;
     for (int axis = 0; axis < AXES; axis++) {
-        const int64_t steps = divide_up(range.cells[axis], 1 << cover.bits[axis]);
-        cover.span[axis] = (int)divide_up(steps, spare_blocks) << cover.bits[axis];
-        blocks[axis] = divide_up(range.cells[axis], cover.span[axis]);
+        const int64_t steps = divide_up(range.cells[axis], 1 << tiles.bits[axis]);
+        tiles.span[axis] = (int)divide_up(steps, spare_blocks) << tiles.bits[axis];
+        blocks[axis] = divide_up(range.cells[axis], tiles.span[axis]);
         spare_blocks /= blocks[axis];
     }
     *grid = dim3(blocks[0], blocks[1], blocks[2]);
-    return cover;
+    return tiles;
 }
 
 template <task_operation OPERATION>
-__device__ void perform_share(const relax_task &task, int phase, const coverage &cover, relax_tally *tally)
+__device__ void perform_on_tile(const relax_task &task, int phase, const tiling &tiles, relax_tally *tally)
 {
     const int block[AXES] = {(int)blockIdx.x, (int)blockIdx.y, (int)blockIdx.z};
     int first[AXES];
@@ -58,22 +60,22 @@ __device__ void perform_share(const relax_task &task, int phase, const coverage 
     int thread = (int)threadIdx.x;
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
-        first[axis] = block[axis] * cover.span[axis] + (thread & ((1 << cover.bits[axis]) - 1));
-        end[axis] = min((block[axis] + 1) * cover.span[axis], task.range.cells[axis]);
-        thread >>= cover.bits[axis];
+        first[axis] = block[axis] * tiles.span[axis] + (thread & ((1 << tiles.bits[axis]) - 1));
+        end[axis] = min((block[axis] + 1) * tiles.span[axis], task.range.cells[axis]);
+        thread >>= tiles.bits[axis];
     }
-    /* A thread seldom has more than one x, so what follows from x and y is worked out once. */
-    for (int x = first[0]; x < end[0]; x += 1 << cover.bits[0]) {
-        for (int y = first[1]; y < end[1]; y += 1 << cover.bits[1]) {
-            for (int z = first[2]; z < end[2]; z += 1 << cover.bits[2]) {
+    /* A thread seldom has more than one x, so with z innermost the terms in x and y are computed once. */
+    for (int x = first[0]; x < end[0]; x += 1 << tiles.bits[0]) {
+        for (int y = first[1]; y < end[1]; y += 1 << tiles.bits[1]) {
+            for (int z = first[2]; z < end[2]; z += 1 << tiles.bits[2]) {
                 perform(OPERATION, &task, phase, relax_cell{{x, y, z}}, tally);
             }
         }
     }
 }
 
-/* The total is thread 0's. */
-__device__ relax_tally block_total(relax_tally own)
+/* A tree reduction in a fixed order. Only thread 0 gets the total. */
+__device__ relax_tally block_reduce(relax_tally own)
 {
     __shared__ relax_tally tallies[BLOCK_THREADS];
     for (unsigned half = BLOCK_THREADS / 2; half > 0; half /= 2) {
@@ -88,29 +90,29 @@ __device__ relax_tally block_total(relax_tally own)
     return own;
 }
 
-/* `parts` has a tally for each block, if the operation makes any. */
+/* If the operation is a reduction, each block writes its partial result to `parts`. */
 template <task_operation OPERATION, bool TALLIES>
-__global__ __launch_bounds__(BLOCK_THREADS) void run_phase(relax_task task, int phase, coverage cover,
+__global__ __launch_bounds__(BLOCK_THREADS) void run_phase(relax_task task, int phase, tiling tiles,
                                                            relax_tally *parts)
 {
     relax_tally tally = tally_of_nothing();
-    perform_share<OPERATION>(task, phase, cover, &tally);
+    perform_on_tile<OPERATION>(task, phase, tiles, &tally);
     if (TALLIES) {
-        tally = block_total(tally);
+        tally = block_reduce(tally);
         if (threadIdx.x == 0) {
             parts[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = tally;
         }
     }
 }
 
-__global__ __launch_bounds__(BLOCK_THREADS) void add_parts(const relax_tally *parts, unsigned count,
-                                                           relax_tally *total)
+__global__ __launch_bounds__(BLOCK_THREADS) void reduce_partials(const relax_tally *parts, unsigned count,
+                                                                 relax_tally *total)
 {
     relax_tally tally = tally_of_nothing();
     for (unsigned part = threadIdx.x; part < count; part += BLOCK_THREADS) {
         tally_add(&tally, parts[part]);
     }
-    tally = block_total(tally);
+    tally = block_reduce(tally);
     if (threadIdx.x == 0) {
         *total = tally;
     }
@@ -118,22 +120,25 @@ __global__ __launch_bounds__(BLOCK_THREADS) void add_parts(const relax_tally *pa
 
 template <task_operation OPERATION> __device__ void perform_all_phases(const relax_task &task)
 {
-    const coverage cover = cover_with_one_block(task.range, LONE_BLOCK_BITS);
-    relax_tally unread = tally_of_nothing();
+    const tiling tiles = tile_for_one_block(task.range, SINGLE_BLOCK_BITS);
+    relax_tally unused = tally_of_nothing();
     for (int phase = 0; phase < task.phases; phase++) {
-        perform_share<OPERATION>(task, phase, cover, &unread);
+        perform_on_tile<OPERATION>(task, phase, tiles, &unused);
         __syncthreads();
     }
 }
 
 template <task_operation OPERATION>
-__global__ __launch_bounds__(1 << LONE_BLOCK_BITS) void run_alone(relax_task task)
+__global__ __launch_bounds__(1 << SINGLE_BLOCK_BITS) void run_in_one_block(relax_task task)
 {
     perform_all_phases<OPERATION>(task);
 }
 
-/* The tasks are fetched all at once, since each fetch would take as long as a task. */
-__global__ __launch_bounds__(1 << LONE_BLOCK_BITS) void run_in_turn(const relax_task *listed, int count)
+/*
+ * Runs small tasks back to back. The list is copied to shared memory first, since fetching one task from
+ * global memory takes as long as running it.
+ */
+__global__ __launch_bounds__(1 << SINGLE_BLOCK_BITS) void run_task_list(const relax_task *listed, int count)
 {
     __shared__ relax_task tasks[MAX_TASKS_TOGETHER];
     for (size_t word = threadIdx.x; word < count * sizeof(relax_task) / sizeof(uint64_t);
@@ -159,14 +164,14 @@ template <task_operation OPERATION, bool TALLIES>
 void launch_phases(device_stream *stream, const relax_task *task)
 {
     dim3 grid;
-    const coverage cover = cover_with_blocks(task->range, &grid);
+    const tiling tiles = tile_for_grid(task->range, &grid);
     for (int phase = 0; phase < task->phases; phase++) {
         run_phase<OPERATION, TALLIES>
-            <<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, cover, task->tally_parts);
+            <<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, tiles, task->tally_parts);
     }
     if (TALLIES) {
-        add_parts<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->tally_parts, grid.x * grid.y * grid.z,
-                                                         task->tally);
+        reduce_partials<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->tally_parts, grid.x * grid.y * grid.z,
+                                                               task->tally);
     }
 }
 
@@ -177,12 +182,12 @@ bool is_small(relax_shape range)
 
 void run(device_stream *stream, const relax_task *task)
 {
-    if (task->operation == TASK_JACOBI && IN_PRECISION(chip_holds)(&task->level)) {
-        IN_PRECISION(chip_run)(stream, task);
+    if (task->operation == TASK_JACOBI && IN_PRECISION(fits_on_chip)(&task->level)) {
+        IN_PRECISION(run_on_chip)(stream, task);
     } else if (task->phases > 1 && is_small(task->range)) {
         const auto kernel =
-            task->operation == TASK_JACOBI ? run_alone<TASK_JACOBI> : run_alone<TASK_RED_BLACK>;
-        kernel<<<1, 1 << LONE_BLOCK_BITS, 0, stream->cuda>>>(*task);
+            task->operation == TASK_JACOBI ? run_in_one_block<TASK_JACOBI> : run_in_one_block<TASK_RED_BLACK>;
+        kernel<<<1, 1 << SINGLE_BLOCK_BITS, 0, stream->cuda>>>(*task);
     } else {
         switch (task->operation) {
 #define X(operation, name)                             \
@@ -205,11 +210,14 @@ void run(device_stream *stream, const relax_task *task)
 
 void run_together(device_stream *stream, const relax_task *tasks, int count)
 {
-    run_in_turn<<<1, 1 << LONE_BLOCK_BITS, 0, stream->cuda>>>(tasks, count);
+    run_task_list<<<1, 1 << SINGLE_BLOCK_BITS, 0, stream->cuda>>>(tasks, count);
     check_launch(stream);
 }
 
-/* The stacks are in shared memory: local ones would have the driver keep room for them in every thread. */
+/*
+ * Fills an array from a formula. The interpreter's stacks are in shared memory: for local arrays the driver
+ * would reserve room in every resident thread.
+ */
 __global__ void evaluate(relax_filling filling, int stack_pitch)
 {
     extern __shared__ double stacks[];
@@ -246,8 +254,8 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sw
     if (IN_PRECISION(RELAX_WINDOWS).max_sweeps(level, type) > 0) {
         return IN_PRECISION(RELAX_WINDOWS);
     }
-    const int in_relay = IN_PRECISION(RELAX_RELAY).max_sweeps(level, type);
-    if (in_relay > 0 && in_relay <= sweeps) {
+    const int relay_sweeps = IN_PRECISION(RELAX_RELAY).max_sweeps(level, type);
+    if (relay_sweeps > 0 && relay_sweeps <= sweeps) {
         return IN_PRECISION(RELAX_RELAY);
     }
     return level_is_flat(level) ? IN_PRECISION(RELAX_STRIPS) : IN_PRECISION(RELAX_SLABS);
@@ -256,7 +264,7 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sw
 int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
 {
     if (level->shape.cells[0] < MIN_ALIGNED_ROW || is_small(level->shape) ||
-        (type == FUSED_JACOBI && IN_PRECISION(chip_holds)(level))) {
+        (type == FUSED_JACOBI && IN_PRECISION(fits_on_chip)(level))) {
         return 0;
     }
     return (int)lesser(kernel_for(level, type, wanted).max_sweeps(level, type), wanted);

@@ -1,9 +1,11 @@
 /*
- * What the fused passes share. A thread marches along the last axis with a few cells of each slice, and
- * passes every slice that it loads through a pipeline of stages, each a sweep or one colour of one. A stage
- * takes a slice, and gives out the one before it, swept.
+ * Temporal blocking, shared by the fused kernels. A thread marches along the last axis, holding a few cells
+ * of each slice (a row in 2-D, a plane in 3-D). Every slice that it loads runs through a pipeline of stages
+ * in registers. A stage is one Jacobi sweep, or one colour of a red-black sweep: it takes slice n, and puts
+ * out slice n - 1, swept. So many sweeps cost one read and one write of the grid.
  *
- * Each stage spoils one more cell at the edges of what a block holds, so neighbouring blocks overlap.
+ * After k stages, the outer k cells of a tile are invalid. Tiles therefore overlap by a halo at least as deep
+ * as the pipeline, which is computed but never stored.
  */
 #pragma once
 
@@ -28,27 +30,27 @@ struct alignas(2 * sizeof(real)) wall_weights {
     real scale;
 };
 
-/* What a stage holds for one cell: the sums begun for it in two slices. */
-struct pending {
-    real nearer; /* lacks only the slice after */
-    real farther;
+/* A stage's state for one cell: its unfinished stencil sums in two consecutive slices. */
+struct partial_sums {
+    real current; /* lacks only the neighbour in the next slice */
+    real next;
 };
 
-constexpr __host__ __device__ int rounded_up(int count, int multiple)
+constexpr __host__ __device__ int round_up(int count, int multiple)
 {
     return (count + multiple - 1) / multiple * multiple;
 }
 
-/* A barrier must follow. */
-__device__ __forceinline__ void stage_wall_weights(wall_weights *shared, const relax_level &level, int count)
+/* Copies the table of wall weights to shared memory. The caller must synchronise before reading it. */
+__device__ __forceinline__ void copy_wall_weights(wall_weights *shared, const relax_level &level, int count)
 {
     for (int place = (int)threadIdx.x; place < count; place += (int)blockDim.x) {
         shared[place] = {(real)level.weights.by_place[place].own, (real)level.weights.by_place[place].scale};
     }
 }
 
-/* The cell that a coordinate stands for, or -1 beyond a wall. */
-__device__ __forceinline__ int cell_along(const relax_level &level, int axis, int at)
+/* Wraps a coordinate on a periodic axis. Returns -1 for one beyond a wall. */
+__device__ __forceinline__ int wrapped_index(const relax_level &level, int axis, int at)
 {
     const int count = level.shape.cells[axis];
     if (at >= 0 && at < count) {
@@ -66,7 +68,7 @@ template <int WIDTH> __device__ __forceinline__ cells<WIDTH> scaled(real factor,
     return row;
 }
 
-/* A cell with its neighbours along x, which at either end are another lane's. */
+/* Cell i and its neighbours along x. At a thread's two ends they are shuffled from the adjacent lanes. */
 template <int WIDTH> __device__ __forceinline__ neighbourhood along_row(const cells<WIDTH> &row, int i)
 {
     const real before = i > 0 ? row.at[i - 1] : __shfl_up_sync(ALL_LANES, row.at[WIDTH - 1], 1);
@@ -75,21 +77,22 @@ template <int WIDTH> __device__ __forceinline__ neighbourhood along_row(const ce
 }
 
 /*
- * Each stage needs the load of a slice one step later than the last did. Until then it waits in shared
- * memory, where every thread has its own ring of them.
+ * A delay line for the right-hand side: stage k needs the slice that was loaded k steps ago. To save
+ * registers, each thread keeps its own ring buffer in shared memory, interleaved so that accesses have no
+ * bank conflicts.
  */
-template <typename Slice, int LENGTH, int THREADS> struct load_ring {
+template <typename Slice, int LENGTH, int THREADS> struct rhs_ring {
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): a slice may be a single vector */
     static constexpr int VECTORS = sizeof(Slice) / sizeof(cell_vector);
     static constexpr size_t BYTES = sizeof(Slice) * LENGTH * THREADS;
 
-    cell_vector *mine;
+    cell_vector *base;
     int newest = 0;
 
-    __device__ explicit load_ring(cell_vector *shared) : mine(shared + threadIdx.x)
+    __device__ explicit rhs_ring(cell_vector *shared) : base(shared + threadIdx.x)
     {
         for (int k = 0; k < LENGTH * VECTORS; k++) {
-            mine[k * THREADS] = {};
+            base[k * THREADS] = {};
         }
     }
 
@@ -98,23 +101,23 @@ template <typename Slice, int LENGTH, int THREADS> struct load_ring {
         newest = newest + 1 < LENGTH ? newest + 1 : 0;
         UNROLL
         for (int k = 0; k < VECTORS; k++) {
-            mine[(newest * VECTORS + k) * THREADS] = reinterpret_cast<const cell_vector *>(&slice)[k];
+            base[(newest * VECTORS + k) * THREADS] = reinterpret_cast<const cell_vector *>(&slice)[k];
         }
     }
 
-    __device__ Slice aged(int age) const
+    __device__ Slice delayed(int age) const
     {
         const int slot = newest >= age ? newest - age : newest - age + LENGTH;
         Slice slice;
         UNROLL
         for (int k = 0; k < VECTORS; k++) {
-            reinterpret_cast<cell_vector *>(&slice)[k] = mine[(slot * VECTORS + k) * THREADS];
+            reinterpret_cast<cell_vector *>(&slice)[k] = base[(slot * VECTORS + k) * THREADS];
         }
         return slice;
     }
 };
 
-/* The places of the slices last loaded, two bits each, which is cheaper than finding them at every stage. */
+/* A shift register with the axis_place of each recent slice, 2 bits each, so that no stage recomputes it. */
 struct place_history {
     uint64_t bits = UINT64_MAX; /* all outside */
 
@@ -123,63 +126,66 @@ struct place_history {
         bits = bits << 2 | place;
     }
 
-    __device__ int aged(int age) const
+    __device__ int delayed(int age) const
     {
         return (int)(bits >> 2 * age) & 3;
     }
 };
 
-/* Each kernel has three copies of its loop, since what the last two must allow for is slow. */
+/* Each kernel's loop is compiled three times, so that interior blocks pay for neither of the slow cases. */
 enum block_case {
-    CLEAR, /* of every edge of the box */
-    NEAR_EDGE,
-    CUT_SHORT /* the last pass of a run, with fewer stages */
+    INTERIOR, /* neither the tile nor its halo touches an edge of the grid */
+    BOUNDARY,
+    PARTIAL_PASS /* the last pass of a run, with fewer stages */
 };
 
-/* Which of a cell's slices a stage sweeps: Jacobi all, and a colour every other. */
-struct turn {
-    bool of_this_slice;
-    bool of_the_two_beside;
+/* The slices in which a stage updates a given column: all of them for Jacobi, alternate ones for a colour. */
+struct active_slices {
+    bool current;
+    bool adjacent;
 };
 
-template <fusion TYPE> constexpr __device__ turn turn_of(int parity)
+template <fusion TYPE> constexpr __device__ active_slices active_slices_of(int parity)
 {
-    return TYPE == FUSED_JACOBI ? turn{true, true} : turn{parity % 2 == 0, parity % 2 != 0};
+    return TYPE == FUSED_JACOBI ? active_slices{true, true} : active_slices{parity % 2 == 0, parity % 2 != 0};
 }
 
 /*
- * One cell's way through a stage. `own` is for this slice, `scale` for the one before, and `gained_load` for
- * the one after. A caller that knows of no wall passes a literal 1, and the product goes away; so does
- * that of an `own` that is known to be 0.
+ * Advances one column through one stage: finishes and returns the previous slice's cell, continues the
+ * current slice's sum, and starts the next one's. So `scale` belongs to the previous slice, `own` to the
+ * current one, and `scaled_rhs` to the next.
+ *
+ * Away from walls, callers pass a literal 1 as `scale`, and HAS_OWN = false if `own` is 0, so that those
+ * products compile away.
  */
 template <int AXES_USED, bool HAS_OWN = true>
-__device__ __forceinline__ real pass_cell(pending &sums, const uniform_weights &weights, turn sweeps,
-                                          const neighbourhood &u, real own, real scale, real gained_load)
+__device__ __forceinline__ real advance_cell(partial_sums &sums, const uniform_weights &weights,
+                                             active_slices active, const neighbourhood &u, real own,
+                                             real scale, real scaled_rhs)
 {
-    const real finished = sweeps.of_the_two_beside
-                              ? scale * add_slice(&weights, AXES_USED, sums.nearer, u.centre)
-                              : sums.nearer;
-    const real begun = HAS_OWN ? add_own_slice(&weights, AXES_USED, sums.farther, own, &u)
-                               : add_beside(&weights, AXES_USED, sums.farther, &u);
-    sums.nearer = sweeps.of_this_slice ? begun : u.centre;
-    sums.farther = sweeps.of_the_two_beside ? add_slice(&weights, AXES_USED, gained_load, u.centre) : 0;
-    return finished;
+    const real swept =
+        active.adjacent ? scale * add_slice(&weights, AXES_USED, sums.current, u.centre) : sums.current;
+    const real sum = HAS_OWN ? add_own_slice(&weights, AXES_USED, sums.next, own, &u)
+                             : add_beside(&weights, AXES_USED, sums.next, &u);
+    sums.current = active.current ? sum : u.centre;
+    sums.next = active.adjacent ? add_slice(&weights, AXES_USED, scaled_rhs, u.centre) : 0;
+    return swept;
 }
 
 /*
- * How many slices a block should march over: an even number, so that colours line up. Blocks run in waves,
- * and each first spends `filling` steps on its pipeline; of the numbers up to `most`, this takes the
- * quickest.
+ * Chooses how many slices each block marches over. Longer marches amortise the `fill_steps` that fill the
+ * pipeline, but leave more of the last wave of blocks empty, so this minimises waves x steps. The count is
+ * even, so that every block starts on the same colour.
  */
-int slices_for_each(int slices, int64_t blocks_abreast, int resident, int filling, int most)
+int slices_per_block(int slices, int64_t blocks_per_slice, int resident, int fill_steps, int max_slices)
 {
     int best = 2;
     int64_t min_steps = INT64_MAX;
-    for (int each = 2; each <= lesser(most, slices + 1); each += 2) {
-        const int64_t waves = divide_up(blocks_abreast * divide_up(slices, each), greater(resident, 1));
-        if (waves * (each + filling) < min_steps) {
-            min_steps = waves * (each + filling);
-            best = each;
+    for (int count = 2; count <= lesser(max_slices, slices + 1); count += 2) {
+        const int64_t waves = divide_up(blocks_per_slice * divide_up(slices, count), greater(resident, 1));
+        if (waves * (count + fill_steps) < min_steps) {
+            min_steps = waves * (count + fill_steps);
+            best = count;
         }
     }
     return best;

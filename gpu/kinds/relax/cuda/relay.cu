@@ -1,13 +1,15 @@
 /*
- * Long passes over a large 2-D grid. A warp's registers hold only a few of march.cuh's stages for a strip
- * this wide, so the warps of a block take the same strip in relay: each hands the rows that it has swept to
- * the next, through shared memory. One more warp, the porter, does all the moving to and from global memory.
+ * A deep, warp-specialised pipeline for large 2-D grids. A strip this wide wastes little on its halo, but one
+ * warp's registers hold only WARP_STAGES of march.cuh's stages for it. So the pipeline is spread over the
+ * block: each compute warp hands its swept rows to the next through shared memory, and one copy warp does all
+ * the traffic with global memory, asynchronously.
  *
- * In a step, between two barriers, every warp takes one row and gives one. It first finishes the row that it
- * took in the last step, so that it has work while the new one arrives.
+ * Between two barriers (a step), every warp reads one row and writes one. Handoffs are double-buffered, so no
+ * row is read in the step that writes it. A compute warp first finishes the row from its last step, which
+ * hides the latency of reading the new one.
  *
- * A strip that reaches a wall ends exactly there, moving back if it must. So only a thread's first and last
- * cells can need the weights of a side wall.
+ * A strip at a wall is shifted inwards to end exactly there, so only a thread's first and last cells can need
+ * a side wall's weights.
  */
 #include "gpu/kinds/relax/cuda/march.cuh"
 
@@ -17,46 +19,46 @@
 namespace
 {
 
-constexpr int VECTORS = 4; /* of a thread */
+constexpr int VECTORS = 4; /* for each thread */
 constexpr int WIDTH = VECTORS * VECTOR_CELLS;
 constexpr int COLUMNS = WARP_LANES * WIDTH;
-constexpr int LEGS = 7; /* warps that sweep */
-constexpr int THREADS = (LEGS + 1) * WARP_LANES;
-constexpr int OWN_STAGES = 4; /* what 255 registers hold */
-constexpr int STAGES = LEGS * OWN_STAGES;
-constexpr int BEATS = OWN_STAGES; /* steps after which a warp's loads are back in the same registers */
-constexpr int KEPT_COLUMNS = COLUMNS - 2 * STAGES;
-static_assert(STAGES % VECTOR_CELLS == 0, "margins must keep vectors aligned");
-static_assert(STAGES <= WARP_LANES, "a margin must lie within the porter's first or last cells");
+constexpr int COMPUTE_WARPS = 7;
+constexpr int THREADS = (COMPUTE_WARPS + 1) * WARP_LANES;
+constexpr int WARP_STAGES = 4; /* what 255 registers hold */
+constexpr int STAGES = COMPUTE_WARPS * WARP_STAGES;
+constexpr int UNROLLED_STEPS = WARP_STAGES; /* the period of the right-hand side's register queue */
+constexpr int OUTPUT_COLUMNS = COLUMNS - 2 * STAGES;
+static_assert(STAGES % VECTOR_CELLS == 0, "halos must keep vectors aligned");
+static_assert(STAGES <= WARP_LANES, "a halo must lie within the copy warp's first or last unit");
 
-constexpr int WARP_LAG = OWN_STAGES + 2; /* in rows, behind the warp before */
-constexpr int BLOCK_LAG = 1 + LEGS * WARP_LAG;
-constexpr int ROWS_AHEAD = 5; /* on their way from global memory */
-constexpr int FETCHED_ROWS = 8;
-constexpr int RING_ROWS = (LEGS - 1) * WARP_LAG + 1 + ROWS_AHEAD;
-static_assert(ROWS_AHEAD + 2 <= FETCHED_ROWS);
-constexpr int LONGEST_STRIP = 2048;
+constexpr int WARP_LAG = WARP_STAGES + 2; /* in rows, behind the warp before */
+constexpr int BLOCK_LAG = 1 + COMPUTE_WARPS * WARP_LAG;
+constexpr int ROWS_IN_FLIGHT = 5; /* asynchronous copies from global memory */
+constexpr int INPUT_ROWS = 8;
+constexpr int RING_ROWS = (COMPUTE_WARPS - 1) * WARP_LAG + 1 + ROWS_IN_FLIGHT;
+static_assert(ROWS_IN_FLIGHT + 2 <= INPUT_ROWS);
+constexpr int MAX_STRIP_ROWS = 2048;
 constexpr int MIN_ROWS = 4 * STAGES;
 
 using row = cells<WIDTH>;
 
-/* The porter moves a cell or a vector at a time. */
+/* The copy warp's unit of transfer is a cell or a 16-byte vector. */
 template <typename Unit> constexpr int UNIT_CELLS = std::is_same_v<Unit, real> ? 1 : VECTOR_CELLS;
 
-__device__ int own_lane()
+__device__ int lane_index()
 {
     return (int)(threadIdx.x % WARP_LANES);
 }
 
-/* The padding keeps neighbouring columns in different banks, as well as neighbouring lanes. */
+/* The padding avoids bank conflicts for both access patterns: by lane, and by adjacent column. */
 struct shared_row {
     cell_vector vectors[VECTORS][WARP_LANES + 2];
 
-    /* The porter's view, in which the lanes take adjacent units: this lane's k-th. */
+    /* The copy warp's coalesced view, in which lanes take adjacent units. Returns this lane's k-th. */
     template <typename Unit> __device__ Unit &unit(int k)
     {
         constexpr unsigned CELLS = UNIT_CELLS<Unit>;
-        const unsigned column = own_lane() * CELLS;
+        const unsigned column = lane_index() * CELLS;
         cell_vector &holder =
             vectors[column % WIDTH / VECTOR_CELLS][k * (WARP_LANES * CELLS / WIDTH) + column / WIDTH];
         return reinterpret_cast<Unit &>(holder.at[column % VECTOR_CELLS]);
@@ -67,7 +69,7 @@ struct shared_row {
         row values;
         UNROLL
         for (int k = 0; k < VECTORS; k++) {
-            reinterpret_cast<cell_vector *>(&values)[k] = vectors[k][own_lane()];
+            reinterpret_cast<cell_vector *>(&values)[k] = vectors[k][lane_index()];
         }
         return values;
     }
@@ -76,15 +78,15 @@ struct shared_row {
     {
         UNROLL
         for (int k = 0; k < VECTORS; k++) {
-            vectors[k][own_lane()] = reinterpret_cast<const cell_vector *>(&values)[k];
+            vectors[k][lane_index()] = reinterpret_cast<const cell_vector *>(&values)[k];
         }
     }
 };
 
 struct shared_memory {
-    shared_row fetched[FETCHED_ROWS];
-    shared_row handed[LEGS][2]; /* by each warp; written and read in turn */
-    shared_row gained_loads[RING_ROWS];
+    shared_row inputs[INPUT_ROWS];
+    shared_row handoff[COMPUTE_WARPS][2]; /* each compute warp's output, double-buffered */
+    shared_row rhs_queue[RING_ROWS];
     wall_weights by_place[FLAT_PLACES];
 };
 
@@ -93,13 +95,13 @@ __device__ int next_slot(int slot)
     return slot + 1 < RING_ROWS ? slot + 1 : 0;
 }
 
-/* The porter and the others meet from different places in the code, which __syncthreads does not allow. */
-__device__ void await_step()
+/* The copy and compute warps arrive from different call sites, which __syncthreads does not allow. */
+__device__ void step_barrier()
 {
     __barrier_sync(0);
 }
 
-/* Where a block works. */
+/* The columns and rows that a block covers. */
 struct strip {
     int left;
     int top; /* the first row that is loaded */
@@ -111,59 +113,59 @@ struct strip {
 
 __host__ __device__ int strips_across(const relax_level &level)
 {
-    return (int)divide_up(level.shape.cells[0] - (level_wraps(&level, 0) ? 0 : 2 * STAGES), KEPT_COLUMNS);
+    return (int)divide_up(level.shape.cells[0] - (level_wraps(&level, 0) ? 0 : 2 * STAGES), OUTPUT_COLUMNS);
 }
 
-__device__ strip strip_of(const relax_level &level, int rows_each)
+__device__ strip strip_of(const relax_level &level, int rows_per_block)
 {
     const int width = level.shape.cells[0];
     const bool wraps = level_wraps(&level, 0);
     const int across = strips_across(level);
     const int down = (int)gridDim.x / across;
 
-    /* Those at the walls are slower, so they come first. */
+    /* Strips at the walls are slower, so they get the first blocks. */
     const int number = ((int)blockIdx.x / down + across - 1) % across;
     const int overhang = wraps ? STAGES : 0;
-    strip mine;
-    mine.left = min(number * KEPT_COLUMNS - overhang, width + overhang - COLUMNS);
-    mine.first_row = (int)blockIdx.x % down * rows_each;
-    mine.end_row = min(mine.first_row + rows_each, level.shape.cells[1]);
-    mine.top = mine.first_row - STAGES - (mine.left & 1); /* so that the first cell is red */
-    mine.steps = rounded_up(mine.end_row + BLOCK_LAG - mine.top, BEATS);
-    mine.is_at_wall[0] = !wraps && number == 0;
-    mine.is_at_wall[1] = !wraps && number == across - 1;
-    return mine;
+    strip tile;
+    tile.left = min(number * OUTPUT_COLUMNS - overhang, width + overhang - COLUMNS);
+    tile.first_row = (int)blockIdx.x % down * rows_per_block;
+    tile.end_row = min(tile.first_row + rows_per_block, level.shape.cells[1]);
+    tile.top = tile.first_row - STAGES - (tile.left & 1); /* so that the first cell is red */
+    tile.steps = round_up(tile.end_row + BLOCK_LAG - tile.top, UNROLLED_STEPS);
+    tile.is_at_wall[0] = !wraps && number == 0;
+    tile.is_at_wall[1] = !wraps && number == across - 1;
+    return tile;
 }
 
-/* Every step waits for the porter, and floats one by one take it too long. Doubles are quicker that way. */
-__device__ bool moves_vectors(const relax_level &level, const strip &mine)
+/* Every step waits for the copy warp. Floats are quicker by vector, where aligned; doubles one by one. */
+__device__ bool copies_vectors(const relax_level &level, const strip &tile)
 {
     const int width = level.shape.cells[0];
-    const bool overhangs = mine.left < 0 || mine.left + COLUMNS > width;
-    return std::is_same_v<real, float> && mine.left % VECTOR_CELLS == 0 &&
+    const bool overhangs = tile.left < 0 || tile.left + COLUMNS > width;
+    return std::is_same_v<real, float> && tile.left % VECTOR_CELLS == 0 &&
            (!overhangs || width % VECTOR_CELLS == 0);
 }
 
-template <typename Unit> struct porter {
+template <typename Unit> struct copy_warp {
     static constexpr int CELLS = UNIT_CELLS<Unit>;
     static constexpr int UNITS = WIDTH / CELLS;
     static constexpr int STRIDE = WARP_LANES * CELLS;
 
     const fused_pass &pass;
-    const strip &mine;
+    const strip &tile;
     shared_memory &shared;
     int x;       /* of its first unit */
     int ends[2]; /* the columns of its first and last, which alone may lie past a periodic edge */
     int source;  /* the next row to fetch, which may be beyond a wall */
     int slot = 0;
 
-    __device__ porter(const fused_pass &of_pass, const strip &of_strip, shared_memory &of_block)
-        : pass(of_pass), mine(of_strip), shared(of_block), x(mine.left + own_lane() * CELLS)
+    __device__ copy_warp(const fused_pass &of_pass, const strip &of_strip, shared_memory &of_block)
+        : pass(of_pass), tile(of_strip), shared(of_block), x(tile.left + lane_index() * CELLS)
     {
         const int *const cells = pass.level.shape.cells;
         ends[0] = wrap(x, cells[0]);
         ends[1] = wrap(x + COLUMNS - STRIDE, cells[0]);
-        source = level_wraps(&pass.level, 1) ? wrap(mine.top, cells[1]) : mine.top;
+        source = level_wraps(&pass.level, 1) ? wrap(tile.top, cells[1]) : tile.top;
     }
 
     __device__ void fetch_row(shared_row &to, const void *field) const
@@ -181,11 +183,11 @@ template <typename Unit> struct porter {
     {
         const int height = pass.level.shape.cells[1];
         if (source >= 0 && source < height) {
-            fetch_row(shared.fetched[number % FETCHED_ROWS], pass.from);
-            fetch_row(shared.gained_loads[slot], pass.load);
+            fetch_row(shared.inputs[number % INPUT_ROWS], pass.from);
+            fetch_row(shared.rhs_queue[slot], pass.load);
         } else {
-            shared.fetched[number % FETCHED_ROWS].write({});
-            shared.gained_loads[slot].write({});
+            shared.inputs[number % INPUT_ROWS].write({});
+            shared.rhs_queue[slot].write({});
         }
         __pipeline_commit();
         slot = next_slot(slot);
@@ -196,35 +198,35 @@ template <typename Unit> struct porter {
     __device__ void store(shared_row &swept, int y) const
     {
         real *const cells = static_cast<real *>(pass.to) + y * pass.level.shape.pitch + x;
-        const bool keeps_first = mine.is_at_wall[0] || own_lane() * CELLS >= STAGES;
-        const bool keeps_last = mine.is_at_wall[1] || own_lane() * CELLS < STRIDE - STAGES;
+        const bool stores_first = tile.is_at_wall[0] || lane_index() * CELLS >= STAGES;
+        const bool stores_last = tile.is_at_wall[1] || lane_index() * CELLS < STRIDE - STAGES;
         UNROLL
         for (int k = 0; k < UNITS; k++) {
             const Unit values = swept.unit<Unit>(k);
-            if ((k > 0 || keeps_first) && (k < UNITS - 1 || keeps_last)) {
+            if ((k > 0 || stores_first) && (k < UNITS - 1 || stores_last)) {
                 *reinterpret_cast<Unit *>(cells + k * STRIDE) = values;
             }
         }
     }
 
-    __device__ void work(real gain)
+    __device__ void execute(real gain)
     {
-        for (unsigned number = 0; number < ROWS_AHEAD; number++) {
+        for (unsigned number = 0; number < ROWS_IN_FLIGHT; number++) {
             fetch(number);
         }
-        __pipeline_wait_prior(ROWS_AHEAD - 1);
+        __pipeline_wait_prior(ROWS_IN_FLIGHT - 1);
 
-        /* The first row is spoiled anyway, so its loads need no gain. */
-        for (int step = 0, arriving = 1; step < mine.steps; step++, arriving = next_slot(arriving)) {
-            await_step();
-            fetch(step + ROWS_AHEAD);
-            const int swept = mine.top + step - BLOCK_LAG;
-            if (swept >= mine.first_row && swept < mine.end_row) {
-                store(shared.handed[LEGS - 1][~step & 1], swept);
+        /* Row 0 is halo and is never stored, so its right-hand side need not be scaled. */
+        for (int step = 0, arriving = 1; step < tile.steps; step++, arriving = next_slot(arriving)) {
+            step_barrier();
+            fetch(step + ROWS_IN_FLIGHT);
+            const int swept = tile.top + step - BLOCK_LAG;
+            if (swept >= tile.first_row && swept < tile.end_row) {
+                store(shared.handoff[COMPUTE_WARPS - 1][~step & 1], swept);
             }
-            __pipeline_wait_prior(ROWS_AHEAD - 1);
+            __pipeline_wait_prior(ROWS_IN_FLIGHT - 1);
             __syncwarp();
-            shared.gained_loads[arriving].write(scaled(gain, shared.gained_loads[arriving].read()));
+            shared.rhs_queue[arriving].write(scaled(gain, shared.rhs_queue[arriving].read()));
         }
         __pipeline_wait_prior(0);
     }
@@ -237,8 +239,10 @@ enum wall_case {
     ANY_WALL
 };
 
-/* A warp's stages. Unless a sweep BLENDS, a cell away from the walls has no share in its own next value. */
-template <fusion TYPE, bool BLENDS> struct leg {
+/*
+ * One warp's part of the pipeline. HAS_OWN is false where an interior cell's own weight is 0 (plain Jacobi).
+ */
+template <fusion TYPE, bool HAS_OWN> struct compute_warp {
     const relax_level &level;
     const uniform_weights &weights;
     shared_memory &shared;
@@ -247,82 +251,84 @@ template <fusion TYPE, bool BLENDS> struct leg {
     int first_place; /* along x, of the thread's first cell */
     int last_place;
     place_history row_places = {};
-    row halfway = {};
-    row gained_loads[OWN_STAGES] = {};
-    pending sums[OWN_STAGES][WIDTH] = {};
+    row in_flight = {};
+    row rhs_queue[WARP_STAGES] = {};
+    partial_sums sums[WARP_STAGES][WIDTH] = {};
 
     /* `parity` is that of the first cell's colour. */
     template <wall_case WALLS>
-    __device__ __forceinline__ row pass_row(int stage, int parity, const row &values, const row &load)
+    __device__ __forceinline__ row advance_row(int stage, int parity, const row &values, const row &load)
     {
         const wall_weights *const here =
-            shared.by_place + PLACES * (WALLS == ANY_WALL ? row_places.aged(stage) : PLACE_INNER);
+            shared.by_place + PLACES * (WALLS == ANY_WALL ? row_places.delayed(stage) : PLACE_INNER);
         const wall_weights *const before =
-            shared.by_place + PLACES * (WALLS == ANY_WALL ? row_places.aged(stage + 1) : PLACE_INNER);
+            shared.by_place + PLACES * (WALLS == ANY_WALL ? row_places.delayed(stage + 1) : PLACE_INNER);
         row finished;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            const turn sweeps = turn_of<TYPE>(parity + i);
-            neighbourhood u = sweeps.of_this_slice ? along_row(values, i) : neighbourhood{values.at[i], {}};
+            const active_slices active = active_slices_of<TYPE>(parity + i);
+            neighbourhood u = active.current ? along_row(values, i) : neighbourhood{values.at[i], {}};
             if (WALLS == NO_WALL || (WALLS == SIDE_WALLS && i > 0 && i < WIDTH - 1)) {
                 finished.at[i] =
-                    pass_cell<2, BLENDS>(sums[stage][i], weights, sweeps, u, weights.own, 1, load.at[i]);
+                    advance_cell<2, HAS_OWN>(sums[stage][i], weights, active, u, weights.own, 1, load.at[i]);
                 continue;
             }
-            u.beside[0][0] = i == 0 && own_lane() == 0 ? 0 : u.beside[0][0];
-            u.beside[0][1] = i == WIDTH - 1 && own_lane() == WARP_LANES - 1 ? 0 : u.beside[0][1];
+            u.beside[0][0] = i == 0 && lane_index() == 0 ? 0 : u.beside[0][0];
+            u.beside[0][1] = i == WIDTH - 1 && lane_index() == WARP_LANES - 1 ? 0 : u.beside[0][1];
             const int place = i == 0 ? first_place : (i == WIDTH - 1 ? last_place : PLACE_INNER);
-            finished.at[i] = pass_cell<2>(sums[stage][i], weights, sweeps, u, here[place].own,
-                                          before[place].scale, load.at[i]);
+            finished.at[i] = advance_cell<2>(sums[stage][i], weights, active, u, here[place].own,
+                                             before[place].scale, load.at[i]);
         }
         return finished;
     }
 
-    /* Takes row y. `beat` is the step modulo BEATS. */
-    template <wall_case WALLS> __device__ __forceinline__ void take_step(unsigned step, int beat, int y)
+    /* Takes row y. `phase` is the step modulo UNROLLED_STEPS, a constant after unrolling. */
+    template <wall_case WALLS> __device__ __forceinline__ void take_step(unsigned step, int phase, int y)
     {
-        await_step();
-        const shared_row &inbox =
-            number == 0 ? shared.fetched[(step - 1) % FETCHED_ROWS] : shared.handed[number - 1][~beat & 1];
-        const row taken = inbox.read();
+        step_barrier();
+        const shared_row &source_row =
+            number == 0 ? shared.inputs[(step - 1) % INPUT_ROWS] : shared.handoff[number - 1][~phase & 1];
+        const row incoming = source_row.read();
         UNROLL
-        for (int stage = OWN_STAGES / 2; stage < OWN_STAGES; stage++) {
-            halfway = pass_row<WALLS>(stage, beat, halfway,
-                                      gained_loads[(beat + OWN_STAGES - 1 - stage) % OWN_STAGES]);
+        for (int stage = WARP_STAGES / 2; stage < WARP_STAGES; stage++) {
+            in_flight = advance_row<WALLS>(stage, phase, in_flight,
+                                           rhs_queue[(phase + WARP_STAGES - 1 - stage) % WARP_STAGES]);
         }
-        shared.handed[number][beat & 1].write(halfway);
+        shared.handoff[number][phase & 1].write(in_flight);
 
-        gained_loads[beat % OWN_STAGES] = shared.gained_loads[slot].read();
+        rhs_queue[phase % WARP_STAGES] = shared.rhs_queue[slot].read();
         slot = next_slot(slot);
-        halfway = taken;
+        in_flight = incoming;
         row_places.push(WALLS == ANY_WALL ? level_place(&level, 1, y) : PLACE_INNER);
         UNROLL
-        for (int stage = 0; stage < OWN_STAGES / 2; stage++) {
-            halfway = pass_row<WALLS>(stage, beat + 1, halfway,
-                                      gained_loads[(beat + OWN_STAGES - stage) % OWN_STAGES]);
+        for (int stage = 0; stage < WARP_STAGES / 2; stage++) {
+            in_flight = advance_row<WALLS>(stage, phase + 1, in_flight,
+                                           rhs_queue[(phase + WARP_STAGES - stage) % WARP_STAGES]);
         }
     }
 
-    /* From `*step` until `end` is reached or passed. */
+    /* Advances `*step` to `end`, rounded up to a multiple of UNROLLED_STEPS. */
     template <wall_case WALLS> __device__ __forceinline__ void take_steps(int *step, int end, int first_y)
     {
-        for (; *step < end; *step += BEATS) {
+        for (; *step < end; *step += UNROLLED_STEPS) {
             UNROLL
-            for (int beat = 0; beat < BEATS; beat++) {
-                take_step<WALLS>(*step + beat, beat, first_y + *step + beat);
+            for (int phase = 0; phase < UNROLLED_STEPS; phase++) {
+                take_step<WALLS>(*step + phase, phase, first_y + *step + phase);
             }
         }
     }
 
-    /* A loop, so that the code for any wall is there only once. */
-    __device__ __forceinline__ void work(const strip &mine)
+    /*
+     * Runs the bottom, interior and top rows. It is a loop so that the ANY_WALL code is compiled only once.
+     */
+    __device__ __forceinline__ void execute(const strip &tile)
     {
-        const int first_y = mine.top - 1 - number * WARP_LAG;
-        const int end_inner = min(mine.steps, level.shape.cells[1] - BEATS - first_y);
-        int end_outer = min(mine.steps, max(WARP_LAG - first_y, 1));
-        for (int step = 0; step < mine.steps; end_outer = mine.steps) {
+        const int first_y = tile.top - 1 - number * WARP_LAG;
+        const int end_inner = min(tile.steps, level.shape.cells[1] - UNROLLED_STEPS - first_y);
+        int end_outer = min(tile.steps, max(WARP_LAG - first_y, 1));
+        for (int step = 0; step < tile.steps; end_outer = tile.steps) {
             take_steps<ANY_WALL>(&step, end_outer, first_y);
-            if (mine.is_at_wall[0] || mine.is_at_wall[1]) {
+            if (tile.is_at_wall[0] || tile.is_at_wall[1]) {
                 take_steps<SIDE_WALLS>(&step, end_inner, first_y);
             } else {
                 take_steps<NO_WALL>(&step, end_inner, first_y);
@@ -331,10 +337,10 @@ template <fusion TYPE, bool BLENDS> struct leg {
     }
 };
 
-template <fusion TYPE, bool BLENDS>
+template <fusion TYPE, bool HAS_OWN>
 __global__ __launch_bounds__(THREADS, 1) void march_in_relay(const __grid_constant__ fused_pass pass,
                                                              const __grid_constant__ uniform_weights weights,
-                                                             int rows_each)
+                                                             int rows_per_block)
 {
     extern __shared__ cell_vector memory[];
     shared_memory &shared = *reinterpret_cast<shared_memory *>(memory);
@@ -342,25 +348,25 @@ __global__ __launch_bounds__(THREADS, 1) void march_in_relay(const __grid_consta
         memory[k] = {};
     }
     const relax_level &level = pass.level;
-    stage_wall_weights(shared.by_place, level, FLAT_PLACES);
+    copy_wall_weights(shared.by_place, level, FLAT_PLACES);
     __syncthreads();
 
-    const strip mine = strip_of(level, rows_each);
+    const strip tile = strip_of(level, rows_per_block);
     const int warp = uniform_warp_index();
-    if (warp < LEGS) {
-        const int x = mine.left + own_lane() * WIDTH;
-        leg<TYPE, BLENDS> own = {level,
-                                 weights,
-                                 shared,
-                                 warp,
-                                 wrap(-warp * WARP_LAG, RING_ROWS),
-                                 level_place(&level, 0, x),
-                                 level_place(&level, 0, x + WIDTH - 1)};
-        own.work(mine);
-    } else if (moves_vectors(level, mine)) {
-        porter<cell_vector>(pass, mine, shared).work(weights.gain);
+    if (warp < COMPUTE_WARPS) {
+        const int x = tile.left + lane_index() * WIDTH;
+        compute_warp<TYPE, HAS_OWN> own = {level,
+                                           weights,
+                                           shared,
+                                           warp,
+                                           wrap(-warp * WARP_LAG, RING_ROWS),
+                                           level_place(&level, 0, x),
+                                           level_place(&level, 0, x + WIDTH - 1)};
+        own.execute(tile);
+    } else if (copies_vectors(level, tile)) {
+        copy_warp<cell_vector>(pass, tile, shared).execute(weights.gain);
     } else {
-        porter<real>(pass, mine, shared).work(weights.gain);
+        copy_warp<real>(pass, tile, shared).execute(weights.gain);
     }
 }
 
@@ -384,10 +390,11 @@ void run(device_stream *stream, const fused_pass *pass)
     allow_shared_bytes(stream, kernel, sizeof(shared_memory));
     const int rows = pass->level.shape.cells[1];
     const int across = strips_across(pass->level);
-    const int rows_each =
-        slices_for_each(rows, across, stream->processors, STAGES + BLOCK_LAG, LONGEST_STRIP);
-    kernel<<<across * divide_up(rows, rows_each), THREADS, sizeof(shared_memory), stream->cuda>>>(
-        *pass, uniform_weights_of(&pass->level), rows_each);
+    const int rows_per_block =
+        slices_per_block(rows, across, stream->processors, STAGES + BLOCK_LAG, MAX_STRIP_ROWS);
+    trace_launch("relax/relay");
+    kernel<<<across * divide_up(rows, rows_per_block), THREADS, sizeof(shared_memory), stream->cuda>>>(
+        *pass, uniform_weights_of(&pass->level), rows_per_block);
 }
 
 } // namespace

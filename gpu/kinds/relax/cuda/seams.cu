@@ -1,7 +1,9 @@
 /*
- * Fused red-black passes on a uniform level with an odd ring. strips.cu and slabs.cu know two colours, so
- * what they leave is wrong near the seam, where there are four. A pass does not change what it reads, so
- * those cells are simply worked out again.
+ * Fused red-black sweeps on a grid with an odd periodic axis, which cannot be two-coloured. Run the
+ * two-colour kernel (strips.cu or slabs.cu), then redo the cells near the wrap-around, the seam, with four
+ * colours.
+ *
+ * A fused pass never overwrites its input, so the second kernel can start again from the same values.
  */
 #include "gpu/kinds/relax/cuda/march.cuh"
 #include "gpu/kinds/relax/ops/transfer.h"
@@ -12,17 +14,18 @@ namespace
 constexpr int COLOURS = 4;
 
 /*
- * In 2-D, square windows lie along each seam. The strips spoil two cells a sweep on either side of it, and
- * each phase one more at a window's own sides.
+ * In 2-D, square windows in shared memory tile each seam. The two-colour result is wrong for two more cells
+ * on either side of it with each sweep, and a window's output must cover those. Around the output lies a halo
+ * of one cell for each phase (a colour of a sweep).
  */
-constexpr __host__ __device__ int kept_side(int sweeps)
+constexpr __host__ __device__ int output_side(int sweeps)
 {
     return 2 * (2 * sweeps + 2);
 }
 
 constexpr __host__ __device__ int window_side(int sweeps)
 {
-    return kept_side(sweeps) + 2 * COLOURS * sweeps;
+    return output_side(sweeps) + 2 * COLOURS * sweeps;
 }
 
 constexpr int THREAD_ROWS = 8;
@@ -40,7 +43,7 @@ constexpr size_t window_bytes(int sweeps)
 constexpr int MAX_THREADS = window_threads(STRIP_STAGES / 2);
 static_assert(window_bytes(STRIP_STAGES / 2) + FLAT_PLACES * sizeof(wall_weights) <= USUAL_SHARED_BYTES);
 
-__device__ real first_value(const fused_pass &pass, relax_cell cell)
+__device__ real initial_value(const fused_pass &pass, relax_cell cell)
 {
     const real before = pass.from != nullptr ? real_at(pass.from, shape_index(pass.level.shape, cell)) : 0;
     return pass.type == FUSED_CORRECTION
@@ -51,53 +54,53 @@ __device__ real first_value(const fused_pass &pass, relax_cell cell)
 /* The cell at this place in a block's window. A coordinate beyond a wall is -1. */
 __device__ relax_cell cell_in_window(const fused_pass &pass, int x, int y)
 {
-    const int kept = kept_side(pass.sweeps);
+    const int output = output_side(pass.sweeps);
     relax_cell cell = {{x, y, 0}};
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
-        const int first_kept = axis == (int)blockIdx.y ? -kept / 2 : (int)blockIdx.x * kept;
-        cell.at[axis] = cell_along(pass.level, axis, first_kept - COLOURS * pass.sweeps + cell.at[axis]);
+        const int first_output = axis == (int)blockIdx.y ? -output / 2 : (int)blockIdx.x * output;
+        cell.at[axis] = wrapped_index(pass.level, axis, first_output - COLOURS * pass.sweeps + cell.at[axis]);
     }
     return cell;
 }
 
-__device__ bool is_within(int x, int y, int side, int margin)
+__device__ bool is_within(int x, int y, int side, int halo)
 {
-    return min(x, y) >= margin && max(x, y) < side - margin;
+    return min(x, y) >= halo && max(x, y) < side - halo;
 }
 
 struct window_cell {
-    int colour = -1; /* none beyond a wall, or at the window's rim */
-    real gained_load = 0;
+    int colour = -1; /* -1 beyond a wall, or on the window's edge */
+    real scaled_rhs = 0;
     int place = 0;
 };
 
 /* blockIdx.y is the axis that has the seam. Windows that overlap write the same values. */
-__global__ __launch_bounds__(MAX_THREADS) void mend_in_windows(fused_pass pass, uniform_weights weights)
+__global__ __launch_bounds__(MAX_THREADS) void redo_seams_2d(fused_pass pass, uniform_weights weights)
 {
     extern __shared__ real window[];
     __shared__ wall_weights by_place[FLAT_PLACES];
     const relax_level &level = pass.level;
     const int length = blockIdx.y == 0 ? level.shape.cells[1] : level.shape.cells[0];
     const bool has_seam = blockIdx.y == 0 ? level_has_seam(&level, 0) : level_has_seam(&level, 1);
-    if (!has_seam || (int)blockIdx.x * kept_side(pass.sweeps) >= length) {
+    if (!has_seam || (int)blockIdx.x * output_side(pass.sweeps) >= length) {
         return;
     }
-    stage_wall_weights(by_place, level, FLAT_PLACES);
+    copy_wall_weights(by_place, level, FLAT_PLACES);
     const int side = window_side(pass.sweeps);
     const int x = (int)threadIdx.x % side;
     const int first_y = (int)threadIdx.x / side * THREAD_ROWS;
-    window_cell mine[THREAD_ROWS];
+    window_cell own_cells[THREAD_ROWS];
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
         const relax_cell cell = cell_in_window(pass, x, first_y + j);
         const bool exists = cell.at[0] >= 0 && cell.at[1] >= 0;
-        window[(first_y + j) * side + x] = exists ? first_value(pass, cell) : 0;
+        window[(first_y + j) * side + x] = exists ? initial_value(pass, cell) : 0;
         if (exists && is_within(x, first_y + j, side, 1)) {
-            mine[j] = {level_colour(&level, cell),
-                       weights.gain * real_at(pass.load, shape_index(level.shape, cell)),
-                       place_index(level_place(&level, 0, cell.at[0]), level_place(&level, 1, cell.at[1]),
-                                   PLACE_LOWEST)};
+            own_cells[j] = {level_colour(&level, cell),
+                            weights.gain * real_at(pass.load, shape_index(level.shape, cell)),
+                            place_index(level_place(&level, 0, cell.at[0]),
+                                        level_place(&level, 1, cell.at[1]), PLACE_LOWEST)};
         }
     }
     for (int phase = 0; phase < COLOURS * pass.sweeps; phase++) {
@@ -105,34 +108,38 @@ __global__ __launch_bounds__(MAX_THREADS) void mend_in_windows(fused_pass pass, 
         UNROLL
         for (int j = 0; j < THREAD_ROWS; j++) {
             real *const value = &window[(first_y + j) * side + x];
-            if (mine[j].colour == phase % COLOURS) {
+            if (own_cells[j].colour == phase % COLOURS) {
                 const neighbourhood u = {*value, {{value[-1], value[1]}, {value[-side], value[side]}, {}}};
-                const wall_weights here = by_place[mine[j].place];
-                *value = here.scale * uniform_sum(&weights, 2, mine[j].gained_load, here.own, &u);
+                const wall_weights here = by_place[own_cells[j].place];
+                *value = here.scale * uniform_sum(&weights, 2, own_cells[j].scaled_rhs, here.own, &u);
             }
         }
     }
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
-        if (mine[j].colour >= 0 && is_within(x, first_y + j, side, COLOURS * pass.sweeps)) {
+        if (own_cells[j].colour >= 0 && is_within(x, first_y + j, side, COLOURS * pass.sweeps)) {
             real_store(pass.to, shape_index(level.shape, cell_in_window(pass, x, first_y + j)),
                        window[(first_y + j) * side + x]);
         }
     }
 }
 
-void run_flat(device_stream *stream, const fused_pass *pass)
+void run_2d(device_stream *stream, const fused_pass *pass)
 {
     IN_PRECISION(RELAX_STRIPS).run(stream, pass);
     const relax_level *const level = &pass->level;
     const int64_t longest = greater(level_has_seam(level, 0) ? level->shape.cells[1] : 0,
                                     level_has_seam(level, 1) ? level->shape.cells[0] : 0);
-    const dim3 windows(divide_up(longest, kept_side(pass->sweeps)), 2);
-    mend_in_windows<<<windows, window_threads(pass->sweeps), window_bytes(pass->sweeps), stream->cuda>>>(
+    const dim3 windows(divide_up(longest, output_side(pass->sweeps)), 2);
+    trace_launch("relax/seams/2d");
+    redo_seams_2d<<<windows, window_threads(pass->sweeps), window_bytes(pass->sweeps), stream->cuda>>>(
         *pass, uniform_weights_of(level));
 }
 
-/* In 3-D no window would fit, so a pass is one sweep. That spoils a seam and the plane on either side. */
+/*
+ * In 3-D no window would fit in shared memory, so a pass is one sweep. That leaves a band to redo: the seam's
+ * plane, and one on either side.
+ */
 constexpr int BAND_PLANES = 3;
 
 __device__ bool is_in_band(const relax_level &level, int axis, int at)
@@ -147,8 +154,8 @@ __host__ __device__ relax_shape band_of(const relax_level &level, int axis)
     return band;
 }
 
-/* The first colour also restores the other cells, which the rest then sweep in place. */
-__global__ void mend_bands(fused_pass pass, int colour)
+/* The launch for colour 0 also resets the band's other cells to their input. Later colours work in place. */
+__global__ void redo_seams_3d(fused_pass pass, int colour)
 {
     const relax_level level = level_as_uniform(pass.level);
     UNROLL
@@ -172,15 +179,16 @@ __global__ void mend_bands(fused_pass pass, int colour)
     }
 }
 
-void run_deep(device_stream *stream, const fused_pass *pass)
+void run_3d(device_stream *stream, const fused_pass *pass)
 {
     IN_PRECISION(RELAX_SLABS).run(stream, pass);
     int64_t largest = 0;
     for (int axis = 0; axis < AXES; axis++) {
         largest = greater(largest, shape_cells(band_of(pass->level, axis)));
     }
+    trace_launch("relax/seams/3d");
     for (int colour = 0; colour < COLOURS; colour++) {
-        launch_striding(stream, largest, mend_bands, *pass, colour);
+        launch_striding(stream, largest, redo_seams_3d, *pass, colour);
     }
 }
 
@@ -194,7 +202,7 @@ int max_sweeps(const relax_level *level, fusion type)
 
 void run(device_stream *stream, const fused_pass *pass)
 {
-    (level_is_flat(&pass->level) ? run_flat : run_deep)(stream, pass);
+    (level_is_flat(&pass->level) ? run_2d : run_3d)(stream, pass);
 }
 
 } // namespace

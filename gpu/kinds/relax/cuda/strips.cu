@@ -1,9 +1,10 @@
 /*
- * Fused passes in 2-D. A warp marches up a strip, 16 bytes a thread and two rows at a time, with march.cuh's
- * pipeline in its registers.
+ * Fused sweeps in 2-D, with uniform coefficients. Each warp marches up its own strip, 16 bytes wide for each
+ * thread, two rows at a time, with march.cuh's pipeline in registers. Neighbours along x come by shuffle, so
+ * warps exchange no data: each recomputes a halo of HALO columns and DEPTH rows, and stores only the rest.
  *
- * Multigrid adds the coarse correction to each row as it is loaded. On the finest grid it then takes the
- * residual of the rows that come out, and restricts that.
+ * For multigrid, the coarse correction is interpolated and added as each row is loaded. On the finest grid,
+ * the kernel also computes the residual of the rows that leave the pipeline, and restricts it.
  */
 #include "gpu/kinds/relax/cuda/march.cuh"
 #include "gpu/kinds/relax/ops/transfer.h"
@@ -15,53 +16,56 @@ constexpr int WIDTH = VECTOR_CELLS;
 constexpr int WARPS = 4;
 constexpr int THREADS = WARPS * WARP_LANES;
 constexpr int RESIDENT_BLOCKS = 3; /* which leaves a thread 168 registers: enough not to spill */
-constexpr int ROWS_AHEAD = 3;      /* of the prefetch */
-constexpr int ROWS_IN_STEP = 8;    /* warps that keep together find each other's margins in the cache */
-constexpr int LONGEST_STRIP = 384;
+constexpr int PREFETCH_ROWS = 3;
+constexpr int ROWS_PER_BARRIER = 8; /* keeps warps in step, so that their halos hit the cache */
+constexpr int MAX_STRIP_ROWS = 384;
 
 using row = cells<WIDTH>;
 
 extern __shared__ cell_vector rings[];
 
-template <fusion TYPE> struct plan {
+template <fusion TYPE> struct strip_config {
     static constexpr bool CORRECTS = TYPE == FUSED_CORRECTION || TYPE == FUSED_CYCLE;
     static constexpr bool RESTRICTS = TYPE == FUSED_CYCLE;
     static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : STRIP_STAGES;
-    static constexpr int STAGES_A_SWEEP = TYPE == FUSED_JACOBI ? 1 : 2;
+    static constexpr int STAGES_PER_SWEEP = TYPE == FUSED_JACOBI ? 1 : 2;
 
-    /* The residual reaches one cell further, and so may a coarse cell. */
+    /* The residual needs one more halo cell, and its restriction another. */
     static constexpr int DEPTH = STAGES + (RESTRICTS ? 2 : 0);
-    static constexpr int MARGIN = rounded_up(DEPTH, WIDTH);
-    static constexpr int KEPT_COLUMNS = WARP_LANES * WIDTH - 2 * MARGIN;
+    static constexpr int HALO = round_up(DEPTH, WIDTH);
+    static constexpr int OUTPUT_COLUMNS = WARP_LANES * WIDTH - 2 * HALO;
 
-    using ring = load_ring<row, DEPTH + 2, THREADS>;
+    using ring = rhs_ring<row, DEPTH + 2, THREADS>;
     static_assert(ring::BYTES + FLAT_PLACES * sizeof(wall_weights) <= MAX_SHARED_BYTES);
 };
 
-/* Where a thread works. */
-struct lane {
+/* The columns and rows that a thread covers. */
+struct thread_tile {
     int x;
-    bool keeps; /* its columns, which are in no margin */
+    bool is_output; /* false for columns in the halo or outside the grid */
     int first_row;
     int end_row;
-    bool block_is_near_edge;
+    bool is_boundary_block;
 };
 
-template <fusion TYPE> __device__ __forceinline__ lane lane_of(relax_shape shape, int rows_each)
+template <fusion TYPE>
+__device__ __forceinline__ thread_tile thread_tile_of(relax_shape shape, int rows_per_block)
 {
-    using P = plan<TYPE>;
-    constexpr int BLOCK_COLUMNS = WARPS * P::KEPT_COLUMNS;
+    using Config = strip_config<TYPE>;
+    constexpr int BLOCK_COLUMNS = WARPS * Config::OUTPUT_COLUMNS;
     const int blocks_across = (int)divide_up(shape.cells[0], BLOCK_COLUMNS);
     const int left = (int)blockIdx.x % blocks_across * BLOCK_COLUMNS;
-    const int first_kept = left + (int)threadIdx.x / WARP_LANES * P::KEPT_COLUMNS;
-    lane me;
-    me.x = first_kept - P::MARGIN + (int)threadIdx.x % WARP_LANES * WIDTH;
-    me.keeps = me.x >= first_kept && me.x < min(first_kept + P::KEPT_COLUMNS, shape.cells[0]);
-    me.first_row = (int)blockIdx.x / blocks_across * rows_each;
-    me.end_row = min(me.first_row + rows_each, shape.cells[1]);
-    me.block_is_near_edge = left == 0 || left + BLOCK_COLUMNS + P::MARGIN >= shape.cells[0] ||
-                            me.first_row <= P::DEPTH || me.end_row + P::DEPTH + ROWS_AHEAD >= shape.cells[1];
-    return me;
+    const int first_output = left + (int)threadIdx.x / WARP_LANES * Config::OUTPUT_COLUMNS;
+    thread_tile tile;
+    tile.x = first_output - Config::HALO + (int)threadIdx.x % WARP_LANES * WIDTH;
+    tile.is_output =
+        tile.x >= first_output && tile.x < min(first_output + Config::OUTPUT_COLUMNS, shape.cells[0]);
+    tile.first_row = (int)blockIdx.x / blocks_across * rows_per_block;
+    tile.end_row = min(tile.first_row + rows_per_block, shape.cells[1]);
+    tile.is_boundary_block = left == 0 || left + BLOCK_COLUMNS + Config::HALO >= shape.cells[0] ||
+                             tile.first_row <= Config::DEPTH ||
+                             tile.end_row + Config::DEPTH + PREFETCH_ROWS >= shape.cells[1];
+    return tile;
 }
 
 template <block_case CASE> struct row_loader {
@@ -72,21 +76,21 @@ template <block_case CASE> struct row_loader {
     {
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            columns[i] = CASE != CLEAR ? cell_along(level, 0, x + i) : x + i;
+            columns[i] = CASE != INTERIOR ? wrapped_index(level, 0, x + i) : x + i;
         }
     }
 
     __device__ int row_at(int y) const
     {
-        return CASE != CLEAR ? cell_along(level, 1, y) : y;
+        return CASE != INTERIOR ? wrapped_index(level, 1, y) : y;
     }
 
     __device__ row load(const void *field, int within) const
     {
         const real *const values = static_cast<const real *>(field);
         const int64_t pitch = level.shape.pitch;
-        if (CASE != CLEAR) {
-            prefetch(values + min(within + ROWS_AHEAD, level.shape.cells[1] - 1) * pitch +
+        if (CASE != INTERIOR) {
+            prefetch(values + min(within + PREFETCH_ROWS, level.shape.cells[1] - 1) * pitch +
                      max(columns[0], 0));
             const real *const cells_of_row = values + max(within, 0) * pitch;
             row gathered;
@@ -97,18 +101,20 @@ template <block_case CASE> struct row_loader {
             return gathered;
         }
         const real *const first = values + within * pitch + columns[0];
-        prefetch(first + ROWS_AHEAD * pitch);
+        prefetch(first + PREFETCH_ROWS * pitch);
         return *reinterpret_cast<const row *>(first);
     }
 };
 
-/* Adds the coarse correction to fine rows. It keeps two coarse rows, blended along x, for the next. */
-struct corrector {
+/*
+ * Interpolates the coarse correction to fine rows. It caches two coarse rows, already interpolated along x.
+ */
+struct prolongator {
     bracket columns[WIDTH];
     row blended[2] = {};
-    int held[2] = {-1, -1};
+    int cached_rows[2] = {-1, -1};
 
-    __device__ corrector(const fused_pass &pass, const int (&within)[WIDTH])
+    __device__ prolongator(const fused_pass &pass, const int (&within)[WIDTH])
     {
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
@@ -120,7 +126,7 @@ struct corrector {
     {
         const relax_shape coarse = pass.transfer.coarse;
         const real *const values = static_cast<const real *>(pass.correction) + y * coarse.pitch;
-        prefetch(values + min(ROWS_AHEAD / 2, coarse.cells[1] - 1 - y) * coarse.pitch + columns[0].at[1]);
+        prefetch(values + min(PREFETCH_ROWS / 2, coarse.cells[1] - 1 - y) * coarse.pitch + columns[0].at[1]);
         row along_x;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
@@ -134,9 +140,9 @@ struct corrector {
         const bracket rows = within >= 0 ? bracket_of(&pass.level, &pass.transfer, 1, within) : bracket{};
         UNROLL
         for (int side = 0; side < 2; side++) {
-            if (rows.at[side] != held[side]) {
-                blended[side] = rows.at[side] == held[1] ? blended[1] : blend(pass, rows.at[side]);
-                held[side] = rows.at[side];
+            if (rows.at[side] != cached_rows[side]) {
+                blended[side] = rows.at[side] == cached_rows[1] ? blended[1] : blend(pass, rows.at[side]);
+                cached_rows[side] = rows.at[side];
             }
         }
         row correction;
@@ -156,30 +162,30 @@ struct restrictor {
     real largest_residual = 0;
     real largest_term = 0;
 
-    static __device__ void raise(real &peak, real value)
+    static __device__ void update_max(real &peak, real value)
     {
         peak = fabs(value) > peak || isnan(value) ? fabs(value) : peak;
     }
 
     template <block_case CASE>
-    __device__ row residual_of_middle(const relax_level &level, const lane &me, int y, const row &after,
-                                      const row &load)
+    __device__ row residual_of_middle(const relax_level &level, const thread_tile &tile, int y,
+                                      const row &after, const row &load)
     {
-        const bool is_kept = me.keeps && y >= me.first_row && y < me.end_row;
+        const bool is_output = tile.is_output && y >= tile.first_row && y < tile.end_row;
         const real along_x = (real)level.coupling[0];
         const real along_y = (real)level.coupling[1];
         const cell_links inner = {{{along_x, along_x}, {along_y, along_y}, {}}, -(real)level.lambda, 0};
         row residuals;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            const cell_links links = CASE != CLEAR ? links_of(&level, {{me.x + i, y, 0}}) : inner;
+            const cell_links links = CASE != INTERIOR ? links_of(&level, {{tile.x + i, y, 0}}) : inner;
             neighbourhood u = along_row(middle, i);
             u.beside[1][0] = before.at[i];
             u.beside[1][1] = after.at[i];
             residuals.at[i] = residual_of(&links, &u, load.at[i], 2);
-            if (is_kept && me.x + i < level.shape.cells[0]) {
-                raise(largest_residual, residuals.at[i]);
-                raise(largest_term, links_diagonal(&links) * u.centre);
+            if (is_output && tile.x + i < level.shape.cells[0]) {
+                update_max(largest_residual, residuals.at[i]);
+                update_max(largest_term, links_diagonal(&links) * u.centre);
             }
         }
         before = middle;
@@ -187,19 +193,19 @@ struct restrictor {
         return residuals;
     }
 
-    /* An odd row completes a coarse one. */
-    __device__ void restrict_row(const fused_pass &pass, const lane &me, int y, bool is_odd,
+    /* A coarse row is complete, and is stored, when its odd fine row arrives. */
+    __device__ void restrict_row(const fused_pass &pass, const thread_tile &tile, int y, bool is_odd,
                                  const row &residuals)
     {
         const relax_shape coarse = pass.transfer.coarse;
-        const bool is_due = is_odd && me.keeps && y > me.first_row && y <= me.end_row;
+        const bool is_complete = is_odd && tile.is_output && y > tile.first_row && y <= tile.end_row;
         UNROLL
         for (int k = 0; k < WIDTH / 2; k++) {
-            const relax_cell cell = {{me.x / 2 + k, y / 2, 0}};
+            const relax_cell cell = {{tile.x / 2 + k, y / 2, 0}};
             const overlap across = overlap_of(&pass.level, &pass.transfer, 0, cell.at[0]);
             const neighbourhood r = along_row(residuals, 2 * k);
             const real mean = overlap_mean(&across, r.beside[0][0], r.centre, r.beside[0][1]);
-            if (is_due && cell.at[0] < coarse.cells[0]) {
+            if (is_complete && cell.at[0] < coarse.cells[0]) {
                 const overlap up = overlap_of(&pass.level, &pass.transfer, 1, cell.at[1]);
                 real_store(pass.coarse_load, shape_index(coarse, cell),
                            overlap_mean(&up, means[0][k], means[1][k], mean));
@@ -209,7 +215,7 @@ struct restrictor {
         }
     }
 
-    /* The bits of numbers that are not negative are in their order, and NaN's are above them all. */
+    /* Non-negative doubles order as their bits do, with NaN above all, so an integer atomicMax serves. */
     __device__ void report(relax_tally *tally) const
     {
         const double peaks[] = {largest_residual, largest_term};
@@ -227,95 +233,95 @@ struct restrictor {
 };
 
 template <fusion TYPE, block_case CASE> struct pipeline {
-    using P = plan<TYPE>;
+    using Config = strip_config<TYPE>;
 
     const uniform_weights &weights;
     int stages; /* fewer than all in a run's last pass */
-    typename P::ring loads;
+    typename Config::ring rhs_rows;
     const wall_weights *by_column[WIDTH] = {};
     place_history row_places = {};
-    pending sums[P::STAGES][WIDTH] = {};
+    partial_sums sums[Config::STAGES][WIDTH] = {};
 
-    /* Where the residual needs the load itself, the gain is applied as it is read. */
-    __device__ void push_load(const row &load)
+    /* The residual needs the unscaled right-hand side, so a restricting pass scales it on each read. */
+    __device__ void push_rhs(const row &load)
     {
-        loads.push(P::RESTRICTS ? load : scaled(weights.gain, load));
+        rhs_rows.push(Config::RESTRICTS ? load : scaled(weights.gain, load));
     }
 
-    __device__ row gained_load(int age) const
+    __device__ row scaled_rhs(int age) const
     {
-        return P::RESTRICTS ? scaled(weights.gain, loads.aged(age)) : loads.aged(age);
+        return Config::RESTRICTS ? scaled(weights.gain, rhs_rows.delayed(age)) : rhs_rows.delayed(age);
     }
 
-    /* Of the lower (0) or upper (1) row of a pair, which is also the parity of its first cell's colour. */
-    __device__ row pass_row(int stage, int upper, const row &values, const row &load)
+    /* `upper` selects the row of the pair, and is also the colour parity of its first cell. */
+    __device__ row advance_row(int stage, int upper, const row &values, const row &load)
     {
-        const int here = PLACES * row_places.aged(stage + 1 - upper);
-        const int before = PLACES * row_places.aged(stage + 2 - upper);
+        const int here = PLACES * row_places.delayed(stage + 1 - upper);
+        const int before = PLACES * row_places.delayed(stage + 2 - upper);
         row finished;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            const turn sweeps = turn_of<TYPE>(upper + i);
-            const neighbourhood u =
-                sweeps.of_this_slice ? along_row(values, i) : neighbourhood{values.at[i], {}};
-            finished.at[i] = pass_cell<2>(sums[stage][i], weights, sweeps, u,
-                                          CASE != CLEAR ? by_column[i][here].own : weights.own,
-                                          CASE != CLEAR ? by_column[i][before].scale : 1, load.at[i]);
+            const active_slices active = active_slices_of<TYPE>(upper + i);
+            const neighbourhood u = active.current ? along_row(values, i) : neighbourhood{values.at[i], {}};
+            finished.at[i] = advance_cell<2>(sums[stage][i], weights, active, u,
+                                             CASE != INTERIOR ? by_column[i][here].own : weights.own,
+                                             CASE != INTERIOR ? by_column[i][before].scale : 1, load.at[i]);
         }
         return finished;
     }
 
-    /* Takes an even row and the next, and leaves in their place those `stages` lower, swept. */
+    /* Takes rows y (even) and y + 1, and replaces them with rows y - stages and y - stages + 1, swept. */
     __device__ void advance(row (&pair)[2])
     {
-        row upper_load = gained_load(0);
+        row upper_rhs = scaled_rhs(0);
         UNROLL
-        for (int stage = 0; stage < P::STAGES; stage++) {
-            if (CASE == CUT_SHORT && stage >= stages) {
+        for (int stage = 0; stage < Config::STAGES; stage++) {
+            if (CASE == PARTIAL_PASS && stage >= stages) {
                 break;
             }
-            const row lower_load = gained_load(stage + 1);
-            pair[0] = pass_row(stage, 0, pair[0], lower_load);
-            pair[1] = pass_row(stage, 1, pair[1], upper_load);
-            upper_load = lower_load;
+            const row lower_rhs = scaled_rhs(stage + 1);
+            pair[0] = advance_row(stage, 0, pair[0], lower_rhs);
+            pair[1] = advance_row(stage, 1, pair[1], upper_rhs);
+            upper_rhs = lower_rhs;
         }
     }
 };
 
 template <fusion TYPE, block_case CASE>
-__device__ __forceinline__ void march(const fused_pass &pass, const uniform_weights &weights, const lane &me)
+__device__ __forceinline__ void march(const fused_pass &pass, const uniform_weights &weights,
+                                      const thread_tile &tile)
 {
-    using P = plan<TYPE>;
+    using Config = strip_config<TYPE>;
     __shared__ wall_weights by_place[FLAT_PLACES];
     const relax_level &level = pass.level;
-    const int stages = CASE == CUT_SHORT ? pass.sweeps * P::STAGES_A_SWEEP : P::STAGES;
-    pipeline<TYPE, CASE> sweeps = {weights, stages, typename P::ring(rings)};
-    if (CASE != CLEAR) {
-        stage_wall_weights(by_place, level, FLAT_PLACES);
+    const int stages = CASE == PARTIAL_PASS ? pass.sweeps * Config::STAGES_PER_SWEEP : Config::STAGES;
+    pipeline<TYPE, CASE> smoother = {weights, stages, typename Config::ring(rings)};
+    if (CASE != INTERIOR) {
+        copy_wall_weights(by_place, level, FLAT_PLACES);
         __syncthreads();
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            sweeps.by_column[i] = by_place + level_place(&level, 0, me.x + i);
+            smoother.by_column[i] = by_place + level_place(&level, 0, tile.x + i);
         }
     }
-    const row_loader<CASE> loader(level, me.x);
-    corrector from_coarse(pass, loader.columns);
-    restrictor to_coarse;
+    const row_loader<CASE> loader(level, tile.x);
+    prolongator prolongation(pass, loader.columns);
+    restrictor restriction;
 
-    for (int y = me.first_row - P::DEPTH; y < me.end_row + P::DEPTH; y += 2) {
-        if (y % ROWS_IN_STEP == 0) {
+    for (int y = tile.first_row - Config::DEPTH; y < tile.end_row + Config::DEPTH; y += 2) {
+        if (y % ROWS_PER_BARRIER == 0) {
             __syncthreads();
         }
         const int rows[3] = {loader.row_at(y), loader.row_at(y + 1), loader.row_at(y + 2)};
-        const row loads[2] = {loader.load(pass.load, rows[1]), loader.load(pass.load, rows[2])};
+        const row rhs_rows[2] = {loader.load(pass.load, rows[1]), loader.load(pass.load, rows[2])};
         row pair[2] = {};
         if (TYPE != FUSED_CORRECTION || pass.from != nullptr) {
             pair[0] = loader.load(pass.from, rows[0]);
             pair[1] = loader.load(pass.from, rows[1]);
         }
-        if (P::CORRECTS) {
-            const row corrections[2] = {from_coarse.correction_at(pass, rows[0]),
-                                        from_coarse.correction_at(pass, rows[1])};
+        if (Config::CORRECTS) {
+            const row corrections[2] = {prolongation.correction_at(pass, rows[0]),
+                                        prolongation.correction_at(pass, rows[1])};
             UNROLL
             for (int cell = 0; cell < 2 * WIDTH; cell++) {
                 pair[cell / WIDTH].at[cell % WIDTH] += corrections[cell / WIDTH].at[cell % WIDTH];
@@ -323,62 +329,66 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
         }
         UNROLL
         for (int k = 0; k < 2; k++) {
-            sweeps.push_load(loads[k]);
-            sweeps.row_places.push(level_place(&level, 1, y + k));
+            smoother.push_rhs(rhs_rows[k]);
+            smoother.row_places.push(level_place(&level, 1, y + k));
         }
-        sweeps.advance(pair);
+        smoother.advance(pair);
         UNROLL
         for (int k = 0; k < 2; k++) {
             const int swept = y - stages + k;
-            if (me.keeps && swept >= me.first_row && swept < me.end_row) {
-                *reinterpret_cast<row *>(static_cast<real *>(pass.to) + swept * level.shape.pitch + me.x) =
+            if (tile.is_output && swept >= tile.first_row && swept < tile.end_row) {
+                *reinterpret_cast<row *>(static_cast<real *>(pass.to) + swept * level.shape.pitch + tile.x) =
                     pair[k];
             }
-            if (P::RESTRICTS) {
-                const row load = sweeps.loads.aged(P::STAGES + 3 - k);
-                const row residuals = to_coarse.residual_of_middle<CASE>(level, me, swept - 1, pair[k], load);
-                to_coarse.restrict_row(pass, me, swept - 1, k == 0, residuals);
+            if (Config::RESTRICTS) {
+                const row load = smoother.rhs_rows.delayed(Config::STAGES + 3 - k);
+                const row residuals =
+                    restriction.residual_of_middle<CASE>(level, tile, swept - 1, pair[k], load);
+                restriction.restrict_row(pass, tile, swept - 1, k == 0, residuals);
             }
         }
     }
-    if (P::RESTRICTS) {
-        to_coarse.report(pass.tally);
+    if (Config::RESTRICTS) {
+        restriction.report(pass.tally);
     }
 }
 
 template <fusion TYPE>
 __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void march_strips(fused_pass pass,
                                                                          uniform_weights weights,
-                                                                         int rows_each)
+                                                                         int rows_per_block)
 {
-    using P = plan<TYPE>;
+    using Config = strip_config<TYPE>;
     pass.level = level_as_uniform(pass.level);
-    const lane me = lane_of<TYPE>(pass.level.shape, rows_each);
-    if (!P::CORRECTS && pass.sweeps * P::STAGES_A_SWEEP < P::STAGES) {
-        march<TYPE, CUT_SHORT>(pass, weights, me);
-    } else if (me.block_is_near_edge) {
-        march<TYPE, NEAR_EDGE>(pass, weights, me);
+    const thread_tile tile = thread_tile_of<TYPE>(pass.level.shape, rows_per_block);
+    if (!Config::CORRECTS && pass.sweeps * Config::STAGES_PER_SWEEP < Config::STAGES) {
+        march<TYPE, PARTIAL_PASS>(pass, weights, tile);
+    } else if (tile.is_boundary_block) {
+        march<TYPE, BOUNDARY>(pass, weights, tile);
     } else {
-        march<TYPE, CLEAR>(pass, weights, me);
+        march<TYPE, INTERIOR>(pass, weights, tile);
     }
 }
 
 template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass)
 {
-    using P = plan<TYPE>;
+    using Config = strip_config<TYPE>;
     const int *const cells = pass->level.shape.cells;
-    allow_shared_bytes(stream, march_strips<TYPE>, P::ring::BYTES);
-    const int64_t across = divide_up(cells[0], WARPS * P::KEPT_COLUMNS);
-    const int resident = resident_blocks(stream, march_strips<TYPE>, THREADS, P::ring::BYTES);
-    const int rows_each = slices_for_each(cells[1], across, resident, 2 * P::DEPTH, LONGEST_STRIP);
-    if (P::RESTRICTS) {
+    allow_shared_bytes(stream, march_strips<TYPE>, Config::ring::BYTES);
+    const int64_t across = divide_up(cells[0], WARPS * Config::OUTPUT_COLUMNS);
+    const int resident = resident_blocks(stream, march_strips<TYPE>, THREADS, Config::ring::BYTES);
+    const int rows_per_block =
+        slices_per_block(cells[1], across, resident, 2 * Config::DEPTH, MAX_STRIP_ROWS);
+    if (Config::RESTRICTS) {
         device_clear(stream, pass->tally, sizeof *pass->tally);
     }
-    march_strips<TYPE><<<across * divide_up(cells[1], rows_each), THREADS, P::ring::BYTES, stream->cuda>>>(
-        *pass, uniform_weights_of(&pass->level), rows_each);
+    march_strips<TYPE>
+        <<<across * divide_up(cells[1], rows_per_block), THREADS, Config::ring::BYTES, stream->cuda>>>(
+            *pass, uniform_weights_of(&pass->level), rows_per_block);
 }
 
-template <fusion TYPE> constexpr int SWEEPS = plan<TYPE>::STAGES / plan<TYPE>::STAGES_A_SWEEP;
+template <fusion TYPE>
+constexpr int SWEEPS = strip_config<TYPE>::STAGES / strip_config<TYPE>::STAGES_PER_SWEEP;
 
 int max_sweeps(const relax_level *, fusion type)
 {
@@ -391,6 +401,7 @@ void run(device_stream *stream, const fused_pass *pass)
 {
     constexpr decltype(&launch<FUSED_JACOBI>) BY_TYPE[] = {launch<FUSED_JACOBI>, launch<FUSED_RED_BLACK>,
                                                            launch<FUSED_CORRECTION>, launch<FUSED_CYCLE>};
+    trace_launch(pass->type == FUSED_CYCLE ? "relax/strips/cycle" : "relax/strips");
     BY_TYPE[pass->type](stream, pass);
 }
 

@@ -1,13 +1,14 @@
 /*
- * Jacobi on a small 2-D grid, kept on one multiprocessor for all its sweeps. Each thread holds a tile of
- * 4 x 8 cells and their loads in registers, and the tiles trade their rims through shared memory.
+ * Jacobi on a small 2-D grid that stays on one multiprocessor for all its sweeps. Each thread holds a tile of
+ * 4 x 8 cells and their right-hand sides in registers. After each sweep, tiles exchange their edge cells
+ * through shared memory.
  *
- * Where a side is no multiple of the tile's, the last tile moves back to end at the wall, and repeats some of
- * its neighbour's cells. So a wall is always at a rim, and only rims need a wall's weights.
+ * Where the grid is no multiple of the tile, the last tile is shifted inwards to end at the wall, and
+ * duplicates some of its neighbour's cells. So a wall is always on a tile's edge, and only edge cells need
+ * wall weights.
  *
- * A larger grid is covered by overlapping windows, a block to each, which move back from a wall in the same
- * way. Each sweep spoils one more cell at a window's open sides, so a launch makes as many as its margin is
- * wide.
+ * A larger grid is covered by overlapping windows, one for each block, shifted in the same way. Each sweep
+ * invalidates one more cell of a window's halo, so a launch makes at most as many sweeps as the halo is wide.
  */
 #include "gpu/kinds/relax/cuda/kernels.cuh"
 #include "gpu/kinds/relax/ops/stencil.h"
@@ -20,19 +21,19 @@ constexpr int HEIGHT = 8;
 constexpr int MAX_TILES = 256;
 
 /*
- * In shared memory each tile has two copies of its cells, used in turn, and a value more so that tiles begin
- * in different banks. After them comes a tile of zeros, which stands for everything beyond a wall.
+ * In shared memory each tile is double-buffered, with one value of padding against bank conflicts. After the
+ * tiles comes one of zeros, which is read for everything beyond a wall.
  */
-constexpr int COPY_VALUES = WIDTH * HEIGHT;
-constexpr int TILE_VALUES = 2 * COPY_VALUES + 1;
+constexpr int BUFFER_VALUES = WIDTH * HEIGHT;
+constexpr int TILE_VALUES = 2 * BUFFER_VALUES + 1;
 
-constexpr __device__ bool is_on_rim(int x, int y)
+constexpr __device__ bool is_tile_edge(int x, int y)
 {
     return x == 0 || x == WIDTH - 1 || y == 0 || y == HEIGHT - 1;
 }
 
 /* 0 at the first index, 2 at the last, and 1 between. */
-constexpr __device__ int third_of(int index, int count)
+constexpr __device__ int edge_class(int index, int count)
 {
     return (index > 0) + (index == count - 1);
 }
@@ -54,46 +55,46 @@ __device__ int first_cell_of(relax_shape shape, int axis, int tile_at)
 }
 
 struct windowing {
-    relax_shape shape; /* of each */
-    int margins[2];    /* 0 where one spans the axis */
+    relax_shape shape; /* of each window */
+    int halos[2];      /* 0 where one window spans the axis */
 
-    __host__ __device__ int kept(int axis) const
+    __host__ __device__ int output_cells(int axis) const
     {
-        return shape.cells[axis] - 2 * margins[axis];
+        return shape.cells[axis] - 2 * halos[axis];
     }
 
     __host__ __device__ int count(relax_shape grid, int axis) const
     {
-        return (int)divide_up(grid.cells[axis], kept(axis));
+        return (int)divide_up(grid.cells[axis], output_cells(axis));
     }
 };
 
-/* Where in shared memory the line of cells begins that has this coordinate, beside the thread's own tile. */
-__device__ int line_at(relax_shape window, bool wraps, int axis, int at)
+/* The offset in shared memory of the column (axis 0) or row at `at`, which borders this thread's tile. */
+__device__ int halo_offset(relax_shape window, bool wraps, int axis, int at)
 {
     const int within = wrap(at, window.cells[axis]);
     if (within != at && !wraps) {
         return (int)blockDim.x * TILE_VALUES;
     }
     const int across = tiles_along(window, 0);
-    const int holder = within / (axis == 0 ? WIDTH : HEIGHT);
-    const int line = within - first_cell_of(window, axis, holder);
+    const int owner = within / (axis == 0 ? WIDTH : HEIGHT);
+    const int line = within - first_cell_of(window, axis, owner);
     const int column = (int)threadIdx.x % across;
-    return axis == 0 ? ((int)threadIdx.x - column + holder) * TILE_VALUES + line
-                     : (holder * across + column) * TILE_VALUES + line * WIDTH;
+    return axis == 0 ? ((int)threadIdx.x - column + owner) * TILE_VALUES + line
+                     : (owner * across + column) * TILE_VALUES + line * WIDTH;
 }
 
-__device__ int first_kept(const windowing &windows, int axis)
+__device__ int first_output(const windowing &windows, int axis)
 {
-    return (int)(axis == 0 ? blockIdx.x : blockIdx.y) * windows.kept(axis);
+    return (int)(axis == 0 ? blockIdx.x : blockIdx.y) * windows.output_cells(axis);
 }
 
 struct tile {
     relax_cell corner; /* which may lie past a periodic edge */
-    int beside[2][2];  /* by line_at, for each axis and side */
+    int beside[2][2];  /* halo_offset for each axis and side */
     real own[3][3];
     real scale[3][3];
-    real gained_load[HEIGHT][WIDTH];
+    real scaled_rhs[HEIGHT][WIDTH];
     real values[HEIGHT][WIDTH];
 
     __device__ tile(const relax_level &level, const windowing &windows) : corner{}
@@ -103,14 +104,14 @@ struct tile {
         UNROLL
         for (int axis = 0; axis < 2; axis++) {
             const bool wraps = level_wraps(&level, axis);
-            const int wanted = first_kept(windows, axis) - windows.margins[axis];
+            const int wanted = first_output(windows, axis) - windows.halos[axis];
             const int origin =
                 wraps ? wanted : max(min(wanted, level.shape.cells[axis] - window.cells[axis]), 0);
             const int first = first_cell_of(
                 window, axis, axis == 0 ? (int)threadIdx.x % across : (int)threadIdx.x / across);
             corner.at[axis] = origin + first;
-            beside[axis][0] = line_at(window, wraps, axis, first - 1);
-            beside[axis][1] = line_at(window, wraps, axis, first + (axis == 0 ? WIDTH : HEIGHT));
+            beside[axis][0] = halo_offset(window, wraps, axis, first - 1);
+            beside[axis][1] = halo_offset(window, wraps, axis, first + (axis == 0 ? WIDTH : HEIGHT));
         }
         UNROLL
         for (int part = 0; part < 9; part++) {
@@ -127,24 +128,24 @@ struct tile {
         return {{corner.at[0] + x, corner.at[1] + y, 0}};
     }
 
-    /* A tile that has moved back, and its neighbour, read cells from inside each other. */
-    template <bool OVERLAPS> __device__ void publish(real *copies) const
+    /* A shifted tile and its neighbour read each other's interior, so with OVERLAPS all cells are stored. */
+    template <bool OVERLAPS> __device__ void store_halo(real *buffers) const
     {
         UNROLL
-        for (int cell = 0; cell < COPY_VALUES; cell++) {
-            if (OVERLAPS || is_on_rim(cell % WIDTH, cell / WIDTH)) {
-                copies[threadIdx.x * TILE_VALUES + cell] = values[cell / WIDTH][cell % WIDTH];
+        for (int cell = 0; cell < BUFFER_VALUES; cell++) {
+            if (OVERLAPS || is_tile_edge(cell % WIDTH, cell / WIDTH)) {
+                buffers[threadIdx.x * TILE_VALUES + cell] = values[cell / WIDTH][cell % WIDTH];
             }
         }
     }
 
-    __device__ neighbourhood around(int x, int y, const real *copies) const
+    __device__ neighbourhood around(int x, int y, const real *buffers) const
     {
         neighbourhood u = {values[y][x], {}};
-        u.beside[0][0] = x > 0 ? values[y][x - 1] : copies[beside[0][0] + y * WIDTH];
-        u.beside[0][1] = x < WIDTH - 1 ? values[y][x + 1] : copies[beside[0][1] + y * WIDTH];
-        u.beside[1][0] = y > 0 ? values[y - 1][x] : copies[beside[1][0] + x];
-        u.beside[1][1] = y < HEIGHT - 1 ? values[y + 1][x] : copies[beside[1][1] + x];
+        u.beside[0][0] = x > 0 ? values[y][x - 1] : buffers[beside[0][0] + y * WIDTH];
+        u.beside[0][1] = x < WIDTH - 1 ? values[y][x + 1] : buffers[beside[0][1] + y * WIDTH];
+        u.beside[1][0] = y > 0 ? values[y - 1][x] : buffers[beside[1][0] + x];
+        u.beside[1][1] = y < HEIGHT - 1 ? values[y + 1][x] : buffers[beside[1][1] + x];
         return u;
     }
 
@@ -153,22 +154,22 @@ struct tile {
         __syncthreads();
         const tile old = *this;
         UNROLL
-        for (int cell = 0; cell < COPY_VALUES; cell++) {
+        for (int cell = 0; cell < BUFFER_VALUES; cell++) {
             const int x = cell % WIDTH;
             const int y = cell / WIDTH;
-            const int i = third_of(x, WIDTH);
-            const int j = third_of(y, HEIGHT);
+            const int i = edge_class(x, WIDTH);
+            const int j = edge_class(y, HEIGHT);
             const neighbourhood u = old.around(x, y, from);
             const real sum =
-                uniform_sum(&weights, 2, gained_load[y][x], is_on_rim(x, y) ? own[j][i] : weights.own, &u);
-            values[y][x] = is_on_rim(x, y) ? scale[j][i] * sum : sum;
+                uniform_sum(&weights, 2, scaled_rhs[y][x], is_tile_edge(x, y) ? own[j][i] : weights.own, &u);
+            values[y][x] = is_tile_edge(x, y) ? scale[j][i] * sum : sum;
         }
-        publish<OVERLAPS>(to);
+        store_halo<OVERLAPS>(to);
     }
 };
 
-/* No window reaches further past an edge than the grid is wide. */
-__device__ int64_t index_within(relax_shape shape, relax_cell cell)
+/* No window overhangs by more than the grid's width, so one wrap is enough. */
+__device__ int64_t wrapped_offset(relax_shape shape, relax_cell cell)
 {
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
@@ -178,14 +179,14 @@ __device__ int64_t index_within(relax_shape shape, relax_cell cell)
     return shape_index(shape, cell);
 }
 
-__device__ bool is_kept(relax_shape shape, const windowing &windows, relax_cell cell)
+__device__ bool is_output(relax_shape shape, const windowing &windows, relax_cell cell)
 {
     bool is_within = true;
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
-        const int first = first_kept(windows, axis);
-        is_within &=
-            cell.at[axis] >= first && cell.at[axis] < min(first + windows.kept(axis), shape.cells[axis]);
+        const int first = first_output(windows, axis);
+        is_within &= cell.at[axis] >= first &&
+                     cell.at[axis] < min(first + windows.output_cells(axis), shape.cells[axis]);
     }
     return is_within;
 }
@@ -195,33 +196,33 @@ __global__ __launch_bounds__(MAX_TILES) void sweep_on_chip(relax_level level, wi
                                                            uniform_weights weights, const real *from,
                                                            real *to, const real *load, int sweeps)
 {
-    extern __shared__ real copies[];
+    extern __shared__ real buffers[];
     for (unsigned i = threadIdx.x; i < TILE_VALUES; i += blockDim.x) {
-        copies[blockDim.x * TILE_VALUES + i] = 0;
+        buffers[blockDim.x * TILE_VALUES + i] = 0;
     }
-    tile mine(level, windows);
+    tile own_tile(level, windows);
     UNROLL
-    for (int cell = 0; cell < COPY_VALUES; cell++) {
-        const int64_t index = index_within(level.shape, mine.cell_at(cell % WIDTH, cell / WIDTH));
-        mine.values[cell / WIDTH][cell % WIDTH] = from[index];
-        mine.gained_load[cell / WIDTH][cell % WIDTH] = weights.gain * load[index];
+    for (int cell = 0; cell < BUFFER_VALUES; cell++) {
+        const int64_t index = wrapped_offset(level.shape, own_tile.cell_at(cell % WIDTH, cell / WIDTH));
+        own_tile.values[cell / WIDTH][cell % WIDTH] = from[index];
+        own_tile.scaled_rhs[cell / WIDTH][cell % WIDTH] = weights.gain * load[index];
     }
-    mine.publish<OVERLAPS>(copies);
+    own_tile.store_halo<OVERLAPS>(buffers);
 
     for (int pair = 0; pair < sweeps / 2; pair++) {
-        mine.sweep<OVERLAPS>(weights, copies, copies + COPY_VALUES);
-        mine.sweep<OVERLAPS>(weights, copies + COPY_VALUES, copies);
+        own_tile.sweep<OVERLAPS>(weights, buffers, buffers + BUFFER_VALUES);
+        own_tile.sweep<OVERLAPS>(weights, buffers + BUFFER_VALUES, buffers);
     }
     if (sweeps % 2 == 1) {
-        mine.sweep<OVERLAPS>(weights, copies, copies + COPY_VALUES);
+        own_tile.sweep<OVERLAPS>(weights, buffers, buffers + BUFFER_VALUES);
     }
 
     /* Tiles that overlap write the same values. */
     UNROLL
-    for (int cell = 0; cell < COPY_VALUES; cell++) {
-        const relax_cell place = mine.cell_at(cell % WIDTH, cell / WIDTH);
-        if (is_kept(level.shape, windows, place)) {
-            to[shape_index(level.shape, place)] = mine.values[cell / WIDTH][cell % WIDTH];
+    for (int cell = 0; cell < BUFFER_VALUES; cell++) {
+        const relax_cell place = own_tile.cell_at(cell % WIDTH, cell / WIDTH);
+        if (is_output(level.shape, windows, place)) {
+            to[shape_index(level.shape, place)] = own_tile.values[cell / WIDTH][cell % WIDTH];
         }
     }
 }
@@ -231,7 +232,7 @@ size_t shared_bytes_for(relax_shape shape)
     return (tiles_in(shape) + 1) * TILE_VALUES * sizeof(real);
 }
 
-bool block_holds(const relax_level *level, relax_shape window)
+bool fits_in_block(const relax_level *level, relax_shape window)
 {
     return level->weights.by_place != nullptr && level_is_flat(level) && window.cells[0] >= WIDTH &&
            window.cells[1] >= HEIGHT && tiles_in(window) <= MAX_TILES &&
@@ -241,10 +242,10 @@ bool block_holds(const relax_level *level, relax_shape window)
 struct window_size {
     int64_t max_cells; /* of the grid */
     int sides[2];
-    int margin;
+    int halo;
 };
 
-/* Small windows while each has a multiprocessor to itself. Past the last size, strips.cu is quicker. */
+/* Small windows are quicker while each has a multiprocessor to itself. Past the last size, strips.cu wins. */
 constexpr window_size WINDOW_SIZES[] = {{1 << 17, {64, 64}, 16}, {3 << 19, {96, 80}, 12}};
 
 const window_size *window_size_for(relax_shape grid)
@@ -263,7 +264,7 @@ windowing windows_over(relax_shape grid, const window_size &size)
     for (int axis = 0; axis < 2; axis++) {
         if (grid.cells[axis] > size.sides[axis]) {
             windows.shape.cells[axis] = size.sides[axis];
-            windows.margins[axis] = size.margin;
+            windows.halos[axis] = size.halo;
         }
     }
     return windows;
@@ -275,7 +276,7 @@ void launch(device_stream *stream, const fused_pass &pass, const windowing &wind
     const bool overlaps = window.cells[0] % WIDTH != 0 || window.cells[1] % HEIGHT != 0;
     const auto kernel = overlaps ? sweep_on_chip<true> : sweep_on_chip<false>;
 
-    /* Always the same, as other jobs launch it too. */
+    /* The limit belongs to the kernel, which other jobs launch too, so it must not depend on this grid. */
     allow_shared_bytes(stream, kernel, shared_bytes_allowed());
     const dim3 blocks(windows.count(pass.level.shape, 0), windows.count(pass.level.shape, 1));
     kernel<<<blocks, tiles_in(window), shared_bytes_for(window), stream->cuda>>>(
@@ -286,22 +287,23 @@ void launch(device_stream *stream, const fused_pass &pass, const windowing &wind
 int sweeps_in_windows(const relax_level *level, fusion type)
 {
     const window_size *const size = type == FUSED_JACOBI ? window_size_for(level->shape) : nullptr;
-    return size != nullptr && block_holds(level, windows_over(level->shape, *size).shape) ? size->margin : 0;
+    return size != nullptr && fits_in_block(level, windows_over(level->shape, *size).shape) ? size->halo : 0;
 }
 
 void run_in_windows(device_stream *stream, const fused_pass *pass)
 {
+    trace_launch("relax/on_chip/windows");
     launch(stream, *pass, windows_over(pass->level.shape, *window_size_for(pass->level.shape)));
 }
 
 } // namespace
 
-bool IN_PRECISION(chip_holds)(const relax_level *level)
+bool IN_PRECISION(fits_on_chip)(const relax_level *level)
 {
-    return block_holds(level, level->shape);
+    return fits_in_block(level, level->shape);
 }
 
-void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi)
+void IN_PRECISION(run_on_chip)(device_stream *stream, const relax_task *jacobi)
 {
     fused_pass pass = {};
     pass.sweeps = jacobi->phases;
@@ -309,6 +311,7 @@ void IN_PRECISION(chip_run)(device_stream *stream, const relax_task *jacobi)
     pass.to = jacobi->phases % 2 == 0 ? jacobi->from : jacobi->to;
     pass.from = jacobi->from;
     pass.load = jacobi->other;
+    trace_launch("relax/on_chip/whole");
     launch(stream, pass, {pass.level.shape, {0, 0}});
 }
 
