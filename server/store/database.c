@@ -208,28 +208,32 @@ bool database_in_transaction(const database *self)
     return !sqlite3_get_autocommit(self->connection);
 }
 
-static bool migrate(database *self, failure *why)
+static bool create_tables(database *self, failure *why)
+{
+    char *const script = must_format("BEGIN; %s PRAGMA user_version = %d; COMMIT;", SCHEMA, SCHEMA_FORMAT);
+    const bool created = database_run_script(self, script, why);
+    free(script);
+    return created;
+}
+
+static bool ensure_schema(database *self, failure *why)
 {
     json_t *const rows = json_array();
-    bool sound = database_run(self, "SELECT user_version FROM pragma_user_version", NULL, rows, why);
-    const json_int_t found = json_integer_at(json_array_get(rows, 0), "user_version");
+    const bool was_read = database_run(self, "SELECT user_version FROM pragma_user_version", NULL, rows, why);
+    const json_int_t format = json_integer_at(json_array_get(rows, 0), "user_version");
     json_decref(rows);
-
-    int format = 0;
-    for (; sound && MIGRATIONS[format] != NULL; format++) {
-        if (format >= found) {
-            char *const script =
-                must_format("BEGIN; %s PRAGMA user_version = %d; COMMIT;", MIGRATIONS[format], format + 1);
-            sound = database_run_script(self, script, why);
-            free(script);
-        }
+    if (!was_read) {
+        return false;
     }
-    if (sound && found > format) {
+    if (format == 0) {
+        return create_tables(self, why);
+    }
+    if (format != SCHEMA_FORMAT) {
         return fail(why, FAIL_UNSUPPORTED, NULL,
-                    "the job store has format %lld, from a later gpusimd; this one knows formats up to %d",
-                    found, format);
+                    "the job store has format %lld, from %s gpusimd; this one reads format %d", format,
+                    format > SCHEMA_FORMAT ? "a later" : "an unreleased", SCHEMA_FORMAT);
     }
-    return sound;
+    return true;
 }
 
 /*
@@ -267,7 +271,7 @@ database *database_open(const char *path, failure *why)
                          sqlite3_create_function(self->connection, "contents_bytes", 2, SQLITE_UTF8, NULL,
                                                  contents_bytes, NULL, NULL) == SQLITE_OK) ||
                         fail_sqlite(self, why);
-    if (!opened || !database_run_script(self, SETUP, why) || !migrate(self, why)) {
+    if (!opened || !database_run_script(self, SETUP, why) || !ensure_schema(self, why)) {
         fail(why, why->code, NULL, "%s: %s", path, why->detail);
         database_close(self);
         return NULL;

@@ -5,7 +5,7 @@
 
 typedef struct database database;
 
-/* Creates the tables, or brings an older format up to date. NULL on failure. */
+/* Creates the tables if there are none. NULL on failure, or if the database has another format. */
 database *database_open(const char *path, failure *why);
 void database_close(database *self);
 

@@ -1,9 +1,7 @@
 #include "server/store/schema.h"
 
-#include <stddef.h>
-
 /* Times are microseconds since 1970. */
-static const char FORMAT_1[] =
+const char SCHEMA[] =
     "CREATE TABLE jobs ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
     "  kind TEXT NOT NULL,"
@@ -28,17 +26,39 @@ static const char FORMAT_1[] =
     /* Of its output files: an estimate until it ends. */
     "  bytes INTEGER NOT NULL,"
     "  idempotency_key TEXT,"
-    "  body_digest TEXT);"
+    "  body_digest TEXT,"
+    /* A sweep's children have the ids that follow its own. */
+    "  parent INTEGER REFERENCES jobs ON DELETE CASCADE,"
+    "  children INTEGER,"
+    "  children_done INTEGER NOT NULL DEFAULT 0,"
+    "  children_failed INTEGER NOT NULL DEFAULT 0,"
+    "  children_cancelled INTEGER NOT NULL DEFAULT 0,"
+    /* While Slurm has the job, or may have: the name given to sbatch, and the job's index in that array. */
+    "  submission TEXT,"
+    "  task INTEGER,"
+    /* Where on the cluster it ended. */
+    "  slurm JSON TEXT);"
     "CREATE INDEX jobs_by_state ON jobs (state);"
     "CREATE INDEX jobs_by_kind ON jobs (kind);"
     "CREATE INDEX jobs_by_user ON jobs (user);"
     "CREATE UNIQUE INDEX jobs_by_key ON jobs (user, idempotency_key) WHERE idempotency_key IS NOT NULL;"
+    "CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;"
+    "CREATE INDEX jobs_by_submission ON jobs (submission) WHERE submission IS NOT NULL;"
 
-    /* Apart, so that listing and updating jobs does not touch megabytes of text. */
+    /*
+     * Apart from `jobs`, so that listing and updating them does not touch megabytes of text.
+     *
+     * In a sweep, the parent's `base` is the spec that its children share, and each `spec` holds only what
+     * differs from that. The spec as submitted goes in a column that the job does not otherwise use: a
+     * parent's `result`, and any other job's `base`.
+     */
     "CREATE TABLE contents ("
     "  job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,"
     "  spec JSON TEXT NOT NULL,"
-    "  result JSON TEXT);"
+    "  result JSON TEXT,"
+    "  base JSON TEXT,"
+    /* Written by 0.1.0 only. */
+    "  seed INTEGER);"
 
     "CREATE TABLE uploads ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
@@ -61,6 +81,15 @@ static const char FORMAT_1[] =
     /* Files whose rows are gone. They are listed in the same commit, so a crash leaves none behind. */
     "CREATE TABLE trash (id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL);"
 
+    "CREATE TABLE tokens ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  user TEXT NOT NULL,"
+    "  digest TEXT NOT NULL UNIQUE,"
+    "  created_at INTEGER NOT NULL);"
+
+    "CREATE TABLE daemon (paused INTEGER NOT NULL);"
+    "INSERT INTO daemon VALUES (0);"
+
     /* Each user's sum of `bytes`. */
     "CREATE TABLE usage (user TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID;"
 
@@ -74,6 +103,12 @@ static const char FORMAT_1[] =
     "  UPDATE usage SET bytes = bytes - old.bytes WHERE user = old.user;"
     "  INSERT INTO trash (path) VALUES ('jobs/' || old.id);"
     "END;"
+    "CREATE TRIGGER child_ended AFTER UPDATE OF finished_at ON jobs"
+    "  WHEN new.parent IS NOT NULL AND old.finished_at IS NULL BEGIN"
+    "  UPDATE jobs SET children_done = children_done + (new.state = 'done'),"
+    "    children_failed = children_failed + (new.state = 'failed'),"
+    "    children_cancelled = children_cancelled + (new.state = 'cancelled') WHERE id = new.parent;"
+    "END;"
     "CREATE TRIGGER upload_added AFTER INSERT ON uploads BEGIN"
     "  INSERT INTO usage VALUES (new.user, new.bytes) ON CONFLICT DO UPDATE SET bytes = bytes + new.bytes;"
     "END;"
@@ -81,45 +116,3 @@ static const char FORMAT_1[] =
     "  UPDATE usage SET bytes = bytes - old.bytes WHERE user = old.user;"
     "  INSERT INTO trash (path) VALUES ('uploads/' || old.id);"
     "END;";
-
-static const char FORMAT_2[] =
-    /* A sweep's children have the ids that follow its own. */
-    "ALTER TABLE jobs ADD parent INTEGER REFERENCES jobs ON DELETE CASCADE;"
-    "ALTER TABLE jobs ADD children INTEGER;"
-    "ALTER TABLE jobs ADD children_done INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE jobs ADD children_failed INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE jobs ADD children_cancelled INTEGER NOT NULL DEFAULT 0;"
-    "CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent IS NOT NULL;"
-    "CREATE TRIGGER child_ended AFTER UPDATE OF finished_at ON jobs"
-    "  WHEN new.parent IS NOT NULL AND old.finished_at IS NULL BEGIN"
-    "  UPDATE jobs SET children_done = children_done + (new.state = 'done'),"
-    "    children_failed = children_failed + (new.state = 'failed'),"
-    "    children_cancelled = children_cancelled + (new.state = 'cancelled') WHERE id = new.parent;"
-    "END;"
-
-    /*
-     * A parent's `base` is what its children share, and its `spec` and theirs are what each changes of that.
-     * `submitted` is kept in the column that a job has to spare: a parent's `result`, and any other's `base`.
-     */
-    "ALTER TABLE contents ADD base JSON TEXT;"
-    /* Written by 0.1.0 only. */
-    "ALTER TABLE contents ADD seed INTEGER;"
-
-    "CREATE TABLE tokens ("
-    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
-    "  user TEXT NOT NULL,"
-    "  digest TEXT NOT NULL UNIQUE,"
-    "  created_at INTEGER NOT NULL);"
-
-    "CREATE TABLE daemon (paused INTEGER NOT NULL);"
-    "INSERT INTO daemon VALUES (0);";
-
-static const char FORMAT_3[] =
-    /* While Slurm has the job, or may have: the name of its sbatch, and its place in that array. */
-    "ALTER TABLE jobs ADD submission TEXT;"
-    "ALTER TABLE jobs ADD task INTEGER;"
-    "CREATE INDEX jobs_by_submission ON jobs (submission) WHERE submission IS NOT NULL;"
-    /* Where it ended. */
-    "ALTER TABLE jobs ADD slurm JSON TEXT;";
-
-const char *const MIGRATIONS[] = {FORMAT_1, FORMAT_2, FORMAT_3, NULL};

@@ -1,7 +1,9 @@
 #pragma once
 
-/*
- * Entry i takes a database from format i to format i + 1, which is its `PRAGMA user_version`; NULL ends
- * the list. An entry that has been released never changes.
- */
-extern const char *const MIGRATIONS[];
+/* The database's `PRAGMA user_version`. Changing SCHEMA takes a new number, and a migration from this one. */
+enum {
+    SCHEMA_FORMAT = 3
+};
+
+/* The SQL that creates the tables in an empty database. */
+extern const char SCHEMA[];

@@ -2,10 +2,7 @@
 #include "server/store/database.h"
 #include "server/store/deletions.h"
 #include "server/store/records.h"
-#include "server/store/schema.h"
 #include "tests/support/checks.h"
-
-#include <sqlite3.h>
 
 static uv_loop_t loop;
 static store *records;
@@ -95,34 +92,16 @@ Test(store, a_later_format_is_refused)
     assert_contains(why.detail, "format 999, from a later gpusimd");
 }
 
-Test(store, every_earlier_format_opens_with_its_jobs_and_uploads)
+Test(store, a_new_database_has_format_3_and_an_earlier_one_is_refused)
 {
-    for (int format = 1; MIGRATIONS[format] != NULL; format++) {
-        const char *const path = scratch_path(text_of("format-%d.db", format));
-        sqlite3 *old = NULL;
-        assert_count(sqlite3_open(path, &old), SQLITE_OK);
-        const char *script = text_of("%s INSERT INTO jobs (kind, user, version, submitted_at, bytes) "
-                                     "VALUES ('pi', 'ada', '0.0.1', 5, 7); "
-                                     "INSERT INTO contents (job, spec) VALUES (1, '{\"samples\":9}'); "
-                                     "INSERT INTO uploads (user, bytes, used_at) VALUES ('ada', 3, 5);",
-                                     MIGRATIONS[0]);
-        for (int later = 1; later < format; later++) {
-            script = text_of("%s %s", script, MIGRATIONS[later]);
-        }
-        script = text_of("%s PRAGMA user_version = %d;", script, format);
-        assert_count(sqlite3_exec(old, script, NULL, NULL, NULL), SQLITE_OK);
-        sqlite3_close(old);
+    failure why;
+    database *const created = database_open(scratch_path("jobs.db"), &why);
+    json_t *const rows = kept_json(json_array());
+    cr_assert(database_run(created, "SELECT user_version FROM pragma_user_version", NULL, rows, &why));
+    assert_count(integer_at(rows, "0.user_version"), 3);
 
-        failure why;
-        uv_loop_init(&loop);
-        records = store_open(&loop, path, &why);
-        cr_assert_not_null(records, "%s", why.detail);
-        const json_t *const waiting = kept_json(records_queued_after(records, 0, &why));
-        assert_text(string_at(waiting, "0.user"), "ada");
-        records_load_order(records, 1, HEAR);
-        send_sql(STORE_READ, "SELECT bytes, paused FROM usage, daemon");
-        assert_text(settle(),
-                    json_text_of("[{'spec':'{\\'samples\\':9}','base':null}] [{'bytes':10,'paused':0}] "));
-        close_cleanly();
-    }
+    cr_assert(database_run(created, "PRAGMA user_version = 2", NULL, NULL, &why));
+    database_close(created);
+    cr_assert_null(database_open(scratch_path("jobs.db"), &why));
+    assert_contains(why.detail, "format 2, from an unreleased gpusimd");
 }
