@@ -10,6 +10,26 @@
 #ifdef __CUDACC__
 #define REPRODUCIBLE(function) function
 #else
-#include <sleef.h>
 #define REPRODUCIBLE(function) Sleef_cinz_##function##d1_u10purec
+
+/* As in <sleef.h>, which includes every x86 intrinsic, and so takes longer to compile than most files here.
+ */
+double REPRODUCIBLE(acos)(double x);
+double REPRODUCIBLE(asin)(double x);
+double REPRODUCIBLE(atan)(double x);
+double REPRODUCIBLE(atan2)(double y, double x);
+double REPRODUCIBLE(cos)(double x);
+double REPRODUCIBLE(cosh)(double x);
+double REPRODUCIBLE(exp)(double x);
+double REPRODUCIBLE(expm1)(double x);
+double REPRODUCIBLE(lgamma)(double x);
+double REPRODUCIBLE(log)(double x);
+double REPRODUCIBLE(log10)(double x);
+double REPRODUCIBLE(log1p)(double x);
+double REPRODUCIBLE(pow)(double x, double y);
+double REPRODUCIBLE(sin)(double x);
+double REPRODUCIBLE(sinh)(double x);
+double REPRODUCIBLE(tan)(double x);
+double REPRODUCIBLE(tanh)(double x);
+double Sleef_cinz_erfcd1_u15purec(double x);
 #endif
