@@ -2,7 +2,7 @@ pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
 add_library(support STATIC
     support/automata.c support/basics.c support/caller.c support/daemon.c support/footprint.c
-    support/phylogenies.c support/process.c)
+    support/phylogenies.c support/process.c support/skipping.c)
 target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
@@ -21,8 +21,8 @@ target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfi
 target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 
-add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/main.c bench/pi.c bench/sharing.c
-    bench/slurm.c bench/status.c)
+add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/main.c bench/pi.c bench/report.c
+    bench/sharing.c bench/slurm.c bench/status.c)
 target_link_libraries(gpusim-bench PRIVATE support PkgConfig::sqlite3)
 
 file(GLOB soak_tests CONFIGURE_DEPENDS soak/*.c)
@@ -39,12 +39,17 @@ endif()
 
 foreach(suite unit e2e)
     add_test(NAME ${suite} COMMAND gpusim-${suite}-tests --verbose WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    # Criterion passes a test whose process leaks or crashes after its last assertion, and a run of no tests.
+    set_tests_properties(${suite} PROPERTIES FAIL_REGULAR_EXPRESSION
+        "SUMMARY: [A-Za-z]+Sanitizer;during its setup or teardown;Tested: 0 ")
 endforeach()
 
 # These drive other programs, such as Chromium and Prometheus, with the system's Python and its packages.
 if(NOT GPUSIM_SANITIZE)
     find_program(SYSTEM_PYTEST NAMES pytest-3 pytest)
-    foreach(topic dashboard install openapi prometheus slurm systemd)
+    file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+    list(TRANSFORM system_tests REPLACE ".*/test_(.*)\\.py$" "\\1")
+    foreach(topic ${system_tests})
         add_test(NAME ${topic} COMMAND ${SYSTEM_PYTEST} test_${topic}.py
             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
         set_tests_properties(${topic} PROPERTIES LABELS system ENVIRONMENT GPUSIM_BUILD=${PROJECT_BINARY_DIR})

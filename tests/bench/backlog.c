@@ -142,7 +142,7 @@ void bench_backlog(void)
     daemon_start(NO_FLAGS);
     pause_daemon();
     int64_t wanted = WAITING - 2 * REPEATS;
-    crowd_run(SUBMITTERS, submit_one, &wanted);
+    run_in_parallel(SUBMITTERS, submit_one, &wanted);
     const request_times full = time_requests();
 
     report_memory("1e5 waiting, 1e6 ended: resident");

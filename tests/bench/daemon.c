@@ -12,18 +12,18 @@ enum {
     CLIENTS = 32
 };
 
-static const double RUSH_SECONDS = 4;
+static const double THROUGHPUT_SECONDS = 4;
 
 typedef struct {
     double deadline;
     const json_t *expected;
     atomic_bool was_wrong;
-} rush;
+} throughput_test;
 
 static bool run_small_job(caller *client, int64_t number, void *context)
 {
     (void)number;
-    rush *const shared = context;
+    throughput_test *const shared = context;
     if (clock_seconds() > shared->deadline) {
         return false;
     }
@@ -38,8 +38,8 @@ static void measure_throughput(const json_t *expected)
 {
     const int64_t done_before = integer_at(get_status(), "jobs.done");
     const double began = clock_seconds();
-    rush shared = {.deadline = began + RUSH_SECONDS, .expected = expected};
-    const int64_t finished = crowd_run(CLIENTS, run_small_job, &shared);
+    throughput_test shared = {.deadline = began + THROUGHPUT_SECONDS, .expected = expected};
+    const int64_t finished = run_in_parallel(CLIENTS, run_small_job, &shared);
     const double seconds = clock_seconds() - began;
 
     /* Only what is on disk is counted after this. */

@@ -31,7 +31,13 @@ static double run_golly(const char *start, int generations, const char *end)
     const char *const count = text_of("%d", generations);
     const ending ended = process_finish(
         process_start("bgolly", WORDS("-a", "QuickLife", "-q", "-q", "-m", count, "-o", end, start), NULL));
-    return ended.status == 0 ? clock_seconds() - began : NAN;
+    if (ended.status == EXIT_NOT_FOUND) {
+        return NAN;
+    }
+    if (ended.status != 0) {
+        give_up("bgolly failed:\n%s%s", ended.out, ended.err);
+    }
+    return clock_seconds() - began;
 }
 
 void bench_life_on_cpu(void)
@@ -51,7 +57,7 @@ void bench_life_on_cpu(void)
     const double seconds = run_golly(plane, GENERATIONS, end) - reading_and_writing;
     run_golly(start, GENERATIONS, end);
     if (isnan(seconds)) {
-        puts("skipped: its baseline needs bgolly, from the package golly");
+        report_missing_tool("the baseline needs bgolly, from the package golly");
         return;
     }
     const json_t *const golly =
@@ -118,8 +124,8 @@ static void bench_case(const life_case *one)
     report_row(measured);
     if (one->binary_banter > 0) {
         measured.work = "  the same";
-        measured.rival = "binary-banter (quoted)";
-        measured.rival_figure = one->binary_banter;
+        measured.baseline_name = "binary-banter (quoted)";
+        measured.baseline_figure = one->binary_banter;
         report_row(measured);
     }
     if (one == CASES) {

@@ -6,123 +6,119 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    void (*run)(void);
-    bool needs_gpu;
-    bool on_one_core;
-} PARTS[] = {
+/* The H100 SXM. Its PCIe and NVL models and its MIG slices are slower, and have other names. */
+static const char REFERENCE_GPU[] = "NVIDIA H100 80GB HBM3";
+
 #ifdef GPUSIM_CUDA
-    {"life", bench_life_on_gpu, true, false}, {"life-rules", bench_life_families, true, false},
-    {"pi", bench_pi_on_gpu, true, false},     {"population", bench_population, true, false},
-    {"relax", bench_relax, true, false},      {"tree", bench_tree, true, false},
+#define IF_CUDA(function) function
+#else
+#define IF_CUDA(function) NULL
 #endif
-    {"daemon", bench_daemon, false, false},   {"sharing", bench_sharing, false, false},
-    {"backlog", bench_backlog, false, false}, {"cpu-life", bench_life_on_cpu, false, true},
-    {"cpu-pi", bench_pi_on_cpu, false, true}, {"status", bench_status, false, false},
-    {"slurm", bench_slurm, false, false},
+
+typedef enum {
+    ON_GPU,
+    ON_DEFAULT_DEVICE,
+    ON_ONE_CORE
+} part_device;
+
+typedef struct {
+    const char *name;
+    void (*run)(void); /* NULL if this build lacks it */
+    part_device device;
+} part;
+
+static const part PARTS[] = {
+    {"life", IF_CUDA(bench_life_on_gpu), ON_GPU},  {"life-rules", IF_CUDA(bench_life_families), ON_GPU},
+    {"pi", IF_CUDA(bench_pi_on_gpu), ON_GPU},      {"population", IF_CUDA(bench_population), ON_GPU},
+    {"relax", IF_CUDA(bench_relax), ON_GPU},       {"tree", IF_CUDA(bench_tree), ON_GPU},
+    {"daemon", bench_daemon, ON_DEFAULT_DEVICE},   {"sharing", bench_sharing, ON_DEFAULT_DEVICE},
+    {"backlog", bench_backlog, ON_DEFAULT_DEVICE}, {"cpu-life", bench_life_on_cpu, ON_ONE_CORE},
+    {"cpu-pi", bench_pi_on_cpu, ON_ONE_CORE},      {"status", bench_status, ON_DEFAULT_DEVICE},
+    {"slurm", bench_slurm, ON_DEFAULT_DEVICE},
 };
 
-static int rows;
-static int missed;
-static int wrong;
-
-void report_row(row measured)
+/* Also removes its state, so that the next daemon inherits no jobs. */
+static void discard_daemon(void)
 {
-    const bool met = measured.floor == 0 || (measured.less_is_better ? measured.figure <= measured.floor
-                                                                     : measured.figure >= measured.floor);
-    const double lead = measured.less_is_better ? measured.rival_figure / measured.figure
-                                                : measured.figure / measured.rival_figure;
-    const char *const verdict =
-        measured.floor == 0 ? "" : text_of("floor %8.3g %s", measured.floor, met ? "met" : "MISSED");
-    printf("%-40s %9.3g %-10s %-21s %-5s", measured.work, measured.figure, measured.unit, verdict,
-           measured.answer_is_right ? "right" : "WRONG");
-    if (measured.rival != NULL) {
-        printf(" %7.2fx %s, %.3g", lead, measured.rival, measured.rival_figure);
+    daemon_stop();
+    folder_remove(daemon_file(""));
+}
+
+static const json_t *default_status(void)
+{
+    daemon_start(NO_FLAGS);
+    daemon_check_gpu();
+    const json_t *const status = get_status();
+    discard_daemon();
+    return status;
+}
+
+/* `no_gpu` is the reason why there is none, or NULL. */
+static void run_part(const part *chosen, const char *no_gpu)
+{
+    if (chosen->device == ON_GPU && no_gpu != NULL) {
+        printf("\n%s: ", chosen->name);
+        report_missing_gpu(no_gpu);
+        return;
     }
-    putchar('\n');
-    fflush(stdout);
-    rows++;
-    missed += !met;
-    wrong += !measured.answer_is_right;
-}
-
-json_t *best_run(const char *spec_members, int runs)
-{
-    json_t *best = NULL;
-    for (int run = 0; run < runs; run++) {
-        const char *const files = strstr(spec_members, "'files'") == NULL ? "'files':[]," : "";
-        json_t *const job = run_to_end(text_of("{'exclusive':true,%s%s}", files, spec_members));
-        if (best != NULL && !json_equal(at(job, "result"), at(best, "result"))) {
-            give_up("two runs of %s differ", spec_members);
-        }
-        if (best == NULL || number_at(job, "timings.compute_ms") < number_at(best, "timings.compute_ms")) {
-            best = job;
-        }
-    }
-    return best;
-}
-
-double whole_milliseconds(const json_t *job)
-{
-    return number_at(job, "timings.setup_ms") + number_at(job, "timings.compute_ms") +
-           number_at(job, "timings.output_ms");
-}
-
-static int compare_reals(const void *one, const void *other)
-{
-    return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);
-}
-
-double quantile_ms(double *seconds, size_t count, double fraction)
-{
-    qsort(seconds, count, sizeof *seconds, compare_reals);
-    return 1e3 * seconds[(size_t)(fraction * (double)count)];
-}
-
-static void run_part(size_t part)
-{
-    if (PARTS[part].on_one_core) {
+    const bool on_one_core = chosen->device == ON_ONE_CORE;
+    if (on_one_core) {
         setenv("OMP_NUM_THREADS", "1", true);
     }
-    daemon_start(WORDS("--backend", PARTS[part].on_one_core ? "cpu" : "auto"));
+    daemon_start(WORDS("--backend", on_one_core ? "cpu" : "auto"));
     unsetenv("OMP_NUM_THREADS");
-    const json_t *const status = get_status();
-    if (PARTS[part].needs_gpu && !json_is_null(at(status, "no_gpu"))) {
-        printf("\n%s: skipped, %s\n", PARTS[part].name, string_at(status, "no_gpu"));
-    } else {
-        printf("\n%s: %s%s\n", PARTS[part].name, PARTS[part].on_one_core ? "one core of " : "",
-               string_at(status, "devices.0.name"));
-        PARTS[part].run();
+    printf("\n%s: %s%s\n", chosen->name, on_one_core ? "one core of " : "",
+           string_at(get_status(), "devices.0.name"));
+    chosen->run();
+    discard_daemon();
+}
+
+static _Noreturn void exit_with_usage(void)
+{
+    fputs("Usage: gpusim-bench [--enforce-floors] [PART]...\nThe parts are:", stderr);
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
+        fprintf(stderr, " %s", PARTS[i].name);
     }
-    daemon_stop();
-    folder_remove(daemon_file("")); /* so that the next part inherits no jobs */
+    fputc('\n', stderr);
+    exit(2);
+}
+
+static size_t index_of_part(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
+        if (strcmp(PARTS[i].name, name) == 0) {
+            return i;
+        }
+    }
+    exit_with_usage();
 }
 
 int main(int argc, char **argv)
 {
+    bool enforces_floors = false;
+    bool runs_all = true;
     bool chosen[COUNT_OF(PARTS)] = {false};
     for (int word = 1; word < argc; word++) {
-        size_t part = 0;
-        while (part < COUNT_OF(PARTS) && strcmp(PARTS[part].name, argv[word]) != 0) {
-            part++;
-        }
-        if (part == COUNT_OF(PARTS)) {
-            fputs("Usage: gpusim-bench [PART]...\nThe parts are:", stderr);
-            for (part = 0; part < COUNT_OF(PARTS); part++) {
-                fprintf(stderr, " %s", PARTS[part].name);
-            }
-            fputc('\n', stderr);
-            return 2;
-        }
-        chosen[part] = true;
-    }
-    for (size_t part = 0; part < COUNT_OF(PARTS); part++) {
-        if (argc == 1 || chosen[part]) {
-            run_part(part);
+        if (strcmp(argv[word], "--enforce-floors") == 0) {
+            enforces_floors = true;
+        } else {
+            chosen[index_of_part(argv[word])] = true;
+            runs_all = false;
         }
     }
-    printf("\n%d rows, %d floors missed, %d wrong answers. The floors are set for an H100.\n", rows, missed,
-           wrong);
-    return wrong > 0;
+
+    const json_t *const status = default_status();
+    const char *const no_gpu = json_string_value(at(status, "no_gpu"));
+    enforces_floors = enforces_floors || strcmp(string_at(status, "devices.0.name"), REFERENCE_GPU) == 0;
+
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
+        if (runs_all || chosen[i]) {
+            run_part(&PARTS[i], no_gpu);
+        }
+    }
+    const bool passed = report_summary(enforces_floors);
+    if (!enforces_floors) {
+        printf("The floors are set for an %s, so on this machine a miss does not fail.\n", REFERENCE_GPU);
+    }
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -12,8 +12,8 @@ enum {
 
 static const double MUTATION_RATE = 1e-9;
 
-/* The CPU back end checks a job of up to this many draws in every bit. */
-static const double MAX_CHECKED_DRAWS = 4e9;
+/* With more, the CPU back end would take too long, so theory alone checks the speed test. */
+static const double MAX_CHECKED_SITES = 4e8;
 
 /* GO Fish's two-deme example for dadi. */
 static const char TWO_DEMES[] =
@@ -24,8 +24,7 @@ static const char TWO_DEMES[] =
 
 static bool agrees_with_cpu(const char *spec, const json_t *job)
 {
-    return number_at(job, "work.count") > MAX_CHECKED_DRAWS ||
-           json_equal(at(job, "result"), at(best_run(text_of("%s,'backend':'cpu'", spec), 1), "result"));
+    return json_equal(at(job, "result"), at(best_run(text_of("%s,'backend':'cpu'", spec), 1), "result"));
 }
 
 /* By Fisher's count, theta (log M + 0.6775) neutral mutations segregate. */
@@ -54,14 +53,14 @@ static void bench_speed_test(double sites, double go_fish_ms, double floor_ms)
                     floor_ms,
                     true,
                     is_stationary(number_at(job, "result.mutations"), sites, 0.001) &&
-                        agrees_with_cpu(spec, job)};
+                        (sites > MAX_CHECKED_SITES || agrees_with_cpu(spec, job))};
     report_row(measured);
 
     const baseline plain =
         baseline_launch_a_generation(CHROMOSOMES, CHROMOSOMES * MUTATION_RATE * sites, GENERATIONS);
     measured.work = "  the same";
-    measured.rival = "a launch a generation";
-    measured.rival_figure = 1e3 * plain.seconds;
+    measured.baseline_name = "a launch a generation";
+    measured.baseline_figure = 1e3 * plain.seconds;
     measured.answer_is_right = measured.answer_is_right && is_stationary((double)plain.answer, sites, 0.02);
     report_row(measured);
 }
@@ -83,8 +82,7 @@ void bench_population(void)
 
     const json_t *const job = best_run(TWO_DEMES, RUNS);
     report_row((row){"GO Fish's two-deme example", "ms", whole_milliseconds(job), "GO Fish (quoted)", 106, 35,
-                     true,
-                     number_at(job, "work.count") <= MAX_CHECKED_DRAWS && agrees_with_cpu(TWO_DEMES, job)});
+                     true, agrees_with_cpu(TWO_DEMES, job)});
 
     bench_variant("size changing", "2e5 + 1e4 * sin(t / 50)", "");
     bench_variant("size changing, selection", "2e5 + 1e4 * sin(t / 50)", ",'selection':-1e-6");

@@ -61,8 +61,8 @@ static void bench_jacobi(plain_box box, int sweeps, double floor, const char *pe
                     .answer_is_right = agrees(job, plain, box.is_fp32 ? 1e-5 : 1e-10)};
     report_row(measured);
     measured.work = "  the same";
-    measured.rival = peer;
-    measured.rival_figure = peer_rate;
+    measured.baseline_name = peer;
+    measured.baseline_figure = peer_rate;
     report_row(measured);
 }
 
@@ -92,18 +92,18 @@ static void bench_multigrid(plain_box box, double floor_ms, double cupy_ms)
     const json_t *const job = best_run(text_of("%s,'tolerance':1e-8", rough_problem(box)), RUNS);
     const field_baseline exact = baseline_fourier(box, true);
     if (isnan(exact.seconds)) {
-        puts("multigrid: skipped, since cuFFT checks its answers and is not installed");
+        report_missing_gpu("cuFFT, which checks multigrid's answers, is not installed");
         return;
     }
     row measured = row_of_solve(text_of("multigrid, %s", name_of(box)), job, agrees(job, exact, 1e-6));
     measured.floor = floor_ms;
-    measured.rival = "cuFFT, periodic";
-    measured.rival_figure = 1e3 * baseline_fourier(box, false).seconds;
+    measured.baseline_name = "cuFFT, periodic";
+    measured.baseline_figure = 1e3 * baseline_fourier(box, false).seconds;
     report_row(measured);
     if (cupy_ms > 0) {
         measured.work = "  the same";
-        measured.rival = "CuPy's cosine transform (quoted)";
-        measured.rival_figure = cupy_ms;
+        measured.baseline_name = "CuPy's cosine transform (quoted)";
+        measured.baseline_figure = cupy_ms;
         report_row(measured);
     }
     report_row((row){"  of that, compute_ms", "ms", number_at(job, "timings.compute_ms"),

@@ -9,14 +9,21 @@ typedef struct {
     const char *work;
     const char *unit;
     double figure;
-    const char *rival; /* the baseline's name, or NULL */
-    double rival_figure;
+    const char *baseline_name; /* or NULL */
+    double baseline_figure;
     double floor; /* in the same unit; 0 for none */
     bool less_is_better;
     bool answer_is_right;
 } row;
 
 void report_row(row measured);
+
+/* Each says that something is skipped, or ends the process if tests/support/skipping.h forbids that. */
+void report_missing_gpu(const char *reason);
+void report_missing_tool(const char *reason);
+
+/* Prints the totals. Returns false after a wrong answer, or a missed floor if those are enforced. */
+bool report_summary(bool enforces_floors);
 
 /* The run with the least `compute_ms` among a few of a spec, each with the device to itself. */
 json_t *best_run(const char *spec_members, int runs);

@@ -70,8 +70,8 @@ static void start_cluster(process servers[COUNT_OF(SERVERS)])
 void bench_slurm(void)
 {
     if (!exists("/usr/sbin/slurmd") || !exists(SCRIPT)) {
-        puts(
-            "skipped: it needs the packages slurmctld, slurmd and munge, and to be run from the source tree");
+        report_missing_tool(
+            "this part needs the packages slurmctld, slurmd and munge, and to be run from the source tree");
         return;
     }
     const figures local = measure();

@@ -24,8 +24,8 @@ static void bench_copies(int nodes)
                     .answer_is_right = integer_at(job, "result.mismatches") == 0};
     report_row(measured);
     measured.work = "  the same";
-    measured.rival = "a modular copy";
-    measured.rival_figure = bytes / baseline_modular_copy((uint32_t)nodes, (size_t)bytes);
+    measured.baseline_name = "a modular copy";
+    measured.baseline_figure = bytes / baseline_modular_copy((uint32_t)nodes, (size_t)bytes);
     report_row(measured);
 }
 

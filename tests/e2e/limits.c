@@ -112,7 +112,7 @@ Test(limits, gpu_memory_bounds_a_job_on_a_gpu, .timeout = 300)
     daemon_start(WORDS("--gpu-memory", "24M", "--host-memory", "8M"));
     if (strcmp(string_at(get_status(), "devices.0.backend"), "cuda") != 0) {
         daemon_stop();
-        cr_skip_test("there is no GPU");
+        skip_without_gpu("there is no GPU");
     }
     assert_state(run_to_end(peak_of("6e5", ",'backend':'cuda'")), "done");
     assert_failure(run_to_end(peak_of("1e8", ",'backend':'cuda'")), "out_of_memory", "the largest GPU");

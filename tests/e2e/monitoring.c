@@ -137,7 +137,7 @@ DAEMON_TEST(monitoring, a_busy_gpu_shows_its_sensors, NO_FLAGS)
     if (!json_is_null(at(get_status(), "no_gpu"))) {
         cr_assert(json_is_null(at(get_status(), "devices.0.temperature_c")));
         daemon_stop();
-        cr_skip_test("there is no GPU");
+        skip_without_gpu("there is no GPU");
     }
     submit("{'kind':'life','width':65536,'generations':1e15}");
     while (json_number_value(at(get_status(), "devices.0.utilization")) < 0.8) {

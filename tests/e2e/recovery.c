@@ -142,7 +142,7 @@ DAEMON_TEST(recovery, a_job_whose_kernel_faults_fails_alone, WORDS(FAULTY_WORKER
 {
     if (!json_is_null(at(get_status(), "no_gpu"))) {
         daemon_stop();
-        cr_skip_test("there is no GPU");
+        skip_without_gpu("there is no GPU");
     }
     check_culprit_fails_alone("trap", "illegal memory access");
 }

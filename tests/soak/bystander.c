@@ -69,7 +69,7 @@ static double time_chained_job(caller *client, int64_t round)
     return clock_seconds() - began;
 }
 
-static double weigh_daemon(caller *client, int64_t round)
+static double measure_daemon_memory(caller *client, int64_t round)
 {
     (void)client;
     (void)round;
@@ -91,7 +91,7 @@ bystander *bystander_start(const char *token)
     /* The gaps keep the small jobs from using much of their own user's half of the device. */
     static const probe PROBES[PROBE_COUNT] = {{.measure = time_small_job, .gap = 50000},
                                               {.measure = time_chained_job, .gap = 500000},
-                                              {.measure = weigh_daemon, .gap = 20000}};
+                                              {.measure = measure_daemon_memory, .gap = 20000}};
     bystander *const self = must_allocate(sizeof *self);
     self->client = caller_open(token);
     self->large_job = integer_at(caller_ask(self->client, "POST", ENDLESS, "/v1/jobs"), "id");

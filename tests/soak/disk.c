@@ -109,7 +109,7 @@ static void verify_acknowledged(void)
     }
 }
 
-soak_verdict soak_disk(void)
+soak_result soak_disk(void)
 {
     if (!mount_small_disk(daemon_file(""))) {
         printf("  cannot mount a tmpfs in a user namespace: %s\n", strerror(errno));

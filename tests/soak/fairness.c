@@ -58,6 +58,7 @@ static bool try_load(const load *chosen, sender *heavy, const char *light_token)
 static int try_loads(bool with_limits)
 {
     daemon_start(with_limits ? WORDS("--socket", SOCKET, LIMIT_FLAGS) : WORDS("--socket", SOCKET));
+    daemon_check_gpu();
     sender heavy = {.token = token_for("heavy"), .backend = string_at(get_status(), "devices.0.backend")};
     heavy.client = caller_open(heavy.token);
     const char *const light_token = token_for("light");
@@ -76,7 +77,7 @@ static int try_loads(bool with_limits)
     return missed;
 }
 
-soak_verdict soak_fairness(void)
+soak_result soak_fairness(void)
 {
     printf("  The other user's slowest small and chained jobs must be under %.0f s, their large job's share "
            "of the\n"

@@ -69,9 +69,10 @@ static void kill_and_restart_daemon(void)
     daemon_start(FLAGS);
 }
 
-soak_verdict soak_kills(void)
+soak_result soak_kills(void)
 {
     daemon_start(FLAGS);
+    daemon_check_gpu();
     workload_prepare();
     for (int kills = 0; kills < KILLS; kills++) {
         if (kills % WORKER_EVERY == 0) {

@@ -95,14 +95,15 @@ static void require_flat(const char *name, footprint warm, footprint last)
     }
 }
 
-soak_verdict soak_leaks(void)
+soak_result soak_leaks(void)
 {
     daemon_start(NO_FLAGS);
+    daemon_check_gpu();
     const pid_t worker_pid = (pid_t)integer_at(get_status(), "devices.0.pid");
     footprint daemon[ROUNDS];
     footprint worker[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        crowd_run(CALLERS, run_one, NULL);
+        run_in_parallel(CALLERS, run_one, NULL);
         sleep(1); /* for the daemon to close their connections */
         daemon[round] = footprint_of(daemon_pid());
         worker[round] = footprint_of(worker_pid);

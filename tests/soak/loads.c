@@ -45,7 +45,7 @@ static load_outcome send_large_specs(sender *user)
 {
     char *const spec =
         json_text_of("{'kind':'life','generations':1,'pattern':'o!'%*s}", LARGE_SPEC_BYTES, "");
-    const int64_t answered = crowd_run_as(user->token, LARGE_SPECS, run_large_spec, spec);
+    const int64_t answered = run_in_parallel_as(user->token, LARGE_SPECS, run_large_spec, spec);
     return (load_outcome){true, text_of("%" PRId64 " specs of %d MiB", answered, LARGE_SPEC_BYTES >> 20)};
 }
 
@@ -152,7 +152,7 @@ static load_outcome ask_for_large_replies(sender *user)
 {
     reply_source source = {.probes_spec = spec_with_many_probes(""), .seeds_spec = spec_with_long_seeds()};
     source.deadline = clock_seconds() + LOAD_SECONDS;
-    const int64_t replies = crowd_run_as(user->token, REPLY_READERS, read_large_reply, &source);
+    const int64_t replies = run_in_parallel_as(user->token, REPLY_READERS, read_large_reply, &source);
     return (load_outcome){true, text_of("%" PRId64 " replies of 16-digit numbers", replies)};
 }
 

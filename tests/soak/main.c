@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *name;
-    soak_verdict (*run)(void);
+    soak_result (*run)(void);
 } part;
 
 static const part PARTS[] = {

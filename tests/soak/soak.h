@@ -7,9 +7,9 @@ typedef enum {
     SOAK_PASSED,
     SOAK_FAILED,
     SOAK_SKIPPED = 77
-} soak_verdict;
+} soak_result;
 
-soak_verdict soak_kills(void);
-soak_verdict soak_leaks(void);
-soak_verdict soak_disk(void);
-soak_verdict soak_fairness(void);
+soak_result soak_kills(void);
+soak_result soak_leaks(void);
+soak_result soak_disk(void);
+soak_result soak_fairness(void);

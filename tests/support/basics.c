@@ -27,7 +27,7 @@ void give_up(const char *format, ...)
     abort();
 }
 
-/* Being listed keeps it from counting as a leak. */
+/* LeakSanitizer does not report what this list still points to. */
 void *kept(void *memory)
 {
     static void **list;
@@ -195,15 +195,15 @@ bool exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-int64_t random_between(int64_t least, int64_t most)
+int64_t random_between(int64_t min, int64_t max)
 {
     static uint64_t drawn;
-    return least + (int64_t)(plain_mix(drawn++) % (uint64_t)(most - least + 1));
+    return min + (int64_t)(plain_mix(drawn++) % (uint64_t)(max - min + 1));
 }
 
-int64_t random_size(int64_t most)
+int64_t random_size(int64_t max)
 {
-    return (int64_t)pow((double)most + 1, (double)random_between(0, 999999) / 1e6);
+    return (int64_t)pow((double)max + 1, (double)random_between(0, 999999) / 1e6);
 }
 
 void pause_briefly(const char *awaited)

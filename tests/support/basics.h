@@ -10,7 +10,7 @@
 
 _Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Each takes what it is given, and returns it. */
+/* Each takes ownership of its argument until the process ends, and returns it. */
 void *kept(void *memory);
 json_t *kept_json(json_t *value);
 
@@ -40,11 +40,11 @@ char *write_scratch(const char *name, blob content);
 blob read_whole(const char *path);
 bool exists(const char *path);
 
-/* The same numbers in every run, from `least` to `most` inclusive. */
-int64_t random_between(int64_t least, int64_t most);
+/* The same numbers in every run, from `min` to `max` inclusive. */
+int64_t random_between(int64_t min, int64_t max);
 
-/* Each order of magnitude equally often. */
-int64_t random_size(int64_t most);
+/* From 1 to `max`, with each order of magnitude equally likely. */
+int64_t random_size(int64_t max);
 
 /* For `while (!condition) pause_briefly("what")`, which ends the process after a minute of it. */
 void pause_briefly(const char *awaited);

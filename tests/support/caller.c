@@ -15,17 +15,17 @@ struct caller {
 };
 
 typedef struct {
-    crowd_task *task;
+    parallel_task *task;
     void *context;
     _Atomic int64_t next;
     _Atomic int64_t done;
-} crowd;
+} task_pool;
 
 typedef struct {
-    crowd *shared;
+    task_pool *shared;
     caller *client;
     pthread_t thread;
-} member;
+} pool_thread;
 
 caller *caller_open(const char *token)
 {
@@ -95,33 +95,33 @@ const json_t *caller_ask(caller *self, const char *method, const char *body, con
 
 static void *take_tasks(void *context)
 {
-    const member *const self = context;
-    crowd *const shared = self->shared;
+    const pool_thread *const self = context;
+    task_pool *const shared = self->shared;
     while (shared->task(self->client, shared->next++, shared->context)) {
         shared->done++;
     }
     return NULL;
 }
 
-int64_t crowd_run(int callers, crowd_task *task, void *context)
+int64_t run_in_parallel(int callers, parallel_task *task, void *context)
 {
-    return crowd_run_as(NULL, callers, task, context);
+    return run_in_parallel_as(NULL, callers, task, context);
 }
 
-int64_t crowd_run_as(const char *token, int callers, crowd_task *task, void *context)
+int64_t run_in_parallel_as(const char *token, int callers, parallel_task *task, void *context)
 {
-    crowd shared = {.task = task, .context = context};
-    member *const members = must_allocate((size_t)callers * sizeof *members);
+    task_pool shared = {.task = task, .context = context};
+    pool_thread *const pool_threads = must_allocate((size_t)callers * sizeof *pool_threads);
     for (int i = 0; i < callers; i++) {
-        members[i] = (member){.shared = &shared, .client = caller_open(token)};
-        if (pthread_create(&members[i].thread, NULL, take_tasks, &members[i]) != 0) {
+        pool_threads[i] = (pool_thread){.shared = &shared, .client = caller_open(token)};
+        if (pthread_create(&pool_threads[i].thread, NULL, take_tasks, &pool_threads[i]) != 0) {
             give_up("cannot start a thread");
         }
     }
     for (int i = 0; i < callers; i++) {
-        pthread_join(members[i].thread, NULL);
-        caller_close(members[i].client);
+        pthread_join(pool_threads[i].thread, NULL);
+        caller_close(pool_threads[i].client);
     }
-    free(members);
+    free(pool_threads);
     return shared.done;
 }

@@ -19,8 +19,8 @@ const json_t *caller_ask(caller *self, const char *method, const char *body, con
     __attribute__((format(printf, 4, 5)));
 
 /* Returns false, having done nothing, if there is no such task. */
-typedef bool crowd_task(caller *client, int64_t number, void *context);
+typedef bool parallel_task(caller *client, int64_t number, void *context);
 
 /* Threads, each with a caller, share out the tasks 0, 1, 2 and so on. Returns how many were done. */
-int64_t crowd_run(int callers, crowd_task *task, void *context);
-int64_t crowd_run_as(const char *token, int callers, crowd_task *task, void *context);
+int64_t run_in_parallel(int callers, parallel_task *task, void *context);
+int64_t run_in_parallel_as(const char *token, int callers, parallel_task *task, void *context);

@@ -2,9 +2,22 @@
 #pragma once
 
 #include "tests/support/basics.h"
+#include "tests/support/skipping.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
+
+#define skip_without_gpu(reason)      \
+    do {                              \
+        fail_if_gpu_required(reason); \
+        cr_skip_test("%s", reason);   \
+    } while (0)
+
+#define skip_without_tool(reason)       \
+    do {                                \
+        fail_if_tools_required(reason); \
+        cr_skip_test("%s", reason);     \
+    } while (0)
 
 #define assert_contains(text, part)                                                                \
     do {                                                                                           \

@@ -1,5 +1,7 @@
 #include "tests/support/daemon.h"
 
+#include "tests/support/skipping.h"
+
 #include <curl/curl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -23,7 +25,7 @@ void daemon_start(const char *const *flags)
         words[4 + i] = flags[i];
     }
     running = process_start(built("gpusimd"), words, NULL);
-    /* Named apart, so that the waits of a test's many starts do not add up to one that is too long. */
+    /* pause_briefly() adds up waits of the same name, so each start gets its own. */
     const char *const awaited = text_of("the start of daemon %d", running.pid);
     const char *banner = NULL;
     while ((banner = strstr(read_whole(running.err_path).bytes, BANNER)) == NULL) {
@@ -40,6 +42,14 @@ ending daemon_signal(int signal_number)
 {
     kill(running.pid, signal_number);
     return process_finish(running);
+}
+
+void daemon_check_gpu(void)
+{
+    const char *const no_gpu = json_string_value(at(get_status(), "no_gpu"));
+    if (no_gpu != NULL) {
+        fail_if_gpu_required(no_gpu);
+    }
 }
 
 void daemon_stop(void)
@@ -122,7 +132,7 @@ char *header_of(response answer, const char *name)
     return text_of("%.*s", (int)strcspn(value, "\r"), value);
 }
 
-static response granted(response answer)
+static response require_success(response answer)
 {
     if (answer.status < 200 || answer.status > 299) {
         give_up("status %ld: %s\nThe daemon's log:\n%s", answer.status, answer.body.bytes,
@@ -133,27 +143,28 @@ static response granted(response answer)
 
 json_t *get_status(void)
 {
-    return granted(ask((question){0}, "/status")).json;
+    return require_success(ask((question){0}, "/status")).json;
 }
 
 json_t *get_job(int64_t id)
 {
-    return granted(ask((question){0}, "/v1/jobs/%" PRId64, id)).json;
+    return require_success(ask((question){0}, "/v1/jobs/%" PRId64, id)).json;
 }
 
 blob get_file(int64_t id, const char *name)
 {
-    return granted(ask((question){0}, "/v1/jobs/%" PRId64 "/files/%s", id, name)).body;
+    return require_success(ask((question){0}, "/v1/jobs/%" PRId64 "/files/%s", id, name)).body;
 }
 
 int64_t upload(blob content)
 {
-    return integer_at(granted(ask((question){.body = content}, "/v1/uploads")).json, "upload");
+    return integer_at(require_success(ask((question){.body = content}, "/v1/uploads")).json, "upload");
 }
 
 static json_t *post_spec(const char *spec, int seconds)
 {
-    return granted(ask((question){.body = blob_of(json_text_of("%s", spec))}, "/v1/jobs?wait=%d", seconds))
+    return require_success(
+               ask((question){.body = blob_of(json_text_of("%s", spec))}, "/v1/jobs?wait=%d", seconds))
         .json;
 }
 
@@ -175,7 +186,7 @@ json_t *run_to_end(const char *spec)
 
 json_t *await_end(int64_t id)
 {
-    return ended(granted(ask((question){0}, "/v1/jobs/%" PRId64 "?wait=100", id)).json);
+    return ended(require_success(ask((question){0}, "/v1/jobs/%" PRId64 "?wait=100", id)).json);
 }
 
 json_t *await_progress(int64_t id)
@@ -189,5 +200,5 @@ json_t *await_progress(int64_t id)
 
 json_t *cancel(int64_t id)
 {
-    return granted(ask((question){.body = blob_of("")}, "/v1/jobs/%" PRId64 "/cancel", id)).json;
+    return require_success(ask((question){.body = blob_of("")}, "/v1/jobs/%" PRId64 "/cancel", id)).json;
 }

@@ -12,6 +12,9 @@
 void daemon_start(const char *const *flags);
 ending daemon_signal(int signal_number);
 
+/* For a test that uses a GPU if there is one: ends the process if there is none, and one is required. */
+void daemon_check_gpu(void);
+
 /* With SIGTERM, which must end it with status 0. */
 void daemon_stop(void);
 

@@ -11,16 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    EXIT_NOT_FOUND = 127
-};
-
 char *built(const char *name)
 {
     return text_of("%s/%s", dirname(kept(realpath("/proc/self/exe", NULL))), name);
 }
 
-static _Noreturn void become(char *const *words, const char *const paths[3])
+static _Noreturn void exec_child(char *const *words, const char *const paths[3])
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGINT, SIG_DFL);
@@ -51,16 +47,16 @@ process process_start(const char *program, const char *const *arguments, const c
         give_up("cannot start %s", program);
     }
     if (child.pid == 0) {
-        become((char *const *)words,
-               WORDS(input != NULL ? input : "/dev/null", child.out_path, child.err_path));
+        exec_child((char *const *)words,
+                   WORDS(input != NULL ? input : "/dev/null", child.out_path, child.err_path));
     }
     return child;
 }
 
 bool process_has_ended(process running)
 {
-    siginfo_t news = {0};
-    return waitid(P_PID, (id_t)running.pid, &news, WEXITED | WNOHANG | WNOWAIT) != 0 || news.si_pid != 0;
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)running.pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
 ending process_finish(process running)

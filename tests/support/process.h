@@ -7,6 +7,10 @@
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+enum {
+    EXIT_NOT_FOUND = 127 /* the status of a program that is not installed */
+};
+
 typedef struct {
     pid_t pid;
     char *out_path;

@@ -32,6 +32,11 @@ def run(*words, **options):
     return ended.stdout
 
 
+def is_required(variable):
+    """Whether GPUSIM_REQUIRE_GPU or GPUSIM_REQUIRE_TOOLS is set; see tests/support/skipping.h."""
+    return os.environ.get(variable, "") not in ("", "0")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -14,7 +14,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
-from harness import ENDLESS, SOURCE, eventually, run
+from harness import ENDLESS, SOURCE, eventually, is_required, run
 
 QUIET = ["disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"]
 
@@ -22,6 +22,7 @@ QUIET = ["disable-gpu", "disable-quic", "disable-background-networking", "disabl
 @pytest.fixture(scope="module")
 def chromium():
     if shutil.which("chromium") is None or shutil.which("chromedriver") is None:
+        assert not is_required("GPUSIM_REQUIRE_TOOLS"), "chromium and chromedriver are not on the PATH"
         pytest.skip("chromium and chromedriver are not on the PATH")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")

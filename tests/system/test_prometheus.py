@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from urllib.parse import urlencode
 
-from harness import ENDLESS, SOURCE, ask, eventually, free_port, run
+from harness import ENDLESS, SOURCE, ask, eventually, free_port, is_required, run
 
 MONITORING = SOURCE / "deploy/monitoring"
 USER = "ada@lab"
@@ -64,6 +64,7 @@ def test_prometheus_scrapes_what_happened(shared_daemon, tmp_path):
         assert abs(seconds - sweep["timings"]["compute_ms"] / 1e3) < 1e-5
 
         has_gpu = shared_daemon.ask("GET", "/status").json["no_gpu"] is None
+        assert has_gpu or not is_required("GPUSIM_REQUIRE_GPU")
         for panel in json.loads((MONITORING / "grafana.json").read_text())["panels"]:
             for target in panel["targets"]:
                 query = target["expr"].replace("$instance", ".*").replace("$__rate_interval", "1m")

@@ -173,7 +173,7 @@ static void check_golly_file(const char *path, const json_t *expected)
 DEVICE_TEST(life_families, golly_goes_on_from_our_rle_to_the_same_state)
 {
     if (process_finish(process_start("bgolly", WORDS("-h"), NULL)).status == 127) {
-        cr_skip("bgolly, from the package golly, is not installed");
+        skip_without_tool("bgolly, from the package golly, is not installed");
     }
     int lively = 0;
     for (int trial = 0; trial < 72; trial++) {
