@@ -26,7 +26,7 @@ void engine_open(backend type)
 {
     failure why = {0};
     if (type == BACKEND_CUDA && device_count_gpus(&why) == 0) {
-        cr_skip_test("%s", why.detail);
+        skip_without_gpu(why.detail);
     }
     open_bench(BACKEND_CPU);
     if (type != BACKEND_CPU) {
