@@ -1,12 +1,12 @@
 /* Evaluating a formula into an array of cells, of faces, or of one wall. */
 #pragma once
 
-#include "protocol/formula/formula_run.h"
+#include "protocol/formula/interpreter.h"
 #include "protocol/grid/box.h"
 
 typedef struct {
-    const formula_step *steps; /* on the device */
-    int step_count;
+    const formula_node *nodes; /* on the device */
+    int node_count;
     int stack;
     double least;
     double most;
@@ -39,7 +39,7 @@ PORTABLE double filling_value(const relax_filling *filling, relax_cell cell, dou
 {
     double position[AXES];
     filling_position(filling, cell, position);
-    return formula_run(filling->steps, filling->step_count, position, stack);
+    return formula_run(filling->nodes, filling->node_count, position, stack);
 }
 
 PORTABLE bool filling_accepts(const relax_filling *filling, double value)

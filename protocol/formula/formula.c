@@ -1,301 +1,42 @@
-/* A recursive-descent parser that writes each step as it is recognised. */
 #include "protocol/formula/formula.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/base/text.h"
+#include "protocol/formula/interpreter.h"
 
-#include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <assert.h>
 #include <stdlib.h>
-#include <string.h>
-
-typedef struct {
-    const char *name; /* NULL ends a list */
-    formula_operation operation;
-} symbol;
-
-static const symbol FUNCTIONS[] = {
-    {"sin", FORMULA_SIN},
-    {"cos", FORMULA_COS},
-    {"tan", FORMULA_TAN},
-    {"asin", FORMULA_ASIN},
-    {"acos", FORMULA_ACOS},
-    {"atan", FORMULA_ATAN},
-    {"atan2", FORMULA_ATAN2},
-    {"sinh", FORMULA_SINH},
-    {"cosh", FORMULA_COSH},
-    {"tanh", FORMULA_TANH},
-    {"exp", FORMULA_EXP},
-    {"log", FORMULA_LOG},
-    {"log10", FORMULA_LOG10},
-    {"sqrt", FORMULA_SQRT},
-    {"abs", FORMULA_ABS},
-    {"floor", FORMULA_FLOOR},
-    {"ceil", FORMULA_CEIL},
-    {"round", FORMULA_ROUND},
-    {"min", FORMULA_MIN},
-    {"max", FORMULA_MAX},
-    {"pow", FORMULA_POWER},
-    {"if", FORMULA_IF},
-    {0},
-};
-
-/* A longer symbol comes before one that begins it. */
-static const symbol COMPARISONS[] = {
-    {"<=", FORMULA_AT_MOST},
-    {"<", FORMULA_LESS},
-    {">=", FORMULA_AT_LEAST},
-    {">", FORMULA_GREATER},
-    {"==", FORMULA_EQUAL},
-    {"!=", FORMULA_UNEQUAL},
-    {0},
-};
-static const symbol SUMS[] = {{"+", FORMULA_ADD}, {"-", FORMULA_SUBTRACT}, {0}};
-static const symbol PRODUCTS[] = {{"*", FORMULA_MULTIPLY}, {"/", FORMULA_DIVIDE}, {0}};
-
-typedef struct {
-    const char *text;
-    const char *next;
-    const char *const *variables;
-    formula *compiled;
-    int depth;
-    int stacked;
-    failure *why;
-} parser;
-
-static bool fail_here(const parser *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-static bool fail_here(const parser *self, const char *format, ...)
-{
-    phrase cause;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause.text, sizeof cause.text, format, arguments);
-    va_end(arguments);
-    return fail(self->why, FAIL_INVALID, NULL, "column %td: %s", self->next - self->text + 1, cause.text);
-}
-
-static bool expected(const parser *self, const char *what)
-{
-    return fail_here(self, "expected %s, but found %s", what,
-                     *self->next == '\0' ? "the end"
-                                         : phrase_of_character(self->next, strlen(self->next)).text);
-}
-
-static const symbol *take_one_of(parser *self, const symbol *symbols)
-{
-    for (; symbols->name != NULL; symbols++) {
-        if (text_take(&self->next, symbols->name)) {
-            return symbols;
-        }
-    }
-    return NULL;
-}
-
-static bool emit(parser *self, formula_step step)
-{
-    self->compiled->steps[self->compiled->count++] = step;
-    self->stacked += 1 - formula_operands(step.operation);
-    self->compiled->stack = (int)greater(self->compiled->stack, self->stacked);
-    return true;
-}
-
-static bool emit_operation(parser *self, formula_operation operation)
-{
-    return emit(self, (formula_step){.operation = operation});
-}
-
-static bool emit_number(parser *self, double number)
-{
-    return emit(self, (formula_step){FORMULA_NUMBER, .number = number});
-}
-
-static bool read_number(parser *self)
-{
-    char *end = NULL;
-    const double number = strtod(self->next, &end);
-    if (end == self->next || !isfinite(number)) {
-        return end == self->next ? expected(self, "a number") : fail_here(self, "this number is too large");
-    }
-    self->next = end;
-    return emit_number(self, number);
-}
-
-static bool refuse_name(const parser *self, const char *name, bool is_called)
-{
-    if (!is_called) {
-        return fail_here(self, "\"%s\" means nothing here; use %s%spi or e", name,
-                         phrase_of_choices(self->variables).text, *self->variables != NULL ? ", " : "");
-    }
-    text_guess guess = {.typed = name};
-    for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
-        text_guess_consider(&guess, function->name);
-    }
-    return fail_here(self, "there is no function \"%s\"; did you mean \"%s\"?", name,
-                     strcmp(name, "ln") == 0 ? "log" : guess.nearest);
-}
-
-/* NOLINTBEGIN(misc-no-recursion): no deeper than FORMULA_MAX_DEPTH */
-
-static bool read_comparison(parser *self);
-
-/* After the opening bracket. min and max take any number of arguments from two. */
-static bool read_arguments(parser *self, const symbol *function)
-{
-    const int wanted = formula_operands(function->operation);
-    const bool takes_more = function->operation == FORMULA_MIN || function->operation == FORMULA_MAX;
-    int given = 0;
-    do {
-        if (given == wanted && !takes_more) {
-            return fail_here(self, "%s takes only %d argument%s", function->name, wanted,
-                             wanted > 1 ? "s" : "");
-        }
-        if (!read_comparison(self)) {
-            return false;
-        }
-        if (++given >= wanted) {
-            emit_operation(self, function->operation);
-        }
-    } while (text_take(&self->next, ","));
-    if (given < wanted) {
-        return fail_here(self, "%s takes %d%s arguments, not %d", function->name, wanted,
-                         takes_more ? " or more" : "", given);
-    }
-    return text_take(&self->next, ")") || expected(self, "an operator or ')'");
-}
-
-static bool read_name(parser *self)
-{
-    const char *const start = self->next;
-    while (isalnum((unsigned char)*self->next) || *self->next == '_') {
-        self->next++;
-    }
-    char name[40];
-    snprintf(name, sizeof name, "%.*s", (int)(self->next - start), start);
-    for (int i = 0; self->variables[i] != NULL; i++) {
-        if (strcmp(name, self->variables[i]) == 0) {
-            self->compiled->is_constant = false;
-            return emit(self, (formula_step){FORMULA_VARIABLE, .variable = i});
-        }
-    }
-    if (strcmp(name, "pi") == 0 || strcmp(name, "e") == 0) {
-        return emit_number(self, *name == 'p' ? M_PI : M_E);
-    }
-    const bool is_called = text_take(&self->next, "(");
-    for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
-        if (strcmp(name, function->name) == 0) {
-            return is_called ? read_arguments(self, function) : expected(self, "'('");
-        }
-    }
-    self->next = start;
-    return refuse_name(self, name, is_called);
-}
-
-static bool read_value(parser *self)
-{
-    if (text_take(&self->next, "(")) {
-        return read_comparison(self) && (text_take(&self->next, ")") || expected(self, "an operator or ')'"));
-    }
-    if (isdigit((unsigned char)*self->next) || *self->next == '.') {
-        return read_number(self);
-    }
-    return isalpha((unsigned char)*self->next) ? read_name(self) : expected(self, "a number, a name or '('");
-}
-
-/* A sign binds less tightly than a power, so -x^2 is -(x^2); and a^b^c is a^(b^c). */
-static bool read_power(parser *self)
-{
-    if (self->depth > FORMULA_MAX_DEPTH) {
-        fail_here(self, "a formula may nest at most %d deep", FORMULA_MAX_DEPTH);
-        self->why->code = FAIL_TOO_LARGE;
-        return false;
-    }
-    self->depth++;
-    bool read = false;
-    if (text_take(&self->next, "-")) {
-        read = read_power(self) && emit_operation(self, FORMULA_NEGATE);
-    } else if (text_take(&self->next, "+")) {
-        read = read_power(self);
-    } else {
-        read = read_value(self);
-        if (read && (text_take(&self->next, "^") || text_take(&self->next, "**"))) {
-            read = read_power(self) && emit_operation(self, FORMULA_POWER);
-        }
-    }
-    self->depth--;
-    return read;
-}
-
-static bool read_chain(parser *self, const symbol *operators, bool (*read_operand)(parser *self))
-{
-    bool read = read_operand(self);
-    for (const symbol *found = NULL; read && (found = take_one_of(self, operators)) != NULL;) {
-        read = read_operand(self) && emit_operation(self, found->operation);
-    }
-    return read;
-}
-
-static bool read_product(parser *self)
-{
-    return read_chain(self, PRODUCTS, read_power);
-}
-
-static bool read_sum(parser *self)
-{
-    return read_chain(self, SUMS, read_product);
-}
-
-/* 1 < t < 5 means one thing in Python and another in C, so it is refused. */
-static bool read_comparison(parser *self)
-{
-    if (!read_sum(self)) {
-        return false;
-    }
-    const symbol *const found = take_one_of(self, COMPARISONS);
-    if (found == NULL) {
-        return true;
-    }
-    return read_sum(self) && emit_operation(self, found->operation) &&
-           (take_one_of(self, COMPARISONS) == NULL ||
-            fail_here(self, "comparisons do not chain; write (a < b) * (b < c)"));
-}
-
-/* NOLINTEND(misc-no-recursion) */
-
-bool formula_compile(const char *text, const char *const *variables, formula *compiled, failure *why)
-{
-    *compiled = (formula){.is_constant = true};
-    const size_t length = strlen(text);
-    if (length > FORMULA_MAX_CHARACTERS) {
-        return fail(why, FAIL_TOO_LARGE, NULL, "a formula may have at most %d characters",
-                    FORMULA_MAX_CHARACTERS);
-    }
-    compiled->steps = must_allocate((length + 1) * sizeof *compiled->steps); /* a step takes a character */
-    parser self = {text, text, variables, compiled, .why = why};
-    if (read_comparison(&self) && (*self.next == '\0' || expected(&self, "an operator"))) {
-        return true;
-    }
-    formula_free(compiled);
-    return false;
-}
 
 formula formula_of_number(double number)
 {
-    const formula constant = {must_allocate(sizeof *constant.steps), .count = 1, .stack = 1,
-                              .is_constant = true};
-    constant.steps[0] = (formula_step){FORMULA_NUMBER, .number = number};
-    return constant;
+    formula_node *const node = must_allocate(sizeof *node);
+    *node = (formula_node){FORMULA_NUMBER, .number = number};
+    return (formula){node, .count = 1, .stack_size = 1, .is_constant = true};
 }
 
-void formula_free(formula *compiled)
+void formula_free(formula *self)
 {
-    free(compiled->steps);
-    *compiled = (formula){0};
+    free(self->steps);
+    *self = (formula){0};
 }
 
-double formula_evaluate(const formula *compiled, const double *values)
+bool formula_uses(const formula *self, int variable)
 {
-    double stack[FORMULA_STACK];
-    return formula_run(compiled->steps, compiled->count, values, stack);
+    for (int i = 0; i < self->count; i++) {
+        if (self->steps[i].operation == FORMULA_VARIABLE && self->steps[i].variable == variable) {
+            return true;
+        }
+    }
+    return false;
+}
+
+double formula_evaluate(const formula *self, const double *values)
+{
+    double stack[FORMULA_MAX_STACK];
+    return formula_run(self->steps, self->count, values, stack);
+}
+
+double formula_constant_value(const formula *self)
+{
+    assert(self->is_constant);
+    return formula_evaluate(self, NULL);
 }

@@ -1,26 +1,28 @@
-/* Formulas as users write them, such as "if(t <= 100, 400, 2000)", compiled for formula_run.h. */
+/* Formulas as users write them, such as "if(t <= 100, 400, 2000)", parsed to the tree of tree.h. */
 #pragma once
 
 #include "protocol/base/failure.h"
-#include "protocol/formula/formula_run.h"
-
-enum {
-    FORMULA_MAX_CHARACTERS = 65536,
-    FORMULA_MAX_DEPTH = 200
-};
+#include "protocol/base/reproducible.h"
+#include "protocol/formula/tree.h"
 
 typedef struct {
-    formula_step *steps;
+    formula_node *steps;
     int count;
-    int stack;        /* the values that running it holds at once */
+    int stack_size;   /* the values that evaluation holds at once */
     bool is_constant; /* it names no variable */
 } formula;
 
 /* `variables` ends with NULL. A failure names the column, and leaves nothing to free. */
-bool formula_compile(const char *text, const char *const *variables, formula *compiled, failure *why);
+bool formula_compile(const char *text, const char *const *variables, formula *parsed, failure *why);
 
 formula formula_of_number(double number);
-void formula_free(formula *compiled);
+void formula_free(formula *self);
+
+/* Whether it names the variable that has this index in the list that it was parsed with. */
+bool formula_uses(const formula *self, int variable);
 
 /* `values` are those of the variables, in their order. */
-double formula_evaluate(const formula *compiled, const double *values);
+double formula_evaluate(const formula *self, const double *values);
+
+/* For a formula that `is_constant`. The value need not be finite. */
+double formula_constant_value(const formula *self);

@@ -117,7 +117,7 @@ static bool read_formula(population_model *model, curve_id id, const json_t *val
     if (!compiled->is_constant) {
         return count_characters(model, characters * demes, key, why);
     }
-    const double constant = formula_evaluate(compiled, NULL);
+    const double constant = formula_constant_value(compiled);
     formula_free(compiled);
     *compiled = formula_of_number(constant);
     return check_value(id, constant, why) && count_characters(model, characters, key, why);

@@ -16,7 +16,7 @@ typedef enum {
     CURVES
 } curve_id;
 
-/* A formula without steps stands for the default. */
+/* A formula without nodes stands for the default. */
 typedef struct {
     formula for_all;
     formula *by_deme; /* or NULL */

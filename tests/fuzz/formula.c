@@ -1,6 +1,7 @@
 /* A formula. It must run within the stack that it asks for, and if it is constant, without variables. */
 #include "protocol/formula/formula.h"
 #include "protocol/base/memory.h"
+#include "protocol/formula/interpreter.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -8,23 +9,30 @@
 static const char *const VARIABLES[] = {"x", "y", "t", NULL};
 static const double VALUES[] = {3, -0.5, 1e9};
 
-static void check_stack(const formula *compiled)
+/* The links must name the same operands that the interpreter finds on its stack. */
+static void check_tree(const formula *compiled)
 {
-    int64_t held = 0;
+    int stack[FORMULA_MAX_STACK] = {0};
+    int held = 0;
     int64_t max_held = 0;
     for (int i = 0; i < compiled->count; i++) {
-        held -= formula_operands(compiled->steps[i].operation);
-        REQUIRE(held >= 0);
-        held++;
+        const formula_node *const node = &compiled->steps[i];
+        for (int operand = formula_arity(node->operation) - 1; operand >= 0; operand--) {
+            REQUIRE(held > 0);
+            held--;
+            REQUIRE(node->operands[operand] == stack[held]);
+        }
+        REQUIRE(held < FORMULA_MAX_STACK);
+        stack[held++] = i;
         max_held = greater(max_held, held);
     }
     REQUIRE(held == 1);
-    REQUIRE(max_held == compiled->stack && max_held <= FORMULA_STACK);
+    REQUIRE(max_held == compiled->stack_size);
 }
 
 static void check_value(const formula *compiled)
 {
-    double *const stack = must_allocate((size_t)compiled->stack * sizeof *stack);
+    double *const stack = must_allocate((size_t)compiled->stack_size * sizeof *stack);
     const double value =
         formula_run(compiled->steps, compiled->count, compiled->is_constant ? NULL : VALUES, stack);
     const double expected = formula_evaluate(compiled, VALUES);
@@ -38,7 +46,7 @@ void fuzz_formula(const char *bytes, size_t length)
     formula compiled;
     failure why = {0};
     if (formula_compile(text, VARIABLES, &compiled, &why)) {
-        check_stack(&compiled);
+        check_tree(&compiled);
         check_value(&compiled);
         formula_free(&compiled);
     } else {

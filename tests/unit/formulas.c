@@ -83,3 +83,37 @@ Test(formulas, may_nest_to_the_limit_with_the_fullest_stack_and_no_further)
     assert_contains(value_of(repeated("-", 60000)), "too_large");
     assert_text(value_of(text_of("%s0", repeated("1+", 30000))), "30000");
 }
+
+Test(formulas, each_node_links_to_its_operands_from_left_to_right)
+{
+    formula parsed;
+    failure why;
+    cr_assert(formula_compile("if(x, 2 - x * 3, 4)", VARIABLES, &parsed, &why));
+    const formula_node *const nodes = parsed.steps;
+    const formula_node root = nodes[parsed.count - 1];
+    assert_count(root.operation, FORMULA_IF);
+    assert_count(nodes[root.operands[0]].operation, FORMULA_VARIABLE);
+    assert_count(nodes[root.operands[0]].variable, 1);
+    cr_assert(nodes[root.operands[2]].number == 4);
+
+    const formula_node difference = nodes[root.operands[1]];
+    assert_count(difference.operation, FORMULA_SUBTRACT);
+    cr_assert(nodes[difference.operands[0]].number == 2);
+    assert_count(nodes[difference.operands[1]].operation, FORMULA_MULTIPLY);
+
+    cr_assert(!formula_uses(&parsed, 0));
+    cr_assert(formula_uses(&parsed, 1));
+    formula_free(&parsed);
+}
+
+Test(formulas, the_links_reach_the_last_node_of_the_longest)
+{
+    formula parsed;
+    failure why;
+    cr_assert(formula_compile(text_of("-%s1", repeated("1+", 32767)), VARIABLES, &parsed, &why));
+    assert_count(parsed.count, FORMULA_MAX_CHARACTERS);
+    assert_count(parsed.steps[parsed.count - 1].operands[1], parsed.count - 2);
+    assert_count(parsed.stack_size, 2);
+    cr_assert(formula_constant_value(&parsed) == 32766);
+    formula_free(&parsed);
+}

@@ -158,7 +158,7 @@ static void fill(device_stream *stream, const relax_filling *filling)
     reduction(min                                        \
               : first_bad) if (filling->count > RUN_CELLS)
     for (int64_t place = filling->first; place < filling->first + filling->count; place++) {
-        double stack[FORMULA_STACK];
+        double stack[FORMULA_MAX_STACK];
         const relax_cell cell = shape_cell_at(filling->shape, place, false);
         const double value = filling_value(filling, cell, stack);
         if (filling_accepts(filling, value)) {

@@ -37,7 +37,7 @@ static bool fill_in_bands(relax_problem *problem, const relax_field *field, rela
 {
     job_run *const run = problem->run;
     const int64_t band =
-        divide_up(STEPS_AT_A_TIME[run->stream->owner->type] * run->stream->processors, filling.step_count);
+        divide_up(STEPS_AT_A_TIME[run->stream->owner->type] * run->stream->processors, filling.node_count);
     const int64_t places = shape_cells(filling.shape);
     for (; filling.first < places; filling.first += band) {
         filling.count = lesser(band, places - filling.first);
@@ -58,12 +58,12 @@ static bool load_formula(relax_problem *problem, const relax_field *field, layou
 {
     device_stream *const stream = problem->run->stream;
     const formula *const program = &field->program;
-    formula_step *const steps =
-        device_copy_of(stream, program->steps, (size_t)program->count * sizeof *steps);
+    formula_node *const nodes =
+        device_copy_of(stream, program->steps, (size_t)program->count * sizeof *nodes);
     relax_filling filling = {
-        .steps = steps,
-        .step_count = program->count,
-        .stack = program->stack,
+        .nodes = nodes,
+        .node_count = program->count,
+        .stack = program->stack_size,
         .least = field->range.least,
         .most = field->range.most,
         .box = problem->spec->box,
@@ -76,7 +76,7 @@ static bool load_formula(relax_problem *problem, const relax_field *field, layou
         filling.offset[array.across] = array.offset;
     }
     const bool filled = problem_is_sound(problem) && fill_in_bands(problem, field, filling);
-    device_release(stream, steps);
+    device_release(stream, nodes);
     device_release(stream, filling.first_bad);
     return filled;
 }
@@ -112,7 +112,7 @@ static bool load_file(relax_problem *problem, const relax_field *field, layout a
 /* A formula without variables, such as "1/0", has not been refused yet. */
 static bool check_uniform(relax_problem *problem, const relax_field *field)
 {
-    const double value = formula_evaluate(&field->program, NULL);
+    const double value = formula_constant_value(&field->program);
     return value == field->typical || field_refuse_value(field, value, "", &problem->run->why);
 }
 

@@ -1,0 +1,290 @@
+/* A recursive-descent parser. It recurses only where a formula nests, and reads a chain such as a sum in a
+ * loop. */
+#include "protocol/formula/formula.h"
+
+#include "protocol/base/memory.h"
+#include "protocol/base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(FORMULA_MAX_CHARACTERS - 1 <= UINT16_MAX, "a node's index must fit in `operands`");
+
+typedef struct {
+    const char *name; /* NULL ends a list */
+    formula_operation operation;
+} symbol;
+
+static const symbol FUNCTIONS[] = {
+    {"sin", FORMULA_SIN},
+    {"cos", FORMULA_COS},
+    {"tan", FORMULA_TAN},
+    {"asin", FORMULA_ASIN},
+    {"acos", FORMULA_ACOS},
+    {"atan", FORMULA_ATAN},
+    {"atan2", FORMULA_ATAN2},
+    {"sinh", FORMULA_SINH},
+    {"cosh", FORMULA_COSH},
+    {"tanh", FORMULA_TANH},
+    {"exp", FORMULA_EXP},
+    {"log", FORMULA_LOG},
+    {"log10", FORMULA_LOG10},
+    {"sqrt", FORMULA_SQRT},
+    {"abs", FORMULA_ABS},
+    {"floor", FORMULA_FLOOR},
+    {"ceil", FORMULA_CEIL},
+    {"round", FORMULA_ROUND},
+    {"min", FORMULA_MIN},
+    {"max", FORMULA_MAX},
+    {"pow", FORMULA_POWER},
+    {"if", FORMULA_IF},
+    {0},
+};
+
+/* A longer symbol comes before one that begins it. */
+static const symbol COMPARISONS[] = {
+    {"<=", FORMULA_LESS_EQUAL},
+    {"<", FORMULA_LESS},
+    {">=", FORMULA_GREATER_EQUAL},
+    {">", FORMULA_GREATER},
+    {"==", FORMULA_EQUAL},
+    {"!=", FORMULA_NOT_EQUAL},
+    {0},
+};
+static const symbol SUMS[] = {{"+", FORMULA_ADD}, {"-", FORMULA_SUBTRACT}, {0}};
+static const symbol PRODUCTS[] = {{"*", FORMULA_MULTIPLY}, {"/", FORMULA_DIVIDE}, {0}};
+
+typedef struct {
+    const char *text;
+    const char *next;
+    const char *const *variables;
+    formula *parsed;
+    int depth;
+    uint16_t subtrees[FORMULA_MAX_STACK]; /* the roots of those that wait for a parent */
+    int subtree_count;
+    failure *why;
+} parser;
+
+static bool fail_here(const parser *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+static bool fail_here(const parser *self, const char *format, ...)
+{
+    phrase cause;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause.text, sizeof cause.text, format, arguments);
+    va_end(arguments);
+    return fail(self->why, FAIL_INVALID, NULL, "column %td: %s", self->next - self->text + 1, cause.text);
+}
+
+static bool expected(const parser *self, const char *what)
+{
+    return fail_here(self, "expected %s, but found %s", what,
+                     *self->next == '\0' ? "the end"
+                                         : phrase_of_character(self->next, strlen(self->next)).text);
+}
+
+static const symbol *take_one_of(parser *self, const symbol *symbols)
+{
+    for (; symbols->name != NULL; symbols++) {
+        if (text_take(&self->next, symbols->name)) {
+            return symbols;
+        }
+    }
+    return NULL;
+}
+
+/* Appends a node, whose operands are the latest subtrees that have no parent yet. */
+static bool add_node(parser *self, formula_node node)
+{
+    formula *const tree = self->parsed;
+    for (int operand = formula_arity(node.operation) - 1; operand >= 0; operand--) {
+        node.operands[operand] = self->subtrees[--self->subtree_count];
+    }
+    self->subtrees[self->subtree_count++] = (uint16_t)tree->count;
+    tree->steps[tree->count++] = node;
+    tree->stack_size = (int)greater(tree->stack_size, self->subtree_count);
+    return true;
+}
+
+static bool add_operation(parser *self, formula_operation operation)
+{
+    return add_node(self, (formula_node){.operation = operation});
+}
+
+static bool add_number(parser *self, double number)
+{
+    return add_node(self, (formula_node){FORMULA_NUMBER, .number = number});
+}
+
+static bool read_number(parser *self)
+{
+    char *end = NULL;
+    const double number = strtod(self->next, &end);
+    if (end == self->next || !isfinite(number)) {
+        return end == self->next ? expected(self, "a number") : fail_here(self, "this number is too large");
+    }
+    self->next = end;
+    return add_number(self, number);
+}
+
+static bool refuse_name(const parser *self, const char *name, bool is_called)
+{
+    if (!is_called) {
+        return fail_here(self, "\"%s\" means nothing here; use %s%spi or e", name,
+                         phrase_of_choices(self->variables).text, *self->variables != NULL ? ", " : "");
+    }
+    text_guess guess = {.typed = name};
+    for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
+        text_guess_consider(&guess, function->name);
+    }
+    return fail_here(self, "there is no function \"%s\"; did you mean \"%s\"?", name,
+                     strcmp(name, "ln") == 0 ? "log" : guess.nearest);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): no deeper than FORMULA_MAX_DEPTH */
+
+static bool read_comparison(parser *self);
+
+/* After the opening bracket. min and max take any number of arguments from two. */
+static bool read_arguments(parser *self, const symbol *function)
+{
+    const int wanted = formula_arity(function->operation);
+    const bool takes_more = function->operation == FORMULA_MIN || function->operation == FORMULA_MAX;
+    int given = 0;
+    do {
+        if (given == wanted && !takes_more) {
+            return fail_here(self, "%s takes only %d argument%s", function->name, wanted,
+                             wanted > 1 ? "s" : "");
+        }
+        if (!read_comparison(self)) {
+            return false;
+        }
+        if (++given >= wanted) {
+            add_operation(self, function->operation);
+        }
+    } while (text_take(&self->next, ","));
+    if (given < wanted) {
+        return fail_here(self, "%s takes %d%s arguments, not %d", function->name, wanted,
+                         takes_more ? " or more" : "", given);
+    }
+    return text_take(&self->next, ")") || expected(self, "an operator or ')'");
+}
+
+static bool read_name(parser *self)
+{
+    const char *const start = self->next;
+    while (isalnum((unsigned char)*self->next) || *self->next == '_') {
+        self->next++;
+    }
+    char name[40];
+    snprintf(name, sizeof name, "%.*s", (int)(self->next - start), start);
+    for (int i = 0; self->variables[i] != NULL; i++) {
+        if (strcmp(name, self->variables[i]) == 0) {
+            self->parsed->is_constant = false;
+            return add_node(self, (formula_node){FORMULA_VARIABLE, .variable = i});
+        }
+    }
+    if (strcmp(name, "pi") == 0 || strcmp(name, "e") == 0) {
+        return add_number(self, *name == 'p' ? M_PI : M_E);
+    }
+    const bool is_called = text_take(&self->next, "(");
+    for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
+        if (strcmp(name, function->name) == 0) {
+            return is_called ? read_arguments(self, function) : expected(self, "'('");
+        }
+    }
+    self->next = start;
+    return refuse_name(self, name, is_called);
+}
+
+static bool read_value(parser *self)
+{
+    if (text_take(&self->next, "(")) {
+        return read_comparison(self) && (text_take(&self->next, ")") || expected(self, "an operator or ')'"));
+    }
+    if (isdigit((unsigned char)*self->next) || *self->next == '.') {
+        return read_number(self);
+    }
+    return isalpha((unsigned char)*self->next) ? read_name(self) : expected(self, "a number, a name or '('");
+}
+
+/* A sign binds less tightly than a power, so -x^2 is -(x^2); and a^b^c is a^(b^c). */
+static bool read_power(parser *self)
+{
+    if (self->depth > FORMULA_MAX_DEPTH) {
+        fail_here(self, "a formula may nest at most %d deep", FORMULA_MAX_DEPTH);
+        self->why->code = FAIL_TOO_LARGE;
+        return false;
+    }
+    self->depth++;
+    bool read = false;
+    if (text_take(&self->next, "-")) {
+        read = read_power(self) && add_operation(self, FORMULA_NEGATE);
+    } else if (text_take(&self->next, "+")) {
+        read = read_power(self);
+    } else {
+        read = read_value(self);
+        if (read && (text_take(&self->next, "^") || text_take(&self->next, "**"))) {
+            read = read_power(self) && add_operation(self, FORMULA_POWER);
+        }
+    }
+    self->depth--;
+    return read;
+}
+
+static bool read_chain(parser *self, const symbol *operators, bool (*read_operand)(parser *self))
+{
+    bool read = read_operand(self);
+    for (const symbol *found = NULL; read && (found = take_one_of(self, operators)) != NULL;) {
+        read = read_operand(self) && add_operation(self, found->operation);
+    }
+    return read;
+}
+
+static bool read_product(parser *self)
+{
+    return read_chain(self, PRODUCTS, read_power);
+}
+
+static bool read_sum(parser *self)
+{
+    return read_chain(self, SUMS, read_product);
+}
+
+/* 1 < t < 5 means one thing in Python and another in C, so it is refused. */
+static bool read_comparison(parser *self)
+{
+    if (!read_sum(self)) {
+        return false;
+    }
+    const symbol *const found = take_one_of(self, COMPARISONS);
+    if (found == NULL) {
+        return true;
+    }
+    return read_sum(self) && add_operation(self, found->operation) &&
+           (take_one_of(self, COMPARISONS) == NULL ||
+            fail_here(self, "comparisons do not chain; write (a < b) * (b < c)"));
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+bool formula_compile(const char *text, const char *const *variables, formula *parsed, failure *why)
+{
+    *parsed = (formula){.is_constant = true};
+    const size_t length = strlen(text);
+    if (length > FORMULA_MAX_CHARACTERS) {
+        return fail(why, FAIL_TOO_LARGE, NULL, "a formula may have at most %d characters",
+                    FORMULA_MAX_CHARACTERS);
+    }
+    parsed->steps = must_allocate((length + 1) * sizeof *parsed->steps);
+    parser self = {text, text, variables, parsed, .why = why};
+    if (read_comparison(&self) && (*self.next == '\0' || expected(&self, "an operator"))) {
+        return true;
+    }
+    formula_free(parsed);
+    return false;
+}
