@@ -1,6 +1,7 @@
 #include "protocol/base/memory.h"
 #include "tests/support/engine.h"
 #include "tests/support/plain.h"
+#include "tests/unit/launches.h"
 
 #include <inttypes.h>
 #include <png.h>
@@ -106,17 +107,21 @@ static void check_against_plain(soup job)
 
 DEVICE_TEST(life, small_grids_evolve_as_the_plain_loop_does)
 {
+    record_launches();
     for (int trial = 0; trial < 200; trial++) {
         check_against_plain(random_soup(random_size(300), random_size(300), 70));
     }
+    assert_launched("life/tiles");
 }
 
 DEVICE_TEST(life, sides_near_a_whole_number_of_words_do_too)
 {
+    record_launches();
     for (int trial = 0; trial < 60; trial++) {
         const int64_t width = (32 << random_between(0, 7)) + random_between(-1, 1);
         check_against_plain(random_soup(width, random_between(1, 70), 40));
     }
+    assert_launched("life/tiles");
 }
 
 DEVICE_TEST(life, long_thin_grids_do_too)
@@ -130,25 +135,29 @@ DEVICE_TEST(life, long_thin_grids_do_too)
 
 DEVICE_TEST(life, large_grids_do_too)
 {
+    record_launches();
     const int64_t longest = engine_is_gpu() ? 5000 : 1500;
     for (int trial = 0; trial < 4; trial++) {
         check_against_plain(
             random_soup(random_between(longest / 2, longest), random_between(longest / 2, longest), 20));
     }
+    assert_launched("life/strips");
 }
 
 Test(life, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_cpu)
 {
     engine_open(BACKEND_CUDA);
+    record_launches();
     for (int trial = 0; trial < 40; trial++) {
         const int64_t width = trial % 4 == 0 ? 4096 * random_between(1, 4) : random_between(500, 20000);
         const char *const spec = spec_of(random_soup(width, random_between(500, 20000), 100), "'files':[]");
         cr_assert(json_equal(at(engine_run(spec, 64), "result"), at(engine_run_on_cpu(spec), "result")), "%s",
                   spec);
     }
+    assert_launched("life/strips");
 }
 
-DEVICE_TEST(life, a_grid_that_is_sown_and_counted_in_pieces_is_whole)
+DEVICE_TEST(life, a_grid_that_is_filled_and_counted_in_pieces_is_whole)
 {
     const json_t *const full =
         engine_run("{'kind':'life','width':9,'height':4200000,'density':1,'generations':0,'files':[]}", 0);
@@ -198,7 +207,7 @@ DEVICE_TEST(life, a_job_goes_on_exactly_from_anothers_rle)
             job = (soup){
                 {(int)random_size(70), 60000, true, 1U << 3, 3U << 2}, trial, trial > 0 ? 1e-4 : 0.02, 0};
         }
-        if (trial == 3 || trial == 4) { /* rows in several stretches, with runs across them and over them */
+        if (trial == 3 || trial == 4) { /* rows in several chunks, with runs across them and over them */
             job = (soup){{400000, 3, false, 1U << 3, 3U << 2}, trial, trial == 3 ? 0.4 : 5e-6, 0};
         }
         const json_t *const written =

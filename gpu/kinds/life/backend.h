@@ -2,26 +2,31 @@
 #pragma once
 
 #include "gpu/device/device.h"
-#include "gpu/kinds/life/grid.h"
-#include "gpu/kinds/life/law.h"
+#include "gpu/kinds/life/ops/compiled_rule.h"
+#include "gpu/kinds/life/ops/picture.h"
+#include "gpu/kinds/life/ops/soup.h"
+#include "gpu/kinds/life/ops/stats.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* A grid in device memory. A stepper may swap its words with `spare`, and read one word before either. */
+/* A grid in device memory. A stepper may swap its words with `spare`, and may read one word before either. */
 typedef struct {
     life_grid grid;
     uint64_t *spare;
-    life_law law;
+    life_compiled_rule rule;
     bool torus;
-    uint32_t round; /* the stepper's own count */
+    uint32_t round; /* of halo exchanges, in cuda/tiles.cu */
     device_stream *stream;
 } life_board;
 
-/* A way to advance a board. From `pack` to `unpack`, which may be NULL, the cells have its own form. */
+/*
+ * An algorithm that advances a board. Between `pack` and `unpack`, the cells are in a layout of its own.
+ * Either may be NULL.
+ */
 typedef struct {
-    int grain; /* it is quickest over a multiple of this many generations */
+    int granularity; /* it is quickest over a multiple of this many generations */
     int64_t (*spare_words)(const life_grid *grid);
     void (*pack)(life_board *board);
     void (*advance)(life_board *board, uint64_t generations);
@@ -39,12 +44,12 @@ typedef struct {
     const life_stepper *(*choose_stepper)(const life_board *board);
 
     /* On a board that is not packed. */
-    void (*sow)(const life_board *board, life_rows rows, life_soup soup);
-    void (*paint)(const life_board *board, const life_dab *dabs, int64_t count); /* in device memory */
-    void (*add_census)(const life_board *board, life_rows rows, life_census *total);
-    /* The picture's rows from `top` up to `bottom`. */
+    void (*fill_soup)(const life_board *board, life_rows rows, life_soup soup);
+    void (*paint)(const life_board *board, const life_patch *patches, int64_t count); /* in device memory */
+    void (*add_stats)(const life_board *board, life_rows rows, life_stats *total);
+    /* Draws the picture's rows from `top` up to, but not including, `bottom`. */
     void (*draw)(const life_board *board, life_picture picture, int64_t top, int64_t bottom);
-    void (*turn)(const life_board *board, const life_grid *to); /* by turning.h */
+    void (*transpose)(const life_board *board, const life_grid *to);
 } life_backend;
 
 extern const life_backend LIFE_ON_CPU;

@@ -25,7 +25,7 @@ static life_table table_of_totals(const life_rule *rule)
 static life_circuit circuit_of_totals(const life_rule *rule)
 {
     if (rule->neighbourhood != LIFE_MOORE) {
-        return LIFE_BY_FEWER;
+        return LIFE_BY_SUBSET;
     }
     bool any_survives = false;
     for (int count = 0; count < LIFE_COUNTS; count++) {
@@ -61,7 +61,7 @@ static life_upright_outcomes upright_outcomes(const life_rule *rule, unsigned ed
 
 static life_isotropic_table table_of_arrangements(const life_rule *rule)
 {
-    static const unsigned EDGES[LIFE_UPRIGHT_WAYS] = {
+    static const unsigned EDGES[LIFE_UPRIGHT_CASES] = {
         [LIFE_NO_EDGE] = 0,
         [LIFE_NORTH_SOUTH] = LIFE_N | LIFE_S,
         [LIFE_ALL_EDGES] = LIFE_N | LIFE_S | LIFE_W | LIFE_E,
@@ -69,8 +69,8 @@ static life_isotropic_table table_of_arrangements(const life_rule *rule)
         [LIFE_ALL_BUT_SOUTH] = LIFE_N | LIFE_W | LIFE_E,
     };
     life_isotropic_table table;
-    for (int way = 0; way < LIFE_UPRIGHT_WAYS; way++) {
-        table.upright[way] = upright_outcomes(rule, EDGES[way]);
+    for (int edge_case = 0; edge_case < LIFE_UPRIGHT_CASES; edge_case++) {
+        table.upright[edge_case] = upright_outcomes(rule, EDGES[edge_case]);
     }
     for (int north_west = 0; north_west < 2; north_west++) {
         for (int south_east = 0; south_east < 2; south_east++) {
@@ -84,10 +84,10 @@ static life_isotropic_table table_of_arrangements(const life_rule *rule)
     return table;
 }
 
-static life_reach reach_of(const life_rule *rule)
+static life_ltl_rule ltl_rule_of(const life_rule *rule)
 {
     const int self = !rule->counts_self;
-    return (life_reach){
+    return (life_ltl_rule){
         .range = rule->range,
         .is_diamond = rule->neighbourhood == LIFE_VON_NEUMANN,
         .if_dead = {rule->birth.least, rule->birth.most},
@@ -95,19 +95,19 @@ static life_reach reach_of(const life_rule *rule)
     };
 }
 
-life_law life_compile(const life_rule *rule)
+life_compiled_rule life_compile(const life_rule *rule)
 {
-    life_law law = {.states = rule->states};
+    life_compiled_rule compiled = {.states = rule->states};
     if (rule->family == LIFE_LARGER) {
-        law.circuit = LIFE_BY_REACH;
-        law.reach = reach_of(rule);
+        compiled.circuit = LIFE_BY_RANGE;
+        compiled.ltl = ltl_rule_of(rule);
     } else if (life_rule_is_totalistic(rule)) {
-        law.circuit = circuit_of_totals(rule);
-        law.table = table_of_totals(rule);
-        law.hexagonal = -(rule->neighbourhood == LIFE_HEXAGONAL);
+        compiled.circuit = circuit_of_totals(rule);
+        compiled.table = table_of_totals(rule);
+        compiled.hexagonal = -(rule->neighbourhood == LIFE_HEXAGONAL);
     } else {
-        law.circuit = LIFE_BY_ARRANGEMENT;
-        law.isotropic = table_of_arrangements(rule);
+        compiled.circuit = LIFE_BY_ARRANGEMENT;
+        compiled.isotropic = table_of_arrangements(rule);
     }
-    return law;
+    return compiled;
 }

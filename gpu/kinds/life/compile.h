@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/kinds/life/law.h"
+#include "gpu/kinds/life/ops/compiled_rule.h"
 #include "protocol/kinds/life/rule.h"
 
-life_law life_compile(const life_rule *rule);
+life_compiled_rule life_compile(const life_rule *rule);

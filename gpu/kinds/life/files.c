@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum {
-    CELLS_AT_A_TIME = 1 << 14
+    BUFFER_CELLS = 1 << 14
 };
 
 /* Writes a byte for each cell: its state, or as text '.' for state 0 and '#' for any other. */
@@ -32,9 +32,9 @@ static uint64_t bytes_of_cells(const cell_writer *writer, const life_grid *grid,
 
 static void write_row_of_cells(const cell_writer *writer, const life_grid *grid, int64_t y)
 {
-    for (int64_t first = 0; first < grid->width; first += CELLS_AT_A_TIME) {
-        uint64_t bytes[CELLS_AT_A_TIME / 8];
-        const int64_t count = lesser(CELLS_AT_A_TIME, grid->width - first);
+    for (int64_t first = 0; first < grid->width; first += BUFFER_CELLS) {
+        uint64_t bytes[BUFFER_CELLS / 8];
+        const int64_t count = lesser(BUFFER_CELLS, grid->width - first);
         for (int64_t x = 0; x < count; x += 8) {
             bytes[x / 8] = bytes_of_cells(writer, grid, first + x, y);
         }
@@ -120,9 +120,9 @@ bool life_write_png(life_world *world, job_run *run)
     if (pixels == NULL) {
         return false;
     }
-    const life_picture picture = {pixels, size.width, size.height, board->law.states};
+    const life_picture picture = {pixels, size.width, size.height, board->rule.states};
     picture_palette palette;
-    fill_palette(&palette, board->law.states);
+    fill_palette(&palette, board->rule.states);
     const bool written = draw_picture(world, board, run, picture) &&
                          run_write_picture(run, LIFE_FINAL_PNG, pixels, size, &palette);
     device_release(run->stream, pixels);

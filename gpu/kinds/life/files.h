@@ -7,5 +7,5 @@
 bool life_write_text(life_world *world, job_run *run, int output);
 
 bool life_write_npy(life_world *world, job_run *run);
-bool life_write_rle(life_world *world, job_run *run, const life_census *census);
+bool life_write_rle(life_world *world, job_run *run, const life_stats *stats);
 bool life_write_png(life_world *world, job_run *run);

@@ -90,8 +90,8 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
 {
     life_state *const life = state;
     const life_stepper *const stepper = life->world.stepper;
-    const uint64_t grain = (uint64_t)stepper->grain;
-    const uint64_t limit = done + (quota > grain ? quota / grain * grain : grain);
+    const uint64_t granularity = (uint64_t)stepper->granularity;
+    const uint64_t limit = done + (quota > granularity ? quota / granularity * granularity : granularity);
 
     uint64_t reached = done;
     while (reached < limit && reached < run->steps && life->records < MAX_RECORDS && !life->frame_is_due) {
@@ -122,20 +122,20 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
     return life_world_transfer(&life->world, run, saved);
 }
 
-static json_t *bounding_box(const life_census *census)
+static json_t *bounding_box(const life_stats *stats)
 {
-    if (census->population == 0) {
+    if (stats->population == 0) {
         return json_null();
     }
-    const json_int_t left = census->left;
-    const json_int_t top = census->top;
-    return json_pack("[I, I, I, I]", left, top, census->right - left + 1, census->bottom - top + 1);
+    const json_int_t left = stats->left;
+    const json_int_t top = stats->top;
+    return json_pack("[I, I, I, I]", left, top, stats->right - left + 1, stats->bottom - top + 1);
 }
 
-static bool write_final_files(life_world *world, job_run *run, const life_census *census)
+static bool write_final_files(life_world *world, job_run *run, const life_stats *stats)
 {
     return (!run_wants(run, LIFE_FINAL_PNG) || life_write_png(world, run)) &&
-           (!run_wants(run, LIFE_FINAL_RLE) || life_write_rle(world, run, census)) &&
+           (!run_wants(run, LIFE_FINAL_RLE) || life_write_rle(world, run, stats)) &&
            (!run_wants(run, LIFE_FINAL_NPY) || life_write_npy(world, run)) &&
            (!run_wants(run, LIFE_FINAL_TXT) || life_write_text(world, run, LIFE_FINAL_TXT));
 }
@@ -144,8 +144,8 @@ static json_t *finish(void *state, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
     life_state *const life = state;
-    life_census census;
-    if (!life_world_census(&life->world, run, &census) || !write_final_files(&life->world, run, &census)) {
+    life_stats stats;
+    if (!life_world_stats(&life->world, run, &stats) || !write_final_files(&life->world, run, &stats)) {
         return NULL;
     }
     json_t *const result = json_object();
@@ -153,9 +153,9 @@ static json_t *finish(void *state, job_run *run)
     json_object_set_new(result, "height", json_integer(spec->height.value));
     json_object_set_new(result, "rule", json_string(spec->rule_name.text));
     json_object_set_new(result, "generations", json_integer(spec->generations.value));
-    json_object_set_new(result, "population", json_integer((json_int_t)census.population));
-    json_object_set_new(result, "bounding_box", bounding_box(&census));
-    json_object_set_new(result, "checksum", json_sprintf("%016" PRIx64, census.checksum));
+    json_object_set_new(result, "population", json_integer((json_int_t)stats.population));
+    json_object_set_new(result, "bounding_box", bounding_box(&stats));
+    json_object_set_new(result, "checksum", json_sprintf("%016" PRIx64, stats.checksum));
     return result;
 }
 

@@ -1,4 +1,4 @@
-/* A pattern's runs come in any order, so they go to the device as lists of the words that they touch. */
+/* Puts a pattern on the board. Its runs come in any order, so they go to the device as batches of patches. */
 #include "gpu/kinds/life/paint.h"
 
 #include "protocol/base/memory.h"
@@ -8,51 +8,51 @@
 #include <stdlib.h>
 
 enum {
-    MAX_DABS = 1 << 14
+    MAX_PATCHES = 1 << 14
 };
 
 typedef struct {
     const life_backend *backend;
     const life_board *board;
     job_run *run;
-    life_dab *on_device;
-    life_dab dabs[MAX_DABS];
+    life_patch *on_device;
+    life_patch patches[MAX_PATCHES];
     int64_t count;
-    int64_t latest[LIFE_MAX_PLANES]; /* the dab that each plane's next run is likeliest to share */
-} brush;
+    int64_t latest[LIFE_MAX_PLANES]; /* each plane's last patch, which its next run may extend */
+} patch_batch;
 
-static bool send_dabs(brush *self)
+static bool flush_patches(patch_batch *self)
 {
     if (self->count > 0) {
-        device_write(self->board->stream, self->on_device, self->dabs,
-                     (size_t)self->count * sizeof *self->dabs);
+        device_write(self->board->stream, self->on_device, self->patches,
+                     (size_t)self->count * sizeof *self->patches);
         self->backend->paint(self->board, self->on_device, self->count);
         self->count = 0;
     }
     return run_keep_going(self->run);
 }
 
-static bool add_dab(brush *self, int plane, life_dab dab)
+static bool add_patch(patch_batch *self, int plane, life_patch patch)
 {
     const int64_t latest = self->latest[plane];
-    if (latest < self->count && self->dabs[latest].offset == dab.offset) {
-        self->dabs[latest].bits |= dab.bits;
+    if (latest < self->count && self->patches[latest].offset == patch.offset) {
+        self->patches[latest].bits |= patch.bits;
         return true;
     }
     self->latest[plane] = self->count;
-    self->dabs[self->count++] = dab;
-    return self->count < MAX_DABS || send_dabs(self);
+    self->patches[self->count++] = patch;
+    return self->count < MAX_PATCHES || flush_patches(self);
 }
 
 static bool paint_run(void *context, life_run cells)
 {
-    brush *const self = context;
+    patch_batch *const self = context;
     const life_spec *const spec = self->run->spec->own;
     const life_grid *const grid = &self->board->grid;
     const int64_t x = cells.x + spec->shift_x;
     const int64_t y = cells.y + spec->shift_y;
     const int64_t end = x + cells.length;
-    if (x < 0 || end > grid->width || y < 0 || y >= grid->height || cells.state >= self->board->law.states) {
+    if (x < 0 || end > grid->width || y < 0 || y >= grid->height || cells.state >= self->board->rule.states) {
         return fail(&self->run->why, FAIL_STORAGE, NULL,
                     "the pattern's file has changed since it was checked");
     }
@@ -61,7 +61,7 @@ static bool paint_run(void *context, life_run cells)
         const int64_t row = life_grid_row(grid, y, plane) - grid->words;
         for (int64_t index = x / 64; 64 * index < end; index++) {
             const uint64_t bits = low_bits(end - 64 * index) & ~low_bits(x - 64 * index);
-            if (!add_dab(self, plane, (life_dab){row + index, bits})) {
+            if (!add_patch(self, plane, (life_patch){row + index, bits})) {
                 return false;
             }
         }
@@ -69,21 +69,21 @@ static bool paint_run(void *context, life_run cells)
     return true;
 }
 
-bool life_paint_pattern(const life_backend *device_side, const life_board *board, job_run *run)
+bool life_paint_pattern(const life_backend *kernels, const life_board *board, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
     const source_location location = job_input(run->inputs, "pattern", &spec->pattern);
-    brush *const self = must_allocate(sizeof *self);
-    self->backend = device_side;
+    patch_batch *const self = must_allocate(sizeof *self);
+    self->backend = kernels;
     self->board = board;
     self->run = run;
-    self->on_device = device_allocate(run->stream, sizeof self->dabs);
+    self->on_device = device_allocate(run->stream, sizeof self->patches);
 
     life_pattern pattern;
     const bool painted =
         self->on_device != NULL &&
         life_pattern_read(&location, &(life_painter){paint_run, self}, &pattern, &run->why) &&
-        send_dabs(self);
+        flush_patches(self);
     device_release(run->stream, self->on_device);
     free(self);
     return painted;

@@ -11,8 +11,8 @@
 enum {
     RLE_LINE = 70,
     STATE_LETTERS = 24,
-    PIECE_WORDS = 1 << 11, /* some whole rows, or a stretch of one */
-    STRETCH_CELLS = 64 * PIECE_WORDS,
+    PIECE_WORDS = 1 << 11, /* some whole rows, or a chunk of one */
+    CHUNK_CELLS = 64 * PIECE_WORDS,
     NO_ROW = -1
 };
 
@@ -32,7 +32,7 @@ typedef struct {
     life_grid band;
     int64_t band_top;
     int64_t piece_rows;
-    int64_t stretches; /* in a row */
+    int64_t chunks; /* in a row */
     row_range *ranges;
 } rle_writer;
 
@@ -97,9 +97,9 @@ static void make_piece(void *context, int64_t piece, FILE *text)
 {
     const rle_writer *const writer = context;
     const life_grid band = writer->band;
-    const int64_t top = piece / writer->stretches * writer->piece_rows;
-    const int64_t left = writer->left + piece % writer->stretches * STRETCH_CELLS;
-    const int64_t right = lesser(left + STRETCH_CELLS, band.width);
+    const int64_t top = piece / writer->chunks * writer->piece_rows;
+    const int64_t left = writer->left + piece % writer->chunks * CHUNK_CELLS;
+    const int64_t right = lesser(left + CHUNK_CELLS, band.width);
     row_range rows = {NO_ROW, NO_ROW};
     for (int64_t y = top; y < lesser(top + writer->piece_rows, band.height); y++) {
         int64_t x = left > writer->left
@@ -154,15 +154,15 @@ static bool write_band(void *context, const life_grid *band, int64_t top)
     writer->band = *band;
     writer->band_top = top;
     writer->piece_rows = divide_up(PIECE_WORDS, band->pitch * band->planes);
-    writer->stretches = divide_up(band->width - writer->left, STRETCH_CELLS);
-    const int64_t pieces = divide_up(band->height, writer->piece_rows) * writer->stretches;
+    writer->chunks = divide_up(band->width - writer->left, CHUNK_CELLS);
+    const int64_t pieces = divide_up(band->height, writer->piece_rows) * writer->chunks;
     writer->ranges = must_allocate((size_t)pieces * sizeof *writer->ranges);
     const bool is_written = run_parallel_chunks(writer->run, pieces, make_piece, take_piece, writer);
     free(writer->ranges);
     return is_written;
 }
 
-bool life_write_rle(life_world *world, job_run *run, const life_census *census)
+bool life_write_rle(life_world *world, job_run *run, const life_stats *stats)
 {
     FILE *const file = run_output(run, LIFE_FINAL_RLE);
     if (file == NULL) {
@@ -170,8 +170,8 @@ bool life_write_rle(life_world *world, job_run *run, const life_census *census)
     }
     const life_spec *const spec = run->spec->own;
     const life_grid *const grid = &world->board.grid;
-    const life_census nothing = {.left = 0, .top = 0, .right = -1, .bottom = -1};
-    const life_census *const box = census->population > 0 ? census : &nothing;
+    const life_stats nothing = {.left = 0, .top = 0, .right = -1, .bottom = -1};
+    const life_stats *const box = stats->population > 0 ? stats : &nothing;
 
     fprintf(file, "#CXRLE Pos=%" PRId64 ",%" PRId64 "\n", box->left - grid->width / 2,
             box->top - grid->height / 2);

@@ -11,7 +11,7 @@
 enum {
     LEAD_WORDS = 32, /* before each buffer; a whole number of any device's cache lines */
     BAND_WORDS = 1 << 17,
-    PIECE_WORDS = 1 << 22 /* sown or counted between two looks for a cancel: under a second on one core */
+    PIECE_WORDS = 1 << 22 /* filled or counted between checks for a cancel: under 1 s of a core */
 };
 
 static const life_backend *const BACKENDS[DEVICE_BACKENDS] = {
@@ -31,7 +31,7 @@ static life_rows piece_from(const life_grid *grid, int64_t top)
     return (life_rows){top, lesser(divide_up(PIECE_WORDS, grid->pitch * grid->planes), grid->height - top)};
 }
 
-static bool sow_soup(life_world *world, job_run *run)
+static bool make_soup(life_world *world, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
     const life_soup soup = {spec->seed.value, (uint64_t)ceil(spec->density.value * 0x1p32)};
@@ -41,26 +41,26 @@ static bool sow_soup(life_world *world, job_run *run)
         if (!run_keep_going(run)) {
             return false;
         }
-        world->backend->sow(&world->board, rows, soup);
+        world->backend->fill_soup(&world->board, rows, soup);
     }
     return true;
 }
 
-/* On a line of the cache, which the host's memory need not begin on. */
+/* Aligns the words to a cache line, which the CPU's allocator does not. `memory` gets the pointer to free. */
 static uint64_t *allocate_words(job_run *run, int64_t words, uint64_t **memory)
 {
     *memory = device_allocate(run->stream, (size_t)(LEAD_WORDS + words) * sizeof **memory);
     return *memory != NULL ? *memory + LEAD_WORDS - (uintptr_t)*memory % 64 / sizeof **memory : NULL;
 }
 
-static bool is_turned(const life_world *world)
+static bool is_transposed(const life_world *world)
 {
-    return world->turned.grid.words != NULL;
+    return world->transposed.grid.words != NULL;
 }
 
 static life_board *advanced_board(life_world *world)
 {
-    return is_turned(world) ? &world->turned : &world->board;
+    return is_transposed(world) ? &world->transposed : &world->board;
 }
 
 static life_board board_of(const life_world *world, job_run *run, int64_t width, int64_t height)
@@ -70,7 +70,7 @@ static life_board board_of(const life_world *world, job_run *run, int64_t width,
     return (life_board){
         .grid = {NULL, world->backend->pitch(width, torus), width, height,
                  life_rule_planes(&spec->transitions)},
-        .law = life_compile(&spec->transitions),
+        .rule = life_compile(&spec->transitions),
         .torus = torus,
         .stream = run->stream,
     };
@@ -83,15 +83,15 @@ static bool make_boards(life_world *world, job_run *run)
     *board = board_of(world, run, spec->width.value, spec->height.value);
     board->grid.words = allocate_words(run, life_grid_words(&board->grid), &world->memory[0]);
     if (life_is_narrow(spec)) {
-        world->turned = board_of(world, run, spec->height.value, spec->width.value);
-        world->turned.grid.words =
-            allocate_words(run, life_grid_words(&world->turned.grid), &world->memory[1]);
+        world->transposed = board_of(world, run, spec->height.value, spec->width.value);
+        world->transposed.grid.words =
+            allocate_words(run, life_grid_words(&world->transposed.grid), &world->memory[1]);
     }
     life_board *const advanced = advanced_board(world);
     world->stepper = world->backend->choose_stepper(advanced);
     advanced->spare = allocate_words(run, world->stepper->spare_words(&advanced->grid), &world->memory[2]);
     if (advanced->spare == NULL) {
-        return false; /* as it is after any allocation has failed */
+        return false; /* a stream's failure is sticky, so this covers the earlier allocations too */
     }
 
     world->band = board->grid;
@@ -109,7 +109,7 @@ bool life_world_create(life_world *world, job_run *run)
         return false;
     }
     return spec->pattern.origin != ABSENT ? life_paint_pattern(world->backend, &world->board, run)
-                                          : sow_soup(world, run);
+                                          : make_soup(world, run);
 }
 
 void life_world_destroy(life_world *world, job_run *run)
@@ -122,8 +122,8 @@ void life_world_destroy(life_world *world, job_run *run)
 
 life_board *life_world_packed(life_world *world)
 {
-    if (!world->packed && is_turned(world)) {
-        world->backend->turn(&world->board, &world->turned.grid);
+    if (!world->packed && is_transposed(world)) {
+        world->backend->transpose(&world->board, &world->transposed.grid);
     }
     if (!world->packed && world->stepper->pack != NULL) {
         world->stepper->pack(advanced_board(world));
@@ -137,27 +137,27 @@ const life_board *life_world_unpacked(life_world *world)
     if (world->packed && world->stepper->unpack != NULL) {
         world->stepper->unpack(advanced_board(world));
     }
-    if (world->packed && is_turned(world)) {
-        world->backend->turn(&world->turned, &world->board.grid);
+    if (world->packed && is_transposed(world)) {
+        world->backend->transpose(&world->transposed, &world->board.grid);
     }
     world->packed = false;
     return &world->board;
 }
 
-bool life_world_census(life_world *world, job_run *run, life_census *census)
+bool life_world_stats(life_world *world, job_run *run, life_stats *stats)
 {
     const life_board *const board = life_world_unpacked(world);
-    life_census *const total = device_allocate(board->stream, sizeof *total);
+    life_stats *const total = device_allocate(board->stream, sizeof *total);
     if (total == NULL) {
         return false;
     }
-    *census = life_census_empty();
-    device_write(board->stream, total, census, sizeof *census);
+    *stats = life_stats_empty();
+    device_write(board->stream, total, stats, sizeof *stats);
     life_rows rows = piece_from(&board->grid, 0);
     for (; rows.count > 0 && run_keep_going(run); rows = piece_from(&board->grid, rows.top + rows.count)) {
-        world->backend->add_census(board, rows, total);
+        world->backend->add_stats(board, rows, total);
     }
-    const bool read = rows.count == 0 && device_read(board->stream, census, total, sizeof *census);
+    const bool read = rows.count == 0 && device_read(board->stream, stats, total, sizeof *stats);
     device_release(board->stream, total);
     return read;
 }
@@ -180,7 +180,7 @@ bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved)
     const life_grid *const grid = &life_world_unpacked(world)->grid;
     const life_grid *const band = &world->band;
     const bool is_restoring = checkpoint_is_restoring(saved);
-    memset(band->words, 0, bytes_of_rows(band, band->height)); /* which is the padding of a restored row */
+    memset(band->words, 0, bytes_of_rows(band, band->height)); /* zeroes the padding of restored rows */
     for (int64_t top = 0; top < grid->height; top += band->height) {
         const int64_t rows = lesser(band->height, grid->height - top);
         uint64_t *const on_device = life_grid_row(grid, top, 0);

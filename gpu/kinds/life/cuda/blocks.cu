@@ -1,16 +1,17 @@
 /*
- * Any rule of range 1, with any states: a block holds a tile in its registers for several generations.
+ * Any rule of range 1, with any number of states: a block holds a tile in registers for several generations.
  *
  * A lane has a word of 32 columns in each of a few rows, and a warp spans the tile's 1024 columns. The warps
- * lie one under another, and trade their outer rows through shared memory in each generation. The tile is
- * read from the grid as it is stored, so nothing is packed.
+ * are stacked vertically, and exchange their edge rows through shared memory in each generation. The tile is
+ * read from the grid's stored layout, so nothing is packed.
  *
- * Invariant: each generation spoils one more row and column at each side of the tile. So a tile starts half
- * a word to the left of what it writes, and runs for at most that many generations.
+ * Invariant: each generation invalidates one more row and column on each side of the tile. So a tile has a
+ * halo of `depth` rows and half a word of columns, and runs for at most that many generations.
  */
 #include "gpu/device/launch.cuh"
+#include "gpu/device/launch_trace.h"
 #include "gpu/kinds/life/cuda/steppers.cuh"
-#include "gpu/kinds/life/living.h"
+#include "gpu/kinds/life/ops/alive_mask.h"
 
 #include <cmath>
 #include <utility>
@@ -22,7 +23,7 @@ constexpr int MAX_DEPTH = LIFE_WORD_CELLS / 2;
 constexpr int WORDS_WRITTEN = WARP_LANES - 1;
 constexpr int MAX_WARPS = 16;
 
-/* What 128 registers hold. */
+/* As many rows as fit in a thread's 128 registers. */
 __host__ __device__ constexpr int lane_rows(life_circuit circuit, int max_states)
 {
     return circuit == LIFE_BY_ARRANGEMENT || max_states > 16 ? 8 : 16;
@@ -34,7 +35,7 @@ struct tile_pass {
     bool torus;
     int depth;
     unsigned across; /* tiles */
-    life_law law;
+    life_compiled_rule rule;
 };
 
 template <int ROWS> struct lane_cells {
@@ -49,21 +50,21 @@ __device__ void read_cells(lane_cells<ROWS> &cells, const tile_pass &pass, int64
     const life_grid &grid = pass.from;
     const int height = (int)grid.height;
     const int first_y = pass.torus ? wrap(top, height) : top;
-    life_piece_cursor cursor = life_first_piece(&grid, pass.torus, x);
-    for (life_piece piece = life_next_piece(&grid, pass.torus, &cursor); piece.mask != 0;
-         piece = life_next_piece(&grid, pass.torus, &cursor)) {
+    life_segment_cursor cursor = life_first_segment(&grid, pass.torus, x);
+    for (life_segment segment = life_next_segment(&grid, pass.torus, &cursor); segment.mask != 0;
+         segment = life_next_segment(&grid, pass.torus, &cursor)) {
         int y = first_y;
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
             const bool is_within = (unsigned)y < (unsigned)height;
-            const life_word mask = is_within ? piece.mask : 0;
+            const life_word mask = is_within ? segment.mask : 0;
             const life_word *const words =
-                (life_word *)life_grid_row(&grid, is_within ? y : 0, 0) + piece.index;
+                (life_word *)life_grid_row(&grid, is_within ? y : 0, 0) + segment.index;
             cells.within[row] |= mask;
 #pragma unroll
             for (int plane = 0; plane < planes; plane++) {
                 const life_word word = planes <= 2 || plane < grid.planes ? words[2 * grid.pitch * plane] : 0;
-                cells.state[row][plane] |= life_rotate(word, piece.rotation) & mask;
+                cells.state[row][plane] |= life_rotate(word, segment.rotation) & mask;
             }
             y = pass.torus && y + 1 == height ? 0 : y + 1;
         }
@@ -77,7 +78,7 @@ __device__ life_triple with_neighbours(life_word alive)
 }
 
 template <life_circuit CIRCUIT, int MAX_STATES, int ROWS>
-__device__ void step_cells(lane_cells<ROWS> &cells, const life_law &law, life_word row_above,
+__device__ void step_cells(lane_cells<ROWS> &cells, const life_compiled_rule &rule, life_word row_above,
                            life_word row_below)
 {
     life_triple above = with_neighbours(row_above);
@@ -86,8 +87,8 @@ __device__ void step_cells(lane_cells<ROWS> &cells, const life_law &law, life_wo
     for (int row = 0; row < ROWS; row++) {
         const life_triple below =
             with_neighbours(row + 1 < ROWS ? life_alive(MAX_STATES, cells.state[row + 1]) : row_below);
-        const life_word verdict = life_verdict(CIRCUIT, &law, above, middle, below);
-        life_age(MAX_STATES, law.states, cells.state[row], verdict & cells.within[row]);
+        const life_word next_alive = life_next_alive(CIRCUIT, &rule, above, middle, below);
+        life_age(MAX_STATES, rule.states, cells.state[row], next_alive & cells.within[row]);
         above = middle;
         middle = below;
     }
@@ -111,17 +112,17 @@ __launch_bounds__(MAX_WARPS *WARP_LANES) void advance_blocks(const __grid_consta
     lane_cells<ROWS> cells = {};
     read_cells<MAX_STATES>(cells, pass, index * LIFE_WORD_CELLS - MAX_DEPTH, top);
 
-    /* Two sets, used in turn, so that one barrier a generation is enough. */
+    /* Double-buffered, so that one barrier a generation is enough. */
     __shared__ life_word first_rows[2][MAX_WARPS][WARP_LANES];
     __shared__ life_word last_rows[2][MAX_WARPS][WARP_LANES];
 #pragma unroll 1
     for (int generation = 0; generation < pass.depth; generation++) {
-        const int set = generation % 2;
-        first_rows[set][warp][lane] = life_alive(MAX_STATES, cells.state[0]);
-        last_rows[set][warp][lane] = life_alive(MAX_STATES, cells.state[ROWS - 1]);
+        const int buffer = generation % 2;
+        first_rows[buffer][warp][lane] = life_alive(MAX_STATES, cells.state[0]);
+        last_rows[buffer][warp][lane] = life_alive(MAX_STATES, cells.state[ROWS - 1]);
         __syncthreads();
-        step_cells<CIRCUIT, MAX_STATES>(cells, pass.law, last_rows[set][max(warp - 1, 0)][lane],
-                                        first_rows[set][min(warp + 1, warps - 1)][lane]);
+        step_cells<CIRCUIT, MAX_STATES>(cells, pass.rule, last_rows[buffer][max(warp - 1, 0)][lane],
+                                        first_rows[buffer][min(warp + 1, warps - 1)][lane]);
     }
 
     const bool writes = lane < WORDS_WRITTEN && index * LIFE_WORD_CELLS < grid.width;
@@ -164,16 +165,16 @@ template <life_circuit CIRCUIT> tile_kernel kernel_for_states(int states)
     return states <= 16 ? kernel_of<CIRCUIT, 16>() : kernel_of<CIRCUIT, 1 << LIFE_MAX_PLANES>();
 }
 
-tile_kernel kernel_for(const life_law &law)
+tile_kernel kernel_for(const life_compiled_rule &rule)
 {
-    if (law.circuit == LIFE_BY_ARRANGEMENT) {
-        return kernel_for_states<LIFE_BY_ARRANGEMENT>(law.states);
+    if (rule.circuit == LIFE_BY_ARRANGEMENT) {
+        return kernel_for_states<LIFE_BY_ARRANGEMENT>(rule.states);
     }
-    if (law.circuit == LIFE_BY_BIRTHS && law.states <= 4) {
-        return law.states == 3 ? kernel_of<LIFE_BY_BIRTHS, 3>() : kernel_of<LIFE_BY_BIRTHS, 4>();
+    if (rule.circuit == LIFE_BY_BIRTHS && rule.states <= 4) {
+        return rule.states == 3 ? kernel_of<LIFE_BY_BIRTHS, 3>() : kernel_of<LIFE_BY_BIRTHS, 4>();
     }
-    return law.circuit != LIFE_BY_FEWER ? kernel_for_states<LIFE_BY_COUNT>(law.states)
-                                        : kernel_for_states<LIFE_BY_FEWER>(law.states);
+    return rule.circuit != LIFE_BY_SUBSET ? kernel_for_states<LIFE_BY_COUNT>(rule.states)
+                                          : kernel_for_states<LIFE_BY_SUBSET>(rule.states);
 }
 
 struct tile_shape {
@@ -191,38 +192,42 @@ int64_t tile_count(const life_grid &grid, int rows, tile_shape shape)
     return tiles_across(grid) * divide_up(grid.height, shape.warps * rows - 2 * shape.depth);
 }
 
-/* Tall tiles waste fewer rows; short ones spread a small grid over the card. Times are in a lane's rows. */
-tile_shape quickest_shape(const life_board *board, int rows)
+/*
+ * Tall tiles waste less on their halo; short ones spread a small grid over the card. This cost model counts
+ * time in rows advanced by one warp.
+ */
+tile_shape best_shape(const life_board *board, int rows)
 {
-    const bool is_slow = board->law.circuit == LIFE_BY_ARRANGEMENT;
-    const double moving = is_slow ? 1 : 3; /* to read and write a tile, in generations */
-    const double launch = is_slow ? 80 : 320;
-    tile_shape quickest = {};
+    const bool is_slow = board->rule.circuit == LIFE_BY_ARRANGEMENT;
+    const double memory_cost = is_slow ? 1 : 3; /* to read and write a tile, in generations */
+    const double launch_cost = is_slow ? 80 : 320;
+    tile_shape best = {};
     double min_time = INFINITY;
     for (int warps = 4; warps <= MAX_WARPS; warps *= 2) {
         for (int depth = 4; depth <= MAX_DEPTH && 2 * depth < warps * rows; depth *= 2) {
             const int64_t waves =
                 divide_up(tile_count(board->grid, rows, {warps, depth}), board->stream->processors);
-            const double time = ((double)waves * warps * rows * (depth + moving) + launch) / depth;
+            const double time = ((double)waves * warps * rows * (depth + memory_cost) + launch_cost) / depth;
             if (time < min_time) {
                 min_time = time;
-                quickest = {warps, depth};
+                best = {warps, depth};
             }
         }
     }
-    return quickest;
+    return best;
 }
 
 void advance(life_board *board, uint64_t generations)
 {
     life_grid &grid = board->grid;
-    const tile_kernel kernel = kernel_for(board->law);
-    tile_shape shape = quickest_shape(board, kernel.rows);
+    const tile_kernel kernel = kernel_for(board->rule);
+    tile_shape shape = best_shape(board, kernel.rows);
     for (; generations > 0; generations -= shape.depth) {
         shape.depth = (int)lesser(shape.depth, (int64_t)generations);
         const tile_pass pass = {
-            grid, board->spare, board->torus, shape.depth, (unsigned)tiles_across(grid), board->law};
+            grid, board->spare, board->torus, shape.depth, (unsigned)tiles_across(grid), board->rule};
         const dim3 threads(WARP_LANES, shape.warps);
+        trace_launch("life/blocks");
         kernel.function<<<tile_count(grid, kernel.rows, shape), threads, 0, board->stream->cuda>>>(pass);
         check_launch(board->stream);
         std::swap(grid.words, board->spare);

@@ -3,12 +3,12 @@
 
 #include "gpu/kinds/life/backend.h"
 
-extern const life_stepper LIFE_STRIPS;  /* a plain law, on any grid */
-extern const life_stepper LIFE_TILES;   /* a plain law, on a small grid */
+extern const life_stepper LIFE_STRIPS;  /* a Life-like rule, on any grid */
+extern const life_stepper LIFE_TILES;   /* a Life-like rule, on a small grid */
 extern const life_stepper LIFE_BLOCKS;  /* any other of range 1 */
 extern const life_stepper LIFE_WINDOWS; /* Larger than Life */
 
-/* The words in a row that the strips need, which serves the others too. */
+/* The pitch that strips.cu needs, which suits the other steppers too. */
 int64_t life_strips_pitch(int64_t width, bool torus);
 
 /* Whether the device can hold every tile of this board at once. */

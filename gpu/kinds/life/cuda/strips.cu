@@ -1,19 +1,20 @@
 /*
  * Large grids: a warp streams down a strip, with several generations pipelined in its registers.
  *
- * A lane holds a group of 128 columns as four words, interleaved (column 4j + k is bit j of word k), so
- * that a word's neighbours are the words beside it and only two of eight need a shift and a shuffle.
- * Each row read passes through DEPTH stages, each a generation later and a row behind the one before,
- * and one row is written: a pass over memory advances the grid DEPTH generations.
+ * A lane holds a group of 128 columns as four words, interleaved (column 4j + k is bit j of word k), so that
+ * a word's neighbours are the words beside it and only two of eight need a shift and a shuffle. Each row read
+ * passes through DEPTH stages, each a generation later and a row behind the one before, and one row is
+ * written: a pass over memory advances the grid DEPTH generations.
  *
- * The rows are cut into bands, and a band is a line of lanes: one for each group, and one more at either
+ * The rows are cut into bands, and a band is a line of lanes: one for each group, and a halo lane at either
  * end. All bands are laid end to end and dealt to the warps, each overlapping the next by two lanes.
  *
- * Invariant: what a lane does not know about its surroundings spoils one more column, or row, in each
- * generation. So a lane writes only if it has both its neighbours in the warp, and only the rows that
- * lie DEPTH or more inside those it read.
+ * Invariant: each generation invalidates one more column, or row, at the edges of what a warp has read. So a
+ * lane writes only if it has both its neighbours in the warp, and only the rows that lie DEPTH or more inside
+ * those it read.
  */
 #include "gpu/device/launch.cuh"
+#include "gpu/device/launch_trace.h"
 #include "gpu/kinds/life/cuda/steppers.cuh"
 
 #include <cuda_pipeline_primitives.h>
@@ -29,7 +30,7 @@ constexpr int STRIP_THREADS = 128;
 constexpr int RING_ROWS = 8;
 constexpr int MAX_WAVES = 8;
 
-/* A stage has three sums alive, so they end in the registers they began in. */
+/* A stage rotates three row sums, so unrolling by three needs no register moves. */
 constexpr int ROWS_UNROLLED = 3;
 constexpr int CONWAY_DEPTH = 8;   /* what 255 registers hold */
 constexpr int ANY_RULE_DEPTH = 4; /* with twice the gates, half the depth already hides the memory traffic */
@@ -70,7 +71,7 @@ template <bool CONWAY, bool TORUS> struct stage {
     life_row_sum middle[GROUP_WORDS];
     strip_row waiting;
 
-    __device__ strip_row feed(const strip_row &row, const strip_pass &pass, const group &columns)
+    __device__ strip_row advance(const strip_row &row, const strip_pass &pass, const group &columns)
     {
         const life_word *word = row.cells.word;
         const life_word west = __shfl_up_sync(ALL_LANES, word[3], 1);
@@ -96,8 +97,8 @@ template <bool CONWAY, bool TORUS> struct stage {
 };
 
 /*
- * A lane's way down its column of groups, which wraps round a torus and is empty past a dead edge. Rows
- * are copied ahead into a ring in shared memory: the compiler would put off a load into registers.
+ * Reads down a lane's column of groups, which wraps round a torus and is empty past a dead edge. Rows are
+ * prefetched asynchronously into a ring in shared memory, since nvcc would sink a plain load to its use.
  */
 template <bool TORUS> struct column_reader {
     group (*ring)[STRIP_THREADS];
@@ -156,13 +157,13 @@ __global__ __launch_bounds__(STRIP_THREADS,
     reader.start();
 
     stage<CONWAY, TORUS> stages[DEPTH] = {};
-    const auto feed_row = [&](int index, int busy_stages) {
+    const auto push_row = [&](int index, int busy_stages) {
         const bool within = (unsigned)(top - DEPTH + index) < (unsigned)pass.height;
         strip_row row = {reader.take(index), within ? ~0U : 0};
 #pragma unroll
         for (int generation = 0; generation < DEPTH; generation++) {
             if (generation < busy_stages) {
-                row = stages[generation].feed(row, pass, columns);
+                row = stages[generation].advance(row, pass, columns);
             }
         }
         return row.cells;
@@ -171,12 +172,12 @@ __global__ __launch_bounds__(STRIP_THREADS,
     /* While the pipeline fills, a stage has nothing to do until the one before it has seen three rows. */
 #pragma unroll
     for (int index = 0; index < 2 * DEPTH; index++) {
-        feed_row(index, index / 2 + 1);
+        push_row(index, index / 2 + 1);
     }
     for (int first = 0; first < pass.band_rows; first += ROWS_UNROLLED) {
 #pragma unroll
         for (int y = first; y < first + ROWS_UNROLLED; y++) {
-            const group cells = feed_row(2 * DEPTH + y, DEPTH);
+            const group cells = push_row(2 * DEPTH + y, DEPTH);
             if (y < rows_to_write) {
                 output[(int64_t)y * pass.groups] = cells;
             }
@@ -278,11 +279,10 @@ bool has_seam(int64_t width, bool torus)
 }
 
 /*
- * A band reads 2 * depth rows more than it writes, so there are as few as fill the device in whole waves. One
- * wave is best unless the grid is very wide. Where those rows would be most of the work, there are half as
- * many bands.
+ * A band reads 2 * depth rows of halo, so use as few bands as fill the device in whole waves. One wave is
+ * best unless the grid is very wide. Where the halo would be most of the work, use half as many.
  */
-int rows_in_a_band(const life_grid &grid, int64_t resident_lanes, int depth)
+int rows_per_band(const life_grid &grid, int64_t resident_lanes, int depth)
 {
     int64_t best_bands = 1;
     int64_t min_rows = INT64_MAX;
@@ -307,7 +307,7 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
 
     constexpr int writers_in_block = STRIP_THREADS / WARP_LANES * WRITING_LANES;
     const int groups = row_groups(grid);
-    const int band_rows = rows_in_a_band(grid, (int64_t)resident * writers_in_block, DEPTH);
+    const int band_rows = rows_per_band(grid, (int64_t)resident * writers_in_block, DEPTH);
     const unsigned blocks = divide_up(divide_up(grid.height, band_rows) * (groups + 2), writers_in_block);
 
     for (; generations >= DEPTH; generations -= DEPTH) {
@@ -317,7 +317,8 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
         }
         const strip_pass pass = {(const group *)grid.words, (group *)board->spare, groups,
                                  (int)grid.width,           (int)grid.height,      band_rows,
-                                 board->law.table};
+                                 board->rule.table};
+        trace_launch("life/strips");
         kernel<<<blocks, STRIP_THREADS, 0, board->stream->cuda>>>(pass);
         check_launch(board->stream);
         std::swap(grid.words, board->spare);
@@ -331,7 +332,7 @@ template <int DEPTH, bool CONWAY, bool TORUS> void run_passes(life_board *board,
 
 template <bool TORUS> void advance_within(life_board *board, uint64_t generations)
 {
-    if (board->law.table.is_conway) {
+    if (board->rule.table.is_conway) {
         run_passes<CONWAY_DEPTH, true, TORUS>(board, generations);
     } else {
         run_passes<ANY_RULE_DEPTH, false, TORUS>(board, generations);

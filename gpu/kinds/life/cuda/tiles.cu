@@ -1,16 +1,18 @@
 /*
- * Small grids: a launch would take longer than a generation, so warps keep going and trade edges.
+ * Small grids: a launch would take longer than a generation, so persistent warps exchange halos instead.
  *
- * The grid is cut into tiles of up to 32x32 cells. A warp holds its tile and 16 cells all round it, two
- * rows to a lane, and after a round of 16 generations the tile is still right. It then posts the tile's
- * rows to a mailbox in the L2 cache and reads its neighbours'. A letter carries the number of its round
- * in the same 64-bit word as its cells, so waiting for that number is the only synchronisation.
+ * The grid is cut into tiles of up to 32x32 cells. A warp holds its tile and a halo of 16 cells, two rows to
+ * a lane, so the tile is still valid after a round of 16 generations. The warp then posts the tile's rows to
+ * mailboxes in global memory (in practice, L2) and reads its neighbours'. A message carries the number of its
+ * round in the same 64-bit word as its cells, so polling for that number is the only synchronisation, and no
+ * fence is needed.
  *
  * Invariant: a tile reads from exactly the tiles that read from it, so none gets two rounds ahead of a
- * reader, and two sets of mailboxes, used in turn, are enough. Warps wait for each other only under a
- * cooperative launch; otherwise each launch runs one round, whose letters are already there.
+ * reader, and double-buffered mailboxes are enough. Warps wait for each other only under a cooperative
+ * launch; otherwise each launch runs one round, whose messages are already there.
  */
 #include "gpu/device/launch.cuh"
+#include "gpu/device/launch_trace.h"
 #include "gpu/kinds/life/cuda/steppers.cuh"
 
 #include <cuda/atomic>
@@ -31,7 +33,7 @@ struct span {
 };
 
 struct tiling {
-    uint64_t *mail; /* [round % 2][tile column][y] */
+    uint64_t *mailboxes; /* [round % 2][tile column][y] */
     int width;
     int height;
     int period; /* the width as tiled: a torus narrower than the halo is repeated until it is not */
@@ -39,14 +41,14 @@ struct tiling {
     int down;
     bool torus;
 
-    __host__ __device__ int letters() const
+    __host__ __device__ int message_count() const
     {
         return across * height;
     }
 
-    __device__ uint64_t &box(uint32_t round, int column, int y) const
+    __device__ uint64_t &slot(uint32_t round, int column, int y) const
     {
-        return mail[(round % 2 * across + column) * height + y];
+        return mailboxes[(round % 2 * across + column) * height + y];
     }
 
     /* Tiles share the width evenly, so each is at least a halo wide and only the nearest are read. */
@@ -73,7 +75,7 @@ tiling tiling_of(const life_board *board)
             board->torus};
 }
 
-__device__ uint64_t letter_of(uint32_t round, uint32_t cells)
+__device__ uint64_t message_of(uint32_t round, uint32_t cells)
 {
     return (uint64_t)round << 32 | cells;
 }
@@ -152,30 +154,30 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
     }
 
     while (generations > 0) {
-        uint64_t letters[LANE_ROWS][3];
+        uint64_t messages[LANE_ROWS][3];
         bool arrived;
         do {
             arrived = true;
             for (int r = 0; r < LANE_ROWS; r++) {
                 for (int k = 0; k < 3; k++) {
-                    letters[r][k] =
+                    messages[r][k] =
                         is_read[r]
-                            ? mailbox(tiles.box(round, sources[k], y[r])).load(cuda::memory_order_relaxed)
-                            : letter_of(round, 0);
+                            ? mailbox(tiles.slot(round, sources[k], y[r])).load(cuda::memory_order_relaxed)
+                            : message_of(round, 0);
                 }
             }
             for (int r = 0; r < LANE_ROWS; r++) {
                 for (int k = 0; k < 3; k++) {
-                    arrived &= letters[r][k] >> 32 == round;
+                    arrived &= messages[r][k] >> 32 == round;
                 }
             }
         } while (!__all_sync(ALL_LANES, arrived));
 
         window_row rows[LANE_ROWS];
         for (int r = 0; r < LANE_ROWS; r++) {
-            const uint64_t west = (uint64_t)(uint32_t)letters[r][0] << HALO >> west_size;
-            const uint64_t middle = (uint64_t)(uint32_t)letters[r][1] << HALO;
-            const uint64_t east = (uint64_t)(uint32_t)letters[r][2] << (HALO + own.size);
+            const uint64_t west = (uint64_t)(uint32_t)messages[r][0] << HALO >> west_size;
+            const uint64_t middle = (uint64_t)(uint32_t)messages[r][1] << HALO;
+            const uint64_t east = (uint64_t)(uint32_t)messages[r][2] << (HALO + own.size);
             rows[r] = window_of((west | middle | east) & (TORUS ? UINT64_MAX : columns_within));
         }
 
@@ -191,17 +193,17 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
             const uint32_t cells =
                 __funnelshift_r(rows[r].word[0], rows[r].word[1], HALO) & low_bits(own.size);
             if (is_own[r]) {
-                mailbox(tiles.box(round, column, y[r]))
-                    .store(letter_of(round, cells), cuda::memory_order_relaxed);
+                mailbox(tiles.slot(round, column, y[r]))
+                    .store(message_of(round, cells), cuda::memory_order_relaxed);
             }
         }
     }
 }
 
-/* Fills both sets of mailboxes, so that no stale word can pass for a letter of the next round. */
+/* Fills both buffers, so that no stale word can pass for a message of the next round. */
 __global__ void post_grid(const tiling tiles, const life_grid grid, uint32_t round)
 {
-    for (int i = (int)thread_index(); i < tiles.letters(); i += (int)thread_count()) {
+    for (int i = (int)thread_index(); i < tiles.message_count(); i += (int)thread_count()) {
         const int column = i / tiles.height;
         const int y = i % tiles.height;
         const span columns = tiles.columns_of(column);
@@ -209,18 +211,18 @@ __global__ void post_grid(const tiling tiles, const life_grid grid, uint32_t rou
         for (int k = 0; k < columns.size; k++) {
             cells |= (uint32_t)life_grid_cell(&grid, (columns.start + k) % tiles.width, y) << k;
         }
-        tiles.box(round, column, y) = letter_of(round, cells);
-        tiles.box(round + 1, column, y) = letter_of(round, cells);
+        tiles.slot(round, column, y) = message_of(round, cells);
+        tiles.slot(round + 1, column, y) = message_of(round, cells);
     }
 }
 
 __global__ void collect_grid(const tiling tiles, const life_grid grid, uint32_t round)
 {
-    for (int i = (int)thread_index(); i < tiles.letters(); i += (int)thread_count()) {
+    for (int i = (int)thread_index(); i < tiles.message_count(); i += (int)thread_count()) {
         const int column = i / tiles.height;
         const int y = i % tiles.height;
         const span columns = tiles.real_columns_of(column);
-        const uint64_t cells = tiles.box(round, column, y) & low_bits(columns.size);
+        const uint64_t cells = tiles.slot(round, column, y) & low_bits(columns.size);
         const uint64_t shifted = cells << columns.start % 32;
         uint32_t *const words = (uint32_t *)(grid.words + y * grid.pitch) + columns.start / 32;
         atomicOr(&words[0], (uint32_t)shifted);
@@ -230,12 +232,12 @@ __global__ void collect_grid(const tiling tiles, const life_grid grid, uint32_t 
     }
 }
 
-__global__ void count_letters(const tiling tiles, uint32_t round, uint64_t *total)
+__global__ void count_population(const tiling tiles, uint32_t round, uint64_t *total)
 {
     uint64_t alive = 0;
-    for (int i = (int)thread_index(); i < tiles.letters(); i += (int)thread_count()) {
+    for (int i = (int)thread_index(); i < tiles.message_count(); i += (int)thread_count()) {
         const int column = i / tiles.height;
-        alive += count_bits(tiles.box(round, column, i % tiles.height) &
+        alive += count_bits(tiles.slot(round, column, i % tiles.height) &
                             low_bits(tiles.real_columns_of(column).size));
     }
     warp_add(total, alive);
@@ -243,7 +245,7 @@ __global__ void count_letters(const tiling tiles, uint32_t round, uint64_t *tota
 
 auto kernel_for(const life_board *board)
 {
-    if (board->law.table.is_conway) {
+    if (board->rule.table.is_conway) {
         return board->torus ? advance_tiles<true, true> : advance_tiles<true, false>;
     }
     return board->torus ? advance_tiles<false, true> : advance_tiles<false, false>;
@@ -258,7 +260,7 @@ int64_t tile_blocks(const tiling &tiles)
 bool launch_cooperatively(life_board *board, uint64_t generations)
 {
     tiling tiles = tiling_of(board);
-    void *arguments[] = {&tiles, &board->law.table, &board->round, &generations};
+    void *arguments[] = {&tiles, &board->rule.table, &board->round, &generations};
     cudaLaunchCooperativeKernel(kernel_for(board), tile_blocks(tiles), TILE_THREADS, arguments, 0,
                                 board->stream->cuda);
     const cudaError_t status = cudaGetLastError();
@@ -266,6 +268,7 @@ bool launch_cooperatively(life_board *board, uint64_t generations)
         return false;
     }
     cuda_check(board->stream, status);
+    trace_launch("life/tiles");
     board->round += divide_up((int64_t)generations, HALO);
     return true;
 }
@@ -277,8 +280,9 @@ void advance(life_board *board, uint64_t generations)
     }
     const tiling tiles = tiling_of(board);
     for (uint64_t done = 0; done < generations; done += HALO) {
+        trace_launch("life/tiles");
         kernel_for(board)<<<tile_blocks(tiles), TILE_THREADS, 0, board->stream->cuda>>>(
-            tiles, board->law.table, board->round++, lesser((int64_t)(generations - done), HALO));
+            tiles, board->rule.table, board->round++, lesser((int64_t)(generations - done), HALO));
         check_launch(board->stream);
     }
 }
@@ -286,7 +290,7 @@ void advance(life_board *board, uint64_t generations)
 void pack(life_board *board)
 {
     const tiling tiles = tiling_of(board);
-    launch_striding(board->stream, tiles.letters(), post_grid, tiles, board->grid, board->round);
+    launch_striding(board->stream, tiles.message_count(), post_grid, tiles, board->grid, board->round);
 }
 
 void unpack(life_board *board)
@@ -294,13 +298,13 @@ void unpack(life_board *board)
     const life_grid &grid = board->grid;
     const tiling tiles = tiling_of(board);
     device_clear(board->stream, grid.words, grid.pitch * grid.height * sizeof(uint64_t));
-    launch_striding(board->stream, tiles.letters(), collect_grid, tiles, grid, board->round);
+    launch_striding(board->stream, tiles.message_count(), collect_grid, tiles, grid, board->round);
 }
 
 void add_population(const life_board *board, uint64_t *total)
 {
     const tiling tiles = tiling_of(board);
-    launch_striding(board->stream, tiles.letters(), count_letters, tiles, board->round, total);
+    launch_striding(board->stream, tiles.message_count(), count_population, tiles, board->round, total);
 }
 
 int64_t spare_words(const life_grid *grid)

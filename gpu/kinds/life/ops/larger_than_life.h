@@ -1,24 +1,25 @@
 /*
- * Larger than Life, in the same steps at any range.
+ * Larger than Life, at a cost for each cell that does not depend on the range.
  *
- * A window is a row of 32 lanes of 32 columns that moves down the grid. Each lane keeps its cells' counts,
- * two to a word, and a row's follow from those before it and the few cells at the neighbourhood's corners:
+ * A window of 32 lanes, of 32 columns each, slides down the grid. Each lane keeps its cells' neighbour
+ * counts, two to a word. As in a summed-area table, a row's counts follow from earlier ones and the few cells
+ * at the neighbourhood's corners:
  *
- *   square:   count(x, y) = count(x, y-1) + the corners' signed sum, added up over the columns to x
+ *   square:   count(x, y) = count(x, y-1) + the prefix sum along x of the corners' signed sum
  *   diamond:  count(x, y) = count(x-1, y-1) + count(x+1, y-1) - count(x, y-2) + the corners' signed sum
  *
- * (A diamond is two squares that stand on a corner, one on the black cells of a chessboard and one on the
- * white, which gives it eight corners.)
+ * (A diamond is two squares turned by 45 degrees, one on the black cells of a chessboard and one on the
+ * white, so it has eight corners.)
  *
- * Invariant: a window sees as dead all cells above its first row, and all whose neighbourhood would leave
- * it, so its counts start from 0 and are exact for what it sees. They are the true ones in all but the
- * first 2 * range rows and the outer lanes. A half of a word may borrow from the other while terms are
- * added, but a whole count is never negative.
+ * Invariant: a window treats as dead all cells above its first row, and all whose neighbourhood would leave
+ * it. So its counts start from 0, and are exact for that masked grid. They equal the true counts outside the
+ * halo, which is the first 2 * range rows and the outer lanes. One half of a word may borrow from the other
+ * while terms are added, but a finished count is never negative.
  */
 #pragma once
 
-#include "gpu/kinds/life/law.h"
-#include "gpu/kinds/life/living.h"
+#include "gpu/kinds/life/ops/alive_mask.h"
+#include "gpu/kinds/life/ops/compiled_rule.h"
 
 enum {
     LIFE_LANES = 32,
@@ -34,27 +35,27 @@ typedef struct {
 
 typedef struct {
     life_grid grid;
-    life_living living;
-    life_reach reach;
+    life_alive_mask alive_mask;
+    life_ltl_rule ltl;
     int states;
     bool torus;
     int band_rows; /* that a window writes */
-} life_reach_pass;
+} life_ltl_pass;
 
-PORTABLE int life_outer_lanes(const life_reach *reach)
+PORTABLE int life_halo_lanes(const life_ltl_rule *ltl)
 {
-    return (int)divide_up(2 * reach->range + 1, LIFE_LANE_CELLS);
+    return (int)divide_up(2 * ltl->range + 1, LIFE_LANE_CELLS);
 }
 
-/* A square's sums run only rightwards, so it loses no lanes on that side. */
-PORTABLE int life_writing_lanes(const life_reach *reach)
+/* A square's prefix sums run only rightwards, so it needs no halo on that side. */
+PORTABLE int life_writing_lanes(const life_ltl_rule *ltl)
 {
-    return LIFE_LANES - (reach->is_diamond ? 2 : 1) * life_outer_lanes(reach);
+    return LIFE_LANES - (ltl->is_diamond ? 2 : 1) * life_halo_lanes(ltl);
 }
 
-PORTABLE int64_t life_windows_across(const life_reach_pass *pass)
+PORTABLE int64_t life_windows_across(const life_ltl_pass *pass)
 {
-    return divide_up(pass->grid.width, (int64_t)life_writing_lanes(&pass->reach) * LIFE_LANE_CELLS);
+    return divide_up(pass->grid.width, (int64_t)life_writing_lanes(&pass->ltl) * LIFE_LANE_CELLS);
 }
 
 typedef struct {
@@ -65,10 +66,10 @@ typedef struct {
     bool writes;
 } life_lane;
 
-PORTABLE life_lane life_lane_of(const life_reach_pass *pass, int64_t window, int number)
+PORTABLE life_lane life_lane_of(const life_ltl_pass *pass, int64_t window, int number)
 {
-    const int writing_lanes = life_writing_lanes(&pass->reach);
-    const int place = number - life_outer_lanes(&pass->reach);
+    const int writing_lanes = life_writing_lanes(&pass->ltl);
+    const int place = number - life_halo_lanes(&pass->ltl);
     life_lane lane;
     lane.number = number;
     lane.index = (int)(window % life_windows_across(pass)) * writing_lanes + place;
@@ -79,45 +80,45 @@ PORTABLE life_lane life_lane_of(const life_reach_pass *pass, int64_t window, int
     return lane;
 }
 
-/* The way down a column of 32 cells that lies at some offset from a lane's own. */
+/* A cursor that moves down a column of 32 cells, at a corner's offset from a lane's own. */
 typedef struct {
     const life_half_word *words; /* the first of two in row 0 */
     int shift;
-    uint32_t seen;   /* a mask */
-    int hidden_rows; /* still to come */
+    uint32_t seen;   /* masks the columns that the window treats as dead */
+    int hidden_rows; /* rows still to come that lie above the window */
     int y;
 } life_corner;
 
-PORTABLE life_corner life_corner_at(const life_reach_pass *pass, const life_lane *lane, int right, int down)
+PORTABLE life_corner life_corner_at(const life_ltl_pass *pass, const life_lane *lane, int right, int down)
 {
-    const int range = pass->reach.range;
+    const int range = pass->ltl.range;
     const int in_window = lane->number * LIFE_LANE_CELLS + right;
-    const int window_end = pass->reach.is_diamond ? LIFE_LANES * LIFE_LANE_CELLS - range - 1 : INT32_MAX / 2;
-    const int64_t in_row = (int64_t)lane->index * LIFE_LANE_CELLS + right + LIFE_MARGIN;
-    const int64_t row_end = 64 * pass->living.pitch;
+    const int window_end = pass->ltl.is_diamond ? LIFE_LANES * LIFE_LANE_CELLS - range - 1 : INT32_MAX / 2;
+    const int64_t in_row = (int64_t)lane->index * LIFE_LANE_CELLS + right + LIFE_HALO;
+    const int64_t row_end = 64 * pass->alive_mask.pitch;
     const int first_y = lane->top - 2 * range + down;
 
     life_corner corner;
     corner.seen = (uint32_t)(low_bits(lesser(window_end - in_window, row_end - in_row)) &
                              ~low_bits(greater(range + 1 - in_window, -in_row)));
     const int64_t start = (corner.seen != 0 ? in_row : 0) + LIFE_LANE_CELLS;
-    corner.words = (const life_half_word *)pass->living.words + start / LIFE_LANE_CELLS - 1;
+    corner.words = (const life_half_word *)pass->alive_mask.words + start / LIFE_LANE_CELLS - 1;
     corner.shift = (int)(start % LIFE_LANE_CELLS);
     corner.hidden_rows = range - down;
     corner.y = pass->torus ? wrap(first_y, (int)pass->grid.height) : first_y;
     return corner;
 }
 
-/* Gives the cells, and moves down a row. It may read one word before or after those of `living`. */
-PORTABLE uint32_t life_corner_take(const life_reach_pass *pass, life_corner *corner)
+/* Returns the cells, and moves down a row. It may read one word before or after the alive mask. */
+PORTABLE uint32_t life_corner_read(const life_ltl_pass *pass, life_corner *corner)
 {
     const int y = corner->y;
     corner->y = pass->torus && y + 1 == (int)pass->grid.height ? 0 : y + 1;
 
-    /* Without a branch, so that the corners are all read at once. */
+    /* Branch-free, so that all the corners' loads are in flight together. */
     const bool is_seen = (corner->hidden_rows-- <= 0) & ((unsigned)y < (unsigned)pass->grid.height);
     const life_half_word *const words =
-        corner->words + (int64_t)(int)(2 * pass->living.pitch) * (is_seen ? y : 0);
+        corner->words + (int64_t)(int)(2 * pass->alive_mask.pitch) * (is_seen ? y : 0);
     return (uint32_t)(((uint64_t)words[1] << 32 | words[0]) >> corner->shift) & (is_seen ? corner->seen : 0);
 }
 
@@ -131,9 +132,9 @@ PORTABLE int life_corner_count(bool is_diamond)
     return is_diamond ? 8 : 4;
 }
 
-PORTABLE life_corner_set life_corners_of(bool is_diamond, const life_reach_pass *pass, const life_lane *lane)
+PORTABLE life_corner_set life_corners_of(bool is_diamond, const life_ltl_pass *pass, const life_lane *lane)
 {
-    const int r = pass->reach.range;
+    const int r = pass->ltl.range;
     const int square[8][2] = {{r, r}, {-r - 1, -r - 1}, {-r - 1, r}, {r, -r - 1}};
     const int diamond[8][2] = {{0, r},  {0, r - 1}, {0, -r - 1}, {0, -r - 2},
                                {r, -1}, {-r, -1},   {r + 1, -1}, {-r - 1, -1}};
@@ -150,18 +151,18 @@ typedef struct {
     uint32_t cells[8];
 } life_corner_cells;
 
-PORTABLE life_corner_cells life_take_corners(bool is_diamond, const life_reach_pass *pass,
+PORTABLE life_corner_cells life_read_corners(bool is_diamond, const life_ltl_pass *pass,
                                              life_corner_set *corners)
 {
     life_corner_cells taken = {{0}};
     UNROLL
     for (int k = 0; k < life_corner_count(is_diamond); k++) {
-        taken.cells[k] = life_corner_take(pass, &corners->at[k]);
+        taken.cells[k] = life_corner_read(pass, &corners->at[k]);
     }
     return taken;
 }
 
-/* The corners' signed sum, taken in fields of four bits, where a subtracted cell is added as its opposite. */
+/* The corners' signed sum, in 4-bit fields. To subtract a cell, add its complement and take 1 off later. */
 PORTABLE life_counts life_sum_corners(bool is_diamond, const life_corner_cells *taken)
 {
     const int added = life_corner_count(is_diamond) / 2;
@@ -187,8 +188,8 @@ PORTABLE int32_t life_low_half(uint32_t pair)
     return (int16_t)pair;
 }
 
-/* For a square: adds each half's columns up from its left, and returns the total of the lane. */
-PORTABLE int32_t life_add_across(life_counts *sum)
+/* For a square: takes the prefix sum within each half in place, and returns the lane's total. */
+PORTABLE int32_t life_prefix_sum(life_counts *sum)
 {
     UNROLL
     for (int k = 1; k < LIFE_PAIRS; k++) {
@@ -230,24 +231,23 @@ PORTABLE uint32_t life_at_least(uint32_t counts, uint32_t alive, int if_dead, in
     return counts + (uint32_t)(0x8000 - if_dead) * LIFE_EACH_HALF + alive * (uint32_t)(if_dead - if_alive);
 }
 
-PORTABLE uint32_t life_reach_verdict(const life_reach *reach, const life_counts *counts, uint32_t alive)
+PORTABLE uint32_t life_ltl_next_alive(const life_ltl_rule *ltl, const life_counts *counts, uint32_t alive)
 {
-    uint32_t verdict = 0;
+    uint32_t next_alive = 0;
     UNROLL
     for (int k = 0; k < LIFE_PAIRS; k++) {
         const uint32_t cells = alive >> k & LIFE_EACH_HALF;
-        const uint32_t enough =
-            life_at_least(counts->pair[k], cells, reach->if_dead.least, reach->if_alive.least);
+        const uint32_t enough = life_at_least(counts->pair[k], cells, ltl->if_dead.min, ltl->if_alive.min);
         const uint32_t too_many =
-            life_at_least(counts->pair[k], cells, reach->if_dead.most + 1, reach->if_alive.most + 1);
-        verdict |= (enough & ~too_many & 0x80008000) >> (LIFE_PAIRS - 1 - k);
+            life_at_least(counts->pair[k], cells, ltl->if_dead.max + 1, ltl->if_alive.max + 1);
+        next_alive |= (enough & ~too_many & 0x80008000) >> (LIFE_PAIRS - 1 - k);
     }
-    return verdict;
+    return next_alive;
 }
 
-/* `state` begins as zeros. */
-PORTABLE void life_fetch_lane(int max_states, const life_reach_pass *pass, const life_lane *lane, int y,
-                              life_word *state)
+/* The caller must have zeroed `state`. */
+PORTABLE void life_load_lane(int max_states, const life_ltl_pass *pass, const life_lane *lane, int y,
+                             life_word *state)
 {
     UNROLL
     for (int plane = 0; plane < life_planes_for(max_states); plane++) {
@@ -258,11 +258,11 @@ PORTABLE void life_fetch_lane(int max_states, const life_reach_pass *pass, const
 }
 
 /* Gives a lane's cells in row y their next states. */
-PORTABLE void life_settle_lane(int max_states, const life_reach_pass *pass, const life_lane *lane, int y,
+PORTABLE void life_update_lane(int max_states, const life_ltl_pass *pass, const life_lane *lane, int y,
                                const life_counts *counts, life_word *state)
 {
     const uint32_t alive = (uint32_t)life_alive(max_states, state);
-    life_age(max_states, pass->states, state, life_reach_verdict(&pass->reach, counts, alive));
+    life_age(max_states, pass->states, state, life_ltl_next_alive(&pass->ltl, counts, alive));
     UNROLL
     for (int plane = 0; plane < life_planes_for(max_states); plane++) {
         if (plane < pass->grid.planes) {

@@ -1,33 +1,37 @@
 /*
- * Any isotropic rule, given at run time, for a word of cells at a time.
+ * Any isotropic non-totalistic rule, given at run time, for a word of cells at a time.
  *
- * A tree of selects over eight neighbours would have 256 leaves. So each cell's neighbourhood is first
- * mirrored, which the rule cannot tell, until its four edges lie in one of six ways. Each of those leaves
- * one mirror unused, under which the corners lie in only ten or twelve ways: 62 leaves in all.
+ * A multiplexer tree over eight neighbours would have 256 leaves. But the rule is invariant under reflection,
+ * so each neighbourhood is first reflected until its four edge cells form one of six canonical patterns. Each
+ * pattern has one symmetry left, under which the corners fall into only ten or twelve classes: 62 leaves in
+ * all.
  */
 #pragma once
 
-#include "gpu/kinds/life/circuit.h"
+#include "gpu/kinds/life/ops/circuit.h"
 
-/* The live edges. Each but the last is its own image in a mirror between left and right. */
+/*
+ * The five patterns of live edge cells that are symmetric from left to right ("upright"). The sixth, north
+ * and west, is symmetric about a diagonal.
+ */
 enum {
     LIFE_NO_EDGE,
     LIFE_NORTH_SOUTH,
     LIFE_ALL_EDGES,
     LIFE_NORTH,
     LIFE_ALL_BUT_SOUTH,
-    LIFE_UPRIGHT_WAYS
+    LIFE_UPRIGHT_CASES
 };
 
 typedef struct {
-    life_outcome by_corners[3][3]; /* how many are alive above, and below; if one each, on one side */
+    life_outcome by_corners[3][3]; /* by live corners above and below; one each means on one side */
     life_outcome crossed;          /* one each, on opposite sides */
 } life_upright_outcomes;
 
 typedef struct {
-    life_upright_outcomes upright[LIFE_UPRIGHT_WAYS];
+    life_upright_outcomes upright[LIFE_UPRIGHT_CASES];
 
-    /* With those two edges: by the corners NW and SE, and the count of the other two. */
+    /* With edges N and W: by the corners NW and SE, and the count of the other two. */
     life_outcome north_west[2][2][3];
 } life_isotropic_table;
 
@@ -88,7 +92,7 @@ PORTABLE life_word life_upright(const life_upright_outcomes *outcomes, life_corn
                          life_outcome_by_count(below, outcomes->by_corners[2], cell));
 }
 
-PORTABLE life_word life_slanted(const life_isotropic_table *table, life_corners corners, life_word cell)
+PORTABLE life_word life_diagonal(const life_isotropic_table *table, life_corners corners, life_word cell)
 {
     const life_pair others = life_pair_of(corners.north_east, corners.south_west);
     life_word by_north_west[2];
@@ -118,15 +122,15 @@ PORTABLE life_word life_isotropic(const life_isotropic_table *table, life_triple
     life_swap_where(lies_sideways, &corners.north_east, &corners.south_west);
 
     const life_word cell = middle.centre;
-    life_word upright[LIFE_UPRIGHT_WAYS];
+    life_word upright[LIFE_UPRIGHT_CASES];
     UNROLL
-    for (int way = 0; way < LIFE_UPRIGHT_WAYS; way++) {
-        upright[way] = life_upright(&table->upright[way], corners, cell);
+    for (int edge_case = 0; edge_case < LIFE_UPRIGHT_CASES; edge_case++) {
+        upright[edge_case] = life_upright(&table->upright[edge_case], corners, cell);
     }
     const life_pair full_lines = life_pair_of(above.centre & below.centre, middle.west & middle.east);
     return life_by_count(
         life_pair_of(odd_column, odd_row),
         life_by_count(full_lines, upright[LIFE_NO_EDGE], upright[LIFE_NORTH_SOUTH], upright[LIFE_ALL_EDGES]),
         gate_choose(full_lines.any, upright[LIFE_ALL_BUT_SOUTH], upright[LIFE_NORTH]),
-        life_slanted(table, corners, cell));
+        life_diagonal(table, corners, cell));
 }

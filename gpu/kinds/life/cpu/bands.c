@@ -1,21 +1,23 @@
 /*
- * A plain law on the CPU. A thread walks down its band of rows, several at a time, in a loop over words that
- * the compiler turns into vectors.
+ * A Life-like rule on the CPU. Each thread walks down its own band of rows, several rows at a time, in a loop
+ * over words that the compiler vectorises.
  *
- * Several generations follow each other down a band, each a row behind the last, so that a row is fetched
- * once for all of them. Each also keeps a row further from the band's ends, which leaves a wedge between two
- * bands to be filled after a barrier. No row is overwritten while a wedge still needs it.
+ * Trapezoidal time tiling: several generations follow each other down a band, each a row behind the last, so
+ * that a row is fetched once for all of them. Each also stops a row further from the band's ends. That leaves
+ * a wedge between two bands, which is filled in after a barrier. Invariant: no row is overwritten while a
+ * wedge still needs it.
  *
- * While a board is packed, each row has a ghost cell at x = -1 and at x = width: copies of its far ends
- * on a torus, else dead. So no word of a row is a special case.
+ * While a board is packed, each row has a ghost cell at x = -1 and at x = width: copies of its far ends on a
+ * torus, else dead. So no word of a row is a special case.
  */
-#include "gpu/kinds/life/cpu.h"
+#include "gpu/kinds/life/cpu/common.h"
+#include "gpu/kinds/life/cpu/steppers.h"
 
 #include <omp.h>
 
 enum {
-    ROWS_TOGETHER = 8,
-    STRIDE_WORDS = 1 << 10, /* between one generation and the next, within the first-level cache */
+    UNROLLED_ROWS = 8,
+    STRIDE_WORDS = 1 << 10, /* that a generation advances before the next follows; fits L1 */
     MAX_DEPTH = 8           /* generations in a pass */
 };
 
@@ -48,7 +50,7 @@ PORTABLE const life_word *chunk_of(const life_board *board, const uint64_t *cell
 PORTABLE void step_chunk(bool conway, int rows, const life_board *board, const uint64_t *from, uint64_t *to,
                          int64_t top, int64_t first)
 {
-    const life_table table = board->law.table;
+    const life_table table = board->rule.table;
     const int64_t pitch = board->grid.pitch;
     const int64_t words = lesser(CHUNK_WORDS, life_row_words(&board->grid) - first);
     const life_word *const before = chunk_of(board, from, top - 1, first);
@@ -70,12 +72,12 @@ PORTABLE void step_chunk(bool conway, int rows, const life_board *board, const u
     }
 }
 
-PORTABLE void step_together(int rows, const life_board *board, int64_t age, int64_t top)
+PORTABLE void step_unrolled(int rows, const life_board *board, int64_t generation, int64_t top)
 {
-    const uint64_t *const from = age % 2 == 0 ? board->grid.words : board->spare;
-    uint64_t *const to = age % 2 == 0 ? board->spare : board->grid.words;
+    const uint64_t *const from = generation % 2 == 0 ? board->grid.words : board->spare;
+    uint64_t *const to = generation % 2 == 0 ? board->spare : board->grid.words;
     for (int64_t first = 0; first < life_row_words(&board->grid); first += CHUNK_WORDS) {
-        if (board->law.table.is_conway) {
+        if (board->rule.table.is_conway) {
             step_chunk(true, rows, board, from, to, top, first);
         } else {
             step_chunk(false, rows, board, from, to, top, first);
@@ -84,34 +86,35 @@ PORTABLE void step_together(int rows, const life_board *board, int64_t age, int6
     write_ghosts(board, to, top, top + rows);
 }
 
-/* Takes these rows from the pass's generation `age` to the next. */
-VECTORISED static void step_rows(const life_board *board, int64_t age, int64_t top, int64_t bottom)
+/* Advances these rows by one generation, counted from the start of the pass. */
+VECTORISED static void step_rows(const life_board *board, int64_t generation, int64_t top, int64_t bottom)
 {
-    for (; top + ROWS_TOGETHER <= bottom; top += ROWS_TOGETHER) {
-        step_together(ROWS_TOGETHER, board, age, top);
+    for (; top + UNROLLED_ROWS <= bottom; top += UNROLLED_ROWS) {
+        step_unrolled(UNROLLED_ROWS, board, generation, top);
     }
     for (; top < bottom; top++) {
-        step_together(1, board, age, top);
+        step_unrolled(1, board, generation, top);
     }
 }
 
 static void step_band(const life_board *board, int64_t depth, int64_t top, int64_t bottom)
 {
-    const int64_t stride = divide_up(STRIDE_WORDS, ROWS_TOGETHER * board->grid.pitch) * ROWS_TOGETHER;
+    const int64_t stride = divide_up(STRIDE_WORDS, UNROLLED_ROWS * board->grid.pitch) * UNROLLED_ROWS;
     for (int64_t y = top; y < bottom; y += stride) {
-        for (int64_t age = 0; age < depth; age++) {
-            step_rows(board, age, greater(y - age, top + age), lesser(y + stride, bottom) - age);
+        for (int64_t generation = 0; generation < depth; generation++) {
+            step_rows(board, generation, greater(y - generation, top + generation),
+                      lesser(y + stride, bottom) - generation);
         }
     }
 }
 
-/* The one at the top of a band. */
+/* Fills in the wedge between the band that begins at `top` and the band above it. */
 static void step_wedge(const life_board *board, int64_t depth, int64_t top)
 {
     const int64_t above = top > 0 ? top : board->grid.height;
-    for (int64_t age = 1; age < depth; age++) {
-        step_rows(board, age, above - age, above);
-        step_rows(board, age, top, top + age);
+    for (int64_t generation = 1; generation < depth; generation++) {
+        step_rows(board, generation, above - generation, above);
+        step_rows(board, generation, top, top + generation);
     }
 }
 
@@ -161,7 +164,7 @@ static void pack(life_board *board)
 }
 
 /*
- * The ghosts lie outside the grid's cells, so there is nothing to unpack. A whole pass over a large grid
- * would make too long a slice.
+ * The ghosts lie outside the grid's cells, so there is nothing to unpack. The granularity is half a pass,
+ * since a whole one over a large grid would make too long a slice.
  */
 const life_stepper LIFE_BANDS = {MAX_DEPTH / 2, life_grid_words, pack, advance, life_count_on_cpu, NULL};

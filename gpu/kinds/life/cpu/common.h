@@ -1,10 +1,10 @@
-/* The ways in which the CPU advances a board, and what they share. */
+/* What the CPU's steppers share. */
 #pragma once
 
 #include "gpu/kinds/life/backend.h"
 
 enum {
-    CHUNK_WORDS = 256 /* of a row at a time, so that what is made of them stays in the first-level cache */
+    CHUNK_WORDS = 256 /* of a row at a time, so that temporaries stay in the L1 cache */
 };
 
 /* A chunk of a row beyond a dead edge. Like any other, it has a word before it and one after. */
@@ -18,9 +18,6 @@ PORTABLE life_triple triple_at(const life_word *row, int64_t i)
 {
     return (life_triple){row[i] << 1 | row[i - 1] >> 63, row[i], row[i] >> 1 | row[i + 1] << 63};
 }
-
-extern const life_stepper LIFE_BANDS;    /* a plain law */
-extern const life_stepper LIFE_IN_PLACE; /* any other */
 
 int life_threads_for(const life_board *board);
 void life_count_on_cpu(const life_board *board, uint64_t *total);

@@ -100,8 +100,8 @@ PORTABLE life_word life_outcome_for(life_outcome outcome, life_word cell)
 }
 
 /*
- * The outcome of each total. The first and the last leave the cell no choice, and their `if_dead` is the
- * outcome. From two arrays nvcc keeps some in uniform registers, which is 5% quicker than from one of pairs.
+ * The outcome for each total. A total of 0 or 9 fixes the cell's own state, so there only `if_dead` is read.
+ * With two arrays nvcc keeps some entries in uniform registers, which is 5% quicker than an array of pairs.
  */
 typedef struct {
     int32_t if_dead[LIFE_TOTALS];

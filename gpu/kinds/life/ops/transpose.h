@@ -1,19 +1,19 @@
 /*
- * Mirrors a grid in its diagonal. Every rule is symmetric in that line, and the steppers fill their lanes
- * along rows, so a narrow grid is advanced lying on its side.
+ * Transposes a grid. The steppers vectorise along rows and every rule is symmetric about the diagonal, so a
+ * narrow grid is advanced transposed.
  */
 #pragma once
 
-#include "gpu/kinds/life/grid.h"
+#include "gpu/kinds/life/ops/grid.h"
 
-/* Of 64 x 64 bits. */
-PORTABLE int64_t life_squares_in(const life_grid *grid)
+/* A tile is 64 x 64 bits of one plane. */
+PORTABLE int64_t life_tile_count(const life_grid *grid)
 {
     return life_row_words(grid) * divide_up(grid->height, 64) * grid->planes;
 }
 
 /* Swaps the two quarters off the diagonal, then those of each quarter, and so on. */
-PORTABLE void transpose_square(uint64_t rows[64])
+PORTABLE void transpose_bits(uint64_t rows[64])
 {
     UNROLL_ON_GPU
     for (int level = 5; level >= 0; level--) {
@@ -29,7 +29,7 @@ PORTABLE void transpose_square(uint64_t rows[64])
     }
 }
 
-PORTABLE void life_turn_square(const life_grid *from, const life_grid *to, int64_t number)
+PORTABLE void life_transpose_tile(const life_grid *from, const life_grid *to, int64_t number)
 {
     const int64_t across = number % life_row_words(from);
     const int64_t down = number / life_row_words(from) % life_row_words(to);
@@ -39,7 +39,7 @@ PORTABLE void life_turn_square(const life_grid *from, const life_grid *to, int64
     for (int k = 0; k < 64; k++) {
         rows[k] = 64 * down + k < from->height ? life_grid_row(from, 64 * down + k, plane)[across] : 0;
     }
-    transpose_square(rows);
+    transpose_bits(rows);
     UNROLL_ON_GPU
     for (int k = 0; k < 64; k++) {
         if (64 * across + k < to->height) {

@@ -1,0 +1,31 @@
+#include "gpu/kinds/life/cpu/common.h"
+
+enum {
+    MIN_WORDS_PER_THREAD = 1 << 11 /* with fewer, a barrier would cost more than the thread saves */
+};
+
+int life_threads_for(const life_board *board)
+{
+    const int64_t words = life_row_words(&board->grid) * board->grid.height;
+    const int64_t effort = board->rule.circuit == LIFE_BY_RANGE ? 16 : 1;
+    return (int)lesser(board->stream->processors, divide_up(words * effort, MIN_WORDS_PER_THREAD));
+}
+
+VECTORISED static uint64_t count_row(const life_grid *grid, int64_t y)
+{
+    uint64_t alive = 0;
+    for (int64_t index = 0; index < life_row_words(grid); index++) {
+        alive += (uint64_t)count_bits(life_occupied_word(grid, y, index));
+    }
+    return alive;
+}
+
+void life_count_on_cpu(const life_board *board, uint64_t *total)
+{
+    uint64_t alive = 0;
+#pragma omp parallel for num_threads(life_threads_for(board)) reduction(+ : alive)
+    for (int64_t y = 0; y < board->grid.height; y++) {
+        alive += count_row(&board->grid, y);
+    }
+    *total += alive;
+}

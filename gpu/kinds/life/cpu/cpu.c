@@ -1,0 +1,84 @@
+/* The CPU back end of `life`: its choice of stepper, and the loops that spread ops/ over threads. */
+#include "gpu/kinds/life/cpu/common.h"
+#include "gpu/kinds/life/cpu/steppers.h"
+#include "gpu/kinds/life/ops/transpose.h"
+
+enum {
+    LINE_WORDS = 8
+};
+
+static const life_stepper *choose_stepper(const life_board *board)
+{
+    return life_rule_is_life_like(&board->rule) ? &LIFE_BANDS : &LIFE_IN_PLACE;
+}
+
+/* Adds a word for a row's right ghost cell, and one for the next row's left. Long rows are cache-aligned. */
+static int64_t pitch(int64_t width, bool torus)
+{
+    (void)torus;
+    const int64_t words = divide_up(width, 64) + 2;
+    return words > LINE_WORDS ? divide_up(words, LINE_WORDS) * LINE_WORDS : words;
+}
+
+VECTORISED static void fill_soup_row(const life_grid *grid, life_soup soup, int64_t y)
+{
+    for (int64_t index = 0; index < life_row_words(grid); index++) {
+        life_grid_row(grid, y, 0)[index] = life_soup_word(soup, grid, y, index);
+    }
+}
+
+static void fill_soup(const life_board *board, life_rows rows, life_soup soup)
+{
+#pragma omp parallel for num_threads(life_threads_for(board))
+    for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
+        fill_soup_row(&board->grid, soup, y);
+    }
+}
+
+static void paint(const life_board *board, const life_patch *patches, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        board->grid.words[patches[i].offset] |= patches[i].bits;
+    }
+}
+
+static void add_stats(const life_board *board, life_rows rows, life_stats *total)
+{
+#pragma omp parallel num_threads(life_threads_for(board))
+    {
+        life_stats part = life_stats_empty();
+#pragma omp for nowait
+        for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
+            for (int64_t index = 0; index < life_row_words(&board->grid); index++) {
+                life_stats_add_word(&part, &board->grid, y, index);
+            }
+        }
+#pragma omp critical
+        life_stats_merge(total, &part);
+    }
+}
+
+VECTORISED static void draw_row(const life_grid *grid, const life_picture *picture, int64_t row)
+{
+    for (int64_t column = 0; column < picture->width; column++) {
+        picture->pixels[row * picture->width + column] = life_pixel(grid, picture, column, row);
+    }
+}
+
+static void draw(const life_board *board, life_picture picture, int64_t top, int64_t bottom)
+{
+#pragma omp parallel for num_threads(life_threads_for(board))
+    for (int64_t row = top; row < bottom; row++) {
+        draw_row(&board->grid, &picture, row);
+    }
+}
+
+static void transpose(const life_board *board, const life_grid *to)
+{
+#pragma omp parallel for num_threads(life_threads_for(board))
+    for (int64_t tile = 0; tile < life_tile_count(to); tile++) {
+        life_transpose_tile(&board->grid, to, tile);
+    }
+}
+
+const life_backend LIFE_ON_CPU = {pitch, choose_stepper, fill_soup, paint, add_stats, draw, transpose};
