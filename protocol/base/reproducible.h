@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define REPRODUCIBLE(function) function
+#define REPRODUCIBLE_ERFC erfc
 #else
 #define REPRODUCIBLE(function) Sleef_cinz_##function##d1_u10purec
+#define REPRODUCIBLE_ERFC Sleef_cinz_erfcd1_u15purec /* it has no u10 version */
 
 /* As in <sleef.h>, which includes every x86 intrinsic, and so takes longer to compile than most files here.
  */
@@ -20,6 +22,7 @@ double REPRODUCIBLE(atan)(double x);
 double REPRODUCIBLE(atan2)(double y, double x);
 double REPRODUCIBLE(cos)(double x);
 double REPRODUCIBLE(cosh)(double x);
+double REPRODUCIBLE(erf)(double x);
 double REPRODUCIBLE(exp)(double x);
 double REPRODUCIBLE(expm1)(double x);
 double REPRODUCIBLE(lgamma)(double x);

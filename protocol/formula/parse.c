@@ -19,29 +19,13 @@ typedef struct {
 } symbol;
 
 static const symbol FUNCTIONS[] = {
-    {"sin", FORMULA_SIN},
-    {"cos", FORMULA_COS},
-    {"tan", FORMULA_TAN},
-    {"asin", FORMULA_ASIN},
-    {"acos", FORMULA_ACOS},
-    {"atan", FORMULA_ATAN},
-    {"atan2", FORMULA_ATAN2},
-    {"sinh", FORMULA_SINH},
-    {"cosh", FORMULA_COSH},
-    {"tanh", FORMULA_TANH},
-    {"exp", FORMULA_EXP},
-    {"log", FORMULA_LOG},
-    {"log10", FORMULA_LOG10},
-    {"sqrt", FORMULA_SQRT},
-    {"abs", FORMULA_ABS},
-    {"floor", FORMULA_FLOOR},
-    {"ceil", FORMULA_CEIL},
-    {"round", FORMULA_ROUND},
-    {"min", FORMULA_MIN},
-    {"max", FORMULA_MAX},
-    {"pow", FORMULA_POWER},
-    {"if", FORMULA_IF},
-    {0},
+    {"sin", FORMULA_SIN},     {"cos", FORMULA_COS},     {"tan", FORMULA_TAN},      {"asin", FORMULA_ASIN},
+    {"acos", FORMULA_ACOS},   {"atan", FORMULA_ATAN},   {"atan2", FORMULA_ATAN2},  {"sinh", FORMULA_SINH},
+    {"cosh", FORMULA_COSH},   {"tanh", FORMULA_TANH},   {"exp", FORMULA_EXP},      {"log", FORMULA_LOG},
+    {"log10", FORMULA_LOG10}, {"sqrt", FORMULA_SQRT},   {"abs", FORMULA_ABS},      {"floor", FORMULA_FLOOR},
+    {"ceil", FORMULA_CEIL},   {"round", FORMULA_ROUND}, {"min", FORMULA_MIN},      {"max", FORMULA_MAX},
+    {"pow", FORMULA_POWER},   {"mod", FORMULA_MOD},     {"hypot", FORMULA_HYPOT2}, {"erf", FORMULA_ERF},
+    {"erfc", FORMULA_ERFC},   {"sign", FORMULA_SIGN},   {"if", FORMULA_IF},        {0},
 };
 
 /* A longer symbol comes before one that begins it. */
@@ -54,6 +38,8 @@ static const symbol COMPARISONS[] = {
     {"!=", FORMULA_NOT_EQUAL},
     {0},
 };
+static const symbol DISJUNCTIONS[] = {{"or", FORMULA_OR}, {0}};
+static const symbol CONJUNCTIONS[] = {{"and", FORMULA_AND}, {0}};
 static const symbol SUMS[] = {{"+", FORMULA_ADD}, {"-", FORMULA_SUBTRACT}, {0}};
 static const symbol PRODUCTS[] = {{"*", FORMULA_MULTIPLY}, {"/", FORMULA_DIVIDE}, {0}};
 
@@ -87,10 +73,28 @@ static bool expected(const parser *self, const char *what)
                                          : phrase_of_character(self->next, strlen(self->next)).text);
 }
 
+static bool is_name_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* A word such as "or" is not taken from the start of a longer name. */
+static bool take(parser *self, const char *token)
+{
+    if (!text_take(&self->next, token)) {
+        return false;
+    }
+    if (is_name_character(*token) && is_name_character(*self->next)) {
+        self->next -= strlen(token);
+        return false;
+    }
+    return true;
+}
+
 static const symbol *take_one_of(parser *self, const symbol *symbols)
 {
     for (; symbols->name != NULL; symbols++) {
-        if (text_take(&self->next, symbols->name)) {
+        if (take(self, symbols->name)) {
             return symbols;
         }
     }
@@ -133,6 +137,12 @@ static bool read_number(parser *self)
 
 static bool refuse_name(const parser *self, const char *name, bool is_called)
 {
+    if (strcmp(name, "not") == 0) {
+        return fail_here(self, "not binds less tightly than what is before it; write (not a)");
+    }
+    if (strcmp(name, "and") == 0 || strcmp(name, "or") == 0) {
+        return fail_here(self, "%s goes between two values, as in a < b %s c < d", name, name);
+    }
     if (!is_called) {
         return fail_here(self, "\"%s\" means nothing here; use %s%spi or e", name,
                          phrase_of_choices(self->variables).text, *self->variables != NULL ? ", " : "");
@@ -145,39 +155,70 @@ static bool refuse_name(const parser *self, const char *name, bool is_called)
                      strcmp(name, "ln") == 0 ? "log" : guess.nearest);
 }
 
+static bool is_variadic(const symbol *function)
+{
+    return function->operation == FORMULA_MIN || function->operation == FORMULA_MAX;
+}
+
+static bool refuse_argument_count(const parser *self, const symbol *function, int given)
+{
+    const int arity = formula_arity(function->operation);
+    if (function->operation == FORMULA_HYPOT2) {
+        return fail_here(self, "hypot takes 2 or 3 arguments");
+    }
+    if (given > arity) {
+        return fail_here(self, "%s takes only %d argument%s", function->name, arity, arity > 1 ? "s" : "");
+    }
+    return fail_here(self, "%s takes %d%s arguments, not %d", function->name, arity,
+                     is_variadic(function) ? " or more" : "", given);
+}
+
+static bool descend(parser *self)
+{
+    if (self->depth > FORMULA_MAX_DEPTH) {
+        fail_here(self, "a formula may nest at most %d deep", FORMULA_MAX_DEPTH);
+        self->why->code = FAIL_TOO_LARGE;
+        return false;
+    }
+    self->depth++;
+    return true;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): no deeper than FORMULA_MAX_DEPTH */
 
-static bool read_comparison(parser *self);
+static bool read_expression(parser *self);
 
-/* After the opening bracket. min and max take any number of arguments from two. */
+/* After the opening bracket. min(a, b, c) becomes min(min(a, b), c). */
 static bool read_arguments(parser *self, const symbol *function)
 {
-    const int wanted = formula_arity(function->operation);
-    const bool takes_more = function->operation == FORMULA_MIN || function->operation == FORMULA_MAX;
+    const int arity = formula_arity(function->operation);
+    const int max_arguments = function->operation == FORMULA_HYPOT2 ? 3 : arity;
     int given = 0;
     do {
-        if (given == wanted && !takes_more) {
-            return fail_here(self, "%s takes only %d argument%s", function->name, wanted,
-                             wanted > 1 ? "s" : "");
+        given++;
+        if (given > max_arguments && !is_variadic(function)) {
+            return refuse_argument_count(self, function, given);
         }
-        if (!read_comparison(self)) {
+        if (!read_expression(self)) {
             return false;
         }
-        if (++given >= wanted) {
+        if (given >= arity && is_variadic(function)) {
             add_operation(self, function->operation);
         }
-    } while (text_take(&self->next, ","));
-    if (given < wanted) {
-        return fail_here(self, "%s takes %d%s arguments, not %d", function->name, wanted,
-                         takes_more ? " or more" : "", given);
+    } while (take(self, ","));
+    if (given < arity) {
+        return refuse_argument_count(self, function, given);
     }
-    return text_take(&self->next, ")") || expected(self, "an operator or ')'");
+    if (!is_variadic(function)) {
+        add_operation(self, given > arity ? FORMULA_HYPOT3 : function->operation);
+    }
+    return take(self, ")") || expected(self, "an operator or ')'");
 }
 
 static bool read_name(parser *self)
 {
     const char *const start = self->next;
-    while (isalnum((unsigned char)*self->next) || *self->next == '_') {
+    while (is_name_character(*self->next)) {
         self->next++;
     }
     char name[40];
@@ -191,7 +232,7 @@ static bool read_name(parser *self)
     if (strcmp(name, "pi") == 0 || strcmp(name, "e") == 0) {
         return add_number(self, *name == 'p' ? M_PI : M_E);
     }
-    const bool is_called = text_take(&self->next, "(");
+    const bool is_called = take(self, "(");
     for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
         if (strcmp(name, function->name) == 0) {
             return is_called ? read_arguments(self, function) : expected(self, "'('");
@@ -203,8 +244,8 @@ static bool read_name(parser *self)
 
 static bool read_value(parser *self)
 {
-    if (text_take(&self->next, "(")) {
-        return read_comparison(self) && (text_take(&self->next, ")") || expected(self, "an operator or ')'"));
+    if (take(self, "(")) {
+        return read_expression(self) && (take(self, ")") || expected(self, "an operator or ')'"));
     }
     if (isdigit((unsigned char)*self->next) || *self->next == '.') {
         return read_number(self);
@@ -215,20 +256,17 @@ static bool read_value(parser *self)
 /* A sign binds less tightly than a power, so -x^2 is -(x^2); and a^b^c is a^(b^c). */
 static bool read_power(parser *self)
 {
-    if (self->depth > FORMULA_MAX_DEPTH) {
-        fail_here(self, "a formula may nest at most %d deep", FORMULA_MAX_DEPTH);
-        self->why->code = FAIL_TOO_LARGE;
+    if (!descend(self)) {
         return false;
     }
-    self->depth++;
     bool read = false;
-    if (text_take(&self->next, "-")) {
+    if (take(self, "-")) {
         read = read_power(self) && add_operation(self, FORMULA_NEGATE);
-    } else if (text_take(&self->next, "+")) {
+    } else if (take(self, "+")) {
         read = read_power(self);
     } else {
         read = read_value(self);
-        if (read && (text_take(&self->next, "^") || text_take(&self->next, "**"))) {
+        if (read && (take(self, "^") || take(self, "**"))) {
             read = read_power(self) && add_operation(self, FORMULA_POWER);
         }
     }
@@ -267,7 +305,30 @@ static bool read_comparison(parser *self)
     }
     return read_sum(self) && add_operation(self, found->operation) &&
            (take_one_of(self, COMPARISONS) == NULL ||
-            fail_here(self, "comparisons do not chain; write (a < b) * (b < c)"));
+            fail_here(self, "comparisons do not chain; write a < b and b < c"));
+}
+
+static bool read_negation(parser *self)
+{
+    if (!take(self, "not")) {
+        return read_comparison(self);
+    }
+    if (!descend(self)) {
+        return false;
+    }
+    const bool read = read_negation(self) && add_operation(self, FORMULA_NOT);
+    self->depth--;
+    return read;
+}
+
+static bool read_conjunction(parser *self)
+{
+    return read_chain(self, CONJUNCTIONS, read_negation);
+}
+
+static bool read_expression(parser *self)
+{
+    return read_chain(self, DISJUNCTIONS, read_conjunction);
 }
 
 /* NOLINTEND(misc-no-recursion) */
@@ -282,7 +343,7 @@ bool formula_compile(const char *text, const char *const *variables, formula *pa
     }
     parsed->steps = must_allocate((length + 1) * sizeof *parsed->steps);
     parser self = {text, text, variables, parsed, .why = why};
-    if (read_comparison(&self) && (*self.next == '\0' || expected(&self, "an operator"))) {
+    if (read_expression(&self) && (*self.next == '\0' || expected(&self, "an operator"))) {
         return true;
     }
     formula_free(parsed);

@@ -12,8 +12,8 @@ enum {
     FORMULA_MAX_DEPTH = 200,
     FORMULA_MAX_OPERANDS = 3,
 
-    /* The values that evaluation holds at once. Each level of nesting leaves at most five waiting. */
-    FORMULA_MAX_STACK = 5 * (FORMULA_MAX_DEPTH + 1)
+    /* The values that evaluation holds at once. Each level of nesting leaves at most seven waiting. */
+    FORMULA_MAX_STACK = 7 * (FORMULA_MAX_DEPTH + 1)
 };
 
 /* In order of how many operands they take. */
@@ -39,6 +39,10 @@ typedef enum {
     FORMULA_FLOOR,
     FORMULA_CEIL,
     FORMULA_ROUND,
+    FORMULA_ERF,
+    FORMULA_ERFC,
+    FORMULA_SIGN,
+    FORMULA_NOT,
 
     FORMULA_ADD,
     FORMULA_SUBTRACT,
@@ -48,14 +52,19 @@ typedef enum {
     FORMULA_ATAN2,
     FORMULA_MIN,
     FORMULA_MAX,
+    FORMULA_MOD,
+    FORMULA_HYPOT2,
     FORMULA_LESS,
     FORMULA_LESS_EQUAL,
     FORMULA_GREATER,
     FORMULA_GREATER_EQUAL,
     FORMULA_EQUAL,
     FORMULA_NOT_EQUAL,
+    FORMULA_AND,
+    FORMULA_OR,
 
-    FORMULA_IF
+    FORMULA_IF,
+    FORMULA_HYPOT3
 } formula_operation;
 
 /* 16 bytes, as every thread of a GPU reads every node. */

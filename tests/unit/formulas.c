@@ -47,6 +47,35 @@ Test(formulas, have_the_values_that_mathematics_gives_them)
         {"(asin(1) + acos(0) + 4*atan(1) + atan2(0, -1)) / pi", "3"},
         {"cosh(t)^2 - sinh(t)^2 + tanh(0)", "1"},
         {"log(e^t) + log10(1000) + exp(0) + sqrt(16) + pow(2, t)", "19"},
+        {"not 1 > 2", "1"},
+        {"not not x", "1"},
+        {"not 0 and 0", "0"},
+        {"1 or 1 and 0", "1"},
+        {"(t and x) + (0 or 7) + (0 or 0) + (t and 0) + (not(t))", "2"},
+        {"1<t and t<5or 0", "1"},
+        {"x > 0 and log(x)", "0"},
+        {"x < 0 or log(x)", "1"},
+        {"x < 0 and log(x)", "nan"},
+        {"log(x) or 1", "nan"},
+        {"not log(x)", "nan"},
+        {"mod(-7, 3)", "2"},
+        {"mod(7.5, -2)", "-0.5"},
+        {"mod(-7, -3)", "-1"},
+        {"mod(-6, 3)", "0"},
+        {"mod(1e22, 7)", "4"},
+        {"mod(1, 0)", "nan"},
+        {"hypot(t, 4) == 5 and hypot(2, -t, 6) == 7", "1"},
+        {"hypot(3e300, 4e300)", "5e+300"},
+        {"hypot(0, 3e-300, 4e-300)", "5e-300"},
+        {"hypot(0, 0)", "0"},
+        {"hypot(1, log(x))", "nan"},
+        {"erf(x)", "-0.520499877813"},
+        {"erfc(10)", "2.08848758376e-45"},
+        {"erf(1/0) + erfc(1e3) + erfc(-1e3)", "3"},
+        {"erf(log(x))", "nan"},
+        {"erfc(log(x))", "nan"},
+        {"sign(x) + 2*sign(t) + 4*sign(0)", "1"},
+        {"sign(log(x))", "nan"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         assert_text(value_of(CASES[i][0]), CASES[i][1]);
@@ -65,6 +94,13 @@ Test(formulas, a_mistake_is_refused_with_its_column)
         {"if(t, 1)", "takes 3 arguments"},
         {"exp(1, 2)", "takes only 1 argument"},
         {"1 < t < 5", "do not chain"},
+        {"hypot(1)", "takes 2 or 3 arguments"},
+        {"hypot(1, 2, 3, 4)", "takes 2 or 3 arguments"},
+        {"max(1)", "takes 2 or more arguments, not 1"},
+        {"1 + not t", "column 5: not binds less tightly"},
+        {"and(t, x)", "column 1: and goes between two values"},
+        {"t orx", "column 3: expected an operator"},
+        {"nott", "\"nott\" means nothing"},
         {"t = 3", "column 3"},
         {"1e999", "too large"},
     };
@@ -75,12 +111,14 @@ Test(formulas, a_mistake_is_refused_with_its_column)
 
 Test(formulas, may_nest_to_the_limit_with_the_fullest_stack_and_no_further)
 {
-    const char *const level = "0 < 1 + 1 * if(0, 1, ";
-    assert_text(value_of(text_of("%s0<1+1*t%s", repeated(level, FORMULA_MAX_DEPTH),
+    const char *const level = "0 or 1 and 0 < 1 + 1 * if(0, 1, ";
+    assert_text(value_of(text_of("%s0 or 1 and 0<1+1*t%s", repeated(level, FORMULA_MAX_DEPTH),
                                  repeated(")", FORMULA_MAX_DEPTH))),
                 "1");
     assert_contains(value_of(text_of("%st", repeated("(", FORMULA_MAX_DEPTH + 1))), "too_large");
     assert_contains(value_of(repeated("-", 60000)), "too_large");
+    assert_contains(value_of(repeated("not ", 15000)), "too_large");
+    assert_text(value_of(text_of("%s1", repeated("0 or ", 12000))), "1");
     assert_text(value_of(text_of("%s0", repeated("1+", 30000))), "30000");
 }
 
