@@ -1,6 +1,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/formats/npy.h"
 #include "tests/support/engine.h"
+#include "tests/unit/launches.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -44,12 +45,14 @@ static table table_of(const char *name)
 /* Fisher (1930) found that the rarest classes hold these multiples of theta, not 1, 1/2 and 1/3. */
 DEVICE_TEST(population, the_rarest_classes_settle_at_fishers_values)
 {
+    record_launches();
     const double theta = 2e5;
     const json_t *const result = result_of(
         "'size':4000,'sites':1.25e9,'mutation_rate':1e-8,'generations':12,'sample':'all','seed':1", 5);
     assert_poisson(cell(result, 1), 1.1205 * theta, 0.001);
     assert_poisson(cell(result, 2), 0.4769 * theta, 0.001);
     assert_poisson(cell(result, 3), 0.3359 * theta, 0.001);
+    assert_launched("population/one_deme/fp32_constant");
 }
 
 DEVICE_TEST(population, mutations_fix_as_often_as_theory_says)
@@ -122,6 +125,7 @@ DEVICE_TEST(population, the_classes_follow_the_exact_markov_chain)
 
 DEVICE_TEST(population, a_weak_pull_on_a_huge_deme_is_not_rounded_away)
 {
+    record_launches();
     /* Each moves by s/2 x (1 - x) M = 500 copies a generation, where a float steps by 64. */
     engine_run("{'kind':'population','size':1e9,'sites':1,'mutation_rate':0,'generations':20,'selection':2e-"
                "6,'seed':3,"
@@ -133,6 +137,7 @@ DEVICE_TEST(population, a_weak_pull_on_a_huge_deme_is_not_rounded_away)
         moved += (counts.values[i] - 1e9) / 1e5;
     }
     cr_assert_float_eq(moved, 10000, 4.5 * sqrt(20 * 5e8 / 1e5));
+    assert_launched("population/one_deme/general");
 }
 
 static char *random_demes(int count)
@@ -175,6 +180,7 @@ static char *random_spec(int trial)
 
 DEVICE_TEST(population, any_model_gives_the_same_bits_however_it_is_sliced_and_wherever_it_runs)
 {
+    record_launches();
     static const char *const FILES[] = {"spectrum.fs", "counts.npy", "selection.npy", "trajectories.npy"};
     for (int trial = 0; trial < 63; trial++) {
         const char *const spec = random_spec(trial);
@@ -192,6 +198,11 @@ DEVICE_TEST(population, any_model_gives_the_same_bits_however_it_is_sliced_and_w
                       "%s of %s", FILES[i], spec);
         }
     }
+    assert_launched("population/one_deme/general");
+    assert_launched("population/one_deme/fp32");
+    assert_launched("population/one_deme/fp32_constant");
+    assert_launched("population/demes/unrolled");
+    assert_launched("population/demes/looped");
 }
 
 DEVICE_TEST(population, more_survivors_than_foreseen_are_all_kept)

@@ -1,6 +1,6 @@
 /* The laws of the samplers, worked out from their random words rather than estimated by drawing. */
-#include "gpu/kinds/population/poisson.h"
-#include "gpu/kinds/population/step.h"
+#include "gpu/kinds/population/ops/poisson.h"
+#include "gpu/kinds/population/ops/step.h"
 #include "protocol/base/memory.h"
 #include "tests/support/checks.h"
 
@@ -20,9 +20,9 @@ typedef struct {
     int64_t first; /* the count that masses[0] is for */
     int64_t length;
     double *masses;
-    const mild_law *mild; /* or NULL for the general sampler */
-    float copies;         /* from which a mild draw starts */
-    double change;        /* that it expects, of which the mean may be off by a share */
+    const fp32_moments *fp32; /* or NULL for the general sampler */
+    float copies;             /* from which a mild draw starts */
+    double change;            /* that it expects, of which the mean may be off by a share */
 } law;
 
 static law law_for(double trials, double chance)
@@ -36,8 +36,8 @@ static law law_for(double trials, double chance)
 
 WITH_FMA static int32_t draw(const law *self, int64_t word)
 {
-    if (self->mild != NULL) {
-        return mild_clamp(mild_draw(self->normals, *self->mild, self->copies, (uint32_t)word),
+    if (self->fp32 != NULL) {
+        return fp32_clamp(fp32_draw(self->normals, *self->fp32, self->copies, (uint32_t)word),
                           (float)self->trials);
     }
     return binomial_draw(self->normals, self->trials, self->chance, (uint32_t)word);
@@ -159,7 +159,7 @@ static double either_sign(double size)
 }
 
 /* Against the mean that the model's formula gives, up to the very limits of mildness. */
-Test(sampler, mild_generations_keep_the_bounds_too)
+Test(sampler, draws_in_fp32_keep_the_bounds_too)
 {
     errors worst = {0};
     for (int checked = 0; checked < 1500;) {
@@ -173,17 +173,17 @@ Test(sampler, mild_generations_keep_the_bounds_too)
             fmin(0.125, 512 / parents) * (checked % 4 > 0) * (double)random_between(0, 100) / 100;
         const deme_forces forces = {either_sign(reach / 2), either_sign(reach / 8) * (checked % 7 == 0),
                                     (double)random_between(-4, 8) / 8, (double)random_between(0, 4) / 4};
-        const mild_size size = mild_size_of(parents, children);
+        const fp32_size size = fp32_size_of(parents, children);
         const float start = (float)round(x * parents);
-        const float gain = mild_gain(
-            size, mild_forces_of(forces.selection, forces.slope, forces.dominance, forces.inbreeding), start);
-        const mild_law mild = mild_law_of(size, start, true, gain);
-        if (!is_mild(parents, children, forces.selection, forces.slope, forces.dominance) ||
-            mild.variance < COMMON_VARIANCE) {
+        const float gain = fp32_gain(
+            size, fp32_forces_of(forces.selection, forces.slope, forces.dominance, forces.inbreeding), start);
+        const fp32_moments fp32 = fp32_moments_of(size, start, true, gain);
+        if (!fits_fp32(parents, children, forces.selection, forces.slope, forces.dominance) ||
+            fp32.variance < COMMON_VARIANCE) {
             continue;
         }
         law one = law_for(children, after_selection(x, forces, 0));
-        one.mild = &mild;
+        one.fp32 = &fp32;
         one.copies = start;
         one.change = fabs(children * one.chance - start);
         find_by_halving(&one);

@@ -1,6 +1,7 @@
 #include "gpu/kinds/population/burn_in.h"
 
-#include "gpu/kinds/population/roster.h"
+#include "gpu/kinds/population/host_pool.h"
+#include "gpu/kinds/population/start.h"
 #include "protocol/base/reproducible.h"
 #include "protocol/genetics/conditions.h"
 #include "protocol/genetics/history.h"
@@ -8,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    APPENDED_AT_A_TIME = 4096
+    APPEND_BATCH = 4096
 };
 
 /* The share of a deme's mutant copies that may be missing. The oldest cells lack about twice as much. */
@@ -22,7 +23,7 @@ static const double MIN_STRETCH_TO_REFUSE = 4;
  * A mutation that has fixed in its group of roots is a difference from the other groups for ever.
  * Their number has no equilibrium, and a root on its own starts without any, so they are left out.
  */
-static bool drop_fixed_in_group(roster *mutations, job_run *run)
+static bool drop_fixed_in_group(host_pool *mutations, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     const burn_in_plan *const plan = &spec->burn_in;
@@ -62,30 +63,31 @@ typedef struct {
     double all;
 } deme_ages;
 
-static deme_ages ages_in_deme(const roster *by_birth, int slot, int64_t quarter)
+static deme_ages ages_in_deme(const host_pool *by_birth, int slot, int64_t quarter)
 {
     deme_ages ages = {0};
     for (int64_t rank = 0; rank < by_birth->count; rank++) {
         const int64_t birth = (int64_t)(by_birth->ids[rank] >> 32);
-        const double copies = roster_copies(by_birth, rank, slot);
+        const double copies = host_pool_copies(by_birth, rank, slot);
         ages.all += copies;
         if (birth <= 2 * quarter) {
-            age_class *const its = birth <= quarter ? &ages.first : &ages.second;
-            its->copies += copies;
-            its->variance += copies * copies;
+            age_class *const quarter_class = birth <= quarter ? &ages.first : &ages.second;
+            quarter_class->copies += copies;
+            quarter_class->variance += copies * copies;
         }
     }
     return ages;
 }
 
 /*
- * The quarters that would bring a deme well within the tolerance, if the copies fall off geometrically with
- * age; or 0 if it is within it. Each sum is first moved by `doubt` standard deviations towards fewer.
+ * The further quarters that would bring a deme well within the tolerance, if copies fall off geometrically
+ * with age; or 0 if it is within it. Each sum is first moved by `sigmas` standard deviations towards a lower
+ * answer.
  */
-static double quarters_lacking(const deme_ages *ages, double doubt)
+static double quarters_lacking(const deme_ages *ages, double sigmas)
 {
-    const double first = ages->first.copies - doubt * sqrt(ages->first.variance);
-    const double second = ages->second.copies + doubt * sqrt(ages->second.variance);
+    const double first = ages->first.copies - sigmas * sqrt(ages->first.variance);
+    const double second = ages->second.copies + sigmas * sqrt(ages->second.variance);
     if (first <= 0) {
         return 0;
     }
@@ -98,9 +100,10 @@ static double quarters_lacking(const deme_ages *ages, double doubt)
                : 0;
 }
 
-/* Leaves the pool at generation 0 if the burn-in is long enough. It is at most doubled before the next look.
+/*
+ * Leaves the pool at generation 0 if the burn-in was long enough. Otherwise it extends it, to double at most.
  */
-static bool extend_if_short(gene_pool *pool, job_run *run, const roster *by_birth)
+static bool extend_if_short(gene_pool *pool, job_run *run, const host_pool *by_birth)
 {
     const population_spec *const spec = run->spec->own;
     const int64_t quarter = greater(pool->burn_in / 4, 1);
@@ -131,28 +134,28 @@ static bool extend_if_short(gene_pool *pool, job_run *run, const roster *by_birt
 
 /* --- Joining the other roots --- */
 
-static bool has_copies(const roster *mutations, int64_t rank)
+static bool has_copies(const host_pool *mutations, int64_t rank)
 {
     bool found = false;
     for (int slot = 0; slot < mutations->living.count; slot++) {
-        found |= roster_copies(mutations, rank, slot) > 0;
+        found |= host_pool_copies(mutations, rank, slot) > 0;
     }
     return found;
 }
 
 /* Leaves out those without copies. The pool must have room. */
-static void append_batch(gene_pool *pool, job_run *run, const roster *by_birth, int64_t first)
+static void append_batch(gene_pool *pool, job_run *run, const host_pool *by_birth, int64_t first)
 {
     const living_demes *const roots = &((const population_spec *)run->spec->own)->burn_in.roots;
-    int64_t ranks[APPENDED_AT_A_TIME];
+    int64_t ranks[APPEND_BATCH];
     size_t count = 0;
-    for (int64_t rank = first; rank < lesser(first + APPENDED_AT_A_TIME, by_birth->count); rank++) {
+    for (int64_t rank = first; rank < lesser(first + APPEND_BATCH, by_birth->count); rank++) {
         ranks[count] = rank;
         count += has_copies(by_birth, rank);
     }
     const mutation_list *const list = &pool->list;
-    uint64_t ids[APPENDED_AT_A_TIME];
-    double selections[APPENDED_AT_A_TIME];
+    uint64_t ids[APPEND_BATCH];
+    double selections[APPEND_BATCH];
     for (size_t i = 0; i < count; i++) {
         ids[i] = by_birth->ids[ranks[i]];
         selections[i] = list->selections != NULL ? by_birth->selections[by_birth->order[ranks[i]]] : 0;
@@ -162,9 +165,9 @@ static void append_batch(gene_pool *pool, job_run *run, const roster *by_birth, 
         device_write(run->stream, list->selections + pool->count, selections, count * sizeof *selections);
     }
     for (int slot = 0; slot < roots->count; slot++) {
-        int32_t copies[APPENDED_AT_A_TIME];
+        int32_t copies[APPEND_BATCH];
         for (size_t i = 0; i < count; i++) {
-            copies[i] = roster_copies(by_birth, ranks[i], slot);
+            copies[i] = host_pool_copies(by_birth, ranks[i], slot);
         }
         const int final_slot = history_slot(&by_birth->living, roots->demes[slot]);
         device_write(run->stream, list->copies + final_slot * list->capacity + pool->count, copies,
@@ -173,13 +176,13 @@ static void append_batch(gene_pool *pool, job_run *run, const roster *by_birth, 
     pool->count += (int64_t)count;
 }
 
-static bool join_lone_roots(gene_pool *pool, job_run *run, const roster *by_birth)
+static bool join_lone_roots(gene_pool *pool, job_run *run, const host_pool *by_birth)
 {
-    if (!pool_sow_equilibrium(pool, run, by_birth->count)) {
+    if (!start_at_equilibrium(pool, run, by_birth->count)) {
         return false;
     }
-    for (int64_t first = 0; first < by_birth->count; first += APPENDED_AT_A_TIME) {
-        if (first % MUTATIONS_AT_A_TIME == 0 && !run_keep_going(run)) {
+    for (int64_t first = 0; first < by_birth->count; first += APPEND_BATCH) {
+        if (first % MUTATIONS_PER_CHUNK == 0 && !run_keep_going(run)) {
             return false;
         }
         append_batch(pool, run, by_birth, first);
@@ -187,12 +190,12 @@ static bool join_lone_roots(gene_pool *pool, job_run *run, const roster *by_birt
     return device_wait(run->stream);
 }
 
-/* The order of birth is the same on every back end, and so are sums that are taken in it. */
-static bool conclude_on_host(gene_pool *pool, job_run *run, roster *mutations)
+/* Sums are taken in order of birth, which is the same on every back end. */
+static bool conclude_on_host(gene_pool *pool, job_run *run, host_pool *mutations)
 {
     const burn_in_plan *const plan = &((const population_spec *)run->spec->own)->burn_in;
-    if (!roster_fetch(mutations, pool, run) || !drop_fixed_in_group(mutations, run) ||
-        !roster_sort_by_birth(mutations, run)) {
+    if (!host_pool_fetch(mutations, pool, run) || !drop_fixed_in_group(mutations, run) ||
+        !host_pool_sort_by_birth(mutations, run)) {
         return false;
     }
     const bool follows_trial = plan->trial_scale > 1 && !pool->is_trial;
@@ -216,8 +219,8 @@ bool burn_in_conclude(gene_pool *pool, job_run *run)
     if (!burn_in_ends_on_host(&((const population_spec *)run->spec->own)->burn_in)) {
         return true;
     }
-    roster mutations;
+    host_pool mutations;
     const bool concluded = conclude_on_host(pool, run, &mutations);
-    roster_free(&mutations, run);
+    host_pool_free(&mutations, run);
     return concluded;
 }

@@ -1,4 +1,4 @@
-/* The CPU back end of `population`: a thread follows one mutation at a time. */
+/* The CPU back end of `population`: a thread simulates one mutation at a time. */
 #include "gpu/kinds/population/backend.h"
 
 enum {
@@ -6,7 +6,7 @@ enum {
     MIN_FOR_THREADS = 4096 /* items, or their generations */
 };
 
-static uint64_t count_up(uint64_t *counter, uint64_t amount)
+static uint64_t fetch_add(uint64_t *counter, uint64_t amount)
 {
     uint64_t before = 0;
 #pragma omp atomic capture
@@ -17,8 +17,8 @@ static uint64_t count_up(uint64_t *counter, uint64_t amount)
     return before;
 }
 
-/* Survivors and counts are passed on once a batch, so that threads seldom meet. */
-PORTABLE void follow_batch(const span *plan, int width, uint64_t first, uint64_t end)
+/* Survivors and counters are published once a batch, so that threads seldom contend. */
+PORTABLE void simulate_batch(const span *plan, int width, uint64_t first, uint64_t end)
 {
     mutation survivors[BATCH] = {0};
     uint64_t survivor_count = 0;
@@ -27,7 +27,7 @@ PORTABLE void follow_batch(const span *plan, int width, uint64_t first, uint64_t
     int cohort_hint = 0;
     for (uint64_t item = first; item < end; item++) {
         mutation *const one = &survivors[survivor_count];
-        take_item(plan, width, item, &cohort_hint, one);
+        load_item(plan, width, item, &cohort_hint, one);
         const uint32_t taken_at = one->time;
         fate state = fate_of(plan, width, sizes_at(plan, one->time), one);
         while (state == SEGREGATING && one->time < plan->end) {
@@ -37,28 +37,28 @@ PORTABLE void follow_batch(const span *plan, int width, uint64_t first, uint64_t
         survivor_count += state == SEGREGATING;
         fixed += state == FIXED;
         if (state == FIXED && lists_as_fixed(plan, one)) {
-            plan->fixed_ids[count_up(&plan->tally->fixed_listed, 1)] = id_of(one);
+            plan->fixed_ids[fetch_add(&plan->counters->fixed_listed, 1)] = id_of(one);
         }
     }
-    const uint64_t place = count_up(&plan->tally->survivors, survivor_count);
+    const uint64_t place = fetch_add(&plan->counters->survivors, survivor_count);
     for (uint64_t i = 0; i < survivor_count; i++) {
         store_survivor(plan, width, place + i, &survivors[i]);
     }
-    count_up(&plan->tally->steps, steps);
-    count_up(&plan->tally->fixed, fixed);
+    fetch_add(&plan->counters->steps, steps);
+    fetch_add(&plan->counters->fixed, fixed);
 }
 
 WITH_FMA static void run_batch(const span *plan, uint64_t first, uint64_t end)
 {
     switch (plan->width) {
     case 1:
-        follow_batch(plan, 1, first, end);
+        simulate_batch(plan, 1, first, end);
         break;
     case 2:
-        follow_batch(plan, 2, first, end);
+        simulate_batch(plan, 2, first, end);
         break;
     default:
-        follow_batch(plan, MAX_LIVING, first, end);
+        simulate_batch(plan, MAX_LIVING, first, end);
     }
 }
 
@@ -71,11 +71,11 @@ static void run_span(device_stream *stream, const span *plan)
     }
 }
 
-static void sow(device_stream *stream, const sowing *plan, int64_t first, int64_t end)
+static void initialise(device_stream *stream, const start_plan *plan, int64_t first, int64_t end)
 {
 #pragma omp parallel for num_threads(stream->processors) if (end - first >= MIN_FOR_THREADS)
     for (int64_t index = first; index < end; index++) {
-        sow_mutation(plan, (uint32_t)index);
+        initialise_mutation(plan, (uint32_t)index);
     }
 }
 
@@ -96,4 +96,4 @@ static void sample(device_stream *stream, const sampling *plan, int64_t first, i
     }
 }
 
-const population_backend POPULATION_ON_CPU = {1 << 16, sow, run_span, sample};
+const population_backend POPULATION_ON_CPU = {1 << 16, initialise, run_span, sample};

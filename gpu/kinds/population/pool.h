@@ -6,7 +6,7 @@
 #include "protocol/kinds/population/spec.h"
 
 enum {
-    MUTATIONS_AT_A_TIME = 1 << 23 /* between two looks for a cancel: under a second on one core */
+    MUTATIONS_PER_CHUNK = 1 << 23 /* between checks for a cancel: under a second on one core */
 };
 
 typedef struct {
@@ -20,12 +20,9 @@ typedef struct {
     dfe_bin *effects; /* NULL without a DFE */
 } gene_pool;
 
-/* Makes the first generation. Call pool_destroy afterwards, whether or not it succeeds. */
+/* An empty pool. Call pool_destroy afterwards, whether or not it succeeds. */
 bool pool_create(gene_pool *pool, job_run *run);
 void pool_destroy(gene_pool *pool, job_run *run);
-
-/* Refills the pool from the equilibrium of each root that does not burn in, leaving room for `more`. */
-bool pool_sow_equilibrium(gene_pool *pool, job_run *run, int64_t more);
 
 /* Saves or restores the generation and its mutations, whatever the list's capacity. */
 bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved);

@@ -1,15 +1,17 @@
-/* `population` as a simulation. A step is one generation, and a slice is one span; see span.h. */
+/* `population` as a simulation. A step is one generation, and a slice is one span; see ops/span.h. */
 #include "gpu/kinds/population/population.h"
 
 #include "gpu/kinds/population/burn_in.h"
-#include "gpu/kinds/population/report.h"
+#include "gpu/kinds/population/mutation_files.h"
+#include "gpu/kinds/population/sample.h"
 #include "gpu/kinds/population/schedule.h"
+#include "gpu/kinds/population/start.h"
 #include "gpu/kinds/population/trajectories.h"
 
 #include <inttypes.h>
 
 typedef struct {
-    span_tally tally;
+    span_counters counters;
     span_tables tables;
 } span_memory;
 
@@ -20,7 +22,7 @@ typedef struct {
     trajectories records;
     int64_t fixed;
     int64_t lost;
-    bool is_sound; /* after the last step */
+    bool step_succeeded;
     schedule next;
 } population_state;
 
@@ -36,18 +38,19 @@ static void send_tables(population_state *self, job_run *run)
     if (plan->selects) {
         device_write(run->stream, to->forces, from->forces, forces * sizeof *to->forces);
     }
-    if (plan->is_mild) {
-        device_write(run->stream, to->mild_sizes, from->mild_sizes, sizes * sizeof *to->mild_sizes);
-        device_write(run->stream, to->mild_pulls, from->mild_pulls, forces * sizeof *to->mild_pulls);
+    if (plan->uses_fp32) {
+        device_write(run->stream, to->fp32_sizes, from->fp32_sizes, sizes * sizeof *to->fp32_sizes);
+        device_write(run->stream, to->fp32_force_rows, from->fp32_force_rows,
+                     forces * sizeof *to->fp32_force_rows);
     }
     device_write(run->stream, to->cohorts, from->cohorts, (size_t)plan->cohort_count * sizeof *to->cohorts);
 
     plan->sizes = to->sizes;
     plan->forces = to->forces;
-    plan->mild_sizes = to->mild_sizes;
-    plan->mild_pulls = to->mild_pulls;
+    plan->fp32_sizes = to->fp32_sizes;
+    plan->fp32_force_rows = to->fp32_force_rows;
     plan->cohorts = to->cohorts;
-    plan->tally = &self->on_device->tally;
+    plan->counters = &self->on_device->counters;
     plan->from = self->pool.list;
     plan->normals = self->pool.normals;
     plan->effects = self->pool.effects;
@@ -55,22 +58,22 @@ static void send_tables(population_state *self, job_run *run)
 }
 
 /* How many will survive is known only afterwards. If they do not fit, the span is simply run again. */
-static bool run_until_it_fits(population_state *self, job_run *run, span_tally *tally)
+static bool run_until_it_fits(population_state *self, job_run *run, span_counters *counters)
 {
     span *const plan = &self->next.plan;
-    const double newcomers = self->next.born_to_last;
+    const double newcomers = self->next.expected_newborn_survivors;
     double room = fmax((double)plan->carried, newcomers) + fmin((double)plan->carried, newcomers) / 4;
     do {
         if (!list_reserve(&self->spare, run, room)) {
             return false;
         }
         plan->to = self->spare;
-        device_clear(run->stream, plan->tally, sizeof *plan->tally);
+        device_clear(run->stream, plan->counters, sizeof *plan->counters);
         self->pool.backend->run_span(run->stream, plan);
-        if (!device_read(run->stream, tally, plan->tally, sizeof *tally)) {
+        if (!device_read(run->stream, counters, plan->counters, sizeof *counters)) {
             return false;
         }
-        room = (double)tally->survivors;
+        room = (double)counters->survivors;
         if (room > MAX_MUTATIONS) {
             return fail(&run->why, FAIL_OUT_OF_MEMORY, NULL,
                         "more than %g mutations segregate in generation %" PRId64, (double)MAX_MUTATIONS,
@@ -87,26 +90,27 @@ static bool run_span(population_state *self, job_run *run, int64_t last)
         return false;
     }
     send_tables(self, run);
-    if (trajectories_follow_fixation(&self->records) &&
+    if (trajectories_need_fixations(&self->records) &&
         (plan->fixed_ids = device_allocate(run->stream, (plan->carried + 1) * sizeof *plan->fixed_ids)) ==
             NULL) {
         return false;
     }
-    span_tally tally = {0};
-    const bool ran = run_until_it_fits(self, run, &tally) &&
-                     (tally.fixed_listed == 0 || trajectories_note_fixed(&self->records, run, plan->fixed_ids,
-                                                                         (int64_t)tally.fixed_listed));
+    span_counters counters = {0};
+    const bool ran =
+        run_until_it_fits(self, run, &counters) &&
+        (counters.fixed_listed == 0 ||
+         trajectories_add_fixed(&self->records, run, plan->fixed_ids, (int64_t)counters.fixed_listed));
     device_release(run->stream, plan->fixed_ids);
     if (ran) {
         self->spare = self->pool.list;
         self->pool.list = plan->to;
-        self->pool.count = (int64_t)tally.survivors;
+        self->pool.count = (int64_t)counters.survivors;
         if (self->pool.generation >= 0) {
-            self->fixed += (int64_t)tally.fixed;
-            self->lost += (int64_t)(plan->items - tally.survivors - tally.fixed);
+            self->fixed += (int64_t)counters.fixed;
+            self->lost += (int64_t)(plan->items - counters.survivors - counters.fixed);
         }
         self->pool.generation = plan->end - self->pool.burn_in;
-        run->work += (double)tally.steps * self->next.now.children.count;
+        run->work += (double)counters.steps * self->next.now.children.count;
     }
     return ran;
 }
@@ -120,10 +124,10 @@ static bool create(void *state, job_run *run)
     run->work_unit = "draws";
     self->on_device = device_allocate(run->stream, sizeof *self->on_device);
     if (self->on_device == NULL || !trajectories_plan(&self->records, run) ||
-        !pool_create(&self->pool, run)) {
+        !pool_create(&self->pool, run) || !start_first_generation(&self->pool, run)) {
         return false;
     }
-    /* A span of no generations weeds out what a given start has that is already lost or fixed. */
+    /* A span of no generations removes the given mutations that are already lost or fixed. */
     const bool is_given = spec->start_type == START_ALIKE || spec->start_type == START_COUNTS;
     return (!is_given || run_span(self, run, 0)) && trajectories_record(&self->records, &self->pool, run);
 }
@@ -136,14 +140,14 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
     const uint64_t wanted = quota + quota / 2 < run->steps - done ? done + quota : run->steps;
     const int64_t first = self->pool.generation;
     const int64_t last = first + (int64_t)(wanted - done);
-    self->is_sound = run_span(self, run, lesser(last, trajectories_next_generation(&self->records)));
+    self->step_succeeded = run_span(self, run, lesser(last, trajectories_next_generation(&self->records)));
     return (uint64_t)(self->pool.generation - first);
 }
 
 static bool record(void *state, job_run *run)
 {
     population_state *const self = state;
-    return self->is_sound && (self->pool.generation != 0 || burn_in_conclude(&self->pool, run)) &&
+    return self->step_succeeded && (self->pool.generation != 0 || burn_in_conclude(&self->pool, run)) &&
            trajectories_record(&self->records, &self->pool, run);
 }
 
@@ -169,8 +173,8 @@ static json_t *finish(void *state, job_run *run)
         "{s:I, s:I, s:o, s:I, s:I, s:I}", "generations", (json_int_t)self->pool.generation, "burn_in",
         (json_int_t)self->pool.burn_in, "demes", names, "mutations", (json_int_t)self->pool.count, "fixed",
         (json_int_t)self->fixed, "lost", (json_int_t)self->lost);
-    if ((spec->sampling.axis_count > 0 && !report_sample(result, &self->pool, run)) ||
-        !report_mutations(&self->pool, run) ||
+    if ((spec->sampling.axis_count > 0 && !sample_report(result, &self->pool, run)) ||
+        !mutation_files_write(&self->pool, run) ||
         (run_wants(run, POPULATION_TRAJECTORIES_NPY) && !trajectories_write(&self->records, run))) {
         json_decref(result);
         return NULL;

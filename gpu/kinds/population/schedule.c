@@ -1,6 +1,6 @@
 #include "gpu/kinds/population/schedule.h"
 
-#include "gpu/kinds/population/poisson.h"
+#include "gpu/kinds/population/ops/poisson.h"
 #include "protocol/genetics/conditions.h"
 #include "protocol/kinds/population/burn_in.h"
 
@@ -52,7 +52,7 @@ static bool add_cohort(schedule *self, job_run *run, int slot, const deme_condit
     return true;
 }
 
-/* Each row is also written in the next place, as if nothing changed, in case the span ends there. */
+/* Each row is also copied to the next, which serves as the last row if the span ends here. */
 static void add_row(schedule *self, int slot, const deme_conditions *deme)
 {
     span *const plan = &self->plan;
@@ -66,16 +66,16 @@ static void add_row(schedule *self, int slot, const deme_conditions *deme)
         (deme_forces){deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding};
     tables->forces[next] = tables->forces[row];
     plan->selects = plan->selects || deme->selection != 0 || deme->selection_slope != 0;
-    if (plan->is_mild) {
-        tables->mild_sizes[row] = mild_size_of(self->parents, deme->chromosomes);
-        tables->mild_sizes[next] = mild_size_of(deme->chromosomes, deme->chromosomes);
-        tables->mild_pulls[row] =
-            mild_forces_of(deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding);
-        tables->mild_pulls[next] = tables->mild_pulls[row];
+    if (plan->uses_fp32) {
+        tables->fp32_sizes[row] = fp32_size_of(self->parents, deme->chromosomes);
+        tables->fp32_sizes[next] = fp32_size_of(deme->chromosomes, deme->chromosomes);
+        tables->fp32_force_rows[row] =
+            fp32_forces_of(deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding);
+        tables->fp32_force_rows[next] = tables->fp32_force_rows[row];
     }
 }
 
-/* `belongs` says whether the generation could join the span, which is mild throughout or not at all. */
+/* `belongs` says whether the generation could join the span, which is in fp32 throughout or not at all. */
 static bool add_generation(schedule *self, job_run *run, bool *belongs)
 {
     const population_spec *const spec = run->spec->own;
@@ -88,14 +88,14 @@ static bool add_generation(schedule *self, job_run *run, bool *belongs)
             return false;
         }
     }
-    const bool mild = plan->width == 1 && spec->effects.count == 0 &&
-                      is_mild(self->parents, demes->chromosomes, demes->selection, demes->selection_slope,
-                              demes->dominance);
-    *belongs = plan->end == plan->start || mild == plan->is_mild;
+    const bool fp32 = plan->width == 1 && spec->effects.count == 0 &&
+                      fits_fp32(self->parents, demes->chromosomes, demes->selection, demes->selection_slope,
+                                demes->dominance);
+    *belongs = plan->end == plan->start || fp32 == plan->uses_fp32;
     if (!*belongs) {
         return true;
     }
-    plan->is_mild = mild;
+    plan->uses_fp32 = fp32;
     plan->end++;
     int64_t born = 0;
     for (int slot = 0; slot < plan->width; slot++) {
@@ -162,7 +162,7 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
     }
     last = lesser(lesser(last, now->last_generation), pool->generation + MAX_SPAN_ROWS / plan->width);
     const int64_t end = pool->burn_in + last;
-    const uint64_t max_births = (uint64_t)(pool->backend->births_a_slice * run->stream->processors);
+    const uint64_t max_births = (uint64_t)(pool->backend->births_per_slice * run->stream->processors);
     for (bool belongs = true; belongs && plan->end < end && plan->items - plan->carried < max_births;) {
         if (!add_generation(self, run, &belongs)) {
             return false;
@@ -170,6 +170,6 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
     }
     plan->size_stride = stride_of(plan, self->tables.sizes, sizeof(deme_size));
     plan->force_stride = plan->selects ? stride_of(plan, self->tables.forces, sizeof(deme_forces)) : 0;
-    self->born_to_last = estimate_survivors(self);
+    self->expected_newborn_survivors = estimate_survivors(self);
     return true;
 }

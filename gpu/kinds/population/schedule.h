@@ -11,18 +11,18 @@ enum {
 typedef struct {
     deme_size sizes[MAX_SPAN_ROWS + MAX_LIVING];
     deme_forces forces[MAX_SPAN_ROWS + MAX_LIVING];
-    mild_size mild_sizes[MAX_SPAN_ROWS + 1];
-    mild_forces mild_pulls[MAX_SPAN_ROWS + 1];
+    fp32_size fp32_sizes[MAX_SPAN_ROWS + 1];
+    fp32_forces fp32_force_rows[MAX_SPAN_ROWS + 1];
     cohort cohorts[MAX_SPAN_ROWS];
 } span_tables;
 
 typedef struct {
     era now;
-    int64_t burn_in;     /* the pool's */
-    double birth_scale;  /* 1, except in a trial of the burn-in */
-    span plan;           /* without its lists, and what else is on the device */
-    double born_to_last; /* a generous estimate of how many of its newborn will be there at its end */
-    double parents;      /* the chromosomes in the first slot, as the span ends so far */
+    int64_t burn_in;                   /* the pool's */
+    double birth_scale;                /* 1, except in a trial of the burn-in */
+    span plan;                         /* its pointers to device memory are not yet set */
+    double expected_newborn_survivors; /* an overestimate, for sizing the list */
+    double parents;                    /* the first slot's chromosomes in the last generation added */
     span_tables tables;
 } schedule;
 

@@ -1,12 +1,13 @@
 #include "gpu/kinds/population/trajectories.h"
 
+#include "gpu/kinds/population/radix_sort.h"
 #include "protocol/formats/npy.h"
 #include "protocol/genetics/conditions.h"
 
 #include <stdlib.h>
 
 enum {
-    ROWS_AT_A_TIME = 1 << 16
+    ROWS_PER_CANCEL_CHECK = 1 << 16
 };
 
 /* Keeps the first of each run of equal keys, and returns how many that leaves. */
@@ -31,7 +32,7 @@ bool trajectories_plan(trajectories *self, job_run *run)
     for (int64_t i = 0; planned && i < given; i++) {
         generations[i] = (uint64_t)spec->records[i];
     }
-    planned = planned && sort_keys(run, generations, NULL, given);
+    planned = planned && radix_sort(run, generations, NULL, given);
     self->count = planned ? drop_repeats(generations, given) : 0;
     for (int64_t i = 0; i < self->count; i++) {
         self->snapshots[i].generation = (int64_t)generations[i];
@@ -43,7 +44,7 @@ bool trajectories_plan(trajectories *self, job_run *run)
 void trajectories_free(trajectories *self, job_run *run)
 {
     for (int64_t i = 0; i < self->count; i++) {
-        roster_free(&self->snapshots[i].mutations, run);
+        host_pool_free(&self->snapshots[i].mutations, run);
         run_free(run, self->snapshots[i].fixed_ids);
     }
     run_free(run, self->snapshots);
@@ -54,12 +55,12 @@ int64_t trajectories_next_generation(const trajectories *self)
     return self->taken < self->count ? self->snapshots[self->taken].generation : INT64_MAX;
 }
 
-bool trajectories_follow_fixation(const trajectories *self)
+bool trajectories_need_fixations(const trajectories *self)
 {
     return self->taken > 0 && self->taken < self->count;
 }
 
-bool trajectories_note_fixed(trajectories *self, job_run *run, const uint64_t *ids, int64_t count)
+bool trajectories_add_fixed(trajectories *self, job_run *run, const uint64_t *ids, int64_t count)
 {
     snapshot *const next = &self->snapshots[self->taken];
     uint64_t *const longer =
@@ -78,8 +79,8 @@ bool trajectories_record(trajectories *self, const gene_pool *pool, job_run *run
         return true;
     }
     snapshot *const now = &self->snapshots[self->taken++];
-    return roster_fetch(&now->mutations, pool, run) && roster_sort_by_birth(&now->mutations, run) &&
-           sort_keys(run, now->fixed_ids, NULL, now->fixed_count);
+    return host_pool_fetch(&now->mutations, pool, run) && host_pool_sort_by_birth(&now->mutations, run) &&
+           radix_sort(run, now->fixed_ids, NULL, now->fixed_count);
 }
 
 static bool transfer_fixed(snapshot *one, job_run *run, checkpoint *saved)
@@ -102,8 +103,8 @@ bool trajectories_transfer(trajectories *self, job_run *run, checkpoint *saved)
     bool moved = checkpoint_host(saved, &self->taken, sizeof self->taken);
     for (int64_t i = 0; moved && i < self->taken; i++) {
         snapshot *const one = &self->snapshots[i];
-        moved =
-            roster_transfer(&one->mutations, one->generation, run, saved) && transfer_fixed(one, run, saved);
+        moved = host_pool_transfer(&one->mutations, one->generation, run, saved) &&
+                transfer_fixed(one, run, saved);
     }
     /* The next snapshot is already gathering those that fix. */
     return moved && (self->taken == self->count || transfer_fixed(&self->snapshots[self->taken], run, saved));
@@ -114,9 +115,9 @@ typedef struct {
     uint64_t *ids;
     int64_t *fixed_by; /* the first recorded generation at which each is fixed, or 0 */
     int64_t count;
-} cast;
+} mutation_index;
 
-static bool gather_cast(cast *all, const trajectories *self, job_run *run)
+static bool build_index(mutation_index *all, const trajectories *self, job_run *run)
 {
     const snapshot *const end = self->snapshots + self->count;
     int64_t total = 0;
@@ -128,7 +129,7 @@ static bool gather_cast(cast *all, const trajectories *self, job_run *run)
         memcpy(all->ids + all->count, one->mutations.ids, (size_t)one->mutations.count * sizeof *all->ids);
         all->count += one->mutations.count;
     }
-    if (all->ids == NULL || !sort_keys(run, all->ids, NULL, total)) {
+    if (all->ids == NULL || !radix_sort(run, all->ids, NULL, total)) {
         return false;
     }
     all->count = drop_repeats(all->ids, total);
@@ -149,10 +150,10 @@ static bool gather_cast(cast *all, const trajectories *self, job_run *run)
 }
 
 /* `row` has a place for each deme of the model. */
-static bool write_record(const snapshot *one, const cast *all, int32_t *row, job_run *run)
+static bool write_record(const snapshot *one, const mutation_index *all, int32_t *row, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
-    const roster *const present = &one->mutations;
+    const host_pool *const present = &one->mutations;
     const living_demes *const living = &present->living;
     FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
     deme_conditions demes[MAX_LIVING];
@@ -163,14 +164,14 @@ static bool write_record(const snapshot *one, const cast *all, int32_t *row, job
     }
     memset(row, 0, (size_t)spec->model.graph.deme_count * sizeof *row);
     for (int64_t i = 0, rank = 0; i < all->count; i++) {
-        if (i % ROWS_AT_A_TIME == 0 && !run_keep_going(run)) {
+        if (i % ROWS_PER_CANCEL_CHECK == 0 && !run_keep_going(run)) {
             return false;
         }
         const bool segregates = rank < present->count && present->ids[rank] == all->ids[i];
         const bool is_fixed = all->fixed_by[i] != 0 && all->fixed_by[i] <= one->generation;
         for (int slot = 0; slot < living->count; slot++) {
             const int32_t settled = is_fixed ? (int32_t)demes[slot].chromosomes : 0;
-            row[living->demes[slot]] = segregates ? roster_copies(present, rank, slot) : settled;
+            row[living->demes[slot]] = segregates ? host_pool_copies(present, rank, slot) : settled;
         }
         rank += segregates;
         fwrite_unlocked(row, sizeof *row, (size_t)spec->model.graph.deme_count, file);
@@ -189,8 +190,8 @@ bool trajectories_write(const trajectories *self, job_run *run)
     const population_spec *const spec = run->spec->own;
     FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
     int32_t *const row = run_allocate(run, spec->model.graph.deme_count, sizeof *row);
-    cast all = {0};
-    bool written = file != NULL && row != NULL && gather_cast(&all, self, run);
+    mutation_index all = {0};
+    bool written = file != NULL && row != NULL && build_index(&all, self, run);
     if (written) {
         npy_write_header(
             file, "<i4",

@@ -1,13 +1,12 @@
-/* The counts at each recorded generation, kept on the host until the end, when it is known whose they are. */
+/* trajectories.npy. Each recorded generation is kept on the host until the end, when all rows are known. */
 #pragma once
 
-#include "gpu/kinds/population/roster.h"
+#include "gpu/kinds/population/host_pool.h"
 
 typedef struct {
     int64_t generation;
-    roster mutations;
-    uint64_t
-        *fixed_ids; /* of those at the record before that have fixed since, and perhaps of younger ones */
+    host_pool mutations;
+    uint64_t *fixed_ids; /* fixed since the last record; may include younger ones */
     int64_t fixed_count;
 } snapshot;
 
@@ -24,11 +23,14 @@ void trajectories_free(trajectories *self, job_run *run);
 /* INT64_MAX if there is none. */
 int64_t trajectories_next_generation(const trajectories *self);
 
-/* Whether a mutation that fixes now may have been in one record, and be asked about in another. */
-bool trajectories_follow_fixation(const trajectories *self);
+/*
+ * Whether fixations must be listed: between two records, they are what tells a fixed mutation from a lost
+ * one.
+ */
+bool trajectories_need_fixations(const trajectories *self);
 
 /* `ids` are on the device. */
-bool trajectories_note_fixed(trajectories *self, job_run *run, const uint64_t *ids, int64_t count);
+bool trajectories_add_fixed(trajectories *self, job_run *run, const uint64_t *ids, int64_t count);
 
 /* Takes a snapshot if one is due. */
 bool trajectories_record(trajectories *self, const gene_pool *pool, job_run *run);

@@ -1,17 +1,20 @@
-/* The GPU back end of `population`: its choice of kernel for a span, and a thread a mutation at both ends. */
-#include "gpu/kinds/population/cuda/warp.cuh"
+/*
+ * The GPU back end of `population`: its choice of kernel for a span, and the kernels that start and sample
+ * it.
+ */
+#include "gpu/kinds/population/cuda/work_queue.cuh"
 
 namespace
 {
 
-__global__ void sow_mutations(const sowing plan, int64_t first, int64_t end)
+__global__ void initialise_mutations(const start_plan plan, int64_t first, int64_t end)
 {
     for (int64_t index = first + thread_index(); index < end; index += thread_count()) {
-        sow_mutation(&plan, (uint32_t)index);
+        initialise_mutation(&plan, (uint32_t)index);
     }
 }
 
-/* Most mutations fall in a few cells, so the lanes that share one add to it together. */
+/* Most mutations fall in a few cells, so the atomics are aggregated over the warp. */
 __global__ void sample_mutations(const __grid_constant__ sampling plan, int64_t first, int64_t end)
 {
     for (int64_t place = first + thread_index(); place < end; place += thread_count()) {
@@ -23,9 +26,9 @@ __global__ void sample_mutations(const __grid_constant__ sampling plan, int64_t 
     }
 }
 
-void sow(device_stream *stream, const sowing *plan, int64_t first, int64_t end)
+void initialise(device_stream *stream, const start_plan *plan, int64_t first, int64_t end)
 {
-    launch_striding(stream, end - first, sow_mutations, *plan, first, end);
+    launch_striding(stream, end - first, initialise_mutations, *plan, first, end);
 }
 
 void run_span(device_stream *stream, const span *plan)
@@ -44,4 +47,4 @@ void sample(device_stream *stream, const sampling *plan, int64_t first, int64_t 
 
 } // namespace
 
-const population_backend POPULATION_ON_CUDA = {1 << 20, sow, run_span, sample};
+const population_backend POPULATION_ON_CUDA = {1 << 20, initialise, run_span, sample};

@@ -1,14 +1,15 @@
 /*
- * A span of generations within one era, and how mutations enter and leave it.
+ * A span is the run of generations that one launch simulates. It lies within one era, so its demes and
+ * migration rates are fixed.
  *
- * Sites are independent, so each mutation is taken from the span's start, or from its birth, to the span's
- * end or its own, without regard to the others. A span's items are the mutations carried over from the span
+ * Sites are independent, so each mutation is simulated on its own, from the span's start or its birth until
+ * the span's end or its loss or fixation. A span's work items are the mutations carried over from the span
  * before, and then the cohorts born in it. Only those still segregating at the end are ever stored.
  */
 #pragma once
 
-#include "gpu/kinds/population/mild.h"
-#include "gpu/kinds/population/random.h"
+#include "gpu/kinds/population/ops/fp32_drift.h"
+#include "gpu/kinds/population/ops/random.h"
 #include "protocol/genetics/ramp.h"
 
 enum {
@@ -44,12 +45,12 @@ typedef struct {
 } cohort;
 
 typedef struct {
-    uint64_t dealt; /* the back end's own count of items */
+    uint64_t next_item; /* the head of the GPU's work queue */
     uint64_t survivors;
     uint64_t fixed;
     uint64_t fixed_listed;
     uint64_t steps; /* generations, summed over mutations */
-} span_tally;
+} span_counters;
 
 typedef struct {
     philox_keys keys;
@@ -58,7 +59,7 @@ typedef struct {
     int width; /* the slots of parents or of children, whichever are more; the others hold zeros */
     bool mixes;
     bool selects;
-    bool is_mild; /* as each of its generations is, in mild.h's sense; only with one deme and no DFE */
+    bool uses_fp32; /* all its generations pass fits_fp32; only with one deme and no DFE */
 
     /*
      * [row * stride + slot], where row r leads from generation start + r to the next, and the last leads on
@@ -66,8 +67,8 @@ typedef struct {
      */
     const deme_size *sizes;
     const deme_forces *forces;
-    const mild_size *mild_sizes;
-    const mild_forces *mild_pulls;
+    const fp32_size *fp32_sizes;
+    const fp32_forces *fp32_force_rows;
     uint32_t size_stride;
     uint32_t force_stride;
 
@@ -82,7 +83,7 @@ typedef struct {
     const normal_piece *normals;
     const dfe_bin *effects;
     int effect_count;
-    span_tally *tally;
+    span_counters *counters;
     double shares[MAX_LIVING][MAX_LIVING];
 } span;
 
@@ -100,20 +101,20 @@ typedef enum {
     FIXED
 } fate;
 
-/* A shade over 1 / M, so that M copies come to at least 1 whatever the rounding, and stay fixed. */
+/* Slightly over 1 / M, so that M copies come to at least 1 whatever the rounding, and stay fixed. */
 PORTABLE double frequency_of_one(double chromosomes)
 {
     return (1 + 0x1p-48) / chromosomes;
 }
 
-/* Each function's `width` is a constant, for which it is compiled anew. */
+/* `width` is a compile-time constant here and below, so that the loops over demes unroll. */
 PORTABLE int slots_of(const span *plan, int width)
 {
     return width <= MAX_UNROLLED ? width : plan->width;
 }
 
 /* `cohort_hint` starts at 0, and saves a search while items come in order. */
-PORTABLE void take_item(const span *plan, int width, uint64_t item, int *cohort_hint, mutation *taken)
+PORTABLE void load_item(const span *plan, int width, uint64_t item, int *cohort_hint, mutation *taken)
 {
     if (item < plan->carried) {
         taken->index = (uint32_t)plan->from.ids[item];

@@ -1,15 +1,17 @@
 /*
- * The mean spectrum over all samplings: the sum, over mutations, of the product of a binomial law for each
- * deme. Mutations with the same copies in the first deme share that factor, and so on down the demes, so
- * the work follows the distinct counts rather than the mutations. Sorting also fixes the order of the sum.
+ * The mean spectrum over all samplings: the sum, over mutations, of the product of a binomial distribution
+ * for each deme. Mutations with the same copies in the first deme share that factor, and so on down the
+ * demes, so the work follows the distinct counts rather than the mutations. Sorting also fixes the order of
+ * the sum.
  */
-#include "gpu/kinds/population/roster.h"
-#include "gpu/kinds/population/spectrum.h"
+#include "gpu/kinds/population/expected_sample.h"
+
+#include "gpu/kinds/population/host_pool.h"
 
 #include <stdlib.h>
 
 static const double NEGLIGIBLE = 1e-15; /* of the likeliest count's chance */
-static const int64_t WORK_BETWEEN_LOOKS = 10000000;
+static const int64_t WORK_PER_CANCEL_CHECK = 10000000;
 
 typedef struct {
     sampled_deme deme;
@@ -20,7 +22,7 @@ typedef struct {
 
 typedef struct {
     job_run *run;
-    roster mutations;
+    host_pool mutations;
     level levels[MAX_LIVING];
     int level_count;
     int64_t work;
@@ -31,7 +33,9 @@ typedef struct {
     int32_t last;
 } support;
 
-/* Outwards from the likeliest count, and then scaled, which needs no factorial. */
+/*
+ * Binomial probabilities, by recurrence outwards from the mode and then normalised, which needs no factorial.
+ */
 static support fill_chances(const level *axis, int32_t copies)
 {
     const int32_t size = axis->deme.size;
@@ -60,7 +64,7 @@ static support fill_chances(const level *axis, int32_t copies)
 static bool note_work(summation *self, int64_t work)
 {
     self->work += work;
-    if (self->work < WORK_BETWEEN_LOOKS) {
+    if (self->work < WORK_PER_CANCEL_CHECK) {
         return true;
     }
     self->work = 0;
@@ -76,8 +80,8 @@ static bool add_mutations(summation *self, int depth, int64_t first, int64_t end
     }
     const level *const axis = &self->levels[depth];
     for (int64_t next = first; first < end; first = next) {
-        const int32_t copies = roster_copies(&self->mutations, first, axis->deme.slot);
-        while (next < end && roster_copies(&self->mutations, next, axis->deme.slot) == copies) {
+        const int32_t copies = host_pool_copies(&self->mutations, first, axis->deme.slot);
+        while (next < end && host_pool_copies(&self->mutations, next, axis->deme.slot) == copies) {
             next++;
         }
         memset(axis->rest, 0, (size_t)axis->stride * sizeof *axis->rest);
@@ -95,25 +99,25 @@ static bool add_mutations(summation *self, int depth, int64_t first, int64_t end
     return true;
 }
 
-bool spectrum_add_expected(double *spectrum, const gene_pool *pool, job_run *run, const sampling *plan)
+bool sample_add_expected(double *spectrum, const gene_pool *pool, job_run *run, const sampling *plan)
 {
     summation self = {.run = run, .level_count = plan->deme_count};
-    bool sound = roster_fetch(&self.mutations, pool, run);
+    bool ok = host_pool_fetch(&self.mutations, pool, run);
     int64_t stride = 1;
-    for (int depth = self.level_count - 1; depth >= 0 && sound; depth--) {
+    for (int depth = self.level_count - 1; depth >= 0 && ok; depth--) {
         const sampled_deme deme = plan->demes[depth];
         level *const axis = &self.levels[depth];
         *axis = (level){deme, stride, run_allocate(run, deme.size + 1, sizeof(double)),
                         run_allocate(run, stride, sizeof(double))};
         stride *= deme.size + 1;
-        sound = axis->chances != NULL && axis->rest != NULL &&
-                roster_sort_by_copies(&self.mutations, run, deme.slot);
+        ok = axis->chances != NULL && axis->rest != NULL &&
+             host_pool_sort_by_copies(&self.mutations, run, deme.slot);
     }
-    sound = sound && add_mutations(&self, 0, 0, self.mutations.count, spectrum);
+    ok = ok && add_mutations(&self, 0, 0, self.mutations.count, spectrum);
     for (int depth = 0; depth < MAX_LIVING; depth++) {
         run_free(run, self.levels[depth].chances);
         run_free(run, self.levels[depth].rest);
     }
-    roster_free(&self.mutations, run);
-    return sound;
+    host_pool_free(&self.mutations, run);
+    return ok;
 }

@@ -1,34 +1,34 @@
 /*
- * Most generations of most one-deme models are mild: the deme has at most a million chromosomes, and
- * neither its growth nor selection moves a mutation by more than some hundreds of copies. The mean is then
- * the old count, which a float holds exactly, plus a change whose rounding is far below 1e-4 copies, so a
- * common mutation's draw needs no double precision at all.
+ * A fast path in single precision, for one deme. It applies to a generation with at most a million
+ * chromosomes, in which neither growth nor selection moves a mutation by more than some hundreds of copies.
+ * The mean is then the old count, which a float holds exactly, plus a change whose rounding is far below 1e-4
+ * copies, so a common mutation's draw needs no double precision at all.
  */
 #pragma once
 
-#include "gpu/kinds/population/binomial.h"
+#include "gpu/kinds/population/ops/binomial.h"
 
 typedef struct __attribute__((aligned(16))) {
     float parents; /* chromosomes */
     float per_parent;
     float growth;         /* children / parents - 1 */
     float variance_scale; /* children / parents^2 */
-} mild_size;
+} fp32_size;
 
 typedef struct __attribute__((aligned(16))) {
     float selection;
     float slope;
     float dominance_at_zero; /* selection acts on frequency x in proportion to this line */
     float dominance_slope;
-} mild_forces;
+} fp32_forces;
 
 typedef struct {
     float change;
     float variance;
     float skew;
-} mild_law;
+} fp32_moments;
 
-PORTABLE bool is_mild(double parents, double children, double selection, double slope, double dominance)
+PORTABLE bool fits_fp32(double parents, double children, double selection, double slope, double dominance)
 {
     const double strength = (fabs(selection) + fabs(slope)) * (1 + 2 * fabs(dominance));
     return parents <= 0x1p20 &&
@@ -36,23 +36,23 @@ PORTABLE bool is_mild(double parents, double children, double selection, double 
            strength <= fmin(0.125, 512 / parents);
 }
 
-PORTABLE mild_size mild_size_of(double parents, double children)
+PORTABLE fp32_size fp32_size_of(double parents, double children)
 {
-    const mild_size size = {(float)parents, (float)(1 / parents), (float)((children - parents) / parents),
+    const fp32_size size = {(float)parents, (float)(1 / parents), (float)((children - parents) / parents),
                             (float)(children / (parents * parents))};
     return size;
 }
 
-PORTABLE mild_forces mild_forces_of(double selection, double slope, double dominance, double inbreeding)
+PORTABLE fp32_forces fp32_forces_of(double selection, double slope, double dominance, double inbreeding)
 {
-    const mild_forces forces = {(float)selection, (float)slope,
+    const fp32_forces forces = {(float)selection, (float)slope,
                                 (float)(inbreeding + (1 - inbreeding) * dominance),
                                 (float)((1 - inbreeding) * (1 - 2 * dominance))};
     return forces;
 }
 
 /* What selection adds, in the parents' copies. Mean fitness is within 1/8 of 1, so a series divides by it. */
-PORTABLE float mild_gain(mild_size size, mild_forces forces, float copies)
+PORTABLE float fp32_gain(fp32_size size, fp32_forces forces, float copies)
 {
     const float x = copies * size.per_parent;
     const float y = (size.parents - copies) * size.per_parent;
@@ -65,25 +65,26 @@ PORTABLE float mild_gain(mild_size size, mild_forces forces, float copies)
     return fmaf(gain, squared * squared, gain);
 }
 
-/* A `gain` of 0 and none at all give the same bits. */
-PORTABLE mild_law mild_law_of(mild_size size, float copies, bool has_gain, float gain)
+/* `has_gain` only saves work: false gives the same bits as a `gain` of 0. */
+PORTABLE fp32_moments fp32_moments_of(fp32_size size, float copies, bool has_gain, float gain)
 {
     const float mutant = has_gain ? copies + gain : copies;
     const float other = has_gain ? size.parents - copies - gain : size.parents - copies;
-    const mild_law law = {has_gain ? fmaf(mutant, size.growth, gain) : mutant * size.growth,
-                          mutant * size.variance_scale * other, fmaf(mutant, -2 * size.per_parent, 1)};
-    return law;
+    const fp32_moments moments = {has_gain ? fmaf(mutant, size.growth, gain) : mutant * size.growth,
+                                  mutant * size.variance_scale * other,
+                                  fmaf(mutant, -2 * size.per_parent, 1)};
+    return moments;
 }
 
-/* For a variance of at least COMMON_VARIANCE. It may be a copy or two out of range; see mild_clamp. */
-PORTABLE float mild_draw(const normal_piece *table, mild_law law, float copies, uint32_t word)
+/* For a variance of at least COMMON_VARIANCE. It may be a copy or two out of range; see fp32_clamp. */
+PORTABLE float fp32_draw(const normal_piece *table, fp32_moments moments, float copies, uint32_t word)
 {
-    const expansion terms = expand_quantile(table, law.variance, law.skew, word);
-    const float noise = fmaf(terms.w, terms.odd, fmaf(law.skew, terms.even, law.change));
+    const expansion terms = expand_quantile(table, moments.variance, moments.skew, word);
+    const float noise = fmaf(terms.w, terms.odd, fmaf(moments.skew, terms.even, moments.change));
     return (noise + 0x1.8p23F) + (copies - 0x1.8p23F);
 }
 
-PORTABLE int32_t mild_clamp(float copies, float chromosomes)
+PORTABLE int32_t fp32_clamp(float copies, float chromosomes)
 {
     return (int32_t)(copies < 0 ? 0 : (copies > chromosomes ? chromosomes : copies));
 }

@@ -1,12 +1,12 @@
-/* One mutation's way through the generations of a span: migration, selection and drift. */
+/* Advances one mutation through the generations of a span: migration, selection and drift. */
 #pragma once
 
-#include "gpu/kinds/population/span.h"
+#include "gpu/kinds/population/ops/span.h"
 
-/* On a CPU, fmax is a call. */
-PORTABLE double at_least(double value, double least)
+/* fmax would be a library call on the CPU. */
+PORTABLE double at_least(double value, double minimum)
 {
-    return value > least ? value : least;
+    return value > minimum ? value : minimum;
 }
 
 /* As a ratio of sums of positive terms, which stays accurate for a lethal allele that is nearly fixed. */
@@ -38,7 +38,7 @@ PORTABLE double after_selection(double x, deme_forces forces, double own_selecti
 }
 
 /* One random block lasts a mutation this many generations, counted from its birth. */
-PORTABLE uint32_t generations_a_block(int width)
+PORTABLE uint32_t generations_per_block(int width)
 {
     return width <= 2 ? 4 / (uint32_t)width : 1;
 }
@@ -46,49 +46,49 @@ PORTABLE uint32_t generations_a_block(int width)
 PORTABLE philox_block drift_block(const span *plan, int width, const mutation *one, int first_slot)
 {
     const random_purpose purpose = width > 2 ? FOR_MORE_DEMES : (random_purpose)(FOR_ONE_DEME + width - 1);
-    const uint32_t serial = (one->time - one->birth) / generations_a_block(width);
+    const uint32_t serial = (one->time - one->birth) / generations_per_block(width);
     return random_block(&plan->keys, purpose, one->index, one->birth, serial, first_slot);
 }
 
-/* The next draw of a mutation in a span of one deme. */
+/* The parameters of a mutation's next binomial draw, in a span of one deme. */
 typedef struct {
     double frequency; /* before selection */
     double chromosomes;
     double chance;
     float variance;
-} lone_law;
+} drift_binomial;
 
-PORTABLE lone_law lone_law_of(const span *plan, bool selects, uint32_t row, int32_t copies,
-                              double own_selection)
+PORTABLE drift_binomial drift_binomial_of(const span *plan, bool selects, uint32_t row, int32_t copies,
+                                          double own_selection)
 {
     const deme_size size = plan->sizes[row * plan->size_stride];
-    lone_law law;
-    law.frequency = copies * size.per_parent;
-    law.chromosomes = size.chromosomes;
-    law.chance = selects
-                     ? after_selection(law.frequency, plan->forces[row * plan->force_stride], own_selection)
-                     : law.frequency;
-    law.variance = binomial_variance(law.chromosomes, law.chance);
-    return law;
+    drift_binomial draw;
+    draw.frequency = copies * size.per_parent;
+    draw.chromosomes = size.chromosomes;
+    draw.chance = selects
+                      ? after_selection(draw.frequency, plan->forces[row * plan->force_stride], own_selection)
+                      : draw.frequency;
+    draw.variance = binomial_variance(draw.chromosomes, draw.chance);
+    return draw;
 }
 
-PORTABLE mild_law mild_law_at(const span *plan, bool selects, uint32_t row, float copies)
+PORTABLE fp32_moments fp32_moments_at(const span *plan, bool selects, uint32_t row, float copies)
 {
-    const mild_size size = plan->mild_sizes[row * plan->size_stride];
-    const float gain = selects ? mild_gain(size, plan->mild_pulls[row * plan->force_stride], copies) : 0;
-    return mild_law_of(size, copies, selects, gain);
+    const fp32_size size = plan->fp32_sizes[row * plan->size_stride];
+    const float gain = selects ? fp32_gain(size, plan->fp32_force_rows[row * plan->force_stride], copies) : 0;
+    return fp32_moments_of(size, copies, selects, gain);
 }
 
-PORTABLE void step_mildly(const span *plan, const normal_piece *normals, uint32_t word, mutation *one)
+PORTABLE void step_in_fp32(const span *plan, const normal_piece *normals, uint32_t word, mutation *one)
 {
     const uint32_t row = one->time++ - plan->start;
     const float copies = (float)one->copies[0];
-    const mild_law law = mild_law_at(plan, plan->selects, row, copies);
-    if (law.variance >= COMMON_VARIANCE) {
-        one->copies[0] = mild_clamp(mild_draw(normals, law, copies, word),
-                                    plan->mild_sizes[(row + 1) * plan->size_stride].parents);
+    const fp32_moments draw = fp32_moments_at(plan, plan->selects, row, copies);
+    if (draw.variance >= COMMON_VARIANCE) {
+        one->copies[0] = fp32_clamp(fp32_draw(normals, draw, copies, word),
+                                    plan->fp32_sizes[(row + 1) * plan->size_stride].parents);
     } else {
-        const lone_law exact = lone_law_of(plan, plan->selects, row, one->copies[0], 0);
+        const drift_binomial exact = drift_binomial_of(plan, plan->selects, row, one->copies[0], 0);
         one->copies[0] = binomial_rare(exact.chromosomes, exact.chance, word);
     }
 }
@@ -127,19 +127,19 @@ PORTABLE void step_generation(const span *plan, int width, const normal_piece *n
     one->time++;
 }
 
-/* Takes a segregating mutation on as far as its current random block lasts. */
+/* Advances a segregating mutation until its current random block is used up. */
 PORTABLE fate advance(const span *plan, int width, const normal_piece *normals, mutation *one)
 {
     const philox_block block = drift_block(plan, width, one, 0);
-    const uint32_t first_time = one->time - (one->time - one->birth) % generations_a_block(width);
+    const uint32_t first_time = one->time - (one->time - one->birth) % generations_per_block(width);
     fate state = SEGREGATING;
     UNROLL_ON_GPU
-    for (uint32_t turn = 0; turn < generations_a_block(width); turn++) {
-        if (state == SEGREGATING && one->time == first_time + turn && one->time < plan->end) {
-            if (width == 1 && plan->is_mild) {
-                step_mildly(plan, normals, block.word[turn], one);
+    for (uint32_t word_index = 0; word_index < generations_per_block(width); word_index++) {
+        if (state == SEGREGATING && one->time == first_time + word_index && one->time < plan->end) {
+            if (width == 1 && plan->uses_fp32) {
+                step_in_fp32(plan, normals, block.word[word_index], one);
             } else {
-                step_generation(plan, width, normals, block, (int)turn * width, one);
+                step_generation(plan, width, normals, block, (int)word_index * width, one);
             }
             state = fate_of(plan, width, sizes_at(plan, one->time), one);
         }

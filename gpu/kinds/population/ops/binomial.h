@@ -1,10 +1,11 @@
 /*
- * A binomial draw from one random word, in IEEE operations alone, so that it is the same everywhere.
+ * A binomial draw from one random word, in IEEE operations alone, so that it is the same on every device.
  *
- * Below a variance of 7 the distribution is inverted exactly, term by term. From there on its quantile is
- * expanded about the normal one, to three Cornish-Fisher terms (Giles, "Approximation of the inverse
- * binomial cumulative distribution function"). The mean is carried in double precision, so that a weak
- * pull on two billion chromosomes is not rounded away; its shape needs only single.
+ * Below a variance of 7 (a "rare" allele) the distribution function is inverted exactly, term by term. From
+ * there on (a "common" one) its quantile is expanded about the normal one, to three Cornish-Fisher terms
+ * (Giles, "Approximation of the inverse binomial cumulative distribution function"). The mean is carried in
+ * double precision, so that weak selection on two billion chromosomes is not rounded away; the shape needs
+ * only single.
  */
 #pragma once
 
@@ -17,7 +18,7 @@
 enum {
     NORMAL_PIECES = 32 * 4 + 1, /* four for each power of two up to 2^32, and one for that */
     RARE_TERMS = 32,
-    RARE_TERMS_AT_A_TIME = 4
+    RARE_TERMS_PER_TEST = 4
 };
 
 /* The normal quantile of a tail probability f * 2^-33, as a cubic in the last 21 bits of the float f. */
@@ -31,7 +32,9 @@ typedef struct __attribute__((aligned(16))) {
 /* NORMAL_PIECES of them, on the host. */
 const normal_piece *normal_table(void);
 
-/* Keeps nvcc from trading two multiply-adds for four logic operations, whose unit is the busier. */
+/*
+ * An optimisation barrier. Without it, nvcc turns two multiply-adds into four ops on the busier logic pipe.
+ */
 PORTABLE uint32_t opaque(uint32_t value)
 {
 #ifdef __CUDA_ARCH__
@@ -40,7 +43,7 @@ PORTABLE uint32_t opaque(uint32_t value)
     return value;
 }
 
-/* The word's last bit is the side, and the rest the tail's probability, so the mean is exactly 0. */
+/* A standard normal. The word's lowest bit is the sign and the rest the tail, so the mean is exactly 0. */
 PORTABLE float normal_of(const normal_piece *table, uint32_t word)
 {
     const uint32_t bits = bits_of_float((float)(word | 1));
@@ -73,7 +76,9 @@ typedef struct {
 
 PORTABLE expansion expand_quantile(const normal_piece *table, float variance, float skew, uint32_t word)
 {
-    /* 1 / sqrt(variance) is guess * correction, to 3e-5. A GPU's own would differ from a CPU's. */
+    /*
+     * 1 / sqrt(variance) is guess * correction, to 3e-5. The hardware's rsqrt would differ between devices.
+     */
     const float guess = float_of_bits(0x5F3759DF - (bits_of_float(variance) >> 1));
     const float error = fmaf(-variance * guess, guess, 1);
     const float correction = fmaf(fmaf(0.3760F, error, 0.5011F), error, 1);
@@ -98,25 +103,25 @@ PORTABLE int32_t binomial_common(const normal_piece *table, double trials, doubl
     /* In a float, noise of 50,000 copies would step by 1/256, and be rounded to whole copies unevenly. */
     const uint32_t drawn =
         rounded_plus_16(fma((double)terms.w, (double)terms.odd, trials * chance + skew * terms.even));
-    const uint32_t most = rounded_plus_16(trials);
-    const uint32_t capped = drawn < most ? drawn : most;
+    const uint32_t limit = rounded_plus_16(trials);
+    const uint32_t capped = drawn < limit ? drawn : limit;
     return (int32_t)((capped > 16 ? capped : 16) - 16);
 }
 
 typedef struct {
     float odds;     /* of a success */
     float log_none; /* of the chance of none */
-} rare_law;
+} inversion_terms;
 
-PORTABLE rare_law rare_law_of(double trials, double chance)
+PORTABLE inversion_terms inversion_terms_of(double trials, double chance)
 {
-    rare_law law;
+    inversion_terms terms;
     const float p = (float)chance > 0 ? (float)chance : 0;
     if (p < 1.0F / 64) {
-        law.odds = fmaf(p * p, fmaf(fmaf(p, 1.0159F, 1), p, 1), p);
+        terms.odds = fmaf(p * p, fmaf(fmaf(p, 1.0159F, 1), p, 1), p);
         const float mean = (float)trials * p;
-        law.log_none = fmaf(-mean * p, fmaf(fmaf(p, 0.2531F, 1.0F / 3), p, 0.5F), -mean);
-        return law;
+        terms.log_none = fmaf(-mean * p, fmaf(fmaf(p, 0.2531F, 1.0F / 3), p, 0.5F), -mean);
+        return terms;
     }
     /* log(1 - p) is -2 atanh(z). */
     const double z = chance / (2 - chance);
@@ -125,9 +130,9 @@ PORTABLE rare_law rare_law_of(double trials, double chance)
     for (int power = 15; power > 0; power -= 2) {
         series = fma(series, z * z, 1.0 / power);
     }
-    law.odds = (float)(chance / (1 - chance));
-    law.log_none = (float)(-2 * trials * z * series);
-    return law;
+    terms.odds = (float)(chance / (1 - chance));
+    terms.log_none = (float)(-2 * trials * z * series);
+    return terms;
 }
 
 /* exp(x) as scale * (1 + excess), from which 1 - exp(x) follows without cancellation. */
@@ -153,10 +158,10 @@ PORTABLE split_exponential exponential_of(float x)
 PORTABLE int32_t binomial_rare(double trials, double chance, uint32_t word)
 {
     const bool counts_failures = chance > 0.5;
-    const rare_law law = rare_law_of(trials, counts_failures ? 1 - chance : chance);
-    const split_exponential none = exponential_of(law.log_none);
+    const inversion_terms terms = inversion_terms_of(trials, counts_failures ? 1 - chance : chance);
+    const split_exponential none = exponential_of(terms.log_none);
     const float any = fmaf(-none.scale, none.excess, 1 - none.scale);
-    const float growth = fmaf((float)trials, law.odds, law.odds);
+    const float growth = fmaf((float)trials, terms.odds, terms.odds);
 
     float mass = fmaf(none.scale, none.excess, none.scale);
     float margin = fmaf((float)word, 0x1p-32F, 0x1p-33F) - any; /* negative while the draw is larger */
@@ -164,15 +169,15 @@ PORTABLE int32_t binomial_rare(double trials, double chance, uint32_t word)
     UNROLL
     for (int term = 1; term <= RARE_TERMS; term++) {
         count += bits_of_float(margin) >> 31;
-        mass *= fmaf(growth, 1.0F / (float)term, -law.odds);
+        mass *= fmaf(growth, 1.0F / (float)term, -terms.odds);
         margin += mass;
-        if (term % RARE_TERMS_AT_A_TIME == 0 && !(margin < 0 && mass > any * 0x1p-26F)) {
+        if (term % RARE_TERMS_PER_TEST == 0 && !(margin < 0 && mass > any * 0x1p-26F)) {
             break;
         }
     }
-    const uint32_t most = rounded_plus_16(trials) - 16;
-    count = count < most ? count : most;
-    return (int32_t)(counts_failures ? most - count : count);
+    const uint32_t limit = rounded_plus_16(trials) - 16;
+    count = count < limit ? count : limit;
+    return (int32_t)(counts_failures ? limit - count : count);
 }
 
 PORTABLE int32_t binomial_draw(const normal_piece *table, double trials, double chance, uint32_t word)

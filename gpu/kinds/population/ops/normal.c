@@ -1,5 +1,5 @@
 /* The table behind normal_of. */
-#include "gpu/kinds/population/binomial.h"
+#include "gpu/kinds/population/ops/binomial.h"
 #include "protocol/base/reproducible.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* The summary statistics of a spectrum, defined as in dadi. */
-#include "gpu/kinds/population/statistics.h"
+#include "gpu/genetics/statistics.h"
 
-#include "gpu/kinds/population/spectrum.h"
+#include <math.h>
 
 typedef struct {
     double segregating;
@@ -44,14 +44,14 @@ typedef struct {
     double within;
 } components;
 
-static components components_of(const population_spec *spec, const int64_t *copies)
+static components components_of(const sample_plan *sample, const int64_t *copies)
 {
-    const double demes = spec->sampling.axis_count;
+    const double demes = sample->axis_count;
     double total = 0;
     double squares = 0;
     double derived = 0;
-    for (int axis = 0; axis < spec->sampling.axis_count; axis++) {
-        const double size = (double)spec->sampling.axes[axis].chromosomes;
+    for (int axis = 0; axis < sample->axis_count; axis++) {
+        const double size = (double)sample->axes[axis].chromosomes;
         total += size;
         squares += size * size;
         derived += (double)copies[axis];
@@ -60,8 +60,8 @@ static components components_of(const population_spec *spec, const int64_t *copi
     const double effective_size = (total - squares / total) / (demes - 1);
     const double frequency = derived / total;
     double spread = 0;
-    for (int axis = 0; axis < spec->sampling.axis_count; axis++) {
-        const double size = (double)spec->sampling.axes[axis].chromosomes;
+    for (int axis = 0; axis < sample->axis_count; axis++) {
+        const double size = (double)sample->axes[axis].chromosomes;
         const double deviation = (double)copies[axis] / size - frequency;
         spread += size * deviation * deviation / ((demes - 1) * mean_size);
     }
@@ -69,34 +69,35 @@ static components components_of(const population_spec *spec, const int64_t *copi
     return (components){mean_size / effective_size * (spread - inside), 2 * mean_size * inside};
 }
 
-void statistics_add(json_t *result, const population_spec *spec, const double *spectrum)
+void statistics_add(json_t *result, const frequency_spectrum *spectrum)
 {
+    const sample_plan *const sample = spectrum->sample;
     deme_sums sums[MAX_LIVING] = {0};
     components all = {0};
     int64_t copies[MAX_LIVING] = {0};
-    for (int64_t cell = 0; cell < spec->sampling.cells; cell++, spectrum_next_cell(spec, copies)) {
-        const double sites = spectrum[cell];
-        for (int axis = 0; axis < spec->sampling.axis_count && sites > 0; axis++) {
-            const double n = (double)spec->sampling.axes[axis].chromosomes;
+    for (int64_t cell = 0; cell < sample->cells; cell++, spectrum_next_cell(sample, copies)) {
+        const double sites = spectrum->sites[cell];
+        for (int axis = 0; axis < sample->axis_count && sites > 0; axis++) {
+            const double n = (double)sample->axes[axis].chromosomes;
             const double derived = (double)copies[axis];
             if (derived > 0 && derived < n) {
                 sums[axis].segregating += sites;
                 sums[axis].diversity += sites * 2 * derived * (n - derived) / (n * (n - 1));
             }
         }
-        if (sites > 0 && spec->sampling.axis_count > 1) {
-            const components one = components_of(spec, copies);
+        if (sites > 0 && sample->axis_count > 1) {
+            const components one = components_of(sample, copies);
             all.between += sites * one.between;
             all.within += sites * one.within;
         }
     }
     json_t *const by_deme = json_object();
-    for (int axis = 0; axis < spec->sampling.axis_count; axis++) {
-        json_object_set_new(by_deme, spectrum_deme_name(spec, axis),
-                            describe_deme(sums[axis], spec->sampling.axes[axis].chromosomes));
+    for (int axis = 0; axis < sample->axis_count; axis++) {
+        json_object_set_new(by_deme, spectrum_deme_name(spectrum, axis),
+                            describe_deme(sums[axis], sample->axes[axis].chromosomes));
     }
     json_object_set_new(result, "statistics", by_deme);
-    if (spec->sampling.axis_count > 1) {
+    if (sample->axis_count > 1) {
         json_object_set_new(result, "fst", real_or_null(all.between / (all.between + all.within)));
     }
 }

@@ -1,7 +1,10 @@
-/* What the kernels that run a span have in common: a warp's supply of items, and their disposal. */
+/*
+ * What the kernels that run a span share: persistent warps that fetch mutations from a queue and retire them.
+ */
 #pragma once
 
 #include "gpu/device/launch.cuh"
+#include "gpu/device/launch_trace.h"
 #include "gpu/kinds/population/backend.h"
 
 constexpr int SPAN_THREADS = 128;
@@ -9,7 +12,7 @@ constexpr int SPAN_THREADS = 128;
 void population_run_one_deme(device_stream *stream, const span *plan);
 void population_run_demes(device_stream *stream, const span *plan);
 
-static __device__ __forceinline__ uint64_t count_up(uint64_t *counter, uint64_t amount)
+static __device__ __forceinline__ uint64_t fetch_add(uint64_t *counter, uint64_t amount)
 {
     return atomicAdd((unsigned long long *)counter, (unsigned long long)amount);
 }
@@ -36,31 +39,32 @@ static __device__ __forceinline__ void load_normals(normal_piece *shared, const 
 }
 
 /*
- * Lives differ a thousandfold in length, so warps take items as they need them, a hand at a time. The
- * oldest mutations come first, which leaves only short lives for the end of the launch.
+ * Lifetimes differ a thousandfold, so warps balance their load by taking chunks of items from one atomic
+ * counter. The oldest mutations come first, which leaves only short-lived ones for the tail of the launch.
  */
-struct dealer {
-    int hand; /* items taken at a time */
+struct work_queue {
+    int chunk_size;
     int left = 0;
     uint64_t next = 0;
     bool exhausted = false;
     int cohort_hint = 0;
-    uint64_t steps = 0; /* the times of those retired, less the times of those taken */
+    uint64_t steps = 0; /* generations simulated: the times at retiring, less those at fetching */
 
     /* All lanes call. Returns whether this one, which may be `idle`, has been given a mutation. */
-    template <int WIDTH> __device__ __forceinline__ bool deal(const span &plan, bool idle, mutation *taken)
+    template <int WIDTH> __device__ __forceinline__ bool fetch(const span &plan, bool idle, mutation *taken)
     {
         if (left == 0) {
-            next = __shfl_sync(ALL_LANES,
-                               threadIdx.x % WARP_LANES == 0 ? count_up(&plan.tally->dealt, hand) : 0, 0);
-            left = (int)greater(lesser(hand, (int64_t)(plan.items - next)), 0);
+            next = __shfl_sync(
+                ALL_LANES,
+                threadIdx.x % WARP_LANES == 0 ? fetch_add(&plan.counters->next_item, chunk_size) : 0, 0);
+            left = (int)greater(lesser(chunk_size, (int64_t)(plan.items - next)), 0);
             exhausted = left == 0;
         }
         const unsigned idle_lanes = __ballot_sync(ALL_LANES, idle);
         const int rank = rank_among(idle_lanes);
         const bool given = idle && rank < left;
         if (given) {
-            take_item(&plan, WIDTH, next + rank, &cohort_hint, taken);
+            load_item(&plan, WIDTH, next + rank, &cohort_hint, taken);
             steps -= taken->time;
         }
         if (WIDTH > 1) {
@@ -77,17 +81,17 @@ struct dealer {
     {
         steps += one.time;
         if (state == SEGREGATING) {
-            store_survivor(&plan, WIDTH, count_up(&plan.tally->survivors, 1), &one);
+            store_survivor(&plan, WIDTH, fetch_add(&plan.counters->survivors, 1), &one);
         } else if (state == FIXED) {
-            count_up(&plan.tally->fixed, 1);
+            fetch_add(&plan.counters->fixed, 1);
             if (lists_as_fixed(&plan, &one)) {
-                plan.fixed_ids[count_up(&plan.tally->fixed_listed, 1)] = id_of(&one);
+                plan.fixed_ids[fetch_add(&plan.counters->fixed_listed, 1)] = id_of(&one);
             }
         }
     }
 };
 
-/* With as many warps as the device holds, each getting some dozens of hands. */
+/* Launches as many warps as the device holds, with a chunk size that gives each some dozens of chunks. */
 template <typename... More>
 static void launch_span(device_stream *stream, const span *plan, void (*kernel)(span, int, More...),
                         More... more)
@@ -96,8 +100,8 @@ static void launch_span(device_stream *stream, const span *plan, void (*kernel)(
     const int64_t blocks =
         lesser(resident_blocks(stream, kernel, SPAN_THREADS), divide_up(items, SPAN_THREADS));
     if (blocks > 0) {
-        const int hand = WARP_LANES * (int)lesser(divide_up(items, blocks * SPAN_THREADS * 64), 16);
-        kernel<<<(unsigned)blocks, SPAN_THREADS, 0, stream->cuda>>>(*plan, hand, more...);
+        const int chunk_size = WARP_LANES * (int)lesser(divide_up(items, blocks * SPAN_THREADS * 64), 16);
+        kernel<<<(unsigned)blocks, SPAN_THREADS, 0, stream->cuda>>>(*plan, chunk_size, more...);
         check_launch(stream);
     }
 }

@@ -1,4 +1,4 @@
-#include "gpu/kinds/population/poisson.h"
+#include "gpu/kinds/population/ops/poisson.h"
 
 #include "protocol/base/reproducible.h"
 
@@ -19,7 +19,7 @@ static int64_t invert(double mean, double uniform)
     return count;
 }
 
-/* Stirling's series keeps the huge terms from meeting, which would leave nothing of their difference. */
+/* For large counts, Stirling's series avoids the cancellation between the huge terms. */
 static double log_mass(double mean, double count)
 {
     if (count < 100) {

@@ -1,0 +1,34 @@
+#include "gpu/genetics/spectrum.h"
+
+#include "protocol/genetics/history.h"
+
+const char *spectrum_deme_name(const frequency_spectrum *spectrum, int axis)
+{
+    const population_model *const model = spectrum->model;
+    const living_demes living = history_living(model, model->generations);
+    return model->graph.demes[living.demes[spectrum->sample->axes[axis].slot]].name;
+}
+
+int64_t spectrum_derived_excess(const sample_plan *sample, const int64_t *copies)
+{
+    int64_t excess = 0;
+    for (int axis = 0; axis < sample->axis_count; axis++) {
+        excess += 2 * copies[axis] - sample->axes[axis].chromosomes;
+    }
+    return excess;
+}
+
+void spectrum_fold(frequency_spectrum *spectrum)
+{
+    const sample_plan *const sample = spectrum->sample;
+    int64_t copies[MAX_LIVING] = {0};
+    for (int64_t cell = 0, mirror = sample->cells - 1; cell < mirror; cell++, mirror--) {
+        const double both = spectrum->sites[cell] + spectrum->sites[mirror];
+        const int64_t excess = spectrum_derived_excess(sample, copies);
+        const double kept = excess == 0 ? both / 2 : both;
+        spectrum->sites[cell] = excess <= 0 ? kept : 0;
+        spectrum->sites[mirror] = excess >= 0 ? kept : 0;
+        spectrum_next_cell(sample, copies);
+    }
+    spectrum->is_folded = true;
+}

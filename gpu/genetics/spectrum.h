@@ -1,0 +1,28 @@
+/* The joint site-frequency spectrum of a sample. */
+#pragma once
+
+#include "protocol/genetics/sample.h"
+
+typedef struct {
+    const population_model *model;
+    const sample_plan *sample;
+    double *sites; /* one for each cell, with the last sampled deme varying fastest; the caller owns them */
+    bool is_folded;
+} frequency_spectrum;
+
+const char *spectrum_deme_name(const frequency_spectrum *spectrum, int axis);
+
+/* Steps `copies`, one for each axis and all 0 at first, on to the next cell. */
+static inline void spectrum_next_cell(const sample_plan *sample, int64_t *copies)
+{
+    for (int axis = sample->axis_count - 1; axis >= 0 && ++copies[axis] > sample->axes[axis].chromosomes;
+         axis--) {
+        copies[axis] = 0;
+    }
+}
+
+/* A cell's derived copies less its ancestral ones. Folding empties the cells where this is positive. */
+int64_t spectrum_derived_excess(const sample_plan *sample, const int64_t *copies);
+
+/* Counts each site by its minor allele, as dadi does. */
+void spectrum_fold(frequency_spectrum *spectrum);

@@ -1,0 +1,85 @@
+#include "gpu/kinds/population/host_pool.h"
+
+#include "gpu/kinds/population/radix_sort.h"
+#include "protocol/genetics/history.h"
+
+#include <stdlib.h>
+
+/* All but the selections. */
+static bool allocate(host_pool *self, int64_t count, int64_t generation, job_run *run)
+{
+    *self =
+        (host_pool){.count = count,
+                    .living = history_living(&((const population_spec *)run->spec->own)->model, generation)};
+    self->ids = run_allocate(run, count, sizeof *self->ids);
+    self->copies = run_allocate(run, count * self->living.count, sizeof *self->copies);
+    self->order = run_allocate(run, count, sizeof *self->order);
+    return self->ids != NULL && self->copies != NULL && self->order != NULL;
+}
+
+bool host_pool_fetch(host_pool *self, const gene_pool *pool, job_run *run)
+{
+    const mutation_list *const list = &pool->list;
+    if (!allocate(self, pool->count, pool->generation, run)) {
+        return false;
+    }
+    device_read(run->stream, self->ids, list->ids, (size_t)self->count * sizeof *self->ids);
+    if (list->selections != NULL) {
+        self->selections = run_allocate(run, self->count, sizeof *self->selections);
+        if (self->selections == NULL) {
+            return false;
+        }
+        device_read(run->stream, self->selections, list->selections,
+                    (size_t)self->count * sizeof *self->selections);
+    }
+    for (int slot = 0; slot < self->living.count; slot++) {
+        device_read(run->stream, self->copies + slot * self->count, list->copies + slot * list->capacity,
+                    (size_t)self->count * sizeof *self->copies);
+    }
+    for (int64_t place = 0; place < self->count; place++) {
+        self->order[place] = (uint32_t)place;
+    }
+    return device_wait(run->stream);
+}
+
+void host_pool_free(host_pool *self, job_run *run)
+{
+    run_free(run, self->ids);
+    run_free(run, self->copies);
+    run_free(run, self->selections);
+    run_free(run, self->order);
+    *self = (host_pool){0};
+}
+
+bool host_pool_transfer(host_pool *self, int64_t generation, job_run *run, checkpoint *saved)
+{
+    int64_t count = self->count;
+    if (!checkpoint_host(saved, &count, sizeof count)) {
+        return false;
+    }
+    if (checkpoint_is_restoring(saved)) {
+        host_pool_free(self, run);
+        if (!allocate(self, count, generation, run)) {
+            return false;
+        }
+    }
+    return checkpoint_host(saved, self->ids, (size_t)count * sizeof *self->ids) &&
+           checkpoint_host(saved, self->order, (size_t)count * sizeof *self->order) &&
+           checkpoint_host(saved, self->copies, (size_t)(count * self->living.count) * sizeof *self->copies);
+}
+
+bool host_pool_sort_by_birth(host_pool *self, job_run *run)
+{
+    return radix_sort(run, self->ids, self->order, self->count);
+}
+
+bool host_pool_sort_by_copies(host_pool *self, job_run *run, int slot)
+{
+    uint64_t *const keys = run_allocate(run, self->count, sizeof *keys);
+    for (int64_t rank = 0; keys != NULL && rank < self->count; rank++) {
+        keys[rank] = (uint64_t)host_pool_copies(self, rank, slot);
+    }
+    const bool sorted = keys != NULL && radix_sort(run, keys, self->order, self->count);
+    run_free(run, keys);
+    return sorted;
+}
