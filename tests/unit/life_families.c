@@ -4,6 +4,7 @@
 #include "tests/support/automata.h"
 #include "tests/support/engine.h"
 #include "tests/support/process.h"
+#include "tests/unit/launches.h"
 
 #include <inttypes.h>
 #include <png.h>
@@ -74,6 +75,7 @@ static bool check_against_plain(soup job)
 
 DEVICE_TEST(life_families, rules_of_range_one_evolve_as_the_plain_loop_does)
 {
+    record_launches();
     int lively = 0;
     for (int trial = 0; trial < 160; trial++) {
         const char *const rule = random_rule((rule_family)(trial % SQUARE_RULES), random_states(), 1);
@@ -81,10 +83,12 @@ DEVICE_TEST(life_families, rules_of_range_one_evolve_as_the_plain_loop_does)
         lively += check_against_plain(random_soup(rule, width, random_size(trial % 5 == 0 ? 8 : 100), 40));
     }
     cr_assert(lively > 80, "%d", lively);
+    assert_launched("life/blocks");
 }
 
 DEVICE_TEST(life_families, rules_in_which_no_cell_survives_do_too)
 {
+    record_launches();
     for (int trial = 0; trial < 24; trial++) {
         const char *births = "2";
         for (int count = 3; count <= 8; count++) {
@@ -93,9 +97,10 @@ DEVICE_TEST(life_families, rules_in_which_no_cell_survives_do_too)
         const char *const rule = text_of("/%s%s/%d", trial % 2 ? "1" : "", births, 3 + trial % 3);
         cr_assert(check_against_plain(random_soup(rule, random_between(30, 90), random_between(30, 60), 4)));
     }
+    assert_launched("life/blocks");
 }
 
-DEVICE_TEST(life_families, a_narrow_grid_evolves_on_its_side_as_it_would_upright)
+DEVICE_TEST(life_families, a_narrow_grid_evolves_the_same_when_transposed)
 {
     int lively = 0;
     for (int trial = 0; trial < 2 * RULE_FAMILIES; trial++) {
@@ -117,6 +122,7 @@ DEVICE_TEST(life_families, a_cell_passes_through_every_state)
 
 DEVICE_TEST(life_families, larger_than_life_evolves_as_the_plain_loop_does)
 {
+    record_launches();
     int lively = 0;
     for (int trial = 0; trial < 90; trial++) {
         const int range = trial < 4 ? 50 : (int)random_size(50);
@@ -127,11 +133,14 @@ DEVICE_TEST(life_families, larger_than_life_evolves_as_the_plain_loop_does)
         lively += check_against_plain(random_soup(rule, width, random_size(lesser(max_rows, 120)), 3));
     }
     cr_assert(lively > 45, "%d", lively);
+    assert_launched("life/ltl/square");
+    assert_launched("life/ltl/diamond");
 }
 
 Test(life_families, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_cpu)
 {
     engine_open(BACKEND_CUDA);
+    record_launches();
     for (int trial = 0; trial < 90; trial++) {
         const rule_family family = (rule_family)(trial % RULE_FAMILIES);
         const char *const rule = random_rule(family, random_states(), (int)random_size(50));
@@ -141,6 +150,9 @@ Test(life_families, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_c
         cr_assert(json_equal(at(engine_run(spec, 64), "result"), at(engine_run_on_cpu(spec), "result")), "%s",
                   spec);
     }
+    assert_launched("life/blocks");
+    assert_launched("life/ltl/square");
+    assert_launched("life/ltl/diamond");
 }
 
 static const json_t *run_file(const char *path, const char *more)

@@ -1,7 +1,8 @@
 /*
- * A core draws a batch of Marsaglia segments in step, one to a vector element, or Philox blocks side by side.
+ * The CPU back end of `pi`. A core vectorises over a batch of Marsaglia segments, one to an element, or over
+ * the Philox blocks of one segment.
  */
-#include "gpu/kinds/pi/backends.h"
+#include "gpu/kinds/pi/backend.h"
 
 typedef struct {
     pi_segment segments[PI_CPU_BATCH];
@@ -37,7 +38,9 @@ PORTABLE void draw_marsaglia(pi_generator generator, pi_precision precision, con
         mwc_w[k] = start.mwc_w;
     }
 
-    /* Short segments come last, so the batch runs on until each in turn, from the last, has ended. */
+    /*
+     * Short segments come last, so run the whole batch to the end of each, from the last, and read its count.
+     */
     uint32_t point = 0;
     for (int ending = work->count - 1; ending >= 0; ending--) {
         for (; point < work->segments[ending].points; point++) {

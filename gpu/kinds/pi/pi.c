@@ -1,21 +1,21 @@
 /* `pi` as a simulation. A step is one segment; see points.h. */
 #include "gpu/kinds/pi/pi.h"
 
-#include "gpu/kinds/pi/backends.h"
+#include "gpu/kinds/pi/backend.h"
 #include "protocol/kinds/pi/spec.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum {
-    SHORTEST_SEGMENT = 64,
-    LONGEST_SEGMENT = 8192, /* by when a jump is 2% of a segment's cost */
+    MIN_SEGMENT_POINTS = 64,
+    MAX_SEGMENT_POINTS = 8192, /* at which the jump ahead is 2% of the cost */
     LANES_AT_A_TIME = 4096
 };
 
 static const struct {
     pi_backend *count;
-    int grain; /* the segments that give a processor an even load */
+    int granularity; /* the segments that give a processor an even load */
 } BACKENDS[DEVICE_BACKENDS] = {
 #ifdef GPUSIM_CUDA
     [BACKEND_CUDA] = {pi_count_on_cuda, 2048},
@@ -23,16 +23,16 @@ static const struct {
     [BACKEND_CPU] = {pi_count_on_cpu, PI_CPU_BATCH},
 };
 
-static uint64_t grain_of(const device_stream *stream)
+static uint64_t granularity_of(const device_stream *stream)
 {
-    return (uint64_t)BACKENDS[stream->owner->type].grain * (uint64_t)stream->processors;
+    return (uint64_t)BACKENDS[stream->owner->type].granularity * (uint64_t)stream->processors;
 }
 
 /* The longest that still leaves work for the whole device. */
 static uint32_t segment_length(uint64_t points, const device_stream *stream)
 {
-    uint32_t length = LONGEST_SEGMENT;
-    while (length > SHORTEST_SEGMENT && points / length < grain_of(stream)) {
+    uint32_t length = MAX_SEGMENT_POINTS;
+    while (length > MIN_SEGMENT_POINTS && points / length < granularity_of(stream)) {
         length /= 2;
     }
     return length;
@@ -82,8 +82,8 @@ static bool create(void *state, job_run *run)
 static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
 {
     const pi_plan *const plan = state;
-    const uint64_t grain = grain_of(run->stream);
-    const uint64_t wanted = quota > grain ? quota / grain * grain : grain;
+    const uint64_t granularity = granularity_of(run->stream);
+    const uint64_t wanted = quota > granularity ? quota / granularity * granularity : granularity;
     const uint64_t count = wanted < run->steps - done ? wanted : run->steps - done;
     BACKENDS[run->stream->owner->type].count(run->stream, plan, done, count);
     return count;

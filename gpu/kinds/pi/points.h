@@ -61,7 +61,7 @@ PORTABLE uint32_t double_is_outside(double squares)
     return ((uint32_t)(bits_of_double(squares) >> 32) + (0x80000000U - 0x43F00000U)) >> 31;
 }
 
-/* On a GPU, conversions have a slow pipe of their own, which `cong` alone is quick enough to fill. */
+/* Converts by the 2^52 trick. A GPU's conversion pipe is slow, and `cong` is quick enough to saturate it. */
 PORTABLE double double_by_subtraction(uint32_t word)
 {
 #ifdef __CUDA_ARCH__

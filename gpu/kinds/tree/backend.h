@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/device/device.h"
-#include "gpu/kinds/tree/measure.h"
+#include "gpu/kinds/tree/ops/measure.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,17 +15,17 @@ typedef struct {
 } tree_span;
 
 typedef struct {
-    int64_t bytes_a_processor; /* of a batch, beyond which it gains nothing */
+    int64_t bytes_per_processor; /* of a batch, beyond which it gains nothing */
 
     void (*copy)(device_stream *stream, const tree_plan *plan, tree_record *copies, tree_span records);
     void (*add_mismatches)(device_stream *stream, const tree_plan *plan, const tree_record *copies,
                            tree_span records, uint64_t *total);
-    void (*graft)(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span turns);
-    void (*tally)(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
-                  const tree_batch *batch, tree_sum *grafted_length);
-    void (*list_distances)(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+    void (*graft)(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span steps);
+    void (*accumulate)(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
+                       const tree_batch *batch, tree_sum *grafted_length);
+    void (*list_distances)(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                            const tree_batch *batch, tree_span values, float *to);
-    void (*list_means)(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+    void (*list_means)(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                        int64_t replicas, tree_span pairs, double *to);
 } tree_backend;
 

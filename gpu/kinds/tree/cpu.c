@@ -2,7 +2,7 @@
 #include "gpu/kinds/tree/backend.h"
 
 enum {
-    PIECE_RECORDS = 1 << 12,
+    CHUNK_RECORDS = 1 << 12,
     CACHE_BYTES = 1 << 20 /* of a core, in which its replicas stay from the copy to the last graft */
 };
 
@@ -16,9 +16,9 @@ static void copy(device_stream *stream, const tree_plan *plan, tree_record *copi
 {
     const int64_t last = records.first + records.count;
 #pragma omp parallel for num_threads(stream->processors)
-    for (int64_t piece = records.first; piece < last; piece += PIECE_RECORDS) {
-        const int64_t end = lesser(piece + PIECE_RECORDS, last);
-        for (int64_t first = piece, count = 0; first < end; first += count) {
+    for (int64_t chunk = records.first; chunk < last; chunk += CHUNK_RECORDS) {
+        const int64_t end = lesser(chunk + CHUNK_RECORDS, last);
+        for (int64_t first = chunk, count = 0; first < end; first += count) {
             count = rest_of_copy(plan, first, end);
             memcpy(copies + first, plan->original + first % plan->nodes, (size_t)count * sizeof *copies);
         }
@@ -42,9 +42,9 @@ static void add_mismatches(device_stream *stream, const tree_plan *plan, const t
     const int64_t last = records.first + records.count;
     uint64_t mismatches = 0;
 #pragma omp parallel for num_threads(stream->processors) reduction(+ : mismatches)
-    for (int64_t piece = records.first; piece < last; piece += PIECE_RECORDS) {
-        const int64_t end = lesser(piece + PIECE_RECORDS, last);
-        for (int64_t first = piece, count = 0; first < end; first += count) {
+    for (int64_t chunk = records.first; chunk < last; chunk += CHUNK_RECORDS) {
+        const int64_t end = lesser(chunk + CHUNK_RECORDS, last);
+        for (int64_t first = chunk, count = 0; first < end; first += count) {
             count = rest_of_copy(plan, first, end);
             mismatches += count_mismatches(copies + first, plan->original + first % plan->nodes, count);
         }
@@ -52,40 +52,40 @@ static void add_mismatches(device_stream *stream, const tree_plan *plan, const t
     *total += mismatches;
 }
 
-static void graft(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span turns)
+static void graft(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span steps)
 {
 #pragma omp parallel for num_threads(stream->processors)
     for (int64_t index = 0; index < batch->count; index++) {
-        tree_graft_turns(plan, batch, index, (uint32_t)turns.first, (uint32_t)(turns.first + turns.count));
+        tree_graft_steps(plan, batch, index, (uint32_t)steps.first, (uint32_t)(steps.first + steps.count));
     }
 }
 
-static void tally(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
-                  const tree_batch *batch, tree_sum *grafted_length)
+static void accumulate(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
+                       const tree_batch *batch, tree_sum *grafted_length)
 {
 #pragma omp parallel for num_threads(stream->processors) schedule(static, 256)
-    for (int64_t item = 0; item < tree_tally_items(plan, ruler, batch); item++) {
-        tree_tally(plan, ruler, batch, item, grafted_length);
+    for (int64_t item = 0; item < tree_accumulation_items(plan, metric, batch); item++) {
+        tree_accumulate(plan, metric, batch, item, grafted_length);
     }
 }
 
-static void list_distances(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+static void list_distances(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                            const tree_batch *batch, tree_span values, float *to)
 {
 #pragma omp parallel for num_threads(stream->processors)
     for (int64_t i = 0; i < values.count; i++) {
-        to[i] = tree_distance_at(plan, ruler, batch, values.first + i);
+        to[i] = tree_distance_at(plan, metric, batch, values.first + i);
     }
 }
 
-static void list_means(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+static void list_means(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                        int64_t replicas, tree_span pairs, double *to)
 {
 #pragma omp parallel for num_threads(stream->processors)
     for (int64_t i = 0; i < pairs.count; i++) {
-        to[i] = tree_mean_at(plan, ruler, replicas, pairs.first + i);
+        to[i] = tree_mean_at(plan, metric, replicas, pairs.first + i);
     }
 }
 
 const tree_backend TREE_ON_CPU = {CACHE_BYTES, copy,           add_mismatches, graft,
-                                  tally,       list_distances, list_means};
+                                  accumulate,  list_distances, list_means};

@@ -6,7 +6,7 @@
 
 enum {
     TEXT_BYTES_AT_A_TIME = 1 << 24,
-    TEXT_BYTES_A_NODE = 24, /* beside its label */
+    TEXT_BYTES_PER_NODE = 24, /* beside its label */
     GRAFT_BYTES_AT_A_TIME = 1 << 22
 };
 
@@ -40,13 +40,13 @@ static bool make_buffers(tree_files *files, tree_forest *forest, job_run *run)
 {
     const tree_spec *const spec = run->spec->own;
     const int64_t values =
-        tree_pairs(&spec->size) * (run_wants(run, TREE_DISTANCES_NPY) ? forest->room.count : 1);
-    const bool measures = forest->ruler.tip != NULL;
+        tree_pairs(&spec->size) * (run_wants(run, TREE_DISTANCES_NPY) ? forest->workspace.count : 1);
+    const bool measures = forest->metric.tip != NULL;
     const int64_t value_bytes =
         measures ? lesser(values, TREE_VALUES_AT_A_TIME) * (int64_t)sizeof(double) : 0;
     const int64_t replica_bytes = spec->size.species * (int64_t)sizeof(tree_graft);
     const int64_t graft_bytes =
-        greater(replica_bytes, lesser(replica_bytes * forest->room.count, GRAFT_BYTES_AT_A_TIME));
+        greater(replica_bytes, lesser(replica_bytes * forest->workspace.count, GRAFT_BYTES_AT_A_TIME));
 
     files->buffer_bytes = greater(value_bytes, run_wants(run, TREE_TREES_NWK) ? graft_bytes : 0);
     files->on_host = run_allocate(run, files->buffer_bytes, 1);
@@ -79,7 +79,8 @@ static bool add_trees(tree_files *files, const tree_forest *forest, job_run *run
     const int64_t held =
         species > 0 ? files->buffer_bytes / (species * (int64_t)sizeof *grafts) : batch->count;
     const tree_spec *const spec = run->spec->own;
-    const int64_t text_bytes = TEXT_BYTES_A_NODE * (spec->size.nodes + 2 * species) + spec->size.label_bytes;
+    const int64_t text_bytes =
+        TEXT_BYTES_PER_NODE * (spec->size.nodes + 2 * species) + spec->size.label_bytes;
     const int64_t at_a_time = lesser(held, divide_up(TEXT_BYTES_AT_A_TIME, text_bytes));
     for (int64_t first = 0; first < batch->count; first += at_a_time) {
         const int64_t count = lesser(at_a_time, batch->count - first);
@@ -93,7 +94,7 @@ static bool add_trees(tree_files *files, const tree_forest *forest, job_run *run
     return true;
 }
 
-static tree_span piece_from(int64_t first, int64_t total)
+static tree_span chunk_from(int64_t first, int64_t total)
 {
     return (tree_span){first, lesser(TREE_VALUES_AT_A_TIME, total - first)};
 }
@@ -113,8 +114,8 @@ static bool add_distances(tree_files *files, const tree_forest *forest, job_run 
     const tree_spec *const spec = run->spec->own;
     const int64_t total = batch->count * tree_pairs(&spec->size);
     for (int64_t first = 0; first < total; first += TREE_VALUES_AT_A_TIME) {
-        const tree_span values = piece_from(first, total);
-        forest->backend->list_distances(run->stream, &forest->plan, &forest->ruler, batch, values,
+        const tree_span values = chunk_from(first, total);
+        forest->backend->list_distances(run->stream, &forest->plan, &forest->metric, batch, values,
                                         files->on_device);
         if (!append(files, run, TREE_DISTANCES_NPY, (size_t)values.count * sizeof(float))) {
             return false;
@@ -137,8 +138,8 @@ bool tree_files_write_means(tree_files *files, const tree_forest *forest, job_ru
         return false;
     }
     for (int64_t first = 0; first < total; first += TREE_VALUES_AT_A_TIME) {
-        const tree_span pairs = piece_from(first, total);
-        forest->backend->list_means(run->stream, &forest->plan, &forest->ruler, spec->replicas.value, pairs,
+        const tree_span pairs = chunk_from(first, total);
+        forest->backend->list_means(run->stream, &forest->plan, &forest->metric, spec->replicas.value, pairs,
                                     files->on_device);
         if (!append(files, run, TREE_MEAN_DISTANCES_NPY, (size_t)pairs.count * sizeof(double))) {
             return false;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    FEWEST_FINE_UNITS = 1000,
+    MIN_UNITS_PER_BRANCH = 1000,
     LENGTH_BITS = 61 /* for the greatest length that a replica can reach, with room for rounding up */
 };
 
@@ -45,11 +45,11 @@ void *tree_forest_allocate(tree_forest *forest, job_run *run, const void *from, 
 }
 
 /* Moves a table to the device. NULL if either side had no memory for it. */
-static void *send(tree_forest *forest, job_run *run, void *table, size_t bytes)
+static void *upload(tree_forest *forest, job_run *run, void *table, size_t bytes)
 {
-    void *const sent = table != NULL ? tree_forest_allocate(forest, run, table, bytes) : NULL;
+    void *const uploaded = table != NULL ? tree_forest_allocate(forest, run, table, bytes) : NULL;
     run_free(run, table);
-    return sent;
+    return uploaded;
 }
 
 static bool plan_benchmark(tree_forest *forest, job_run *run)
@@ -58,7 +58,7 @@ static bool plan_benchmark(tree_forest *forest, job_run *run)
     for (int i = 0; records != NULL && i < (int)forest->plan.nodes; i++) {
         records[i] = (benchmark_record){(int16_t)i, (int16_t)i, (int16_t)i, 0, i};
     }
-    forest->plan.original = send(forest, run, records, forest->plan.nodes * sizeof *records);
+    forest->plan.original = upload(forest, run, records, forest->plan.nodes * sizeof *records);
     return forest->plan.original != NULL;
 }
 
@@ -79,7 +79,7 @@ static bool choose_unit(tree_forest *forest, job_run *run, const phylogeny *tree
     run_free(run, depths);
     int exponent = 0;
     frexp(length + tree->species_count * height, &exponent);
-    forest->ruler.unit = fmax(ldexp(1, exponent - LENGTH_BITS), DBL_TRUE_MIN);
+    forest->metric.unit = fmax(ldexp(1, exponent - LENGTH_BITS), DBL_TRUE_MIN);
     return true;
 }
 
@@ -92,7 +92,7 @@ static bool plan_depths(tree_forest *forest, job_run *run, const phylogeny *tree
     double shortest = INFINITY;
     for (uint32_t node = 1; node < tree->node_count; node++) {
         const double length = tree->nodes[node].length;
-        const uint64_t units = (uint64_t)fmax(round(length / forest->ruler.unit), length > 0);
+        const uint64_t units = (uint64_t)fmax(round(length / forest->metric.unit), length > 0);
         depths[node] = depths[tree->nodes[node].parent] + units;
         shortest = length > 0 ? fmin(shortest, length) : shortest;
         starts[node + 1] = starts[node] + units;
@@ -103,10 +103,10 @@ static bool plan_depths(tree_forest *forest, job_run *run, const phylogeny *tree
         run_warn(run, "negative_length", "lengths just below 0 were taken as 0: %u of them, down to %g",
                  tree->negative_count, tree->most_negative);
     }
-    if (shortest < FEWEST_FINE_UNITS * forest->ruler.unit) {
+    if (shortest < MIN_UNITS_PER_BRANCH * forest->metric.unit) {
         run_warn(run, "coarse_lengths",
                  "beside the tree's whole length, a branch of %g is held only to the nearest %.2g", shortest,
-                 forest->ruler.unit);
+                 forest->metric.unit);
     }
     return true;
 }
@@ -146,15 +146,15 @@ static bool plan_tree(tree_forest *forest, job_run *run, const phylogeny *tree)
         clades[species] = (tree_clade){
             first, end, records[first].zone, records[end].zone, starts[first], starts[end] - starts[first]};
     }
-    plan->starts = send(forest, run, starts, (plan->nodes + 1) * sizeof *starts);
-    plan->original = send(forest, run, records, plan->nodes * sizeof *records);
-    plan->clades = send(forest, run, clades, plan->species * sizeof *clades);
+    plan->starts = upload(forest, run, starts, (plan->nodes + 1) * sizeof *starts);
+    plan->original = upload(forest, run, records, plan->nodes * sizeof *records);
+    plan->clades = upload(forest, run, clades, plan->species * sizeof *clades);
     return is_filled && plan->starts != NULL && plan->original != NULL && plan->clades != NULL;
 }
 
-static const tree_tip *send_tips(tree_forest *forest, job_run *run, const phylogeny *tree)
+static const tree_tip *upload_tips(tree_forest *forest, job_run *run, const phylogeny *tree)
 {
-    tree_tip *const tips = run_allocate(run, forest->ruler.tips, sizeof *tips);
+    tree_tip *const tips = run_allocate(run, forest->metric.tips, sizeof *tips);
     size_t count = 0;
     for (uint32_t branch = 0; tips != NULL && branch < tree->node_count + tree->species_count; branch++) {
         if (branch >= tree->node_count) {
@@ -163,10 +163,10 @@ static const tree_tip *send_tips(tree_forest *forest, job_run *run, const phylog
             tips[count++] = (tree_tip){branch, forest->depths[branch]};
         }
     }
-    return send(forest, run, tips, count * sizeof *tips);
+    return upload(forest, run, tips, count * sizeof *tips);
 }
 
-static const uint64_t *send_least_tops(tree_forest *forest, job_run *run, const phylogeny *tree)
+static const uint64_t *upload_min_tops(tree_forest *forest, job_run *run, const phylogeny *tree)
 {
     const int64_t nodes = tree->node_count;
     const int levels = highest_bit(tree->node_count) + 1;
@@ -184,38 +184,42 @@ static const uint64_t *send_least_tops(tree_forest *forest, job_run *run, const 
             tops[level * nodes + node] = tree_shallower(halves[node], halves[node + half]);
         }
     }
-    return send(forest, run, tops, (size_t)(levels * nodes) * sizeof *tops);
+    return upload(forest, run, tops, (size_t)(levels * nodes) * sizeof *tops);
 }
 
-static bool make_ruler(tree_forest *forest, job_run *run, const phylogeny *tree)
+static bool make_metric(tree_forest *forest, job_run *run, const phylogeny *tree)
 {
-    tree_ruler *const ruler = &forest->ruler;
-    ruler->original_tips = tree->tip_count;
-    ruler->tips = tree->tip_count + tree->species_count;
-    ruler->tip = send_tips(forest, run, tree);
-    ruler->least_tops = send_least_tops(forest, run, tree);
+    tree_metric *const metric = &forest->metric;
+    metric->original_tips = tree->tip_count;
+    metric->tips = tree->tip_count + tree->species_count;
+    metric->tip = upload_tips(forest, run, tree);
+    metric->min_tops = upload_min_tops(forest, run, tree);
     if (run_wants(run, TREE_MEAN_DISTANCES_NPY)) {
-        ruler->distances = tree_forest_allocate(
-            forest, run, NULL, (size_t)(tree->species_count * ruler->tips) * sizeof(tree_sum));
+        metric->distances = tree_forest_allocate(
+            forest, run, NULL, (size_t)(tree->species_count * metric->tips) * sizeof(tree_sum));
     }
-    return ruler->tip != NULL && ruler->least_tops != NULL;
+    return metric->tip != NULL && metric->min_tops != NULL;
 }
 
-static void make_room(tree_forest *forest, job_run *run)
+static void allocate_workspace(tree_forest *forest, job_run *run)
 {
     const tree_spec *const spec = run->spec->own;
     const tree_plan *const plan = &forest->plan;
-    const int64_t each = divide_up(forest->backend->bytes_a_processor, tree_replica_bytes(&spec->size));
+    const int64_t each = divide_up(forest->backend->bytes_per_processor, tree_replica_bytes(&spec->size));
     const int64_t limit = tree_batch_limit(spec, run->extra_bytes);
 
-    tree_batch *const room = &forest->room;
-    room->count = plan->species > 0 ? lesser(limit, each * run->stream->processors) : limit;
-    const size_t count = (size_t)room->count;
-    room->copies = tree_forest_allocate(forest, run, NULL, count * plan->nodes * sizeof *room->copies);
-    room->grafts = tree_forest_allocate(forest, run, NULL, count * plan->species * sizeof *room->grafts);
-    room->sums = tree_forest_allocate(forest, run, NULL, count * plan->zones * sizeof *room->sums);
-    room->latest = tree_forest_allocate(forest, run, NULL, count * plan->zones * sizeof *room->latest);
-    room->order = tree_forest_allocate(forest, run, NULL, count * plan->species * sizeof *room->order);
+    tree_batch *const workspace = &forest->workspace;
+    workspace->count = plan->species > 0 ? lesser(limit, each * run->stream->processors) : limit;
+    const size_t count = (size_t)workspace->count;
+    workspace->copies =
+        tree_forest_allocate(forest, run, NULL, count * plan->nodes * sizeof *workspace->copies);
+    workspace->grafts =
+        tree_forest_allocate(forest, run, NULL, count * plan->species * sizeof *workspace->grafts);
+    workspace->sums = tree_forest_allocate(forest, run, NULL, count * plan->zones * sizeof *workspace->sums);
+    workspace->latest =
+        tree_forest_allocate(forest, run, NULL, count * plan->zones * sizeof *workspace->latest);
+    workspace->order =
+        tree_forest_allocate(forest, run, NULL, count * plan->species * sizeof *workspace->order);
     forest->totals = tree_forest_allocate(forest, run, NULL, sizeof *forest->totals);
 }
 
@@ -236,11 +240,11 @@ bool tree_forest_create(tree_forest *forest, job_run *run)
         return false;
     }
     const bool measures = run_wants(run, TREE_MEAN_DISTANCES_NPY) || run_wants(run, TREE_DISTANCES_NPY);
-    if (measures && !make_ruler(forest, run, &spec->read)) {
+    if (measures && !make_metric(forest, run, &spec->read)) {
         return false;
     }
-    make_room(forest, run);
-    return device_wait(run->stream); /* which tells of any allocation that failed */
+    allocate_workspace(forest, run);
+    return device_wait(run->stream); /* which also reports any allocation that failed */
 }
 
 void tree_forest_destroy(tree_forest *forest, job_run *run)

@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     const tree_backend *backend;
     tree_plan plan;
-    tree_ruler ruler; /* only `unit` is set, unless distances are wanted */
-    tree_batch room;  /* for as many replicas as are on the device at once */
+    tree_metric metric;   /* only `unit` is set, unless distances are wanted */
+    tree_batch workspace; /* for as many replicas as are on the device at once */
     tree_totals *totals;
     uint64_t length;  /* of the original */
     uint64_t *depths; /* on the host: of each node */

@@ -1,6 +1,7 @@
 /*
  * A replica's grafts are first made into real nodes, and the tree is then walked by its links, with no stack.
- * Nodes are numbered as branches are, and after them come the joints where the grafts leave their hosts.
+ * Nodes are numbered as branches are, and after them come the joints, the nodes at which grafts leave their
+ * hosts.
  */
 #include "gpu/kinds/tree/newick.h"
 
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    PIECE_NODES = 1 << 13,
+    CHUNK_NODES = 1 << 13,
     LENGTHS_AT_A_TIME = 1 << 18
 };
 
@@ -45,7 +46,7 @@ real_text *tree_write_lengths(job_run *run)
             return NULL;
         }
         const int64_t end = lesser(first + LENGTHS_AT_A_TIME, tree->node_count);
-#pragma omp parallel for num_threads(run->stream->host_threads) if (end - first > PIECE_NODES)
+#pragma omp parallel for num_threads(run->stream->host_threads) if (end - first > CHUNK_NODES)
         for (int64_t node = first; node < end; node++) {
             lengths[node] = number_write_real(tree->nodes[node].length);
         }
@@ -144,7 +145,7 @@ static void write_label_and_length(const tree_writer *writer, uint32_t node, FIL
         fputs_unlocked(writer->lengths[node].text, file);
     } else {
         const uint64_t units = depth_of(writer, node) - depth_of(writer, writer->nodes[node].parent);
-        fprintf(file, "%.15g", (double)units * writer->forest->ruler.unit);
+        fprintf(file, "%.15g", (double)units * writer->forest->metric.unit);
     }
 }
 
@@ -169,53 +170,53 @@ static void write_replica(tree_writer *writer, const tree_graft *grafts, FILE *f
 }
 
 typedef struct {
-    tree_writer writer; /* with nodes and joints for every piece */
+    tree_writer writer; /* with nodes and joints for every chunk */
     const tree_graft *grafts;
     int64_t count;
-    int64_t in_a_piece;
+    int64_t per_chunk;
     FILE *file;
-} replica_pieces;
+} replica_chunks;
 
 static int64_t linked_nodes(const phylogeny *tree)
 {
     return tree->node_count + 2 * (int64_t)tree->species_count;
 }
 
-static void write_piece(void *context, int64_t piece, FILE *text)
+static void write_chunk(void *context, int64_t chunk, FILE *text)
 {
-    const replica_pieces *const all = context;
+    const replica_chunks *const all = context;
     tree_writer writer = all->writer;
     const int64_t species = writer.tree->species_count;
-    writer.nodes += piece * linked_nodes(writer.tree);
-    writer.joints += piece * species;
-    for (int64_t k = piece * all->in_a_piece; k < lesser((piece + 1) * all->in_a_piece, all->count); k++) {
+    writer.nodes += chunk * linked_nodes(writer.tree);
+    writer.joints += chunk * species;
+    for (int64_t k = chunk * all->per_chunk; k < lesser((chunk + 1) * all->per_chunk, all->count); k++) {
         write_replica(&writer, all->grafts + k * species, text);
     }
 }
 
-static void append_piece(void *context, int64_t piece, const void *text, size_t length)
+static void append_chunk(void *context, int64_t chunk, const void *text, size_t length)
 {
-    (void)piece;
-    fwrite(text, 1, length, ((replica_pieces *)context)->file);
+    (void)chunk;
+    fwrite(text, 1, length, ((replica_chunks *)context)->file);
 }
 
 bool tree_write_replicas(job_run *run, const tree_forest *forest, const real_text *lengths,
                          const tree_graft *grafts, int64_t count)
 {
     const phylogeny *const tree = &((const tree_spec *)run->spec->own)->read;
-    replica_pieces all = {{forest, tree, .lengths = lengths},
+    replica_chunks all = {{forest, tree, .lengths = lengths},
                           grafts,
                           count,
-                          divide_up(PIECE_NODES, linked_nodes(tree)),
+                          divide_up(CHUNK_NODES, linked_nodes(tree)),
                           run_output(run, TREE_TREES_NWK)};
-    const int64_t pieces = divide_up(count, all.in_a_piece);
-    all.writer.nodes = run_allocate(run, pieces * linked_nodes(tree), sizeof *all.writer.nodes);
-    all.writer.joints = run_allocate(run, pieces * tree->species_count, sizeof *all.writer.joints);
+    const int64_t chunks = divide_up(count, all.per_chunk);
+    all.writer.nodes = run_allocate(run, chunks * linked_nodes(tree), sizeof *all.writer.nodes);
+    all.writer.joints = run_allocate(run, chunks * tree->species_count, sizeof *all.writer.joints);
     bool is_written = all.file != NULL && all.writer.nodes != NULL && all.writer.joints != NULL;
-    if (is_written && pieces == 1) {
-        write_piece(&all, 0, all.file);
+    if (is_written && chunks == 1) {
+        write_chunk(&all, 0, all.file);
     } else if (is_written) {
-        is_written = run_parallel_chunks(run, pieces, write_piece, append_piece, &all);
+        is_written = run_parallel_chunks(run, chunks, write_chunk, append_chunk, &all);
     }
     run_free(run, all.writer.nodes);
     run_free(run, all.writer.joints);

@@ -11,9 +11,9 @@
 #include "gpu/kinds/tree/files.h"
 
 enum {
-    PIECE_RECORDS = 1 << 26, /* between two looks for a cancel: under a second on one core */
-    RECORDS_A_STEP = 64,
-    PAIRS_A_STEP = 32
+    CHUNK_RECORDS = 1 << 26, /* between checks for a cancel: under a second on one core */
+    RECORDS_PER_STEP = 64,
+    PAIRS_PER_STEP = 32
 };
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     int64_t progress; /* the records copied; with species, the replicas finished */
 
     tree_batch unfinished; /* what is left of the batch */
-    int64_t turns;         /* that its replicas have taken */
+    int64_t grafted;       /* species, on each of its replicas */
     tree_batch unwritten;  /* what the last slice left for `record` */
 } tree_state;
 
@@ -33,15 +33,15 @@ static bool writes_replicas(const job_run *run)
 
 static int64_t steps_to_finish_one(const tree_forest *forest)
 {
-    return forest->plan.nodes / RECORDS_A_STEP +
-           divide_up(tree_sums_of_group(&forest->plan, &forest->ruler), PAIRS_A_STEP);
+    return forest->plan.nodes / RECORDS_PER_STEP +
+           divide_up(tree_sums_of_group(&forest->plan, &forest->metric), PAIRS_PER_STEP);
 }
 
 static int64_t steps_left(const tree_state *tree, const job_run *run)
 {
     const tree_spec *const spec = run->spec->own;
     const int64_t each = spec->size.species + steps_to_finish_one(&tree->forest);
-    return (spec->replicas.value - tree->progress) * each - tree->unfinished.count * tree->turns;
+    return (spec->replicas.value - tree->progress) * each - tree->unfinished.count * tree->grafted;
 }
 
 static bool create(void *state, job_run *run)
@@ -64,10 +64,10 @@ static void begin_batch(tree_state *tree, job_run *run)
     const tree_spec *const spec = run->spec->own;
     const tree_plan *const plan = &tree->forest.plan;
     tree_batch *const batch = &tree->unfinished;
-    *batch = tree->forest.room;
+    *batch = tree->forest.workspace;
     batch->first = (uint64_t)tree->progress;
     batch->count = lesser(batch->count, spec->replicas.value - tree->progress);
-    tree->turns = 0;
+    tree->grafted = 0;
 
     const size_t count = (size_t)batch->count;
     tree->forest.backend->copy(run->stream, plan, batch->copies, (tree_span){0, batch->count * plan->nodes});
@@ -80,9 +80,9 @@ static void graft_some(tree_state *tree, job_run *run, int64_t quota)
 {
     const tree_forest *const forest = &tree->forest;
     const int64_t wanted = divide_up(quota, tree->unfinished.count);
-    const tree_span turns = {tree->turns, lesser(wanted, forest->plan.species - tree->turns)};
-    forest->backend->graft(run->stream, &forest->plan, &tree->unfinished, turns);
-    tree->turns += turns.count;
+    const tree_span species = {tree->grafted, lesser(wanted, forest->plan.species - tree->grafted)};
+    forest->backend->graft(run->stream, &forest->plan, &tree->unfinished, species);
+    tree->grafted += species.count;
 }
 
 static void finish_some(tree_state *tree, job_run *run, int64_t quota)
@@ -92,16 +92,16 @@ static void finish_some(tree_state *tree, job_run *run, int64_t quota)
     tree_batch part = tree->unfinished;
     part.count = lesser(divide_up(quota, steps_to_finish_one(forest)), part.count);
     if (run_wants(run, TREE_DISTANCES_NPY)) {
-        /* So that the job can soon be saved or parked, which waits for the files. */
+        /* A checkpoint must wait for the files, so keep each write short. */
         part.count = lesser(part.count, divide_up(8 * (int64_t)TREE_VALUES_AT_A_TIME,
-                                                  forest->ruler.tips * forest->ruler.tips));
+                                                  forest->metric.tips * forest->metric.tips));
     }
     if (run_wants(run, TREE_TREES_NWK)) {
         part.count = lesser(part.count, divide_up(1 << 19, plan->nodes + plan->species));
     }
     forest->backend->add_mismatches(run->stream, plan, part.copies, (tree_span){0, part.count * plan->nodes},
                                     &forest->totals->mismatches);
-    forest->backend->tally(run->stream, plan, &forest->ruler, &part, &forest->totals->grafted_length);
+    forest->backend->accumulate(run->stream, plan, &forest->metric, &part, &forest->totals->grafted_length);
 
     const int64_t left = tree->unfinished.count - part.count;
     tree->unfinished = tree_replica(plan, &part, part.count);
@@ -119,7 +119,7 @@ static int64_t step_batches(tree_state *tree, job_run *run, int64_t quota)
         if (tree->unfinished.count == 0) {
             begin_batch(tree, run);
         }
-        if (tree->turns < tree->forest.plan.species) {
+        if (tree->grafted < tree->forest.plan.species) {
             graft_some(tree, run, left - goal);
         } else {
             finish_some(tree, run, left - goal);
@@ -139,10 +139,10 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
         run->steps = done + taken + (uint64_t)steps_left(tree, run);
         return taken;
     }
-    /* Whole lines of the cache, so that the next slice begins on one. */
+    /* Whole cache lines, so that the next slice is aligned. */
     const tree_span records = {tree->progress,
                                lesser(divide_up(wanted, 64) * 64, (int64_t)(run->steps - done))};
-    forest->backend->copy(run->stream, &forest->plan, forest->room.copies, records);
+    forest->backend->copy(run->stream, &forest->plan, forest->workspace.copies, records);
     tree->progress += records.count;
     return (uint64_t)records.count;
 }
@@ -155,19 +155,19 @@ static bool record(void *state, job_run *run)
     return unwritten.count == 0 || tree_files_add(&tree->files, &tree->forest, run, &unwritten);
 }
 
-/* Copies or checks the first records, outside the slices. */
-static bool go_over_copies(const tree_forest *forest, job_run *run, int64_t count, bool checks)
+/* Copies or checks the first `count` records, outside the timed slices. */
+static bool copy_or_check(const tree_forest *forest, job_run *run, int64_t count, bool checks)
 {
-    for (int64_t first = 0; first < count; first += PIECE_RECORDS) {
-        const tree_span records = {first, lesser(PIECE_RECORDS, count - first)};
+    for (int64_t first = 0; first < count; first += CHUNK_RECORDS) {
+        const tree_span records = {first, lesser(CHUNK_RECORDS, count - first)};
         if (!run_keep_going(run)) {
             return false;
         }
         if (checks) {
-            forest->backend->add_mismatches(run->stream, &forest->plan, forest->room.copies, records,
+            forest->backend->add_mismatches(run->stream, &forest->plan, forest->workspace.copies, records,
                                             &forest->totals->mismatches);
         } else {
-            forest->backend->copy(run->stream, &forest->plan, forest->room.copies, records);
+            forest->backend->copy(run->stream, &forest->plan, forest->workspace.copies, records);
         }
     }
     return true;
@@ -181,11 +181,11 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
         return false;
     }
     if (forest->plan.species == 0) {
-        return !checkpoint_is_restoring(saved) || go_over_copies(forest, run, tree->progress, false);
+        return !checkpoint_is_restoring(saved) || copy_or_check(forest, run, tree->progress, false);
     }
-    const size_t sums = (size_t)tree_sums_of_group(&forest->plan, &forest->ruler) - 1;
+    const size_t sums = (size_t)tree_sums_of_group(&forest->plan, &forest->metric) - 1;
     return checkpoint_device(saved, forest->totals, sizeof *forest->totals) &&
-           (sums == 0 || checkpoint_device(saved, forest->ruler.distances, sums * sizeof(tree_sum)));
+           (sums == 0 || checkpoint_device(saved, forest->metric.distances, sums * sizeof(tree_sum)));
 }
 
 static json_t *result_of(const tree_forest *forest, const tree_spec *spec, const tree_totals *totals)
@@ -197,7 +197,7 @@ static json_t *result_of(const tree_forest *forest, const tree_spec *spec, const
     if (spec->tree.origin != ABSENT) {
         const double units = (double)forest->length + tree_sum_mean(totals->grafted_length, replicas);
         json_object_set_new(result, "tips", json_integer(spec->size.tips));
-        json_object_set_new(result, "mean_length", json_real(units * forest->ruler.unit));
+        json_object_set_new(result, "mean_length", json_real(units * forest->metric.unit));
     }
     return result;
 }
@@ -206,8 +206,8 @@ static json_t *finish(void *state, job_run *run)
 {
     tree_state *const tree = state;
     const tree_forest *const forest = &tree->forest;
-    if (forest->plan.species == 0 && (!go_over_copies(forest, run, tree->progress, true) ||
-                                      !tree_files_add(&tree->files, forest, run, &forest->room))) {
+    if (forest->plan.species == 0 && (!copy_or_check(forest, run, tree->progress, true) ||
+                                      !tree_files_add(&tree->files, forest, run, &forest->workspace))) {
         return NULL;
     }
     tree_totals totals;

@@ -1,6 +1,11 @@
-/* A thread jumps to the start of its segment and draws it in registers; a warp adds to the total once. */
+/*
+ * A thread jumps ahead to the start of its segment and draws it in registers; a warp adds to the total once.
+ *
+ * Invariant: a point depends only on its lane and its number, and counts are integers, so the result does not
+ * depend on the segments' length.
+ */
 #include "gpu/device/launch.cuh"
-#include "gpu/kinds/pi/backends.h"
+#include "gpu/kinds/pi/backend.h"
 
 namespace
 {

@@ -1,9 +1,12 @@
 /*
  * The GPU back end of `tree`.
  *
- * Copying is bound by the memory's rate: blocks write consecutive stretches of all the copies, whatever the
- * tree's size, and the original stays in the cache. Grafting is bound by its latency: a thread takes a
- * replica through its species, and each graft is a chain of loads that depend on each other.
+ * Copying is bound by memory bandwidth: blocks write consecutive, coalesced ranges of all the copies,
+ * whatever the tree's size, and the original stays in the cache. Grafting is bound by memory latency: a
+ * thread takes one replica through its species, and each graft is a chain of dependent loads.
+ *
+ * Invariant: only one thread grafts onto a replica, and all sums are in integers, so no result depends on the
+ * shape of a launch.
  */
 #include "gpu/device/launch.cuh"
 #include "gpu/kinds/tree/backend.h"
@@ -11,10 +14,10 @@
 namespace
 {
 
-constexpr int RECORDS_A_THREAD = 4;
-constexpr int BLOCK_RECORDS = RECORDS_A_THREAD * BLOCK_THREADS;
-constexpr int GRAFTING_WARPS_A_PROCESSOR = 32;
-constexpr int64_t BYTES_A_PROCESSOR = 64 << 20;
+constexpr int RECORDS_PER_THREAD = 4;
+constexpr int BLOCK_RECORDS = RECORDS_PER_THREAD * BLOCK_THREADS;
+constexpr int GRAFT_WARPS_PER_PROCESSOR = 32;
+constexpr int64_t BYTES_PER_PROCESSOR = 64 << 20;
 
 /* Calls `visit` with each of this thread's places among the copies, and the original's record for it. */
 template <typename Visit>
@@ -53,35 +56,35 @@ __global__ void check_records(const tree_record *original, uint32_t nodes, const
 }
 
 __global__ void graft_replicas(const __grid_constant__ tree_plan plan, const tree_batch batch,
-                               tree_span turns)
+                               tree_span steps)
 {
     if (thread_index() < batch.count) {
-        tree_graft_turns(&plan, &batch, thread_index(), turns.first, turns.first + turns.count);
+        tree_graft_steps(&plan, &batch, thread_index(), steps.first, steps.first + steps.count);
     }
 }
 
-__global__ void tally_replicas(const __grid_constant__ tree_plan plan, const tree_ruler ruler,
-                               const tree_batch batch, tree_sum *grafted_length)
+__global__ void accumulate_replicas(const __grid_constant__ tree_plan plan, const tree_metric metric,
+                                    const tree_batch batch, tree_sum *grafted_length)
 {
-    for (int64_t item = thread_index(); item < tree_tally_items(&plan, &ruler, &batch);
+    for (int64_t item = thread_index(); item < tree_accumulation_items(&plan, &metric, &batch);
          item += thread_count()) {
-        tree_tally(&plan, &ruler, &batch, item, grafted_length);
+        tree_accumulate(&plan, &metric, &batch, item, grafted_length);
     }
 }
 
-__global__ void fill_distances(const __grid_constant__ tree_plan plan, const tree_ruler ruler,
+__global__ void fill_distances(const __grid_constant__ tree_plan plan, const tree_metric metric,
                                const tree_batch batch, tree_span values, float *to)
 {
     for (int64_t i = thread_index(); i < values.count; i += thread_count()) {
-        to[i] = tree_distance_at(&plan, &ruler, &batch, values.first + i);
+        to[i] = tree_distance_at(&plan, &metric, &batch, values.first + i);
     }
 }
 
-__global__ void fill_means(const __grid_constant__ tree_plan plan, const tree_ruler ruler, int64_t replicas,
+__global__ void fill_means(const __grid_constant__ tree_plan plan, const tree_metric metric, int64_t replicas,
                            tree_span pairs, double *to)
 {
     for (int64_t i = thread_index(); i < pairs.count; i += thread_count()) {
-        to[i] = tree_mean_at(&plan, &ruler, replicas, pairs.first + i);
+        to[i] = tree_mean_at(&plan, &metric, replicas, pairs.first + i);
     }
 }
 
@@ -102,34 +105,34 @@ void add_mismatches(device_stream *stream, const tree_plan *plan, const tree_rec
 }
 
 /* A warp waits for its slowest lane, so few replicas are spread thinly over many warps. */
-void graft(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span turns)
+void graft(device_stream *stream, const tree_plan *plan, const tree_batch *batch, tree_span steps)
 {
-    const int64_t warps = (int64_t)stream->processors * GRAFTING_WARPS_A_PROCESSOR;
+    const int64_t warps = (int64_t)stream->processors * GRAFT_WARPS_PER_PROCESSOR;
     const unsigned threads = lesser(divide_up(batch->count, warps), 2 * WARP_LANES);
-    graft_replicas<<<divide_up(batch->count, threads), threads, 0, stream->cuda>>>(*plan, *batch, turns);
+    graft_replicas<<<divide_up(batch->count, threads), threads, 0, stream->cuda>>>(*plan, *batch, steps);
     check_launch(stream);
 }
 
-void tally(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler, const tree_batch *batch,
-           tree_sum *grafted_length)
+void accumulate(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
+                const tree_batch *batch, tree_sum *grafted_length)
 {
-    launch_striding(stream, tree_tally_items(plan, ruler, batch), tally_replicas, *plan, *ruler, *batch,
-                    grafted_length);
+    launch_striding(stream, tree_accumulation_items(plan, metric, batch), accumulate_replicas, *plan, *metric,
+                    *batch, grafted_length);
 }
 
-void list_distances(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler,
+void list_distances(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                     const tree_batch *batch, tree_span values, float *to)
 {
-    launch_striding(stream, values.count, fill_distances, *plan, *ruler, *batch, values, to);
+    launch_striding(stream, values.count, fill_distances, *plan, *metric, *batch, values, to);
 }
 
-void list_means(device_stream *stream, const tree_plan *plan, const tree_ruler *ruler, int64_t replicas,
+void list_means(device_stream *stream, const tree_plan *plan, const tree_metric *metric, int64_t replicas,
                 tree_span pairs, double *to)
 {
-    launch_striding(stream, pairs.count, fill_means, *plan, *ruler, replicas, pairs, to);
+    launch_striding(stream, pairs.count, fill_means, *plan, *metric, replicas, pairs, to);
 }
 
 } // namespace
 
-const tree_backend TREE_ON_CUDA = {BYTES_A_PROCESSOR, copy,      add_mismatches, graft, tally,
-                                   list_distances,    list_means};
+const tree_backend TREE_ON_CUDA = {BYTES_PER_PROCESSOR, copy,           add_mismatches, graft,
+                                   accumulate,          list_distances, list_means};

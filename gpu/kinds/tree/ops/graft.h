@@ -14,7 +14,7 @@
 
 #include "gpu/device/philox.h"
 
-/* A node of a copy. The benchmark's records have the same size. */
+/* A node of a copy of the tree. It has the size of the replication benchmark's record. */
 typedef struct __attribute__((aligned(16))) {
     uint32_t parent;
     uint32_t zone;
@@ -50,7 +50,7 @@ typedef struct __attribute__((aligned(16))) {
     uint32_t rank;  /* in its zone, from 1 */
     uint64_t start; /* in its zone's running sum */
     uint32_t previous;
-    uint32_t leap; /* further back, as in a skew-binary list */
+    uint32_t jump; /* further back: a skew-binary jump pointer, for a logarithmic search */
 } tree_graft;
 
 /* Replicas that are on the device together. The last three must begin as zeros. */
@@ -122,8 +122,8 @@ PORTABLE tree_point tree_point_on_grafts(const tree_plan *plan, const tree_batch
     const tree_graft *const grafts = replica->grafts;
     uint32_t found = replica->latest[zone];
     while (grafts[found - 1].start > along) {
-        const uint32_t leap = grafts[found - 1].leap;
-        found = leap != 0 && grafts[leap - 1].start > along ? leap : grafts[found - 1].previous;
+        const uint32_t jump = grafts[found - 1].jump;
+        found = jump != 0 && grafts[jump - 1].start > along ? jump : grafts[found - 1].previous;
     }
     const tree_graft *const host = &grafts[found - 1];
     const tree_point point = {plan->nodes + found - 1, zone, host->depth + along - host->start + 1};
@@ -135,7 +135,7 @@ PORTABLE uint32_t tree_rank_of(const tree_graft *grafts, uint32_t graft)
     return graft != 0 ? grafts[graft - 1].rank : 0;
 }
 
-/* No other thread has this sum, but a GPU need not wait for an atomic addition as it would for a load. */
+/* No other thread has this sum, but an atomic addition does not stall a GPU's thread as a load would. */
 PORTABLE void tree_add(uint64_t *sum, uint64_t length)
 {
 #ifdef __CUDA_ARCH__
@@ -152,12 +152,12 @@ PORTABLE void tree_attach(const tree_plan *plan, const tree_batch *replica, uint
     tree_graft graft = {point.depth, point.branch, 1, 0, replica->latest[point.zone], 0};
     if (graft.previous != 0) {
         const tree_graft previous = grafts[graft.previous - 1];
-        const uint32_t middle = tree_rank_of(grafts, previous.leap);
-        const uint32_t further = previous.leap != 0 ? grafts[previous.leap - 1].leap : 0;
-        const bool leaps_are_equal = previous.rank - middle == middle - tree_rank_of(grafts, further);
+        const uint32_t middle = tree_rank_of(grafts, previous.jump);
+        const uint32_t further = previous.jump != 0 ? grafts[previous.jump - 1].jump : 0;
+        const bool jumps_are_equal = previous.rank - middle == middle - tree_rank_of(grafts, further);
         graft.rank = previous.rank + 1;
         graft.start = previous.start + plan->height - previous.depth;
-        graft.leap = leaps_are_equal ? further : graft.previous;
+        graft.jump = jumps_are_equal ? further : graft.previous;
     }
     grafts[species] = graft;
     replica->latest[point.zone] = species + 1;
@@ -166,50 +166,51 @@ PORTABLE void tree_attach(const tree_plan *plan, const tree_batch *replica, uint
     }
 }
 
-PORTABLE uint64_t tree_below(uint64_t limit, uint32_t low_word, uint32_t high_word)
+PORTABLE uint64_t tree_random_below(uint64_t limit, uint32_t low_word, uint32_t high_word)
 {
     return multiply_high((uint64_t)high_word << 32 | low_word, limit);
 }
 
 /* One step of Fisher and Yates's shuffle. */
-PORTABLE uint32_t tree_take_species(const tree_batch *replica, uint32_t turn, uint32_t chosen)
+PORTABLE uint32_t tree_take_species(const tree_batch *replica, uint32_t step, uint32_t chosen)
 {
     const uint32_t taken = replica->order[chosen];
-    const uint32_t displaced = replica->order[turn];
-    replica->order[chosen] = displaced != 0 ? displaced : turn + 1;
+    const uint32_t displaced = replica->order[step];
+    replica->order[chosen] = displaced != 0 ? displaced : step + 1;
     return taken != 0 ? taken - 1 : chosen;
 }
 
 typedef struct {
     uint32_t species;
     uint32_t random[2]; /* for its point */
-} tree_turn;
+} tree_draw;
 
-PORTABLE tree_turn tree_take_turn(const tree_plan *plan, const tree_batch *replica, uint32_t turn)
+PORTABLE tree_draw tree_draw_step(const tree_plan *plan, const tree_batch *replica, uint32_t step)
 {
     const philox_block random = philox_of_words((uint32_t)replica->first, (uint32_t)(replica->first >> 32),
-                                                turn, 0, &plan->keys, PHILOX_ROUNDS);
-    const uint32_t chosen = turn + (uint32_t)tree_below(plan->species - turn, random.word[0], random.word[1]);
-    const tree_turn taken = {tree_take_species(replica, turn, chosen), {random.word[2], random.word[3]}};
+                                                step, 0, &plan->keys, PHILOX_ROUNDS);
+    const uint32_t chosen =
+        step + (uint32_t)tree_random_below(plan->species - step, random.word[0], random.word[1]);
+    const tree_draw taken = {tree_take_species(replica, step, chosen), {random.word[2], random.word[3]}};
     return taken;
 }
 
-/* Each species is known a turn early, so that what it is likeliest to need is on its way from memory. */
-PORTABLE void tree_graft_turns(const tree_plan *plan, const tree_batch *batch, int64_t index,
-                               uint32_t first_turn, uint32_t end_turn)
+/* Each species is drawn one step early, so that what it is likeliest to need can be prefetched. */
+PORTABLE void tree_graft_steps(const tree_plan *plan, const tree_batch *batch, int64_t index,
+                               uint32_t first_step, uint32_t end_step)
 {
     const tree_batch replica = tree_replica(plan, batch, index);
-    tree_turn next = tree_take_turn(plan, &replica, first_turn);
-    for (uint32_t turn = first_turn; turn < end_turn; turn++) {
-        const tree_turn now = next;
-        if (turn + 1 < end_turn) {
-            next = tree_take_turn(plan, &replica, turn + 1);
+    tree_draw next = tree_draw_step(plan, &replica, first_step);
+    for (uint32_t step = first_step; step < end_step; step++) {
+        const tree_draw now = next;
+        if (step + 1 < end_step) {
+            next = tree_draw_step(plan, &replica, step + 1);
             prefetch(&replica.sums[plan->clades[next.species].end_zone - 1]);
             prefetch(&replica.latest[plan->clades[next.species].first_zone]);
         }
         const tree_clade clade = plan->clades[now.species];
         const uint64_t grafted = tree_grafted_length(&replica, clade.first_zone, clade.end_zone);
-        const uint64_t along = tree_below(clade.length + grafted, now.random[0], now.random[1]);
+        const uint64_t along = tree_random_below(clade.length + grafted, now.random[0], now.random[1]);
         tree_attach(plan, &replica, now.species,
                     along < clade.length
                         ? tree_point_on_original(plan, &clade, along)
