@@ -18,7 +18,7 @@ check_threads() {
         -DCMAKE_BUILD_TYPE=RelWithDebInfo
     cmake --build build-threads --parallel "$(nproc)" --target gpusimd gpusimctl gpusim-faulty-worker
     cp build/bin/gpusim-e2e-tests build-threads/bin/
-    OMP_NUM_THREADS=1 build-threads/bin/gpusim-e2e-tests
+    GPUSIM_REQUIRE_GPU=0 OMP_NUM_THREADS=1 build-threads/bin/gpusim-e2e-tests
 }
 
 (($# > 0)) || set -- kills leaks disk fairness threads

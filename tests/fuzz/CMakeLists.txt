@@ -1,6 +1,6 @@
-add_library(fuzz_targets STATIC
-    fuzz.c ${PROJECT_SOURCE_DIR}/server/http/range.c
-    demes.c formula.c life.c message.c npy.c range.c spec.c tree.c)
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM targets libfuzzer.c replay.c)
+add_library(fuzz_targets STATIC ${targets} ${PROJECT_SOURCE_DIR}/server/http/range.c)
 target_link_libraries(fuzz_targets PUBLIC protocol)
 
 # Compiled in every build, so that the linters see it.

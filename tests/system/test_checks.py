@@ -1,11 +1,12 @@
 """The project's own checks fail when they should."""
 
+import json
 import os
 import subprocess
 
 import pytest
 
-from harness import PROGRAMS, SOURCE
+from harness import PROGRAMS, SOURCE, run
 
 
 def run_without_gpu(program, *words, **variables):
@@ -26,3 +27,34 @@ def test_a_missing_gpu_fails_only_where_one_is_required(command, tmp_path):
     required = run_without_gpu(*command, GPUSIM_REQUIRE_GPU="1", TMPDIR=str(tmp_path))
     assert required.returncode != 0
     assert "GPUSIM_REQUIRE_GPU is set, but" in required.stderr
+
+
+@pytest.mark.parametrize(
+    "second_source, complaint",
+    [
+        ("void second(void) {}", None),
+        ('#include "server/first.h"', "server/second includes server/first.h"),
+        ("void first(void); void second(void) { first(); }", "server/second uses first, of server/first"),
+        ('#include "first.h"', "is not a path from the top of the tree"),
+    ],
+)
+def test_a_cycle_of_includes_or_calls_is_found(tmp_path, second_source, complaint):
+    files = {
+        "first.h": "void first(void);",
+        "first.c": '#include "server/second.h"\nvoid first(void) { second(); }',
+        "second.h": "void second(void);",
+        "second.c": second_source,
+    }
+    (tmp_path / "server").mkdir()
+    for name, text in files.items():
+        (tmp_path / "server" / name).write_text(text + "\n")
+    entries = []
+    for name in ("first", "second"):
+        command = f"cc -I. -c server/{name}.c -o {name}.o"
+        run(*command.split(), cwd=tmp_path)
+        entries.append({"directory": str(tmp_path), "command": command, "file": str(tmp_path / f"server/{name}.c")})
+    (tmp_path / "compile_commands.json").write_text(json.dumps(entries))
+
+    checked = subprocess.run([SOURCE / ".ci/cycles", "."], capture_output=True, text=True, cwd=tmp_path)
+    assert checked.returncode == (1 if complaint else 0)
+    assert (complaint or "") in checked.stdout + checked.stderr
