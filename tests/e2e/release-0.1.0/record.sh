@@ -56,7 +56,7 @@ show_jobs() {
 }
 
 start_daemon
-as_admin token create --user ada >token
+as_admin token create --user ada >./token
 as_ada /v1/uploads --data-binary "b2o\$2o\$bo!" >/dev/null
 
 # Jobs 1 to 7 end: done, done from 1's file, failed, a sweep of two, and cancelled.
