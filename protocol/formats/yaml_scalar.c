@@ -1,11 +1,11 @@
 #include "protocol/formats/yaml_scalar.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/formats/yaml_text.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -28,7 +28,7 @@ static const char *past_sign(const char *text)
 static json_t *value_of_real(double number)
 {
     if (isinf(number)) {
-        return json_string(number > 0 ? YAML_TEXT_INFINITY : "-" YAML_TEXT_INFINITY);
+        return json_string(number > 0 ? YAML_INFINITY : "-" YAML_INFINITY);
     }
     return json_real(number);
 }

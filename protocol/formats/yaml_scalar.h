@@ -3,6 +3,9 @@
 
 #include <jansson.h>
 
+/* The string that stands for .inf, which JSON lacks. */
+#define YAML_INFINITY "Infinity"
+
 /* An unquoted scalar with no tag: a null, a boolean or a number if it looks like one, else a string. */
 json_t *yaml_scalar_plain(const char *text);
 

@@ -3,12 +3,12 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
+#include "protocol/formats/yaml_error.h"
 #include "protocol/formats/yaml_scalar.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistr.h>
 #include <yaml.h>
 
 /* libyaml compares each directive with all the others, and visits every open bracket at every token. */
@@ -61,75 +61,9 @@ static bool refuse(const yaml_reader *reader, failure_code code, const char *for
     return fail(reader->why, code, NULL, "line %zu: %s", reader->event.start_mark.line + 1, fault);
 }
 
-/* libyaml's offset may lie within the character at fault. */
-static bool refuse_character(const yaml_reader *reader)
-{
-    const char *const text = reader->text;
-    const char *const not_utf8 = (const char *)u8_check((const uint8_t *)text, reader->length);
-    const char *const stop = text + reader->parser.problem_offset;
-    const char *const fault = not_utf8 != NULL && not_utf8 < stop ? not_utf8 : stop;
-    size_t line = 1;
-    for (const char *next = text; next < fault; next++) {
-        line += *next == '\n';
-    }
-    return fail(reader->why, FAIL_INVALID, NULL, "line %zu: YAML must be text in UTF-8, and cannot hold %s",
-                line, phrase_of_character(fault, reader->length - (size_t)(fault - text)).text);
-}
-
-/* What lies at a mark, whose index counts characters. */
-static phrase phrase_of_mark(const yaml_reader *reader, yaml_mark_t mark)
-{
-    const char *found = reader->text;
-    for (size_t i = 0; i < mark.index && *found != '\0'; i++) {
-        found += u8_strmblen((const uint8_t *)found);
-    }
-    if (*found == '\0') {
-        return (phrase){"the end of the file, which seems cut short"};
-    }
-    const char *start = found;
-    while (start > reader->text && start[-1] != '\n') {
-        start--;
-    }
-    const size_t length = strcspn(start, "\n");
-    phrase place;
-    snprintf(place.text, sizeof place.text, "%.60s in \"%.*s\"",
-             *found == '\n' ? "the line's end" : phrase_of_character(found, strlen(found)).text,
-             length < 60 ? (int)length : 60, start);
-    return place;
-}
-
-/* A no-break space joins what it should part, and the fault may show only on the next line. */
-static phrase hint_of_no_break_space(const yaml_reader *reader, size_t faulty_line)
-{
-    phrase hint = {""};
-    size_t line = 1;
-    for (const char *next = reader->text; *next != '\0' && line <= faulty_line; line += *next++ == '\n') {
-        if (line + 1 >= faulty_line && strncmp(next, TEXT_NO_BREAK_SPACE, 2) == 0) {
-            snprintf(hint.text, sizeof hint.text, "; line %zu has %.40s, which is no space to YAML", line,
-                     phrase_of_character(next, 2).text);
-        }
-    }
-    return hint;
-}
-
 static bool refuse_syntax(const yaml_reader *reader)
 {
-    const yaml_parser_t *const parser = &reader->parser;
-    if (parser->error == YAML_MEMORY_ERROR) {
-        return fail(reader->why, FAIL_OUT_OF_MEMORY, NULL, "out of memory while reading YAML");
-    }
-    if (parser->error == YAML_READER_ERROR) {
-        return refuse_character(reader);
-    }
-    phrase context = {""};
-    if (parser->context != NULL) {
-        snprintf(context.text, sizeof context.text, " %s that begins on line %zu", parser->context,
-                 parser->context_mark.line + 1);
-    }
-    return fail(reader->why, FAIL_INVALID, NULL, "line %zu, column %zu: not YAML: %s%s, at %s%s",
-                parser->problem_mark.line + 1, parser->problem_mark.column + 1, parser->problem, context.text,
-                phrase_of_mark(reader, parser->problem_mark).text,
-                hint_of_no_break_space(reader, parser->problem_mark.line + 1).text);
+    return yaml_explain_error(&reader->parser, reader->text, reader->length, reader->why);
 }
 
 static bool advance(yaml_reader *reader)
@@ -143,7 +77,7 @@ static bool advance(yaml_reader *reader)
 }
 
 /* Adds to the document something that lies at the current depth. */
-static bool count(yaml_reader *reader, extent added)
+static bool count_against_limits(yaml_reader *reader, extent added)
 {
     extent *const total = &reader->total;
     total->values += added.values;
@@ -172,7 +106,7 @@ static json_t *read_alias(yaml_reader *reader)
                name, name);
         return NULL;
     }
-    return count(reader, target->size) ? json_incref(target->value) : NULL;
+    return count_against_limits(reader, target->size) ? json_incref(target->value) : NULL;
 }
 
 /* A key is text whatever it looks like, and does not count as a value. */
@@ -185,7 +119,7 @@ static json_t *read_scalar(yaml_reader *reader, bool is_key)
         refuse(reader, FAIL_INVALID, "a string cannot hold the character \\0");
         return NULL;
     }
-    if (!count(reader, (extent){.values = !is_key, .bytes = length})) {
+    if (!count_against_limits(reader, (extent){.values = !is_key, .bytes = length})) {
         return NULL;
     }
     if (tag == NULL || strcmp(tag, "!") == 0) {
@@ -245,7 +179,7 @@ static bool merge_one(yaml_reader *reader, json_t *mapping, json_t *other)
     json_t *value = NULL;
     json_object_foreach (other, key, value) {
         /* Each copy counts, or merges within merges could repeat a great deal of work. */
-        if (!count(reader, (extent){.values = 1, .bytes = strlen(key)})) {
+        if (!count_against_limits(reader, (extent){.values = 1, .bytes = strlen(key)})) {
             return false;
         }
         if (json_object_get(mapping, key) == NULL) {
@@ -283,15 +217,15 @@ static json_t *read_collection(yaml_reader *reader)
     json_t *const collection = is_list ? json_array() : json_object();
     json_t *merged = NULL;
     reader->depth++;
-    bool sound = count(reader, (extent){.values = 1}) && advance(reader);
-    while (sound && event->type != YAML_SEQUENCE_END_EVENT && event->type != YAML_MAPPING_END_EVENT) {
-        sound = is_list ? read_item(reader, collection) : read_pair(reader, collection, &merged);
-        sound = sound && advance(reader);
+    bool ok = count_against_limits(reader, (extent){.values = 1}) && advance(reader);
+    while (ok && event->type != YAML_SEQUENCE_END_EVENT && event->type != YAML_MAPPING_END_EVENT) {
+        ok = is_list ? read_item(reader, collection) : read_pair(reader, collection, &merged);
+        ok = ok && advance(reader);
     }
     reader->depth--;
-    sound = sound && (merged == NULL || merge(reader, collection, merged));
+    ok = ok && (merged == NULL || merge(reader, collection, merged));
     json_decref(merged);
-    if (!sound) {
+    if (!ok) {
         json_decref(collection);
         return NULL;
     }
@@ -314,10 +248,7 @@ static const char *anchor_name(const yaml_event_t *event)
 static size_t add_anchor(yaml_reader *reader, const char *name)
 {
     const size_t index = reader->anchor_count++;
-    const bool is_full = (index & (index - 1)) == 0; /* it grows at each power of two */
-    if (is_full) {
-        reader->anchors = must_resize(reader->anchors, (2 * index + 1) * sizeof *reader->anchors);
-    }
+    reader->anchors = must_grow(reader->anchors, index, sizeof *reader->anchors);
     reader->anchors[index] = (anchor){0};
     json_object_set_new(reader->anchor_indexes, name, json_integer((json_int_t)index));
     return index;
@@ -463,12 +394,12 @@ json_t *yaml_text_read(const source_location *location, failure *why)
     }
     size_t length = 0;
     char *const text = read_text(&in, &length);
-    bool sound = source_close(&in, why);
-    if (sound && length > YAML_TEXT_MAX_BYTES) {
-        sound = fail(why, FAIL_TOO_LARGE, NULL, "a YAML file may hold at most %s",
-                     phrase_of_bytes(YAML_TEXT_MAX_BYTES).text);
+    bool ok = source_close(&in, why);
+    if (ok && length > YAML_TEXT_MAX_BYTES) {
+        ok = fail(why, FAIL_TOO_LARGE, NULL, "a YAML file may hold at most %s",
+                  phrase_of_bytes(YAML_TEXT_MAX_BYTES).text);
     }
-    json_t *const document = sound ? parse(text, length, why) : NULL;
+    json_t *const document = ok ? parse(text, length, why) : NULL;
     free(text);
     return document;
 }

@@ -7,8 +7,6 @@
 
 #include "protocol/formats/source.h"
 
-#define YAML_TEXT_INFINITY "Infinity"
-
 /* JSON_MAX_DEPTH and JSON_MAX_VALUES hold too, and all three count what aliases stand for. */
 enum {
     YAML_TEXT_MAX_BYTES = 4 << 20,

@@ -1,5 +1,6 @@
 /* A Demes model in YAML or JSON. One that resolves must hold together as a simulation assumes. */
 #include "protocol/formats/demes/model.h"
+#include "protocol/formats/demes/read.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

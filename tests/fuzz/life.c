@@ -3,6 +3,7 @@
  * found.
  */
 #include "protocol/kinds/life/pattern.h"
+#include "protocol/kinds/life/pattern_read.h"
 #include "protocol/kinds/life/rule.h"
 #include "protocol/kinds/life/suffix.h"
 #include "tests/fuzz/fuzz.h"
@@ -46,7 +47,7 @@ static void check_painting(const source_location *location, const life_pattern *
 static void require_same(const life_condition *one, const life_condition *other)
 {
     REQUIRE(memcmp(one->arrangements, other->arrangements, sizeof one->arrangements) == 0);
-    REQUIRE(one->least == other->least && one->most == other->most);
+    REQUIRE(one->min == other->min && one->max == other->max);
 }
 
 static void check_rule(const char *text)
@@ -59,7 +60,7 @@ static void check_rule(const char *text)
         return;
     }
     REQUIRE(rule.states >= 2 && rule.states <= LIFE_MAX_STATES);
-    REQUIRE(rule.range >= 1 && rule.range <= LIFE_LONGEST_RANGE);
+    REQUIRE(rule.range >= 1 && rule.range <= LIFE_MAX_RANGE);
     const life_rule_name name = life_rule_write(&rule);
     life_rule again;
     REQUIRE(life_rule_read(name.text, &again, &why));
@@ -67,8 +68,8 @@ static void check_rule(const char *text)
     require_same(&again.birth, &rule.birth);
     require_same(&again.survival, &rule.survival);
     if (suffix.present) {
-        REQUIRE(suffix.width >= 1 && suffix.width <= LIFE_LONGEST_SIDE);
-        REQUIRE(suffix.height >= 1 && suffix.height <= LIFE_LONGEST_SIDE);
+        REQUIRE(suffix.width >= 1 && suffix.width <= LIFE_MAX_SIDE);
+        REQUIRE(suffix.height >= 1 && suffix.height <= LIFE_MAX_SIDE);
     }
 }
 

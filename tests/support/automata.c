@@ -89,6 +89,6 @@ plain_automaton plain_automaton_of(const char *rule, int width, int height, bool
         .range = read.range,
         .is_diamond = read.neighbourhood == LIFE_VON_NEUMANN,
         .counts_self = read.counts_self,
-        .limits = {{read.birth.least, read.birth.most}, {read.survival.least, read.survival.most}},
+        .limits = {{read.birth.min, read.birth.max}, {read.survival.min, read.survival.max}},
     };
 }

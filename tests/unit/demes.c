@@ -1,5 +1,6 @@
 #include "protocol/base/memory.h"
 #include "protocol/formats/demes/model.h"
+#include "protocol/formats/demes/read.h"
 #include "tests/support/checks.h"
 
 #include <math.h>

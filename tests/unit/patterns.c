@@ -1,5 +1,6 @@
 #include "protocol/base/memory.h"
 #include "protocol/kinds/life/pattern.h"
+#include "protocol/kinds/life/pattern_read.h"
 #include "tests/support/engine.h"
 
 #include <inttypes.h>

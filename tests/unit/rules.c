@@ -73,7 +73,7 @@ Test(rules, each_spelling_is_read_or_refused_for_the_right_reason)
 static bool same_condition(const life_condition *one, const life_condition *other)
 {
     return memcmp(one->arrangements, other->arrangements, sizeof one->arrangements) == 0 &&
-           one->least == other->least && one->most == other->most;
+           one->min == other->min && one->max == other->max;
 }
 
 Test(rules, every_rule_reads_back_as_it_was_written)

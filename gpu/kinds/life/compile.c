@@ -90,8 +90,8 @@ static life_ltl_rule ltl_rule_of(const life_rule *rule)
     return (life_ltl_rule){
         .range = rule->range,
         .is_diamond = rule->neighbourhood == LIFE_VON_NEUMANN,
-        .if_dead = {rule->birth.least, rule->birth.most},
-        .if_alive = {rule->survival.least + self, rule->survival.most + self},
+        .if_dead = {rule->birth.min, rule->birth.max},
+        .if_alive = {rule->survival.min + self, rule->survival.max + self},
     };
 }
 

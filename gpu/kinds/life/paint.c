@@ -3,6 +3,7 @@
 
 #include "protocol/base/memory.h"
 #include "protocol/kinds/life/pattern.h"
+#include "protocol/kinds/life/pattern_read.h"
 #include "protocol/kinds/life/spec.h"
 
 #include <stdlib.h>

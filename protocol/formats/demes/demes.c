@@ -1,5 +1,7 @@
-/* Each deme's name, ancestry and start time. */
+#include "protocol/formats/demes/demes.h"
+
 #include "protocol/base/memory.h"
+#include "protocol/formats/demes/epochs.h"
 #include "protocol/formats/demes/fields.h"
 
 #include <math.h>
@@ -81,9 +83,9 @@ static bool resolve_deme(demes_resolver *resolver, const json_t *mapping)
     demes_deme *const deme = &resolver->model->demes[index];
     const char *const name = json_string_value(json_object_get(mapping, "name"));
     if (name != NULL) {
-        demes_enter(resolver, "deme \"%.60s\"", name);
+        demes_set_place(resolver, "deme \"%.60s\"", name);
     } else {
-        demes_enter(resolver, "deme %d", index + 1);
+        demes_set_place(resolver, "deme %d", index + 1);
     }
 
     const demes_entry entry = {.own = mapping, .model_defaults = json_object_get(resolver->defaults, "deme")};
@@ -99,7 +101,7 @@ static bool resolve_deme(demes_resolver *resolver, const json_t *mapping)
 bool demes_resolve_demes(demes_resolver *resolver, const json_t *list)
 {
     const size_t count = json_array_size(list);
-    demes_enter(resolver, "the model");
+    demes_set_place(resolver, "the model");
     if (count == 0) {
         return demes_refuse(resolver, "demes must list at least one deme");
     }

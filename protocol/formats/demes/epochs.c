@@ -1,4 +1,5 @@
-/* A deme's epochs: their times, sizes and ways of breeding. */
+#include "protocol/formats/demes/epochs.h"
+
 #include "protocol/base/memory.h"
 #include "protocol/formats/demes/fields.h"
 
@@ -67,7 +68,7 @@ static bool check_growth(const demes_resolver *resolver, const demes_epoch *epoc
 
 static bool resolve_epoch(demes_resolver *resolver, const demes_entry *entry, demes_deme *deme, int index)
 {
-    demes_enter(resolver, "deme \"%.60s\", epoch %d", deme->name, index + 1);
+    demes_set_place(resolver, "deme \"%.60s\", epoch %d", deme->name, index + 1);
     if (!demes_check_fields(resolver, entry->own, DEMES_EPOCH_FIELDS)) {
         return false;
     }
@@ -83,11 +84,11 @@ static bool resolve_epoch(demes_resolver *resolver, const demes_entry *entry, de
 
 static bool check_deme_defaults(demes_resolver *resolver, const json_t *defaults, const char *name)
 {
-    demes_enter(resolver, "deme \"%.60s\", defaults", name);
+    demes_set_place(resolver, "deme \"%.60s\", defaults", name);
     if (!demes_check_fields(resolver, defaults, DEMES_DEME_DEFAULTS_FIELDS)) {
         return false;
     }
-    demes_enter(resolver, "deme \"%.60s\", defaults.epoch", name);
+    demes_set_place(resolver, "deme \"%.60s\", defaults.epoch", name);
     return demes_check_defaults(resolver, json_object_get(defaults, "epoch"), DEMES_EPOCH_FIELDS);
 }
 

@@ -1,20 +1,20 @@
 #include "protocol/formats/demes/fields.h"
 
 #include "protocol/formats/demes/identifier.h"
-#include "protocol/formats/yaml_text.h"
+#include "protocol/formats/yaml_scalar.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    LONGEST_NAME = 255 /* in bytes; a name among the defaults is looked up at every use */
+    MAX_NAME_BYTES = 255 /* a name among the defaults is looked up at every use */
 };
 
 typedef enum {
     MAPPING,
     TEXT,
-    FILLED_TEXT,
+    NONEMPTY_TEXT,
     NAME,
     POSITIVE,
     START_TIME,
@@ -26,7 +26,7 @@ typedef enum {
 static const char *const EXPECTATIONS[] = {
     [MAPPING] = "a mapping of keys to values",
     [TEXT] = "a string",
-    [FILLED_TEXT] = "a string that is not empty",
+    [NONEMPTY_TEXT] = "a string that is not empty",
     [NAME] = "a name of letters, digits and underscores that does not begin with a digit",
     [POSITIVE] = "a finite number above 0",
     [START_TIME] = "a number above 0 or Infinity",
@@ -44,7 +44,7 @@ struct demes_field {
 
 const demes_field *const DEMES_MODEL_FIELDS = (const demes_field[]){
     {"description", .type = TEXT},
-    {"doi", .type = FILLED_TEXT, .is_list = true},
+    {"doi", .type = NONEMPTY_TEXT, .is_list = true},
     {"metadata", .type = MAPPING},
     {"time_units", .type = TEXT},
     {"generation_time", .type = POSITIVE},
@@ -110,7 +110,7 @@ const demes_field *const DEMES_PULSE_FIELDS = (const demes_field[]){
 /* NaN for what is not a number, so that it is in no range. */
 static double number_of(const json_t *value)
 {
-    if (json_is_string(value) && strcmp(json_string_value(value), YAML_TEXT_INFINITY) == 0) {
+    if (json_is_string(value) && strcmp(json_string_value(value), YAML_INFINITY) == 0) {
         return INFINITY;
     }
     return json_is_number(value) ? json_number_value(value) : NAN;
@@ -124,7 +124,7 @@ static bool has_type(const json_t *value, value_type type)
         return json_is_object(value);
     case TEXT:
         return json_is_string(value);
-    case FILLED_TEXT:
+    case NONEMPTY_TEXT:
         return json_string_length(value) > 0;
     case NAME:
         return json_is_string(value) && demes_is_identifier(json_string_value(value));
@@ -171,7 +171,7 @@ static bool check_item(const demes_resolver *resolver, const demes_field *field,
                             field->key, EXPECTATIONS[field->type], phrase_of_value(item).text);
     }
     return field->type != NAME ||
-           demes_check_limit(resolver, json_string_length(item), LONGEST_NAME, "bytes in a deme's name");
+           demes_check_limit(resolver, json_string_length(item), MAX_NAME_BYTES, "bytes in a deme's name");
 }
 
 static bool check_value(const demes_resolver *resolver, const demes_field *field, const json_t *value)

@@ -13,7 +13,7 @@ extern const demes_field *const DEMES_MIGRATION_FIELDS, *const DEMES_PULSE_FIELD
 /* Checks each value on its own, without looking into the mappings among them. `mapping` may be NULL. */
 bool demes_check_fields(const demes_resolver *resolver, const json_t *mapping, const demes_field *fields);
 
-/* The same for a mapping of defaults, which cannot have the keys that make a deme what it is. */
+/* The same for a mapping of defaults, which cannot have a deme's name, defaults or epochs. */
 bool demes_check_defaults(const demes_resolver *resolver, const json_t *mapping, const demes_field *fields);
 
 /* A checked mapping with the defaults behind it, in order of precedence. Any may be NULL. */

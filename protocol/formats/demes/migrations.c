@@ -1,4 +1,5 @@
-/* Continuous migrations, each on its own and then all those into each deme together. */
+#include "protocol/formats/demes/migrations.h"
+
 #include "protocol/base/memory.h"
 #include "protocol/formats/demes/fields.h"
 
@@ -12,20 +13,20 @@ typedef struct {
     int dest;
     bool starts;
     double time;
-} change;
+} migration_event;
 
 typedef struct {
     demes_resolver *resolver;
     int listed_as;
-    size_t capacity; /* in migrations */
-    change *changes; /* two for each migration */
+    size_t capacity;         /* in migrations */
+    migration_event *events; /* two for each migration */
 } migration_list;
 
 static void reserve(migration_list *list, size_t capacity)
 {
     demes_model *const model = list->resolver->model;
     model->migrations = must_resize(model->migrations, capacity * sizeof *model->migrations);
-    list->changes = must_resize(list->changes, 2 * capacity * sizeof *list->changes);
+    list->events = must_resize(list->events, 2 * capacity * sizeof *list->events);
     list->capacity = capacity;
 }
 
@@ -37,9 +38,10 @@ static void append(migration_list *list, demes_migration migration)
     }
     const int index = model->migration_count++;
     model->migrations[index] = migration;
-    list->changes[2 * index] = (change){index, list->listed_as, migration.dest, true, migration.start_time};
-    list->changes[2 * index + 1] =
-        (change){index, list->listed_as, migration.dest, false, migration.end_time};
+    list->events[2 * index] =
+        (migration_event){index, list->listed_as, migration.dest, true, migration.start_time};
+    list->events[2 * index + 1] =
+        (migration_event){index, list->listed_as, migration.dest, false, migration.end_time};
 }
 
 static bool add_one_way(migration_list *list, const demes_entry *entry, int source_index, int dest_index)
@@ -102,7 +104,7 @@ static bool add_symmetric(migration_list *list, const demes_entry *entry, const 
 static bool add_listed(migration_list *list, const json_t *mapping)
 {
     demes_resolver *const resolver = list->resolver;
-    demes_enter(resolver, "migration %d", ++list->listed_as);
+    demes_set_place(resolver, "migration %d", ++list->listed_as);
     const demes_entry entry = {.own = mapping,
                                .model_defaults = json_object_get(resolver->defaults, "migration")};
     if (!demes_check_fields(resolver, mapping, DEMES_MIGRATION_FIELDS) ||
@@ -126,10 +128,10 @@ static bool add_listed(migration_list *list, const json_t *mapping)
 }
 
 /* By destination, then from the past. Ends come before starts, since spans that touch do not overlap. */
-static int compare_changes(const void *left, const void *right)
+static int compare_events(const void *left, const void *right)
 {
-    const change *const a = left;
-    const change *const b = right;
+    const migration_event *const a = left;
+    const migration_event *const b = right;
     if (a->dest != b->dest) {
         return a->dest - b->dest;
     }
@@ -140,30 +142,30 @@ static int compare_changes(const void *left, const void *right)
 }
 
 /* Every migration that starts also ends, so nothing is left running from one destination to the next. */
-static bool check_arrivals(const migration_list *list)
+static bool check_overlaps_and_total_rates(const migration_list *list)
 {
     demes_resolver *const resolver = list->resolver;
     const demes_model *const model = resolver->model;
     const size_t count = 2 * (size_t)model->migration_count;
-    qsort(list->changes, count, sizeof *list->changes, compare_changes);
+    qsort(list->events, count, sizeof *list->events, compare_events);
 
-    const change *running_from[DEMES_MAX_DEMES] = {NULL};
+    const migration_event *running_from[DEMES_MAX_DEMES] = {NULL};
     double total_rate = 0;
-    for (const change *next = list->changes; next < list->changes + count; next++) {
+    for (const migration_event *next = list->events; next < list->events + count; next++) {
         const demes_migration *const migration = &model->migrations[next->migration];
-        const change *const rival = running_from[migration->source];
+        const migration_event *const overlapping = running_from[migration->source];
         running_from[migration->source] = next->starts ? next : NULL;
         total_rate += next->starts ? migration->rate : -migration->rate;
-        if (next->starts && rival != NULL) {
-            demes_enter(resolver, "migration %d", next->listed_as);
+        if (next->starts && overlapping != NULL) {
+            demes_set_place(resolver, "migration %d", next->listed_as);
             return demes_refuse(resolver,
                                 "at time %s, migration %d also runs from \"%.60s\" to \"%.60s\"; give "
                                 "them times that do not overlap",
-                                demes_phrase_of_number(next->time).text, rival->listed_as,
+                                demes_phrase_of_number(next->time).text, overlapping->listed_as,
                                 model->demes[migration->source].name, model->demes[migration->dest].name);
         }
         if (total_rate > 1 + DEMES_MAX_EXCESS) {
-            demes_enter(resolver, "migration %d", next->listed_as);
+            demes_set_place(resolver, "migration %d", next->listed_as);
             return demes_refuse(resolver,
                                 "at time %s it brings the rates into \"%.60s\" to %.9g; they must sum "
                                 "to at most 1",
@@ -178,11 +180,11 @@ bool demes_resolve_migrations(demes_resolver *resolver, const json_t *list)
 {
     migration_list resolved = {.resolver = resolver};
     reserve(&resolved, json_array_size(list)); /* enough unless some are symmetric */
-    bool sound = true;
-    for (size_t i = 0; sound && i < json_array_size(list); i++) {
-        sound = add_listed(&resolved, json_array_get(list, i));
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(list); i++) {
+        ok = add_listed(&resolved, json_array_get(list, i));
     }
-    sound = sound && check_arrivals(&resolved);
-    free(resolved.changes);
-    return sound;
+    ok = ok && check_overlaps_and_total_rates(&resolved);
+    free(resolved.events);
+    return ok;
 }

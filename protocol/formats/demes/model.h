@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "protocol/formats/source.h"
-
 enum {
     DEMES_MAX_DEMES = 1000,
     DEMES_MAX_EPOCHS = 100000,     /* of all demes together */
@@ -70,9 +68,5 @@ typedef struct {
     demes_pulse *pulses; /* the oldest first, and those at one time in their listed order */
     int pulse_count;
 } demes_model;
-
-/* From a YAML or JSON file, or from an object in a spec. Call demes_free whether or not they succeed. */
-bool demes_read(const source_location *location, demes_model *model, failure *why);
-bool demes_resolve(const json_t *document, demes_model *model, failure *why);
 
 void demes_free(demes_model *model);

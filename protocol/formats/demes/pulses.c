@@ -1,4 +1,5 @@
-/* Pulses of migration, and their order. */
+#include "protocol/formats/demes/pulses.h"
+
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/formats/demes/fields.h"
@@ -110,11 +111,11 @@ bool demes_resolve_pulses(demes_resolver *resolver, const json_t *list)
     demes_model *const model = resolver->model;
     const size_t count = json_array_size(list);
     demes_entry entry = {.model_defaults = json_object_get(resolver->defaults, "pulse")};
-    demes_enter(resolver, "defaults.pulse");
+    demes_set_place(resolver, "defaults.pulse");
     if (!check_lists(resolver, &entry)) {
         return false;
     }
-    demes_enter(resolver, "the model");
+    demes_set_place(resolver, "the model");
     if (!demes_check_limit(resolver, count, DEMES_MAX_PULSES, "pulses")) {
         return false;
     }
@@ -123,7 +124,7 @@ bool demes_resolve_pulses(demes_resolver *resolver, const json_t *list)
     model->pulse_count = (int)count;
     size_t source_count = 0;
     for (size_t i = 0; i < count; i++) {
-        demes_enter(resolver, "pulse %zu", i + 1);
+        demes_set_place(resolver, "pulse %zu", i + 1);
         entry.own = json_array_get(list, i);
         source_count += json_array_size(demes_value(&entry, "sources"));
         if (!demes_check_limit(resolver, source_count, MAX_SOURCES, "sources in all pulses together") ||

@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void demes_enter(demes_resolver *resolver, const char *format, ...)
+void demes_set_place(demes_resolver *resolver, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -25,10 +25,10 @@ bool demes_refuse(const demes_resolver *resolver, const char *format, ...)
     return fail(resolver->why, FAIL_INVALID, NULL, "%s: %s", resolver->place.text, fault);
 }
 
-bool demes_check_limit(const demes_resolver *resolver, size_t count, size_t most, const char *things)
+bool demes_check_limit(const demes_resolver *resolver, size_t count, size_t max, const char *things)
 {
-    return count <= most || fail(resolver->why, FAIL_TOO_LARGE, NULL, "%s: there may be at most %zu %s",
-                                 resolver->place.text, most, things);
+    return count <= max || fail(resolver->why, FAIL_TOO_LARGE, NULL, "%s: there may be at most %zu %s",
+                                resolver->place.text, max, things);
 }
 
 phrase demes_phrase_of_number(double number)

@@ -1,6 +1,7 @@
-/* What the parts of demes_resolve share. */
+/* The state of resolving a model, and the error messages and look-ups that its stages share. */
 #pragma once
 
+#include "protocol/base/failure.h"
 #include "protocol/base/text.h"
 #include "protocol/formats/demes/model.h"
 
@@ -16,14 +17,14 @@ typedef struct {
     failure *why;
 } demes_resolver;
 
-void demes_enter(demes_resolver *resolver, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void demes_set_place(demes_resolver *resolver, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Fails with FAIL_INVALID, naming the place. */
 bool demes_refuse(const demes_resolver *resolver, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Fails with FAIL_TOO_LARGE if a model with `count` of some `things` would have too many. */
-bool demes_check_limit(const demes_resolver *resolver, size_t count, size_t most, const char *things);
+bool demes_check_limit(const demes_resolver *resolver, size_t count, size_t max, const char *things);
 
 /* The number as a model would have it, infinity included. */
 phrase demes_phrase_of_number(double number);
@@ -40,11 +41,3 @@ bool demes_find(const demes_resolver *resolver, const char *key, const json_t *n
  */
 bool demes_find_shares(const demes_resolver *resolver, const char *key, const json_t *names,
                        const json_t *proportions, demes_share **shares);
-
-/* The stages, each for a list that demes_check_fields has passed, or NULL. Demes come first. */
-bool demes_resolve_demes(demes_resolver *resolver, const json_t *list);
-bool demes_resolve_migrations(demes_resolver *resolver, const json_t *list);
-bool demes_resolve_pulses(demes_resolver *resolver, const json_t *list);
-
-/* Gives a deme that has its name and start time the epochs of its `mapping`, and its end time. */
-bool demes_resolve_epochs(demes_resolver *resolver, const json_t *mapping, demes_deme *deme);

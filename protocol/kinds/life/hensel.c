@@ -12,7 +12,7 @@ static const char *const LETTERS[HALF + 1] = {"", "ce", "aceikn", "aceijknqry", 
 
 /* One set for each letter. With more than four alive, the letter is that of the dead ones. */
 // clang-format off
-static const uint8_t SAMPLES[HALF + 1][MAX_LETTERS] = {
+static const uint8_t REPRESENTATIVES[HALF + 1][MAX_LETTERS] = {
     [1] = {
         LIFE_NE, /* c */
         LIFE_N, /* e */
@@ -65,7 +65,7 @@ unsigned hensel_all(int count)
     return (unsigned)low_bits(greater((int64_t)strlen(hensel_letters(count)), 1));
 }
 
-static unsigned turned(unsigned set)
+static unsigned rotated(unsigned set)
 {
     return (set << 2 | set >> (NEIGHBOURS - 2)) & 0xFF;
 }
@@ -79,10 +79,10 @@ static unsigned mirrored(unsigned set)
     return image;
 }
 
-static bool are_alike(unsigned set, unsigned other)
+static bool are_congruent(unsigned set, unsigned other)
 {
     const unsigned image = mirrored(other);
-    for (int turns = 0; turns < 4; turns++, set = turned(set)) {
+    for (int turns = 0; turns < 4; turns++, set = rotated(set)) {
         if (set == other || set == image) {
             return true;
         }
@@ -94,7 +94,7 @@ int hensel_arrangement(unsigned neighbours)
 {
     const unsigned fewer = count_bits(neighbours) > HALF ? neighbours ^ 0xFF : neighbours;
     int arrangement = 0;
-    while (!are_alike(fewer, SAMPLES[count_bits(fewer)][arrangement])) {
+    while (!are_congruent(fewer, REPRESENTATIVES[count_bits(fewer)][arrangement])) {
         arrangement++;
     }
     return arrangement;

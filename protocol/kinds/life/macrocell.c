@@ -1,7 +1,7 @@
 /*
  * Golly's macrocell format: a quadtree whose equal branches are written once, a node a line, the root last.
  * A short file can hold 2^100 cells. So each node gets its extent from its children's as it is read, and the
- * tree is unfolded only for a painter, by when the extent is known to fit a grid.
+ * tree is expanded only to paint it, when the extent is known to fit a grid.
  */
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 enum {
-    QUARTERS = 4, /* north-west, north-east, south-west, south-east */
+    QUADRANTS = 4, /* north-west, north-east, south-west, south-east */
     LEAF_LEVEL = 3,
     LEAF_SIDE = 1 << LEAF_LEVEL,
     MAX_NODES = 1 << 21
@@ -23,8 +23,8 @@ enum {
 /* A square of side 2^level. */
 typedef struct {
     union {
-        uint32_t quarters[QUARTERS]; /* nodes by their number from 1, or 0 if empty; at level 1, states */
-        uint8_t rows[LEAF_SIDE];     /* of a leaf, a bit a cell */
+        uint32_t quadrants[QUADRANTS]; /* nodes by their number from 1, or 0 if empty; at level 1, states */
+        uint8_t rows[LEAF_SIDE];       /* of a leaf, a bit a cell */
     };
     life_extent cells;
     uint32_t highest_state_line;
@@ -38,7 +38,7 @@ typedef struct {
     life_reader *reader;
     node *nodes; /* node 0 is empty */
     uint32_t count;
-    uint32_t room;
+    uint32_t capacity;
 } quadtree;
 
 static void add_cells(node *square, const node *part, int64_t x, int64_t y)
@@ -46,7 +46,7 @@ static void add_cells(node *square, const node *part, int64_t x, int64_t y)
     const life_extent *const inner = &part->cells;
     const life_extent cells = {x + inner->left, y + inner->top, x + inner->right, y + inner->bottom};
     if (part->highest_state > 0) {
-        square->cells = square->highest_state > 0 ? life_extent_of_both(square->cells, cells) : cells;
+        square->cells = square->highest_state > 0 ? life_extent_union(square->cells, cells) : cells;
     }
     if (part->highest_state > square->highest_state) {
         square->highest_state = part->highest_state;
@@ -85,7 +85,7 @@ static bool read_leaf(const quadtree *tree, const char *line, node *leaf)
     return true;
 }
 
-static bool add_quarter(const quadtree *tree, node *branch, int quarter, int64_t number)
+static bool add_quadrant(const quadtree *tree, node *branch, int quadrant, int64_t number)
 {
     life_reader *const reader = tree->reader;
     const int64_t half = INT64_C(1) << (branch->level - 1);
@@ -106,14 +106,14 @@ static bool add_quarter(const quadtree *tree, node *branch, int quarter, int64_t
     if (branch->level > 1) {
         tree->nodes[number].has_parent = true;
     }
-    branch->quarters[quarter] = (uint32_t)number;
-    add_cells(branch, &part, quarter % 2 * half, quarter / 2 * half);
+    branch->quadrants[quadrant] = (uint32_t)number;
+    add_cells(branch, &part, quadrant % 2 * half, quadrant / 2 * half);
     return true;
 }
 
 static bool read_branch(const quadtree *tree, const char *line, node *branch)
 {
-    int64_t numbers[1 + QUARTERS] = {0};
+    int64_t numbers[1 + QUADRANTS] = {0};
     for (size_t k = 0; k < COUNT_OF(numbers) && line != NULL; k++) {
         line = isdigit((unsigned char)*line) ? life_read_coordinate(line, &numbers[k]) : NULL;
     }
@@ -121,19 +121,19 @@ static bool read_branch(const quadtree *tree, const char *line, node *branch)
         return life_reader_refuse_line(
             tree->reader, "a macrocell's node is its level and its four quarters, as in \"4 0 1 0 2\"");
     }
-    if (numbers[0] > LIFE_FARTHEST_POWER) {
-        return life_reader_refuse_reach(tree->reader);
+    if (numbers[0] > LIFE_MAX_COORDINATE_LOG2) {
+        return life_reader_refuse_too_far(tree->reader);
     }
     *branch = (node){.level = (uint8_t)numbers[0]};
-    for (int quarter = 0; quarter < QUARTERS; quarter++) {
-        if (!add_quarter(tree, branch, quarter, numbers[1 + quarter])) {
+    for (int quadrant = 0; quadrant < QUADRANTS; quadrant++) {
+        if (!add_quadrant(tree, branch, quadrant, numbers[1 + quadrant])) {
             return false;
         }
     }
     return true;
 }
 
-static bool count_nodes(const quadtree *tree, int64_t change)
+static bool account_for_nodes(const quadtree *tree, int64_t change)
 {
     const source_location *const location = tree->reader->location;
     return location->count_memory == NULL ||
@@ -146,13 +146,13 @@ static bool read_node(quadtree *tree, const char *line)
         return fail(tree->reader->why, FAIL_TOO_LARGE, NULL,
                     "the macrocell has more than %d nodes; save the pattern as RLE", MAX_NODES);
     }
-    if (tree->count == tree->room) {
-        const int64_t room = lesser(2 * (int64_t)tree->room, MAX_NODES + 1);
-        if (!count_nodes(tree, room - tree->room)) {
+    if (tree->count == tree->capacity) {
+        const int64_t capacity = lesser(2 * (int64_t)tree->capacity, MAX_NODES + 1);
+        if (!account_for_nodes(tree, capacity - tree->capacity)) {
             return false;
         }
-        tree->room = (uint32_t)room;
-        tree->nodes = must_resize(tree->nodes, tree->room * sizeof *tree->nodes);
+        tree->capacity = (uint32_t)capacity;
+        tree->nodes = must_resize(tree->nodes, tree->capacity * sizeof *tree->nodes);
     }
     node *const next = &tree->nodes[tree->count];
     const bool read =
@@ -173,7 +173,7 @@ static bool read_tree(quadtree *tree)
                         "the macrocell holds a timeline of patterns; delete it in Golly, and save one");
         }
         if (text_take(&rest, "#R")) {
-            life_reader_keep_rule(tree->reader, rest);
+            life_reader_set_rule(tree->reader, rest);
         } else if (*rest != '#' && !text_take(&rest, "[M2]") && !read_node(tree, rest)) {
             return false;
         }
@@ -204,20 +204,20 @@ static bool paint_leaf(const life_painter *painter, const node *leaf, placed_nod
 
 static bool paint_tree(const quadtree *tree, const life_painter *painter)
 {
-    placed_node waiting[QUARTERS * LIFE_FARTHEST_POWER] = {{tree->count - 1, 0, 0}};
+    placed_node stack[QUADRANTS * LIFE_MAX_COORDINATE_LOG2] = {{tree->count - 1, 0, 0}};
     for (size_t count = 1; count > 0;) {
-        const placed_node at = waiting[--count];
+        const placed_node at = stack[--count];
         const node *const square = &tree->nodes[at.number];
         if (square->is_leaf && !paint_leaf(painter, square, at)) {
             return false;
         }
-        const bool has_quarters = !square->is_leaf && square->highest_state > 0;
-        for (int quarter = 0; has_quarters && quarter < QUARTERS; quarter++) {
+        const bool has_quadrants = !square->is_leaf && square->highest_state > 0;
+        for (int quadrant = 0; has_quadrants && quadrant < QUADRANTS; quadrant++) {
             const int64_t half = INT64_C(1) << (square->level - 1);
-            const placed_node part = {square->quarters[quarter], at.x + quarter % 2 * half,
-                                      at.y + quarter / 2 * half};
+            const placed_node part = {square->quadrants[quadrant], at.x + quadrant % 2 * half,
+                                      at.y + quadrant / 2 * half};
             if (square->level > 1) {
-                waiting[count++] = part;
+                stack[count++] = part;
             } else if (part.number != 0 &&
                        !painter->paint(painter->context, (life_run){part.x, part.y, 1, (int)part.number})) {
                 return false;
@@ -243,7 +243,7 @@ static bool check_root(const quadtree *tree)
 
 bool life_read_macrocell(life_reader *reader)
 {
-    quadtree tree = {reader, must_allocate(sizeof(node)), .count = 1, .room = 1};
+    quadtree tree = {reader, must_allocate(sizeof(node)), .count = 1, .capacity = 1};
     bool read = read_tree(&tree) && check_root(&tree);
     const node *const root = &tree.nodes[tree.count - 1];
     if (read && root->highest_state > 0) {
@@ -253,6 +253,6 @@ bool life_read_macrocell(life_reader *reader)
         read = reader->painter == NULL || paint_tree(&tree, reader->painter);
     }
     free(tree.nodes);
-    count_nodes(&tree, 1 - (int64_t)tree.room); /* all but the first */
+    account_for_nodes(&tree, 1 - (int64_t)tree.capacity); /* all but the first */
     return read;
 }

@@ -1,10 +1,8 @@
-/*
- * Pattern files. A file is read as a stream, and nothing of it is kept: once to learn its shape, and
- * again, when the grid exists, to paint its cells. Coordinates are the file's own.
- */
+/* What a pattern file says, in its own coordinates. Its cells are not kept, but passed on as runs. */
 #pragma once
 
-#include "protocol/formats/source.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Cells side by side in a row, all in one state other than 0. */
 typedef struct {
@@ -50,7 +48,3 @@ typedef struct {
     int64_t generations;
     int64_t every;
 } life_pattern;
-
-/* `painter` may be NULL. */
-bool life_pattern_read(const source_location *location, const life_painter *painter, life_pattern *pattern,
-                       failure *why);

@@ -3,6 +3,7 @@
 #include "protocol/formats/memo.h"
 #include "protocol/formats/picture.h"
 #include "protocol/kinds/life/pattern.h"
+#include "protocol/kinds/life/pattern_read.h"
 #include "protocol/kinds/life/spec.h"
 
 #include <inttypes.h>
@@ -139,8 +140,8 @@ static bool resolve_grid(life_spec *spec, const life_pattern *pattern, const lif
     } else {
         return size_as_plane(spec, pattern, why);
     }
-    if (greater(spec->width.value, spec->height.value) > LIFE_LONGEST_SIDE) {
-        return fail(why, FAIL_TOO_LARGE, "pattern", "a side of the pattern passes %d", LIFE_LONGEST_SIDE);
+    if (greater(spec->width.value, spec->height.value) > LIFE_MAX_SIDE) {
+        return fail(why, FAIL_TOO_LARGE, "pattern", "a side of the pattern passes %d", LIFE_MAX_SIDE);
     }
     return spec->pattern.origin == ABSENT || place_pattern(spec, pattern, why);
 }

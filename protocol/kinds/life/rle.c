@@ -54,7 +54,7 @@ static bool read_header(life_reader *reader, char *line)
                                                      : NULL;
         const bool hides_more = strpbrk(value, "=$!") != NULL; /* a key or cells, which would be lost */
         if (strncasecmp(key, "rule", 4) == 0) {
-            life_reader_keep_rule(reader, value);
+            life_reader_set_rule(reader, value);
         } else if (hides_more || (side != NULL && !read_side(value, side))) {
             return life_reader_refuse_line(reader,
                                            "an RLE header is a line like \"x = 3, y = 3, rule = B3/S23\"");
@@ -67,7 +67,7 @@ static bool read_comment(life_reader *reader, const char *line)
 {
     life_pattern *const pattern = reader->pattern;
     if (strncmp(line, "#r", 2) == 0 && line[2] != '\0' && strchr(" \t/0123456789", line[2]) != NULL) {
-        life_reader_keep_rule(reader, line + 2);
+        life_reader_set_rule(reader, line + 2);
     }
     const char *const position = strncasecmp(line, "#CXRLE", 6) == 0 ? strcasestr(line, "Pos") : NULL;
     if (position == NULL) {
@@ -200,8 +200,8 @@ static bool read_cells(life_reader *reader, bool has_header)
             count = 0;
             counted = false;
         }
-        if (count > LIFE_FARTHEST || at.x > LIFE_FARTHEST || at.y > LIFE_FARTHEST) {
-            return life_reader_refuse_reach(reader);
+        if (count > LIFE_MAX_COORDINATE || at.x > LIFE_MAX_COORDINATE || at.y > LIFE_MAX_COORDINATE) {
+            return life_reader_refuse_too_far(reader);
         }
     }
     if (!has_header && byte != '!' && at.y == 0 && last_line > first_line) {

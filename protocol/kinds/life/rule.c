@@ -63,8 +63,8 @@ life_rule_name life_rule_write(const life_rule *rule)
         break;
     case LIFE_LARGER:
         snprintf(name.text, sizeof name.text, "R%d,C%d,M%d,S%d..%d,B%d..%d,N%c", rule->range,
-                 rule->states > 2 ? rule->states : 0, rule->counts_self, rule->survival.least,
-                 rule->survival.most, rule->birth.least, rule->birth.most,
+                 rule->states > 2 ? rule->states : 0, rule->counts_self, rule->survival.min,
+                 rule->survival.max, rule->birth.min, rule->birth.max,
                  rule->neighbourhood == LIFE_MOORE ? 'M' : 'N');
         break;
     }
@@ -73,7 +73,7 @@ life_rule_name life_rule_write(const life_rule *rule)
 
 bool life_rule_fills_the_plane(const life_rule *rule)
 {
-    return rule->family == LIFE_LARGER ? rule->birth.least == 0 : rule->birth.arrangements[0] != 0;
+    return rule->family == LIFE_LARGER ? rule->birth.min == 0 : rule->birth.arrangements[0] != 0;
 }
 
 bool life_rule_is_totalistic(const life_rule *rule)

@@ -7,7 +7,7 @@
 
 enum {
     LIFE_MAX_STATES = 256,
-    LIFE_LONGEST_RANGE = 50,
+    LIFE_MAX_RANGE = 50,
     LIFE_COUNTS = 9 /* of live cells among the nearest eight */
 };
 
@@ -28,9 +28,9 @@ typedef struct {
     /* For each count of neighbours, a bit for each of its arrangements: see hensel.h. */
     uint16_t arrangements[LIFE_COUNTS];
 
-    /* In place of those, in Larger than Life. */
-    int least;
-    int most;
+    /* In Larger than Life, the range of counts instead. */
+    int min;
+    int max;
 } life_condition;
 
 /* Only state 1 is alive. A cell that does not survive passes through the higher states, and then to 0. */

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    FAR_TOO_MANY = 1000000
+    MAX_NUMBER = 1000000 /* larger ones are clamped to this, which every check refuses */
 };
 
 static const struct {
@@ -35,7 +35,7 @@ static bool take_number(const char **text, const char *label, int *number)
     }
     char *end = NULL;
     const long value = strtol(*text, &end, 10);
-    *number = value < FAR_TOO_MANY ? (int)value : FAR_TOO_MANY;
+    *number = value < MAX_NUMBER ? (int)value : MAX_NUMBER;
     *text = end;
     return true;
 }
@@ -129,7 +129,7 @@ static bool check_states(int states, failure *why)
                 LIFE_MAX_STATES);
 }
 
-static bool read_nearest(const char *text, life_rule *rule, failure *why)
+static bool read_range_one(const char *text, life_rule *rule, failure *why)
 {
     if (!take_conditions(&text, rule, why)) {
         return false;
@@ -159,19 +159,19 @@ static bool check_limits(const life_rule *rule, char name, const life_condition 
 {
     const int range = rule->range;
     const int cells = (rule->neighbourhood == LIFE_MOORE ? 4 : 2) * range * (range + 1) + rule->counts_self;
-    return (condition->least <= condition->most && condition->most <= cells) ||
+    return (condition->min <= condition->max && condition->max <= cells) ||
            fail(why, FAIL_INVALID, NULL,
                 "%c needs its lower limit first, and neither above %d, the cells that are counted", name,
                 cells);
 }
 
-static bool check_larger(life_rule *rule, failure *why)
+static bool check_larger_than_life(life_rule *rule, failure *why)
 {
     rule->family = LIFE_LARGER;
     rule->states = rule->states < 2 ? 2 : rule->states;
-    if (rule->range < 1 || rule->range > LIFE_LONGEST_RANGE) {
+    if (rule->range < 1 || rule->range > LIFE_MAX_RANGE) {
         return fail(why, rule->range < 1 ? FAIL_INVALID : FAIL_TOO_LARGE, NULL,
-                    "the range must be from 1 to %d", LIFE_LONGEST_RANGE);
+                    "the range must be from 1 to %d", LIFE_MAX_RANGE);
     }
     return check_states(rule->states, why) && check_limits(rule, 'S', &rule->survival, why) &&
            check_limits(rule, 'B', &rule->birth, why);
@@ -179,11 +179,11 @@ static bool check_larger(life_rule *rule, failure *why)
 
 static bool take_limits(const char **text, const char *label, const char *between, life_condition *condition)
 {
-    return take_number(text, label, &condition->least) && take_number(text, between, &condition->most);
+    return take_number(text, label, &condition->min) && take_number(text, between, &condition->max);
 }
 
 /* "r5,c0,m1,s34..58,b34..45,nm" */
-static bool read_larger(const char *text, life_rule *rule, failure *why)
+static bool read_larger_than_life(const char *text, life_rule *rule, failure *why)
 {
     if (!take_number(&text, "r", &rule->range) || !take_number(&text, ",c", &rule->states)) {
         return refuse_form(why);
@@ -203,7 +203,7 @@ static bool read_larger(const char *text, life_rule *rule, failure *why)
     }
     rule->counts_self = middle == 1;
     rule->neighbourhood = *text == 'm' ? LIFE_MOORE : LIFE_VON_NEUMANN;
-    return check_larger(rule, why);
+    return check_larger_than_life(rule, why);
 }
 
 /* Kellie Evans's "5,34,45,34,58". */
@@ -214,7 +214,7 @@ static bool read_five_numbers(const char *text, life_rule *rule, failure *why)
         !take_limits(&text, ",", ",", &rule->survival) || *text != '\0') {
         return refuse_form(why);
     }
-    return check_larger(rule, why);
+    return check_larger_than_life(rule, why);
 }
 
 /* Such as WireWorld, W30, MAPARYX or B3/S23History. */
@@ -226,27 +226,27 @@ static bool is_other_name(const char *text)
            strstr(text, "super") != NULL;
 }
 
-static bool read_folded(const char *text, life_rule *rule, failure *why)
+static bool read_normalised(const char *text, life_rule *rule, failure *why)
 {
     for (size_t i = 0; i < COUNT_OF(NAMED_RULES); i++) {
         if (strcmp(text, NAMED_RULES[i].name) == 0) {
-            return read_nearest(NAMED_RULES[i].rule, rule, why);
+            return read_range_one(NAMED_RULES[i].rule, rule, why);
         }
     }
     if (text[0] == 'r' && isdigit((unsigned char)text[1])) {
-        return read_larger(text, rule, why);
+        return read_larger_than_life(text, rule, why);
     }
     if (is_other_name(text)) {
         return fail(why, FAIL_UNSUPPORTED, NULL,
                     "rule tables, MAP and Wolfram rules are not offered; the names known are Life, HighLife, "
                     "Seeds and DayAndNight");
     }
-    return strchr(text, ',') != NULL ? read_five_numbers(text, rule, why) : read_nearest(text, rule, why);
+    return strchr(text, ',') != NULL ? read_five_numbers(text, rule, why) : read_range_one(text, rule, why);
 }
 
 bool life_rule_read(const char *text, life_rule *rule, failure *why)
 {
     *rule = (life_rule){.range = 1, .states = 2};
-    return read_folded(phrase_folded(text, strcspn(text, ":")).text, rule, why) ||
+    return read_normalised(phrase_folded(text, strcspn(text, ":")).text, rule, why) ||
            fail(why, why->code, NULL, "cannot run \"%.80s\": %s", text, why->detail);
 }

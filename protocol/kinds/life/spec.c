@@ -13,9 +13,9 @@ static const char *const BOUNDARIES[] = {[LIFE_TORUS] = "torus", [LIFE_DEAD] = "
 static const param PARAMS[] = {
     {PARAM(life_spec, generations), .most = INT64_C(1) << 62, .most_is_capacity = true,
      .summary = "steps to take; required, unless a competition file gives it"},
-    {PARAM(life_spec, width), .least = 1, .most = LIFE_LONGEST_SIDE, .most_is_capacity = true,
+    {PARAM(life_spec, width), .least = 1, .most = LIFE_MAX_SIDE, .most_is_capacity = true,
      .summary = "of the grid; with a pattern and no size, the grid acts as the unbounded plane"},
-    {PARAM(life_spec, height), .least = 1, .most = LIFE_LONGEST_SIDE, .most_is_capacity = true,
+    {PARAM(life_spec, height), .least = 1, .most = LIFE_MAX_SIDE, .most_is_capacity = true,
      .summary = "of the grid; one side given alone stands for both"},
     {PARAM(life_spec, boundary), .choices = BOUNDARIES, .fallback = "\"torus\"",
      .summary = "whether the edges join, or all beyond them is dead"},

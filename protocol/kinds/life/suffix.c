@@ -42,9 +42,9 @@ bool life_suffix_read(const char *text, life_suffix *suffix, failure *why)
     if (suffix->width == 0 || suffix->height == 0) {
         return fail(why, FAIL_UNSUPPORTED, NULL, "the grid \"%.40s\" is unbounded; give both sides", colon);
     }
-    if (suffix->width > LIFE_LONGEST_SIDE || suffix->height > LIFE_LONGEST_SIDE) {
+    if (suffix->width > LIFE_MAX_SIDE || suffix->height > LIFE_MAX_SIDE) {
         return fail(why, FAIL_TOO_LARGE, NULL, "a side of the grid \"%.60s\" passes %d", colon,
-                    LIFE_LONGEST_SIDE);
+                    LIFE_MAX_SIDE);
     }
     return true;
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum {
-    LIFE_LONGEST_SIDE = 2000000000
+    LIFE_MAX_SIDE = 2000000000
 };
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "protocol/kinds/population/resolve.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/formats/demes/read.h"
 #include "protocol/genetics/conditions.h"
 #include "protocol/genetics/history.h"
 #include "protocol/kinds/population/start.h"

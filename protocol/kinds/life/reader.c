@@ -1,4 +1,4 @@
-#include "protocol/kinds/life/formats.h"
+#include "protocol/kinds/life/reader.h"
 
 #include "protocol/base/portable.h"
 #include "protocol/base/text.h"
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-life_extent life_extent_of_both(life_extent one, life_extent other)
+life_extent life_extent_union(life_extent one, life_extent other)
 {
     return (life_extent){lesser(one.left, other.left), lesser(one.top, other.top),
                          greater(one.right, other.right), greater(one.bottom, other.bottom)};
@@ -16,7 +16,7 @@ life_extent life_extent_of_both(life_extent one, life_extent other)
 void life_reader_add_extent(life_reader *reader, life_extent cells, int highest_state)
 {
     life_pattern *const pattern = reader->pattern;
-    pattern->cells = pattern->highest_state > 0 ? life_extent_of_both(pattern->cells, cells) : cells;
+    pattern->cells = pattern->highest_state > 0 ? life_extent_union(pattern->cells, cells) : cells;
     pattern->width = greater(pattern->width, cells.right + 1);
     pattern->height = greater(pattern->height, cells.bottom + 1);
     if (highest_state > pattern->highest_state) {
@@ -42,16 +42,16 @@ void life_reader_fit_box(life_reader *reader)
     }
 }
 
-void life_reader_keep_rule(life_reader *reader, const char *rule)
+void life_reader_set_rule(life_reader *reader, const char *rule)
 {
     life_pattern *const pattern = reader->pattern;
     snprintf(pattern->rule, sizeof pattern->rule, "%.255s", rule + strspn(rule, " \t"));
     pattern->rule_line = reader->in.line;
 }
 
-bool life_reader_refuse_reach(life_reader *reader)
+bool life_reader_refuse_too_far(life_reader *reader)
 {
-    fail(reader->why, FAIL_TOO_LARGE, NULL, "the pattern reaches past 2^%d cells", LIFE_FARTHEST_POWER);
+    fail(reader->why, FAIL_TOO_LARGE, NULL, "the pattern reaches past 2^%d cells", LIFE_MAX_COORDINATE_LOG2);
     return source_blame_line(&reader->in, reader->why);
 }
 
@@ -69,8 +69,8 @@ const char *life_read_coordinate(const char *text, int64_t *value)
 {
     char *end = NULL;
     *value = strtoll(text, &end, 10);
-    const bool is_sound = end != text && *value >= -LIFE_FARTHEST && *value <= LIFE_FARTHEST;
-    return is_sound ? end + strspn(end, " \t") : NULL;
+    const bool is_valid = end != text && *value >= -LIFE_MAX_COORDINATE && *value <= LIFE_MAX_COORDINATE;
+    return is_valid ? end + strspn(end, " \t") : NULL;
 }
 
 bool life_is_hash_comment(const char *line)

@@ -1,4 +1,6 @@
-/* Tells a pattern's format from its content, and hands it to that format's reader. */
+/* Detects a pattern's format from its content, and calls that format's reader. */
+#include "protocol/kinds/life/pattern_read.h"
+
 #include "protocol/base/text.h"
 #include "protocol/kinds/life/formats.h"
 
@@ -11,11 +13,11 @@ static bool begins(const char *line, const char *start)
     return strncasecmp(line, start, strlen(start)) == 0;
 }
 
-/* The format that a line names, or NULL. */
-static life_format *format_named(const char *line)
+/* The format whose signature begins the line, or NULL. */
+static life_format *format_of_signature(const char *line)
 {
     if (begins(line, "#Life 1.05") || begins(line, "#Life 1.06")) {
-        return life_read_placed;
+        return life_read_life105;
     }
     if (begins(line, "[M2]")) {
         return life_read_macrocell;
@@ -66,15 +68,15 @@ static bool check_line(const char *line, failure *why)
                 line + (*line == '@'));
 }
 
-static life_format *find_format(source *in, failure *why)
+static life_format *detect_format(source *in, failure *why)
 {
     bool saw_plain_comment = false;
     bool saw_position = false; /* before rows, the mark of Life 1.05 without its first line */
-    bool saw_hashes = false;   /* a row of plain text, or a rule drawn across an RLE file's comments */
+    bool saw_hashes = false;   /* a row of plain text, or a dividing line among an RLE file's comments */
     for (; source_skip_to_text(in); source_skip_line(in)) {
         source_line line;
         source_peek_line(in, &line);
-        life_format *const named = format_named(line.text);
+        life_format *const named = format_of_signature(line.text);
         if (line.text[0] == '!') {
             saw_plain_comment = true;
         } else if (text_has_only(line.text, "# \t")) {
@@ -86,7 +88,7 @@ static life_format *find_format(source *in, failure *why)
                 strncmp(line.text, "#P ", 3) == 0 && text_has_only(line.text + 3, "0123456789+- ");
         } else {
             life_format *const shown = format_of_line(line.text, saw_plain_comment);
-            return shown == life_read_plain_text && saw_position ? life_read_placed : shown;
+            return shown == life_read_plain_text && saw_position ? life_read_life105 : shown;
         }
     }
     if (!saw_hashes) {
@@ -116,7 +118,7 @@ bool life_pattern_read(const source_location *location, const life_painter *pain
     if (!source_open(&in, location, why)) {
         return false;
     }
-    life_format *const format = find_format(&in, why);
+    life_format *const format = detect_format(&in, why);
     if (!source_close(&in, why) || format == NULL) {
         return false;
     }
