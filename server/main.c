@@ -1,18 +1,19 @@
-/* gpusimd: starting the parts of server/service.h in order, and stopping them in reverse. */
+/* gpusimd: starts the daemon's parts in order, and stops them in reverse. */
 #include "protocol/base/clock.h"
-#include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
+#include "server/api/context.h"
+#include "server/api/preflight.h"
+#include "server/api/routes.h"
 #include "server/api/systemd.h"
 #include "server/base/log.h"
 #include "server/executors/local/fleet.h"
-#include "server/http/doors.h"
 #include "server/http/memory.h"
+#include "server/http/server.h"
+#include "server/intake/dependents.h"
+#include "server/intake/recovery.h"
 #include "server/jobs/cleanup.h"
-#include "server/jobs/dependents.h"
 #include "server/jobs/queue.h"
-#include "server/preflight.h"
 #include "server/store/accounts.h"
-#include "server/store/records.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -24,11 +25,20 @@ enum {
     STOP_SECONDS = 4
 };
 
-static const double PARKING_SECONDS = 3; /* of those, for running jobs to be saved */
+static const double PARKING_SECONDS = 3; /* of STOP_SECONDS, for running jobs to be saved */
 static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
 
+/* The parts that serve requests. */
+typedef struct {
+    identities identities;
+    intake_context intake;
+    api_context api;
+    http_context http;
+    http_server server;
+} front_end;
+
 /* All that was acknowledged is on the disk, so a stop that takes too long can simply be cut short. */
-static void leave_at_once(int signal_number)
+static void exit_at_once(int signal_number)
 {
     (void)signal_number;
     _exit(EXIT_SUCCESS);
@@ -40,61 +50,48 @@ static void on_stop_signal(uv_signal_t *handle, int signal_number)
     service *const self = handle->data;
     if (!atomic_exchange(&self->stopping, true)) {
         log_line("stopping");
-        signal(SIGALRM, leave_at_once);
+        signal(SIGALRM, exit_at_once);
         alarm(STOP_SECONDS);
     }
 }
 
-static bool recover_job(service *self, const json_t *row, failure *why)
+static void open_front_end(front_end *front, service *self)
 {
-    const job_row found = {
-        .id = json_integer_at(row, "id"),
-        .who = users_find(&self->users, json_string_at(row, "user")),
-        .kind = kind_named(json_string_at(row, "kind")),
-        .attempts = (int)json_integer_at(row, "attempts"),
-        .run_seconds = json_number_at(row, "run_s"),
-        .progress = json_number_at(row, "progress"),
-        .parent = json_integer_at(row, "parent"),
-        .children = json_integer_at(row, "children"),
-        .ended = {[JOB_DONE] = json_integer_at(row, "children_done"),
-                  [JOB_FAILED] = json_integer_at(row, "children_failed"),
-                  [JOB_CANCELLED] = json_integer_at(row, "children_cancelled")},
-        .faults = (int)json_integer_at(row, "faults"),
-    };
-    const job_needs needs = needs_from_json(json_object_get(row, "needs"));
-    dependents_enqueue(self->dependents, &found, &needs);
-    const char *const submission = json_string_at(row, "submission");
-    return submission == NULL ||
-           queue_find_in_slurm(self->queue, found.id, submission, (int)json_integer_at(row, "task"), why);
+    identities_open(&front->identities, &self->runtime, self->store, &self->users);
+    front->intake = (intake_context){.runtime = &self->runtime,
+                                     .store = self->store,
+                                     .folders = &self->folders,
+                                     .queue = self->queue,
+                                     .cleanup = self->cleanup,
+                                     .dependents = dependents_open(&front->intake)};
+    front->api = (api_context){.runtime = &self->runtime,
+                               .store = self->store,
+                               .folders = &self->folders,
+                               .users = &self->users,
+                               .identities = &front->identities,
+                               .monitor = &self->monitor,
+                               .queue = self->queue,
+                               .cleanup = self->cleanup,
+                               .intake = &front->intake};
+    front->http.identities = &front->identities;
+    front->http.api = &front->api;
+    front->http.routes = ROUTES;
+    front->http.suggested_routes = SUGGESTED_ROUTES;
+    request_memory_open(&front->http);
 }
 
-static bool recover_jobs(service *self, failure *why)
+static void close_front_end(front_end *front)
 {
-    json_t *rows = records_reopen(self->store, why);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *const row = json_array_get(rows, i);
-        const job_state state = job_state_named(json_string_at(row, "state"));
-        queue_counts(self->queue)[state] = state != JOB_QUEUED ? json_integer_at(row, "count") : 0;
-    }
-    for (int64_t last_id = 0; json_array_size(rows) > 0;) {
-        json_decref(rows);
-        rows = records_queued_after(self->store, last_id, why);
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            const json_t *const row = json_array_get(rows, i);
-            last_id = json_integer_at(row, "id");
-            if (!recover_job(self, row, why)) {
-                json_decref(rows);
-                return false;
-            }
-        }
-    }
-    json_decref(rows);
-    return rows != NULL;
+    free(front->api.openapi);
+    free(front->api.status);
+    dependents_close(front->intake.dependents);
+    identities_close(&front->identities);
 }
 
-static void settle(service *self, const doors *ways_in)
+/* Runs the loop until no work is in flight. */
+static void drain(service *self, const front_end *front)
 {
-    while (store_is_busy(self->store) || self->offloaded > 0 || doors_are_busy(ways_in)) {
+    while (store_is_busy(self->store) || self->offloaded > 0 || http_server_is_busy(&front->server)) {
         uv_run(&self->loop, UV_RUN_ONCE);
     }
 }
@@ -110,9 +107,8 @@ static void park_jobs(service *self)
 }
 
 /* Runs jobs and serves requests until a signal. */
-static bool serve(service *self, doors *ways_in, failure *why)
+static bool serve(service *self, front_end *front, failure *why)
 {
-    request_memory_open(self);
     const bool is_paused = accounts_is_paused(self->store);
     log_line("version " GPUSIM_VERSION " keeps its state in %s", self->folders.root);
     if (is_paused) {
@@ -121,11 +117,11 @@ static bool serve(service *self, doors *ways_in, failure *why)
 
     /* Nothing starts until every job is known, so that a sweep is whole and priorities hold. */
     self->queue = queue_open(self);
-    self->dependents = dependents_open(self);
     self->cleanup = cleanup_open(self);
+    open_front_end(front, self);
     const bool is_open =
         (self->settings.executor != EXECUTOR_SLURM || queue_open_cluster(self->queue, why)) &&
-        recover_jobs(self, why) && doors_open(ways_in, why);
+        recover_jobs(&front->intake, &self->users, why) && http_server_start(&front->server, why);
     systemd_link *manager = NULL;
     if (is_open) {
         queue_start(self->queue, is_paused);
@@ -142,20 +138,20 @@ static bool serve(service *self, doors *ways_in, failure *why)
     fleet_stop(self->fleet);
     queue_stop(self->queue);
     monitor_stop(&self->monitor);
-    request_memory_stop(self);
-    settle(self, ways_in);
-    doors_close(ways_in);
-    settle(self, ways_in);
+    request_memory_stop(&front->http);
+    drain(self, front);
+    http_server_close(&front->server);
+    drain(self, front);
     if (manager != NULL) {
         systemd_close(manager);
     }
+    close_front_end(front);
     cleanup_close(self->cleanup);
-    dependents_close(self->dependents);
     queue_close(self->queue);
     return is_open;
 }
 
-static bool open_and_serve(service *self, doors *ways_in, failure *why)
+static bool open_and_serve(service *self, front_end *front, failure *why)
 {
     char *const database = folders_path(&self->folders, "jobs.db");
     self->store = store_open(&self->loop, database, why);
@@ -164,7 +160,7 @@ static bool open_and_serve(service *self, doors *ways_in, failure *why)
         return false;
     }
     self->fleet = fleet_open(self, why);
-    const bool served = self->fleet != NULL ? serve(self, ways_in, why) : self->stopping;
+    const bool served = self->fleet != NULL ? serve(self, front, why) : self->stopping;
     if (self->fleet != NULL) {
         fleet_close(self->fleet);
     }
@@ -185,12 +181,13 @@ static bool run(service *self, failure *why)
         uv_signal_start(&signals[i], on_stop_signal, STOP_SIGNALS[i]);
     }
 
-    doors ways_in = {0};
+    front_end front = {.http.runtime = &self->runtime};
     const bool served = folders_open(&self->folders, self->settings.state_dir, why) &&
-                        doors_bind(&ways_in, self, why) && open_and_serve(self, &ways_in, why);
-    doors_close(&ways_in);
+                        http_server_bind(&front.server, &front.http, why) &&
+                        open_and_serve(self, &front, why);
+    http_server_close(&front.server);
 
-    /* This lasts until the workers are gone, and the lock a little longer, so that none outlives it. */
+    /* The loop ends when the workers have exited. Only then is the state directory unlocked. */
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         uv_close((uv_handle_t *)&signals[i], NULL);
         signal(STOP_SIGNALS[i], SIG_IGN);
@@ -213,7 +210,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    service self = {.identities = json_object(), .started_at = clock_seconds()};
+    service self = {.started_at = clock_seconds()};
     failure why;
     int status = EXIT_SUCCESS;
     if (!settings_read(&self.settings, argc, argv, &why)) {
@@ -228,8 +225,6 @@ int main(int argc, char **argv)
         status = why.code == FAIL_INVALID ? EXIT_BAD_SETTING : EXIT_FAILURE;
     }
     users_free(&self.users);
-    json_decref(self.identities);
-    free(self.openapi);
     settings_free(&self.settings);
     return status;
 }

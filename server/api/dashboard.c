@@ -35,8 +35,9 @@ void handle_dashboard(request *self)
         refuse(self, FAIL_NOT_FOUND, "the dashboard has no file \"%.60s\"", name);
         return;
     }
-    request_reply(self, MHD_HTTP_OK,
-                  MHD_create_response_from_buffer(file->length, (void *)file->bytes, MHD_RESPMEM_PERSISTENT));
+    reply_response(
+        self, MHD_HTTP_OK,
+        MHD_create_response_from_buffer(file->length, (void *)file->bytes, MHD_RESPMEM_PERSISTENT));
     reply_header(self, MHD_HTTP_HEADER_CONTENT_TYPE, "%s", media_type_of(file->name));
     reply_header(self, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
     reply_header(self, MHD_HTTP_HEADER_CONTENT_SECURITY_POLICY, "%s", POLICY);

@@ -3,7 +3,7 @@
 #include "protocol/base/text.h"
 #include "protocol/job/sweep.h"
 #include "server/api/handlers.h"
-#include "server/api/jobs.h"
+#include "server/api/rows.h"
 #include "server/base/job_state.h"
 #include "server/http/range.h"
 #include "server/http/reply.h"
@@ -49,8 +49,8 @@ static void reply_with_file(request *self, int file, uint64_t size, const char *
         reply_header(self, MHD_HTTP_HEADER_CONTENT_RANGE, "bytes */%" PRIu64, size);
         return;
     }
-    request_reply(self, range.type == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
-                  MHD_create_response_from_fd_at_offset64(range.length, file, range.first));
+    reply_response(self, range.type == RANGE_PART ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK,
+                   MHD_create_response_from_fd_at_offset64(range.length, file, range.first));
     reply_header(self, MHD_HTTP_HEADER_CONTENT_TYPE, "%s", media_type);
     reply_header(self, MHD_HTTP_HEADER_ACCEPT_RANGES, "bytes");
     if (range.type == RANGE_PART) {
@@ -59,10 +59,10 @@ static void reply_with_file(request *self, int file, uint64_t size, const char *
     }
 }
 
-static void on_files_read(void *context, json_t *rows, const failure *trouble)
+static void on_files_read(void *context, json_t *rows, const failure *error)
 {
     request *const self = context;
-    const json_t *const job = job_row_or_refuse(self, rows, trouble);
+    const json_t *const job = job_row_or_refuse(self, rows, error);
     failure why;
     if (job == NULL) {
         return;
@@ -72,7 +72,7 @@ static void on_files_read(void *context, json_t *rows, const failure *trouble)
         return;
     }
     char *const path =
-        folders_output(&self->owner->folders, self->id, json_integer_at(job, "attempts"), self->name);
+        folders_output(self->api->folders, self->id, json_integer_at(job, "attempts"), self->name);
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (file >= 0 && fstat(file, &status) == 0) {
@@ -93,5 +93,5 @@ static void on_files_read(void *context, json_t *rows, const failure *trouble)
 
 void handle_get_file(request *self)
 {
-    records_get_files(self->owner->store, self->id, (store_listener){on_files_read, self});
+    records_get_files(self->api->store, self->id, (store_listener){on_files_read, self});
 }

@@ -1,9 +1,10 @@
-/* GET /v1/events. The connection is suspended whenever it has been given all that there is to tell. */
+/* GET /v1/events. The connection is suspended whenever there is nothing to send. */
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
 #include "server/api/handlers.h"
-#include "server/api/jobs.h"
+#include "server/api/query.h"
+#include "server/api/rows.h"
 #include "server/http/reply.h"
 #include "server/jobs/queue.h"
 #include "server/store/records.h"
@@ -19,8 +20,8 @@ enum {
 };
 
 typedef struct {
-    request *asked;
-    subscriber heard;
+    request *req;
+    subscriber subscription;
     char *unsent;
     size_t length;
     size_t capacity;
@@ -34,7 +35,7 @@ typedef struct {
 /* Takes bytes off the front. An emptied buffer that had grown large is given back. */
 static void drop_unsent(event_stream *self, size_t count)
 {
-    self->heard.asking.who->unsent_event_bytes -= count;
+    self->req->caller.who->unsent_event_bytes -= count;
     self->length -= count;
     if (self->length > 0) {
         memmove(self->unsent, self->unsent + count, self->length);
@@ -48,7 +49,7 @@ static void drop_unsent(event_stream *self, size_t count)
 static bool is_too_far_behind(const event_stream *self, size_t more)
 {
     const size_t behind = self->length + more;
-    const size_t user_behind = self->heard.asking.who->unsent_event_bytes + more;
+    const size_t user_behind = self->req->caller.who->unsent_event_bytes + more;
     return behind > MAX_BYTES_BEHIND || (behind > BLOCK_BYTES && user_behind > MAX_USER_BYTES_BEHIND);
 }
 
@@ -56,17 +57,17 @@ static void finish(void *context)
 {
     event_stream *const self = context;
     self->is_over = true;
-    request_continue(self->asked);
+    request_continue(self->req);
 }
 
-static void cut_short(void *context)
+static void abort_stream(void *context)
 {
     event_stream *const self = context;
     drop_unsent(self, self->length);
     finish(self);
 }
 
-static void send_text(void *context, const char *text, bool is_jobs_last)
+static void send_text(void *context, const char *text, bool is_last_of_job)
 {
     event_stream *const self = context;
     const size_t length = strlen(text);
@@ -74,8 +75,8 @@ static void send_text(void *context, const char *text, bool is_jobs_last)
         return;
     }
     if (is_too_far_behind(self, length)) {
-        peer_hang_up(self->asked->peer);
-        cut_short(self);
+        connection_shut_down(self->req->connection);
+        abort_stream(self);
         return;
     }
     if (self->length + length >= self->capacity) {
@@ -84,20 +85,20 @@ static void send_text(void *context, const char *text, bool is_jobs_last)
     }
     memcpy(self->unsent + self->length, text, length + 1);
     self->length += length;
-    self->heard.asking.who->unsent_event_bytes += length;
-    self->is_over = is_jobs_last && self->heard.job != 0;
-    request_continue(self->asked);
+    self->req->caller.who->unsent_event_bytes += length;
+    self->is_over = is_last_of_job && self->subscription.job != 0;
+    request_continue(self->req);
 }
 
-static ssize_t give_bytes(void *context, uint64_t position, char *bytes, size_t room)
+static ssize_t read_stream(void *context, uint64_t position, char *bytes, size_t room)
 {
     (void)position;
     event_stream *const self = context;
-    if (self->length == 0 && (self->is_over || self->asked->owner->stopping)) {
+    if (self->length == 0 && (self->is_over || self->req->api->runtime->stopping)) {
         return MHD_CONTENT_READER_END_OF_STREAM;
     }
     if (self->length == 0) {
-        request_suspend(self->asked);
+        request_suspend(self->req);
         return 0;
     }
     const size_t count = (size_t)lesser((int64_t)room, (int64_t)self->length);
@@ -131,7 +132,7 @@ static void on_closed(uv_handle_t *handle)
 static void release(void *context)
 {
     event_stream *const self = context;
-    monitor_unsubscribe(&self->heard);
+    monitor_unsubscribe(&self->subscription);
     drop_unsent(self, self->length);
     if (self->open_handles > 1) {
         uv_close((uv_handle_t *)&self->hang_up, on_closed);
@@ -139,60 +140,59 @@ static void release(void *context)
     uv_close((uv_handle_t *)&self->keep_alive, on_closed);
 }
 
-static void open_stream(request *asked, const job_event *present)
+static void open_stream(request *req, const job_event *current)
 {
     event_stream *const self = must_allocate(sizeof *self);
-    *self = (event_stream){.asked = asked,
-                           .heard = {asked->asking, asked->id, send_text, finish, self},
+    *self = (event_stream){.req = req,
+                           .subscription = {req->caller, req->id, send_text, finish, self},
                            .keep_alive.data = self,
                            .hang_up.data = self,
                            .open_handles = 1};
-    asked->context = self;
-    asked->release = release;
-    asked->interrupt = cut_short;
-    asked->interrupt_context = self;
-    uv_timer_init(&asked->owner->loop, &self->keep_alive);
+    request_set_context(req, self, release);
+    req->interrupt = abort_stream;
+    req->interrupt_context = self;
+    uv_timer_init(&req->api->runtime->loop, &self->keep_alive);
     uv_timer_start(&self->keep_alive, on_keep_alive, KEEP_ALIVE_MS, KEEP_ALIVE_MS);
-    if (uv_poll_init_socket(&asked->owner->loop, &self->hang_up, asked->peer->socket) == 0) {
+    if (uv_poll_init_socket(&req->api->runtime->loop, &self->hang_up, req->connection->socket) == 0) {
         uv_poll_start(&self->hang_up, UV_DISCONNECT, on_hang_up);
         self->open_handles++;
     }
-    request_reply(asked, MHD_HTTP_OK,
-                  MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, give_bytes, self, NULL));
-    reply_header(asked, MHD_HTTP_HEADER_CONTENT_TYPE, "text/event-stream");
-    reply_header(asked, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-    reply_header(asked, "X-Accel-Buffering", "no"); /* for nginx in front */
-    send_text(self, ":\n\n", false);                /* so that the client knows that it is heard */
-    monitor_subscribe(&asked->owner->monitor, &self->heard, present);
+    reply_response(req, MHD_HTTP_OK,
+                   MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_stream, self, NULL));
+    reply_header(req, MHD_HTTP_HEADER_CONTENT_TYPE, "text/event-stream");
+    reply_header(req, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    reply_header(req, "X-Accel-Buffering", "no"); /* for nginx in front */
+    send_text(self, ":\n\n", false);              /* tells the client that the stream is open */
+    monitor_subscribe(req->api->monitor, &self->subscription, current);
 }
 
 static void on_job_read(void *context, json_t *rows, const failure *why)
 {
-    request *const asked = context;
-    const json_t *const row = job_row_or_refuse(asked, rows, why);
+    request *const req = context;
+    const json_t *const row = job_row_or_refuse(req, rows, why);
     if (row == NULL) {
         return;
     }
     /* The queue has moved on since the row was read, unless the job has ended. */
-    job_event present = {.id = asked->id,
+    job_event current = {.id = req->id,
                          .parent = json_integer_at(row, "parent"),
                          .kind = kind_named(json_string_at(row, "kind")),
-                         .who = users_find(&asked->owner->users, json_string_at(row, "user")),
+                         .who = users_find(req->api->users, json_string_at(row, "user")),
                          .state = job_state_named(json_string_at(row, "state")),
                          .attempts = (int)json_integer_at(row, "attempts"),
                          .progress = json_number_at(row, "progress"),
                          .outcome = row};
-    queue_update_event(asked->owner->queue, &present);
-    open_stream(asked, &present);
+    queue_update_event(req->api->queue, &current);
+    open_stream(req, &current);
 }
 
 void handle_events(request *self)
 {
     failure why;
-    if (!read_positive_parameter(self, "job", INT64_MAX, &self->id, &why)) {
+    if (!query_read_positive(self, "job", INT64_MAX, &self->id, &why)) {
         reply_problem(self, &why);
     } else if (self->id != 0) {
-        records_get_summary(self->owner->store, self->id, (store_listener){on_job_read, self});
+        records_get_summary(self->api->store, self->id, (store_listener){on_job_read, self});
     } else {
         open_stream(self, NULL);
     }

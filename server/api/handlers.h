@@ -1,6 +1,7 @@
-/* The handlers of the routes that router.c lists. */
+/* The handlers of the routes that routes.c lists. */
 #pragma once
 
+#include "server/api/context.h"
 #include "server/http/request.h"
 
 /* submit.c */
@@ -9,9 +10,11 @@ request_handler handle_validate;
 
 /* jobs.c */
 request_handler handle_get_job;
-request_handler handle_list_jobs;
 request_handler handle_cancel;
 request_handler handle_delete_job;
+
+/* listing.c */
+request_handler handle_list_jobs;
 
 /* download.c */
 request_handler handle_get_file;
@@ -44,4 +47,4 @@ request_handler handle_health;
 request_handler handle_kinds;
 
 /* "ok", "degraded" or "paused" */
-const char *status_state(const service *owner);
+const char *status_state(const api_context *api);

@@ -4,10 +4,10 @@
 #include "protocol/base/portable.h"
 #include "protocol/job/kind.h"
 #include "server/api/handlers.h"
-#include "server/api/jobs.h"
+#include "server/api/job_document.h"
+#include "server/api/query.h"
 #include "server/http/memory.h"
 #include "server/http/reply.h"
-#include "server/jobs/document.h"
 #include "server/jobs/queue.h"
 #include "server/store/records.h"
 
@@ -15,7 +15,7 @@
 #include <string.h>
 
 enum {
-    USUAL_LISTED = 100,
+    DEFAULT_LISTED = 100,
     MAX_LISTED = 10000,
     LISTED_PER_PAGE = 200,
     BYTES_PER_LISTED = 4096 /* at most, as a parsed row and as text */
@@ -32,7 +32,7 @@ static bool read_filter(const request *self, job_filter *filter, failure *why)
 {
     const char *const state = request_query(self, "state");
     const char *const kind = request_query(self, "kind");
-    *filter = (job_filter){.user = request_query(self, "user"), .before = INT64_MAX, .limit = USUAL_LISTED};
+    *filter = (job_filter){.user = request_query(self, "user"), .before = INT64_MAX, .limit = DEFAULT_LISTED};
     if (state != NULL && (filter->state = JOB_STATE_NAMES[job_state_named(state)]) == NULL) {
         return fail(why, FAIL_INVALID, NULL, "state must be %s, not \"%.60s\"",
                     phrase_of_choices(JOB_STATE_NAMES).text, state);
@@ -44,9 +44,9 @@ static bool read_filter(const request *self, job_filter *filter, failure *why)
         return fail(why, FAIL_INVALID, NULL, "user must be UTF-8 text");
     }
     filter->kind = kind != NULL ? kind_named(kind)->name : NULL;
-    return read_positive_parameter(self, "limit", MAX_LISTED, &filter->limit, why) &&
-           read_positive_parameter(self, "before", INT64_MAX, &filter->before, why) &&
-           read_positive_parameter(self, "parent", INT64_MAX, &filter->parent, why);
+    return query_read_positive(self, "limit", MAX_LISTED, &filter->limit, why) &&
+           query_read_positive(self, "before", INT64_MAX, &filter->before, why) &&
+           query_read_positive(self, "parent", INT64_MAX, &filter->parent, why);
 }
 
 static void release(void *context)
@@ -64,12 +64,12 @@ static void append(listing *self, const char *text)
     self->length += length;
 }
 
-static void append_job(request *asked, json_t *row)
+static void append_job(request *req, json_t *row)
 {
-    listing *const self = asked->context;
-    queue_update_row(asked->owner->queue, row);
+    listing *const self = req->context;
+    queue_update_row(req->api->queue, row);
     document_from_row(row);
-    if (!caller_owns(&asked->asking, json_string_at(row, "user"))) {
+    if (!caller_owns(&req->caller, json_string_at(row, "user"))) {
         document_hide_private(row);
     }
     if (self->count++ > 0) {
@@ -82,35 +82,35 @@ static void append_job(request *asked, json_t *row)
     self->rest.limit--;
 }
 
-static void read_page(request *asked);
+static void read_page(request *req);
 
 static void on_page_read(void *context, json_t *rows, const failure *why)
 {
-    request *const asked = context;
-    listing *const self = asked->context;
+    request *const req = context;
+    listing *const self = req->context;
     if (rows == NULL) {
-        reply_problem(asked, why);
+        reply_problem(req, why);
         return;
     }
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        append_job(asked, json_array_get(rows, i));
+        append_job(req, json_array_get(rows, i));
     }
     if (json_array_size(rows) == LISTED_PER_PAGE && self->rest.limit > 0) {
-        read_page(asked);
+        read_page(req);
         return;
     }
     append(self, "]}");
     char *const text = self->text;
     self->text = NULL;
-    reply_text(asked, MHD_HTTP_OK, text);
+    reply_text(req, MHD_HTTP_OK, text);
 }
 
-static void read_page(request *asked)
+static void read_page(request *req)
 {
-    const listing *const self = asked->context;
+    const listing *const self = req->context;
     job_filter page = self->rest;
     page.limit = lesser(page.limit, LISTED_PER_PAGE);
-    records_list_jobs(asked->owner->store, &page, (store_listener){on_page_read, asked});
+    records_list_jobs(req->api->store, &page, (store_listener){on_page_read, req});
 }
 
 void handle_list_jobs(request *self)
@@ -124,7 +124,6 @@ void handle_list_jobs(request *self)
     listing *const list = must_allocate(sizeof *list);
     list->rest = filter;
     append(list, "{\"jobs\":[");
-    self->context = list;
-    self->release = release;
+    request_set_context(self, list, release);
     request_reserve(self, filter.limit * BYTES_PER_LISTED, read_page);
 }

@@ -12,20 +12,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The metric that samples are being written of. */
+/* What Prometheus calls the samples that share a name. */
 typedef struct {
     FILE *out;
     const char *name;
-} family;
+} metric_family;
 
 /* Ends with NULL. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NO_LABELS ((const char *const[]){NULL})
 
-static family begin(FILE *out, const char *name, const char *type, const char *help)
+static metric_family begin(FILE *out, const char *name, const char *type, const char *help)
 {
     fprintf(out, "# HELP gpusim_%s %s.\n# TYPE gpusim_%s %s\n", name, help, name, type);
-    return (family){out, name};
+    return (metric_family){out, name};
 }
 
 static void write_label(FILE *out, const char *name, const char *value)
@@ -41,7 +41,7 @@ static void write_label(FILE *out, const char *name, const char *value)
 }
 
 /* `labels` has each name and then its value. */
-static void write_part(family metric, const char *suffix, const char *const *labels, double value)
+static void write_part(metric_family metric, const char *suffix, const char *const *labels, double value)
 {
     fprintf(metric.out, "gpusim_%s%s", metric.name, suffix);
     for (size_t i = 0; labels[i] != NULL; i += 2) {
@@ -51,13 +51,14 @@ static void write_part(family metric, const char *suffix, const char *const *lab
     fprintf(metric.out, "%s %s\n", labels[0] != NULL ? "}" : "", number_write_real(value).text);
 }
 
-static void sample(family metric, const char *const *labels, double value)
+static void sample(metric_family metric, const char *const *labels, double value)
 {
     write_part(metric, "", labels, value);
 }
 
 /* `label` may be NULL. */
-static void sample_histogram(family metric, const char *label, const char *value, const histogram *seen)
+static void sample_histogram(metric_family metric, const char *label, const char *value,
+                             const histogram *seen)
 {
     for (int bound = 0; bound < HISTOGRAM_BOUNDS; bound++) {
         write_part(metric, "_bucket",
@@ -76,24 +77,27 @@ static void write_gauge(FILE *out, const char *name, const char *help, double va
     }
 }
 
-static void write_daemon(FILE *out, const service *owner)
+static void write_daemon(FILE *out, const api_context *api)
 {
     sample(begin(out, "build_info", "gauge", "The daemon's version"), LABELS("version", GPUSIM_VERSION), 1);
-    write_gauge(out, "uptime_seconds", "Time since the daemon started", clock_seconds() - owner->started_at);
+    write_gauge(out, "uptime_seconds", "Time since the daemon started",
+                clock_seconds() - api->runtime->started_at);
     write_gauge(out, "healthy", "1 while every device has lately proved that it can run work",
-                executor_is_healthy(queue_executor(owner->queue), &(failure){0}));
-    write_gauge(out, "paused", "1 while the daemon is paused", queue_is_paused(owner->queue));
+                executor_is_healthy(queue_executor(api->queue), &(failure){0}));
+    write_gauge(out, "paused", "1 while the daemon is paused", queue_is_paused(api->queue));
     write_gauge(out, "storage_writable", "1 while the job store takes new jobs",
-                store_trouble(owner->store) == NULL);
-    const disk_space disk = folders_space(&owner->folders);
+                store_trouble(api->store) == NULL);
+    const disk_space disk = folders_space(api->folders);
     write_gauge(out, "disk_available_bytes", "Free space for the state directory", disk.available);
     write_gauge(out, "disk_size_bytes", "Size of the state directory's disk", disk.total);
+}
 
-    const family replies = begin(out, "http_responses_total", "counter", "Replies by their status");
-    for (int status = 0; status < HTTP_STATUSES; status++) {
-        if (owner->monitor.counts.replies[status] > 0) {
-            sample(replies, LABELS("code", number_write_real(status).text),
-                   (double)owner->monitor.counts.replies[status]);
+static void write_responses(FILE *out, const http_context *http)
+{
+    const metric_family replies = begin(out, "http_responses_total", "counter", "Replies by their status");
+    for (int status = 0; status < HTTP_STATUS_LIMIT; status++) {
+        if (http->responses[status] > 0) {
+            sample(replies, LABELS("code", number_write_real(status).text), (double)http->responses[status]);
         }
     }
 }
@@ -110,12 +114,12 @@ static void write_request_memory(FILE *out, const budget budgets[BUDGET_COUNT])
     write_gauge(out, "requests_waiting_for_memory", "Requests that wait for that memory", (double)waiting);
 }
 
-static void write_jobs(FILE *out, const service *owner)
+static void write_jobs(FILE *out, const api_context *api)
 {
-    const counters *const counts = &owner->monitor.counts;
-    family metric = begin(out, "jobs", "gauge", "Stored jobs by their state");
+    const counters *const counts = &api->monitor->counts;
+    metric_family metric = begin(out, "jobs", "gauge", "Stored jobs by their state");
     for (job_state state = 0; state < JOB_STATES; state++) {
-        sample(metric, LABELS("state", JOB_STATE_NAMES[state]), (double)queue_counts(owner->queue)[state]);
+        sample(metric, LABELS("state", JOB_STATE_NAMES[state]), (double)queue_counts(api->queue)[state]);
     }
     metric = begin(out, "jobs_accepted_total", "counter", "Jobs accepted, a sweep counting as its children");
     for (int kind = 0; KINDS[kind] != NULL; kind++) {
@@ -141,7 +145,7 @@ static void write_jobs(FILE *out, const service *owner)
 static void write_users(FILE *out, const users *all)
 {
     const user *one = NULL;
-    family metric = begin(out, "user_jobs", "gauge", "Each user's jobs that have not ended");
+    metric_family metric = begin(out, "user_jobs", "gauge", "Each user's jobs that have not ended");
     SLIST_FOREACH (one, &all->latest_first, link) {
         sample(metric, LABELS("user", one->name, "state", "queued"), (double)one->queued);
         sample(metric, LABELS("user", one->name, "state", "running"), (double)one->running);
@@ -177,7 +181,7 @@ static const struct {
 static void write_devices(FILE *out, const json_t *devices)
 {
     for (size_t row = 0; row < COUNT_OF(DEVICE_METRICS); row++) {
-        const family metric =
+        const metric_family metric =
             begin(out, DEVICE_METRICS[row].name, DEVICE_METRICS[row].type, DEVICE_METRICS[row].help);
         for (size_t i = 0; i < json_array_size(devices); i++) {
             const json_t *const device = json_array_get(devices, i);
@@ -200,14 +204,15 @@ void handle_metrics(request *self)
     if (out == NULL) {
         abort(); /* out of memory */
     }
-    json_t *const devices = executor_describe_devices(queue_executor(self->owner->queue));
-    write_daemon(out, self->owner);
-    write_request_memory(out, self->owner->budgets);
-    write_jobs(out, self->owner);
-    write_users(out, &self->owner->users);
+    json_t *const devices = executor_describe_devices(queue_executor(self->api->queue));
+    write_daemon(out, self->api);
+    write_responses(out, self->http);
+    write_request_memory(out, self->http->budgets);
+    write_jobs(out, self->api);
+    write_users(out, self->api->users);
     write_devices(out, devices);
     json_decref(devices);
     fclose(out);
-    request_reply(self, MHD_HTTP_OK, MHD_create_response_from_buffer(length, text, MHD_RESPMEM_MUST_FREE));
+    reply_response(self, MHD_HTTP_OK, MHD_create_response_from_buffer(length, text, MHD_RESPMEM_MUST_FREE));
     reply_header(self, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8");
 }

@@ -47,10 +47,10 @@ json_t *openapi_document(void)
 /* Anyone may ask, so it is made only once. */
 void handle_openapi(request *self)
 {
-    if (self->owner->openapi == NULL) {
+    if (self->api->openapi == NULL) {
         json_t *const document = openapi_document();
-        self->owner->openapi = json_write(document);
+        self->api->openapi = json_write(document);
         json_decref(document);
     }
-    reply_text(self, MHD_HTTP_OK, must_copy(self->owner->openapi));
+    reply_text(self, MHD_HTTP_OK, must_copy(self->api->openapi));
 }

@@ -11,9 +11,9 @@ static void switch_to(request *self, bool is_paused, const json_t *rows, const f
         reply_problem(self, why);
         return;
     }
-    log_line("%s %s the daemon", self->asking.who->name, is_paused ? "paused" : "resumed");
-    queue_set_paused(self->owner->queue, is_paused);
-    reply_json(self, MHD_HTTP_OK, json_pack("{s:s}", "state", status_state(self->owner)));
+    log_line("%s %s the daemon", self->caller.who->name, is_paused ? "paused" : "resumed");
+    queue_set_paused(self->api->queue, is_paused);
+    reply_json(self, MHD_HTTP_OK, json_pack("{s:s}", "state", status_state(self->api)));
 }
 
 static void on_paused(void *context, json_t *rows, const failure *why)
@@ -28,10 +28,10 @@ static void on_resumed(void *context, json_t *rows, const failure *why)
 
 void handle_pause(request *self)
 {
-    accounts_set_paused(self->owner->store, true, (store_listener){on_paused, self});
+    accounts_set_paused(self->api->store, true, (store_listener){on_paused, self});
 }
 
 void handle_resume(request *self)
 {
-    accounts_set_paused(self->owner->store, false, (store_listener){on_resumed, self});
+    accounts_set_paused(self->api->store, false, (store_listener){on_resumed, self});
 }

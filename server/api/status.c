@@ -8,20 +8,21 @@
 #include "server/jobs/queue.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-const char *status_state(const service *owner)
+const char *status_state(const api_context *api)
 {
-    if (queue_is_paused(owner->queue)) {
+    if (queue_is_paused(api->queue)) {
         return "paused";
     }
-    return executor_is_healthy(queue_executor(owner->queue), &(failure){0}) ? "ok" : "degraded";
+    return executor_is_healthy(queue_executor(api->queue), &(failure){0}) ? "ok" : "degraded";
 }
 
-static json_t *describe_jobs(const service *owner)
+static json_t *describe_jobs(const api_context *api)
 {
     json_t *const jobs = json_object();
     for (job_state state = 0; state < JOB_STATES; state++) {
-        json_object_set_new(jobs, JOB_STATE_NAMES[state], json_integer(queue_counts(owner->queue)[state]));
+        json_object_set_new(jobs, JOB_STATE_NAMES[state], json_integer(queue_counts(api->queue)[state]));
     }
     return jobs;
 }
@@ -47,46 +48,47 @@ static json_t *describe_recent(const counters *counts, double now)
                      "device_s", round(done.device_seconds * 1e3) / 1e3);
 }
 
-static char *write_status(const service *owner)
+static char *write_status(const api_context *api)
 {
     const double now = clock_seconds();
     // clang-format off
     json_t *const status = json_pack(
         "{s:s, s:I, s:s, s:o, s:o, s:o, s:o, s:s?, s:s?, s:o}",
         "version", GPUSIM_VERSION,
-        "uptime_s", (json_int_t)floor(now - owner->started_at),
-        "state", status_state(owner),
-        "jobs", describe_jobs(owner),
-        "users", describe_users(&owner->users),
-        "recent", describe_recent(&owner->monitor.counts, now),
-        "devices", executor_describe_devices(queue_executor(owner->queue)),
-        "no_gpu", executor_missing_gpu(queue_executor(owner->queue)),
-        "storage", store_trouble(owner->store),
-        "limits", settings_limits(&owner->settings));
+        "uptime_s", (json_int_t)floor(now - api->runtime->started_at),
+        "state", status_state(api),
+        "jobs", describe_jobs(api),
+        "users", describe_users(api->users),
+        "recent", describe_recent(&api->monitor->counts, now),
+        "devices", executor_describe_devices(queue_executor(api->queue)),
+        "no_gpu", executor_missing_gpu(queue_executor(api->queue)),
+        "storage", store_trouble(api->store),
+        "limits", settings_limits(&api->runtime->settings));
     // clang-format on
     char *const text = json_write(status);
     json_decref(status);
     return text;
 }
 
-/* Nobody can have been told of a change since the text was made, so it is never seen to be stale. */
+/* Requests handled in one MHD_run share one text. No client can have learnt of a change in between. */
 void handle_status(request *self)
 {
-    service *const owner = self->owner;
-    if (owner->status == NULL) {
-        owner->status = write_status(owner);
+    api_context *const api = self->api;
+    if (api->status == NULL || api->status_run_count != self->http->run_count) {
+        free(api->status);
+        api->status_run_count = self->http->run_count;
+        api->status = write_status(api);
     }
-    reply_text(self, MHD_HTTP_OK, must_copy(owner->status));
+    reply_text(self, MHD_HTTP_OK, must_copy(api->status));
 }
 
 void handle_health(request *self)
 {
     failure why;
-    if (queue_is_paused(self->owner->queue) ||
-        executor_is_healthy(queue_executor(self->owner->queue), &why)) {
+    if (queue_is_paused(self->api->queue) || executor_is_healthy(queue_executor(self->api->queue), &why)) {
         reply_json(self, MHD_HTTP_OK,
-                   json_pack("{s:s, s:s?}", "state", status_state(self->owner), "storage",
-                             store_trouble(self->owner->store)));
+                   json_pack("{s:s, s:s?}", "state", status_state(self->api), "storage",
+                             store_trouble(self->api->store)));
     } else {
         reply_problem(self, &why);
     }

@@ -3,19 +3,20 @@
 #include "protocol/base/memory.h"
 #include "protocol/job/param.h"
 #include "server/api/handlers.h"
+#include "server/api/job_document.h"
+#include "server/api/rows.h"
 #include "server/base/log.h"
-#include "server/http/admission.h"
+#include "server/http/auth.h"
 #include "server/http/reply.h"
-#include "server/jobs/document.h"
 #include "server/store/accounts.h"
-#include "server/users/identity.h"
+#include "server/users/login.h"
+#include "server/users/token.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
-    LONGEST_BODY = 1024
+    MAX_BODY_BYTES = 1024
 };
 
 static void on_token_added(void *context, json_t *rows, const failure *why)
@@ -26,9 +27,9 @@ static void on_token_added(void *context, json_t *rows, const failure *why)
         reply_problem(self, why);
         return;
     }
-    log_line("%s made token %lld for %s", self->asking.who->name, json_integer_at(row, "id"),
+    log_line("%s made token %lld for %s", self->caller.who->name, json_integer_at(row, "id"),
              json_string_at(row, "user"));
-    document_spell_time(row, "created_at");
+    document_format_time(row, "created_at");
     json_object_set_new(row, "token", json_string(((const token_text *)self->context)->text));
     reply_json(self, MHD_HTTP_CREATED, json_incref(row));
     reply_header(self, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
@@ -39,18 +40,18 @@ static const char *read_bearer(const request *self, json_t *body, failure *why)
 {
     typedef struct {
         text_field user;
-    } wish;
-    static const param PARAMS[] = {{PARAM(wish, user), .most = LONGEST_BODY}, {0}};
-    wish asked = {{.value = self->asking.who->name}};
-    if (!params_read_inner(PARAMS, body, &asked, why)) {
+    } token_request;
+    static const param PARAMS[] = {{PARAM(token_request, user), .most = MAX_BODY_BYTES}, {0}};
+    token_request fields = {{.value = self->caller.who->name}};
+    if (!params_read_inner(PARAMS, body, &fields, why)) {
         return NULL;
     }
-    if (!is_user_name(asked.user.value)) {
+    if (!login_is_valid(fields.user.value)) {
         fail(why, FAIL_INVALID, "user", "user must be a login name, of up to 64 letters, digits and . _ - @");
-    } else if (!caller_owns(&self->asking, asked.user.value)) {
+    } else if (!caller_owns(&self->caller, fields.user.value)) {
         fail(why, FAIL_FORBIDDEN, "user", "only an administrator may make a token for another user");
     } else {
-        return asked.user.value;
+        return fields.user.value;
     }
     return NULL;
 }
@@ -58,12 +59,12 @@ static const char *read_bearer(const request *self, json_t *body, failure *why)
 void handle_create_token(request *self)
 {
     /* Or a token that has leaked could outlive its revocation. */
-    if (self->asking.token != 0) {
+    if (self->caller.token != 0) {
         refuse(self, FAIL_FORBIDDEN, "a token cannot make another; ask on the server, over its Unix socket");
         return;
     }
-    if (self->body_length > LONGEST_BODY) {
-        refuse(self, FAIL_BODY_TOO_LARGE, "the body may be at most %d bytes", LONGEST_BODY);
+    if (self->body_length > MAX_BODY_BYTES) {
+        refuse(self, FAIL_BODY_TOO_LARGE, "the body may be at most %d bytes", MAX_BODY_BYTES);
         return;
     }
     failure why;
@@ -75,9 +76,8 @@ void handle_create_token(request *self)
     } else {
         token_text *const token = must_allocate(sizeof *token);
         *token = token_generate();
-        self->context = token;
-        self->release = free;
-        accounts_add_token(self->owner->store, bearer, digest_of(token->text, strlen(token->text)).text,
+        request_set_context(self, token, free);
+        accounts_add_token(self->api->store, bearer, token_digest(token->text).text,
                            (store_listener){on_token_added, self});
     }
     json_decref(body);
@@ -85,12 +85,16 @@ void handle_create_token(request *self)
 
 static void on_tokens_listed(void *context, json_t *rows, const failure *why)
 {
-    reply_list(context, "tokens", rows, "created_at", why);
+    if (rows == NULL) {
+        reply_problem(context, why);
+    } else {
+        reply_text(context, MHD_HTTP_OK, rows_to_list("tokens", rows, "created_at"));
+    }
 }
 
 void handle_list_tokens(request *self)
 {
-    accounts_list_tokens(self->owner->store, caller_scope(&self->asking),
+    accounts_list_tokens(self->api->store, caller_scope(&self->caller),
                          (store_listener){on_tokens_listed, self});
 }
 
@@ -99,15 +103,15 @@ static void on_token_deleted(void *context, json_t *rows, const failure *why)
     request *const self = context;
     const json_t *const row = row_or_refuse(self, "token", rows, why);
     if (row != NULL) {
-        log_line("%s revoked token %" PRId64, self->asking.who->name, self->id);
-        identity_forget_all(self->owner);
-        admission_revoke(self, users_find(&self->owner->users, json_string_at(row, "user")), self->id);
+        log_line("%s revoked token %" PRId64, self->caller.who->name, self->id);
+        identities_clear_cache(self->api->identities);
+        auth_revoke(self, users_find(self->api->users, json_string_at(row, "user")), self->id);
         reply_empty(self);
     }
 }
 
 void handle_revoke_token(request *self)
 {
-    accounts_delete_token(self->owner->store, self->id, caller_scope(&self->asking),
+    accounts_delete_token(self->api->store, self->id, caller_scope(&self->caller),
                           (store_listener){on_token_deleted, self});
 }

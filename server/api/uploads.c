@@ -8,12 +8,11 @@
 #include "protocol/base/portable.h"
 #include "protocol/base/text.h"
 #include "server/api/handlers.h"
-#include "server/http/large_reply.h"
+#include "server/api/rows.h"
+#include "server/base/sha256.h"
 #include "server/http/memory.h"
 #include "server/http/reply.h"
-#include "server/intake/digests.h"
 #include "server/jobs/cleanup.h"
-#include "server/jobs/document.h"
 #include "server/store/deletions.h"
 #include "server/store/records.h"
 
@@ -25,8 +24,8 @@
 #include <unistd.h>
 
 typedef struct {
-    service *owner;
-    request *asked;
+    api_context *api;
+    request *req;
     int64_t counted_bytes; /* in its user's uploading_bytes */
     char *path;            /* in incoming/, or NULL */
     FILE *file;
@@ -46,7 +45,7 @@ static void discard(void *context)
     }
 }
 
-static void forget(void *context)
+static void free_upload(void *context)
 {
     upload *const self = context;
     if (self->hash != NULL) {
@@ -56,22 +55,22 @@ static void forget(void *context)
     free(self);
 }
 
-static void count_as(upload *self, int64_t bytes)
+static void set_counted_bytes(upload *self, int64_t bytes)
 {
-    self->asked->asking.who->uploading_bytes += bytes - self->counted_bytes;
+    self->req->caller.who->uploading_bytes += bytes - self->counted_bytes;
     self->counted_bytes = bytes;
 }
 
 static void release(void *context)
 {
     upload *const self = context;
-    count_as(self, 0);
-    service_offload(self->owner, discard, forget, self);
+    set_counted_bytes(self, 0);
+    runtime_offload(self->api->runtime, discard, free_upload, self);
 }
 
 static bool create_file(upload *self)
 {
-    char *const path = folders_path(&self->owner->folders, "incoming/XXXXXX");
+    char *const path = folders_path(self->api->folders, "incoming/XXXXXX");
     const int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0) {
         free(path);
@@ -85,12 +84,12 @@ static bool create_file(upload *self)
 static void write_piece(void *context)
 {
     upload *const self = context;
-    const size_t length = self->asked->body_length;
+    const size_t length = self->req->body_length;
     if ((self->file == NULL && !create_file(self)) ||
-        (length > 0 && fwrite(self->asked->body, 1, length, self->file) != length)) {
+        (length > 0 && fwrite(self->req->body, 1, length, self->file) != length)) {
         fail_errno(&self->why, "cannot store the upload");
     }
-    gnutls_hash(self->hash, self->asked->body, length);
+    gnutls_hash(self->hash, self->req->body, length);
 }
 
 static void write_last_piece(void *context)
@@ -107,8 +106,8 @@ static void write_last_piece(void *context)
 static void move_into_place(void *context)
 {
     upload *const self = context;
-    char *const folder = folders_path(&self->owner->folders, "uploads");
-    char *const path = folders_upload(&self->owner->folders, self->asked->id);
+    char *const folder = folders_path(self->api->folders, "uploads");
+    char *const path = folders_upload(self->api->folders, self->req->id);
     if (rename(self->path, path) == 0) {
         free(self->path);
         self->path = NULL;
@@ -120,11 +119,11 @@ static void move_into_place(void *context)
     free(folder);
 }
 
-static bool goes_on(upload *self)
+static bool continue_or_refuse(upload *self)
 {
     if (self->why.code != FAIL_NONE) {
-        count_as(self, 0);
-        reply_problem(self->asked, &self->why);
+        set_counted_bytes(self, 0);
+        reply_problem(self->req, &self->why);
     }
     return self->why.code == FAIL_NONE;
 }
@@ -132,9 +131,9 @@ static bool goes_on(upload *self)
 static void read_more(void *context)
 {
     upload *const self = context;
-    self->asked->body_length = 0;
-    if (goes_on(self)) {
-        request_continue(self->asked);
+    self->req->body_length = 0;
+    if (continue_or_refuse(self)) {
+        request_continue(self->req);
     }
 }
 
@@ -146,34 +145,33 @@ static void on_quota_checked(void *context, json_t *rows, const failure *why)
     read_more(self);
 }
 
-/* Refuses what no deleting would make room for. */
+/* Refuses an upload that could not fit even if everything else were deleted. */
 static bool could_fit(upload *self, int64_t bytes)
 {
-    const double disk = folders_space(&self->owner->folders).total;
-    const double quota = (double)self->owner->settings.disk_quota;
+    const double disk = folders_space(self->api->folders).total;
+    const double quota = (double)self->api->runtime->settings.disk_quota;
     const double room = quota > 0 ? fmin(disk, quota) : disk;
     if ((double)bytes > room) {
         fail(&self->why, FAIL_TOO_LARGE, NULL, "this upload is larger than %s, which is %s",
              room < disk ? "your whole quota" : "the disk", phrase_of_bytes(room).text);
     }
-    return goes_on(self);
+    return continue_or_refuse(self);
 }
 
-/* With the user's other uploads in flight, so that many at once cannot take more of the disk either. */
+/* Counts the user's other uploads in flight too, so that parallel uploads cannot exceed the quota. */
 static void check_quota(upload *self, int64_t bytes)
 {
-    const user *const who = self->asked->asking.who;
-    count_as(self, bytes);
-    records_check_quota(self->owner->store, who->name, who->uploading_bytes, self->owner->settings.disk_quota,
-                        (store_listener){on_quota_checked, self});
+    const user *const who = self->req->caller.who;
+    set_counted_bytes(self, bytes);
+    records_check_quota(self->api->store, who->name, who->uploading_bytes,
+                        self->api->runtime->settings.disk_quota, (store_listener){on_quota_checked, self});
 }
 
 void begin_upload(request *self)
 {
     upload *const file = must_allocate(sizeof *file);
-    *file = (upload){.owner = self->owner, .asked = self, .hash = sha256_begin()};
-    self->context = file;
-    self->release = release;
+    *file = (upload){.api = self->api, .req = self, .hash = sha256_begin()};
+    request_set_context(self, file, release);
 
     const char *const type = request_header(self, MHD_HTTP_HEADER_CONTENT_TYPE);
     if (type != NULL && strcasestr(type, "multipart/") == type) {
@@ -183,7 +181,7 @@ void begin_upload(request *self)
     if (!could_fit(file, self->declared_length)) {
         return;
     }
-    const double available = folders_space(&self->owner->folders).available;
+    const double available = folders_space(self->api->folders).available;
     if ((double)self->declared_length > available) {
         refuse(self, FAIL_STORAGE, "the disk has only %s free", phrase_of_bytes(available).text);
     } else {
@@ -195,8 +193,8 @@ void begin_upload(request *self)
 static void on_piece_written(void *context)
 {
     upload *const self = context;
-    if (self->why.code == FAIL_NONE && self->asked->received > self->counted_bytes) {
-        check_quota(self, self->asked->received);
+    if (self->why.code == FAIL_NONE && self->req->received > self->counted_bytes) {
+        check_quota(self, self->req->received);
     } else {
         read_more(self);
     }
@@ -205,19 +203,19 @@ static void on_piece_written(void *context)
 void drain_upload(request *self)
 {
     if (could_fit(self->context, self->received)) {
-        service_offload(self->owner, write_piece, on_piece_written, self->context);
+        runtime_offload(self->api->runtime, write_piece, on_piece_written, self->context);
     }
 }
 
 static void on_moved(void *context)
 {
     upload *const self = context;
-    request *const asked = self->asked;
-    if (goes_on(self)) {
-        reply_json(asked, MHD_HTTP_CREATED,
-                   json_pack("{s:I, s:I, s:s}", "upload", (json_int_t)asked->id, "bytes",
-                             (json_int_t)asked->received, "sha256", self->digest.text));
-        reply_header(asked, MHD_HTTP_HEADER_LOCATION, "/v1/uploads/%" PRId64, asked->id);
+    request *const req = self->req;
+    if (continue_or_refuse(self)) {
+        reply_json(req, MHD_HTTP_CREATED,
+                   json_pack("{s:I, s:I, s:s}", "upload", (json_int_t)req->id, "bytes",
+                             (json_int_t)req->received, "sha256", self->digest.text));
+        reply_header(req, MHD_HTTP_HEADER_LOCATION, "/v1/uploads/%" PRId64, req->id);
     }
 }
 
@@ -225,38 +223,32 @@ static void on_recorded(void *context, json_t *rows, const failure *why)
 {
     upload *const self = context;
     self->why = *why;
-    if (goes_on(self)) {
-        self->asked->id = json_integer_at(json_array_get(rows, 0), "id");
-        service_offload(self->owner, move_into_place, on_moved, self);
+    if (continue_or_refuse(self)) {
+        self->req->id = json_integer_at(json_array_get(rows, 0), "id");
+        runtime_offload(self->api->runtime, move_into_place, on_moved, self);
     }
 }
 
 static void on_written(void *context)
 {
     upload *const self = context;
-    if (goes_on(self)) {
-        count_as(self, 0); /* every later check comes after this in the store */
-        records_add_upload(self->owner->store, self->asked->asking.who->name, self->asked->received,
-                           self->owner->settings.disk_quota, (store_listener){on_recorded, self});
+    if (continue_or_refuse(self)) {
+        set_counted_bytes(self, 0); /* the store runs later checks after this insert, and counts it itself */
+        records_add_upload(self->api->store, self->req->caller.who->name, self->req->received,
+                           self->api->runtime->settings.disk_quota, (store_listener){on_recorded, self});
     }
 }
 
 void handle_upload(request *self)
 {
     if (could_fit(self->context, self->received)) {
-        service_offload(self->owner, write_last_piece, on_written, self->context);
+        runtime_offload(self->api->runtime, write_last_piece, on_written, self->context);
     }
 }
 
 static char *write_list(json_t *rows)
 {
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        document_spell_time(json_array_get(rows, i), "used_at");
-    }
-    json_t *const list = json_pack("{s:O}", "uploads", rows);
-    char *const text = json_write(list);
-    json_decref(list);
-    return text;
+    return rows_to_list("uploads", rows, "used_at");
 }
 
 static void on_listed(void *context, json_t *rows, const failure *why)
@@ -264,13 +256,14 @@ static void on_listed(void *context, json_t *rows, const failure *why)
     if (rows == NULL) {
         reply_problem(context, why);
     } else {
-        reply_by_plan(context, (reply_plan){MHD_HTTP_OK, json_incref(rows), write_list, .is_large = true});
+        reply_document(context,
+                       (document_reply){MHD_HTTP_OK, json_incref(rows), write_list, .is_large = true});
     }
 }
 
 static void list_uploads(request *self)
 {
-    records_list_uploads(self->owner->store, caller_scope(&self->asking), (store_listener){on_listed, self});
+    records_list_uploads(self->api->store, caller_scope(&self->caller), (store_listener){on_listed, self});
 }
 
 void handle_list_uploads(request *self)
@@ -283,13 +276,13 @@ static void on_deleted(void *context, json_t *rows, const failure *why)
 {
     request *const self = context;
     if (row_or_refuse(self, "upload", rows, why) != NULL) {
-        cleanup_note_deleted(self->owner->cleanup, rows);
+        cleanup_note_deleted(self->api->cleanup, rows);
         reply_empty(self);
     }
 }
 
 void handle_delete_upload(request *self)
 {
-    deletions_delete_upload(self->owner->store, self->id, caller_scope(&self->asking),
+    deletions_delete_upload(self->api->store, self->id, caller_scope(&self->caller),
                             (store_listener){on_deleted, self});
 }

@@ -40,19 +40,19 @@ static bool split(const char *text, authority *parts)
 
 static bool is_loopback_name(const char *host)
 {
-    struct in_addr short_form;
-    struct in6_addr long_form;
-    if (inet_pton(AF_INET, host, &short_form) == 1) {
-        return ntohl(short_form.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    struct in_addr ipv4;
+    struct in6_addr ipv6;
+    if (inet_pton(AF_INET, host, &ipv4) == 1) {
+        return ntohl(ipv4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
     }
-    if (inet_pton(AF_INET6, host, &long_form) == 1) {
-        return IN6_IS_ADDR_LOOPBACK(&long_form) ||
-               (IN6_IS_ADDR_V4MAPPED(&long_form) && long_form.s6_addr[12] == IN_LOOPBACKNET);
+    if (inet_pton(AF_INET6, host, &ipv6) == 1) {
+        return IN6_IS_ADDR_LOOPBACK(&ipv6) ||
+               (IN6_IS_ADDR_V4MAPPED(&ipv6) && ipv6.s6_addr[12] == IN_LOOPBACKNET);
     }
     return strcasecmp(host, "localhost") == 0;
 }
 
-static bool describe_tcp(bound_address *bound, const settings *chosen, failure *why)
+static bool describe_tcp(bound_address *bound, const settings *config, failure *why)
 {
     struct sockaddr_storage actual = {0};
     socklen_t size = sizeof actual;
@@ -62,10 +62,10 @@ static bool describe_tcp(bound_address *bound, const settings *chosen, failure *
     getnameinfo((struct sockaddr *)&actual, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
     const bool bracketed = actual.ss_family == AF_INET6;
-    snprintf(bound->url, sizeof bound->url, "http%s://%s%s%s:%s", chosen->tls_cert != NULL ? "s" : "",
+    snprintf(bound->url, sizeof bound->url, "http%s://%s%s%s:%s", config->tls_cert != NULL ? "s" : "",
              bracketed ? "[" : "", host, bracketed ? "]" : "", port);
     bound->is_loopback = is_loopback_name(host);
-    return bound->is_loopback || chosen->auth != AUTH_NONE ||
+    return bound->is_loopback || config->auth != AUTH_NONE ||
            fail(why, FAIL_INVALID, NULL,
                 "with --auth none the daemon serves only this machine; use --auth token and --socket");
 }
@@ -73,18 +73,18 @@ static bool describe_tcp(bound_address *bound, const settings *chosen, failure *
 /* Whether the address itself is wrong, or a later try might succeed. */
 static failure_code classify_bind_error(int error)
 {
-    const bool may_pass = error == EADDRINUSE || error == ENOSPC || error == ENOMEM || error == ENFILE;
-    return may_pass ? FAIL_UNAVAILABLE : FAIL_INVALID;
+    const bool is_transient = error == EADDRINUSE || error == ENOSPC || error == ENOMEM || error == ENFILE;
+    return is_transient ? FAIL_UNAVAILABLE : FAIL_INVALID;
 }
 
-static bool listen_on(bound_address *bound, const struct addrinfo *found, const settings *chosen,
+static bool listen_on(bound_address *bound, const struct addrinfo *found, const settings *config,
                       failure *why)
 {
     const int on = 1;
     *why = (failure){0};
     bound->socket = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (bound->socket >= 0 && setsockopt(bound->socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(bound->socket, found->ai_addr, found->ai_addrlen) == 0 && describe_tcp(bound, chosen, why) &&
+        bind(bound->socket, found->ai_addr, found->ai_addrlen) == 0 && describe_tcp(bound, config, why) &&
         listen(bound->socket, SOMAXCONN) == 0) {
         return true;
     }
@@ -95,9 +95,9 @@ static bool listen_on(bound_address *bound, const struct addrinfo *found, const 
     return false;
 }
 
-bool address_bind(bound_address *bound, const settings *chosen, failure *why)
+bool address_bind(bound_address *bound, const settings *config, failure *why)
 {
-    const char *const address = chosen->listen;
+    const char *const address = config->listen;
     *bound = (bound_address){.socket = -1};
     authority parts;
     if (!split(address, &parts) || parts.port == NULL) {
@@ -112,12 +112,12 @@ bool address_bind(bound_address *bound, const settings *chosen, failure *why)
         return fail(why, status == EAI_AGAIN ? FAIL_UNAVAILABLE : FAIL_INVALID, NULL,
                     "cannot listen on %s: %s", address, gai_strerror(status));
     }
-    const bool listening = listen_on(bound, found, chosen, why);
+    const bool listening = listen_on(bound, found, config, why);
     freeaddrinfo(found);
     return listening || fail(why, why->code, NULL, "cannot listen on %s: %s", address, why->detail);
 }
 
-static bool is_abandoned(const struct sockaddr_un *address)
+static bool is_stale_socket(const struct sockaddr_un *address)
 {
     const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     const bool is_dead =
@@ -126,7 +126,7 @@ static bool is_abandoned(const struct sockaddr_un *address)
     return is_dead;
 }
 
-bool address_bind_local(bound_address *bound, const char *path, failure *why)
+bool address_bind_unix(bound_address *bound, const char *path, failure *why)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof address.sun_path) {
@@ -139,11 +139,10 @@ bool address_bind_local(bound_address *bound, const char *path, failure *why)
     if (exists && !S_ISSOCK(status.st_mode)) {
         return fail(why, FAIL_INVALID, NULL, "cannot listen on %s: it is in use, and not as a socket", path);
     }
-    if (exists && is_abandoned(&address)) {
+    if (exists && is_stale_socket(&address)) {
         unlink(path);
     }
-    *bound =
-        (bound_address){socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), .is_local = true};
+    *bound = (bound_address){socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), .is_unix = true};
     snprintf(bound->url, sizeof bound->url, "unix:%s", path);
     if (bound->socket < 0 || bind(bound->socket, (const struct sockaddr *)&address, sizeof address) != 0 ||
         chmod(path, 0666) != 0 || listen(bound->socket, SOMAXCONN) != 0) {
@@ -154,16 +153,16 @@ bool address_bind_local(bound_address *bound, const char *path, failure *why)
     return true;
 }
 
-bool address_inherit(bound_address *bound, int socket, const settings *chosen, failure *why)
+bool address_inherit(bound_address *bound, int socket, const settings *config, failure *why)
 {
     *bound = (bound_address){socket, .is_inherited = true};
     if (sd_is_socket(socket, AF_UNSPEC, SOCK_STREAM, true) <= 0 || fcntl(socket, F_SETFL, O_NONBLOCK) != 0) {
         return fail(why, FAIL_INVALID, NULL,
                     "systemd must pass listening sockets: use ListenStream and Accept=no");
     }
-    bound->is_local = sd_is_socket(socket, AF_UNIX, SOCK_STREAM, true) > 0;
-    if (!bound->is_local) {
-        return describe_tcp(bound, chosen, why);
+    bound->is_unix = sd_is_socket(socket, AF_UNIX, SOCK_STREAM, true) > 0;
+    if (!bound->is_unix) {
+        return describe_tcp(bound, config, why);
     }
     struct sockaddr_un address = {0};
     getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
@@ -179,7 +178,7 @@ static bool is_origin_of(const char *origin, const char *host)
            strcasecmp(separator + 3, host) == 0;
 }
 
-bool address_check_site(const char *host, const char *origin, bool is_authenticated, failure *why)
+bool address_check_origin(const char *host, const char *origin, bool is_authenticated, failure *why)
 {
     authority parts;
     if (!is_authenticated && host != NULL && !(split(host, &parts) && is_loopback_name(parts.host))) {

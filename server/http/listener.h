@@ -1,13 +1,13 @@
-/* libmicrohttpd, driven by the event loop: takes each request to its route's handler and back. */
+/* One listening socket, with its libmicrohttpd (MHD) daemon, its TLS credentials and its connections. */
 #pragma once
 
 #include "server/http/address.h"
-#include "server/service.h"
+#include "server/http/request.h"
 
 typedef struct listener listener;
 
 /* Takes the socket. NULL on failure. */
-listener *listener_open(service *owner, const bound_address *address, failure *why);
+listener *listener_open(http_context *http, const bound_address *address, failure *why);
 
 /* Whether a handler has yet to reply. */
 bool listener_is_busy(const listener *self);

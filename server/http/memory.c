@@ -2,19 +2,18 @@
 
 #include "protocol/base/json_text.h"
 #include "protocol/base/portable.h"
-#include "server/http/admission.h"
+#include "server/http/auth.h"
 #include "server/http/reply.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
 enum {
-    MAX_UNCOUNTED = 4096, /* less than a connection takes anyway, so `max_requests` is bound enough */
+    MAX_UNCOUNTED = 4096, /* less than a connection itself takes, so `max_requests` bounds these */
     MAX_SMALL = 512 << 10,
     MAX_SMALL_PARSING = 8 << 20,
 
-    /* A long string is in the parsed spec, the resolved one, their texts for the store, and the store's own.
-     */
+    /* A long string is copied into the parsed spec, the resolved spec, the text of each, and SQLite. */
     COPIES_OF_TEXT = 6,
     BYTES_PER_VALUE = 250,
     MIN_TEXT_PER_VALUE = 2 /* "0," */
@@ -24,39 +23,39 @@ static budget budget_of(int64_t limit, int64_t user_share, int64_t max_exempt)
 {
     return (budget){.limit = greater(limit, 1),
                     .share = greater(user_share, 1),
-                    .minimum_share = greater(user_share / 8, 1),
+                    .min_share = greater(user_share / 8, 1),
                     .max_exempt = max_exempt};
 }
 
 /* Left alone, glibc keeps what a large spec took in each thread's arena, which adds up to a gigabyte. */
-static void have_freed_memory_returned(void)
+static void tune_malloc(void)
 {
     mallopt(M_MMAP_THRESHOLD, 2 << 20); /* which would otherwise rise to 32 MiB as large blocks are freed */
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
     mallopt(M_MXFAST, 0); /* so that small blocks merge when freed, and an arena can shrink */
 }
 
-void request_memory_open(service *owner)
+void request_memory_open(http_context *http)
 {
-    have_freed_memory_returned();
-    const int64_t total = owner->settings.request_memory;
-    owner->budgets[BUDGET_SMALL_TRANSFERS] = budget_of(total / 8, total / 32, INT64_MAX);
-    owner->budgets[BUDGET_LARGE_TRANSFERS] = budget_of(total / 8 * 3, total / 8, INT64_MAX);
-    owner->budgets[BUDGET_PARSING] = budget_of(total / 2, total / 16, MAX_SMALL_PARSING);
+    tune_malloc();
+    const int64_t total = http->runtime->settings.request_memory;
+    http->budgets[BUDGET_SMALL_TRANSFERS] = budget_of(total / 8, total / 32, INT64_MAX);
+    http->budgets[BUDGET_LARGE_TRANSFERS] = budget_of(total / 8 * 3, total / 8, INT64_MAX);
+    http->budgets[BUDGET_PARSING] = budget_of(total / 2, total / 16, MAX_SMALL_PARSING);
 }
 
-void request_memory_stop(service *owner)
+void request_memory_stop(http_context *http)
 {
     for (int i = 0; i < BUDGET_COUNT; i++) {
-        budget_close(&owner->budgets[i]);
+        budget_close(&http->budgets[i]);
     }
 }
 
-static void on_answer(void *context, bool is_granted)
+static void on_decided(void *context, bool is_granted)
 {
     request *const self = context;
     self->interrupt = NULL;
-    if (admission_refuse_if_revoked(self)) {
+    if (auth_refuse_if_revoked(self)) {
         return;
     }
     if (is_granted) {
@@ -70,20 +69,21 @@ static void stop_waiting(void *context)
 {
     request *const self = context;
     budget_release(self->parsing.state == CLAIM_WAITING ? &self->parsing : &self->transfer);
-    on_answer(self, false);
+    on_decided(self, false);
 }
 
-static void ask(request *self, budget_claim *claim, budget_type type, int64_t bytes, request_handler *then)
+static void acquire(request *self, budget_claim *claim, budget_type type, int64_t bytes,
+                    request_handler *then)
 {
-    *claim = (budget_claim){.source = &self->owner->budgets[type],
-                            .account = &self->asking.who->accounts[type],
+    *claim = (budget_claim){.source = &self->http->budgets[type],
+                            .account = &self->caller.who->accounts[type],
                             .bytes = bytes,
-                            .on_answer = on_answer,
+                            .on_decided = on_decided,
                             .context = self};
     self->on_reserved = then;
     self->interrupt = stop_waiting;
     self->interrupt_context = self;
-    budget_ask(claim);
+    budget_acquire(claim);
 }
 
 void request_reserve(request *self, int64_t bytes, request_handler *then)
@@ -93,21 +93,22 @@ void request_reserve(request *self, int64_t bytes, request_handler *then)
     if (bytes <= MAX_UNCOUNTED) {
         then(self);
     } else {
-        ask(self, &self->transfer, bytes <= MAX_SMALL ? BUDGET_SMALL_TRANSFERS : BUDGET_LARGE_TRANSFERS,
-            bytes, then);
+        acquire(self, &self->transfer, bytes <= MAX_SMALL ? BUDGET_SMALL_TRANSFERS : BUDGET_LARGE_TRANSFERS,
+                bytes, then);
     }
 }
 
 void request_reserve_parsing(request *self, request_handler *then)
 {
     const int64_t length = (int64_t)self->body_length;
-    budget_correct(&self->transfer, length); /* a chunked body had the most reserved */
+    budget_adjust(&self->transfer, length); /* a chunked body had its limit reserved */
     if (length <= MAX_UNCOUNTED) {
         then(self);
         return;
     }
     const int64_t max_values = lesser(length / MIN_TEXT_PER_VALUE, JSON_MAX_VALUES);
-    ask(self, &self->parsing, BUDGET_PARSING, COPIES_OF_TEXT * length + BYTES_PER_VALUE * max_values, then);
+    acquire(self, &self->parsing, BUDGET_PARSING, COPIES_OF_TEXT * length + BYTES_PER_VALUE * max_values,
+            then);
 }
 
 static void trim_heap(void *context)
@@ -128,11 +129,11 @@ void request_drop_body(request *self, size_t reply_bytes)
 
     /* An arena shrinks only from its end, which one block still in use can pin. */
     if (self->parsing.state == CLAIM_GRANTED && self->parsing.bytes > MAX_SMALL_PARSING) {
-        service_offload(self->owner, trim_heap, do_nothing, NULL);
+        runtime_offload(self->http->runtime, trim_heap, do_nothing, NULL);
     }
     budget_release(&self->parsing);
     if (reply_bytes > 0) {
-        budget_correct(&self->transfer, (int64_t)reply_bytes);
+        budget_adjust(&self->transfer, (int64_t)reply_bytes);
     } else {
         budget_release(&self->transfer);
     }

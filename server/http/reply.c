@@ -2,9 +2,7 @@
 
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
-#include "server/jobs/document.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +11,25 @@ enum {
     RETRY_SECONDS = 60
 };
 
+void reply_response(request *self, unsigned status, struct MHD_Response *response)
+{
+    if (response == NULL) {
+        abort(); /* out of memory */
+    }
+    self->status = status;
+    self->http->responses[status]++;
+    self->response = response;
+    reply_header(self, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    request_continue(self);
+}
+
 /* Ends the text with a newline, for the sake of a terminal. */
 static void reply_line(request *self, unsigned status, char *text, const char *media_type)
 {
     const size_t length = strlen(text);
     text[length] = '\n';
     self->reply_bytes = length + 1;
-    request_reply(self, status, MHD_create_response_from_buffer(length + 1, text, MHD_RESPMEM_MUST_FREE));
+    reply_response(self, status, MHD_create_response_from_buffer(length + 1, text, MHD_RESPMEM_MUST_FREE));
     reply_header(self, MHD_HTTP_HEADER_CONTENT_TYPE, "%s", media_type);
 }
 
@@ -36,8 +46,8 @@ void reply_json(request *self, unsigned status, json_t *document)
 
 void reply_empty(request *self)
 {
-    request_reply(self, MHD_HTTP_NO_CONTENT,
-                  MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+    reply_response(self, MHD_HTTP_NO_CONTENT,
+                   MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
 }
 
 void reply_problem(request *self, const failure *why)
@@ -67,26 +77,41 @@ void refuse(request *self, failure_code code, const char *format, ...)
     reply_problem(self, &why);
 }
 
-json_t *row_or_refuse(request *self, const char *noun, json_t *rows, const failure *why)
+typedef struct {
+    request *req;
+    document_reply reply;
+    char *text;
+} serialisation;
+
+static void serialise(void *context)
 {
-    if (rows == NULL) {
-        reply_problem(self, why);
-    } else if (json_array_size(rows) == 0) {
-        refuse(self, FAIL_NOT_FOUND, "there is no %s %" PRId64, noun, self->id);
-    }
-    return json_array_get(rows, 0);
+    serialisation *const self = context;
+    json_t *const document = self->reply.source;
+    self->text = self->reply.serialise != NULL ? self->reply.serialise(document) : json_write(document);
+    json_decref(document);
 }
 
-void reply_list(request *self, const char *key, json_t *rows, const char *time_key, const failure *why)
+static void on_serialised(void *context)
 {
-    if (rows == NULL) {
-        reply_problem(self, why);
-        return;
+    serialisation *const self = context;
+    reply_text(self->req, self->reply.status, self->text);
+    if (self->reply.add_headers != NULL) {
+        self->reply.add_headers(self->req);
     }
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        document_spell_time(json_array_get(rows, i), time_key);
+    free(self);
+}
+
+void reply_document(request *self, document_reply reply)
+{
+    serialisation *const task = must_allocate(sizeof *task);
+    *task = (serialisation){self, reply, NULL};
+    if (reply.is_large) {
+        runtime_offload_for(self->http->runtime, self->caller.who->number, POOL_REPLIES, serialise,
+                            on_serialised, task);
+    } else {
+        serialise(task);
+        on_serialised(task);
     }
-    reply_json(self, MHD_HTTP_OK, json_pack("{s:O}", key, rows));
 }
 
 void reply_header(request *self, const char *name, const char *format, ...)

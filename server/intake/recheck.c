@@ -6,19 +6,19 @@
 
 #include <stdlib.h>
 
-recheck *recheck_open(service *owner, int64_t id)
+recheck *recheck_open(const intake_context *intake, int64_t id)
 {
     recheck *const self = must_allocate(sizeof *self);
     self->id = id;
-    resolver_open(&self->means, owner);
+    resolve_context_open(&self->resolver, intake);
     return self;
 }
 
 void recheck_close(recheck *self)
 {
-    member_free(&self->latest);
-    resolver_close(&self->means);
-    sweep_free(&self->family);
+    resolved_job_free(&self->latest);
+    resolve_context_close(&self->resolver);
+    sweep_free(&self->sweep);
     json_decref(self->document);
     json_decref(self->base);
     json_decref(self->row);
@@ -35,7 +35,7 @@ static void parse_row(recheck *self)
     json_decref(self->row);
     self->row = NULL;
     if (sweep_is_in(self->document)) {
-        sweep_read(&self->family, self->document, &self->unreadable);
+        sweep_read(&self->sweep, self->document, &self->unreadable);
     }
 }
 
@@ -44,19 +44,19 @@ void recheck_job(recheck *self, int64_t id, recheck_result *result)
     if (self->document == NULL) {
         parse_row(self);
     }
-    member *const job = &self->latest;
+    resolved_job *const job = &self->latest;
     result->why = self->unreadable;
-    const bool resolved = result->why.code == FAIL_NONE &&
-                          (id == self->id ? member_resolve(job, &self->means, self->document, &result->why)
-                                          : member_resolve_child(job, &self->means, &self->family,
-                                                                 id - self->id - 1, &result->why));
+    const bool resolved =
+        result->why.code == FAIL_NONE &&
+        (id == self->id ? resolve_job(job, &self->resolver, self->document, &result->why)
+                        : resolve_child(job, &self->resolver, &self->sweep, id - self->id - 1, &result->why));
     if (resolved) {
         result->needs = job->needs;
         result->record = (new_job){.spec = layer_above(self->base, job->spec),
-                                   .drawn_seed = json_incref(member_drawn_seed(job)),
+                                   .drawn_seed = json_incref(resolved_job_drawn_seed(job)),
                                    .needs = needs_to_json(&job->needs),
                                    .bytes = (int64_t)job->output_bytes,
-                                   .quota = self->means.offered.limits->disk_quota};
+                                   .quota = self->resolver.offered.limits->disk_quota};
         new_job_write_out(&result->record);
     }
 }

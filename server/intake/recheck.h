@@ -1,10 +1,10 @@
 /*
- * Completes the check of jobs that were accepted before a file of theirs existed. It keeps a sweep's parsed
- * spec, and what was found in its files, for all the children that are to come. It needs no event loop.
+ * Finishes validating jobs that were accepted before one of their files existed. It caches a sweep's parsed
+ * spec and files for the children still to come. recheck_job is safe on the thread pool.
  */
 #pragma once
 
-#include "server/jobs/member.h"
+#include "server/intake/resolve.h"
 #include "server/store/records.h"
 
 typedef struct {
@@ -12,13 +12,13 @@ typedef struct {
     json_t *row; /* of records_get_job; set by the caller, and parsed at the first check */
     json_t *base;
     json_t *document;
-    sweep family;
-    failure unreadable; /* why it cannot be read as a sweep, which another version accepted */
-    resolver means;
-    member latest;
+    sweep sweep;
+    failure unreadable; /* set if another version accepted a sweep that this one cannot read */
+    resolve_context resolver;
+    resolved_job latest;
 } recheck;
 
-recheck *recheck_open(service *owner, int64_t id);
+recheck *recheck_open(const intake_context *intake, int64_t id);
 void recheck_close(recheck *self);
 
 /* Start with {0}. */
@@ -28,5 +28,5 @@ typedef struct {
     new_job record; /* for records_resolve_job, but for `user` */
 } recheck_result;
 
-/* `id` is that of the job, or of one of the sweep's children. `means.paths` must have its files. */
+/* `id` is that of the job, or of one of the sweep's children. `resolver.paths` must have its files. */
 void recheck_job(recheck *self, int64_t id, recheck_result *result);

@@ -56,7 +56,7 @@ static bool check_producer(reference_check *self, const json_t *row, failure *wh
     const char *const key = json_string_at(row, "key");
     const char *const file = json_string_at(row, "file");
     const json_int_t producer = json_integer_at(row, "producer");
-    const bool accepted = self->asking == NULL;
+    const bool accepted = self->caller == NULL;
     const job_state state = job_state_named(json_string_at(row, "state"));
     const job_kind *const kind = kind_named(json_string_at(row, "kind"));
     if (json_integer_at(row, "children") > 0) {
@@ -90,7 +90,7 @@ static bool check_row(reference_check *self, const json_t *row, failure *why)
     if (owner == NULL) {
         return fail(why, FAIL_INVALID, key, "%s names %s %lld, which does not exist", key, noun, id);
     }
-    if (self->asking != NULL && !caller_check(self->asking, owner, noun, id, why)) {
+    if (self->caller != NULL && !caller_check(self->caller, owner, noun, id, why)) {
         return blame_within(why, key);
     }
     if (upload != 0 || job_state_named(json_string_at(row, "state")) == JOB_DONE) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "protocol/job/spec.h"
-#include "server/service.h"
+#include "server/store/folders.h"
+#include "server/users/users.h"
 
-/* Those of one spec, as an array. */
+/* A spec's references, as an array. */
 json_t *references_of(const job_spec *spec);
 
 /* Adds those that are new to `distinct`, an object that holds each file once. */
@@ -12,12 +13,12 @@ void references_gather(json_t *distinct, const json_t *references);
 
 typedef struct {
     const folders *state;
-    const caller *asking; /* NULL for a job that was accepted earlier */
+    const caller *caller; /* NULL for a job that was accepted earlier */
     json_t *paths;        /* an object, which gains the files that exist, by reference_name */
     int64_t waits_for;    /* a job that has yet to write one of them, or 0 */
 } reference_check;
 
-/* Takes the rows of records_find_inputs. */
+/* Checks that each row of records_find_inputs names a file that the caller may read, now or later. */
 bool references_check(reference_check *check, const json_t *rows, failure *why);
 
 /* A path for each of a spec's keys. */

@@ -42,7 +42,7 @@ typedef struct {
     uid_t uid;
 } socket_entry;
 
-static struct in6_addr mapped(in_addr_t ipv4)
+static struct in6_addr ipv4_mapped(in_addr_t ipv4)
 {
     return (struct in6_addr){.s6_addr32 = {0, 0, htonl(0xffff), ipv4}};
 }
@@ -50,7 +50,7 @@ static struct in6_addr mapped(in_addr_t ipv4)
 static endpoint endpoint_of(const socket_address *given)
 {
     return given->any.sa_family == AF_INET
-               ? (endpoint){mapped(given->ipv4.sin_addr.s_addr), given->ipv4.sin_port}
+               ? (endpoint){ipv4_mapped(given->ipv4.sin_addr.s_addr), given->ipv4.sin_port}
                : (endpoint){given->ipv6.sin6_addr, given->ipv6.sin6_port};
 }
 
@@ -87,7 +87,8 @@ static bool look_up(int connection, bool (*complete)(socket_entry *client), uid_
     socket_entry client;
     socket_entry again;
 
-    /* Asked again, since a reset in between would have freed the client's port for another's socket. */
+    /* Check the connection again afterwards, since a reset in between would have freed the client's port for
+     * another's socket. */
     if (!find_client_endpoints(connection, &client) || !complete(&client) || !is_open(&client) ||
         !find_client_endpoints(connection, &again)) {
         return false;
@@ -165,7 +166,7 @@ static endpoint parse_endpoint(const char *text)
         parsed.address.s6_addr32[words++] = (uint32_t)strtoul(word, NULL, 16);
     }
     if (words == 1) {
-        parsed.address = mapped(parsed.address.s6_addr32[0]);
+        parsed.address = ipv4_mapped(parsed.address.s6_addr32[0]);
     }
     parsed.port = *text == ':' ? htons((uint16_t)strtoul(text + 1, NULL, 16)) : 0;
     return parsed;
@@ -228,7 +229,7 @@ bool socket_owner_by_proc(int connection, uid_t *owner)
 
 /* --- Choosing between them --- */
 
-static socket_owner_lookup *first_that_finds_us(int connection)
+static socket_owner_lookup *first_working_lookup(int connection)
 {
     static socket_owner_lookup *const LOOKUPS[] = {socket_owner_by_sock_diag, socket_owner_by_proc};
     for (size_t i = 0; i < COUNT_OF(LOOKUPS); i++) {
@@ -255,7 +256,7 @@ socket_owner_lookup *socket_owner_choose(int listening)
                               listen(server, 1) == 0 && getsockname(server, &address.any, &size) == 0 &&
                               connect(client, &address.any, size) == 0;
     const int accepted = is_connected ? accept4(server, NULL, NULL, SOCK_CLOEXEC) : -1;
-    socket_owner_lookup *const chosen = accepted >= 0 ? first_that_finds_us(accepted) : NULL;
+    socket_owner_lookup *const chosen = accepted >= 0 ? first_working_lookup(accepted) : NULL;
     const int opened[] = {client, accepted, server};
     for (size_t i = 0; i < COUNT_OF(opened); i++) {
         if (opened[i] >= 0) {

@@ -40,19 +40,25 @@ void users_free(users *all)
     tdestroy(all->by_name, free_user);
 }
 
-bool caller_owns(const caller *asking, const char *owner)
+bool caller_check_token(const caller *self, failure *why)
 {
-    return asking->is_admin || strcmp(asking->who->name, owner) == 0;
+    return !self->is_revoked || fail(why, FAIL_UNAUTHORIZED, NULL,
+                                     "the token has been revoked; gpusimctl token create makes another");
 }
 
-bool caller_check(const caller *asking, const char *owner, const char *noun, int64_t id, failure *why)
+bool caller_owns(const caller *self, const char *owner)
 {
-    return caller_owns(asking, owner) ||
+    return self->is_admin || strcmp(self->who->name, owner) == 0;
+}
+
+bool caller_check(const caller *self, const char *owner, const char *noun, int64_t id, failure *why)
+{
+    return caller_owns(self, owner) ||
            fail(why, FAIL_FORBIDDEN, NULL, "%s %" PRId64 " belongs to %s, and you are %s", noun, id, owner,
-                asking->who->name);
+                self->who->name);
 }
 
-const char *caller_scope(const caller *asking)
+const char *caller_scope(const caller *self)
 {
-    return asking->is_admin ? NULL : asking->who->name;
+    return self->is_admin ? NULL : self->who->name;
 }

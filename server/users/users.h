@@ -7,7 +7,8 @@
 /* Everyone who is let in on TCP, where that needs no token. */
 #define LOCAL_USER "local"
 
-/* What requests hold memory for. Small bodies and replies are apart, so that they never wait behind large. */
+/* What requests hold memory for. Small transfers have their own, so that they never wait behind large ones.
+ */
 typedef enum {
     BUDGET_SMALL_TRANSFERS,
     BUDGET_LARGE_TRANSFERS,
@@ -35,7 +36,8 @@ typedef struct user {
 typedef struct {
     user *who;
     bool is_admin;
-    int64_t token; /* the id of the one that they sent, or 0 */
+    int64_t token;   /* the id of the one that they sent, or 0 */
+    bool is_revoked; /* that token, since the request began */
 } caller;
 
 /* Start with {0}. */
@@ -49,10 +51,13 @@ typedef struct {
 user *users_find(users *all, const char *name);
 void users_free(users *all);
 
-bool caller_owns(const caller *asking, const char *owner);
+/* Fails with FAIL_UNAUTHORIZED once their token has been revoked. */
+bool caller_check_token(const caller *self, failure *why);
 
-/* Fails with FAIL_FORBIDDEN for what is another's, such as "job" 17. */
-bool caller_check(const caller *asking, const char *owner, const char *noun, int64_t id, failure *why);
+bool caller_owns(const caller *self, const char *owner);
 
-/* The user whose things a caller may touch; NULL, for everyone's, if that is an administrator. */
-const char *caller_scope(const caller *asking);
+/* Fails with FAIL_FORBIDDEN for what another user owns, such as "job" 17. */
+bool caller_check(const caller *self, const char *owner, const char *noun, int64_t id, failure *why);
+
+/* The user whose jobs, uploads and tokens the caller may access; NULL (everyone) for an administrator. */
+const char *caller_scope(const caller *self);

@@ -23,7 +23,7 @@ static budget_claim *ask(budget_account *account, const char *name, int64_t byte
 {
     named_claim *const asked = kept(must_allocate(sizeof *asked));
     *asked = (named_claim){{&shared, account, bytes, note_answer, .context = asked}, name};
-    budget_ask(&asked->claim);
+    budget_acquire(&asked->claim);
     return &asked->claim;
 }
 
@@ -36,7 +36,7 @@ Test(budget, a_user_past_their_share_waits_in_order_and_another_does_not)
     assert_text(answers, "a1 b1 ");
     budget_release(first);
     assert_text(answers, "a1 b1 a2 ");
-    budget_correct(second, 20);
+    budget_adjust(second, 20);
     assert_text(answers, "a1 b1 a2 a3 ");
     assert_count(shared.held, 31);
 }
@@ -57,7 +57,7 @@ Test(budget, at_the_limit_users_take_turns_whatever_the_size_of_their_claims)
 
 Test(budget, a_user_who_holds_little_passes_the_limit_with_a_small_claim)
 {
-    shared.minimum_share = 5;
+    shared.min_share = 5;
     shared.max_exempt = 10;
     ask(&eve, "e1", 100);
     ask(&ada, "a1", 11);

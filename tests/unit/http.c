@@ -1,6 +1,6 @@
 #include "protocol/base/memory.h"
 #include "server/api/openapi.h"
-#include "server/api/router.h"
+#include "server/api/routes.h"
 #include "server/http/address.h"
 #include "server/http/range.h"
 #include "tests/support/checks.h"
@@ -63,7 +63,7 @@ Test(sites, only_loopback_names_and_the_daemons_own_pages_pass)
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         failure why;
-        cr_expect_eq(address_check_site(CASES[i].host, CASES[i].origin, false, &why), CASES[i].passes,
+        cr_expect_eq(address_check_origin(CASES[i].host, CASES[i].origin, false, &why), CASES[i].passes,
                      "case %zu", i);
     }
 }
@@ -71,8 +71,8 @@ Test(sites, only_loopback_names_and_the_daemons_own_pages_pass)
 Test(sites, with_authentication_any_host_passes_but_no_other_site)
 {
     failure why;
-    cr_expect(address_check_site("gpu.example.org", "https://gpu.example.org", true, &why));
-    cr_expect_not(address_check_site("gpu.example.org", "https://example.org", true, &why));
+    cr_expect(address_check_origin("gpu.example.org", "https://gpu.example.org", true, &why));
+    cr_expect_not(address_check_origin("gpu.example.org", "https://example.org", true, &why));
 }
 
 static const char *template_of(const char *pattern)

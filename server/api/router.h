@@ -1,9 +1,0 @@
-#pragma once
-
-#include "server/http/request.h"
-
-/* Sets the request's route, id and name, the last borrowed from `path`; or refuses it and returns false. */
-bool router_find(request *self, const char *method, const char *path);
-
-/* Ends with one that has no method. */
-extern const route ROUTES[];
