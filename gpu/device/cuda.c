@@ -2,17 +2,19 @@
 #include "gpu/device/cuda.h"
 
 #include "gpu/device/driver.h"
+#include "gpu/device/self_test.h"
 #include "protocol/base/clock.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A slice that has read its own result is over already, and falling asleep would cost more than this. */
+/* A slice that has read its own result is over already, and sleeping would cost more than this. */
 static const double SPIN_SECONDS = 50e-6;
 
-/* A blocking wait leaves the GPU idle for up to a millisecond after a slice, so we poll between naps. */
-static const struct timespec NAP = {.tv_nsec = 20000};
+/* A blocking wait leaves the GPU idle for up to a millisecond after a slice, so we poll, with short sleeps.
+ */
+static const struct timespec POLL_INTERVAL = {.tv_nsec = 20000};
 
 /* More than our context takes. It counts as available, so on a card of our own no job waits for it. */
 static const uint64_t CONTEXT_BYTES = UINT64_C(3) << 29;
@@ -80,7 +82,7 @@ static bool load_kernels(int index, const struct cudaDeviceProp *card, failure *
 {
     cudaError_t status = cudaSetDevice(index);
     if (status == cudaSuccess) {
-        status = cuda_load_increment();
+        status = self_test_load_kernel();
     }
     if (lacks_code(status)) {
         return fail(why, FAIL_UNSUPPORTED, NULL, "this build has no code that the %s (sm_%d%d) can run: %s",
@@ -198,6 +200,11 @@ static void copy(device_stream *stream, void *to, const void *from, size_t bytes
     }
 }
 
+static void increment(device_stream *stream, uint32_t *word)
+{
+    cuda_check(stream, self_test_increment(stream->cuda, word));
+}
+
 static void start_timer(device_stream *stream)
 {
     cuda_check(stream, cudaEventRecord(stream->cuda_events[0], stream->cuda));
@@ -211,7 +218,7 @@ static double stop_timer(device_stream *stream)
     cudaError_t status = cudaSuccess;
     while ((status = cudaEventQuery(stream->cuda_events[1])) == cudaErrorNotReady) {
         if (clock_seconds() > spin_until) {
-            nanosleep(&NAP, NULL);
+            nanosleep(&POLL_INTERVAL, NULL);
         }
     }
     cuda_check(stream, status);
@@ -230,7 +237,7 @@ const struct device_driver CUDA_DRIVER = {
     .release = release,
     .clear = clear,
     .copy = copy,
-    .increment = cuda_increment,
+    .increment = increment,
     .wait = wait_for,
     .start_timer = start_timer,
     .stop_timer = stop_timer,

@@ -1,3 +1,5 @@
+#include "gpu/device/device.h"
+
 #include "gpu/device/allowance.h"
 #include "gpu/device/driver.h"
 #include "protocol/base/memory.h"
@@ -31,7 +33,7 @@ static const struct device_driver *driver_for(backend type, failure *why)
     return DRIVERS[type];
 }
 
-static bool is_sound(const device_stream *stream)
+static bool is_ok(const device_stream *stream)
 {
     return stream->fault.code == FAIL_NONE;
 }
@@ -67,7 +69,7 @@ bool device_self_test(const device *tested, failure *why)
     }
     device_stream_close(&stream);
     *why = stream.fault;
-    return is_sound(&stream);
+    return is_ok(&stream);
 }
 
 uint64_t device_memory_available(const device *asked)
@@ -87,7 +89,7 @@ bool device_stream_open(device_stream *stream, const device *owner, bool fills_d
                               .processors = owner->processors,
                               .host_threads = (int)lesser(omp_get_max_threads(), MAX_HOST_THREADS)};
     owner->driver->open_stream(stream);
-    return is_sound(stream);
+    return is_ok(stream);
 }
 
 void device_stream_close(device_stream *stream)
@@ -100,7 +102,7 @@ void device_stream_close(device_stream *stream)
 static void *allocate(device_stream *stream, size_t bytes)
 {
     void *const memory = stream->owner->driver->allocate(stream, bytes);
-    if (memory == NULL && (is_sound(stream) || stream->fault.code == FAIL_OUT_OF_MEMORY)) {
+    if (memory == NULL && (is_ok(stream) || stream->fault.code == FAIL_OUT_OF_MEMORY)) {
         fail(&stream->fault, FAIL_OUT_OF_MEMORY, NULL,
              "%s has not %s free; another program may be using its memory", stream->owner->name,
              phrase_of_bytes((double)bytes).text);
@@ -110,7 +112,7 @@ static void *allocate(device_stream *stream, size_t bytes)
 
 void *device_allocate(device_stream *stream, size_t bytes)
 {
-    if (!is_sound(stream)) {
+    if (!is_ok(stream)) {
         return NULL;
     }
     if (stream->memory == NULL) {
@@ -176,7 +178,7 @@ bool device_read(device_stream *stream, void *to, const void *from, size_t bytes
 bool device_wait(device_stream *stream)
 {
     stream->owner->driver->wait(stream);
-    return is_sound(stream);
+    return is_ok(stream);
 }
 
 void device_start_timer(device_stream *stream)
@@ -187,5 +189,5 @@ void device_start_timer(device_stream *stream)
 bool device_stop_timer(device_stream *stream, double *seconds)
 {
     *seconds = stream->owner->driver->stop_timer(stream);
-    return is_sound(stream);
+    return is_ok(stream);
 }

@@ -6,42 +6,11 @@
  */
 #pragma once
 
-#include "protocol/base/failure.h"
-#include "protocol/job/backend.h"
-
-#include <stddef.h>
-#include <stdint.h>
+#include "gpu/device/types.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct {
-    const struct device_driver *driver;
-    backend type;
-    int index;
-    char name[256];
-    char pci_bus_id[32]; /* of a GPU */
-    uint64_t memory_total;
-    int processors;          /* multiprocessors, or cores */
-    bool shares_page_tables; /* of a GPU, with the host */
-} device;
-
-typedef struct {
-    const device *owner;
-    bool fills_device; /* its slices take turns, so they may use all of the device */
-    int processors;    /* as many as it may use */
-    int host_threads;  /* for what its job does on the host */
-    failure fault;
-
-    struct allowance *memory;          /* of the job that has the stream, or NULL */
-    struct device_allocation *counted; /* those that are taken from it */
-    size_t counted_count;
-
-    struct CUstream_st *cuda;
-    struct CUevent_st *cuda_events[2];
-    double started; /* the CPU's timer */
-} device_stream;
 
 /*
  * How many GPUs there are. With none, `why` has FAIL_NOT_FOUND on a machine that has no GPU or no driver, and
@@ -49,7 +18,7 @@ typedef struct {
  */
 int device_count_gpus(failure *why);
 
-/* One device a process. It has passed device_self_test. FAIL_UNSUPPORTED means that it never will. */
+/* Opens the process's one device, and tests it. FAIL_UNSUPPORTED means that trying again cannot help. */
 bool device_open(device *opened, backend type, int index, failure *why);
 
 bool device_self_test(const device *tested, failure *why);
@@ -75,7 +44,7 @@ void device_write(device_stream *stream, void *to, const void *from, size_t byte
 /* New memory that holds these bytes, or NULL. */
 void *device_copy_of(device_stream *stream, const void *from, size_t bytes);
 
-/* These wait for all that is queued, and return whether the stream is still sound. */
+/* These wait for all that is queued, and return whether the stream is free of faults. */
 bool device_read(device_stream *stream, void *to, const void *from, size_t bytes);
 bool device_wait(device_stream *stream);
 

@@ -1,7 +1,7 @@
 /* What each kind of device implements. Failures go into the stream's `fault`. */
 #pragma once
 
-#include "gpu/device/device.h"
+#include "gpu/device/types.h"
 
 struct device_driver {
     int (*count)(failure *why);
@@ -14,7 +14,7 @@ struct device_driver {
     void (*release)(device_stream *stream, void *memory);
     void (*clear)(device_stream *stream, void *memory, size_t bytes);
     void (*copy)(device_stream *stream, void *to, const void *from, size_t bytes);
-    void (*increment)(device_stream *stream, uint32_t *word); /* the least work that proves the device */
+    void (*increment)(device_stream *stream, uint32_t *word); /* for the self-test */
     void (*wait)(device_stream *stream);
     void (*start_timer)(device_stream *stream);
     double (*stop_timer)(device_stream *stream);

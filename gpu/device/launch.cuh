@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/device/cuda.h"
+#include "gpu/device/device.h"
 #include "protocol/base/portable.h"
 
 #include <cuda_runtime.h>

@@ -1,19 +1,18 @@
-/* Proves that the GPU runs kernels, and that this build has code for it. */
-#include "gpu/device/launch.cuh"
+#include "gpu/device/self_test.h"
 
 static __global__ void increment(uint32_t *word)
 {
     ++*word;
 }
 
-cudaError_t cuda_load_increment(void)
+cudaError_t self_test_load_kernel(void)
 {
     cudaFuncAttributes attributes;
     return cudaFuncGetAttributes(&attributes, increment);
 }
 
-void cuda_increment(device_stream *stream, uint32_t *word)
+cudaError_t self_test_increment(cudaStream_t stream, uint32_t *word)
 {
-    increment<<<1, 1, 0, stream->cuda>>>(word);
-    check_launch(stream);
+    increment<<<1, 1, 0, stream>>>(word);
+    return cudaGetLastError();
 }

@@ -1,3 +1,5 @@
+#include "gpu/kinds/simulations.h"
+
 #include "gpu/kinds/life/life.h"
 #include "gpu/kinds/pi/pi.h"
 #include "gpu/kinds/population/population.h"

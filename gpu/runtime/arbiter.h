@@ -1,13 +1,13 @@
 /*
- * Who may use the device now.
+ * Decides which running job may use the device now: fair queueing by user.
  *
- * Each user has a clock of the device time that they have had. The next turn goes to the user whose clock is
- * furthest behind, and among that user's jobs to the highest priority, round and round. Light work goes
- * ahead at once, unless its user is well ahead of one who wants a turn.
+ * Each user has a virtual time, which advances by the device time that they use. The next turn goes to the
+ * user whose time is lowest, and among that user's jobs to the highest priority, round-robin. Light work
+ * goes ahead at once, unless its user is well ahead of one who waits for a turn.
  *
- * An exclusive job waits for users who are behind its own, and for its user's earlier passes, and holds up
+ * An exclusive job waits for users who are behind its own, and for its user's earlier requests, and holds up
  * all others. Its user pays for the whole time that it has the device, so the others catch up before the
- * next.
+ * next one starts.
  */
 #pragma once
 
@@ -18,64 +18,67 @@
 #include <sys/queue.h>
 
 typedef enum {
-    ACCESS_SHARED,    /* light work */
+    ACCESS_SHARED,    /* light work, beside any other */
     ACCESS_TURN,      /* a slice that fills the device: one at a time */
-    ACCESS_EXCLUSIVE, /* an exclusive job */
-    ACCESS_DISK_WAIT  /* a wait for the disk; see arbiter_wait_for_disk */
+    ACCESS_EXCLUSIVE, /* a job that has the device to itself */
+    ACCESS_SUSPENDED  /* host work, or a wait for the disk; see arbiter_suspend */
 } access_mode;
 
-/* Start with {user, priority}. */
+/* One running job. Set `user` and `priority`, and zero the rest. */
 typedef struct arbiter_client {
     int64_t user;
     int priority;
 
-    access_mode type;
-    uint64_t arrival; /* of the arbiter's `arrivals` */
-    bool is_in_line;
+    access_mode mode;
+    uint64_t arrival; /* its number among the arbiter's `arrivals` */
+    bool is_queued;
     bool is_admitted;
     TAILQ_ENTRY(arbiter_client) link;
 } arbiter_client;
 
 enum {
-    ARBITER_ACCOUNTS = 128 /* well above the streams: the account that is furthest behind is forgotten */
+    ARBITER_ACCOUNTS = 128 /* well above the streams: the account that is furthest behind is evicted */
 };
 
 typedef struct {
     int64_t user;
-    double clock;
+    double virtual_time;
 } arbiter_account;
 
 typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    TAILQ_HEAD(, arbiter_client) line;
+    TAILQ_HEAD(, arbiter_client) queue;
     uint64_t arrivals;
-    double clock; /* of the user who last took a turn. No other is behind it, so idling earns no credit */
+
+    /* Of the user who last took a turn. Nobody's counts as lower, so idling earns no credit. */
+    double virtual_time;
     arbiter_account accounts[ARBITER_ACCOUNTS];
 } arbiter;
 
-void arbiter_init(arbiter *turns);
+void arbiter_init(arbiter *self);
 
 /*
- * Gives up the pass's place, if it has one, and goes to the back of the line. Then waits for the device, or
- * until `summoned` is not 0. Either way, arbiter_release must follow in the end.
+ * Gives up any access that the client has, and goes to the back of the queue. Then waits for the device, or
+ * until `interrupt` is not 0. Either way, arbiter_release must follow in the end.
  */
-void arbiter_acquire(arbiter *turns, arbiter_client *pass, access_mode type, const atomic_int *summoned);
-void arbiter_release(arbiter *turns, arbiter_client *pass);
+void arbiter_acquire(arbiter *self, arbiter_client *client, access_mode mode, const atomic_int *interrupt);
+void arbiter_release(arbiter *self, arbiter_client *client);
 
 /*
- * Gives up the device without waiting. Only an exclusive job of a user who is ahead still waits for this
- * pass, or one would come between every two blocks of a checkpoint.
+ * Gives up the device, but stays in the queue. Only an exclusive job of a user who is ahead still waits for
+ * this client; otherwise one such job would run between every two blocks of a checkpoint.
  */
-void arbiter_wait_for_disk(arbiter *turns, arbiter_client *pass);
+void arbiter_suspend(arbiter *self, arbiter_client *client);
 
-/* Adds device time to the clock of the pass's user. */
-void arbiter_charge(arbiter *turns, const arbiter_client *pass, double seconds);
+/* Adds device time to the virtual time of the client's user. */
+void arbiter_charge(arbiter *self, const arbiter_client *client, double seconds);
 
 /* The same for time on the host, which counts only where it keeps another user off the device. */
-void arbiter_charge_host(arbiter *turns, const arbiter_client *pass, double seconds);
+void arbiter_charge_host(arbiter *self, const arbiter_client *client, double seconds);
 
-bool arbiter_has_other_user(arbiter *turns, const arbiter_client *pass);
+/* Whether another user has or wants the device. */
+bool arbiter_has_other_user(arbiter *self, const arbiter_client *client);
 
-/* Has those that wait look at their `summoned` again. */
-void arbiter_wake(arbiter *turns);
+/* Makes the clients that wait read their `interrupt` again. */
+void arbiter_wake(arbiter *self);

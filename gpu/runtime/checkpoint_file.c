@@ -1,6 +1,6 @@
 #include "gpu/runtime/checkpoint_file.h"
 
-#include "gpu/runtime/runner.h"
+#include "gpu/runtime/run_control.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 enum {
-    BLOCKS_BETWEEN_SYNCS = 128 /* so that no one sync keeps a cancel waiting for long */
+    BLOCKS_BETWEEN_SYNCS = 128 /* so that no single sync keeps a cancel waiting for long */
 };
 
 checkpoint checkpoint_open(job_run *run, FILE *file, bool is_restoring)
@@ -34,10 +34,10 @@ bool checkpoint_is_restoring(const checkpoint *saved)
 
 static bool write_block(checkpoint *saved, bool is_last)
 {
-    saved->checksum = (uint32_t)crc32_z(saved->checksum, saved->block, saved->place);
-    memcpy(saved->block + saved->place, &saved->checksum, sizeof saved->checksum);
-    const size_t bytes = saved->place + sizeof saved->checksum;
-    saved->place = 0;
+    saved->checksum = (uint32_t)crc32_z(saved->checksum, saved->block, saved->position);
+    memcpy(saved->block + saved->position, &saved->checksum, sizeof saved->checksum);
+    const size_t bytes = saved->position + sizeof saved->checksum;
+    saved->position = 0;
     saved->blocks_written++;
 
     if (!disk_meter_add_to_checkpoint(saved->meter, (int64_t)bytes, &saved->flaw)) {
@@ -60,7 +60,7 @@ static bool read_block(checkpoint *saved)
     if (bytes <= sizeof recorded) {
         return fail(&saved->flaw, FAIL_STORAGE, NULL, "it is cut short");
     }
-    saved->place = 0;
+    saved->position = 0;
     saved->length = bytes - sizeof recorded;
     memcpy(&recorded, saved->block + saved->length, sizeof recorded);
     saved->checksum = (uint32_t)crc32_z(saved->checksum, saved->block, saved->length);
@@ -68,17 +68,17 @@ static bool read_block(checkpoint *saved)
            fail(&saved->flaw, FAIL_STORAGE, NULL, "it is damaged or cut short");
 }
 
-static bool turn_block(checkpoint *saved)
+static bool next_block(checkpoint *saved)
 {
-    run_await_disk(saved->run);
-    const bool turned = saved->is_restoring ? read_block(saved) : write_block(saved, false);
-    return turned && run_keep_going(saved->run);
+    run_control_await_disk(saved->run->control);
+    const bool is_ready = saved->is_restoring ? read_block(saved) : write_block(saved, false);
+    return is_ready && run_keep_going(saved->run);
 }
 
-/* Between some memory and a part of the block, in the checkpoint's direction. */
-typedef bool mover(checkpoint *saved, void *memory, void *in_block, size_t bytes);
+/* Copies between some memory and a part of the block, in the checkpoint's direction. */
+typedef bool block_copier(checkpoint *saved, void *memory, void *in_block, size_t bytes);
 
-static bool move_on_host(checkpoint *saved, void *memory, void *in_block, size_t bytes)
+static bool copy_on_host(checkpoint *saved, void *memory, void *in_block, size_t bytes)
 {
     if (saved->is_restoring) {
         memcpy(memory, in_block, bytes);
@@ -88,7 +88,7 @@ static bool move_on_host(checkpoint *saved, void *memory, void *in_block, size_t
     return true;
 }
 
-static bool move_on_device(checkpoint *saved, void *memory, void *in_block, size_t bytes)
+static bool copy_on_device(checkpoint *saved, void *memory, void *in_block, size_t bytes)
 {
     device_stream *const stream = saved->run->stream;
     if (saved->is_restoring) {
@@ -98,31 +98,31 @@ static bool move_on_device(checkpoint *saved, void *memory, void *in_block, size
     return device_read(stream, in_block, memory, bytes);
 }
 
-static bool move_through_blocks(checkpoint *saved, mover *move, char *memory, size_t bytes)
+static bool copy_through_blocks(checkpoint *saved, block_copier *copy, char *memory, size_t bytes)
 {
-    for (size_t moved = 0; moved < bytes;) {
-        if (saved->place == saved->length && !turn_block(saved)) {
+    for (size_t copied = 0; copied < bytes;) {
+        if (saved->position == saved->length && !next_block(saved)) {
             return false;
         }
-        const size_t room = saved->length - saved->place;
-        const size_t part = bytes - moved < room ? bytes - moved : room;
-        if (!move(saved, memory + moved, saved->block + saved->place, part)) {
+        const size_t room = saved->length - saved->position;
+        const size_t part = bytes - copied < room ? bytes - copied : room;
+        if (!copy(saved, memory + copied, saved->block + saved->position, part)) {
             return false;
         }
-        saved->place += part;
-        moved += part;
+        saved->position += part;
+        copied += part;
     }
     return true;
 }
 
 bool checkpoint_host(checkpoint *saved, void *memory, size_t bytes)
 {
-    return move_through_blocks(saved, move_on_host, memory, bytes);
+    return copy_through_blocks(saved, copy_on_host, memory, bytes);
 }
 
 bool checkpoint_device(checkpoint *saved, void *memory, size_t bytes)
 {
-    return move_through_blocks(saved, move_on_device, memory, bytes);
+    return copy_through_blocks(saved, copy_on_device, memory, bytes);
 }
 
 bool checkpoint_tie_to_backend(checkpoint *saved)
@@ -138,10 +138,10 @@ bool checkpoint_tie_to_backend(checkpoint *saved)
 
 bool checkpoint_end(checkpoint *saved)
 {
-    run_await_disk(saved->run);
+    run_control_await_disk(saved->run->control);
     if (!saved->is_restoring) {
         return write_block(saved, true);
     }
-    return (saved->place == saved->length && fgetc(saved->file) == EOF) ||
+    return (saved->position == saved->length && fgetc(saved->file) == EOF) ||
            fail(&saved->flaw, FAIL_STORAGE, NULL, "it holds more than the job's state");
 }

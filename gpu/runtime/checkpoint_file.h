@@ -22,15 +22,15 @@ struct checkpoint {
     FILE *file;
     unsigned char *block;
     size_t length; /* of the block's data, or of the room for it */
-    size_t place;
+    size_t position;
     uint32_t checksum;
     uint64_t blocks_written;
 };
 
-/* Takes the file. Call checkpoint_close afterwards. */
+/* Takes ownership of the file. Call checkpoint_close afterwards. */
 checkpoint checkpoint_open(job_run *run, FILE *file, bool is_restoring);
 
-/* Has the last block written and on disk; or checks that all has been read. */
+/* Writes and syncs the last block, or checks that everything has been read. */
 bool checkpoint_end(checkpoint *saved);
 
 void checkpoint_close(checkpoint *saved);

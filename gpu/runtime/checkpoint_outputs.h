@@ -1,7 +1,8 @@
 /*
- * The unfinished outputs that a checkpoint needs, which must outlast the attempt's own folder.
+ * The unfinished outputs and scratch files that a checkpoint needs, which must outlast the attempt's own
+ * folder.
  *
- * Outputs only grow. So the checkpoint's folder has a hard link to each (or a copy, where the file system
+ * These files only grow. So the checkpoint's folder has a hard link to each (or a copy, where the file system
  * allows no link), and a checkpoint records just how much of it counts, and that part's checksum.
  */
 #pragma once
@@ -19,17 +20,17 @@ typedef struct {
     job_run *run;
     outputs *files;
     const char *folder;
-    file_prefix prefixes[MAX_OUTPUTS];
-    output_set linked;
-} kept_outputs;
+    file_prefix prefixes[MAX_JOB_FILES];
+    bool is_linked[MAX_JOB_FILES];
+} checkpoint_outputs;
 
 /* Where one of these fails without setting `flaw`, it is the job that has stopped. */
 
-/* Has all that is written so far on disk in the folder, and returns a record of it; or NULL. */
-json_t *kept_outputs_save(kept_outputs *self, failure *flaw);
+/* Syncs the files into the folder, and returns their lengths and CRCs; or NULL. */
+json_t *checkpoint_outputs_save(checkpoint_outputs *self, failure *flaw);
 
 /* Puts the outputs back as a record has them, in place of those that are open. */
-bool kept_outputs_restore(kept_outputs *self, const json_t *record, failure *flaw);
+bool checkpoint_outputs_restore(checkpoint_outputs *self, const json_t *record, failure *flaw);
 
-/* The whole of a file, as a prefix of it. */
+/* The length and checksum of a whole file. */
 bool file_prefix_of_all(file_prefix *whole, job_run *run, const char *path, failure *flaw);

@@ -2,7 +2,8 @@
 
 #include "gpu/runtime/build_id.h"
 #include "gpu/runtime/checkpoint_file.h"
-#include "gpu/runtime/runner.h"
+#include "gpu/runtime/park_grace.h"
+#include "gpu/runtime/run_control.h"
 #include "protocol/base/files.h"
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
@@ -14,10 +15,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-/* Under 2%, though a save takes a little longer than the last. */
+/* Below the promised 2%, since a save may take a little longer than the last. */
 static const double MAX_SHARE_OF_RUN = 0.018;
 
-/* For the cost of the first. The state is about half of a job's memory, or less. */
+/* To estimate the first save. The state is about half of a job's memory, or less. */
 static const double SYNC_SECONDS = 0.005;
 static const double MEMORY_BYTES_A_SECOND = 1e9;
 
@@ -42,7 +43,7 @@ static json_t *input_checksums(job_run *run, failure *flaw)
     return checksums;
 }
 
-/* Of the resolved spec, so that a drawn seed counts, and of the files that it names. */
+/* A checksum of the resolved spec, so that a drawn seed counts, and of the files that it names. */
 static bool take_fingerprint(checkpoints *self, failure *flaw)
 {
     if (self->has_fingerprint) {
@@ -88,7 +89,7 @@ static bool check_build(const json_t *header, failure *flaw)
            fail(flaw, FAIL_STORAGE, NULL, "it is from another build of version " GPUSIM_VERSION);
 }
 
-/* NULL unless it is sound, and this build's. */
+/* NULL unless it is undamaged, and was written by this build. */
 static json_t *read_header(checkpoint *saved)
 {
     uint64_t length = 0;
@@ -141,13 +142,13 @@ static void note_as_last(checkpoints *self, const json_t *header)
     self->saved_progress = progress_in(header);
 }
 
-static bool transfer_state(checkpoint *saved, void *state)
+static bool transfer_state(const checkpoints *self, checkpoint *saved)
 {
-    const simulation *const kind = simulation_for(saved->run->spec->kind);
-    return run_keep_going(saved->run) && kind->transfer(state, saved->run, saved) && checkpoint_end(saved);
+    return run_keep_going(self->run) && self->kind->transfer(self->state, self->run, saved) &&
+           checkpoint_end(saved);
 }
 
-static bool restore_after_header(checkpoints *self, checkpoint *saved, const json_t *header, void *state)
+static bool restore_after_header(checkpoints *self, checkpoint *saved, const json_t *header)
 {
     if (!take_fingerprint(self, &saved->flaw)) {
         return false;
@@ -155,35 +156,36 @@ static bool restore_after_header(checkpoints *self, checkpoint *saved, const jso
     if (json_integer_at(header, "fingerprint") != self->fingerprint) {
         return fail(&saved->flaw, FAIL_STORAGE, NULL, "it is of another spec, seed or input file");
     }
-    return transfer_state(saved, state) &&
-           kept_outputs_restore(&self->outputs, json_object_get(header, "outputs"), &saved->flaw) &&
+    return transfer_state(self, saved) &&
+           checkpoint_outputs_restore(&self->outputs, json_object_get(header, "outputs"), &saved->flaw) &&
            run_keep_going(self->run);
 }
 
-bool checkpoints_restore(checkpoints *self, void *state, job_history *history, failure *flaw)
+bool checkpoints_restore(checkpoints *self, failure *flaw)
 {
+    job_history *const history = &self->run->control->history;
     FILE *const file = open_state(self, flaw);
     if (file == NULL) {
-        self->has_looked = true;
+        self->is_folder_read = true;
         return flaw->code == FAIL_NONE;
     }
     checkpoint saved = checkpoint_open(self->run, file, true);
     json_t *const header = read_header(&saved);
-    const bool restored = header != NULL && restore_after_header(self, &saved, header, state);
+    const bool restored = header != NULL && restore_after_header(self, &saved, header);
     if (restored) {
         note_as_last(self, header);
-        self->tried_at = run_seconds_used(self->run);
+        self->tried_at = run_control_seconds(self->run->control);
         self->run->steps = (uint64_t)json_integer_at(header, "steps");
         self->run->work = json_number_at(header, "work");
         history->steps_done = self->saved_steps;
         history->compute_seconds = json_number_at(header, "compute_s");
 
         /* They include those of the first set-up, which this one has just raised again. */
-        json_array_clear(history->warnings);
-        json_array_extend(history->warnings, json_object_get(header, "warnings"));
+        json_array_clear(self->run->warnings);
+        json_array_extend(self->run->warnings, json_object_get(header, "warnings"));
     }
     *flaw = saved.flaw;
-    self->has_looked = restored || flaw->code != FAIL_NONE;
+    self->is_folder_read = restored || flaw->code != FAIL_NONE;
     json_decref(header);
     checkpoint_close(&saved);
     return restored;
@@ -192,7 +194,7 @@ bool checkpoints_restore(checkpoints *self, void *state, job_history *history, f
 double checkpoints_progress(checkpoints *self)
 {
     failure ignored = {0};
-    FILE *const file = self->has_looked ? NULL : open_state(self, &ignored);
+    FILE *const file = self->is_folder_read ? NULL : open_state(self, &ignored);
     if (file == NULL) {
         return self->saved_progress;
     }
@@ -208,16 +210,17 @@ bool checkpoints_are_due(const checkpoints *self)
 {
     const double estimate = SYNC_SECONDS + self->run->spec->cost.memory_bytes / MEMORY_BYTES_A_SECOND;
     const double cost = self->cost_seconds > 0 ? self->cost_seconds : estimate;
-    return run_seconds_used(self->run) - self->tried_at >= fmax(self->min_seconds, cost / MAX_SHARE_OF_RUN);
+    return run_control_seconds(self->run->control) - self->tried_at >=
+           fmax(self->min_seconds, cost / MAX_SHARE_OF_RUN);
 }
 
-/* Has the outputs kept, and returns the header that counts on them; or NULL. */
+/* Syncs the partial outputs, and returns a header with their lengths and CRCs; or NULL. */
 static json_t *prepare_header(checkpoints *self, const job_history *history, failure *flaw)
 {
     const job_run *const run = self->run;
-    run_await_disk(self->run);
+    run_control_await_disk(self->run->control);
     json_t *const kept = folder_create(self->folder, flaw) && take_fingerprint(self, flaw)
-                             ? kept_outputs_save(&self->outputs, flaw)
+                             ? checkpoint_outputs_save(&self->outputs, flaw)
                              : NULL;
     if (kept == NULL) {
         return NULL;
@@ -225,11 +228,10 @@ static json_t *prepare_header(checkpoints *self, const job_history *history, fai
     return json_pack("{s:s, s:s, s:I, s:I, s:I, s:f, s:f, s:O, s:o}", "version", GPUSIM_VERSION, "build",
                      build_id_of_program().hex, "fingerprint", self->fingerprint, "steps_done",
                      (json_int_t)history->steps_done, "steps", (json_int_t)run->steps, "work", run->work,
-                     "compute_s", history->compute_seconds, "warnings", history->warnings, "outputs", kept);
+                     "compute_s", history->compute_seconds, "warnings", run->warnings, "outputs", kept);
 }
 
-static bool write_state(const checkpoints *self, const char *path, const json_t *header, void *state,
-                        failure *flaw)
+static bool write_state(const checkpoints *self, const char *path, const json_t *header, failure *flaw)
 {
     FILE *const file = fopen(path, "we");
     if (file == NULL) {
@@ -237,23 +239,24 @@ static bool write_state(const checkpoints *self, const char *path, const json_t 
     }
     checkpoint saved = checkpoint_open(self->run, file, false);
     saved.meter = self->outputs.files->meter;
-    const bool written = write_header(&saved, header) && transfer_state(&saved, state);
+    const bool written = write_header(&saved, header) && transfer_state(self, &saved);
     *flaw = saved.flaw;
     checkpoint_close(&saved);
     return written;
 }
 
-static void replace_state(checkpoints *self, const json_t *header, void *state, failure *flaw)
+static void replace_state(checkpoints *self, const json_t *header, failure *flaw)
 {
     char *const final = state_path(self);
     char *const temporary = must_format("%s.part", final);
-    const bool written = write_state(self, temporary, header, state, flaw);
-    run_await_disk(self->run);
+    const bool written = write_state(self, temporary, header, flaw);
+    run_control_await_disk(self->run->control);
     if (written && (rename(temporary, final) == 0 || fail_errno(flaw, "it cannot be renamed"))) {
         /* Should this fail, a power cut could bring back the older one, which is still sound. */
         failure ignored;
         folder_sync(self->folder, &ignored);
         note_as_last(self, header);
+        park_grace_reset(self->folder);
     } else {
         unlink(temporary);
     }
@@ -261,20 +264,21 @@ static void replace_state(checkpoints *self, const json_t *header, void *state, 
     free(final);
 }
 
-void checkpoints_save(checkpoints *self, void *state, const job_history *history, failure *flaw)
+void checkpoints_save(checkpoints *self, failure *flaw)
 {
+    const job_history *const history = &self->run->control->history;
     if (self->folder == NULL || history->steps_done == self->saved_steps) {
         return;
     }
     json_t *const header = prepare_header(self, history, flaw);
 
-    /* Each byte of an output is kept once, so spacing could not lower that part of the cost. */
-    const double began = run_seconds_used(self->run);
+    /* Timed from here: each byte of an output is synced only once, however seldom the job is saved. */
+    const double began = run_control_seconds(self->run->control);
     if (header != NULL) {
-        replace_state(self, header, state, flaw);
+        replace_state(self, header, flaw);
     }
     disk_meter_recount(self->outputs.files->meter);
-    self->tried_at = run_seconds_used(self->run);
+    self->tried_at = run_control_seconds(self->run->control);
     self->cost_seconds = fmax(self->tried_at - began, SYNC_SECONDS);
     json_decref(header);
 }

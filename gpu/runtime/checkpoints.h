@@ -2,33 +2,28 @@
  * A job's checkpoints: what one holds, whether it can be trusted, and when the next is due.
  *
  * The file `state` has a header in JSON and then whatever the kind transfers. It is replaced in one rename,
- * after the outputs that it counts on are on disk.
+ * after the outputs that it refers to are on disk.
  */
 #pragma once
 
 #include "gpu/runtime/checkpoint_outputs.h"
 
-/* What the runner knows of a job, and needs again to go on with it. */
-typedef struct {
-    uint64_t steps_done;
-    double compute_seconds;
-    json_t *warnings;
-} job_history;
-
-/* Start with the members above the gap. */
+/* Set the members above the first blank line, and zero the rest. */
 typedef struct {
     job_run *run;
+    const simulation *kind;
+    void *state;
     const char *folder; /* NULL for no checkpoints */
     double min_seconds; /* between two */
-    kept_outputs outputs;
+    checkpoint_outputs outputs;
 
     json_int_t fingerprint;
     bool has_fingerprint;
     double tried_at;     /* in run seconds */
     double cost_seconds; /* of the last try; 0 before the first */
 
-    /* Of the checkpoint that a later attempt would find, once this one has looked. */
-    bool has_looked;
+    /* Of the checkpoint that a later attempt would find, once this one has read the folder. */
+    bool is_folder_read;
     uint64_t saved_steps;
     double saved_progress;
 } checkpoints;
@@ -38,7 +33,7 @@ typedef struct {
  * one. After a failure the state can only be destroyed, and `flaw` says what is wrong with the checkpoint; it
  * is unset if it was the job that stopped.
  */
-bool checkpoints_restore(checkpoints *self, void *state, job_history *history, failure *flaw);
+bool checkpoints_restore(checkpoints *self, failure *flaw);
 
 bool checkpoints_are_due(const checkpoints *self);
 
@@ -46,7 +41,7 @@ bool checkpoints_are_due(const checkpoints *self);
  * Does nothing if no step has been made since the last. A failure leaves that one in place, and sets `flaw`
  * unless it was the job that stopped.
  */
-void checkpoints_save(checkpoints *self, void *state, const job_history *history, failure *flaw);
+void checkpoints_save(checkpoints *self, failure *flaw);
 
 /* How far the last checkpoint is, from 0 to 1. It needs no state. */
 double checkpoints_progress(checkpoints *self);

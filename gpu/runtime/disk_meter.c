@@ -27,17 +27,17 @@ static int64_t unshared_bytes_in(const char *path)
 
 void disk_meter_recount(disk_meter *self)
 {
-    if (self->room.ask == NULL || self->checkpoints == NULL) {
+    if (self->quota.ask == NULL || self->checkpoints == NULL) {
         return;
     }
     const int64_t found = unshared_bytes_in(self->checkpoints);
-    allowance_give_back(&self->room, self->checkpoint_bytes - found);
+    allowance_give_back(&self->quota, self->checkpoint_bytes - found);
     self->checkpoint_bytes = found;
 }
 
 bool disk_meter_add_to_checkpoint(disk_meter *self, int64_t bytes, failure *why)
 {
-    const bool fits = allowance_take(&self->room, bytes, why);
+    const bool fits = allowance_take(&self->quota, bytes, why);
     self->checkpoint_bytes += fits ? bytes : 0;
     return fits;
 }
@@ -48,7 +48,7 @@ bool disk_meter_add_to_outputs(disk_meter *self, int64_t bytes)
         return false;
     }
     failure why;
-    if (allowance_take(&self->room, bytes, &why)) {
+    if (allowance_take(&self->quota, bytes, &why)) {
         return true;
     }
     if (self->checkpoint_bytes == 0) {
@@ -59,10 +59,10 @@ bool disk_meter_add_to_outputs(disk_meter *self, int64_t bytes)
     unlink(state);
     free(state);
     disk_meter_recount(self);
-    return allowance_take(&self->room, bytes, &self->refusal);
+    return allowance_take(&self->quota, bytes, &self->refusal);
 }
 
 void disk_meter_remove_from_outputs(disk_meter *self, int64_t bytes)
 {
-    allowance_give_back(&self->room, bytes);
+    allowance_give_back(&self->quota, bytes);
 }

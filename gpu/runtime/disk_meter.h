@@ -1,4 +1,5 @@
-/* Counts a job's outputs and checkpoints against its user's quota, before each byte is written. */
+/* Counts a job's outputs, scratch files and checkpoints against its user's quota, before each byte is
+ * written. */
 #pragma once
 
 #include "gpu/device/allowance.h"
@@ -6,13 +7,13 @@
 #define CHECKPOINT_STATE_NAME "state"
 
 typedef struct {
-    allowance room;
+    allowance quota;
     const char *checkpoints; /* their folder, or NULL */
     int64_t checkpoint_bytes;
     failure refusal; /* of bytes for an output */
 } disk_meter;
 
-/* Counts the checkpoint's folder anew, less the files that are only second names of outputs. */
+/* Measures the checkpoint's folder again, leaving out its hard links to outputs. */
 void disk_meter_recount(disk_meter *self);
 
 bool disk_meter_add_to_checkpoint(disk_meter *self, int64_t bytes, failure *why);

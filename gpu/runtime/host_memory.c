@@ -21,7 +21,7 @@ bool run_count_memory(job_run *run, int64_t bytes, failure *why)
     return true;
 }
 
-/* Once the allocator has answered: `counted` bytes stand for a block that is now `memory`. */
+/* Replaces the `counted` bytes by the size of the block that the allocator really gave. */
 static void correct_count(job_run *run, int64_t counted, void *memory)
 {
     allowance_give_back(run->host_memory, counted - size_of_block(memory));

@@ -5,68 +5,66 @@
 #include <string.h>
 
 enum {
-    PIECES_AT_A_TIME = 64
+    CHUNKS_PER_BATCH = 64
 };
 
 typedef struct {
     job_run *run;
     char *bytes;
     size_t length;
-    size_t room;
+    size_t capacity;
     failure why;
-} made_piece;
+} chunk_buffer;
 
 /* In place of open_memstream, which drops what it finds no room for and does not say so. */
 static ssize_t append(void *cookie, const char *bytes, size_t count)
 {
-    made_piece *const made = cookie;
-    if (made->why.code == FAIL_NONE && made->length + count > made->room) {
-        made->room = 2 * (made->length + count);
-        char *const grown = run_resize(made->run, made->bytes, made->room, &made->why);
-        made->bytes = grown != NULL ? grown : made->bytes;
+    chunk_buffer *const buffer = cookie;
+    if (buffer->why.code == FAIL_NONE && buffer->length + count > buffer->capacity) {
+        buffer->capacity = 2 * (buffer->length + count);
+        char *const grown = run_resize(buffer->run, buffer->bytes, buffer->capacity, &buffer->why);
+        buffer->bytes = grown != NULL ? grown : buffer->bytes;
     }
-    if (made->why.code == FAIL_NONE) {
-        memcpy(made->bytes + made->length, bytes, count);
-        made->length += count;
+    if (buffer->why.code == FAIL_NONE) {
+        memcpy(buffer->bytes + buffer->length, bytes, count);
+        buffer->length += count;
     }
     return (ssize_t)count;
 }
 
-static void make_piece(made_piece *made, chunk_producer *make, void *context, int64_t piece)
+static void produce_chunk(chunk_buffer *buffer, chunk_producer *produce, void *context, int64_t chunk)
 {
-    FILE *const bytes = fopencookie(made, "w", (cookie_io_functions_t){.write = append});
+    FILE *const bytes = fopencookie(buffer, "w", (cookie_io_functions_t){.write = append});
     if (bytes == NULL) {
-        fail(&made->why, FAIL_OUT_OF_MEMORY, NULL, "the host has run out of memory");
+        fail(&buffer->why, FAIL_OUT_OF_MEMORY, NULL, "the host has run out of memory");
         return;
     }
-    make(context, piece, bytes);
+    produce(context, chunk, bytes);
     fclose(bytes);
 }
 
-bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *make, chunk_consumer *take,
+bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, chunk_consumer *consume,
                          void *context)
 {
-    for (int64_t first = 0; first < count; first += PIECES_AT_A_TIME) {
-        if (!run_keep_going(run)) {
-            return false;
+    for (int64_t first = 0; first < count; first += CHUNKS_PER_BATCH) {
+        chunk_buffer buffers[CHUNKS_PER_BATCH] = {0};
+        const int64_t chunks = lesser(CHUNKS_PER_BATCH, count - first);
+        run_begin_host_work(run);
+#pragma omp parallel for schedule(dynamic) num_threads(run->stream->host_threads) if (chunks > 1)
+        for (int64_t k = 0; k < chunks; k++) {
+            buffers[k].run = run;
+            produce_chunk(&buffers[k], produce, context, first + k);
         }
-        made_piece made[PIECES_AT_A_TIME] = {0};
-        const int64_t pieces = lesser(PIECES_AT_A_TIME, count - first);
-#pragma omp parallel for schedule(dynamic) num_threads(run->stream->host_threads) if (pieces > 1)
-        for (int64_t k = 0; k < pieces; k++) {
-            made[k].run = run;
-            make_piece(&made[k], make, context, first + k);
-        }
-        bool are_whole = true;
-        for (int64_t k = 0; k < pieces; k++) {
-            if (made[k].why.code != FAIL_NONE) {
-                run->why = made[k].why;
+        bool are_whole = run_end_host_work(run);
+        for (int64_t k = 0; k < chunks; k++) {
+            if (buffers[k].why.code != FAIL_NONE) {
+                run->why = buffers[k].why;
                 are_whole = false;
             }
-            if (are_whole && made[k].length > 0) {
-                take(context, first + k, made[k].bytes, made[k].length);
+            if (are_whole && buffers[k].length > 0) {
+                consume(context, first + k, buffers[k].bytes, buffers[k].length);
             }
-            run_free(run, made[k].bytes);
+            run_free(run, buffers[k].bytes);
         }
         if (!are_whole) {
             return false;

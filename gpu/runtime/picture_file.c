@@ -67,7 +67,7 @@ static void deflate_rows(const uint8_t *filtered, int64_t length, bool are_last,
     deflateEnd(&stream);
 }
 
-static void make_band(void *context, int64_t band, FILE *to)
+static void compress_band(void *context, int64_t band, FILE *to)
 {
     static const uint8_t ZLIB_HEADER[] = {0x78, 0x01};
     const picture_writer *const writer = context;
@@ -87,7 +87,7 @@ static void make_band(void *context, int64_t band, FILE *to)
     free(filtered);
 }
 
-static void take_band(void *context, int64_t band, const void *bytes, size_t length)
+static void write_band(void *context, int64_t band, const void *bytes, size_t length)
 {
     picture_writer *const writer = context;
     const band_summary summary = writer->bands[band];
@@ -95,7 +95,7 @@ static void take_band(void *context, int64_t band, const void *bytes, size_t len
     png_write_chunk(writer->png, (png_const_bytep) "IDAT", bytes, length);
 }
 
-/* The worker finds a failed write, so libpng is left nothing to fail at but an allocation. */
+/* The runner checks the stream for write errors, so libpng can fail only to allocate. */
 static void write_bytes(png_structp png, png_bytep bytes, size_t length)
 {
     fwrite(bytes, 1, length, png_get_io_ptr(png));
@@ -112,8 +112,8 @@ static bool write_chunks(picture_writer *writer, job_run *run, png_infop header,
                  PNG_FILTER_TYPE_DEFAULT);
     png_set_PLTE(writer->png, header, (png_const_colorp)palette->rgb, 256);
     png_write_info(writer->png, header);
-    if (!run_parallel_chunks(run, divide_up(writer->size.height, writer->band_rows), make_band, take_band,
-                             writer)) {
+    if (!run_parallel_chunks(run, divide_up(writer->size.height, writer->band_rows), compress_band,
+                             write_band, writer)) {
         return false;
     }
     const uint32_t trailer = htonl(writer->checksum);
@@ -130,10 +130,11 @@ static bool write_png(job_run *run, FILE *file, const uint8_t *pixels, picture_s
     writer.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
     png_infop header = png_create_info_struct(writer.png);
     png_set_write_fn(writer.png, file, write_bytes, NULL);
+    run_begin_host_work(run);
     const bool is_written = write_chunks(&writer, run, header, palette);
     png_destroy_write_struct(&writer.png, &header);
     free(writer.bands);
-    return is_written;
+    return run_end_host_work(run) && is_written;
 }
 
 static bool read_pixels(job_run *run, uint8_t *pixels, const uint8_t *on_device, int64_t count)

@@ -11,6 +11,10 @@
 
 #include <stdio.h>
 
+enum {
+    MAX_SCRATCH_FILES = 16
+};
+
 typedef struct job_run {
     const job_spec *spec;
     const job_inputs *inputs;
@@ -22,8 +26,11 @@ typedef struct job_run {
     double work;    /* set by the end, with its unit */
     const char *work_unit;
 
+    /* The runtime's own. */
+    struct run_control *control;
     struct allowance *host_memory;
-    struct runner *runner;
+    struct outputs *files;
+    json_t *warnings;
 } job_run;
 
 /* A job's state on its way to the disk, or back. */
@@ -36,8 +43,8 @@ typedef struct {
     bool (*create)(void *state, job_run *run);
 
     /*
-     * Queues about `quota` steps, and at least one, after the first `done`. Returns how many. After a
-     * failure, `record` must return false.
+     * Queues about `quota` steps, and at least one, after the first `done`. Returns how many. A failure
+     * is left in `why` or in the stream.
      */
     uint64_t (*step)(void *state, job_run *run, uint64_t done, uint64_t quota);
 
@@ -46,7 +53,7 @@ typedef struct {
 
     /*
      * Passes all that steps change through the checkpoint: out of the state after a `record`, or into it
-     * after `create`. The worker sees to `steps`, `work`, warnings and outputs, which must only grow.
+     * after `create`. The worker sees to `steps`, `work`, warnings, outputs and scratch files.
      */
     bool (*transfer)(void *state, job_run *run, checkpoint *saved);
 
@@ -60,18 +67,27 @@ typedef struct {
     void (*destroy)(void *state, job_run *run);
 } simulation;
 
-const simulation *simulation_for(const job_kind *kind);
-
 static inline bool run_wants(const job_run *run, int output)
 {
     return output_in(run->spec->outputs, output);
 }
 
-/* An output file that the spec wants, opened on first use; or NULL. The worker checks and closes it. */
+/*
+ * An output file that the spec wants, opened on first use; or NULL. It can only be appended to, and the
+ * worker checks and closes it. Do not keep the pointer: restoring a checkpoint replaces it.
+ */
 FILE *run_output(job_run *run, int output);
 
-/* Zeroed host memory of a size that follows the job's, counted against its limit; or NULL, and it has failed.
+/*
+ * The same for a scratch file, numbered from 0 to MAX_SCRATCH_FILES - 1. Checkpoints cover it and the disk
+ * quota counts it, like an output, but it is deleted when the job ends.
  */
+FILE *run_scratch(job_run *run, int index);
+
+/* Reads back bytes that were appended to a scratch file, as host work. */
+bool run_read_scratch(job_run *run, int index, int64_t offset, void *bytes, size_t count);
+
+/* Zeroed host memory that counts against the job's limit. NULL means that the job has failed. */
 void *run_allocate(job_run *run, int64_t count, size_t size);
 
 /* As realloc, for such memory or NULL. Any thread may call it, with a `why` of its own. */
@@ -83,10 +99,21 @@ void run_free(job_run *run, void *memory);
 bool run_count_memory(job_run *run, int64_t bytes, failure *why);
 
 /*
- * To be asked now and then during long work on the host. False after a cancel, timeout or write error, and
- * when the job is to park without being saved.
+ * Call it now and then during any long work. False after a cancel, timeout or write error, and when the job
+ * is to park without being saved. The kind must then return, and need not set `why`.
  */
 bool run_keep_going(job_run *run);
+
+/*
+ * These enclose work that does not use the device, such as compiling or an optimiser. They may nest, in any
+ * of a kind's functions but `destroy`. Meanwhile other jobs have the device, compute_ms does not grow, and
+ * the hang timer is off until the job is due to stop. The timeout runs on, so call run_keep_going where the
+ * work allows.
+ *
+ * Ending waits for the device again, and returns as run_keep_going does.
+ */
+void run_begin_host_work(job_run *run);
+bool run_end_host_work(job_run *run);
 
 void run_warn(job_run *run, const char *code, const char *format, ...) __attribute__((format(printf, 3, 4)));
 

@@ -1,4 +1,5 @@
 /* gpusim-worker: the daemon's child that owns a device, a task on a cluster, or one job by itself. */
+#include "gpu/kinds/simulations.h"
 #include "gpu/runtime/runner.h"
 #include "gpu/worker/serve.h"
 #include "gpu/worker/task.h"
@@ -42,7 +43,7 @@ typedef struct {
 } options;
 
 /* Of `run` and `task`, and static for the signal handler. */
-static job_slot lone_place;
+static job_slot lone_slot;
 
 static bool read_count(const char *text, int *count)
 {
@@ -117,7 +118,7 @@ static bool open_device(device *hardware, const options *chosen, const json_t *s
 static void park(int signal_number)
 {
     (void)signal_number;
-    lone_place.interrupt = INTERRUPT_PARK;
+    lone_slot.interrupt = INTERRUPT_PARK;
 }
 
 static void park_at_sigterm(void)
@@ -134,13 +135,14 @@ static int run_and_print(const options *chosen, const json_t *spec, const char *
     if (checkpoints != NULL) {
         park_at_sigterm();
     }
-    const job_request order = {.spec = spec,
-                               .inputs = chosen->inputs,
-                               .folder = folder,
-                               .checkpoints = checkpoints,
-                               .checkpoint_seconds = CHECKPOINT_SECONDS};
+    const job_request request = {.spec = spec,
+                                 .find_simulation = simulation_for,
+                                 .inputs = chosen->inputs,
+                                 .folder = folder,
+                                 .checkpoints = checkpoints,
+                                 .checkpoint_seconds = CHECKPOINT_SECONDS};
     failure why;
-    json_t *const outcome = run_job(&lone_place, &order, &why);
+    json_t *const outcome = run_job(&lone_slot, &request, &why);
     const bool is_parked = strcmp(json_string_at(outcome, "state"), "queued") == 0;
     const bool has_result = !json_is_null(json_object_get(outcome, "result"));
     print_json(outcome);
@@ -163,7 +165,7 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
     arbiter turns;
     arbiter_init(&turns);
     if (spec == NULL || !open_device(&hardware, chosen, spec, &why) ||
-        !job_slot_open(&lone_place, &hardware, &turns, &why)) {
+        !job_slot_open(&lone_slot, &hardware, &turns, &why)) {
         fprintf(stderr, "gpusim-worker: %s\n", why.detail);
         json_decref(spec);
         return EXIT_USAGE;
@@ -176,7 +178,7 @@ static int run_alone(const options *chosen, const char *spec_path, const char *f
         spec_set_dotted(spec, key, json_pack("{s:i}", "upload", 1));
     }
     const int status = run_and_print(chosen, spec, folder);
-    job_slot_close(&lone_place);
+    job_slot_close(&lone_slot);
     json_decref(spec);
     return status;
 }
@@ -185,7 +187,7 @@ static int run_task(const char *folder, const char *index)
 {
     park_at_sigterm();
     failure why = {0};
-    const task_ending ending = task_run(&lone_place, folder, strtoll(index, NULL, 10), &why);
+    const task_ending ending = task_run(&lone_slot, folder, strtoll(index, NULL, 10), &why);
     if (ending == TASK_FAILED) {
         fprintf(stderr, "gpusim-worker: %s\n", why.detail);
         return EXIT_FAILURE;

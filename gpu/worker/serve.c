@@ -5,12 +5,13 @@
  * Each stream has a thread that runs one job at a time, and one more reads a GPU's sensors, which can be
  * slow. Any of them may send, under `sending`.
  *
- * A worker never winds down. All that matters is the daemon's, so it just exits, and does so at the
- * first device fault, after which no CUDA call in this process can succeed.
+ * A worker has no orderly shutdown, since the daemon holds all lasting state. It exits when the daemon goes,
+ * and at the first device fault, after which no CUDA call in this process can succeed.
  */
 #include "gpu/worker/serve.h"
 
 #include "gpu/device/sensors.h"
+#include "gpu/kinds/simulations.h"
 #include "gpu/runtime/runner.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/json_text.h"
@@ -28,26 +29,27 @@
 #include <unistd.h>
 
 static const double IDLE_CHECK_SECONDS = 3;
+static const double PARK_GRACE_SECONDS = 2;
 
 typedef struct {
     struct worker *owner;
     sem_t wake;
     json_t *request;     /* handed over by `wake` */
     _Atomic int64_t job; /* 0 while it is free */
-    job_slot place;
+    job_slot slot;
 
     sem_t answered;
     json_t *grant;   /* handed over by `answered` */
-    json_t *refused; /* the job's last request for memory, if it was */
-} slot;
+    json_t *refused; /* the job's last request for memory that was refused */
+} job_thread;
 
 struct worker {
     device hardware;
     arbiter turns;
     pthread_mutex_t sending;
-    pthread_barrier_t opened; /* every slot has its streams */
-    slot *slots;
-    int slot_count;
+    pthread_barrier_t opened; /* every thread has its streams */
+    job_thread *threads;
+    int thread_count;
     double used_at; /* when the device last had work, a self-test included */
 };
 
@@ -73,7 +75,7 @@ static void send_message(struct worker *self, json_t *message)
     free(frame.bytes);
 }
 
-static _Noreturn void give_up(struct worker *self, const failure *why)
+static _Noreturn void exit_unavailable(struct worker *self, const failure *why)
 {
     send_message(self, json_pack("{s:s, s:s, s:s}", "type", "unavailable", "code", failure_name(why->code),
                                  "reason", why->detail));
@@ -89,7 +91,7 @@ static json_t *with_memory(const struct worker *self, json_t *message)
 
 static void send_progress(void *context, double progress, double run_seconds, double compute_seconds)
 {
-    slot *const running = context;
+    job_thread *const running = context;
     send_message(running->owner,
                  json_pack("{s:s, s:I, s:f, s:f, s:f}", "type", "progress", "id", (json_int_t)running->job,
                            "progress", progress, "run_s", run_seconds, "compute_s", compute_seconds));
@@ -97,22 +99,21 @@ static void send_progress(void *context, double progress, double run_seconds, do
 
 static void send_checkpoint_failed(void *context, json_t *warning)
 {
-    slot *const running = context;
+    job_thread *const running = context;
     send_message(running->owner, json_pack("{s:s, s:I, s:O}", "type", "checkpoint_failed", "id",
                                            (json_int_t)running->job, "warning", warning));
 }
 
 static void send_overrun(void *context)
 {
-    slot *const running = context;
+    job_thread *const running = context;
     send_message(running->owner, json_pack("{s:s, s:I}", "type", "overrun", "id", (json_int_t)running->job));
 }
 
-/* A job asks on one thread at a time. The daemon always answers, unless it ends, and then so does the worker.
- */
+/* A job asks on one thread at a time. The daemon answers, or else has exited and takes the worker with it. */
 static resource_grant ask_daemon(void *context, resource_request request)
 {
-    slot *const running = context;
+    job_thread *const running = context;
     send_message(running->owner, json_pack("{s:s, s:I, s:o}", "type", "need", "id", (json_int_t)running->job,
                                            "request", resource_request_to_json(request)));
     while (sem_wait(&running->answered) != 0) {
@@ -126,7 +127,7 @@ static resource_grant ask_daemon(void *context, resource_request request)
     return grant;
 }
 
-static json_t *whole_spec(const json_t *request)
+static json_t *spec_of_request(const json_t *request)
 {
     json_t *const own = json_object_get(request, "spec");
     if (json_is_object(own)) {
@@ -138,7 +139,7 @@ static json_t *whole_spec(const json_t *request)
     return spec;
 }
 
-/* Returns it as a string of JSON text, or NULL. */
+/* Removes the result from an outcome, and returns it as a string of JSON text; or NULL. */
 static json_t *take_result(json_t *outcome)
 {
     const json_t *const result = json_object_get(outcome, "result");
@@ -149,12 +150,13 @@ static json_t *take_result(json_t *outcome)
     return taken;
 }
 
-static void run_request(slot *self)
+static void run_request(job_thread *self)
 {
     json_t *const request = self->request;
-    json_t *const spec = whole_spec(request);
-    const job_request order = {
+    json_t *const spec = spec_of_request(request);
+    const job_request attempt = {
         .spec = spec,
+        .find_simulation = simulation_for,
         .inputs = json_object_get(request, "inputs"),
         .folder = json_string_at(request, "folder"),
         .memory_bytes = json_integer_at(request, "memory_bytes"),
@@ -163,6 +165,7 @@ static void run_request(slot *self)
         .user = json_integer_at(request, "user"),
         .checkpoints = json_string_at(request, "checkpoints"),
         .checkpoint_seconds = json_number_at(request, "checkpoint_s"),
+        .park_grace_seconds = PARK_GRACE_SECONDS,
         .on_progress = send_progress,
         .on_checkpoint_failed = send_checkpoint_failed,
         .on_overrun = json_true_at(request, "small") ? send_overrun : NULL,
@@ -171,36 +174,36 @@ static void run_request(slot *self)
         .context = self,
     };
     failure why;
-    json_t *const outcome = run_job(&self->place, &order, &why);
+    json_t *const outcome = run_job(&self->slot, &attempt, &why);
     if (why.code == FAIL_DEVICE_FAULT) {
-        give_up(self->owner, &why);
+        exit_unavailable(self->owner, &why);
     }
     json_decref(spec);
     json_decref(request);
     json_t *const result = take_result(outcome);
 
     /* A job is often parked so that its memory can go to another program. */
-    if (self->place.interrupt == INTERRUPT_PARK) {
+    if (self->slot.interrupt == INTERRUPT_PARK) {
         device_trim(&self->owner->hardware);
     }
 
     json_t *const refused = self->refused;
     self->refused = NULL;
 
-    /* Freed first, since the daemon may fill the slot again as soon as it hears. */
+    /* Freed first, since the daemon may send the next job as soon as it hears. */
     const json_int_t id = atomic_exchange(&self->job, 0);
     json_t *const message =
         json_pack("{s:s, s:I, s:f, s:o, s:o*, s:o*}", "type", "ended", "id", id, "compute_s",
-                  self->place.compute_seconds, "outcome", outcome, "result", result, "refused", refused);
+                  self->slot.compute_seconds, "outcome", outcome, "result", result, "refused", refused);
     send_message(self->owner, why.code == FAIL_OUT_OF_MEMORY ? with_memory(self->owner, message) : message);
 }
 
-static void *run_slot(void *context)
+static void *run_job_thread(void *context)
 {
-    slot *const self = context;
+    job_thread *const self = context;
     failure why;
-    if (!job_slot_open(&self->place, &self->owner->hardware, &self->owner->turns, &why)) {
-        give_up(self->owner, &why);
+    if (!job_slot_open(&self->slot, &self->owner->hardware, &self->owner->turns, &why)) {
+        exit_unavailable(self->owner, &why);
     }
     pthread_barrier_wait(&self->owner->opened);
     for (;;) {
@@ -214,33 +217,32 @@ static void *run_slot(void *context)
 static void start_job(struct worker *self, json_t *request)
 {
     const json_int_t stream = json_integer_at(request, "stream");
-    if (stream < 0 || stream >= self->slot_count || self->slots[stream].job != 0) {
+    if (stream < 0 || stream >= self->thread_count || self->threads[stream].job != 0) {
         die("the daemon named a stream that is not free");
     }
-    slot *const chosen = &self->slots[stream];
+    job_thread *const chosen = &self->threads[stream];
     chosen->request = request;
-    chosen->place.interrupt = INTERRUPT_NONE;
+    chosen->slot.interrupt = INTERRUPT_NONE;
     chosen->job = json_integer_at(request, "id");
     self->used_at = clock_seconds();
     sem_post(&chosen->wake);
 }
 
-static void summon_job(struct worker *self, json_int_t id, interrupt_request wanted)
+static void interrupt_job(struct worker *self, json_int_t id, interrupt_request wanted)
 {
-    for (int i = 0; i < self->slot_count; i++) {
-        if (self->slots[i].job == id && self->slots[i].place.interrupt != INTERRUPT_CANCEL) {
-            self->slots[i].place.interrupt = wanted;
+    for (int i = 0; i < self->thread_count; i++) {
+        if (self->threads[i].job == id) {
+            job_slot_interrupt(&self->threads[i].slot, wanted);
         }
     }
-    arbiter_wake(&self->turns);
 }
 
 static void pass_on_grant(struct worker *self, const json_t *message)
 {
-    for (int i = 0; i < self->slot_count; i++) {
-        if (self->slots[i].job == json_integer_at(message, "id")) {
-            self->slots[i].grant = json_incref(json_object_get(message, "grant"));
-            sem_post(&self->slots[i].answered);
+    for (int i = 0; i < self->thread_count; i++) {
+        if (self->threads[i].job == json_integer_at(message, "id")) {
+            self->threads[i].grant = json_incref(json_object_get(message, "grant"));
+            sem_post(&self->threads[i].answered);
         }
     }
 }
@@ -261,8 +263,8 @@ static void receive(struct worker *self, message_inbox *inbox)
             pass_on_grant(self, message);
             json_decref(message);
         } else {
-            summon_job(self, json_integer_at(message, "id"),
-                       message_is(message, "park") ? INTERRUPT_PARK : INTERRUPT_CANCEL);
+            interrupt_job(self, json_integer_at(message, "id"),
+                          message_is(message, "park") ? INTERRUPT_PARK : INTERRUPT_CANCEL);
             json_decref(message);
         }
     }
@@ -274,16 +276,15 @@ static void receive(struct worker *self, message_inbox *inbox)
 static void send_heartbeat(struct worker *self, double now)
 {
     double stalled = 0;
-    for (int i = 0; i < self->slot_count; i++) {
-        const double since = self->slots[i].place.busy_since;
-        stalled = since > 0 ? fmax(stalled, now - since) : stalled;
-        self->used_at = self->slots[i].job != 0 ? now : self->used_at;
+    for (int i = 0; i < self->thread_count; i++) {
+        stalled = fmax(stalled, job_slot_stalled_seconds(&self->threads[i].slot, now));
+        self->used_at = self->threads[i].job != 0 ? now : self->used_at;
     }
     if (now - self->used_at >= IDLE_CHECK_SECONDS) {
         failure why;
         /* A card that another program has filled is not a broken one. */
         if (!device_self_test(&self->hardware, &why) && why.code != FAIL_OUT_OF_MEMORY) {
-            give_up(self, &why);
+            exit_unavailable(self, &why);
         }
         device_trim(&self->hardware);
         self->used_at = now;
@@ -315,20 +316,20 @@ static void start_thread(void *(*run)(void *context), void *context)
     }
 }
 
-static void start_slots(struct worker *self)
+static void start_job_threads(struct worker *self)
 {
-    self->slots = must_allocate((size_t)self->slot_count * sizeof *self->slots);
-    pthread_barrier_init(&self->opened, NULL, (unsigned)self->slot_count + 1);
-    for (int i = 0; i < self->slot_count; i++) {
-        self->slots[i].owner = self;
-        sem_init(&self->slots[i].wake, false, 0);
-        sem_init(&self->slots[i].answered, false, 0);
-        start_thread(run_slot, &self->slots[i]);
+    self->threads = must_allocate((size_t)self->thread_count * sizeof *self->threads);
+    pthread_barrier_init(&self->opened, NULL, (unsigned)self->thread_count + 1);
+    for (int i = 0; i < self->thread_count; i++) {
+        self->threads[i].owner = self;
+        sem_init(&self->threads[i].wake, false, 0);
+        sem_init(&self->threads[i].answered, false, 0);
+        start_thread(run_job_thread, &self->threads[i]);
     }
     pthread_barrier_wait(&self->opened);
 }
 
-static void follow_daemon(void)
+static void tie_to_daemon(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* A terminal or a service manager signals the whole group, but stopping is the daemon's business. */
@@ -340,7 +341,7 @@ static void follow_daemon(void)
 
 void serve_probe(void)
 {
-    follow_daemon();
+    tie_to_daemon();
     struct worker self = {.sending = PTHREAD_MUTEX_INITIALIZER};
     failure why = {0};
     const int count = device_count_gpus(&why);
@@ -351,15 +352,15 @@ void serve_probe(void)
 
 void serve(backend type, int index, int streams)
 {
-    follow_daemon();
+    tie_to_daemon();
     struct worker self = {
-        .sending = PTHREAD_MUTEX_INITIALIZER, .slot_count = streams, .used_at = clock_seconds()};
+        .sending = PTHREAD_MUTEX_INITIALIZER, .thread_count = streams, .used_at = clock_seconds()};
     failure why;
     if (!device_open(&self.hardware, type, index, &why)) {
-        give_up(&self, &why);
+        exit_unavailable(&self, &why);
     }
     arbiter_init(&self.turns);
-    start_slots(&self);
+    start_job_threads(&self);
     send_message(&self, json_pack("{s:s, s:s, s:I}", "type", "ready", "name", self.hardware.name,
                                   "memory_total", (json_int_t)self.hardware.memory_total));
     if (self.hardware.type == BACKEND_CUDA) {

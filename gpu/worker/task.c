@@ -1,5 +1,6 @@
 #include "gpu/worker/task.h"
 
+#include "gpu/kinds/simulations.h"
 #include "protocol/base/clock.h"
 #include "protocol/base/files.h"
 #include "protocol/base/json_text.h"
@@ -16,7 +17,7 @@ static const double REPORT_SECONDS = 1;
 static const struct timespec GRANT_POLL = {.tv_nsec = 50000000};
 
 typedef struct {
-    job_slot *place;
+    job_slot *slot;
     const char *folder;
     const json_t *order;
     json_t *base;
@@ -54,11 +55,11 @@ static bool send_report(task *self)
     return task_write(self->folder, TASK_REPORT, self->id, self->report, self->why);
 }
 
-/* Not in place of a summons to park, which ends the whole task. */
+/* A request to park is left as it is, since that ends the whole task. */
 static void stop_if_unwanted(task *self)
 {
     if (self->is_superseded || is_cancelled(self)) {
-        atomic_compare_exchange_strong(&self->place->interrupt, &(int){INTERRUPT_NONE}, INTERRUPT_CANCEL);
+        atomic_compare_exchange_strong(&self->slot->interrupt, &(int){INTERRUPT_NONE}, INTERRUPT_CANCEL);
     }
 }
 
@@ -85,7 +86,7 @@ static void note_checkpoint_failure(void *context, json_t *warning)
         self->report, json_pack("{s:I, s:O}", "checkpoint_failures", count, "checkpoint_warning", warning));
 }
 
-/* Only the daemon knows what the user's other jobs have written, so the job waits while there is none. */
+/* Only the daemon knows what the user's other jobs have written, so the job waits until it answers. */
 static resource_grant ask_for_disk(void *context, resource_request request)
 {
     task *const self = context;
@@ -121,8 +122,9 @@ static json_t *run_attempt(task *self, const json_t *job)
     json_object_update(spec, json_object_get(job, "spec"));
     char *const folder =
         must_format("%s/%lld", json_string_at(job, "folder"), json_integer_at(self->report, "attempt"));
-    const job_request order = {
+    const job_request request = {
         .spec = spec,
+        .find_simulation = simulation_for,
         .inputs = json_object_get(job, "inputs"),
         .folder = folder,
         .seconds_allowed = timeout > 0 ? fmax(timeout - self->earlier_seconds, 1e-9) : 0,
@@ -134,8 +136,8 @@ static json_t *run_attempt(task *self, const json_t *job)
         .context = self,
     };
     stop_if_unwanted(self);
-    json_t *const outcome = run_job(self->place, &order, self->why);
-    atomic_compare_exchange_strong(&self->place->interrupt, &(int){INTERRUPT_CANCEL}, INTERRUPT_NONE);
+    json_t *const outcome = run_job(self->slot, &request, self->why);
+    atomic_compare_exchange_strong(&self->slot->interrupt, &(int){INTERRUPT_CANCEL}, INTERRUPT_NONE);
     free(folder);
     json_decref(spec);
     return outcome;
@@ -152,7 +154,7 @@ static task_ending report_end(task *self, json_t *outcome)
         json_object_set_new(self->report, "run_s",
                             json_real(self->earlier_seconds + json_number_at(outcome, "run_s")));
     }
-    json_object_set_new(self->report, "compute_s", json_real(self->place->compute_seconds));
+    json_object_set_new(self->report, "compute_s", json_real(self->slot->compute_seconds));
     json_object_set_new(self->report, "outcome", outcome);
     if (!send_report(self)) {
         return TASK_FAILED;
@@ -189,7 +191,7 @@ static task_ending run_unless_ended(task *self, const json_t *job)
     if (has_ended || is_cancelled(self)) {
         return TASK_FINISHED;
     }
-    if (self->place->interrupt == INTERRUPT_PARK) {
+    if (self->slot->interrupt == INTERRUPT_PARK) {
         return TASK_PARKED;
     }
     begin_report(self, attempts + 1);
@@ -205,7 +207,7 @@ static task_ending run_jobs(task *self)
     arbiter turns;
     arbiter_init(&turns);
     if (!device_open(&self->hardware, type, 0, self->why) ||
-        !job_slot_open(self->place, &self->hardware, &turns, self->why)) {
+        !job_slot_open(self->slot, &self->hardware, &turns, self->why)) {
         return TASK_FAILED;
     }
     const json_t *const jobs = json_object_get(self->order, "jobs");
@@ -213,14 +215,14 @@ static task_ending run_jobs(task *self)
     for (size_t i = 0; i < json_array_size(jobs) && ending == TASK_FINISHED; i++) {
         ending = run_unless_ended(self, json_array_get(jobs, i));
     }
-    job_slot_close(self->place);
+    job_slot_close(self->slot);
     return ending;
 }
 
-task_ending task_run(job_slot *place, const char *folder, int64_t index, failure *why)
+task_ending task_run(job_slot *slot, const char *folder, int64_t index, failure *why)
 {
     json_t *const order = task_read(folder, TASK_ORDER, index);
-    task self = {place, folder, order, task_read(folder, TASK_BASE, 0), .why = why};
+    task self = {slot, folder, order, task_read(folder, TASK_BASE, 0), .why = why};
     task_ending ending = TASK_FAILED;
     if (order == NULL || self.base == NULL) {
         fail(why, FAIL_NOT_FOUND, NULL,

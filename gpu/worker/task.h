@@ -8,5 +8,5 @@ typedef enum {
     TASK_FAILED
 } task_ending;
 
-/* The worker's side of protocol/wire/task.h. To stop it, set `place->interrupt` to INTERRUPT_PARK. */
-task_ending task_run(job_slot *place, const char *folder, int64_t index, failure *why);
+/* The worker's side of protocol/wire/task.h. To stop it, set `slot->interrupt` to INTERRUPT_PARK. */
+task_ending task_run(job_slot *slot, const char *folder, int64_t index, failure *why);

@@ -45,6 +45,37 @@ DAEMON_TEST(fairness, a_long_output_phase_does_not_keep_the_stream_for_small_job
     check_small_job_gets_past("slow output");
 }
 
+/* Returns the id of a job that is estimated as large, and is now in an output phase that never ends. */
+static int64_t start_endless_output(const char *token)
+{
+    const char *const spec = "{'kind':'pi','samples':3e7,'name':'slow output'}";
+    const int64_t id = integer_at(ask_as(token, POST(spec), "/v1/jobs").json, "id");
+    while (number_at(job_as(token, id), "progress") < 0.99) {
+        pause_briefly("the output phase");
+    }
+    return id;
+}
+
+#define ONE_LARGE_STREAM \
+    WITH_USERS, "--backend", "cpu", "--streams", "2", "--turn", "1", "--worker", built("gpusim-faulty-worker")
+
+DAEMON_TEST(fairness, a_large_jobs_output_phase_does_not_hold_up_another_user, WORDS(ONE_LARGE_STREAM))
+{
+    start_endless_output(token_for("ada"));
+    assert_state(ask_as(token_for("bob"), POST("{'kind':'pi','samples':3e7}"), "/v1/jobs?wait=100").json,
+                 "done");
+}
+
+DAEMON_TEST(fairness, a_large_jobs_output_phase_does_not_hold_up_a_pause, WORDS(ONE_LARGE_STREAM))
+{
+    const char *const ada = token_for("ada");
+    const int64_t id = start_endless_output(ada);
+    assert_count(ask((question){.method = "POST", .socket = SOCKET}, "/v1/pause").status, 200);
+    while (strcmp(string_at(job_as(ada, id), "state"), "queued") != 0) {
+        pause_briefly("the job to park");
+    }
+}
+
 /* If both were taken for small, they would run in order. */
 DAEMON_TEST(fairness, a_long_spec_is_not_given_the_stream_for_small_jobs, WORDS(THREE_STREAMS))
 {

@@ -1,5 +1,5 @@
 /*
- * Pretended GPUs, which do their work on the CPU. The linker puts these functions in place of device.c's.
+ * Mock GPUs, which do their work on the CPU. The linker puts these functions in place of device.c's.
  *
  * $GPUSIM_PRETEND names a file, which a test may replace at any time. It says what CUDA finds: "no driver",
  * "error 802" or "hang", or else it has a letter for each card: G for a good one, U for one that the build
@@ -19,11 +19,11 @@ bool __wrap_device_open(device *opened, backend type, int index, failure *why);
 
 typedef struct {
     char text[32];
-} pretence;
+} mock_setting;
 
-static pretence read_pretence(const char *path)
+static mock_setting read_mock_setting(const char *path)
 {
-    pretence found = {0};
+    mock_setting found = {0};
     FILE *const file = fopen(path, "re");
     if (file == NULL || fgets(found.text, sizeof found.text, file) == NULL) {
         abort();
@@ -38,8 +38,8 @@ int __wrap_device_count_gpus(failure *why)
     if (path == NULL) {
         return __real_device_count_gpus(why);
     }
-    pretence found = read_pretence(path);
-    for (; strcmp(found.text, "hang") == 0; found = read_pretence(path)) {
+    mock_setting found = read_mock_setting(path);
+    for (; strcmp(found.text, "hang") == 0; found = read_mock_setting(path)) {
         usleep(50000);
     }
     if (strcmp(found.text, "no driver") == 0) {
@@ -59,7 +59,7 @@ bool __wrap_device_open(device *opened, backend type, int index, failure *why)
     if (path == NULL || type == BACKEND_CPU) {
         return __real_device_open(opened, type, index, why);
     }
-    const pretence found = read_pretence(path);
+    const mock_setting found = read_mock_setting(path);
     if (found.text[index] == 'U') {
         return fail(why, FAIL_UNSUPPORTED, NULL, "this build has no code for the pretended card");
     }

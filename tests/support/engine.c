@@ -1,5 +1,6 @@
 #include "tests/support/engine.h"
 
+#include "gpu/kinds/simulations.h"
 #include "protocol/base/files.h"
 
 typedef struct {
@@ -55,20 +56,21 @@ static uint64_t random_quota(void *context)
     return (uint64_t)random_size(*(const int64_t *)context);
 }
 
-static json_t *run_order(job_slot *slot, const char *spec, job_request order)
+static json_t *run_request(job_slot *slot, const char *spec, job_request request)
 {
-    order.spec = parsed(json_text_of("%s", spec));
-    order.inputs = inputs;
-    order.folder = scratch_path("outputs");
-    folder_remove(order.folder);
+    request.spec = parsed(json_text_of("%s", spec));
+    request.inputs = inputs;
+    request.find_simulation = request.find_simulation != NULL ? request.find_simulation : simulation_for;
+    request.folder = scratch_path("outputs");
+    folder_remove(request.folder);
     failure why;
-    return kept_json(run_job(slot, &order, &why));
+    return kept_json(run_job(slot, &request, &why));
 }
 
 static json_t *run_on(backend type, const char *spec, int64_t max_steps)
 {
-    const job_request order = {.choose_quota = max_steps > 0 ? random_quota : NULL, .context = &max_steps};
-    return run_order(&benches[type].slot, spec, order);
+    const job_request request = {.choose_quota = max_steps > 0 ? random_quota : NULL, .context = &max_steps};
+    return run_request(&benches[type].slot, spec, request);
 }
 
 static job_slot *slot_of(const attempt *plan)
@@ -118,18 +120,20 @@ static resource_grant grant_within_limit(void *context, resource_request request
 
 json_t *engine_attempt(const char *spec, attempt *plan)
 {
-    const job_request order = {.checkpoints = plan->checkpoints,
-                               .memory_bytes = plan->memory_bytes,
-                               .on_progress = note_progress,
-                               .ask_for_memory = plan->is_counted ? grant_within_limit : NULL,
-                               .ask_for_disk = plan->is_counted ? grant_within_limit : NULL,
-                               .choose_quota = begin_slice,
-                               .choose_to_save = plan->awaits_checkpoint ? NULL : is_slice_to_save,
-                               .context = plan};
+    const job_request request = {.checkpoints = plan->checkpoints,
+                                 .find_simulation = plan->find_simulation,
+                                 .memory_bytes = plan->memory_bytes,
+                                 .park_grace_seconds = plan->park_grace_seconds,
+                                 .on_progress = note_progress,
+                                 .ask_for_memory = plan->is_counted ? grant_within_limit : NULL,
+                                 .ask_for_disk = plan->is_counted ? grant_within_limit : NULL,
+                                 .choose_quota = begin_slice,
+                                 .choose_to_save = plan->awaits_checkpoint ? NULL : is_slice_to_save,
+                                 .context = plan};
     job_slot *const slot = slot_of(plan);
     slot->interrupt =
         plan->interrupt_in == 0 && !plan->awaits_checkpoint ? (int)plan->interrupt : INTERRUPT_NONE;
-    json_t *const outcome = run_order(slot, spec, order);
+    json_t *const outcome = run_request(slot, spec, request);
     slot->interrupt = INTERRUPT_NONE;
     return outcome;
 }

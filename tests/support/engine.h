@@ -43,11 +43,12 @@ typedef struct {
     bool is_on_cpu;       /* whichever device is open */
     int saves_after;      /* the slice that a periodic checkpoint follows, or 0 */
     interrupt_request interrupt;
-    int interrupt_in;       /* a slice, or 0 for before the start */
-    bool awaits_checkpoint; /* in place of both slices: it is interrupted once the runner has chosen to save
-                               it */
-    bool is_counted;        /* it begins with no memory reserved, and is granted just what it asks for */
+    int interrupt_in;          /* a slice, or 0 for before the start */
+    bool awaits_checkpoint;    /* instead, it is interrupted once the runner has chosen to save it */
+    bool is_counted;           /* it begins with no memory reserved, and is granted just what it asks for */
     int64_t limits[RESOURCES]; /* of that; 0 for none */
+    double park_grace_seconds;
+    const simulation *(*find_simulation)(const job_kind *kind); /* NULL for the real kinds */
 
     /* What the attempt did. */
     int64_t max_asked[RESOURCES];

@@ -1,4 +1,4 @@
-/* Threads take turns at a arbiter, and charge it for time that they only pretend to take. */
+/* Threads take turns at an arbiter, and charge it for time that they only pretend to take. */
 #include "gpu/runtime/arbiter.h"
 #include "tests/support/checks.h"
 
@@ -7,7 +7,7 @@ enum {
 };
 
 typedef struct {
-    arbiter_client pass;
+    arbiter_client client;
     access_mode type;
     double slice_seconds; /* on the host, for any type but ACCESS_TURN */
     double had_seconds;
@@ -23,11 +23,11 @@ static atomic_bool was_exclusive_disturbed;
 static void *contend(void *context)
 {
     contender *const self = context;
-    for (arbiter_acquire(&turns, &self->pass, self->type, &is_over); !is_over;
-         arbiter_acquire(&turns, &self->pass, self->type, &is_over)) {
+    for (arbiter_acquire(&turns, &self->client, self->type, &is_over); !is_over;
+         arbiter_acquire(&turns, &self->client, self->type, &is_over)) {
         const bool had_company = users_of_device++ > 0;
         self->had_seconds += self->slice_seconds;
-        (self->type == ACCESS_TURN ? arbiter_charge : arbiter_charge_host)(&turns, &self->pass,
+        (self->type == ACCESS_TURN ? arbiter_charge : arbiter_charge_host)(&turns, &self->client,
                                                                            self->slice_seconds);
         const bool has_company = --users_of_device > 0;
         if (self->type == ACCESS_EXCLUSIVE && (had_company || has_company) && !is_over) {
@@ -37,15 +37,15 @@ static void *contend(void *context)
             is_over = true;
         }
     }
-    arbiter_release(&turns, &self->pass);
+    arbiter_release(&turns, &self->client);
     return NULL;
 }
 
-static int count_in_line(void)
+static int count_queued(void)
 {
     int count = 0;
     pthread_mutex_lock(&turns.mutex);
-    for (const arbiter_client *one = TAILQ_FIRST(&turns.line); one != NULL; one = TAILQ_NEXT(one, link)) {
+    for (const arbiter_client *one = TAILQ_FIRST(&turns.queue); one != NULL; one = TAILQ_NEXT(one, link)) {
         count++;
     }
     pthread_mutex_unlock(&turns.mutex);
@@ -61,7 +61,7 @@ static void run_contest(contender *all, int count)
     for (int i = 0; i < count; i++) {
         pthread_create(&all[i].thread, NULL, contend, &all[i]);
     }
-    while (count_in_line() <= count) {
+    while (count_queued() <= count) {
         pause_briefly("the threads");
     }
     arbiter_release(&turns, &starter);
@@ -124,12 +124,12 @@ Test(arbiter, a_lone_users_exclusive_job_is_alone_and_comes_round_in_order, .tim
     cr_assert(!was_exclusive_disturbed);
 }
 
-/* A pass that is summoned does not wait, so this tells whether it would have to. */
-static bool is_admitted_at_once(arbiter_client *pass, access_mode type)
+/* A client that is interrupted does not wait, so this tells whether it would have to. */
+static bool is_admitted_at_once(arbiter_client *client, access_mode type)
 {
-    static const atomic_int SUMMONED = 1;
-    arbiter_acquire(&turns, pass, type, &SUMMONED);
-    return pass->is_admitted;
+    static const atomic_int INTERRUPTED = 1;
+    arbiter_acquire(&turns, client, type, &INTERRUPTED);
+    return client->is_admitted;
 }
 
 Test(arbiter, a_user_who_is_owed_time_keeps_it_while_waiting_for_the_disk)
@@ -137,7 +137,7 @@ Test(arbiter, a_user_who_is_owed_time_keeps_it_while_waiting_for_the_disk)
     arbiter_client saving = {.user = 1};
     arbiter_client exclusive = {.user = 2};
     arbiter_init(&turns);
-    arbiter_wait_for_disk(&turns, &saving);
+    arbiter_suspend(&turns, &saving);
     cr_assert(is_admitted_at_once(&exclusive, ACCESS_EXCLUSIVE));
     arbiter_charge(&turns, &exclusive, 1);
     cr_assert(!is_admitted_at_once(&exclusive, ACCESS_EXCLUSIVE));
