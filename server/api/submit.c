@@ -49,8 +49,8 @@ static void validate_unless_repeated(void *context)
     if (self->idempotency_key == NULL) {
         submission_validate(self);
     } else {
-        records_find_key(self->intake->store, self->caller->who->name, self->idempotency_key,
-                         (store_listener){on_key_looked_up, self});
+        new_jobs_find_key(self->intake->store, self->caller->who->name, self->idempotency_key,
+                          (store_listener){on_key_looked_up, self});
     }
 }
 

@@ -2,6 +2,7 @@
  * The routes under /v1/uploads. The body goes to incoming/ a piece at a time, is synced, gets its row and
  * so its id, and is then renamed. A crash before the reply leaves at most a row, which expires.
  */
+#include "server/store/uploads.h"
 #include "protocol/base/files.h"
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
@@ -14,7 +15,7 @@
 #include "server/http/reply.h"
 #include "server/jobs/cleanup.h"
 #include "server/store/deletions.h"
-#include "server/store/records.h"
+#include "server/store/quota.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -163,8 +164,8 @@ static void check_quota(upload *self, int64_t bytes)
 {
     const user *const who = self->req->caller.who;
     set_counted_bytes(self, bytes);
-    records_check_quota(self->api->store, who->name, who->uploading_bytes,
-                        self->api->runtime->settings.disk_quota, (store_listener){on_quota_checked, self});
+    quota_check(self->api->store, who->name, who->uploading_bytes, self->api->runtime->settings.disk_quota,
+                (store_listener){on_quota_checked, self});
 }
 
 void begin_upload(request *self)
@@ -234,8 +235,8 @@ static void on_written(void *context)
     upload *const self = context;
     if (continue_or_refuse(self)) {
         set_counted_bytes(self, 0); /* the store runs later checks after this insert, and counts it itself */
-        records_add_upload(self->api->store, self->req->caller.who->name, self->req->received,
-                           self->api->runtime->settings.disk_quota, (store_listener){on_recorded, self});
+        uploads_add(self->api->store, self->req->caller.who->name, self->req->received,
+                    self->api->runtime->settings.disk_quota, (store_listener){on_recorded, self});
     }
 }
 
@@ -263,7 +264,7 @@ static void on_listed(void *context, json_t *rows, const failure *why)
 
 static void list_uploads(request *self)
 {
-    records_list_uploads(self->api->store, caller_scope(&self->caller), (store_listener){on_listed, self});
+    uploads_list(self->api->store, caller_scope(&self->caller), (store_listener){on_listed, self});
 }
 
 void handle_list_uploads(request *self)

@@ -57,10 +57,10 @@ static void store_next_page(void *context, json_t *rows, const failure *why)
         fail(&stopping, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
         roll_back(self, &stopping);
     } else if (self->pages_stored < record->page_count) {
-        records_add_children(self->intake->store, self->id, &record->pages[self->pages_stored++],
-                             (store_listener){store_next_page, self});
+        new_jobs_add_children(self->intake->store, self->id, &record->pages[self->pages_stored++],
+                              (store_listener){store_next_page, self});
     } else {
-        records_show_sweep(self->intake->store, self->id, record, (store_listener){on_committed, self});
+        new_jobs_publish_sweep(self->intake->store, self->id, record, (store_listener){on_committed, self});
     }
 }
 
@@ -80,5 +80,5 @@ void submission_commit(submission *self)
     self->record.idempotency_key = self->idempotency_key;
     self->record.body_digest = self->idempotency_key != NULL ? self->body_digest.text : NULL;
     count_as_queued(self, 1);
-    records_add_job(self->intake->store, &self->record, (store_listener){on_job_added, self});
+    new_jobs_add(self->intake->store, &self->record, (store_listener){on_job_added, self});
 }

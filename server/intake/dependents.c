@@ -11,6 +11,8 @@
 #include "protocol/base/memory.h"
 #include "server/intake/recheck.h"
 #include "server/intake/references.h"
+#include "server/store/inputs.h"
+#include "server/store/records.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -149,7 +151,7 @@ static void record(backlog *self, batch_entry *entry)
 {
     new_job *const found = &entry->found.record;
     found->user = self->who->name;
-    records_resolve_job(self->intake->store, entry->job->id, found, (store_listener){on_recorded, entry});
+    new_jobs_resolve(self->intake->store, entry->job->id, found, (store_listener){on_recorded, entry});
     new_job_free(found);
     self->unrecorded++;
 }
@@ -300,7 +302,7 @@ static void start_batch(backlog *self)
         self->entries[i].job = taken[i];
         ids[i] = taken[i]->id;
     }
-    records_find_inputs_of(self->intake->store, ids, count, (store_listener){on_inputs_found, self});
+    inputs_find_of_jobs(self->intake->store, ids, count, (store_listener){on_inputs_found, self});
 }
 
 /* --- Joining a backlog --- */

@@ -57,6 +57,6 @@ void recheck_job(recheck *self, int64_t id, recheck_result *result)
                                    .needs = needs_to_json(&job->needs),
                                    .bytes = (int64_t)job->output_bytes,
                                    .quota = self->resolver.offered.limits->disk_quota};
-        new_job_write_out(&result->record);
+        new_job_serialise(&result->record);
     }
 }

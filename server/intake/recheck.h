@@ -5,7 +5,7 @@
 #pragma once
 
 #include "server/intake/resolve.h"
-#include "server/store/records.h"
+#include "server/store/new_jobs.h"
 
 typedef struct {
     int64_t id;  /* of the job, or of the sweep's parent */
@@ -25,7 +25,7 @@ void recheck_close(recheck *self);
 typedef struct {
     failure why;
     job_needs needs;
-    new_job record; /* for records_resolve_job, but for `user` */
+    new_job record; /* for new_jobs_resolve, but for `user` */
 } recheck_result;
 
 /* `id` is that of the job, or of one of the sweep's children. `resolver.paths` must have its files. */

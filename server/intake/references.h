@@ -18,7 +18,7 @@ typedef struct {
     int64_t waits_for;    /* a job that has yet to write one of them, or 0 */
 } reference_check;
 
-/* Checks that each row of records_find_inputs names a file that the caller may read, now or later. */
+/* Checks that each row of inputs_find names a file that the caller may read, now or later. */
 bool references_check(reference_check *check, const json_t *rows, failure *why);
 
 /* A path for each of a spec's keys. */

@@ -12,7 +12,7 @@
 
 #include "server/base/sha256.h"
 #include "server/intake/resolve.h"
-#include "server/store/records.h"
+#include "server/store/new_jobs.h"
 #include "server/users/users.h"
 
 typedef struct submission submission;

@@ -20,6 +20,8 @@
 #include "server/intake/references.h"
 #include "server/jobs/digests.h"
 #include "server/jobs/layers.h"
+#include "server/store/inputs.h"
+#include "server/store/quota.h"
 
 #include <inttypes.h>
 
@@ -143,7 +145,7 @@ static void look_up_references(submission *self)
         json_array_append(batch, json_object_iter_value(self->next_reference));
         self->next_reference = json_object_iter_next(self->references, self->next_reference);
     }
-    records_find_inputs(self->intake->store, batch, (store_listener){on_references_found, self});
+    inputs_find(self->intake->store, batch, (store_listener){on_references_found, self});
     json_decref(batch);
 }
 
@@ -253,7 +255,7 @@ static void resolve(void *context)
     const bool resolved = self->is_sweep ? resolve_sweep(self, &self->resolver, &self->why)
                                          : resolve_alone(self, &self->resolver, &self->why);
     if (resolved && !submission_is_simple(self)) {
-        new_job_write_out(&self->record);
+        new_job_serialise(&self->record);
     } else if (!resolved && daemon->stopping) {
         fail(&self->why, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
     }
@@ -290,8 +292,8 @@ static void on_resolved(void *context)
         self->on_finished(self);
     } else if (self->is_dry_run) {
         /* A real submission has the disk and the quota checked by its commit. */
-        records_check_room(self->intake->store, record->user, record->bytes, record->quota,
-                           (store_listener){on_disk_checked, self});
+        quota_check_with_disk(self->intake->store, record->user, record->bytes, record->quota,
+                              (store_listener){on_disk_checked, self});
     } else {
         submission_commit(self);
     }

@@ -37,13 +37,13 @@ void accounts_delete_token(store *self, int64_t id, const char *scope, store_lis
         batch, FAIL_FORBIDDEN,
         "SELECT printf('token %d belongs to %s', id, user) AS detail FROM tokens WHERE id = ? AND user != ?",
         json_pack("[I, s?]", (json_int_t)id, scope));
-    store_add(batch, "DELETE FROM tokens WHERE id = ? RETURNING user", just(id));
+    store_add(batch, "DELETE FROM tokens WHERE id = ? RETURNING user", one_argument(id));
     store_send(batch, listener);
 }
 
 void accounts_set_paused(store *self, bool is_paused, store_listener listener)
 {
-    send_one(self, STORE_VITAL, "UPDATE daemon SET paused = ?", just(is_paused), listener);
+    send_one(self, STORE_VITAL, "UPDATE daemon SET paused = ?", one_argument(is_paused), listener);
 }
 
 bool accounts_is_paused(store *self)

@@ -1,4 +1,5 @@
-/* The store's tokens, and its one switch. A `scope` is a user's name, or NULL for everyone's. */
+/* The store's tokens, and whether the daemon is paused. A `scope` is a user's name, or NULL for everyone's.
+ */
 #pragma once
 
 #include "server/store/store.h"

@@ -17,9 +17,9 @@ enum {
 
 struct database {
     sqlite3 *connection;
-    bool syncs;
+    bool is_durable;
     int64_t page_bytes;
-    int64_t unplaced_bytes;  /* its size, if that is more than its file could grow to; else 0 */
+    int64_t overflow_bytes;  /* the database's size, if its file could not grow to that; else 0 */
     sqlite3_stmt **prepared; /* every statement used so far, of which the program has a few dozen */
     size_t prepared_count;
 };
@@ -120,12 +120,12 @@ bool database_run(database *self, const char *sql, const json_t *arguments, json
 bool database_begin(database *self, bool durable, failure *why)
 {
     /* This pragma acts when it is compiled, so it cannot be a prepared statement. */
-    if (durable != self->syncs &&
+    if (durable != self->is_durable &&
         !database_run_script(self, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
                              why)) {
         return false;
     }
-    self->syncs = durable;
+    self->is_durable = durable;
     return database_run(self, "BEGIN IMMEDIATE", NULL, NULL, why);
 }
 
@@ -161,9 +161,9 @@ static bool grow_file_to(database *self, sqlite3_int64 bytes)
 }
 
 /* A checkpoint that cannot finish would use up the disk's last room, which deleting needs for the log. */
-static void note_unplaced(database *self, int64_t bytes)
+static void set_overflow(database *self, int64_t bytes)
 {
-    self->unplaced_bytes = bytes;
+    self->overflow_bytes = bytes;
     sqlite3_wal_autocheckpoint(self->connection, bytes == 0 ? PAGES_PER_CHECKPOINT : 0);
     sqlite3_db_config(self->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, bytes != 0, NULL);
 }
@@ -172,8 +172,8 @@ static void note_unplaced(database *self, int64_t bytes)
 static bool make_room_for_log(database *self)
 {
     const int64_t bytes = size_of(self);
-    note_unplaced(self, grow_file_to(self, bytes) ? 0 : bytes);
-    return self->unplaced_bytes == 0;
+    set_overflow(self, grow_file_to(self, bytes) ? 0 : bytes);
+    return self->overflow_bytes == 0;
 }
 
 /*
@@ -184,8 +184,8 @@ bool database_commit(database *self, failure *why)
 {
     const int64_t bytes = size_of(self);
     if (grow_file_to(self, bytes)) {
-        note_unplaced(self, 0);
-    } else if (bytes > self->unplaced_bytes) {
+        set_overflow(self, 0);
+    } else if (bytes > self->overflow_bytes) {
         return fail(why, FAIL_STORAGE, NULL, "the job store: %s", sqlite3_errstr(SQLITE_FULL));
     }
     return database_run(self, "COMMIT", NULL, NULL, why);
@@ -265,7 +265,7 @@ database *database_open(const char *path, failure *why)
         "PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 6000000;";
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false); /* which would take a lock for each allocation */
     database *const self = must_allocate(sizeof *self);
-    self->syncs = true;
+    self->is_durable = true;
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     const bool opened = (sqlite3_open_v2(path, &self->connection, flags, NULL) == SQLITE_OK &&
                          sqlite3_create_function(self->connection, "contents_bytes", 2, SQLITE_UTF8, NULL,

@@ -26,8 +26,8 @@ void deletions_delete_job(store *self, int64_t id, const char *scope, store_list
     store_batch *const batch = store_begin(self, STORE_VITAL);
     store_guard(batch, FAIL_NOT_FOUND,
                 "SELECT printf('there is no job %d', ?1) AS detail "
-                "WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = ?1 AND " IS_SHOWN ")",
-                just(id));
+                "WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = ?1 AND " IS_VISIBLE ")",
+                one_argument(id));
     store_guard(
         batch, FAIL_FORBIDDEN,
         "SELECT printf('job %d belongs to %s', id, user) AS detail FROM jobs WHERE id = ? AND user != ?",
@@ -35,18 +35,18 @@ void deletions_delete_job(store *self, int64_t id, const char *scope, store_list
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT printf('job %d is %s; cancel it first', id, state) AS detail FROM jobs "
                 "WHERE id = ? AND finished_at IS NULL",
-                just(id));
+                one_argument(id));
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT printf('its sweep, job %d, has not ended', id) AS detail FROM jobs "
                 "WHERE id = (SELECT parent FROM jobs WHERE id = ?) AND finished_at IS NULL",
-                just(id));
+                one_argument(id));
     store_guard(
         batch, FAIL_CONFLICT,
         "SELECT printf('job %d has not ended, and needs job %d''s %s', job, producer, file) AS detail "
         "FROM jobs AS gone, " UNFINISHED_READERS " WHERE gone.id = ? AND " READS_ITS_FILES " LIMIT 1",
-        just(id));
-    store_add(batch, COUNT_JOBS("?"), just(id));
-    store_add(batch, MARK("?"), just(id));
+        one_argument(id));
+    store_add(batch, COUNT_JOBS("?"), one_argument(id));
+    store_add(batch, MARK("?"), one_argument(id));
     store_add(batch, DELETE_MARKED_BUT_SWEEPS, NULL);
     store_send(batch, listener);
 }
@@ -61,8 +61,8 @@ void deletions_delete_upload(store *self, int64_t id, const char *scope, store_l
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT printf('job %d has not ended, and needs this upload', job) AS detail "
                 "FROM " UNFINISHED_READERS " WHERE upload = ? LIMIT 1",
-                just(id));
-    store_add(batch, "DELETE FROM uploads WHERE id = ? RETURNING id", just(id));
+                one_argument(id));
+    store_add(batch, "DELETE FROM uploads WHERE id = ? RETURNING id", one_argument(id));
     store_send(batch, listener);
 }
 
@@ -82,7 +82,7 @@ void deletions_expire(store *self, double job_days, double upload_days, store_li
     store_batch *const batch = store_begin(self, STORE_VITAL);
     store_add(batch,
               "UPDATE uploads SET used_at = ? WHERE EXISTS (SELECT 1 FROM inputs WHERE upload = uploads.id)",
-              just(clock_microseconds_since_1970()));
+              one_argument(clock_microseconds_since_1970()));
     store_add(
         batch,
         "DELETE FROM uploads WHERE id IN (SELECT id FROM uploads WHERE used_at < ? LIMIT ?) RETURNING id",
@@ -102,9 +102,9 @@ static store_batch *purging_batch(store *self, int64_t id)
 {
     store_batch *const batch = store_begin(self, STORE_VITAL);
     json_t *const page = json_pack("[I, i]", (json_int_t)id, STORE_BULK_ROWS);
-    store_add(batch, MARK("?"), just(id));
+    store_add(batch, MARK("?"), one_argument(id));
     store_add(batch, "DELETE FROM jobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE parent = ?1)",
-              just(id));
+              one_argument(id));
     store_add(batch,
               "SELECT state, count(*) AS count FROM jobs WHERE id IN " PAGE_OF_CHILDREN " GROUP BY state",
               json_incref(page));
@@ -153,5 +153,5 @@ void deletions_list_trash(store *self, store_listener listener)
 
 void deletions_forget_trash(store *self, int64_t last_id, store_listener listener)
 {
-    send_one(self, STORE_WRITE, "DELETE FROM trash WHERE id <= ?", just(last_id), listener);
+    send_one(self, STORE_WRITE, "DELETE FROM trash WHERE id <= ?", one_argument(last_id), listener);
 }

@@ -16,7 +16,8 @@ void deletions_delete_job(store *self, int64_t id, const char *scope, store_list
 /* Gives a row if there was one to delete. */
 void deletions_delete_upload(store *self, int64_t id, const char *scope, store_listener listener);
 
-/* The same two for a limited number. A `job_days` of 0 keeps all jobs. */
+/* Deletes a page of the jobs and uploads that have expired, with rows as above. A `job_days` of 0 keeps all
+ * jobs. */
 void deletions_expire(store *self, double job_days, double upload_days, store_listener listener);
 
 /*
@@ -31,6 +32,6 @@ void deletions_list_marked(store *self, store_listener listener);
 /* At start-up: purges the sweeps that were being stored or deleted, and waits for that. */
 bool deletions_purge_hidden(store *self, failure *why);
 
-/* Gives {id, path} for a limited number, oldest first. */
+/* Gives {id, path} for a page of the trash, oldest first. */
 void deletions_list_trash(store *self, store_listener listener);
 void deletions_forget_trash(store *self, int64_t last_id, store_listener listener);

@@ -2,11 +2,38 @@
 
 #include "server/store/statements.h"
 
+void quota_guard(store_batch *batch, const char *user, int64_t bytes, int64_t quota)
+{
+    if (quota > 0 && bytes > 0) {
+        store_guard(batch, FAIL_QUOTA,
+                    "SELECT printf('this needs %,d bytes of disk, and %,d of your quota of %,d are left; "
+                    "delete some jobs or uploads', ?2, max(?3 - used, 0), ?3) AS detail "
+                    "FROM (SELECT coalesce(sum(bytes), 0) AS used FROM usage WHERE user = ?1) "
+                    "WHERE used + ?2 > ?3",
+                    json_pack("[s, I, I]", user, (json_int_t)bytes, (json_int_t)quota));
+    }
+}
+
+void quota_check(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    quota_guard(batch, user, bytes, quota);
+    store_send(batch, listener);
+}
+
+void quota_check_with_disk(store *self, const char *user, int64_t bytes, int64_t quota,
+                           store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_DURABLE); /* which a full disk refuses */
+    quota_guard(batch, user, bytes, quota);
+    store_send(batch, listener);
+}
+
 #define ROOM "(?3 - (SELECT usage.bytes FROM usage WHERE usage.user = jobs.user) + jobs.bytes)"
 
 /*
- * So that a job seldom asks, it gets half as much again. It leaves three quarters of what is spare to the
- * user's other jobs, except for the last sliver of the quota.
+ * A job gets 50% more than it asks for, so that it seldom has to ask. That extra takes at most a quarter of
+ * the spare quota, unless little is left, so that the user's other jobs can still grow.
  */
 #define EXTRA "min(?2 / 2 + 1048576, max((" ROOM " - ?2) / 4, min(" ROOM " - ?2, ?3 / 64)))"
 

@@ -7,7 +7,7 @@
 /* Twice what SQLite lets its log grow to between checkpoints. */
 static const off_t RESERVE_BYTES = 8 << 20;
 
-bool reserve_take(reserve *self, failure *why)
+bool reserve_acquire(reserve *self, failure *why)
 {
     if (self->is_held) {
         return true;
@@ -26,7 +26,7 @@ bool reserve_take(reserve *self, failure *why)
     return self->is_held;
 }
 
-void reserve_give_up(reserve *self)
+void reserve_release(reserve *self)
 {
     self->is_held = false;
     unlink(self->path);

@@ -1,4 +1,4 @@
-/* A file that holds some of the disk, to be given up when the store must write and the disk is full. */
+/* A preallocated file, which is deleted to make room when the store must write and the disk is full. */
 #pragma once
 
 #include "protocol/base/failure.h"
@@ -8,7 +8,7 @@ typedef struct {
     bool is_held;
 } reserve;
 
-/* Takes it again unless it is held. */
-bool reserve_take(reserve *self, failure *why);
+/* Allocates the file, unless it is already held. */
+bool reserve_acquire(reserve *self, failure *why);
 
-void reserve_give_up(reserve *self);
+void reserve_release(reserve *self);

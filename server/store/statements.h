@@ -1,4 +1,4 @@
-/* What the files of SQL have in common. */
+/* SQL fragments and helpers that the queries in this folder share. */
 #pragma once
 
 #include "protocol/base/clock.h"
@@ -17,15 +17,15 @@
 #define STORING "'storing'"
 #define DELETING "'deleting'"
 #define HIDDEN_STATES "(" STORING ", " DELETING ")"
-#define IS_SHOWN                                                       \
+#define IS_VISIBLE                                                     \
     "jobs.state NOT IN " HIDDEN_STATES " AND (jobs.parent IS NULL OR " \
     "jobs.parent NOT IN (SELECT id FROM jobs WHERE state IN " HIDDEN_STATES "))"
 
-#define NOBODY ((store_listener){0})
+#define NO_LISTENER ((store_listener){0})
 
-static inline json_t *just(int64_t id)
+static inline json_t *one_argument(int64_t value)
 {
-    return json_pack("[I]", (json_int_t)id);
+    return json_pack("[I]", (json_int_t)value);
 }
 
 static inline void send_one(store *self, store_mode mode, const char *sql, json_t *arguments,

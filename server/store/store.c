@@ -3,9 +3,10 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "server/base/log.h"
+#include "server/base/runtime.h"
 #include "server/store/database.h"
 #include "server/store/reserve.h"
-#include "server/store/shrinking.h"
+#include "server/store/vacuum.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -32,16 +33,16 @@ struct store_batch {
 typedef STAILQ_HEAD(batch_list, store_batch) batch_list;
 
 struct store {
-    database *data; /* these three are the thread's */
-    reserve room;
-    shrinker space;
+    database *db; /* these three belong to the store's thread */
+    reserve reserve;
+    vacuum vacuum;
     pthread_t thread;
-    uv_async_t answered;
-    size_t unanswered; /* these two are the loop's */
-    failure trouble;
+    uv_async_t completed;
+    size_t in_flight; /* these two belong to the event loop */
+    failure error;
 
-    pthread_mutex_t lock; /* of what follows */
-    pthread_cond_t asked;
+    pthread_mutex_t lock; /* guards what follows */
+    pthread_cond_t has_work;
     batch_list sent;
     batch_list bulk;
     batch_list ended;
@@ -49,68 +50,68 @@ struct store {
     bool closing;
 };
 
-static bool run_statement(database *data, const statement *one, store_batch *batch)
+static bool run_statement(database *db, const statement *one, store_batch *batch)
 {
     const size_t rows_before = json_array_size(batch->rows);
-    if (!database_run(data, one->sql, one->arguments, batch->rows, &batch->why)) {
+    if (!database_run(db, one->sql, one->arguments, batch->rows, &batch->why)) {
         return false;
     }
-    const json_t *const objection = one->guard != FAIL_NONE ? json_array_get(batch->rows, rows_before) : NULL;
-    return objection == NULL ||
-           fail(&batch->why, one->guard, NULL, "%s", json_string_at(objection, "detail"));
+    const json_t *const violation = one->guard != FAIL_NONE ? json_array_get(batch->rows, rows_before) : NULL;
+    return violation == NULL ||
+           fail(&batch->why, one->guard, NULL, "%s", json_string_at(violation, "detail"));
 }
 
-static bool run_statements(database *data, store_batch *batch)
+static bool run_statements(database *db, store_batch *batch)
 {
-    json_decref(batch->rows); /* of a try that was undone */
+    json_decref(batch->rows); /* from an attempt that was rolled back */
     batch->rows = json_array();
     for (size_t i = 0; i < batch->count; i++) {
-        if (!run_statement(data, &batch->statements[i], batch)) {
+        if (!run_statement(db, &batch->statements[i], batch)) {
             return false;
         }
     }
     return true;
 }
 
-/* A batch that fails is undone alone. Returns whether the transaction can go on. */
-static bool write_one(database *data, store_batch *batch, failure *why)
+/* A batch that fails is rolled back alone. Returns whether the transaction can go on. */
+static bool write_one(database *db, store_batch *batch, failure *why)
 {
-    if (!database_run(data, "SAVEPOINT batch", NULL, NULL, why)) {
+    if (!database_run(db, "SAVEPOINT batch", NULL, NULL, why)) {
         return false;
     }
-    if (!run_statements(data, batch)) {
+    if (!run_statements(db, batch)) {
         *why = batch->why;
-        if (!database_in_transaction(data) || database_is_full(data) ||
-            !database_run(data, "ROLLBACK TO batch", NULL, NULL, why)) {
+        if (!database_in_transaction(db) || database_is_full(db) ||
+            !database_run(db, "ROLLBACK TO batch", NULL, NULL, why)) {
             return false;
         }
     }
-    return database_run(data, "RELEASE batch", NULL, NULL, why);
+    return database_run(db, "RELEASE batch", NULL, NULL, why);
 }
 
-static bool is_to_write(const store_batch *batch)
+static bool is_pending_write(const store_batch *batch)
 {
     return batch->mode != STORE_READ && batch->why.code == FAIL_NONE;
 }
 
 /* Writes the batches that have not failed yet. If it returns false, none has taken effect. */
-static bool write_together(database *data, batch_list *group, bool durable, failure *why)
+static bool write_together(database *db, batch_list *group, bool durable, failure *why)
 {
-    bool sound = database_begin(data, durable, why);
+    bool ok = database_begin(db, durable, why);
     store_batch *batch = NULL;
     STAILQ_FOREACH (batch, group, link) {
-        sound = sound && (!is_to_write(batch) || write_one(data, batch, why));
+        ok = ok && (!is_pending_write(batch) || write_one(db, batch, why));
     }
-    if (sound && database_commit(data, why)) {
+    if (ok && database_commit(db, why)) {
         return true;
     }
-    if (database_in_transaction(data)) {
-        database_run(data, "ROLLBACK", NULL, NULL, &(failure){0});
+    if (database_in_transaction(db)) {
+        database_run(db, "ROLLBACK", NULL, NULL, &(failure){0});
     }
     return false;
 }
 
-/* Fails the writes below a mode, and readies those from it up for another try. */
+/* Fails the writes whose mode is below `spared`, and resets the others for a retry. */
 static void fail_below(batch_list *group, store_mode spared, const failure *why)
 {
     store_batch *batch = NULL;
@@ -121,23 +122,23 @@ static void fail_below(batch_list *group, store_mode spared, const failure *why)
     }
 }
 
-static void write_group(store *self, batch_list *group, store_mode strongest)
+static void write_group(store *self, batch_list *group, store_mode max_mode)
 {
     failure why;
     store_batch *batch = NULL;
     STAILQ_FOREACH (batch, group, link) {
-        if (batch->mode == STORE_DURABLE && !reserve_take(&self->room, &why) &&
-            !shrinker_sees_room_inside(&self->space)) {
+        if (batch->mode == STORE_DURABLE && !reserve_acquire(&self->reserve, &why) &&
+            !vacuum_has_free_pages(&self->vacuum)) {
             batch->why = why;
         }
     }
-    if (write_together(self->data, group, strongest >= STORE_DURABLE, &why)) {
+    if (write_together(self->db, group, max_mode >= STORE_DURABLE, &why)) {
         return;
     }
     fail_below(group, STORE_VITAL, &why);
-    reserve_give_up(&self->room);
-    database_checkpoint(self->data);
-    if (strongest == STORE_VITAL && !write_together(self->data, group, true, &why)) {
+    reserve_release(&self->reserve);
+    database_checkpoint(self->db);
+    if (max_mode == STORE_VITAL && !write_together(self->db, group, true, &why)) {
         fail_below(group, STORE_VITAL + 1, &why);
     }
 }
@@ -145,17 +146,17 @@ static void write_group(store *self, batch_list *group, store_mode strongest)
 /* Reads come after the commit, so that they see nothing uncommitted and work when the disk is full. */
 static void run_group(store *self, batch_list *group)
 {
-    store_mode strongest = STORE_READ;
+    store_mode max_mode = STORE_READ;
     store_batch *batch = NULL;
     STAILQ_FOREACH (batch, group, link) {
-        strongest = batch->mode > strongest ? batch->mode : strongest;
+        max_mode = batch->mode > max_mode ? batch->mode : max_mode;
     }
-    if (strongest != STORE_READ) {
-        write_group(self, group, strongest);
+    if (max_mode != STORE_READ) {
+        write_group(self, group, max_mode);
     }
     STAILQ_FOREACH (batch, group, link) {
         if (batch->mode == STORE_READ) {
-            run_statements(self->data, batch);
+            run_statements(self->db, batch);
         }
     }
 }
@@ -175,14 +176,14 @@ static void serve_group(store *self)
     run_group(self, &group);
     pthread_mutex_lock(&self->lock);
     STAILQ_CONCAT(&self->ended, &group);
-    uv_async_send(&self->answered);
+    uv_async_send(&self->completed);
 }
 
-static void shrink_a_little(store *self)
+static void run_vacuum_step(store *self)
 {
     self->may_shrink = false;
     pthread_mutex_unlock(&self->lock);
-    const bool has_more = shrinker_step(&self->space);
+    const bool has_more = vacuum_step(&self->vacuum);
     pthread_mutex_lock(&self->lock);
     self->may_shrink = self->may_shrink || has_more;
 }
@@ -193,29 +194,29 @@ static void *serve_batches(void *context)
     pthread_mutex_lock(&self->lock);
     while (!self->closing) {
         if (self->may_shrink) {
-            shrink_a_little(self);
+            run_vacuum_step(self);
         }
         if (!STAILQ_EMPTY(&self->sent) || !STAILQ_EMPTY(&self->bulk)) {
             serve_group(self);
         } else if (!self->may_shrink && !self->closing) {
-            pthread_cond_wait(&self->asked, &self->lock);
+            pthread_cond_wait(&self->has_work, &self->lock);
         }
     }
     pthread_mutex_unlock(&self->lock);
     return NULL;
 }
 
-static void answer(store_batch *batch)
+static void complete_batch(store_batch *batch)
 {
     const bool failed = batch->why.code != FAIL_NONE;
-    const bool is_news = batch->owner->trouble.code == FAIL_NONE;
-    batch->owner->unanswered--;
+    const bool is_first_error = batch->owner->error.code == FAIL_NONE;
+    batch->owner->in_flight--;
     if (batch->why.code == FAIL_STORAGE || (!failed && batch->mode == STORE_DURABLE)) {
-        batch->owner->trouble = batch->why;
+        batch->owner->error = batch->why;
     }
     if (batch->listener.callback != NULL) {
         batch->listener.callback(batch->listener.context, failed ? NULL : batch->rows, &batch->why);
-    } else if (failed && is_news) {
+    } else if (failed && is_first_error) {
         log_line("%s", batch->why.detail);
     }
     for (size_t i = 0; i < batch->count; i++) {
@@ -226,7 +227,7 @@ static void answer(store_batch *batch)
     free(batch);
 }
 
-static void on_answered(uv_async_t *handle)
+static void on_completed(uv_async_t *handle)
 {
     store *const self = handle->data;
     pthread_mutex_lock(&self->lock);
@@ -235,70 +236,65 @@ static void on_answered(uv_async_t *handle)
     pthread_mutex_unlock(&self->lock);
     while (batch != NULL) {
         store_batch *const next = STAILQ_NEXT(batch, link);
-        answer(batch);
+        complete_batch(batch);
         batch = next;
     }
 }
 
 store *store_open(uv_loop_t *loop, const char *path, failure *why)
 {
-    database *const data = database_open(path, why);
-    if (data == NULL) {
+    database *const db = database_open(path, why);
+    if (db == NULL) {
         return NULL;
     }
     store *const self = must_allocate(sizeof *self);
-    *self = (store){.data = data,
-                    .room.path = must_format("%s-reserve", path),
-                    .space = {data, &self->room},
+    *self = (store){.db = db,
+                    .reserve.path = must_format("%s-reserve", path),
+                    .vacuum = {db, &self->reserve},
                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                    .asked = PTHREAD_COND_INITIALIZER};
-    shrinker_open(&self->space);
-    reserve_take(&self->room, &self->trouble);
+                    .has_work = PTHREAD_COND_INITIALIZER};
+    vacuum_open(&self->vacuum);
+    reserve_acquire(&self->reserve, &self->error);
     STAILQ_INIT(&self->sent);
     STAILQ_INIT(&self->bulk);
     STAILQ_INIT(&self->ended);
     if (pthread_create(&self->thread, NULL, serve_batches, self) != 0) {
         fail(why, FAIL_UNAVAILABLE, NULL, "cannot start a thread");
-        database_close(data);
-        free(self->room.path);
+        database_close(db);
+        free(self->reserve.path);
         free(self);
         return NULL;
     }
-    uv_async_init(loop, &self->answered, on_answered);
-    self->answered.data = self;
+    uv_async_init(loop, &self->completed, on_completed);
+    self->completed.data = self;
     return self;
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    free(handle->data);
 }
 
 void store_close(store *self)
 {
     pthread_mutex_lock(&self->lock);
     self->closing = true;
-    pthread_cond_signal(&self->asked);
+    pthread_cond_signal(&self->has_work);
     pthread_mutex_unlock(&self->lock);
     pthread_join(self->thread, NULL);
-    database_close(self->data);
-    free(self->room.path);
-    uv_close((uv_handle_t *)&self->answered, on_closed);
+    database_close(self->db);
+    free(self->reserve.path);
+    close_and_free(&self->completed);
 }
 
 bool store_is_busy(const store *self)
 {
-    return self->unanswered > 0;
+    return self->in_flight > 0;
 }
 
 const char *store_trouble(const store *self)
 {
-    return self->trouble.code != FAIL_NONE ? self->trouble.detail : NULL;
+    return self->error.code != FAIL_NONE ? self->error.detail : NULL;
 }
 
 void store_look_for_room(store *self)
 {
-    if (self->trouble.code != FAIL_NONE) {
+    if (self->error.code != FAIL_NONE) {
         store_shrink(self);
         store_send(store_begin(self, STORE_DURABLE), (store_listener){0});
     }
@@ -309,7 +305,7 @@ void store_shrink(store *self)
     pthread_mutex_lock(&self->lock);
     self->may_shrink = true;
     pthread_mutex_unlock(&self->lock);
-    pthread_cond_signal(&self->asked);
+    pthread_cond_signal(&self->has_work);
 }
 
 store_batch *store_begin(store *self, store_mode mode)
@@ -331,15 +327,15 @@ void store_add(store_batch *batch, const char *sql, json_t *arguments)
     store_guard(batch, FAIL_NONE, sql, arguments);
 }
 
-static void send_to(batch_list *line, store_batch *batch, store_listener listener)
+static void send_to(batch_list *list, store_batch *batch, store_listener listener)
 {
     store *const self = batch->owner;
     batch->listener = listener;
-    self->unanswered++;
+    self->in_flight++;
     pthread_mutex_lock(&self->lock);
-    STAILQ_INSERT_TAIL(line, batch, link);
+    STAILQ_INSERT_TAIL(list, batch, link);
     pthread_mutex_unlock(&self->lock);
-    pthread_cond_signal(&self->asked);
+    pthread_cond_signal(&self->has_work);
 }
 
 void store_send(store_batch *batch, store_listener listener)
@@ -374,7 +370,7 @@ static void on_awaited(void *context, json_t *rows, const failure *why)
 
 json_t *store_send_and_wait(store_batch *batch, failure *why)
 {
-    uv_loop_t *const loop = batch->owner->answered.loop;
+    uv_loop_t *const loop = batch->owner->completed.loop;
     awaited_batch awaited = {.why = why};
     store_send(batch, (store_listener){on_awaited, &awaited});
     while (!awaited.ended) {

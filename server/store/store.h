@@ -4,7 +4,7 @@
  * A batch is a few statements that take effect together or not at all. Whatever batches have queued up
  * share one commit. A batch sees the effect of every batch sent before it, and a read may see later ones
  * too. Callbacks come on the loop, in the order of sending, after the commit. A bulk batch counts as sent
- * only when its turn comes.
+ * only when the thread takes it up.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ typedef enum {
 /* `rows` holds those of all the statements, and is NULL on failure. Neither outlives the call. */
 typedef void store_callback(void *context, json_t *rows, const failure *why);
 
-/* Who is told of a batch's end. With no callback, a failure is logged. */
+/* Called when a batch has ended. With no callback, a failure is logged. */
 typedef struct {
     store_callback *callback;
     void *context;
@@ -40,7 +40,8 @@ bool store_is_busy(const store *self);
 /* Why the store takes nothing new, or NULL. */
 const char *store_trouble(const store *self);
 
-/* To be called now and then, so that the end of such trouble is noticed with nobody asking. */
+/* Call periodically. While there is such an error it tries a write, to notice when the disk has room again.
+ */
 void store_look_for_room(store *self);
 
 store_batch *store_begin(store *self, store_mode mode);
@@ -58,12 +59,12 @@ enum {
 };
 
 /*
- * For a part of work that may be long in all, and changes about so many rows. It lets other batches pass, and
- * a commit takes on only STORE_BULK_ROWS of such work, so that nobody waits for more than that.
+ * For one page of a long task, which changes about `rows` rows. Ordinary batches overtake it, and a commit
+ * includes only about STORE_BULK_ROWS rows of bulk work, which bounds how long those wait.
  */
 void store_send_bulk(store_batch *batch, int rows, store_listener listener);
 
-/* Has the room of deleted rows given back to the disk, a little between one commit and the next. */
+/* Starts returning the space of deleted rows to the disk, in small steps between commits. */
 void store_shrink(store *self);
 
 /* An empty batch: its callback follows those of all that have been sent. */

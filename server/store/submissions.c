@@ -23,14 +23,14 @@ void submissions_add(store *self, const char *name, json_t *places, store_listen
 
 void submissions_note_waiting(store *self, int64_t id)
 {
-    send_one(self, STORE_WRITE, REQUEUE " WHERE id = ?", just(id), NOBODY);
+    send_one(self, STORE_WRITE, REQUEUE " WHERE id = ?", one_argument(id), NO_LISTENER);
 }
 
 void submissions_release(store *self, int64_t id, double run_seconds)
 {
     /* Vital, since its folder is about to go. */
     send_one(self, STORE_VITAL, "UPDATE jobs SET submission = NULL, task = NULL, run_s = ?2 WHERE id = ?1",
-             json_pack("[I, f]", (json_int_t)id, run_seconds), NOBODY);
+             json_pack("[I, f]", (json_int_t)id, run_seconds), NO_LISTENER);
 }
 
 void submissions_discard(store *self, const char *name)
@@ -38,5 +38,5 @@ void submissions_discard(store *self, const char *name)
     send_one(self, STORE_VITAL,
              "INSERT INTO trash (path) SELECT 'slurm/' || ?1 "
              "WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE submission = ?1)",
-             json_pack("[s]", name), NOBODY);
+             json_pack("[s]", name), NO_LISTENER);
 }

@@ -1,7 +1,9 @@
 #include "server/store/store.h"
 #include "server/store/database.h"
 #include "server/store/deletions.h"
+#include "server/store/new_jobs.h"
 #include "server/store/records.h"
+#include "server/store/uploads.h"
 #include "tests/support/checks.h"
 
 static uv_loop_t loop;
@@ -67,11 +69,11 @@ Test(store, a_batch_that_fails_is_undone_and_its_neighbours_are_not, .init = set
 Test(store, only_uploads_that_no_job_has_named_for_a_day_expire, .init = set_up)
 {
     for (int i = 0; i < 3; i++) {
-        records_add_upload(records, "ada", 10, 0, HEAR);
+        uploads_add(records, "ada", 10, 0, HEAR);
     }
     const new_job job = {"life", NULL, "ada", parsed("{}"),
                          .inputs = parsed(json_text_of("[{'key':'pattern','upload':1}]"))};
-    records_add_job(records, &job, HEAR);
+    new_jobs_add(records, &job, HEAR);
     send_sql(STORE_WRITE, "UPDATE uploads SET used_at = used_at - 25 * 3600e6 WHERE id < 3");
     settle();
 

@@ -1,4 +1,4 @@
-#include "server/store/shrinking.h"
+#include "server/store/vacuum.h"
 
 #include "protocol/base/json_text.h"
 
@@ -14,70 +14,71 @@ typedef struct {
     int64_t used_bytes;
     int64_t free_bytes;
     bool can_shrink;
-} occupancy;
+} page_usage;
 
-static occupancy occupancy_of(database *data)
+static page_usage page_usage_of(database *db)
 {
     json_t *const rows = json_array();
-    database_run(data,
+    database_run(db,
                  "SELECT (page_count - freelist_count) * page_size AS used, "
                  "freelist_count * page_size AS free, auto_vacuum "
                  "FROM pragma_page_count, pragma_freelist_count, pragma_page_size, pragma_auto_vacuum",
                  NULL, rows, &(failure){0});
     const json_t *const row = json_array_get(rows, 0);
-    const occupancy found = {json_integer_at(row, "used"), json_integer_at(row, "free"),
-                             json_integer_at(row, "auto_vacuum") != 0};
+    const page_usage found = {json_integer_at(row, "used"), json_integer_at(row, "free"),
+                              json_integer_at(row, "auto_vacuum") != 0};
     json_decref(rows);
     return found;
 }
 
 /* Shrinking is itself written to the log first, so on a full disk it needs the reserve. */
-static bool run_with_reserve(shrinker *self, const char *script)
+static bool run_with_reserve(vacuum *self, const char *script)
 {
     failure why;
-    if (database_run_script(self->data, script, &why)) {
+    if (database_run_script(self->db, script, &why)) {
         return true;
     }
-    if (!self->room->is_held) {
+    if (!self->reserve->is_held) {
         return false;
     }
-    reserve_give_up(self->room);
-    return database_run_script(self->data, script, &why);
+    reserve_release(self->reserve);
+    return database_run_script(self->db, script, &why);
 }
 
 /* After a failure, it is tried again only when there is half as much to copy. */
-static void rebuild(shrinker *self, int64_t used_bytes)
+static void rebuild(vacuum *self, int64_t used_bytes)
 {
-    const int64_t most = self->failed_rebuild_for > 0 ? self->failed_rebuild_for / 2 : MAX_REBUILT_BYTES;
-    if (used_bytes <= most) {
+    const int64_t max_bytes = self->failed_rebuild_for > 0 ? self->failed_rebuild_for / 2 : MAX_REBUILT_BYTES;
+    if (used_bytes <= max_bytes) {
         const bool rebuilt = run_with_reserve(self, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
         self->failed_rebuild_for = rebuilt ? 0 : used_bytes;
         self->has_shrunk = true; /* or else the log has grown */
     }
 }
 
-/* The file is cut at a checkpoint, and an overgrown log at the first write after one. Any write will do. */
-static void cut_files(shrinker *self)
+/* The file is truncated at a checkpoint, and an overgrown log at the first write after one. Any write will
+ * do. */
+static void truncate_files(vacuum *self)
 {
-    if (database_checkpoint(self->data)) {
-        database_run_script(self->data, "PRAGMA application_id = 0", &(failure){0});
+    if (database_checkpoint(self->db)) {
+        database_run_script(self->db, "PRAGMA application_id = 0", &(failure){0});
     }
     self->has_shrunk = false;
 }
 
-void shrinker_open(shrinker *self)
+void vacuum_open(vacuum *self)
 {
-    const occupancy found = occupancy_of(self->data);
+    const page_usage found = page_usage_of(self->db);
     if (!found.can_shrink) {
         rebuild(self, found.used_bytes);
-        cut_files(self);
+        truncate_files(self);
     }
 }
 
-bool shrinker_step(shrinker *self)
+bool vacuum_step(vacuum *self)
 {
-    const occupancy found = occupancy_of(self->data);
-    if (found.free_bytes > (self->room->is_held ? SLACK_BYTES : 0)) {
+    const page_usage found = page_usage_of(self->db);
+    if (found.free_bytes > (self->reserve->is_held ? SLACK_BYTES : 0)) {
         if (!found.can_shrink) {
             rebuild(self, found.used_bytes);
         } else if (run_with_reserve(self, "PRAGMA incremental_vacuum(256)")) {
@@ -85,13 +86,13 @@ bool shrinker_step(shrinker *self)
             return true;
         }
     }
-    if (self->has_shrunk || !self->room->is_held) {
-        cut_files(self);
+    if (self->has_shrunk || !self->reserve->is_held) {
+        truncate_files(self);
     }
     return false;
 }
 
-bool shrinker_sees_room_inside(const shrinker *self)
+bool vacuum_has_free_pages(const vacuum *self)
 {
-    return occupancy_of(self->data).free_bytes >= PLENTY_BYTES;
+    return page_usage_of(self->db).free_bytes >= PLENTY_BYTES;
 }
