@@ -6,7 +6,8 @@
 #include "server/api/routes.h"
 #include "server/api/systemd.h"
 #include "server/base/log.h"
-#include "server/executors/local/fleet.h"
+#include "server/executors/local/executor.h"
+#include "server/executors/slurm/executor.h"
 #include "server/http/memory.h"
 #include "server/http/server.h"
 #include "server/intake/dependents.h"
@@ -28,6 +29,17 @@ enum {
 static const double PARKING_SECONDS = 3; /* of STOP_SECONDS, for running jobs to be saved */
 static const int STOP_SIGNALS[] = {SIGTERM, SIGINT};
 
+/* The parts that keep and run jobs. */
+typedef struct {
+    runtime runtime;
+    folders folders;
+    store *store;
+    users users;
+    monitor monitor;
+    cleanup *cleanup;
+    queue *queue;
+} service;
+
 /* The parts that serve requests. */
 typedef struct {
     identities identities;
@@ -48,7 +60,7 @@ static void on_stop_signal(uv_signal_t *handle, int signal_number)
 {
     (void)signal_number;
     service *const self = handle->data;
-    if (!atomic_exchange(&self->stopping, true)) {
+    if (!atomic_exchange(&self->runtime.stopping, true)) {
         log_line("stopping");
         signal(SIGALRM, exit_at_once);
         alarm(STOP_SECONDS);
@@ -91,8 +103,8 @@ static void close_front_end(front_end *front)
 /* Runs the loop until no work is in flight. */
 static void drain(service *self, const front_end *front)
 {
-    while (store_is_busy(self->store) || self->offloaded > 0 || http_server_is_busy(&front->server)) {
-        uv_run(&self->loop, UV_RUN_ONCE);
+    while (store_is_busy(self->store) || self->runtime.offloaded > 0 || http_server_is_busy(&front->server)) {
+        uv_run(&self->runtime.loop, UV_RUN_ONCE);
     }
 }
 
@@ -102,7 +114,7 @@ static void park_jobs(service *self)
     const double give_up_at = clock_seconds() + PARKING_SECONDS;
     queue_set_paused(self->queue, true);
     while (queue_is_running_any(self->queue) && clock_seconds() < give_up_at) {
-        uv_run(&self->loop, UV_RUN_ONCE);
+        uv_run(&self->runtime.loop, UV_RUN_ONCE);
     }
 }
 
@@ -116,26 +128,22 @@ static bool serve(service *self, front_end *front, failure *why)
     }
 
     /* Nothing starts until every job is known, so that a sweep is whole and priorities hold. */
-    self->queue = queue_open(self);
-    self->cleanup = cleanup_open(self);
     open_front_end(front, self);
     const bool is_open =
-        (self->settings.executor != EXECUTOR_SLURM || queue_open_cluster(self->queue, why)) &&
         recover_jobs(&front->intake, &self->users, why) && http_server_start(&front->server, why);
     systemd_link *manager = NULL;
     if (is_open) {
         queue_start(self->queue, is_paused);
         cleanup_start(self->cleanup);
         manager = systemd_open(&self->runtime, self->store, self->queue);
-        while (!self->stopping) {
-            uv_run(&self->loop, UV_RUN_ONCE);
+        while (!self->runtime.stopping) {
+            uv_run(&self->runtime.loop, UV_RUN_ONCE);
         }
         systemd_stop(manager);
     }
 
-    self->stopping = true;
+    self->runtime.stopping = true;
     park_jobs(self);
-    fleet_stop(self->fleet);
     queue_stop(self->queue);
     monitor_stop(&self->monitor);
     request_memory_stop(&front->http);
@@ -146,43 +154,50 @@ static bool serve(service *self, front_end *front, failure *why)
         systemd_close(manager);
     }
     close_front_end(front);
-    cleanup_close(self->cleanup);
-    queue_close(self->queue);
     return is_open;
 }
 
 static bool open_and_serve(service *self, front_end *front, failure *why)
 {
     char *const database = folders_path(&self->folders, "jobs.db");
-    self->store = store_open(&self->loop, database, why);
+    self->store = store_open(&self->runtime.loop, database, why);
     free(database);
     if (self->store == NULL) {
         return false;
     }
-    self->fleet = fleet_open(self, why);
-    const bool served = self->fleet != NULL ? serve(self, front, why) : self->stopping;
-    if (self->fleet != NULL) {
-        fleet_close(self->fleet);
+    self->cleanup = cleanup_open(&self->runtime, self->store, &self->folders, &self->monitor.counts);
+    const bool uses_slurm = self->runtime.settings.executor == EXECUTOR_SLURM;
+    const queue_config config = {.runtime = &self->runtime,
+                                 .store = self->store,
+                                 .folders = &self->folders,
+                                 .monitor = &self->monitor,
+                                 .cleanup = self->cleanup,
+                                 .open_executor = uses_slurm ? slurm_executor_open : local_executor_open};
+    self->queue = queue_open(&config, why);
+    const bool served = self->queue != NULL ? serve(self, front, why) : self->runtime.stopping;
+    if (self->queue != NULL) {
+        queue_close(self->queue);
     }
+    cleanup_close(self->cleanup);
     store_close(self->store);
     return served;
 }
 
 static bool run(service *self, failure *why)
 {
-    const int status = uv_loop_init(&self->loop);
+    const int status = uv_loop_init(&self->runtime.loop);
     if (status != 0) {
         return fail(why, FAIL_UNAVAILABLE, NULL, "cannot start the event loop: %s", uv_strerror(status));
     }
     uv_signal_t signals[COUNT_OF(STOP_SIGNALS)];
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         signals[i].data = self;
-        uv_signal_init(&self->loop, &signals[i]);
+        uv_signal_init(&self->runtime.loop, &signals[i]);
         uv_signal_start(&signals[i], on_stop_signal, STOP_SIGNALS[i]);
     }
 
     front_end front = {.http.runtime = &self->runtime};
-    const bool served = folders_open(&self->folders, self->settings.state_dir, why) &&
+    const bool served = folders_open(&self->folders, self->runtime.settings.state_dir, why) &&
                         http_server_bind(&front.server, &front.http, why) &&
                         open_and_serve(self, &front, why);
     http_server_close(&front.server);
@@ -192,10 +207,11 @@ static bool run(service *self, failure *why)
         uv_close((uv_handle_t *)&signals[i], NULL);
         signal(STOP_SIGNALS[i], SIG_IGN);
     }
-    uv_run(&self->loop, UV_RUN_DEFAULT);
+    uv_run(&self->runtime.loop, UV_RUN_DEFAULT);
     folders_close(&self->folders);
-    return uv_loop_close(&self->loop) == 0 ? served
-                                           : fail(why, FAIL_UNAVAILABLE, NULL, "a handle is still open");
+    return uv_loop_close(&self->runtime.loop) == 0
+               ? served
+               : fail(why, FAIL_UNAVAILABLE, NULL, "a handle is still open");
 }
 
 int main(int argc, char **argv)
@@ -210,21 +226,21 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    service self = {.started_at = clock_seconds()};
+    service self = {.runtime.started_at = clock_seconds()};
     failure why;
     int status = EXIT_SUCCESS;
-    if (!settings_read(&self.settings, argc, argv, &why)) {
+    if (!settings_read(&self.runtime.settings, argc, argv, &why)) {
         log_line("%s (see --help)", why.detail);
         status = EXIT_BAD_SETTING;
-    } else if (self.settings.wants_help) {
+    } else if (self.runtime.settings.wants_help) {
         settings_print_help(stdout);
-    } else if (self.settings.wants_version) {
+    } else if (self.runtime.settings.wants_version) {
         puts("gpusimd " GPUSIM_VERSION);
-    } else if (!preflight_validate(&self.settings, &why) || !run(&self, &why)) {
+    } else if (!preflight_validate(&self.runtime.settings, &why) || !run(&self, &why)) {
         log_line("%s", why.detail);
         status = why.code == FAIL_INVALID ? EXIT_BAD_SETTING : EXIT_FAILURE;
     }
     users_free(&self.users);
-    settings_free(&self.settings);
+    settings_free(&self.runtime.settings);
     return status;
 }

@@ -9,43 +9,43 @@ enum {
     MAX_THREADS_PER_USER = 2
 };
 
-typedef struct fair_line {
+typedef struct user_tasks {
     int64_t user_number;
     int running;
     int64_t last_started; /* by the queue's count */
     STAILQ_HEAD(, fair_task) waiting;
-    LIST_ENTRY(fair_line) link;
-} fair_line;
+    LIST_ENTRY(user_tasks) link;
+} user_tasks;
 
-static fair_line *line_of(fair_queue *self, int64_t user_number)
+static user_tasks *tasks_of(fair_queue *self, int64_t user_number)
 {
-    fair_line *line = NULL;
-    LIST_FOREACH (line, &self->lines, link) {
-        if (line->user_number == user_number) {
-            return line;
+    user_tasks *owner = NULL;
+    LIST_FOREACH (owner, &self->users, link) {
+        if (owner->user_number == user_number) {
+            return owner;
         }
     }
-    line = must_allocate(sizeof *line);
-    line->user_number = user_number;
-    line->last_started = self->started++;
-    STAILQ_INIT(&line->waiting);
-    LIST_INSERT_HEAD(&self->lines, line, link);
-    return line;
+    owner = must_allocate(sizeof *owner);
+    owner->user_number = user_number;
+    owner->last_started = self->started++;
+    STAILQ_INIT(&owner->waiting);
+    LIST_INSERT_HEAD(&self->users, owner, link);
+    return owner;
 }
 
 void fair_queue_add(fair_queue *self, int64_t user_number, fair_task *task)
 {
-    task->line = line_of(self, user_number);
-    STAILQ_INSERT_TAIL(&task->line->waiting, task, link);
+    task->owner = tasks_of(self, user_number);
+    STAILQ_INSERT_TAIL(&task->owner->waiting, task, link);
 }
 
-static bool may_start(const fair_queue *self, const fair_line *line, int threads)
+static bool may_start(const fair_queue *self, const user_tasks *owner, int threads)
 {
-    return !STAILQ_EMPTY(&line->waiting) && line->running < MAX_THREADS_PER_USER &&
-           self->running < (line->running == 0 ? threads : threads / 2);
+    return !STAILQ_EMPTY(&owner->waiting) && owner->running < MAX_THREADS_PER_USER &&
+           self->running < (owner->running == 0 ? threads : threads / 2);
 }
 
-static bool goes_before(const fair_line *one, const fair_line *other)
+static bool goes_before(const user_tasks *one, const user_tasks *other)
 {
     return one->running != other->running ? one->running < other->running
                                           : one->last_started < other->last_started;
@@ -53,11 +53,11 @@ static bool goes_before(const fair_line *one, const fair_line *other)
 
 fair_task *fair_queue_start(fair_queue *self, int threads)
 {
-    fair_line *next = NULL;
-    fair_line *line = NULL;
-    LIST_FOREACH (line, &self->lines, link) {
-        if (may_start(self, line, threads) && (next == NULL || goes_before(line, next))) {
-            next = line;
+    user_tasks *next = NULL;
+    user_tasks *owner = NULL;
+    LIST_FOREACH (owner, &self->users, link) {
+        if (may_start(self, owner, threads) && (next == NULL || goes_before(owner, next))) {
+            next = owner;
         }
     }
     if (next == NULL) {
@@ -73,10 +73,10 @@ fair_task *fair_queue_start(fair_queue *self, int threads)
 
 void fair_queue_finish(fair_queue *self, const fair_task *task)
 {
-    fair_line *const line = task->line;
+    user_tasks *const owner = task->owner;
     self->running--;
-    if (--line->running == 0 && STAILQ_EMPTY(&line->waiting)) {
-        LIST_REMOVE(line, link);
-        free(line);
+    if (--owner->running == 0 && STAILQ_EMPTY(&owner->waiting)) {
+        LIST_REMOVE(owner, link);
+        free(owner);
     }
 }

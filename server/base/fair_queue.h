@@ -9,13 +9,13 @@
 
 /* The first member of whatever is queued. */
 typedef struct fair_task {
-    struct fair_line *line;
+    struct user_tasks *owner;
     STAILQ_ENTRY(fair_task) link;
 } fair_task;
 
 /* Start with {0}. It holds no memory while it has no task. */
 typedef struct {
-    LIST_HEAD(, fair_line) lines; /* one for each user with a task */
+    LIST_HEAD(, user_tasks) users; /* one for each user with a task */
     int running;
     int64_t started;
 } fair_queue;

@@ -8,10 +8,10 @@
 static const int THREADS_FOR[POOL_USES] = {[POOL_CHECKS] = 10, [POOL_REPLIES] = 4};
 
 typedef struct {
-    fair_task place; /* first; its line is NULL for a task that is no user's */
+    fair_task entry; /* first; its owner is NULL for a task that is no user's */
     pool_use use;
     uv_work_t request;
-    runtime *owner;
+    runtime *runtime;
     runtime_task *work;
     runtime_task *done;
     void *context;
@@ -28,7 +28,7 @@ static void end_task(uv_work_t *request, int status);
 static void start_task(offloaded_task *task)
 {
     task->request.data = task;
-    uv_queue_work(&task->owner->loop, &task->request, run_task, end_task);
+    uv_queue_work(&task->runtime->loop, &task->request, run_task, end_task);
 }
 
 static void start_waiting_tasks(runtime *self, pool_use use)
@@ -43,11 +43,11 @@ static void end_task(uv_work_t *request, int status)
 {
     (void)status; /* tasks are never cancelled */
     offloaded_task *const task = request->data;
-    if (task->place.line != NULL) {
-        fair_queue_finish(&task->owner->pool_queues[task->use], &task->place);
-        start_waiting_tasks(task->owner, task->use);
+    if (task->entry.owner != NULL) {
+        fair_queue_finish(&task->runtime->pool_queues[task->use], &task->entry);
+        start_waiting_tasks(task->runtime, task->use);
     }
-    task->owner->offloaded--;
+    task->runtime->offloaded--;
     task->done(task->context);
     free(task);
 }
@@ -55,7 +55,7 @@ static void end_task(uv_work_t *request, int status)
 static offloaded_task *new_task(runtime *self, runtime_task *work, runtime_task *done, void *context)
 {
     offloaded_task *const task = must_allocate(sizeof *task);
-    *task = (offloaded_task){.owner = self, .work = work, .done = done, .context = context};
+    *task = (offloaded_task){.runtime = self, .work = work, .done = done, .context = context};
     self->offloaded++;
     return task;
 }
@@ -70,7 +70,7 @@ void runtime_offload_for(runtime *self, int64_t user_number, pool_use use, runti
 {
     offloaded_task *const task = new_task(self, work, done, context);
     task->use = use;
-    fair_queue_add(&self->pool_queues[use], user_number, &task->place);
+    fair_queue_add(&self->pool_queues[use], user_number, &task->entry);
     start_waiting_tasks(self, use);
 }
 

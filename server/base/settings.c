@@ -7,7 +7,6 @@
 #include "protocol/base/portable.h"
 #include "protocol/base/text.h"
 #include "protocol/job/backend.h"
-#include "server/jobs/scheduler.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -34,7 +33,7 @@ typedef struct {
     const char *operand;
     const char *summary;
     const char *fallback;
-    int64_t most; /* of a count */
+    int64_t max; /* of a count */
     const char *const *choices;
 } setting;
 
@@ -53,9 +52,9 @@ static const setting SETTINGS[] = {
      .fallback = "auto", .choices = BACKEND_NAMES},
     {SETTING(devices, SETTING_INDICES, "0,1", "the GPUs to use (all)")},
     {SETTING(streams, SETTING_COUNT, "N", "jobs at once on each device"), .fallback = "8",
-     .most = MAX_STREAMS},
+     .max = MAX_STREAMS},
     {SETTING(cpu_workers, SETTING_COUNT, "N", "processes that share the CPU, each as a device"),
-     .fallback = "1", .most = MAX_CPU_WORKERS},
+     .fallback = "1", .max = MAX_CPU_WORKERS},
     {SETTING(auth, SETTING_CHOICE, "none|token",
              "on TCP (on loopback without --socket, only your account; else token)"),
      .choices = AUTH_NAMES},
@@ -68,9 +67,8 @@ static const setting SETTINGS[] = {
     {SETTING(request_memory, SETTING_SIZE, "SIZE", "for bodies and replies in flight; the rest wait (512M)")},
     {SETTING(max_spec, SETTING_SIZE, "SIZE", "the largest spec"), .fallback = "16M"},
     {SETTING(max_upload, SETTING_SIZE, "SIZE", "the largest upload"), .fallback = "8G"},
-    {SETTING(max_queued, SETTING_COUNT, "N", "waiting jobs a user"), .fallback = "100000", .most = INT32_MAX},
-    {SETTING(max_requests, SETTING_COUNT, "N", "open requests a user"), .fallback = "1000",
-     .most = INT16_MAX},
+    {SETTING(max_queued, SETTING_COUNT, "N", "waiting jobs a user"), .fallback = "100000", .max = INT32_MAX},
+    {SETTING(max_requests, SETTING_COUNT, "N", "open requests a user"), .fallback = "1000", .max = INT16_MAX},
     {SETTING(disk_quota, SETTING_SIZE, "SIZE", "uploads, output files and checkpoints a user (no limit)")},
     {SETTING(max_timeout, SETTING_REAL, "SECONDS", "the longest that a job may run (no limit)")},
     {SETTING(max_check_time, SETTING_REAL, "SECONDS", "the longest spent on checking one sweep"),
@@ -91,21 +89,21 @@ static const setting SETTINGS[] = {
     {SETTING(slurm_account, SETTING_TEXT, "NAME", "to charge (the user's default)")},
     {SETTING(slurm_gres, SETTING_TEXT, "GRES", "what a job on a GPU asks for"), .fallback = "gpu:1"},
     {SETTING(slurm_cpus, SETTING_COUNT, "N", "cores that each job asks for"), .fallback = "1",
-     .most = INT16_MAX},
+     .max = INT16_MAX},
     {SETTING(slurm_options, SETTING_TEXT, "OPTIONS",
              "more for sbatch, such as '--qos=long --constraint=h100'")},
     {SETTING(slurm_max_tasks, SETTING_COUNT, "N", "that a user may have in Slurm at once"),
-     .fallback = "1000", .most = INT32_MAX},
+     .fallback = "1000", .max = INT32_MAX},
     {SETTING(slurm_pack, SETTING_REAL, "SECONDS", "of a sweep's short children, to run as one task"),
      .fallback = "30"},
     {SETTING(slurm_poll, SETTING_REAL, "SECONDS", "between two calls of squeue"), .fallback = "10"},
 };
 
-static bool read_count(const char *text, int64_t least, int64_t most, int64_t *count)
+static bool read_count(const char *text, int64_t min, int64_t max, int64_t *count)
 {
     whole_number number;
     if (number_read_whole(text, &number) != NUMBER_OK || number.negative ||
-        number.magnitude < (uint64_t)least || number.magnitude > (uint64_t)most) {
+        number.magnitude < (uint64_t)min || number.magnitude > (uint64_t)max) {
         return false;
     }
     *count = (int64_t)number.magnitude;
@@ -175,9 +173,9 @@ static bool assign(settings *chosen, const setting *row, const char *text, failu
     case SETTING_INDICES:
         return read_indices(text, field) || refuse(row, "a list of GPU numbers such as 0,1", text, why);
     case SETTING_COUNT:
-        return read_count(text, 1, row->most, field) ||
+        return read_count(text, 1, row->max, field) ||
                fail(why, FAIL_INVALID, row->key, "%s must be a whole number from 1 to %lld, not \"%.60s\"",
-                    row->key, (long long)row->most, text);
+                    row->key, (long long)row->max, text);
     case SETTING_SIZE:
         return read_size(text, field) || refuse(row, "a size such as 512M or 20G", text, why);
     case SETTING_REAL:
@@ -316,7 +314,7 @@ static bool read_config(settings *chosen, const char *path, failure *why)
     return read;
 }
 
-static char *usual_state_dir(void)
+static char *default_state_dir(void)
 {
     const char *const managed = getenv("STATE_DIRECTORY");
     const char *const state_home = getenv("XDG_STATE_HOME");
@@ -331,7 +329,7 @@ static char *usual_state_dir(void)
     return uv_os_homedir(home, &size) == 0 ? must_format("%s/.local/state/gpusimd", home) : NULL;
 }
 
-static char *usual_worker(void)
+static char *default_worker(void)
 {
     char program[PATH_MAX];
     size_t size = sizeof program;
@@ -377,7 +375,7 @@ void settings_default_memory(settings *chosen, int64_t cgroup_limit)
 
 bool settings_read(settings *chosen, int argc, char **argv, failure *why)
 {
-    *chosen = (settings){.auth = AUTH_UNSET, .state_dir = usual_state_dir(), .worker = usual_worker()};
+    *chosen = (settings){.auth = AUTH_UNSET, .state_dir = default_state_dir(), .worker = default_worker()};
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
         if (SETTINGS[i].fallback != NULL) {
             assign(chosen, &SETTINGS[i], SETTINGS[i].fallback, why);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 enum {
+    MAX_STREAMS = 32, /* of a device */
     MAX_GPUS = 64,
     MAX_CPU_WORKERS = 16,
     MAX_DEVICES = MAX_GPUS + MAX_CPU_WORKERS

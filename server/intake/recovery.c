@@ -27,7 +27,7 @@ static bool recover_job(const intake_context *intake, users *all, const json_t *
     }
     const char *const in_slurm = json_string_at(row, "submission");
     return in_slurm == NULL ||
-           queue_find_in_slurm(intake->queue, found.id, in_slurm, (int)json_integer_at(row, "task"), why);
+           queue_adopt(intake->queue, found.id, in_slurm, (int)json_integer_at(row, "task"), why);
 }
 
 bool recover_jobs(const intake_context *intake, users *all, failure *why)

@@ -1,144 +1,131 @@
-/* What the queue's parts share: queue.c keeps the jobs, running.c runs them, and family.c has the sweeps. */
+/* The jobs in memory and their changes of state, for the queue and the executors. Others use queue.h. */
 #pragma once
 
-#include "server/jobs/queue.h"
+#include "server/base/runtime.h"
+#include "server/jobs/cleanup.h"
+#include "server/jobs/executor_ops.h"
+#include "server/jobs/scheduler.h"
+#include "server/jobs/watcher.h"
+#include "server/monitor/monitor.h"
 
+/* Which part holds a job. Users see only its job_state. */
 typedef enum {
-    HELD,
-    WAITING,
-    LOADING, /* it has a stream, and its spec is on its way from the store */
-    RUNNING,
-    SUBMITTED, /* to Slurm, in place of those two */
-    PARENT,    /* of a sweep, until its results are written */
-    ENDING     /* its outcome is on its way to the store */
+    PHASE_HELD,     /* until its input files exist, or until its turn to be cancelled with its sweep */
+    PHASE_WAITING,  /* in the scheduler */
+    PHASE_ASSIGNED, /* the executor has it, whether or not it has started */
+    PHASE_PARENT,   /* of a sweep, until its results are written */
+    PHASE_ENDING    /* its outcome is on its way to the store */
 } job_phase;
 
+/* What a sweep's parent knows of its children, which have the ids after its own. */
+typedef struct {
+    int64_t count;
+    int64_t ended[JOB_STATES];
+    int faults;
+    int64_t next_to_cancel; /* an id */
+    int being_cancelled;
+    double published_at; /* its progress, by clock_seconds */
+} sweep_children;
+
 typedef struct job {
-    ticket place; /* first, so that a ticket is its job, and so is a pointer to an id */
-    queue *owner;
+    sched_entry entry; /* first, so that a pointer to the entry, or to its id, is one to the job */
+    struct job_table *table;
     user *who;
     const job_kind *kind;
     struct job *parent;
-    struct family *children;
+    sweep_children *children; /* NULL unless it is a sweep's parent */
     job_phase phase;
     job_state state;
-    int attempts;
-    int device;
-    int stream;
     backend asked;
     bool is_small_on[DEVICE_BACKENDS]; /* by its estimate */
     bool cancelling;
     double timeout;
+    double estimated_seconds;
+    double progress;
+    json_t *spec; /* see job_row; until it starts */
+    json_t *outcome;
+    LIST_HEAD(, watcher) watchers;
+
+    /* See attempt.h. */
+    int attempts;
+    int failed_attempts;    /* in a row */
+    int failed_starts;      /* in a row */
+    double progress_mark;   /* once it gets past this, those are reset */
     double earlier_seconds; /* the run time of the attempts before this one */
     double run_seconds;
-    double charged_seconds; /* of device time, in this attempt; negative before its first report */
-    double waited_seconds;  /* for this attempt */
-    double progress;
-    double died_at_progress; /* the furthest at which a worker has died under it */
-    double trial_ends_at;    /* in run time */
-    json_t *spec;            /* see job_row; until it starts */
-    json_t *outcome;
+    double charged_seconds; /* of device time, in this attempt */
 
-    /* On a cluster. */
-    double estimated_seconds;
-    struct task *task;
-    int reported_attempt;      /* the last that this task has told of */
-    int fruitless_submissions; /* in a row, since its checkpoint last moved on */
-    json_t *node;
-
-    LIST_HEAD(, watcher) watchers;
+    /* The executor's own, while the job is assigned: what has it, and its position there. */
+    void *assigned_to;
+    int slot;
 } job;
 
-typedef enum {
-    GPU_UNKNOWN,
-    GPU_WORKS,
-    GPU_BOOTING, /* one may yet come up, and the daemon is young */
-    GPU_OVERDUE, /* the same, later */
-    GPU_ABSENT
-} gpu_outlook;
+typedef struct job_table {
+    runtime *runtime;
+    store *store;
+    const folders *folders;
+    monitor *monitor;
+    cleanup *cleanup;
+    struct executor *executor;
 
-struct queue {
-    service *owner;
-    struct cluster *cluster; /* NULL where jobs run on this machine */
-    void *jobs;              /* a tsearch tree, by id */
-    scheduler waiting;
-    ticket_line unrecorded; /* ended, but the store could not write that */
-    int64_t counts[JOB_STATES];
-    gpu_outlook outlook; /* for which the jobs have been placed */
+    /* Called once a child's end is on the disk, before the child is freed. */
+    void (*on_child_end)(job *child);
+
+    void *by_id; /* a tsearch tree */
+    scheduler scheduler;
+    share **shares; /* by user number: NULL, or one for each backend */
+    int64_t share_count;
+    sched_list unrecorded; /* ended, but the store could not write that */
     bool is_paused;
-    uv_timer_t upkeep;
-};
+} job_table;
 
-/* queue.c */
+/* --- The table --- */
 
-job *job_find(const queue *self, int64_t id);
+/* Takes over an allocated job. */
+void job_table_insert(job_table *self, job *added);
+job *job_find(const job_table *self, int64_t id);
+
+/* In order of ids. `visit` may end a job, which stays in the table until the store has answered. */
+void job_table_for_each(const job_table *self, void (*visit)(job *each));
+
+bool job_table_may_start_jobs(const job_table *self);
+void job_table_retry_unrecorded(job_table *self);
+void job_table_free(job_table *self);
+
+/* --- Waiting --- */
+
+bool job_is_on_cpu(const job *self);
+
+/* On the CPU, what a job needs of the host is part of its memory. */
+int64_t job_memory_on(const job *self, backend type);
+
+/* Adds it to the scheduler, for the backend that the executor chooses. One that has run goes to the front. */
+void job_enqueue(job *self, bool has_run);
+
+/* Moves a waiting job to the backend that the executor now chooses. */
+void job_move_to_chosen_backend(job *self);
+
+/* --- State and progress --- */
+
+/* A sweep's is the mean of its children's. */
+double job_progress(const job *self);
 job_event job_event_of(const job *self);
 
-/* `reason` says why a job goes back to the queue, and is NULL otherwise. */
-void job_set_state(job *self, job_state state, const char *reason);
+void job_set_state(job *self, job_state state, transition details);
+void job_publish_progress(job *self);
+void job_notify_watchers(job *self);
 
-/* Of the attempt that `attempts` now counts. Takes the reference to `device`. */
-void job_note_start(job *self, json_t *device, int64_t started_at);
+int64_t sweep_children_ended(const sweep_children *self);
 
-void job_tell_progress(job *self);
-void job_charge(job *self, double device_seconds);
+/* --- Ending --- */
 
 json_t *job_outcome_failed(const failure *why);
 json_t *job_outcome_cancelled(void);
 
-/* Takes the reference to `outcome`. */
+/* Takes the reference to `outcome`. The job is freed later, once that is on the disk. */
 void job_end(job *self, json_t *outcome);
 void job_end_failed(job *self, const failure *why);
 void job_end_cancelled(job *self);
 
-/* Without starting another in its place. */
+/* For any but a sweep's parent. Starts no other job in its place. */
 void job_cancel(job *self);
-
-/* running.c */
-
-void running_open(queue *self);
-void running_line_up(job *self, bool has_run);
-void running_vacate(job *self);
-
-/* Starts what can start, and parks what should. */
-void running_dispatch(queue *self);
-
-/* `summons` is "park" or "cancel". */
-void running_summon(job *self, const char *summons);
-
-/* Puts a worker's warning on the job, in the log and in the metrics. */
-void running_note_checkpoint_failure(const job *self, json_t *warning);
-
-/* Steps through the jobs that have a stream. Start with *cursor = 0. */
-job *running_next(const queue *self, int *cursor);
-
-/* placement.c */
-
-void placement_note_needs(job *self, const job_needs *needs);
-
-/* Gives a job that is in no line its user's share of the GPUs or of the CPU. Returns whether that is a
- * change. */
-bool placement_choose(job *self);
-
-/* After a change in the GPUs, moves the waiting jobs that belong elsewhere, and parks the running ones. */
-void placement_review(queue *self);
-
-/* wait_reason.c */
-
-/* Sets `waiting` in the row of a job that is queued. */
-void wait_reason_add_to_row(const job *self, json_t *row);
-
-/* family.c */
-
-/* `row` is as for queue_add. */
-void family_open(job *parent, const job_row *row);
-void family_free(job *parent);
-void family_note_start(job *child);
-void family_note_progress(job *child);
-
-/* Once that is on the disk, and before the child is freed. */
-void family_note_end(job *child);
-
-void family_cancel(job *parent);
-int64_t family_size(const job *parent);
-double family_progress(const job *parent);

@@ -1,9 +1,10 @@
 /* What the scheduler must know of a job, and what the daemon can offer one. */
 #pragma once
 
-#include "server/executors/local/fleet.h"
+#include "protocol/job/spec.h"
+#include "server/base/settings.h"
 
-/* As it was at one moment, so that any thread may read it. */
+/* A snapshot, so that any thread may read it. */
 typedef struct {
     const settings *limits;
     backend usual;                                     /* what "auto" means */

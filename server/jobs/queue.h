@@ -1,37 +1,38 @@
 /*
  * The jobs that have not ended, from the store's acceptance to its record of their end.
  *
- * The store is the truth about a job. Memory holds only what scheduling needs, about 280 bytes a job, and
- * a spec is read back when its job starts, unless the line is short.
+ * The store is the truth about a job. Memory holds only what scheduling needs, about 250 bytes a job, and
+ * a spec is read back when its job starts, unless its user has few jobs queued.
  */
 #pragma once
 
 #include "server/base/job_state.h"
+#include "server/jobs/cleanup.h"
 #include "server/jobs/executor.h"
 #include "server/jobs/needs.h"
-
-#include <sys/queue.h>
+#include "server/jobs/watcher.h"
+#include "server/monitor/monitor.h"
 
 typedef struct queue queue;
 
-/* Is told once that a job's end is on the disk, or that the daemon is stopping. */
-typedef struct watcher {
-    void (*on_end)(void *context);
-    void *context;
-    LIST_ENTRY(watcher) link;
-} watcher;
+/* What these point to must outlive the queue. */
+typedef struct {
+    runtime *runtime;
+    store *store;
+    const folders *folders;
+    monitor *monitor;
+    cleanup *cleanup;
+    executor_constructor *open_executor;
+} queue_config;
 
-/* Nothing runs until queue_start, which comes when every stored job has been added. */
-queue *queue_open(service *owner);
+/* NULL on failure. Nothing runs until queue_start, which comes when every stored job has been added. */
+queue *queue_open(const queue_config *config, failure *why);
 void queue_start(queue *self, bool is_paused);
 
-/* Has jobs go to Slurm, and not to this machine's workers. */
-bool queue_open_cluster(queue *self, failure *why);
+/* Hands the executor a job, just added and released, that the store has in one of its submissions. */
+bool queue_adopt(queue *self, int64_t id, const char *submission, int task, failure *why);
 
-/* For a job, just added and released, that the store has in a submission. */
-bool queue_find_in_slurm(queue *self, int64_t id, const char *submission, int task, failure *why);
-
-/* Tells every watcher. Comes after fleet_stop. */
+/* Stops the executor and notifies every watcher. Close it once the store and the thread pool are idle. */
 void queue_stop(queue *self);
 void queue_close(queue *self);
 
@@ -40,7 +41,7 @@ typedef struct {
     int64_t id;
     user *who;
     const job_kind *kind;
-    bool is_new; /* and not found at a start */
+    bool is_new; /* false for one recovered at start-up */
     int attempts;
     double run_seconds;
     double progress;
@@ -70,16 +71,18 @@ void queue_cancel(queue *self, int64_t id);
 /* While it is paused, running jobs are parked and none starts. */
 void queue_set_paused(queue *self, bool is_paused);
 bool queue_is_paused(const queue *self);
+
+/* Whether any job has yet to be parked before the daemon can stop. */
 bool queue_is_running_any(const queue *self);
 
 /* False, and the watcher is not kept, if the job has ended or the daemon is stopping. */
 bool queue_watch(queue *self, int64_t id, watcher *waiting);
 void queue_unwatch(watcher *waiting);
 
-/* Gives a job's row what the store hears of only now and then: its latest `progress`, and why it waits. */
+/* Adds to a job's row what only memory has: its latest `progress`, and why it waits. */
 void queue_update_row(const queue *self, json_t *row);
 
-/* Replaces the event, unless the job has ended. */
+/* Fills in the present state of the job `event->id`, unless it has ended. */
 void queue_update_event(const queue *self, job_event *event);
 
 capacity queue_capacity(const queue *self);

@@ -9,7 +9,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/formats/csv.h"
 #include "protocol/job/sweep.h"
-#include "server/intake/digests.h"
+#include "server/jobs/digests.h"
 #include "server/jobs/layers.h"
 #include "server/store/records.h"
 
@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 typedef struct {
-    service *owner;
+    const job_table *jobs;
     int64_t parent;
     results_listener listener;
     failure why;
@@ -26,7 +26,7 @@ typedef struct {
     int64_t last_id;
     json_t *base;
     json_t *spec;
-    sweep family;
+    sweep sweep;
     json_t *digests;   /* of the other jobs' files that its children have read */
     json_t *completed; /* the layer of its spec with those, or NULL */
     json_t *scalars;   /* an object with the keys of the results that are columns */
@@ -57,14 +57,14 @@ static bool sync_file(writer *self, int output)
     return true;
 }
 
-static void begin(void *context)
+static void open_outputs(void *context)
 {
     writer *const self = context;
-    self->folder = folders_attempt(&self->owner->folders, self->parent, 1);
+    self->folder = folders_attempt(self->jobs->folders, self->parent, 1);
     const json_t *const stored = json_array_get(self->rows, 0);
     self->base = json_loads(json_string_at(stored, "base"), 0, NULL);
     self->spec = layer_parse_above(self->base, json_string_at(stored, "spec"));
-    if (sweep_read(&self->family, self->spec, &self->why) && folder_create(self->folder, &self->why) &&
+    if (sweep_read(&self->sweep, self->spec, &self->why) && folder_create(self->folder, &self->why) &&
         open_file(self, SWEEP_RESULTS_JSONL)) {
         open_file(self, SWEEP_RESULTS_CSV);
     }
@@ -75,11 +75,11 @@ static json_t *leading_columns(const writer *self, const json_t *row)
 {
     json_t *const line =
         json_pack("{s:O?, s:O?}", "id", json_object_get(row, "id"), "state", json_object_get(row, "state"));
-    for (int axis = 0; axis < self->family.axis_count; axis++) {
-        char *const key = must_format("spec.%s", self->family.axes[axis].key);
+    for (int axis = 0; axis < self->sweep.axis_count; axis++) {
+        char *const key = must_format("spec.%s", self->sweep.axes[axis].key);
         json_object_set(line, key,
                         row != NULL
-                            ? sweep_value(&self->family, json_integer_at(row, "id") - self->parent - 1, axis)
+                            ? sweep_value(&self->sweep, json_integer_at(row, "id") - self->parent - 1, axis)
                             : json_null());
         free(key);
     }
@@ -157,12 +157,12 @@ static void write_csv(writer *self)
 /* A file that was still awaited when the sweep was submitted has no digest in the parent's spec. */
 static void complete_spec(writer *self)
 {
-    json_t *const spec = digests_added_to_sweep(self->digests, self->spec, &self->family);
+    json_t *const spec = digests_added_to_sweep(self->digests, self->spec, &self->sweep);
     self->completed = layer_above(self->base, spec);
     json_decref(spec);
 }
 
-static void finish(void *context)
+static void finish_outputs(void *context)
 {
     writer *const self = context;
     write_csv(self);
@@ -171,7 +171,7 @@ static void finish(void *context)
     }
 }
 
-static void conclude(void *context)
+static void report_and_free(void *context)
 {
     writer *const self = context;
     json_t *const summary = json_pack("{s:o, s:{s:f}, s:o*}", "files", self->listed, "timings", "compute_ms",
@@ -183,7 +183,7 @@ static void conclude(void *context)
             fclose(self->files[i]);
         }
     }
-    sweep_free(&self->family);
+    sweep_free(&self->sweep);
     json_decref(self->base);
     json_decref(self->spec);
     json_decref(self->digests);
@@ -198,14 +198,13 @@ static void read_next_page(void *context)
 {
     writer *const self = context;
     json_decref(self->rows);
-    if (self->owner->stopping) {
+    if (self->jobs->runtime->stopping) {
         fail(&self->why, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
     }
     if (self->why.code != FAIL_NONE) {
-        conclude(self);
+        report_and_free(self);
     } else {
-        records_list_results(self->owner->store, self->parent, self->last_id,
-                             (store_listener){on_rows, self});
+        records_list_results(self->jobs->store, self->parent, self->last_id, (store_listener){on_rows, self});
     }
 }
 
@@ -214,24 +213,25 @@ static void on_rows(void *context, json_t *rows, const failure *why)
     writer *const self = context;
     self->why = *why;
     if (rows == NULL) {
-        conclude(self);
+        report_and_free(self);
     } else if (json_array_size(rows) == 0) {
-        service_offload(self->owner, finish, conclude, self);
+        runtime_offload(self->jobs->runtime, finish_outputs, report_and_free, self);
     } else {
         self->rows = json_incref(rows);
-        service_offload(self->owner, self->folder == NULL ? begin : write_lines, read_next_page, self);
+        runtime_offload(self->jobs->runtime, self->folder == NULL ? open_outputs : write_lines,
+                        read_next_page, self);
     }
 }
 
-void results_write(service *owner, int64_t parent, results_listener listener)
+void results_write(const job_table *jobs, int64_t parent, results_listener listener)
 {
     writer *const self = must_allocate(sizeof *self);
-    *self = (writer){owner,
+    *self = (writer){jobs,
                      parent,
                      listener,
                      .last_id = parent,
                      .digests = json_object(),
                      .scalars = json_object(),
                      .listed = json_array()};
-    records_load_order(owner->store, parent, (store_listener){on_rows, self});
+    records_load_order(jobs->store, parent, (store_listener){on_rows, self});
 }

@@ -1,7 +1,7 @@
 /* Writes a sweep's results.jsonl and results.csv, once all its children have ended. */
 #pragma once
 
-#include "server/service.h"
+#include "server/jobs/job.h"
 
 /* `summary` has the parent's "files" and "timings", or is NULL on failure. It does not outlive the call. */
 typedef struct {
@@ -10,4 +10,4 @@ typedef struct {
 } results_listener;
 
 /* Returns before it calls back. */
-void results_write(service *owner, int64_t parent, results_listener listener);
+void results_write(const job_table *jobs, int64_t parent, results_listener listener);

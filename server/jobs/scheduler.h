@@ -1,10 +1,11 @@
 /*
- * Which waiting job starts next and where, and which running one is parked to make room. This is a function
- * of the jobs, the devices' loads and the time that it is told: it starts and stops nothing itself.
+ * Which waiting job starts next and where, and which running one is parked (saved and requeued) to make
+ * room. This is a function
+ * of the jobs, the devices' loads and the time passed in: it starts and stops nothing itself.
  *
  *  - Of one user's jobs, higher priority goes first, and then the earlier job.
  *  - Among users, a large job goes first if its user has fewer running, and then if they have had less device
- *    time. Small jobs go round the users.
+ *    time. Small jobs go round-robin by user.
  *  - Large jobs leave one stream of each device free, so a small job never waits for one to end.
  *  - A small job that overruns its time is large from then on. If that fills the last stream, it is parked as
  *    soon as another user's small job waits, and its user's other small jobs leave that stream free.
@@ -12,50 +13,51 @@
  *    has waited a turn, no large job overtakes it.
  *  - A large job is parked for a higher priority of its own user, or for a user with two fewer running;
  *    and once it has run a turn, for a user with none running who has had less.
- *  - Suspects, the jobs that were running when a worker died, go before all others. While one is on trial
- *    only small jobs start beside it, and one that has failed a trial has the device to itself.
+ *  - Suspects, the jobs that were running when a worker died, go before all others. While one runs, only
+ *    small jobs start beside it. If its worker dies again, it is retried with the device to itself.
  */
 #pragma once
 
 #include "protocol/job/spec.h"
+#include "server/base/settings.h"
 
 #include <sys/queue.h>
 
 enum {
-    PRIORITIES = MAX_PRIORITY - MIN_PRIORITY + 1,
-    MAX_STREAMS = 32
+    PRIORITIES = MAX_PRIORITY - MIN_PRIORITY + 1
 };
 
-typedef struct ticket {
+/* What the scheduler knows of a job. */
+typedef struct sched_entry {
     int64_t id;
-    struct share *owner;
+    struct share *share;
     int priority;
     bool small;
-    bool has_overrun; /* it was taken for small, and has used more time than that */
+    bool has_overrun; /* it was estimated to be small, but ran for too long */
     bool started_small;
     bool is_exclusive;
-    bool suspect;
-    bool is_leaving; /* it has been told to park or to stop */
-    int strikes;     /* workers that died while it was on trial */
+    bool is_suspect;  /* it was running when a worker died */
+    bool is_isolated; /* and again when the next one died, so it must run alone */
+    bool is_stopping; /* it has been told to park or to stop */
     int64_t memory_bytes;
     int64_t extra_bytes;    /* more that it can use, if the device is large enough */
     int64_t reserved_bytes; /* of both, while it runs */
     int64_t host_bytes;     /* beside that on a GPU, and a part of it on the CPU */
     double since;           /* it began to wait, or to run */
-    TAILQ_ENTRY(ticket) link;
-} ticket;
+    TAILQ_ENTRY(sched_entry) link;
+} sched_entry;
 
-typedef TAILQ_HEAD(ticket_line, ticket) ticket_line;
+typedef TAILQ_HEAD(sched_list, sched_entry) sched_list;
 
-/* One user's claim on the devices of one type. */
+/* One user's fair share of the devices of one type. */
 typedef struct share {
     backend type;
-    double clock;       /* device seconds, to which the caller adds. Idling earns no credit */
-    int64_t last_start; /* of the scheduler's `starts` */
+    double virtual_time; /* device seconds, to which the caller adds. Idling earns no credit */
+    int64_t last_start;  /* of the scheduler's `starts` */
     int64_t waiting;
     int running;
     int large;
-    ticket_line lines[2][PRIORITIES]; /* [small][] */
+    sched_list queues[2][PRIORITIES]; /* [small][] */
     SLIST_ENTRY(share) link;
 } share;
 
@@ -68,11 +70,11 @@ typedef struct {
     int64_t memory_available; /* the limit, less what other programs hold */
 
     /* Of the jobs that run on it. */
-    ticket *running[MAX_STREAMS];
+    sched_entry *running[MAX_STREAMS];
     int busy;
     int large;
-    int on_trial;
-    int on_last_trial;
+    int suspects;
+    int isolated;
     int64_t memory_reserved;
     int64_t host_reserved;
 } device_load;
@@ -80,48 +82,51 @@ typedef struct {
 typedef struct {
     double turn_seconds;
     int64_t starts;
-    ticket_line suspects[DEVICE_BACKENDS];
+    sched_list suspects[DEVICE_BACKENDS];
     SLIST_HEAD(, share) shares[DEVICE_BACKENDS];
 } scheduler;
 
 void scheduler_init(scheduler *self, double turn_seconds);
 
 /* The share must outlive the scheduler. */
-void scheduler_enrol(scheduler *self, share *added, backend type);
+void scheduler_add_share(scheduler *self, share *added, backend type);
 
-/* A ticket must not change while it waits. One that has run before goes to the front of its line. */
-void scheduler_add(scheduler *self, ticket *waiting, bool has_run, double now);
-void scheduler_remove(scheduler *self, ticket *waiting);
+/* An entry must not change while it waits. One that has run before goes to the front of its queue. */
+void scheduler_add(scheduler *self, sched_entry *waiting, bool has_run, double now);
+void scheduler_remove(scheduler *self, sched_entry *waiting);
 
 /*
  * The job to start now and the index of its device, or NULL. A job that no device could ever hold is
  * returned too, when its turn comes, for the caller to fail.
  */
-ticket *scheduler_pick(const scheduler *self, const device_load *loads, int count, double now, int *device);
+sched_entry *scheduler_pick(const scheduler *self, const device_load *loads, int count, double now,
+                            int *device);
 
 /* The first of a user's small jobs, or large ones; or NULL. */
-ticket *scheduler_first_of(const share *one, bool small);
+sched_entry *scheduler_peek(const share *one, bool small);
 
 /* When there is none to start: the running job to park, or NULL. */
-ticket *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now);
+sched_entry *scheduler_pick_to_park(const scheduler *self, const device_load *loads, int count, double now);
 
 /* What keeps a job off a device, from the furthest from starting to the nearest. */
 typedef enum {
     OBSTACLE_NO_DEVICE,
     OBSTACLE_DEVICE_DOWN,
-    OBSTACLE_FOREIGN_MEMORY,  /* other programs hold it */
+    OBSTACLE_EXTERNAL_MEMORY, /* other programs hold it */
     OBSTACLE_RESERVED_MEMORY, /* running jobs do, on the device or on the host */
-    OBSTACLE_TRIAL,
+    OBSTACLE_SUSPECT,
     OBSTACLE_TURN
 } obstacle;
 
 /* Of a waiting job, on the device where it is nearest to starting; and that device's index, if there is one.
  */
-obstacle scheduler_find_obstacle(const ticket *waiting, const device_load *loads, int count, int *device);
+obstacle scheduler_find_obstacle(const sched_entry *waiting, const device_load *loads, int count,
+                                 int *device);
 
-/* Moves a waiting job onto a device, and returns its stream. While there, only `is_leaving` may change. */
-int scheduler_start(scheduler *self, ticket *waiting, device_load *load, double now);
-void scheduler_vacate(device_load *load, int stream);
+/* Moves a waiting job onto a device, and returns its stream. Until it is released, the fields that
+ * count towards the load may change only through the functions below. */
+int scheduler_start(scheduler *self, sched_entry *waiting, device_load *load, double now);
+void scheduler_release(device_load *load, int stream);
 
 /* What running jobs may still grow into: on this device, which for the CPU is on the host too, or on the
  * host. */
@@ -132,13 +137,13 @@ int64_t scheduler_spare_host_memory(const device_load *loads, int count);
 void scheduler_grow(device_load *load, int stream, int64_t bytes, int64_t host_bytes);
 
 /* Makes a running small job a large one. */
-void scheduler_note_overrun(device_load *load, int stream);
+void scheduler_mark_overrun(device_load *load, int stream);
 
-/* Ends a running suspect's trial. */
-void scheduler_acquit(device_load *load, int stream);
+/* For a running suspect that has got past the point where its worker died. */
+void scheduler_clear_suspect(device_load *load, int stream);
 
 /* The most memory that a job can have on a device of this type; 0 if one's is not known. */
-int64_t largest_memory(const device_load *loads, int count, backend type);
+int64_t scheduler_largest_memory(const device_load *loads, int count, backend type);
 
 /* What all jobs together may have of the host's memory; 0 if that is not known. */
-int64_t host_memory(const device_load *loads, int count);
+int64_t scheduler_host_memory(const device_load *loads, int count);

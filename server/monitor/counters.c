@@ -34,7 +34,7 @@ void counters_record_state(counters *self, const job_event *event, double now)
         return;
     }
     if (event->state == JOB_RUNNING) {
-        observe(&self->waits, event->waited_seconds);
+        observe(&self->waits, event->transition.waited_seconds);
     } else if (event->state != JOB_QUEUED) {
         self->kinds[kind].ended[event->state]++;
         this_second(self, now)->jobs++;

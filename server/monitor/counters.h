@@ -5,14 +5,13 @@
 
 enum {
     HISTOGRAM_BOUNDS = 10,
-    RECENT_SECONDS = 60,
-    HTTP_STATUSES = 600
+    RECENT_SECONDS = 60
 };
 
 extern const double HISTOGRAM_SECONDS[HISTOGRAM_BOUNDS];
 
 typedef struct {
-    int64_t buckets[HISTOGRAM_BOUNDS];
+    int64_t buckets[HISTOGRAM_BOUNDS]; /* cumulative */
     int64_t count;
     double sum;
 } histogram;
@@ -23,6 +22,8 @@ typedef struct {
 } throughput;
 
 typedef struct {
+    int64_t jobs[JOB_STATES]; /* that the store has now, in each state */
+
     /* A sweep counts as its children. */
     struct {
         int64_t accepted;
@@ -31,7 +32,6 @@ typedef struct {
     } kinds[MAX_KINDS];
     histogram waits;
     int64_t checkpoint_failures;
-    int64_t replies[HTTP_STATUSES];
 
     struct {
         int64_t second;

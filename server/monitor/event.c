@@ -43,8 +43,8 @@ void job_event_log(const job_event *event)
     add_count(line, "parent", event->parent);
     add_count(line, "children", event->children);
     add_count(line, "attempt", event->attempts);
-    add_text(line, "device", event->device);
-    add_text(line, "reason", event->reason);
+    add_text(line, "device", event->transition.device);
+    add_text(line, "reason", event->transition.reason);
     const json_t *const timings = json_object_get(event->outcome, "timings");
     if (timings != NULL) {
         fprintf(line, " compute_ms=%.3f", json_number_at(timings, "compute_ms"));

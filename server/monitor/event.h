@@ -1,8 +1,16 @@
-/* What has just become of a job. Nothing in it outlives the call that it is passed to. */
+/* A change in a job's state or progress. Nothing in it outlives the call that it is passed to. */
 #pragma once
 
+#include "protocol/job/spec.h"
 #include "server/base/job_state.h"
 #include "server/users/users.h"
+
+/* What is known only at a change of state. */
+typedef struct {
+    const char *device;    /* on which the job has started, or NULL */
+    double waited_seconds; /* before that start */
+    const char *reason;    /* why it is back in the queue, or NULL */
+} transition;
 
 typedef struct {
     int64_t id;
@@ -14,9 +22,7 @@ typedef struct {
     int attempts;
     double progress;
 
-    const char *device;    /* on which it has started, or NULL */
-    double waited_seconds; /* for that */
-    const char *reason;    /* why it is back in the queue, or NULL */
+    transition transition;
     const json_t *outcome; /* once it has ended: `error` and `timings`, if it has them */
 } job_event;
 

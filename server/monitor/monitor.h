@@ -1,14 +1,14 @@
-/* Takes the queue's event to the log, to the counts, and to those who follow it. Start with {0}. */
+/* Passes each job event to the log, the counters and the subscribers. Start with {0}. */
 #pragma once
 
 #include "server/monitor/counters.h"
 
 typedef struct subscriber {
-    caller asking; /* hears only of the jobs that it may read */
+    caller asking; /* gets events only for the jobs that it may read */
     int64_t job;   /* or 0 for all of those */
 
-    /* `text` is a server-sent event. Neither may unfollow. */
-    void (*on_event)(void *context, const char *text, bool is_jobs_last);
+    /* `text` is a server-sent event. Neither may unsubscribe. */
+    void (*on_event)(void *context, const char *text, bool is_final);
     void (*on_stop)(void *context);
     void *context;
     LIST_ENTRY(subscriber) link;
@@ -23,7 +23,7 @@ void monitor_publish_state(monitor *self, const job_event *event);
 void monitor_publish_progress(const monitor *self, const job_event *event);
 void monitor_publish_checkpoint_failure(monitor *self, const job_event *event, const char *detail);
 
-/* `present` is the state of the subscriber's one job, to be told at once; or NULL. */
+/* `present` is the state of the subscriber's one job, to be sent at once; or NULL. */
 void monitor_subscribe(monitor *self, subscriber *added, const job_event *present);
 void monitor_unsubscribe(subscriber *leaving);
 

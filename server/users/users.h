@@ -1,7 +1,7 @@
 /* The users that the daemon has seen since it started, and what each has under way. */
 #pragma once
 
-#include "server/jobs/scheduler.h"
+#include "protocol/base/failure.h"
 #include "server/users/budget.h"
 
 /* Everyone who is let in on TCP, where that needs no token. */
@@ -27,8 +27,6 @@ typedef struct user {
     LIST_HEAD(, request) open_requests;
     budget_account accounts[BUDGET_COUNT];
     size_t unsent_event_bytes;
-    bool is_enrolled;
-    share shares[DEVICE_BACKENDS];
     SLIST_ENTRY(user) link;
 } user;
 

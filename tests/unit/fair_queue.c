@@ -51,5 +51,5 @@ Test(fair_queue, more_users_than_threads_take_turns)
         }
         assert_starts(turn < USERS * TASKS_EACH ? &tasks[turn % USERS][turn / USERS] : NULL);
     }
-    cr_assert(LIST_EMPTY(&waiting.lines));
+    cr_assert(LIST_EMPTY(&waiting.users));
 }

@@ -1,7 +1,7 @@
 /* What tests/system/test_slurm.py cannot get its own Slurm to say. */
 #include "protocol/base/memory.h"
-#include "server/executors/slurm/dialect.h"
-#include "server/executors/slurm/verdict.h"
+#include "server/executors/slurm/cli.h"
+#include "server/executors/slurm/errors.h"
 #include "tests/support/checks.h"
 
 #include <stdlib.h>
@@ -12,76 +12,76 @@
 
 typedef struct {
     const char *text;
-    verdict expected;
-} verdict_case;
+    slurm_action expected;
+} action_case;
 
 Test(slurm, only_an_error_that_is_surely_about_the_job_fails_it)
 {
-    static const verdict_case CASES[] = {
-        {FAILED "Unexpected message received", VERDICT_WAIT},
-        {FAILED "Socket timed out on send/recv operation", VERDICT_WAIT},
-        {FAILED "Message receive failure", VERDICT_WAIT},
-        {FAILED "Invalid authentication credential", VERDICT_WAIT},
-        {FAILED "Required partition not available (inactive or drain)", VERDICT_WAIT},
-        {FAILED "Rate limit exceeded, please retry later", VERDICT_WAIT},
-        {FAILED "System submissions disabled", VERDICT_WAIT},
-        {"sbatch: error: Slurm temporarily unable to accept job, sleeping and retrying", VERDICT_WAIT},
-        {OVER("AssocGrpSubmitJobsLimit"), VERDICT_WAIT},
+    static const action_case CASES[] = {
+        {FAILED "Unexpected message received", ACTION_WAIT},
+        {FAILED "Socket timed out on send/recv operation", ACTION_WAIT},
+        {FAILED "Message receive failure", ACTION_WAIT},
+        {FAILED "Invalid authentication credential", ACTION_WAIT},
+        {FAILED "Required partition not available (inactive or drain)", ACTION_WAIT},
+        {FAILED "Rate limit exceeded, please retry later", ACTION_WAIT},
+        {FAILED "System submissions disabled", ACTION_WAIT},
+        {"sbatch: error: Slurm temporarily unable to accept job, sleeping and retrying", ACTION_WAIT},
+        {OVER("AssocGrpSubmitJobsLimit"), ACTION_WAIT},
 
-        {FAILED "No error", VERDICT_RETRY},
-        {FAILED "Unspecified error", VERDICT_RETRY},
-        {FAILED "Slurm internal error, contact system administrator", VERDICT_RETRY},
-        {FAILED POLICY, VERDICT_RETRY},
-        {"sbatch: error: invalid mood specified " FAILED "Unspecified error", VERDICT_RETRY},
+        {FAILED "No error", ACTION_RETRY},
+        {FAILED "Unspecified error", ACTION_RETRY},
+        {FAILED "Slurm internal error, contact system administrator", ACTION_RETRY},
+        {FAILED POLICY, ACTION_RETRY},
+        {"sbatch: error: invalid mood specified " FAILED "Unspecified error", ACTION_RETRY},
 
-        {OVER("QOSMaxSubmitJobPerUserLimit"), VERDICT_OWN_LIMIT},
-        {FAILED "Invalid job array specification", VERDICT_OWN_LIMIT},
+        {OVER("QOSMaxSubmitJobPerUserLimit"), ACTION_OWN_LIMIT},
+        {FAILED "Invalid job array specification", ACTION_OWN_LIMIT},
 
-        {OVER("QOSMaxWallDurationPerJobLimit"), VERDICT_SHORTEN},
-        {OVER("AssocMaxCpuMinutesPerJobLimit"), VERDICT_SHORTEN},
-        {FAILED "Invalid time-min specification (exceeds job's time or other limits)", VERDICT_SHORTEN},
+        {OVER("QOSMaxWallDurationPerJobLimit"), ACTION_SHORTEN},
+        {OVER("AssocMaxCpuMinutesPerJobLimit"), ACTION_SHORTEN},
+        {FAILED "Invalid time-min specification (exceeds job's time or other limits)", ACTION_SHORTEN},
         {"sbatch: error: QOSMaxWallDurationPerJobLimit sbatch: error: Problem with submit to cluster "
          "b: " POLICY
          " sbatch: error: Can't run on any of the specified clusters sbatch: error: There is a problem "
          "talking to the database: Resource temporarily unavailable.",
-         VERDICT_SHORTEN},
+         ACTION_SHORTEN},
 
-        {OVER("QOSMaxMemoryPerJob"), VERDICT_FAIL},
-        {OVER("QOSMaxGRESPerUser"), VERDICT_FAIL},
-        {FAILED "Invalid qos specification", VERDICT_FAIL},
-        {FAILED "Requested node configuration is not available", VERDICT_FAIL},
+        {OVER("QOSMaxMemoryPerJob"), ACTION_FAIL},
+        {OVER("QOSMaxGRESPerUser"), ACTION_FAIL},
+        {FAILED "Invalid qos specification", ACTION_FAIL},
+        {FAILED "Requested node configuration is not available", ACTION_FAIL},
         {"sbatch: error: Name an account and try again " FAILED
          "Invalid account or account/partition combination specified",
-         VERDICT_FAIL},
-        {"sbatch: option '--qos' requires an argument", VERDICT_FAIL},
+         ACTION_FAIL},
+        {"sbatch: option '--qos' requires an argument", ACTION_FAIL},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        cr_expect_eq(verdict_on_complaint(CASES[i].text), CASES[i].expected, "%s", CASES[i].text);
+        cr_expect_eq(slurm_classify_error(CASES[i].text), CASES[i].expected, "%s", CASES[i].text);
     }
 }
 
 Test(slurm, a_pending_job_is_left_alone_unless_its_reason_cannot_pass)
 {
-    static const verdict_case CASES[] = {
-        {"Resources", VERDICT_WAIT},
-        {"JobHeldAdmin", VERDICT_WAIT},
-        {"InvalidAccount", VERDICT_WAIT},
-        {"AssocGrpGRES", VERDICT_WAIT},
-        {"MaxGRESPerAccount", VERDICT_WAIT},
-        {"ReqNodeNotAvail, Reserved for maintenance", VERDICT_WAIT},
-        {"QOSMaxWallDurationPerJobLimit", VERDICT_SHORTEN},
-        {"AssocMaxWallDurationPerJobLimit", VERDICT_SHORTEN},
-        {"QOSMaxGRESMinutesPerJob", VERDICT_SHORTEN},
-        {"QOSGrpCPURunMinutesLimit", VERDICT_SHARED_TIME},
-        {"QOSMaxJobsPerUserLimit", VERDICT_OWN_LIMIT},
-        {"QOSMaxMemoryPerUser", VERDICT_OWN_LIMIT},
-        {"QOSMaxMemoryPerJob", VERDICT_FAIL},
-        {"QOSMinGRES", VERDICT_FAIL},
-        {"Job's QOS not permitted to use this partition (gpu allows long not normal)", VERDICT_FAIL},
-        {"launch failed requeued held", VERDICT_RETRY},
+    static const action_case CASES[] = {
+        {"Resources", ACTION_WAIT},
+        {"JobHeldAdmin", ACTION_WAIT},
+        {"InvalidAccount", ACTION_WAIT},
+        {"AssocGrpGRES", ACTION_WAIT},
+        {"MaxGRESPerAccount", ACTION_WAIT},
+        {"ReqNodeNotAvail, Reserved for maintenance", ACTION_WAIT},
+        {"QOSMaxWallDurationPerJobLimit", ACTION_SHORTEN},
+        {"AssocMaxWallDurationPerJobLimit", ACTION_SHORTEN},
+        {"QOSMaxGRESMinutesPerJob", ACTION_SHORTEN},
+        {"QOSGrpCPURunMinutesLimit", ACTION_SHARED_TIME},
+        {"QOSMaxJobsPerUserLimit", ACTION_OWN_LIMIT},
+        {"QOSMaxMemoryPerUser", ACTION_OWN_LIMIT},
+        {"QOSMaxMemoryPerJob", ACTION_FAIL},
+        {"QOSMinGRES", ACTION_FAIL},
+        {"Job's QOS not permitted to use this partition (gpu allows long not normal)", ACTION_FAIL},
+        {"launch failed requeued held", ACTION_RETRY},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        cr_expect_eq(verdict_on_reason(CASES[i].text), CASES[i].expected, "%s", CASES[i].text);
+        cr_expect_eq(slurm_classify_reason(CASES[i].text), CASES[i].expected, "%s", CASES[i].text);
     }
 }
 
@@ -89,7 +89,7 @@ static const char *sbatch_with(const char *options)
 {
     const settings chosen = {.worker = "/worker", .slurm_options = (char *)options};
     const slurm_batch batch = {"name", "/folder", "/script", .request = {BACKEND_CPU, .minutes = 120}};
-    return kept(json_dumps(kept_json(slurm_sbatch_words(&chosen, &batch)), 0));
+    return kept(json_dumps(kept_json(slurm_sbatch_args(&chosen, &batch)), 0));
 }
 
 Test(slurm, a_request_that_would_clash_with_the_administrators_options_is_left_out)
@@ -122,23 +122,23 @@ Test(slurm, a_state_that_is_not_known_counts_as_alive)
     cr_assert_not(slurm_take_row(&output, &row));
 }
 
-static const char *joined(json_t *words)
+static const char *joined(json_t *args)
 {
-    return kept(json_dumps(kept_json(words), 0));
+    return kept(json_dumps(kept_json(args), 0));
 }
 
 Test(slurm, every_command_looks_where_sbatch_put_the_job)
 {
     unsetenv("SLURM_CLUSTERS");
     setenv("SBATCH_CLUSTERS", "far", true);
-    assert_contains(joined(slurm_squeue_words(&(settings){0})), "\"--clusters=far\"");
-    assert_contains(joined(slurm_scancel_words(&(settings){0}, "")), "\"--clusters=far\"");
+    assert_contains(joined(slurm_squeue_args(&(settings){0})), "\"--clusters=far\"");
+    assert_contains(joined(slurm_scancel_args(&(settings){0}, "")), "\"--clusters=far\"");
 
     const settings chosen = {.slurm_options = text_of("--cluster=a,b --cluster-constraint=x --uid=ada")};
-    assert_contains(joined(slurm_squeue_words(&chosen)), "\"--clusters=a,b\"");
-    assert_contains(joined(slurm_squeue_words(&chosen)), "\"--user=ada\"");
-    assert_contains(joined(slurm_scancel_words(&chosen, "b")), "\"--clusters=b\"");
-    assert_contains(joined(slurm_show_config_words(&chosen)), "\"--clusters=a\"");
+    assert_contains(joined(slurm_squeue_args(&chosen)), "\"--clusters=a,b\"");
+    assert_contains(joined(slurm_squeue_args(&chosen)), "\"--user=ada\"");
+    assert_contains(joined(slurm_scancel_args(&chosen, "b")), "\"--clusters=b\"");
+    assert_contains(joined(slurm_show_config_args(&chosen)), "\"--clusters=a\"");
 }
 
 Test(slurm, options_with_which_no_job_could_be_followed_are_refused)

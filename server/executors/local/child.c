@@ -14,7 +14,7 @@ struct child {
     message_inbox inbox;
     child_listener listener;
     bool abandoned;
-    char how[64]; /* it ended; empty until then */
+    char how[64]; /* how it ended; empty until then */
 };
 
 typedef struct {
@@ -29,7 +29,7 @@ static void on_closed(uv_handle_t *handle)
         return;
     }
     if (!self->abandoned) {
-        self->listener.on_gone(self->listener.context, self->how);
+        self->listener.on_exited(self->listener.context, self->how);
     }
     message_inbox_clear(&self->inbox);
     free(self);
@@ -42,7 +42,7 @@ static void close_once(void *handle)
     }
 }
 
-static bool is_silent(const child *self)
+static bool is_disconnected(const child *self)
 {
     return uv_is_closing((const uv_handle_t *)&self->channel);
 }
@@ -61,7 +61,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
 
 void child_kill(child *self)
 {
-    if (is_silent(self)) {
+    if (is_disconnected(self)) {
         return;
     }
     if (!uv_is_closing((uv_handle_t *)&self->process)) {
@@ -69,7 +69,7 @@ void child_kill(child *self)
     }
     close_once(&self->channel);
     if (!self->abandoned) {
-        self->listener.on_silent(self->listener.context);
+        self->listener.on_disconnect(self->listener.context);
     }
 }
 
@@ -79,7 +79,7 @@ void child_abandon(child *self)
     child_kill(self);
 }
 
-static void find_space(uv_handle_t *channel, size_t suggested, uv_buf_t *space)
+static void on_allocate(uv_handle_t *channel, size_t suggested, uv_buf_t *space)
 {
     (void)suggested;
     child *const self = channel->data;
@@ -92,7 +92,7 @@ static void on_read(uv_stream_t *channel, ssize_t count, const uv_buf_t *space)
     child *const self = channel->data;
     self->inbox.end += count > 0 ? (size_t)count : 0;
     json_t *message = NULL;
-    while (!is_silent(self) && (message = message_inbox_take(&self->inbox)) != NULL) {
+    while (!is_disconnected(self) && (message = message_inbox_take(&self->inbox)) != NULL) {
         self->listener.on_message(self->listener.context, message);
         json_decref(message);
     }
@@ -125,7 +125,7 @@ child *child_start(uv_loop_t *loop, const char *const *arguments, child_listener
         close_once(&self->channel);
         return NULL;
     }
-    uv_read_start((uv_stream_t *)&self->channel, find_space, on_read);
+    uv_read_start((uv_stream_t *)&self->channel, on_allocate, on_read);
     return self;
 }
 

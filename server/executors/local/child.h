@@ -11,10 +11,10 @@ typedef struct {
     void (*on_message)(void *context, json_t *message);
 
     /* It has died or been killed, and every message from it has been delivered. */
-    void (*on_silent)(void *context);
+    void (*on_disconnect)(void *context);
 
-    /* Comes after on_silent, once the process, and so its memory, is gone. The child is then freed. */
-    void (*on_gone)(void *context, const char *how);
+    /* Comes after on_disconnect, once the process, and so its memory, is gone. The child is then freed. */
+    void (*on_exited)(void *context, const char *how);
     void *context;
 } child_listener;
 
@@ -26,7 +26,7 @@ int child_pid(const child *self);
 /* Takes the reference to `message`. */
 void child_send(child *self, json_t *message);
 
-/* Calls on_silent at once, unless that has been done. */
+/* Calls on_disconnect at once, unless that has been done. */
 void child_kill(child *self);
 
 /* Kills it, and frees it with no further callback. */

@@ -3,6 +3,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
+#include "protocol/job/backend.h"
 #include "protocol/wire/message.h"
 #include "server/base/log.h"
 #include "server/executors/local/child.h"
@@ -15,30 +16,30 @@
 static const double MAX_TRY_SECONDS = 60;
 
 /* Between tries, doubling from the one to the other. */
-static const double MIN_PAUSE_SECONDS = 0.5;
-static const double MAX_PAUSE_SECONDS = 30;
+static const double MIN_BACKOFF_SECONDS = 0.5;
+static const double MAX_BACKOFF_SECONDS = 30;
 
 struct probe {
-    service *owner;
+    runtime *runtime;
     probe_listener listener;
     child *process;  /* until it is gone, so that tries which are stuck in the driver do not pile up */
     bool is_awaited; /* this try has not answered */
     bool has_answered;
     double started_at;
     double start_at; /* of the next try; infinite if there is to be none */
-    double pause_seconds;
+    double backoff_seconds;
     failure why; /* FAIL_NOT_FOUND on a machine that has no GPU, FAIL_UNSUPPORTED in a build without CUDA */
 };
 
-static void note_no_gpu(probe *self, failure_code code, const char *reason)
+static void record_no_gpu(probe *self, failure_code code, const char *reason)
 {
-    const bool is_news = strcmp(reason, self->why.detail) != 0;
+    const bool has_changed = strcmp(reason, self->why.detail) != 0;
     fail(&self->why, code, NULL, "%s", reason);
     self->is_awaited = false;
     self->has_answered = true;
-    self->start_at = code == FAIL_UNSUPPORTED ? INFINITY : clock_seconds() + self->pause_seconds;
-    self->pause_seconds = fmin(2 * self->pause_seconds, MAX_PAUSE_SECONDS);
-    if (is_news && self->owner->settings.backend != BACKEND_CUDA) {
+    self->start_at = code == FAIL_UNSUPPORTED ? INFINITY : clock_seconds() + self->backoff_seconds;
+    self->backoff_seconds = fmin(2 * self->backoff_seconds, MAX_BACKOFF_SECONDS);
+    if (has_changed && self->runtime->settings.backend != BACKEND_CUDA) {
         log_line("jobs will run on the CPU%s: %s", isinf(self->start_at) ? "" : " until a GPU is found",
                  reason);
     }
@@ -60,7 +61,7 @@ static void on_message(void *context, json_t *message)
     }
     const int count = (int)json_integer_at(message, "gpus");
     if (count == 0) {
-        note_no_gpu(self, code_in(message), json_string_at(message, "reason"));
+        record_no_gpu(self, code_in(message), json_string_at(message, "reason"));
         return;
     }
     self->is_awaited = false;
@@ -70,53 +71,53 @@ static void on_message(void *context, json_t *message)
     self->listener.on_found(self->listener.context, count);
 }
 
-static void on_silent(void *context)
+static void on_disconnect(void *context)
 {
     (void)context;
 }
 
-static void on_gone(void *context, const char *how)
+static void on_exited(void *context, const char *how)
 {
     probe *const self = context;
     self->process = NULL;
     if (self->is_awaited) {
         char *const reason = must_format("the search for GPUs %s", how);
-        note_no_gpu(self, FAIL_UNAVAILABLE, reason);
+        record_no_gpu(self, FAIL_UNAVAILABLE, reason);
         free(reason);
     }
 }
 
 static void start_try(probe *self)
 {
-    const char *const arguments[] = {self->owner->settings.worker, "probe", NULL};
-    const child_listener listener = {on_message, on_silent, on_gone, self};
+    const char *const arguments[] = {self->runtime->settings.worker, "probe", NULL};
+    const child_listener listener = {on_message, on_disconnect, on_exited, self};
     failure why;
     self->is_awaited = true;
     self->started_at = clock_seconds();
-    self->process = child_start(&self->owner->loop, arguments, listener, &why);
+    self->process = child_start(&self->runtime->loop, arguments, listener, &why);
     if (self->process == NULL) {
         /* That says nothing about the GPUs, so an earlier answer stands. */
         const failure known = self->has_answered ? self->why : why;
-        note_no_gpu(self, known.code, known.detail);
+        record_no_gpu(self, known.code, known.detail);
     }
 }
 
-probe *probe_open(service *owner, probe_listener listener)
+probe *probe_open(runtime *daemon, probe_listener listener)
 {
     probe *const self = must_allocate(sizeof *self);
-    *self = (probe){.owner = owner, .listener = listener, .pause_seconds = MIN_PAUSE_SECONDS};
+    *self = (probe){.runtime = daemon, .listener = listener, .backoff_seconds = MIN_BACKOFF_SECONDS};
     fail(&self->why, FAIL_UNAVAILABLE, NULL, "the NVIDIA driver has not answered yet");
     start_try(self);
     return self;
 }
 
-void probe_watch(probe *self, double now)
+void probe_supervise(probe *self, double now)
 {
     if (self->process == NULL && now >= self->start_at) {
         start_try(self);
     } else if (self->process != NULL && now - self->started_at > MAX_TRY_SECONDS) {
         if (self->is_awaited) {
-            note_no_gpu(self, FAIL_UNAVAILABLE, "the search for GPUs hung");
+            record_no_gpu(self, FAIL_UNAVAILABLE, "the search for GPUs hung");
         }
         child_kill(self->process);
     }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "server/service.h"
+#include "server/base/runtime.h"
 
 typedef struct probe probe;
 
@@ -13,10 +13,10 @@ typedef struct {
     void *context;
 } probe_listener;
 
-probe *probe_open(service *owner, probe_listener listener);
+probe *probe_open(runtime *daemon, probe_listener listener);
 
 /* To be called every so often: starts the next try when it is due, and kills one that has hung. */
-void probe_watch(probe *self, double now);
+void probe_supervise(probe *self, double now);
 
 /* Whether the first try is over. */
 bool probe_has_answered(const probe *self);
@@ -27,7 +27,7 @@ const char *probe_reason(const probe *self);
 /* Whether that is an error, where a machine with no GPU, no driver or a CPU-only build has none. */
 bool probe_is_failing(const probe *self);
 
-/* Kills any try, and tells the listener nothing more. */
+/* Kills any try, and makes no further callback. */
 void probe_stop(probe *self);
 
 /* Of one that has been stopped, or of NULL. */

@@ -1,16 +1,26 @@
-/* What the fleet's parts share: fleet.c runs the workers, and health.c says how they are. */
+/* One device and its gpusim-worker process, which is replaced when it dies or hangs. */
 #pragma once
 
+#include "server/base/runtime.h"
 #include "server/executors/local/child.h"
-#include "server/executors/local/fleet.h"
-#include "server/executors/local/probe.h"
+#include "server/jobs/scheduler.h"
+
+struct worker;
 
 typedef struct {
-    fleet *owner;
-    device_load *load;
-    int index;      /* among those of its type */
-    char label[16]; /* "GPU 0" */
-    char *name;     /* NULL until it has been ready */
+    void (*on_ready)(void *context);
+    void (*on_message)(void *context, struct worker *sender, json_t *message); /* about a job */
+    void (*on_lost)(void *context, struct worker *lost, const char *reason);   /* with all the jobs it had */
+    void *context;
+} worker_listener;
+
+typedef struct worker {
+    runtime *runtime;
+    worker_listener listener;
+    device_load *load; /* the worker says what the device can take, and the scheduler counts what it has */
+    int index;         /* among those of its type */
+    char label[16];    /* "GPU 0" */
+    char *name;        /* NULL until it has been ready */
     int64_t memory_total;
     json_t *readings; /* of its sensors, or NULL */
 
@@ -18,23 +28,32 @@ typedef struct {
     int restarts;
     int failed_starts; /* in a row */
     double alive_at;   /* when it was started, or last known to work */
-    double start_at;   /* the next one */
-    /* Its jobs stay its own until it is gone, since it may be writing their checkpoints. Else 0. */
-    double silent_since;
+    double restart_at;
+
+    /* When its channel closed, or 0. It keeps its jobs until it exits, since it may be writing checkpoints.
+     */
+    double disconnected_at;
     bool was_ready;  /* this process */
     failure trouble; /* with this process or, while the next one starts, the last */
     bool trouble_is_new;
 } worker;
 
-struct fleet {
-    service *owner;
-    uv_timer_t watch;
-    double watched_at;
-    double watching_since; /* silence while the daemon itself was suspended counts against no worker */
-    fleet_listener listener;
-    probe *search; /* NULL where no GPU is looked for */
-    int gpu_count; /* as CUDA has it */
-    int size;
-    worker workers[MAX_DEVICES];
-    device_load loads[MAX_DEVICES];
-};
+/* `load` has its type and streams, and must outlive the worker. */
+void worker_open(worker *self, runtime *daemon, device_load *load, int index, worker_listener listener);
+
+/* Call often: restarts it when that is due, and kills it if it hangs. Only time after `counted_from` counts.
+ */
+void worker_supervise(worker *self, double now, double counted_from);
+
+/* To one that is ready, or that still has jobs. Takes the reference to `message`. */
+void worker_send(const worker *self, json_t *message);
+
+/* Whether it has lately shown that it can run work. */
+bool worker_is_healthy(const worker *self, failure *why);
+
+/* Its entry in the `devices` of /status. */
+json_t *worker_describe(const worker *self);
+
+/* Kills it, with no further callback. */
+void worker_stop(worker *self);
+void worker_close(worker *self);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* sbatch tries again for minutes when the controller is full. */
-static const uint64_t PATIENCE_MS = 120000;
+static const uint64_t TIMEOUT_MS = 120000;
 
 enum {
     READ_BYTES = 1 << 16
@@ -34,7 +34,7 @@ struct command {
     void *context;
 };
 
-static char *complaint_of(const command *self)
+static char *error_text_of(const command *self)
 {
     if (self->start_error != 0) {
         return must_format("cannot run %s: %s", self->name, uv_strerror(self->start_error));
@@ -57,11 +57,11 @@ static void on_closed(uv_handle_t *handle)
         return;
     }
     if (self->callback != NULL) {
-        char *const complaint = complaint_of(self);
-        const bool was_cut_short = self->start_error != 0 || self->signal_number != 0;
-        self->callback(self->context, &(command_result){!was_cut_short && self->status == 0, was_cut_short,
-                                                        self->streams[0].text, complaint});
-        free(complaint);
+        char *const error_text = error_text_of(self);
+        const bool was_interrupted = self->start_error != 0 || self->signal_number != 0;
+        self->callback(self->context, &(command_result){!was_interrupted && self->status == 0,
+                                                        was_interrupted, self->streams[0].text, error_text});
+        free(error_text);
     }
     free(self->streams[0].text);
     free(self->streams[1].text);
@@ -76,7 +76,7 @@ static void close_once(void *handle)
     }
 }
 
-static void make_room(uv_handle_t *pipe, size_t suggested, uv_buf_t *room)
+static void on_allocate(uv_handle_t *pipe, size_t suggested, uv_buf_t *room)
 {
     (void)suggested;
     capture *const stream = (capture *)pipe;
@@ -104,7 +104,7 @@ static void on_ended(uv_process_t *process, int64_t status, int signal_number)
 }
 
 /* The pipes too, which a child of the program may be holding. */
-static void cut_short(uv_timer_t *deadline)
+static void interrupt(uv_timer_t *deadline)
 {
     command *const self = deadline->data;
     if (!uv_is_closing((uv_handle_t *)&self->process)) {
@@ -136,11 +136,11 @@ static char **environment_for_slurm(void)
     }
 }
 
-static int spawn(command *self, uv_loop_t *loop, const json_t *words, uv_stdio_container_t stdio[3])
+static int spawn(command *self, uv_loop_t *loop, const json_t *args, uv_stdio_container_t stdio[3])
 {
-    char **const arguments = must_allocate((json_array_size(words) + 1) * sizeof *arguments);
-    for (size_t i = 0; i < json_array_size(words); i++) {
-        arguments[i] = (char *)json_string_value(json_array_get(words, i));
+    char **const arguments = must_allocate((json_array_size(args) + 1) * sizeof *arguments);
+    for (size_t i = 0; i < json_array_size(args); i++) {
+        arguments[i] = (char *)json_string_value(json_array_get(args, i));
     }
     const uv_process_options_t options = {on_ended,         self->name,    arguments, environment_for_slurm(),
                                           .stdio_count = 3, .stdio = stdio};
@@ -150,13 +150,13 @@ static int spawn(command *self, uv_loop_t *loop, const json_t *words, uv_stdio_c
     return error;
 }
 
-command *command_start(uv_loop_t *loop, json_t *words, command_callback *callback, void *context)
+command *command_start(uv_loop_t *loop, json_t *args, command_callback *callback, void *context)
 {
     command *const self = must_allocate(sizeof *self);
     *self = (command){.process.data = self,
                       .deadline.data = self,
                       .open_handles = 4,
-                      .name = must_copy(json_string_value(json_array_get(words, 0))),
+                      .name = must_copy(json_string_value(json_array_get(args, 0))),
                       .callback = callback,
                       .context = context};
     uv_stdio_container_t stdio[3] = {{.flags = UV_IGNORE}};
@@ -167,16 +167,16 @@ command *command_start(uv_loop_t *loop, json_t *words, command_callback *callbac
                                               {(uv_stream_t *)&self->streams[k].pipe}};
     }
     uv_timer_init(loop, &self->deadline);
-    self->start_error = spawn(self, loop, words, stdio);
-    json_decref(words);
+    self->start_error = spawn(self, loop, args, stdio);
+    json_decref(args);
     if (self->start_error != 0) {
         close_once(&self->process);
-        cut_short(&self->deadline);
+        interrupt(&self->deadline);
         return self;
     }
-    uv_read_start((uv_stream_t *)&self->streams[0].pipe, make_room, on_read);
-    uv_read_start((uv_stream_t *)&self->streams[1].pipe, make_room, on_read);
-    uv_timer_start(&self->deadline, cut_short, PATIENCE_MS, 0);
+    uv_read_start((uv_stream_t *)&self->streams[0].pipe, on_allocate, on_read);
+    uv_read_start((uv_stream_t *)&self->streams[1].pipe, on_allocate, on_read);
+    uv_timer_start(&self->deadline, interrupt, TIMEOUT_MS, 0);
     return self;
 }
 
@@ -184,6 +184,6 @@ void command_abandon(command *self)
 {
     if (self != NULL) {
         self->callback = NULL;
-        cut_short(&self->deadline);
+        interrupt(&self->deadline);
     }
 }
