@@ -2,38 +2,11 @@
 
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
-#include "server/base/sha256.h"
+#include "protocol/base/sha256.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-enum {
-    CHUNK_BYTES = 1 << 16
-};
-
-static bool hash_file(const char *path, const source_location *reading, sha256_text *digest, failure *why)
-{
-    FILE *const file = fopen(path, "re");
-    if (file == NULL) {
-        return fail_errno(why, "cannot open the file");
-    }
-    gnutls_hash_hd_t hash = sha256_begin();
-    char chunk[CHUNK_BYTES];
-    bool ok = true;
-    while (ok && !feof(file)) {
-        gnutls_hash(hash, chunk, fread(chunk, 1, sizeof chunk, file));
-        if (ferror(file)) {
-            ok = fail_errno(why, "cannot read the file");
-        } else if (!reading->keep_going(reading->context)) {
-            ok = fail(why, FAIL_CANCELLED, NULL, "reading was interrupted");
-        }
-    }
-    *digest = sha256_end(hash);
-    fclose(file);
-    return ok;
-}
 
 /* Does nothing for inline text, or for a file that is still to be written. */
 static bool ensure_digest(const digest_table *table, const char *key, const file_field *file, failure *why)
@@ -44,7 +17,7 @@ static bool ensure_digest(const digest_table *table, const char *key, const file
         return true;
     }
     sha256_text digest;
-    if (!hash_file(path, table->reading, &digest, why)) {
+    if (!sha256_of_file(path, table->reading->keep_going, table->reading->context, &digest, why)) {
         blame_within(why, key);
         return blame_outermost(why);
     }

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "server/base/sha256.h"
+#include "protocol/base/sha256.h"
 #include "server/intake/resolve.h"
 #include "server/store/new_jobs.h"
 #include "server/users/users.h"

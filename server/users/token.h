@@ -1,7 +1,7 @@
 /* Bearer tokens. Only a token's digest is stored. */
 #pragma once
 
-#include "server/base/sha256.h"
+#include "protocol/base/sha256.h"
 
 typedef struct {
     char text[80];

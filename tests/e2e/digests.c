@@ -112,3 +112,28 @@ DAEMON_TEST(digests, another_jobs_file_is_checked_once_it_is_written, NO_FLAGS)
         assert_problem(ask(POST(recorded[i]), "/v1/jobs"), 422, "invalid", "but job 1/final.rle has");
     }
 }
+
+static ending run_in_worker(const char *digest, const char *pattern)
+{
+    const char *const spec = json_text_of(
+        "{'kind':'life','generations':1,'backend':'cpu','pattern':{'upload':7,'sha256':'%s'}}", digest);
+    const char *const input = text_of("pattern=%s", write_scratch("pattern.rle", blob_of(pattern)));
+    return process_finish(process_start(
+        built("gpusim-worker"),
+        WORDS("run", write_scratch("spec.json", blob_of(spec)), scratch_path("out"), "--input", input),
+        NULL));
+}
+
+Test(digests, a_worker_by_itself_refuses_an_input_that_is_not_the_recorded_file)
+{
+    const char *const digest = sha256sum(blob_of(BLOCK));
+    const ending refused = run_in_worker(digest, GLIDER);
+    assert_count(refused.status, 2);
+    assert_contains(refused.err, digest);
+    assert_contains(refused.err, sha256sum(blob_of(GLIDER)));
+    cr_assert(!exists(scratch_path("out")));
+
+    const ending done = run_in_worker(digest, BLOCK);
+    assert_count(done.status, 0);
+    assert_count(integer_at(parsed(done.out), "result.population"), 4);
+}
