@@ -4,7 +4,7 @@
 set -euo pipefail
 
 declare -A groups=(
-    [build]="build-essential cmake pkg-config libcurl4-gnutls-dev libgnutls28-dev libjansson-dev
+    [build]="build-essential cmake pkg-config libcsv-dev libcurl4-gnutls-dev libgnutls28-dev libjansson-dev
         libjs-chart.js libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev libsystemd-dev libunistring-dev
         libuv1-dev libyaml-dev zlib1g-dev"
     [test]="curl golly libcriterion-dev ninja-build openssl"

@@ -1,5 +1,5 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)
 add_library(protocol STATIC ${sources})
 target_link_libraries(protocol
     PUBLIC PkgConfig::gnutls PkgConfig::jansson PkgConfig::sleef m
-    PRIVATE PkgConfig::yaml-0.1 PkgConfig::zlib unistring)
+    PRIVATE PkgConfig::yaml-0.1 PkgConfig::zlib csv unistring)

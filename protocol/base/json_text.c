@@ -22,16 +22,16 @@ static const char *past_string(const char *quote, const char *end)
     return end;
 }
 
-/* What can be told of a text without parsing it. It ends early at a limit. */
+/* Measures of a text that need no parsing, and so no memory. The scan stops once a limit is passed. */
 typedef struct {
     int depth;
     long values;
     char last_key[sizeof((failure *)NULL)->field]; /* of the outermost object */
-} outline;
+} prescan_result;
 
-static outline outline_of(const char *text, const char *end)
+static prescan_result prescan(const char *text, const char *end)
 {
-    outline seen = {0};
+    prescan_result seen = {0};
     bool key_is_next = false;
     while (text < end && seen.depth <= JSON_MAX_DEPTH && seen.values <= JSON_MAX_VALUES) {
         if (*text == '"') {
@@ -54,9 +54,9 @@ static outline outline_of(const char *text, const char *end)
     return seen;
 }
 
-static void explain(const json_error_t *error, const char *text, failure *why)
+static void explain_error(const json_error_t *error, const char *text, failure *why)
 {
-    const outline before = outline_of(text, text + error->position);
+    const prescan_result before = prescan(text, text + error->position);
     switch (json_error_code(error)) {
     case json_error_duplicate_key:
         fail(why, FAIL_INVALID, before.last_key, "line %d: %s; give each key once", error->line, error->text);
@@ -92,7 +92,7 @@ json_t *json_read_object(const char *text, size_t length, failure *why)
         length -= mark;
     }
 
-    const outline whole = outline_of(text, text + length);
+    const prescan_result whole = prescan(text, text + length);
     if (whole.depth > JSON_MAX_DEPTH) {
         fail(why, FAIL_TOO_LARGE, whole.last_key, "JSON may nest at most %d deep", JSON_MAX_DEPTH);
         return NULL;
@@ -105,7 +105,7 @@ json_t *json_read_object(const char *text, size_t length, failure *why)
     json_error_t error;
     json_t *const value = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
     if (value == NULL) {
-        explain(&error, text, why);
+        explain_error(&error, text, why);
         return NULL;
     }
     if (!json_is_object(value)) {
@@ -144,7 +144,7 @@ static size_t copy_number(char *to, const char *from, size_t length)
     real_text full = {""};
     memcpy(full.text, from, length < sizeof full.text ? length : 0);
     if (length > DBL_DIG && strpbrk(full.text, ".e") != NULL) {
-        const real_text shortest = number_shorten(strtod(full.text, NULL), full.text);
+        const real_text shortest = number_write_real(strtod(full.text, NULL));
         const size_t short_length = strlen(shortest.text);
         if (short_length < length && strpbrk(shortest.text, ".e") != NULL) {
             memcpy(to, shortest.text, short_length);

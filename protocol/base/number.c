@@ -2,9 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <float.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,56 +94,4 @@ bool number_read_real(const char *text, double *number)
     char *end = NULL;
     *number = strtod(text, &end);
     return end != text && *end == '\0' && isfinite(*number);
-}
-
-/*
- * Gives what "%.*g" would, from the 17 digits in `full`, at a fraction of its cost. False where that takes
- * more than cutting and carrying: at a tie, in the whole part, or where a digit is gained.
- */
-static bool round_text(const char *full, int digits, real_text *rounded)
-{
-    char *const text = rounded->text;
-    const size_t end = strcspn(full, "e");
-    const size_t point = strcspn(full, ".e");
-    const size_t first = strspn(full, "-0.");
-    size_t length = first + (size_t)digits + (point > first);
-    if (length <= point || length >= end || (full[length] == '5' && length + 1 == end)) {
-        return false;
-    }
-    memcpy(text, full, length);
-    const bool rounds_up = full[length] >= '5';
-    while (text[length - 1] == (rounds_up ? '9' : '0')) {
-        length--;
-    }
-    if (text[length - 1] == '.') {
-        return false;
-    }
-    text[length - 1] = (char)(text[length - 1] + rounds_up);
-    text[length] = '\0';
-    if (full[end] == 'e') {
-        snprintf(text + length, sizeof rounded->text - length, "e%+03ld", strtol(full + end + 1, NULL, 10));
-    }
-    return true;
-}
-
-real_text number_shorten(double number, const char *full)
-{
-    real_text written;
-    for (int digits = DBL_DIG; digits < DBL_DECIMAL_DIG; digits++) {
-        if (!round_text(full, digits, &written)) {
-            snprintf(written.text, sizeof written.text, "%.*g", digits, number);
-        }
-        if (strtod(written.text, NULL) == number) {
-            return written;
-        }
-    }
-    snprintf(written.text, sizeof written.text, "%s", full);
-    return written;
-}
-
-real_text number_write_real(double number)
-{
-    real_text full;
-    const int length = snprintf(full.text, sizeof full.text, "%.*g", DBL_DECIMAL_DIG, number);
-    return length <= DBL_DIG ? full : number_shorten(number, full.text);
 }

@@ -26,8 +26,5 @@ typedef struct {
     char text[32];
 } real_text;
 
-/* The fewest digits that read back as the same double. */
+/* The fewest digits that read back as the same double, in the notation that "%.15g" would choose. */
 real_text number_write_real(double number);
-
-/* The same for a number that is already written with "%.17g", which is returned if no digit is spare. */
-real_text number_shorten(double number, const char *full);

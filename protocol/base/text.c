@@ -3,7 +3,6 @@
 #include "protocol/base/memory.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 #include <unictype.h>
@@ -11,27 +10,12 @@
 #include <unistr.h>
 
 enum {
-    LONGEST_COMPARED = 64,
-    LONGEST_CHARACTER = 4
+    MAX_COMPARED_BYTES = 64
 };
-
-static int is_continuation(char byte)
-{
-    return (byte & 0xC0) == 0x80;
-}
-
-/* jansson is the judge, since it is jansson that has to take the text. */
-static int is_utf8(const char *bytes, size_t length)
-{
-    json_t *const string = json_stringn(bytes, length);
-    const int accepted = string != NULL;
-    json_decref(string);
-    return accepted;
-}
 
 bool text_is_utf8(const char *text)
 {
-    return is_utf8(text, strlen(text));
+    return u8_check((const uint8_t *)text, strlen(text)) == NULL;
 }
 
 bool text_is_utf16(const char *bytes, size_t length)
@@ -55,7 +39,7 @@ static phrase phrase_of_code_point(ucs4_t character)
 }
 
 /* Blanks and controls, and the dashes, quotes and signs that word processors put in place of ASCII's. */
-static bool is_deceptive(ucs4_t character)
+static bool is_confusable(ucs4_t character)
 {
     if (character < 0x80) {
         return iscntrl((int)character) && character != '\n' && character != '\t';
@@ -70,9 +54,9 @@ void text_reveal(char *to, size_t size, const char *utf8)
     size_t used = 0;
     ucs4_t character = 0;
     for (int length = 0; (length = u8_strmbtouc(&character, (const uint8_t *)utf8)) > 0; utf8 += length) {
-        const int written = is_deceptive(character) ? snprintf(to + used, size - used, "<%s>",
-                                                               phrase_of_code_point(character).text)
-                                                    : snprintf(to + used, size - used, "%.*s", length, utf8);
+        const int written = is_confusable(character) ? snprintf(to + used, size - used, "<%s>",
+                                                                phrase_of_code_point(character).text)
+                                                     : snprintf(to + used, size - used, "%.*s", length, utf8);
         if ((size_t)written >= size - used) {
             break;
         }
@@ -83,17 +67,10 @@ void text_reveal(char *to, size_t size, const char *utf8)
 
 void text_make_utf8(char *text)
 {
-    while (*text != '\0') {
-        size_t length = 1;
-        if ((unsigned char)*text >= 0x80) {
-            while (length < LONGEST_CHARACTER && is_continuation(text[length])) {
-                length++;
-            }
-            if (!is_utf8(text, length)) {
-                memset(text, '?', length);
-            }
-        }
-        text += length;
+    uint8_t *next = (uint8_t *)text;
+    const uint8_t *const end = next + strlen(text);
+    while ((next = (uint8_t *)u8_check(next, (size_t)(end - next))) != NULL) {
+        *next = '?';
     }
 }
 
@@ -119,11 +96,7 @@ size_t text_trimmed_length(const char *text, size_t length)
 
 size_t text_characters(const char *utf8)
 {
-    size_t count = 0;
-    for (; *utf8 != '\0'; utf8++) {
-        count += !is_continuation(*utf8);
-    }
-    return count;
+    return u8_mbsnlen((const uint8_t *)utf8, strlen(utf8));
 }
 
 bool text_take(const char **text, const char *token)
@@ -135,7 +108,7 @@ bool text_take(const char **text, const char *token)
     return found;
 }
 
-static size_t least(size_t a, size_t b)
+static size_t min_size(size_t a, size_t b)
 {
     return a < b ? a : b;
 }
@@ -143,9 +116,9 @@ static size_t least(size_t a, size_t b)
 /* Levenshtein's distance, ignoring letter case. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    const size_t a_length = strnlen(a, LONGEST_COMPARED);
-    const size_t b_length = strnlen(b, LONGEST_COMPARED);
-    size_t row[LONGEST_COMPARED + 1];
+    const size_t a_length = strnlen(a, MAX_COMPARED_BYTES);
+    const size_t b_length = strnlen(b, MAX_COMPARED_BYTES);
+    size_t row[MAX_COMPARED_BYTES + 1];
     for (size_t j = 0; j <= b_length; j++) {
         row[j] = j;
     }
@@ -156,7 +129,7 @@ static size_t edit_distance(const char *a, const char *b)
             const size_t replaced =
                 diagonal + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
             diagonal = row[j];
-            row[j] = least(replaced, least(row[j], row[j - 1]) + 1);
+            row[j] = min_size(replaced, min_size(row[j], row[j - 1]) + 1);
         }
     }
     return row[b_length];

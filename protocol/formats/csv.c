@@ -1,23 +1,23 @@
 #include "protocol/formats/csv.h"
 
 #include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
 #include "protocol/base/number.h"
 
+#include <csv.h>
 #include <stdlib.h>
 #include <string.h>
 
 void csv_write_text(FILE *file, const char *text)
 {
     const bool is_formula = strspn(text, "=+-@\t\r") > 0 && !number_read_real(text, &(double){0});
-    const char *const quote = strpbrk(text, ",\"\r\n") != NULL ? "\"" : "";
-    fprintf(file, "%s%s", quote, is_formula ? "'" : "");
-    for (; *text != '\0'; text++) {
-        if (*text == '"') {
-            fputc('"', file);
-        }
-        fputc(*text, file);
+    char *const field = must_format("%s%s", is_formula ? "'" : "", text);
+    if (strpbrk(field, ",\"\r\n") != NULL) {
+        csv_fwrite(file, field, strlen(field)); /* which always quotes */
+    } else {
+        fputs(field, file);
     }
-    fputs(quote, file);
+    free(field);
 }
 
 void csv_write_value(FILE *file, const json_t *value)

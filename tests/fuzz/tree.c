@@ -1,5 +1,6 @@
 /* The input as a Newick tree, and as a list of species for a fixed one. The kernels trust what these give. */
 #include "protocol/kinds/tree/phylogeny.h"
+#include "protocol/kinds/tree/read.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

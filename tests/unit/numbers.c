@@ -12,7 +12,8 @@
 static void assert_written_as_by_trial(double number)
 {
     char expected[32];
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+    const bool is_subnormal = fabs(number) < DBL_MIN; /* and so may not have 15 digits of precision */
+    for (int digits = is_subnormal ? 1 : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(expected, sizeof expected, "%.*g", digits, number);
         if (strtod(expected, NULL) == number) {
             break;
@@ -40,6 +41,23 @@ Test(numbers, a_real_has_the_fewest_digits_that_read_back)
                  (double)random_between(-(INT64_C(1) << 53), INT64_C(1) << 53) * 0x1p-53 * pow(10, exponent));
         assert_written_as_by_trial(strtod(typed, NULL));
     }
+}
+
+/* The doubles below a power of two are closer together, so its shortest digits may not be the nearest ones.
+ */
+Test(numbers, a_power_of_two_has_its_shortest_digits)
+{
+    assert_text(text_of("%s", number_write_real(0x1p-44).text), "5.684341886080802e-14");
+    assert_text(text_of("%s", number_write_real(DBL_TRUE_MIN).text), "5e-324");
+    for (int exponent = -1074; exponent <= 1023; exponent++) {
+        cr_assert(strtod(number_write_real(ldexp(1, exponent)).text, NULL) == ldexp(1, exponent));
+    }
+}
+
+Test(numbers, what_is_not_finite_is_written_as_printf_does)
+{
+    assert_text(text_of("%s", number_write_real(-INFINITY).text), "-inf");
+    assert_text(text_of("%s", number_write_real(NAN).text), "nan");
 }
 
 Test(numbers, json_keeps_a_real_a_real_and_drops_its_spare_digits)

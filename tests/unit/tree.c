@@ -1,6 +1,7 @@
 #include "gpu/kinds/tree/backend.h"
 #include "protocol/base/memory.h"
 #include "protocol/kinds/tree/phylogeny.h"
+#include "protocol/kinds/tree/read.h"
 #include "tests/support/engine.h"
 #include "tests/support/phylogenies.h"
 

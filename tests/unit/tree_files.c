@@ -1,6 +1,7 @@
 /* The readers of Newick and of the list of species. */
 #include "protocol/base/memory.h"
 #include "protocol/kinds/tree/phylogeny.h"
+#include "protocol/kinds/tree/read.h"
 #include "tests/support/checks.h"
 
 static const char APES[] =
@@ -137,6 +138,7 @@ Test(species, every_way_of_saving_a_list_gives_its_clades)
         "# it's a \"comment\n'Pan t','Great apes'\n  #Pan u,C\n'Homo n' 'Homo sapiens'\n",
         "Pan t\u00A0,Great\u00A0apes\nHomo n,\u00A0Homo sapiens\n",
         "\"Pan t\", \"Great apes\"\nHomo n,\tHomo sapiens\n",
+        "\"Pan t\" ;'Great apes'\n\u00A0'Homo n',,\"Homo sapiens\",\n",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
         assert_text(reading_of(APES, FORMS[i]), "Pan t@2-4 Homo n@3-4 ");
@@ -165,6 +167,7 @@ Test(species, a_fault_is_refused_with_its_line)
         {"Pan t Great_apes", "holds a space in double quotes"},
         {"X,C,D", "3 fields"},
         {"\"X,C", "not closed"},
+        {"\"Ca. X\" y,C", "line 1: a quote is not closed at the end of its field"},
         {"X C\nHomo_sapiens C", "line 2: \"Homo_sapiens\" is already a tip"},
         {"X_y C\nZ C\nX y,D", "line 3: \"X y\" is also on line 1"},
     };

@@ -1,41 +1,40 @@
-/* What a clade's name means: a node's label, else a part of one, else the genus of some tips. */
+#include "protocol/kinds/tree/clades.h"
+
 #include "protocol/base/memory.h"
-#include "protocol/kinds/tree/readers.h"
 
 #include <stdlib.h>
 
 enum {
-    MAX_LABEL_CUTS = 4000000 /* each makes a part, which costs an entry in the index */
+    MAX_LABEL_SEPARATORS = 4000000 /* each makes a part, which costs an entry in the index */
 };
 
-static bool look_up(const phylogeny *tree, tree_index *index, tree_naming naming, const char *name,
-                    tree_owners *owners)
+static bool look_up(const phylogeny *tree, tree_index *index, tree_index_keys keys, const char *name,
+                    tree_matches *matches)
 {
     if (index->tree == NULL) {
-        *index = tree_index_of(tree, naming);
+        *index = tree_index_of(tree, keys);
     }
-    return tree_index_find(index, name, owners);
+    return tree_index_find(index, name, matches);
 }
 
 /* Myers's jump pointers: one ancestor for each node, by which any other is reached in O(log n) steps. */
 static uint32_t *jumps_of(const phylogeny *tree)
 {
     uint32_t *const jumps = must_allocate(tree->node_count * sizeof *jumps);
-    uint32_t *const levels = must_allocate(tree->node_count * sizeof *levels);
+    uint32_t *const depths = must_allocate(tree->node_count * sizeof *depths);
     for (uint32_t node = 1; node < tree->node_count; node++) {
         const uint32_t parent = tree->nodes[node].parent;
         const uint32_t once = jumps[parent];
         const uint32_t twice = jumps[once];
-        levels[node] = levels[parent] + 1;
-        jumps[node] = levels[parent] - levels[once] == levels[once] - levels[twice] ? twice : parent;
+        depths[node] = depths[parent] + 1;
+        jumps[node] = depths[parent] - depths[once] == depths[once] - depths[twice] ? twice : parent;
     }
-    free(levels);
+    free(depths);
     return jumps;
 }
 
-/* A node's descendants follow it, so this is the last tip's first ancestor that is not after the first tip.
- */
-static uint32_t common_ancestor(clade_finder *finder, tree_owners tips)
+/* Nodes are in pre-order, so climb from the last tip to a node that is not after the first. */
+static uint32_t common_ancestor(clade_finder *finder, tree_matches tips)
 {
     if (finder->jumps == NULL) {
         finder->jumps = jumps_of(finder->tree);
@@ -47,33 +46,34 @@ static uint32_t common_ancestor(clade_finder *finder, tree_owners tips)
     return node;
 }
 
-static bool validate_cuts(const phylogeny *tree, const char *name, failure *why)
+static bool check_part_count(const phylogeny *tree, const char *name, failure *why)
 {
-    int64_t cuts = 0;
+    int64_t separators = 0;
     for (uint32_t i = 0; i < tree->label_bytes; i++) {
-        cuts += tree->labels[i] == ':' || tree->labels[i] == ';';
+        separators += tree->labels[i] == ':' || tree->labels[i] == ';';
     }
-    return cuts <= MAX_LABEL_CUTS || fail(why, FAIL_TOO_LARGE, NULL,
-                                          "\"%.100s\" is no whole label, and labels with more than %d of ':' "
-                                          "and ';' are not searched by part",
-                                          name, MAX_LABEL_CUTS);
+    return separators <= MAX_LABEL_SEPARATORS ||
+           fail(why, FAIL_TOO_LARGE, NULL,
+                "\"%.100s\" is no whole label, and labels with more than %d of ':' "
+                "and ';' are not searched by part",
+                name, MAX_LABEL_SEPARATORS);
 }
 
 bool clade_find(clade_finder *finder, const char *name, uint32_t *node, failure *why)
 {
     const phylogeny *const tree = finder->tree;
-    tree_owners owners;
-    const bool is_label = look_up(tree, &finder->labels, TREE_LABELS, name, &owners);
-    if (!is_label && finder->parts.tree == NULL && !validate_cuts(tree, name, why)) {
+    tree_matches matches;
+    const bool is_label = look_up(tree, &finder->labels, TREE_LABELS, name, &matches);
+    if (!is_label && finder->parts.tree == NULL && !check_part_count(tree, name, why)) {
         return false;
     }
-    if (is_label || look_up(tree, &finder->parts, TREE_LABEL_PARTS, name, &owners)) {
-        *node = owners.first;
-        return owners.first == owners.last ||
+    if (is_label || look_up(tree, &finder->parts, TREE_LABEL_PARTS, name, &matches)) {
+        *node = matches.first;
+        return matches.first == matches.last ||
                fail(why, FAIL_INVALID, NULL, "\"%.100s\" labels more than one node of the tree", name);
     }
-    if (look_up(tree, &finder->genera, TREE_GENERA, name, &owners)) {
-        *node = common_ancestor(finder, owners);
+    if (look_up(tree, &finder->genera, TREE_GENERA, name, &matches)) {
+        *node = common_ancestor(finder, matches);
         return true;
     }
     return fail(why, FAIL_INVALID, NULL, "the tree has no clade, tip or genus \"%.100s\"%s", name,

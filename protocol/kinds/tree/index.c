@@ -1,6 +1,9 @@
-/* Sorted, where a hash table could be made slow by a choice of labels. The hash only saves comparing them. */
+/* The index is a sorted array, since a choice of labels could make a hash table slow. The hash only speeds up
+ * comparisons. */
+#include "protocol/kinds/tree/index.h"
+
 #include "protocol/base/memory.h"
-#include "protocol/kinds/tree/readers.h"
+#include "protocol/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +11,10 @@
 typedef struct {
     const char *next;
     const char *end;
-} stretch;
+} text_span;
 
 /* Takes a byte, or a no-break space. 0 at the end. */
-static int take_folded(stretch *text)
+static int take_folded(text_span *text)
 {
     if (text->next == text->end) {
         return 0;
@@ -25,7 +28,7 @@ static int take_folded(stretch *text)
 }
 
 /* FNV-1a. */
-static uint64_t hash_of(stretch text)
+static uint64_t hash_of(text_span text)
 {
     uint64_t hash = UINT64_C(0xCBF29CE484222325);
     while (text.next < text.end) {
@@ -34,18 +37,18 @@ static uint64_t hash_of(stretch text)
     return hash;
 }
 
-static stretch text_of_name(const tree_index *index, const tree_name *name)
+static text_span text_of_name(const tree_index *index, const tree_name *name)
 {
     const char *const start = index->tree->labels + name->label;
-    return (stretch){start, start + name->length};
+    return (text_span){start, start + name->length};
 }
 
-static int compare_with(const tree_index *index, const tree_name *name, uint64_t hash, stretch text)
+static int compare_with(const tree_index *index, const tree_name *name, uint64_t hash, text_span text)
 {
     if (name->hash != hash) {
         return name->hash < hash ? -1 : 1;
     }
-    stretch own = text_of_name(index, name);
+    text_span own = text_of_name(index, name);
     int order = 0;
     while (order == 0 && (own.next < own.end || text.next < text.end)) {
         order = take_folded(&own) - take_folded(&text);
@@ -62,7 +65,7 @@ static int compare_names(const void *one, const void *other, void *context)
     return order != 0 ? order : (int)first->owner - (int)second->owner;
 }
 
-static void add_name(tree_index *index, stretch text, uint32_t owner)
+static void add_name(tree_index *index, text_span text, uint32_t owner)
 {
     if (text.next < text.end) {
         index->names = must_grow(index->names, index->count, sizeof *index->names);
@@ -74,7 +77,7 @@ static void add_name(tree_index *index, stretch text, uint32_t owner)
 static void add_parts(tree_index *index, const char *label, uint32_t owner)
 {
     for (const char *next = label + strspn(label, ":; "); *next != '\0'; next += strspn(next, ":; ")) {
-        stretch part = {next, next + strcspn(next, ":;")};
+        text_span part = {next, next + strcspn(next, ":;")};
         next = part.end;
         while (part.end[-1] == ' ') {
             part.end--;
@@ -83,30 +86,30 @@ static void add_parts(tree_index *index, const char *label, uint32_t owner)
     }
 }
 
-static stretch first_word_of(stretch label)
+static text_span first_word_of(text_span label)
 {
-    stretch word = {label.next, label.next};
+    text_span word = {label.next, label.next};
     while (label.next < label.end && take_folded(&label) != '_') {
         word.end = label.next;
     }
     return word;
 }
 
-tree_index tree_index_of(const phylogeny *tree, tree_naming naming)
+tree_index tree_index_of(const phylogeny *tree, tree_index_keys keys)
 {
     tree_index index = {.tree = tree};
-    const uint32_t owners = tree->node_count + (naming == TREE_TIPS_AND_SPECIES ? tree->species_count : 0);
+    const uint32_t owners = tree->node_count + (keys == TREE_TIPS_AND_SPECIES ? tree->species_count : 0);
     for (uint32_t owner = 0; owner < owners; owner++) {
         const bool is_node = owner < tree->node_count;
         const bool is_tip = !is_node || phylogeny_is_tip(tree, owner);
         const char *const label = tree->labels + (is_node ? tree->nodes[owner].label
                                                           : tree->species[owner - tree->node_count].label);
-        const stretch whole = {label, label + strlen(label)};
-        if (naming == TREE_LABELS || (naming == TREE_TIPS_AND_SPECIES && is_tip)) {
+        const text_span whole = {label, label + strlen(label)};
+        if (keys == TREE_LABELS || (keys == TREE_TIPS_AND_SPECIES && is_tip)) {
             add_name(&index, whole, owner);
-        } else if (naming == TREE_LABEL_PARTS && strpbrk(label, ":;") != NULL) {
+        } else if (keys == TREE_LABEL_PARTS && strpbrk(label, ":;") != NULL) {
             add_parts(&index, label, owner);
-        } else if (naming == TREE_GENERA && is_tip) {
+        } else if (keys == TREE_GENERA && is_tip) {
             add_name(&index, first_word_of(whole), owner);
         }
     }
@@ -117,7 +120,7 @@ tree_index tree_index_of(const phylogeny *tree, tree_naming naming)
 }
 
 /* How many names come before this one, or with `or_equal` do not come after it. */
-static size_t count_before(const tree_index *index, stretch text, bool or_equal)
+static size_t count_before(const tree_index *index, text_span text, bool or_equal)
 {
     const uint64_t hash = hash_of(text);
     size_t first = 0;
@@ -133,18 +136,18 @@ static size_t count_before(const tree_index *index, stretch text, bool or_equal)
     return first;
 }
 
-bool tree_index_find(const tree_index *index, const char *name, tree_owners *owners)
+bool tree_index_find(const tree_index *index, const char *name, tree_matches *matches)
 {
-    const stretch text = {name, name + strlen(name)};
+    const text_span text = {name, name + strlen(name)};
     const size_t first = count_before(index, text, false);
     const size_t end = count_before(index, text, true);
     if (first < end) {
-        *owners = (tree_owners){index->names[first].owner, index->names[end - 1].owner};
+        *matches = (tree_matches){index->names[first].owner, index->names[end - 1].owner};
     }
     return first < end;
 }
 
-const tree_name *tree_index_repeat(const tree_index *index)
+const tree_name *tree_index_duplicate(const tree_index *index)
 {
     for (size_t i = 1; i < index->count; i++) {
         const tree_name *const name = &index->names[i];

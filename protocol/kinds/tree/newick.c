@@ -1,8 +1,10 @@
-/* Reads one Newick tree. The open nodes are found through their parents, so depth costs no stack. */
+/* The nodes that are still open are found through their parents, so depth costs no stack. */
+#include "protocol/kinds/tree/newick.h"
+
 #include "protocol/base/memory.h"
 #include "protocol/base/number.h"
 #include "protocol/base/text.h"
-#include "protocol/kinds/tree/readers.h"
+#include "protocol/kinds/tree/labels.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,11 +14,11 @@
 #include <string.h>
 
 enum {
-    LONGEST_LABEL = 4000
+    MAX_LABEL_LENGTH = 4000
 };
 
 /* So that every distance fits a float. */
-static const double LONGEST_BRANCH = 1e30;
+static const double MAX_BRANCH_LENGTH = 1e30;
 
 /* Neighbour joining and rounding leave lengths just below 0. This share of the tree's height counts as 0. */
 static const double NEGLIGIBLE_SHARE = 1e-4;
@@ -30,12 +32,12 @@ typedef struct {
     source *in;
     int64_t column; /* of the next character, from 1 */
     phylogeny *tree;
-    position *ends; /* of each node's text: lengths are judged once the root and the height are known */
+    position *ends; /* of each node's text: lengths are validated once the root and the height are known */
     failure *why;
 } parser;
 
 typedef struct {
-    char text[LONGEST_LABEL + 1];
+    char text[MAX_LABEL_LENGTH + 1];
     size_t length;
 } word;
 
@@ -93,8 +95,8 @@ static bool skip_space(parser *self)
 
 static bool append(parser *self, word *read, int byte)
 {
-    if (read->length == LONGEST_LABEL) {
-        refuse(self, here(self), "a label may have at most %d bytes", LONGEST_LABEL);
+    if (read->length == MAX_LABEL_LENGTH) {
+        refuse(self, here(self), "a label may have at most %d bytes", MAX_LABEL_LENGTH);
         self->why->code = FAIL_TOO_LARGE;
         return false;
     }
@@ -371,18 +373,18 @@ static bool refuse_missing_length(const parser *self, uint32_t node)
                   is_like_decimals ? ", with a decimal point and no comma" : "");
 }
 
-static bool settle_lengths(const parser *self)
+static bool validate_lengths(const parser *self)
 {
     phylogeny *const tree = self->tree;
-    const double least = -NEGLIGIBLE_SHARE * height_of(tree);
+    const double min_length = -NEGLIGIBLE_SHARE * height_of(tree);
     for (uint32_t node = 1; node < tree->node_count; node++) {
         const double length = tree->nodes[node].length;
         if (isnan(length)) {
             return refuse_missing_length(self, node);
         }
-        if (length < least || length > LONGEST_BRANCH) {
+        if (length < min_length || length > MAX_BRANCH_LENGTH) {
             refuse(self, self->ends[node], "the length of %s is %s, but must be from 0 to %g",
-                   name_of(tree, node).text, number_write_real(length).text, LONGEST_BRANCH);
+                   name_of(tree, node).text, number_write_real(length).text, MAX_BRANCH_LENGTH);
             self->why->code = length > 0 ? FAIL_TOO_LARGE : FAIL_INVALID;
             return false;
         }
@@ -400,7 +402,7 @@ bool newick_read(source *in, phylogeny *tree, failure *why)
                    check_end(&self);
     if (is_read) {
         drop_extra_parentheses(&self);
-        is_read = settle_lengths(&self);
+        is_read = validate_lengths(&self);
     }
     free(self.ends);
     return is_read;

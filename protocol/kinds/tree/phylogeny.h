@@ -3,6 +3,8 @@
 
 #include "protocol/formats/source.h"
 
+#include <stdint.h>
+
 enum {
     TREE_MAX_TIPS = 1000000, /* in the file, and as many species again */
     TREE_MAX_NODES = 4000000,
@@ -37,7 +39,6 @@ typedef struct {
     double most_negative;
 } phylogeny;
 
-/* `species` may be NULL. A failure blames the key of the file. Call phylogeny_free afterwards, either way. */
 bool phylogeny_read(phylogeny *tree, const source_location *newick, const source_location *species,
                     failure *why);
 void phylogeny_free(phylogeny *tree);
