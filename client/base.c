@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unictype.h>
+#include <unistr.h>
 
 static char *format_list(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
@@ -14,7 +17,7 @@ static char *format_list(const char *format, va_list arguments)
     return text;
 }
 
-static void print_complaint(char *text)
+static void print_and_free(char *text)
 {
     fputs("gpusimctl: ", stderr);
     print_plain(stderr, text);
@@ -22,11 +25,11 @@ static void print_complaint(char *text)
     free(text);
 }
 
-void complain(const char *format, ...)
+void print_message(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_complaint(format_list(format, arguments));
+    print_and_free(format_list(format, arguments));
     va_end(arguments);
 }
 
@@ -34,42 +37,30 @@ void quit(exit_status status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_complaint(format_list(format, arguments));
+    print_and_free(format_list(format, arguments));
     va_end(arguments);
     fflush(stdout);
     quick_exit((int)status);
 }
 
-char *formatted(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *const text = format_list(format, arguments);
-    va_end(arguments);
-    return text;
-}
-
 void print_plain(FILE *out, const char *text)
 {
-    for (const unsigned char *next = (const unsigned char *)text; *next != '\0'; next++) {
-        const bool is_wide_control = next[0] == 0xC2 && next[1] >= 0x80 && next[1] < 0xA0;
-        next += is_wide_control;
-        fputc(is_wide_control || *next < ' ' || *next == 0x7F ? '?' : *next, out);
+    const uint8_t *next = (const uint8_t *)text;
+    const uint8_t *const end = next + strlen(text);
+    while (next < end) {
+        ucs4_t character = 0;
+        const size_t length = (size_t)u8_mbtouc(&character, next, (size_t)(end - next));
+        if (uc_is_general_category(character, UC_CONTROL)) {
+            fputc('?', out);
+        } else {
+            fwrite(next, 1, length, out);
+        }
+        next += length;
     }
 }
 
 const char *text_at(const json_t *object, const char *key)
 {
-    const char *const text = json_string_value(json_object_get(object, key));
+    const char *const text = json_string_at(object, key);
     return text != NULL ? text : "";
-}
-
-double number_at(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-json_int_t integer_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }

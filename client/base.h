@@ -1,8 +1,9 @@
-/* What every part of the client uses: leaving with a message, and printing text that others wrote. */
+/* What every part of the client uses: exit statuses, messages, and safe printing of untrusted text. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "protocol/base/json_text.h"
+#include "protocol/base/memory.h"
+
 #include <stdio.h>
 
 typedef enum {
@@ -17,16 +18,11 @@ enum {
 };
 
 /* Each writes a line to standard error. */
-void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void quit(exit_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* The caller frees it. */
-char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 /* Prints control characters as '?', so that a job's name cannot drive the terminal. */
 void print_plain(FILE *out, const char *text);
 
-/* A missing key gives "" or 0. */
+/* A missing key gives "". */
 const char *text_at(const json_t *object, const char *key);
-double number_at(const json_t *object, const char *key);
-json_int_t integer_at(const json_t *object, const char *key);

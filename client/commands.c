@@ -1,7 +1,7 @@
 #include "client/commands.h"
 
 #include "client/files.h"
-#include "client/follow.h"
+#include "client/jobs.h"
 #include "client/output.h"
 #include "client/show.h"
 #include "client/spec.h"
@@ -15,8 +15,8 @@
 /* A quick job is then over before any progress is shown, in one request. */
 static const double FIRST_WAIT_SECONDS = 0.2;
 
-static const call GET;
-static const call POST = {.method = "POST", .body = ""};
+static const request GET;
+static const request POST = {.method = "POST", .body = ""};
 
 static json_int_t id_of(const char *word, const char *thing)
 {
@@ -33,10 +33,10 @@ static json_int_t job_id(const char *word)
 }
 
 /* Frees the reply. */
-static exit_status present(const invocation *asked, reply answer, void (*show)(const json_t *document))
+static exit_status print_reply(const command_line *args, reply answer, void (*show)(const json_t *document))
 {
-    answer = server_insist(asked->daemon, answer);
-    if (asked->json) {
+    answer = server_require_success(args->daemon, answer);
+    if (args->json) {
         fputs(answer.text, stdout);
     } else {
         show(answer.document);
@@ -46,39 +46,40 @@ static exit_status present(const invocation *asked, reply answer, void (*show)(c
     return EXIT_DONE;
 }
 
-static reply get_job(const invocation *asked)
+static reply get_job(const command_line *args)
 {
-    return server_insist(asked->daemon,
-                         server_try(asked->daemon, GET, "/v1/jobs/%lld", job_id(*asked->words)));
+    return server_require_success(args->daemon,
+                                  server_request(args->daemon, GET, "/v1/jobs/%lld", job_id(*args->words)));
 }
 
 typedef enum {
     TO_VALIDATE,
     TO_SUBMIT,
     TO_RUN
-} purpose;
+} spec_action;
 
-static reply send_spec(const invocation *asked, purpose aim)
+static reply send_spec(const command_line *args, spec_action action)
 {
-    json_t *const spec = spec_from_words(asked->words);
-    if (asked->printed != NULL) {
-        spec_ask_for(spec, asked->printed);
+    json_t *const spec = spec_from_words(args->words);
+    if (args->printed != NULL) {
+        spec_add_output_file(spec, args->printed);
     }
-    json_t *const uploads = spec_upload_files(spec, asked->daemon);
+    json_t *const uploads = spec_upload_files(spec, args->daemon);
     char *const text = json_dumps(spec, JSON_COMPACT);
-    if (aim == TO_RUN) {
-        follow_cancel_on_interrupt();
+    if (action == TO_RUN) {
+        job_cancel_on_interrupt();
     }
     const reply answer =
-        aim == TO_VALIDATE ? server_try(asked->daemon, (call){.method = "POST", .body = text}, "/v1/validate")
-                           : follow_submit(asked->daemon, text, aim == TO_RUN ? FIRST_WAIT_SECONDS : 0);
-    if (aim == TO_VALIDATE || answer.status >= 400) {
-        spec_discard_uploads(uploads, asked->daemon);
+        action == TO_VALIDATE
+            ? server_request(args->daemon, (request){.method = "POST", .body = text}, "/v1/validate")
+            : job_submit(args->daemon, text, action == TO_RUN ? FIRST_WAIT_SECONDS : 0);
+    if (action == TO_VALIDATE || answer.status >= 400) {
+        spec_discard_uploads(uploads, args->daemon);
     }
     free(text);
     json_decref(uploads);
     json_decref(spec);
-    return server_insist(asked->daemon, answer);
+    return server_require_success(args->daemon, answer);
 }
 
 /* A job that failed may still have a result, and then it has its files too. An ended sweep always has. */
@@ -88,139 +89,140 @@ static bool has_files(const json_t *job)
            json_array_size(json_object_get(job, "files")) > 0;
 }
 
-static exit_status see_through(const invocation *asked, reply job)
+static exit_status wait_and_report(const command_line *args, reply job)
 {
-    job = follow_to_end(asked->daemon, job);
+    job = job_wait(args->daemon, job);
     const bool done = strcmp(text_at(job.document, "state"), "done") == 0;
-    if (asked->json) {
+    if (args->json) {
         fputs(job.text, stdout);
         output_flush();
-    } else if (asked->printed == NULL) {
+    } else if (args->printed == NULL) {
         show_job(job.document);
         output_flush_summary();
     }
-    show_troubles(job.document);
-    if (has_files(job.document) && asked->folder != NULL) {
-        files_save_all(asked->daemon, job.document, asked->folder);
+    show_warnings_and_error(job.document);
+    if (has_files(job.document) && args->folder != NULL) {
+        files_save_all(args->daemon, job.document, args->folder);
     }
-    if (has_files(job.document) && asked->printed != NULL) {
-        files_print(asked->daemon, job.document, asked->printed);
+    if (has_files(job.document) && args->printed != NULL) {
+        files_print(args->daemon, job.document, args->printed);
     }
     reply_free(&job);
     return done ? EXIT_DONE : EXIT_FAILED;
 }
 
-static exit_status run(const invocation *asked)
+static exit_status run(const command_line *args)
 {
-    return see_through(asked, send_spec(asked, TO_RUN));
+    return wait_and_report(args, send_spec(args, TO_RUN));
 }
 
-static exit_status await(const invocation *asked)
+static exit_status await(const command_line *args)
 {
-    return see_through(asked, get_job(asked));
+    return wait_and_report(args, get_job(args));
 }
 
 static void show_id(const json_t *job)
 {
-    printf("%lld\n", integer_at(job, "id"));
+    printf("%lld\n", json_integer_at(job, "id"));
 }
 
-static exit_status submit(const invocation *asked)
+static exit_status submit(const command_line *args)
 {
-    return present(asked, send_spec(asked, TO_SUBMIT), show_id);
+    return print_reply(args, send_spec(args, TO_SUBMIT), show_id);
 }
 
-static exit_status validate(const invocation *asked)
+static exit_status validate(const command_line *args)
 {
-    return present(asked, send_spec(asked, TO_VALIDATE), show_estimate);
+    return print_reply(args, send_spec(args, TO_VALIDATE), show_estimate);
 }
 
-static exit_status list(const invocation *asked)
+static exit_status list(const command_line *args)
 {
-    char *query = formatted("%s", "");
-    for (char *const *word = asked->words; *word != NULL; word++) {
+    char *query = must_copy("");
+    for (char *const *word = args->words; *word != NULL; word++) {
         const size_t key_length = strspn(*word, "abcdefghijklmnopqrstuvwxyz_");
         if ((*word)[key_length] != '=') {
             quit(EXIT_REFUSED, "\"%s\" is not a filter such as state=running or limit=20", *word);
         }
-        char *const value = server_escape(asked->daemon, *word + key_length + 1);
+        char *const value = server_escape(args->daemon, *word + key_length + 1);
         char *const longer =
-            formatted("%s%c%.*s=%s", query, *query == '\0' ? '?' : '&', (int)key_length, *word, value);
+            must_format("%s%c%.*s=%s", query, *query == '\0' ? '?' : '&', (int)key_length, *word, value);
         free(value);
         free(query);
         query = longer;
     }
-    const reply answer = server_try(asked->daemon, GET, "/v1/jobs%s", query);
+    const reply answer = server_request(args->daemon, GET, "/v1/jobs%s", query);
     free(query);
-    return present(asked, answer, show_jobs);
+    return print_reply(args, answer, show_jobs);
 }
 
-static void show_job_and_troubles(const json_t *job)
+static void show_job_in_full(const json_t *job)
 {
     show_job(job);
     output_flush();
-    show_troubles(job);
+    show_warnings_and_error(job);
 }
 
-static exit_status show(const invocation *asked)
+static exit_status show(const command_line *args)
 {
-    return present(asked, get_job(asked), show_job_and_troubles);
+    return print_reply(args, get_job(args), show_job_in_full);
 }
 
 static void show_state(const json_t *job)
 {
-    printf("job %lld: %s\n", integer_at(job, "id"), text_at(job, "state"));
+    printf("job %lld: %s\n", json_integer_at(job, "id"), text_at(job, "state"));
 }
 
-static exit_status cancel(const invocation *asked)
+static exit_status cancel(const command_line *args)
 {
-    for (char *const *word = asked->words; *word != NULL; word++) {
-        present(asked, server_try(asked->daemon, POST, "/v1/jobs/%lld/cancel", job_id(*word)), show_state);
+    for (char *const *word = args->words; *word != NULL; word++) {
+        print_reply(args, server_request(args->daemon, POST, "/v1/jobs/%lld/cancel", job_id(*word)),
+                    show_state);
     }
     return EXIT_DONE;
 }
 
-static exit_status delete_each(const invocation *asked, const char *collection, const char *thing)
+static exit_status delete_each(const command_line *args, const char *collection, const char *thing)
 {
-    for (char *const *word = asked->words; *word != NULL; word++) {
-        reply answer = server_try(asked->daemon, (call){.method = "DELETE"}, "/v1/%s/%lld", collection,
-                                  id_of(*word, thing));
-        answer = server_insist(asked->daemon, answer);
+    for (char *const *word = args->words; *word != NULL; word++) {
+        reply answer = server_request(args->daemon, (request){.method = "DELETE"}, "/v1/%s/%lld", collection,
+                                      id_of(*word, thing));
+        answer = server_require_success(args->daemon, answer);
         reply_free(&answer);
     }
     return EXIT_DONE;
 }
 
-static exit_status delete_jobs(const invocation *asked)
+static exit_status delete_jobs(const command_line *args)
 {
-    return delete_each(asked, "jobs", "a job");
+    return delete_each(args, "jobs", "a job");
 }
 
-static exit_status get(const invocation *asked)
+static exit_status get(const command_line *args)
 {
-    reply job = get_job(asked);
-    const json_int_t id = integer_at(job.document, "id");
-    const char *const name = asked->words[1] != NULL ? asked->words[1] : asked->printed;
-    if (name != NULL && asked->folder != NULL) {
-        files_save(asked->daemon, job.document, name, asked->folder);
+    reply job = get_job(args);
+    const json_int_t id = json_integer_at(job.document, "id");
+    const char *const name = args->words[1] != NULL ? args->words[1] : args->printed;
+    if (name != NULL && args->folder != NULL) {
+        files_save(args->daemon, job.document, name, args->folder);
     } else if (name != NULL) {
-        files_print(asked->daemon, job.document, name);
+        files_print(args->daemon, job.document, name);
     } else {
         if (!has_files(job.document)) {
             quit(EXIT_REFUSED, "job %lld has no files: its state is %s", id, text_at(job.document, "state"));
         }
         if (json_array_size(json_object_get(job.document, "files")) == 0) {
-            complain("job %lld wrote no files", id);
+            print_message("job %lld wrote no files", id);
         }
-        files_save_all(asked->daemon, job.document, asked->folder != NULL ? asked->folder : ".");
+        files_save_all(args->daemon, job.document, args->folder != NULL ? args->folder : ".");
     }
     reply_free(&job);
     return EXIT_DONE;
 }
 
-static exit_status status(const invocation *asked)
+static exit_status status(const command_line *args)
 {
-    return present(asked, server_try(asked->daemon, GET, "/status"), show_status);
+    return print_reply(args, server_request(args->daemon, GET, "/status"), show_status);
 }
 
 static void show_all_kinds(const json_t *document)
@@ -228,19 +230,19 @@ static void show_all_kinds(const json_t *document)
     show_kinds(json_object_get(document, "kinds"));
 }
 
-static exit_status kinds(const invocation *asked)
+static exit_status kinds(const command_line *args)
 {
-    reply answer = server_insist(asked->daemon, server_try(asked->daemon, GET, "/v1/kinds"));
-    if (*asked->words == NULL) {
-        return present(asked, answer, show_all_kinds);
+    reply answer = server_require_success(args->daemon, server_request(args->daemon, GET, "/v1/kinds"));
+    if (*args->words == NULL) {
+        return print_reply(args, answer, show_all_kinds);
     }
     const json_t *const all = json_object_get(answer.document, "kinds");
     for (size_t i = 0; i < json_array_size(all); i++) {
         const json_t *const kind = json_array_get(all, i);
-        if (strcasecmp(text_at(kind, "kind"), *asked->words) != 0) {
+        if (strcasecmp(text_at(kind, "kind"), *args->words) != 0) {
             continue;
         }
-        if (asked->json) {
+        if (args->json) {
             json_dumpf(kind, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
             putchar('\n');
         } else {
@@ -250,17 +252,17 @@ static exit_status kinds(const invocation *asked)
         reply_free(&answer);
         return EXIT_DONE;
     }
-    quit(EXIT_REFUSED, "there is no kind \"%s\"; gpusimctl kinds lists them", *asked->words);
+    quit(EXIT_REFUSED, "there is no kind \"%s\"; gpusimctl kinds lists them", *args->words);
 }
 
-static exit_status list_uploads(const invocation *asked)
+static exit_status list_uploads(const command_line *args)
 {
-    return present(asked, server_try(asked->daemon, GET, "/v1/uploads"), show_uploads);
+    return print_reply(args, server_request(args->daemon, GET, "/v1/uploads"), show_uploads);
 }
 
-static exit_status delete_uploads(const invocation *asked)
+static exit_status delete_uploads(const command_line *args)
 {
-    return delete_each(asked, "uploads", "an upload");
+    return delete_each(args, "uploads", "an upload");
 }
 
 static void show_secret(const json_t *token)
@@ -268,27 +270,28 @@ static void show_secret(const json_t *token)
     puts(text_at(token, "token"));
 }
 
-static exit_status create_token(const invocation *asked)
+static exit_status create_token(const command_line *args)
 {
-    json_t *const request = json_object();
-    if (asked->user != NULL) {
-        json_object_set_new(request, "user", value_of_text(asked->user));
+    json_t *const body = json_object();
+    if (args->user != NULL) {
+        json_object_set_new(body, "user", value_of_text(args->user));
     }
-    char *const text = json_dumps(request, JSON_COMPACT);
-    const reply answer = server_try(asked->daemon, (call){.method = "POST", .body = text}, "/v1/tokens");
+    char *const text = json_dumps(body, JSON_COMPACT);
+    const reply answer =
+        server_request(args->daemon, (request){.method = "POST", .body = text}, "/v1/tokens");
     free(text);
-    json_decref(request);
-    return present(asked, answer, show_secret);
+    json_decref(body);
+    return print_reply(args, answer, show_secret);
 }
 
-static exit_status list_tokens(const invocation *asked)
+static exit_status list_tokens(const command_line *args)
 {
-    return present(asked, server_try(asked->daemon, GET, "/v1/tokens"), show_tokens);
+    return print_reply(args, server_request(args->daemon, GET, "/v1/tokens"), show_tokens);
 }
 
-static exit_status revoke_tokens(const invocation *asked)
+static exit_status revoke_tokens(const command_line *args)
 {
-    return delete_each(asked, "tokens", "a token; gpusimctl token list shows them");
+    return delete_each(args, "tokens", "a token; gpusimctl token list shows them");
 }
 
 static void show_daemon_state(const json_t *document)
@@ -296,35 +299,35 @@ static void show_daemon_state(const json_t *document)
     printf("gpusimd: %s\n", text_at(document, "state"));
 }
 
-static exit_status pause_daemon(const invocation *asked)
+static exit_status pause_daemon(const command_line *args)
 {
-    return present(asked, server_try(asked->daemon, POST, "/v1/pause"), show_daemon_state);
+    return print_reply(args, server_request(args->daemon, POST, "/v1/pause"), show_daemon_state);
 }
 
-static exit_status resume_daemon(const invocation *asked)
+static exit_status resume_daemon(const command_line *args)
 {
-    return present(asked, server_try(asked->daemon, POST, "/v1/resume"), show_daemon_state);
+    return print_reply(args, server_request(args->daemon, POST, "/v1/resume"), show_daemon_state);
 }
 
 /* The first that matches is taken. */
 const command COMMANDS[] = {
     {"run", run, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_FILE_OPTIONS},
-    {"submit", submit, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_MORE},
-    {"validate", validate, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_MORE},
-    {"list", list, "[FILTER=VALUE]...", 0, INT_MAX, TAKES_NO_MORE},
-    {"show", show, "ID", 1, 1, TAKES_NO_MORE},
+    {"submit", submit, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"validate", validate, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"list", list, "[FILTER=VALUE]...", 0, INT_MAX, TAKES_NO_OPTIONS},
+    {"show", show, "ID", 1, 1, TAKES_NO_OPTIONS},
     {"wait", await, "ID", 1, 1, TAKES_FILE_OPTIONS},
-    {"cancel", cancel, "ID...", 1, INT_MAX, TAKES_NO_MORE},
-    {"rm", delete_jobs, "ID...", 1, INT_MAX, TAKES_NO_MORE},
+    {"cancel", cancel, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"rm", delete_jobs, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
     {"get", get, "ID [FILE]", 1, 2, TAKES_FILE_OPTIONS},
-    {"status", status, "", 0, 0, TAKES_NO_MORE},
-    {"kinds", kinds, "[KIND]", 0, 1, TAKES_NO_MORE},
-    {"uploads rm", delete_uploads, "ID...", 1, INT_MAX, TAKES_NO_MORE},
-    {"uploads", list_uploads, "[rm ID...]", 0, 0, TAKES_NO_MORE},
+    {"status", status, "", 0, 0, TAKES_NO_OPTIONS},
+    {"kinds", kinds, "[KIND]", 0, 1, TAKES_NO_OPTIONS},
+    {"uploads rm", delete_uploads, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"uploads", list_uploads, "[rm ID...]", 0, 0, TAKES_NO_OPTIONS},
     {"token create", create_token, "[--user NAME]", 0, 0, TAKES_USER},
-    {"token list", list_tokens, "", 0, 0, TAKES_NO_MORE},
-    {"token revoke", revoke_tokens, "ID...", 1, INT_MAX, TAKES_NO_MORE},
-    {"pause", pause_daemon, "", 0, 0, TAKES_NO_MORE},
-    {"resume", resume_daemon, "", 0, 0, TAKES_NO_MORE},
+    {"token list", list_tokens, "", 0, 0, TAKES_NO_OPTIONS},
+    {"token revoke", revoke_tokens, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"pause", pause_daemon, "", 0, 0, TAKES_NO_OPTIONS},
+    {"resume", resume_daemon, "", 0, 0, TAKES_NO_OPTIONS},
     {0},
 };

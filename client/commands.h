@@ -9,17 +9,17 @@ typedef struct {
     const char *folder;  /* -o, or NULL */
     const char *printed; /* --print, or NULL */
     const char *user;    /* --user, or NULL */
-} invocation;
+} command_line;
 
 typedef enum {
-    TAKES_NO_MORE,
+    TAKES_NO_OPTIONS,
     TAKES_FILE_OPTIONS, /* -o and --print */
     TAKES_USER
 } extra_options;
 
 typedef struct {
     const char *name; /* one word or two; NULL ends the list */
-    exit_status (*run)(const invocation *asked);
+    exit_status (*run)(const command_line *args);
     const char *operands;
     int min_words;
     int max_words;

@@ -1,6 +1,6 @@
 #include "client/files.h"
 
-#include "client/follow.h"
+#include "client/jobs.h"
 #include "client/output.h"
 
 #include <errno.h>
@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void files_prepare(const char *folder)
+void files_create_folder(const char *folder)
 {
-    char *const path = formatted("%s/", folder);
+    char *const path = must_format("%s/", folder);
     for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (mkdir(path, 0777) != 0 && errno != EEXIST) {
@@ -26,12 +26,13 @@ void files_prepare(const char *folder)
 }
 
 /* A proxy may drop Content-Length, and then a transfer that was cut short looks complete. */
-static bool is_whole(const reply *answer, const json_t *job, const char *name)
+static bool is_complete(const reply *answer, const json_t *job, const char *name)
 {
     const json_t *const files = json_object_get(job, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *const file = json_array_get(files, i);
-        if (strcmp(text_at(file, "name"), name) == 0 && integer_at(file, "bytes") != answer->downloaded) {
+        if (strcmp(text_at(file, "name"), name) == 0 &&
+            json_integer_at(file, "bytes") != answer->downloaded) {
             return false;
         }
     }
@@ -40,16 +41,16 @@ static bool is_whole(const reply *answer, const json_t *job, const char *name)
 
 static _Noreturn void quit_incomplete(const server *daemon, reply answer, const char *name)
 {
-    server_insist(daemon, answer);
+    server_require_success(daemon, answer);
     quit(EXIT_UNREACHABLE, "the download of %s was cut short after %lld bytes", name, answer.downloaded);
 }
 
 void files_print(server *daemon, const json_t *job, const char *name)
 {
-    reply answer = follow_download(daemon, integer_at(job, "id"), name, stdout);
+    reply answer = job_download(daemon, json_integer_at(job, "id"), name, stdout);
     output_fail(answer.write_error);
     output_flush();
-    if (answer.write_error == 0 && !is_whole(&answer, job, name)) {
+    if (answer.write_error == 0 && !is_complete(&answer, job, name)) {
         quit_incomplete(daemon, answer, name);
     }
     reply_free(&answer);
@@ -98,8 +99,8 @@ void files_save(server *daemon, const json_t *job, const char *name, const char 
     if (*name == '.' || strchr(name, '/') != NULL) {
         quit(EXIT_REFUSED, "\"%s\" is not the name of an output file", name);
     }
-    char *const path = formatted("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
-    char *const partial = formatted("%s.%d.part", path, (int)getpid());
+    char *const path = must_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+    char *const partial = must_format("%s.%d.part", path, (int)getpid());
     remove_unfinished_at_exit();
     FILE *const out = fopen(partial, "wxe");
     if (out == NULL) {
@@ -107,11 +108,11 @@ void files_save(server *daemon, const json_t *job, const char *name, const char 
     }
     unfinished = partial;
 
-    reply answer = follow_download(daemon, integer_at(job, "id"), name, out);
+    reply answer = job_download(daemon, json_integer_at(job, "id"), name, out);
     if (answer.write_error != 0) {
         quit_unwritten(path, answer.write_error);
     }
-    if (!is_whole(&answer, job, name)) {
+    if (!is_complete(&answer, job, name)) {
         quit_incomplete(daemon, answer, name);
     }
     /* Without the sync, a power cut could leave a short file under the final name. */
@@ -119,7 +120,7 @@ void files_save(server *daemon, const json_t *job, const char *name, const char 
         quit_unwritten(path, errno);
     }
     unfinished = NULL;
-    complain("saved %s", path);
+    print_message("saved %s", path);
     reply_free(&answer);
     free(partial);
     free(path);

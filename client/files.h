@@ -4,7 +4,7 @@
 #include "client/server.h"
 
 /* Creates the folder, and those above it, or ends the program. */
-void files_prepare(const char *folder);
+void files_create_folder(const char *folder);
 
 void files_print(server *daemon, const json_t *job, const char *name);
 

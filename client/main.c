@@ -58,7 +58,7 @@ static const char HELP[] =
     "unreachable.\n";
 
 /* How many of the words spell the command's name; 0 if they do not. */
-static int words_naming(const command *candidate, char *const *words)
+static int count_name_words(const command *candidate, char *const *words)
 {
     const size_t length = strcspn(candidate->name, " ");
     if (strlen(words[0]) != length || strncmp(words[0], candidate->name, length) != 0) {
@@ -73,7 +73,7 @@ static int words_naming(const command *candidate, char *const *words)
 static const command *find_command(char *const *words)
 {
     for (const command *candidate = COMMANDS; candidate->name != NULL; candidate++) {
-        if (words_naming(candidate, words) > 0) {
+        if (count_name_words(candidate, words) > 0) {
             return candidate;
         }
     }
@@ -83,43 +83,43 @@ static const command *find_command(char *const *words)
     quit(EXIT_REFUSED, "there is no command \"%s\"; see gpusimctl --help", *words);
 }
 
-static void check_usage(const command *chosen, const invocation *asked)
+static void check_usage(const command *chosen, const command_line *args)
 {
     int word_count = 0;
-    while (asked->words[word_count] != NULL) {
+    while (args->words[word_count] != NULL) {
         word_count++;
     }
     if (word_count < chosen->min_words || word_count > chosen->max_words) {
         quit(EXIT_REFUSED, "usage: gpusimctl %s %s", chosen->name, chosen->operands);
     }
-    if (chosen->options != TAKES_FILE_OPTIONS && (asked->folder != NULL || asked->printed != NULL)) {
+    if (chosen->options != TAKES_FILE_OPTIONS && (args->folder != NULL || args->printed != NULL)) {
         quit(EXIT_REFUSED, "only run, wait and get take -o and --print");
     }
-    if (chosen->options != TAKES_USER && asked->user != NULL) {
+    if (chosen->options != TAKES_USER && args->user != NULL) {
         quit(EXIT_REFUSED, "only token create takes --user; list takes user=NAME");
     }
-    if (asked->json && asked->printed != NULL) {
+    if (args->json && args->printed != NULL) {
         quit(EXIT_REFUSED, "--json and --print both write to standard output; give one");
     }
 }
 
-static exit_status run_command(char *const *words, invocation *asked, const char *url,
+static exit_status run_command(char *const *words, command_line *args, const char *url,
                                const char *certificates)
 {
     const command *const chosen = find_command(words);
-    asked->words = words + words_naming(chosen, words);
-    check_usage(chosen, asked);
+    args->words = words + count_name_words(chosen, words);
+    check_usage(chosen, args);
 
     /* Before the job, so that a bad folder does not waste a run. */
-    if (asked->folder != NULL) {
-        files_prepare(asked->folder);
+    if (args->folder != NULL) {
+        files_create_folder(args->folder);
     }
-    asked->daemon = server_open(url, certificates);
-    if (asked->json) {
-        server_print_refusals(asked->daemon);
+    args->daemon = server_open(url, certificates);
+    if (args->json) {
+        server_print_refusals(args->daemon);
     }
-    const exit_status status = chosen->run(asked);
-    server_close(asked->daemon);
+    const exit_status status = chosen->run(args);
+    server_close(args->daemon);
     return status;
 }
 
@@ -136,7 +136,7 @@ static exit_status run_arguments(int argc, char **argv)
         {"version", no_argument, NULL, 'v'},
         {0},
     };
-    invocation asked = {0};
+    command_line args = {0};
     const char *url = NULL;
     const char *certificates = NULL;
     for (int option = 0; (option = getopt_long(argc, argv, "ho:", OPTIONS, NULL)) != -1;) {
@@ -148,16 +148,16 @@ static exit_status run_arguments(int argc, char **argv)
             certificates = optarg;
             break;
         case 'U':
-            asked.user = optarg;
+            args.user = optarg;
             break;
         case 'j':
-            asked.json = true;
+            args.json = true;
             break;
         case 'o':
-            asked.folder = *optarg != '\0' ? optarg : ".";
+            args.folder = *optarg != '\0' ? optarg : ".";
             break;
         case 'p':
-            asked.printed = optarg;
+            args.printed = optarg;
             break;
         case 'h':
             fputs(HELP, stdout);
@@ -173,11 +173,12 @@ static exit_status run_arguments(int argc, char **argv)
         fputs(HELP, optind == argc ? stderr : stdout);
         return optind == argc ? EXIT_REFUSED : EXIT_DONE;
     }
-    return run_command(argv + optind, &asked, url, certificates);
+    return run_command(argv + optind, &args, url, certificates);
 }
 
 int main(int argc, char **argv)
 {
+    memory_take_over_json();
     output_init();
     return (int)output_close(run_arguments(argc, argv));
 }

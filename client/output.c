@@ -64,7 +64,7 @@ exit_status output_close(exit_status status)
     }
     /* A reader that left early knows that it did. */
     if (first_error != 0 && first_error != EPIPE) {
-        complain("cannot write to standard output: %s", strerror(first_error));
+        print_message("cannot write to standard output: %s", strerror(first_error));
     }
     return first_error != 0 && status == EXIT_DONE ? EXIT_FAILED : status;
 }

@@ -17,7 +17,7 @@ struct server {
     char *name; /* as the user knows it */
     char *base; /* what a path is appended to */
     char *authorization;
-    char *unproxied;
+    char *no_proxy;
     const char *certificates; /* or NULL for the system's */
     bool prints_refusals;
     bool has_answered;
@@ -25,48 +25,48 @@ struct server {
 
 typedef struct {
     CURL *curl;
-    const call *asked;
+    const request *options;
     FILE *text;
     int write_error;
     long long downloaded;
     char explanation[CURL_ERROR_SIZE];
 } transfer;
 
-static const char *setting(const char *name)
+static const char *environment(const char *name)
 {
     const char *const value = getenv(name);
     return value != NULL && *value != '\0' ? value : NULL;
 }
 
-static char *find_name(const char *url)
+static char *find_url(const char *url)
 {
-    const char *const given = url != NULL ? url : setting("GPUSIM_URL");
+    const char *const given = url != NULL ? url : environment("GPUSIM_URL");
     if (given != NULL) {
-        return formatted("%s", given);
+        return must_copy(given);
     }
     if (access(SYSTEM_SOCKET, F_OK) == 0) {
-        return formatted("%s%s", UNIX_SCHEME, SYSTEM_SOCKET);
+        return must_format("%s%s", UNIX_SCHEME, SYSTEM_SOCKET);
     }
-    return formatted("http://127.0.0.1:8750");
+    return must_copy("http://127.0.0.1:8750");
 }
 
 static char *find_authorization(void)
 {
     char token[512] = "";
-    if (setting("GPUSIM_TOKEN") != NULL) {
-        sscanf(setting("GPUSIM_TOKEN"), "%511s", token);
-    } else if (setting("HOME") != NULL) {
-        char *const path = formatted("%s/.config/gpusim/token", setting("HOME"));
+    if (environment("GPUSIM_TOKEN") != NULL) {
+        sscanf(environment("GPUSIM_TOKEN"), "%511s", token);
+    } else if (environment("HOME") != NULL) {
+        char *const path = must_format("%s/.config/gpusim/token", environment("HOME"));
         FILE *const file = fopen(path, "re");
         if (file != NULL) {
             if (fscanf(file, "%511s", token) != 1) {
-                complain("%s holds no token", path);
+                print_message("%s holds no token", path);
             }
             fclose(file);
         }
         free(path);
     }
-    return token[0] != '\0' ? formatted("Authorization: Bearer %s", token) : NULL;
+    return token[0] != '\0' ? must_format("Authorization: Bearer %s", token) : NULL;
 }
 
 static const char *socket_path(const server *self)
@@ -81,18 +81,19 @@ server *server_open(const char *url, const char *certificates)
     if (self == NULL || (self->curl = curl_easy_init()) == NULL) {
         quit(EXIT_UNREACHABLE, "cannot start libcurl");
     }
-    self->name = find_name(url);
-    self->base = formatted("%s", socket_path(self) != NULL ? "http://localhost" : self->name);
+    self->name = find_url(url);
+    self->base = must_copy(socket_path(self) != NULL ? "http://localhost" : self->name);
     for (char *end = strchr(self->base, '\0'); end > self->base && end[-1] == '/'; end--) {
         end[-1] = '\0';
     }
     self->authorization = find_authorization();
-    self->certificates = certificates != NULL ? certificates : setting("GPUSIM_CACERT");
+    self->certificates = certificates != NULL ? certificates : environment("GPUSIM_CACERT");
 
     /* A site's proxy cannot reach this machine's loopback. */
-    const char *const others = setting("no_proxy") != NULL ? setting("no_proxy") : setting("NO_PROXY");
+    const char *const others =
+        environment("no_proxy") != NULL ? environment("no_proxy") : environment("NO_PROXY");
     const bool all = others != NULL && strcmp(others, "*") == 0;
-    self->unproxied = formatted("%s%s", all ? "" : "localhost,127.0.0.1,::1,", others != NULL ? others : "");
+    self->no_proxy = must_format("%s%s", all ? "" : "localhost,127.0.0.1,::1,", others != NULL ? others : "");
     return self;
 }
 
@@ -102,7 +103,7 @@ void server_close(server *self)
     free(self->name);
     free(self->base);
     free(self->authorization);
-    free(self->unproxied);
+    free(self->no_proxy);
     free(self);
 }
 
@@ -111,50 +112,50 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *context)
     transfer *const self = context;
     long status = 0;
     curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
-    const bool is_download = status < 300 && self->asked->download != NULL;
-    const size_t written = fwrite(bytes, size, count, is_download ? self->asked->download : self->text);
+    const bool is_download = status < 300 && self->options->download != NULL;
+    const size_t written = fwrite(bytes, size, count, is_download ? self->options->download : self->text);
     self->downloaded += is_download ? (long long)written : 0;
     self->write_error = written < count ? errno : 0;
     return written;
 }
 
-static int on_tick(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
+static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
 {
     (void)to_get;
     (void)got;
     (void)to_send;
     (void)sent;
     const transfer *const self = context;
-    return self->asked->abandon != NULL && *self->asked->abandon;
+    return self->options->abort_flag != NULL && *self->options->abort_flag;
 }
 
-static void set_body(CURL *curl, const call *asked)
+static void set_body(CURL *curl, const request *options)
 {
     struct stat status;
-    if (asked->upload != NULL) {
+    if (options->upload != NULL) {
         curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
-        curl_easy_setopt(curl, CURLOPT_READDATA, asked->upload);
-        if (fstat(fileno(asked->upload), &status) == 0 && S_ISREG(status.st_mode)) {
+        curl_easy_setopt(curl, CURLOPT_READDATA, options->upload);
+        if (fstat(fileno(options->upload), &status) == 0 && S_ISREG(status.st_mode)) {
             curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE,
-                             (curl_off_t)(status.st_size - ftello(asked->upload)));
+                             (curl_off_t)(status.st_size - ftello(options->upload)));
         }
-    } else if (asked->body != NULL) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, asked->body);
+    } else if (options->body != NULL) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, options->body);
     }
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, asked->method);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, options->method);
 }
 
-static struct curl_slist *headers_of(const server *self, const call *asked)
+static struct curl_slist *headers_of(const server *self, const request *options)
 {
     struct curl_slist *headers = NULL;
-    if (asked->body != NULL) {
+    if (options->body != NULL) {
         headers = curl_slist_append(headers, "Content-Type: application/json");
     }
     if (self->authorization != NULL) {
         headers = curl_slist_append(headers, self->authorization);
     }
-    if (asked->idempotency_key != NULL) {
-        char *const header = formatted("Idempotency-Key: %s", asked->idempotency_key);
+    if (options->idempotency_key != NULL) {
+        char *const header = must_format("Idempotency-Key: %s", options->idempotency_key);
         headers = curl_slist_append(headers, header);
         free(header);
     }
@@ -164,27 +165,27 @@ static struct curl_slist *headers_of(const server *self, const call *asked)
 static CURLcode perform(const server *self, const char *url, transfer *progress)
 {
     CURL *const curl = self->curl;
-    struct curl_slist *const headers = headers_of(self, progress->asked);
+    struct curl_slist *const headers = headers_of(self, progress->options);
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_path(self));
-    curl_easy_setopt(curl, CURLOPT_NOPROXY, self->unproxied);
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, self->no_proxy);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "gpusimctl/" GPUSIM_VERSION);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, progress);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)progress->asked->skipped);
+    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)progress->options->resume_from);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, progress->explanation);
     if (self->certificates != NULL) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, self->certificates);
     }
-    set_body(curl, progress->asked);
+    set_body(curl, progress->options);
     const CURLcode code = curl_easy_perform(curl);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     curl_slist_free_all(headers);
@@ -210,7 +211,7 @@ static void quit_if_misconfigured(const server *self, CURLcode code, const char 
     }
 }
 
-reply server_try(server *self, call asked, const char *path, ...)
+reply server_request(server *self, request options, const char *path, ...)
 {
     char route[4096];
     va_list arguments;
@@ -220,8 +221,8 @@ reply server_try(server *self, call asked, const char *path, ...)
 
     reply answer = {0};
     transfer progress = {
-        .curl = self->curl, .asked = &asked, .text = open_memstream(&answer.text, &answer.length)};
-    char *const url = formatted("%s%s", self->base, route);
+        .curl = self->curl, .options = &options, .text = open_memstream(&answer.text, &answer.length)};
+    char *const url = must_format("%s%s", self->base, route);
     const CURLcode code = perform(self, url, &progress);
     free(url);
     fclose(progress.text);
@@ -236,9 +237,9 @@ reply server_try(server *self, call asked, const char *path, ...)
         long sent = 0;
         curl_easy_getinfo(self->curl, CURLINFO_REQUEST_SIZE, &sent);
         answer.never_sent = sent == 0;
-        snprintf(answer.trouble, sizeof answer.trouble, "%s", curl_easy_strerror(code));
+        snprintf(answer.error, sizeof answer.error, "%s", curl_easy_strerror(code));
     }
-    if (reply_is_success(&answer) && answer.status != 204 && asked.download == NULL &&
+    if (reply_is_success(&answer) && answer.status != 204 && options.download == NULL &&
         answer.document == NULL) {
         quit(EXIT_UNREACHABLE, "what answers at %s is not gpusimd", self->name);
     }
@@ -252,14 +253,14 @@ void reply_free(reply *answer)
     *answer = (reply){0};
 }
 
-reply server_insist(const server *self, reply answer)
+reply server_require_success(const server *self, reply answer)
 {
     if (reply_is_success(&answer)) {
         return answer;
     }
     if (answer.status == 0) {
         quit(EXIT_UNREACHABLE, "cannot reach gpusimd at %s: %s. Start it, or name another with --url",
-             self->name, answer.trouble);
+             self->name, answer.error);
     }
     if (*text_at(answer.document, "detail") == '\0') {
         quit(EXIT_UNREACHABLE, "what answers at %s is not gpusimd: HTTP status %ld", self->name,
@@ -284,7 +285,7 @@ void server_print_refusals(server *self)
 char *server_escape(const server *self, const char *text)
 {
     char *const escaped = curl_easy_escape(self->curl, text, 0);
-    char *const copy = formatted("%s", escaped);
+    char *const copy = must_copy(escaped);
     curl_free(escaped);
     return copy;
 }

@@ -10,19 +10,19 @@ typedef struct server server;
 typedef struct {
     const char *method; /* NULL for GET */
     const char *body;
-    FILE *upload;      /* the body, in place of text */
-    FILE *download;    /* where the body of a successful reply goes, in place of `text` */
-    long long skipped; /* bytes of the download that are already there */
+    FILE *upload;          /* the body, in place of `body` */
+    FILE *download;        /* where the body of a successful reply goes, in place of `text` */
+    long long resume_from; /* the bytes that an earlier attempt downloaded */
     const char *idempotency_key;
-    const volatile sig_atomic_t *abandon; /* gives up once this is set; may be NULL */
-} call;
+    const volatile sig_atomic_t *abort_flag; /* gives up once this is set; may be NULL */
+} request;
 
 typedef struct {
     long status;     /* 0 if no whole reply came */
     bool never_sent; /* because there was no connection */
     int write_error; /* an errno, from writing the download */
     long long downloaded;
-    char trouble[256]; /* why none came */
+    char error[256]; /* why no reply came */
     char *text;
     size_t length;
     json_t *document; /* NULL if the text is not JSON */
@@ -32,7 +32,8 @@ typedef struct {
 server *server_open(const char *url, const char *certificates);
 void server_close(server *self);
 
-reply server_try(server *self, call asked, const char *path, ...) __attribute__((format(printf, 3, 4)));
+reply server_request(server *self, request options, const char *path, ...)
+    __attribute__((format(printf, 3, 4)));
 void reply_free(reply *answer);
 
 static inline bool reply_is_success(const reply *answer)
@@ -41,12 +42,12 @@ static inline bool reply_is_success(const reply *answer)
 }
 
 /* Returns a reply that is a success. After any other it says why, and ends the program. */
-reply server_insist(const server *self, reply answer);
+reply server_require_success(const server *self, reply answer);
 
 /* Whether any reply has come from it, or begun to. */
 bool server_has_answered(const server *self);
 
-/* Has server_insist print a refusal's document too, for --json. */
+/* Has server_require_success print a refusal's document too, for --json. */
 void server_print_refusals(server *self);
 
 /* A value as it goes in a query or a path. The caller frees it. */

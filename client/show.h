@@ -16,4 +16,4 @@ void show_kind(const json_t *kind);
 void show_counts(FILE *out, const json_t *children);
 
 /* A job's warnings and its error go to standard error. */
-void show_troubles(const json_t *job);
+void show_warnings_and_error(const json_t *job);

@@ -58,14 +58,14 @@ static json_t *containers_in(json_t *whole)
     return containers;
 }
 
-/* A new reference: to the file, if the value is "@reference", and else to the value. */
-static json_t *marked(json_t *value, const char *folder)
+/* Returns a new reference: to the file that a string such as "@gun.rle" names, or else to the value. */
+static json_t *expand_reference(json_t *value, const char *folder)
 {
     const char *const text = json_string_value(value);
     return text != NULL && *text == '@' ? value_of_file(folder, text + 1) : json_incref(value);
 }
 
-static void mark_files(json_t *whole, const char *folder)
+static void expand_references(json_t *whole, const char *folder)
 {
     json_t *const containers = containers_in(whole);
     for (size_t i = 0; i < json_array_size(containers); i++) {
@@ -75,10 +75,11 @@ static void mark_files(json_t *whole, const char *folder)
         }
         for (void *entry = json_object_iter(container); entry != NULL;
              entry = json_object_iter_next(container, entry)) {
-            json_object_iter_set_new(container, entry, marked(json_object_iter_value(entry), folder));
+            json_object_iter_set_new(container, entry,
+                                     expand_reference(json_object_iter_value(entry), folder));
         }
         for (size_t item = 0; item < json_array_size(container); item++) {
-            json_array_set_new(container, item, marked(json_array_get(container, item), folder));
+            json_array_set_new(container, item, expand_reference(json_array_get(container, item), folder));
         }
     }
     json_decref(containers);
@@ -110,8 +111,8 @@ static json_t *read_spec_file(const char *path)
     free(text);
     fclose(file);
     const char *const slash = strrchr(path, '/');
-    char *const folder = formatted("%.*s", slash != NULL ? (int)(slash - path + 1) : 0, path);
-    mark_files(spec, folder);
+    char *const folder = must_format("%.*s", slash != NULL ? (int)(slash - path + 1) : 0, path);
+    expand_references(spec, folder);
     free(folder);
     return spec;
 }
@@ -120,7 +121,7 @@ static json_t *assigned_value(const char *word, const char *equals)
 {
     const bool is_swept = strncmp(word, SWEEP_PREFIX, strlen(SWEEP_PREFIX)) == 0;
     json_t *const value = is_swept ? value_of_swept_word(equals + 1) : value_of_word(equals + 1);
-    mark_files(value, "");
+    expand_references(value, "");
     return value;
 }
 
@@ -166,7 +167,7 @@ json_t *spec_from_words(char *const *words)
     return spec;
 }
 
-void spec_ask_for(json_t *spec, const char *name)
+void spec_add_output_file(json_t *spec, const char *name)
 {
     if (json_object_size(json_object_get(spec, "sweep")) > 0) {
         if (strcmp(name, "results.csv") != 0 && strcmp(name, "results.jsonl") != 0) {
@@ -194,12 +195,12 @@ json_t *spec_upload_files(json_t *spec, server *daemon)
             continue;
         }
         FILE *const file = open_input(value_local_path(object));
-        reply answer = server_try(daemon, (call){.method = "POST", .upload = file}, "/v1/uploads");
+        reply answer = server_request(daemon, (request){.method = "POST", .upload = file}, "/v1/uploads");
         /* libcurl takes a failed read for the end of the file. */
         if (ferror(file)) {
             quit(EXIT_REFUSED, "cannot read %s to its end", value_local_path(object));
         }
-        answer = server_insist(daemon, answer);
+        answer = server_require_success(daemon, answer);
         fclose(file);
         json_object_clear(object);
         json_object_set(object, "upload", json_object_get(answer.document, "upload"));
@@ -213,8 +214,8 @@ json_t *spec_upload_files(json_t *spec, server *daemon)
 void spec_discard_uploads(const json_t *ids, server *daemon)
 {
     for (size_t i = 0; i < json_array_size(ids); i++) {
-        reply answer = server_try(daemon, (call){.method = "DELETE"}, "/v1/uploads/%lld",
-                                  json_integer_value(json_array_get(ids, i)));
+        reply answer = server_request(daemon, (request){.method = "DELETE"}, "/v1/uploads/%lld",
+                                      json_integer_value(json_array_get(ids, i)));
         reply_free(&answer);
     }
 }

@@ -7,7 +7,7 @@
 json_t *spec_from_words(char *const *words);
 
 /* Has the job write this file as well as those it would. A sweep always writes its own, and no others. */
-void spec_ask_for(json_t *spec, const char *name);
+void spec_add_output_file(json_t *spec, const char *name);
 
 /* Uploads each file that the spec names, and puts its id in its place. Returns the ids. */
 json_t *spec_upload_files(json_t *spec, server *daemon);

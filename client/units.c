@@ -1,23 +1,9 @@
 #include "client/units.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-quantity as_number(double number)
-{
-    quantity shown;
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(shown.text, sizeof shown.text, "%.*g", digits, number);
-        if (strtod(shown.text, NULL) == number) {
-            break;
-        }
-    }
-    return shown;
-}
-
-quantity as_bytes(double bytes)
+quantity format_bytes(double bytes)
 {
     static const char *const UNITS[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL};
     const char *const *unit = UNITS;
@@ -29,7 +15,7 @@ quantity as_bytes(double bytes)
     return shown;
 }
 
-quantity as_duration(double seconds)
+quantity format_duration(double seconds)
 {
     quantity shown;
     const double minutes = floor(seconds / 60);

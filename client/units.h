@@ -5,6 +5,5 @@ typedef struct {
     char text[40];
 } quantity;
 
-quantity as_number(double number); /* exact, in the fewest digits */
-quantity as_bytes(double bytes);
-quantity as_duration(double seconds);
+quantity format_bytes(double bytes);
+quantity format_duration(double seconds);

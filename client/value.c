@@ -24,8 +24,8 @@ static json_t *local_file(const char *folder, const char *path)
     const char *const home = getenv("HOME");
     const bool is_in_home = strncmp(path, "~/", 2) == 0 && home != NULL;
     const bool is_relative = *path != '/' && strcmp(path, "-") != 0;
-    char *const whole =
-        is_in_home ? formatted("%s%s", home, path + 1) : formatted("%s%s", is_relative ? folder : "", path);
+    char *const whole = is_in_home ? must_format("%s%s", home, path + 1)
+                                   : must_format("%s%s", is_relative ? folder : "", path);
     json_t *const file = json_pack("{s:o}", LOCAL_FILE, json_string_nocheck(whole));
     free(whole);
     return file;
@@ -72,13 +72,13 @@ static json_t *value_of_part(const char *start, size_t length)
     while (length > 0 && start[length - 1] == ' ') {
         length--;
     }
-    char *const part = formatted("%.*s", (int)length, start);
+    char *const part = must_format("%.*s", (int)length, start);
     json_t *const value = value_of_word(part);
     free(part);
     return value;
 }
 
-/* The daemon judges the numbers. */
+/* The daemon validates the numbers. */
 static json_t *range_of(const char *word)
 {
     static const char *const KEYS[] = {"from", "to", "step", NULL};
