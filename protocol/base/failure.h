@@ -48,13 +48,13 @@ bool fail(failure *why, failure_code code, const char *field, const char *format
 /* The same for a system call, as FAIL_STORAGE with the text of errno appended. */
 bool fail_errno(failure *why, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Blames a key for a failure already recorded. Returns false. */
+/* Sets `field` of a failure already recorded. Returns false. */
 bool blame(failure *why, const char *field);
 
 /* The same for a fault inside that key's value, whose detail then begins with the key. */
 bool blame_within(failure *why, const char *field);
 
-/* Where a dotted key such as "boundary.left" is blamed, blames its first part instead. Returns false. */
+/* Cuts a `field` such as "boundary.left" down to its top-level key. Returns false. */
 bool blame_outermost(failure *why);
 
 const char *failure_name(failure_code code);

@@ -1,6 +1,6 @@
 /*
- * Allocation for small, bounded things. These end the process when memory runs out, which the design
- * survives as it does any crash. What grows with a job's size is allocated with a check instead.
+ * Allocation for small, bounded things. These abort when memory runs out; as after any crash, the
+ * jobs go on at the next start. What grows with a job's size is allocated with a check instead.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 void *must_allocate(size_t bytes) __attribute__((returns_nonnull)); /* zeroed */
 void *must_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
 
-/* Room for one more, in an array that has grown only by this function. */
+/* Makes room for item `count`, by doubling, in an array that has grown only by this function. */
 void *must_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
 char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

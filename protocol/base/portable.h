@@ -128,7 +128,7 @@ PORTABLE uint64_t add_atomically(uint64_t *total, uint64_t value)
 #endif
 }
 
-/* Into a GPU's L2 cache, which can hold far more of what is on its way from memory than registers can. */
+/* On a GPU, into L2, which lets far more loads be in flight than registers do. */
 PORTABLE void prefetch(const void *address)
 {
 #ifdef __CUDA_ARCH__

@@ -8,39 +8,39 @@
 static const char DOCUMENTS[] = "documents";
 
 /* Inline text is known by its address, since the sweep holds it for as long as the memo lasts. */
-static char *heading_of(const source_location *file, const char *question)
+static char *full_key(const source_location *file, const char *query)
 {
-    return must_format("%s|%p|%s", question, (const void *)file->text, file->path != NULL ? file->path : "");
+    return must_format("%s|%p|%s", query, (const void *)file->text, file->path != NULL ? file->path : "");
 }
 
-static json_t *look_up(const json_t *entries, const source_location *file, const char *question)
+static json_t *look_up(const json_t *entries, const source_location *file, const char *query)
 {
-    char *const heading = heading_of(file, question);
-    json_t *const entry = json_object_get(entries, heading);
-    free(heading);
+    char *const key = full_key(file, query);
+    json_t *const entry = json_object_get(entries, key);
+    free(key);
     return entry;
 }
 
-static void enter(json_t *entries, const source_location *file, const char *question, json_t *entry)
+static void insert(json_t *entries, const source_location *file, const char *query, json_t *entry)
 {
-    char *const heading = heading_of(file, question);
-    json_object_set_new_nocheck(entries, heading, entry);
-    free(heading);
+    char *const key = full_key(file, query);
+    json_object_set_new_nocheck(entries, key, entry);
+    free(key);
 }
 
-bool memo_recall(const source_location *file, const char *question, void *finding, size_t size)
+bool memo_recall(const source_location *file, const char *query, void *value, size_t size)
 {
-    const char *const bytes = json_string_value(look_up(file->memo, file, question));
+    const char *const bytes = json_string_value(look_up(file->memo, file, query));
     if (bytes != NULL) {
-        memcpy(finding, bytes, size);
+        memcpy(value, bytes, size);
     }
     return bytes != NULL;
 }
 
-void memo_keep(const source_location *file, const char *question, const void *finding, size_t size)
+void memo_keep(const source_location *file, const char *query, const void *value, size_t size)
 {
     if (file->memo != NULL) {
-        enter(file->memo, file, question, json_stringn_nocheck(finding, size));
+        insert(file->memo, file, query, json_stringn_nocheck(value, size));
     }
 }
 
@@ -53,7 +53,7 @@ void memo_keep_document(const source_location *file, json_t *document)
 {
     if (file->memo != NULL && document != NULL) {
         json_t *const only = json_object();
-        enter(only, file, "", json_incref(document));
+        insert(only, file, "", json_incref(document));
         json_object_set_new(file->memo, DOCUMENTS, only);
     }
 }

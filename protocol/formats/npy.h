@@ -28,5 +28,5 @@ bool npy_open(npy_reader *reader, const source_location *location, failure *why)
 /* The next `count` values, in the file's order. False if they are not there, and npy_close says why. */
 bool npy_read(npy_reader *reader, double *values, size_t count);
 
-/* Reports any trouble with the file, leaving `why` alone if there was none. */
+/* Reports any error in the file, leaving `why` alone if there was none. */
 bool npy_close(npy_reader *reader, failure *why);

@@ -17,9 +17,9 @@ static const bool NATIVE_IS_BIG = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
 enum {
     MAGIC_BYTES = sizeof MAGIC - 1,
-    LONGEST_HEADER = 1 << 16,
-    LONGEST_WORD = 32,
-    WIDEST_VALUE = sizeof(uint64_t),
+    MAX_HEADER_BYTES = 1 << 16,
+    MAX_WORD_BYTES = 32,
+    MAX_VALUE_BYTES = sizeof(uint64_t),
     BLOCK_BYTES = 4096
 };
 
@@ -29,11 +29,11 @@ struct npy_stream {
     size_t width;
     bool big_endian;
     int64_t values_read;
-    failure trouble;
+    failure error;
 };
 
 /* Loads a whole word whatever the width, which is several times faster than a loop over the bytes. */
-static uint64_t bits_of(const unsigned char bytes[static WIDEST_VALUE], size_t width, bool big_endian)
+static uint64_t bits_of(const unsigned char bytes[static MAX_VALUE_BYTES], size_t width, bool big_endian)
 {
     uint64_t word = 0;
     memcpy(&word, bytes, sizeof word);
@@ -43,16 +43,16 @@ static uint64_t bits_of(const unsigned char bytes[static WIDEST_VALUE], size_t w
 
 /* The header is a Python dictionary. Each take_ function moves past what it finds, and blanks before it. */
 
-static bool take_string(const char **text, char word[static LONGEST_WORD])
+static bool take_string(const char **text, char word[static MAX_WORD_BYTES])
 {
     if (!text_take(text, "'") && !text_take(text, "\"")) {
         return false;
     }
     const char *const end = strchr(*text, (*text)[-1]);
-    if (end == NULL || end - *text >= LONGEST_WORD) {
+    if (end == NULL || end - *text >= MAX_WORD_BYTES) {
         return false;
     }
-    snprintf(word, LONGEST_WORD, "%.*s", (int)(end - *text), *text);
+    snprintf(word, MAX_WORD_BYTES, "%.*s", (int)(end - *text), *text);
     *text = end + 1;
     return true;
 }
@@ -76,7 +76,7 @@ static bool take_dtype(const char **text, struct npy_stream *stream, failure *wh
     if (text_take(text, "[")) {
         return refuse_dtype(why, "structured records", "[...]");
     }
-    char dtype[LONGEST_WORD];
+    char dtype[MAX_WORD_BYTES];
     if (!take_string(text, dtype)) {
         return refuse_header(why);
     }
@@ -142,21 +142,21 @@ static bool parse_header(const char *text, npy_reader *reader, failure *why)
         return refuse_header(why);
     }
     while (!text_take(&text, "}")) {
-        char key[LONGEST_WORD];
+        char key[MAX_WORD_BYTES];
         if (!more_may_follow || !take_string(&text, key) || !text_take(&text, ":")) {
             return refuse_header(why);
         }
-        bool sound = false;
+        bool ok = false;
         if (strcmp(key, "descr") == 0) {
-            sound = has_dtype = take_dtype(&text, reader->stream, why);
+            ok = has_dtype = take_dtype(&text, reader->stream, why);
         } else if (strcmp(key, "fortran_order") == 0) {
-            sound = has_order = take_order(&text, reader, why);
+            ok = has_order = take_order(&text, reader, why);
         } else if (strcmp(key, "shape") == 0) {
-            sound = has_shape = take_shape(&text, reader, why);
+            ok = has_shape = take_shape(&text, reader, why);
         } else {
             refuse_header(why);
         }
-        if (!sound) {
+        if (!ok) {
             return false;
         }
         more_may_follow = text_take(&text, ",");
@@ -198,19 +198,19 @@ static bool read_header(npy_reader *reader, failure *why)
         return fail(why, FAIL_INVALID, NULL, "the .npy file has version %d.%d; it must be 1.0, 2.0 or 3.0",
                     version[0], version[1]);
     }
-    unsigned char length_bytes[WIDEST_VALUE] = {0};
+    unsigned char length_bytes[MAX_VALUE_BYTES] = {0};
     if (!read_header_bytes(in, length_bytes, version[0] == 1 ? 2 : 4, why)) {
         return false;
     }
     const size_t length = bits_of(length_bytes, sizeof length_bytes, false);
-    if (length > LONGEST_HEADER) {
+    if (length > MAX_HEADER_BYTES) {
         return fail(why, FAIL_INVALID, NULL,
                     "the .npy file's header is too long for a plain array of numbers");
     }
     char *const header = must_allocate(length + 1);
-    const bool sound = read_header_bytes(in, header, length, why) && parse_header(header, reader, why);
+    const bool ok = read_header_bytes(in, header, length, why) && parse_header(header, reader, why);
     free(header);
-    return sound;
+    return ok;
 }
 
 bool npy_open(npy_reader *reader, const source_location *location, failure *why)
@@ -296,10 +296,10 @@ bool npy_read(npy_reader *reader, double *values, size_t count)
 {
     struct npy_stream *const stream = reader->stream;
     if (count > (uint64_t)(reader->count - stream->values_read)) {
-        return fail(&stream->trouble, FAIL_INVALID, NULL, "the array has only %" PRId64 " values",
+        return fail(&stream->error, FAIL_INVALID, NULL, "the array has only %" PRId64 " values",
                     reader->count);
     }
-    unsigned char block[BLOCK_BYTES + WIDEST_VALUE]; /* bits_of loads past the last value */
+    unsigned char block[BLOCK_BYTES + MAX_VALUE_BYTES]; /* bits_of loads past the last value */
     const size_t block_values = BLOCK_BYTES / stream->width;
     while (count > 0) {
         const size_t wanted = count < block_values ? count : block_values;
@@ -308,7 +308,7 @@ bool npy_read(npy_reader *reader, double *values, size_t count)
         values += found;
         stream->values_read += (int64_t)found;
         if (found < wanted) {
-            return fail(&stream->trouble, FAIL_INVALID, NULL,
+            return fail(&stream->error, FAIL_INVALID, NULL,
                         "the .npy file is cut short: it has %" PRId64 " of its %" PRId64 " values",
                         stream->values_read, reader->count);
         }
@@ -324,12 +324,12 @@ bool npy_close(npy_reader *reader, failure *why)
     if (stream->values_read > 0 || reader->count == 0) {
         source_skip_rest(&stream->in);
     }
-    source_close(&stream->in, &stream->trouble);
-    const bool sound = stream->trouble.code == FAIL_NONE;
-    if (!sound) {
-        *why = stream->trouble;
+    source_close(&stream->in, &stream->error);
+    const bool ok = stream->error.code == FAIL_NONE;
+    if (!ok) {
+        *why = stream->error;
     }
     free(stream);
     reader->stream = NULL;
-    return sound;
+    return ok;
 }

@@ -11,11 +11,11 @@
 #include <zlib.h>
 
 /*
- * A gzipped file may grow to the larger of these. The first counts characters or values, which is what the
- * time goes by: a grid of 4096 by 4096, and room for its trimmings. The second holds at every point of the
- * file, so that one which expands too far is refused early, however long it is.
+ * Limits on decompression. A gzipped file may always expand to this many characters or values, enough for a
+ * grid of 4096 by 4096 with its headers. Past that, it may expand by at most MAX_EXPANSION at every point, so
+ * that a decompression bomb is refused early, however long it is.
  */
-static const uint64_t ANY_FILE_UNPACKS_TO = UINT64_C(17) << 20;
+static const uint64_t ALWAYS_ALLOWED_VALUES = UINT64_C(17) << 20;
 static const uint64_t MAX_EXPANSION = 64;
 
 static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
@@ -32,7 +32,7 @@ struct source_buffer {
     bool is_text;
     bool after_return; /* the last byte read was '\r' */
     bool ended;
-    failure trouble;
+    failure error;
     unsigned char bytes[SOURCE_LOOKAHEAD + CHUNK];
 };
 
@@ -42,9 +42,9 @@ static size_t read_from_file(struct source_buffer *buffer, unsigned char *to)
     int error = Z_OK;
     gzerror(buffer->file, &error);
     if (error == Z_ERRNO) {
-        fail_errno(&buffer->trouble, "cannot read the file");
+        fail_errno(&buffer->error, "cannot read the file");
     } else if (error != Z_OK) {
-        fail(&buffer->trouble, FAIL_INVALID, NULL, "the gzipped file is %s",
+        fail(&buffer->error, FAIL_INVALID, NULL, "the gzipped file is %s",
              error == Z_BUF_ERROR ? "cut short" : "damaged");
     }
     return count > 0 ? (size_t)count : 0;
@@ -60,7 +60,7 @@ static size_t read_from_text(const struct source_buffer *buffer, unsigned char *
 
 static bool expands_too_far(const struct source_buffer *buffer)
 {
-    return buffer->file != NULL && buffer->bytes_read > ANY_FILE_UNPACKS_TO * buffer->value_width &&
+    return buffer->file != NULL && buffer->bytes_read > ALWAYS_ALLOWED_VALUES * buffer->value_width &&
            buffer->bytes_read > MAX_EXPANSION * (uint64_t)gzoffset(buffer->file);
 }
 
@@ -70,22 +70,22 @@ static size_t read_chunk(struct source_buffer *buffer, unsigned char *to)
     const size_t count = buffer->file != NULL ? read_from_file(buffer, to) : read_from_text(buffer, to);
     buffer->bytes_read += count;
     if (location->max_bytes != 0 && buffer->bytes_read > location->max_bytes) {
-        fail(&buffer->trouble, FAIL_TOO_LARGE, NULL, "the file's content passes %s, the most for an upload",
+        fail(&buffer->error, FAIL_TOO_LARGE, NULL, "the file's content passes %s, the most for an upload",
              phrase_of_bytes((double)location->max_bytes).text);
     } else if (expands_too_far(buffer)) {
-        fail(&buffer->trouble, FAIL_TOO_LARGE, NULL,
+        fail(&buffer->error, FAIL_TOO_LARGE, NULL,
              "the file's content passes %s, and %" PRIu64 " times its gzipped size; upload it unpacked",
-             phrase_of_bytes((double)(ANY_FILE_UNPACKS_TO * buffer->value_width)).text, MAX_EXPANSION);
+             phrase_of_bytes((double)(ALWAYS_ALLOWED_VALUES * buffer->value_width)).text, MAX_EXPANSION);
     }
     if (location->keep_going != NULL && !location->keep_going(location->context)) {
-        fail(&buffer->trouble, FAIL_CANCELLED, NULL, "reading was interrupted");
+        fail(&buffer->error, FAIL_CANCELLED, NULL, "reading was interrupted");
     }
-    buffer->ended = count == 0 || buffer->trouble.code != FAIL_NONE;
+    buffer->ended = count == 0 || buffer->error.code != FAIL_NONE;
     return count;
 }
 
 /* Turns "\r\n" and a lone '\r' into '\n', in place. */
-static size_t unify_line_ends(struct source_buffer *buffer, unsigned char *bytes, size_t count)
+static size_t normalise_line_ends(struct source_buffer *buffer, unsigned char *bytes, size_t count)
 {
     if (!buffer->after_return && memchr(bytes, '\r', count) == NULL) {
         return count;
@@ -112,7 +112,7 @@ void source_fill(source *in)
     while (held < SOURCE_LOOKAHEAD && !buffer->ended) {
         unsigned char *const chunk = buffer->bytes + held;
         const size_t count = read_chunk(buffer, chunk);
-        held += buffer->is_text ? unify_line_ends(buffer, chunk, count) : count;
+        held += buffer->is_text ? normalise_line_ends(buffer, chunk, count) : count;
     }
     in->next = buffer->bytes;
     in->end = buffer->bytes + held;
@@ -160,15 +160,15 @@ void source_expect_values(source *in, size_t width)
 bool source_close(source *in, failure *why)
 {
     struct source_buffer *const buffer = in->buffer;
-    const bool sound = buffer->trouble.code == FAIL_NONE;
-    if (!sound) {
-        *why = buffer->trouble;
+    const bool ok = buffer->error.code == FAIL_NONE;
+    if (!ok) {
+        *why = buffer->error;
     }
     if (buffer->file != NULL) {
         gzclose(buffer->file);
     }
     free(buffer);
-    return sound;
+    return ok;
 }
 
 size_t source_read(source *in, void *bytes, size_t count)

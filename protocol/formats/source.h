@@ -15,8 +15,8 @@ typedef struct {
     size_t length;
     const char *path;
     uint64_t max_bytes;                /* of content; 0 leaves only the limit on unpacking */
-    bool (*keep_going)(void *context); /* asked now and then, unless NULL */
-    /* Unless NULL, is told before a reader's tables grow, and after they shrink. */
+    bool (*keep_going)(void *context); /* polled for cancellation; may be NULL */
+    /* Called before a reader's tables grow, and after they shrink. May be NULL. */
     bool (*count_memory)(void *context, int64_t change, failure *why);
     void *context;
     json_t *memo; /* an object for protocol/formats/memo.h, or NULL */
@@ -44,12 +44,12 @@ bool source_open_binary(source *in, const source_location *location, failure *wh
 void source_expect_values(source *in, size_t width);
 
 /*
- * Trouble with the file itself (unreadable, damaged, too long) looks like its end to the reader. This
- * reports it, in place of whatever the reader made of that end, and returns whether there was none.
+ * An error in the file itself (unreadable, damaged, too long) looks like the end of the file to the reader.
+ * This then returns false, and replaces any failure that the reader reported because of that.
  */
 bool source_close(source *in, failure *why);
 
-/* Brings up to SOURCE_LOOKAHEAD bytes into view, between `next` and `end`. */
+/* Buffers at least SOURCE_LOOKAHEAD bytes, if the file has them, between `next` and `end`. */
 void source_fill(source *in);
 
 static inline int source_peek(source *in)
@@ -85,17 +85,17 @@ void source_skip_rest(source *in);
 
 typedef struct {
     char text[SOURCE_LOOKAHEAD];
-    bool is_cut;   /* the line goes on */
-    bool has_zero; /* byte, for which `text` has '?' */
+    bool is_cut;   /* the line is longer than `text` */
+    bool has_zero; /* it holds a zero byte, which is '?' in `text` */
 } source_line;
 
-/* The rest of this line, or as much as fits, less trailing blanks. Takes nothing. */
+/* The rest of this line, or as much as fits, less trailing blanks. Consumes nothing. */
 void source_peek_line(source *in, source_line *line);
 
-/* Whether these bytes come next. Takes nothing. */
+/* Whether these bytes come next. Consumes nothing. */
 bool source_begins(source *in, const char *text);
 
-/* The next character, for a message. Takes nothing. */
+/* The next character, for a message. Consumes nothing. */
 phrase source_name_next(source *in);
 
 /* Fails for a line that `has_zero`. */

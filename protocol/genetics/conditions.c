@@ -4,15 +4,16 @@
 #include "protocol/genetics/history.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 static const char *const VARIABLES[] = {"t", NULL};
 
 static const struct {
     const char *key;
-    double least;
-    double most;
-} RULES[CURVES] = {
+    double min;
+    double max;
+} RANGES[CURVES] = {
     [CURVE_SIZE] = {"size", 0, 1e15},
     [CURVE_MUTATION_RATE] = {"mutation_rate", 0, 1},
     [CURVE_SELECTION] = {"selection", -1, MAX_SELECTION},
@@ -31,12 +32,12 @@ static const formula *formula_for(const population_model *model, curve_id id, in
 
 static bool check_value(curve_id id, double value, failure *why)
 {
-    return (value >= RULES[id].least && value <= RULES[id].most) ||
-           fail(why, FAIL_INVALID, RULES[id].key, "%s must be from %g to %g, not %g", RULES[id].key,
-                RULES[id].least, RULES[id].most, isnan(value) ? NAN : value);
+    return (value >= RANGES[id].min && value <= RANGES[id].max) ||
+           fail(why, FAIL_INVALID, RANGES[id].key, "%s must be from %g to %g, not %g", RANGES[id].key,
+                RANGES[id].min, RANGES[id].max, isnan(value) ? NAN : value);
 }
 
-static bool fail_there(const population_model *model, int deme, int64_t generation, failure *why)
+static bool add_deme_and_generation(const population_model *model, int deme, int64_t generation, failure *why)
 {
     const failure cause = *why;
     if (!model->is_from_demes) {
@@ -55,7 +56,7 @@ static bool evaluate(const population_model *model, curve_id id, int deme, int64
         return true;
     }
     *value = formula_evaluate(given, &(double){(double)generation});
-    return check_value(id, *value, why) || fail_there(model, deme, generation, why);
+    return check_value(id, *value, why) || add_deme_and_generation(model, deme, generation, why);
 }
 
 /* Sets `chromosomes` and `inbreeding`. */
@@ -76,7 +77,7 @@ static bool find_size(const population_model *model, int deme, int64_t generatio
     fail(why, found->chromosomes < 2 ? FAIL_INVALID : FAIL_TOO_LARGE,
          formula_for(model, CURVE_SIZE, deme) != NULL ? "size" : "demes",
          "a size of %g makes %.0f chromosomes; a deme must have from 2 to 2^31-1", size, found->chromosomes);
-    return fail_there(model, deme, generation, why);
+    return add_deme_and_generation(model, deme, generation, why);
 }
 
 bool conditions_at(const population_model *model, int deme, int64_t generation, deme_conditions *found,
@@ -100,11 +101,11 @@ static bool count_characters(population_model *model, int64_t characters, const 
                 MAX_FORMULA_CHARACTERS);
 }
 
-/* It serves up to `demes` at once. A constant is worked out here, and never again. */
+/* Up to `demes` demes use it at a time. One without variables is folded to a number. */
 static bool read_formula(population_model *model, curve_id id, const json_t *value, int demes,
                          formula *compiled, failure *why)
 {
-    const char *const key = RULES[id].key;
+    const char *const key = RANGES[id].key;
     if (json_is_number(value)) {
         *compiled = formula_of_number(json_number_value(value));
     } else if (!json_is_string(value)) {
@@ -133,7 +134,7 @@ static bool read_curve(population_model *model, curve_id id, json_t *given, fail
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (given, name, value) {
-        const int deme = history_deme_named(model, name, RULES[id].key, why);
+        const int deme = history_deme_named(model, name, RANGES[id].key, why);
         if (deme < 0 ||
             (!json_is_null(value) && !read_formula(model, id, value, 1, &read->by_deme[deme], why))) {
             return false;
@@ -149,7 +150,7 @@ static bool varies(const population_model *model, curve_id id, int deme)
 }
 
 /*
- * An epoch's size is greatest at one end and least at the other. What formulas in t give is checked with
+ * An epoch's size is monotonic, so only its ends are checked. What formulas in t give is checked with
  * the start, and later by the run.
  */
 static bool check_deme(const population_model *model, int deme, failure *why)

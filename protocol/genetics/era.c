@@ -4,28 +4,28 @@
 /* Shares of the demes of the generation before, by slot. */
 typedef struct {
     double of[MAX_LIVING];
-} blend;
+} parent_shares;
 
-static void pour(blend *into, double share, const blend *from)
+static void add_scaled(parent_shares *into, double share, const parent_shares *from)
 {
     for (int slot = 0; slot < MAX_LIVING; slot++) {
         into->of[slot] += share * from->of[slot];
     }
 }
 
-static blend purely(const era *found, int deme)
+static parent_shares all_from(const era *found, int deme)
 {
-    blend pure = {0};
+    parent_shares pure = {0};
     pure.of[history_slot(&found->parents, deme)] = 1;
     return pure;
 }
 
-static blend from_ancestry(const era *found, const demes_model *graph, int deme)
+static parent_shares from_ancestry(const era *found, const demes_model *graph, int deme)
 {
     if (history_slot(&found->parents, deme) >= 0) {
-        return purely(found, deme);
+        return all_from(found, deme);
     }
-    blend mixed = {0};
+    parent_shares mixed = {0};
     for (int i = 0; i < graph->demes[deme].ancestor_count; i++) {
         const demes_share ancestor = graph->demes[deme].ancestors[i];
         mixed.of[history_slot(&found->parents, ancestor.deme)] += ancestor.proportion;
@@ -33,65 +33,67 @@ static blend from_ancestry(const era *found, const demes_model *graph, int deme)
     return mixed;
 }
 
-static void apply_pulse(const era *found, const demes_pulse *pulse, blend *children)
+static void apply_pulse(const era *found, const demes_pulse *pulse, parent_shares *children)
 {
-    blend mixed = {0};
+    parent_shares mixed = {0};
     double kept = 1;
     for (int i = 0; i < pulse->source_count; i++) {
-        const demes_share giver = pulse->sources[i];
-        const int slot = history_slot(&found->children, giver.deme);
-        const blend from = slot >= 0 ? children[slot] : purely(found, giver.deme); /* it may end just now */
-        pour(&mixed, giver.proportion, &from);
-        kept -= giver.proportion;
+        const demes_share contributor = pulse->sources[i];
+        const int slot = history_slot(&found->children, contributor.deme);
+        const parent_shares from =
+            slot >= 0 ? children[slot] : all_from(found, contributor.deme); /* it may end just now */
+        add_scaled(&mixed, contributor.proportion, &from);
+        kept -= contributor.proportion;
     }
-    blend *const dest = &children[history_slot(&found->children, pulse->dest)];
-    pour(&mixed, fmax(kept, 0), dest);
+    parent_shares *const dest = &children[history_slot(&found->children, pulse->dest)];
+    add_scaled(&mixed, fmax(kept, 0), dest);
     *dest = mixed;
 }
 
-static blend after_migration(const era *found, const demes_model *graph, double time, const blend *children,
-                             int slot)
+static parent_shares after_migration(const era *found, const demes_model *graph, double time,
+                                     const parent_shares *children, int slot)
 {
-    blend mixed = {0};
+    parent_shares mixed = {0};
     double kept = 1;
     for (int i = 0; i < graph->migration_count; i++) {
-        const demes_migration *const flow = &graph->migrations[i];
-        if (flow->dest == found->children.demes[slot] && flow->start_time > time && time >= flow->end_time) {
-            pour(&mixed, flow->rate, &children[history_slot(&found->children, flow->source)]);
-            kept -= flow->rate;
+        const demes_migration *const migration = &graph->migrations[i];
+        if (migration->dest == found->children.demes[slot] && migration->start_time > time &&
+            time >= migration->end_time) {
+            add_scaled(&mixed, migration->rate, &children[history_slot(&found->children, migration->source)]);
+            kept -= migration->rate;
         }
     }
-    pour(&mixed, fmax(kept, 0), &children[slot]);
+    add_scaled(&mixed, fmax(kept, 0), &children[slot]);
     return mixed;
 }
 
-static void consider(double event, double limit, double *latest)
+static void consider_event(double event, double limit, double *latest)
 {
     if (event <= limit) {
         *latest = fmax(*latest, event);
     }
 }
 
-/* The greatest time, up to `limit`, at which something starts, ends or happens; else 0. */
-static double event_within(const demes_model *graph, double limit)
+/* Time runs backwards, so this is the greatest time, up to `limit`, of a start, an end or a pulse; else 0. */
+static double next_event_time(const demes_model *graph, double limit)
 {
     double found = 0;
     for (int i = 0; i < graph->deme_count; i++) {
-        consider(graph->demes[i].start_time, limit, &found);
-        consider(graph->demes[i].end_time, limit, &found);
+        consider_event(graph->demes[i].start_time, limit, &found);
+        consider_event(graph->demes[i].end_time, limit, &found);
     }
     for (int i = 0; i < graph->migration_count; i++) {
-        consider(graph->migrations[i].start_time, limit, &found);
-        consider(graph->migrations[i].end_time, limit, &found);
+        consider_event(graph->migrations[i].start_time, limit, &found);
+        consider_event(graph->migrations[i].end_time, limit, &found);
     }
     for (int i = 0; i < graph->pulse_count; i++) {
-        consider(graph->pulses[i].time, limit, &found);
+        consider_event(graph->pulses[i].time, limit, &found);
     }
     return found;
 }
 
 /* The specification lets proportions miss a sum of 1 by a little, which would act as selection. */
-static void keep_shares(era *found, int child, const blend *mixed)
+static void store_normalised(era *found, int child, const parent_shares *mixed)
 {
     double sum = 0;
     for (int parent = 0; parent < MAX_LIVING; parent++) {
@@ -107,7 +109,7 @@ void history_era(const population_model *model, int64_t generation, era *found)
 {
     const demes_model *const graph = &model->graph;
     const double time = (double)(model->generations - generation);
-    const double event = event_within(graph, time + 1);
+    const double event = next_event_time(graph, time + 1);
     *found = (era){
         .last_generation = event == time + 1 ? generation : model->generations - (int64_t)event,
         .parents = history_living(model, generation - 1),
@@ -115,7 +117,7 @@ void history_era(const population_model *model, int64_t generation, era *found)
     };
     found->mixes = found->parents.count != found->children.count;
 
-    blend children[MAX_LIVING] = {0};
+    parent_shares children[MAX_LIVING] = {0};
     for (int slot = 0; slot < found->children.count; slot++) {
         children[slot] = from_ancestry(found, graph, found->children.demes[slot]);
     }
@@ -125,7 +127,7 @@ void history_era(const population_model *model, int64_t generation, era *found)
         }
     }
     for (int slot = 0; slot < found->children.count; slot++) {
-        const blend mixed = after_migration(found, graph, time, children, slot);
-        keep_shares(found, slot, &mixed);
+        const parent_shares mixed = after_migration(found, graph, time, children, slot);
+        store_normalised(found, slot, &mixed);
     }
 }

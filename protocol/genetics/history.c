@@ -1,8 +1,8 @@
 #include "protocol/genetics/history.h"
 
+#include "protocol/base/reproducible.h"
 #include "protocol/base/text.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static double time_of(const population_model *model, int64_t generation)
@@ -22,37 +22,37 @@ typedef struct {
     double oldest; /* finite time */
 } rounding;
 
-static void round_time(rounding *clock, double *time)
+static void round_time(rounding *state, double *time)
 {
-    *time = round(*time / clock->generation_time);
+    *time = round(*time / state->generation_time);
     if (isfinite(*time)) {
-        clock->oldest = fmax(clock->oldest, *time);
+        state->oldest = fmax(state->oldest, *time);
     }
 }
 
 /* Returns the oldest finite time. */
 static double round_times(demes_model *graph)
 {
-    rounding clock = {graph->generation_time, 0};
+    rounding state = {graph->generation_time, 0};
     for (demes_deme *deme = graph->demes; deme < graph->demes + graph->deme_count; deme++) {
-        round_time(&clock, &deme->start_time);
-        round_time(&clock, &deme->end_time);
+        round_time(&state, &deme->start_time);
+        round_time(&state, &deme->end_time);
         for (int i = 0; i < deme->epoch_count; i++) {
-            round_time(&clock, &deme->epochs[i].start_time);
-            round_time(&clock, &deme->epochs[i].end_time);
+            round_time(&state, &deme->epochs[i].start_time);
+            round_time(&state, &deme->epochs[i].end_time);
         }
     }
     for (int i = 0; i < graph->migration_count; i++) {
-        round_time(&clock, &graph->migrations[i].start_time);
-        round_time(&clock, &graph->migrations[i].end_time);
+        round_time(&state, &graph->migrations[i].start_time);
+        round_time(&state, &graph->migrations[i].end_time);
     }
     for (int i = 0; i < graph->pulse_count; i++) {
-        round_time(&clock, &graph->pulses[i].time);
+        round_time(&state, &graph->pulses[i].time);
     }
-    return clock.oldest;
+    return state.oldest;
 }
 
-#define ROUNDED " once times are rounded to whole generations"
+#define AFTER_ROUNDING " once times are rounded to whole generations"
 
 static bool check_deme(const demes_model *graph, const demes_deme *deme, failure *why)
 {
@@ -63,28 +63,29 @@ static bool check_deme(const demes_model *graph, const demes_deme *deme, failure
                         i + 1);
         }
         if (deme->epochs[i].start_time <= deme->epochs[i].end_time) {
-            return fail(why, FAIL_UNSUPPORTED, "demes", "deme %.60s, epoch %d has no length" ROUNDED,
+            return fail(why, FAIL_UNSUPPORTED, "demes", "deme %.60s, epoch %d has no length" AFTER_ROUNDING,
                         deme->name, i + 1);
         }
     }
     for (int i = 0; i < deme->ancestor_count; i++) {
         const demes_deme *const ancestor = &graph->demes[deme->ancestors[i].deme];
         if (!is_alive(ancestor, deme->start_time)) {
-            return fail(why, FAIL_UNSUPPORTED, "demes", "deme %.60s starts with its ancestor %.60s" ROUNDED,
-                        deme->name, ancestor->name);
+            return fail(why, FAIL_UNSUPPORTED, "demes",
+                        "deme %.60s starts with its ancestor %.60s" AFTER_ROUNDING, deme->name,
+                        ancestor->name);
         }
     }
     return true;
 }
 
-static bool check_flows(const demes_model *graph, failure *why)
+static bool check_migrations_and_pulses(const demes_model *graph, failure *why)
 {
     for (int i = 0; i < graph->migration_count; i++) {
-        const demes_migration *const flow = &graph->migrations[i];
-        if (flow->start_time <= flow->end_time) {
+        const demes_migration *const migration = &graph->migrations[i];
+        if (migration->start_time <= migration->end_time) {
             return fail(why, FAIL_UNSUPPORTED, "demes",
-                        "a migration from %.60s to %.60s has no length" ROUNDED,
-                        graph->demes[flow->source].name, graph->demes[flow->dest].name);
+                        "a migration from %.60s to %.60s has no length" AFTER_ROUNDING,
+                        graph->demes[migration->source].name, graph->demes[migration->dest].name);
         }
     }
     for (int i = 0; i < graph->pulse_count; i++) {
@@ -95,7 +96,7 @@ static bool check_flows(const demes_model *graph, failure *why)
         }
         if (!fits) {
             return fail(why, FAIL_UNSUPPORTED, "demes",
-                        "a pulse into %.60s falls at that deme's end or at a source's start" ROUNDED,
+                        "a pulse into %.60s falls at that deme's end or at a source's start" AFTER_ROUNDING,
                         graph->demes[pulse->dest].name);
         }
     }
@@ -139,7 +140,7 @@ bool history_resolve(population_model *model, const int64_t *wanted, failure *wh
             return false;
         }
     }
-    if (!check_flows(&model->graph, why) || !check_living(model, oldest, why)) {
+    if (!check_migrations_and_pulses(&model->graph, why) || !check_living(model, oldest, why)) {
         return false;
     }
     model->generations = wanted != NULL ? *wanted : (int64_t)oldest;

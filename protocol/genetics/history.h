@@ -7,17 +7,17 @@
 #include "protocol/genetics/model.h"
 
 /*
- * Rounds the model's times, checks what the run needs of it, and settles `generations`:
+ * Rounds the model's times, checks what the run needs of it, and sets `generations`:
  * as many as `wanted`, or if that is NULL as far back as the model goes.
  */
 bool history_resolve(population_model *model, const int64_t *wanted, failure *why);
 
-/* Its index; or -1, with a failure that blames `key`. */
+/* The deme's index in the model; or -1, with a failure that names `key`. */
 int history_deme_named(const population_model *model, const char *name, const char *key, failure *why);
 
 living_demes history_living(const population_model *model, int64_t generation);
 
-/* -1 if the deme is not among them. */
+/* The deme's index in `living`, or -1. */
 int history_slot(const living_demes *living, int deme);
 
 const demes_epoch *history_epoch(const population_model *model, int deme, int64_t generation);
@@ -32,5 +32,5 @@ typedef struct {
     double shares[MAX_LIVING][MAX_LIVING]; /* [child's slot][parent's slot] */
 } era;
 
-/* The era that goes on from a generation. That of generation 0 has held since before the run. */
+/* The era from a generation onwards. That of generation 0 has held since before the run. */
 void history_era(const population_model *model, int64_t generation, era *found);

@@ -22,7 +22,8 @@ typedef struct {
     formula *by_deme; /* or NULL */
 } curve;
 
-/* Demes by their index in the model, in its order. A deme's place here is its slot. */
+/* The demes alive at one time, by their indices in the model, in its order. An index into this list is a
+ * slot. */
 typedef struct {
     int count;
     int demes[MAX_LIVING];

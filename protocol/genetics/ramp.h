@@ -19,7 +19,7 @@ PORTABLE double uniform_of(uint32_t word)
     return (word + 0.5) * 0x1p-32;
 }
 
-/* A place from 0 to 1 in a bin, by inversion. */
+/* A position from 0 to 1 within a bin, by inverting its distribution function. */
 PORTABLE double ramp_draw(double tilt, uint32_t word)
 {
     const double uniform = uniform_of(word);

@@ -6,11 +6,11 @@
 #include <float.h>
 
 enum {
-    PROTECTION_POINTS = 64
+    QUADRATURE_POINTS = 64
 };
 
 /* The logarithm of a time that no run reaches. */
-static const double FOR_EVER = 30;
+static const double LOG_UNREACHABLE_TIME = 30;
 
 /* The share that may be missing from any cell of the spectrum: half of the 1% that is promised. */
 static const double TOLERANCE = 0.005;
@@ -18,7 +18,8 @@ static const double TOLERANCE = 0.005;
 /* From this M s on, a deleterious mutation never becomes common in a deme. */
 static const double STRONG_SELECTION = 20;
 
-/* Ages are measured well enough when each lineage has gathered so many mutations in the burn-in. */
+/* The ages of mutations can be measured once each lineage has accumulated so many mutations in the burn-in.
+ */
 static const double MUTATIONS_TO_MEASURE = 3000;
 static const double MAX_TRIAL_BIRTHS = 5000; /* a generation */
 
@@ -56,7 +57,8 @@ void burn_in_era(const population_spec *spec, era *found)
     }
 }
 
-/* The share of its copies that any mutation loses in a generation, if all are held rare; else 0. */
+/* The share of its copies that any mutation loses in a generation, if selection keeps all of them rare; else
+ * 0. */
 static double purifying_rate(const population_spec *spec, const deme_conditions *demes)
 {
     const dfe_table *const dfe = &spec->effects;
@@ -64,25 +66,26 @@ static double purifying_rate(const population_spec *spec, const deme_conditions 
     for (int bin = 0; bin < dfe->count; bin++) {
         mildest_effect = fmax(mildest_effect, fmax(dfe->bins[bin].near, dfe->bins[bin].far));
     }
-    double least = 1;
+    double min_rate = 1;
     for (const deme_conditions *deme = demes; deme < demes + spec->burn_in.roots.count; deme++) {
         const double s = deme->selection + mildest_effect + fmax(deme->selection_slope, 0);
         const double h = fmin(deme->dominance, 1 - deme->dominance);
         const double rate = -s * (deme->inbreeding + (1 - deme->inbreeding) * h);
-        least = s < 0 && rate * deme->chromosomes >= STRONG_SELECTION ? fmin(least, rate) : 0;
+        min_rate = s < 0 && rate * deme->chromosomes >= STRONG_SELECTION ? fmin(min_rate, rate) : 0;
     }
-    return least;
+    return min_rate;
 }
 
 /*
  * A mutation that is nearly fixed is as old as the common ancestor of all. That is older than t up to three
  * times as often as a pair's is; or, where each deme waits for a migrant of its own, once for each deme.
  */
-static bool find_length(population_spec *spec, const era *always, const deme_conditions *demes, failure *why)
+static bool plan_generations(population_spec *spec, const era *stationary, const deme_conditions *demes,
+                             failure *why)
 {
     burn_in_plan *const plan = &spec->burn_in;
     const double chance = TOLERANCE / fmax(3, plan->roots.count);
-    const coalescence_time neutral = coalescence_within(always, demes, chance);
+    const coalescence_time neutral = coalescence_within(stationary, demes, chance);
 
     /* Twice what the mean needs, since the mutations with most copies are the oldest. */
     const double rate = purifying_rate(spec, demes);
@@ -106,11 +109,11 @@ static bool find_length(population_spec *spec, const era *always, const deme_con
  * The logarithm of the time for which selection keeps a rare allele in a deme, even if every immigrant lacks
  * it. `kept` is the share of the deme's parents that are its own.
  */
-static double protection(const deme_conditions *deme, double kept, bool is_mutant)
+static double log_persistence_time(const deme_conditions *deme, double kept, bool is_mutant)
 {
-    const double step = 1.0 / PROTECTION_POINTS;
+    const double step = 1.0 / QUADRATURE_POINTS;
     double barrier = 0;
-    for (int point = 0; point < PROTECTION_POINTS; point++) {
+    for (int point = 0; point < QUADRATURE_POINTS; point++) {
         const double rare = kept * step * (point + 0.5);
         const double s = fmax(deme->selection + deme->selection_slope * (is_mutant ? rare : 1 - rare), -1);
         const double own = is_mutant ? 1 + s : 1;
@@ -129,16 +132,17 @@ static double protection(const deme_conditions *deme, double kept, bool is_mutan
 }
 
 /* Finds the plainest cases, in which one deme always keeps a mutation and one always keeps the wild type. */
-static bool check_turnover(const population_spec *spec, const era *always, const deme_conditions *demes,
-                           failure *why)
+static bool check_equilibrium_exists(const population_spec *spec, const era *stationary,
+                                     const deme_conditions *demes, failure *why)
 {
     const burn_in_plan *const plan = &spec->burn_in;
     bool keeps_mutant[MAX_LIVING] = {0};
     bool keeps_wild_type[MAX_LIVING] = {0};
     for (int slot = 0; slot < plan->roots.count; slot++) {
-        const double kept = always->shares[slot][slot];
-        keeps_mutant[slot] = demes[slot].mutation_rate > 0 && protection(&demes[slot], kept, true) > FOR_EVER;
-        keeps_wild_type[slot] = protection(&demes[slot], kept, false) > FOR_EVER;
+        const double kept = stationary->shares[slot][slot];
+        keeps_mutant[slot] = demes[slot].mutation_rate > 0 &&
+                             log_persistence_time(&demes[slot], kept, true) > LOG_UNREACHABLE_TIME;
+        keeps_wild_type[slot] = log_persistence_time(&demes[slot], kept, false) > LOG_UNREACHABLE_TIME;
     }
     for (int one = 0; one < plan->roots.count; one++) {
         for (int other = 0; other < plan->roots.count; other++) {
@@ -196,15 +200,15 @@ bool burn_in_resolve(population_spec *spec, failure *why)
         }
         plan->is_measured |= demes[slot].selection != 0 || demes[slot].selection_slope != 0;
     }
-    era always;
-    burn_in_era(spec, &always);
-    coalescence_groups(&always, plan->groups);
+    era stationary;
+    burn_in_era(spec, &stationary);
+    coalescence_groups(&stationary, plan->groups);
     plan->is_one_group = plan->roots.count == roots.children.count;
     for (int slot = 0; slot < plan->roots.count; slot++) {
         plan->is_one_group &= plan->groups[slot] == 0;
     }
-    if ((spec->effects.count == 0 && !check_turnover(spec, &always, demes, why)) ||
-        !find_length(spec, &always, demes, why)) {
+    if ((spec->effects.count == 0 && !check_equilibrium_exists(spec, &stationary, demes, why)) ||
+        !plan_generations(spec, &stationary, demes, why)) {
         return false;
     }
     estimate_mutations(spec, demes);

@@ -1,7 +1,7 @@
 /*
  * Backwards in time, the demes of two lineages form a Markov chain Q, which ends when they coalesce. The
- * chance of still being apart after t generations is Q^t 1. Since t may be billions, it is followed by
- * implicit Euler steps of many generations each, which share one factorisation and err on the long side.
+ * chance of still being apart after t generations is Q^t 1. Since t may be billions, it is integrated by
+ * implicit Euler steps of many generations each, which share one factorisation and overestimate the time.
  */
 #include "protocol/kinds/population/coalescence.h"
 
@@ -14,8 +14,8 @@ enum {
     STEPS_PER_MEAN_TIME = 32
 };
 
-/* A rate of coalescence too small to matter, which keeps I - Q regular under the weakest migration. */
-static const double LEAK = 1e-13;
+/* A rate of coalescence too small to matter, which keeps I - Q invertible under the weakest migration. */
+static const double MIN_RATE = 1e-13;
 
 typedef struct {
     int count;
@@ -34,12 +34,13 @@ static bool has_pair(const pair_set *set, int one, int other)
 }
 
 /* Adds the pairs whose lineages can get to one that is in the set. */
-static void add_descendants(pair_set *set, const era *always)
+static void add_descendants(pair_set *set, const era *stationary)
 {
-    const int count = always->children.count;
+    const int count = stationary->children.count;
     uint32_t parents[MAX_LIVING] = {0};
     for (int cell = 0; cell < count * count; cell++) {
-        parents[cell / count] |= (uint32_t)(always->shares[cell / count][cell % count] > 0) << cell % count;
+        parents[cell / count] |= (uint32_t)(stationary->shares[cell / count][cell % count] > 0)
+                                 << cell % count;
     }
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
@@ -58,24 +59,24 @@ static void add_descendants(pair_set *set, const era *always)
     }
 }
 
-static pair_set pairs_that_can_meet(const era *always)
+static pair_set pairs_that_can_meet(const era *stationary)
 {
     pair_set found = {0};
-    for (int slot = 0; slot < always->children.count; slot++) {
+    for (int slot = 0; slot < stationary->children.count; slot++) {
         found.partners[slot] = 1U << slot;
     }
-    add_descendants(&found, always);
+    add_descendants(&found, stationary);
     return found;
 }
 
-void coalescence_groups(const era *always, int *groups)
+void coalescence_groups(const era *stationary, int *groups)
 {
-    pair_set may_not_meet = pairs_that_can_meet(always);
-    for (int slot = 0; slot < always->children.count; slot++) {
+    pair_set may_not_meet = pairs_that_can_meet(stationary);
+    for (int slot = 0; slot < stationary->children.count; slot++) {
         may_not_meet.partners[slot] = ~may_not_meet.partners[slot];
     }
-    add_descendants(&may_not_meet, always);
-    for (int slot = 0; slot < always->children.count; slot++) {
+    add_descendants(&may_not_meet, stationary);
+    for (int slot = 0; slot < stationary->children.count; slot++) {
         groups[slot] = NO_GROUP;
         for (int other = slot; other >= 0; other--) {
             groups[slot] = has_pair(&may_not_meet, slot, other) ? groups[slot] : other;
@@ -83,16 +84,16 @@ void coalescence_groups(const era *always, int *groups)
     }
 }
 
-static void list_pairs(pair_chain *chain, const era *always, const deme_conditions *demes)
+static void list_pairs(pair_chain *chain, const era *stationary, const deme_conditions *demes)
 {
-    const pair_set can_meet = pairs_that_can_meet(always);
-    const int count = always->children.count;
+    const pair_set can_meet = pairs_that_can_meet(stationary);
+    const int count = stationary->children.count;
     bool gets_mutations[MAX_LIVING] = {0};
     for (int round = 0; round < count; round++) {
         for (int child = 0; child < count; child++) {
             gets_mutations[child] |= demes[child].mutation_rate > 0;
             for (int parent = 0; parent < count; parent++) {
-                gets_mutations[child] |= always->shares[child][parent] > 0 && gets_mutations[parent];
+                gets_mutations[child] |= stationary->shares[child][parent] > 0 && gets_mutations[parent];
             }
         }
     }
@@ -107,22 +108,22 @@ static void list_pairs(pair_chain *chain, const era *always, const deme_conditio
 }
 
 /* The chance that a pair stays apart for a generation, and has its parents in the slots `to`. */
-static double transition(const era *always, const deme_conditions *demes, const int *from, const int *to)
+static double transition(const era *stationary, const deme_conditions *demes, const int *from, const int *to)
 {
-    const double *const one = always->shares[from[0]];
-    const double *const other = always->shares[from[1]];
+    const double *const one = stationary->shares[from[0]];
+    const double *const other = stationary->shares[from[1]];
     const double apart = from[0] == from[1] ? 1 - 1 / demes[from[0]].chromosomes : 1;
     const double crosswise = to[0] != to[1] ? one[to[1]] * other[to[0]] : 0;
     return apart * (one[to[0]] * other[to[1]] + crosswise);
 }
 
 /* Factorises (1 + shift) I - Q, which is diagonally dominant and so needs no pivoting. */
-static void factorise(pair_chain *chain, const era *always, const deme_conditions *demes, double shift)
+static void factorise(pair_chain *chain, const era *stationary, const deme_conditions *demes, double shift)
 {
     for (int row = 0; row < chain->count; row++) {
         double *const entries = chain->factors[row];
         for (int column = 0; column < chain->count; column++) {
-            entries[column] = -transition(always, demes, chain->slots[row], chain->slots[column]);
+            entries[column] = -transition(stationary, demes, chain->slots[row], chain->slots[column]);
         }
         entries[row] += 1 + shift;
         for (int pivot = 0; pivot < row; pivot++) {
@@ -154,8 +155,8 @@ static int solve(const pair_chain *chain, double scale, double *values)
     return greatest;
 }
 
-static coalescence_time follow(pair_chain *chain, const era *always, const deme_conditions *demes,
-                               double chance)
+static coalescence_time time_to_coalesce(pair_chain *chain, const era *stationary,
+                                         const deme_conditions *demes, double chance)
 {
     double mean_times[MAX_PAIRS] = {0};
     double apart[MAX_PAIRS] = {0};
@@ -163,14 +164,14 @@ static coalescence_time follow(pair_chain *chain, const era *always, const deme_
         mean_times[pair] = 1;
         apart[pair] = 1;
     }
-    factorise(chain, always, demes, LEAK);
+    factorise(chain, stationary, demes, MIN_RATE);
     const int slowest = solve(chain, 1, mean_times);
     coalescence_time found = {INFINITY, {chain->slots[slowest][0], chain->slots[slowest][1]}};
     if (mean_times[slowest] > MAX_GENERATIONS) {
         return found;
     }
     const double step = mean_times[slowest] / STEPS_PER_MEAN_TIME;
-    factorise(chain, always, demes, 1 / step);
+    factorise(chain, stationary, demes, 1 / step);
     found.generations = step;
     while (apart[solve(chain, 1 / step, apart)] > chance) {
         found.generations += step;
@@ -178,12 +179,12 @@ static coalescence_time follow(pair_chain *chain, const era *always, const deme_
     return found;
 }
 
-coalescence_time coalescence_within(const era *always, const deme_conditions *demes, double chance)
+coalescence_time coalescence_within(const era *stationary, const deme_conditions *demes, double chance)
 {
     pair_chain *const chain = must_allocate(sizeof *chain);
-    list_pairs(chain, always, demes);
+    list_pairs(chain, stationary, demes);
     const coalescence_time found =
-        chain->count > 0 ? follow(chain, always, demes, chance) : (coalescence_time){0};
+        chain->count > 0 ? time_to_coalesce(chain, stationary, demes, chance) : (coalescence_time){0};
     free(chain);
     return found;
 }

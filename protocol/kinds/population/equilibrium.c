@@ -12,10 +12,10 @@ static const tolerance FINE = {4e-4, 0.08};
 static const tolerance ROUGH = {0.1, 0.8};
 
 /* A count that falls as 1/s stays within this factor of its middle value, across a rough group. */
-static const double ALIKE_RATIO = 1.5;
+static const double MAX_GROUP_RATIO = 1.5;
 
-/* No start with a class this full can be run, so it need not be described well. */
-static const double ABSURD = 1e30;
+/* A job with more mutations than this in one class is refused, so such a class need not be refined. */
+static const double MAX_CLASS_MEAN = 1e30;
 
 typedef struct {
     double theta;
@@ -43,7 +43,7 @@ static void emit(tabulation *self, knot low, knot high)
     const double classes = high.copies - low.copies;
     const double half_step = (high.mean - low.mean) / classes / 2;
     const double mean = classes * ((low.mean + high.mean) / 2 - half_step);
-    self->bin.mean = low.mean + high.mean < ABSURD ? self->theta * fmax(mean, 0) : INFINITY;
+    self->bin.mean = low.mean + high.mean < MAX_CLASS_MEAN ? self->theta * fmax(mean, 0) : INFINITY;
     self->bin.first_class = (int32_t)low.copies;
     self->bin.classes = (int32_t)classes;
     self->bin.tilt = ramp_tilt(low.mean - half_step, high.mean - half_step);
@@ -54,7 +54,7 @@ static void emit(tabulation *self, knot low, knot high)
 static void refine(tabulation *self, knot low, knot high)
 {
     const double classes = high.copies - low.copies;
-    if (classes == 1 || !(low.mean + high.mean < ABSURD)) {
+    if (classes == 1 || !(low.mean + high.mean < MAX_CLASS_MEAN)) {
         emit(self, low, high);
         return;
     }
@@ -70,14 +70,14 @@ static void refine(tabulation *self, knot low, knot high)
     }
 }
 
-/* The density can change quickly only near the ends and the turns of g, so knots go there. */
+/* The density can change quickly only near the ends and the breakpoints of g, so knots go there. */
 static double next_knot(const sojourn *density, double copies)
 {
     const double chromosomes = density->deme.chromosomes;
     double next = fmin(2 * copies, ceil((copies + chromosomes) / 2));
-    for (int i = 0; i < SOJOURN_MAX_TURNS; i++) {
-        const double turn = round(density->turns[i] * chromosomes);
-        next = turn > copies ? fmin(next, turn) : next;
+    for (int i = 0; i < SOJOURN_MAX_BREAKPOINTS; i++) {
+        const double breakpoint = round(density->breakpoints[i] * chromosomes);
+        next = breakpoint > copies ? fmin(next, breakpoint) : next;
     }
     return next;
 }
@@ -157,14 +157,14 @@ static double estimate_at(double theta, deme_conditions deme, double selection)
     return total;
 }
 
-static bool are_alike(double one, double other)
+static bool are_close(double one, double other)
 {
-    return fmax(one, other) <= ALIKE_RATIO * fmin(one, other);
+    return fmax(one, other) <= MAX_GROUP_RATIO * fmin(one, other);
 }
 
 /*
  * A wide group is counted at its mean coefficient, if its ends agree with that. Under balancing selection the
- * count may grow exponentially with s, and only there is the group taken apart.
+ * count may grow exponentially with s, and only there is the group split.
  */
 static double estimate_group(double theta, const dfe_table *dfe, const deme_conditions *deme,
                              effect_group group)
@@ -172,8 +172,8 @@ static double estimate_group(double theta, const dfe_table *dfe, const deme_cond
     const double own_theta = theta * group.share;
     const double at_mean = estimate_at(own_theta, *deme, group.selection);
     if (group.end - group.first == 1 ||
-        (are_alike(at_mean, estimate_at(own_theta, *deme, middle_of(&dfe->bins[group.first]))) &&
-         are_alike(at_mean, estimate_at(own_theta, *deme, middle_of(&dfe->bins[group.end - 1]))))) {
+        (are_close(at_mean, estimate_at(own_theta, *deme, middle_of(&dfe->bins[group.first]))) &&
+         are_close(at_mean, estimate_at(own_theta, *deme, middle_of(&dfe->bins[group.end - 1]))))) {
         return at_mean;
     }
     double total = 0;

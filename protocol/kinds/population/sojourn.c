@@ -1,6 +1,7 @@
 #include "protocol/kinds/population/sojourn.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/base/reproducible.h"
 
 /* The integrand is dropped once it has fallen by between e^-18 and e^-22. */
 static const double MIN_FALL = 18;
@@ -18,9 +19,9 @@ typedef struct {
     double c1;
     double c2;
     double c3;
-} rise;
+} cubic_increment;
 
-static double rise_at(rise cubic, double u)
+static double increment_at(cubic_increment cubic, double u)
 {
     return u * (cubic.c1 + u * (cubic.c2 + u * cubic.c3));
 }
@@ -36,7 +37,7 @@ static double dominance_slope(const deme_conditions *deme)
     return (1 - deme->inbreeding) * (1 - 2 * deme->dominance);
 }
 
-static rise rise_between(const deme_conditions *deme, double from, double to)
+static cubic_increment increment_between(const deme_conditions *deme, double from, double to)
 {
     const double direction = to > from ? 1 : -1;
     const bool is_lethal = deme->selection + deme->selection_slope * (from + to) / 2 < -1;
@@ -45,64 +46,65 @@ static rise rise_between(const deme_conditions *deme, double from, double to)
     const double d = dominance_at_zero(deme) + dominance_slope(deme) * from;
     const double d_slope = dominance_slope(deme) * direction;
     const double scale = 2 * deme->chromosomes * direction;
-    return (rise){scale * s * d, scale * (s * d_slope + s_slope * d) / 2, scale * s_slope * d_slope / 3};
+    return (cubic_increment){scale * s * d, scale * (s * d_slope + s_slope * d) / 2,
+                             scale * s_slope * d_slope / 3};
 }
 
 /* Of exp(-cubic), which falls from 1, between 0 and `length`. */
-static double integrate(rise cubic, double length)
+static double integrate(cubic_increment cubic, double length)
 {
-    if (rise_at(cubic, length) == 0) {
+    if (increment_at(cubic, length) == 0) {
         return length;
     }
-    for (double short_of = 0; rise_at(cubic, length) > MAX_FALL;) {
-        const double middle = (short_of + length) / 2;
-        if (rise_at(cubic, middle) < MIN_FALL) {
-            short_of = middle;
+    for (double lower = 0; increment_at(cubic, length) > MAX_FALL;) {
+        const double middle = (lower + length) / 2;
+        if (increment_at(cubic, middle) < MIN_FALL) {
+            lower = middle;
         } else {
             length = middle;
         }
     }
     double sum = 0;
     for (size_t i = 0; i < COUNT_OF(GAUSS); i++) {
-        sum += GAUSS[i][1] * (REPRODUCIBLE(exp)(-rise_at(cubic, length * (1 - GAUSS[i][0]) / 2)) +
-                              REPRODUCIBLE(exp)(-rise_at(cubic, length * (1 + GAUSS[i][0]) / 2)));
+        sum += GAUSS[i][1] * (REPRODUCIBLE(exp)(-increment_at(cubic, length * (1 - GAUSS[i][0]) / 2)) +
+                              REPRODUCIBLE(exp)(-increment_at(cubic, length * (1 + GAUSS[i][0]) / 2)));
     }
     return sum * length / 2;
 }
 
-static double log_of_sum(double one, double other)
+static double log_add_exp(double one, double other)
 {
     const double larger = fmax(one, other);
     return larger + REPRODUCIBLE(log1p)(REPRODUCIBLE(exp)(fmin(one, other) - larger));
 }
 
-/* Each monotone piece is integrated from its end with the least g, where the integrand is greatest. */
+/* Each monotone piece is integrated from its end with the smaller g, where the integrand is greatest. */
 static double log_integral(const sojourn *self, double x)
 {
     double total = -INFINITY;
-    double risen = 0; /* g(from) - g(x) */
+    double g_so_far = 0; /* g(from) - g(x) */
     double from = x;
-    for (const double *to = self->turns; from < 1; to++) {
+    for (const double *to = self->breakpoints; from < 1; to++) {
         if (*to <= from) {
             continue;
         }
-        const rise onward = rise_between(&self->deme, from, *to);
-        const double change = rise_at(onward, *to - from);
+        const cubic_increment onward = increment_between(&self->deme, from, *to);
+        const double change = increment_at(onward, *to - from);
         const double area =
-            integrate(change >= 0 ? onward : rise_between(&self->deme, *to, from), *to - from);
-        const double piece = REPRODUCIBLE(log)(area) - risen - fmin(change, 0);
-        total = from == x ? piece : log_of_sum(total, piece);
-        risen += change;
+            integrate(change >= 0 ? onward : increment_between(&self->deme, *to, from), *to - from);
+        const double piece = REPRODUCIBLE(log)(area) - g_so_far - fmin(change, 0);
+        total = from == x ? piece : log_add_exp(total, piece);
+        g_so_far += change;
         from = *to;
     }
     return total;
 }
 
-static void add_turn(sojourn *self, double x)
+static void add_breakpoint(sojourn *self, double x)
 {
-    for (int i = 0; i < SOJOURN_MAX_TURNS && x > 0; i++) {
-        const double displaced = fmax(self->turns[i], x);
-        self->turns[i] = fmin(self->turns[i], x);
+    for (int i = 0; i < SOJOURN_MAX_BREAKPOINTS && x > 0; i++) {
+        const double displaced = fmax(self->breakpoints[i], x);
+        self->breakpoints[i] = fmin(self->breakpoints[i], x);
         x = displaced;
     }
 }
@@ -111,11 +113,11 @@ sojourn sojourn_of(const deme_conditions *deme)
 {
     sojourn self = {*deme, {1, 1, 1, 1}, 0};
     if (deme->selection_slope != 0) {
-        add_turn(&self, -deme->selection / deme->selection_slope);
-        add_turn(&self, (-1 - deme->selection) / deme->selection_slope);
+        add_breakpoint(&self, -deme->selection / deme->selection_slope);
+        add_breakpoint(&self, (-1 - deme->selection) / deme->selection_slope);
     }
     if (dominance_slope(deme) != 0) {
-        add_turn(&self, -dominance_at_zero(deme) / dominance_slope(deme));
+        add_breakpoint(&self, -dominance_at_zero(deme) / dominance_slope(deme));
     }
     self.log_scale = log_integral(&self, 0);
     return self;

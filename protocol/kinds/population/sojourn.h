@@ -10,13 +10,14 @@
 #include "protocol/genetics/conditions.h"
 
 enum {
-    SOJOURN_MAX_TURNS = 3
+    SOJOURN_MAX_BREAKPOINTS = 3
 };
 
 typedef struct {
     deme_conditions deme;
-    double turns[SOJOURN_MAX_TURNS + 1]; /* rising, the last being 1; between two, g is a monotone cubic */
-    double log_scale;                    /* log H(0) */
+    /* In ascending order, the last being 1. Between two of them, g is a monotone cubic. */
+    double breakpoints[SOJOURN_MAX_BREAKPOINTS + 1];
+    double log_scale; /* log H(0) */
 } sojourn;
 
 sojourn sojourn_of(const deme_conditions *deme);
