@@ -11,9 +11,9 @@ typedef struct {
     double least;
     double most;
 
-    relax_box box;
+    grid_box box;
     double offset[AXES]; /* of the array's first value from the box's corner, in cells */
-    relax_shape shape;
+    grid_shape shape;
     void *to;
 
     int64_t first; /* the places to do now, as shape_cell_at counts them */
@@ -21,9 +21,9 @@ typedef struct {
     uint64_t *first_bad; /* on the device: lowered to each place whose value is out of range */
 } relax_filling;
 
-PORTABLE void filling_position(const relax_filling *filling, relax_cell cell, double position[AXES])
+PORTABLE void filling_position(const relax_filling *filling, grid_cell cell, double position[AXES])
 {
-    const relax_box *const box = &filling->box;
+    const grid_box *const box = &filling->box;
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
         const double cells = box->shape.cells[axis];
@@ -35,7 +35,7 @@ PORTABLE void filling_position(const relax_filling *filling, relax_cell cell, do
     }
 }
 
-PORTABLE double filling_value(const relax_filling *filling, relax_cell cell, double *stack)
+PORTABLE double filling_value(const relax_filling *filling, grid_cell cell, double *stack)
 {
     double position[AXES];
     filling_position(filling, cell, position);

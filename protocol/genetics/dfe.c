@@ -2,7 +2,6 @@
 
 #include "protocol/base/memory.h"
 #include "protocol/base/reproducible.h"
-#include "protocol/job/param.h"
 
 #include <stdlib.h>
 
@@ -25,26 +24,23 @@ typedef enum {
     DISCRETE
 } dfe_type;
 
-typedef struct {
-    choice_field type;
-    real_field mean;
-    real_field shape;
-    real_field sigma;
-    real_field neutral;
-    any_field values;
-    any_field weights;
-} dfe_spec;
-
 static const char *const TYPES[] = {"gamma", "exponential", "lognormal", "discrete", NULL};
 
-static const param PARAMS[] = {
-    {PARAM(dfe_spec, type), .choices = TYPES},
-    {PARAM(dfe_spec, mean), .least = -MAX_SELECTION, .most = MAX_SELECTION, .most_is_capacity = true},
-    {PARAM(dfe_spec, shape), .above_least = true, .most = 1000000, .most_is_capacity = true},
-    {PARAM(dfe_spec, sigma), .most = 10, .most_is_capacity = true},
-    {PARAM(dfe_spec, neutral), .most = 1},
-    {PARAM(dfe_spec, values)},
-    {PARAM(dfe_spec, weights)},
+#define SELECTION .min = -MAX_SELECTION, .max = MAX_SELECTION, .max_is_capacity = true
+
+const param DFE_PARAMS[] = {
+    {PARAM(dfe_spec, type), .choices = TYPES, .required = true,
+     .summary = "gamma, exponential, lognormal or discrete"},
+    {PARAM(dfe_spec, mean), SELECTION, .summary = "of s, which takes its sign; for all types but discrete"},
+    {PARAM(dfe_spec, shape), .min = 1e-6, .max = 1e6, .max_is_capacity = true, .summary = "for gamma"},
+    {PARAM(dfe_spec, sigma), .max = 10, .max_is_capacity = true,
+     .summary = "for lognormal: the deviation of log |s|"},
+    {PARAM(dfe_spec, neutral), .max = 1, .summary = "the share of mutations with s = 0"},
+    {PARAM(dfe_spec, values), .min = 1, .max = MAX_VALUES, .max_is_capacity = true,
+     ITEMS(real_field, SELECTION), .summary = "for discrete: the values of s"},
+    {PARAM(dfe_spec, weights), .min = 1, .max = MAX_VALUES,
+     ITEMS(real_field, .max = 1e15, .max_is_capacity = true),
+     .summary = "for discrete: a weight for each value"},
     {0},
 };
 
@@ -121,20 +117,15 @@ static int compare_outcomes(const void *first, const void *second)
 
 static bool tabulate_discrete(const dfe_spec *spec, dfe_table *table, failure *why)
 {
-    static const param VALUE = {"values", .least = -MAX_SELECTION, .most = MAX_SELECTION,
-                                .most_is_capacity = true};
-    static const param WEIGHT = {"weights", .most = INT64_C(1000000000000000), .most_is_capacity = true};
-    const size_t count = json_array_size(spec->values.value);
-    if (count == 0 || count > MAX_VALUES || json_array_size(spec->weights.value) != count) {
-        return fail(why, count > MAX_VALUES ? FAIL_TOO_LARGE : FAIL_INVALID, NULL,
-                    "values and weights must be lists of one length, from 1 to %d", MAX_VALUES);
+    const size_t count = spec->values.count;
+    if (spec->weights.count != count) {
+        return fail(why, FAIL_INVALID, NULL, "values and weights must be lists of one length");
     }
+    const real_field *const values = spec->values.items;
+    const real_field *const weights = spec->weights.items;
     outcome outcomes[MAX_VALUES];
     for (size_t i = 0; i < count; i++) {
-        if (!param_read_real(&VALUE, json_array_get(spec->values.value, i), &outcomes[i].value, why) ||
-            !param_read_real(&WEIGHT, json_array_get(spec->weights.value, i), &outcomes[i].weight, why)) {
-            return false;
-        }
+        outcomes[i] = (outcome){values[i].value, weights[i].value};
     }
     qsort(outcomes, count, sizeof *outcomes, compare_outcomes); /* neighbours can share an equilibrium */
     for (const outcome *one = outcomes; one < outcomes + count; one++) {
@@ -154,24 +145,19 @@ static bool check_key(const dfe_spec *spec, origin given, const char *key, bool 
 static bool check_keys(const dfe_spec *spec, failure *why)
 {
     const int type = spec->type.value;
-    if (spec->type.origin == ABSENT) {
-        return fail(why, FAIL_INVALID, NULL, "it needs a type: gamma, exponential, lognormal or discrete");
-    }
     return check_key(spec, spec->mean.origin, "mean", type != DISCRETE, why) &&
            check_key(spec, spec->shape.origin, "shape", type == GAMMA, why) &&
            check_key(spec, spec->sigma.origin, "sigma", type == LOGNORMAL, why) &&
            check_key(spec, spec->values.origin, "values", type == DISCRETE, why) &&
-           check_key(spec, spec->weights.origin, "weights", type == DISCRETE, why) &&
-           (type != GAMMA || spec->shape.value >= 1e-6 ||
-            fail(why, FAIL_INVALID, NULL, "shape must be at least 1e-6"));
+           check_key(spec, spec->weights.origin, "weights", type == DISCRETE, why);
 }
 
-bool dfe_read(json_t *description, dfe_table *table, failure *why)
+bool dfe_tabulate(const dfe_spec *given, dfe_table *table, failure *why)
 {
-    dfe_spec spec = {0};
-    if (!params_read_inner(PARAMS, description, &spec, why) || !check_keys(&spec, why)) {
+    if (!check_keys(given, why)) {
         return false;
     }
+    dfe_spec spec = *given;
     if (spec.type.value == EXPONENTIAL) {
         spec.shape.value = 1;
     }

@@ -2,23 +2,24 @@
 
 #include "protocol/genetics/conditions.h"
 #include "protocol/genetics/history.h"
-#include "protocol/job/param.h"
 
-#include <strings.h>
+static const char *const ALL[] = {"all", NULL};
 
-static bool read_axis(const population_model *model, sample_plan *plan, int slot, int deme,
-                      const json_t *given, failure *why)
+const param SAMPLE_SIZE_FORMS[] = {
+    {PARAM(sample_size, all), .choices = ALL},
+    {PARAM(sample_size, chromosomes), .min = 1, .max = MAX_CELLS - 1, .max_is_capacity = true},
+    {0},
+};
+
+static bool add_axis(const population_model *model, sample_plan *plan, int slot, int deme,
+                     const sample_size *size, failure *why)
 {
-    static const param COUNT = {"sample", .least = 1, .most = MAX_CELLS - 1, .most_is_capacity = true};
     sample_axis *const axis = &plan->axes[plan->axis_count++];
-    *axis = (sample_axis){slot, 1, json_is_string(given) && strcasecmp(json_string_value(given), "all") == 0};
+    *axis = (sample_axis){slot, 1, size->all.origin != ABSENT};
     deme_conditions last;
     failure later; /* a formula's value there is for the run to refuse */
     if (!axis->takes_all) {
-        if (!param_read_integer(&COUNT, given, &axis->chromosomes, why)) {
-            return fail(why, why->code, "sample", "%s; or \"all\", or an object of those by deme",
-                        why->detail);
-        }
+        axis->chromosomes = size->chromosomes.value;
     } else if (conditions_at(model, deme, model->generations, &last, &later)) {
         axis->chromosomes = (int64_t)last.chromosomes;
     }
@@ -28,27 +29,28 @@ static bool read_axis(const population_model *model, sample_plan *plan, int slot
                 "the spectrum would have more than 2^24 cells; sample fewer chromosomes or demes");
 }
 
-bool sample_read(const population_model *model, json_t *sample, sample_plan *plan, failure *why)
+bool sample_resolve(const population_model *model, const map_field *sample, sample_plan *plan, failure *why)
 {
     const living_demes living = history_living(model, model->generations);
-    for (void *entry = json_object_iter(sample); entry != NULL;
-         entry = json_object_iter_next(sample, entry)) {
-        const int deme = history_deme_named(model, json_object_iter_key(entry), "sample", why);
+    const sample_size *const sizes = sample->items;
+    const sample_size *by_slot[MAX_LIVING] = {0};
+    for (size_t i = 0; i < sample->count && !sample->is_single; i++) {
+        const int deme = history_deme_named(model, sample->names[i], "sample", why);
         if (deme < 0) {
             return false;
         }
-        if (history_slot(&living, deme) < 0) {
+        const int slot = history_slot(&living, deme);
+        if (slot < 0) {
             return fail(why, FAIL_INVALID, "sample",
                         "deme %.60s is not alive at the end, so it cannot be sampled",
                         model->graph.demes[deme].name);
         }
+        by_slot[slot] = &sizes[i];
     }
     plan->cells = 1;
     for (int slot = 0; slot < living.count; slot++) {
-        const int deme = living.demes[slot];
-        const json_t *const given =
-            json_is_object(sample) ? json_object_get(sample, model->graph.demes[deme].name) : sample;
-        if (given != NULL && !json_is_null(given) && !read_axis(model, plan, slot, deme, given, why)) {
+        const sample_size *const size = sample->is_single ? sizes : by_slot[slot];
+        if (size != NULL && !add_axis(model, plan, slot, living.demes[slot], size, why)) {
             return false;
         }
     }

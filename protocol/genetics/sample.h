@@ -2,6 +2,16 @@
 #pragma once
 
 #include "protocol/genetics/model.h"
+#include "protocol/job/param.h"
+
+/* What the key `sample` says of one deme. Has one of its forms. */
+typedef struct {
+    json_field given;
+    choice_field all;
+    integer_field chromosomes;
+} sample_size;
+
+extern const param SAMPLE_SIZE_FORMS[];
 
 typedef struct {
     int slot;
@@ -15,5 +25,5 @@ typedef struct {
     int64_t cells; /* of the spectrum */
 } sample_plan;
 
-/* Reads the key `sample` into a zeroed plan, for a model whose conditions are resolved. */
-bool sample_read(const population_model *model, json_t *sample, sample_plan *plan, failure *why);
+/* Fills a zeroed plan from a map of sample_size, for a model whose conditions are resolved. */
+bool sample_resolve(const population_model *model, const map_field *sample, sample_plan *plan, failure *why);

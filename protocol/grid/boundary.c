@@ -1,95 +1,95 @@
 #include "protocol/grid/boundary.h"
 
-#include <stdio.h>
-#include <strings.h>
+static const char WALL_EXPECTED[] =
+    "{\"dirichlet\": VALUE}, {\"neumann\": OUTWARD_DERIVATIVE} or \"periodic\"";
+static const char *const PERIODIC[] = {"periodic", NULL};
 
-static const char *const WALL_NAMES[] = {"left", "right", "bottom", "top", "back", "front", "all", NULL};
-static const char *const TYPE_NAMES[] = {
-    [WALL_NEUMANN] = "neumann", [WALL_DIRICHLET] = "dirichlet", [WALL_PERIODIC] = "periodic", NULL};
+static const param CONDITION_PARAMS[] = {
+    {PARAM(grid_condition, dirichlet), GRID_FIELD, .summary = "the value at the wall"},
+    {PARAM(grid_condition, neumann), GRID_FIELD, .summary = "the outward derivative at the wall"},
+    {0},
+};
 
-static int index_among(const char *const *names, const char *name)
+static const param WALL_FORMS[] = {
+    {PARAM(grid_wall, periodic), .choices = PERIODIC},
+    {PARAM(grid_wall, condition), .members = CONDITION_PARAMS, .min = 1, .max = 1, .ignores_case = true,
+     .expected = WALL_EXPECTED},
+    {0},
+};
+
+#define WALL(name, index) \
+    PARAM_NAMED(name, grid_boundary, walls[index]), .one_of = WALL_FORMS, .expected = WALL_EXPECTED
+
+const param GRID_WALL_PARAMS[] = {
+    {WALL("left", 0), .summary = "at the lowest x"},
+    {WALL("right", 1), .summary = "at the highest x"},
+    {WALL("bottom", 2), .summary = "at the lowest y"},
+    {WALL("top", 3), .summary = "at the highest y"},
+    {WALL("back", 4), .summary = "at the lowest z"},
+    {WALL("front", 5), .summary = "at the highest z"},
+    {WALL("all", OTHER_WALLS), .summary = "every wall that is not named"},
+    {0},
+};
+
+static const char *name_of(int wall)
 {
-    for (int i = 0; name != NULL && names[i] != NULL; i++) {
-        if (strcasecmp(names[i], name) == 0) {
-            return i;
-        }
-    }
-    return -1;
+    return GRID_WALL_PARAMS[wall].key;
 }
 
-static bool read_wall(relax_wall *wall, const char *name, json_t *value, field_range range, failure *why)
+static wall_type type_of(const grid_wall *wall)
 {
-    char key[sizeof wall->data.key];
-    wall->is_given = true;
-    if (index_among(TYPE_NAMES, json_string_value(value)) == WALL_PERIODIC) {
-        wall->type = WALL_PERIODIC;
-        return true;
+    if (wall->periodic.origin != ABSENT) {
+        return WALL_PERIODIC;
     }
-    void *const only = json_object_size(value) == 1 ? json_object_iter(value) : NULL;
-    const int type = index_among(TYPE_NAMES, json_object_iter_key(only));
-    if (type != WALL_DIRICHLET && type != WALL_NEUMANN) {
-        snprintf(key, sizeof key, "boundary.%s", name);
-        param_refuse(key, value, "{\"dirichlet\": VALUE}, {\"neumann\": OUTWARD_DERIVATIVE} or \"periodic\"",
-                     why);
-        return blame_outermost(why);
-    }
-    wall->type = (wall_type)type;
-    snprintf(key, sizeof key, "boundary.%s.%s", name, TYPE_NAMES[type]);
-    return field_read(&wall->data, key, json_object_iter_value(only), range, why);
+    return wall->condition.dirichlet.given.origin != ABSENT ? WALL_DIRICHLET : WALL_NEUMANN;
 }
 
-bool boundary_read(relax_boundary *boundary, json_t *value, field_range range, failure *why)
+static int wall_at(const grid_boundary *boundary, int axis, int side)
 {
-    if (value != NULL && !json_is_object(value)) {
-        return param_refuse("boundary", value, "an object by wall, such as {\"all\": \"periodic\"}", why);
-    }
-    const char *name = NULL;
-    json_t *condition = NULL;
-    json_object_foreach (value, name, condition) {
-        const int wall = index_among(WALL_NAMES, name);
-        if (wall < 0) {
-            return fail(why, FAIL_INVALID, "boundary", "boundary has no wall \"%.60s\"; name %s", name,
-                        phrase_of_choices(WALL_NAMES).text);
-        }
-        if (boundary->walls[wall].is_given) {
-            return fail(why, FAIL_INVALID, "boundary", "boundary names %s twice", WALL_NAMES[wall]);
-        }
-        if (!json_is_null(condition) &&
-            !read_wall(&boundary->walls[wall], WALL_NAMES[wall], condition, range, why)) {
+    return boundary->walls[2 * axis + side].given.origin != ABSENT ? 2 * axis + side : OTHER_WALLS;
+}
+
+const grid_field *grid_boundary_values(const grid_boundary *boundary, int axis, int side)
+{
+    const grid_wall *const wall = &boundary->walls[wall_at(boundary, axis, side)];
+    return type_of(wall) == WALL_DIRICHLET ? &wall->condition.dirichlet : &wall->condition.neumann;
+}
+
+bool grid_boundary_check(grid_boundary *boundary, grid_range range, failure *why)
+{
+    for (int wall = 0; wall <= OTHER_WALLS; wall++) {
+        grid_condition *const condition = &boundary->walls[wall].condition;
+        if (!grid_field_check(&condition->dirichlet, range, why) ||
+            !grid_field_check(&condition->neumann, range, why)) {
             return false;
         }
     }
     return true;
 }
 
-int boundary_wall(const relax_boundary *boundary, int axis, int side)
-{
-    return boundary->walls[2 * axis + side].is_given ? 2 * axis + side : OTHER_WALLS;
-}
-
-static bool resolve_axis(relax_boundary *boundary, const job_inputs *inputs, relax_box *box, int axis,
+static bool resolve_axis(grid_boundary *boundary, const job_inputs *inputs, grid_box *box, int axis,
                          failure *why)
 {
     for (int side = 0; side < 2; side++) {
-        relax_wall *const wall = &boundary->walls[boundary_wall(boundary, axis, side)];
-        box->walls[axis][side] = wall->type;
-        if (!field_resolve(&wall->data, inputs, box, axis, why)) {
+        grid_wall *const wall = &boundary->walls[wall_at(boundary, axis, side)];
+        box->walls[axis][side] = type_of(wall);
+        if (!grid_field_resolve(&wall->condition.dirichlet, inputs, box, axis, why) ||
+            !grid_field_resolve(&wall->condition.neumann, inputs, box, axis, why)) {
             return false;
         }
     }
     const bool lower_is_periodic = box->walls[axis][0] == WALL_PERIODIC;
     return lower_is_periodic == (box->walls[axis][1] == WALL_PERIODIC) ||
            fail(why, FAIL_INVALID, "boundary", "%s is periodic, so %s must be too",
-                WALL_NAMES[2 * axis + !lower_is_periodic], WALL_NAMES[2 * axis + lower_is_periodic]);
+                name_of(2 * axis + !lower_is_periodic), name_of(2 * axis + lower_is_periodic));
 }
 
-bool boundary_resolve(relax_boundary *boundary, const job_inputs *inputs, relax_box *box, failure *why)
+bool grid_boundary_resolve(grid_boundary *boundary, const job_inputs *inputs, grid_box *box, failure *why)
 {
     for (int wall = 2 * box->dimensions; wall < OTHER_WALLS; wall++) {
-        if (boundary->walls[wall].is_given) {
+        if (boundary->walls[wall].given.origin != ABSENT) {
             return fail(why, FAIL_INVALID, "boundary",
-                        "a 2-D box has no %s wall; its walls are left, right, bottom and top",
-                        WALL_NAMES[wall]);
+                        "a 2-D box has no %s wall; its walls are left, right, bottom and top", name_of(wall));
         }
     }
     for (int axis = 0; axis < box->dimensions; axis++) {

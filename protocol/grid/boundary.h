@@ -1,4 +1,4 @@
-/* The `boundary` of a spec. */
+/* The key `boundary`: a condition for each wall of the box. */
 #pragma once
 
 #include "protocol/grid/field.h"
@@ -7,21 +7,36 @@ enum {
     OTHER_WALLS = 2 * AXES /* "all" follows left, right, bottom, top, back and front */
 };
 
+/* Has exactly one of its keys. */
 typedef struct {
-    bool is_given;
-    wall_type type;
-    relax_field data; /* absent stands for 0 */
-} relax_wall;
+    json_field given;
+    grid_field dirichlet;
+    grid_field neumann;
+} grid_condition;
 
 typedef struct {
-    relax_wall walls[OTHER_WALLS + 1];
-} relax_boundary;
+    json_field given;
+    choice_field periodic;
+    grid_condition condition;
+} grid_wall;
 
-/* `value` may be NULL. */
-bool boundary_read(relax_boundary *boundary, json_t *value, field_range range, failure *why);
+typedef struct {
+    json_field given;
+    grid_wall walls[OTHER_WALLS + 1];
+} grid_boundary;
+
+/* For the row of a grid_boundary. That row, or one around it, names the variables. */
+#define GRID_BOUNDARY                                  \
+    .members = GRID_WALL_PARAMS, .ignores_case = true, \
+    .expected = "an object by wall, such as {\"all\": \"periodic\"}"
+
+extern const param GRID_WALL_PARAMS[];
+
+/* As grid_field_check, for the values at every wall. */
+bool grid_boundary_check(grid_boundary *boundary, grid_range range, failure *why);
 
 /* Checks it against the box, and sets the types of the box's walls. */
-bool boundary_resolve(relax_boundary *boundary, const job_inputs *inputs, relax_box *box, failure *why);
+bool grid_boundary_resolve(grid_boundary *boundary, const job_inputs *inputs, grid_box *box, failure *why);
 
-/* The index of what holds for the lower (0) or upper (1) wall across an axis. */
-int boundary_wall(const relax_boundary *boundary, int axis, int side);
+/* The value or derivative at the lower (0) or upper (1) wall across an axis. An absent field stands for 0. */
+const grid_field *grid_boundary_values(const grid_boundary *boundary, int axis, int side);

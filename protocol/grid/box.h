@@ -1,4 +1,4 @@
-/* The box of a `relax` problem, and how its arrays lie in memory. A 2-D box has one cell along z. */
+/* The box that a grid fills, and how its arrays lie in memory. A 2-D box has one cell along z. */
 #pragma once
 
 #include "protocol/base/portable.h"
@@ -6,7 +6,7 @@
 enum {
     AXES = 3,
     NO_AXIS = -1,
-    LONGEST_RELAX_SIDE = 1000000000,
+    GRID_MAX_SIDE = 1000000000,
     ROW_ALIGNMENT = 4,   /* values, so that a GPU can load 16 bytes at a time */
     MIN_ALIGNED_ROW = 16 /* a shorter row would be largely padding */
 };
@@ -19,46 +19,46 @@ typedef enum {
 
 typedef struct {
     int at[AXES];
-} relax_cell;
+} grid_cell;
 
 /* x runs fastest. Rows are `pitch` values apart, and what lies between them means nothing. */
 typedef struct {
     int cells[AXES];
     int64_t pitch;
-} relax_shape;
+} grid_shape;
 
 typedef struct {
     int dimensions;
-    relax_shape shape;
+    grid_shape shape;
     double origin[AXES];
     double size[AXES];
     wall_type walls[AXES][2]; /* the lower and the upper */
-} relax_box;
+} grid_box;
 
-PORTABLE relax_shape shape_of(int nx, int ny, int nz)
+PORTABLE grid_shape shape_of(int nx, int ny, int nz)
 {
-    const relax_shape shape = {{nx, ny, nz},
-                               nx < MIN_ALIGNED_ROW ? nx : divide_up(nx, ROW_ALIGNMENT) * ROW_ALIGNMENT};
+    const grid_shape shape = {{nx, ny, nz},
+                              nx < MIN_ALIGNED_ROW ? nx : divide_up(nx, ROW_ALIGNMENT) * ROW_ALIGNMENT};
     return shape;
 }
 
-PORTABLE int64_t shape_cells(relax_shape shape)
+PORTABLE int64_t shape_cells(grid_shape shape)
 {
     return (int64_t)shape.cells[0] * shape.cells[1] * shape.cells[2];
 }
 
 /* With the padding. */
-PORTABLE int64_t shape_values(relax_shape shape)
+PORTABLE int64_t shape_values(grid_shape shape)
 {
     return shape.pitch * shape.cells[1] * shape.cells[2];
 }
 
-PORTABLE int64_t shape_index(relax_shape shape, relax_cell cell)
+PORTABLE int64_t shape_index(grid_shape shape, grid_cell cell)
 {
     return ((int64_t)cell.at[2] * shape.cells[1] + cell.at[1]) * shape.pitch + cell.at[0];
 }
 
-PORTABLE int64_t shape_stride(relax_shape shape, int axis)
+PORTABLE int64_t shape_stride(grid_shape shape, int axis)
 {
     if (axis == 0) {
         return 1;
@@ -67,19 +67,19 @@ PORTABLE int64_t shape_stride(relax_shape shape, int axis)
 }
 
 /* The cell at this place in a list without padding, in which x runs fastest or, for Fortran, slowest. */
-PORTABLE relax_cell shape_cell_at(relax_shape shape, int64_t place, bool fortran_order)
+PORTABLE grid_cell shape_cell_at(grid_shape shape, int64_t place, bool fortran_order)
 {
     const int fastest = shape.cells[fortran_order ? 2 : 0];
     const int64_t row = place / fastest;
     const int within = (int)(place % fastest);
     const int slowest = (int)(row / shape.cells[1]);
-    const relax_cell cell = {
+    const grid_cell cell = {
         {fortran_order ? slowest : within, (int)(row % shape.cells[1]), fortran_order ? within : slowest}};
     return cell;
 }
 
 /* Of the faces across an axis, both walls included. Face i lies below cell i. */
-PORTABLE relax_shape shape_of_faces(relax_shape shape, int axis)
+PORTABLE grid_shape shape_of_faces(grid_shape shape, int axis)
 {
     shape.cells[axis]++;
     shape.pitch += axis == 0;
@@ -87,14 +87,14 @@ PORTABLE relax_shape shape_of_faces(relax_shape shape, int axis)
 }
 
 /* Of one wall across an axis, or of the whole for NO_AXIS. */
-PORTABLE relax_shape shape_of_wall(relax_shape shape, int axis)
+PORTABLE grid_shape shape_of_wall(grid_shape shape, int axis)
 {
     return shape_of(axis == 0 ? 1 : shape.cells[0], axis == 1 ? 1 : shape.cells[1],
                     axis == 2 ? 1 : shape.cells[2]);
 }
 
 /* 1/h^2 along an axis, were the box cut into this shape; or 0 for z in 2-D. */
-PORTABLE double box_coupling(const relax_box *box, relax_shape shape, int axis)
+PORTABLE double box_coupling(const grid_box *box, grid_shape shape, int axis)
 {
     const double per_length = shape.cells[axis] / box->size[axis];
     return axis < box->dimensions ? per_length * per_length : 0;
@@ -104,7 +104,7 @@ PORTABLE double box_coupling(const relax_box *box, relax_shape shape, int axis)
  * The next grid of multigrid. A sweep smooths the error only along the axes whose cells are shortest, so
  * only those are halved, until the others are no longer.
  */
-PORTABLE relax_shape box_coarser_shape(const relax_box *box, relax_shape fine)
+PORTABLE grid_shape box_coarser_shape(const grid_box *box, grid_shape fine)
 {
     double strongest = 0;
     for (int axis = 0; axis < AXES; axis++) {
@@ -120,7 +120,7 @@ PORTABLE relax_shape box_coarser_shape(const relax_box *box, relax_shape fine)
     return shape_of(cells[0], cells[1], cells[2]);
 }
 
-PORTABLE bool box_has_dirichlet_wall(const relax_box *box)
+PORTABLE bool box_has_dirichlet_wall(const grid_box *box)
 {
     bool found = false;
     for (int axis = 0; axis < AXES; axis++) {

@@ -5,74 +5,61 @@
 #include "protocol/formats/npy.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
-    SAMPLES_AN_AXIS = 4,
+    SAMPLES_PER_AXIS = 4,
     LONG_FORMULA_STEPS = 4096 /* past which checking a spec would be slow with so many */
 };
 
-static const char *const VARIABLES[] = {"x", "y", "z", NULL};
+const char *const GRID_COORDINATES[] = {"x", "y", "z", NULL};
 
-static bool is_in_range(field_range range, double value)
+const param GRID_FIELD_FORMS[] = {
+    {PARAM(grid_field, formula)},
+    {PARAM(grid_field, file), .is_binary = true},
+    {0},
+};
+
+static bool is_in_range(grid_range range, double value)
 {
-    return value >= range.least && value <= range.most;
+    return value >= range.min && value <= range.max;
 }
 
-static bool blame_field(const relax_field *field, failure *why)
+static bool blame_field(const grid_field *field, failure *why)
 {
-    blame_within(why, field->key);
+    blame_within(why, field->given.key);
     return blame_outermost(why);
 }
 
-bool field_refuse_value(const relax_field *field, double value, const char *place, failure *why)
+bool grid_field_refuse_value(const grid_field *field, double value, const char *place, failure *why)
 {
-    fail(why, FAIL_INVALID, field->key, "%s is %g%s; it must be from %g to %g", field->key,
-         isnan(value) ? NAN : value, place, field->range.least, field->range.most);
+    const char *const key = field->given.key;
+    fail(why, FAIL_INVALID, key, "%s is %g%s; it must be from %g to %g", key, isnan(value) ? NAN : value,
+         place, field->range.min, field->range.max);
     return blame_outermost(why);
 }
 
-bool field_read(relax_field *field, const char *key, const json_t *value, field_range range, failure *why)
+bool grid_field_check(grid_field *field, grid_range range, failure *why)
 {
-    *field = (relax_field){.range = range};
-    snprintf(field->key, sizeof field->key, "%s", key);
-    if (value == NULL) {
+    field->range = range;
+    if (field->formula.origin == ABSENT) {
+        field->form = field->file.origin != ABSENT ? FIELD_ARRAY : FIELD_ABSENT;
         return true;
     }
-    if (json_is_number(value)) {
-        const double number = json_number_value(value);
-        field->form = FIELD_NUMBER;
-        field->program = formula_of_number(number);
-        return is_in_range(range, number) || field_refuse_value(field, number, "", why);
-    }
-    if (json_is_string(value)) {
+    if (field->formula.text != NULL) {
         field->form = FIELD_FORMULA;
-        if (strstr(json_string_value(value), ".np") != NULL) {
-            fail(why, FAIL_INVALID, NULL,
-                 "a string is a formula; a file must be uploaded, as gpusimctl does for @FILE");
-            return blame_field(field, why);
-        }
-        return formula_compile(json_string_value(value), VARIABLES, &field->program, why) ||
-               blame_field(field, why);
+        return true;
     }
-    field->form = FIELD_ARRAY;
-    if (!param_read_reference(value, &field->file)) {
-        param_refuse(
-            key, value,
-            "a number, a formula, or a .npy file as {\"upload\": ID} or {\"job\": ID, \"file\": NAME}", why);
-        return blame_outermost(why);
-    }
-    return true;
+    field->form = FIELD_NUMBER;
+    const double number = formula_constant_value(&field->formula.program);
+    return is_in_range(range, number) || grid_field_refuse_value(field, number, "", why);
 }
 
-void field_free(relax_field *field)
+bool grid_field_is_uniform(const grid_field *field)
 {
-    formula_free(&field->program);
-}
-
-bool field_is_uniform(const relax_field *field)
-{
-    return field->program.is_constant;
+    return field->formula.program.is_constant;
 }
 
 /* Values along the axes that an array has, in NumPy's order, which is z first. */
@@ -82,13 +69,13 @@ typedef struct {
     phrase names; /* "y, x" */
 } numpy_tuple;
 
-static numpy_tuple tuple_of(const relax_box *box, int across, const int by_axis[AXES])
+static numpy_tuple tuple_of(const grid_box *box, int across, const int by_axis[AXES])
 {
     numpy_tuple tuple = {0};
     char *end = tuple.names.text;
     for (int axis = box->dimensions - 1; axis >= 0; axis--) {
         if (axis != across) {
-            end = stpcpy(stpcpy(end, tuple.count > 0 ? ", " : ""), VARIABLES[axis]);
+            end = stpcpy(stpcpy(end, tuple.count > 0 ? ", " : ""), GRID_COORDINATES[axis]);
             tuple.values[tuple.count++] = by_axis[axis];
         }
     }
@@ -105,7 +92,7 @@ static phrase phrase_of_numbers(const int64_t *numbers, int count)
     return list;
 }
 
-static bool check_shape(const npy_reader *array, const relax_box *box, int across, failure *why)
+static bool check_shape(const npy_reader *array, const grid_box *box, int across, failure *why)
 {
     const numpy_tuple wanted = tuple_of(box, across, box->shape.cells);
     bool matches = array->dimensions == wanted.count;
@@ -121,10 +108,10 @@ static bool check_shape(const npy_reader *array, const relax_box *box, int acros
                 is_transposed ? "; save its transpose" : "");
 }
 
-static void read_parts(npy_reader *array, field_visitor visitor)
+static void read_parts(npy_reader *array, grid_field_visitor visitor)
 {
     double *const values = must_allocate((size_t)lesser(array->count, FIELD_PART_VALUES) * sizeof *values);
-    field_part part = {.values = values, .fortran_order = array->fortran_order};
+    grid_field_part part = {.values = values, .fortran_order = array->fortran_order};
     for (; part.first < array->count; part.first += part.count) {
         part.count = (int)lesser(array->count - part.first, FIELD_PART_VALUES);
         if (!npy_read(array, values, (size_t)part.count)) {
@@ -135,10 +122,10 @@ static void read_parts(npy_reader *array, field_visitor visitor)
     free(values);
 }
 
-bool field_visit(const relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
-                 field_visitor visitor, failure *why)
+bool grid_field_visit(const grid_field *field, const job_inputs *inputs, const grid_box *box, int across,
+                      grid_field_visitor visitor, failure *why)
 {
-    const source_location location = job_input(inputs, field->key, &field->file);
+    const source_location location = job_input(inputs, &field->file);
     npy_reader array;
     if (!npy_open(&array, &location, why)) {
         return blame_field(field, why);
@@ -150,9 +137,9 @@ bool field_visit(const relax_field *field, const job_inputs *inputs, const relax
     return (npy_close(&array, why) && fits) || blame_field(field, why);
 }
 
-bool field_give_shape(const relax_field *field, const job_inputs *inputs, relax_box *box, failure *why)
+bool grid_field_read_shape(const grid_field *field, const job_inputs *inputs, grid_box *box, failure *why)
 {
-    const source_location location = job_input(inputs, field->key, &field->file);
+    const source_location location = job_input(inputs, &field->file);
     npy_reader array;
     if (!npy_open(&array, &location, why) || !npy_close(&array, why)) {
         return blame_field(field, why);
@@ -162,14 +149,14 @@ bool field_give_shape(const relax_field *field, const job_inputs *inputs, relax_
     int cells[AXES] = {1, 1, 1};
     for (int axis = 0; is_grid && axis < array.dimensions; axis++) {
         const int64_t side = array.shape[array.dimensions - 1 - axis];
-        is_too_long = side > LONGEST_RELAX_SIDE;
+        is_too_long = side > GRID_MAX_SIDE;
         is_grid = side >= 1 && !is_too_long;
         cells[axis] = (int)side;
     }
     if (!is_grid) {
         fail(why, is_too_long ? FAIL_TOO_LARGE : FAIL_INVALID, NULL,
              "the array has shape (%s), but (ny, nx) or (nz, ny, nx) is wanted, each from 1 to %d",
-             phrase_of_numbers(array.shape, array.dimensions).text, LONGEST_RELAX_SIDE);
+             phrase_of_numbers(array.shape, array.dimensions).text, GRID_MAX_SIDE);
         return blame_field(field, why);
     }
     box->dimensions = array.dimensions;
@@ -178,24 +165,24 @@ bool field_give_shape(const relax_field *field, const job_inputs *inputs, relax_
 }
 
 typedef struct {
-    relax_shape shape;
-    field_range range;
+    grid_shape shape;
+    grid_range range;
     double sum;
     int64_t first_bad; /* as an index into the shape, so the same in either order of the file */
-    relax_cell bad_cell;
+    grid_cell bad_cell;
     double bad_value;
-} survey;
+} array_summary;
 
-static void survey_part(void *context, const field_part *part)
+static void summarise_part(void *context, const grid_field_part *part)
 {
-    survey *const self = context;
+    array_summary *const self = context;
     for (int i = 0; i < part->count; i++) {
         const double value = part->values[i];
         self->sum += value;
         if (is_in_range(self->range, value)) {
             continue;
         }
-        const relax_cell cell = shape_cell_at(self->shape, part->first + i, part->fortran_order);
+        const grid_cell cell = shape_cell_at(self->shape, part->first + i, part->fortran_order);
         if (shape_index(self->shape, cell) < self->first_bad) {
             self->first_bad = shape_index(self->shape, cell);
             self->bad_cell = cell;
@@ -204,11 +191,11 @@ static void survey_part(void *context, const field_part *part)
     }
 }
 
-static bool survey_array(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
-                         failure *why)
+static bool summarise_array(grid_field *field, const job_inputs *inputs, const grid_box *box, int across,
+                            failure *why)
 {
-    survey found = {shape_of_wall(box->shape, across), field->range, .first_bad = INT64_MAX};
-    if (!field_visit(field, inputs, box, across, (field_visitor){survey_part, &found}, why)) {
+    array_summary found = {shape_of_wall(box->shape, across), field->range, .first_bad = INT64_MAX};
+    if (!grid_field_visit(field, inputs, box, across, (grid_field_visitor){summarise_part, &found}, why)) {
         return false;
     }
     field->typical = found.sum / (double)shape_cells(found.shape);
@@ -218,62 +205,52 @@ static bool survey_array(relax_field *field, const job_inputs *inputs, const rel
     const numpy_tuple cell = tuple_of(box, across, found.bad_cell.at);
     char *const place =
         must_format(" at [%s] = [%s]", cell.names.text, phrase_of_numbers(cell.values, cell.count).text);
-    field_refuse_value(field, found.bad_value, place, why);
+    grid_field_refuse_value(field, found.bad_value, place, why);
     free(place);
     return false;
 }
 
-static bool resolve_array(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
+static bool resolve_array(grid_field *field, const job_inputs *inputs, const grid_box *box, int across,
                           failure *why)
 {
-    const source_location location = job_input(inputs, field->key, &field->file);
+    const source_location location = job_input(inputs, &field->file);
     const numpy_tuple shape = tuple_of(box, across, box->shape.cells);
-    char *const question =
+    char *const memo_key =
         must_format("mean of (%s) from %a to %a", phrase_of_numbers(shape.values, shape.count).text,
-                    field->range.least, field->range.most);
-    bool is_sound = memo_recall(&location, question, &field->typical, sizeof field->typical);
-    if (!is_sound && survey_array(field, inputs, box, across, why)) {
-        memo_keep(&location, question, &field->typical, sizeof field->typical);
-        is_sound = true;
+                    field->range.min, field->range.max);
+    bool is_valid = memo_recall(&location, memo_key, &field->typical, sizeof field->typical);
+    if (!is_valid && summarise_array(field, inputs, box, across, why)) {
+        memo_keep(&location, memo_key, &field->typical, sizeof field->typical);
+        is_valid = true;
     }
-    free(question);
-    return is_sound;
+    free(memo_key);
+    return is_valid;
 }
 
 /* The mean over a few points. Values out of range are left for the run to refuse. */
-static double sample_formula(const relax_field *field, const relax_box *box)
+static double sample_formula(const grid_field *field, const grid_box *box)
 {
-    const int each = field->program.count > LONG_FORMULA_STEPS ? 1 : SAMPLES_AN_AXIS;
-    const relax_shape points = shape_of(each, each, box->dimensions == 3 ? each : 1);
+    const int each = field->formula.program.count > LONG_FORMULA_STEPS ? 1 : SAMPLES_PER_AXIS;
+    const grid_shape points = shape_of(each, each, box->dimensions == 3 ? each : 1);
     double sum = 0;
     int count = 0;
     for (int64_t place = 0; place < shape_cells(points); place++) {
-        const relax_cell point = shape_cell_at(points, place, false);
+        const grid_cell point = shape_cell_at(points, place, false);
         double position[AXES];
         for (int axis = 0; axis < AXES; axis++) {
             position[axis] = box->origin[axis] + (point.at[axis] + 0.5) / each * box->size[axis];
         }
-        const double value = formula_evaluate(&field->program, position);
+        const double value = formula_evaluate(&field->formula.program, position);
         if (is_in_range(field->range, value)) {
             sum += value;
             count++;
         }
     }
-    return count > 0 ? sum / count : fmin(1, field->range.most);
+    return count > 0 ? sum / count : fmin(1, field->range.max);
 }
 
-static bool names_z(const formula *program)
-{
-    for (int i = 0; i < program->count; i++) {
-        if (program->steps[i].operation == FORMULA_VARIABLE && program->steps[i].variable == 2) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
-                   failure *why)
+bool grid_field_resolve(grid_field *field, const job_inputs *inputs, const grid_box *box, int across,
+                        failure *why)
 {
     if (field->form == FIELD_ABSENT) {
         return true;
@@ -281,11 +258,11 @@ bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box
     if (field->form == FIELD_ARRAY) {
         return resolve_array(field, inputs, box, across, why);
     }
-    if (box->dimensions == 2 && names_z(&field->program)) {
+    if (box->dimensions == 2 && formula_uses(&field->formula.program, 2)) {
         fail(why, FAIL_INVALID, NULL, "a 2-D box has no z; for 3-D, give cells as [nx, ny, nz]");
         return blame_field(field, why);
     }
-    const double value = field_is_uniform(field) ? formula_evaluate(&field->program, NULL) : NAN;
+    const double value = grid_field_is_uniform(field) ? formula_constant_value(&field->formula.program) : NAN;
     field->typical = is_in_range(field->range, value) ? value : sample_formula(field, box);
     return true;
 }

@@ -1,7 +1,6 @@
-/* A field as a spec gives it: a number, a formula in x, y and z, or a .npy file. */
+/* A field as a spec gives it: a number, a formula, or a .npy file. */
 #pragma once
 
-#include "protocol/formula/formula.h"
 #include "protocol/grid/box.h"
 #include "protocol/job/kind.h"
 
@@ -10,55 +9,67 @@ typedef enum {
     FIELD_NUMBER,
     FIELD_FORMULA,
     FIELD_ARRAY
-} field_form;
+} grid_field_form;
 
 typedef struct {
-    double least;
-    double most;
-} field_range;
+    double min;
+    double max;
+} grid_range;
 
 typedef struct {
-    char key[32]; /* dotted for a wall's */
-    field_form form;
-    field_range range;
-    formula program; /* of a number too */
+    json_field given;
+    formula_field formula;
     file_field file;
-    double typical; /* set by field_resolve: the mean, exactly for an array and roughly for a formula */
-} relax_field;
 
-/* `value` may be NULL. A number is checked here. */
-bool field_read(relax_field *field, const char *key, const json_t *value, field_range range, failure *why);
-void field_free(relax_field *field);
+    /* Set by grid_field_check. */
+    grid_field_form form;
+    grid_range range;
 
-/* Whether it has one value everywhere, which is then `typical`. */
-bool field_is_uniform(const relax_field *field);
+    double typical; /* set by grid_field_resolve: the mean, exactly for an array and roughly for a formula */
+} grid_field;
+
+/* For the row of a grid_field. That row, or one around it, names the variables. */
+#define GRID_FIELD                                 \
+    .one_of = GRID_FIELD_FORMS, .format = "field", \
+    .expected = "a number, a formula, or a .npy file as {\"upload\": ID} or {\"job\": ID, \"file\": NAME}"
+
+extern const param GRID_FIELD_FORMS[];
+
+/* x, y and z, ending with NULL. */
+extern const char *const GRID_COORDINATES[];
+
+/* Gives a field that has been read the range of its values, and checks a number against it. */
+bool grid_field_check(grid_field *field, grid_range range, failure *why);
 
 /* Sets the dimensions and cells of the box from those of an array. */
-bool field_give_shape(const relax_field *field, const job_inputs *inputs, relax_box *box, failure *why);
+bool grid_field_read_shape(const grid_field *field, const job_inputs *inputs, grid_box *box, failure *why);
 
 /* Checks a field of the cells, or of the wall across an axis, against the box. An array is read whole. */
-bool field_resolve(relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
-                   failure *why);
+bool grid_field_resolve(grid_field *field, const job_inputs *inputs, const grid_box *box, int across,
+                        failure *why);
 
-/* Fails for a value out of range, found at this place. */
-bool field_refuse_value(const relax_field *field, double value, const char *place, failure *why);
+/* Whether it has one value everywhere, which is then `typical`. */
+bool grid_field_is_uniform(const grid_field *field);
+
+/* Fails for a value out of range. `place` is as " at [y, x] = [0, 2]", or empty. */
+bool grid_field_refuse_value(const grid_field *field, double value, const char *place, failure *why);
 
 typedef struct {
     const double *values;
-    int64_t first; /* its place in the file */
+    int64_t first; /* its index in the file */
     int count;
     bool fortran_order;
-} field_part;
+} grid_field_part;
 
 enum {
     FIELD_PART_VALUES = 1 << 17
 };
 
-/* Hands over an array a part at a time. */
 typedef struct {
-    void (*take)(void *context, const field_part *part);
+    void (*take)(void *context, const grid_field_part *part);
     void *context;
-} field_visitor;
+} grid_field_visitor;
 
-bool field_visit(const relax_field *field, const job_inputs *inputs, const relax_box *box, int across,
-                 field_visitor visitor, failure *why);
+/* Reads an array, and hands it to the visitor a part at a time. */
+bool grid_field_visit(const grid_field *field, const job_inputs *inputs, const grid_box *box, int across,
+                      grid_field_visitor visitor, failure *why);

@@ -61,18 +61,11 @@ int kind_output(const job_kind *kind, const char *name)
     return output_named(kind->outputs, name);
 }
 
-void input_list_add(input_list *inputs, const char *key, const file_field *file)
-{
-    assert(inputs->count < MAX_INPUTS);
-    inputs->named[inputs->count].key = key;
-    inputs->named[inputs->count++].file = file;
-}
-
-source_location job_input(const job_inputs *inputs, const char *key, const file_field *file)
+source_location job_input(const job_inputs *inputs, const file_field *file)
 {
     source_location location = inputs->settings;
     location.text = json_string_value(file->text);
     location.length = json_string_length(file->text);
-    location.path = json_string_at(inputs->paths, key);
+    location.path = file->origin != ABSENT ? json_string_at(inputs->paths, file->key) : NULL;
     return location;
 }

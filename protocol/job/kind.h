@@ -41,40 +41,31 @@ typedef struct {
     source_location settings; /* the limit and the callback for reading them */
 } job_inputs;
 
-enum {
-    MAX_INPUTS = 16
-};
-
-/* The files that a spec names. The key of one within a value is dotted, as in "boundary.left.dirichlet". */
-typedef struct {
-    struct {
-        const char *key;
-        const file_field *file;
-    } named[MAX_INPUTS];
-    int count;
-} input_list;
-
 /* A spec that names no file, and takes at most seconds on a CPU. */
 typedef struct {
     const char *title;   /* NULL ends a list */
     const char *members; /* but `kind`, as JSON text with ' for " */
 } job_example;
 
+typedef struct job_spec job_spec;
+
 typedef struct {
     const char *name;
     const char *summary;
     const job_example *examples;
     const param *params;
-    size_t spec_size;
+    size_t spec_size; /* of the struct that `params` fills, which is a job_spec's `own` */
+    const param *result;
     const output_kind *outputs;
 
-    /* Reads its any_fields as far as that needs no file, and lists the files within them. May be NULL. */
-    bool (*read)(void *spec, input_list *inputs, failure *why);
+    /* Checks what needs no file, so even while the job waits for another's. May be NULL. */
+    bool (*check)(job_spec *job, failure *why);
 
     /* Checks the fields against each other and the input files, and fills in the remaining defaults. */
-    bool (*resolve)(void *spec, const job_inputs *inputs, failure *why);
+    bool (*resolve)(job_spec *job, const job_inputs *inputs, failure *why);
+    bool resolves_slowly; /* even without files, so the daemon keeps it off its event loop */
 
-    /* Frees what read and resolve allocated, however far they got. May be NULL. */
+    /* Frees what check and resolve allocated, however far they got. May be NULL. */
     void (*release)(void *spec);
 
     /* These take a resolved spec. */
@@ -101,9 +92,7 @@ phrase phrase_of_kinds(void);
 int kind_output(const job_kind *kind, const char *name);
 int output_named(const output_kind *outputs, const char *name);
 
-void input_list_add(input_list *inputs, const char *key, const file_field *file);
-
-source_location job_input(const job_inputs *inputs, const char *key, const file_field *file);
+source_location job_input(const job_inputs *inputs, const file_field *file);
 
 /* What a job gets of its `extra_bytes`, where `room` is what the device has beyond its `memory_bytes`. */
 static inline int64_t cost_grant_extra(int64_t wanted, int64_t room)

@@ -1,327 +1,437 @@
-/* From JSON to the fields of a typed spec. */
-#include "protocol/base/json_text.h"
+/* Walks a table and a JSON object together, and fills the fields of a typed spec. */
+#include "protocol/base/memory.h"
 #include "protocol/base/number.h"
-#include "protocol/base/text.h"
 #include "protocol/job/param.h"
+#include "protocol/job/param_scalar.h"
 
-#include <float.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/random.h>
 
-enum {
-    LONGEST_QUOTED = 60
-};
+/* NOLINTBEGIN(misc-no-recursion): no deeper than the table */
 
-bool param_refuse(const char *key, const json_t *value, const char *wanted, failure *why)
+typedef struct {
+    param_storage *storage;
+    size_t formula_characters; /* so far, within this top-level key */
+    failure *why;
+} reader;
+
+/* Where a value is in the spec, and what it inherits from the values around it. */
+typedef struct {
+    const char *key; /* NULL for the spec itself */
+    origin origin;
+    const char *const *variables;
+} position;
+
+static bool read_value(reader *in, const param *row, position at, json_t *value, void *field);
+
+static void *keep(param_storage *storage, void *block)
 {
-    char *const given = json_write(value);
-    const char *const cut = strlen(given) > LONGEST_QUOTED ? "..." : "";
-    fail(why, FAIL_INVALID, key, "%s must be %s, not %.*s%s", key, wanted, LONGEST_QUOTED, given, cut);
-    free(given);
-    return false;
+    storage->blocks = must_grow(storage->blocks, storage->block_count, sizeof *storage->blocks);
+    storage->blocks[storage->block_count++] = block;
+    return block;
 }
 
-static bool refuse_value(const param *row, const json_t *value, const char *wanted, bool is_past_limit,
-                         failure *why)
+static json_t *load_default(param_storage *storage, const param *row)
 {
-    param_refuse(row->key, value, wanted, why);
-    why->code = is_past_limit ? FAIL_TOO_LARGE : FAIL_INVALID;
-    return false;
+    json_t *const value = json_loads(row->default_json, JSON_DECODE_ANY, NULL);
+    if (storage->defaults == NULL) {
+        storage->defaults = json_array();
+    }
+    json_array_append_new(storage->defaults, value);
+    return value;
 }
 
-/* Past 2^53 a double may not be what was typed, unless that had few digits, as 1e18 has. */
-static number_status whole_from_real(double real, whole_number *number)
+void param_storage_free(param_storage *storage)
 {
-    real_text digits;
-    if (fabs(real) < 0x1p53) {
-        snprintf(digits.text, sizeof digits.text, "%.17g", real);
-    } else {
-        snprintf(digits.text, sizeof digits.text, "%.*g", DBL_DIG, real);
+    for (size_t i = 0; i < storage->formula_count; i++) {
+        formula_free(storage->formulas[i]);
     }
-    return strtod(digits.text, NULL) == real ? number_read_whole(digits.text, number) : NUMBER_FRACTION;
+    for (size_t i = 0; i < storage->block_count; i++) {
+        free(storage->blocks[i]);
+    }
+    free((void *)storage->formulas);
+    free((void *)storage->blocks);
+    free(storage->inputs.named);
+    json_decref(storage->defaults);
+    *storage = (param_storage){0};
 }
 
-static number_status whole_from_json(const json_t *value, whole_number *number)
+static bool refuse_shape(reader *in, const param *row, position at, const json_t *value, const char *usual)
 {
-    if (json_is_integer(value)) {
-        const json_int_t integer = json_integer_value(value);
-        number->negative = integer < 0;
-        number->magnitude = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
-        return NUMBER_OK;
-    }
-    if (json_is_real(value)) {
-        return whole_from_real(json_real_value(value), number);
-    }
-    return json_is_string(value) ? number_read_whole(json_string_value(value), number) : NUMBER_MALFORMED;
+    return param_refuse(at.key, value, row->expected != NULL ? row->expected : usual, in->why);
 }
 
-bool param_read_integer(const param *row, const json_t *value, int64_t *integer, failure *why)
+/* Of the entries of a list, a map or an object. */
+static bool check_count(reader *in, const param *row, position at, const json_t *value, size_t count)
 {
-    whole_number number = {0};
-    const number_status status = whole_from_json(value, &number);
-    const bool fits = status == NUMBER_OK && number.magnitude <= INT64_MAX;
-    if (fits) {
-        *integer = number.negative ? -(int64_t)number.magnitude : (int64_t)number.magnitude;
-        if (*integer >= row->least && *integer <= row->most) {
-            return true;
-        }
+    if (!param_is_limited(row) || ((double)count >= row->min && (double)count <= row->max)) {
+        return true;
     }
-
-    phrase wanted;
-    const bool inexact = status == NUMBER_FRACTION && fabs(json_real_value(value)) >= 0x1p53;
-    snprintf(wanted.text, sizeof wanted.text, "a whole number from %" PRId64 " to %" PRId64 "%s", row->least,
-             row->most, inexact ? ", written in full" : "");
-    const bool is_too_far =
-        status == NUMBER_OVERFLOW || (status == NUMBER_OK && number.magnitude > (uint64_t)row->most);
-    const bool is_above = (is_too_far && !number.negative) || json_real_value(value) > (double)row->most;
-    return refuse_value(row, value, wanted.text, row->most_is_capacity && is_above, why);
+    const bool is_too_large = row->max_is_capacity && (double)count > row->max;
+    if (row->expected != NULL && !is_too_large) {
+        return param_refuse(at.key, value, row->expected, in->why);
+    }
+    return fail(in->why, is_too_large ? FAIL_TOO_LARGE : FAIL_INVALID, NULL,
+                "%.200s must have from %.0f to %.0f entries, not %zu", at.key, row->min, row->max, count);
 }
 
-static bool read_seed(const param *row, const json_t *value, seed_field *field, failure *why)
+/* ---- Files and formulas ---- */
+
+static bool read_file(reader *in, const param *row, position at, json_t *value, file_field *file)
 {
-    whole_number number = {0};
-    if (whole_from_json(value, &number) != NUMBER_OK || number.negative) {
-        return param_refuse(row->key, value, "a whole number from 0 to 2^64-1 (as a string above 2^63-1)",
-                            why);
+    if (!param_read_file(row, at.key, value, file, in->why)) {
+        return false;
     }
-    field->value = number.magnitude;
+    file->key = keep(in->storage, must_copy(at.key));
+    input_list *const inputs = &in->storage->inputs;
+    inputs->named = must_grow(inputs->named, (size_t)inputs->count, sizeof *inputs->named);
+    inputs->named[inputs->count].key = file->key;
+    inputs->named[inputs->count++].file = file;
     return true;
 }
 
-bool param_read_real(const param *row, const json_t *value, double *real, failure *why)
+static bool count_characters(reader *in, const json_t *value)
 {
-    *real = json_number_value(value);
-    const bool is_number =
-        json_is_number(value) || (json_is_string(value) && number_read_real(json_string_value(value), real));
-    const double least = (double)row->least;
-    const double most = row->most == INT64_MAX ? INFINITY : (double)row->most;
-    if (is_number && *real <= most && (row->above_least ? *real > least : *real >= least)) {
+    in->formula_characters += json_string_length(value);
+    return in->formula_characters <= MAX_FORMULA_CHARACTERS_A_KEY ||
+           fail(in->why, FAIL_TOO_LARGE, NULL,
+                "the formulas within one key may have %d characters in all; give numbers",
+                MAX_FORMULA_CHARACTERS_A_KEY);
+}
+
+bool formula_field_compile(formula_field *field, const char *const *variables, failure *why)
+{
+    if (field->text == NULL || formula_compile(field->text, variables, &field->program, why)) {
         return true;
     }
-    phrase wanted;
-    const int length = snprintf(wanted.text, sizeof wanted.text, "a number %s %" PRId64,
-                                row->above_least ? "above" : "from", row->least);
-    if (row->least == INT64_MIN) {
-        snprintf(wanted.text, sizeof wanted.text, "a number");
-    } else if (isfinite(most)) {
-        snprintf(wanted.text + length, sizeof wanted.text - (size_t)length, " up to %" PRId64, row->most);
+    if (strstr(field->text, ".np") != NULL) {
+        fail(why, FAIL_INVALID, NULL,
+             "a string is a formula; a file must be uploaded, as gpusimctl does for @FILE");
     }
-    return refuse_value(row, value, wanted.text, row->most_is_capacity && is_number && *real > most, why);
+    blame_within(why, field->key);
+    return blame_outermost(why);
 }
 
-static bool read_flag(const param *row, const json_t *value, flag_field *field, failure *why)
+static bool read_formula(reader *in, const param *row, position at, json_t *value, formula_field *field)
 {
-    field->value = json_is_true(value);
-    return json_is_boolean(value) || param_refuse(row->key, value, "true or false", why);
-}
-
-static bool read_choice(const param *row, const json_t *value, choice_field *field, failure *why)
-{
-    for (int i = 0; json_is_string(value) && row->choices[i] != NULL; i++) {
-        if (strcasecmp(json_string_value(value), row->choices[i]) == 0) {
-            field->value = i;
-            return true;
-        }
+    if (!json_is_number(value) && !json_is_string(value)) {
+        return refuse_shape(in, row, at, value, "a number or a formula");
     }
-    return param_refuse(row->key, value, phrase_of_choices(row->choices).text, why);
-}
-
-static bool read_text(const param *row, const json_t *value, text_field *field, failure *why)
-{
-    field->value = json_string_value(value);
-    if (field->value != NULL && text_characters(field->value) <= (size_t)row->most) {
+    param_storage *const storage = in->storage;
+    storage->formulas = must_grow((void *)storage->formulas, storage->formula_count, sizeof(formula *));
+    storage->formulas[storage->formula_count++] = &field->program;
+    field->json = value;
+    field->key = keep(storage, must_copy(at.key));
+    field->text = json_string_value(value);
+    if (field->text == NULL) {
+        field->program = formula_of_number(json_number_value(value));
         return true;
     }
-    phrase wanted;
-    snprintf(wanted.text, sizeof wanted.text, "a string of up to %" PRId64 " characters", row->most);
-    return refuse_value(row, value, wanted.text, field->value != NULL, why);
+    return count_characters(in, value) &&
+           (at.variables == NULL || formula_field_compile(field, at.variables, in->why));
 }
 
-static bool read_point(const param *row, const json_t *value, point_field *field, failure *why)
+/* ---- Lists and maps ---- */
+
+/* Takes `key`, and frees it. */
+static bool read_inner(reader *in, const param *row, position outer, char *key, json_t *value, void *field)
 {
-    if (json_array_size(value) != 2) {
-        return param_refuse(row->key, value, "a list of two whole numbers, [x, y]", why);
+    outer.key = key;
+    const bool read = read_value(in, row, outer, value, field);
+    free(key);
+    return read;
+}
+
+static void *allocate_items(reader *in, size_t count, size_t size)
+{
+    return count > 0 ? keep(in->storage, must_allocate(count * size)) : NULL;
+}
+
+static bool read_single(reader *in, const param *row, position at, json_t *value, void **items)
+{
+    *items = allocate_items(in, 1, row->item->size);
+    return read_value(in, row->item, at, value, *items);
+}
+
+static bool read_list(reader *in, const param *row, position at, json_t *value, list_field *list)
+{
+    list->json = value;
+    if (!json_is_array(value)) {
+        list->is_single = true;
+        list->count = 1;
+        return row->takes_single ? read_single(in, row, at, value, &list->items)
+                                 : refuse_shape(in, row, at, value, "a list");
     }
-    return param_read_integer(row, json_array_get(value, 0), &field->x, why) &&
-           param_read_integer(row, json_array_get(value, 1), &field->y, why);
-}
-
-static bool read_names(const param *row, json_t *value, names_field *field, failure *why)
-{
-    bool all_strings = json_is_array(value);
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        all_strings &= json_is_string(json_array_get(value, i));
-    }
-    field->value = value;
-    return all_strings || param_refuse(row->key, value, "a list of strings", why);
-}
-
-static bool read_id(const json_t *value, int64_t *id)
-{
-    whole_number number = {0};
-    const bool whole = whole_from_json(value, &number) == NUMBER_OK;
-    *id = (int64_t)number.magnitude;
-    return whole && !number.negative && *id > 0;
-}
-
-static bool is_sha256(const json_t *value)
-{
-    return json_string_length(value) == SHA256_DIGITS &&
-           strspn(json_string_value(value), "0123456789abcdefABCDEF") == SHA256_DIGITS;
-}
-
-bool param_read_reference(const json_t *value, file_field *field)
-{
-    const json_t *const sha256 = json_object_get(value, "sha256");
-    if (sha256 != NULL && !json_is_null(sha256) && !is_sha256(sha256)) {
+    if (!check_count(in, row, at, value, json_array_size(value))) {
         return false;
     }
-    field->sha256 = json_string_value(sha256);
-    const size_t other_keys = json_object_size(value) - (sha256 != NULL);
-    if (other_keys == 1) {
-        return read_id(json_object_get(value, "upload"), &field->upload);
-    }
-    field->name = json_string_at(value, "file");
-    return other_keys == 2 && field->name != NULL && read_id(json_object_get(value, "job"), &field->job);
-}
-
-/* No output has a name as long as this cuts off. */
-phrase reference_name(const file_field *field)
-{
-    phrase name;
-    if (field->job == 0) {
-        snprintf(name.text, sizeof name.text, "%" PRId64, field->upload);
-    } else {
-        snprintf(name.text, sizeof name.text, "%" PRId64 "/%.100s", field->job, field->name);
-        text_make_utf8(name.text);
-    }
-    return name;
-}
-
-static bool read_file(const param *row, json_t *value, file_field *field, failure *why)
-{
-    if (json_is_string(value)) {
-        field->text = value;
-        return true;
-    }
-    if (row->takes_object && json_is_object(value) && json_object_get(value, "upload") == NULL &&
-        json_object_get(value, "job") == NULL) {
-        field->inline_object = value;
-        return true;
-    }
-    return param_read_reference(value, field) ||
-           param_refuse(row->key, value,
-                        "the file's text, {\"upload\": ID} or {\"job\": ID, \"file\": NAME}, "
-                        "where a \"sha256\" of 64 hex digits may follow",
-                        why);
-}
-
-static bool read_field(const param *row, json_t *value, void *field, failure *why)
-{
-    switch (row->type) {
-    case PARAM_INTEGER:
-        return param_read_integer(row, value, &((integer_field *)field)->value, why);
-    case PARAM_SEED:
-        return read_seed(row, value, field, why);
-    case PARAM_REAL:
-        return param_read_real(row, value, &((real_field *)field)->value, why);
-    case PARAM_FLAG:
-        return read_flag(row, value, field, why);
-    case PARAM_CHOICE:
-        return read_choice(row, value, field, why);
-    case PARAM_TEXT:
-        return read_text(row, value, field, why);
-    case PARAM_POINT:
-        return read_point(row, value, field, why);
-    case PARAM_NAMES:
-        return read_names(row, value, field, why);
-    case PARAM_FILE:
-        return read_file(row, value, field, why);
-    case PARAM_ANY:
-        ((any_field *)field)->value = value;
-        return true;
-    }
-    return false;
-}
-
-const param *params_find(const param *table, const char *key)
-{
-    for (const param *row = table; row->key != NULL; row++) {
-        if (strcmp(row->key, key) == 0) {
-            return row;
-        }
-    }
-    return NULL;
-}
-
-bool params_read(const param *table, json_t *object, void *spec, failure *why)
-{
-    for (const param *row = table; row->key != NULL; row++) {
-        origin *const field = (origin *)((char *)spec + row->offset);
-        json_t *value = json_object_get(object, row->key);
-        if (value != NULL && !json_is_null(value)) {
-            *field = GIVEN;
-        } else if (row->fallback != NULL) {
-            *field = DEFAULTED;
-            value = json_loads(row->fallback, JSON_DECODE_ANY, NULL);
-            json_object_set_new(object, row->key, value); /* which keeps it alive for the field */
-        } else {
-            continue;
-        }
-        if (!read_field(row, value, field, why)) {
+    list->count = json_array_size(value);
+    list->items = allocate_items(in, list->count, row->item->size);
+    for (size_t i = 0; i < list->count; i++) {
+        void *const item = (char *)list->items + i * row->item->size;
+        if (!read_inner(in, row->item, at, must_format("%s[%zu]", at.key, i), json_array_get(value, i),
+                        item)) {
             return false;
         }
     }
     return true;
 }
 
-bool params_read_inner(const param *table, json_t *object, void *spec, failure *why)
+static size_t count_entries(json_t *object)
 {
-    if (!json_is_object(object)) {
-        return fail(why, FAIL_INVALID, NULL, "it must be an object, such as {\"%s\": ...}", table->key);
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (object, name, entry) {
+        count += !json_is_null(entry);
     }
-    for (void *entry = json_object_iter(object); entry != NULL;
-         entry = json_object_iter_next(object, entry)) {
-        text_guess guess = {.typed = json_object_iter_key(entry)};
-        for (const param *row = table; row->key != NULL; row++) {
-            text_guess_consider(&guess, row->key);
-        }
-        if (params_find(table, guess.typed) == NULL) {
-            return fail(why, FAIL_INVALID, NULL, "it has no key \"%.60s\"; did you mean \"%s\"?", guess.typed,
-                        guess.nearest);
-        }
-    }
-    return params_read(table, object, spec, why);
+    return count;
 }
 
-bool param_drop(origin *field, const char *key, const char *reason, failure *why)
+static bool read_map(reader *in, const param *row, position at, json_t *value, map_field *map)
 {
-    if (*field == GIVEN) {
-        return fail(why, FAIL_INVALID, key, "%s does not apply %s; leave it out", key, reason);
+    map->json = value;
+    if (!json_is_object(value)) {
+        map->is_single = true;
+        map->count = 1;
+        return row->takes_single ? read_single(in, row, at, value, &map->items)
+                                 : refuse_shape(in, row, at, value, "an object");
     }
-    *field = ABSENT;
+    const size_t count = count_entries(value);
+    if (!check_count(in, row, at, value, count)) {
+        return false;
+    }
+    map->items = allocate_items(in, count, row->item->size);
+    map->names = allocate_items(in, count, sizeof *map->names);
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (value, name, entry) {
+        if (json_is_null(entry)) {
+            continue;
+        }
+        void *const item = (char *)map->items + map->count * row->item->size;
+        map->names[map->count++] = name;
+        if (!read_inner(in, row->item, at, must_format("%s.%s", at.key, name), entry, item)) {
+            return false;
+        }
+    }
     return true;
 }
 
-void param_default(integer_field *field, int64_t value)
+/* ---- Objects ---- */
+
+static bool read_member(reader *in, const param *row, position outer, json_t *value, void *field)
 {
-    if (field->origin == ABSENT) {
-        *field = (integer_field){DEFAULTED, value};
+    if (value == NULL || json_is_null(value)) {
+        if (row->default_json == NULL) {
+            return true;
+        }
+        outer.origin = DEFAULTED;
+        value = load_default(in->storage, row);
+    }
+    if (outer.key != NULL) {
+        return read_inner(in, row, outer, must_format("%s.%s", outer.key, row->key), value, field);
+    }
+    outer.key = row->key;
+    in->formula_characters = 0;
+    return read_value(in, row, outer, value, field) || blame(in->why, row->key);
+}
+
+static bool read_members(reader *in, const param *table, position at, const json_t *object, void *fields)
+{
+    for (const param *row = table; row->key != NULL; row++) {
+        void *const field = (char *)fields + row->offset;
+        if (row->type == PARAM_GROUP ? !read_members(in, row->members, at, object, field)
+                                     : !read_member(in, row, at, json_object_get(object, row->key), field)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_required(const param *table, const char *name, const void *fields, failure *why)
+{
+    for (const param *row = table; row->key != NULL; row++) {
+        const void *const field = (const char *)fields + row->offset;
+        if (row->type == PARAM_GROUP && !check_required(row->members, name, field, why)) {
+            return false;
+        }
+        if (row->required && *(const origin *)field == ABSENT) {
+            return fail(why, FAIL_INVALID, row->key, "%.200s needs %s: %s", name, row->key, row->summary);
+        }
+    }
+    return true;
+}
+
+static void list_keys(const param *table, phrase *keys)
+{
+    for (const param *row = table; row->key != NULL; row++) {
+        const size_t length = strlen(keys->text);
+        if (row->type == PARAM_GROUP) {
+            list_keys(row->members, keys);
+        } else {
+            snprintf(keys->text + length, sizeof keys->text - length, "%s%s", length > 0 ? ", " : "",
+                     row->key);
+        }
     }
 }
 
-void param_draw_seed(seed_field *seed)
+static bool refuse_key(const param *table, const char *name, const char *key, failure *why)
 {
-    if (seed->origin != ABSENT) {
-        return;
+    text_guess guess = {.typed = key};
+    params_guess_key(table, &guess);
+    phrase keys = {""};
+    list_keys(table, &keys);
+    return fail(why, FAIL_INVALID, NULL, "%.200s has no key \"%.60s\"; did you mean \"%s\"? Its keys are: %s",
+                name, key, guess.nearest, keys.text);
+}
+
+static bool check_keys(const param *table, const char *name, json_t *object, failure *why)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        if (params_find(table, key, NULL) == NULL) {
+            return refuse_key(table, name, key, why);
+        }
     }
-    if (getentropy(&seed->value, sizeof seed->value) != 0) {
-        abort(); /* only on a kernel from before 2014 */
+    return true;
+}
+
+/* Copies the entries of an object to `respelled`, each under the table's spelling of its key. */
+static bool respell_keys(const param *table, const char *name, json_t *object, json_t *respelled,
+                         failure *why)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        const param *row = table;
+        while (row->key != NULL && strcasecmp(row->key, key) != 0) {
+            row++;
+        }
+        if (row->key == NULL) {
+            return refuse_key(table, name, key, why);
+        }
+        if (json_object_get(respelled, row->key) != NULL) {
+            return fail(why, FAIL_INVALID, NULL, "%.200s names %s twice", name, row->key);
+        }
+        if (!json_is_null(value)) {
+            json_object_set(respelled, row->key, value);
+        }
     }
-    *seed = (seed_field){DEFAULTED, seed->value >> 11};
+    return true;
+}
+
+static bool read_object(reader *in, const param *row, position at, json_t *value, void *fields)
+{
+    if (!json_is_object(value)) {
+        return refuse_shape(in, row, at, value, "an object");
+    }
+    json_t *const object = row->ignores_case ? json_object() : json_incref(value);
+    const bool has_known_keys = row->ignores_case ? respell_keys(row->members, at.key, value, object, in->why)
+                                                  : check_keys(row->members, at.key, value, in->why);
+    const bool read = has_known_keys && check_count(in, row, at, value, count_entries(object)) &&
+                      read_members(in, row->members, at, object, fields) &&
+                      check_required(row->members, at.key, fields, in->why);
+    json_decref(object);
+    return read;
+}
+
+/* ---- Values of several forms ---- */
+
+/* Whether a value is meant as this form, whatever else may be wrong with it. */
+static bool has_form(const param *form, const json_t *value)
+{
+    switch (form->type) {
+    case PARAM_FLAG:
+        return json_is_boolean(value);
+    case PARAM_CHOICE:
+        return param_find_choice(form, value) >= 0;
+    case PARAM_TEXT:
+        return json_is_string(value);
+    case PARAM_FILE:
+        return param_looks_like_reference(value) || (json_is_string(value) && !form->is_binary);
+    case PARAM_POINT:
+    case PARAM_LIST:
+        return json_is_array(value);
+    case PARAM_MAP:
+    case PARAM_STRUCT:
+        return json_is_object(value);
+    case PARAM_INTEGER:
+        return json_is_number(value) ||
+               (json_is_string(value) &&
+                number_read_whole(json_string_value(value), &(whole_number){0}) != NUMBER_MALFORMED);
+    default:
+        return json_is_number(value) || json_is_string(value);
+    }
+}
+
+static bool read_one_of(reader *in, const param *row, position at, json_t *value, void *fields)
+{
+    for (const param *form = row->one_of; form->key != NULL; form++) {
+        if (has_form(form, value)) {
+            return read_value(in, form, at, value, (char *)fields + form->offset);
+        }
+    }
+    return refuse_shape(in, row, at, value, "of another type");
+}
+
+static bool read_value(reader *in, const param *row, position at, json_t *value, void *field)
+{
+    *(origin *)field = at.origin;
+    if (row->variables != NULL) {
+        at.variables = row->variables;
+    }
+    switch (row->type) {
+    case PARAM_INTEGER:
+        return param_read_integer(row, at.key, value, &((integer_field *)field)->value, in->why);
+    case PARAM_SEED:
+        return param_read_seed(at.key, value, &((seed_field *)field)->value, in->why);
+    case PARAM_REAL:
+        return (!row->takes_formula || count_characters(in, value)) &&
+               param_read_real(row, at.key, value, &((real_field *)field)->value, in->why);
+    case PARAM_FLAG:
+        return param_read_flag(at.key, value, &((flag_field *)field)->value, in->why);
+    case PARAM_CHOICE:
+        return param_read_choice(row, at.key, value, &((choice_field *)field)->value, in->why);
+    case PARAM_TEXT:
+        return param_read_text(row, at.key, value, &((text_field *)field)->value, in->why);
+    case PARAM_POINT:
+        return param_read_point(row, at.key, value, field, in->why);
+    case PARAM_FILE:
+        return read_file(in, row, at, value, field);
+    case PARAM_FORMULA:
+        return read_formula(in, row, at, value, field);
+    case PARAM_LIST:
+        return read_list(in, row, at, value, field);
+    case PARAM_MAP:
+        return read_map(in, row, at, value, field);
+    default:
+        *(json_field *)field = (json_field){at.origin, value, keep(in->storage, must_copy(at.key))};
+        if (row->one_of != NULL) {
+            return read_one_of(in, row, at, value, field);
+        }
+        return row->type == PARAM_JSON || read_object(in, row, at, value, field);
+    }
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+bool params_read(const param *table, const char *name, const json_t *object, void *fields,
+                 param_storage *storage, failure *why)
+{
+    reader in = {storage, .why = why};
+    return read_members(&in, table, (position){.origin = GIVEN}, object, fields) &&
+           check_required(table, name, fields, why);
+}
+
+bool params_read_flat(const param *table, const char *name, const json_t *object, void *fields, failure *why)
+{
+    param_storage storage = {0};
+    const bool read = check_keys(table, name, (json_t *)object, why) &&
+                      params_read(table, name, object, fields, &storage, why);
+    param_storage_free(&storage);
+    return read;
 }

@@ -1,4 +1,4 @@
-/* From a parameter table to JSON: a typed spec's values, and the table's own JSON Schema. */
+/* From the fields of a typed spec to the JSON of a recorded spec. */
 #include "protocol/job/param.h"
 
 #include <inttypes.h>
@@ -41,85 +41,28 @@ static json_t *field_to_json(const param *row, const void *field)
         return json_string(((const text_field *)field)->value);
     case PARAM_POINT:
         return point_to_json(field);
-    case PARAM_NAMES:
-        return json_incref(((const names_field *)field)->value);
     case PARAM_FILE:
         return file_to_json(field);
-    case PARAM_ANY:
-        return json_incref(((const any_field *)field)->value);
+    case PARAM_FORMULA:
+        return json_incref(((const formula_field *)field)->json);
+    case PARAM_LIST:
+        return json_incref(((const list_field *)field)->json);
+    case PARAM_MAP:
+        return json_incref(((const map_field *)field)->json);
+    default:
+        return json_incref(((const json_field *)field)->json);
     }
-    return NULL;
 }
 
-void params_write(const param *table, const void *spec, json_t *object)
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the table's groups */
+void params_write(const param *table, const void *fields, json_t *object)
 {
     for (const param *row = table; row->key != NULL; row++) {
-        const origin *const field = (const origin *)((const char *)spec + row->offset);
-        if (*field != ABSENT) {
+        const void *const field = (const char *)fields + row->offset;
+        if (row->type == PARAM_GROUP) {
+            params_write(row->members, field, object);
+        } else if (*(const origin *)field != ABSENT) {
             json_object_set_new(object, row->key, field_to_json(row, field));
         }
-    }
-}
-
-static json_t *range_schema(const char *type, const param *row)
-{
-    return json_pack("{s:s, s:I, s:o*}", "type", type, row->above_least ? "exclusiveMinimum" : "minimum",
-                     (json_int_t)row->least, "maximum",
-                     row->most < INT64_MAX ? json_integer(row->most) : NULL);
-}
-
-static json_t *choice_schema(const param *row)
-{
-    json_t *const names = json_array();
-    for (const char *const *name = row->choices; *name != NULL; name++) {
-        json_array_append_new(names, json_string(*name));
-    }
-    return json_pack("{s:s, s:o}", "type", "string", "enum", names);
-}
-
-static json_t *file_schema(void)
-{
-    return json_pack("{s:[s, s], s:s, s:{s:{s:s}, s:{s:s}, s:{s:s}, s:{s:s}}}", "type", "string", "object",
-                     "format", "file", "properties", "upload", "type", "integer", "job", "type", "integer",
-                     "file", "type", "string", "sha256", "type", "string");
-}
-
-static json_t *type_schema(const param *row)
-{
-    switch (row->type) {
-    case PARAM_INTEGER:
-        return range_schema("integer", row);
-    case PARAM_SEED:
-        return json_pack("{s:[s, s], s:i}", "type", "integer", "string", "minimum", 0);
-    case PARAM_REAL:
-        return range_schema("number", row);
-    case PARAM_FLAG:
-        return json_pack("{s:s}", "type", "boolean");
-    case PARAM_CHOICE:
-        return choice_schema(row);
-    case PARAM_TEXT:
-        return json_pack("{s:s, s:I}", "type", "string", "maxLength", (json_int_t)row->most);
-    case PARAM_POINT:
-        return json_pack("{s:s, s:o, s:i, s:i}", "type", "array", "items", range_schema("integer", row),
-                         "minItems", 2, "maxItems", 2);
-    case PARAM_NAMES:
-        return json_pack("{s:s, s:{s:s}}", "type", "array", "items", "type", "string");
-    case PARAM_FILE:
-        return file_schema();
-    case PARAM_ANY:
-        return json_loads(row->schema, 0, NULL);
-    }
-    return NULL;
-}
-
-void params_describe(const param *table, json_t *properties)
-{
-    for (const param *row = table; row->key != NULL; row++) {
-        json_t *const schema = type_schema(row);
-        json_object_set_new(schema, "description", json_string(row->summary));
-        if (row->fallback != NULL) {
-            json_object_set_new(schema, "default", json_loads(row->fallback, JSON_DECODE_ANY, NULL));
-        }
-        json_object_set_new(properties, row->key, schema);
     }
 }

@@ -1,5 +1,6 @@
 #include "protocol/job/spec.h"
 
+#include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 
@@ -10,23 +11,24 @@ static const double SMALL_SECONDS = 0.002;
 static const char USUAL_FILES[] = "default";
 
 static const param COMMON_PARAMS[] = {
-    {PARAM(job_spec, name), .most = 200, .summary = "a label for the job"},
-    {PARAM(job_spec, backend), .choices = BACKEND_NAMES, .fallback = "\"auto\"",
+    {PARAM(job_spec, name), .max = 200, .summary = "a label for the job"},
+    {PARAM(job_spec, backend), .choices = BACKEND_NAMES, .default_json = "\"auto\"",
      .summary = "where it runs; auto takes a GPU where there is one"},
-    {PARAM(job_spec, priority), .least = MIN_PRIORITY, .most = MAX_PRIORITY, .most_is_capacity = true,
-     .fallback = "0", .summary = "higher goes first among one user's jobs"},
-    {PARAM(job_spec, timeout), .least = 0, .above_least = true, .most = 1000000000000,
-     .most_is_capacity = true, .summary = "seconds of run time, after which the job fails"},
-    {PARAM(job_spec, exclusive), .fallback = "false",
+    {PARAM(job_spec, priority), .min = MIN_PRIORITY, .max = MAX_PRIORITY, .max_is_capacity = true,
+     .default_json = "0", .summary = "higher goes first among one user's jobs"},
+    {PARAM(job_spec, timeout), .min = 0, .excludes_min = true, .max = 1000000000000, .max_is_capacity = true,
+     .summary = "seconds of run time, after which the job fails"},
+    {PARAM(job_spec, exclusive), .default_json = "false",
      .summary = "have the device to itself, for a clean timing"},
-    {PARAM(job_spec, files), .fallback = "[\"default\"]",
+    {PARAM(job_spec, files), ITEMS(text_field), .expected = "a list of strings",
+     .default_json = "[\"default\"]",
      .summary = "the output files to write; \"default\" stands for the usual ones"},
     {0},
 };
 
 /* Only described here; sweep.c reads them. */
 static const param SWEEP_PARAMS[] = {
-    {"sweep", PARAM_ANY, .schema = "{\"type\": \"object\"}",
+    {"sweep", PARAM_MAP, ITEMS(json_field),
      .summary = "for each key, a list of values or {from, to, step}: a child job for every combination"},
     {"sweep_seed", PARAM_SEED,
      .summary = "from which a sweep's children derive their seeds; drawn and recorded if absent"},
@@ -45,17 +47,10 @@ static const job_kind *read_kind(const json_t *document, failure *why)
     return kind;
 }
 
-static void consider_keys(text_guess *guess, const param *table)
-{
-    for (const param *row = table; row->key != NULL; row++) {
-        text_guess_consider(guess, row->key);
-    }
-}
-
 static bool check_key(const job_kind *kind, const char *key, const json_t *value, failure *why)
 {
-    if (strcmp(key, "kind") == 0 || params_find(kind->params, key) != NULL ||
-        params_find(COMMON_PARAMS, key) != NULL) {
+    if (strcmp(key, "kind") == 0 || params_find(kind->params, key, NULL) != NULL ||
+        params_find(COMMON_PARAMS, key, NULL) != NULL) {
         return true;
     }
     if (strcmp(key, "sweep") == 0 || strcmp(key, "sweep_seed") == 0) {
@@ -63,8 +58,8 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
                fail(why, FAIL_INVALID, key, "%s applies only to a sweep, which the daemon runs", key);
     }
     text_guess guess = {.typed = key};
-    consider_keys(&guess, kind->params);
-    consider_keys(&guess, COMMON_PARAMS);
+    params_guess_key(kind->params, &guess);
+    params_guess_key(COMMON_PARAMS, &guess);
     text_guess_consider(&guess, "sweep");
     return fail(why, FAIL_INVALID, key, "%s has no key \"%.60s\"; did you mean \"%s\"?", kind->name, key,
                 guess.nearest);
@@ -72,8 +67,9 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
 
 static bool check_file_names(const job_spec *spec, failure *why)
 {
-    for (size_t i = 0; i < json_array_size(spec->files.value); i++) {
-        const char *const name = json_string_value(json_array_get(spec->files.value, i));
+    const text_field *const asked = spec->files.items;
+    for (size_t i = 0; i < spec->files.count; i++) {
+        const char *const name = asked[i].value;
         if (strcmp(name, USUAL_FILES) == 0 || kind_output(spec->kind, name) >= 0) {
             continue;
         }
@@ -85,17 +81,6 @@ static bool check_file_names(const job_spec *spec, failure *why)
                     phrase_of_choices(names).text);
     }
     return true;
-}
-
-static bool list_inputs(job_spec *spec, failure *why)
-{
-    for (const param *row = spec->kind->params; row->key != NULL; row++) {
-        const file_field *const file = (const file_field *)((const char *)spec->own + row->offset);
-        if (row->type == PARAM_FILE && file->origin != ABSENT) {
-            input_list_add(&spec->inputs, row->key, file);
-        }
-    }
-    return spec->kind->read == NULL || spec->kind->read(spec->own, &spec->inputs, why);
 }
 
 bool spec_read(job_spec *spec, const json_t *document, failure *why)
@@ -112,16 +97,21 @@ bool spec_read(job_spec *spec, const json_t *document, failure *why)
             return false;
         }
     }
-    spec->own = must_allocate(spec->kind->spec_size);
-    return params_read(spec->kind->params, spec->document, spec->own, why) &&
-           params_read(COMMON_PARAMS, spec->document, spec, why) && check_file_names(spec, why) &&
-           list_inputs(spec, why);
+    const job_kind *const kind = spec->kind;
+    spec->own = must_allocate(kind->spec_size);
+    if (!params_read(COMMON_PARAMS, kind->name, spec->document, spec, &spec->storage, why) ||
+        !params_read(kind->params, kind->name, spec->document, spec->own, &spec->storage, why)) {
+        return false;
+    }
+    spec->inputs = spec->storage.inputs;
+    return check_file_names(spec, why) && (kind->check == NULL || kind->check(spec, why));
 }
 
 static bool asks_for(const job_spec *spec, const char *name)
 {
-    for (size_t i = 0; i < json_array_size(spec->files.value); i++) {
-        if (strcmp(json_string_value(json_array_get(spec->files.value, i)), name) == 0) {
+    const text_field *const asked = spec->files.items;
+    for (size_t i = 0; i < spec->files.count; i++) {
+        if (strcmp(asked[i].value, name) == 0) {
             return true;
         }
     }
@@ -150,7 +140,7 @@ static bool choose_outputs(job_spec *spec, failure *why)
 
 bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why)
 {
-    if (!spec->kind->resolve(spec->own, inputs, why) || !choose_outputs(spec, why)) {
+    if (!spec->kind->resolve(spec, inputs, why) || !choose_outputs(spec, why)) {
         return false;
     }
     spec->cost = spec->kind->cost(spec->own, spec->outputs);
@@ -167,8 +157,10 @@ json_t *spec_to_json(const job_spec *spec)
 
 static seed_field *seed_of(const job_spec *spec)
 {
-    const param *const row = params_find(spec->kind->params, "seed");
-    return row != NULL ? (seed_field *)((char *)spec->own + row->offset) : NULL;
+    size_t offset = 0;
+    return params_find(spec->kind->params, "seed", &offset) != NULL
+               ? (seed_field *)((char *)spec->own + offset)
+               : NULL;
 }
 
 void spec_offer_seed(job_spec *spec, seed_field seed)
@@ -183,8 +175,8 @@ bool spec_copy_seed(const job_spec *spec, json_t *other)
     if (seed_of(spec) == NULL || seed_of(spec)->origin == ABSENT || json_object_get(other, "seed") == NULL) {
         return false;
     }
-    const param only_seed[] = {*params_find(spec->kind->params, "seed"), {0}};
-    params_write(only_seed, spec->own, other);
+    static const param ONLY_SEED[] = {{"seed", PARAM_SEED, .offset = 0}, {0}};
+    params_write(ONLY_SEED, seed_of(spec), other);
     return true;
 }
 
@@ -216,6 +208,7 @@ void spec_free(job_spec *spec)
     if (spec->own != NULL && spec->kind->release != NULL) {
         spec->kind->release(spec->own);
     }
+    param_storage_free(&spec->storage);
     free(spec->own);
     json_decref(spec->document);
     *spec = (job_spec){0};
@@ -223,7 +216,7 @@ void spec_free(job_spec *spec)
 
 bool spec_resolves_at_once(const job_spec *spec)
 {
-    return spec->inputs.count == 0;
+    return spec->inputs.count == 0 && (spec->kind == NULL || !spec->kind->resolves_slowly);
 }
 
 bool cost_is_small(const job_cost *cost, backend device)
@@ -244,25 +237,46 @@ static json_t *describe_examples(const job_kind *kind)
     return examples;
 }
 
+static json_t *with_dialect(json_t *schema)
+{
+    json_object_set_new(schema, "$schema", json_string("https://json-schema.org/draft/2020-12/schema"));
+    return schema;
+}
+
+static json_t *spec_schema(const job_kind *kind)
+{
+    const param all[] = {{"kind", PARAM_JSON, .required = true},
+                         {"own", PARAM_GROUP, .members = kind->params},
+                         {"common", PARAM_GROUP, .members = COMMON_PARAMS},
+                         {"sweep", PARAM_GROUP, .members = SWEEP_PARAMS},
+                         {0}};
+    json_t *const schema = params_schema(all);
+    json_t *const properties = json_object_get(schema, "properties");
+    json_object_set_new(properties, "kind", json_pack("{s:s}", "const", kind->name));
+
+    /* A sweep may supply any other required key, so only its description says that it is one. */
+    json_t *const required = json_object_get(schema, "required");
+    while (json_array_size(required) > 1) {
+        json_t *const property = json_object_get(properties, json_string_value(json_array_get(required, 1)));
+        json_object_set_new(property, "description",
+                            json_sprintf("%s; required", json_string_at(property, "description")));
+        json_array_remove(required, 1);
+    }
+    return with_dialect(schema);
+}
+
 static json_t *describe_kind(const job_kind *kind)
 {
-    json_t *const properties = json_pack("{s:{s:s}}", "kind", "const", kind->name);
-    params_describe(kind->params, properties);
-    params_describe(COMMON_PARAMS, properties);
-    params_describe(SWEEP_PARAMS, properties);
-    json_t *const schema = json_pack(
-        "{s:s, s:s, s:o, s:[s], s:b}", "$schema", "https://json-schema.org/draft/2020-12/schema", "type",
-        "object", "properties", properties, "required", "kind", "additionalProperties", false);
-
     json_t *const files = json_array();
     for (const output_kind *file = kind->outputs; file->name != NULL; file++) {
         json_array_append_new(files, json_pack("{s:s, s:s, s:s}", "name", file->name, "media_type",
                                                file->media_type, "description", file->summary));
     }
     json_t *const examples = describe_examples(kind);
-    return json_pack("{s:s, s:s, s:o, s:o, s:O, s:o}", "kind", kind->name, "description", kind->summary,
-                     "schema", schema, "files", files, "example",
-                     json_object_get(json_array_get(examples, 0), "spec"), "examples", examples);
+    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:O, s:o}", "kind", kind->name, "description", kind->summary,
+                     "schema", spec_schema(kind), "result", with_dialect(params_schema(kind->result)),
+                     "files", files, "example", json_object_get(json_array_get(examples, 0), "spec"),
+                     "examples", examples);
 }
 
 json_t *spec_describe_kinds(void)

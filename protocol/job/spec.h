@@ -11,16 +11,17 @@ enum {
     MAX_PRIORITY = 10
 };
 
-typedef struct {
+struct job_spec {
     const job_kind *kind;
     text_field name;
     choice_field backend;
     integer_field priority;
     real_field timeout;
     flag_field exclusive;
-    names_field files;
-    void *own; /* the kind's typed spec */
-    input_list inputs;
+    list_field files;  /* of text_field */
+    void *own;         /* the kind's typed spec */
+    input_list inputs; /* borrowed from `storage` */
+    param_storage storage;
     json_t *document; /* what the fields borrow from */
 
     /* Set by spec_resolve. */
@@ -28,7 +29,7 @@ typedef struct {
     output_set skipped; /* usual, but left out for their size */
     double output_bytes;
     job_cost cost;
-} job_spec;
+};
 
 /* Checks each key by itself. Call spec_free afterwards, whether or not it succeeds. */
 bool spec_read(job_spec *spec, const json_t *document, failure *why);
@@ -39,7 +40,7 @@ void spec_offer_seed(job_spec *spec, seed_field seed);
 /* Checks the whole, its files included, and fills in the defaults. */
 bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why);
 
-/* Whether spec_resolve has no file to read, and so takes microseconds. */
+/* Whether spec_resolve takes only microseconds. */
 bool spec_resolves_at_once(const job_spec *spec);
 
 json_t *spec_to_json(const job_spec *spec);

@@ -50,12 +50,6 @@ static double tidied(double value, double largest)
     return digits > 0 ? strtod(text, NULL) : 0;
 }
 
-typedef struct {
-    any_field from;
-    any_field to;
-    any_field step;
-} range;
-
 static bool check_steps(double steps, failure *why)
 {
     if (!(steps >= 0) || isinf(steps)) {
@@ -64,40 +58,52 @@ static bool check_steps(double steps, failure *why)
     return steps < MAX_SWEEP_CHILDREN || refuse_count(why);
 }
 
-/* Whole numbers are kept apart, since a seed may have more digits than a double. */
-static bool expand_whole_range(const range *given, json_t *values, failure *why)
+/* Whole numbers are kept apart, since a seed may have more digits than a double. Leaves others alone. */
+static bool expand_whole_range(const json_t *object, json_t *values, failure *why)
 {
-    static const param WHOLE = {"", .least = -(INT64_C(1) << 62) + 1, .most = INT64_C(1) << 62};
-    int64_t from = 0;
-    int64_t to = 0;
-    int64_t step = 0;
-    failure not_whole;
-    if (!param_read_integer(&WHOLE, given->from.value, &from, &not_whole) ||
-        !param_read_integer(&WHOLE, given->to.value, &to, &not_whole) ||
-        !param_read_integer(&WHOLE, given->step.value, &step, &not_whole)) {
+    typedef struct {
+        integer_field from, to, step;
+    } whole_range;
+    static const param PARAMS[] = {
+        {PARAM(whole_range, from), .min = -0x1p62, .max = 0x1p62, .required = true, .summary = "its start"},
+        {PARAM(whole_range, to), .min = -0x1p62, .max = 0x1p62, .required = true, .summary = "its end"},
+        {PARAM(whole_range, step), .min = -0x1p62, .max = 0x1p62, .default_json = "1"},
+        {0},
+    };
+    whole_range range = {0};
+    int64_t span = 0;
+    if (!params_read_flat(PARAMS, "a range", object, &range, &(failure){0}) ||
+        __builtin_sub_overflow(range.to.value, range.from.value, &span) || span == INT64_MIN) {
         return true;
     }
-    if (!check_steps((double)(to - from) / (double)step, why)) {
+    if (!check_steps((double)span / (double)range.step.value, why)) {
         return false;
     }
-    for (int64_t i = 0; i <= (to - from) / step; i++) {
-        json_array_append_new(values, json_integer(from + i * step));
+    for (int64_t i = 0; i <= span / range.step.value; i++) {
+        json_array_append_new(values, json_integer(range.from.value + i * range.step.value));
     }
     return true;
 }
 
-static bool expand_real_range(const range *given, json_t *values, failure *why)
+static bool expand_real_range(const json_t *object, json_t *values, failure *why)
 {
-    double from = 0;
-    double to = 0;
-    double step = 0;
-    if (!param_read_real(&(param){"from", .least = INT64_MIN, .most = INT64_MAX}, given->from.value, &from,
-                         why) ||
-        !param_read_real(&(param){"to", .least = INT64_MIN, .most = INT64_MAX}, given->to.value, &to, why) ||
-        !param_read_real(&(param){"step", .least = INT64_MIN, .most = INT64_MAX}, given->step.value, &step,
-                         why)) {
+    typedef struct {
+        real_field from, to, step;
+    } real_range;
+    static const param PARAMS[] = {{PARAM(real_range, from)},
+                                   {PARAM(real_range, to)},
+                                   {PARAM(real_range, step), .default_json = "1"},
+                                   {0}};
+    real_range range = {0};
+    if (!params_read_flat(PARAMS, "a range", object, &range, why)) {
         return false;
     }
+    if (range.from.origin == ABSENT || range.to.origin == ABSENT) {
+        return fail(why, FAIL_INVALID, SWEEP, "a range needs both \"from\" and \"to\"");
+    }
+    const double from = range.from.value;
+    const double to = range.to.value;
+    const double step = range.step.value;
     const double steps = (to - from) / step * (1 + 1e-9); /* rounding must not lose the last value */
     if (!check_steps(steps, why)) {
         return false;
@@ -110,18 +116,8 @@ static bool expand_real_range(const range *given, json_t *values, failure *why)
 
 static bool expand_range(const json_t *object, json_t *values, failure *why)
 {
-    static const param PARAMS[] = {
-        {PARAM(range, from)}, {PARAM(range, to)}, {PARAM(range, step), .fallback = "1"}, {0}};
-    json_t *const with_defaults = json_copy((json_t *)object);
-    range given = {0};
-    bool expanded = params_read_inner(PARAMS, with_defaults, &given, why);
-    if (expanded && (given.from.origin == ABSENT || given.to.origin == ABSENT)) {
-        expanded = fail(why, FAIL_INVALID, SWEEP, "a range needs both \"from\" and \"to\"");
-    }
-    expanded = expanded && expand_whole_range(&given, values, why) &&
-               (json_array_size(values) > 0 || expand_real_range(&given, values, why));
-    json_decref(with_defaults);
-    return expanded;
+    return expand_whole_range(object, values, why) &&
+           (json_array_size(values) > 0 || expand_real_range(object, values, why));
 }
 
 static bool is_within(const char *key, const char *outer)
@@ -212,13 +208,13 @@ static bool sweeps(const sweep *read, const char *key)
 
 static bool read_seed(sweep *read, failure *why)
 {
-    if (!params_read(SEED_PARAMS, read->base, &read->seed, why)) {
+    if (!params_read(SEED_PARAMS, SWEEP, read->base, &read->seed, &(param_storage){0}, why)) {
         return false;
     }
     json_object_del(read->base, SEED_PARAMS->key);
     const char *const name = json_string_at(read->base, "kind");
     const job_kind *const kind = name != NULL ? kind_named(name) : NULL;
-    if (kind == NULL || params_find(kind->params, "seed") == NULL || is_given(read->base, "seed") ||
+    if (kind == NULL || params_find(kind->params, "seed", NULL) == NULL || is_given(read->base, "seed") ||
         sweeps(read, "seed")) {
         return kind == NULL ||
                param_drop(&read->seed.origin, SEED_PARAMS->key, "where no child draws a seed", why);

@@ -41,9 +41,9 @@ static const char *read_bearer(const request *self, json_t *body, failure *why)
     typedef struct {
         text_field user;
     } token_request;
-    static const param PARAMS[] = {{PARAM(token_request, user), .most = MAX_BODY_BYTES}, {0}};
+    static const param PARAMS[] = {{PARAM(token_request, user), .max = MAX_BODY_BYTES}, {0}};
     token_request fields = {{.value = self->caller.who->name}};
-    if (!params_read_inner(PARAMS, body, &fields, why)) {
+    if (!params_read_flat(PARAMS, "a request for a token", body, &fields, why)) {
         return NULL;
     }
     if (!login_is_valid(fields.user.value)) {

@@ -9,7 +9,7 @@ static relax_level flat_level(int nx, int ny, wall_type all)
     return (relax_level){shape_of(nx, ny, 1), .walls = {{all, all}, {all, all}}, .coupling = {1, 1, 0}};
 }
 
-static relax_shape halved(const relax_level *fine)
+static grid_shape halved(const relax_level *fine)
 {
     const int *const cells = fine->shape.cells;
     return shape_of((cells[0] + 1) / 2, (cells[1] + 1) / 2, (cells[2] + 1) / 2);
@@ -97,7 +97,7 @@ Test(relax_cells, each_wall_has_its_ghost)
         relax_level cube = {shape_of(2, 2, 2), .coupling = {1, 1, 1}};
         wall_data walls = {.spacing = {0.5, 0.25, 0.125}};
         walls.values[axis][side] = data;
-        relax_cell ghost = {{0, 0, 0}};
+        grid_cell ghost = {{0, 0, 0}};
         ghost.at[axis] = side == 0 ? -1 : 2;
         const double own = field[side << axis];
 

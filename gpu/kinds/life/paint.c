@@ -73,7 +73,7 @@ static bool paint_run(void *context, life_run cells)
 bool life_paint_pattern(const life_backend *kernels, const life_board *board, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
-    const source_location location = job_input(run->inputs, "pattern", &spec->pattern);
+    const source_location location = job_input(run->inputs, &spec->pattern);
     patch_batch *const self = must_allocate(sizeof *self);
     self->backend = kernels;
     self->board = board;

@@ -9,19 +9,19 @@ enum {
 
 /* Cells along x, from `first` up to `end`. */
 typedef struct {
-    relax_cell first;
+    grid_cell first;
     int end;
 } cell_run;
 
 PORTABLE void perform_run(task_operation operation, const relax_task *task, int phase, cell_run run,
                           relax_tally *tally)
 {
-    for (relax_cell cell = run.first; cell.at[0] < run.end; cell.at[0]++) {
+    for (grid_cell cell = run.first; cell.at[0] < run.end; cell.at[0]++) {
         perform(operation, task, phase, cell, tally);
     }
 }
 
-static bool is_inner(const relax_level *level, relax_cell cell, int axis)
+static bool is_inner(const relax_level *level, grid_cell cell, int axis)
 {
     return cell.at[axis] > 0 && cell.at[axis] < level->shape.cells[axis] - 1;
 }
@@ -30,7 +30,7 @@ static bool is_inner(const relax_level *level, relax_cell cell, int axis)
 PORTABLE void sweep_inner_cells(const relax_task *task, int axes, real *to, const real *from, cell_run run,
                                 int step)
 {
-    const relax_shape shape = task->level.shape;
+    const grid_shape shape = task->level.shape;
     const uniform_weights weights = uniform_weights_of(&task->level);
     const real *const load = task->other;
     const int64_t row = shape_stride(shape, 1);
@@ -79,7 +79,7 @@ PORTABLE void perform_quickly(task_operation operation, const relax_task *task, 
     perform_run(operation, task, phase, (cell_run){moved_to(run.first, 0, inner.end), run.end}, tally);
 }
 
-static int64_t runs_in(relax_shape range)
+static int64_t runs_in(grid_shape range)
 {
     return divide_up(range.cells[0], RUN_CELLS) * range.cells[1] * range.cells[2];
 }
@@ -88,7 +88,7 @@ static int64_t runs_in(relax_shape range)
 PORTABLE relax_tally perform_part(task_operation operation, relax_task task, int phase, int64_t first,
                                   int64_t end)
 {
-    const relax_shape runs =
+    const grid_shape runs =
         shape_of((int)divide_up(task.range.cells[0], RUN_CELLS), task.range.cells[1], task.range.cells[2]);
     relax_tally tally = tally_of_nothing();
     for (int64_t number = first; number < end; number++) {
@@ -159,7 +159,7 @@ static void fill(device_stream *stream, const relax_filling *filling)
               : first_bad) if (filling->count > RUN_CELLS)
     for (int64_t place = filling->first; place < filling->first + filling->count; place++) {
         double stack[FORMULA_MAX_STACK];
-        const relax_cell cell = shape_cell_at(filling->shape, place, false);
+        const grid_cell cell = shape_cell_at(filling->shape, place, false);
         const double value = filling_value(filling, cell, stack);
         if (filling_accepts(filling, value)) {
             real_store(filling->to, shape_index(filling->shape, cell), (real)value);

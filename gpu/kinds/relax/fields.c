@@ -11,14 +11,14 @@ static const double FORMULA_ROUNDING = 1e-12;
 
 /* Which values of a field an array holds. */
 typedef struct {
-    relax_shape shape;
+    grid_shape shape;
     int across;    /* the axis of its faces or its wall, or NO_AXIS for the cells */
     double offset; /* along that axis, of its first value from the corner, in cells */
 } layout;
 
-static bool refuse_formula(const relax_field *field, relax_filling filling, int64_t place, failure *why)
+static bool refuse_formula(const grid_field *field, relax_filling filling, int64_t place, failure *why)
 {
-    const relax_cell cell = shape_cell_at(filling.shape, place, false);
+    const grid_cell cell = shape_cell_at(filling.shape, place, false);
     double position[AXES];
     filling_position(&filling, cell, position);
     phrase where;
@@ -30,10 +30,11 @@ static bool refuse_formula(const relax_field *field, relax_filling filling, int6
                  " at [z, y, x] = [%d, %d, %d], where x = %g, y = %g and z = %g", cell.at[2], cell.at[1],
                  cell.at[0], position[0], position[1], position[2]);
     }
-    return field_refuse_value(field, formula_evaluate(&field->program, position), where.text, why);
+    return grid_field_refuse_value(field, formula_evaluate(&field->formula.program, position), where.text,
+                                   why);
 }
 
-static bool fill_in_bands(relax_problem *problem, const relax_field *field, relax_filling filling)
+static bool fill_in_bands(relax_problem *problem, const grid_field *field, relax_filling filling)
 {
     job_run *const run = problem->run;
     const int64_t band =
@@ -54,19 +55,19 @@ static bool fill_in_bands(relax_problem *problem, const relax_field *field, rela
     return true;
 }
 
-static bool load_formula(relax_problem *problem, const relax_field *field, layout array, void *to)
+static bool load_formula(relax_problem *problem, const grid_field *field, layout array, void *to)
 {
     device_stream *const stream = problem->run->stream;
-    const formula *const program = &field->program;
+    const formula *const program = &field->formula.program;
     formula_node *const nodes =
         device_copy_of(stream, program->steps, (size_t)program->count * sizeof *nodes);
     relax_filling filling = {
         .nodes = nodes,
         .node_count = program->count,
         .stack = program->stack_size,
-        .least = field->range.least,
-        .most = field->range.most,
-        .box = problem->spec->box,
+        .least = field->range.min,
+        .most = field->range.max,
+        .box = problem->spec->grid.box,
         .offset = {0.5, 0.5, 0.5},
         .shape = array.shape,
         .to = to,
@@ -83,12 +84,12 @@ static bool load_formula(relax_problem *problem, const relax_field *field, layou
 
 typedef struct {
     relax_problem *problem;
-    relax_shape shape;
+    grid_shape shape;
     void *to;
     double *staging;
 } array_loader;
 
-static void load_part(void *context, const field_part *part)
+static void load_part(void *context, const grid_field_part *part)
 {
     const array_loader *const self = context;
     device_write(self->problem->run->stream, self->staging, part->values,
@@ -97,31 +98,31 @@ static void load_part(void *context, const field_part *part)
                                            part->fortran_order));
 }
 
-static bool load_file(relax_problem *problem, const relax_field *field, layout array, void *to)
+static bool load_file(relax_problem *problem, const grid_field *field, layout array, void *to)
 {
     job_run *const run = problem->run;
     const size_t staged = (size_t)lesser(shape_cells(array.shape), FIELD_PART_VALUES);
     array_loader loader = {problem, array.shape, to, device_allocate(run->stream, staged * sizeof(double))};
     const bool loaded =
-        loader.staging != NULL && field_visit(field, run->inputs, &problem->spec->box, array.across,
-                                              (field_visitor){load_part, &loader}, &run->why);
+        loader.staging != NULL && grid_field_visit(field, run->inputs, &problem->spec->grid.box, array.across,
+                                                   (grid_field_visitor){load_part, &loader}, &run->why);
     device_release(run->stream, loader.staging);
     return loaded;
 }
 
 /* A formula without variables, such as "1/0", has not been refused yet. */
-static bool check_uniform(relax_problem *problem, const relax_field *field)
+static bool check_uniform(relax_problem *problem, const grid_field *field)
 {
-    const double value = formula_constant_value(&field->program);
-    return value == field->typical || field_refuse_value(field, value, "", &problem->run->why);
+    const double value = formula_constant_value(&field->formula.program);
+    return value == field->typical || grid_field_refuse_value(field, value, "", &problem->run->why);
 }
 
-static bool load(relax_problem *problem, const relax_field *field, layout array, void *to)
+static bool load(relax_problem *problem, const grid_field *field, layout array, void *to)
 {
     if (!problem_is_sound(problem)) {
         return false;
     }
-    if (field_is_uniform(field)) {
+    if (grid_field_is_uniform(field)) {
         problem_run(problem, task_combine(array.shape, to, 0, NULL, 0, NULL, field->typical));
         return check_uniform(problem, field);
     }
@@ -129,12 +130,12 @@ static bool load(relax_problem *problem, const relax_field *field, layout array,
                                       : load_formula(problem, field, array, to);
 }
 
-bool fields_load_cells(relax_problem *problem, const relax_field *field, void *to)
+bool fields_load_cells(relax_problem *problem, const grid_field *field, void *to)
 {
-    return load(problem, field, (layout){problem->spec->box.shape, .across = NO_AXIS}, to);
+    return load(problem, field, (layout){problem->spec->grid.box.shape, .across = NO_AXIS}, to);
 }
 
-static bool is_zero(const relax_field *field)
+static bool is_zero(const grid_field *field)
 {
     return field->form == FIELD_ABSENT || (field->form == FIELD_NUMBER && field->typical == 0);
 }
@@ -146,15 +147,15 @@ static bool load_into_zeros(relax_problem *problem, int id, void *to)
 
 static bool load_alpha(relax_problem *problem)
 {
-    const relax_field *const alpha = &problem->spec->fields[FIELD_ALPHA];
+    const grid_field *const alpha = &problem->spec->fields[FIELD_ALPHA];
     relax_level *const level = &problem->level;
-    if (field_is_uniform(alpha)) {
+    if (grid_field_is_uniform(alpha)) {
         return check_uniform(problem, alpha);
     }
     if (alpha->form == FIELD_ARRAY && !fields_load_cells(problem, alpha, problem->spare)) {
         return false;
     }
-    for (int axis = 0; axis < problem->spec->box.dimensions; axis++) {
+    for (int axis = 0; axis < problem->spec->grid.box.dimensions; axis++) {
         const layout faces = {shape_of_faces(level->shape, axis), axis, 0};
         level->alphas[axis] = problem_allocate_array(problem, faces.shape);
         if (alpha->form == FIELD_ARRAY) {
@@ -168,9 +169,9 @@ static bool load_alpha(relax_problem *problem)
 
 static bool load_lambda(relax_problem *problem)
 {
-    const relax_field *const lambda = &problem->spec->fields[FIELD_LAMBDA];
+    const grid_field *const lambda = &problem->spec->fields[FIELD_LAMBDA];
     relax_level *const level = &problem->level;
-    if (field_is_uniform(lambda)) {
+    if (grid_field_is_uniform(lambda)) {
         return check_uniform(problem, lambda);
     }
     void *const lambdas = problem_allocate_array(problem, level->shape);
@@ -187,13 +188,13 @@ static bool load_lambda(relax_problem *problem)
 static bool load_wall(relax_problem *problem, int axis, int side)
 {
     const relax_spec *const spec = problem->spec;
-    const relax_field *const data = &spec->walls.walls[boundary_wall(&spec->walls, axis, side)].data;
-    const int cells = spec->box.shape.cells[axis];
-    problem->walls.spacing[axis] = spec->box.size[axis] / cells;
+    const grid_field *const data = grid_boundary_values(&spec->boundary, axis, side);
+    const int cells = spec->grid.box.shape.cells[axis];
+    problem->walls.spacing[axis] = spec->grid.box.size[axis] / cells;
     if (is_zero(data)) {
         return true;
     }
-    const layout wall = {shape_of_wall(spec->box.shape, axis), axis, side * cells};
+    const layout wall = {shape_of_wall(spec->grid.box.shape, axis), axis, side * cells};
     problem->walls.values[axis][side] = problem_allocate_array(problem, wall.shape);
     if (!load(problem, data, wall, problem->walls.values[axis][side])) {
         return false;
@@ -213,7 +214,7 @@ static relax_tally summarise_load(relax_problem *problem)
  */
 static void remove_mean(relax_problem *problem, double squares)
 {
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     const double cells = (double)shape_cells(shape);
     const relax_tally summary = summarise_load(problem);
     const double usual = sqrt(fmax(squares, summary.sums[SUM_OF_SQUARES]) / cells);
@@ -251,19 +252,19 @@ static void make_compatible(relax_problem *problem, double squares)
 /* A source that has underflowed would pass for none, and u = 0 for its solution. */
 static bool check_source_is_kept(relax_problem *problem)
 {
-    const relax_field *const rhs = &problem->spec->fields[FIELD_RHS];
+    const grid_field *const rhs = &problem->spec->fields[FIELD_RHS];
     const bool underflows =
-        problem->spec->precision.value == RELAX_FP32 && rhs->typical != 0 && (float)rhs->typical == 0;
+        problem->spec->grid.precision.value == GRID_FP32 && rhs->typical != 0 && (float)rhs->typical == 0;
     return !underflows || problem->largest_load > 0 ||
-           fail(&problem->run->why, FAIL_INVALID, rhs->key,
+           fail(&problem->run->why, FAIL_INVALID, rhs->given.key,
                 "rhs is about %.2g, which is 0 in fp32; choose other units or fp64", rhs->typical);
 }
 
 bool fields_load_all(relax_problem *problem)
 {
     const relax_spec *const spec = problem->spec;
-    const relax_field *const exact = &spec->fields[FIELD_EXACT];
-    problem->level = level_of(spec, spec->box.shape);
+    const grid_field *const exact = &spec->fields[FIELD_EXACT];
+    problem->level = level_of(spec, spec->grid.box.shape);
 
     /* `exact` is loaded again at the end, but a fault in it should not wait until then. */
     if (!load_into_zeros(problem, FIELD_RHS, problem->load) ||
@@ -275,7 +276,7 @@ bool fields_load_all(relax_problem *problem)
     const bool is_tested = spec->iterations.origin == ABSENT;
     problem->is_centred = is_tested && problem_is_singular(problem);
     const double squares = is_tested ? summarise_load(problem).sums[SUM_OF_SQUARES] : 0;
-    for (int wall = 0; wall < 2 * spec->box.dimensions; wall++) {
+    for (int wall = 0; wall < 2 * spec->grid.box.dimensions; wall++) {
         if (!load_wall(problem, wall / 2, wall % 2)) {
             return false;
         }
@@ -285,7 +286,8 @@ bool fields_load_all(relax_problem *problem)
     } else if (is_tested) {
         const relax_tally folded = summarise_load(problem);
         problem->largest_load = summary_magnitude(folded);
-        problem->load_squares = box_has_dirichlet_wall(&spec->box) ? squares : folded.sums[SUM_OF_SQUARES];
+        problem->load_squares =
+            box_has_dirichlet_wall(&spec->grid.box) ? squares : folded.sums[SUM_OF_SQUARES];
     }
     return problem_is_sound(problem) && (!is_tested || check_source_is_kept(problem));
 }

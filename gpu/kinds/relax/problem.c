@@ -7,19 +7,19 @@
 
 static const relax_backend *const BACKENDS[DEVICE_BACKENDS][2] = {
 #ifdef GPUSIM_CUDA
-    [BACKEND_CUDA] = {[RELAX_FP32] = &RELAX_ON_CUDA_fp32, [RELAX_FP64] = &RELAX_ON_CUDA_fp64},
+    [BACKEND_CUDA] = {[GRID_FP32] = &RELAX_ON_CUDA_fp32, [GRID_FP64] = &RELAX_ON_CUDA_fp64},
 #endif
-    [BACKEND_CPU] = {[RELAX_FP32] = &RELAX_ON_CPU_fp32, [RELAX_FP64] = &RELAX_ON_CPU_fp64},
+    [BACKEND_CPU] = {[GRID_FP32] = &RELAX_ON_CPU_fp32, [GRID_FP64] = &RELAX_ON_CPU_fp64},
 };
 
 bool problem_open(relax_problem *problem, job_run *run)
 {
     const relax_spec *const spec = run->spec->own;
     *problem =
-        (relax_problem){run, spec, .backend = BACKENDS[run->stream->owner->type][spec->precision.value]};
-    problem->solution = problem_allocate_array(problem, spec->box.shape);
-    problem->load = problem_allocate_array(problem, spec->box.shape);
-    problem->spare = problem_allocate_array(problem, spec->box.shape);
+        (relax_problem){run, spec, .backend = BACKENDS[run->stream->owner->type][spec->grid.precision.value]};
+    problem->solution = problem_allocate_array(problem, spec->grid.box.shape);
+    problem->load = problem_allocate_array(problem, spec->grid.box.shape);
+    problem->spare = problem_allocate_array(problem, spec->grid.box.shape);
     problem->tally = problem_allocate(problem, sizeof *problem->tally);
     problem->tally_parts = problem_allocate(problem, MAX_TALLY_PARTS * sizeof *problem->tally_parts);
     return problem_is_sound(problem);
@@ -56,14 +56,14 @@ void *problem_copy_of(relax_problem *problem, const void *from, size_t bytes)
     return keep(problem, device_copy_of(problem->run->stream, from, bytes));
 }
 
-void *problem_allocate_array(relax_problem *problem, relax_shape shape)
+void *problem_allocate_array(relax_problem *problem, grid_shape shape)
 {
-    return problem_allocate(problem, (size_t)shape_values(shape) * relax_value_bytes(problem->spec));
+    return problem_allocate(problem, (size_t)shape_values(shape) * grid_value_bytes(&problem->spec->grid));
 }
 
 void problem_read_doubles(relax_problem *problem, double *to, const void *array, int64_t count)
 {
-    if (problem->spec->precision.value == RELAX_FP64) {
+    if (problem->spec->grid.precision.value == GRID_FP64) {
         device_read(problem->run->stream, to, array, (size_t)count * sizeof *to);
         return;
     }
@@ -77,7 +77,7 @@ void problem_read_doubles(relax_problem *problem, double *to, const void *array,
 
 void problem_write_doubles(relax_problem *problem, void *array, const double *from, int64_t count)
 {
-    if (problem->spec->precision.value == RELAX_FP64) {
+    if (problem->spec->grid.precision.value == GRID_FP64) {
         device_write(problem->run->stream, array, from, (size_t)count * sizeof *from);
         return;
     }
@@ -96,13 +96,13 @@ bool problem_is_sound(const relax_problem *problem)
 
 double problem_epsilon(const relax_problem *problem)
 {
-    return problem->spec->precision.value == RELAX_FP32 ? FLT_EPSILON : DBL_EPSILON;
+    return problem->spec->grid.precision.value == GRID_FP32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
 bool problem_is_singular(const relax_problem *problem)
 {
     return problem->level.lambda == 0 && problem->level.lambdas == NULL &&
-           !box_has_dirichlet_wall(&problem->spec->box);
+           !box_has_dirichlet_wall(&problem->spec->grid.box);
 }
 
 /* After an allocation has failed, a task may name an array that does not exist. */
@@ -134,7 +134,7 @@ relax_tally problem_tally(relax_problem *problem, relax_task task)
 
 double problem_centre(relax_problem *problem, void *field)
 {
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     const double sum = problem_tally(problem, task_summarise(shape, field, NULL, 0)).sums[SUM_OF_VALUES];
     const double mean = sum / (double)shape_cells(shape);
     if (mean != 0) {
@@ -148,7 +148,7 @@ double summary_magnitude(relax_tally summary)
     return fabs(higher_peak(summary.peaks[HIGHEST_VALUE], summary.peaks[NEGATED_LOWEST_VALUE]));
 }
 
-double problem_magnitude(relax_problem *problem, relax_shape shape, void *field)
+double problem_magnitude(relax_problem *problem, grid_shape shape, void *field)
 {
     return summary_magnitude(problem_tally(problem, task_summarise(shape, field, NULL, 0)));
 }

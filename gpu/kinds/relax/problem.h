@@ -40,7 +40,7 @@ void problem_close(relax_problem *problem);
 
 /* Zeroed device memory that lasts until the problem is closed; or NULL, and the stream has a fault. */
 void *problem_allocate(relax_problem *problem, size_t bytes);
-void *problem_allocate_array(relax_problem *problem, relax_shape shape);
+void *problem_allocate_array(relax_problem *problem, grid_shape shape);
 void *problem_copy_of(relax_problem *problem, const void *from, size_t bytes);
 
 /* Releases all that was allocated since `allocation_count` had this value. */
@@ -70,7 +70,7 @@ double problem_centre(relax_problem *problem, void *field);
 
 /* The largest magnitude in the tally of a task_summarise. */
 double summary_magnitude(relax_tally summary);
-double problem_magnitude(relax_problem *problem, relax_shape shape, void *field);
+double problem_magnitude(relax_problem *problem, grid_shape shape, void *field);
 
 static inline void swap_arrays(void **a, void **b)
 {

@@ -166,7 +166,7 @@ static json_t *finish(void *state, job_run *run)
     relax_state *const self = state;
     const relax_spec *const spec = self->problem.spec;
     const bool is_multigrid = spec->method.value == RELAX_MULTIGRID;
-    run->work = (double)shape_cells(spec->box.shape) * (is_multigrid ? 1 : (double)self->iteration);
+    run->work = (double)shape_cells(spec->grid.box.shape) * (is_multigrid ? 1 : (double)self->iteration);
     run->work_unit = is_multigrid ? "unknowns" : "cell updates";
 
     json_t *const result = json_pack("{s:I, s:n}", "iterations", (json_int_t)self->iteration, "converged");

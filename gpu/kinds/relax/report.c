@@ -22,7 +22,7 @@ static void set_number(json_t *result, const char *key, double number)
 
 static void add_statistics(relax_problem *problem, relax_tally summary, json_t *result)
 {
-    const relax_box *const box = &problem->spec->box;
+    const grid_box *const box = &problem->spec->grid.box;
     const double cells = (double)shape_cells(box->shape);
     const double mean = summary.sums[SUM_OF_VALUES] / cells;
     const relax_tally about_mean =
@@ -36,7 +36,7 @@ static void add_statistics(relax_problem *problem, relax_tally summary, json_t *
 
 static bool add_error(relax_problem *problem, json_t *result)
 {
-    const relax_field *const exact = &problem->spec->fields[FIELD_EXACT];
+    const grid_field *const exact = &problem->spec->fields[FIELD_EXACT];
     if (exact->form == FIELD_ABSENT) {
         return true;
     }
@@ -54,8 +54,8 @@ static bool add_error(relax_problem *problem, json_t *result)
 static bool add_probes(relax_problem *problem, json_t *result)
 {
     const relax_spec *const spec = problem->spec;
-    const size_t count = (size_t)spec->point_count;
-    if (spec->probes.origin == ABSENT) {
+    const size_t count = (size_t)spec->grid.point_count;
+    if (spec->grid.probes.origin == ABSENT) {
         return true;
     }
     json_t *const list = json_array();
@@ -63,11 +63,12 @@ static bool add_probes(relax_problem *problem, json_t *result)
     if (count == 0) {
         return true;
     }
-    const double *const points = problem_copy_of(problem, spec->points, count * sizeof *spec->points);
+    const double *const points =
+        problem_copy_of(problem, spec->grid.points, count * sizeof *spec->grid.points);
     double *const on_device = problem_allocate(problem, count * sizeof *on_device);
     problem_run(problem, task_probe(&problem->level, on_device, problem->solution, &problem->walls, points,
-                                    spec->point_count, spec->interpolation.value == RELAX_NEAREST));
-    double *const values = run_allocate(problem->run, spec->point_count, sizeof *values);
+                                    spec->grid.point_count, spec->grid.interpolation.value == GRID_NEAREST));
+    double *const values = run_allocate(problem->run, spec->grid.point_count, sizeof *values);
     const bool read = values != NULL && on_device != NULL &&
                       device_read(problem->run->stream, values, on_device, count * sizeof *values);
     for (size_t i = 0; read && i < count; i++) {
@@ -79,9 +80,9 @@ static bool add_probes(relax_problem *problem, json_t *result)
 
 static bool write_picture(relax_problem *problem, relax_tally summary)
 {
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     const picture_size size =
-        picture_size_of(shape.cells[0], shape.cells[1], problem->spec->image_size.value);
+        picture_size_of(shape.cells[0], shape.cells[1], problem->spec->grid.image_size.value);
     uint8_t *const on_device = problem_allocate(problem, (size_t)(size.width * size.height));
     const int64_t rows = divide_up(PICTURE_PIXELS_AT_A_TIME, size.width);
     for (int64_t top = 0; top < size.height; top += rows) {
@@ -98,7 +99,7 @@ static bool write_picture(relax_problem *problem, relax_tally summary)
 }
 
 /* Writes the values from index `first` up to `end`, leaving out the padding. */
-static void write_values(FILE *file, relax_shape shape, size_t width, const char *values, int64_t first,
+static void write_values(FILE *file, grid_shape shape, size_t width, const char *values, int64_t first,
                          int64_t end)
 {
     for (int64_t row = first - first % shape.pitch; row < end; row += shape.pitch) {
@@ -111,8 +112,8 @@ static void write_values(FILE *file, relax_shape shape, size_t width, const char
 static bool write_field(relax_problem *problem)
 {
     job_run *const run = problem->run;
-    const relax_shape shape = problem->level.shape;
-    const size_t width = relax_value_bytes(problem->spec);
+    const grid_shape shape = problem->level.shape;
+    const size_t width = grid_value_bytes(&problem->spec->grid);
     const int64_t total = shape_values(shape);
     FILE *const file = run_output(run, RELAX_SOLUTION_NPY);
     char *const values = file != NULL ? run_allocate(run, lesser(total, VALUES_AT_A_TIME), width) : NULL;
@@ -122,7 +123,7 @@ static bool write_field(relax_problem *problem)
     /* Kernels differ in the sign that they give a zero, and adding 0 takes that away. */
     problem_run(problem, task_combine(shape, problem->solution, 1, problem->solution, 0, NULL, 0));
 
-    const int dimensions = problem->spec->box.dimensions;
+    const int dimensions = problem->spec->grid.box.dimensions;
     const int64_t sides[AXES] = {shape.cells[2], shape.cells[1], shape.cells[0]};
     npy_write_header(file, width == sizeof(float) ? "<f4" : "<f8", sides + AXES - dimensions, dimensions);
 

@@ -29,7 +29,7 @@ static bool resolve_start(life_spec *spec, const job_inputs *inputs, life_patter
         !param_drop(&spec->seed.origin, "seed", reason, why)) {
         return false;
     }
-    const source_location location = job_input(inputs, "pattern", &spec->pattern);
+    const source_location location = job_input(inputs, &spec->pattern);
     if (!memo_recall(&location, "pattern", pattern, sizeof *pattern)) {
         if (!life_pattern_read(&location, NULL, pattern, why)) {
             return blame_within(why, "pattern");
@@ -146,9 +146,9 @@ static bool resolve_grid(life_spec *spec, const life_pattern *pattern, const lif
     return spec->pattern.origin == ABSENT || place_pattern(spec, pattern, why);
 }
 
-bool life_resolve(void *typed, const job_inputs *inputs, failure *why)
+bool life_resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
-    life_spec *const spec = typed;
+    life_spec *const spec = job->own;
     life_pattern pattern = {0};
     life_suffix suffix = {0};
     if (!resolve_start(spec, inputs, &pattern, why) || !resolve_rule(spec, &pattern, &suffix, why) ||

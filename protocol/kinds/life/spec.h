@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/job/kind.h"
+#include "protocol/job/spec.h"
 #include "protocol/kinds/life/rule.h"
 #include "protocol/kinds/life/suffix.h"
 
@@ -45,7 +45,7 @@ enum {
 extern const job_kind LIFE_KIND;
 
 /* The `resolve` of LIFE_KIND. */
-bool life_resolve(void *typed, const job_inputs *inputs, failure *why);
+bool life_resolve(job_spec *job, const job_inputs *inputs, failure *why);
 
 /* Whether the grid is advanced on its side, which takes one more copy of it. */
 bool life_is_narrow(const life_spec *spec);

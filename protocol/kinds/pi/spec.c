@@ -8,19 +8,28 @@ static const char *const GENERATORS[] = {"philox", "cong", "shr3", "mwc", "kiss"
 static const char *const PRECISIONS[] = {"int32", "int64", "fp32", "fp64", NULL};
 
 static const param PARAMS[] = {
-    {PARAM(pi_spec, samples), .least = 1, .most = INT64_C(1) << 62, .most_is_capacity = true,
-     .fallback = "1000000000", .summary = "the points to draw"},
-    {PARAM(pi_spec, generator), .choices = GENERATORS, .fallback = "\"philox\"",
+    {PARAM(pi_spec, samples), .min = 1, .max = INT64_C(1) << 62, .max_is_capacity = true,
+     .default_json = "1000000000", .summary = "the points to draw"},
+    {PARAM(pi_spec, generator), .choices = GENERATORS, .default_json = "\"philox\"",
      .summary = "Philox4x32-10, or one of Marsaglia's four"},
-    {PARAM(pi_spec, precision), .choices = PRECISIONS, .fallback = "\"int64\"",
+    {PARAM(pi_spec, precision), .choices = PRECISIONS, .default_json = "\"int64\"",
      .summary = "the arithmetic that tests a point"},
     {PARAM(pi_spec, seed), .summary = "philox only; drawn and recorded if absent"},
-    {PARAM(pi_spec, lanes), .least = 1, .most = INT32_MAX, .most_is_capacity = true, .fallback = "1024",
+    {PARAM(pi_spec, lanes), .min = 1, .max = INT32_MAX, .max_is_capacity = true, .default_json = "1024",
      .summary = "Marsaglia only: independent streams"},
-    {PARAM(pi_spec, seed_w), .most = UINT32_MAX, .most_is_capacity = true, .fallback = "110271",
+    {PARAM(pi_spec, seed_w), .max = UINT32_MAX, .max_is_capacity = true, .default_json = "110271",
      .summary = "Marsaglia only: lane 0's seed for w and j"},
-    {PARAM(pi_spec, seed_z), .most = UINT32_MAX, .most_is_capacity = true, .fallback = "101008",
+    {PARAM(pi_spec, seed_z), .max = UINT32_MAX, .max_is_capacity = true, .default_json = "101008",
      .summary = "Marsaglia only: lane 0's seed for z and c"},
+    {0},
+};
+
+static const param RESULT[] = {
+    {"pi", PARAM_REAL, .required = true, .summary = "the estimate, 4 inside / samples"},
+    {"inside", PARAM_INTEGER, .required = true, .summary = "the points in the quarter circle"},
+    {"samples", PARAM_INTEGER, .required = true, .summary = "the points that were drawn"},
+    {"std_error", PARAM_REAL, .required = true, .summary = "of the estimate"},
+    {"deviation", PARAM_REAL, .required = true, .summary = "the estimate less pi"},
     {0},
 };
 
@@ -38,10 +47,10 @@ static const output_kind OUTPUTS[] = {
     {0},
 };
 
-static bool resolve(void *typed, const job_inputs *inputs, failure *why)
+static bool resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
     (void)inputs;
-    pi_spec *const spec = typed;
+    pi_spec *const spec = job->own;
     const bool philox = spec->generator.value == PI_PHILOX;
     spec->lane_count = philox ? 1 : (uint32_t)spec->lanes.value;
     spec->lane_points = ((uint64_t)spec->samples.value + spec->lane_count - 1) / spec->lane_count;
@@ -87,6 +96,7 @@ const job_kind PI_KIND = {
     .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(pi_spec),
+    .result = RESULT,
     .outputs = OUTPUTS,
     .resolve = resolve,
     .plan_output = plan_output,

@@ -7,17 +7,17 @@
 #include "protocol/genetics/history.h"
 #include "protocol/kinds/population/start.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    MAX_RECORDS = 100000,
     MAX_ESTIMATE_POINTS = 32,
     ESTIMATE_CHARACTERS = 4 * MAX_FORMULA_CHARACTERS /* evaluated at all points together */
 };
 
-static bool require(origin given, const char *key, const char *unless, failure *why)
+static bool require_without_model(origin given, const char *key, failure *why)
 {
-    return given != ABSENT || fail(why, FAIL_INVALID, key, "population needs %s%s", key, unless);
+    return given != ABSENT || fail(why, FAIL_INVALID, key, "population needs %s, or a model in demes", key);
 }
 
 static bool read_model(population_spec *spec, const job_inputs *inputs, failure *why)
@@ -28,24 +28,24 @@ static bool read_model(population_spec *spec, const job_inputs *inputs, failure 
                blame_within(why, "demes");
     }
     if (spec->demes.origin != ABSENT) {
-        const source_location location = job_input(inputs, "demes", &spec->demes);
+        const source_location location = job_input(inputs, &spec->demes);
         return demes_read(&location, &spec->model.graph, why) || blame_within(why, "demes");
     }
     json_t *const one_deme = json_pack("{s:s, s:[{s:s, s:[{s:i}]}]}", "time_units", "generations", "demes",
                                        "name", "pop0", "epochs", "start_size", 1);
     const bool resolved = demes_resolve(one_deme, &spec->model.graph, why);
     json_decref(one_deme);
-    return resolved && require(spec->size.origin, "size", ", or a model in demes", why) &&
-           require(spec->generations.origin, "generations", ", or a model in demes", why);
+    return resolved && require_without_model(spec->curves[CURVE_SIZE].origin, "size", why) &&
+           require_without_model(spec->generations.origin, "generations", why);
 }
 
 static bool read_dfe(population_spec *spec, failure *why)
 {
-    if (spec->dfe.origin == ABSENT) {
+    if (spec->dfe.given.origin == ABSENT) {
         return true;
     }
-    return param_drop(&spec->selection.origin, "selection", "beside a dfe", why) &&
-           (dfe_read(spec->dfe.value, &spec->effects, why) || blame_within(why, "dfe"));
+    return param_drop(&spec->curves[CURVE_SELECTION].origin, "selection", "beside a dfe", why) &&
+           (dfe_tabulate(&spec->dfe, &spec->effects, why) || blame_within(why, "dfe"));
 }
 
 static bool read_history(population_spec *spec, failure *why)
@@ -60,11 +60,10 @@ static bool read_history(population_spec *spec, failure *why)
 
 static bool read_conditions(population_spec *spec, failure *why)
 {
-    json_t *const given[CURVES] = {
-        [CURVE_SIZE] = spec->size.value,           [CURVE_MUTATION_RATE] = spec->mutation_rate.value,
-        [CURVE_SELECTION] = spec->selection.value, [CURVE_SELECTION_SLOPE] = spec->selection_slope.value,
-        [CURVE_DOMINANCE] = spec->dominance.value, [CURVE_INBREEDING] = spec->inbreeding.value,
-    };
+    json_t *given[CURVES];
+    for (int id = 0; id < CURVES; id++) {
+        given[id] = spec->curves[id].json;
+    }
     return conditions_resolve(&spec->model, given, why);
 }
 
@@ -74,25 +73,23 @@ static bool read_sample(population_spec *spec, failure *why)
         return param_drop(&spec->expected.origin, "expected", "without a sample", why) &&
                param_drop(&spec->folded.origin, "folded", "without a sample", why);
     }
-    return sample_read(&spec->model, spec->sample.value, &spec->sampling, why);
+    return sample_resolve(&spec->model, &spec->sample, &spec->sampling, why);
 }
 
 static bool read_records(population_spec *spec, failure *why)
 {
-    const size_t count = json_array_size(spec->record.value);
     if (spec->record.origin == ABSENT) {
         return true;
     }
-    if (count == 0 || count > MAX_RECORDS) {
-        return fail(why, count == 0 ? FAIL_INVALID : FAIL_TOO_LARGE, "record",
-                    "record must be a list of 1 to %d generations", MAX_RECORDS);
-    }
-    const param generation = {"record", .most = spec->generations.value};
-    spec->records = must_allocate(count * sizeof *spec->records);
-    spec->record_count = count;
-    for (size_t i = 0; i < count; i++) {
-        if (!param_read_integer(&generation, json_array_get(spec->record.value, i), &spec->records[i], why)) {
-            return false;
+    const integer_field *const generations = spec->record.items;
+    spec->record_count = spec->record.count;
+    spec->records = must_allocate(spec->record_count * sizeof *spec->records);
+    for (size_t i = 0; i < spec->record_count; i++) {
+        spec->records[i] = generations[i].value;
+        if (spec->records[i] > spec->generations.value) {
+            return fail(why, FAIL_INVALID, "record",
+                        "record[%zu] must be a generation from 0 to %" PRId64 ", not %" PRId64, i,
+                        spec->generations.value, spec->records[i]);
         }
     }
     return true;
@@ -125,13 +122,12 @@ static double estimate_newcomers(const population_spec *spec)
     return newcomers;
 }
 
-bool population_resolve(void *typed, const job_inputs *inputs, failure *why)
+bool population_resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
-    population_spec *const spec = typed;
-    if (!require(spec->sites.origin, "sites", "", why) ||
-        !require(spec->mutation_rate.origin, "mutation_rate", "", why) || !read_model(spec, inputs, why) ||
-        !read_history(spec, why) || !read_dfe(spec, why) || !read_conditions(spec, why) ||
-        !read_sample(spec, why) || !read_records(spec, why) || !start_resolve(spec, inputs, why)) {
+    population_spec *const spec = job->own;
+    if (!read_model(spec, inputs, why) || !read_history(spec, why) || !read_dfe(spec, why) ||
+        !read_conditions(spec, why) || !read_sample(spec, why) || !read_records(spec, why) ||
+        !start_resolve(spec, inputs, why)) {
         return false;
     }
     param_draw_seed(&spec->seed);

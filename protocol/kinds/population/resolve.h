@@ -2,5 +2,5 @@
 
 #include "protocol/kinds/population/spec.h"
 
-bool population_resolve(void *typed, const job_inputs *inputs, failure *why);
+bool population_resolve(job_spec *job, const job_inputs *inputs, failure *why);
 void population_release(void *typed);

@@ -3,39 +3,97 @@
 
 #include "protocol/kinds/population/resolve.h"
 
-#define CURVE "{\"type\": [\"number\", \"string\", \"object\"], \"format\": \"formula\"}"
+#define CURVE(key, id)                                                           \
+    PARAM_NAMED(key, population_spec, curves[id]),                               \
+        .takes_single = true, .variables = CURVE_VARIABLES, .format = "formula", \
+        ITEMS(formula_field, .expected = "a number, a formula in t, or an object of those by deme")
+
+enum {
+    MAX_RECORDS = 100000
+};
+
+static const char *const CURVE_VARIABLES[] = {"t", NULL};
+static const char *const START_WORDS[] = {[START_EQUILIBRIUM] = "equilibrium", [START_EMPTY] = "empty", NULL};
+
+static const param START_ALIKE_PARAMS[] = {
+    {PARAM(start_alike, mutations), .max = MAX_MUTATIONS, .max_is_capacity = true, .required = true,
+     .summary = "how many there are, all in the first root deme"},
+    {PARAM(start_alike, copies), .min = 1, .max = MAX_CHROMOSOMES, .required = true,
+     .summary = "of each mutation"},
+    {0},
+};
+
+static const param START_FORMS[] = {
+    {PARAM(start_spec, word), .choices = START_WORDS},
+    {PARAM(start_spec, counts), .is_binary = true},
+    {PARAM(start_spec, alike), .members = START_ALIKE_PARAMS},
+    {0},
+};
 
 static const param PARAMS[] = {
-    {PARAM(population_spec, sites), .above_least = true, .most = INT64_C(1000000000000000000),
-     .most_is_capacity = true, .summary = "L, the number of sites; required"},
-    {PARAM(population_spec, mutation_rate), .schema = CURVE,
-     .summary = "per site per generation; required. Like size, selection, selection_slope, dominance and "
+    {PARAM(population_spec, sites), .excludes_min = true, .max = 1e18, .max_is_capacity = true,
+     .required = true, .summary = "L, the number of sites"},
+    {CURVE("mutation_rate", CURVE_MUTATION_RATE), .required = true,
+     .summary = "per site per generation. Like size, selection, selection_slope, dominance and "
                 "inbreeding, a number, a formula in the generation t, or an object of those by deme"},
-    {PARAM(population_spec, size), .schema = CURVE,
-     .summary = "N, in diploid individuals; required without demes"},
-    {PARAM(population_spec, generations), .most = MAX_GENERATIONS, .most_is_capacity = true,
+    {CURVE("size", CURVE_SIZE), .summary = "N, in diploid individuals; required without demes"},
+    {PARAM(population_spec, generations), .max = MAX_GENERATIONS, .max_is_capacity = true,
      .summary = "required without demes; else as far back as the model goes"},
     {PARAM(population_spec, demes), .takes_object = true, .summary = "a Demes model, as a file or an object"},
-    {PARAM(population_spec, selection), .schema = CURVE, .fallback = "0",
-     .summary = "s, with fitnesses 1 : 1+hs : 1+s"},
-    {PARAM(population_spec, selection_slope), .schema = CURVE, .fallback = "0",
+    {CURVE("selection", CURVE_SELECTION), .default_json = "0", .summary = "s, with fitnesses 1 : 1+hs : 1+s"},
+    {CURVE("selection_slope", CURVE_SELECTION_SLOPE), .default_json = "0",
      .summary = "at frequency x, s is selection + selection_slope * x"},
-    {PARAM(population_spec, dfe), .schema = "{\"type\": \"object\"}",
+    {PARAM(population_spec, dfe), .members = DFE_PARAMS,
      .summary = "each mutation draws its s: {type: gamma, mean, shape}, {type: exponential, mean}, {type: "
                 "lognormal, mean, sigma} or {type: discrete, values, weights}, with a share neutral"},
-    {PARAM(population_spec, dominance), .schema = CURVE, .fallback = "0.5", .summary = "h"},
-    {PARAM(population_spec, inbreeding), .schema = CURVE,
+    {CURVE("dominance", CURVE_DOMINANCE), .default_json = "0.5", .summary = "h"},
+    {CURVE("inbreeding", CURVE_INBREEDING),
      .summary = "F, from 0 to 1; else 0, or as the model's selfing_rate gives"},
-    {PARAM(population_spec, start), .takes_object = true, .fallback = "\"equilibrium\"",
+    {PARAM(population_spec, start), .one_of = START_FORMS, .format = "file",
+     .default_json = "\"equilibrium\"",
+     .expected = "equilibrium, empty, {\"mutations\": N, \"copies\": K} or an uploaded counts.npy",
      .summary = "equilibrium, empty, {mutations, copies}, or a counts.npy file"},
-    {PARAM(population_spec, sample), .schema = "{\"type\": [\"integer\", \"string\", \"object\"]}",
+    {PARAM(population_spec, sample), .takes_single = true,
+     ITEMS(sample_size, .one_of = SAMPLE_SIZE_FORMS,
+           .expected = "a whole number or \"all\", or an object of those by deme"),
      .summary = "chromosomes to sample at the end: a number or all, or an object of those by deme"},
-    {PARAM(population_spec, expected), .fallback = "false",
+    {PARAM(population_spec, expected), .default_json = "false",
      .summary = "the mean spectrum over samplings, instead of one sample's"},
-    {PARAM(population_spec, folded), .fallback = "false", .summary = "the minor-allele spectrum"},
-    {PARAM(population_spec, record), .schema = "{\"type\": \"array\", \"items\": {\"type\": \"integer\"}}",
+    {PARAM(population_spec, folded), .default_json = "false", .summary = "the minor-allele spectrum"},
+    {PARAM(population_spec, record), .min = 1, .max = MAX_RECORDS, .max_is_capacity = true,
+     ITEMS(integer_field, .max = MAX_GENERATIONS),
      .summary = "generations at which to keep every mutation's counts"},
     {PARAM(population_spec, seed), .summary = "drawn and recorded if absent"},
+    {0},
+};
+
+static const param STATISTICS[] = {
+    {"segregating_sites", PARAM_REAL, .required = true, .summary = "in the deme's sample"},
+    {"pi", PARAM_REAL, .required = true, .nullable = true,
+     .summary = "mean pairwise differences, over all sites"},
+    {"theta_w", PARAM_REAL, .required = true, .nullable = true,
+     .summary = "Watterson's theta, over all sites"},
+    {"tajima_d", PARAM_REAL, .required = true, .nullable = true, .summary = "Tajima's D"},
+    {0},
+};
+
+static const param STATISTICS_OF_A_DEME = {.type = PARAM_STRUCT, .members = STATISTICS};
+
+static const param RESULT[] = {
+    {"generations", PARAM_INTEGER, .required = true, .summary = "that were run, after the burn-in"},
+    {"burn_in", PARAM_INTEGER, .required = true,
+     .summary = "the generations that were run before generation 0"},
+    {"demes", PARAM_LIST, ITEMS(text_field), .required = true, .summary = "those alive at the end"},
+    {"mutations", PARAM_INTEGER, .required = true, .summary = "segregating at the end"},
+    {"fixed", PARAM_INTEGER, .required = true, .summary = "during the run"},
+    {"lost", PARAM_INTEGER, .required = true, .summary = "during the run"},
+    {"sampled", PARAM_LIST, ITEMS(text_field),
+     .summary = "with sample: the deme of each axis of the spectrum"},
+    {"shape", PARAM_LIST, ITEMS(integer_field), .summary = "with sample: n + 1 for each axis"},
+    {"spectrum", PARAM_LIST, ITEMS(real_field),
+     .summary = "with sample, up to 10,000 cells: flat and row-major"},
+    {"statistics", PARAM_MAP, .item = &STATISTICS_OF_A_DEME, .summary = "with sample: by deme"},
+    {"fst", PARAM_REAL, .nullable = true, .summary = "with a sample of two or more demes"},
     {0},
 };
 
@@ -112,8 +170,10 @@ const job_kind POPULATION_KIND = {
     .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(population_spec),
+    .result = RESULT,
     .outputs = OUTPUTS,
     .resolve = population_resolve,
+    .resolves_slowly = true,
     .release = population_release,
     .plan_output = plan_output,
     .cost = cost,

@@ -4,7 +4,7 @@
 #include "protocol/genetics/conditions.h"
 #include "protocol/genetics/dfe.h"
 #include "protocol/genetics/sample.h"
-#include "protocol/job/kind.h"
+#include "protocol/job/spec.h"
 
 enum {
     POPULATION_SPECTRUM_FS,
@@ -36,21 +36,30 @@ typedef struct {
 } burn_in_plan;
 
 typedef struct {
+    json_field given;
+    integer_field mutations;
+    integer_field copies;
+} start_alike;
+
+/* Has one of its forms. */
+typedef struct {
+    json_field given;
+    choice_field word; /* START_EQUILIBRIUM or START_EMPTY */
+    file_field counts;
+    start_alike alike;
+} start_spec;
+
+typedef struct {
     real_field sites;
-    any_field mutation_rate;
-    any_field size;
+    map_field curves[CURVES]; /* of formula_field, by deme */
     integer_field generations;
     file_field demes;
-    any_field selection;
-    any_field selection_slope;
-    any_field dfe;
-    any_field dominance;
-    any_field inbreeding;
-    file_field start;
-    any_field sample;
+    dfe_spec dfe;
+    start_spec start;
+    map_field sample; /* of sample_size, by deme */
     flag_field expected;
     flag_field folded;
-    any_field record;
+    list_field record; /* of integer_field */
     seed_field seed;
 
     /* Set by resolve. */

@@ -7,7 +7,6 @@
 #include "protocol/kinds/population/equilibrium.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 enum {
     VALUES_AT_A_TIME = 4096
@@ -84,7 +83,7 @@ static bool read_values(npy_reader *array, const roots *demes, counts *found, fa
 
 static bool read_counts(const population_spec *spec, const job_inputs *inputs, counts *found, failure *why)
 {
-    const source_location location = job_input(inputs, "start", &spec->start);
+    const source_location location = job_input(inputs, &spec->start.counts);
     roots demes = {0};
     npy_reader array;
     if (!find_roots(spec, &demes, why) || !npy_open(&array, &location, why)) {
@@ -106,7 +105,7 @@ bool start_read_counts(const population_spec *spec, const job_inputs *inputs, in
 static bool survey_counts(const population_spec *spec, const job_inputs *inputs, const roots *demes,
                           counts *found, failure *why)
 {
-    const source_location location = job_input(inputs, "start", &spec->start);
+    const source_location location = job_input(inputs, &spec->start.counts);
     char question[32];
     snprintf(question, sizeof question, "counts of %d demes", demes->count);
     bool fits = memo_recall(&location, question, found, sizeof *found);
@@ -141,41 +140,22 @@ static bool resolve_equilibrium(population_spec *spec, const roots *demes, failu
 
 static bool resolve_alike(population_spec *spec, const roots *demes, failure *why)
 {
-    typedef struct {
-        integer_field mutations;
-        integer_field copies;
-    } alike;
-    const param params[] = {
-        {PARAM(alike, mutations), .most = MAX_MUTATIONS, .most_is_capacity = true},
-        {PARAM(alike, copies), .least = 1, .most = (int64_t)demes->demes[0].chromosomes},
-        {0},
-    };
-    alike given = {0};
-    if (!params_read_inner(params, spec->start.inline_object, &given, why)) {
-        return false;
-    }
-    spec->start_mutations = (double)given.mutations.value;
-    spec->start_copies = given.copies.value;
-    return (given.mutations.origin != ABSENT && given.copies.origin != ABSENT) ||
-           fail(why, FAIL_INVALID, NULL, "it needs both mutations and copies");
+    const double chromosomes = demes->demes[0].chromosomes;
+    spec->start_mutations = (double)spec->start.alike.mutations.value;
+    spec->start_copies = spec->start.alike.copies.value;
+    return (double)spec->start_copies <= chromosomes ||
+           fail(why, FAIL_INVALID, NULL,
+                "copies must be from 1 to %.0f, the deme's chromosomes, not %" PRId64, chromosomes,
+                spec->start_copies);
 }
 
 static bool resolve_type(population_spec *spec, const job_inputs *inputs, const roots *demes, failure *why)
 {
-    const char *const word = json_string_value(spec->start.text);
-    if (word != NULL && strcasecmp(word, "equilibrium") == 0) {
-        spec->start_type = START_EQUILIBRIUM;
-        return resolve_equilibrium(spec, demes, why);
+    if (spec->start.word.origin != ABSENT) {
+        spec->start_type = (start_type)spec->start.word.value;
+        return spec->start_type == START_EMPTY || resolve_equilibrium(spec, demes, why);
     }
-    if (word != NULL) {
-        spec->start_type = START_EMPTY;
-        return strcasecmp(word, "empty") == 0 ||
-               fail(why, FAIL_INVALID, NULL,
-                    "it must be equilibrium, empty, {\"mutations\": N, \"copies\": K} or an uploaded "
-                    "counts.npy, not \"%.60s\"",
-                    word);
-    }
-    if (spec->start.inline_object != NULL) {
+    if (spec->start.alike.given.origin != ABSENT) {
         spec->start_type = START_ALIKE;
         return resolve_alike(spec, demes, why);
     }

@@ -1,51 +1,44 @@
 /* Checks the keys of `relax` against each other, and works out what a run needs from them. */
 #include "protocol/kinds/relax/resolve.h"
 
-#include "protocol/formats/picture.h"
-#include "protocol/kinds/relax/geometry.h"
-
-#include <stdlib.h>
+#include "protocol/kinds/relax/spec.h"
 
 /* Of any value, leaving room to multiply it by another. */
-static const double LARGEST[] = {[RELAX_FP32] = 1e30, [RELAX_FP64] = 1e100};
+static const double LARGEST[] = {[GRID_FP32] = 1e30, [GRID_FP64] = 1e100};
 
 static const double MAX_OMEGA = 2 - 1e-6; /* that is chosen unasked */
 
-bool relax_read(void *typed, input_list *inputs, failure *why)
+bool relax_check(job_spec *job, failure *why)
 {
-    relax_spec *const spec = typed;
-    const double largest = LARGEST[spec->precision.value];
-    const field_range any = {-largest, largest};
-    const struct {
-        const char *key;
-        const json_t *value;
-        field_range range;
-    } given[RELAX_FIELDS] = {
-        [FIELD_RHS] = {"rhs", spec->rhs.value, any},
-        [FIELD_INITIAL] = {"initial", spec->initial.value, any},
-        [FIELD_ALPHA] = {"alpha", spec->alpha.value, {1 / largest, largest}},
-        [FIELD_LAMBDA] = {"lambda", spec->lambda.value, {-largest, 0}},
-        [FIELD_EXACT] = {"exact", spec->exact.value, any},
+    relax_spec *const spec = job->own;
+    const double largest = LARGEST[spec->grid.precision.value];
+    const grid_range any = {-largest, largest};
+    const grid_range ranges[RELAX_FIELDS] = {
+        [FIELD_RHS] = any,
+        [FIELD_INITIAL] = any,
+        [FIELD_ALPHA] = {1 / largest, largest},
+        [FIELD_LAMBDA] = {-largest, 0},
+        [FIELD_EXACT] = any,
     };
     for (int id = 0; id < RELAX_FIELDS; id++) {
-        relax_field *const field = &spec->fields[id];
-        if (!field_read(field, given[id].key, given[id].value, given[id].range, why)) {
+        if (!grid_field_check(&spec->fields[id], ranges[id], why)) {
             return false;
         }
-        if (field->form == FIELD_ARRAY) {
-            input_list_add(inputs, field->key, &field->file);
+    }
+    return grid_boundary_check(&spec->boundary, any, why);
+}
+
+/* Without `cells`, the first field that is an array gives them. */
+static bool resolve_grid(relax_spec *spec, const job_inputs *inputs, failure *why)
+{
+    grid_spec *const grid = &spec->grid;
+    for (int id = 0; id < RELAX_FIELDS && grid->cells.origin == ABSENT && grid->box.dimensions == 0; id++) {
+        if (spec->fields[id].form == FIELD_ARRAY &&
+            !grid_field_read_shape(&spec->fields[id], inputs, &grid->box, why)) {
+            return false;
         }
     }
-    if (!boundary_read(&spec->walls, spec->boundary.value, any, why)) {
-        return false;
-    }
-    for (int wall = 0; wall <= OTHER_WALLS; wall++) {
-        const relax_field *const data = &spec->walls.walls[wall].data;
-        if (data->form == FIELD_ARRAY) {
-            input_list_add(inputs, data->key, &data->file);
-        }
-    }
-    return true;
+    return grid_resolve(grid, why) && grid_boundary_resolve(&spec->boundary, inputs, &grid->box, why);
 }
 
 static bool resolve_stopping(relax_spec *spec, failure *why)
@@ -64,9 +57,9 @@ static bool resolve_stopping(relax_spec *spec, failure *why)
 
 static bool check_scale(const relax_spec *spec, failure *why)
 {
-    const double largest = LARGEST[spec->precision.value];
-    for (int axis = 0; axis < spec->box.dimensions; axis++) {
-        const double coupling = box_coupling(&spec->box, spec->box.shape, axis);
+    const double largest = LARGEST[spec->grid.precision.value];
+    for (int axis = 0; axis < spec->grid.box.dimensions; axis++) {
+        const double coupling = box_coupling(&spec->grid.box, spec->grid.box.shape, axis);
         const double conductance = coupling * spec->fields[FIELD_ALPHA].typical;
         if (fmax(coupling, conductance) > largest || fmin(coupling, conductance) < 1 / largest) {
             return fail(
@@ -74,7 +67,7 @@ static bool check_scale(const relax_spec *spec, failure *why)
                 "along %c, 1/h^2 is %.3g and alpha/h^2 is %.3g; both must be from %g to %g, so choose "
                 "other units%s",
                 "xyz"[axis], coupling, conductance, 1 / largest, largest,
-                spec->precision.value == RELAX_FP32 ? " or fp64" : "");
+                spec->grid.precision.value == GRID_FP32 ? " or fp64" : "");
         }
     }
     return true;
@@ -90,7 +83,7 @@ static double eigenvalue_of(double half_waves, int cells)
 /* The share of the slowest error that a plain Jacobi sweep removes, were alpha and lambda uniform. */
 static double jacobi_gap(const relax_spec *spec)
 {
-    const relax_box *const box = &spec->box;
+    const grid_box *const box = &spec->grid.box;
     const double absorption = -spec->fields[FIELD_LAMBDA].typical / spec->fields[FIELD_ALPHA].typical;
     double diagonal = absorption;
     double lowest = absorption;
@@ -137,31 +130,16 @@ static bool resolve_method(relax_spec *spec, failure *why)
     return true;
 }
 
-bool relax_resolve(void *typed, const job_inputs *inputs, failure *why)
+bool relax_resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
-    relax_spec *const spec = typed;
-    if (!resolve_stopping(spec, why) || !geometry_resolve(spec, inputs, why) ||
-        !boundary_resolve(&spec->walls, inputs, &spec->box, why)) {
+    relax_spec *const spec = job->own;
+    if (!resolve_stopping(spec, why) || !resolve_grid(spec, inputs, why)) {
         return false;
     }
     for (int id = 0; id < RELAX_FIELDS; id++) {
-        if (!field_resolve(&spec->fields[id], inputs, &spec->box, NO_AXIS, why)) {
+        if (!grid_field_resolve(&spec->fields[id], inputs, &spec->grid.box, NO_AXIS, why)) {
             return false;
         }
     }
-    param_default(&spec->image_size, picture_usual_side(spec->box.shape.cells[0], spec->box.shape.cells[1]));
     return check_scale(spec, why) && resolve_method(spec, why);
-}
-
-void relax_release(void *typed)
-{
-    relax_spec *const spec = typed;
-    for (int id = 0; id < RELAX_FIELDS; id++) {
-        field_free(&spec->fields[id]);
-    }
-    for (int wall = 0; wall <= OTHER_WALLS; wall++) {
-        field_free(&spec->walls.walls[wall].data);
-    }
-    json_decref(spec->cell_list);
-    free(spec->points);
 }

@@ -1,8 +1,7 @@
-/* The `read`, `resolve` and `release` of RELAX_KIND. */
+/* The `check` and `resolve` of RELAX_KIND. */
 #pragma once
 
-#include "protocol/job/kind.h"
+#include "protocol/job/spec.h"
 
-bool relax_read(void *typed, input_list *inputs, failure *why);
-bool relax_resolve(void *typed, const job_inputs *inputs, failure *why);
-void relax_release(void *typed);
+bool relax_check(job_spec *job, failure *why);
+bool relax_resolve(job_spec *job, const job_inputs *inputs, failure *why);

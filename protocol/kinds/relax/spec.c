@@ -1,11 +1,9 @@
 /* The keys, files and costs of `relax`. */
 #include "protocol/kinds/relax/spec.h"
 
-#include "protocol/formats/picture.h"
 #include "protocol/kinds/relax/resolve.h"
 
-#define FIELD "{\"type\": [\"number\", \"string\", \"object\"], \"format\": \"field\"}"
-#define BY_AXIS "{\"type\": [\"number\", \"string\", \"array\"]}"
+#define FIELD(key, id) PARAM_NAMED(key, relax_spec, fields[id]), GRID_FIELD, .variables = GRID_COORDINATES
 #define MAX_ITERATIONS (INT64_C(1) << 53)
 
 static const double MAX_USUAL_NPY_CELLS = 1 << 24;
@@ -13,48 +11,55 @@ static const double USUAL_E_FOLDS = 18.4; /* in a factor of 1e8 */
 
 static const char *const METHODS[] = {
     [RELAX_MULTIGRID] = "multigrid", [RELAX_JACOBI] = "jacobi", [RELAX_SOR] = "sor", NULL};
-static const char *const PRECISIONS[] = {[RELAX_FP32] = "fp32", [RELAX_FP64] = "fp64", NULL};
-static const char *const INTERPOLATIONS[] = {[RELAX_LINEAR] = "linear", [RELAX_NEAREST] = "nearest", NULL};
 
 static const param PARAMS[] = {
-    {PARAM(relax_spec, cells), .schema = "{\"type\": [\"integer\", \"array\"]}",
-     .summary = "[nx, ny] or [nx, ny, nz], or n for [n, n]; else the shape of a field that is an array"},
-    {PARAM(relax_spec, size), .schema = BY_AXIS, .fallback = "1",
-     .summary = "the box's lengths as a list, or its length in x alone, for square cells"},
-    {PARAM(relax_spec, origin), .schema = BY_AXIS, .fallback = "0",
-     .summary = "its lowest corner: a list, or one value for every axis"},
-    {PARAM(relax_spec, rhs), .schema = FIELD, .fallback = "0",
+    {GROUP(relax_spec, grid, GRID_BOX_PARAMS)},
+    {FIELD("rhs", FIELD_RHS), .default_json = "0",
      .summary = "the right-hand side. Like every field, a number, a formula in x, y and z, or a .npy file "
                 "indexed [y, x] or [z, y, x]"},
-    {PARAM(relax_spec, initial), .schema = FIELD, .fallback = "0", .summary = "the field to start from"},
-    {PARAM(relax_spec, alpha), .schema = FIELD, .fallback = "1", .summary = "a field above 0"},
-    {PARAM(relax_spec, lambda), .schema = FIELD, .fallback = "0", .summary = "a field of at most 0"},
-    {PARAM(relax_spec, exact), .schema = FIELD, .summary = "a field to measure the error against"},
-    {PARAM(relax_spec, boundary), .schema = "{\"type\": \"object\"}",
-     .fallback = "{\"all\": {\"neumann\": 0}}",
+    {FIELD("initial", FIELD_INITIAL), .default_json = "0", .summary = "the field to start from"},
+    {FIELD("alpha", FIELD_ALPHA), .default_json = "1", .summary = "a field above 0"},
+    {FIELD("lambda", FIELD_LAMBDA), .default_json = "0", .summary = "a field of at most 0"},
+    {FIELD("exact", FIELD_EXACT), .summary = "a field to measure the error against"},
+    {PARAM(relax_spec, boundary), GRID_BOUNDARY, .variables = GRID_COORDINATES,
+     .default_json = "{\"all\": {\"neumann\": 0}}",
      .summary = "for left, right, bottom, top, back, front and all the rest: {dirichlet: g}, {neumann: g} or "
                 "periodic"},
-    {PARAM(relax_spec, method), .choices = METHODS, .fallback = "\"multigrid\"",
+    {PARAM(relax_spec, method), .choices = METHODS, .default_json = "\"multigrid\"",
      .summary = "multigrid is by far the quickest to converge; sor is red-black"},
-    {PARAM(relax_spec, omega), .above_least = true, .most = 2,
+    {PARAM(relax_spec, omega), .excludes_min = true, .max = 2,
      .summary = "the relaxation weight; else 1 for jacobi, and near the optimum for sor"},
-    {PARAM(relax_spec, iterations), .most = MAX_ITERATIONS, .most_is_capacity = true,
+    {PARAM(relax_spec, iterations), .max = MAX_ITERATIONS, .max_is_capacity = true,
      .summary = "run exactly this many sweeps or cycles, and test nothing"},
-    {PARAM(relax_spec, every), .least = 1, .most = MAX_ITERATIONS, .most_is_capacity = true,
+    {PARAM(relax_spec, every), .min = 1, .max = MAX_ITERATIONS, .max_is_capacity = true,
      .summary = "with iterations, record the residual at 0, every multiple of this, and the last"},
-    {PARAM(relax_spec, tolerance), .most = INT64_MAX,
+    {PARAM(relax_spec, tolerance), .max = INFINITY,
      .summary =
          "of the largest residual, relative to the first; with neither tolerance, u itself is made accurate"},
-    {PARAM(relax_spec, absolute_tolerance), .most = INT64_MAX, .summary = "of the largest residual"},
-    {PARAM(relax_spec, max_iterations), .most = MAX_ITERATIONS, .most_is_capacity = true,
+    {PARAM(relax_spec, absolute_tolerance), .max = INFINITY, .summary = "of the largest residual"},
+    {PARAM(relax_spec, max_iterations), .max = MAX_ITERATIONS, .max_is_capacity = true,
      .summary = "after which the job fails"},
-    {PARAM(relax_spec, precision), .choices = PRECISIONS, .fallback = "\"fp64\"", .summary = "of the fields"},
-    {PARAM(relax_spec, probes), .schema = "{\"type\": \"array\", \"items\": {\"type\": \"array\"}}",
-     .summary = "points [[x, y], ...] at which to report u"},
-    {PARAM(relax_spec, interpolation), .choices = INTERPOLATIONS, .fallback = "\"linear\"",
-     .summary = "at the probes"},
-    {PARAM(relax_spec, image_size), .least = 1, .most = 16384, .most_is_capacity = true,
-     .summary = "pixels along the picture's longer side; else the grid's, from 512 to 2048"},
+    {GROUP(relax_spec, grid, GRID_OUTPUT_PARAMS)},
+    {0},
+};
+
+static const param RESULT[] = {
+    {"iterations", PARAM_INTEGER, .required = true, .summary = "the sweeps or cycles that were run"},
+    {"converged", PARAM_FLAG, .required = true, .nullable = true,
+     .summary = "null where the spec gives iterations"},
+    {"residual", PARAM_REAL, .required = true, .nullable = true,
+     .summary = "the largest, for the u returned"},
+    {"min", PARAM_REAL, .required = true, .nullable = true, .summary = "of u"},
+    {"max", PARAM_REAL, .required = true, .nullable = true, .summary = "of u"},
+    {"mean", PARAM_REAL, .required = true, .nullable = true, .summary = "of u"},
+    {"stddev", PARAM_REAL, .required = true, .nullable = true,
+     .summary = "of u, dividing by the count of cells"},
+    {"integral", PARAM_REAL, .required = true, .nullable = true,
+     .summary = "the sum of u times a cell's volume"},
+    {"max_error", PARAM_REAL, .nullable = true, .summary = "the largest difference from exact"},
+    {"probes", PARAM_LIST, ITEMS(real_field, .nullable = true), .summary = "u at each probe"},
+    {"mean_removed", PARAM_REAL, .nullable = true,
+     .summary = "from the right-hand side of a singular problem"},
     {0},
 };
 
@@ -78,14 +83,10 @@ static const output_kind OUTPUTS[] = {
     {0},
 };
 
-size_t relax_value_bytes(const relax_spec *spec)
-{
-    return spec->precision.value == RELAX_FP32 ? sizeof(float) : sizeof(double);
-}
-
 bool relax_is_uniform(const relax_spec *spec)
 {
-    return field_is_uniform(&spec->fields[FIELD_ALPHA]) && field_is_uniform(&spec->fields[FIELD_LAMBDA]);
+    return grid_field_is_uniform(&spec->fields[FIELD_ALPHA]) &&
+           grid_field_is_uniform(&spec->fields[FIELD_LAMBDA]);
 }
 
 bool relax_has_tolerance(const relax_spec *spec)
@@ -110,24 +111,23 @@ static double records_of(const relax_spec *spec)
     return spec->iterations.origin != ABSENT ? 2 : 20 * log(2 + relax_expected_iterations(spec));
 }
 
-static double picture_bytes(const relax_spec *spec)
+static void release(void *typed)
 {
-    const int *const cells = spec->box.shape.cells;
-    const picture_size size = picture_size_of(cells[0], cells[1], spec->image_size.value);
-    return (double)(size.width * size.height);
+    relax_spec *const spec = typed;
+    grid_release(&spec->grid);
 }
 
 static output_plan plan_output(const void *typed, int output)
 {
     const relax_spec *const spec = typed;
-    const double cells = (double)shape_cells(spec->box.shape);
+    const double cells = (double)shape_cells(spec->grid.box.shape);
     switch (output) {
     case RELAX_SOLUTION_PNG:
-        return (output_plan){.usual = true, .bytes = picture_bytes(spec)};
+        return (output_plan){.usual = true, .bytes = grid_picture_bytes(&spec->grid)};
     case RELAX_SOLUTION_NPY:
         return (output_plan){.usual = true,
                              .too_big_to_be_usual = cells > MAX_USUAL_NPY_CELLS,
-                             .bytes = 256 + cells * (double)relax_value_bytes(spec)};
+                             .bytes = 256 + cells * (double)grid_value_bytes(&spec->grid)};
     default:
         return (output_plan){.usual = spec->every.origin != ABSENT || spec->iterations.origin == ABSENT,
                              .bytes = 32 * records_of(spec)};
@@ -135,10 +135,10 @@ static output_plan plan_output(const void *typed, int output)
 }
 
 /* The values that alpha and lambda take on a grid, where they vary. */
-static double coefficient_values(const relax_spec *spec, relax_shape shape)
+static double coefficient_values(const relax_spec *spec, grid_shape shape)
 {
     double values = (double)shape_values(shape);
-    for (int axis = 0; axis < spec->box.dimensions; axis++) {
+    for (int axis = 0; axis < spec->grid.box.dimensions; axis++) {
         values += (double)shape_values(shape_of_faces(shape, axis));
     }
     return relax_is_uniform(spec) ? 0 : values;
@@ -146,7 +146,7 @@ static double coefficient_values(const relax_spec *spec, relax_shape shape)
 
 static double values_held(const relax_spec *spec)
 {
-    const relax_box *const box = &spec->box;
+    const grid_box *const box = &spec->grid.box;
     const bool is_tested = spec->iterations.origin == ABSENT;
     const bool runs_multigrid = spec->method.value == RELAX_MULTIGRID || is_tested;
     const bool is_plain =
@@ -158,12 +158,12 @@ static double values_held(const relax_spec *spec)
      */
     const double fields = 3 + (runs_multigrid && !relax_is_uniform(spec) ? 4 : 0) + (is_tested && !is_plain);
     double values = fields * (double)shape_values(box->shape) + coefficient_values(spec, box->shape);
-    for (relax_shape shape = box->shape; runs_multigrid && shape_cells(shape) > 1;) {
+    for (grid_shape shape = box->shape; runs_multigrid && shape_cells(shape) > 1;) {
         shape = box_coarser_shape(box, shape);
         values += 2 * (double)shape_values(shape) + coefficient_values(spec, shape);
     }
     for (int wall = 0; wall < 2 * box->dimensions; wall++) {
-        if (spec->walls.walls[boundary_wall(&spec->walls, wall / 2, wall % 2)].data.form != FIELD_ABSENT) {
+        if (grid_boundary_values(&spec->boundary, wall / 2, wall % 2)->form != FIELD_ABSENT) {
             values += (double)shape_values(shape_of_wall(box->shape, wall / 2));
         }
     }
@@ -174,14 +174,14 @@ static job_cost cost(const void *typed, output_set outputs)
 {
     const relax_spec *const spec = typed;
     const bool is_multigrid = spec->method.value == RELAX_MULTIGRID;
-    const double cells = (double)shape_cells(spec->box.shape);
+    const double cells = (double)shape_cells(spec->grid.box.shape);
     const double iterations = relax_expected_iterations(spec);
     const double sweeps = iterations * (is_multigrid ? 30 : 1) * (relax_is_uniform(spec) ? 1 : 10);
     const double passes = 10 + records_of(spec); /* to set up, test and sum up */
     return (job_cost){
-        .memory_bytes = 0x1p21 + values_held(spec) * (double)relax_value_bytes(spec) +
-                        32.0 * spec->point_count +
-                        (output_in(outputs, RELAX_SOLUTION_PNG) ? picture_bytes(spec) : 0),
+        .memory_bytes = 0x1p21 + values_held(spec) * (double)grid_value_bytes(&spec->grid) +
+                        32.0 * spec->grid.point_count +
+                        (output_in(outputs, RELAX_SOLUTION_PNG) ? grid_picture_bytes(&spec->grid) : 0),
         .seconds = {[BACKEND_CUDA] = sweeps * (5e-7 + cells / 5e11) + passes * (1e-5 + cells / 1e11),
                     [BACKEND_CPU] = (sweeps + 5 * passes) * (1e-7 + cells / 1e9)},
     };
@@ -193,10 +193,11 @@ const job_kind RELAX_KIND = {
     .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(relax_spec),
+    .result = RESULT,
     .outputs = OUTPUTS,
-    .read = relax_read,
+    .check = relax_check,
     .resolve = relax_resolve,
-    .release = relax_release,
+    .release = release,
     .plan_output = plan_output,
     .cost = cost,
 };

@@ -13,13 +13,24 @@ static const double MAX_USUAL_TIPS_IN_ALL = 1 << 20;
 static const int64_t MAX_USUAL_MEASURED_TIPS = 2000;
 
 static const param PARAMS[] = {
-    {PARAM(tree_spec, replicas), .least = 1, .most = INT64_C(1) << 58, .most_is_capacity = true,
-     .summary = "copies to make; required"},
+    {PARAM(tree_spec, replicas), .min = 1, .max = INT64_C(1) << 58, .max_is_capacity = true, .required = true,
+     .summary = "how many copies to make"},
     {PARAM(tree_spec, tree), .summary = "a Newick file of one tree, with named tips and branch lengths"},
-    {PARAM(tree_spec, nodes), .least = 1, .most = INT16_MAX, .most_is_capacity = true,
+    {PARAM(tree_spec, nodes), .min = 1, .max = INT16_MAX, .max_is_capacity = true,
      .summary = "in place of tree, the benchmark: records of 16 bytes to copy"},
     {PARAM(tree_spec, species), .summary = "a file with a line NAME CLADE for each species to graft"},
     {PARAM(tree_spec, seed), .summary = "of the grafts; drawn and recorded if absent"},
+    {0},
+};
+
+static const param RESULT[] = {
+    {"replicas", PARAM_INTEGER, .required = true, .summary = "the copies that were made"},
+    {"nodes", PARAM_INTEGER, .required = true, .summary = "of one copy, before grafting"},
+    {"bytes", PARAM_INTEGER, .required = true, .summary = "of all copies"},
+    {"mismatches", PARAM_INTEGER, .required = true,
+     .summary = "the copied records that differ from the original"},
+    {"tips", PARAM_INTEGER, .summary = "with tree: of one copy, after grafting"},
+    {"mean_length", PARAM_REAL, .summary = "with tree: the total branch length, averaged over the copies"},
     {0},
 };
 
@@ -46,8 +57,8 @@ static const output_kind OUTPUTS[] = {
 
 static bool read_files(tree_spec *spec, const job_inputs *inputs, failure *why)
 {
-    const source_location newick = job_input(inputs, "tree", &spec->tree);
-    const source_location species = job_input(inputs, "species", &spec->species);
+    const source_location newick = job_input(inputs, &spec->tree);
+    const source_location species = job_input(inputs, &spec->species);
     char *const question =
         must_format("tree|%p|%s", (const void *)species.text, species.path != NULL ? species.path : "");
     bool is_known = memo_recall(&newick, question, &spec->size, sizeof spec->size);
@@ -63,12 +74,9 @@ static bool read_files(tree_spec *spec, const job_inputs *inputs, failure *why)
     return is_known;
 }
 
-static bool resolve(void *typed, const job_inputs *inputs, failure *why)
+static bool resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
-    tree_spec *const spec = typed;
-    if (spec->replicas.origin == ABSENT) {
-        return fail(why, FAIL_INVALID, "replicas", "tree needs replicas: how many copies to make");
-    }
+    tree_spec *const spec = job->own;
     if (spec->tree.origin == ABSENT && spec->nodes.origin == ABSENT) {
         return fail(why, FAIL_INVALID, "tree",
                     "give tree, a Newick file; or nodes, for the copying benchmark");
@@ -169,6 +177,7 @@ const job_kind TREE_KIND = {
     .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(tree_spec),
+    .result = RESULT,
     .outputs = OUTPUTS,
     .resolve = resolve,
     .release = release,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/job/kind.h"
+#include "protocol/job/spec.h"
 #include "protocol/kinds/tree/phylogeny.h"
 
 enum {

@@ -28,7 +28,7 @@ __host__ __device__ int bits_for(int count)
     return count > 1 ? highest_bit(count - 1) + 1 : 0;
 }
 
-__host__ __device__ tiling tile_for_one_block(relax_shape range, int block_bits)
+__host__ __device__ tiling tile_for_one_block(grid_shape range, int block_bits)
 {
     const int beyond_rows = bits_for(range.cells[1]) + bits_for(range.cells[2]);
     const int x_bits = (int)lesser(bits_for(range.cells[0]), greater(ROW_BITS, block_bits - beyond_rows));
@@ -36,7 +36,7 @@ __host__ __device__ tiling tile_for_one_block(relax_shape range, int block_bits)
     return {{x_bits, y_bits, block_bits - x_bits - y_bits}, {range.cells[0], range.cells[1], range.cells[2]}};
 }
 
-tiling tile_for_grid(relax_shape range, dim3 *grid)
+tiling tile_for_grid(grid_shape range, dim3 *grid)
 {
     tiling tiles = tile_for_one_block(range, BLOCK_BITS);
     unsigned blocks[AXES];
@@ -68,7 +68,7 @@ __device__ void perform_on_tile(const relax_task &task, int phase, const tiling 
     for (int x = first[0]; x < end[0]; x += 1 << tiles.bits[0]) {
         for (int y = first[1]; y < end[1]; y += 1 << tiles.bits[1]) {
             for (int z = first[2]; z < end[2]; z += 1 << tiles.bits[2]) {
-                perform(OPERATION, &task, phase, relax_cell{{x, y, z}}, tally);
+                perform(OPERATION, &task, phase, grid_cell{{x, y, z}}, tally);
             }
         }
     }
@@ -175,7 +175,7 @@ void launch_phases(device_stream *stream, const relax_task *task)
     }
 }
 
-bool is_small(relax_shape range)
+bool is_small(grid_shape range)
 {
     return shape_cells(range) <= SMALL_RANGE_CELLS;
 }
@@ -223,7 +223,7 @@ __global__ void evaluate(relax_filling filling, int stack_pitch)
     extern __shared__ double stacks[];
     for (int64_t place = filling.first + thread_index(); place < filling.first + filling.count;
          place += thread_count()) {
-        const relax_cell cell = shape_cell_at(filling.shape, place, false);
+        const grid_cell cell = shape_cell_at(filling.shape, place, false);
         const double value = filling_value(&filling, cell, stacks + threadIdx.x * stack_pitch);
         if (!filling_accepts(&filling, value)) {
             atomicMin(reinterpret_cast<unsigned long long *>(filling.first_bad), place);

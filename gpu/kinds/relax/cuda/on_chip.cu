@@ -38,39 +38,39 @@ constexpr __device__ int edge_class(int index, int count)
     return (index > 0) + (index == count - 1);
 }
 
-__host__ __device__ int tiles_along(relax_shape shape, int axis)
+__host__ __device__ int tiles_along(grid_shape shape, int axis)
 {
     return (int)divide_up(shape.cells[axis], axis == 0 ? WIDTH : HEIGHT);
 }
 
-__host__ __device__ int64_t tiles_in(relax_shape shape)
+__host__ __device__ int64_t tiles_in(grid_shape shape)
 {
     return (int64_t)tiles_along(shape, 0) * tiles_along(shape, 1);
 }
 
-__device__ int first_cell_of(relax_shape shape, int axis, int tile_at)
+__device__ int first_cell_of(grid_shape shape, int axis, int tile_at)
 {
     const int side = axis == 0 ? WIDTH : HEIGHT;
     return min(tile_at * side, shape.cells[axis] - side);
 }
 
 struct windowing {
-    relax_shape shape; /* of each window */
-    int halos[2];      /* 0 where one window spans the axis */
+    grid_shape shape; /* of each window */
+    int halos[2];     /* 0 where one window spans the axis */
 
     __host__ __device__ int output_cells(int axis) const
     {
         return shape.cells[axis] - 2 * halos[axis];
     }
 
-    __host__ __device__ int count(relax_shape grid, int axis) const
+    __host__ __device__ int count(grid_shape grid, int axis) const
     {
         return (int)divide_up(grid.cells[axis], output_cells(axis));
     }
 };
 
 /* The offset in shared memory of the column (axis 0) or row at `at`, which borders this thread's tile. */
-__device__ int halo_offset(relax_shape window, bool wraps, int axis, int at)
+__device__ int halo_offset(grid_shape window, bool wraps, int axis, int at)
 {
     const int within = wrap(at, window.cells[axis]);
     if (within != at && !wraps) {
@@ -90,8 +90,8 @@ __device__ int first_output(const windowing &windows, int axis)
 }
 
 struct tile {
-    relax_cell corner; /* which may lie past a periodic edge */
-    int beside[2][2];  /* halo_offset for each axis and side */
+    grid_cell corner; /* which may lie past a periodic edge */
+    int beside[2][2]; /* halo_offset for each axis and side */
     real own[3][3];
     real scale[3][3];
     real scaled_rhs[HEIGHT][WIDTH];
@@ -99,7 +99,7 @@ struct tile {
 
     __device__ tile(const relax_level &level, const windowing &windows) : corner{}
     {
-        const relax_shape window = windows.shape;
+        const grid_shape window = windows.shape;
         const int across = tiles_along(window, 0);
         UNROLL
         for (int axis = 0; axis < 2; axis++) {
@@ -123,7 +123,7 @@ struct tile {
         }
     }
 
-    __device__ relax_cell cell_at(int x, int y) const
+    __device__ grid_cell cell_at(int x, int y) const
     {
         return {{corner.at[0] + x, corner.at[1] + y, 0}};
     }
@@ -169,7 +169,7 @@ struct tile {
 };
 
 /* No window overhangs by more than the grid's width, so one wrap is enough. */
-__device__ int64_t wrapped_offset(relax_shape shape, relax_cell cell)
+__device__ int64_t wrapped_offset(grid_shape shape, grid_cell cell)
 {
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
@@ -179,7 +179,7 @@ __device__ int64_t wrapped_offset(relax_shape shape, relax_cell cell)
     return shape_index(shape, cell);
 }
 
-__device__ bool is_output(relax_shape shape, const windowing &windows, relax_cell cell)
+__device__ bool is_output(grid_shape shape, const windowing &windows, grid_cell cell)
 {
     bool is_within = true;
     UNROLL
@@ -220,19 +220,19 @@ __global__ __launch_bounds__(MAX_TILES) void sweep_on_chip(relax_level level, wi
     /* Tiles that overlap write the same values. */
     UNROLL
     for (int cell = 0; cell < BUFFER_VALUES; cell++) {
-        const relax_cell place = own_tile.cell_at(cell % WIDTH, cell / WIDTH);
+        const grid_cell place = own_tile.cell_at(cell % WIDTH, cell / WIDTH);
         if (is_output(level.shape, windows, place)) {
             to[shape_index(level.shape, place)] = own_tile.values[cell / WIDTH][cell % WIDTH];
         }
     }
 }
 
-size_t shared_bytes_for(relax_shape shape)
+size_t shared_bytes_for(grid_shape shape)
 {
     return (tiles_in(shape) + 1) * TILE_VALUES * sizeof(real);
 }
 
-bool fits_in_block(const relax_level *level, relax_shape window)
+bool fits_in_block(const relax_level *level, grid_shape window)
 {
     return level->weights.by_place != nullptr && level_is_flat(level) && window.cells[0] >= WIDTH &&
            window.cells[1] >= HEIGHT && tiles_in(window) <= MAX_TILES &&
@@ -248,7 +248,7 @@ struct window_size {
 /* Small windows are quicker while each has a multiprocessor to itself. Past the last size, strips.cu wins. */
 constexpr window_size WINDOW_SIZES[] = {{1 << 17, {64, 64}, 16}, {3 << 19, {96, 80}, 12}};
 
-const window_size *window_size_for(relax_shape grid)
+const window_size *window_size_for(grid_shape grid)
 {
     for (const window_size &size : WINDOW_SIZES) {
         if (shape_cells(grid) <= size.max_cells) {
@@ -258,7 +258,7 @@ const window_size *window_size_for(relax_shape grid)
     return nullptr;
 }
 
-windowing windows_over(relax_shape grid, const window_size &size)
+windowing windows_over(grid_shape grid, const window_size &size)
 {
     windowing windows = {grid, {0, 0}};
     for (int axis = 0; axis < 2; axis++) {
@@ -272,7 +272,7 @@ windowing windows_over(relax_shape grid, const window_size &size)
 
 void launch(device_stream *stream, const fused_pass &pass, const windowing &windows)
 {
-    const relax_shape window = windows.shape;
+    const grid_shape window = windows.shape;
     const bool overlaps = window.cells[0] % WIDTH != 0 || window.cells[1] % HEIGHT != 0;
     const auto kernel = overlaps ? sweep_on_chip<true> : sweep_on_chip<false>;
 

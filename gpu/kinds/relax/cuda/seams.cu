@@ -43,7 +43,7 @@ constexpr size_t window_bytes(int sweeps)
 constexpr int MAX_THREADS = window_threads(STRIP_STAGES / 2);
 static_assert(window_bytes(STRIP_STAGES / 2) + FLAT_PLACES * sizeof(wall_weights) <= USUAL_SHARED_BYTES);
 
-__device__ real initial_value(const fused_pass &pass, relax_cell cell)
+__device__ real initial_value(const fused_pass &pass, grid_cell cell)
 {
     const real before = pass.from != nullptr ? real_at(pass.from, shape_index(pass.level.shape, cell)) : 0;
     return pass.type == FUSED_CORRECTION
@@ -52,10 +52,10 @@ __device__ real initial_value(const fused_pass &pass, relax_cell cell)
 }
 
 /* The cell at this place in a block's window. A coordinate beyond a wall is -1. */
-__device__ relax_cell cell_in_window(const fused_pass &pass, int x, int y)
+__device__ grid_cell cell_in_window(const fused_pass &pass, int x, int y)
 {
     const int output = output_side(pass.sweeps);
-    relax_cell cell = {{x, y, 0}};
+    grid_cell cell = {{x, y, 0}};
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
         const int first_output = axis == (int)blockIdx.y ? -output / 2 : (int)blockIdx.x * output;
@@ -93,7 +93,7 @@ __global__ __launch_bounds__(MAX_THREADS) void redo_seams_2d(fused_pass pass, un
     window_cell own_cells[THREAD_ROWS];
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
-        const relax_cell cell = cell_in_window(pass, x, first_y + j);
+        const grid_cell cell = cell_in_window(pass, x, first_y + j);
         const bool exists = cell.at[0] >= 0 && cell.at[1] >= 0;
         window[(first_y + j) * side + x] = exists ? initial_value(pass, cell) : 0;
         if (exists && is_within(x, first_y + j, side, 1)) {
@@ -147,9 +147,9 @@ __device__ bool is_in_band(const relax_level &level, int axis, int at)
     return level_has_seam(&level, axis) && (at == 0 || at >= level.shape.cells[axis] - 2);
 }
 
-__host__ __device__ relax_shape band_of(const relax_level &level, int axis)
+__host__ __device__ grid_shape band_of(const relax_level &level, int axis)
 {
-    relax_shape band = level.shape;
+    grid_shape band = level.shape;
     band.cells[axis] = level_has_seam(&level, axis) ? BAND_PLANES : 0;
     return band;
 }
@@ -160,9 +160,9 @@ __global__ void redo_seams_3d(fused_pass pass, int colour)
     const relax_level level = level_as_uniform(pass.level);
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
-        const relax_shape band = band_of(level, axis);
+        const grid_shape band = band_of(level, axis);
         for (int64_t place = thread_index(); place < shape_cells(band); place += thread_count()) {
-            relax_cell cell = shape_cell_at(band, place, false);
+            grid_cell cell = shape_cell_at(band, place, false);
             cell.at[axis] = wrap(cell.at[axis] - 2, level.shape.cells[axis]);
             if ((axis > 0 && is_in_band(level, 0, cell.at[0])) ||
                 (axis > 1 && is_in_band(level, 1, cell.at[1]))) {

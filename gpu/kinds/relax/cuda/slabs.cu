@@ -56,7 +56,7 @@ struct thread_tile {
     int end_plane;
 };
 
-template <typename Tile> __host__ __device__ relax_shape tiles_of(relax_shape shape, int planes_per_block)
+template <typename Tile> __host__ __device__ grid_shape tiles_of(grid_shape shape, int planes_per_block)
 {
     return shape_of((int)divide_up(shape.cells[0], OUTPUT_COLUMNS),
                     (int)divide_up(shape.cells[1], Tile::OUTPUT_ROWS),
@@ -66,7 +66,7 @@ template <typename Tile> __host__ __device__ relax_shape tiles_of(relax_shape sh
 template <typename Tile>
 __device__ __forceinline__ thread_tile thread_tile_of(const relax_level &level, int planes_per_block)
 {
-    const relax_cell tile = shape_cell_at(tiles_of<Tile>(level.shape, planes_per_block), blockIdx.x, false);
+    const grid_cell tile = shape_cell_at(tiles_of<Tile>(level.shape, planes_per_block), blockIdx.x, false);
     const int column = (int)threadIdx.x % WARP_LANES * WIDTH - STAGES; /* from the first output column */
     const int first_row = (int)threadIdx.x / WARP_LANES * ROWS - STAGES;
     const int left = tile.at[0] * OUTPUT_COLUMNS;
@@ -82,7 +82,7 @@ __device__ __forceinline__ thread_tile thread_tile_of(const relax_level &level, 
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
             const int x = left + column + i;
-            const relax_cell within = {{wrapped_index(level, 0, x), wrapped_index(level, 1, y), 0}};
+            const grid_cell within = {{wrapped_index(level, 0, x), wrapped_index(level, 1, y), 0}};
             thread.offsets[j][i] =
                 within.at[0] >= 0 && within.at[1] >= 0 ? (int)shape_index(level.shape, within) : -1;
             thread.places[j][i] =
@@ -241,7 +241,7 @@ int max_sweeps(const relax_level *level, fusion type)
 
 template <typename Tile> void launch(device_stream *stream, const fused_pass *pass)
 {
-    const relax_shape shape = pass->level.shape;
+    const grid_shape shape = pass->level.shape;
     const auto kernel =
         pass->type == FUSED_JACOBI ? march_slabs<Tile, FUSED_JACOBI> : march_slabs<Tile, FUSED_RED_BLACK>;
     allow_shared_bytes(stream, kernel, Tile::DYNAMIC_BYTES);

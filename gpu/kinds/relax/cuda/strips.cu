@@ -49,7 +49,7 @@ struct thread_tile {
 };
 
 template <fusion TYPE>
-__device__ __forceinline__ thread_tile thread_tile_of(relax_shape shape, int rows_per_block)
+__device__ __forceinline__ thread_tile thread_tile_of(grid_shape shape, int rows_per_block)
 {
     using Config = strip_config<TYPE>;
     constexpr int BLOCK_COLUMNS = WARPS * Config::OUTPUT_COLUMNS;
@@ -124,7 +124,7 @@ struct prolongator {
 
     __device__ row blend(const fused_pass &pass, int y) const
     {
-        const relax_shape coarse = pass.transfer.coarse;
+        const grid_shape coarse = pass.transfer.coarse;
         const real *const values = static_cast<const real *>(pass.correction) + y * coarse.pitch;
         prefetch(values + min(PREFETCH_ROWS / 2, coarse.cells[1] - 1 - y) * coarse.pitch + columns[0].at[1]);
         row along_x;
@@ -197,11 +197,11 @@ struct restrictor {
     __device__ void restrict_row(const fused_pass &pass, const thread_tile &tile, int y, bool is_odd,
                                  const row &residuals)
     {
-        const relax_shape coarse = pass.transfer.coarse;
+        const grid_shape coarse = pass.transfer.coarse;
         const bool is_complete = is_odd && tile.is_output && y > tile.first_row && y <= tile.end_row;
         UNROLL
         for (int k = 0; k < WIDTH / 2; k++) {
-            const relax_cell cell = {{tile.x / 2 + k, y / 2, 0}};
+            const grid_cell cell = {{tile.x / 2 + k, y / 2, 0}};
             const overlap across = overlap_of(&pass.level, &pass.transfer, 0, cell.at[0]);
             const neighbourhood r = along_row(residuals, 2 * k);
             const real mean = overlap_mean(&across, r.beside[0][0], r.centre, r.beside[0][1]);

@@ -80,7 +80,7 @@ struct strip {
         return pass.type == FUSED_JACOBI ? 0 : level_colour_along(&pass.level, axis, at);
     }
 
-    static __device__ void prefetch_cell(const void *array, relax_shape shape, relax_cell cell)
+    static __device__ void prefetch_cell(const void *array, grid_shape shape, grid_cell cell)
     {
         if (array != nullptr) {
             prefetch(static_cast<const real *>(array) + shape_index(shape, cell));
@@ -90,7 +90,7 @@ struct strip {
     __device__ void prefetch_row(int y) const
     {
         const relax_level &level = pass.level;
-        const relax_cell cell = {{max(columns[0], 0), max(wrapped_index(level, 1, y), 0), 0}};
+        const grid_cell cell = {{max(columns[0], 0), max(wrapped_index(level, 1, y), 0), 0}};
         prefetch_cell(pass.from, level.shape, cell);
         prefetch_cell(pass.load, level.shape, cell);
         prefetch_cell(level.alphas[0], shape_of_faces(level.shape, 0), cell);
@@ -114,7 +114,7 @@ struct strip {
     __device__ __forceinline__ void fill(row_coefficients &coefficients, const relax_level &level, int i,
                                          int within) const
     {
-        const relax_cell cell = {{columns[i], within, 0}};
+        const grid_cell cell = {{columns[i], within, 0}};
         const cell_links links = links_of(&level, cell);
         coefficients.to_west[i] = links.to[0][0];
         coefficients.to_west[i + 1] = links.to[0][1];
@@ -179,7 +179,7 @@ struct stage {
 __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void march_varying(fused_pass pass, schedule plan)
 {
     pass.level = as_flat(pass.level);
-    const relax_shape shape = pass.level.shape;
+    const grid_shape shape = pass.level.shape;
     const int blocks_across = (int)divide_up(shape.cells[0], WARPS * OUTPUT_COLUMNS);
     const int first_output =
         ((int)blockIdx.x % blocks_across * WARPS + (int)threadIdx.x / WARP_LANES) * OUTPUT_COLUMNS;

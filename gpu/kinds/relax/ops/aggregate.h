@@ -25,8 +25,8 @@ PORTABLE real child_share(const relax_level *fine, const grid_transfer *transfer
 }
 
 /* Whether a block has this child, whose number has a bit for each axis. Along `ignored` it need not fit. */
-PORTABLE bool find_child(const relax_level *fine, const grid_transfer *transfer, relax_cell block, int number,
-                         int ignored, relax_cell *child)
+PORTABLE bool find_child(const relax_level *fine, const grid_transfer *transfer, grid_cell block, int number,
+                         int ignored, grid_cell *child)
 {
     bool exists = true;
     UNROLL
@@ -39,7 +39,7 @@ PORTABLE bool find_child(const relax_level *fine, const grid_transfer *transfer,
     return exists;
 }
 
-PORTABLE relax_cell parent_of(const relax_level *fine, const grid_transfer *transfer, relax_cell child)
+PORTABLE grid_cell parent_of(const relax_level *fine, const grid_transfer *transfer, grid_cell child)
 {
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
@@ -50,11 +50,11 @@ PORTABLE relax_cell parent_of(const relax_level *fine, const grid_transfer *tran
 
 /* Of the children's residuals, or with no solution, of their lambdas. */
 PORTABLE real block_mean(const relax_level *fine, const grid_transfer *transfer, const void *solution,
-                         const void *load, relax_cell block)
+                         const void *load, grid_cell block)
 {
     real sum = 0;
     for (int number = 0; number < MAX_CHILDREN; number++) {
-        relax_cell child;
+        grid_cell child;
         if (find_child(fine, transfer, block, number, NO_AXIS, &child)) {
             sum += solution != NULL ? residual_at(fine, solution, load, child) : cell_lambda(fine, child);
         }
@@ -62,7 +62,7 @@ PORTABLE real block_mean(const relax_level *fine, const grid_transfer *transfer,
     return sum * child_share(fine, transfer);
 }
 
-PORTABLE relax_cell moved_to(relax_cell cell, int axis, int at)
+PORTABLE grid_cell moved_to(grid_cell cell, int axis, int at)
 {
     UNROLL
     for (int other = 0; other < AXES; other++) {
@@ -76,7 +76,7 @@ PORTABLE relax_cell moved_to(relax_cell cell, int axis, int at)
  * in a uniform medium, and nearly 1 where that face is a barrier. Less than 1/2 would overshoot, since the
  * correction does not bend within a block.
  */
-PORTABLE double centre_to_centre(const relax_level *fine, relax_cell face, int axis)
+PORTABLE double centre_to_centre(const relax_level *fine, grid_cell face, int axis)
 {
     const int cells = fine->shape.cells[axis];
     const int at = face.at[axis];
@@ -96,14 +96,14 @@ PORTABLE double centre_to_centre(const relax_level *fine, relax_cell face, int a
 }
 
 /* For a coarse level whose coupling is a quarter of the fine one's along each halved axis. */
-PORTABLE real block_face_alpha(const relax_level *fine, const grid_transfer *transfer, relax_cell block,
+PORTABLE real block_face_alpha(const relax_level *fine, const grid_transfer *transfer, grid_cell block,
                                int axis)
 {
     const int cells = fine->shape.cells[axis];
     const bool halved = is_halved(fine, transfer, axis);
     double sum = 0;
     for (int number = 0; number < MAX_CHILDREN; number++) {
-        relax_cell face;
+        grid_cell face;
         if (find_child(fine, transfer, block, number, axis, &face)) {
             if (face.at[axis] >= cells) {
                 face.at[axis] = level_wraps(fine, axis) ? 0 : cells;

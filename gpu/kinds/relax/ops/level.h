@@ -41,7 +41,7 @@ typedef struct {
 } sweep_weights;
 
 typedef struct {
-    relax_shape shape;
+    grid_shape shape;
     wall_type walls[AXES][2];
 
     /* A face conducts `coupling`, times its value in `alphas` if that is not NULL. */
@@ -88,7 +88,7 @@ PORTABLE int level_colour_along(const relax_level *level, int axis, int at)
 }
 
 /* No two neighbours have one colour. Red is 0 and black 1; the last cells of an odd ring are 2 and 3. */
-PORTABLE int level_colour(const relax_level *level, relax_cell cell)
+PORTABLE int level_colour(const relax_level *level, grid_cell cell)
 {
     return level_colour_along(level, 0, cell.at[0]) ^ level_colour_along(level, 1, cell.at[1]) ^
            level_colour_along(level, 2, cell.at[2]);

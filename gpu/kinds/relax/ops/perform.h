@@ -16,7 +16,7 @@ enum {
 typedef struct {
     const relax_task *task;
     int phase;
-    relax_cell cell;
+    grid_cell cell;
     int64_t index; /* of the cell in the range */
     relax_tally *tally;
 } cell_visit;
@@ -129,7 +129,7 @@ PORTABLE void perform_dot_product(cell_visit at)
 PORTABLE void perform_unpacking(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const relax_cell cell =
+    const grid_cell cell =
         shape_cell_at(task->level.shape, task->part.first + at.index, task->part.fortran_order);
     real_store(task->to, shape_index(task->level.shape, cell), (real)((const double *)task->from)[at.index]);
 }
@@ -162,7 +162,7 @@ PORTABLE void perform_wall_folding(cell_visit at)
     const relax_level *const level = &task->level;
     const int axis = task->wall.axis;
     const int side = task->wall.side;
-    const relax_cell cell = moved_to(at.cell, axis, side == 0 ? 0 : level->shape.cells[axis] - 1);
+    const grid_cell cell = moved_to(at.cell, axis, side == 0 ? 0 : level->shape.cells[axis] - 1);
     const double in_ghost = level->walls[axis][side] == WALL_DIRICHLET ? 2 : task->wall.spacing;
     const double inflow = level->coupling[axis] * face_alpha(level, cell, axis, side) * in_ghost *
                           real_at(task->from, at.index);
@@ -211,7 +211,7 @@ PORTABLE void perform_probing(cell_visit at)
 PORTABLE void perform_drawing(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const relax_cell pixel = moved_to(at.cell, 1, task->picture.top + at.cell.at[1]);
+    const grid_cell pixel = moved_to(at.cell, 1, task->picture.top + at.cell.at[1]);
     const double value = pixel_value(task->level.shape, task->from, task->picture.pixels, pixel);
     const double shade = rint(fma(task->picture.shades_per_unit, value, task->picture.shade_of_zero));
     /* fmax makes NaN 0. */
@@ -219,7 +219,7 @@ PORTABLE void perform_drawing(cell_visit at)
 }
 
 /* `operation` is the task's own, as a constant, so that only its code is left. */
-PORTABLE void perform(task_operation operation, const relax_task *task, int phase, relax_cell cell,
+PORTABLE void perform(task_operation operation, const relax_task *task, int phase, grid_cell cell,
                       relax_tally *tally)
 {
     const cell_visit at = {task, phase, cell, shape_index(task->range, cell), tally};

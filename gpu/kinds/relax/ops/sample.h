@@ -14,17 +14,17 @@ PORTABLE int clamped(int at, int cells)
 }
 
 /* A wall's data opposite a cell, continued in a straight line where that is itself a ghost. */
-PORTABLE double wall_value(const relax_level *level, const void *data, int axis, relax_cell ghost)
+PORTABLE double wall_value(const relax_level *level, const void *data, int axis, grid_cell ghost)
 {
-    const relax_shape wall = shape_of_wall(level->shape, axis);
-    relax_cell within;
+    const grid_shape wall = shape_of_wall(level->shape, axis);
+    grid_cell within;
     for (int other = 0; other < AXES; other++) {
         within.at[other] = clamped(ghost.at[other], wall.cells[other]);
     }
     const double nearest = real_at(data, shape_index(wall, within));
     double value = nearest;
     for (int other = 0; other < AXES; other++) {
-        relax_cell inward = within;
+        grid_cell inward = within;
         inward.at[other] = clamped(2 * within.at[other] - ghost.at[other], wall.cells[other]);
         value += nearest - real_at(data, shape_index(wall, inward));
     }
@@ -33,9 +33,9 @@ PORTABLE double wall_value(const relax_level *level, const void *data, int axis,
 
 /* A cell or a ghost. One beyond several walls is reflected in each in turn, and in `last` at the end. */
 PORTABLE double value_or_ghost(const relax_level *level, const void *field, const wall_data *walls,
-                               relax_cell wanted, int last)
+                               grid_cell wanted, int last)
 {
-    relax_cell reached;
+    grid_cell reached;
     for (int axis = 0; axis < AXES; axis++) {
         const int cells = level->shape.cells[axis];
         wanted.at[axis] = level_wraps(level, axis) ? wrap(wanted.at[axis], cells) : wanted.at[axis];
@@ -78,7 +78,7 @@ PORTABLE double interpolated(const relax_level *level, const void *field, const 
     const int last = nearest_fixed_axis(level, point);
     double sum = 0;
     for (int corner = 0; corner < 1 << AXES; corner++) {
-        relax_cell cell;
+        grid_cell cell;
         double weight = 1;
         for (int axis = 0; axis < AXES; axis++) {
             const int upper = corner >> axis & 1;
@@ -92,9 +92,9 @@ PORTABLE double interpolated(const relax_level *level, const void *field, const 
     return sum;
 }
 
-PORTABLE double nearest_value(relax_shape shape, const void *field, const double point[AXES])
+PORTABLE double nearest_value(grid_shape shape, const void *field, const double point[AXES])
 {
-    relax_cell cell;
+    grid_cell cell;
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
         cell.at[axis] = clamped((int)point[axis], shape.cells[axis]);
@@ -103,14 +103,14 @@ PORTABLE double nearest_value(relax_shape shape, const void *field, const double
 }
 
 /* Bilinear in the middle z slice, and level beyond the outermost centres. */
-PORTABLE double slice_value(relax_shape shape, const void *field, double x, double y)
+PORTABLE double slice_value(grid_shape shape, const void *field, double x, double y)
 {
     const double left = floor(x - 0.5);
     const double bottom = floor(y - 0.5);
     double rows[2];
     UNROLL
     for (int upper = 0; upper < 2; upper++) {
-        const relax_cell row = {{0, clamped((int)bottom + upper, shape.cells[1]), shape.cells[2] / 2}};
+        const grid_cell row = {{0, clamped((int)bottom + upper, shape.cells[1]), shape.cells[2] / 2}};
         const double first = real_at(field, shape_index(shape, row) + clamped((int)left, shape.cells[0]));
         const double second =
             real_at(field, shape_index(shape, row) + clamped((int)left + 1, shape.cells[0]));
@@ -120,7 +120,7 @@ PORTABLE double slice_value(relax_shape shape, const void *field, double x, doub
 }
 
 /* The mean over a pixel, whose rows run from the top. */
-PORTABLE double pixel_value(relax_shape shape, const void *field, relax_shape picture, relax_cell pixel)
+PORTABLE double pixel_value(grid_shape shape, const void *field, grid_shape picture, grid_cell pixel)
 {
     const double width = (double)shape.cells[0] / picture.cells[0];
     const double height = (double)shape.cells[1] / picture.cells[1];

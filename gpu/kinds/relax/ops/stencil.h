@@ -24,27 +24,27 @@ PORTABLE int stencil_axes(const relax_level *level)
     return level_is_flat(level) ? 2 : 3;
 }
 
-PORTABLE bool is_at_wall(const relax_level *level, relax_cell cell, int axis, int side)
+PORTABLE bool is_at_wall(const relax_level *level, grid_cell cell, int axis, int side)
 {
     return cell.at[axis] == (side == 0 ? 0 : level->shape.cells[axis] - 1) && !level_wraps(level, axis);
 }
 
-PORTABLE real face_alpha(const relax_level *level, relax_cell cell, int axis, int side)
+PORTABLE real face_alpha(const relax_level *level, grid_cell cell, int axis, int side)
 {
     if (level->alphas[axis] == NULL) {
         return 1;
     }
-    const relax_shape faces = shape_of_faces(level->shape, axis);
+    const grid_shape faces = shape_of_faces(level->shape, axis);
     return real_at(level->alphas[axis], shape_index(faces, cell) + side * shape_stride(faces, axis));
 }
 
-PORTABLE real cell_lambda(const relax_level *level, relax_cell cell)
+PORTABLE real cell_lambda(const relax_level *level, grid_cell cell)
 {
     return level->lambdas != NULL ? real_at(level->lambdas, shape_index(level->shape, cell))
                                   : (real)level->lambda;
 }
 
-PORTABLE cell_links links_of(const relax_level *level, relax_cell cell)
+PORTABLE cell_links links_of(const relax_level *level, grid_cell cell)
 {
     cell_links links = {{{0}}, -cell_lambda(level, cell), 0};
     UNROLL
@@ -81,7 +81,7 @@ PORTABLE real links_divisor(const cell_links *links, bool lags)
 }
 
 /* A neighbour beyond a wall is 0. */
-PORTABLE neighbourhood neighbourhood_of(const relax_level *level, const void *field, relax_cell cell)
+PORTABLE neighbourhood neighbourhood_of(const relax_level *level, const void *field, grid_cell cell)
 {
     const int64_t index = shape_index(level->shape, cell);
     neighbourhood values = {real_at(field, index), {{0}}};
@@ -100,7 +100,7 @@ PORTABLE neighbourhood neighbourhood_of(const relax_level *level, const void *fi
 }
 
 /* Whether a cell has uniform coefficients and touches no edge of the box. The next two are then quicker. */
-PORTABLE bool is_plain_cell(const relax_level *level, relax_cell cell)
+PORTABLE bool is_plain_cell(const relax_level *level, grid_cell cell)
 {
     bool is_plain = level->alphas[0] == NULL && level->lambdas == NULL;
     UNROLL
@@ -148,7 +148,7 @@ PORTABLE real residual_of(const cell_links *links, const neighbourhood *u, real 
     return residual;
 }
 
-PORTABLE real residual_at(const relax_level *level, const void *field, const void *load, relax_cell cell)
+PORTABLE real residual_at(const relax_level *level, const void *field, const void *load, grid_cell cell)
 {
     const cell_links links = links_of(level, cell);
     const neighbourhood u = neighbourhood_of(level, field, cell);
@@ -203,7 +203,7 @@ PORTABLE real uniform_sum(const uniform_weights *weights, int axes, real gained_
     return add_slice(weights, axes, add_own_slice(weights, axes, begun, own, u), after);
 }
 
-PORTABLE place_weights weights_at(const relax_level *level, relax_cell cell)
+PORTABLE place_weights weights_at(const relax_level *level, grid_cell cell)
 {
     return level->weights
         .by_place[place_index(level_place(level, 0, cell.at[0]), level_place(level, 1, cell.at[1]),
@@ -220,7 +220,7 @@ PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, rea
     return real_fma(-omega, residual_of(links, u, load, axes) / divisor, u->centre);
 }
 
-PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, relax_cell cell,
+PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, grid_cell cell,
                           bool lags)
 {
     const neighbourhood u = neighbourhood_of(level, field, cell);

@@ -53,7 +53,7 @@ enum {
 };
 
 typedef struct {
-    relax_shape coarse;
+    grid_shape coarse;
     double per_fine_cell[AXES]; /* 1/n */
     double coarse_per_fine[AXES];
 } grid_transfer;
@@ -66,7 +66,7 @@ typedef struct {
 typedef struct {
     task_operation operation;
     int phases;
-    relax_shape range;
+    grid_shape range;
     relax_level level;
     void *to;
     void *from;
@@ -87,7 +87,7 @@ typedef struct {
             double constant;
         } weights;
         struct {
-            relax_shape pixels;
+            grid_shape pixels;
             int top; /* the row of those that the range begins with */
             double shades_per_unit;
             double shade_of_zero;

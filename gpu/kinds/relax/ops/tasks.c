@@ -1,6 +1,6 @@
 #include "gpu/kinds/relax/ops/tasks.h"
 
-grid_transfer transfer_between(relax_shape fine, relax_shape coarse)
+grid_transfer transfer_between(grid_shape fine, grid_shape coarse)
 {
     grid_transfer transfer = {.coarse = coarse};
     for (int axis = 0; axis < AXES; axis++) {
@@ -17,8 +17,8 @@ static relax_task task_on(task_operation operation, const relax_level *level, vo
                         .to = to,  .from = from, .other = other};
 }
 
-static relax_task task_between(task_operation operation, const relax_level *fine, relax_shape coarse,
-                               void *to, void *from, const void *other)
+static relax_task task_between(task_operation operation, const relax_level *fine, grid_shape coarse, void *to,
+                               void *from, const void *other)
 {
     relax_task task = task_on(operation, fine, to, from, other);
     task.between.transfer = transfer_between(fine->shape, coarse);
@@ -46,20 +46,20 @@ relax_task task_residual(const relax_level *level, void *to, void *solution, con
     return task_on(TASK_RESIDUAL, level, to, solution, load);
 }
 
-relax_task task_restrict(const relax_level *fine, relax_shape coarse, void *to, void *from)
+relax_task task_restrict(const relax_level *fine, grid_shape coarse, void *to, void *from)
 {
     relax_task task = task_between(TASK_RESTRICT, fine, coarse, to, from, NULL);
     task.range = coarse;
     return task;
 }
 
-relax_task task_prolong(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+relax_task task_prolong(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                         const void *correction)
 {
     return task_between(TASK_PROLONG, fine, coarse, to, solution, correction);
 }
 
-relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+relax_task task_aggregate(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                           const void *load)
 {
     relax_task task = task_between(TASK_AGGREGATE, fine, coarse, to, solution, load);
@@ -67,7 +67,7 @@ relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to,
     return task;
 }
 
-relax_task task_block_faces(const relax_level *fine, relax_shape coarse, void *to, int axis)
+relax_task task_block_faces(const relax_level *fine, grid_shape coarse, void *to, int axis)
 {
     relax_task task = task_between(TASK_BLOCK_FACES, fine, coarse, to, NULL, NULL);
     task.range = shape_of_faces(coarse, axis);
@@ -75,13 +75,13 @@ relax_task task_block_faces(const relax_level *fine, relax_shape coarse, void *t
     return task;
 }
 
-relax_task task_spread(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+relax_task task_spread(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                        const void *correction)
 {
     return task_between(TASK_SPREAD, fine, coarse, to, solution, correction);
 }
 
-relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second,
+relax_task task_combine(grid_shape shape, void *to, double a, void *first, double b, const void *second,
                         double constant)
 {
     relax_task task = task_on(TASK_COMBINE, &(relax_level){.shape = shape}, to, first, second);
@@ -98,31 +98,31 @@ relax_task task_add_diagonal(const relax_level *level, void *to, void *field, do
     return task;
 }
 
-relax_task task_add_noise(relax_shape shape, void *to, void *field, double amplitude)
+relax_task task_add_noise(grid_shape shape, void *to, void *field, double amplitude)
 {
     relax_task task = task_on(TASK_ADD_NOISE, &(relax_level){.shape = shape}, to, field, NULL);
     task.factor = amplitude;
     return task;
 }
 
-relax_task task_flip_low_bits(relax_shape shape, void *field)
+relax_task task_flip_low_bits(grid_shape shape, void *field)
 {
     return task_on(TASK_FLIP_LOW_BITS, &(relax_level){.shape = shape}, field, NULL, NULL);
 }
 
-relax_task task_summarise(relax_shape shape, void *field, const void *subtracted, double centre)
+relax_task task_summarise(grid_shape shape, void *field, const void *subtracted, double centre)
 {
     relax_task task = task_on(TASK_SUMMARISE, &(relax_level){.shape = shape}, NULL, field, subtracted);
     task.centre = centre;
     return task;
 }
 
-relax_task task_dot(relax_shape shape, void *first, const void *second)
+relax_task task_dot(grid_shape shape, void *first, const void *second)
 {
     return task_on(TASK_DOT, &(relax_level){.shape = shape}, NULL, first, second);
 }
 
-relax_task task_unpack(relax_shape shape, void *to, double *values, int64_t first, int count,
+relax_task task_unpack(grid_shape shape, void *to, double *values, int64_t first, int count,
                        bool fortran_order)
 {
     relax_task task = task_on(TASK_UNPACK, &(relax_level){.shape = shape}, to, values, NULL);
@@ -160,14 +160,14 @@ relax_task task_probe(const relax_level *level, double *to, void *solution, cons
     return task;
 }
 
-relax_task task_draw(relax_shape shape, uint8_t *pixels, picture_size size, int top, int end, void *solution,
+relax_task task_draw(grid_shape shape, uint8_t *pixels, picture_size size, int top, int end, void *solution,
                      double lowest, double highest)
 {
     const int width = (int)size.width;
     relax_task task =
         task_on(TASK_DRAW, &(relax_level){.shape = shape}, pixels + top * size.width, solution, NULL);
-    task.range = (relax_shape){{width, end - top, 1}, width};
-    task.picture.pixels = (relax_shape){{width, (int)size.height, 1}, width};
+    task.range = (grid_shape){{width, end - top, 1}, width};
+    task.picture.pixels = (grid_shape){{width, (int)size.height, 1}, width};
     task.picture.top = top;
 
     /* A level field is drawn in the middle colour. */

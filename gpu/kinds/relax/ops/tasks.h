@@ -23,7 +23,7 @@ enum {
     SUM_OF_PRODUCTS = 0
 };
 
-grid_transfer transfer_between(relax_shape fine, relax_shape coarse);
+grid_transfer transfer_between(grid_shape fine, grid_shape coarse);
 
 /* After an odd number of sweeps, the result is in `spare`. */
 relax_task task_jacobi(const relax_level *level, void *solution, void *spare, const void *load, int sweeps);
@@ -36,38 +36,38 @@ relax_task task_red_black(const relax_level *level, void *solution, const void *
 relax_task task_residual(const relax_level *level, void *to, void *solution, const void *load);
 
 /* By transfer.h. Prolonging gives `solution`, which may be NULL for 0, plus the coarse `correction`. */
-relax_task task_restrict(const relax_level *fine, relax_shape coarse, void *to, void *from);
-relax_task task_prolong(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+relax_task task_restrict(const relax_level *fine, grid_shape coarse, void *to, void *from);
+relax_task task_prolong(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                         const void *correction);
 
 /* By aggregate.h: the blocks' residuals, or with no `solution` their lambdas; and their faces' alphas. */
-relax_task task_aggregate(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+relax_task task_aggregate(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                           const void *load);
-relax_task task_block_faces(const relax_level *fine, relax_shape coarse, void *to, int axis);
+relax_task task_block_faces(const relax_level *fine, grid_shape coarse, void *to, int axis);
 
 /* Gives each cell's `solution` plus its block's `correction`. */
-relax_task task_spread(const relax_level *fine, relax_shape coarse, void *to, void *solution,
+relax_task task_spread(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                        const void *correction);
 
 /* a * first + b * second, and `constant`. Either array may be NULL, or be `to`. */
-relax_task task_combine(relax_shape shape, void *to, double a, void *first, double b, const void *second,
+relax_task task_combine(grid_shape shape, void *to, double a, void *first, double b, const void *second,
                         double constant);
 
 /* `field`, which may be NULL for 0, plus a multiple of the magnitude of L's diagonal. */
 relax_task task_add_diagonal(const relax_level *level, void *to, void *field, double factor);
 
 /* `field` plus noise from -`amplitude` to `amplitude`, which depends only on the cell. */
-relax_task task_add_noise(relax_shape shape, void *to, void *field, double amplitude);
+relax_task task_add_noise(grid_shape shape, void *to, void *field, double amplitude);
 
 /* Flips a low bit of half the values, always the same half, as if they had been rounded differently. */
-relax_task task_flip_low_bits(relax_shape shape, void *field);
+relax_task task_flip_low_bits(grid_shape shape, void *field);
 
 /* Tallies `field` - `subtracted`, which may be NULL. Squares are taken about `centre`. */
-relax_task task_summarise(relax_shape shape, void *field, const void *subtracted, double centre);
-relax_task task_dot(relax_shape shape, void *first, const void *second);
+relax_task task_summarise(grid_shape shape, void *field, const void *subtracted, double centre);
+relax_task task_dot(grid_shape shape, void *first, const void *second);
 
 /* Puts `count` doubles of a file, from its place `first` on, where they belong in an array. */
-relax_task task_unpack(relax_shape shape, void *to, double *values, int64_t first, int count,
+relax_task task_unpack(grid_shape shape, void *to, double *values, int64_t first, int count,
                        bool fortran_order);
 
 /* The alphas of the faces across an axis, from those of the cells. */
@@ -81,5 +81,5 @@ relax_task task_probe(const relax_level *level, double *to, void *solution, cons
                       const double *points, int count, bool is_nearest);
 
 /* The rows from `top` up to `end`, a byte a pixel without padding: 0 for `lowest`, and 255 for `highest`. */
-relax_task task_draw(relax_shape shape, uint8_t *pixels, picture_size size, int top, int end, void *solution,
+relax_task task_draw(grid_shape shape, uint8_t *pixels, picture_size size, int top, int end, void *solution,
                      double lowest, double highest);

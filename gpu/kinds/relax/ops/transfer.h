@@ -40,7 +40,7 @@ PORTABLE real overlap_mean(const overlap *cells, real before, real middle, real 
 
 /* A coarse cell's mean of a fine field. */
 PORTABLE real restricted(const relax_level *fine, const grid_transfer *transfer, const void *field,
-                         relax_cell coarse)
+                         grid_cell coarse)
 {
     const overlap x = overlap_of(fine, transfer, 0, coarse.at[0]);
     const overlap y = overlap_of(fine, transfer, 1, coarse.at[1]);
@@ -52,7 +52,7 @@ PORTABLE real restricted(const relax_level *fine, const grid_transfer *transfer,
         UNROLL
         for (int j = 0; j < 3; j++) {
             if (z.shares[k] != 0 && y.shares[j] != 0) {
-                const relax_cell middle = {{x.middle, y.middle + j - 1, z.middle + k - 1}};
+                const grid_cell middle = {{x.middle, y.middle + j - 1, z.middle + k - 1}};
                 const int64_t index = shape_index(fine->shape, middle);
                 rows[j] =
                     overlap_mean(&x, x.shares[0] != 0 ? real_at(field, index - 1) : 0, real_at(field, index),
@@ -101,9 +101,9 @@ PORTABLE real prolonged_in_plane(const real *plane, int64_t pitch, const bracket
 
 /* A coarse field at the centre of a fine cell. */
 PORTABLE real prolonged(const relax_level *fine, const grid_transfer *transfer, const void *field,
-                        relax_cell cell)
+                        grid_cell cell)
 {
-    const relax_shape coarse = transfer->coarse;
+    const grid_shape coarse = transfer->coarse;
     const bracket x = bracket_of(fine, transfer, 0, cell.at[0]);
     const bracket y = bracket_of(fine, transfer, 1, cell.at[1]);
     if (level_is_flat(fine)) {

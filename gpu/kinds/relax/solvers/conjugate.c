@@ -243,7 +243,7 @@ typedef struct {
 
 static step_taken take_step(conjugate *self, relax_problem *problem)
 {
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     void *const correction = self->corrections[0];
     precondition(self, problem);
     const double kept =

@@ -13,13 +13,13 @@ static const int64_t BYTES_A_LINK = 32;
 struct host_level {
     job_run *run;
     int64_t bytes;
-    relax_shape shape;
+    grid_shape shape;
     network *cells;
     double *padded; /* as the device has them */
     double *values; /* one for each node */
 };
 
-static double *fetch(relax_problem *problem, const void *array, relax_shape shape)
+static double *fetch(relax_problem *problem, const void *array, grid_shape shape)
 {
     if (array == NULL) {
         return NULL;
@@ -29,15 +29,15 @@ static double *fetch(relax_problem *problem, const void *array, relax_shape shap
     return values;
 }
 
-static void add_cell(network *cells, const relax_level *level, relax_cell cell, bool is_grounded)
+static void add_cell(network *cells, const relax_level *level, grid_cell cell, bool is_grounded)
 {
-    const relax_shape unpadded = {{level->shape.cells[0], level->shape.cells[1], level->shape.cells[2]},
-                                  level->shape.cells[0]};
+    const grid_shape unpadded = {{level->shape.cells[0], level->shape.cells[1], level->shape.cells[2]},
+                                 level->shape.cells[0]};
     const cell_links links = links_of(level, cell);
     for (int face = 0; face < 2 * AXES; face++) {
         const int axis = face / 2;
         if (!is_at_wall(level, cell, axis, face % 2)) {
-            relax_cell next = cell;
+            grid_cell next = cell;
             next.at[axis] = wrap(cell.at[axis] + (face % 2 == 0 ? -1 : 1), level->shape.cells[axis]);
             network_link(cells, (int)shape_index(unpadded, next), links.to[axis][face % 2]);
         }
@@ -60,7 +60,7 @@ static int node_to_ground(const relax_level *level)
     return best;
 }
 
-static int64_t bytes_for(relax_shape shape)
+static int64_t bytes_for(grid_shape shape)
 {
     int64_t links = 0;
     for (int axis = 0; axis < AXES; axis++) {

@@ -2,17 +2,17 @@
 
 #include "gpu/kinds/relax/ops/stencil.h"
 
-relax_level level_of(const relax_spec *spec, relax_shape shape)
+relax_level level_of(const relax_spec *spec, grid_shape shape)
 {
-    const relax_field *const alpha = &spec->fields[FIELD_ALPHA];
-    const relax_field *const lambda = &spec->fields[FIELD_LAMBDA];
-    relax_level level = {.shape = shape, .lambda = field_is_uniform(lambda) ? lambda->typical : 0};
+    const grid_field *const alpha = &spec->fields[FIELD_ALPHA];
+    const grid_field *const lambda = &spec->fields[FIELD_LAMBDA];
+    relax_level level = {.shape = shape, .lambda = grid_field_is_uniform(lambda) ? lambda->typical : 0};
     for (int axis = 0; axis < AXES; axis++) {
         level.coupling[axis] =
-            box_coupling(&spec->box, shape, axis) * (field_is_uniform(alpha) ? alpha->typical : 1);
+            box_coupling(&spec->grid.box, shape, axis) * (grid_field_is_uniform(alpha) ? alpha->typical : 1);
         for (int side = 0; side < 2; side++) {
             /* On a ring of one, a cell is its own neighbour, as at a Neumann wall. */
-            const wall_type wall = spec->box.walls[axis][side];
+            const wall_type wall = spec->grid.box.walls[axis][side];
             level.walls[axis][side] = wall == WALL_PERIODIC && shape.cells[axis] == 1 ? WALL_NEUMANN : wall;
         }
     }
@@ -27,7 +27,7 @@ typedef struct {
 /* An axis of two cells has no inner one, so the cells are taken from a longer copy of the level. */
 static cell_terms terms_at(relax_level level, const axis_place places[AXES], bool lags)
 {
-    relax_cell cell;
+    grid_cell cell;
     for (int axis = 0; axis < AXES; axis++) {
         level.shape.cells[axis] = level.shape.cells[axis] > 1 ? PLACE_HIGHEST + 1 : 1;
         cell.at[axis] = level.shape.cells[axis] > 1 ? (int)places[axis] : 0;
@@ -74,8 +74,8 @@ void level_prepare_sweeps(relax_problem *problem, relax_level *level, double ome
 relax_level level_of_blocks(relax_problem *problem, const relax_level *fine)
 {
     const relax_spec *const spec = problem->spec;
-    relax_level coarse = level_of(spec, box_coarser_shape(&spec->box, fine->shape));
-    for (int axis = 0; axis < spec->box.dimensions; axis++) {
+    relax_level coarse = level_of(spec, box_coarser_shape(&spec->grid.box, fine->shape));
+    for (int axis = 0; axis < spec->grid.box.dimensions; axis++) {
         coarse.coupling[axis] =
             fine->coupling[axis] / (coarse.shape.cells[axis] != fine->shape.cells[axis] ? 4 : 1);
         coarse.alphas[axis] = problem_allocate_array(problem, shape_of_faces(coarse.shape, axis));

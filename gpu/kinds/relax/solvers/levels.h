@@ -8,7 +8,7 @@ enum {
 };
 
 /* A spec's operator on any grid of its box, as far as its coefficients are uniform. */
-relax_level level_of(const relax_spec *spec, relax_shape shape);
+relax_level level_of(const relax_spec *spec, grid_shape shape);
 
 /* Readies a level for sweeps with this weight: Jacobi's if it `lags` Neumann ghosts, else red-black. */
 void level_prepare_sweeps(relax_problem *problem, relax_level *level, double omega, bool lags);

@@ -36,9 +36,10 @@ extern const solving_method MULTIGRID_METHOD; /* for uniform coefficients */
 extern const solving_method CONJUGATE_METHOD; /* multigrid for any */
 
 static inline bool checkpoint_array(checkpoint *saved, const relax_problem *problem, void *array,
-                                    relax_shape shape)
+                                    grid_shape shape)
 {
-    return checkpoint_device(saved, array, (size_t)shape_values(shape) * relax_value_bytes(problem->spec));
+    return checkpoint_device(saved, array,
+                             (size_t)shape_values(shape) * grid_value_bytes(&problem->spec->grid));
 }
 
 /* Red-black sweeps, in fused passes where there are any. Those swap `solution` and `spare`. */

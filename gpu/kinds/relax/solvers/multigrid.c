@@ -86,11 +86,11 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
 {
     multigrid *const self = state;
     const relax_spec *const spec = problem->spec;
-    self->sweeps = spec->box.dimensions == 2 ? CORRECTING_SWEEPS : SWEEPS_IN_3D;
+    self->sweeps = spec->grid.box.dimensions == 2 ? CORRECTING_SWEEPS : SWEEPS_IN_3D;
     self->rungs[self->count++] = (rung){.level = problem->level};
     self->first_small = 1;
-    for (relax_shape shape = spec->box.shape; shape_cells(shape) > 1;) {
-        shape = box_coarser_shape(&spec->box, shape);
+    for (grid_shape shape = spec->grid.box.shape; shape_cells(shape) > 1;) {
+        shape = box_coarser_shape(&spec->grid.box, shape);
         rung *const added = &self->rungs[self->count++];
         added->level = level_of(spec, shape);
         added->solution = problem_allocate_array(problem, shape);
@@ -203,7 +203,7 @@ static void refine(void *state, relax_problem *problem)
 {
     multigrid *const self = state;
     refinement *const refining = &self->refining;
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     allocate_refinement(refining, problem);
     refining->is_active = true;
     problem_run(problem, task_combine(shape, refining->base, 1, problem->solution, 0, NULL, 0));
@@ -259,7 +259,7 @@ static double last_step(void *state, relax_problem *problem)
 
 static bool transfer_refinement(refinement *self, relax_problem *problem, checkpoint *saved)
 {
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     if (!checkpoint_host(saved, &self->is_active, sizeof self->is_active)) {
         return false;
     }

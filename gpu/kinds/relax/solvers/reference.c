@@ -48,7 +48,7 @@ static void round_load_differently(const reference *self)
 void reference_begin(reference *self, reference_purpose purpose, conditioning condition)
 {
     relax_problem *const problem = problem_of(self);
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     const error_limits limits = error_limits_of(problem);
     self->progress = (reference_progress){
         .purpose = purpose,
@@ -133,7 +133,7 @@ double reference_error(const reference *self)
 double reference_distance(const reference *self)
 {
     relax_problem *const problem = problem_of(self);
-    const relax_shape shape = problem->level.shape;
+    const grid_shape shape = problem->level.shape;
     const relax_tally apart =
         problem_tally(problem, task_summarise(shape, problem->solution, self->other, 0));
     const double mean = problem->is_centred ? apart.sums[SUM_OF_VALUES] / (double)shape_cells(shape) : 0;

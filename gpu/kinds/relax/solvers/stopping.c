@@ -8,7 +8,7 @@ static const double USUAL_TOLERANCE = 1e-8;
 static const double DIVERGED_GROWTH = 1e15;
 
 /* Below these, u or the products of conjugate gradients may underflow. */
-static const double TINY_RESIDUAL[] = {[RELAX_FP32] = 1e-25, [RELAX_FP64] = 1e-150};
+static const double TINY_RESIDUAL[] = {[GRID_FP32] = 1e-25, [GRID_FP64] = 1e-150};
 
 enum {
     THINNING = 16, /* tests grow rarer, so that a run passes its goal by about 1/16 at most */
@@ -198,7 +198,7 @@ uint64_t stopping_expected_total(const stopping *self)
 
 static const char *advice_at_noise(const stopping *self, const relax_spec *spec)
 {
-    const bool is_fp32 = spec->precision.value == RELAX_FP32;
+    const bool is_fp32 = spec->grid.precision.value == GRID_FP32;
     if (relax_has_tolerance(spec)) {
         return is_fp32
                    ? "that is the rounding floor of fp32, so use fp64, or give no tolerance to stop there"
@@ -225,14 +225,15 @@ static const char *advice_for(const stopping *self, const relax_spec *spec)
     if (is_down_to_noise(self)) {
         return advice_at_noise(self, spec);
     }
-    if (self->latest.residual < TINY_RESIDUAL[spec->precision.value] ||
+    if (self->latest.residual < TINY_RESIDUAL[spec->grid.precision.value] ||
         (spec->method.value == RELAX_MULTIGRID && relax_is_uniform(spec))) {
         return "choose units that bring the numbers nearer to 1";
     }
     if (spec->method.value == RELAX_MULTIGRID) {
         return "lower the contrast in alpha, or raise the tolerance";
     }
-    return spec->method.value == RELAX_JACOBI && spec->omega.value >= 1 && !box_has_dirichlet_wall(&spec->box)
+    return spec->method.value == RELAX_JACOBI && spec->omega.value >= 1 &&
+                   !box_has_dirichlet_wall(&spec->grid.box)
                ? "use the method multigrid, or an omega of 0.9, which damps a checkerboard too"
                : "use the method multigrid";
 }

@@ -1,0 +1,22 @@
+/* Reads the values that hold no others. Each function checks a value against its row; `key` is for messages.
+ */
+#pragma once
+
+#include "protocol/job/param.h"
+
+bool param_read_integer(const param *row, const char *key, const json_t *value, int64_t *integer,
+                        failure *why);
+bool param_read_seed(const char *key, const json_t *value, uint64_t *seed, failure *why);
+bool param_read_real(const param *row, const char *key, const json_t *value, double *real, failure *why);
+bool param_read_flag(const char *key, const json_t *value, bool *flag, failure *why);
+bool param_read_choice(const param *row, const char *key, const json_t *value, int *choice, failure *why);
+bool param_read_text(const param *row, const char *key, const json_t *value, const char **text, failure *why);
+bool param_read_point(const param *row, const char *key, const json_t *value, point_field *point,
+                      failure *why);
+bool param_read_file(const param *row, const char *key, json_t *value, file_field *file, failure *why);
+
+/* The index of the choice that a value names, or -1. */
+int param_find_choice(const param *row, const json_t *value);
+
+/* Whether a value is meant as a reference to a file, well-formed or not. */
+bool param_looks_like_reference(const json_t *value);
