@@ -52,6 +52,7 @@ foreach(library gnutls jansson libcurl libmicrohttpd libpng libsystemd libuv sle
     pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET sqlite3>=3.38) # for the ->> operator
+pkg_check_modules(libtiff REQUIRED IMPORTED_TARGET libtiff-4>=4.5) # for errors and limits of each open file
 
 add_subdirectory(protocol)
 add_subdirectory(gpu)

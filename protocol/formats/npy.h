@@ -19,6 +19,9 @@ typedef struct {
     int64_t count; /* of values */
     bool fortran_order;
     bool is_real;
+    char kind;      /* as in a dtype: 'b', 'i', 'u' or 'f' */
+    size_t width;   /* of a value, in bytes */
+    bool is_native; /* in byte order */
     struct npy_stream *stream;
 } npy_reader;
 
@@ -27,6 +30,9 @@ bool npy_open(npy_reader *reader, const source_location *location, failure *why)
 
 /* The next `count` values, in the file's order. False if they are not there, and npy_close says why. */
 bool npy_read(npy_reader *reader, double *values, size_t count);
+
+/* The same, as the file has them. */
+bool npy_read_raw(npy_reader *reader, void *bytes, size_t count);
 
 /* Reports any error in the file, leaving `why` alone if there was none. */
 bool npy_close(npy_reader *reader, failure *why);

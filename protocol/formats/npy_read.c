@@ -3,12 +3,12 @@
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
 #include "protocol/base/text.h"
+#include "protocol/formats/half.h"
 
 #include <ctype.h>
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +25,7 @@ enum {
 
 struct npy_stream {
     source in;
-    char kind; /* as in a dtype: 'b', 'i', 'u' or 'f' */
+    char kind;
     size_t width;
     bool big_endian;
     int64_t values_read;
@@ -220,6 +220,9 @@ bool npy_open(npy_reader *reader, const source_location *location, failure *why)
     if (source_open_binary(&stream->in, location, why)) {
         if (read_header(reader, why)) {
             reader->is_real = stream->kind == 'f';
+            reader->kind = stream->kind;
+            reader->width = stream->width;
+            reader->is_native = stream->width == 1 || stream->big_endian == NATIVE_IS_BIG;
             source_expect_values(&stream->in, stream->width);
             return true;
         }
@@ -228,21 +231,6 @@ bool npy_open(npy_reader *reader, const source_location *location, failure *why)
     free(stream);
     reader->stream = NULL;
     return false;
-}
-
-static double half_as_double(uint64_t bits)
-{
-    const int exponent = (int)(bits >> 10 & 0x1F);
-    const double fraction = (double)(bits & 0x3FF);
-    double magnitude = 0;
-    if (exponent == 0) {
-        magnitude = fraction * 0x1p-24;
-    } else if (exponent == 0x1F) {
-        magnitude = fraction == 0 ? INFINITY : NAN;
-    } else {
-        magnitude = (1024 + fraction) * (1 << exponent) * 0x1p-25;
-    }
-    return bits & 0x8000 ? -magnitude : magnitude;
 }
 
 static double real_as_double(uint64_t bits, size_t width)
@@ -292,27 +280,30 @@ static void decode_block(const struct npy_stream *stream, const unsigned char *b
     }
 }
 
-bool npy_read(npy_reader *reader, double *values, size_t count)
+bool npy_read_raw(npy_reader *reader, void *bytes, size_t count)
 {
     struct npy_stream *const stream = reader->stream;
     if (count > (uint64_t)(reader->count - stream->values_read)) {
         return fail(&stream->error, FAIL_INVALID, NULL, "the array has only %" PRId64 " values",
                     reader->count);
     }
+    const size_t found = source_read(&stream->in, bytes, count * stream->width) / stream->width;
+    stream->values_read += (int64_t)found;
+    return found == count || fail(&stream->error, FAIL_INVALID, NULL,
+                                  "the .npy file is cut short: it has %" PRId64 " of its %" PRId64 " values",
+                                  stream->values_read, reader->count);
+}
+
+bool npy_read(npy_reader *reader, double *values, size_t count)
+{
     unsigned char block[BLOCK_BYTES + MAX_VALUE_BYTES]; /* bits_of loads past the last value */
-    const size_t block_values = BLOCK_BYTES / stream->width;
-    while (count > 0) {
-        const size_t wanted = count < block_values ? count : block_values;
-        const size_t found = source_read(&stream->in, block, wanted * stream->width) / stream->width;
-        decode_block(stream, block, found, values);
-        values += found;
-        stream->values_read += (int64_t)found;
-        if (found < wanted) {
-            return fail(&stream->error, FAIL_INVALID, NULL,
-                        "the .npy file is cut short: it has %" PRId64 " of its %" PRId64 " values",
-                        stream->values_read, reader->count);
+    const size_t block_values = BLOCK_BYTES / reader->width;
+    for (size_t done = 0; done < count; done += block_values) {
+        const size_t wanted = count - done < block_values ? count - done : block_values;
+        if (!npy_read_raw(reader, block, wanted)) {
+            return false;
         }
-        count -= found;
+        decode_block(reader->stream, block, wanted, values + done);
     }
     return true;
 }
