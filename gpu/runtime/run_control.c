@@ -253,14 +253,16 @@ bool run_control_end_step(run_control *self)
 bool run_keep_going(job_run *run)
 {
     run_control *const self = run->control;
-    if (self->host_work_depth == 0) {
-        return yield(self, ACCESS_SHARED);
-    }
-    /* A report with no device time would be taken for the one that follows a restored checkpoint. */
-    if (self->phase == PHASE_STEP && self->compute_seconds > 0) {
+
+    /*
+     * The daemon charges the user for host time as it is reported. A report with no device time would be
+     * taken for the one that follows a restored checkpoint.
+     */
+    const bool is_in_kind = self->phase == PHASE_STEP || self->phase == PHASE_OUTPUT;
+    if (is_in_kind && self->compute_seconds > 0) {
         run_control_report_if_due(self);
     }
-    return yield(self, ACCESS_SUSPENDED);
+    return yield(self, self->host_work_depth > 0 ? ACCESS_SUSPENDED : ACCESS_SHARED);
 }
 
 void run_begin_host_work(job_run *run)

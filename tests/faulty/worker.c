@@ -10,7 +10,6 @@
 #include "gpu/kinds/life/life.h"
 #include "gpu/kinds/pi/pi.h"
 #include "gpu/kinds/simulations.h"
-#include "gpu/runtime/run_control.h"
 #include "tests/faulty/kernel.h"
 
 #include <signal.h>
@@ -69,9 +68,6 @@ static bool create(void *state, job_run *run)
 
 static json_t *finish(void *state, job_run *run)
 {
-    if (is_named(run, "slow output")) {
-        run_control_report(run->control); /* a progress of 1 shows a test that this phase has begun */
-    }
     return linger_if_named(run, "slow output") ? PI_SIMULATION.finish(state, run) : NULL;
 }
 
