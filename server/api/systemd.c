@@ -21,11 +21,11 @@ static void notify(const systemd_link *self, const char *state)
 {
     const int64_t *const counts = queue_counts(self->queue);
     failure why;
-    const char *trouble =
+    const char *error =
         executor_is_healthy(queue_executor(self->queue), &why) ? store_trouble(self->store) : why.detail;
-    trouble = trouble == NULL && queue_is_paused(self->queue) ? "paused" : trouble;
+    error = error == NULL && queue_is_paused(self->queue) ? "paused" : error;
     sd_notifyf(false, "%s\nSTATUS=%" PRId64 " running, %" PRId64 " queued; %s", state, counts[JOB_RUNNING],
-               counts[JOB_QUEUED], trouble != NULL ? trouble : "ok");
+               counts[JOB_QUEUED], error != NULL ? error : "ok");
 }
 
 static void on_store_answered(void *context, json_t *rows, const failure *why)

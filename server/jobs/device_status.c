@@ -15,7 +15,7 @@ json_t *device_status_to_json(const device_status *self)
         "index", self->index,
         "state", self->state,
         "healthy", self->is_healthy,
-        "reason", self->trouble->code != FAIL_NONE ? self->trouble->detail : NULL,
+        "reason", self->error->code != FAIL_NONE ? self->error->detail : NULL,
         "pid", self->pid != 0 ? json_integer(self->pid) : NULL,
         "restarts", self->restarts,
         "streams", load->streams,

@@ -9,7 +9,7 @@ typedef struct {
     const device_load *load;
     const char *state;
     bool is_healthy;
-    const failure *trouble;
+    const failure *error;
     int pid; /* of its worker, or 0 */
     int restarts;
     int64_t memory_total;

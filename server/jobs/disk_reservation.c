@@ -31,17 +31,11 @@ static resource_grant grant_of(const pending_request *asked, const json_t *row, 
     return grant;
 }
 
-/* A job that has been requeued and assigned again keeps the old attempt's number until it starts. */
-static bool is_in_attempt(const job *subject)
-{
-    return subject->phase == PHASE_ASSIGNED && subject->state == JOB_RUNNING;
-}
-
 static void on_reserved(void *context, json_t *rows, const failure *why)
 {
     pending_request *const asked = context;
     job *const subject = job_find(asked->jobs, asked->id);
-    if (subject != NULL && subject->attempts == asked->attempt && is_in_attempt(subject) &&
+    if (subject != NULL && subject->attempts == asked->attempt && subject->phase == PHASE_ASSIGNED &&
         !asked->jobs->runtime->stopping) {
         const resource_grant grant = grant_of(asked, json_array_get(rows, 0), why);
         asked->callback(subject, asked->request, &grant);

@@ -57,7 +57,7 @@ typedef struct {
     /* The sum of the progress of a sweep's running children. */
     double (*sum_progress)(const struct executor *self, const struct job *parent);
 
-    /* Sets `usual`, and the limits on memory that it knows. */
+    /* Sets `default_backend`, and the limits on memory that it knows. */
     void (*get_capacity)(const struct executor *self, capacity *offered);
 
     /* As in executor.h. */

@@ -36,7 +36,7 @@ typedef struct job {
     sweep_children *children; /* NULL unless it is a sweep's parent */
     job_phase phase;
     job_state state;
-    backend asked;
+    backend requested_backend;
     bool is_small_on[DEVICE_BACKENDS]; /* by its estimate */
     bool cancelling;
     double timeout;

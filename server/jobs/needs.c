@@ -29,7 +29,8 @@ bool needs_check_disk(const capacity *offered, double bytes, failure *why)
 
 bool needs_check(const capacity *offered, const job_spec *spec, failure *why)
 {
-    const backend type = spec->backend.value == BACKEND_AUTO ? offered->usual : (backend)spec->backend.value;
+    const backend type =
+        spec->backend.value == BACKEND_AUTO ? offered->default_backend : (backend)spec->backend.value;
     if (type == BACKEND_CUDA && offered->missing_gpu[0] != '\0') {
         return fail(why, FAIL_UNSUPPORTED, "backend", "this daemon has no GPU (%s); use \"auto\" or \"cpu\"",
                     offered->missing_gpu);
@@ -52,7 +53,7 @@ bool needs_check(const capacity *offered, const job_spec *spec, failure *why)
 job_needs needs_of(const job_spec *spec)
 {
     job_needs needs = {true,
-                       .asked = (backend)spec->backend.value,
+                       .requested_backend = (backend)spec->backend.value,
                        .priority = (int)spec->priority.value,
                        .is_exclusive = spec->exclusive.value,
                        .timeout = spec->timeout.value,
@@ -78,11 +79,11 @@ json_t *needs_to_json(const job_needs *needs)
         json_object_set_new(milliseconds, BACKEND_NAMES[type],
                             json_integer(llround(1e3 * needs->seconds[type])));
     }
-    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:I, s:o, s:o, s:o*}", "backend", BACKEND_NAMES[needs->asked],
-                     "priority", needs->priority, "timeout", needs->timeout, "memory_bytes",
-                     (json_int_t)needs->memory_bytes, "extra_bytes", (json_int_t)needs->extra_bytes,
-                     "host_bytes", (json_int_t)needs->host_bytes, "small", small, "ms", milliseconds,
-                     "exclusive", needs->is_exclusive ? json_true() : NULL);
+    return json_pack("{s:s, s:i, s:f, s:I, s:I, s:I, s:o, s:o, s:o*}", "backend",
+                     BACKEND_NAMES[needs->requested_backend], "priority", needs->priority, "timeout",
+                     needs->timeout, "memory_bytes", (json_int_t)needs->memory_bytes, "extra_bytes",
+                     (json_int_t)needs->extra_bytes, "host_bytes", (json_int_t)needs->host_bytes, "small",
+                     small, "ms", milliseconds, "exclusive", needs->is_exclusive ? json_true() : NULL);
 }
 
 job_needs needs_from_json(const json_t *stored)
@@ -97,9 +98,9 @@ job_needs needs_from_json(const json_t *stored)
                        .memory_bytes = json_integer_at(stored, "memory_bytes"),
                        .extra_bytes = json_integer_at(stored, "extra_bytes"),
                        .host_bytes = json_integer_at(stored, "host_bytes")};
-    while (needs.asked < BACKEND_AUTO &&
-           strcmp(BACKEND_NAMES[needs.asked], json_string_at(stored, "backend")) != 0) {
-        needs.asked++;
+    while (needs.requested_backend < BACKEND_AUTO &&
+           strcmp(BACKEND_NAMES[needs.requested_backend], json_string_at(stored, "backend")) != 0) {
+        needs.requested_backend++;
     }
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         needs.small[type] = json_true_at(json_object_get(stored, "small"), BACKEND_NAMES[type]);

@@ -7,7 +7,7 @@
 /* A snapshot, so that any thread may read it. */
 typedef struct {
     const settings *limits;
-    backend usual;                                     /* what "auto" means */
+    backend default_backend;                           /* what "auto" means */
     char missing_gpu[sizeof((failure *)NULL)->detail]; /* why there is none, or empty */
     int64_t largest_memory[DEVICE_BACKENDS];
     int64_t host_memory;
@@ -19,7 +19,7 @@ typedef struct {
     bool is_exclusive;
     bool small[DEVICE_BACKENDS];
     double seconds[DEVICE_BACKENDS];
-    backend asked;
+    backend requested_backend;
     int priority;
     double timeout; /* or 0 */
     int64_t memory_bytes;

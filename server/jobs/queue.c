@@ -151,7 +151,7 @@ static void apply_needs(job *held, const job_needs *needs)
     const double max_timeout = held->table->runtime->settings.max_timeout;
     const bool has_shorter_timeout = needs->timeout > 0 && (max_timeout == 0 || needs->timeout < max_timeout);
     held->timeout = has_shorter_timeout ? needs->timeout : max_timeout;
-    held->asked = needs->asked;
+    held->requested_backend = needs->requested_backend;
     memcpy(held->is_small_on, needs->small, sizeof needs->small);
     held->entry.priority = needs->priority;
     held->entry.is_exclusive = needs->is_exclusive;

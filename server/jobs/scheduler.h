@@ -1,7 +1,6 @@
 /*
  * Which waiting job starts next and where, and which running one is parked (saved and requeued) to make
- * room. This is a function
- * of the jobs, the devices' loads and the time passed in: it starts and stops nothing itself.
+ * room. This is a function of the jobs, the devices' loads and the time: it starts and stops nothing itself.
  *
  *  - Of one user's jobs, higher priority goes first, and then the earlier job.
  *  - Among users, a large job goes first if its user has fewer running, and then if they have had less device
@@ -43,7 +42,7 @@ typedef struct sched_entry {
     int64_t extra_bytes;    /* more that it can use, if the device is large enough */
     int64_t reserved_bytes; /* of both, while it runs */
     int64_t host_bytes;     /* beside that on a GPU, and a part of it on the CPU */
-    double since;           /* it began to wait, or to run */
+    double since;           /* when it began to wait, or to run */
     TAILQ_ENTRY(sched_entry) link;
 } sched_entry;
 
@@ -118,18 +117,18 @@ typedef enum {
     OBSTACLE_TURN
 } obstacle;
 
-/* Of a waiting job, on the device where it is nearest to starting; and that device's index, if there is one.
- */
+/* On the device where the job is nearest to starting. Sets `device`, unless there is none. */
 obstacle scheduler_find_obstacle(const sched_entry *waiting, const device_load *loads, int count,
                                  int *device);
 
-/* Moves a waiting job onto a device, and returns its stream. Until it is released, the fields that
- * count towards the load may change only through the functions below. */
+/*
+ * Moves a waiting job onto a device, and returns its stream. Until it is released, the fields that count
+ * towards the load may change only through the functions below.
+ */
 int scheduler_start(scheduler *self, sched_entry *waiting, device_load *load, double now);
 void scheduler_release(device_load *load, int stream);
 
-/* What running jobs may still grow into: on this device, which for the CPU is on the host too, or on the
- * host. */
+/* What running jobs may still grow into, on one device or on the host. The CPU is bound by both. */
 int64_t scheduler_spare_memory(const device_load *loads, int count, int device);
 int64_t scheduler_spare_host_memory(const device_load *loads, int count);
 

@@ -1,7 +1,7 @@
 #include "server/jobs/sweep_parent.h"
 
 #include "protocol/base/json_text.h"
-#include "server/jobs/results.h"
+#include "server/jobs/sweep_results.h"
 #include "server/store/records.h"
 
 #include <inttypes.h>
@@ -48,7 +48,8 @@ static void on_results_written(void *context, json_t *summary, const failure *wh
 void sweep_parent_finish_if_complete(job *parent)
 {
     if (sweep_children_ended(parent->children) == parent->children->count) {
-        results_write(parent->table, parent->entry.id, (results_listener){on_results_written, parent});
+        sweep_results_write(parent->table, parent->entry.id,
+                            (sweep_results_listener){on_results_written, parent});
     }
 }
 

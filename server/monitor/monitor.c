@@ -16,11 +16,11 @@ static char *write_event(const char *type, const job_event *event)
 static void broadcast(const monitor *self, const char *type, const job_event *event)
 {
     char *text = NULL;
-    const subscriber *one = NULL;
-    LIST_FOREACH (one, &self->subscribers, link) {
-        if ((one->job == 0 || one->job == event->id) && caller_owns(&one->asking, event->who->name)) {
+    const subscriber *each = NULL;
+    LIST_FOREACH (each, &self->subscribers, link) {
+        if ((each->job == 0 || each->job == event->id) && caller_owns(&each->asking, event->who->name)) {
             text = text != NULL ? text : write_event(type, event);
-            one->on_event(one->context, text, event->outcome != NULL);
+            each->on_event(each->context, text, event->outcome != NULL);
         }
     }
     free(text);
@@ -61,8 +61,8 @@ void monitor_unsubscribe(subscriber *leaving)
 
 void monitor_stop(const monitor *self)
 {
-    const subscriber *one = NULL;
-    LIST_FOREACH (one, &self->subscribers, link) {
-        one->on_stop(one->context);
+    const subscriber *each = NULL;
+    LIST_FOREACH (each, &self->subscribers, link) {
+        each->on_stop(each->context);
     }
 }

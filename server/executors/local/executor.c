@@ -139,7 +139,7 @@ static double sum_progress(const executor *base, const job *parent)
 static void get_capacity(const executor *base, capacity *offered)
 {
     const worker_pool *const pool = pool_of(base);
-    offered->usual = pool_default_backend(pool);
+    offered->default_backend = pool_default_backend(pool);
     for (backend type = 0; type < DEVICE_BACKENDS; type++) {
         offered->largest_memory[type] = scheduler_largest_memory(pool->loads, pool->size, type);
     }

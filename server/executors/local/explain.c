@@ -18,13 +18,13 @@ json_t *local_explain_wait(const struct executor *base, const job *queued)
     }
     const worker_pool *const pool = ((const local_executor *)base)->pool;
     int device = 0;
-    failure trouble;
+    failure error;
     switch (scheduler_find_obstacle(&queued->entry, pool->loads, pool->size, &device)) {
     case OBSTACLE_NO_DEVICE:
         return wait_reason("no_gpu", "it waits for a GPU, and there is none: %s", pool_missing_gpu(pool));
     case OBSTACLE_DEVICE_DOWN:
-        worker_is_healthy(&pool->workers[device], &trouble);
-        return wait_reason("device_down", "%s", trouble.detail);
+        worker_is_healthy(&pool->workers[device], &error);
+        return wait_reason("device_down", "%s", error.detail);
     case OBSTACLE_EXTERNAL_MEMORY:
         return explain_external_memory("memory", queued, &pool->loads[device]);
     case OBSTACLE_RESERVED_MEMORY:

@@ -68,7 +68,7 @@ static void on_ended(job *self, const json_t *message)
 static void send_grant(job *self, resource_request request, const resource_grant *grant)
 {
     (void)request;
-    if (worker_of(self)->load->ready) {
+    if (self->state == JOB_RUNNING && worker_of(self)->load->ready) {
         worker_send(worker_of(self),
                     json_pack("{s:s, s:I, s:o}", "type", "grant", "id", (json_int_t)self->entry.id, "grant",
                               resource_grant_to_json(grant)));

@@ -43,8 +43,8 @@ static bool should_use_gpu(const worker_pool *pool, const job *subject)
 
 backend placement_choose(const local_executor *self, const job *subject)
 {
-    if (subject->asked != BACKEND_AUTO) {
-        return subject->asked;
+    if (subject->requested_backend != BACKEND_AUTO) {
+        return subject->requested_backend;
     }
     return should_use_gpu(self->pool, subject) ? BACKEND_CUDA : BACKEND_CPU;
 }

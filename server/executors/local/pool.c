@@ -85,7 +85,7 @@ static bool await_first_starts(worker_pool *self, failure *why)
         }
         if (one->load->type == required) {
             found = found || one->load->ready;
-            fail(why, FAIL_UNAVAILABLE, NULL, "%s cannot run jobs: %s", one->label, one->trouble.detail);
+            fail(why, FAIL_UNAVAILABLE, NULL, "%s cannot run jobs: %s", one->label, one->error.detail);
         }
     }
     return found;
@@ -157,7 +157,7 @@ const char *pool_missing_gpu(const worker_pool *self)
         if (is_usable_gpu(one)) {
             return NULL;
         }
-        reason = one->load->is_unusable ? one->trouble.detail : reason;
+        reason = one->load->is_unusable ? one->error.detail : reason;
     }
     return reason;
 }

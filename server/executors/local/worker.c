@@ -18,11 +18,11 @@ static const double MAX_BACKOFF_SECONDS = 30; /* between tries to start it */
 static const double HEALTHY_SECONDS = 10;     /* since its last sign of work */
 
 /* Keeps only a process's first error, since later ones are its effects. */
-static void set_trouble(worker *self, const char *reason)
+static void set_error(worker *self, const char *reason)
 {
-    if (!self->trouble_is_new) {
-        fail(&self->trouble, FAIL_UNAVAILABLE, NULL, "%s", reason);
-        self->trouble_is_new = true;
+    if (!self->error_is_new) {
+        fail(&self->error, FAIL_UNAVAILABLE, NULL, "%s", reason);
+        self->error_is_new = true;
     }
 }
 
@@ -40,7 +40,7 @@ static void become_ready(worker *self, const json_t *message)
     self->was_ready = true;
     self->failed_starts = 0;
     self->alive_at = clock_seconds();
-    self->trouble = (failure){0};
+    self->error = (failure){0};
     log_line("%s is ready: %s, %s", self->label, self->name,
              phrase_of_bytes((double)self->load->memory_limit).text);
     self->listener.on_ready(self->listener.context);
@@ -61,7 +61,7 @@ static void on_message(void *context, json_t *message)
     } else if (message_is(message, "ready")) {
         become_ready(self, message);
     } else if (message_is(message, "unavailable")) {
-        set_trouble(self, json_string_at(message, "reason"));
+        set_error(self, json_string_at(message, "reason"));
         self->load->is_unusable = self->name == NULL && message_has_code(message, FAIL_UNSUPPORTED);
     } else {
         self->listener.on_message(self->listener.context, self, message);
@@ -81,7 +81,7 @@ static void report_lost(worker *self)
 {
     self->disconnected_at = 0;
     self->listener.on_lost(self->listener.context, self,
-                           self->trouble_is_new ? self->trouble.detail : "the worker died");
+                           self->error_is_new ? self->error.detail : "the worker died");
 }
 
 static void start_process(worker *self);
@@ -91,11 +91,11 @@ static void schedule_restart(worker *self)
     self->process = NULL;
     self->failed_starts += !self->was_ready;
     if (self->load->is_unusable) {
-        log_line("%s will not be used: %s", self->label, self->trouble.detail);
+        log_line("%s will not be used: %s", self->label, self->error.detail);
         self->restart_at = INFINITY;
         return;
     }
-    log_line("%s is down: %s", self->label, self->trouble.detail);
+    log_line("%s is down: %s", self->label, self->error.detail);
     self->restart_at = clock_seconds() + fmin(ldexp(0.5, self->failed_starts), MAX_BACKOFF_SECONDS);
 }
 
@@ -104,7 +104,7 @@ static void on_exited(void *context, const char *how)
     worker *const self = context;
     report_lost(self);
     char *const reason = must_format("its worker %s", how);
-    set_trouble(self, reason);
+    set_error(self, reason);
     free(reason);
     schedule_restart(self);
     if (self->was_ready) {
@@ -130,9 +130,9 @@ static void start_process(worker *self)
                                      NULL};
     self->alive_at = clock_seconds();
     self->was_ready = false;
-    self->trouble_is_new = false;
+    self->error_is_new = false;
     const child_listener listener = {on_message, on_disconnect, on_exited, self};
-    self->process = child_start(&self->runtime->loop, arguments, listener, &self->trouble);
+    self->process = child_start(&self->runtime->loop, arguments, listener, &self->error);
     if (self->process == NULL) {
         schedule_restart(self);
     }
@@ -161,7 +161,7 @@ void worker_supervise(worker *self, double now, double counted_from)
         report_lost(self);
     } else if (self->process != NULL &&
                now - fmax(self->alive_at, counted_from) > timeout + HEARTBEAT_SECONDS) {
-        set_trouble(self, "the worker hung");
+        set_error(self, "the worker hung");
         child_kill(self->process);
     }
 }
@@ -183,7 +183,7 @@ bool worker_is_healthy(const worker *self, failure *why)
 {
     if (!self->load->ready) {
         return fail(why, FAIL_UNAVAILABLE, NULL, "%s is %s: %s", self->label, state_of(self),
-                    self->trouble.code != FAIL_NONE ? self->trouble.detail : "its worker is not ready yet");
+                    self->error.code != FAIL_NONE ? self->error.detail : "its worker is not ready yet");
     }
     const double silence = clock_seconds() - self->alive_at;
     return silence <= HEALTHY_SECONDS ||
@@ -198,7 +198,7 @@ json_t *worker_describe(const worker *self)
         .load = self->load,
         .state = state_of(self),
         .is_healthy = worker_is_healthy(self, &(failure){0}),
-        .trouble = &self->trouble,
+        .error = &self->error,
         .pid = self->process != NULL ? child_pid(self->process) : 0,
         .restarts = self->restarts,
         .memory_total = self->memory_total,
@@ -213,7 +213,7 @@ void worker_stop(worker *self)
     }
     self->process = NULL;
     self->load->ready = false;
-    fail(&self->trouble, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
+    fail(&self->error, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
 }
 
 void worker_close(worker *self)

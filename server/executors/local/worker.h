@@ -33,9 +33,9 @@ typedef struct worker {
     /* When its channel closed, or 0. It keeps its jobs until it exits, since it may be writing checkpoints.
      */
     double disconnected_at;
-    bool was_ready;  /* this process */
-    failure trouble; /* with this process or, while the next one starts, the last */
-    bool trouble_is_new;
+    bool was_ready; /* this process */
+    failure error;  /* with this process or, while the next one starts, the last */
+    bool error_is_new;
 } worker;
 
 /* `load` has its type and streams, and must outlive the worker. */

@@ -34,14 +34,14 @@ slurm_submission *cluster_add_submission(cluster *self, const char *name, share 
 
 task *slurm_submission_task(const slurm_submission *self, long index)
 {
-    return self != NULL && index >= 0 && index < self->task_capacity ? self->tasks[index] : NULL;
+    return self != NULL && index >= 0 && index < self->task_count ? self->tasks[index] : NULL;
 }
 
 static task *task_at(slurm_submission *self, int index)
 {
-    for (; self->task_capacity <= index; self->task_capacity++) {
-        self->tasks = must_grow(self->tasks, (size_t)self->task_capacity, sizeof(task *));
-        self->tasks[self->task_capacity] = NULL;
+    for (; self->task_count <= index; self->task_count++) {
+        self->tasks = must_grow(self->tasks, (size_t)self->task_count, sizeof(task *));
+        self->tasks[self->task_count] = NULL;
     }
     if (self->tasks[index] == NULL) {
         self->tasks[index] = must_allocate(sizeof(task));
@@ -132,7 +132,7 @@ task *task_next(const cluster *self, const task *previous)
 {
     const slurm_submission *holder = previous != NULL ? previous->owner : TAILQ_FIRST(&self->submissions);
     for (int index = previous != NULL ? previous->index + 1 : 0; holder != NULL; index = 0) {
-        for (; index < holder->task_capacity; index++) {
+        for (; index < holder->task_count; index++) {
             if (holder->tasks[index] != NULL) {
                 return holder->tasks[index];
             }
@@ -142,15 +142,15 @@ task *task_next(const cluster *self, const task *previous)
     return NULL;
 }
 
-void cluster_set_trouble(cluster *self, const char *error_text)
+void cluster_set_error(cluster *self, const char *error_text)
 {
-    if (error_text != NULL && self->trouble.code == FAIL_NONE) {
+    if (error_text != NULL && self->error.code == FAIL_NONE) {
         log_line("jobs wait for Slurm: %s", error_text);
-    } else if (error_text == NULL && self->trouble.code != FAIL_NONE) {
+    } else if (error_text == NULL && self->error.code != FAIL_NONE) {
         log_line("Slurm answers again");
     }
-    self->trouble = (failure){0};
+    self->error = (failure){0};
     if (error_text != NULL) {
-        fail(&self->trouble, FAIL_UNAVAILABLE, NULL, "%s", error_text);
+        fail(&self->error, FAIL_UNAVAILABLE, NULL, "%s", error_text);
     }
 }

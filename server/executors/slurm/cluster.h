@@ -33,7 +33,7 @@ typedef struct task {
     char state[32];
     char *reason;
     slurm_action reason_action; /* ACTION_WAIT unless it is pending, and must be taken out of Slurm's queue */
-    int idle_queries;           /* in a row, that found it under a limit though the account ran nothing */
+    int idle_queries;           /* in a row with it held by an account limit, and nothing running */
     slurm_stage stage;
     double stage_since;
     double listed_at;    /* when the last query that listed it began */
@@ -47,7 +47,7 @@ typedef struct slurm_submission {
     char *folder;
     share *share; /* its user's, whose `running` counts tasks */
     task **tasks; /* by index; NULL for one that is over */
-    int task_capacity;
+    int task_count;
     int tasks_left;
     bool is_array;
     slurm_request request;
@@ -101,7 +101,7 @@ typedef struct {
     bool is_poll_urgent;
     bool has_query_failed;
     task_counts listed;
-    failure trouble; /* nothing is sent until a query has succeeded since */
+    failure error; /* while set, nothing is submitted; a successful squeue clears it */
 
     json_t *to_cancel; /* for each cluster's name, a list of ids */
     command *scancel;
@@ -139,4 +139,4 @@ void cluster_free_submissions(cluster *self);
 task *task_next(const cluster *self, const task *previous);
 
 /* Why Slurm takes no jobs now, or NULL if it does. */
-void cluster_set_trouble(cluster *self, const char *error_text);
+void cluster_set_error(cluster *self, const char *error_text);

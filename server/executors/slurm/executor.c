@@ -109,7 +109,8 @@ static void close_executor(executor *base)
 
 static backend choose_backend(const executor *base, const job *waiting)
 {
-    return waiting->asked != BACKEND_AUTO ? waiting->asked : ((const cluster *)base)->default_backend;
+    return waiting->requested_backend != BACKEND_AUTO ? waiting->requested_backend
+                                                      : ((const cluster *)base)->default_backend;
 }
 
 /* Submits from the timer, so that all of a sweep's children are in the scheduler by then. */
@@ -176,20 +177,19 @@ static double sum_progress(const executor *base, const job *parent)
 /* The nodes' memory is not known here: Slurm refuses what cannot fit. */
 static void get_capacity(const executor *base, capacity *offered)
 {
-    offered->usual = ((const cluster *)base)->default_backend;
+    offered->default_backend = ((const cluster *)base)->default_backend;
 }
 
-static const failure *trouble_of(const cluster *self)
+static const failure *error_of(const cluster *self)
 {
     static const failure STOPPING = {.code = FAIL_UNAVAILABLE, .detail = "the daemon is stopping"};
-    return self->is_stopped ? &STOPPING : &self->trouble;
+    return self->is_stopped ? &STOPPING : &self->error;
 }
 
 static bool is_healthy(const executor *base, failure *why)
 {
-    const failure *const trouble = trouble_of((const cluster *)base);
-    return trouble->code == FAIL_NONE ||
-           fail(why, FAIL_UNAVAILABLE, NULL, "Slurm is down: %s", trouble->detail);
+    const failure *const error = error_of((const cluster *)base);
+    return error->code == FAIL_NONE || fail(why, FAIL_UNAVAILABLE, NULL, "Slurm is down: %s", error->detail);
 }
 
 /* One device stands for the whole cluster. */
@@ -201,12 +201,12 @@ static json_t *describe_devices(const executor *base)
         const job *const first = task_first_job(one);
         load.busy += first != NULL && first->state == JOB_RUNNING;
     }
-    const failure *const trouble = trouble_of(self);
+    const failure *const error = error_of(self);
     const device_status status = {.name = "Slurm",
                                   .load = &load,
-                                  .state = trouble->code == FAIL_NONE ? "ready" : "down",
-                                  .is_healthy = trouble->code == FAIL_NONE,
-                                  .trouble = trouble};
+                                  .state = error->code == FAIL_NONE ? "ready" : "down",
+                                  .is_healthy = error->code == FAIL_NONE,
+                                  .error = error};
     return json_pack("[o]", device_status_to_json(&status));
 }
 

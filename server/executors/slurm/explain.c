@@ -18,17 +18,17 @@ void slurm_annotate_row(const struct executor *base, const job *subject, json_t 
     if (subject->phase == PHASE_ASSIGNED) {
         json_object_set_new(row, "slurm", slurm_describe_job(subject));
     }
-    if (self->trouble.code != FAIL_NONE && subject->state == JOB_QUEUED) {
+    if (self->error.code != FAIL_NONE && subject->state == JOB_QUEUED) {
         json_object_set_new(
             row, "warnings",
-            json_pack("[{s:s, s:s}]", "code", "waiting_for_slurm", "detail", self->trouble.detail));
+            json_pack("[{s:s, s:s}]", "code", "waiting_for_slurm", "detail", self->error.detail));
     }
 }
 
 static json_t *explain_unsent(const cluster *self, const job *subject)
 {
-    if (self->trouble.code != FAIL_NONE) {
-        return wait_reason("slurm", "Slurm takes no jobs now: %s", self->trouble.detail);
+    if (self->error.code != FAIL_NONE) {
+        return wait_reason("slurm", "Slurm takes no jobs now: %s", self->error.detail);
     }
     if (!packing_has_room(self, subject)) {
         return wait_reason("slurm",
@@ -63,8 +63,8 @@ static json_t *explain_sent(const job *subject)
 json_t *slurm_explain_wait(const struct executor *base, const job *queued)
 {
     const cluster *const self = (const cluster *)base;
-    if (self->has_query_failed && self->trouble.code != FAIL_NONE) {
-        return wait_reason("slurm", "Slurm does not answer: %s", self->trouble.detail);
+    if (self->has_query_failed && self->error.code != FAIL_NONE) {
+        return wait_reason("slurm", "Slurm does not answer: %s", self->error.detail);
     }
     return queued->phase == PHASE_ASSIGNED ? explain_sent(queued) : explain_unsent(self, queued);
 }

@@ -65,7 +65,7 @@ static int max_minutes(const cluster *self, backend type)
     return holds ? known->minutes : SLURM_MAX_MINUTES;
 }
 
-/* A refusal of the shortest time was not about time, so the limit is then forgotten. */
+/* If even the shortest time is refused, time was not the cause, and the inferred limit is dropped. */
 bool packing_lower_time_limit(cluster *self, const slurm_submission *refused)
 {
     const backend type = refused->share->type;
@@ -74,7 +74,8 @@ bool packing_lower_time_limit(cluster *self, const slurm_submission *refused)
     return lower > 0;
 }
 
-/* Every task of an array asks for the same, and a refusal fails them all. Ids rise, as when read back. */
+/* An array's tasks all ask for the same resources. Ids must rise, since the store returns jobs in that order.
+ */
 static bool can_share_array(const job *first, const job *last, const job *next)
 {
     const int64_t bytes = host_bytes_of(first) + MEMORY_MARGIN_BYTES;
@@ -106,7 +107,7 @@ slurm_submission *packing_gather(cluster *self, job *first)
                                              : 1;
 
     int index = 0;
-    double estimated = 0; /* these two are of that task */
+    double estimated = 0; /* these two are sums over the task at `index` */
     double asked = 0;
     double longest = 0;
     job *next = first;

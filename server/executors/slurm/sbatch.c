@@ -29,7 +29,7 @@ static void record_acceptance(cluster *self, const char *output)
     slurm_submission *const sent = self->submitting;
     char *rest = NULL;
     const long id = strtol(output, &rest, 10);
-    for (int index = 0; id > 0 && index < sent->task_capacity; index++) {
+    for (int index = 0; id > 0 && index < sent->task_count; index++) {
         task *const one = sent->tasks[index];
         if (sent->is_array) {
             snprintf(one->id, sizeof one->id, "%ld_%d", id, index);
@@ -54,7 +54,7 @@ static slurm_action classify_error(const cluster *self, const command_result *re
         result->was_interrupted ? ACTION_WAIT : slurm_classify_error(result->error_text);
     if (found == ACTION_OWN_LIMIT) {
         const bool is_alone =
-            self->submitting->task_capacity == 1 && self->listed.pending + self->listed.active == 0;
+            self->submitting->task_count == 1 && self->listed.pending + self->listed.active == 0;
         return is_alone ? ACTION_RETRY : ACTION_WAIT;
     }
     return found == ACTION_SHORTEN && slurm_has_option(self->settings, "time") ? ACTION_FAIL : found;
@@ -67,10 +67,10 @@ static void record_error(cluster *self, const command_result *result)
     sent->error_text = must_copy(result->error_text);
     sent->error_action = classify_error(self, result);
     if (sent->is_array && slurm_error_is_too_many_tasks(result->error_text)) {
-        self->array_backoff_limit = (int)greater(sent->task_capacity / 2, 1);
+        self->array_backoff_limit = (int)greater(sent->task_count / 2, 1);
     }
     if (sent->error_action == ACTION_WAIT || sent->error_action == ACTION_RETRY) {
-        cluster_set_trouble(self, result->error_text);
+        cluster_set_error(self, result->error_text);
     } else {
         self->is_poll_urgent = true;
     }
@@ -91,8 +91,8 @@ static void on_sbatch_exited(void *context, const command_result *result)
 static void run_sbatch(cluster *self)
 {
     const slurm_submission *const sent = self->submitting;
-    const slurm_batch batch = {sent->name, sent->folder, self->script,
-                               sent->is_array ? sent->task_capacity : 0, sent->request};
+    const slurm_batch batch = {sent->name, sent->folder, self->script, sent->is_array ? sent->task_count : 0,
+                               sent->request};
     self->sbatch = command_start(&self->jobs->runtime->loop, slurm_sbatch_args(self->settings, &batch),
                                  on_sbatch_exited, self);
 }
@@ -101,8 +101,8 @@ static void run_sbatch(cluster *self)
 static void abandon(cluster *self, const char *reason)
 {
     slurm_submission *const unsent = self->submitting;
-    cluster_set_trouble(self, reason);
-    for (int index = unsent->task_capacity - 1; index >= 0; index--) {
+    cluster_set_error(self, reason);
+    for (int index = unsent->task_count - 1; index >= 0; index--) {
         task *const one = unsent->tasks[index];
         task_requeue_jobs(one);
         task_retire(self, one);
@@ -165,7 +165,7 @@ static json_t *orders_of(const cluster *self, const json_t *rows)
     const slurm_submission *const sent = self->submitting;
     json_t *const orders = json_array();
     size_t row = 1;
-    for (int index = 0; index < sent->task_capacity; index++) {
+    for (int index = 0; index < sent->task_count; index++) {
         json_t *const jobs = json_array();
         for (int k = 0; k < sent->tasks[index]->count; k++) {
             json_array_append_new(
@@ -200,7 +200,7 @@ static void commit_submission(cluster *self)
 {
     const slurm_submission *const sent = self->submitting;
     json_t *const places = json_array();
-    for (int index = 0; index < sent->task_capacity; index++) {
+    for (int index = 0; index < sent->task_count; index++) {
         for (int k = 0; k < sent->tasks[index]->count; k++) {
             json_array_append_new(
                 places, json_pack("[I, i]", (json_int_t)sent->tasks[index]->jobs[k]->entry.id, index));
@@ -216,14 +216,14 @@ static void on_configuration(void *context, const command_result *result)
         self->array_limit = slurm_array_limit(result->output);
         self->limit_read_at = clock_seconds();
     } else {
-        cluster_set_trouble(self, result->error_text);
+        cluster_set_error(self, result->error_text);
     }
     finish_command(self);
 }
 
 void sbatch_submit_next(cluster *self)
 {
-    const bool is_free = self->submitting == NULL && self->sbatch == NULL && self->trouble.code == FAIL_NONE;
+    const bool is_free = self->submitting == NULL && self->sbatch == NULL && self->error.code == FAIL_NONE;
     job *const first = is_free && !self->jobs->is_paused ? packing_choose(self) : NULL;
     if (first == NULL) {
         return;

@@ -3,5 +3,5 @@
 
 #include "server/executors/slurm/cluster.h"
 
-/* Does nothing while one is under way, Slurm is in trouble or the queue is paused. */
+/* Does nothing while one is under way, Slurm is failing or the queue is paused. */
 void sbatch_submit_next(cluster *self);

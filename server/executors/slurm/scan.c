@@ -51,7 +51,7 @@ static void read_reports(task_snapshot *self)
     }
 }
 
-static void read_last_args(task_snapshot *self)
+static void read_log_tail(task_snapshot *self)
 {
     char *const path = task_path(self->subject->owner->folder, TASK_LOG, self->subject->index);
     FILE *const log = fopen(path, "re");
@@ -93,7 +93,7 @@ static void scan_folders(void *context)
         write_cancels(one);
         read_reports(one);
         if (one->is_over) {
-            read_last_args(one);
+            read_log_tail(one);
         }
     }
     take_markers(self);

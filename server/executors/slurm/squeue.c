@@ -91,7 +91,7 @@ static void resolve_own_limit(task *one, bool is_account_idle)
     }
 }
 
-/* What sbatch said while Slurm was in trouble need not be about the job. */
+/* What sbatch said while Slurm was failing need not be about the job. */
 static void forget_refusals(cluster *self)
 {
     slurm_submission *one = NULL;
@@ -129,11 +129,11 @@ static void on_listed(void *context, const command_result *result)
     self->has_query_failed =
         !result->succeeded || !slurm_validate_listing(self->settings, result->output, &why);
     if (self->has_query_failed) {
-        cluster_set_trouble(self, result->succeeded ? why.detail : result->error_text);
+        cluster_set_error(self, result->succeeded ? why.detail : result->error_text);
         forget_refusals(self);
         return;
     }
-    cluster_set_trouble(self, NULL);
+    cluster_set_error(self, NULL);
     record_listing(self, result->output);
 }
 
@@ -143,7 +143,7 @@ static double seconds_between_polls(const cluster *self)
     if (self->is_poll_urgent) {
         return fmin(usual, URGENT_SECONDS);
     }
-    const bool is_idle = TAILQ_EMPTY(&self->submissions) && self->trouble.code == FAIL_NONE;
+    const bool is_idle = TAILQ_EMPTY(&self->submissions) && self->error.code == FAIL_NONE;
     return is_idle ? fmax(usual, IDLE_SECONDS) : usual;
 }
 

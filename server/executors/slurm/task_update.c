@@ -232,7 +232,7 @@ void task_update(cluster *self, const task_snapshot *found)
         scancel_add(self, holder);
     }
     if (holder->first == holder->count) {
-        /* sbatch's answer is still to come for one that is being sent, and a later scan then retires it. */
+        /* While its sbatch is running it must not be freed; `has_begun` makes a later scan retire it. */
         holder->has_begun = true;
         if (holder->owner != self->submitting) {
             task_retire(self, holder);

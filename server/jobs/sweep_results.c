@@ -2,7 +2,7 @@
  * Children come from the store a page at a time, and go to results.jsonl on the thread pool. Only then are
  * the columns known, since results differ in their keys, so results.csv is made from that file.
  */
-#include "server/jobs/results.h"
+#include "server/jobs/sweep_results.h"
 
 #include "protocol/base/files.h"
 #include "protocol/base/json_text.h"
@@ -19,7 +19,7 @@
 typedef struct {
     const job_table *jobs;
     int64_t parent;
-    results_listener listener;
+    sweep_results_listener listener;
     failure why;
 
     json_t *rows; /* that the pool is working on */
@@ -223,7 +223,7 @@ static void on_rows(void *context, json_t *rows, const failure *why)
     }
 }
 
-void results_write(const job_table *jobs, int64_t parent, results_listener listener)
+void sweep_results_write(const job_table *jobs, int64_t parent, sweep_results_listener listener)
 {
     writer *const self = must_allocate(sizeof *self);
     *self = (writer){jobs,

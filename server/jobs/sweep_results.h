@@ -7,7 +7,7 @@
 typedef struct {
     void (*callback)(void *context, json_t *summary, const failure *why);
     void *context;
-} results_listener;
+} sweep_results_listener;
 
 /* Returns before it calls back. */
-void results_write(const job_table *jobs, int64_t parent, results_listener listener);
+void sweep_results_write(const job_table *jobs, int64_t parent, sweep_results_listener listener);
