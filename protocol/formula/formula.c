@@ -15,14 +15,14 @@ formula formula_of_number(double number)
 
 void formula_free(formula *self)
 {
-    free(self->steps);
+    free(self->nodes);
     *self = (formula){0};
 }
 
 bool formula_uses(const formula *self, int variable)
 {
     for (int i = 0; i < self->count; i++) {
-        if (self->steps[i].operation == FORMULA_VARIABLE && self->steps[i].variable == variable) {
+        if (self->nodes[i].operation == FORMULA_VARIABLE && self->nodes[i].index == variable) {
             return true;
         }
     }
@@ -32,7 +32,7 @@ bool formula_uses(const formula *self, int variable)
 double formula_evaluate(const formula *self, const double *values)
 {
     double stack[FORMULA_MAX_STACK];
-    return formula_run(self->steps, self->count, values, stack);
+    return formula_run(self->nodes, self->count, values, stack);
 }
 
 double formula_constant_value(const formula *self)

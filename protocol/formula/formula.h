@@ -3,22 +3,26 @@
 
 #include "protocol/base/failure.h"
 #include "protocol/base/reproducible.h"
+#include "protocol/formula/scope.h"
 #include "protocol/formula/tree.h"
 
 typedef struct {
-    formula_node *steps;
+    formula_node *nodes;
     int count;
     int stack_size;   /* the values that evaluation holds at once */
-    bool is_constant; /* it names no variable */
+    bool is_constant; /* it names no variable, though it may name constants */
 } formula;
 
-/* `variables` ends with NULL. A failure names the column, and leaves nothing to free. */
-bool formula_compile(const char *text, const char *const *variables, formula *parsed, failure *why);
+/* A failure names the column, and leaves nothing to free. */
+bool formula_parse(const char *text, formula_scope scope, formula *parsed, failure *why);
+
+/* Whether a name is that of a function or an operator. */
+bool formula_is_reserved(const char *name);
 
 formula formula_of_number(double number);
 void formula_free(formula *self);
 
-/* Whether it names the variable that has this index in the list that it was parsed with. */
+/* Whether it names the variable that has this index in its scope. */
 bool formula_uses(const formula *self, int variable);
 
 /* `values` are those of the variables, in their order. */

@@ -17,7 +17,7 @@ PORTABLE double formula_run(const formula_node *nodes, int count, const double *
         switch (formula_arity(node->operation)) {
         case 0:
             *above++ = top;
-            top = node->operation == FORMULA_NUMBER ? node->number : values[node->variable];
+            top = node->operation == FORMULA_VARIABLE ? values[node->index] : node->number;
             break;
         case 1:
             top = formula_unary(node->operation, top);

@@ -6,6 +6,7 @@
 #include "protocol/base/text.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static const symbol PRODUCTS[] = {{"*", FORMULA_MULTIPLY}, {"/", FORMULA_DIVIDE}
 typedef struct {
     const char *text;
     const char *next;
-    const char *const *variables;
+    formula_scope scope;
     formula *parsed;
     int depth;
     uint16_t subtrees[FORMULA_MAX_STACK]; /* the roots of those that wait for a parent */
@@ -109,7 +110,7 @@ static bool add_node(parser *self, formula_node node)
         node.operands[operand] = self->subtrees[--self->subtree_count];
     }
     self->subtrees[self->subtree_count++] = (uint16_t)tree->count;
-    tree->steps[tree->count++] = node;
+    tree->nodes[tree->count++] = node;
     tree->stack_size = (int)greater(tree->stack_size, self->subtree_count);
     return true;
 }
@@ -135,6 +136,60 @@ static bool read_number(parser *self)
     return add_number(self, number);
 }
 
+static const symbol *find_function(const char *name)
+{
+    for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
+        if (strcmp(name, function->name) == 0) {
+            return function;
+        }
+    }
+    return NULL;
+}
+
+static int compare_with_constant(const void *name, const void *constant)
+{
+    return strcmp(name, ((const formula_constant *)constant)->name);
+}
+
+/* Adds the constant or variable of this name, or returns false if there is none. */
+static bool add_named_value(parser *self, const char *name)
+{
+    const formula_constants constants = self->scope.constants;
+    const formula_constant *const constant =
+        constants.count > 0
+            ? bsearch(name, constants.items, constants.count, sizeof *constant, compare_with_constant)
+            : NULL;
+    if (constant != NULL) {
+        const int index = (int)(constant - constants.items);
+        return add_node(self, (formula_node){FORMULA_CONSTANT, index, .number = constant->value});
+    }
+    for (int i = 0; self->scope.variables[i] != NULL; i++) {
+        if (strcmp(name, self->scope.variables[i]) == 0) {
+            self->parsed->is_constant = false;
+            return add_node(self, (formula_node){FORMULA_VARIABLE, .index = i});
+        }
+    }
+    if (strcmp(name, "pi") == 0 || strcmp(name, "e") == 0) {
+        return add_number(self, *name == 'p' ? M_PI : M_E);
+    }
+    return false;
+}
+
+static bool refuse_value_name(const parser *self, const char *name)
+{
+    const char *const *const variables = self->scope.variables;
+    text_guess guess = {.typed = name};
+    for (size_t i = 0; i < self->scope.constants.count; i++) {
+        text_guess_consider(&guess, self->scope.constants.items[i].name);
+    }
+    phrase hint = {""};
+    if (guess.nearest != NULL) {
+        snprintf(hint.text, sizeof hint.text, ", or a constant such as %.40s", guess.nearest);
+    }
+    return fail_here(self, "\"%.40s\" means nothing here; use %s%spi or e%s", name,
+                     phrase_of_choices(variables).text, *variables != NULL ? ", " : "", hint.text);
+}
+
 static bool refuse_name(const parser *self, const char *name, bool is_called)
 {
     if (strcmp(name, "not") == 0) {
@@ -144,14 +199,13 @@ static bool refuse_name(const parser *self, const char *name, bool is_called)
         return fail_here(self, "%s goes between two values, as in a < b %s c < d", name, name);
     }
     if (!is_called) {
-        return fail_here(self, "\"%s\" means nothing here; use %s%spi or e", name,
-                         phrase_of_choices(self->variables).text, *self->variables != NULL ? ", " : "");
+        return refuse_value_name(self, name);
     }
     text_guess guess = {.typed = name};
     for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
         text_guess_consider(&guess, function->name);
     }
-    return fail_here(self, "there is no function \"%s\"; did you mean \"%s\"?", name,
+    return fail_here(self, "there is no function \"%.40s\"; did you mean \"%s\"?", name,
                      strcmp(name, "ln") == 0 ? "log" : guess.nearest);
 }
 
@@ -221,22 +275,15 @@ static bool read_name(parser *self)
     while (is_name_character(*self->next)) {
         self->next++;
     }
-    char name[40];
+    char name[FORMULA_MAX_NAME_LENGTH + 2]; /* a longer one is cut to a length that no known name has */
     snprintf(name, sizeof name, "%.*s", (int)(self->next - start), start);
-    for (int i = 0; self->variables[i] != NULL; i++) {
-        if (strcmp(name, self->variables[i]) == 0) {
-            self->parsed->is_constant = false;
-            return add_node(self, (formula_node){FORMULA_VARIABLE, .variable = i});
-        }
-    }
-    if (strcmp(name, "pi") == 0 || strcmp(name, "e") == 0) {
-        return add_number(self, *name == 'p' ? M_PI : M_E);
+    if (add_named_value(self, name)) {
+        return true;
     }
     const bool is_called = take(self, "(");
-    for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
-        if (strcmp(name, function->name) == 0) {
-            return is_called ? read_arguments(self, function) : expected(self, "'('");
-        }
+    const symbol *const function = find_function(name);
+    if (function != NULL) {
+        return is_called ? read_arguments(self, function) : expected(self, "'('");
     }
     self->next = start;
     return refuse_name(self, name, is_called);
@@ -333,16 +380,26 @@ static bool read_expression(parser *self)
 
 /* NOLINTEND(misc-no-recursion) */
 
-bool formula_compile(const char *text, const char *const *variables, formula *parsed, failure *why)
+bool formula_is_reserved(const char *name)
 {
+    return find_function(name) != NULL || strcmp(name, "not") == 0 || strcmp(name, "and") == 0 ||
+           strcmp(name, "or") == 0;
+}
+
+bool formula_parse(const char *text, formula_scope scope, formula *parsed, failure *why)
+{
+    static const char *const NO_VARIABLES[] = {NULL};
+    if (scope.variables == NULL) {
+        scope.variables = NO_VARIABLES;
+    }
     *parsed = (formula){.is_constant = true};
     const size_t length = strlen(text);
     if (length > FORMULA_MAX_CHARACTERS) {
         return fail(why, FAIL_TOO_LARGE, NULL, "a formula may have at most %d characters",
                     FORMULA_MAX_CHARACTERS);
     }
-    parsed->steps = must_allocate((length + 1) * sizeof *parsed->steps);
-    parser self = {text, text, variables, parsed, .why = why};
+    parsed->nodes = must_allocate((length + 1) * sizeof *parsed->nodes);
+    parser self = {text, text, scope, parsed, .why = why};
     if (read_expression(&self) && (*self.next == '\0' || expected(&self, "an operator"))) {
         return true;
     }

@@ -19,6 +19,7 @@ enum {
 /* In order of how many operands they take. */
 typedef enum {
     FORMULA_NUMBER,
+    FORMULA_CONSTANT, /* a number that has a name */
     FORMULA_VARIABLE,
 
     FORMULA_NEGATE,
@@ -70,7 +71,7 @@ typedef enum {
 /* 16 bytes, as every thread of a GPU reads every node. */
 typedef struct {
     formula_operation operation;
-    int variable; /* its index in the list that the formula was parsed with */
+    int index; /* of a variable or a constant, in the scope that the formula was parsed in */
     union {
         double number;
         uint16_t operands[FORMULA_MAX_OPERANDS]; /* indices of nodes, from left to right */

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const char *const VARIABLES[] = {"t", NULL};
-
 static const struct {
     const char *key;
     double min;
@@ -26,8 +24,7 @@ static const struct {
 static const formula *formula_for(const population_model *model, curve_id id, int deme)
 {
     const curve *const given = &model->curves[id];
-    const formula *const found = given->by_deme != NULL ? &given->by_deme[deme] : &given->for_all;
-    return found->steps != NULL ? found : NULL;
+    return given->by_deme != NULL ? given->by_deme[deme] : given->for_all;
 }
 
 static bool check_value(curve_id id, double value, failure *why)
@@ -102,43 +99,37 @@ static bool count_characters(population_model *model, int64_t characters, const 
 }
 
 /* Up to `demes` demes use it at a time. One without variables is folded to a number. */
-static bool read_formula(population_model *model, curve_id id, const json_t *value, int demes,
-                         formula *compiled, failure *why)
+static bool prepare_formula(population_model *model, curve_id id, formula_field *given, int demes,
+                            failure *why)
 {
     const char *const key = RANGES[id].key;
-    if (json_is_number(value)) {
-        *compiled = formula_of_number(json_number_value(value));
-    } else if (!json_is_string(value)) {
-        return fail(why, FAIL_INVALID, key,
-                    "%s must be a number, a formula in t, or an object of those by deme", key);
-    } else if (!formula_compile(json_string_value(value), VARIABLES, compiled, why)) {
-        return blame_within(why, key);
-    }
-    const int64_t characters = (int64_t)json_string_length(value);
-    if (!compiled->is_constant) {
+    const int64_t characters = (int64_t)json_string_length(given->json);
+    if (!given->program.is_constant) {
         return count_characters(model, characters * demes, key, why);
     }
-    const double constant = formula_constant_value(compiled);
-    formula_free(compiled);
-    *compiled = formula_of_number(constant);
+    const double constant = formula_constant_value(&given->program);
+    formula_free(&given->program);
+    given->program = formula_of_number(constant);
     return check_value(id, constant, why) && count_characters(model, characters, key, why);
 }
 
-static bool read_curve(population_model *model, curve_id id, json_t *given, failure *why)
+static bool resolve_curve(population_model *model, curve_id id, const map_field *given, failure *why)
 {
-    curve *const read = &model->curves[id];
-    if (!json_is_object(given)) {
-        return given == NULL || read_formula(model, id, given, model->max_living, &read->for_all, why);
+    curve *const resolved = &model->curves[id];
+    formula_field *const formulas = given->items;
+    if (given->is_single) {
+        resolved->for_all = &formulas->program;
+        return prepare_formula(model, id, formulas, model->max_living, why);
     }
-    read->by_deme = must_allocate((size_t)model->graph.deme_count * sizeof *read->by_deme);
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (given, name, value) {
-        const int deme = history_deme_named(model, name, RANGES[id].key, why);
-        if (deme < 0 ||
-            (!json_is_null(value) && !read_formula(model, id, value, 1, &read->by_deme[deme], why))) {
+    if (given->count > 0) {
+        resolved->by_deme = must_allocate((size_t)model->graph.deme_count * sizeof(const formula *));
+    }
+    for (size_t i = 0; i < given->count; i++) {
+        const int deme = history_deme_named(model, given->names[i], RANGES[id].key, why);
+        if (deme < 0 || !prepare_formula(model, id, &formulas[i], 1, why)) {
             return false;
         }
+        resolved->by_deme[deme] = &formulas[i].program;
     }
     return true;
 }
@@ -177,10 +168,10 @@ static bool check_deme(const population_model *model, int deme, failure *why)
     return true;
 }
 
-bool conditions_resolve(population_model *model, json_t *const given[CURVES], failure *why)
+bool conditions_resolve(population_model *model, map_field given[CURVES], failure *why)
 {
     for (curve_id id = 0; id < CURVES; id++) {
-        if (!read_curve(model, id, given[id], why)) {
+        if (!resolve_curve(model, id, &given[id], why)) {
             return false;
         }
     }
@@ -195,10 +186,6 @@ bool conditions_resolve(population_model *model, json_t *const given[CURVES], fa
 void conditions_free(population_model *model)
 {
     for (curve *one = model->curves; one < model->curves + CURVES; one++) {
-        for (int deme = 0; one->by_deme != NULL && deme < model->graph.deme_count; deme++) {
-            formula_free(&one->by_deme[deme]);
-        }
-        free(one->by_deme);
-        formula_free(&one->for_all);
+        free((void *)one->by_deme);
     }
 }

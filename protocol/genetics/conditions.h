@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/genetics/model.h"
+#include "protocol/job/param.h"
 
 typedef struct {
     double chromosomes; /* a whole number */
@@ -12,8 +13,11 @@ typedef struct {
     double inbreeding;
 } deme_conditions;
 
-/* Reads the curves, given or NULL, of a model whose history is resolved, and checks all that needs no run. */
-bool conditions_resolve(population_model *model, json_t *const given[CURVES], failure *why);
+/*
+ * Sets the curves of a model whose history is resolved, and checks all that needs no run. `given` are maps of
+ * formula_field by deme, which must outlive the model.
+ */
+bool conditions_resolve(population_model *model, map_field given[CURVES], failure *why);
 void conditions_free(population_model *model);
 
 /* The deme must be alive then. Fails for a value out of range. */

@@ -16,10 +16,10 @@ typedef enum {
     CURVES
 } curve_id;
 
-/* A formula without nodes stands for the default. */
+/* The formulas are borrowed from the spec. NULL stands for the default. */
 typedef struct {
-    formula for_all;
-    formula *by_deme; /* or NULL */
+    const formula *for_all;
+    const formula **by_deme; /* or NULL */
 } curve;
 
 /* The demes alive at one time, by their indices in the model, in its order. An index into this list is a

@@ -58,6 +58,12 @@ typedef struct {
     const param *result;
     const output_kind *outputs;
 
+    /*
+     * A kind with formulas lists here, ending with NULL, the variables that a constant may not be named as.
+     * It then takes the key `constants`. NULL for a kind without formulas.
+     */
+    const char *const *formula_variables;
+
     /* Checks what needs no file, so even while the job waits for another's. May be NULL. */
     bool (*check)(job_spec *job, failure *why);
 

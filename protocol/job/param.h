@@ -50,7 +50,7 @@ struct param {
 
     /*
      * Those of the formulas here and within, ending with NULL. Where no row names them, they depend on the
-     * spec, and the kind calls formula_field_compile.
+     * spec, and the kind calls formula_field_parse.
      */
     const char *const *variables;
 
@@ -112,6 +112,7 @@ typedef struct {
     size_t formula_count;
     json_t *defaults;
     input_list inputs;
+    formula_constants constants; /* for the formulas that are read after they are set */
 } param_storage;
 
 void param_storage_free(param_storage *storage);
@@ -136,7 +137,7 @@ bool params_read(const param *table, const char *name, const json_t *object, voi
 bool params_read_flat(const param *table, const char *name, const json_t *object, void *fields, failure *why);
 
 /* For a formula whose row names no variables. Does nothing for a number, or an absent field. */
-bool formula_field_compile(formula_field *field, const char *const *variables, failure *why);
+bool formula_field_parse(formula_field *field, formula_scope scope, failure *why);
 
 /* Whether a value is {"upload": ID} or {"job": ID, "file": NAME}, with or without a "sha256". */
 bool param_read_reference(const json_t *value, file_field *field);

@@ -54,6 +54,7 @@ void param_storage_free(param_storage *storage)
     free((void *)storage->formulas);
     free((void *)storage->blocks);
     free(storage->inputs.named);
+    free(storage->constants.items);
     json_decref(storage->defaults);
     *storage = (param_storage){0};
 }
@@ -101,9 +102,9 @@ static bool count_characters(reader *in, const json_t *value)
                 MAX_FORMULA_CHARACTERS_A_KEY);
 }
 
-bool formula_field_compile(formula_field *field, const char *const *variables, failure *why)
+bool formula_field_parse(formula_field *field, formula_scope scope, failure *why)
 {
-    if (field->text == NULL || formula_compile(field->text, variables, &field->program, why)) {
+    if (field->text == NULL || formula_parse(field->text, scope, &field->program, why)) {
         return true;
     }
     if (strstr(field->text, ".np") != NULL) {
@@ -129,8 +130,9 @@ static bool read_formula(reader *in, const param *row, position at, json_t *valu
         field->program = formula_of_number(json_number_value(value));
         return true;
     }
+    const formula_scope scope = {at.variables, storage->constants};
     return count_characters(in, value) &&
-           (at.variables == NULL || formula_field_compile(field, at.variables, in->why));
+           (at.variables == NULL || formula_field_parse(field, scope, in->why));
 }
 
 /* ---- Lists and maps ---- */
@@ -391,7 +393,8 @@ static bool read_value(reader *in, const param *row, position at, json_t *value,
         return param_read_seed(at.key, value, &((seed_field *)field)->value, in->why);
     case PARAM_REAL:
         return (!row->takes_formula || count_characters(in, value)) &&
-               param_read_real(row, at.key, value, &((real_field *)field)->value, in->why);
+               param_read_real(row, at.key, value, in->storage->constants, &((real_field *)field)->value,
+                               in->why);
     case PARAM_FLAG:
         return param_read_flag(at.key, value, &((flag_field *)field)->value, in->why);
     case PARAM_CHOICE:

@@ -88,14 +88,14 @@ bool param_read_seed(const char *key, const json_t *value, uint64_t *seed, failu
     return true;
 }
 
-static bool evaluate_constant(const char *key, const char *text, double *real, failure *why)
+static bool evaluate_constant(const char *key, const char *text, formula_constants constants, double *real,
+                              failure *why)
 {
-    static const char *const NO_VARIABLES[] = {NULL};
     formula compiled;
-    if (!formula_compile(text, NO_VARIABLES, &compiled, why)) {
+    if (!formula_parse(text, (formula_scope){.constants = constants}, &compiled, why)) {
         return blame_within(why, key);
     }
-    *real = formula_evaluate(&compiled, NULL);
+    *real = formula_constant_value(&compiled);
     formula_free(&compiled);
     return true;
 }
@@ -123,12 +123,13 @@ static bool is_in_range(const param *row, double real)
            (real <= row->max && (row->excludes_min ? real > row->min : real >= row->min));
 }
 
-bool param_read_real(const param *row, const char *key, const json_t *value, double *real, failure *why)
+bool param_read_real(const param *row, const char *key, const json_t *value, formula_constants constants,
+                     double *real, failure *why)
 {
     const char *const text = json_string_value(value);
     *real = json_is_number(value) ? json_number_value(value) : NAN;
     if (text != NULL && row->takes_formula) {
-        if (!evaluate_constant(key, text, real, why)) {
+        if (!evaluate_constant(key, text, constants, real, why)) {
             return false;
         }
     } else if (text != NULL && !number_read_real(text, real)) {

@@ -7,7 +7,8 @@
 bool param_read_integer(const param *row, const char *key, const json_t *value, int64_t *integer,
                         failure *why);
 bool param_read_seed(const char *key, const json_t *value, uint64_t *seed, failure *why);
-bool param_read_real(const param *row, const char *key, const json_t *value, double *real, failure *why);
+bool param_read_real(const param *row, const char *key, const json_t *value, formula_constants constants,
+                     double *real, failure *why);
 bool param_read_flag(const char *key, const json_t *value, bool *flag, failure *why);
 bool param_read_choice(const param *row, const char *key, const json_t *value, int *choice, failure *why);
 bool param_read_text(const param *row, const char *key, const json_t *value, const char **text, failure *why);

@@ -3,6 +3,7 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
+#include "protocol/formula/constants.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,12 @@ static const param COMMON_PARAMS[] = {
     {0},
 };
 
+static const param CONSTANTS_PARAMS[] = {
+    {PARAM(job_spec, constants), ITEMS(formula_field), .max = FORMULA_MAX_CONSTANTS, .max_is_capacity = true,
+     .summary = "named numbers that every formula may use; one may be a formula in the others"},
+    {0},
+};
+
 /* Only described here; sweep.c reads them. */
 static const param SWEEP_PARAMS[] = {
     {"sweep", PARAM_MAP, ITEMS(json_field),
@@ -34,6 +41,13 @@ static const param SWEEP_PARAMS[] = {
      .summary = "from which a sweep's children derive their seeds; drawn and recorded if absent"},
     {0},
 };
+
+/* The table of the key `constants`, which is empty for a kind without formulas. */
+static const param *constants_params(const job_kind *kind)
+{
+    static const param NONE[] = {{0}};
+    return kind->formula_variables != NULL ? CONSTANTS_PARAMS : NONE;
+}
 
 static const job_kind *read_kind(const json_t *document, failure *why)
 {
@@ -53,6 +67,11 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
         params_find(COMMON_PARAMS, key, NULL) != NULL) {
         return true;
     }
+    if (strcmp(key, CONSTANTS_PARAMS->key) == 0) {
+        return kind->formula_variables != NULL || json_is_null(value) ||
+               fail(why, FAIL_INVALID, key,
+                    "constants does not apply to %s, which has no formulas; leave it out", kind->name);
+    }
     if (strcmp(key, "sweep") == 0 || strcmp(key, "sweep_seed") == 0) {
         return json_is_null(value) ||
                fail(why, FAIL_INVALID, key, "%s applies only to a sweep, which the daemon runs", key);
@@ -60,6 +79,7 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
     text_guess guess = {.typed = key};
     params_guess_key(kind->params, &guess);
     params_guess_key(COMMON_PARAMS, &guess);
+    params_guess_key(constants_params(kind), &guess);
     text_guess_consider(&guess, "sweep");
     return fail(why, FAIL_INVALID, key, "%s has no key \"%.60s\"; did you mean \"%s\"?", kind->name, key,
                 guess.nearest);
@@ -83,6 +103,18 @@ static bool check_file_names(const job_spec *spec, failure *why)
     return true;
 }
 
+static bool read_constants(job_spec *spec, failure *why)
+{
+    const job_kind *const kind = spec->kind;
+    if (!params_read(constants_params(kind), kind->name, spec->document, spec, &spec->storage, why)) {
+        return false;
+    }
+    return spec->constants.origin == ABSENT ||
+           formula_constants_resolve(spec->constants.json, kind->formula_variables, &spec->storage.constants,
+                                     why) ||
+           blame_within(why, CONSTANTS_PARAMS->key);
+}
+
 bool spec_read(job_spec *spec, const json_t *document, failure *why)
 {
     *spec = (job_spec){.document = json_copy((json_t *)document)};
@@ -100,6 +132,7 @@ bool spec_read(job_spec *spec, const json_t *document, failure *why)
     const job_kind *const kind = spec->kind;
     spec->own = must_allocate(kind->spec_size);
     if (!params_read(COMMON_PARAMS, kind->name, spec->document, spec, &spec->storage, why) ||
+        !read_constants(spec, why) ||
         !params_read(kind->params, kind->name, spec->document, spec->own, &spec->storage, why)) {
         return false;
     }
@@ -150,6 +183,7 @@ bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why)
 json_t *spec_to_json(const job_spec *spec)
 {
     json_t *const object = json_pack("{s:s}", "kind", spec->kind->name);
+    params_write(constants_params(spec->kind), spec, object);
     params_write(spec->kind->params, spec->own, object);
     params_write(COMMON_PARAMS, spec, object);
     return object;
@@ -247,6 +281,7 @@ static json_t *spec_schema(const job_kind *kind)
 {
     const param all[] = {{"kind", PARAM_JSON, .required = true},
                          {"own", PARAM_GROUP, .members = kind->params},
+                         {"constants", PARAM_GROUP, .members = constants_params(kind)},
                          {"common", PARAM_GROUP, .members = COMMON_PARAMS},
                          {"sweep", PARAM_GROUP, .members = SWEEP_PARAMS},
                          {0}};

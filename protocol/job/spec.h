@@ -18,9 +18,10 @@ struct job_spec {
     integer_field priority;
     real_field timeout;
     flag_field exclusive;
-    list_field files;  /* of text_field */
-    void *own;         /* the kind's typed spec */
-    input_list inputs; /* borrowed from `storage` */
+    list_field files;    /* of text_field */
+    map_field constants; /* of formula_field, as written; their values are in `storage` */
+    void *own;           /* the kind's typed spec */
+    input_list inputs;   /* borrowed from `storage` */
     param_storage storage;
     json_t *document; /* what the fields borrow from */
 

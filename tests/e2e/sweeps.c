@@ -42,6 +42,22 @@ DAEMON_TEST(sweeps, children_derive_their_seeds_from_one_that_is_recorded, NO_FL
     }
 }
 
+DAEMON_TEST(sweeps, a_swept_constant_reaches_the_constants_that_name_it, NO_FLAGS)
+{
+    /* In a file's reference, a key that ends with ".file" has a meaning of its own. */
+    const json_t *const parent = run_to_end(
+        "{'kind':'relax','cells':2,'iterations':0,'files':[],'initial':'d','constants':{'d':'2*r + file'},"
+        "'sweep':{'constants.r':[1,'pi/pi + 2'],'constants.file':[10]}}");
+    assert_state(parent, "done");
+    assert_json(at(get_job(2), "result.mean"), "12.0");
+    assert_json(at(get_job(3), "result.mean"), "16.0");
+    assert_json(at(get_job(2), "spec.constants"), "{'d':'2*r + file','r':1,'file':10}");
+    assert_contains(get_file(1, "results.csv").bytes, "id,state,spec.constants.r,");
+
+    const json_t *const again = run_to_end(kept(json_dumps(at(get_job(3), "spec"), 0)));
+    assert_same_json(at(again, "result"), at(get_job(3), "result"));
+}
+
 DAEMON_TEST(sweeps, one_bad_child_refuses_them_all, NO_FLAGS)
 {
     const response refused =

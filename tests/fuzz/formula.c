@@ -4,6 +4,7 @@
 #include "protocol/formula/interpreter.h"
 #include "tests/fuzz/fuzz.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const char *const VARIABLES[] = {"x", "y", "t", NULL};
@@ -16,7 +17,7 @@ static void check_tree(const formula *compiled)
     int held = 0;
     int64_t max_held = 0;
     for (int i = 0; i < compiled->count; i++) {
-        const formula_node *const node = &compiled->steps[i];
+        const formula_node *const node = &compiled->nodes[i];
         for (int operand = formula_arity(node->operation) - 1; operand >= 0; operand--) {
             REQUIRE(held > 0);
             held--;
@@ -34,7 +35,7 @@ static void check_value(const formula *compiled)
 {
     double *const stack = must_allocate((size_t)compiled->stack_size * sizeof *stack);
     const double value =
-        formula_run(compiled->steps, compiled->count, compiled->is_constant ? NULL : VALUES, stack);
+        formula_run(compiled->nodes, compiled->count, compiled->is_constant ? NULL : VALUES, stack);
     const double expected = formula_evaluate(compiled, VALUES);
     REQUIRE(value == expected || (isnan(value) && isnan(expected)));
     free(stack);
@@ -43,9 +44,11 @@ static void check_value(const formula *compiled)
 void fuzz_formula(const char *bytes, size_t length)
 {
     char *const text = fuzz_text(bytes, length);
+    formula_constant constants[] = {{"N", 1e4}, {"r", 0.25}};
+    const formula_scope scope = {VARIABLES, {constants, COUNT_OF(constants)}};
     formula compiled;
     failure why = {0};
-    if (formula_compile(text, VARIABLES, &compiled, &why)) {
+    if (formula_parse(text, scope, &compiled, &why)) {
         check_tree(&compiled);
         check_value(&compiled);
         formula_free(&compiled);

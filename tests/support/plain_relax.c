@@ -47,10 +47,11 @@ static formula compiled(const char *text)
 {
     formula program;
     failure why;
-    if (!formula_compile(text, (const char *const[]){"x", "y", "z", NULL}, &program, &why)) {
+    if (!formula_parse(text, (formula_scope){.variables = (const char *const[]){"x", "y", "z", NULL}},
+                       &program, &why)) {
         give_up("%s", why.detail);
     }
-    kept(program.steps);
+    kept(program.nodes);
     return program;
 }
 

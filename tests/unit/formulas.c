@@ -1,6 +1,8 @@
 #include "protocol/base/memory.h"
 #include "protocol/formula/formula.h"
-#include "tests/support/checks.h"
+#include "tests/unit/relax.h"
+
+#include <math.h>
 
 static const char *const VARIABLES[] = {"t", "x", NULL};
 
@@ -9,7 +11,7 @@ static const char *value_of(const char *text)
 {
     formula compiled;
     failure why;
-    if (!formula_compile(text, VARIABLES, &compiled, &why)) {
+    if (!formula_parse(text, (formula_scope){.variables = VARIABLES}, &compiled, &why)) {
         return text_of("%s: %s", failure_name(why.code), why.detail);
     }
     const double value = formula_evaluate(&compiled, (const double[]){3, -0.5});
@@ -126,12 +128,12 @@ Test(formulas, each_node_links_to_its_operands_from_left_to_right)
 {
     formula parsed;
     failure why;
-    cr_assert(formula_compile("if(x, 2 - x * 3, 4)", VARIABLES, &parsed, &why));
-    const formula_node *const nodes = parsed.steps;
+    cr_assert(formula_parse("if(x, 2 - x * 3, 4)", (formula_scope){.variables = VARIABLES}, &parsed, &why));
+    const formula_node *const nodes = parsed.nodes;
     const formula_node root = nodes[parsed.count - 1];
     assert_count(root.operation, FORMULA_IF);
     assert_count(nodes[root.operands[0]].operation, FORMULA_VARIABLE);
-    assert_count(nodes[root.operands[0]].variable, 1);
+    assert_count(nodes[root.operands[0]].index, 1);
     cr_assert(nodes[root.operands[2]].number == 4);
 
     const formula_node difference = nodes[root.operands[1]];
@@ -148,10 +150,39 @@ Test(formulas, the_links_reach_the_last_node_of_the_longest)
 {
     formula parsed;
     failure why;
-    cr_assert(formula_compile(text_of("-%s1", repeated("1+", 32767)), VARIABLES, &parsed, &why));
+    cr_assert(formula_parse(text_of("-%s1", repeated("1+", 32767)), (formula_scope){.variables = VARIABLES},
+                            &parsed, &why));
     assert_count(parsed.count, FORMULA_MAX_CHARACTERS);
-    assert_count(parsed.steps[parsed.count - 1].operands[1], parsed.count - 2);
+    assert_count(parsed.nodes[parsed.count - 1].operands[1], parsed.count - 2);
     assert_count(parsed.stack_size, 2);
     cr_assert(formula_constant_value(&parsed) == 32766);
     formula_free(&parsed);
+}
+
+DEVICE_TEST(formulas, logic_mod_and_hypot_have_the_same_bits_on_every_device)
+{
+    enum {
+        SIDE = 41
+    };
+    solve(text_of("'cells':%d,'size':%d,'origin':-20.5,'iterations':0,'constants':{'r':13},'initial':"
+                  "'(hypot(x, y) == r or x == 1 and not y) + 2*mod(x, 7) + 16*sign(y) + hypot(x, y, 0.3)'",
+                  SIDE, SIDE));
+    const double *const values = solution();
+    for (int cell = 0; cell < SIDE * SIDE; cell++) {
+        const int x = cell % SIDE - SIDE / 2;
+        const int y = cell / SIDE - SIDE / 2;
+        const int logic = x * x + y * y == 13 * 13 || (x == 1 && y == 0);
+        const int whole = logic + 2 * wrap(x, 7) + 16 * ((y > 0) - (y < 0));
+        assert_near(values[cell], whole + sqrt(x * x + y * y + 0.3 * 0.3), 0);
+    }
+}
+
+DEVICE_TEST(formulas, erf_and_erfc_agree_with_the_c_library)
+{
+    solve("'cells':[24,1],'size':12,'origin':-3,'iterations':0,'initial':'erfc(x) * erf(x)'");
+    const double *const values = solution();
+    for (int cell = 0; cell < 24; cell++) {
+        const double x = -2.75 + 0.5 * cell;
+        assert_near(values[cell] / (erfc(x) * erf(x)), 1, 1e-14);
+    }
 }

@@ -60,7 +60,7 @@ static bool load_formula(relax_problem *problem, const grid_field *field, layout
     device_stream *const stream = problem->run->stream;
     const formula *const program = &field->formula.program;
     formula_node *const nodes =
-        device_copy_of(stream, program->steps, (size_t)program->count * sizeof *nodes);
+        device_copy_of(stream, program->nodes, (size_t)program->count * sizeof *nodes);
     relax_filling filling = {
         .nodes = nodes,
         .node_count = program->count,

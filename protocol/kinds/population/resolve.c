@@ -58,15 +58,6 @@ static bool read_history(population_spec *spec, failure *why)
     return true;
 }
 
-static bool read_conditions(population_spec *spec, failure *why)
-{
-    json_t *given[CURVES];
-    for (int id = 0; id < CURVES; id++) {
-        given[id] = spec->curves[id].json;
-    }
-    return conditions_resolve(&spec->model, given, why);
-}
-
 static bool read_sample(population_spec *spec, failure *why)
 {
     if (spec->sample.origin == ABSENT) {
@@ -126,8 +117,8 @@ bool population_resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
     population_spec *const spec = job->own;
     if (!read_model(spec, inputs, why) || !read_history(spec, why) || !read_dfe(spec, why) ||
-        !read_conditions(spec, why) || !read_sample(spec, why) || !read_records(spec, why) ||
-        !start_resolve(spec, inputs, why)) {
+        !conditions_resolve(&spec->model, spec->curves, why) || !read_sample(spec, why) ||
+        !read_records(spec, why) || !start_resolve(spec, inputs, why)) {
         return false;
     }
     param_draw_seed(&spec->seed);

@@ -172,6 +172,7 @@ const job_kind POPULATION_KIND = {
     .spec_size = sizeof(population_spec),
     .result = RESULT,
     .outputs = OUTPUTS,
+    .formula_variables = CURVE_VARIABLES,
     .resolve = population_resolve,
     .resolves_slowly = true,
     .release = population_release,

@@ -195,6 +195,7 @@ const job_kind RELAX_KIND = {
     .spec_size = sizeof(relax_spec),
     .result = RESULT,
     .outputs = OUTPUTS,
+    .formula_variables = GRID_COORDINATES,
     .check = relax_check,
     .resolve = relax_resolve,
     .release = release,

@@ -1,7 +1,7 @@
 /* A tree as its file gives it, and the species to be grafted onto it. */
 #pragma once
 
-#include "protocol/formats/source.h"
+#include "protocol/base/failure.h"
 
 #include <stdint.h>
 
@@ -39,8 +39,6 @@ typedef struct {
     double most_negative;
 } phylogeny;
 
-bool phylogeny_read(phylogeny *tree, const source_location *newick, const source_location *species,
-                    failure *why);
 void phylogeny_free(phylogeny *tree);
 
 static inline bool phylogeny_is_tip(const phylogeny *tree, uint32_t node)

@@ -4,6 +4,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
 #include "protocol/formats/memo.h"
+#include "protocol/kinds/tree/read.h"
 
 #include <math.h>
 #include <stdlib.h>
