@@ -51,7 +51,7 @@ typedef TAILQ_HEAD(sched_list, sched_entry) sched_list;
 /* One user's fair share of the devices of one type. */
 typedef struct share {
     backend type;
-    double virtual_time; /* device seconds, to which the caller adds. Idling earns no credit */
+    double virtual_time; /* seconds of use, to which the caller adds. Idling earns no credit */
     int64_t last_start;  /* of the scheduler's `starts` */
     int64_t waiting;
     int running;

@@ -25,9 +25,18 @@ static void review_suspect(job *self)
     }
 }
 
+/* A job holds its stream during host work too. Uncharged, it would never have to yield to another user. */
+static void charge_host_time(job *self, const json_t *message)
+{
+    const double before = self->run_seconds - self->charged_seconds;
+    const double now = json_number_at(message, "run_s") - json_number_at(message, "compute_s");
+    self->entry.share->virtual_time += fmax(now - before, 0);
+}
+
 static void on_progress(job *self, const json_t *message)
 {
     stream_state_of(self)->has_reported = true;
+    charge_host_time(self, message);
     self->run_seconds = json_number_at(message, "run_s");
     attempt_charge(self, json_number_at(message, "compute_s"));
     attempt_report_progress(self, json_number_at(message, "progress"));
