@@ -86,7 +86,7 @@ static void write_daemon(FILE *out, const api_context *api)
                 executor_is_healthy(queue_executor(api->queue), &(failure){0}));
     write_gauge(out, "paused", "1 while the daemon is paused", queue_is_paused(api->queue));
     write_gauge(out, "storage_writable", "1 while the job store takes new jobs",
-                store_trouble(api->store) == NULL);
+                store_error(api->store) == NULL);
     const disk_space disk = folders_space(api->folders);
     write_gauge(out, "disk_available_bytes", "Free space for the state directory", disk.available);
     write_gauge(out, "disk_size_bytes", "Size of the state directory's disk", disk.total);

@@ -62,7 +62,7 @@ static char *write_status(const api_context *api)
         "recent", describe_recent(&api->monitor->counts, now),
         "devices", executor_describe_devices(queue_executor(api->queue)),
         "no_gpu", executor_missing_gpu(queue_executor(api->queue)),
-        "storage", store_trouble(api->store),
+        "storage", store_error(api->store),
         "limits", settings_limits(&api->runtime->settings));
     // clang-format on
     char *const text = json_write(status);
@@ -88,7 +88,7 @@ void handle_health(request *self)
     if (queue_is_paused(self->api->queue) || executor_is_healthy(queue_executor(self->api->queue), &why)) {
         reply_json(self, MHD_HTTP_OK,
                    json_pack("{s:s, s:s?}", "state", status_state(self->api), "storage",
-                             store_trouble(self->api->store)));
+                             store_error(self->api->store)));
     } else {
         reply_problem(self, &why);
     }

@@ -22,7 +22,7 @@ static void notify(const systemd_link *self, const char *state)
     const int64_t *const counts = queue_counts(self->queue);
     failure why;
     const char *error =
-        executor_is_healthy(queue_executor(self->queue), &why) ? store_trouble(self->store) : why.detail;
+        executor_is_healthy(queue_executor(self->queue), &why) ? store_error(self->store) : why.detail;
     error = error == NULL && queue_is_paused(self->queue) ? "paused" : error;
     sd_notifyf(false, "%s\nSTATUS=%" PRId64 " running, %" PRId64 " queued; %s", state, counts[JOB_RUNNING],
                counts[JOB_QUEUED], error != NULL ? error : "ok");

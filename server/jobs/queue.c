@@ -30,7 +30,7 @@ static void on_tick(uv_timer_t *timer)
 {
     queue *const self = timer->data;
     job_table_retry_unrecorded(&self->jobs);
-    store_look_for_room(self->jobs.store);
+    store_retry_if_full(self->jobs.store);
     dispatch(self); /* for turns that are over, and memory that has come free */
 }
 

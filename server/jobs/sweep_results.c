@@ -233,5 +233,5 @@ void sweep_results_write(const job_table *jobs, int64_t parent, sweep_results_li
                      .digests = json_object(),
                      .scalars = json_object(),
                      .listed = json_array()};
-    records_load_order(jobs->store, parent, (store_listener){on_rows, self});
+    records_load_spec(jobs->store, parent, (store_listener){on_rows, self});
 }

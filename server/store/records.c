@@ -20,7 +20,7 @@
     "contents_bytes(id, 'spec') + contents_bytes(id, 'base') + contents_bytes(id, 'result') + " \
     "contents_bytes(shared.job, 'base')"
 
-void records_load_order(store *self, int64_t id, store_listener listener)
+void records_load_spec(store *self, int64_t id, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_READ);
     store_add(batch,
@@ -80,7 +80,7 @@ void records_requeue_job(store *self, int64_t id, double progress, double run_se
     store_send(batch, NO_LISTENER);
 }
 
-void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_many, store_listener listener)
+void records_end_job(store *self, int64_t id, json_t *outcome, bool is_bulk, store_listener listener)
 {
     json_t *const files = json_object_get(outcome, "files");
     json_int_t bytes = 0;
@@ -122,7 +122,7 @@ void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_ma
             "FROM earlier WHERE attempt > 0",
             one_argument(id));
     }
-    if (is_one_of_many) {
+    if (is_bulk) {
         store_send_bulk(batch, 1, listener);
     } else {
         store_send(batch, listener);

@@ -8,7 +8,7 @@
 /* --- Running a job --- */
 
 /* Gives {spec, base} as text, then a row for each input as folders_input takes it, with its `key`. */
-void records_load_order(store *self, int64_t id, store_listener listener);
+void records_load_spec(store *self, int64_t id, store_listener listener);
 
 void records_start_sweep(store *self, int64_t id);
 
@@ -24,9 +24,9 @@ void records_note_warning(store *self, int64_t id, json_t *warning);
  * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
  * That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that replaces
  * the job's. Its `result` may be text.
- * With `is_one_of_many`, it is sent as bulk work.
+ * With `is_bulk`, other batches may overtake it; see store_send_bulk.
  */
-void records_end_job(store *self, int64_t id, json_t *outcome, bool is_one_of_many, store_listener listener);
+void records_end_job(store *self, int64_t id, json_t *outcome, bool is_bulk, store_listener listener);
 
 /* --- Reading a job --- */
 

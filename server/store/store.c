@@ -287,12 +287,12 @@ bool store_is_busy(const store *self)
     return self->in_flight > 0;
 }
 
-const char *store_trouble(const store *self)
+const char *store_error(const store *self)
 {
     return self->error.code != FAIL_NONE ? self->error.detail : NULL;
 }
 
-void store_look_for_room(store *self)
+void store_retry_if_full(store *self)
 {
     if (self->error.code != FAIL_NONE) {
         store_shrink(self);

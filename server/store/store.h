@@ -38,11 +38,11 @@ void store_close(store *self);
 bool store_is_busy(const store *self);
 
 /* Why the store takes nothing new, or NULL. */
-const char *store_trouble(const store *self);
+const char *store_error(const store *self);
 
 /* Call periodically. While there is such an error it tries a write, to notice when the disk has room again.
  */
-void store_look_for_room(store *self);
+void store_retry_if_full(store *self);
 
 store_batch *store_begin(store *self, store_mode mode);
 

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* `rows` is as records_load_order gives it. */
+/* `rows` is as records_load_spec gives it. */
 static json_t *run_message(const job *self, json_t *rows)
 {
     const folders *const paths = self->table->folders;
@@ -85,7 +85,7 @@ static void start(job *self, worker *target, double now)
     self->slot = scheduler_start(&self->table->scheduler, &self->entry, target->load, now);
     *stream_state_of(self) = (stream_state){.waited_seconds = waited_seconds};
     if (self->spec == NULL) {
-        records_load_order(self->table->store, self->entry.id, (store_listener){on_spec_loaded, self});
+        records_load_spec(self->table->store, self->entry.id, (store_listener){on_spec_loaded, self});
         return;
     }
     json_t *const rows = json_pack("[{s:o}]", "spec", self->spec);

@@ -2,7 +2,7 @@
 
 #include "protocol/base/memory.h"
 #include "server/base/log.h"
-#include "server/store/submissions.h"
+#include "server/store/slurm_jobs.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -108,7 +108,7 @@ static bool free_task(cluster *self, task *finished)
 
 void cluster_discard_folder(cluster *self, const char *name)
 {
-    submissions_discard(self->jobs->store, name);
+    slurm_jobs_discard(self->jobs->store, name);
     cleanup_empty_trash(self->jobs->cleanup);
 }
 

@@ -10,7 +10,7 @@
 #include "server/executors/slurm/scancel.h"
 #include "server/executors/slurm/squeue.h"
 #include "server/jobs/device_status.h"
-#include "server/store/submissions.h"
+#include "server/store/slurm_jobs.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -156,9 +156,9 @@ static void requeue(executor *base, job *assigned, bool was_running)
     store *const records = ((cluster *)base)->jobs->store;
     task_remove_job(assigned);
     if (was_running) {
-        submissions_note_waiting(records, assigned->entry.id);
+        slurm_jobs_note_waiting(records, assigned->entry.id);
     }
-    submissions_release(records, assigned->entry.id, assigned->earlier_seconds);
+    slurm_jobs_release(records, assigned->entry.id, assigned->earlier_seconds);
 }
 
 /* --- Reporting --- */

@@ -9,7 +9,7 @@
 #include "protocol/wire/task.h"
 #include "server/executors/slurm/packing.h"
 #include "server/executors/slurm/task_update.h"
-#include "server/store/submissions.h"
+#include "server/store/slurm_jobs.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -206,7 +206,7 @@ static void commit_submission(cluster *self)
                 places, json_pack("[I, i]", (json_int_t)sent->tasks[index]->jobs[k]->entry.id, index));
         }
     }
-    submissions_add(self->jobs->store, sent->name, places, (store_listener){on_committed, self});
+    slurm_jobs_add(self->jobs->store, sent->name, places, (store_listener){on_committed, self});
 }
 
 static void on_configuration(void *context, const command_result *result)

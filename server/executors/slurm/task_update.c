@@ -7,7 +7,7 @@
 #include "server/executors/slurm/packing.h"
 #include "server/executors/slurm/scancel.h"
 #include "server/jobs/attempt.h"
-#include "server/store/submissions.h"
+#include "server/store/slurm_jobs.h"
 
 #include <math.h>
 
@@ -21,7 +21,7 @@ static const char TASK_IS_OVER[] = "its task in Slurm is over";
 static void suspend(job *subject, const char *reason)
 {
     if (attempt_suspend(subject, reason)) {
-        submissions_note_waiting(subject->table->store, subject->entry.id);
+        slurm_jobs_note_waiting(subject->table->store, subject->entry.id);
     }
 }
 

@@ -1,8 +1,8 @@
-#include "server/store/submissions.h"
+#include "server/store/slurm_jobs.h"
 
 #include "server/store/statements.h"
 
-void submissions_add(store *self, const char *name, json_t *places, store_listener listener)
+void slurm_jobs_add(store *self, const char *name, json_t *places, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_DURABLE);
     store_add(
@@ -21,19 +21,19 @@ void submissions_add(store *self, const char *name, json_t *places, store_listen
     store_send(batch, listener);
 }
 
-void submissions_note_waiting(store *self, int64_t id)
+void slurm_jobs_note_waiting(store *self, int64_t id)
 {
     send_one(self, STORE_WRITE, REQUEUE " WHERE id = ?", one_argument(id), NO_LISTENER);
 }
 
-void submissions_release(store *self, int64_t id, double run_seconds)
+void slurm_jobs_release(store *self, int64_t id, double run_seconds)
 {
     /* Vital, since its folder is about to go. */
     send_one(self, STORE_VITAL, "UPDATE jobs SET submission = NULL, task = NULL, run_s = ?2 WHERE id = ?1",
              json_pack("[I, f]", (json_int_t)id, run_seconds), NO_LISTENER);
 }
 
-void submissions_discard(store *self, const char *name)
+void slurm_jobs_discard(store *self, const char *name)
 {
     send_one(self, STORE_VITAL,
              "INSERT INTO trash (path) SELECT 'slurm/' || ?1 "

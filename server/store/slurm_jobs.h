@@ -10,13 +10,13 @@
  * Gives {base}, and then {spec, inputs} for each job in order of ids. `inputs` is the text of a list of what
  * folders_input takes, each with its `key`.
  */
-void submissions_add(store *self, const char *name, json_t *places, store_listener listener);
+void slurm_jobs_add(store *self, const char *name, json_t *places, store_listener listener);
 
 /* A job that has stopped running, but stays in its submission. */
-void submissions_note_waiting(store *self, int64_t id);
+void slurm_jobs_note_waiting(store *self, int64_t id);
 
 /* Takes a job out of its submission. */
-void submissions_release(store *self, int64_t id, double run_seconds);
+void slurm_jobs_release(store *self, int64_t id, double run_seconds);
 
 /* Leaves a submission's folder in the trash, unless some job's end could not be recorded. */
-void submissions_discard(store *self, const char *name);
+void slurm_jobs_discard(store *self, const char *name);
