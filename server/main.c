@@ -10,6 +10,8 @@
 #include "server/executors/slurm/executor.h"
 #include "server/http/memory.h"
 #include "server/http/server.h"
+#include "server/intake/checker_main.h"
+#include "server/intake/checker_messages.h"
 #include "server/intake/dependents.h"
 #include "server/intake/recovery.h"
 #include "server/jobs/cleanup.h"
@@ -18,6 +20,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -217,6 +220,9 @@ static bool run(service *self, failure *why)
 int main(int argc, char **argv)
 {
     memory_take_over_json();
+    if (argc == 2 && strcmp(argv[1], CHECKER_ARGUMENT) == 0) {
+        return checker_main();
+    }
     setenv("UV_THREADPOOL_SIZE", "16", false); /* so that a few slow files hold up nobody else */
     if (getenv("OMP_WAIT_POLICY") == NULL) {
         /* Or on busy cores, a worker's threads spin in each other's way. */

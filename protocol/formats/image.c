@@ -18,17 +18,15 @@ static const image_reader TIFF_READER = {tiff_describe, tiff_read};
 static const image_reader PNG_READER = {image_png_describe, image_png_read};
 static const image_reader NPY_READER = {image_npy_describe, image_npy_read};
 
-enum {
-    SIGNATURE_BYTES = 4
-};
-
-/* Those without a reader are there to be named in a refusal. */
-static const struct {
+typedef struct {
     const char *bytes;
     size_t length;
     const image_reader *reader;
     const char *name;
-} SIGNATURES[] = {
+} signature;
+
+/* Those without a reader are there to be named in a refusal. */
+static const signature SIGNATURES[] = {
     {"II*\0", 4, &TIFF_READER, NULL},     {"MM\0*", 4, &TIFF_READER, NULL},
     {"II+\0", 4, &TIFF_READER, NULL}, /* BigTIFF */
     {"MM\0+", 4, &TIFF_READER, NULL},     {"\x89PNG", 4, &PNG_READER, NULL},
@@ -37,29 +35,40 @@ static const struct {
     {"PK\3\4", 4, NULL, "a zip archive"}, {"\x89HDF", 4, NULL, "HDF5"},
 };
 
+static const signature *find_signature(const char *start, size_t length)
+{
+    for (const signature *known = SIGNATURES; known < SIGNATURES + COUNT_OF(SIGNATURES); known++) {
+        if (length >= known->length && memcmp(start, known->bytes, known->length) == 0) {
+            return known;
+        }
+    }
+    return NULL;
+}
+
+bool image_needs_library(const char *start, size_t length)
+{
+    const signature *const found = find_signature(start, length);
+    return found != NULL && (found->reader == &TIFF_READER || found->reader == &PNG_READER);
+}
+
 static const image_reader *find_reader(const source_location *location, failure *why)
 {
     source in;
     if (!source_open_binary(&in, location, why)) {
         return NULL;
     }
-    char start[SIGNATURE_BYTES] = {0};
+    char start[IMAGE_SIGNATURE_BYTES] = {0};
     const size_t length = source_read(&in, start, sizeof start);
     if (!source_close(&in, why)) {
         return NULL;
     }
-    for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
-        if (length < SIGNATURES[i].length || memcmp(start, SIGNATURES[i].bytes, SIGNATURES[i].length) != 0) {
-            continue;
-        }
-        if (SIGNATURES[i].reader == NULL) {
-            fail(why, FAIL_INVALID, NULL, "the file is %s; an image must be a TIFF, a PNG or a .npy file",
-                 SIGNATURES[i].name);
-        }
-        return SIGNATURES[i].reader;
+    const signature *const found = find_signature(start, length);
+    if (found != NULL && found->reader != NULL) {
+        return found->reader;
     }
-    fail(why, FAIL_INVALID, NULL, "the file is %s",
-         length == 0 ? "empty" : "not a TIFF, a PNG or a .npy file");
+    const char *const unknown = length == 0 ? "empty" : "of an unknown format";
+    fail(why, FAIL_INVALID, NULL, "the file is %s; an image must be a TIFF, a PNG or a .npy file",
+         found != NULL ? found->name : unknown);
     return NULL;
 }
 
@@ -101,13 +110,13 @@ static bool discard(void *context, const image_part *part, failure *why)
 bool image_check(const source_location *location, failure *why)
 {
     static const char QUERY[] = "image decodes";
-    bool decodes = false;
-    if (memo_recall(location, QUERY, &decodes, sizeof decodes)) {
-        return decodes;
+    failure found = {0};
+    if (!memo_recall(location, QUERY, &found, sizeof found)) {
+        image_read(location, (image_visitor){discard, NULL}, &found);
+        memo_keep(location, QUERY, &found, sizeof found);
     }
-    decodes = image_read(location, (image_visitor){discard, NULL}, why);
-    if (decodes) {
-        memo_keep(location, QUERY, &decodes, sizeof decodes);
+    if (found.code != FAIL_NONE) {
+        *why = found;
     }
-    return decodes;
+    return found.code == FAIL_NONE;
 }

@@ -71,6 +71,12 @@ typedef struct {
     bool (*resolve)(job_spec *job, const job_inputs *inputs, failure *why);
     bool resolves_slowly; /* even without files, so the daemon keeps it off its event loop */
 
+    /*
+     * Reads through the files of which resolve read only the headers. Only validation calls it, once the job
+     * is known to fit, since a run meets the same errors. May be NULL.
+     */
+    bool (*check_files)(const job_spec *job, const job_inputs *inputs, failure *why);
+
     /* Frees what check and resolve allocated, however far they got. May be NULL. */
     void (*release)(void *spec);
 

@@ -180,6 +180,11 @@ bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why)
     return true;
 }
 
+bool spec_check_files(const job_spec *spec, const job_inputs *inputs, failure *why)
+{
+    return spec->kind->check_files == NULL || spec->kind->check_files(spec, inputs, why);
+}
+
 json_t *spec_to_json(const job_spec *spec)
 {
     json_t *const object = json_pack("{s:s}", "kind", spec->kind->name);

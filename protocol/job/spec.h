@@ -41,6 +41,9 @@ void spec_offer_seed(job_spec *spec, seed_field seed);
 /* Checks the whole, its files included, and fills in the defaults. */
 bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why);
 
+/* For validation, after spec_resolve: finds what is wrong deep within the files. */
+bool spec_check_files(const job_spec *spec, const job_inputs *inputs, failure *why);
+
 /* Whether spec_resolve takes only microseconds. */
 bool spec_resolves_at_once(const job_spec *spec);
 

@@ -24,6 +24,7 @@ void resolve_context_open(resolve_context *self, const intake_context *intake)
     *self = (resolve_context){.offered = queue_capacity(intake->queue),
                               .paths = json_object(),
                               .digests = json_object(),
+                              .checker = checker_open(intake->runtime),
                               .reading = {.max_bytes = (uint64_t)intake->runtime->settings.max_upload,
                                           .keep_going = keep_going,
                                           .context = intake->runtime,
@@ -32,6 +33,7 @@ void resolve_context_open(resolve_context *self, const intake_context *intake)
 
 void resolve_context_close(resolve_context *self)
 {
+    checker_close(self->checker);
     json_decref(self->paths);
     json_decref(self->digests);
     json_decref(self->reading.memo);
@@ -50,13 +52,34 @@ static bool is_slow_to_read(json_t *spec)
     return false;
 }
 
-static bool resolve_now(resolved_job *self, const resolve_context *resolver, job_spec *spec, failure *why)
+/* Files are read through last, so that a job too large to run is refused without that. */
+static bool resolve_here(resolved_job *self, const resolve_context *resolver, job_spec *spec, seed_field seed,
+                         json_t *paths, failure *why)
 {
-    const job_inputs inputs = {references_paths(resolver->paths, self->inputs), resolver->reading};
-    const bool resolved = spec_resolve(spec, &inputs, why) && needs_check(&resolver->offered, spec, why);
-    json_decref(inputs.paths);
+    const job_inputs inputs = {paths, resolver->reading};
+    spec_offer_seed(spec, seed);
+    self->spec = spec_resolve(spec, &inputs, why) ? spec_to_json(spec) : NULL;
+    return self->spec != NULL && needs_check(&resolver->offered, spec, why) &&
+           spec_check_files(spec, &inputs, why);
+}
+
+static bool resolve_in_checker(resolved_job *self, const resolve_context *resolver, job_spec *spec,
+                               seed_field seed, json_t *paths, failure *why)
+{
+    self->spec = checker_resolve(resolver->checker, spec, seed, paths, why);
+    return self->spec != NULL && needs_check(&resolver->offered, spec, why) &&
+           checker_check_files(resolver->checker, spec, why);
+}
+
+static bool resolve_now(resolved_job *self, const resolve_context *resolver, job_spec *spec, seed_field seed,
+                        failure *why)
+{
+    json_t *const paths = references_paths(resolver->paths, self->inputs);
+    const bool resolved = checker_is_needed(paths)
+                              ? resolve_in_checker(self, resolver, spec, seed, paths, why)
+                              : resolve_here(self, resolver, spec, seed, paths, why);
+    json_decref(paths);
     if (resolved) {
-        self->spec = spec_to_json(spec);
         self->needs = needs_of(spec);
         if (is_slow_to_read(self->spec)) {
             /* Parsing cannot be interrupted, so it must not block the stream that is kept for small jobs. */
@@ -68,7 +91,8 @@ static bool resolve_now(resolved_job *self, const resolve_context *resolver, job
 }
 
 /* Digests are checked first, or a wrong file would be refused with a misleading reason. */
-static bool resolve_spec(resolved_job *self, const resolve_context *resolver, job_spec *spec, failure *why)
+static bool resolve_spec(resolved_job *self, const resolve_context *resolver, job_spec *spec, seed_field seed,
+                         failure *why)
 {
     const digest_table digests = {resolver->paths, resolver->digests, &resolver->reading};
     self->kind = spec->kind;
@@ -78,7 +102,7 @@ static bool resolve_spec(resolved_job *self, const resolve_context *resolver, jo
     }
     if (resolver->awaits_files) {
         self->spec = json_copy(self->given);
-    } else if (!resolve_now(self, resolver, spec, why)) {
+    } else if (!resolve_now(self, resolver, spec, seed, why)) {
         return false;
     }
     return digests_record(&digests, spec, self->spec, why);
@@ -91,11 +115,7 @@ static bool resolve_document(resolved_job *self, const resolve_context *resolver
     resolved_job_free(self);
     self->given = json_incref((json_t *)document);
     job_spec spec;
-    bool resolved = spec_read(&spec, document, why);
-    if (resolved) {
-        spec_offer_seed(&spec, seed);
-        resolved = resolve_spec(self, resolver, &spec, why);
-    }
+    const bool resolved = spec_read(&spec, document, why) && resolve_spec(self, resolver, &spec, seed, why);
     spec_free(&spec);
     if (!resolved) {
         resolved_job_free(self);

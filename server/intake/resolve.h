@@ -5,6 +5,7 @@
 #pragma once
 
 #include "protocol/job/sweep.h"
+#include "server/intake/checker.h"
 #include "server/intake/context.h"
 
 /* One serves all the children of a sweep, so that each file is read once. */
@@ -13,6 +14,7 @@ typedef struct {
     json_t *paths;           /* by reference_name, of the files that exist by now */
     json_t *digests;         /* by reference_name, of those that have been hashed */
     source_location reading; /* the limits on reading, and a memo of what was parsed */
+    checker *checker;        /* for the files that are not read in this process */
     bool awaits_files;       /* a job has yet to write one, so specs are stored unresolved */
 } resolve_context;
 

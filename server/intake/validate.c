@@ -7,7 +7,8 @@
  *   4. Resolve each job, and build the rows to be stored.
  *   5. Check that the user has room for it.
  *
- * Steps 1, 2 and 4 run on the thread pool unless they are sure to be quick.
+ * Steps 1, 2 and 4 run on the thread pool unless they are sure to be quick. Step 4 leaves large files and
+ * images to a child process (checker.h).
  */
 #include "server/intake/validate.h"
 
@@ -254,6 +255,7 @@ static void resolve(void *context)
     self->record.quota = daemon->settings.disk_quota;
     const bool resolved = self->is_sweep ? resolve_sweep(self, &self->resolver, &self->why)
                                          : resolve_alone(self, &self->resolver, &self->why);
+    checker_stop(self->resolver.checker);
     if (resolved && !submission_is_simple(self)) {
         new_job_serialise(&self->record);
     } else if (!resolved && daemon->stopping) {
