@@ -1,7 +1,7 @@
 /*
  * The jobs that have not ended, from the store's acceptance to its record of their end.
  *
- * The store is the truth about a job. Memory holds only what scheduling needs, about 250 bytes a job, and
+ * The store is the truth about a job. Memory holds only what scheduling needs, about 300 bytes a job, and
  * a spec is read back when its job starts, unless its user has few jobs queued.
  */
 #pragma once

@@ -123,8 +123,10 @@ void task_retire(cluster *self, task *finished)
 
 void cluster_free_submissions(cluster *self)
 {
-    while (!TAILQ_EMPTY(&self->submissions)) {
-        free_task(self, task_next(self, NULL));
+    task *next = NULL;
+    for (task *one = task_next(self, NULL); one != NULL; one = next) {
+        next = task_next(self, one);
+        free_task(self, one);
     }
 }
 
