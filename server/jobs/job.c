@@ -229,7 +229,7 @@ static void on_end_recorded(void *context, json_t *rows, const failure *why)
         return;
     }
     job_set_state(self, job_state_named(json_string_at(self->outcome, "state")), (transition){0});
-    if (json_true_at(self->outcome, "untidy")) {
+    if (json_true_at(self->outcome, "has_stale_files")) {
         cleanup_empty_trash(table->cleanup);
     }
     tdelete(self, &table->by_id, compare_ids);
@@ -274,7 +274,7 @@ void job_end(job *self, json_t *outcome)
     self->progress = is_done ? 1 : self->progress;
     json_object_set_new(outcome, "progress", json_real(self->progress));
     json_object_set_new(outcome, "attempts", json_integer(self->attempts));
-    json_object_set_new(outcome, "untidy", json_boolean(may_have_left_files(self, is_done)));
+    json_object_set_new(outcome, "has_stale_files", json_boolean(may_have_left_files(self, is_done)));
 
     /* Later writes may overtake a bulk write, which is safe only for a job that no executor has. */
     const bool is_bulk = self->phase == PHASE_HELD && self->parent != NULL && self->parent->cancelling;

@@ -110,7 +110,7 @@ void records_end_job(store *self, int64_t id, json_t *outcome, bool is_bulk, sto
         store_add(batch, "UPDATE contents SET spec = ?2 WHERE job = ?1",
                   json_pack("[I, O]", (json_int_t)id, json_object_get(outcome, "spec")));
     }
-    if (json_true_at(outcome, "untidy")) {
+    if (json_true_at(outcome, "has_stale_files")) {
         store_add(batch, "INSERT INTO trash (path) VALUES ('jobs/' || ? || ?)",
                   json_pack("[I, s]", (json_int_t)id, json_array_size(files) > 0 ? "/checkpoint" : ""));
         /* On a cluster, an attempt's folder is left alone while a node might still be writing in it. */

@@ -21,10 +21,10 @@ void records_requeue_job(store *self, int64_t id, double progress, double run_se
 void records_note_warning(store *self, int64_t id, json_t *warning);
 
 /*
- * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `untidy` added.
- * That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that replaces
- * the job's. Its `result` may be text.
- * With `is_bulk`, other batches may overtake it; see store_send_bulk.
+ * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `has_stale_files`
+ * added. That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that
+ * replaces the job's. Its `result` may be text. With `is_bulk`, other batches may overtake it; see
+ * store_send_bulk.
  */
 void records_end_job(store *self, int64_t id, json_t *outcome, bool is_bulk, store_listener listener);
 
