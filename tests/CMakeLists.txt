@@ -2,8 +2,9 @@ pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
 add_library(support STATIC
     support/automata.c support/basics.c support/caller.c support/daemon.c support/footprint.c
-    support/phylogenies.c support/process.c support/skipping.c)
-target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::zlib)
+    support/images.c support/phylogenies.c support/process.c support/skipping.c)
+target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::libpng
+    PkgConfig::libtiff PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)

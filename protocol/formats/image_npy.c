@@ -30,7 +30,8 @@ static bool find_layout(const npy_reader *array, image_layout *layout, failure *
     layout->type = sample_type_of(array);
     layout->fortran_order = array->fortran_order;
     return image_set_cells(layout, array->shape[dimensions - 1], array->shape[dimensions - 2],
-                           dimensions == 3 ? array->shape[0] : 1, why);
+                           dimensions == 3 ? array->shape[0] : 1, why) &&
+           npy_check_length(array, why);
 }
 
 bool image_npy_describe(const source_location *location, image_layout *layout, failure *why)

@@ -28,6 +28,9 @@ typedef struct {
 /* `location` must outlive the reader. After a failure there is nothing to close. */
 bool npy_open(npy_reader *reader, const source_location *location, failure *why);
 
+/* Before any value is read: finds a truncated file by its size, unless it is gzipped. */
+bool npy_check_length(const npy_reader *reader, failure *why);
+
 /* The next `count` values, in the file's order. False if they are not there, and npy_close says why. */
 bool npy_read(npy_reader *reader, double *values, size_t count);
 

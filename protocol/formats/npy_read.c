@@ -280,6 +280,19 @@ static void decode_block(const struct npy_stream *stream, const unsigned char *b
     }
 }
 
+static bool refuse_truncated(const npy_reader *reader, int64_t values, failure *why)
+{
+    return fail(why, FAIL_INVALID, NULL,
+                "the .npy file is cut short: it has %" PRId64 " of its %" PRId64 " values", values,
+                reader->count);
+}
+
+bool npy_check_length(const npy_reader *reader, failure *why)
+{
+    const uint64_t values = source_bytes_left(&reader->stream->in) / reader->width;
+    return values >= (uint64_t)reader->count || refuse_truncated(reader, (int64_t)values, why);
+}
+
 bool npy_read_raw(npy_reader *reader, void *bytes, size_t count)
 {
     struct npy_stream *const stream = reader->stream;
@@ -289,9 +302,7 @@ bool npy_read_raw(npy_reader *reader, void *bytes, size_t count)
     }
     const size_t found = source_read(&stream->in, bytes, count * stream->width) / stream->width;
     stream->values_read += (int64_t)found;
-    return found == count || fail(&stream->error, FAIL_INVALID, NULL,
-                                  "the .npy file is cut short: it has %" PRId64 " of its %" PRId64 " values",
-                                  stream->values_read, reader->count);
+    return found == count || refuse_truncated(reader, stream->values_read, &stream->error);
 }
 
 bool npy_read(npy_reader *reader, double *values, size_t count)

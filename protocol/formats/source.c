@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 /*
@@ -182,6 +183,19 @@ size_t source_read(source *in, void *bytes, size_t count)
         taken += part;
     }
     return taken;
+}
+
+uint64_t source_bytes_left(const source *in)
+{
+    const struct source_buffer *const buffer = in->buffer;
+    const uint64_t consumed = buffer->bytes_read - (uint64_t)(in->end - in->next);
+    if (buffer->file == NULL) {
+        return buffer->location->length - consumed;
+    }
+    struct stat status;
+    const bool is_known =
+        gzdirect(buffer->file) && stat(buffer->location->path, &status) == 0 && S_ISREG(status.st_mode);
+    return is_known ? (uint64_t)status.st_size - consumed : UINT64_MAX;
 }
 
 int64_t source_skip_blanks(source *in)

@@ -71,6 +71,9 @@ static inline int source_take(source *in)
 /* Takes `count` bytes, or as many as are left, and returns how many. It does not count lines. */
 size_t source_read(source *in, void *bytes, size_t count);
 
+/* How many bytes of a binary file are left to read. UINT64_MAX if that is unknown, as for a gzipped one. */
+uint64_t source_bytes_left(const source *in);
+
 /* Skips spaces and tabs, and returns how many. */
 int64_t source_skip_blanks(source *in);
 

@@ -1,5 +1,6 @@
 #include "server/intake/checker.h"
 
+#include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/formats/image.h"
 #include "server/intake/checker_messages.h"
@@ -22,7 +23,8 @@ static const char GZIP_SIGNATURE[] = "\x1F\x8B";
 struct checker {
     const runtime *daemon;
     subprocess process;
-    json_t *document; /* the last that this process was sent */
+    json_t *document;    /* the last that this process was sent */
+    json_t *small_files; /* is_small_and_plain by path, so that a sweep opens each once */
 };
 
 static bool is_small_and_plain(const char *path)
@@ -42,12 +44,16 @@ static bool is_small_and_plain(const char *path)
            !image_needs_library(start, (size_t)length);
 }
 
-bool checker_is_needed(const json_t *paths)
+bool checker_is_needed(checker *self, const json_t *paths)
 {
     const char *key = NULL;
-    json_t *path = NULL;
-    json_object_foreach ((json_t *)paths, key, path) {
-        if (!is_small_and_plain(json_string_value(path))) {
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)paths, key, value) {
+        const char *const path = json_string_value(value);
+        if (json_object_get(self->small_files, path) == NULL) {
+            json_object_set_new(self->small_files, path, json_boolean(is_small_and_plain(path)));
+        }
+        if (!json_true_at(self->small_files, path)) {
             return true;
         }
     }
@@ -57,7 +63,7 @@ bool checker_is_needed(const json_t *paths)
 checker *checker_open(const runtime *daemon)
 {
     checker *const self = must_allocate(sizeof *self);
-    self->daemon = daemon;
+    *self = (checker){.daemon = daemon, .small_files = json_object()};
     return self;
 }
 
@@ -72,6 +78,7 @@ void checker_close(checker *self)
 {
     if (self != NULL) {
         checker_stop(self);
+        json_decref(self->small_files);
         free(self);
     }
 }

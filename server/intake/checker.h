@@ -11,13 +11,13 @@
 
 typedef struct checker checker;
 
-/* Whether any of these files calls for a checker. `paths` is as in job_inputs. */
-bool checker_is_needed(const json_t *paths);
-
 /* Its process starts when it is first needed, and again after a crash or checker_stop. */
 checker *checker_open(const runtime *daemon);
 void checker_stop(checker *self);
 void checker_close(checker *self); /* NULL is allowed */
+
+/* Whether any of these files calls for a checker. `paths` is as in job_inputs. */
+bool checker_is_needed(checker *self, const json_t *paths);
 
 /*
  * Stands for spec_offer_seed, spec_resolve and spec_to_json, and returns NULL on failure. Of `spec`, it sets

@@ -75,7 +75,7 @@ static bool resolve_now(resolved_job *self, const resolve_context *resolver, job
                         failure *why)
 {
     json_t *const paths = references_paths(resolver->paths, self->inputs);
-    const bool resolved = checker_is_needed(paths)
+    const bool resolved = checker_is_needed(resolver->checker, paths)
                               ? resolve_in_checker(self, resolver, spec, seed, paths, why)
                               : resolve_here(self, resolver, spec, seed, paths, why);
     json_decref(paths);

@@ -8,11 +8,17 @@
 #include <string.h>
 
 const fuzz_target FUZZ_TARGETS[] = {
-    {"demes", fuzz_demes},     {"formula", fuzz_formula},
-    {"life", fuzz_life},       {"message", fuzz_message},
-    {"newick", fuzz_newick},   {"npy", fuzz_npy},
-    {"range", fuzz_range},     {"spec", fuzz_spec},
-    {"species", fuzz_species}, {0},
+    {"demes", fuzz_demes},
+    {"formula", fuzz_formula},
+    {"image", fuzz_image},
+    {"life", fuzz_life},
+    {"message", fuzz_message},
+    {"newick", fuzz_newick},
+    {"npy", fuzz_npy},
+    {"range", fuzz_range},
+    {"spec", fuzz_spec},
+    {"species", fuzz_species},
+    {0},
 };
 
 void fuzz_abort(const char *file, int line, const char *condition)

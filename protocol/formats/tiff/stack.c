@@ -12,7 +12,7 @@ typedef struct {
     tiff_stack *stack;
     int64_t pages;
     int64_t slices;
-    bool first_is_raw; /* its rows lie uncompressed, one after another */
+    bool first_may_continue;
 } page_count;
 
 bool tiff_for_each_page(tiff_file *file, bool planes_are_slices, tiff_page_function *visit, void *context,
@@ -47,11 +47,13 @@ static tiff_description read_description(TIFF *tiff)
     return tiff_description_parse(text, width, height, channels);
 }
 
-static bool is_raw(TIFF *tiff, const tiff_page *page)
+/* Whether more slices could follow this page's pixels: those are raw rows, and come after the directory. */
+static bool may_continue(TIFF *tiff, const tiff_page *page)
 {
     uint16_t compression = COMPRESSION_NONE;
     TIFFGetField(tiff, TIFFTAG_COMPRESSION, &compression);
-    return compression == COMPRESSION_NONE && page->blocks != TIFF_TILES && page->planes * page->slices == 1;
+    return compression == COMPRESSION_NONE && page->blocks != TIFF_TILES &&
+           page->planes * page->slices == 1 && TIFFCurrentDirOffset(tiff) < TIFFGetStrileOffset(tiff, 0);
 }
 
 static bool check_alike(const tiff_page *first, const tiff_page *page, int64_t number, failure *why)
@@ -79,7 +81,7 @@ static bool count_page(void *context, tiff_file *file, const tiff_page *page, fa
     if (count->pages == 0) {
         stack->first = *page;
         stack->offset = TIFFGetStrileOffset(file->tiff, 0);
-        count->first_is_raw = is_raw(file->tiff, page);
+        count->first_may_continue = may_continue(file->tiff, page);
     }
     count->pages++;
     count->slices += page->slices;
@@ -91,29 +93,32 @@ static bool count_page(void *context, tiff_file *file, const tiff_page *page, fa
            image_set_cells(&stack->layout, page->width, page->height, count->slices, why);
 }
 
-static bool find_missing_pages(const tiff_file *file, const page_count *count, int64_t pages, failure *why)
+static bool make_contiguous(const tiff_file *file, tiff_stack *stack, int64_t pages, failure *why)
 {
-    tiff_stack *const stack = count->stack;
     const tiff_page *const first = &stack->first;
-    if (count->pages > 1 || !count->first_is_raw) {
-        return fail(why, FAIL_INVALID, NULL,
-                    "the TIFF is cut short: it has %" PRId64 " of its %" PRId64 " pages", count->pages,
-                    pages);
-    }
     stack->is_contiguous = true;
     return image_set_cells(&stack->layout, first->width, first->height, pages, why) &&
            tiff_check_extent(file, stack->offset, first->block_row_bytes * first->height * (uint64_t)pages,
                              why);
 }
 
-bool tiff_stack_describe(tiff_file *file, tiff_stack *stack, failure *why)
+/* Tools that crop a stack or pick pages from it copy its description, which then claims too many pages. */
+static bool apply_description(const tiff_file *file, const page_count *count, tiff_description description,
+                              failure *why)
 {
-    const tiff_description description = read_description(file->tiff);
-    if (description.axes > 1) {
+    const bool is_contiguous = count->pages == 1 && description.pages > 1 && count->first_may_continue;
+    const bool is_whole_stack = is_contiguous || (count->pages > 1 && count->pages >= description.pages);
+    if (is_whole_stack && description.axes > 1) {
         return fail(why, FAIL_UNSUPPORTED, NULL,
                     "the TIFF is a hyperstack of %d dimensions; save one channel at one time",
                     description.axes + 2);
     }
+    return !is_contiguous || make_contiguous(file, count->stack, description.pages, why);
+}
+
+bool tiff_stack_describe(tiff_file *file, tiff_stack *stack, failure *why)
+{
+    const tiff_description description = read_description(file->tiff);
     *stack = (tiff_stack){.planes_are_slices = description.planes_are_slices};
     page_count count = {.stack = stack};
     if (!tiff_for_each_page(file, stack->planes_are_slices, count_page, &count, why)) {
@@ -122,7 +127,7 @@ bool tiff_stack_describe(tiff_file *file, tiff_stack *stack, failure *why)
     if (count.pages == 0) {
         return fail(why, FAIL_INVALID, NULL, "every page of the TIFF is marked as a thumbnail or a mask");
     }
-    if (count.pages < description.pages && !find_missing_pages(file, &count, description.pages, why)) {
+    if (!apply_description(file, &count, description, why)) {
         return false;
     }
     stack->layout.dimensions = stack->layout.cells[2] > 1 ? 3 : 2;
