@@ -11,20 +11,28 @@
 #include <assert.h>
 #include <stdlib.h>
 
+/* Adds a schema as KIND_SUFFIX, and a reference to it to `alternatives`. */
+static void add_schema(json_t *schemas, json_t *alternatives, const json_t *kind, const char *suffix,
+                       json_t *schema)
+{
+    char *const name = must_format("%s_%s", json_string_at(kind, "kind"), suffix);
+    json_object_del(schema, "$schema");
+    json_object_set(schemas, name, schema);
+    json_array_append_new(alternatives, json_pack("{s:s+}", "$ref", "#/components/schemas/", name));
+    free(name);
+}
+
 static void add_kind(json_t *schemas, const json_t *kind)
 {
-    json_t *const schema = json_object_get(kind, "schema");
-    json_object_del(schema, "$schema");
-    json_object_update_new(schema,
+    json_t *const spec = json_object_get(kind, "schema");
+    json_object_update_new(spec,
                            json_pack("{s:O, s:[O]}", "description", json_object_get(kind, "description"),
                                      "examples", json_object_get(kind, "example")));
-    char *const name = must_format("%s_spec", json_string_at(kind, "kind"));
-    json_object_set(schemas, name, schema);
-    json_array_append_new(json_object_get(json_object_get(schemas, "Spec"), "oneOf"),
-                          json_pack("{s:s+}", "$ref", "#/components/schemas/", name));
+    add_schema(schemas, json_object_get(json_object_get(schemas, "Spec"), "oneOf"), kind, "spec", spec);
+    add_schema(schemas, json_object_get(json_object_get(schemas, "Result"), "anyOf"), kind, "result",
+               json_object_get(kind, "result"));
     json_array_append(json_object_get(json_object_get(schemas, "KindName"), "enum"),
                       json_object_get(kind, "kind"));
-    free(name);
 }
 
 json_t *openapi_document(void)

@@ -107,7 +107,7 @@ paths:
       summary: Describe the kinds of job
       responses:
         '200':
-          description: Each kind's keys, files and examples.
+          description: Each kind's keys, result, files and examples.
           content: {application/json: {schema: {$ref: '#/components/schemas/KindList'}}}
         default: *problem
   /v1/events:
@@ -208,7 +208,9 @@ components:
       content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
 
   schemas:
+    # The daemon fills these three from its list of kinds.
     Spec: {oneOf: []}
+    Result: {anyOf: []}
     KindName: {type: string, enum: []}
     State: {type: string, enum: [queued, running, done, failed, cancelled]}
     Problem:
@@ -276,7 +278,7 @@ components:
         <<: *summary
         submitted: {type: [object, 'null'], description: 'As it was given, with the drawn seed: the one to change and run again.'}
         spec: {type: object, description: 'With its defaults filled in; submitted again, it gives the same result.'}
-        result: {type: [object, 'null'], description: Its keys depend on the kind.}
+        result: {anyOf: [{$ref: '#/components/schemas/Result'}, {type: 'null'}], description: Its keys depend on the kind.}
     JobList:
       type: object
       required: [jobs]
@@ -318,11 +320,12 @@ components:
           type: array
           items:
             type: object
-            required: [kind, description, schema, files, example, examples]
+            required: [kind, description, schema, result, files, example, examples]
             properties:
               kind: *kind
               description: *text
               schema: {type: object, description: The JSON Schema of its spec.}
+              result: {type: object, description: The JSON Schema of its result.}
               files:
                 type: array
                 items:

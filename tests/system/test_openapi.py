@@ -104,3 +104,56 @@ def test_the_schema_of_specs_takes_what_the_daemon_takes_and_records(shared_daem
         for mistake in ({"no_such_key": 1}, {"priority": 11}, {"backend": "tpu"}):
             assert not specs.is_valid({**kind["example"], **mistake})
             witness.ask("POST", "/v1/validate", 422, {**kind["example"], **mistake})
+
+
+# Between them, these give every key of every result, and null wherever that is easy to come by.
+POPULATION = {"kind": "population", "sites": 1000, "mutation_rate": 1e-3, "generations": 5, "seed": 1}
+ISLANDS = {"time_units": "generations", "demes": [{"name": name, "epochs": [{"start_size": 50}]} for name in "ab"]}
+SMALL_SPECS = [
+    {"kind": "pi", "samples": 1000, "seed": 1},
+    {"kind": "life", "pattern": "bo$2bo$3o!", "generations": 4},
+    {"kind": "life", "pattern": "o!", "generations": 1},
+    {**POPULATION, "size": 50},
+    {**POPULATION, "demes": ISLANDS, "sample": {"a": 4, "b": 1}, "expected": True},
+    {**POPULATION, "demes": ISLANDS, "sample": 4, "mutation_rate": 0},
+    {"kind": "relax", "cells": 8, "rhs": "x", "exact": 0, "probes": [[0.5, 0.5]]},
+    {"kind": "relax", "cells": 8, "rhs": "x*y", "exact": 0, "probes": [[0, 0]], "method": "jacobi", "omega": 1.9,
+     "iterations": 2000},
+    {"kind": "tree", "nodes": 4, "replicas": 2},
+    {"kind": "tree", "tree": "((a:1,b:1)c:1,d:2);", "species": "e c", "replicas": 2, "seed": 1},
+]
+
+
+def test_every_real_result_fits_its_kinds_schema_and_every_described_key_is_real(shared_daemon):
+    witness = Witness(shared_daemon, shared_daemon.token_for("ada"))
+    for kind in witness.ask("GET", "/v1/kinds", 200).json["kinds"]:
+        Draft202012Validator.check_schema(kind["result"])
+        unseen = set(kind["result"]["properties"])
+        for spec in SMALL_SPECS:
+            if spec["kind"] == kind["kind"]:
+                job = witness.ask("POST", "/v1/jobs?wait=60", 200, spec).json
+                assert job["state"] == "done", job["error"]
+                Draft202012Validator(kind["result"]).validate(job["result"])
+                Draft202012Validator(kind["schema"]).validate(job["spec"])
+                unseen -= job["result"].keys()
+        assert not unseen, kind["kind"]
+
+
+def test_the_schema_of_specs_describes_nested_values(shared_daemon):
+    witness = Witness(shared_daemon, shared_daemon.token_for("ada"))
+    specs = witness.named("Spec")
+    relax = {"kind": "relax", "cells": 4}
+    population = {**POPULATION, "size": 50}
+    for mistaken in (
+        {**relax, "boundary": {"north": "periodic"}},
+        {**relax, "boundary": {"top": {"dirichlet": 0, "neumann": 0}}},
+        {**relax, "boundary": {"top": {"dirichlet": [0]}}},
+        {**relax, "cells": [4, 4, 4, 4]},
+        {**relax, "probes": [0.5, 0.5]},
+        {**population, "dfe": {"type": "uniform"}},
+        {**population, "start": {"mutations": 1}},
+        {**population, "sample": {"pop0": "some"}},
+        {**population, "selection": {"pop0": [0]}},
+    ):
+        assert not specs.is_valid(mistaken)
+        witness.ask("POST", "/v1/validate", 422, mistaken)
