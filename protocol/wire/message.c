@@ -10,7 +10,7 @@
 enum {
     MIN_SPACE = 1 << 16,
     MAX_ESCAPED_STRING = 1 << 12,
-    LONGEST_MESSAGE = 1 << 30
+    MAX_MESSAGE_BYTES = 1 << 30
 };
 
 typedef uint32_t length_prefix;
@@ -90,7 +90,7 @@ json_t *message_inbox_take(message_inbox *inbox)
         return NULL;
     }
     memcpy(&length, inbox->bytes + inbox->start, sizeof length);
-    inbox->broken = length > LONGEST_MESSAGE;
+    inbox->broken = length > MAX_MESSAGE_BYTES;
     if (inbox->broken || held - sizeof length < length) {
         return NULL;
     }

@@ -5,25 +5,25 @@
  *
  * To the worker:
  *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed,
- *                user, checkpoints (a folder), checkpoint_s, small (whether it is taken for that),
- *                memory_bytes (reserved for it, less its host_bytes), host_bytes, has_quota
+ *                user, checkpoints (a folder), checkpoint_s, small (whether it is scheduled as a small job),
+ *                memory_bytes (its reservation without host_bytes), host_bytes, has_quota
  *   grant        id, grant: the answer to a `need`; see resource.h
  *   cancel       id
- *   park         id; it then ends with the state "queued", unless it is all but done
+ *   park         id; it then ends with the state "queued", unless it is about to finish
  * To the daemon:
- *   found        gpus, and if there are none a code (see device_count_gpus) and a reason: all that
- *                `gpusim-worker probe` says
+ *   found        gpus, and if there are none a code (see device_count_gpus) and a reason. This is the only
+ *                message of `gpusim-worker probe`
  *   ready        name, memory_total
- *   unavailable  code, reason; the worker then exits, at its start or at a device fault
- *   alive        stalled_s: how long ago it last knew that the device works; memory_available
+ *   unavailable  code, reason; the worker then exits. Sent at its start, or after a device fault
+ *   alive        stalled_s (the time since the device last did any work), memory_available
  *   sensors      readings: a GPU's load, temperature and so on, once a second
  *   progress     id, progress, run_s, compute_s
- *   overrun      id: of a small job that has used more time than one should
+ *   overrun      id: of a small job that has run for too long to count as one
  *   checkpoint_failed  id, warning
  *   need         id, request: for more than it has reserved; the job waits for the answer
- *   ended        id, compute_s, outcome: the keys of a job that a run decides, from "state" to "work",
- *                but for the result, which is beside it if there is one;
- *                and memory_available, if it ran out; and refused, a request for memory that was
+ *   ended        id, compute_s, outcome (the keys of a job from "state" to "work", without the result),
+ *                result if there is one, memory_available if it ran out of memory, and refused: the
+ *                request for memory that was not granted
  *
  * run_s and compute_s are of this attempt alone.
  *

@@ -3,10 +3,11 @@
  * element of its array is a task, and a task runs its jobs one after another. In the submission's folder:
  *
  *   base        from the daemon: the keys that all of its specs share
- *   K.order     from the daemon, for task K: backend, checkpoint_s, has_quota, mark (a file to make on
- * beginning), and jobs, each with id, spec, inputs, folder, checkpoints, attempts, run_s and timeout
+ *   K.order     from the daemon, for task K: backend, checkpoint_s, has_quota, mark (a file to create when
+ *               it starts), and jobs, each with id, spec, inputs, folder, checkpoints, attempts, run_s and
+ *               timeout
  *   ID.cancel   from the daemon: job ID is not to run, or is to stop
- *   ID.grant    from the daemon: the need of a report, and its grant as in resource.h
+ *   ID.grant    from the daemon: a report's need, and the answer to it as in resource.h
  *   ID.report   from the worker: attempt, device, task (Slurm's id), node, started_at, progress,
  *               resumed_at (the progress of its checkpoint), run_s (of all attempts), compute_s,
  *               checkpoint_failures and the last checkpoint_warning (if there are any),
@@ -38,5 +39,5 @@ char *task_path(const char *folder, task_file file, int64_t number);
 /* NULL unless the file is there, and whole. */
 json_t *task_read(const char *folder, task_file file, int64_t number);
 
-/* A reader sees all of it or none. Nothing is synced: a lost file only makes the work be done again. */
+/* A reader sees all of it or none. Nothing is synced: a lost file only means that the work is done again. */
 bool task_write(const char *folder, task_file file, int64_t number, const json_t *content, failure *why);

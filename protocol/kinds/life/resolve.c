@@ -1,10 +1,11 @@
 /* Settles a `life` job's rule, grid and placement among its keys, its rule's suffix and its pattern. */
+#include "protocol/kinds/life/resolve.h"
+
 #include "protocol/base/portable.h"
 #include "protocol/formats/memo.h"
 #include "protocol/formats/picture.h"
 #include "protocol/kinds/life/pattern.h"
 #include "protocol/kinds/life/pattern_read.h"
-#include "protocol/kinds/life/spec.h"
 
 #include <inttypes.h>
 #include <string.h>

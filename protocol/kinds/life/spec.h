@@ -44,8 +44,5 @@ enum {
 
 extern const job_kind LIFE_KIND;
 
-/* The `resolve` of LIFE_KIND. */
-bool life_resolve(job_spec *job, const job_inputs *inputs, failure *why);
-
 /* Whether the grid is advanced on its side, which takes one more copy of it. */
 bool life_is_narrow(const life_spec *spec);

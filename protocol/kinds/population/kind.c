@@ -1,4 +1,4 @@
-/* The keys, files and costs of `population`. */
+/* The keys, result, files and costs of `population`. */
 #include "protocol/kinds/population/spec.h"
 
 #include "protocol/kinds/population/resolve.h"

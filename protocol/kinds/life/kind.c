@@ -1,8 +1,9 @@
-/* The keys, files and costs of `life`. */
+/* The keys, result, files and costs of `life`. */
 #include "protocol/kinds/life/spec.h"
 
 #include "protocol/base/portable.h"
 #include "protocol/formats/picture.h"
+#include "protocol/kinds/life/resolve.h"
 
 #include <math.h>
 

@@ -1,3 +1,4 @@
+/* The keys, result, files and costs of `pi`. */
 #include "protocol/kinds/pi/spec.h"
 
 enum {

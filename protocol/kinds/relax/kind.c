@@ -1,4 +1,4 @@
-/* The keys, files and costs of `relax`. */
+/* The keys, result, files and costs of `relax`. */
 #include "protocol/kinds/relax/spec.h"
 
 #include "protocol/kinds/relax/resolve.h"

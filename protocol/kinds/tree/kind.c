@@ -1,4 +1,4 @@
-/* The keys, files and costs of `tree`. */
+/* The keys, result, files and costs of `tree`. */
 #include "protocol/kinds/tree/spec.h"
 
 #include "protocol/base/memory.h"
