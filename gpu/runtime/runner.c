@@ -10,6 +10,7 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
+#include "protocol/kinds/kinds.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/sha256.h"
-#include "protocol/job/spec.h"
+#include "protocol/job/dotted_key.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -3,37 +3,9 @@
 
 #include "protocol/base/text.h"
 #include "protocol/formats/source.h"
-#include "protocol/job/backend.h"
+#include "protocol/job/cost.h"
+#include "protocol/job/output.h"
 #include "protocol/job/param.h"
-
-typedef struct {
-    const char *name; /* NULL ends a list */
-    const char *media_type;
-    const char *summary;
-} output_kind;
-
-/* Bit i stands for a kind's output i. */
-typedef uint32_t output_set;
-
-enum {
-    MAX_OUTPUTS = 8 * sizeof(output_set)
-};
-
-/* What a spec says about one output file. */
-typedef struct {
-    bool usual;
-    bool too_big_to_be_usual;
-    const char *impossible; /* why it cannot be written, or NULL */
-    double bytes;           /* an estimate */
-} output_plan;
-
-/* Rough figures, from the spec alone. */
-typedef struct {
-    double memory_bytes;             /* on the device that runs it */
-    double extra_bytes;              /* more of that, which makes it faster; it may be given only a part */
-    double host_bytes;               /* beside that, where it follows the job's size */
-    double seconds[DEVICE_BACKENDS]; /* on a fast device; right to within a factor of ten */
-} job_cost;
 
 /* Where the files that a spec names are on this machine. */
 typedef struct {
@@ -44,7 +16,7 @@ typedef struct {
 /* A spec that names no file, and takes at most seconds on a CPU. */
 typedef struct {
     const char *title;   /* NULL ends a list */
-    const char *members; /* but `kind`, as JSON text with ' for " */
+    const char *members; /* all but `kind`, as JSON text with ' for " */
 } job_example;
 
 typedef struct job_spec job_spec;
@@ -89,31 +61,14 @@ enum {
     MAX_KINDS = 16
 };
 
-/* Ends with NULL. */
-extern const job_kind *const KINDS[];
-
-int kind_index(const job_kind *kind);
-
-/* NULL if there is none. Letter case is ignored. */
-const job_kind *kind_named(const char *name);
+/* In a list that ends with NULL. NULL if there is none; letter case is ignored. */
+const job_kind *kind_find(const job_kind *const *kinds, const char *name);
 
 /* "pi or life" */
-phrase phrase_of_kinds(void);
+phrase kind_names(const job_kind *const *kinds);
 
 /* The index of a kind's output, or -1. */
 int kind_output(const job_kind *kind, const char *name);
-int output_named(const output_kind *outputs, const char *name);
 
+/* Where to read a file that a spec names. */
 source_location job_input(const job_inputs *inputs, const file_field *file);
-
-/* What a job gets of its `extra_bytes`, where `room` is what the device has beyond its `memory_bytes`. */
-static inline int64_t cost_grant_extra(int64_t wanted, int64_t room)
-{
-    const int64_t share = room > 0 ? room / 4 : 0; /* the rest is for other jobs */
-    return wanted < share ? wanted : share;
-}
-
-static inline bool output_in(output_set outputs, int output)
-{
-    return outputs >> output & 1;
-}

@@ -32,10 +32,20 @@ struct job_spec {
     job_cost cost;
 };
 
-/* Checks each key by itself. Call spec_free afterwards, whether or not it succeeds. */
-bool spec_read(job_spec *spec, const json_t *document, failure *why);
+/* The keys that every kind has. They fill the job_spec itself, and are read before the kind's. */
+extern const param COMMON_PARAMS[];
 
-/* Between the two: gives a spec the seed to take where it would draw one. An absent one changes nothing. */
+/* The table of the key `constants`, which is empty for a kind without formulas. */
+const param *constants_params(const job_kind *kind);
+
+/*
+ * Checks all that needs no file. `kinds` lists those that it may be of, and ends with NULL. Call spec_free
+ * afterwards, whether or not it succeeds.
+ */
+bool spec_read_among(job_spec *spec, const job_kind *const *kinds, const json_t *document, failure *why);
+
+/* Between the two steps: gives a spec the seed to take where it would draw one. An absent one changes
+ * nothing. */
 void spec_offer_seed(job_spec *spec, seed_field seed);
 
 /* Checks the whole, its files included, and fills in the defaults. */
@@ -52,16 +62,4 @@ json_t *spec_to_json(const job_spec *spec);
 /* Replaces the seed of another spec's JSON by this one's. False if either has none. */
 bool spec_copy_seed(const job_spec *spec, json_t *other);
 
-/* Borrowed, or NULL. */
-json_t *spec_get_dotted(const json_t *document, const char *dotted_key);
-
-/* Sets a key such as "dfe.shape", taking the reference to `value`. Objects on the way are copied. */
-void spec_set_dotted(json_t *document, const char *dotted_key, json_t *value);
-
 void spec_free(job_spec *spec);
-
-/* Whether a job is over so soon that it may run beside another instead of waiting for a turn. */
-bool cost_is_small(const job_cost *cost, backend device);
-
-/* The reply of GET /v1/kinds. */
-json_t *spec_describe_kinds(void);

@@ -3,7 +3,7 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
-#include "protocol/job/spec.h"
+#include "protocol/job/dotted_key.h"
 
 #include <float.h>
 #include <math.h>
@@ -11,12 +11,20 @@
 #include <string.h>
 
 enum {
-    DEEPEST_KEY = 8
+    MAX_KEY_DEPTH = 8
 };
 
 static const char SWEEP[] = "sweep";
 
 static const param SEED_PARAMS[] = {{"sweep_seed", PARAM_SEED, .offset = 0}, {0}};
+
+const param SWEEP_PARAMS[] = {
+    {"sweep", PARAM_MAP, ITEMS(json_field),
+     .summary = "for each key, a list of values or {from, to, step}: a child job for every combination"},
+    {"sweep_seed", PARAM_SEED,
+     .summary = "from which a sweep's children derive their seeds; drawn and recorded if absent"},
+    {0},
+};
 
 const output_kind SWEEP_OUTPUTS[] = {
     [SWEEP_RESULTS_CSV] = {"results.csv", "text/csv", "a row for each child"},
@@ -41,8 +49,8 @@ static bool refuse_count(failure *why)
                 MAX_SWEEP_CHILDREN);
 }
 
-/* With the digits that the ends have, so that 0.1 + 2 * 0.1 is 0.3, and -0.3 + 3 * 0.1 is 0. */
-static double tidied(double value, double largest)
+/* Rounds at the 15th digit of `largest`, so that 0.1 + 2 * 0.1 is 0.3, and -0.3 + 3 * 0.1 is 0. */
+static double round_to_digits_of(double value, double largest)
 {
     const int digits = value != 0 ? DBL_DIG - (int)(floor(log10(largest)) - floor(log10(fabs(value)))) : 0;
     char text[32];
@@ -58,7 +66,7 @@ static bool check_steps(double steps, failure *why)
     return steps < MAX_SWEEP_CHILDREN || refuse_count(why);
 }
 
-/* Whole numbers are kept apart, since a seed may have more digits than a double. Leaves others alone. */
+/* In integers, since a seed may have more digits than a double. Adds nothing for a range of reals. */
 static bool expand_whole_range(const json_t *object, json_t *values, failure *why)
 {
     typedef struct {
@@ -109,7 +117,8 @@ static bool expand_real_range(const json_t *object, json_t *values, failure *why
         return false;
     }
     for (int i = 0; i <= (int)steps; i++) {
-        json_array_append_new(values, json_real(tidied(from + i * step, fmax(fabs(from), fabs(to)))));
+        json_array_append_new(values,
+                              json_real(round_to_digits_of(from + i * step, fmax(fabs(from), fabs(to)))));
     }
     return true;
 }
@@ -130,9 +139,9 @@ static bool check_key(const sweep *read, const char *key, failure *why)
 {
     int depth = 0;
     for (const char *part = key; depth == 0 || *part++ == '.'; part += strcspn(part, ".")) {
-        if (strcspn(part, ".") == 0 || ++depth > DEEPEST_KEY) {
+        if (strcspn(part, ".") == 0 || ++depth > MAX_KEY_DEPTH) {
             return fail(why, FAIL_INVALID, SWEEP, "it is not a key, nor up to %d joined by dots",
-                        DEEPEST_KEY);
+                        MAX_KEY_DEPTH);
         }
     }
     if (is_within(key, "kind") || is_within(key, SWEEP) || is_within(key, SEED_PARAMS->key)) {
@@ -148,7 +157,8 @@ static bool check_key(const sweep *read, const char *key, failure *why)
            fail(why, FAIL_TOO_LARGE, SWEEP, "at most %d keys may be swept", MAX_SWEPT_KEYS);
 }
 
-static char *reference_around(const char *key)
+/* For "pattern.job", "pattern"; NULL for a key that is no part of a file reference. */
+static char *enclosing_reference(const char *key)
 {
     const char *const dot = strrchr(key, '.');
     const bool names_file =
@@ -163,7 +173,7 @@ static bool add_axis(sweep *read, const char *key, json_t *given, failure *why)
     }
     sweep_axis *const axis = &read->axes[read->axis_count++];
     *axis = (sweep_axis){must_copy(key), json_is_array(given) ? json_incref(given) : json_array(),
-                         reference_around(key)};
+                         enclosing_reference(key)};
     if (json_is_object(given) && !expand_range(given, axis->values, why)) {
         return false;
     }
@@ -206,14 +216,14 @@ static bool sweeps(const sweep *read, const char *key)
     return false;
 }
 
-static bool read_seed(sweep *read, failure *why)
+static bool read_seed(sweep *read, const job_kind *const *kinds, failure *why)
 {
     if (!params_read(SEED_PARAMS, SWEEP, read->base, &read->seed, &(param_storage){0}, why)) {
         return false;
     }
     json_object_del(read->base, SEED_PARAMS->key);
     const char *const name = json_string_at(read->base, "kind");
-    const job_kind *const kind = name != NULL ? kind_named(name) : NULL;
+    const job_kind *const kind = name != NULL ? kind_find(kinds, name) : NULL;
     if (kind == NULL || params_find(kind->params, "seed", NULL) == NULL || is_given(read->base, "seed") ||
         sweeps(read, "seed")) {
         return kind == NULL ||
@@ -223,7 +233,7 @@ static bool read_seed(sweep *read, failure *why)
     return true;
 }
 
-bool sweep_read(sweep *read, const json_t *document, failure *why)
+bool sweep_read(sweep *read, const job_kind *const *kinds, const json_t *document, failure *why)
 {
     *read = (sweep){.base = json_copy((json_t *)document), .count = 1};
     json_object_del(read->base, SWEEP);
@@ -235,7 +245,7 @@ bool sweep_read(sweep *read, const json_t *document, failure *why)
         return param_refuse(SWEEP, keys, "an object of keys and their values, such as {\"seed\": [1, 2, 3]}",
                             why);
     }
-    return read_seed(read, why);
+    return read_seed(read, kinds, why);
 }
 
 void sweep_free(sweep *read)

@@ -11,8 +11,7 @@ enum {
 typedef struct {
     char *key;       /* dotted */
     json_t *values;  /* a list, also for a range */
-    char *reference; /* the key of the file reference that it is part of, as "pattern" of "pattern.job"; or
-                        NULL */
+    char *reference; /* where it is part of a file reference, that one's key; else NULL */
 } sweep_axis;
 
 typedef struct {
@@ -28,19 +27,22 @@ enum {
     SWEEP_RESULTS_JSONL
 };
 
+/* `sweep` and `sweep_seed`, as the JSON Schema of a spec describes them. */
+extern const param SWEEP_PARAMS[];
+
 /* The parent's own files. */
 extern const output_kind SWEEP_OUTPUTS[];
 
 bool sweep_is_in(const json_t *document);
 
 /* Checks `sweep` itself, but no child. Call sweep_free afterwards, whether or not it succeeds. */
-bool sweep_read(sweep *read, const json_t *document, failure *why);
+bool sweep_read(sweep *read, const job_kind *const *kinds, const json_t *document, failure *why);
 void sweep_free(sweep *read);
 
 /* The parent's spec as it was given, with the seed that was drawn. */
 json_t *sweep_to_json(const sweep *read, const json_t *document);
 
-/* The base, less the top-level keys that are swept in whole or in part. */
+/* The base without the top-level keys that are swept in whole or in part. */
 json_t *sweep_shared_keys(const sweep *read);
 
 /* Children count from 0, and the last key varies fastest. */
@@ -53,5 +55,5 @@ seed_field sweep_child_seed(const sweep *read, int64_t child);
 /* Whether a child differs from the one before it in nothing but its seed. */
 bool sweep_repeats_but_for_seed(const sweep *read, int64_t child);
 
-/* Adds to a failure which child it is of. Returns false. */
+/* Puts the child's swept values before a failure's detail. Returns false. */
 bool sweep_blame_child(const sweep *read, int64_t child, failure *why);

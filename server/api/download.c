@@ -2,6 +2,7 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/text.h"
 #include "protocol/job/sweep.h"
+#include "protocol/kinds/kinds.h"
 #include "server/api/handlers.h"
 #include "server/api/rows.h"
 #include "server/base/job_state.h"

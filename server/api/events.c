@@ -2,6 +2,7 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
+#include "protocol/kinds/kinds.h"
 #include "server/api/handlers.h"
 #include "server/api/query.h"
 #include "server/api/rows.h"

@@ -3,6 +3,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
 #include "protocol/job/kind.h"
+#include "protocol/kinds/kinds.h"
 #include "server/api/handlers.h"
 #include "server/api/job_document.h"
 #include "server/api/query.h"
@@ -38,7 +39,7 @@ static bool read_filter(const request *self, job_filter *filter, failure *why)
                     phrase_of_choices(JOB_STATE_NAMES).text, state);
     }
     if (kind != NULL && kind_named(kind) == NULL) {
-        return fail(why, FAIL_INVALID, NULL, "kind must be %s, not \"%.60s\"", phrase_of_kinds().text, kind);
+        return fail(why, FAIL_INVALID, NULL, "kind must be %s, not \"%.60s\"", kind_names(KINDS).text, kind);
     }
     if (filter->user != NULL && !text_is_utf8(filter->user)) {
         return fail(why, FAIL_INVALID, NULL, "user must be UTF-8 text");

@@ -3,6 +3,7 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/number.h"
+#include "protocol/kinds/kinds.h"
 #include "server/api/handlers.h"
 #include "server/http/reply.h"
 #include "server/jobs/executor.h"

@@ -3,7 +3,8 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/formats/yaml_text.h"
-#include "protocol/job/spec.h"
+#include "protocol/job/describe.h"
+#include "protocol/kinds/kinds.h"
 #include "server/api/handlers.h"
 #include "server/base/assets.h"
 #include "server/http/reply.h"
@@ -42,7 +43,7 @@ json_t *openapi_document(void)
     assert(document != NULL);
     json_object_set_new(json_object_get(document, "info"), "version", json_string(GPUSIM_VERSION));
 
-    json_t *const described = spec_describe_kinds();
+    json_t *const described = describe_kinds(KINDS);
     const json_t *const kinds = json_object_get(described, "kinds");
     for (size_t i = 0; i < json_array_size(kinds); i++) {
         add_kind(json_object_get(json_object_get(document, "components"), "schemas"),

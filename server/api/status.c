@@ -2,6 +2,8 @@
 #include "protocol/base/clock.h"
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
+#include "protocol/job/describe.h"
+#include "protocol/kinds/kinds.h"
 #include "server/api/handlers.h"
 #include "server/http/reply.h"
 #include "server/jobs/executor.h"
@@ -96,5 +98,5 @@ void handle_health(request *self)
 
 void handle_kinds(request *self)
 {
-    reply_json(self, MHD_HTTP_OK, spec_describe_kinds());
+    reply_json(self, MHD_HTTP_OK, describe_kinds(KINDS));
 }

@@ -2,6 +2,7 @@
 
 #include "protocol/base/files.h"
 #include "protocol/base/json_text.h"
+#include "protocol/kinds/kinds.h"
 #include "protocol/wire/message.h"
 #include "server/intake/checker_messages.h"
 

@@ -1,6 +1,7 @@
 #include "server/intake/enqueue.h"
 
 #include "protocol/base/portable.h"
+#include "protocol/kinds/kinds.h"
 #include "server/intake/dependents.h"
 
 enum {

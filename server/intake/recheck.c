@@ -2,6 +2,7 @@
 
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
+#include "protocol/kinds/kinds.h"
 #include "server/jobs/layers.h"
 
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static void parse_row(recheck *self)
     json_decref(self->row);
     self->row = NULL;
     if (sweep_is_in(self->document)) {
-        sweep_read(&self->sweep, self->document, &self->unreadable);
+        sweep_read(&self->sweep, KINDS, self->document, &self->unreadable);
     }
 }
 

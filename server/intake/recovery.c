@@ -1,6 +1,7 @@
 #include "server/intake/recovery.h"
 
 #include "protocol/base/json_text.h"
+#include "protocol/kinds/kinds.h"
 #include "server/intake/dependents.h"
 #include "server/store/records.h"
 

@@ -1,6 +1,7 @@
 #include "server/intake/references.h"
 
 #include "protocol/base/json_text.h"
+#include "protocol/kinds/kinds.h"
 #include "server/base/job_state.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "server/intake/resolve.h"
 
+#include "protocol/kinds/kinds.h"
 #include "server/intake/digests.h"
 #include "server/intake/references.h"
 #include "server/jobs/layers.h"

@@ -16,6 +16,7 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
+#include "protocol/kinds/kinds.h"
 #include "server/intake/child_rows.h"
 #include "server/intake/commit.h"
 #include "server/intake/references.h"
@@ -92,7 +93,7 @@ static void read_keys(void *context)
     self->references = json_object();
     if (!self->is_sweep) {
         read_job_keys(self, self->document, &self->why);
-    } else if (sweep_read(&self->sweep, self->document, &self->why)) {
+    } else if (sweep_read(&self->sweep, KINDS, self->document, &self->why)) {
         read_child_keys(self, &self->intake->runtime->settings, &self->why);
     }
 }

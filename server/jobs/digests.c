@@ -2,7 +2,7 @@
 
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
-#include "protocol/job/spec.h"
+#include "protocol/job/dotted_key.h"
 
 #include <stdlib.h>
 

@@ -9,6 +9,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/formats/csv.h"
 #include "protocol/job/sweep.h"
+#include "protocol/kinds/kinds.h"
 #include "server/jobs/digests.h"
 #include "server/jobs/layers.h"
 #include "server/store/records.h"
@@ -64,7 +65,7 @@ static void open_outputs(void *context)
     const json_t *const stored = json_array_get(self->rows, 0);
     self->base = json_loads(json_string_at(stored, "base"), 0, NULL);
     self->spec = layer_parse_above(self->base, json_string_at(stored, "spec"));
-    if (sweep_read(&self->sweep, self->spec, &self->why) && folder_create(self->folder, &self->why) &&
+    if (sweep_read(&self->sweep, KINDS, self->spec, &self->why) && folder_create(self->folder, &self->why) &&
         open_file(self, SWEEP_RESULTS_JSONL)) {
         open_file(self, SWEEP_RESULTS_CSV);
     }

@@ -1,6 +1,7 @@
 #include "server/monitor/counters.h"
 
 #include "protocol/base/json_text.h"
+#include "protocol/kinds/kinds.h"
 
 const double HISTOGRAM_SECONDS[HISTOGRAM_BOUNDS] = {0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, 21600, 86400};
 

@@ -1,4 +1,5 @@
 #include "protocol/job/kind.h"
+#include "protocol/kinds/kinds.h"
 #include "tests/e2e/e2e.h"
 
 #include <glob.h>

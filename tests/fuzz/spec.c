@@ -1,6 +1,7 @@
 /* A spec of any kind. What is recorded of one that resolves must resolve again, to the same. */
 #include "protocol/job/spec.h"
 #include "protocol/base/json_text.h"
+#include "protocol/kinds/kinds.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

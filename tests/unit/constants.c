@@ -2,6 +2,7 @@
 #include "protocol/formula/constants.h"
 #include "protocol/base/memory.h"
 #include "protocol/job/spec.h"
+#include "protocol/kinds/kinds.h"
 #include "tests/unit/relax.h"
 
 /* Of a relax spec with these constants; "" if there is none. */

@@ -1,4 +1,5 @@
 #include "server/monitor/counters.h"
+#include "protocol/kinds/kinds.h"
 #include "tests/support/checks.h"
 
 Test(counters, recent_work_is_that_of_the_last_minute)

@@ -1,6 +1,7 @@
 /* Roots that have always exchanged migrants, against exact equilibria. */
 #include "protocol/base/memory.h"
 #include "protocol/job/spec.h"
+#include "protocol/kinds/kinds.h"
 #include "protocol/kinds/population/spec.h"
 #include "tests/support/engine.h"
 

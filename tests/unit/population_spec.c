@@ -1,6 +1,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/genetics/history.h"
 #include "protocol/job/spec.h"
+#include "protocol/kinds/kinds.h"
 #include "protocol/kinds/population/equilibrium.h"
 #include "tests/support/checks.h"
 

@@ -1,7 +1,9 @@
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/number.h"
+#include "protocol/job/describe.h"
 #include "protocol/job/spec.h"
+#include "protocol/kinds/kinds.h"
 #include "protocol/wire/message.h"
 #include "tests/support/checks.h"
 
@@ -105,7 +107,7 @@ Test(specs, json_may_nest_to_its_limit_and_no_further)
 
 Test(specs, every_kinds_example_is_recorded_as_a_spec_that_records_as_itself)
 {
-    const json_t *const kinds = at(kept_json(spec_describe_kinds()), "kinds");
+    const json_t *const kinds = at(kept_json(describe_kinds(KINDS)), "kinds");
     for (size_t i = 0; i < json_array_size(kinds); i++) {
         failure why;
         const json_t *const record =

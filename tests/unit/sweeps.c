@@ -3,6 +3,7 @@
 #include "protocol/formats/npy.h"
 #include "protocol/job/spec.h"
 #include "protocol/job/sweep.h"
+#include "protocol/kinds/kinds.h"
 #include "tests/support/checks.h"
 
 static sweep family;
@@ -10,7 +11,7 @@ static sweep family;
 static bool read_sweep(const char *members, failure *why)
 {
     sweep_free(&family);
-    return sweep_read(&family, parsed(json_text_of("{'kind':'pi',%s}", members)), why);
+    return sweep_read(&family, KINDS, parsed(json_text_of("{'kind':'pi',%s}", members)), why);
 }
 
 Test(sweeps, a_range_includes_its_ends_and_has_no_stray_digits)
