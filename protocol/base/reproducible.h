@@ -14,8 +14,7 @@
 #define REPRODUCIBLE(function) Sleef_cinz_##function##d1_u10purec
 #define REPRODUCIBLE_ERFC Sleef_cinz_erfcd1_u15purec /* it has no u10 version */
 
-/* As in <sleef.h>, which includes every x86 intrinsic, and so takes longer to compile than most files here.
- */
+/* Declared here, because <sleef.h> includes every x86 intrinsic and is slow to compile. */
 double REPRODUCIBLE(acos)(double x);
 double REPRODUCIBLE(asin)(double x);
 double REPRODUCIBLE(atan)(double x);

@@ -11,11 +11,11 @@ enum {
 
 /* A table reaches as far as the density of log |s| is within e^-25 of its peak, in bins of at most 2%. */
 static const double NEGLIGIBLE = 25;
-static const double WIDEST_BIN = 0.02;
-static const double BINS_A_DEVIATION = 25;
+static const double MAX_BIN_WIDTH = 0.02;
+static const double BINS_PER_DEVIATION = 25;
 
 /* Below e^-32 of the mean, the rest of a gamma distribution is one bin. */
-static const double DEEPEST = -32;
+static const double MIN_LOG_RATIO = -32;
 
 typedef enum {
     GAMMA,
@@ -44,7 +44,7 @@ const param DFE_PARAMS[] = {
     {0},
 };
 
-static double possible(double selection)
+static double clamp_selection(double selection)
 {
     return fmin(fmax(selection, -1), MAX_SELECTION);
 }
@@ -53,7 +53,8 @@ static void add_bin(dfe_table *table, double near, double far, double tilt, doub
 {
     table->bins = must_grow(table->bins, (size_t)table->count, sizeof *table->bins);
     const double before = table->count > 0 ? table->bins[table->count - 1].cumulative : 0;
-    table->bins[table->count++] = (dfe_bin){possible(near), possible(far), tilt, before + weight};
+    table->bins[table->count++] =
+        (dfe_bin){clamp_selection(near), clamp_selection(far), tilt, before + weight};
 }
 
 /* Of z = log(s / mean), relative to its peak. */
@@ -77,18 +78,19 @@ static void tabulate_smooth(const dfe_spec *spec, dfe_table *table)
     const double mean = spec->mean.value;
     const double peak = is_gamma ? 0 : -spec->sigma.value * spec->sigma.value / 2;
     const double deviation = is_gamma ? 1 / sqrt(spec->shape.value) : spec->sigma.value;
-    const double width = fmin(WIDEST_BIN, deviation / BINS_A_DEVIATION);
+    const double width = fmin(MAX_BIN_WIDTH, deviation / BINS_PER_DEVIATION);
     if (width < 1e-12) {
         add_bin(table, mean, mean, 0, 1);
         return;
     }
     int first = 0;
-    while (log_density(spec, peak + first * width) > -NEGLIGIBLE && (!is_gamma || first * width > DEEPEST)) {
+    while (log_density(spec, peak + first * width) > -NEGLIGIBLE &&
+           (!is_gamma || first * width > MIN_LOG_RATIO)) {
         first--;
     }
-    if (is_gamma && first * width <= DEEPEST) {
-        const double least = mean * REPRODUCIBLE(exp)(first * width);
-        add_bin(table, least, least, 0, density(spec, first * width) / spec->shape.value);
+    if (is_gamma && first * width <= MIN_LOG_RATIO) {
+        const double smallest = mean * REPRODUCIBLE(exp)(first * width);
+        add_bin(table, smallest, smallest, 0, density(spec, first * width) / spec->shape.value);
     }
     for (int bin = first; bin < 0 || log_density(spec, peak + bin * width) > -NEGLIGIBLE; bin++) {
         const double z = peak + bin * width;

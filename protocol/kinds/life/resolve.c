@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    LONGEST_PLANE_SIDE = 32768
+    MAX_PLANE_SIDE = 32768
 };
 
 static bool blame_pattern_line(int64_t line, failure *why)
@@ -90,12 +90,12 @@ static bool size_as_plane(life_spec *spec, const life_pattern *pattern, failure 
     if (!param_drop(&spec->at.origin, "at", "to a grid whose size is not given", why)) {
         return false;
     }
-    const int64_t margin = lesser(spec->generations.value, LONGEST_PLANE_SIDE) * spec->transitions.range + 1;
-    if (greater(pattern->width, pattern->height) + 2 * margin > LONGEST_PLANE_SIDE) {
+    const int64_t margin = lesser(spec->generations.value, MAX_PLANE_SIDE) * spec->transitions.range + 1;
+    if (greater(pattern->width, pattern->height) + 2 * margin > MAX_PLANE_SIDE) {
         return fail(why, FAIL_TOO_LARGE, "width",
                     "room for this pattern to grow for %" PRId64
                     " generations would pass %d cells a side; give width and height",
-                    spec->generations.value, LONGEST_PLANE_SIDE);
+                    spec->generations.value, MAX_PLANE_SIDE);
     }
     spec->width.value = pattern->width + 2 * margin;
     spec->height.value = pattern->height + 2 * margin;

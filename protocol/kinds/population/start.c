@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    VALUES_AT_A_TIME = 4096
+    BLOCK_VALUES = 4096
 };
 
 typedef struct {
@@ -45,7 +45,7 @@ typedef struct {
     int32_t *copies; /* may be NULL */
     int64_t rows;
     uint64_t digest; /* of the values, whatever their order and type in the file */
-    double most[MAX_LIVING];
+    double max_copies[MAX_LIVING];
 } counts;
 
 static uint64_t scramble(uint64_t word)
@@ -57,22 +57,22 @@ static uint64_t scramble(uint64_t word)
 static bool read_values(npy_reader *array, const roots *demes, counts *found, failure *why)
 {
     const int64_t rows = array->shape[0];
-    double values[VALUES_AT_A_TIME] = {0};
+    double values[BLOCK_VALUES] = {0};
     for (int64_t place = 0; place < array->count; place++) {
-        if (place % VALUES_AT_A_TIME == 0 &&
-            !npy_read(array, values, (size_t)lesser(VALUES_AT_A_TIME, array->count - place))) {
+        if (place % BLOCK_VALUES == 0 &&
+            !npy_read(array, values, (size_t)lesser(BLOCK_VALUES, array->count - place))) {
             return false;
         }
-        const double value = values[place % VALUES_AT_A_TIME];
+        const double value = values[place % BLOCK_VALUES];
         const int64_t row = array->fortran_order ? place % rows : place / demes->count;
         const int64_t column = array->fortran_order ? place / rows : place % demes->count;
-        const double most = demes->demes[column].chromosomes;
-        if (!(value >= 0 && value <= most && value == floor(value))) {
+        const double chromosomes = demes->demes[column].chromosomes;
+        if (!(value >= 0 && value <= chromosomes && value == floor(value))) {
             return fail(why, FAIL_INVALID, NULL,
                         "[%" PRId64 ", %" PRId64 "] is %g; copies are whole numbers from 0 to %.0f there",
-                        row, column, value, most);
+                        row, column, value, chromosomes);
         }
-        found->most[column] = fmax(found->most[column], value);
+        found->max_copies[column] = fmax(found->max_copies[column], value);
         found->digest += scramble(scramble((uint64_t)(column * rows + row)) + (uint64_t)value);
         if (found->copies != NULL) {
             found->copies[column * rows + row] = (int32_t)value;
@@ -101,16 +101,16 @@ bool start_read_counts(const population_spec *spec, const job_inputs *inputs, in
     return read_counts(spec, inputs, &found, why);
 }
 
-/* What does not fit these demes is read again, for the message. */
-static bool survey_counts(const population_spec *spec, const job_inputs *inputs, const roots *demes,
-                          counts *found, failure *why)
+/* A file whose memoised copies exceed these demes' sizes is read again, to name the value at fault. */
+static bool scan_counts(const population_spec *spec, const job_inputs *inputs, const roots *demes,
+                        counts *found, failure *why)
 {
     const source_location location = job_input(inputs, &spec->start.counts);
-    char question[32];
-    snprintf(question, sizeof question, "counts of %d demes", demes->count);
-    bool fits = memo_recall(&location, question, found, sizeof *found);
+    char query[32];
+    snprintf(query, sizeof query, "counts of %d demes", demes->count);
+    bool fits = memo_recall(&location, query, found, sizeof *found);
     for (int slot = 0; fits && slot < demes->count; slot++) {
-        fits = found->most[slot] <= demes->demes[slot].chromosomes;
+        fits = found->max_copies[slot] <= demes->demes[slot].chromosomes;
     }
     if (fits) {
         return true;
@@ -119,23 +119,23 @@ static bool survey_counts(const population_spec *spec, const job_inputs *inputs,
     if (!read_counts(spec, inputs, found, why)) {
         return false;
     }
-    memo_keep(&location, question, found, sizeof *found);
+    memo_keep(&location, query, found, sizeof *found);
     return true;
 }
 
 static bool resolve_equilibrium(population_spec *spec, const roots *demes, failure *why)
 {
-    const double most = 0.9 * MAX_MUTATIONS;
-    for (int slot = 0; slot < demes->count && spec->start_mutations <= most; slot++) {
+    const double limit = 0.9 * MAX_MUTATIONS;
+    for (int slot = 0; slot < demes->count && spec->start_mutations <= limit; slot++) {
         spec->start_mutations += equilibrium_estimate(spec, &demes->demes[slot]);
     }
-    if (spec->start_mutations <= most && !burn_in_resolve(spec, why)) {
+    if (spec->start_mutations <= limit && !burn_in_resolve(spec, why)) {
         return false;
     }
-    return spec->start_mutations <= most || fail(why, FAIL_TOO_LARGE, NULL,
-                                                 "the equilibrium has over %.2g mutations; take fewer sites "
-                                                 "or, under balancing selection, \"empty\"",
-                                                 most);
+    return spec->start_mutations <= limit || fail(why, FAIL_TOO_LARGE, NULL,
+                                                  "the equilibrium has over %.2g mutations; take fewer sites "
+                                                  "or, under balancing selection, \"empty\"",
+                                                  limit);
 }
 
 static bool resolve_alike(population_spec *spec, const roots *demes, failure *why)
@@ -165,7 +165,7 @@ static bool resolve_type(population_spec *spec, const job_inputs *inputs, const 
                     "a file of counts has no coefficients, so it cannot go with a dfe");
     }
     counts found = {0};
-    const bool read = survey_counts(spec, inputs, demes, &found, why);
+    const bool read = scan_counts(spec, inputs, demes, &found, why);
     spec->start_mutations = (double)found.rows;
     spec->start_digest = found.digest;
     return read;

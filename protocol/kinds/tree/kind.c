@@ -86,11 +86,11 @@ static bool resolve(job_spec *job, const job_inputs *inputs, failure *why)
         param_draw_seed(&spec->seed);
     }
     spec->size.nodes = spec->nodes.value;
-    const bool is_sound =
+    const bool ok =
         spec->tree.origin == ABSENT
             ? param_drop(&spec->species.origin, "species", "without a tree", why)
             : param_drop(&spec->nodes.origin, "nodes", "beside a tree", why) && read_files(spec, inputs, why);
-    if (!is_sound) {
+    if (!ok) {
         return false;
     }
     const double each = (double)(tree_replica_bytes(&spec->size) + tree_pairs(&spec->size));
