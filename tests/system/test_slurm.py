@@ -300,7 +300,9 @@ def test_the_quota_bounds_what_jobs_write_on_the_nodes(tmp_path, spy):
         assert failed
         for job in failed:
             assert job["error"]["code"] == "storage" and "quota" in job["error"]["detail"]
-            assert not list((daemon.state / "jobs" / str(job["id"])).rglob("final.rle*"))
+            # The daemon may be deleting this folder, which os.walk tolerates and rglob does not.
+            left = [name for _, _, names in os.walk(daemon.state / "jobs" / str(job["id"])) for name in names]
+            assert not [name for name in left if name.startswith("final.rle")]
 
 
 def test_a_preempted_job_goes_on_from_its_checkpoint(crawling_front, cluster):
