@@ -71,7 +71,7 @@ static const setting SETTINGS[] = {
     {SETTING(max_requests, SETTING_COUNT, "N", "open requests a user"), .fallback = "1000", .max = INT16_MAX},
     {SETTING(disk_quota, SETTING_SIZE, "SIZE", "uploads, output files and checkpoints a user (no limit)")},
     {SETTING(max_timeout, SETTING_REAL, "SECONDS", "the longest that a job may run (no limit)")},
-    {SETTING(max_check_time, SETTING_REAL, "SECONDS", "the longest spent on checking one sweep"),
+    {SETTING(max_check_time, SETTING_REAL, "SECONDS", "the longest check of one sweep or job"),
      .fallback = "60"},
     {SETTING(client_timeout, SETTING_REAL, "SECONDS", "hang up on a client that is so slow"),
      .fallback = "60"},
