@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gpu/runtime/runner.h"
-#include "protocol/kinds/kinds.h"
 #include "tests/support/checks.h"
 
 /* Defines a test that runs on the CPU, and another that runs on the GPU or is skipped. */

@@ -1,5 +1,5 @@
 /* Specs of `relax`, and the arrays that they name. */
-#include "protocol/job/spec.h"
+#include "protocol/kinds/kinds.h"
 #include "tests/unit/relax.h"
 
 #define UPLOAD "{'upload':1}"
