@@ -1,3 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(gpusimctl ${sources})
-target_link_libraries(gpusimctl PRIVATE protocol PkgConfig::libcurl unistring)
+add_layer(. USES protocol-base PkgConfig::libcurl)
+
+add_executable(gpusimctl main.c)
+target_link_libraries(gpusimctl PRIVATE client)

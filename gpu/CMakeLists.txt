@@ -1,24 +1,32 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-list(REMOVE_ITEM sources device/cuda.c kinds/relax/cpu.c worker/main.c)
-add_library(engine STATIC ${sources})
-target_link_libraries(engine PUBLIC protocol Threads::Threads OpenMP::OpenMP_C
-    PRIVATE PkgConfig::libpng PkgConfig::libuv PkgConfig::zlib ${CMAKE_DL_LIBS})
-target_link_options(engine INTERFACE LINKER:--build-id) # which ties a checkpoint to its build
-set(in_each_precision kinds/relax/cpu.c)
-
+add_layer(device USES protocol-kinds Threads::Threads OpenMP::OpenMP_C PkgConfig::libuv ${CMAKE_DL_LIBS})
 if(with_cuda)
-    file(GLOB kernels CONFIGURE_DEPENDS device/*.cu kinds/life/cuda/*.cu kinds/pi/cuda/*.cu kinds/population/cuda/*.cu kinds/tree/cuda/*.cu)
-    file(GLOB relax_kernels CONFIGURE_DEPENDS kinds/relax/cuda/*.cu)
-    target_sources(engine PRIVATE device/cuda.c ${kernels})
-    list(APPEND in_each_precision ${relax_kernels})
-    target_compile_definitions(engine PUBLIC GPUSIM_CUDA)
-    target_link_libraries(engine PUBLIC CUDA::cudart_static)
+    target_compile_definitions(gpu-device PUBLIC GPUSIM_CUDA)
+    target_link_libraries(gpu-device PUBLIC CUDA::cudart_static)
 endif()
 
-add_library(engine-fp32 OBJECT ${in_each_precision})
-target_compile_definitions(engine-fp32 PRIVATE RELAX_SINGLE)
-target_link_libraries(engine-fp32 PRIVATE protocol OpenMP::OpenMP_C)
-target_sources(engine PRIVATE ${in_each_precision} $<TARGET_OBJECTS:engine-fp32>)
+add_layer(runtime USES gpu-device)
+target_link_options(gpu-runtime INTERFACE LINKER:--build-id) # which ties a checkpoint to its build
+
+add_layer(grid USES gpu-runtime)
+add_layer(genetics USES gpu-grid)
+
+list_subfolders(kinds kinds)
+foreach(kind ${kinds})
+    add_layer(kinds/${kind} USES gpu-genetics protocol-kinds-${kind})
+endforeach()
+
+# What touches the values of relax's fields is compiled a second time, for fp32.
+get_target_property(relax_sources gpu-kinds-relax SOURCES)
+list(FILTER relax_sources INCLUDE REGEX "/relax/(cpu\\.c$|cuda/)")
+add_library(gpu-kinds-relax-fp32 OBJECT ${relax_sources})
+target_compile_definitions(gpu-kinds-relax-fp32 PRIVATE RELAX_SINGLE)
+target_include_directories(gpu-kinds-relax-fp32 PRIVATE $<TARGET_PROPERTY:gpu-kinds-relax,INCLUDE_DIRECTORIES>)
+target_link_libraries(gpu-kinds-relax-fp32 PRIVATE gpu-genetics)
+target_sources(gpu-kinds-relax PRIVATE $<TARGET_OBJECTS:gpu-kinds-relax-fp32>)
+
+list(TRANSFORM kinds PREPEND gpu-kinds-)
+add_layer(kinds FLAT USES gpu-genetics HIDES ${kinds})
+add_layer(worker USES gpu-kinds)
 
 add_executable(gpusim-worker worker/main.c)
-target_link_libraries(gpusim-worker PRIVATE engine)
+target_link_libraries(gpusim-worker PRIVATE gpu-worker)

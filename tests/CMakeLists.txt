@@ -1,19 +1,22 @@
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
+# Tests may include anything.
+include_directories(${PROJECT_SOURCE_DIR})
+
 add_library(support STATIC
     support/automata.c support/basics.c support/caller.c support/daemon.c support/footprint.c
     support/images.c support/phylogenies.c support/process.c support/skipping.c)
-target_link_libraries(support PUBLIC protocol PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::libpng
+target_link_libraries(support PUBLIC protocol-kinds PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::libpng
     PkgConfig::libtiff PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c ${unit_tests})
-target_link_libraries(gpusim-unit-tests PRIVATE support engine server PkgConfig::criterion PkgConfig::libpng
+target_link_libraries(gpusim-unit-tests PRIVATE support gpu-worker server-api PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)
 
 add_executable(gpusim-faulty-worker faulty/gpus.c faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
-target_link_libraries(gpusim-faulty-worker PRIVATE engine)
+target_link_libraries(gpusim-faulty-worker PRIVATE gpu-worker)
 target_link_options(gpusim-faulty-worker PRIVATE LINKER:--wrap=device_count_gpus,--wrap=device_open)
 
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/*.c)

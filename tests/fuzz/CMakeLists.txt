@@ -1,7 +1,7 @@
 file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM targets libfuzzer.c replay.c)
 add_library(fuzz_targets STATIC ${targets} ${PROJECT_SOURCE_DIR}/server/http/range.c)
-target_link_libraries(fuzz_targets PUBLIC protocol)
+target_link_libraries(fuzz_targets PUBLIC protocol-kinds)
 
 # Compiled in every build, so that the linters see it.
 add_library(fuzz_entry OBJECT libfuzzer.c)

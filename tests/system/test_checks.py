@@ -2,11 +2,12 @@
 
 import json
 import os
+import shlex
 import subprocess
 
 import pytest
 
-from harness import PROGRAMS, SOURCE, run
+from harness import BUILD, PROGRAMS, SOURCE, run
 
 
 def run_without_gpu(program, *words, **variables):
@@ -58,3 +59,27 @@ def test_a_cycle_of_includes_or_calls_is_found(tmp_path, second_source, complain
     checked = subprocess.run([SOURCE / ".ci/cycles", "."], capture_output=True, text=True, cwd=tmp_path)
     assert checked.returncode == (1 if complaint else 0)
     assert (complaint or "") in checked.stdout + checked.stderr
+
+
+@pytest.mark.parametrize(
+    "source, header, is_allowed",
+    [
+        ("server/jobs/queue.c", "server/store/store.h", True),
+        ("server/jobs/queue.c", "server/intake/submission.h", False),
+        ("server/executors/local/worker.c", "server/executors/slurm/executor.h", False),
+        ("server/main.c", "protocol/kinds/kinds.h", True),
+        ("server/main.c", "protocol/kinds/pi/spec.h", False),
+        ("server/main.c", "gpu/device/device.h", False),
+        ("gpu/kinds/pi/pi.c", "protocol/kinds/pi/spec.h", True),
+        ("gpu/kinds/pi/pi.c", "gpu/kinds/life/life.h", False),
+        ("gpu/kinds/pi/pi.c", "protocol/kinds/life/spec.h", False),
+    ],
+)
+def test_a_layer_can_include_only_those_that_it_may_use(source, header, is_allowed):
+    assert (SOURCE / header).exists()
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    (entry,) = [entry for entry in entries if entry["file"].endswith(f"/{source}")]
+    flags = [word for word in shlex.split(entry["command"]) if word.startswith(("-I", "-D"))]
+    preprocessed = subprocess.run(["cc", "-E", "-", *flags], input=f'#include "{header}"', capture_output=True,
+                                  text=True, cwd=entry["directory"])
+    assert (preprocessed.returncode == 0) == is_allowed, preprocessed.stderr
