@@ -50,6 +50,7 @@ static response get_as_owner(const char *path)
 }
 
 /* A later release may add keys, at any depth, but not change or drop one. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the JSON parser allows */
 static void assert_includes(const json_t *actual, json_t *expected, const char *path)
 {
     if (!json_is_object(expected)) {
