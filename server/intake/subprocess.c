@@ -101,14 +101,19 @@ static int64_t resident_bytes(pid_t pid)
     return second_field != NULL ? strtoll(second_field, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
-static bool check_limits(const subprocess *self, const subprocess_limits *limits, double began, failure *why)
+static bool check_limits(subprocess *self, const subprocess_limits *limits, double began, failure *why)
 {
     if (*limits->cancelled) {
         return fail(why, FAIL_CANCELLED, NULL, "was interrupted");
     }
-    if (clock_seconds() - began > limits->seconds) {
+    const double now = clock_seconds();
+    if (now - began > limits->seconds) {
         return fail(why, FAIL_TOO_LARGE, NULL, "took over %g s", limits->seconds);
     }
+    if (now - self->measured_at < POLL_MILLISECONDS / 1e3) { /* a sweep makes thousands of calls a second */
+        return true;
+    }
+    self->measured_at = now;
     return resident_bytes(self->pid) <= limits->resident_bytes ||
            fail(why, FAIL_TOO_LARGE, NULL, "took over %s of memory",
                 phrase_of_bytes((double)limits->resident_bytes).text);

@@ -15,6 +15,7 @@ typedef struct {
     pid_t pid; /* 0 while none is running */
     int socket;
     message_inbox inbox;
+    double measured_at; /* its memory, by clock_seconds */
 } subprocess;
 
 typedef struct {
