@@ -128,6 +128,17 @@ PORTABLE uint64_t add_atomically(uint64_t *total, uint64_t value)
 #endif
 }
 
+/* Adds 1, and returns what was there before. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes through it
+PORTABLE int count_atomically(int *counter)
+{
+#ifdef __CUDA_ARCH__
+    return atomicAdd(counter, 1);
+#else
+    return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+#endif
+}
+
 /* On a GPU, into L2, which lets far more loads be in flight than registers do. */
 PORTABLE void prefetch(const void *address)
 {

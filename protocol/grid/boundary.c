@@ -1,12 +1,20 @@
 #include "protocol/grid/boundary.h"
 
-static const char WALL_EXPECTED[] =
-    "{\"dirichlet\": VALUE}, {\"neumann\": OUTWARD_DERIVATIVE} or \"periodic\"";
+static const char WALL_EXPECTED[] = "{\"dirichlet\": VALUE}, {\"neumann\": OUTWARD_DERIVATIVE}, {\"robin\": "
+                                    "{\"h\": H, \"ambient\": VALUE}} or \"periodic\"";
 static const char *const PERIODIC[] = {"periodic", NULL};
+
+static const param ROBIN_PARAMS[] = {
+    {PARAM(grid_robin, h), GRID_FIELD, .required = true, .summary = "the transfer coefficient, 0 or more"},
+    {PARAM(grid_robin, ambient), GRID_FIELD, .summary = "the value beyond the film; else 0"},
+    {0},
+};
 
 static const param CONDITION_PARAMS[] = {
     {PARAM(grid_condition, dirichlet), GRID_FIELD, .summary = "the value at the wall"},
     {PARAM(grid_condition, neumann), GRID_FIELD, .summary = "the outward derivative at the wall"},
+    {PARAM(grid_condition, robin), .members = ROBIN_PARAMS, .ignores_case = true,
+     .summary = "-alpha du/dn = h (u - ambient)"},
     {0},
 };
 
@@ -41,18 +49,31 @@ static wall_type type_of(const grid_wall *wall)
     if (wall->periodic.origin != ABSENT) {
         return WALL_PERIODIC;
     }
-    return wall->condition.dirichlet.given.origin != ABSENT ? WALL_DIRICHLET : WALL_NEUMANN;
+    const bool is_held =
+        wall->condition.dirichlet.given.origin != ABSENT || wall->condition.robin.given.origin != ABSENT;
+    return is_held ? WALL_DIRICHLET : WALL_NEUMANN;
 }
 
+/* A wall that the kind has reserved is not given, and so is Neumann 0 here. */
 static int wall_at(const grid_boundary *boundary, int axis, int side)
 {
-    return boundary->walls[2 * axis + side].given.origin != ABSENT ? 2 * axis + side : OTHER_WALLS;
+    const int wall = 2 * axis + side;
+    return boundary->walls[wall].given.origin != ABSENT || boundary->is_reserved[wall] ? wall : OTHER_WALLS;
 }
 
 const grid_field *grid_boundary_values(const grid_boundary *boundary, int axis, int side)
 {
-    const grid_wall *const wall = &boundary->walls[wall_at(boundary, axis, side)];
-    return type_of(wall) == WALL_DIRICHLET ? &wall->condition.dirichlet : &wall->condition.neumann;
+    const grid_condition *const condition = &boundary->walls[wall_at(boundary, axis, side)].condition;
+    if (condition->robin.given.origin != ABSENT) {
+        return &condition->robin.ambient;
+    }
+    return condition->dirichlet.given.origin != ABSENT ? &condition->dirichlet : &condition->neumann;
+}
+
+const grid_field *grid_boundary_film(const grid_boundary *boundary, int axis, int side)
+{
+    const grid_robin *const robin = &boundary->walls[wall_at(boundary, axis, side)].condition.robin;
+    return robin->given.origin != ABSENT ? &robin->h : NULL;
 }
 
 bool grid_boundary_check(grid_boundary *boundary, grid_range range, failure *why)
@@ -60,7 +81,9 @@ bool grid_boundary_check(grid_boundary *boundary, grid_range range, failure *why
     for (int wall = 0; wall <= OTHER_WALLS; wall++) {
         grid_condition *const condition = &boundary->walls[wall].condition;
         if (!grid_field_check(&condition->dirichlet, range, why) ||
-            !grid_field_check(&condition->neumann, range, why)) {
+            !grid_field_check(&condition->neumann, range, why) ||
+            !grid_field_check(&condition->robin.h, (grid_range){.max = range.max}, why) ||
+            !grid_field_check(&condition->robin.ambient, range, why)) {
             return false;
         }
     }
@@ -74,7 +97,9 @@ static bool resolve_axis(grid_boundary *boundary, const job_inputs *inputs, grid
         grid_wall *const wall = &boundary->walls[wall_at(boundary, axis, side)];
         box->walls[axis][side] = type_of(wall);
         if (!grid_field_resolve(&wall->condition.dirichlet, inputs, box, axis, why) ||
-            !grid_field_resolve(&wall->condition.neumann, inputs, box, axis, why)) {
+            !grid_field_resolve(&wall->condition.neumann, inputs, box, axis, why) ||
+            !grid_field_resolve(&wall->condition.robin.h, inputs, box, axis, why) ||
+            !grid_field_resolve(&wall->condition.robin.ambient, inputs, box, axis, why)) {
             return false;
         }
     }

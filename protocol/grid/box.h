@@ -35,6 +35,24 @@ typedef struct {
     wall_type walls[AXES][2]; /* the lower and the upper */
 } grid_box;
 
+/* The variables of a field's formula follow x, y and z. */
+enum {
+    VARIABLE_PIXEL = AXES,
+    GRID_VARIABLES
+};
+
+/* The values that a field may have. */
+typedef struct {
+    double min;
+    double max;
+    bool takes_zero; /* too, though it is below `min` */
+} grid_range;
+
+PORTABLE bool range_holds(grid_range range, double value)
+{
+    return (value >= range.min && value <= range.max) || (range.takes_zero && value == 0);
+}
+
 PORTABLE grid_shape shape_of(int nx, int ny, int nz)
 {
     const grid_shape shape = {{nx, ny, nz},
@@ -66,6 +84,20 @@ PORTABLE int64_t shape_stride(grid_shape shape, int axis)
     return axis == 1 ? shape.pitch : shape.pitch * shape.cells[1];
 }
 
+PORTABLE bool shape_holds(grid_shape shape, grid_cell cell)
+{
+    return cell.at[0] < shape.cells[0] && cell.at[1] < shape.cells[1] && cell.at[2] < shape.cells[2];
+}
+
+PORTABLE grid_cell moved_to(grid_cell cell, int axis, int at)
+{
+    UNROLL
+    for (int other = 0; other < AXES; other++) {
+        cell.at[other] = other == axis ? at : cell.at[other];
+    }
+    return cell;
+}
+
 /* The cell at this place in a list without padding, in which x runs fastest or, for Fortran, slowest. */
 PORTABLE grid_cell shape_cell_at(grid_shape shape, int64_t place, bool fortran_order)
 {
@@ -91,6 +123,15 @@ PORTABLE grid_shape shape_of_wall(grid_shape shape, int axis)
 {
     return shape_of(axis == 0 ? 1 : shape.cells[0], axis == 1 ? 1 : shape.cells[1],
                     axis == 2 ? 1 : shape.cells[2]);
+}
+
+/* The cells below and above a face across an axis. False at a wall that is not periodic. */
+PORTABLE bool box_cells_at_face(const grid_box *box, grid_cell face, int axis, grid_cell cells[2])
+{
+    const int count = box->shape.cells[axis];
+    cells[0] = moved_to(face, axis, wrap(face.at[axis] - 1, count));
+    cells[1] = moved_to(face, axis, wrap(face.at[axis], count));
+    return box->walls[axis][0] == WALL_PERIODIC || (face.at[axis] > 0 && face.at[axis] < count);
 }
 
 /* 1/h^2 along an axis, were the box cut into this shape; or 0 for z in 2-D. */

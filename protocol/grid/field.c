@@ -16,16 +16,13 @@ enum {
 
 const char *const GRID_COORDINATES[] = {"x", "y", "z", NULL};
 
+const char *const GRID_CELL_VARIABLES[] = {"x", "y", "z", [VARIABLE_PIXEL] = "pixel", NULL};
+
 const param GRID_FIELD_FORMS[] = {
     {PARAM(grid_field, formula)},
     {PARAM(grid_field, file), .is_binary = true},
     {0},
 };
-
-static bool is_in_range(grid_range range, double value)
-{
-    return value >= range.min && value <= range.max;
-}
 
 static bool blame_field(const grid_field *field, failure *why)
 {
@@ -36,8 +33,8 @@ static bool blame_field(const grid_field *field, failure *why)
 bool grid_field_refuse_value(const grid_field *field, double value, const char *place, failure *why)
 {
     const char *const key = field->given.key;
-    fail(why, FAIL_INVALID, key, "%s is %g%s; it must be from %g to %g", key, isnan(value) ? NAN : value,
-         place, field->range.min, field->range.max);
+    fail(why, FAIL_INVALID, key, "%s is %g%s; it must be %sfrom %g to %g", key, isnan(value) ? NAN : value,
+         place, field->range.takes_zero ? "0, or " : "", field->range.min, field->range.max);
     return blame_outermost(why);
 }
 
@@ -54,12 +51,28 @@ bool grid_field_check(grid_field *field, grid_range range, failure *why)
     }
     field->form = FIELD_NUMBER;
     const double number = formula_constant_value(&field->formula.program);
-    return is_in_range(range, number) || grid_field_refuse_value(field, number, "", why);
+    return range_holds(range, number) || grid_field_refuse_value(field, number, "", why);
 }
 
 bool grid_field_is_uniform(const grid_field *field)
 {
     return field->formula.program.is_constant;
+}
+
+bool grid_field_is_zero(const grid_field *field)
+{
+    return field->form == FIELD_ABSENT ||
+           (field->form == FIELD_NUMBER && formula_constant_value(&field->formula.program) == 0);
+}
+
+bool grid_field_names_pixel(const grid_field *field)
+{
+    return field->form == FIELD_FORMULA && formula_uses(&field->formula.program, VARIABLE_PIXEL);
+}
+
+bool grid_field_is_by_cell(const grid_field *field)
+{
+    return field->form == FIELD_ARRAY || grid_field_names_pixel(field);
 }
 
 /* Values along the axes that an array has, in NumPy's order, which is z first. */
@@ -168,6 +181,7 @@ typedef struct {
     grid_shape shape;
     grid_range range;
     double sum;
+    int64_t zeros;
     int64_t first_bad; /* as an index into the shape, so the same in either order of the file */
     grid_cell bad_cell;
     double bad_value;
@@ -179,7 +193,8 @@ static void summarise_part(void *context, const grid_field_part *part)
     for (int i = 0; i < part->count; i++) {
         const double value = part->values[i];
         self->sum += value;
-        if (is_in_range(self->range, value)) {
+        self->zeros += value == 0;
+        if (range_holds(self->range, value)) {
             continue;
         }
         const grid_cell cell = shape_cell_at(self->shape, part->first + i, part->fortran_order);
@@ -191,14 +206,21 @@ static void summarise_part(void *context, const grid_field_part *part)
     }
 }
 
-static bool summarise_array(grid_field *field, const job_inputs *inputs, const grid_box *box, int across,
-                            failure *why)
+/* What is remembered of an array that is in range. */
+typedef struct {
+    double mean;
+    double share_of_zeros;
+} array_facts;
+
+static bool summarise_array(const grid_field *field, const job_inputs *inputs, const grid_box *box,
+                            int across, array_facts *facts, failure *why)
 {
     array_summary found = {shape_of_wall(box->shape, across), field->range, .first_bad = INT64_MAX};
     if (!grid_field_visit(field, inputs, box, across, (grid_field_visitor){summarise_part, &found}, why)) {
         return false;
     }
-    field->typical = found.sum / (double)shape_cells(found.shape);
+    const double count = (double)shape_cells(found.shape);
+    *facts = (array_facts){found.sum / count, (double)found.zeros / count};
     if (found.first_bad == INT64_MAX) {
         return true;
     }
@@ -218,11 +240,15 @@ static bool resolve_array(grid_field *field, const job_inputs *inputs, const gri
     char *const memo_key =
         must_format("mean of (%s) from %a to %a", phrase_of_numbers(shape.values, shape.count).text,
                     field->range.min, field->range.max);
-    bool is_valid = memo_recall(&location, memo_key, &field->typical, sizeof field->typical);
-    if (!is_valid && summarise_array(field, inputs, box, across, why)) {
-        memo_keep(&location, memo_key, &field->typical, sizeof field->typical);
+    array_facts facts = {0};
+    bool is_valid = memo_recall(&location, memo_key, &facts, sizeof facts);
+    if (!is_valid && summarise_array(field, inputs, box, across, &facts, why)) {
+        memo_keep(&location, memo_key, &facts, sizeof facts);
         is_valid = true;
     }
+    field->typical = facts.mean;
+    field->has_zero = facts.share_of_zeros > 0;
+    field->has_other = facts.share_of_zeros < 1;
     free(memo_key);
     return is_valid;
 }
@@ -236,12 +262,12 @@ static double sample_formula(const grid_field *field, const grid_box *box)
     int count = 0;
     for (int64_t place = 0; place < shape_cells(points); place++) {
         const grid_cell point = shape_cell_at(points, place, false);
-        double position[AXES];
+        double position[GRID_VARIABLES] = {[VARIABLE_PIXEL] = (double)(place % 2)};
         for (int axis = 0; axis < AXES; axis++) {
             position[axis] = box->origin[axis] + (point.at[axis] + 0.5) / each * box->size[axis];
         }
         const double value = formula_evaluate(&field->formula.program, position);
-        if (is_in_range(field->range, value)) {
+        if (range_holds(field->range, value)) {
             sum += value;
             count++;
         }
@@ -263,6 +289,6 @@ bool grid_field_resolve(grid_field *field, const job_inputs *inputs, const grid_
         return blame_field(field, why);
     }
     const double value = grid_field_is_uniform(field) ? formula_constant_value(&field->formula.program) : NAN;
-    field->typical = is_in_range(field->range, value) ? value : sample_formula(field, box);
+    field->typical = range_holds(field->range, value) ? value : sample_formula(field, box);
     return true;
 }

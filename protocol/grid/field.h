@@ -12,11 +12,6 @@ typedef enum {
 } grid_field_form;
 
 typedef struct {
-    double min;
-    double max;
-} grid_range;
-
-typedef struct {
     json_field given;
     formula_field formula;
     file_field file;
@@ -26,6 +21,8 @@ typedef struct {
     grid_range range;
 
     double typical; /* set by grid_field_resolve: the mean, exactly for an array and roughly for a formula */
+    bool has_zero;  /* these too, for an array alone */
+    bool has_other;
 } grid_field;
 
 /* For the row of a grid_field. That row, or one around it, names the variables. */
@@ -35,8 +32,9 @@ typedef struct {
 
 extern const param GRID_FIELD_FORMS[];
 
-/* x, y and z, ending with NULL. */
+/* Each ends with NULL: x, y and z for a wall's formula, and `pixel` too for one of the cells. */
 extern const char *const GRID_COORDINATES[];
+extern const char *const GRID_CELL_VARIABLES[];
 
 /* Gives a field that has been read the range of its values, and checks a number against it. */
 bool grid_field_check(grid_field *field, grid_range range, failure *why);
@@ -50,6 +48,14 @@ bool grid_field_resolve(grid_field *field, const job_inputs *inputs, const grid_
 
 /* Whether it has one value everywhere, which is then `typical`. */
 bool grid_field_is_uniform(const grid_field *field);
+
+/* Whether it is absent, or the number 0. */
+bool grid_field_is_zero(const grid_field *field);
+
+bool grid_field_names_pixel(const grid_field *field);
+
+/* Whether it has values only at the cells' centres: it is an array, or names `pixel`. */
+bool grid_field_is_by_cell(const grid_field *field);
 
 /* Fails for a value out of range. `place` is as " at [y, x] = [0, 2]", or empty. */
 bool grid_field_refuse_value(const grid_field *field, double value, const char *place, failure *why);

@@ -1,6 +1,7 @@
 #include "protocol/grid/spec.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/formats/image.h"
 #include "protocol/formats/picture.h"
 
 #include <float.h>
@@ -29,6 +30,8 @@ const param GRID_BOX_PARAMS[] = {
      .summary = "the box's lengths as a list, or its length in x alone, for square cells"},
     {PARAM(grid_spec, origin), BY_AXIS(-MAX_LENGTH), .takes_single = true, .default_json = "0",
      .summary = "its lowest corner: a list, or one value for every axis"},
+    {PARAM(grid_spec, image), .is_binary = true,
+     .summary = "a TIFF, PNG or .npy, which gives the cells; formulas see its values as pixel"},
     {0},
 };
 
@@ -66,7 +69,7 @@ static bool resolve_cells(grid_spec *grid, failure *why)
         grid->cells.origin = DEFAULTED;
     } else {
         return fail(why, FAIL_INVALID, "cells",
-                    "the grid needs cells, such as [256, 256], or a field that is an array");
+                    "the grid needs cells, such as [256, 256], an image, or a field that is an array");
     }
     double count = 1;
     grid->cells.json = grid->cell_list = json_array();
@@ -152,9 +155,57 @@ static bool resolve_probes(grid_spec *grid, failure *why)
     return true;
 }
 
-bool grid_resolve(grid_spec *grid, failure *why)
+static bool describe_image(grid_spec *grid, const job_inputs *inputs, failure *why)
 {
-    if (!resolve_cells(grid, why) || !resolve_extent(grid, why) || !resolve_probes(grid, why)) {
+    if (grid->image.origin == ABSENT) {
+        return true;
+    }
+    const source_location location = job_input(inputs, &grid->image);
+    const int *const cells = grid->image_layout.cells;
+    if (!image_describe(&location, &grid->image_layout, why)) {
+        return blame(why, "image");
+    }
+    grid->box.dimensions = grid->image_layout.dimensions;
+    grid->box.shape = shape_of(cells[0], cells[1], cells[2]);
+    return true;
+}
+
+/* One slice serves for a box that is one cell deep. */
+static bool check_cells_match_image(const grid_spec *grid, failure *why)
+{
+    const int *const cells = grid->image_layout.cells;
+    if (grid->image.origin == ABSENT ||
+        memcmp(cells, grid->box.shape.cells, sizeof grid->box.shape.cells) == 0) {
+        return true;
+    }
+    return fail(why, FAIL_INVALID, "cells",
+                "the image has %d x %d x %d pixels along x, y and z; leave cells out, or give those",
+                cells[0], cells[1], cells[2]);
+}
+
+bool grid_resolve_cell_field(const grid_spec *grid, grid_field *field, const job_inputs *inputs, failure *why)
+{
+    if (grid_field_names_pixel(field) && grid->image.origin == ABSENT) {
+        fail(why, FAIL_INVALID, field->given.key, "%s names pixel, but the spec has no image",
+             field->given.key);
+        return blame_outermost(why);
+    }
+    return grid_field_resolve(field, inputs, &grid->box, NO_AXIS, why);
+}
+
+bool grid_check_image(const grid_spec *grid, const job_inputs *inputs, failure *why)
+{
+    if (grid->image.origin == ABSENT) {
+        return true;
+    }
+    const source_location location = job_input(inputs, &grid->image);
+    return image_check(&location, why) || blame(why, "image");
+}
+
+bool grid_resolve(grid_spec *grid, const job_inputs *inputs, failure *why)
+{
+    if (!describe_image(grid, inputs, why) || !resolve_cells(grid, why) ||
+        !check_cells_match_image(grid, why) || !resolve_extent(grid, why) || !resolve_probes(grid, why)) {
         return false;
     }
     param_default(&grid->image_size, picture_usual_side(grid->box.shape.cells[0], grid->box.shape.cells[1]));

@@ -78,11 +78,16 @@ static void add_face(const plain_problem *problem, const formula *alpha, const f
     locate(problem, index, at, point);
     point[axis] = problem->origin + (wall == WALL_PERIODIC ? (at[axis] + side) % cells : at[axis] + side) * h;
 
-    const double weight = formula_evaluate(alpha, point) / (h * h);
     const int next = at[axis] + 2 * side - 1;
-    if ((next >= 0 && next < cells) || (wall == WALL_PERIODIC && cells > 1)) {
+    const bool has_neighbour = (next >= 0 && next < cells) || (wall == WALL_PERIODIC && cells > 1);
+    const int neighbour = has_neighbour ? index + (wrap(next, cells) - at[axis]) * strides[axis] : index;
+    const double *const by_cell = problem->cell_alphas;
+    const double weight = (by_cell != NULL ? 2 / (1 / by_cell[index] + 1 / by_cell[neighbour])
+                                           : formula_evaluate(alpha, point)) /
+                          (h * h);
+    if (has_neighbour) {
         sum->own -= weight;
-        sum->neighbours[face] = index + (wrap(next, cells) - at[axis]) * strides[axis];
+        sum->neighbours[face] = neighbour;
         sum->weights[face] = weight;
     } else if (wall == WALL_DIRICHLET) {
         sum->own -= 2 * weight;
@@ -97,7 +102,7 @@ static void add_face(const plain_problem *problem, const formula *alpha, const f
 static equation *equations_of(const plain_problem *problem)
 {
     const formula rhs = compiled(problem->rhs);
-    const formula alpha = compiled(problem->alpha);
+    const formula alpha = compiled(problem->cell_alphas != NULL ? "1" : problem->alpha);
     const formula lambda = compiled(problem->lambda);
     const formula data = compiled(problem->wall_data);
     equation *const all = kept(must_allocate((size_t)count_of(problem) * sizeof *all));

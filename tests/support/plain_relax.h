@@ -14,6 +14,7 @@ typedef struct {
     const char *initial;
     const char *alpha;
     const char *lambda;
+    const double *cell_alphas; /* if not NULL, what `alpha` gives for the cells, none of them 0 */
 } plain_problem;
 
 /* The members of a spec for it. */

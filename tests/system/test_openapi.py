@@ -119,6 +119,7 @@ SMALL_SPECS = [
     {"kind": "relax", "cells": 8, "rhs": "x", "exact": 0, "probes": [[0.5, 0.5]]},
     {"kind": "relax", "cells": 8, "rhs": "x*y", "exact": 0, "probes": [[0, 0]], "method": "jacobi", "omega": 1.9,
      "iterations": 2000},
+    {"kind": "relax", "cells": 8, "alpha": "y > 0.4", "through": "x"},
     {"kind": "tree", "nodes": 4, "replicas": 2},
     {"kind": "tree", "tree": "((a:1,b:1)c:1,d:2);", "species": "e c", "replicas": 2, "seed": 1},
 ]

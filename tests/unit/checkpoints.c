@@ -242,6 +242,7 @@ DEVICE_TEST(checkpoints, relax_goes_on_exactly_within_a_second_solve_or_a_refine
 {
     static const char *const SPECS[] = {
         RELAX("'cells':[31,27],'alpha':'if(sin(17*x)*sin(19*y)>0.1,1e14,1)'," COLD_WALLS),
+        RELAX("'cells':[33,21],'alpha':'sin(17*x)*sin(19*y)>0.1','tolerance':1e-3," COLD_WALLS),
         RELAX("'cells':[40,30],'tolerance':0.5," COLD_WALLS),
         RELAX("'cells':6,'method':'sor','alpha':'if(x<0.4,1e13,1)'," COLD_WALLS),
         RELAX("'cells':[10007,1],'precision':'fp32','boundary':{'left':{'dirichlet':300}}"),
@@ -253,7 +254,7 @@ DEVICE_TEST(checkpoints, relax_goes_on_exactly_within_a_second_solve_or_a_refine
     }
 }
 
-DEVICE_TEST(checkpoints, conjugate_gradients_hand_a_level_to_the_host_in_the_same_cycle)
+DEVICE_TEST(checkpoints, conjugate_gradients_change_to_aggregates_in_the_same_cycle)
 {
     const known_job job = run_unbroken(RELAX("'cells':[61,47],'alpha':'if(sin(31*x)*sin(29*y)>0.3,1e6,1)',"
                                              "'iterations':12,'every':1," COLD_WALLS),

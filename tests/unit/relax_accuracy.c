@@ -87,6 +87,35 @@ DEVICE_TEST(relax_accuracy, multigrid_keeps_the_promise_across_contrasts_and_off
     }
 }
 
+/* In two phases or in many, and in grains from one cell wide. */
+static double *random_alphas(const plain_problem *problem, int max_decades)
+{
+    const int count = problem->cells[0] * problem->cells[1] * problem->cells[2];
+    const int decades = (int)random_between(1, max_decades);
+    const bool has_two_phases = random_between(0, 1);
+    const int64_t grain = random_between(1, 4);
+    double *const alphas = kept(must_allocate((size_t)count * sizeof *alphas));
+    for (int i = 0; i < count; i++) {
+        const int64_t decade = has_two_phases ? decades * random_between(0, 1) : random_between(0, decades);
+        const int earlier = random_between(0, 1) ? i - 1 : i - problem->cells[0];
+        alphas[i] = earlier >= 0 && random_between(1, grain) > 1 ? alphas[earlier] : pow(10, (double)-decade);
+    }
+    return alphas;
+}
+
+DEVICE_TEST(relax_accuracy, aggregates_keep_the_promise_in_any_medium_within_40_cycles)
+{
+    for (int round = 0; round < 60; round++) {
+        const bool is_fp32 = round % 4 == 0;
+        plain_problem problem = awkward_problem(40, 3);
+        problem.alpha = "pixel";
+        problem.cell_alphas = random_alphas(&problem, is_fp32 ? 5 : 14);
+        give_image(problem.dimensions, problem.cells, problem.cell_alphas);
+        cr_assert(solves_within_the_promise(&problem, is_fp32, ",'max_iterations':40," IMAGE), "round %d",
+                  round);
+    }
+}
+
 DEVICE_TEST(relax_accuracy, a_contrast_beyond_the_precision_fails_rather_than_misleads)
 {
     int failures = 0;
@@ -152,7 +181,7 @@ DEVICE_TEST(relax_accuracy, a_convergence_study_sees_the_error_of_the_grid_alone
 
 DEVICE_TEST(relax_accuracy, rounding_in_the_sum_of_rhs_is_no_source_in_a_masked_region)
 {
-    const char *const masked = "'cells':64,'rhs':'cos(pi*x)*(y>0.5)','alpha':'if(y>0.501,1,%g)'";
+    static const char masked[] = "'cells':64,'rhs':'cos(pi*x)*(y>0.5)','alpha':'if(y>0.501,1,%g)'";
     assert_near(number_at(solve(text_of(masked, 1e-25)), "stddev"),
                 number_at(solve(text_of(masked, 1e-7)), "stddev"), 1e-6);
 }

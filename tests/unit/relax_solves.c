@@ -54,7 +54,7 @@ DEVICE_TEST(relax_solves, multigrid_takes_few_cycles_across_jumps_of_a_million)
         "sin(31*x)*sin(29*y)>0.3",     "sin(50*x)*sin(50*y)>0", "sin(9999*x*y)>0.2",
     };
     for (size_t i = 0; i < COUNT_OF(REGIONS); i++) {
-        /* The last is random from face to face, on a grid that takes both of the host's levels. */
+        /* The last is random from face to face, which regular blocks cannot follow. */
         const char *const cells = i + 1 < COUNT_OF(REGIONS) ? "[131,113]" : "[269,263]";
         const json_t *const result =
             solve(text_of("'cells':%s,'alpha':'if(%s,1e6,1)','rhs':'x-y*y','files':[],%s", cells, REGIONS[i],
@@ -164,7 +164,7 @@ DEVICE_TEST(relax_solves, a_formula_out_of_range_fails_the_run_at_its_first_such
     static const char *const CASES[][2] = {
         {"'rhs':'sqrt((x-200.5)^2+(y-77.5)^2-2)'",
          "rhs is nan at [y, x] = [76, 200], where x = 200.5 and y = 76.5"},
-        {"'alpha':'x'", "alpha is 0 at [y, x] = [0, 0], where x = 0 and y = 0.5"},
+        {"'alpha':'x-1'", "alpha is -1 at [y, x] = [0, 0], where x = 0 and y = 0.5"},
         {"'lambda':'y-299'", "lambda is 0.5 at [y, x] = [299, 0]"},
         {"'exact':'1/(x-0.5)'", "exact is inf"},
         {"'initial':'1e40*x','precision':'fp32'", "from -1e+30 to 1e+30"},

@@ -42,7 +42,7 @@ Test(relax_specs, a_refusal_names_the_key_and_the_cause)
 {
     GIVE("rhs", "False", "(3, 2)", 1, 2, 3, 4, 5, 6);
     GIVE("initial", "True", "(2, 3)", 1, NAN, 3, 4, INFINITY, 6);
-    GIVE("alpha", "False", "(2, 2)", 1, 2, 0, 4);
+    GIVE("alpha", "False", "(2, 2)", 1, 2, -3, 4);
     GIVE("exact", "False", "(4,)", 1, 2, 3, 4);
     GIVE("boundary.all.neumann", "False", "(4,)", 1, 2, 3, 4);
     static const char *const CASES[][4] = {
@@ -59,11 +59,26 @@ Test(relax_specs, a_refusal_names_the_key_and_the_cause)
         {"'cells':4,'rhs':[1,2]", "invalid", "rhs", ".npy"},
         {"'cells':4,'rhs':'rhs.npy'", "invalid", "rhs", "@FILE"},
         {"'cells':4,'lambda':3", "invalid", "lambda", "to 0"},
-        {"'cells':4,'alpha':0", "invalid", "alpha", "alpha is 0;"},
+        {"'cells':4,'alpha':1e-200", "invalid", "alpha", "it must be 0, or from 1e-100"},
+        {"'cells':4,'alpha':0,'method':'sor'", "unsupported", "alpha", "use the method multigrid"},
+        {"'cells':4,'method':'jacobi','boundary':{'top':{'robin':{'h':1}}}", "unsupported", "boundary",
+         "Robin"},
+        {"'cells':4,'alpha':'pixel'", "invalid", "alpha", "has no image"},
+        {"'cells':4,'boundary':{'top':{'robin':{'ambient':1}}}", "invalid", "boundary", "h"},
+        {"'cells':4,'fixed':{'Top':{'where':1,'value':0}}", "invalid", "fixed", "cannot be called top"},
+        {"'cells':4,'fixed':{'a':{'where':0,'value':0}}", "invalid", "fixed", "fixed.a holds no cell"},
+        {"'cells':4,'through':'x','rhs':1", "invalid", "rhs", "beside through"},
+        {"'cells':4,'through':'x','boundary':{'left':'periodic'}", "invalid", "boundary",
+         "boundary.left does not"},
+        {"'cells':4,'through':'z'", "invalid", "through", "no z"},
+        {"'cells':[4,4,4],'geometry':'axisymmetric'", "invalid", "geometry", "2-D"},
+        {"'cells':4,'geometry':'axisymmetric','origin':-1", "invalid", "origin", "radius"},
+        {"'cells':4,'geometry':'axisymmetric','boundary':{'bottom':{'neumann':0}}", "invalid", "boundary",
+         "the axis"},
         {"'cells':[3,2],'rhs':" UPLOAD, "invalid", "rhs",
          "(2, 3) is wanted, indexed [y, x]; save its transpose"},
         {"'initial':" UPLOAD, "invalid", "initial", "initial is inf at [y, x] = [0, 2]"},
-        {"'alpha':" UPLOAD, "invalid", "alpha", "alpha is 0 at [y, x] = [1, 0]"},
+        {"'alpha':" UPLOAD, "invalid", "alpha", "alpha is -3 at [y, x] = [1, 0]"},
         {"'exact':" UPLOAD, "invalid", "exact", "(ny, nx) or (nz, ny, nx)"},
         {"'cells':[5,4],'boundary':{'all':{'neumann':" UPLOAD "}}", "invalid", "boundary",
          "(5) is wanted, indexed [x]"},

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gpu/device/device.h"
-#include "gpu/grid/filling.h"
 #include "gpu/kinds/relax/ops/task.h"
 
 #ifdef __cplusplus
@@ -35,7 +34,7 @@ typedef struct {
     grid_transfer transfer;
     const void *correction;
     void *coarse_load;
-    relax_tally *tally;
+    relax_reduction *reduction;
 } fused_pass;
 
 typedef struct {
@@ -43,8 +42,6 @@ typedef struct {
 
     /* Tasks of CYCLE_OPERATIONS with small ranges, from the device's memory, one after another. */
     void (*run_together)(device_stream *stream, const relax_task *tasks, int count);
-
-    void (*fill)(device_stream *stream, const relax_filling *filling);
 
     /* How many of the sweeps wanted one such pass makes on this level, or 0 where tasks must do the work. */
     int (*fused_sweeps)(const relax_level *level, fusion type, int64_t wanted);

@@ -14,10 +14,10 @@ typedef struct {
 } cell_run;
 
 PORTABLE void perform_run(task_operation operation, const relax_task *task, int phase, cell_run run,
-                          relax_tally *tally)
+                          relax_reduction *reduction)
 {
     for (grid_cell cell = run.first; cell.at[0] < run.end; cell.at[0]++) {
-        perform(operation, task, phase, cell, tally);
+        perform(operation, task, phase, cell, reduction);
     }
 }
 
@@ -58,7 +58,7 @@ PORTABLE void sweep_inner_run(task_operation operation, const relax_task *task, 
 }
 
 PORTABLE void perform_quickly(task_operation operation, const relax_task *task, int phase, cell_run run,
-                              relax_tally *tally)
+                              relax_reduction *reduction)
 {
     const relax_level *const level = &task->level;
     const cell_run inner = {moved_to(run.first, 0, (int)greater(run.first.at[0], 1)),
@@ -67,16 +67,16 @@ PORTABLE void perform_quickly(task_operation operation, const relax_task *task, 
         (operation == TASK_JACOBI || operation == TASK_RED_BLACK) && level->weights.by_place != NULL;
     if (!is_uniform_sweep || inner.first.at[0] >= inner.end || !is_inner(level, run.first, 1) ||
         (!level_is_flat(level) && !is_inner(level, run.first, 2))) {
-        perform_run(operation, task, phase, run, tally);
+        perform_run(operation, task, phase, run, reduction);
         return;
     }
-    perform_run(operation, task, phase, (cell_run){run.first, inner.first.at[0]}, tally);
+    perform_run(operation, task, phase, (cell_run){run.first, inner.first.at[0]}, reduction);
     if (level_is_flat(level)) {
         sweep_inner_run(operation, task, 2, phase, inner);
     } else {
         sweep_inner_run(operation, task, 3, phase, inner);
     }
-    perform_run(operation, task, phase, (cell_run){moved_to(run.first, 0, inner.end), run.end}, tally);
+    perform_run(operation, task, phase, (cell_run){moved_to(run.first, 0, inner.end), run.end}, reduction);
 }
 
 static int64_t runs_in(grid_shape range)
@@ -85,33 +85,33 @@ static int64_t runs_in(grid_shape range)
 }
 
 /* The task is a copy, so that the compiler knows that no store changes it. */
-PORTABLE relax_tally perform_part(task_operation operation, relax_task task, int phase, int64_t first,
-                                  int64_t end)
+PORTABLE relax_reduction perform_part(task_operation operation, relax_task task, int phase, int64_t first,
+                                      int64_t end)
 {
     const grid_shape runs =
         shape_of((int)divide_up(task.range.cells[0], RUN_CELLS), task.range.cells[1], task.range.cells[2]);
-    relax_tally tally = tally_of_nothing();
+    relax_reduction reduction = empty_reduction();
     for (int64_t number = first; number < end; number++) {
         cell_run run = {shape_cell_at(runs, number, false), 0};
         run.first.at[0] *= RUN_CELLS;
         run.end = (int)lesser(run.first.at[0] + RUN_CELLS, task.range.cells[0]);
-        relax_tally of_run = tally_of_nothing();
+        relax_reduction of_run = empty_reduction();
         perform_quickly(operation, &task, phase, run, &of_run);
-        tally_add(&tally, of_run);
+        reduction_add(&reduction, of_run);
     }
-    return tally;
+    return reduction;
 }
 
-#define X(operation, name)                                                                       \
-    WITH_FMA static relax_tally part_of_##name(const relax_task *task, int phase, int64_t first, \
-                                               int64_t end)                                      \
-    {                                                                                            \
-        return perform_part(operation, *task, phase, first, end);                                \
+#define X(operation, name)                                                                           \
+    WITH_FMA static relax_reduction part_of_##name(const relax_task *task, int phase, int64_t first, \
+                                                   int64_t end)                                      \
+    {                                                                                                \
+        return perform_part(operation, *task, phase, first, end);                                    \
     }
 ALL_OPERATIONS(X)
 #undef X
 
-static relax_tally run_part(const relax_task *task, int phase, int64_t part, int64_t parts)
+static relax_reduction run_part(const relax_task *task, int phase, int64_t part, int64_t parts)
 {
     const int64_t runs = runs_in(task->range);
     switch (task->operation) {
@@ -121,25 +121,25 @@ static relax_tally run_part(const relax_task *task, int phase, int64_t part, int
         ALL_OPERATIONS(X)
 #undef X
     }
-    return tally_of_nothing();
+    return empty_reduction();
 }
 
 static void run(device_stream *stream, const relax_task *task)
 {
-    const int64_t parts = lesser(divide_up(shape_cells(task->range), PART_CELLS), MAX_TALLY_PARTS);
+    const int64_t parts = lesser(divide_up(shape_cells(task->range), PART_CELLS), MAX_REDUCTION_PARTS);
     for (int phase = 0; phase < task->phases; phase++) {
 #pragma omp parallel for num_threads(stream->processors) if (parts > 1)
         for (int64_t part = 0; part < parts; part++) {
-            const relax_tally tally = run_part(task, phase, part, parts);
-            if (task->tally != NULL) {
-                task->tally_parts[part] = tally;
+            const relax_reduction reduction = run_part(task, phase, part, parts);
+            if (task->reduction != NULL) {
+                task->reduction_parts[part] = reduction;
             }
         }
     }
-    if (task->tally != NULL) {
-        *task->tally = tally_of_nothing();
+    if (task->reduction != NULL) {
+        *task->reduction = empty_reduction();
         for (int64_t part = 0; part < parts; part++) {
-            tally_add(task->tally, task->tally_parts[part]);
+            reduction_add(task->reduction, task->reduction_parts[part]);
         }
     }
 }
@@ -149,25 +149,6 @@ static void run_together(device_stream *stream, const relax_task *tasks, int cou
     for (int i = 0; i < count; i++) {
         run(stream, &tasks[i]);
     }
-}
-
-static void fill(device_stream *stream, const relax_filling *filling)
-{
-    uint64_t first_bad = *filling->first_bad;
-#pragma omp parallel for num_threads(stream->processors) \
-    reduction(min                                        \
-              : first_bad) if (filling->count > RUN_CELLS)
-    for (int64_t place = filling->first; place < filling->first + filling->count; place++) {
-        double stack[FORMULA_MAX_STACK];
-        const grid_cell cell = shape_cell_at(filling->shape, place, false);
-        const double value = filling_value(filling, cell, stack);
-        if (filling_accepts(filling, value)) {
-            real_store(filling->to, shape_index(filling->shape, cell), (real)value);
-        } else if ((uint64_t)place < first_bad) {
-            first_bad = (uint64_t)place;
-        }
-    }
-    *filling->first_bad = first_bad;
 }
 
 static int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
@@ -181,6 +162,5 @@ static int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
 const relax_backend IN_PRECISION(RELAX_ON_CPU) = {
     .run = run,
     .run_together = run_together,
-    .fill = fill,
     .fused_sweeps = fused_sweeps,
 };

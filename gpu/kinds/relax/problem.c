@@ -1,5 +1,6 @@
 #include "gpu/kinds/relax/problem.h"
 
+#include "gpu/kinds/relax/ops/medium_tasks.h"
 #include "protocol/base/memory.h"
 
 #include <float.h>
@@ -16,13 +17,24 @@ bool problem_open(relax_problem *problem, job_run *run)
 {
     const relax_spec *const spec = run->spec->own;
     *problem =
-        (relax_problem){run, spec, .backend = BACKENDS[run->stream->owner->type][spec->grid.precision.value]};
+        (relax_problem){run, spec, .backend = BACKENDS[run->stream->owner->type][spec->grid.precision.value],
+                        .loader = {.run = run, .grid = &spec->grid}};
     problem->solution = problem_allocate_array(problem, spec->grid.box.shape);
     problem->load = problem_allocate_array(problem, spec->grid.box.shape);
     problem->spare = problem_allocate_array(problem, spec->grid.box.shape);
-    problem->tally = problem_allocate(problem, sizeof *problem->tally);
-    problem->tally_parts = problem_allocate(problem, MAX_TALLY_PARTS * sizeof *problem->tally_parts);
-    return problem_is_sound(problem);
+    problem->reduction = problem_allocate(problem, sizeof *problem->reduction);
+    problem->reduction_parts =
+        problem_allocate(problem, MAX_REDUCTION_PARTS * sizeof *problem->reduction_parts);
+    return problem_is_ok(problem);
+}
+
+void problem_release(relax_problem *problem, void **array)
+{
+    for (size_t i = 0; i < problem->allocation_count; i++) {
+        problem->allocations[i] = problem->allocations[i] == *array ? NULL : problem->allocations[i];
+    }
+    device_release(problem->run->stream, *array);
+    *array = NULL;
 }
 
 void problem_release_from(relax_problem *problem, size_t first)
@@ -35,6 +47,7 @@ void problem_release_from(relax_problem *problem, size_t first)
 
 void problem_close(relax_problem *problem)
 {
+    grid_loader_release(&problem->loader);
     problem_release_from(problem, 0);
     free(problem->allocations);
 }
@@ -61,35 +74,15 @@ void *problem_allocate_array(relax_problem *problem, grid_shape shape)
     return problem_allocate(problem, (size_t)shape_values(shape) * grid_value_bytes(&problem->spec->grid));
 }
 
-void problem_read_doubles(relax_problem *problem, double *to, const void *array, int64_t count)
+void problem_clear(relax_problem *problem, void *field)
 {
-    if (problem->spec->grid.precision.value == GRID_FP64) {
-        device_read(problem->run->stream, to, array, (size_t)count * sizeof *to);
-        return;
+    if (problem_is_ok(problem)) {
+        device_clear(problem->run->stream, field,
+                     (size_t)shape_values(problem->level.shape) * grid_value_bytes(&problem->spec->grid));
     }
-    float *const singles = must_allocate((size_t)count * sizeof *singles);
-    device_read(problem->run->stream, singles, array, (size_t)count * sizeof *singles);
-    for (int64_t i = 0; i < count; i++) {
-        to[i] = singles[i];
-    }
-    free(singles);
 }
 
-void problem_write_doubles(relax_problem *problem, void *array, const double *from, int64_t count)
-{
-    if (problem->spec->grid.precision.value == GRID_FP64) {
-        device_write(problem->run->stream, array, from, (size_t)count * sizeof *from);
-        return;
-    }
-    float *const singles = must_allocate((size_t)count * sizeof *singles);
-    for (int64_t i = 0; i < count; i++) {
-        singles[i] = (float)from[i];
-    }
-    device_write(problem->run->stream, array, singles, (size_t)count * sizeof *singles);
-    free(singles);
-}
-
-bool problem_is_sound(const relax_problem *problem)
+bool problem_is_ok(const relax_problem *problem)
 {
     return problem->run->stream->fault.code == FAIL_NONE;
 }
@@ -99,56 +92,76 @@ double problem_epsilon(const relax_problem *problem)
     return problem->spec->grid.precision.value == GRID_FP32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
-bool problem_is_singular(const relax_problem *problem)
-{
-    return problem->level.lambda == 0 && problem->level.lambdas == NULL &&
-           !box_has_dirichlet_wall(&problem->spec->grid.box);
-}
-
 /* After an allocation has failed, a task may name an array that does not exist. */
 void problem_run(relax_problem *problem, relax_task task)
 {
-    if (problem_is_sound(problem)) {
+    if (problem_is_ok(problem)) {
         problem->backend->run(problem->run->stream, &task);
     }
 }
 
-void problem_tally_into(relax_problem *problem, relax_task task, relax_tally *on_device)
+void problem_reduce_into(relax_problem *problem, relax_task task, relax_reduction *on_device)
 {
-    task.tally = on_device;
-    task.tally_parts = problem->tally_parts;
+    task.reduction = on_device;
+    task.reduction_parts = problem->reduction_parts;
     problem_run(problem, task);
 }
 
-relax_tally problem_read_tally(relax_problem *problem, const relax_tally *on_device)
+relax_reduction problem_read_reduction(relax_problem *problem, const relax_reduction *on_device)
 {
-    relax_tally tally;
-    return device_read(problem->run->stream, &tally, on_device, sizeof tally) ? tally : (relax_tally){0};
+    relax_reduction reduction;
+    return device_read(problem->run->stream, &reduction, on_device, sizeof reduction) ? reduction
+                                                                                      : (relax_reduction){0};
 }
 
-relax_tally problem_tally(relax_problem *problem, relax_task task)
+relax_reduction problem_reduce(relax_problem *problem, relax_task task)
 {
-    problem_tally_into(problem, task, problem->tally);
-    return problem_read_tally(problem, problem->tally);
+    problem_reduce_into(problem, task, problem->reduction);
+    return problem_read_reduction(problem, problem->reduction);
 }
 
-double problem_centre(relax_problem *problem, void *field)
+bool problem_has_wall_data(const relax_problem *problem, wall_type type)
 {
-    const grid_shape shape = problem->level.shape;
-    const double sum = problem_tally(problem, task_summarise(shape, field, NULL, 0)).sums[SUM_OF_VALUES];
-    const double mean = sum / (double)shape_cells(shape);
-    if (mean != 0) {
-        problem_run(problem, task_combine(shape, field, 1, field, 0, NULL, -mean));
+    bool found = false;
+    for (int wall = 0; wall < 2 * AXES; wall++) {
+        found |= problem->level.walls[wall / 2][wall % 2] == type &&
+                 problem->walls.values[wall / 2][wall % 2] != NULL;
     }
-    return mean;
+    return found;
 }
 
-double summary_magnitude(relax_tally summary)
+void problem_fold_walls(relax_problem *problem, void *load)
+{
+    for (int wall = 0; wall < 2 * AXES; wall++) {
+        if (problem->walls.values[wall / 2][wall % 2] != NULL) {
+            problem_run(problem, task_fold_wall(&problem->level, load, &problem->walls, wall / 2, wall % 2));
+        }
+    }
+}
+
+void problem_find_residual(relax_problem *problem, void *to, relax_reduction *on_device)
+{
+    void *load = problem->load;
+    if (load == NULL) {
+        load = problem->spare;
+        problem_clear(problem, load);
+        problem_fold_walls(problem, load);
+    }
+    problem_reduce_into(problem, task_residual(&problem->level, to, problem->solution, load), on_device);
+}
+
+relax_reduction problem_summarise_solution(relax_problem *problem)
+{
+    return problem_reduce(problem,
+                          task_summarise_cells(&problem->level, problem->solution, NULL, 0, ROLE_FREE));
+}
+
+double summary_magnitude(relax_reduction summary)
 {
     return fabs(higher_peak(summary.peaks[HIGHEST_VALUE], summary.peaks[NEGATED_LOWEST_VALUE]));
 }
 
 double problem_magnitude(relax_problem *problem, grid_shape shape, void *field)
 {
-    return summary_magnitude(problem_tally(problem, task_summarise(shape, field, NULL, 0)));
+    return summary_magnitude(problem_reduce(problem, task_summarise(shape, field, NULL, 0)));
 }

@@ -1,7 +1,9 @@
 /* `relax` as a simulation. A step is one sweep or cycle, of the job's method or of a reference solve. */
 #include "gpu/kinds/relax/relax.h"
 
-#include "gpu/kinds/relax/fields.h"
+#include "gpu/kinds/relax/amg/aggregates.h"
+#include "gpu/kinds/relax/load.h"
+#include "gpu/kinds/relax/medium.h"
 #include "gpu/kinds/relax/report.h"
 #include "gpu/kinds/relax/solvers/convergence.h"
 #include "protocol/base/number.h"
@@ -20,7 +22,7 @@ typedef struct {
     convergence control; /* if so */
 
     /* What the last slice left for `record`. Residuals are measured on the device, without waiting. */
-    relax_tally *residuals;
+    relax_reduction *residuals;
     uint64_t recorded_at[MAX_RECORDS];
     size_t records;
 } relax_state;
@@ -33,7 +35,7 @@ static bool record(void *state, job_run *run)
     if (records == 0 || !run_wants(run, RELAX_RESIDUALS_CSV)) {
         return true;
     }
-    relax_tally residuals[MAX_RECORDS];
+    relax_reduction residuals[MAX_RECORDS];
     FILE *const file = run_output(run, RELAX_RESIDUALS_CSV);
     if (file == NULL || !device_read(run->stream, residuals, self->residuals, records * sizeof *residuals)) {
         return false;
@@ -52,7 +54,7 @@ static bool wants_residuals(const relax_state *self, const job_run *run)
 }
 
 /* Takes the next record, and returns where its residual goes. */
-static relax_tally *add_record(relax_state *self, uint64_t iteration)
+static relax_reduction *add_record(relax_state *self, uint64_t iteration)
 {
     self->recorded_at[self->records] = iteration;
     return &self->residuals[self->records++];
@@ -62,23 +64,23 @@ static bool create(void *state, job_run *run)
 {
     relax_state *const self = state;
     relax_problem *const problem = &self->problem;
-    if (!problem_open(problem, run) || !fields_load_all(problem)) {
+    if (!problem_open(problem, run) || !medium_load(problem) || !load_complete(problem)) {
         return false;
     }
     const relax_spec *const spec = problem->spec;
     self->is_tested = spec->iterations.origin == ABSENT;
     self->residuals = problem_allocate(problem, MAX_RECORDS * sizeof *self->residuals);
-    if (!problem_is_sound(problem)) {
+    if (!problem_is_ok(problem)) {
         return false;
     }
-    relax_tally *const residual = wants_residuals(self, run) ? add_record(self, 0) : NULL;
+    relax_reduction *const residual = wants_residuals(self, run) ? add_record(self, 0) : NULL;
     solver_open(&self->solver, problem, (relax_method)spec->method.value, residual);
     if (self->is_tested) {
         convergence_open(&self->control, &self->solver, residual);
     }
     run->steps =
         self->is_tested ? convergence_steps_left(&self->control, 0) : (uint64_t)spec->iterations.value;
-    return problem_is_sound(problem) && record(self, run);
+    return problem_is_ok(problem) && record(self, run);
 }
 
 /* The next iteration whose residual is wanted, or else the last. */
@@ -110,7 +112,7 @@ static bool can_iterate(const relax_state *self, const job_run *run)
     const bool has_more = self->is_tested ? convergence_steps_left(&self->control, self->iteration) > 0 &&
                                                 !convergence_awaits_reference(&self->control)
                                           : self->iteration < run->steps;
-    return has_more && self->records < MAX_RECORDS && problem_is_sound(&self->problem);
+    return has_more && self->records < MAX_RECORDS && problem_is_ok(&self->problem);
 }
 
 /* Returns how many iterations it ran. */
@@ -122,7 +124,7 @@ static uint64_t iterate(relax_state *self, job_run *run, uint64_t quota)
     while (self->iteration < limit && can_iterate(self, run)) {
         const uint64_t stop = next_stop(self, run);
         const uint64_t target = stop < limit ? stop : limit;
-        relax_tally *const residual =
+        relax_reduction *const residual =
             target == stop && wants_residuals(self, run) ? add_record(self, stop) : NULL;
         solver_advance(&self->solver, target - self->iteration, residual);
         self->iteration = target;
@@ -191,6 +193,7 @@ static void destroy(void *state, job_run *run)
     relax_state *const self = state;
     convergence_close(&self->control);
     solver_close(&self->solver);
+    aggregates_free(self->problem.aggregates);
     problem_close(&self->problem);
 }
 

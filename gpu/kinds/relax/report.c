@@ -1,13 +1,11 @@
 #include "gpu/kinds/relax/report.h"
 
-#include "gpu/kinds/relax/fields.h"
-#include "gpu/runtime/picture_file.h"
-#include "protocol/formats/npy.h"
-
-#include <stdlib.h>
+#include "gpu/kinds/relax/files.h"
+#include "gpu/kinds/relax/floating.h"
+#include "gpu/kinds/relax/ops/medium_tasks.h"
 
 enum {
-    VALUES_AT_A_TIME = 1 << 20
+    LAST_COUNTED_ROLE = ROLE_EXCLUDED - 1
 };
 
 static json_t *number_or_null(double number)
@@ -20,18 +18,100 @@ static void set_number(json_t *result, const char *key, double number)
     json_object_set_new(result, key, number_or_null(number));
 }
 
-static void add_statistics(relax_problem *problem, relax_tally summary, json_t *result)
+static double cell_volume(const grid_box *box)
 {
-    const grid_box *const box = &problem->spec->grid.box;
-    const double cells = (double)shape_cells(box->shape);
-    const double mean = summary.sums[SUM_OF_VALUES] / cells;
-    const relax_tally about_mean =
-        problem_tally(problem, task_summarise(box->shape, problem->solution, NULL, mean));
+    return box->size[0] * box->size[1] * box->size[2] / (double)shape_cells(box->shape);
+}
+
+/* Over all cells but the excluded ones. */
+static relax_reduction summarise(relax_problem *problem, void *field, const void *subtracted, double centre)
+{
+    return problem_reduce(
+        problem, task_summarise_cells(&problem->level, field, subtracted, centre, LAST_COUNTED_ROLE));
+}
+
+/* The count of the cells that are not excluded, or their sum of 2 pi y. */
+static double total_weight(relax_problem *problem)
+{
+    const grid_shape shape = problem->level.shape;
+    if (!relax_is_axisymmetric(problem->spec)) {
+        return (double)(shape_cells(shape) - problem->excluded);
+    }
+    problem_run(problem, task_combine(shape, problem->spare, 0, NULL, 0, NULL, 1));
+    return summarise(problem, problem->spare, NULL, 0).sums[SUM_OF_VALUES];
+}
+
+/* `summary` has its squares about 0, which serve where the mean is 0 too. */
+static void add_statistics(relax_problem *problem, relax_reduction summary, json_t *result)
+{
+    const double weight = total_weight(problem);
+    const double mean = summary.sums[SUM_OF_VALUES] / weight;
+    const bool has_no_mean = problem->is_centred && problem->is_singular;
+    const relax_reduction about_mean =
+        has_no_mean ? summary : summarise(problem, problem->solution, NULL, mean);
     set_number(result, "min", -summary.peaks[NEGATED_LOWEST_VALUE]);
     set_number(result, "max", summary.peaks[HIGHEST_VALUE]);
     set_number(result, "mean", mean);
-    set_number(result, "stddev", sqrt(about_mean.sums[SUM_OF_SQUARES] / cells));
-    set_number(result, "integral", mean * box->size[0] * box->size[1] * box->size[2]);
+    set_number(result, "stddev", sqrt(about_mean.sums[SUM_OF_SQUARES] / weight));
+    set_number(result, "integral", summary.sums[SUM_OF_VALUES] * cell_volume(&problem->spec->grid.box));
+    json_object_set_new(result, "excluded", json_integer(problem->excluded));
+}
+
+static json_t *fluxes_of(relax_problem *problem, solved_field field)
+{
+    const relax_spec *const spec = problem->spec;
+    const grid_box *const box = &spec->grid.box;
+    json_t *const fluxes = json_object();
+    for (int wall = 0; wall < 2 * box->dimensions; wall++) {
+        const wall_type type = box->walls[wall / 2][wall % 2];
+        if (type == WALL_PERIODIC || relax_wall_is_axis(spec, wall / 2, wall % 2)) {
+            continue;
+        }
+        const bool is_closed = type == WALL_NEUMANN && field.walls->values[wall / 2][wall % 2] == NULL;
+        const double inflow =
+            is_closed
+                ? 0
+                : problem_reduce(problem, task_wall_flux(field, wall / 2, wall % 2)).sums[SUM_OF_INFLOW];
+        set_number(fluxes, GRID_WALL_PARAMS[wall].key, inflow * cell_volume(box));
+    }
+    for (size_t k = 0; k < spec->fixed.count; k++) {
+        const relax_reduction region = problem_reduce(problem, task_region_flux(field, (int)k + 1));
+        set_number(fluxes, spec->fixed.names[k], region.sums[SUM_OF_INFLOW] * cell_volume(box));
+    }
+    return fluxes;
+}
+
+/*
+ * With walls at 1 and 0, the flux is twice the energy. That is far more accurate than the sum at a wall, as
+ * its error is of second order in u's. Any path between the walls passes through u = 1/2, and without one
+ * every piece is level.
+ */
+static void add_transport(relax_problem *problem, relax_reduction links, json_t *result)
+{
+    const grid_box *const box = &problem->spec->grid.box;
+    const ptrdiff_t axis = problem->spec->through.value;
+    const bool has_path = links.sums[COUNT_ACROSS_HALF] > 0 || !isfinite(links.sums[SUM_OF_ENERGY]);
+    const double flux = has_path ? 2 * links.sums[SUM_OF_ENERGY] * cell_volume(box) : 0;
+    const double area = box->size[0] * box->size[1] * box->size[2] / box->size[axis];
+    const double effective = flux * box->size[axis] / area;
+    set_number(json_object_get(result, "flux"), GRID_WALL_PARAMS[2 * axis].key, flux);
+    set_number(json_object_get(result, "flux"), GRID_WALL_PARAMS[2 * axis + 1].key, -flux);
+    set_number(result, "effective_alpha", effective);
+    set_number(result, "tortuosity", has_path ? problem->mean_alpha / effective : NAN);
+    if (!has_path) {
+        run_warn(problem->run, "no_path", "no cells with alpha above 0 connect the two walls across %c",
+                 "xyz"[axis]);
+    }
+}
+
+static void add_flows(relax_problem *problem, solved_field field, json_t *result)
+{
+    const relax_reduction links = problem_reduce(problem, task_energy(field));
+    json_object_set_new(result, "flux", fluxes_of(problem, field));
+    set_number(result, "energy", links.sums[SUM_OF_ENERGY] * cell_volume(&problem->spec->grid.box));
+    if (problem->spec->through.origin != ABSENT) {
+        add_transport(problem, links, result);
+    }
 }
 
 static bool add_error(relax_problem *problem, json_t *result)
@@ -40,22 +120,41 @@ static bool add_error(relax_problem *problem, json_t *result)
     if (exact->form == FIELD_ABSENT) {
         return true;
     }
-    if (!fields_load_cells(problem, exact, problem->spare)) {
+    if (!grid_load_cells(&problem->loader, exact, problem->spare)) {
         return false;
     }
     if (problem->is_centred) {
-        problem_centre(problem, problem->spare);
+        floating_centre(problem, problem->spare);
     }
-    const relax_task subtracting = task_summarise(problem->level.shape, problem->solution, problem->spare, 0);
-    set_number(result, "max_error", summary_magnitude(problem_tally(problem, subtracting)));
+    set_number(result, "max_error",
+               summary_magnitude(summarise(problem, problem->solution, problem->spare, 0)));
     return true;
 }
 
-static bool add_probes(relax_problem *problem, json_t *result)
+/* The walls as probes see them: a Robin wall is a Dirichlet wall at the u that it has taken. */
+static wall_data walls_for_probes(relax_problem *problem, solved_field field)
 {
-    const relax_spec *const spec = problem->spec;
-    const size_t count = (size_t)spec->grid.point_count;
-    if (spec->grid.probes.origin == ABSENT) {
+    wall_data walls = *field.walls;
+    field.walls = &walls;
+    for (int wall = 0; wall < 2 * AXES; wall++) {
+        const void *const shares = problem->film_shares[wall / 2][wall % 2];
+        if (shares != NULL) {
+            const grid_shape shape = shape_of_wall(problem->level.shape, wall / 2);
+            void *const ambient = walls.values[wall / 2][wall % 2];
+            walls.values[wall / 2][wall % 2] = problem_allocate_array(problem, shape);
+            problem_run(problem,
+                        task_combine(shape, walls.values[wall / 2][wall % 2], 1, ambient, 0, NULL, 0));
+            problem_run(problem, task_remove_film(field, shares, wall / 2, wall % 2));
+        }
+    }
+    return walls;
+}
+
+static bool add_probes(relax_problem *problem, solved_field field, json_t *result)
+{
+    const grid_spec *const grid = &problem->spec->grid;
+    const size_t count = (size_t)grid->point_count;
+    if (grid->probes.origin == ABSENT) {
         return true;
     }
     json_t *const list = json_array();
@@ -63,100 +162,53 @@ static bool add_probes(relax_problem *problem, json_t *result)
     if (count == 0) {
         return true;
     }
-    const double *const points =
-        problem_copy_of(problem, spec->grid.points, count * sizeof *spec->grid.points);
+    const wall_data walls = walls_for_probes(problem, field);
+    field.walls = &walls;
+    const double *const points = problem_copy_of(problem, grid->points, count * sizeof *grid->points);
     double *const on_device = problem_allocate(problem, count * sizeof *on_device);
-    problem_run(problem, task_probe(&problem->level, on_device, problem->solution, &problem->walls, points,
-                                    spec->grid.point_count, spec->grid.interpolation.value == GRID_NEAREST));
-    double *const values = run_allocate(problem->run, spec->grid.point_count, sizeof *values);
-    const bool read = values != NULL && on_device != NULL &&
-                      device_read(problem->run->stream, values, on_device, count * sizeof *values);
-    for (size_t i = 0; read && i < count; i++) {
+    problem_run(problem, task_probe(field, on_device, points, grid->point_count,
+                                    grid->interpolation.value == GRID_NEAREST));
+    double *const values = run_allocate(problem->run, grid->point_count, sizeof *values);
+    const bool is_read = values != NULL && on_device != NULL &&
+                         device_read(problem->run->stream, values, on_device, count * sizeof *values);
+    for (size_t i = 0; is_read && i < count; i++) {
         json_array_append_new(list, number_or_null(values[i]));
     }
     run_free(problem->run, values);
-    return read;
-}
-
-static bool write_picture(relax_problem *problem, relax_tally summary)
-{
-    const grid_shape shape = problem->level.shape;
-    const picture_size size =
-        picture_size_of(shape.cells[0], shape.cells[1], problem->spec->grid.image_size.value);
-    uint8_t *const on_device = problem_allocate(problem, (size_t)(size.width * size.height));
-    const int64_t rows = divide_up(PICTURE_PIXELS_AT_A_TIME, size.width);
-    for (int64_t top = 0; top < size.height; top += rows) {
-        if (on_device == NULL || !run_keep_going(problem->run)) {
-            return false;
-        }
-        problem_run(problem, task_draw(shape, on_device, size, (int)top, (int)lesser(top + rows, size.height),
-                                       problem->solution, -summary.peaks[NEGATED_LOWEST_VALUE],
-                                       summary.peaks[HIGHEST_VALUE]));
-    }
-    picture_palette palette;
-    picture_fill_uniform_palette(&palette);
-    return run_write_picture(problem->run, RELAX_SOLUTION_PNG, on_device, size, &palette);
-}
-
-/* Writes the values from index `first` up to `end`, leaving out the padding. */
-static void write_values(FILE *file, grid_shape shape, size_t width, const char *values, int64_t first,
-                         int64_t end)
-{
-    for (int64_t row = first - first % shape.pitch; row < end; row += shape.pitch) {
-        const int64_t from = greater(row, first);
-        const int64_t count = greater(lesser(row + shape.cells[0], end) - from, 0);
-        fwrite(values + (size_t)(from - first) * width, width, (size_t)count, file);
-    }
-}
-
-static bool write_field(relax_problem *problem)
-{
-    job_run *const run = problem->run;
-    const grid_shape shape = problem->level.shape;
-    const size_t width = grid_value_bytes(&problem->spec->grid);
-    const int64_t total = shape_values(shape);
-    FILE *const file = run_output(run, RELAX_SOLUTION_NPY);
-    char *const values = file != NULL ? run_allocate(run, lesser(total, VALUES_AT_A_TIME), width) : NULL;
-    if (values == NULL) {
-        return false;
-    }
-    /* Kernels differ in the sign that they give a zero, and adding 0 takes that away. */
-    problem_run(problem, task_combine(shape, problem->solution, 1, problem->solution, 0, NULL, 0));
-
-    const int dimensions = problem->spec->grid.box.dimensions;
-    const int64_t sides[AXES] = {shape.cells[2], shape.cells[1], shape.cells[0]};
-    npy_write_header(file, width == sizeof(float) ? "<f4" : "<f8", sides + AXES - dimensions, dimensions);
-
-    bool is_going = true;
-    for (int64_t first = 0; first < total && is_going; first += VALUES_AT_A_TIME) {
-        const int64_t end = lesser(first + VALUES_AT_A_TIME, total);
-        const char *const on_device = (const char *)problem->solution + (size_t)first * width;
-        is_going =
-            device_read(run->stream, values, on_device, (size_t)(end - first) * width) && run_keep_going(run);
-        write_values(file, shape, width, values, first, end);
-    }
-    run_free(run, values);
-    return is_going;
+    return is_read;
 }
 
 bool relax_report(relax_problem *problem, json_t *result)
 {
     if (problem->is_centred) {
-        problem_centre(problem, problem->solution);
+        floating_centre(problem, problem->solution);
     }
-    const relax_tally left =
-        problem_tally(problem, task_residual(&problem->level, NULL, problem->solution, problem->load));
-    set_number(result, "residual", left.peaks[LARGEST_RESIDUAL]);
-    const relax_tally summary =
-        problem_tally(problem, task_summarise(problem->level.shape, problem->solution, NULL, 0));
+    if (problem->level.roles != NULL) {
+        problem_run(problem, task_fill_by_role(&problem->level, problem->solution, NULL, 0));
+    }
+    problem_find_residual(problem, NULL, problem->reduction);
+    set_number(result, "residual",
+               problem_read_reduction(problem, problem->reduction).peaks[LARGEST_RESIDUAL]);
+    if (problem->level.roles != NULL) {
+        problem_run(problem,
+                    task_fill_by_role(&problem->level, problem->solution, problem->region_values, NAN));
+    }
+
+    const solved_field field = {&problem->whole_level, problem->solution, &problem->walls};
+    const relax_reduction summary = summarise(problem, problem->solution, NULL, 0);
+    const double lowest = -summary.peaks[NEGATED_LOWEST_VALUE];
+    const double highest = summary.peaks[HIGHEST_VALUE];
     add_statistics(problem, summary, result);
-    if (!add_error(problem, result) || !add_probes(problem, result)) {
+    add_flows(problem, field, result);
+    if (!add_error(problem, result) || !add_probes(problem, field, result)) {
         return false;
     }
     if (problem->is_centred) {
         set_number(result, "mean_removed", problem->mean_removed);
     }
-    return (!run_wants(problem->run, RELAX_SOLUTION_PNG) || write_picture(problem, summary)) &&
-           (!run_wants(problem->run, RELAX_SOLUTION_NPY) || write_field(problem)) &&
-           problem_is_sound(problem);
+    if (run_wants(problem->run, RELAX_SOLUTION_PNG)) {
+        json_object_set_new(result, "colour_range",
+                            json_pack("[o, o]", number_or_null(lowest), number_or_null(highest)));
+    }
+    return relax_write_files(problem, field, lowest, highest) && problem_is_ok(problem);
 }

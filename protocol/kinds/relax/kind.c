@@ -1,30 +1,47 @@
-/* The keys, result, files and costs of `relax`. */
+/* The keys, result and files of `relax`. */
 #include "protocol/kinds/relax/spec.h"
 
+#include "protocol/kinds/relax/cost.h"
 #include "protocol/kinds/relax/resolve.h"
 
-#define FIELD(key, id) PARAM_NAMED(key, relax_spec, fields[id]), GRID_FIELD, .variables = GRID_COORDINATES
+#define FIELD(key, id) PARAM_NAMED(key, relax_spec, fields[id]), GRID_FIELD, .variables = GRID_CELL_VARIABLES
 #define MAX_ITERATIONS (INT64_C(1) << 53)
-
-static const double MAX_USUAL_NPY_CELLS = 1 << 24;
-static const double USUAL_E_FOLDS = 18.4; /* in a factor of 1e8 */
 
 static const char *const METHODS[] = {
     [RELAX_MULTIGRID] = "multigrid", [RELAX_JACOBI] = "jacobi", [RELAX_SOR] = "sor", NULL};
 
+static const char *const GEOMETRIES[] = {
+    [RELAX_CARTESIAN] = "cartesian", [RELAX_AXISYMMETRIC] = "axisymmetric", NULL};
+
+static const param REGION_PARAMS[] = {
+    {PARAM(relax_region, where), GRID_FIELD, .variables = GRID_CELL_VARIABLES, .required = true,
+     .summary = "a field that is not 0 in the region"},
+    {PARAM(relax_region, value), .takes_formula = true, .required = true, .summary = "of u there"},
+    {0},
+};
+
 static const param PARAMS[] = {
     {GROUP(relax_spec, grid, GRID_BOX_PARAMS)},
     {FIELD("rhs", FIELD_RHS), .default_json = "0",
-     .summary = "the right-hand side. Like every field, a number, a formula in x, y and z, or a .npy file "
-                "indexed [y, x] or [z, y, x]"},
+     .summary =
+         "the right-hand side. Like every field, a number, a formula in x, y, z and pixel, or a .npy file "
+         "indexed [y, x] or [z, y, x]"},
     {FIELD("initial", FIELD_INITIAL), .default_json = "0", .summary = "the field to start from"},
-    {FIELD("alpha", FIELD_ALPHA), .default_json = "1", .summary = "a field above 0"},
+    {FIELD("alpha", FIELD_ALPHA), .default_json = "1", .summary = "a field of 0 or more; 0 is an insulator"},
     {FIELD("lambda", FIELD_LAMBDA), .default_json = "0", .summary = "a field of at most 0"},
     {FIELD("exact", FIELD_EXACT), .summary = "a field to measure the error against"},
     {PARAM(relax_spec, boundary), GRID_BOUNDARY, .variables = GRID_COORDINATES,
      .default_json = "{\"all\": {\"neumann\": 0}}",
-     .summary = "for left, right, bottom, top, back, front and all the rest: {dirichlet: g}, {neumann: g} or "
-                "periodic"},
+     .summary = "for left, right, bottom, top, back, front and all the rest: {dirichlet: g}, {neumann: g}, "
+                "{robin: {h, ambient}} or periodic"},
+    {PARAM(relax_spec, fixed), .max = MAX_REGIONS, .max_is_capacity = true,
+     ITEMS(relax_region, .members = REGION_PARAMS),
+     .expected = "an object of regions by name, such as {\"inner\": {\"where\": \"x < 0.1\", \"value\": 1}}",
+     .summary = "regions by name whose u is given, such as electrodes: each {where, value}"},
+    {PARAM(relax_spec, through), .choices = GRID_COORDINATES,
+     .summary = "measure the medium along this axis, between walls at 1 and 0"},
+    {PARAM(relax_spec, geometry), .choices = GEOMETRIES,
+     .summary = "axisymmetric turns a 2-D box about y = 0"},
     {PARAM(relax_spec, method), .choices = METHODS, .default_json = "\"multigrid\"",
      .summary = "multigrid is by far the quickest to converge; sor is red-black"},
     {PARAM(relax_spec, omega), .excludes_min = true, .max = 2,
@@ -56,6 +73,16 @@ static const param RESULT[] = {
      .summary = "of u, dividing by the count of cells"},
     {"integral", PARAM_REAL, .required = true, .nullable = true,
      .summary = "the sum of u times a cell's volume"},
+    {"excluded", PARAM_INTEGER, .required = true, .summary = "the count of cells with no open face"},
+    {"flux", PARAM_MAP, ITEMS(real_field, .nullable = true), .required = true,
+     .summary = "what enters the free cells from each wall and fixed region"},
+    {"energy", PARAM_REAL, .required = true, .nullable = true,
+     .summary = "half the sum of each link's conductance times its squared difference of u"},
+    {"effective_alpha", PARAM_REAL, .nullable = true, .summary = "with through: flux times length over area"},
+    {"tortuosity", PARAM_REAL, .nullable = true,
+     .summary = "with through: the mean of alpha over effective_alpha"},
+    {"colour_range", PARAM_LIST, ITEMS(real_field, .nullable = true),
+     .summary = "u at the darkest and the brightest colour of solution.png"},
     {"max_error", PARAM_REAL, .nullable = true, .summary = "the largest difference from exact"},
     {"probes", PARAM_LIST, ITEMS(real_field, .nullable = true), .summary = "u at each probe"},
     {"mean_removed", PARAM_REAL, .nullable = true,
@@ -70,6 +97,9 @@ static const job_example EXAMPLES[] = {
      "'cells': [384, 256], 'size': 1.5, "
      "'alpha': 'if((x - 0.6)^2 + (y - 0.5)^2 < 0.05, 1e6, 1)', "
      "'boundary': {'left': {'dirichlet': 0}, 'right': {'dirichlet': 1}}"},
+    {"A coaxial line's capacitance",
+     "'cells': 256, 'origin': -0.5, 'fixed': {'inner': {'where': 'hypot(x, y) < 0.1', 'value': 1}, "
+     "'outer': {'where': 'hypot(x, y) > 0.4', 'value': 0}}"},
     {0},
 };
 
@@ -80,111 +110,24 @@ static const output_kind OUTPUTS[] = {
     [RELAX_RESIDUALS_CSV] =
         {"residuals.csv", "text/csv",
          "the largest residual at each record or test; usual with every, or without iterations"},
+    [RELAX_FLUX_NPY] = {"flux.npy", "application/octet-stream",
+                        "-alpha grad u at the cells' centres, [y, x, axis] or [z, y, x, axis]"},
+    [RELAX_SOLUTION_VTI] = {"solution.vti", "application/octet-stream",
+                            "u and that flux as VTK image data, for ParaView"},
     {0},
 };
 
-bool relax_is_uniform(const relax_spec *spec)
+static bool check_files(const job_spec *job, const job_inputs *inputs, failure *why)
 {
-    return grid_field_is_uniform(&spec->fields[FIELD_ALPHA]) &&
-           grid_field_is_uniform(&spec->fields[FIELD_LAMBDA]);
-}
-
-bool relax_has_tolerance(const relax_spec *spec)
-{
-    return spec->tolerance.origin != ABSENT;
-}
-
-double relax_expected_iterations(const relax_spec *spec)
-{
-    if (spec->iterations.origin != ABSENT) {
-        return (double)spec->iterations.value;
-    }
-    const int64_t most = spec->max_iterations.origin != ABSENT ? spec->max_iterations.value : MAX_ITERATIONS;
-    return fmin(ceil(USUAL_E_FOLDS * spec->decay_iterations), (double)most);
-}
-
-static double records_of(const relax_spec *spec)
-{
-    if (spec->every.origin != ABSENT) {
-        return 2 + floor((double)spec->iterations.value / (double)spec->every.value);
-    }
-    return spec->iterations.origin != ABSENT ? 2 : 20 * log(2 + relax_expected_iterations(spec));
+    const relax_spec *const spec = job->own;
+    return grid_check_image(&spec->grid, inputs, why);
 }
 
 static void release(void *typed)
 {
     relax_spec *const spec = typed;
     grid_release(&spec->grid);
-}
-
-static output_plan plan_output(const void *typed, int output)
-{
-    const relax_spec *const spec = typed;
-    const double cells = (double)shape_cells(spec->grid.box.shape);
-    switch (output) {
-    case RELAX_SOLUTION_PNG:
-        return (output_plan){.usual = true, .bytes = grid_picture_bytes(&spec->grid)};
-    case RELAX_SOLUTION_NPY:
-        return (output_plan){.usual = true,
-                             .too_big_to_be_usual = cells > MAX_USUAL_NPY_CELLS,
-                             .bytes = 256 + cells * (double)grid_value_bytes(&spec->grid)};
-    default:
-        return (output_plan){.usual = spec->every.origin != ABSENT || spec->iterations.origin == ABSENT,
-                             .bytes = 32 * records_of(spec)};
-    }
-}
-
-/* The values that alpha and lambda take on a grid, where they vary. */
-static double coefficient_values(const relax_spec *spec, grid_shape shape)
-{
-    double values = (double)shape_values(shape);
-    for (int axis = 0; axis < spec->grid.box.dimensions; axis++) {
-        values += (double)shape_values(shape_of_faces(shape, axis));
-    }
-    return relax_is_uniform(spec) ? 0 : values;
-}
-
-static double values_held(const relax_spec *spec)
-{
-    const grid_box *const box = &spec->grid.box;
-    const bool is_tested = spec->iterations.origin == ABSENT;
-    const bool runs_multigrid = spec->method.value == RELAX_MULTIGRID || is_tested;
-    const bool is_plain =
-        spec->method.value == RELAX_MULTIGRID && relax_is_uniform(spec) && !relax_has_tolerance(spec);
-
-    /*
-     * The solution, the right-hand side and a spare; conjugate gradients take up to four more. A reference
-     * solution takes one, which plain multigrid needs too seldom to reserve.
-     */
-    const double fields = 3 + (runs_multigrid && !relax_is_uniform(spec) ? 4 : 0) + (is_tested && !is_plain);
-    double values = fields * (double)shape_values(box->shape) + coefficient_values(spec, box->shape);
-    for (grid_shape shape = box->shape; runs_multigrid && shape_cells(shape) > 1;) {
-        shape = box_coarser_shape(box, shape);
-        values += 2 * (double)shape_values(shape) + coefficient_values(spec, shape);
-    }
-    for (int wall = 0; wall < 2 * box->dimensions; wall++) {
-        if (grid_boundary_values(&spec->boundary, wall / 2, wall % 2)->form != FIELD_ABSENT) {
-            values += (double)shape_values(shape_of_wall(box->shape, wall / 2));
-        }
-    }
-    return values;
-}
-
-static job_cost cost(const void *typed, output_set outputs)
-{
-    const relax_spec *const spec = typed;
-    const bool is_multigrid = spec->method.value == RELAX_MULTIGRID;
-    const double cells = (double)shape_cells(spec->grid.box.shape);
-    const double iterations = relax_expected_iterations(spec);
-    const double sweeps = iterations * (is_multigrid ? 30 : 1) * (relax_is_uniform(spec) ? 1 : 10);
-    const double passes = 10 + records_of(spec); /* to set up, test and sum up */
-    return (job_cost){
-        .memory_bytes = 0x1p21 + values_held(spec) * (double)grid_value_bytes(&spec->grid) +
-                        32.0 * spec->grid.point_count +
-                        (output_in(outputs, RELAX_SOLUTION_PNG) ? grid_picture_bytes(&spec->grid) : 0),
-        .seconds = {[BACKEND_CUDA] = sweeps * (5e-7 + cells / 5e11) + passes * (1e-5 + cells / 1e11),
-                    [BACKEND_CPU] = (sweeps + 5 * passes) * (1e-7 + cells / 1e9)},
-    };
+    formula_free(&spec->inlet.formula.program);
 }
 
 const job_kind RELAX_KIND = {
@@ -195,10 +138,11 @@ const job_kind RELAX_KIND = {
     .spec_size = sizeof(relax_spec),
     .result = RESULT,
     .outputs = OUTPUTS,
-    .formula_variables = GRID_COORDINATES,
+    .formula_variables = GRID_CELL_VARIABLES,
     .check = relax_check,
     .resolve = relax_resolve,
+    .check_files = check_files,
     .release = release,
-    .plan_output = plan_output,
-    .cost = cost,
+    .plan_output = relax_plan_output,
+    .cost = relax_cost,
 };

@@ -1,7 +1,8 @@
 /* Checks the keys of `relax` against each other, and works out what a run needs from them. */
 #include "protocol/kinds/relax/resolve.h"
 
-#include "protocol/kinds/relax/spec.h"
+#include "protocol/kinds/relax/shapes.h"
+#include "protocol/kinds/relax/traits.h"
 
 /* Of any value, leaving room to multiply it by another. */
 static const double LARGEST[] = {[GRID_FP32] = 1e30, [GRID_FP64] = 1e100};
@@ -12,12 +13,12 @@ bool relax_check(job_spec *job, failure *why)
 {
     relax_spec *const spec = job->own;
     const double largest = LARGEST[spec->grid.precision.value];
-    const grid_range any = {-largest, largest};
+    const grid_range any = {.min = -largest, .max = largest};
     const grid_range ranges[RELAX_FIELDS] = {
         [FIELD_RHS] = any,
         [FIELD_INITIAL] = any,
-        [FIELD_ALPHA] = {1 / largest, largest},
-        [FIELD_LAMBDA] = {-largest, 0},
+        [FIELD_ALPHA] = {1 / largest, largest, .takes_zero = true},
+        [FIELD_LAMBDA] = {.min = -largest},
         [FIELD_EXACT] = any,
     };
     for (int id = 0; id < RELAX_FIELDS; id++) {
@@ -25,20 +26,36 @@ bool relax_check(job_spec *job, failure *why)
             return false;
         }
     }
-    return grid_boundary_check(&spec->boundary, any, why);
+    return grid_boundary_check(&spec->boundary, any, why) && shapes_check(spec, any, why);
 }
 
-/* Without `cells`, the first field that is an array gives them. */
+/* The first field that is an array, of the cells or else of a region; or NULL. */
+static const grid_field *first_array(const relax_spec *spec)
+{
+    for (size_t k = 0; k < RELAX_FIELDS + spec->fixed.count; k++) {
+        const grid_field *const field =
+            k < RELAX_FIELDS ? &spec->fields[k] : &relax_region_at(spec, k - RELAX_FIELDS)->where;
+        if (field->form == FIELD_ARRAY) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
 static bool resolve_grid(relax_spec *spec, const job_inputs *inputs, failure *why)
 {
     grid_spec *const grid = &spec->grid;
-    for (int id = 0; id < RELAX_FIELDS && grid->cells.origin == ABSENT && grid->box.dimensions == 0; id++) {
-        if (spec->fields[id].form == FIELD_ARRAY &&
-            !grid_field_read_shape(&spec->fields[id], inputs, &grid->box, why)) {
-            return false;
-        }
-    }
-    return grid_resolve(grid, why) && grid_boundary_resolve(&spec->boundary, inputs, &grid->box, why);
+    const grid_field *const array =
+        grid->cells.origin == ABSENT && grid->image.origin == ABSENT ? first_array(spec) : NULL;
+    return (array == NULL || grid_field_read_shape(array, inputs, &grid->box, why)) &&
+           grid_resolve(grid, inputs, why) && shapes_resolve(spec, inputs, why);
+}
+
+/* A formula's samples may all fall in an insulator. */
+static double typical_alpha(const relax_spec *spec)
+{
+    const double typical = spec->fields[FIELD_ALPHA].typical;
+    return typical > 0 ? typical : 1;
 }
 
 static bool resolve_stopping(relax_spec *spec, failure *why)
@@ -60,7 +77,7 @@ static bool check_scale(const relax_spec *spec, failure *why)
     const double largest = LARGEST[spec->grid.precision.value];
     for (int axis = 0; axis < spec->grid.box.dimensions; axis++) {
         const double coupling = box_coupling(&spec->grid.box, spec->grid.box.shape, axis);
-        const double conductance = coupling * spec->fields[FIELD_ALPHA].typical;
+        const double conductance = coupling * typical_alpha(spec);
         if (fmax(coupling, conductance) > largest || fmin(coupling, conductance) < 1 / largest) {
             return fail(
                 why, FAIL_INVALID, "size",
@@ -84,7 +101,7 @@ static double eigenvalue_of(double half_waves, int cells)
 static double jacobi_gap(const relax_spec *spec)
 {
     const grid_box *const box = &spec->grid.box;
-    const double absorption = -spec->fields[FIELD_LAMBDA].typical / spec->fields[FIELD_ALPHA].typical;
+    const double absorption = -spec->fields[FIELD_LAMBDA].typical / typical_alpha(spec);
     double diagonal = absorption;
     double lowest = absorption;
     double lowest_varying = INFINITY;
@@ -137,9 +154,9 @@ bool relax_resolve(job_spec *job, const job_inputs *inputs, failure *why)
         return false;
     }
     for (int id = 0; id < RELAX_FIELDS; id++) {
-        if (!grid_field_resolve(&spec->fields[id], inputs, &spec->grid.box, NO_AXIS, why)) {
+        if (!grid_resolve_cell_field(&spec->grid, &spec->fields[id], inputs, why)) {
             return false;
         }
     }
-    return check_scale(spec, why) && resolve_method(spec, why);
+    return check_scale(spec, why) && shapes_check_method(spec, why) && resolve_method(spec, why);
 }

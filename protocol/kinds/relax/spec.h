@@ -18,12 +18,32 @@ enum {
     RELAX_FIELDS
 };
 
+enum {
+    RELAX_CARTESIAN,
+    RELAX_AXISYMMETRIC
+};
+
+enum {
+    MAX_REGIONS = 64,
+    RELAX_BAND_CELLS = 1 << 19 /* that are written to a file at a time */
+};
+
+/* One of `fixed`. */
+typedef struct {
+    json_field given;
+    grid_field where;
+    real_field value;
+} relax_region;
+
 static const double MULTIGRID_DECAY_CYCLES = 0.5;
 
 typedef struct {
     grid_spec grid;
     grid_field fields[RELAX_FIELDS];
     grid_boundary boundary;
+    map_field fixed;      /* of relax_region */
+    choice_field through; /* an axis */
+    choice_field geometry;
     choice_field method;
     real_field omega;
     integer_field iterations;
@@ -34,21 +54,15 @@ typedef struct {
 
     /* Set by resolving. */
     double decay_iterations; /* in which the slowest error should fall by a factor of e */
+    grid_field inlet;        /* the number 1, for the lower wall of `through` */
 } relax_spec;
 
 enum {
     RELAX_SOLUTION_PNG,
     RELAX_SOLUTION_NPY,
-    RELAX_RESIDUALS_CSV
+    RELAX_RESIDUALS_CSV,
+    RELAX_FLUX_NPY,
+    RELAX_SOLUTION_VTI
 };
 
 extern const job_kind RELAX_KIND;
-
-/* Whether alpha and lambda are the same everywhere. */
-bool relax_is_uniform(const relax_spec *spec);
-
-/* Whether it gives either tolerance, and so asks for a small residual rather than for an accurate u. */
-bool relax_has_tolerance(const relax_spec *spec);
-
-/* How many iterations the run should take. */
-double relax_expected_iterations(const relax_spec *spec);

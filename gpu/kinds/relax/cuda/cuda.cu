@@ -40,7 +40,7 @@ tiling tile_for_grid(grid_shape range, dim3 *grid)
 {
     tiling tiles = tile_for_one_block(range, BLOCK_BITS);
     unsigned blocks[AXES];
-    int64_t spare_blocks = MAX_TALLY_PARTS;
+    int64_t spare_blocks = MAX_REDUCTION_PARTS;
     for (int axis = 0; axis < AXES; axis++) {
         const int64_t steps = divide_up(range.cells[axis], 1 << tiles.bits[axis]);
         tiles.span[axis] = (int)divide_up(steps, spare_blocks) << tiles.bits[axis];
@@ -52,7 +52,8 @@ tiling tile_for_grid(grid_shape range, dim3 *grid)
 }
 
 template <task_operation OPERATION>
-__device__ void perform_on_tile(const relax_task &task, int phase, const tiling &tiles, relax_tally *tally)
+__device__ void perform_on_tile(const relax_task &task, int phase, const tiling &tiles,
+                                relax_reduction *reduction)
 {
     const int block[AXES] = {(int)blockIdx.x, (int)blockIdx.y, (int)blockIdx.z};
     int first[AXES];
@@ -68,60 +69,60 @@ __device__ void perform_on_tile(const relax_task &task, int phase, const tiling 
     for (int x = first[0]; x < end[0]; x += 1 << tiles.bits[0]) {
         for (int y = first[1]; y < end[1]; y += 1 << tiles.bits[1]) {
             for (int z = first[2]; z < end[2]; z += 1 << tiles.bits[2]) {
-                perform(OPERATION, &task, phase, grid_cell{{x, y, z}}, tally);
+                perform(OPERATION, &task, phase, grid_cell{{x, y, z}}, reduction);
             }
         }
     }
 }
 
 /* A tree reduction in a fixed order. Only thread 0 gets the total. */
-__device__ relax_tally block_reduce(relax_tally own)
+__device__ relax_reduction block_reduce(relax_reduction own)
 {
-    __shared__ relax_tally tallies[BLOCK_THREADS];
+    __shared__ relax_reduction reductions[BLOCK_THREADS];
     for (unsigned half = BLOCK_THREADS / 2; half > 0; half /= 2) {
         if (threadIdx.x >= half && threadIdx.x < 2 * half) {
-            tallies[threadIdx.x] = own;
+            reductions[threadIdx.x] = own;
         }
         __syncthreads();
         if (threadIdx.x < half) {
-            tally_add(&own, tallies[threadIdx.x + half]);
+            reduction_add(&own, reductions[threadIdx.x + half]);
         }
     }
     return own;
 }
 
 /* If the operation is a reduction, each block writes its partial result to `parts`. */
-template <task_operation OPERATION, bool TALLIES>
+template <task_operation OPERATION, bool REDUCES>
 __global__ __launch_bounds__(BLOCK_THREADS) void run_phase(relax_task task, int phase, tiling tiles,
-                                                           relax_tally *parts)
+                                                           relax_reduction *parts)
 {
-    relax_tally tally = tally_of_nothing();
-    perform_on_tile<OPERATION>(task, phase, tiles, &tally);
-    if (TALLIES) {
-        tally = block_reduce(tally);
+    relax_reduction reduction = empty_reduction();
+    perform_on_tile<OPERATION>(task, phase, tiles, &reduction);
+    if (REDUCES) {
+        reduction = block_reduce(reduction);
         if (threadIdx.x == 0) {
-            parts[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = tally;
+            parts[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = reduction;
         }
     }
 }
 
-__global__ __launch_bounds__(BLOCK_THREADS) void reduce_partials(const relax_tally *parts, unsigned count,
-                                                                 relax_tally *total)
+__global__ __launch_bounds__(BLOCK_THREADS) void reduce_partials(const relax_reduction *parts, unsigned count,
+                                                                 relax_reduction *total)
 {
-    relax_tally tally = tally_of_nothing();
+    relax_reduction reduction = empty_reduction();
     for (unsigned part = threadIdx.x; part < count; part += BLOCK_THREADS) {
-        tally_add(&tally, parts[part]);
+        reduction_add(&reduction, parts[part]);
     }
-    tally = block_reduce(tally);
+    reduction = block_reduce(reduction);
     if (threadIdx.x == 0) {
-        *total = tally;
+        *total = reduction;
     }
 }
 
 template <task_operation OPERATION> __device__ void perform_all_phases(const relax_task &task)
 {
     const tiling tiles = tile_for_one_block(task.range, SINGLE_BLOCK_BITS);
-    relax_tally unused = tally_of_nothing();
+    relax_reduction unused = empty_reduction();
     for (int phase = 0; phase < task.phases; phase++) {
         perform_on_tile<OPERATION>(task, phase, tiles, &unused);
         __syncthreads();
@@ -160,18 +161,18 @@ __global__ __launch_bounds__(1 << SINGLE_BLOCK_BITS) void run_task_list(const re
     }
 }
 
-template <task_operation OPERATION, bool TALLIES>
+template <task_operation OPERATION, bool REDUCES>
 void launch_phases(device_stream *stream, const relax_task *task)
 {
     dim3 grid;
     const tiling tiles = tile_for_grid(task->range, &grid);
     for (int phase = 0; phase < task->phases; phase++) {
-        run_phase<OPERATION, TALLIES>
-            <<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, tiles, task->tally_parts);
+        run_phase<OPERATION, REDUCES>
+            <<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, tiles, task->reduction_parts);
     }
-    if (TALLIES) {
-        reduce_partials<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->tally_parts, grid.x * grid.y * grid.z,
-                                                               task->tally);
+    if (REDUCES) {
+        reduce_partials<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->reduction_parts,
+                                                               grid.x * grid.y * grid.z, task->reduction);
     }
 }
 
@@ -201,7 +202,7 @@ void run(device_stream *stream, const relax_task *task)
     case operation:                                   \
         launch_phases<operation, true>(stream, task); \
         break;
-            TALLY_OPERATIONS(X)
+            REDUCING_OPERATIONS(X)
 #undef X
         }
     }
@@ -211,35 +212,6 @@ void run(device_stream *stream, const relax_task *task)
 void run_together(device_stream *stream, const relax_task *tasks, int count)
 {
     run_task_list<<<1, 1 << SINGLE_BLOCK_BITS, 0, stream->cuda>>>(tasks, count);
-    check_launch(stream);
-}
-
-/*
- * Fills an array from a formula. The interpreter's stacks are in shared memory: for local arrays the driver
- * would reserve room in every resident thread.
- */
-__global__ void evaluate(relax_filling filling, int stack_pitch)
-{
-    extern __shared__ double stacks[];
-    for (int64_t place = filling.first + thread_index(); place < filling.first + filling.count;
-         place += thread_count()) {
-        const grid_cell cell = shape_cell_at(filling.shape, place, false);
-        const double value = filling_value(&filling, cell, stacks + threadIdx.x * stack_pitch);
-        if (!filling_accepts(&filling, value)) {
-            atomicMin(reinterpret_cast<unsigned long long *>(filling.first_bad), place);
-            return;
-        }
-        real_store(filling.to, shape_index(filling.shape, cell), (real)value);
-    }
-}
-
-void fill(device_stream *stream, const relax_filling *filling)
-{
-    const int stack_pitch = filling->stack | 1; /* odd, so that threads use different banks */
-    const size_t stack_bytes = stack_pitch * sizeof(double);
-    const unsigned threads = lesser(BLOCK_THREADS, (int64_t)(USUAL_SHARED_BYTES / stack_bytes));
-    const unsigned blocks = lesser(divide_up(filling->count, threads), 8192);
-    evaluate<<<blocks, threads, threads * stack_bytes, stream->cuda>>>(*filling, stack_pitch);
     check_launch(stream);
 }
 
@@ -278,4 +250,4 @@ void run_fused(device_stream *stream, const fused_pass *pass)
 
 } // namespace
 
-const relax_backend IN_PRECISION(RELAX_ON_CUDA) = {run, run_together, fill, fused_sweeps, run_fused};
+const relax_backend IN_PRECISION(RELAX_ON_CUDA) = {run, run_together, fused_sweeps, run_fused};

@@ -216,7 +216,7 @@ struct restrictor {
     }
 
     /* Non-negative doubles order as their bits do, with NaN above all, so an integer atomicMax serves. */
-    __device__ void report(relax_tally *tally) const
+    __device__ void report(relax_reduction *reduction) const
     {
         const double peaks[] = {largest_residual, largest_term};
         UNROLL
@@ -226,7 +226,7 @@ struct restrictor {
                 bits = max(bits, __shfl_down_sync(ALL_LANES, bits, distance));
             }
             if (threadIdx.x % WARP_LANES == 0) {
-                atomicMax(reinterpret_cast<unsigned long long *>(&tally->peaks[k]), bits);
+                atomicMax(reinterpret_cast<unsigned long long *>(&reduction->peaks[k]), bits);
             }
         }
     }
@@ -349,7 +349,7 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
         }
     }
     if (Config::RESTRICTS) {
-        restriction.report(pass.tally);
+        restriction.report(pass.reduction);
     }
 }
 
@@ -380,7 +380,7 @@ template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass
     const int rows_per_block =
         slices_per_block(cells[1], across, resident, 2 * Config::DEPTH, MAX_STRIP_ROWS);
     if (Config::RESTRICTS) {
-        device_clear(stream, pass->tally, sizeof *pass->tally);
+        device_clear(stream, pass->reduction, sizeof *pass->reduction);
     }
     march_strips<TYPE>
         <<<across * divide_up(cells[1], rows_per_block), THREADS, Config::ring::BYTES, stream->cuda>>>(

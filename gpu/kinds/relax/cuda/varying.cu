@@ -35,7 +35,7 @@ __device__ relax_level as_flat(relax_level level)
 {
     level.shape.cells[2] = 1;
     level.coupling[2] = 0;
-    level.alphas[2] = nullptr;
+    level.alphas[2] = level.resistivities = nullptr;
     return level;
 }
 

@@ -40,15 +40,32 @@ typedef struct {
     const place_weights *by_place; /* on the device; NULL where the coefficients vary */
 } sweep_weights;
 
+/* A cell's role. Those between are the fixed regions, in order. */
+enum {
+    ROLE_FREE = 0,
+    ROLE_EXCLUDED = UINT8_MAX
+};
+
 typedef struct {
     grid_shape shape;
     wall_type walls[AXES][2];
 
-    /* A face conducts `coupling`, times its value in `alphas` if that is not NULL. */
+    /*
+     * A face conducts `coupling` times its alpha. That is its value in `alphas`; or, to save memory, follows
+     * from its two cells' `resistivities`, 1 / alpha; or is 1 if both are NULL.
+     */
     double coupling[AXES];
     void *alphas[AXES];
+    void *resistivities;
     double lambda; /* unless there are `lambdas` */
     void *lambdas;
+
+    /* A byte for each cell, or NULL if all are free. The others have no open face, and no equation. */
+    uint8_t *roles;
+
+    /* 2 pi y at the bottom wall, and its growth over a cell, if the box is axisymmetric; else 1 and 0. */
+    double circumference;
+    double circumference_per_cell;
 
     double omega;
     sweep_weights weights;
@@ -57,8 +74,24 @@ typedef struct {
 /* A level that is known to be uniform, said so that a compiler drops the code for any other. */
 PORTABLE relax_level level_as_uniform(relax_level level)
 {
-    level.alphas[0] = level.alphas[1] = level.alphas[2] = level.lambdas = NULL;
+    level.alphas[0] = level.alphas[1] = level.alphas[2] = level.resistivities = level.lambdas = NULL;
     return level;
+}
+
+PORTABLE bool level_has_one_alpha(const relax_level *level)
+{
+    return level->alphas[0] == NULL && level->resistivities == NULL;
+}
+
+PORTABLE bool is_free_cell(const relax_level *level, int64_t index)
+{
+    return level->roles == NULL || level->roles[index] == ROLE_FREE;
+}
+
+/* What a cell or a face counts for, at this many cells above the bottom wall. */
+PORTABLE double radial_weight(const relax_level *level, double height)
+{
+    return level->circumference + height * level->circumference_per_cell;
 }
 
 PORTABLE bool level_is_flat(const relax_level *level)

@@ -13,6 +13,11 @@ PORTABLE int clamped(int at, int cells)
     return (int)greater(0, lesser(at, cells - 1));
 }
 
+PORTABLE bool is_excluded_value(const relax_level *level, double value)
+{
+    return level->roles != NULL && isnan(value);
+}
+
 /* A wall's data opposite a cell, continued in a straight line where that is itself a ghost. */
 PORTABLE double wall_value(const relax_level *level, const void *data, int axis, grid_cell ghost)
 {
@@ -42,7 +47,9 @@ PORTABLE double value_or_ghost(const relax_level *level, const void *field, cons
         reached.at[axis] = clamped(wanted.at[axis], cells);
     }
     double value = real_at(field, shape_index(level->shape, reached));
-    for (int turn = 1; turn <= AXES; turn++) {
+    /* A fixed cell exchanges nothing with a wall. */
+    const bool is_free = is_free_cell(level, shape_index(level->shape, reached));
+    for (int turn = 1; turn <= AXES && is_free; turn++) {
         const int axis = (last + turn) % AXES;
         if (reached.at[axis] != wanted.at[axis]) {
             const int side = wanted.at[axis] > 0;
@@ -60,12 +67,12 @@ PORTABLE double value_or_ghost(const relax_level *level, const void *field, cons
 PORTABLE int nearest_fixed_axis(const relax_level *level, const double point[AXES])
 {
     int nearest = 0;
-    double least = INFINITY;
+    double shortest = INFINITY;
     for (int wall = 0; wall < 2 * AXES; wall++) {
         const int axis = wall / 2;
         const double distance = wall % 2 == 0 ? point[axis] : level->shape.cells[axis] - point[axis];
-        if (level->walls[axis][wall % 2] == WALL_DIRICHLET && distance <= least) {
-            least = distance;
+        if (level->walls[axis][wall % 2] == WALL_DIRICHLET && distance <= shortest) {
+            shortest = distance;
             nearest = axis;
         }
     }
@@ -77,6 +84,7 @@ PORTABLE double interpolated(const relax_level *level, const void *field, const 
 {
     const int last = nearest_fixed_axis(level, point);
     double sum = 0;
+    double weights = 0;
     for (int corner = 0; corner < 1 << AXES; corner++) {
         grid_cell cell;
         double weight = 1;
@@ -87,9 +95,13 @@ PORTABLE double interpolated(const relax_level *level, const void *field, const 
             cell.at[axis] = (int)below + upper;
             weight *= upper ? beyond : 1 - beyond;
         }
-        sum += weight != 0 ? weight * value_or_ghost(level, field, walls, cell, last) : 0;
+        const double value = weight != 0 ? value_or_ghost(level, field, walls, cell, last) : 0;
+        if (!is_excluded_value(level, value)) {
+            sum += weight * value;
+            weights += weight;
+        }
     }
-    return sum;
+    return level->roles != NULL ? sum / weights : sum;
 }
 
 PORTABLE double nearest_value(grid_shape shape, const void *field, const double point[AXES])
@@ -119,19 +131,33 @@ PORTABLE double slice_value(grid_shape shape, const void *field, double x, doubl
     return rows[0] + (rows[1] - rows[0]) * (y - 0.5 - bottom);
 }
 
-/* The mean over a pixel, whose rows run from the top. */
-PORTABLE double pixel_value(grid_shape shape, const void *field, grid_shape picture, grid_cell pixel)
+/* Beside an excluded cell there is nothing to blend with, so the cells there are drawn flat. */
+PORTABLE double drawn_value(const relax_level *level, const void *field, double x, double y)
 {
+    const double blended = slice_value(level->shape, field, x, y);
+    const double point[AXES] = {x, y, floor(level->shape.cells[2] / 2.0)};
+    return is_excluded_value(level, blended) ? nearest_value(level->shape, field, point) : blended;
+}
+
+/* The mean over a pixel, whose rows run from the top; or NaN if most of it is excluded. */
+PORTABLE double pixel_value(const relax_level *level, const void *field, grid_shape picture, grid_cell pixel)
+{
+    const grid_shape shape = level->shape;
     const double width = (double)shape.cells[0] / picture.cells[0];
     const double height = (double)shape.cells[1] / picture.cells[1];
     const int samples = (int)fmin(ceil(fmax(width, height)), MAX_SAMPLES);
     const double step = 1.0 / samples;
     double sum = 0;
+    int counted = 0;
     for (int j = 0; j < samples; j++) {
         for (int i = 0; i < samples; i++) {
-            sum += slice_value(shape, field, (pixel.at[0] + (i + 0.5) * step) * width,
-                               shape.cells[1] - (pixel.at[1] + (j + 0.5) * step) * height);
+            const double value = drawn_value(level, field, (pixel.at[0] + (i + 0.5) * step) * width,
+                                             shape.cells[1] - (pixel.at[1] + (j + 0.5) * step) * height);
+            if (!is_excluded_value(level, value)) {
+                sum += value;
+                counted++;
+            }
         }
     }
-    return sum * step * step;
+    return 2 * counted >= samples * samples ? sum / counted : NAN;
 }

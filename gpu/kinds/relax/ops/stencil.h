@@ -29,8 +29,23 @@ PORTABLE bool is_at_wall(const relax_level *level, grid_cell cell, int axis, int
     return cell.at[axis] == (side == 0 ? 0 : level->shape.cells[axis] - 1) && !level_wraps(level, axis);
 }
 
+/* Across a periodic wall it is the cell at the far side, and across any other the cell itself. */
+PORTABLE grid_cell cell_beside(const relax_level *level, grid_cell cell, int axis, int side)
+{
+    const int last = level->shape.cells[axis] - 1;
+    const int at = cell.at[axis];
+    const int past_wall = level_wraps(level, axis) ? last - at : at;
+    const bool is_outermost = at == (side == 0 ? 0 : last);
+    return moved_to(cell, axis, is_outermost ? past_wall : at + 2 * side - 1);
+}
+
 PORTABLE real face_alpha(const relax_level *level, grid_cell cell, int axis, int side)
 {
+    if (level->resistivities != NULL) {
+        const grid_cell beside = cell_beside(level, cell, axis, side);
+        return 2 / (real_at(level->resistivities, shape_index(level->shape, cell)) +
+                    real_at(level->resistivities, shape_index(level->shape, beside)));
+    }
     if (level->alphas[axis] == NULL) {
         return 1;
     }
@@ -99,29 +114,43 @@ PORTABLE neighbourhood neighbourhood_of(const relax_level *level, const void *fi
     return values;
 }
 
-/* Whether a cell has uniform coefficients and touches no edge of the box. The next two are then quicker. */
-PORTABLE bool is_plain_cell(const relax_level *level, grid_cell cell)
+/* Whether a cell touches no edge of the box. The next two are then far quicker than the general ones. */
+PORTABLE bool is_inner_cell(const relax_level *level, grid_cell cell)
 {
-    bool is_plain = level->alphas[0] == NULL && level->lambdas == NULL;
+    bool is_inner = true;
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
-        is_plain &= axis == stencil_axes(level) ||
+        is_inner &= axis == stencil_axes(level) ||
                     (cell.at[axis] > 0 && cell.at[axis] < level->shape.cells[axis] - 1);
     }
-    return is_plain;
+    return is_inner;
 }
 
-PORTABLE cell_links plain_links(const relax_level *level)
+PORTABLE real inner_face_alpha(const relax_level *level, grid_cell cell, int64_t index, int axis, int side)
 {
-    cell_links links = {{{0}}, -(real)level->lambda, 0};
+    if (level->resistivities == NULL) {
+        return face_alpha(level, cell, axis, side);
+    }
+    const int64_t beside = index + (2 * side - 1) * shape_stride(level->shape, axis);
+    return 2 / (real_at(level->resistivities, index) + real_at(level->resistivities, beside));
+}
+
+PORTABLE cell_links inner_links(const relax_level *level, grid_cell cell, int64_t index)
+{
+    cell_links links = {{{0}}, -cell_lambda(level, cell), 0};
+    const bool has_one_alpha = level_has_one_alpha(level);
     UNROLL
-    for (int axis = 0; axis < AXES; axis++) {
-        links.to[axis][0] = links.to[axis][1] = (real)level->coupling[axis];
+    for (int face = 0; face < 2 * AXES; face++) {
+        const int axis = face / 2;
+        const real alpha = has_one_alpha || axis == stencil_axes(level)
+                               ? 1
+                               : inner_face_alpha(level, cell, index, axis, face % 2);
+        links.to[axis][face % 2] = (real)level->coupling[axis] * alpha;
     }
     return links;
 }
 
-PORTABLE neighbourhood plain_neighbourhood(const relax_level *level, const void *field, int64_t index)
+PORTABLE neighbourhood inner_neighbourhood(const relax_level *level, const void *field, int64_t index)
 {
     neighbourhood values = {real_at(field, index), {{0}}};
     UNROLL
@@ -148,11 +177,29 @@ PORTABLE real residual_of(const cell_links *links, const neighbourhood *u, real 
     return residual;
 }
 
+/* All that the operator takes at one cell. */
+typedef struct {
+    cell_links links;
+    neighbourhood u;
+} cell_stencil;
+
+PORTABLE cell_stencil stencil_at(const relax_level *level, const void *field, grid_cell cell)
+{
+    if (is_inner_cell(level, cell)) {
+        const int64_t index = shape_index(level->shape, cell);
+        const cell_stencil inner = {inner_links(level, cell, index),
+                                    inner_neighbourhood(level, field, index)};
+        return inner;
+    }
+    const cell_stencil outer = {links_of(level, cell), neighbourhood_of(level, field, cell)};
+    return outer;
+}
+
 PORTABLE real residual_at(const relax_level *level, const void *field, const void *load, grid_cell cell)
 {
-    const cell_links links = links_of(level, cell);
-    const neighbourhood u = neighbourhood_of(level, field, cell);
-    return residual_of(&links, &u, real_at(load, shape_index(level->shape, cell)), stencil_axes(level));
+    const cell_stencil here = stencil_at(level, field, cell);
+    return residual_of(&here.links, &here.u, real_at(load, shape_index(level->shape, cell)),
+                       stencil_axes(level));
 }
 
 /* A level's sweep_weights, in the job's precision. */
@@ -215,7 +262,7 @@ PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, rea
                             real omega, int axes)
 {
     if (divisor == 0) {
-        return u->centre; /* the one cell of a singular grid */
+        return u->centre; /* it has no equation */
     }
     return real_fma(-omega, residual_of(links, u, load, axes) / divisor, u->centre);
 }
@@ -223,15 +270,15 @@ PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, rea
 PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, grid_cell cell,
                           bool lags)
 {
-    const neighbourhood u = neighbourhood_of(level, field, cell);
     const real load = real_at(loads, shape_index(level->shape, cell));
     if (level->weights.by_place != NULL) {
+        const neighbourhood u = neighbourhood_of(level, field, cell);
         const uniform_weights weights = uniform_weights_of(level);
         const place_weights here = weights_at(level, cell);
         return (real)here.scale *
                uniform_sum(&weights, stencil_axes(level), weights.gain * load, (real)here.own, &u);
     }
-    const cell_links links = links_of(level, cell);
-    return relaxed_value(&links, &u, load, links_divisor(&links, lags), (real)level->omega,
+    const cell_stencil here = stencil_at(level, field, cell);
+    return relaxed_value(&here.links, &here.u, load, links_divisor(&here.links, lags), (real)level->omega,
                          stencil_axes(level));
 }

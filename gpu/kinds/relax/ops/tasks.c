@@ -10,13 +10,6 @@ grid_transfer transfer_between(grid_shape fine, grid_shape coarse)
     return transfer;
 }
 
-static relax_task task_on(task_operation operation, const relax_level *level, void *to, void *from,
-                          const void *other)
-{
-    return (relax_task){operation, .phases = 1,  .range = level->shape, .level = *level,
-                        .to = to,  .from = from, .other = other};
-}
-
 static relax_task task_between(task_operation operation, const relax_level *fine, grid_shape coarse, void *to,
                                void *from, const void *other)
 {
@@ -112,66 +105,25 @@ relax_task task_flip_low_bits(grid_shape shape, void *field)
 
 relax_task task_summarise(grid_shape shape, void *field, const void *subtracted, double centre)
 {
-    relax_task task = task_on(TASK_SUMMARISE, &(relax_level){.shape = shape}, NULL, field, subtracted);
-    task.centre = centre;
+    return task_summarise_cells(&(relax_level){.shape = shape, .circumference = 1}, field, subtracted, centre,
+                                ROLE_FREE);
+}
+
+relax_task task_summarise_cells(const relax_level *level, void *field, const void *subtracted, double centre,
+                                int last_role)
+{
+    relax_task task = task_on(TASK_SUMMARISE, level, NULL, field, subtracted);
+    task.summary.centre = centre;
+    task.summary.last_role = last_role;
     return task;
 }
 
-relax_task task_dot(grid_shape shape, void *first, const void *second)
+relax_task task_couple(const relax_level *level, void *u, const void *other)
 {
-    return task_on(TASK_DOT, &(relax_level){.shape = shape}, NULL, first, second);
+    return task_on(TASK_COUPLE, level, NULL, u, other);
 }
 
-relax_task task_unpack(grid_shape shape, void *to, double *values, int64_t first, int count,
-                       bool fortran_order)
+relax_task task_measure_direction(const relax_level *level, void *response, void *u, const void *other)
 {
-    relax_task task = task_on(TASK_UNPACK, &(relax_level){.shape = shape}, to, values, NULL);
-    task.range = shape_of(count, 1, 1);
-    task.part.first = first;
-    task.part.fortran_order = fortran_order;
-    return task;
-}
-
-relax_task task_harmonic_faces(const relax_level *level, void *to, void *cell_alphas, int axis)
-{
-    relax_task task = task_on(TASK_HARMONIC_FACES, level, to, cell_alphas, NULL);
-    task.range = shape_of_faces(level->shape, axis);
-    task.between.axis = axis;
-    return task;
-}
-
-relax_task task_fold_wall(const relax_level *level, void *load, const wall_data *walls, int axis, int side)
-{
-    relax_task task = task_on(TASK_FOLD_WALL, level, load, walls->values[axis][side], NULL);
-    task.range = shape_of_wall(level->shape, axis);
-    task.wall.axis = axis;
-    task.wall.side = side;
-    task.wall.spacing = walls->spacing[axis];
-    return task;
-}
-
-relax_task task_probe(const relax_level *level, double *to, void *solution, const wall_data *walls,
-                      const double *points, int count, bool is_nearest)
-{
-    relax_task task = task_on(TASK_PROBE, level, to, solution, points);
-    task.range = shape_of(count, 1, 1);
-    task.probes.walls = *walls;
-    task.probes.is_nearest = is_nearest;
-    return task;
-}
-
-relax_task task_draw(grid_shape shape, uint8_t *pixels, picture_size size, int top, int end, void *solution,
-                     double lowest, double highest)
-{
-    const int width = (int)size.width;
-    relax_task task =
-        task_on(TASK_DRAW, &(relax_level){.shape = shape}, pixels + top * size.width, solution, NULL);
-    task.range = (grid_shape){{width, end - top, 1}, width};
-    task.picture.pixels = (grid_shape){{width, (int)size.height, 1}, width};
-    task.picture.top = top;
-
-    /* A level field is drawn in the middle colour. */
-    task.picture.shades_per_unit = highest > lowest ? UINT8_MAX / (highest - lowest) : 0;
-    task.picture.shade_of_zero = UINT8_MAX / 2.0 - task.picture.shades_per_unit * (lowest / 2 + highest / 2);
-    return task;
+    return task_on(TASK_MEASURE_DIRECTION, level, response, u, other);
 }

@@ -9,36 +9,27 @@ static const double WANTED_ERROR_TIMES_CELLS_SQUARED = 1e-2;
 static const double MIN_RANGE[] = {[GRID_FP32] = 1e-2, [GRID_FP64] = 1e-6};
 
 static const double ROUNDING_EPSILONS = 8;
-static const double LARGE_MEAN_PER_RANGE = 10;
 static const double FLUX_PER_RANGE = 0.5; /* of a smooth u, in a unit box */
 
 typedef struct {
-    double least;
-    double most;
+    double min;
+    double max;
     double mean;
 } value_range;
 
-static value_range range_of(relax_problem *problem, grid_shape shape, void *field)
-{
-    const relax_tally summary = problem_tally(problem, task_summarise(shape, field, NULL, 0));
-    return (value_range){-summary.peaks[NEGATED_LOWEST_VALUE], summary.peaks[HIGHEST_VALUE],
-                         summary.sums[SUM_OF_VALUES] / (double)shape_cells(shape)};
-}
-
-static value_range range_of_alpha(relax_problem *problem)
+/* Over the free cells, of which there may be none. */
+static value_range range_of(relax_problem *problem, void *field)
 {
     const relax_level *const level = &problem->level;
-    if (level->alphas[0] == NULL) {
-        const double alpha = problem->spec->fields[FIELD_ALPHA].typical;
-        return (value_range){.least = alpha, .most = alpha};
+    const relax_reduction summary =
+        problem_reduce(problem, task_summarise_cells(level, field, NULL, 0, ROLE_FREE));
+    if (summary.peaks[HIGHEST_VALUE] == -HUGE_VAL) {
+        return (value_range){0};
     }
-    value_range all = {.least = INFINITY};
-    for (int axis = 0; axis < problem->spec->grid.box.dimensions; axis++) {
-        const value_range faces = range_of(problem, shape_of_faces(level->shape, axis), level->alphas[axis]);
-        all.least = fmin(all.least, faces.least);
-        all.most = fmax(all.most, faces.most);
-    }
-    return all;
+    const double weights =
+        (double)shape_cells(level->shape) * radial_weight(level, level->shape.cells[1] / 2.0);
+    return (value_range){-summary.peaks[NEGATED_LOWEST_VALUE], summary.peaks[HIGHEST_VALUE],
+                         summary.sums[SUM_OF_VALUES] / weights};
 }
 
 static value_range range_of_lambda(relax_problem *problem)
@@ -47,7 +38,7 @@ static value_range range_of_lambda(relax_problem *problem)
     if (level->lambdas == NULL) {
         return (value_range){level->lambda, level->lambda, level->lambda};
     }
-    return range_of(problem, level->shape, level->lambdas);
+    return range_of(problem, level->lambdas);
 }
 
 static double diagonal_squared(const grid_box *box)
@@ -59,17 +50,32 @@ static double diagonal_squared(const grid_box *box)
     return sum;
 }
 
-/* The inverse of the largest u that a load of 1 can give where alpha is 1; 0 if only lambda limits u. */
+/* The inverse of the largest u that a load of 1 can give where alpha is 1; 0 if only lambda or films limit u.
+ */
 static double stiffness_of_box(const relax_problem *problem)
 {
-    const grid_box *const box = &problem->spec->grid.box;
-    double stiffness = 0;
-    for (int axis = 0; axis < box->dimensions; axis++) {
-        if (box->walls[axis][0] == WALL_DIRICHLET || box->walls[axis][1] == WALL_DIRICHLET) {
+    const relax_spec *const spec = problem->spec;
+    const grid_box *const box = &spec->grid.box;
+    const bool is_held = problem->is_singular || problem->has_floating_pieces || spec->fixed.count > 0;
+    double stiffness = is_held ? 1 / diagonal_squared(box) : 0;
+    for (int wall = 0; wall < 2 * box->dimensions; wall++) {
+        const int axis = wall / 2;
+        if (box->walls[axis][wall % 2] == WALL_DIRICHLET && problem->film_shares[axis][wall % 2] == NULL) {
             stiffness = fmax(stiffness, 2 / (box->size[axis] * box->size[axis]));
         }
     }
-    return problem_is_singular(problem) ? 1 / diagonal_squared(box) : stiffness;
+    return stiffness;
+}
+
+/* The |lambda| that would take as much from a level u as the Robin walls do. */
+static double absorption_of_films(const relax_spec *spec)
+{
+    double sum = 0;
+    for (int wall = 0; wall < 2 * spec->grid.box.dimensions; wall++) {
+        const grid_field *const film = grid_boundary_film(&spec->boundary, wall / 2, wall % 2);
+        sum += film != NULL ? film->typical / spec->grid.box.size[wall / 2] : 0;
+    }
+    return sum;
 }
 
 static double longest_side(grid_shape shape)
@@ -79,51 +85,60 @@ static double longest_side(grid_shape shape)
 
 conditioning conditioning_of(relax_problem *problem)
 {
-    const grid_shape shape = problem->level.shape;
-    const value_range alpha = range_of_alpha(problem);
+    const relax_level *const level = &problem->level;
+    const double side = longest_side(level->shape);
+    const double weight = radial_weight(level, level->shape.cells[1] / 2.0);
     const value_range lambda = range_of_lambda(problem);
-    const double stiffness = alpha.least * stiffness_of_box(problem);
-
-    /* One cell with a large lambda pins its whole block on the coarser grids, however large the block. */
-    const double pinning = lambda.least < lambda.most ? longest_side(shape) : 1;
+    const double stiffness = problem->min_alpha * stiffness_of_box(problem);
+    const double absorption = fabs(lambda.mean) / weight + absorption_of_films(problem->spec);
 
     /* Rounding errors cancel least where all rows are alike. */
-    const double side = longest_side(shape);
-    const double usual_load = sqrt(problem->load_squares / (double)shape_cells(shape));
+    const double usual_load = sqrt(problem->load_squares / (double)shape_cells(level->shape)) / weight;
     const double mean_rounding = problem_epsilon(problem) * usual_load / sqrt(side);
     const double flux_per_range =
-        FLUX_PER_RANGE * alpha.least * side / diagonal_squared(&problem->spec->grid.box);
+        FLUX_PER_RANGE * problem->min_alpha * side / diagonal_squared(&problem->spec->grid.box);
     const double flux_rounding = problem_epsilon(problem) * flux_per_range / sqrt(side);
+
+    /* One cell with a large lambda pins its whole block on the coarser grids, however large the block. */
+    const double pinning = lambda.min < lambda.max ? side : 1;
+
+    /* A path through a medium with shapes may be of any length. */
+    const bool is_plain_box = level->roles == NULL && !relax_has_shapes(problem->spec);
     return (conditioning){
-        .contrast = pinning * alpha.most / alpha.least,
-        .error_per_residual = 1 / (stiffness + fabs(lambda.most)),
-        .load_rounding = ROUNDING_EPSILONS * mean_rounding / (stiffness + fabs(lambda.mean)),
-        .mean_drift = stiffness > 0 ? 0 : flux_rounding / fabs(lambda.mean),
+        .contrast = pinning * problem->max_alpha / problem->min_alpha,
+        .error_per_residual = is_plain_box ? 1 / (stiffness + fabs(lambda.max)) : INFINITY,
+        .load_rounding = mean_rounding > 0 ? ROUNDING_EPSILONS * mean_rounding / (stiffness + absorption) : 0,
+        .mean_drift = stiffness > 0 || absorption == 0 ? 0 : flux_rounding / absorption,
     };
+}
+
+/* Aggregates hide no error, but the rounding of a good conductor's fluxes may. */
+double understatement_of(const relax_problem *problem, const conditioning *condition)
+{
+    const double of_rounding = problem->max_alpha / problem->min_alpha * sqrt(problem_epsilon(problem));
+    return problem->needs_aggregates ? fmax(1, of_rounding) : condition->contrast;
 }
 
 error_limits error_limits_of(relax_problem *problem)
 {
     const relax_spec *const spec = problem->spec;
-    const value_range u = range_of(problem, problem->level.shape, problem->solution);
-    const double magnitude = fmax(fabs(u.least), fabs(u.most));
-    const double range = fmax(u.most - u.least, MIN_RANGE[spec->grid.precision.value] * magnitude);
+    const value_range u = range_of(problem, problem->solution);
+    const double magnitude = fmax(fabs(u.min), fabs(u.max));
+    const double range = fmax(u.max - u.min, MIN_RANGE[spec->grid.precision.value] * magnitude);
     const double rounding = ROUNDING_EPSILONS * problem_epsilon(problem) * magnitude;
     if (relax_has_tolerance(spec)) {
-        return (error_limits){u.most - u.least, rounding, ALLOWED_WITH_TOLERANCE * range,
+        return (error_limits){u.mean, u.max - u.min, rounding, ALLOWED_WITH_TOLERANCE * range,
                               ALLOWED_WITH_TOLERANCE * range};
     }
     const double allowed = ALLOWED_ERROR[spec->grid.precision.value] * range;
     const double side = longest_side(problem->level.shape);
-    const double below_grid_error = WANTED_ERROR_TIMES_CELLS_SQUARED / (side * side) * range;
-    return (error_limits){u.most - u.least, rounding, allowed,
-                          fmax(fmin(below_grid_error, allowed), rounding)};
-}
 
-bool is_mostly_constant(relax_problem *problem)
-{
-    const value_range u = range_of(problem, problem->level.shape, problem->solution);
-    return fabs(u.mean) > LARGE_MEAN_PER_RANGE * (u.most - u.least);
+    /* An image has no finer grid to be compared with. */
+    const bool can_be_refined = spec->grid.image.origin == ABSENT;
+    const double below_grid_error =
+        can_be_refined ? WANTED_ERROR_TIMES_CELLS_SQUARED / (side * side) * range : allowed;
+    return (error_limits){u.mean, u.max - u.min, rounding, allowed,
+                          fmax(fmin(below_grid_error, allowed), rounding)};
 }
 
 const char *advice_on_rounding(const relax_spec *spec)

@@ -5,7 +5,7 @@
 
 /* What the coefficients say about errors before anything is solved. */
 typedef struct {
-    double contrast;           /* by which a step of multigrid may understate the error */
+    double contrast;           /* of alpha, and what large lambdas add to it */
     double error_per_residual; /* at most; infinite if there is no such bound */
     double load_rounding;      /* the error that rounding the load may have caused */
 
@@ -15,8 +15,12 @@ typedef struct {
 
 conditioning conditioning_of(relax_problem *problem);
 
-/* Each is a largest error over the cells. */
+/* By what factor a step of multigrid, with the cycle that it uses now, may understate the error. */
+double understatement_of(const relax_problem *problem, const conditioning *condition);
+
+/* The last three are each a largest error over the cells. */
 typedef struct {
+    double mean;     /* of u */
     double range;    /* of u */
     double rounding; /* below which the error of a stored u cannot be told */
     double allowed;  /* a run that cannot get within this fails or, given a tolerance, warns */
@@ -25,9 +29,6 @@ typedef struct {
 
 /* They follow the range of the problem's present solution. */
 error_limits error_limits_of(relax_problem *problem);
-
-/* Whether the mean of the present solution dwarfs its range. */
-bool is_mostly_constant(relax_problem *problem);
 
 /* What to try when rounding keeps multigrid from the allowed error. */
 const char *advice_on_rounding(const relax_spec *spec);

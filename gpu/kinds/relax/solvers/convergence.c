@@ -1,5 +1,6 @@
 #include "gpu/kinds/relax/solvers/convergence.h"
 
+#include "gpu/kinds/relax/floating.h"
 #include "gpu/kinds/relax/solvers/levels.h"
 
 enum {
@@ -10,6 +11,9 @@ enum {
 
 /* The distance from the reference falls short of the error by at most the reference's own. */
 static const double ERROR_PER_DISTANCE = 4.0 / 3;
+
+/* A singular problem's mean is taken out where it is this many times u's range. */
+static const double LARGE_MEAN_PER_RANGE = 10;
 
 static relax_problem *problem_of(const convergence *self)
 {
@@ -35,7 +39,8 @@ static bool measures_error(const convergence *self)
 /* Where a few more cycles would make the steps too small to hide an error, they are wanted too. */
 static error_limits limits_for_steps(const convergence *self, error_limits limits)
 {
-    const double hides_nothing = limits.allowed / self->progress.condition.contrast;
+    const double hides_nothing =
+        limits.allowed / understatement_of(problem_of(self), &self->progress.condition);
     if (hides_nothing >= limits.rounding) {
         limits.wanted = fmin(limits.wanted, hides_nothing);
     }
@@ -43,11 +48,15 @@ static error_limits limits_for_steps(const convergence *self, error_limits limit
 }
 
 /* `has_stepped` says whether multigrid has run a cycle since it began or restarted. */
-static measurement measure(convergence *self, const relax_tally *residual, bool has_stepped)
+static measurement measure(convergence *self, const relax_reduction *residual, bool has_stepped)
 {
     relax_problem *const problem = problem_of(self);
     measurement latest = solver_measure(self->solver, residual);
     if (!measures_error(self)) {
+        return latest;
+    }
+    if (!is_multigrid(self) && stopping_residual_is_far(&self->progress.end, latest)) {
+        latest.error = INFINITY; /* not worth two passes yet */
         return latest;
     }
     latest.limits = error_limits_of(problem);
@@ -67,28 +76,36 @@ static measurement measure(convergence *self, const relax_tally *residual, bool 
 }
 
 /* Whether u is within the allowed error by what has been measured already. */
-static bool is_proven(const convergence *self)
+static bool is_proven(const convergence *self, error_limits limits)
 {
     const conditioning *const condition = &self->progress.condition;
     const measurement *const latest = &self->progress.end.latest;
     relax_problem *const problem = problem_of(self);
     if (relax_has_tolerance(problem->spec)) {
         const double bound = latest->residual > 0 ? latest->residual * condition->error_per_residual : 0;
-        return bound + condition->load_rounding <= error_limits_of(problem).allowed;
+        return bound + condition->load_rounding <= limits.allowed;
     }
     const double step = is_multigrid(self) ? latest->error : reference_error(&self->second);
-    return condition->contrast * fmax(step, latest->limits.rounding) <= latest->limits.allowed &&
+    return understatement_of(problem, condition) * fmax(step, latest->limits.rounding) <=
+               latest->limits.allowed &&
            condition->load_rounding <= latest->limits.allowed;
 }
 
 /* No second solve can settle this: it would drift too, and might pass by u on its way. */
-static bool mean_may_have_drifted(const convergence *self)
+static bool mean_may_have_drifted(const convergence *self, error_limits limits)
 {
-    if (self->progress.condition.mean_drift == 0) {
-        return false;
-    }
-    const error_limits limits = error_limits_of(problem_of(self));
     return self->progress.condition.mean_drift * limits.range > limits.allowed;
+}
+
+/* Of u as it was last judged, at the cost of a pass if only its residual was. They are 0 until the run ends.
+ */
+static error_limits final_limits(const convergence *self)
+{
+    const stopping *const end = &self->progress.end;
+    if (end->status != STOP_CONVERGED && end->status != STOP_STALLED) {
+        return (error_limits){0};
+    }
+    return end->latest.limits.allowed > 0 ? end->latest.limits : error_limits_of(problem_of(self));
 }
 
 static void stop_over_relaxing(relax_problem *problem)
@@ -96,45 +113,45 @@ static void stop_over_relaxing(relax_problem *problem)
     level_prepare_sweeps(problem, &problem->level, 1, false);
 }
 
-static void act_on_verdict(convergence *self)
+static void act_on_status(convergence *self, error_limits limits)
 {
     convergence_progress *const progress = &self->progress;
     relax_problem *const problem = problem_of(self);
     problem->wanted_error = progress->end.latest.limits.wanted;
-    if (progress->end.verdict == STOP_OVER_RELAXING) {
+    if (progress->end.status == STOP_OVER_RELAXING) {
         stop_over_relaxing(problem);
     }
-    if (progress->end.verdict != STOP_CONVERGED) {
+    if (progress->end.status != STOP_CONVERGED) {
         return;
     }
     if (seeks_zero(self)) {
         problem_run(problem, task_combine(problem->level.shape, problem->solution, 0, NULL, 0, NULL, 0));
-    } else if (mean_may_have_drifted(self)) {
+    } else if (mean_may_have_drifted(self, limits)) {
         progress->doubt = DOUBT_ROUNDING;
-    } else if (!is_proven(self)) {
+    } else if (!is_proven(self, limits)) {
         progress->verifications++;
         progress->needs_reference = true;
     }
 }
 
 /* From the solution as it stands, with no steps behind it. */
-static void begin_stopping(convergence *self, const relax_tally *residual)
+static void begin_stopping(convergence *self, const relax_reduction *residual)
 {
     convergence_progress *const progress = &self->progress;
     progress->end =
         stopping_begin(progress->end.rule, progress->end.latest_at, measure(self, residual, false));
-    act_on_verdict(self);
+    act_on_status(self, final_limits(self));
 }
 
 /* After u was changed by something other than the solver. */
 static void restart(convergence *self)
 {
-    relax_tally *const residual = problem_of(self)->tally;
+    relax_reduction *const residual = problem_of(self)->reduction;
     solver_restart(self->solver, residual);
     begin_stopping(self, residual);
 }
 
-void convergence_open(convergence *self, relax_solver *solver, const relax_tally *residual)
+void convergence_open(convergence *self, relax_solver *solver, const relax_reduction *residual)
 {
     relax_problem *const problem = solver->problem;
     const double first = solver_measure(solver, residual).residual;
@@ -165,7 +182,7 @@ static void take_verification(convergence *self)
     if (reference_agrees(&self->second)) {
         return;
     }
-    const bool is_solved = second->end.verdict == STOP_CONVERGED;
+    const bool is_solved = second->end.status == STOP_CONVERGED;
     if (is_solved && relax_has_tolerance(problem->spec)) {
         progress->doubt = second->distance > second->limits.allowed ? DOUBT_DISTANCE : DOUBT_NONE;
     } else if (is_solved && is_multigrid(self) && progress->verifications < MAX_VERIFICATIONS &&
@@ -193,8 +210,8 @@ void convergence_advance_reference(convergence *self)
     if (self->second.progress.purpose == REFERENCE_TO_VERIFY) {
         take_verification(self);
     } else {
-        solver_advance(self->solver, 0, problem->tally);
-        begin_stopping(self, problem->tally);
+        solver_advance(self->solver, 0, problem->reduction);
+        begin_stopping(self, problem->reduction);
     }
 }
 
@@ -203,26 +220,25 @@ uint64_t convergence_next_test(const convergence *self)
     return stopping_next_test(&self->progress.end);
 }
 
-/* Iterating from a large `initial` leaves a constant in a singular problem's u, whose rounding hides errors.
- */
-static bool rests_on_a_constant(const convergence *self)
+/* Iterating from a large `initial` leaves a constant in a singular u, whose rounding hides errors. */
+static bool rests_on_a_constant(const convergence *self, error_limits limits)
 {
-    const stop_verdict verdict = self->progress.end.verdict;
-    return problem_of(self)->is_centred && !seeks_zero(self) &&
-           (verdict == STOP_CONVERGED || verdict == STOP_STALLED) && is_mostly_constant(problem_of(self));
+    return problem_of(self)->is_singular && !seeks_zero(self) &&
+           fabs(limits.mean) > LARGE_MEAN_PER_RANGE * limits.range;
 }
 
-void convergence_test(convergence *self, uint64_t iteration, const relax_tally *residual)
+void convergence_test(convergence *self, uint64_t iteration, const relax_reduction *residual)
 {
     convergence_progress *const progress = &self->progress;
     relax_problem *const problem = problem_of(self);
     stopping_judge(&progress->end, iteration, measure(self, residual, true));
-    if (!rests_on_a_constant(self)) {
-        act_on_verdict(self);
+    const error_limits limits = final_limits(self);
+    if (!rests_on_a_constant(self, limits)) {
+        act_on_status(self, limits);
     } else if (progress->centrings++ < MAX_CENTRINGS) {
-        problem_centre(problem, problem->solution);
+        floating_centre(problem, problem->solution);
         restart(self);
-    } else if (progress->end.verdict == STOP_CONVERGED) {
+    } else if (progress->end.status == STOP_CONVERGED) {
         progress->doubt = DOUBT_ROUNDING;
     }
 }

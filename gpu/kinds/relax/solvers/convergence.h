@@ -34,7 +34,7 @@ typedef struct {
 } convergence;
 
 /* `residual` is that of `initial`, on the device. */
-void convergence_open(convergence *self, relax_solver *solver, const relax_tally *residual);
+void convergence_open(convergence *self, relax_solver *solver, const relax_reduction *residual);
 void convergence_close(convergence *self);
 
 /* Whether the next step is convergence_advance_reference, and no iteration of the job's own method. */
@@ -43,7 +43,7 @@ void convergence_advance_reference(convergence *self);
 
 /* Iterations go on up to convergence_next_test, whose residual is then handed to convergence_test. */
 uint64_t convergence_next_test(const convergence *self);
-void convergence_test(convergence *self, uint64_t iteration, const relax_tally *residual);
+void convergence_test(convergence *self, uint64_t iteration, const relax_reduction *residual);
 
 /* A guess at the iterations and the reference's cycles that are still to come; 0 only at the end. */
 uint64_t convergence_steps_left(const convergence *self, uint64_t iteration);

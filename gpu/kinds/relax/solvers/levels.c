@@ -6,10 +6,15 @@ relax_level level_of(const relax_spec *spec, grid_shape shape)
 {
     const grid_field *const alpha = &spec->fields[FIELD_ALPHA];
     const grid_field *const lambda = &spec->fields[FIELD_LAMBDA];
-    relax_level level = {.shape = shape, .lambda = grid_field_is_uniform(lambda) ? lambda->typical : 0};
+    relax_level level = {
+        .shape = shape, .circumference = 1, .lambda = grid_field_is_uniform(lambda) ? lambda->typical : 0};
+    if (relax_is_axisymmetric(spec)) {
+        level.circumference = 2 * M_PI * spec->grid.box.origin[1];
+        level.circumference_per_cell = 2 * M_PI * spec->grid.box.size[1] / shape.cells[1];
+    }
     for (int axis = 0; axis < AXES; axis++) {
         level.coupling[axis] =
-            box_coupling(&spec->grid.box, shape, axis) * (grid_field_is_uniform(alpha) ? alpha->typical : 1);
+            box_coupling(&spec->grid.box, shape, axis) * (relax_needs_faces(spec) ? 1 : alpha->typical);
         for (int side = 0; side < 2; side++) {
             /* On a ring of one, a cell is its own neighbour, as at a Neumann wall. */
             const wall_type wall = spec->grid.box.walls[axis][side];

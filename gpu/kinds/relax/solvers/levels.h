@@ -13,5 +13,5 @@ relax_level level_of(const relax_spec *spec, grid_shape shape);
 /* Readies a level for sweeps with this weight: Jacobi's if it `lags` Neumann ghosts, else red-black. */
 void level_prepare_sweeps(relax_problem *problem, relax_level *level, double omega, bool lags);
 
-/* The level whose cells are blocks of this one's, by aggregate.h. */
+/* The level whose cells are blocks of this one's, by blocks.h. */
 relax_level level_of_blocks(relax_problem *problem, const relax_level *fine);

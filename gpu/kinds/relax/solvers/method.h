@@ -10,11 +10,11 @@ typedef struct {
      * Unless `residual` is NULL, each leaves the peaks of a task_residual there, on the device. Failures go
      * into the stream's fault.
      */
-    void (*create)(void *state, relax_problem *problem, relax_tally *residual);
-    void (*advance)(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual);
+    void (*create)(void *state, relax_problem *problem, relax_reduction *residual);
+    void (*advance)(void *state, relax_problem *problem, uint64_t iterations, relax_reduction *residual);
 
     /* After something else has changed the solution or the load. */
-    void (*restart)(void *state, relax_problem *problem, relax_tally *residual);
+    void (*restart)(void *state, relax_problem *problem, relax_reduction *residual);
 
     /* For multigrid alone: about the largest change of u in the last cycle, before u was rounded. */
     double (*last_step)(void *state, relax_problem *problem);

@@ -17,7 +17,7 @@ typedef struct {
     relax_level level;
     void *solution;
     void *load;
-} rung;
+} multigrid_level;
 
 /* Iterative refinement: u = base + correction, where L correction = defect, the residual of `base`. */
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 } refinement;
 
 typedef struct {
-    rung rungs[MAX_LEVELS]; /* the finest one's solution and load are the problem's, which move */
+    multigrid_level levels[MAX_LEVELS]; /* the finest one's solution and load are the problem's, which move */
     int count;
     int first_small;     /* of the coarser ones */
     task_program bottom; /* from that one down and up again */
@@ -38,24 +38,24 @@ typedef struct {
 
 static relax_task restriction_below(const multigrid *self, int k, void *residual)
 {
-    return task_restrict(&self->rungs[k].level, self->rungs[k + 1].level.shape, self->rungs[k + 1].load,
+    return task_restrict(&self->levels[k].level, self->levels[k + 1].level.shape, self->levels[k + 1].load,
                          residual);
 }
 
 static relax_task prolongation_onto(const multigrid *self, int k, void *to, void *solution)
 {
-    const rung *const coarse = &self->rungs[k + 1];
-    return task_prolong(&self->rungs[k].level, coarse->level.shape, to, solution, coarse->solution);
+    const multigrid_level *const coarse = &self->levels[k + 1];
+    return task_prolong(&self->levels[k].level, coarse->level.shape, to, solution, coarse->solution);
 }
 
 static void write_bottom(multigrid *self, relax_problem *problem)
 {
     const int last = self->count - 1;
     for (int k = self->first_small; k < last; k++) {
-        program_add(&self->bottom, restriction_below(self, k, self->rungs[k].load));
+        program_add(&self->bottom, restriction_below(self, k, self->levels[k].load));
     }
     for (int k = last; k >= self->first_small; k--) {
-        const rung *const here = &self->rungs[k];
+        const multigrid_level *const here = &self->levels[k];
         if (k < last) {
             program_add(&self->bottom, prolongation_onto(self, k, here->solution, NULL));
         }
@@ -65,33 +65,33 @@ static void write_bottom(multigrid *self, relax_problem *problem)
     program_seal(&self->bottom, problem);
 }
 
-static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_tally *residual)
+static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_reduction *residual)
 {
-    problem_tally_into(problem,
-                       task_residual(&self->rungs[0].level, problem->spare, problem->solution, problem->load),
-                       residual);
+    problem_reduce_into(
+        problem, task_residual(&self->levels[0].level, problem->spare, problem->solution, problem->load),
+        residual);
     if (self->count > 1) {
         problem_run(problem, restriction_below(self, 0, problem->spare));
     }
 }
 
-static void restart(void *state, relax_problem *problem, relax_tally *residual)
+static void restart(void *state, relax_problem *problem, relax_reduction *residual)
 {
     multigrid *const self = state;
     self->refining.is_active = false;
-    measure_and_restrict(self, problem, residual != NULL ? residual : problem->tally);
+    measure_and_restrict(self, problem, residual != NULL ? residual : problem->reduction);
 }
 
-static void create(void *state, relax_problem *problem, relax_tally *residual)
+static void create(void *state, relax_problem *problem, relax_reduction *residual)
 {
     multigrid *const self = state;
     const relax_spec *const spec = problem->spec;
     self->sweeps = spec->grid.box.dimensions == 2 ? CORRECTING_SWEEPS : SWEEPS_IN_3D;
-    self->rungs[self->count++] = (rung){.level = problem->level};
+    self->levels[self->count++] = (multigrid_level){.level = problem->level};
     self->first_small = 1;
     for (grid_shape shape = spec->grid.box.shape; shape_cells(shape) > 1;) {
         shape = box_coarser_shape(&spec->grid.box, shape);
-        rung *const added = &self->rungs[self->count++];
+        multigrid_level *const added = &self->levels[self->count++];
         added->level = level_of(spec, shape);
         added->solution = problem_allocate_array(problem, shape);
         added->load = problem_allocate_array(problem, shape);
@@ -99,7 +99,7 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
     }
     for (int k = 0; k < self->count; k++) {
         /* A plain sweep solves the last level's one cell. */
-        level_prepare_sweeps(problem, &self->rungs[k].level, k < self->count - 1 ? SMOOTHING_OMEGA : 1,
+        level_prepare_sweeps(problem, &self->levels[k].level, k < self->count - 1 ? SMOOTHING_OMEGA : 1,
                              false);
     }
     write_bottom(self, problem);
@@ -108,8 +108,8 @@ static void create(void *state, relax_problem *problem, relax_tally *residual)
 
 static fused_pass correcting_pass(const multigrid *self, int k, fusion type, void *to, const void *from)
 {
-    const rung *const fine = &self->rungs[k];
-    const rung *const coarse = &self->rungs[k + 1];
+    const multigrid_level *const fine = &self->levels[k];
+    const multigrid_level *const coarse = &self->levels[k + 1];
     return (fused_pass){type,
                         self->sweeps,
                         fine->level,
@@ -123,12 +123,12 @@ static fused_pass correcting_pass(const multigrid *self, int k, fusion type, voi
 
 static bool can_fuse(const multigrid *self, const relax_problem *problem, int k, fusion type)
 {
-    return problem->backend->fused_sweeps(&self->rungs[k].level, type, self->sweeps) > 0;
+    return problem->backend->fused_sweeps(&self->levels[k].level, type, self->sweeps) > 0;
 }
 
 static void correct_coarser(const multigrid *self, relax_problem *problem, int k)
 {
-    const rung *const here = &self->rungs[k];
+    const multigrid_level *const here = &self->levels[k];
     if (can_fuse(self, problem, k, FUSED_CORRECTION)) {
         const fused_pass pass = correcting_pass(self, k, FUSED_CORRECTION, here->solution, NULL);
         problem->backend->run_fused(problem->run->stream, &pass);
@@ -145,9 +145,9 @@ static void correct_coarser(const multigrid *self, relax_problem *problem, int k
     sweep_red_black(problem, &here->level, &solution, &spare, here->load, (uint64_t)self->sweeps);
 }
 
-static void correct_finest(const multigrid *self, relax_problem *problem, relax_tally *residual)
+static void correct_finest(const multigrid *self, relax_problem *problem, relax_reduction *residual)
 {
-    const relax_level *const level = &self->rungs[0].level;
+    const relax_level *const level = &self->levels[0].level;
     if (!can_fuse(self, problem, 0, FUSED_CORRECTION)) {
         if (self->count > 1) {
             problem_run(problem, prolongation_onto(self, 0, problem->solution, problem->solution));
@@ -157,13 +157,13 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
         measure_and_restrict(self, problem, residual);
         return;
     }
-    const int *const coarse_cells = self->rungs[1].level.shape.cells;
+    const int *const coarse_cells = self->levels[1].level.shape.cells;
     const bool is_whole = can_fuse(self, problem, 0, FUSED_CYCLE) &&
                           coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
     fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare,
                                       problem->solution);
     pass.load = problem->load;
-    pass.tally = residual;
+    pass.reduction = residual;
     problem->backend->run_fused(problem->run->stream, &pass);
     swap_arrays(&problem->solution, &problem->spare);
     if (!is_whole) {
@@ -171,10 +171,10 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
     }
 }
 
-static void cycle(const multigrid *self, relax_problem *problem, relax_tally *residual)
+static void cycle(const multigrid *self, relax_problem *problem, relax_reduction *residual)
 {
     for (int k = 1; k < self->first_small; k++) {
-        problem_run(problem, restriction_below(self, k, self->rungs[k].load));
+        problem_run(problem, restriction_below(self, k, self->levels[k].load));
     }
     program_run(&self->bottom, problem, 0, self->bottom.count);
     for (int k = self->first_small - 1; k > 0; k--) {
@@ -208,15 +208,15 @@ static void refine(void *state, relax_problem *problem)
     refining->is_active = true;
     problem_run(problem, task_combine(shape, refining->base, 1, problem->solution, 0, NULL, 0));
     problem_run(problem, task_combine(shape, refining->correction, 0, NULL, 0, NULL, 0));
-    problem_tally_into(problem,
-                       task_residual(&problem->level, refining->defect, problem->solution, problem->load),
-                       problem->tally);
+    problem_reduce_into(problem,
+                        task_residual(&problem->level, refining->defect, problem->solution, problem->load),
+                        problem->reduction);
     swap_equations(refining, problem);
-    measure_and_restrict(self, problem, problem->tally);
+    measure_and_restrict(self, problem, problem->reduction);
     swap_equations(refining, problem);
 }
 
-static void cycle_on_correction(multigrid *self, relax_problem *problem, relax_tally *residual)
+static void cycle_on_correction(multigrid *self, relax_problem *problem, relax_reduction *residual)
 {
     refinement *const refining = &self->refining;
     const void *const spare = problem->spare;
@@ -232,19 +232,19 @@ static void cycle_on_correction(multigrid *self, relax_problem *problem, relax_t
     }
     problem_run(problem, task_combine(problem->level.shape, problem->solution, 1, refining->base, 1,
                                       refining->correction, 0));
-    problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
-                       residual);
+    problem_reduce_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
+                        residual);
 }
 
-static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
+static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_reduction *residual)
 {
     multigrid *const self = state;
-    relax_tally *const tally = residual != NULL ? residual : problem->tally;
-    for (uint64_t done = 0; done < iterations && problem_is_sound(problem); done++) {
+    relax_reduction *const reduction = residual != NULL ? residual : problem->reduction;
+    for (uint64_t done = 0; done < iterations && problem_is_ok(problem); done++) {
         if (self->refining.is_active) {
-            cycle_on_correction(self, problem, tally);
+            cycle_on_correction(self, problem, reduction);
         } else {
-            cycle(self, problem, tally);
+            cycle(self, problem, reduction);
         }
     }
 }
@@ -253,7 +253,7 @@ static void advance(void *state, relax_problem *problem, uint64_t iterations, re
 static double last_step(void *state, relax_problem *problem)
 {
     const multigrid *const self = state;
-    const rung *const second = &self->rungs[1];
+    const multigrid_level *const second = &self->levels[1];
     return self->count > 1 ? problem_magnitude(problem, second->level.shape, second->solution) : 0;
 }
 
@@ -267,7 +267,7 @@ static bool transfer_refinement(refinement *self, relax_problem *problem, checkp
         return true;
     }
     allocate_refinement(self, problem);
-    return problem_is_sound(problem) && checkpoint_array(saved, problem, self->base, shape) &&
+    return problem_is_ok(problem) && checkpoint_array(saved, problem, self->base, shape) &&
            checkpoint_array(saved, problem, self->correction, shape) &&
            checkpoint_array(saved, problem, self->defect, shape);
 }
@@ -279,8 +279,8 @@ static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
     if (self->count == 1) {
         return true;
     }
-    const rung *const second = &self->rungs[1];
-    const rung *const last = &self->rungs[self->count - 1];
+    const multigrid_level *const second = &self->levels[1];
+    const multigrid_level *const last = &self->levels[self->count - 1];
     return transfer_refinement(&self->refining, problem, saved) &&
            checkpoint_array(saved, problem, second->load, second->level.shape) &&
            checkpoint_array(saved, problem, last->solution, last->level.shape);

@@ -20,7 +20,7 @@ void program_seal(task_program *program, relax_problem *problem)
 
 void program_run(const task_program *program, relax_problem *problem, int first, int end)
 {
-    while (first < end && problem_is_sound(problem)) {
+    while (first < end && problem_is_ok(problem)) {
         int small = 0;
         while (first + small < end && small < MAX_TASKS_TOGETHER &&
                level_is_small(&program->tasks[first + small].level)) {

@@ -40,7 +40,7 @@ static void open_own_solver(reference *self)
 static void round_load_differently(const reference *self)
 {
     relax_problem *const problem = problem_of(self);
-    if (self->progress.purpose == REFERENCE_TO_VERIFY) {
+    if (self->progress.purpose == REFERENCE_TO_VERIFY && problem->load != NULL) {
         problem_run(problem, task_flip_low_bits(problem->level.shape, problem->load));
     }
 }
@@ -61,6 +61,7 @@ void reference_begin(reference *self, reference_purpose purpose, conditioning co
     if (purpose == REFERENCE_TO_VERIFY) {
         const double noise = MEAN_NOISE * limits.allowed * sqrt((double)shape_cells(shape));
         problem_run(problem, task_add_noise(shape, self->other, problem->solution, noise));
+        problem->floating_pieces_move = problem->has_floating_pieces;
     } else {
         problem_run(problem, task_combine(shape, self->other, 0, NULL, 0, NULL, 0));
     }
@@ -69,7 +70,7 @@ void reference_begin(reference *self, reference_purpose purpose, conditioning co
     if (needs_own_solver(self)) {
         open_own_solver(self);
     } else {
-        solver_restart(self->job_solver, problem->tally);
+        solver_restart(self->job_solver, problem->reduction);
     }
 }
 
@@ -87,7 +88,7 @@ static error_limits limits_for_reference(const reference *self)
      * far below the rounding of u, though not without end.
      */
     error_limits limits = progress->limits;
-    limits.wanted = fmax(REFERENCE_ERROR * limits.allowed / progress->condition.contrast,
+    limits.wanted = fmax(REFERENCE_ERROR * limits.allowed / understatement_of(problem, &progress->condition),
                          problem_epsilon(problem) * limits.rounding);
     return limits;
 }
@@ -111,9 +112,9 @@ bool reference_advance(reference *self)
     relax_solver *const solver = solver_of(self);
     const error_limits limits = limits_for_reference(self);
     problem->wanted_error = limits.wanted;
-    solver_advance(solver, 1, problem->tally);
+    solver_advance(solver, 1, problem->reduction);
 
-    measurement latest = solver_measure(solver, problem->tally);
+    measurement latest = solver_measure(solver, problem->reduction);
     latest.limits = limits;
     solver_estimate_error(solver, &latest);
     stopping_judge(&progress->end, progress->end.latest_at + 1, latest);
@@ -127,16 +128,16 @@ bool reference_advance(reference *self)
 double reference_error(const reference *self)
 {
     const stopping *const end = &self->progress.end;
-    return end->verdict == STOP_DIVERGED ? INFINITY : end->latest.error;
+    return end->status == STOP_DIVERGED ? INFINITY : end->latest.error;
 }
 
 double reference_distance(const reference *self)
 {
     relax_problem *const problem = problem_of(self);
     const grid_shape shape = problem->level.shape;
-    const relax_tally apart =
-        problem_tally(problem, task_summarise(shape, problem->solution, self->other, 0));
-    const double mean = problem->is_centred ? apart.sums[SUM_OF_VALUES] / (double)shape_cells(shape) : 0;
+    const relax_reduction apart = problem_reduce(
+        problem, task_summarise_cells(&problem->level, problem->solution, self->other, 0, ROLE_FREE));
+    const double mean = problem->is_singular ? apart.sums[SUM_OF_VALUES] / (double)shape_cells(shape) : 0;
     return higher_peak(apart.peaks[HIGHEST_VALUE] - mean, apart.peaks[NEGATED_LOWEST_VALUE] + mean);
 }
 
@@ -155,6 +156,7 @@ bool reference_transfer(reference *self, checkpoint *saved)
     relax_problem *const problem = problem_of(self);
     bool has_other = self->other != NULL;
     if (!checkpoint_host(saved, &self->progress, sizeof self->progress) ||
+        !checkpoint_host(saved, &problem->floating_pieces_move, sizeof problem->floating_pieces_move) ||
         !checkpoint_host(saved, &has_other, sizeof has_other)) {
         return false;
     }
@@ -168,7 +170,7 @@ bool reference_transfer(reference *self, checkpoint *saved)
             open_own_solver(self);
         }
     }
-    return problem_is_sound(problem) && checkpoint_array(saved, problem, self->other, problem->level.shape) &&
+    return problem_is_ok(problem) && checkpoint_array(saved, problem, self->other, problem->level.shape) &&
            (self->own_solver.method == NULL || solver_transfer(&self->own_solver, saved));
 }
 

@@ -23,7 +23,7 @@ static void forget_steps(relax_solver *self)
     }
 }
 
-void solver_open(relax_solver *self, relax_problem *problem, relax_method method, relax_tally *residual)
+void solver_open(relax_solver *self, relax_problem *problem, relax_method method, relax_reduction *residual)
 {
     const solving_method *const multigrid =
         relax_is_uniform(problem->spec) ? &MULTIGRID_METHOD : &CONJUGATE_METHOD;
@@ -43,17 +43,17 @@ void solver_close(relax_solver *self)
     *self = (relax_solver){0};
 }
 
-void solver_advance(const relax_solver *self, uint64_t iterations, relax_tally *residual)
+void solver_advance(const relax_solver *self, uint64_t iterations, relax_reduction *residual)
 {
     self->method->advance(self->state, self->problem, iterations, residual);
 }
 
-measurement solver_measure(const relax_solver *self, const relax_tally *residual)
+measurement solver_measure(const relax_solver *self, const relax_reduction *residual)
 {
-    const relax_tally tally = problem_read_tally(self->problem, residual);
+    const relax_reduction reduction = problem_read_reduction(self->problem, residual);
     const double epsilon = problem_epsilon(self->problem);
-    return (measurement){.residual = tally.peaks[LARGEST_RESIDUAL],
-                         .rounding_floor = FLOOR_EPSILONS * epsilon * tally.peaks[LARGEST_DIAGONAL_TERM],
+    return (measurement){.residual = reduction.peaks[LARGEST_RESIDUAL],
+                         .rounding_floor = FLOOR_EPSILONS * epsilon * reduction.peaks[LARGEST_DIAGONAL_TERM],
                          .is_moving = self->problem->is_moving};
 }
 
@@ -63,7 +63,7 @@ bool solver_transfer(relax_solver *self, checkpoint *saved)
            (self->method->transfer == NULL || self->method->transfer(self->state, self->problem, saved));
 }
 
-void solver_restart(relax_solver *self, relax_tally *residual)
+void solver_restart(relax_solver *self, relax_reduction *residual)
 {
     forget_steps(self);
     self->method->restart(self->state, self->problem, residual);

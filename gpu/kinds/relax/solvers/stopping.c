@@ -51,10 +51,19 @@ stopping_rule stopping_rule_for_error(void)
 }
 
 /* Over-relaxing keeps each sweep's rounding alive for 1 / (2 - omega) sweeps. */
+static double noise_gain(const stopping *self)
+{
+    return self->is_over_relaxing ? 2 / sqrt(2 - self->rule.omega) : 1;
+}
+
 static bool is_down_to_noise(const stopping *self)
 {
-    const double gain = self->is_over_relaxing ? 2 / sqrt(2 - self->rule.omega) : 1;
-    return self->latest.residual <= gain * self->latest.rounding_floor;
+    return self->latest.residual <= noise_gain(self) * self->latest.rounding_floor;
+}
+
+bool stopping_residual_is_far(const stopping *self, measurement latest)
+{
+    return latest.residual > fmax(self->rule.residual, noise_gain(self) * latest.rounding_floor);
 }
 
 /*
@@ -122,7 +131,7 @@ static bool has_come_to_rest(stopping *self)
     return self->settling_until > 0 ? now >= self->settling_until : residual_rests && error_rests;
 }
 
-static stop_verdict verdict_on_latest(stopping *self)
+static stop_status status_on_latest(stopping *self)
 {
     const measurement *const latest = &self->latest;
     if (!isfinite(latest->residual) || latest->residual > self->rule.diverged_residual) {
@@ -146,12 +155,12 @@ static stop_verdict verdict_on_latest(stopping *self)
     return is_at_rest ? STOP_STALLED : STOP_NOT_YET;
 }
 
-stop_verdict stopping_judge(stopping *self, uint64_t iteration, measurement latest)
+stop_status stopping_judge(stopping *self, uint64_t iteration, measurement latest)
 {
     self->latest = latest;
     self->latest_at = iteration;
-    self->verdict = verdict_on_latest(self);
-    return self->verdict;
+    self->status = status_on_latest(self);
+    return self->status;
 }
 
 stopping stopping_begin(stopping_rule rule, uint64_t iteration, measurement first)
@@ -166,7 +175,7 @@ stopping stopping_begin(stopping_rule rule, uint64_t iteration, measurement firs
 
 bool stopping_is_over(const stopping *self)
 {
-    return self->verdict >= STOP_CONVERGED;
+    return self->status >= STOP_CONVERGED;
 }
 
 static uint64_t within_limit(const stopping *self, uint64_t iteration)
@@ -177,10 +186,10 @@ static uint64_t within_limit(const stopping *self, uint64_t iteration)
 uint64_t stopping_next_test(const stopping *self)
 {
     static const uint64_t MIN_BETWEEN[] = {[RELAX_MULTIGRID] = 1, [RELAX_JACOBI] = 48, [RELAX_SOR] = 24};
-    const uint64_t least = MIN_BETWEEN[self->rule.method];
+    const uint64_t interval = MIN_BETWEEN[self->rule.method];
     const bool is_thinned = self->rule.method != RELAX_MULTIGRID && self->settling_until == 0;
-    const uint64_t multiple = is_thinned ? 1 + self->latest_at / THINNING / least : 1;
-    return within_limit(self, self->latest_at + multiple * least);
+    const uint64_t multiple = is_thinned ? 1 + self->latest_at / THINNING / interval : 1;
+    return within_limit(self, self->latest_at + multiple * interval);
 }
 
 uint64_t stopping_expected_total(const stopping *self)
@@ -190,7 +199,8 @@ uint64_t stopping_expected_total(const stopping *self)
     }
     const measurement *const latest = &self->latest;
     const double residual_to_go = self->of_residual.mark / fmax(self->rule.residual, latest->rounding_floor);
-    const double error_to_go = error_is_met(self) ? 1 : latest->error / latest->limits.wanted;
+    const double error_to_go =
+        error_is_met(self) || isinf(latest->error) ? 1 : latest->error / latest->limits.wanted;
     const double e_folds = log(fmax(residual_to_go, error_to_go));
     const double more = self->rule.decay_iterations * fmin(fmax(e_folds, 1), 40);
     return within_limit(self, stopping_next_test(self) + (uint64_t)fmin(more, 0x1p53));
@@ -213,12 +223,12 @@ static const char *advice_at_noise(const stopping *self, const relax_spec *spec)
 
 static const char *advice_for(const stopping *self, const relax_spec *spec)
 {
-    if (self->verdict == STOP_DIVERGED) {
+    if (self->status == STOP_DIVERGED) {
         return spec->method.value == RELAX_JACOBI && spec->omega.value > 1
                    ? "jacobi needs an omega of at most 1"
                    : "the numbers outgrew the precision; choose units that bring them nearer to 1";
     }
-    if (self->verdict == STOP_AT_LIMIT) {
+    if (self->status == STOP_AT_LIMIT) {
         return spec->method.value == RELAX_MULTIGRID ? "raise max_iterations or the tolerance"
                                                      : "raise max_iterations, or use the method multigrid";
     }
@@ -242,7 +252,7 @@ static phrase shortfall_of(const stopping *self)
 {
     const measurement *const latest = &self->latest;
     phrase words;
-    if (!stopping_residual_is_met(self) || self->verdict == STOP_DIVERGED) {
+    if (!stopping_residual_is_met(self) || self->status == STOP_DIVERGED) {
         snprintf(words.text, sizeof words.text, "a residual of %.3g where %.3g was wanted",
                  fabs(latest->residual), self->rule.residual);
     } else if (isfinite(latest->error)) {
@@ -258,9 +268,9 @@ bool stopping_explain(const stopping *self, const relax_spec *spec, failure *why
 {
     static const char *const ENDINGS[] = {
         [STOP_STALLED] = "stalled", [STOP_DIVERGED] = "diverged", [STOP_AT_LIMIT] = "reached max_iterations"};
-    return self->verdict == STOP_CONVERGED ||
+    return self->status == STOP_CONVERGED ||
            fail(why, FAIL_NOT_CONVERGED, NULL, "the solve %s after %" PRIu64 " %s, with %s; %s",
-                ENDINGS[self->verdict], self->latest_at,
+                ENDINGS[self->status], self->latest_at,
                 self->rule.method == RELAX_MULTIGRID ? "cycles" : "sweeps", shortfall_of(self).text,
                 advice_for(self, spec));
 }

@@ -10,7 +10,7 @@ typedef enum {
     STOP_STALLED,
     STOP_DIVERGED,
     STOP_AT_LIMIT
-} stop_verdict;
+} stop_status;
 
 typedef struct {
     relax_method method;
@@ -48,7 +48,7 @@ typedef struct {
     uint64_t moved_at;
     measurement latest;
     uint64_t latest_at;
-    stop_verdict verdict;
+    stop_status status;
 } stopping;
 
 /* The rule that a spec asks for, given the residuals of u = 0 and of `initial`. */
@@ -60,10 +60,13 @@ stopping_rule stopping_rule_for_error(void);
 /* Judges the first measurement too. */
 stopping stopping_begin(stopping_rule rule, uint64_t iteration, measurement first);
 
-stop_verdict stopping_judge(stopping *self, uint64_t iteration, measurement latest);
+stop_status stopping_judge(stopping *self, uint64_t iteration, measurement latest);
 
 bool stopping_is_over(const stopping *self);
 bool stopping_residual_is_met(const stopping *self);
+
+/* Whether this residual is too large for the run to converge, even once SOR's own noise is gone. */
+bool stopping_residual_is_far(const stopping *self, measurement latest);
 
 uint64_t stopping_next_test(const stopping *self);
 

@@ -32,7 +32,7 @@ static void sweep_in_phases(relax_problem *problem, const sweeping *work, int sw
 
 static void sweep(relax_problem *problem, sweeping work, uint64_t sweeps)
 {
-    while (sweeps > 0 && problem_is_sound(problem)) {
+    while (sweeps > 0 && problem_is_ok(problem)) {
         const int wanted = (int)lesser((int64_t)sweeps, MAX_TASK_SWEEPS);
         const int in_a_pass = problem->backend->fused_sweeps(work.level, work.type, wanted);
         const bool is_fused = in_a_pass > 0 && (sweeps > 1 || work.type == FUSED_RED_BLACK);
@@ -48,19 +48,19 @@ void sweep_red_black(relax_problem *problem, const relax_level *level, void **so
     sweep(problem, (sweeping){level, FUSED_RED_BLACK, solution, spare, load}, sweeps);
 }
 
-static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_tally *residual)
+static void advance(void *state, relax_problem *problem, uint64_t iterations, relax_reduction *residual)
 {
     (void)state;
     const fusion type = problem->spec->method.value == RELAX_JACOBI ? FUSED_JACOBI : FUSED_RED_BLACK;
     sweep(problem, (sweeping){&problem->level, type, &problem->solution, &problem->spare, problem->load},
           iterations);
     if (residual != NULL) {
-        problem_tally_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
-                           residual);
+        problem_reduce_into(problem, task_residual(&problem->level, NULL, problem->solution, problem->load),
+                            residual);
     }
 }
 
-static void create(void *state, relax_problem *problem, relax_tally *residual)
+static void create(void *state, relax_problem *problem, relax_reduction *residual)
 {
     level_prepare_sweeps(problem, &problem->level, problem->spec->omega.value,
                          problem->spec->method.value == RELAX_JACOBI);

@@ -62,15 +62,6 @@ PORTABLE real block_mean(const relax_level *fine, const grid_transfer *transfer,
     return sum * child_share(fine, transfer);
 }
 
-PORTABLE grid_cell moved_to(grid_cell cell, int axis, int at)
-{
-    UNROLL
-    for (int other = 0; other < AXES; other++) {
-        cell.at[other] = other == axis ? at : cell.at[other];
-    }
-    return cell;
-}
-
 /*
  * The conductance between two blocks' centres, as a share of that of the fine face between them. It is 1/2
  * in a uniform medium, and nearly 1 where that face is a barrier. Less than 1/2 would overshoot, since the

@@ -1,0 +1,205 @@
+#include "gpu/kinds/relax/amg/hierarchy.h"
+
+#include "gpu/kinds/relax/amg/cycle_ops.h"
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_DENSE_NODES = 200,
+
+    /* A smaller level costs a GPU its launches, whatever its size, so in 2-D it is paired a third time too.
+     */
+    LAUNCH_BOUND_NODES = 10000,
+    MAX_VISITS = 64
+};
+
+/* A level that keeps more of its nodes than this lets the next accept worse aggregates. */
+static const double STALLED_SHARE = 0.6;
+
+/* Second steps are taken only while each level's work, over all its visits, is at most this of the last's. */
+static const double WORK_SHARE = 0.9;
+static const double FIRST_WORK_SHARE = 2; /* of the grid's, which has more to do than smooth */
+
+static void add_level(graph_hierarchy *self, graph network)
+{
+    self->levels = must_resize(self->levels, (size_t)(self->count + 1) * sizeof *self->levels);
+    self->levels[self->count++] = (graph_level){.network = network, .steps = 1};
+}
+
+static void add_coarser_levels(graph_hierarchy *self, keyed_graph level, int dimensions, int64_t finer_links)
+{
+    double max_loss = MAX_LOSS;
+    double visits = 1;
+    double allowed_work = FIRST_WORK_SHARE * (double)finer_links;
+    while (level.link_count > 0 && graph_runner_is_ok(&self->runner)) {
+        graph_level *const last = &self->levels[self->count - 1];
+        const double work = (double)(level.link_count + level.network.nodes);
+        last->steps = 2 * visits * work <= allowed_work && 2 * visits <= MAX_VISITS ? 2 : 1;
+        visits *= last->steps;
+        allowed_work *= WORK_SHARE;
+
+        const int pairings = dimensions == 3 || level.network.nodes < LAUNCH_BOUND_NODES ? 3 : 2;
+        const keyed_graph coarse = graph_coarsen(&self->runner, level, pairings, max_loss, &last->groups);
+        max_loss = coarse.network.nodes > STALLED_SHARE * level.network.nodes ? 4 * max_loss : MAX_LOSS;
+        device_release(self->runner.stream, level.keys);
+        level = coarse;
+        add_level(self, level.network);
+    }
+    device_release(self->runner.stream, level.keys);
+}
+
+static level_vectors allocate_vectors(const graph_runner *runner, int nodes)
+{
+    return (level_vectors){
+        graph_allocate(runner, nodes, sizeof(double)), graph_allocate(runner, nodes, sizeof(double)),
+        graph_allocate(runner, nodes, sizeof(double)), graph_allocate(runner, nodes, sizeof(double)),
+        graph_allocate(runner, 2, sizeof(graph_reduction))};
+}
+
+/* A task on each node of a level, with its vectors and those of the next. */
+static graph_task task_on(const graph_hierarchy *self, int k)
+{
+    const graph_level *const level = &self->levels[k];
+    return (graph_task){.count = level->network.nodes,
+                        .network = level->network,
+                        .groups = level->groups,
+                        .vectors = {.own = level->vectors,
+                                    .coarse = k + 1 < self->count ? level[1].vectors : (level_vectors){0},
+                                    .has_second_step = level->steps == 2,
+                                    .dense = self->factors}};
+}
+
+static void factorise(graph_hierarchy *self)
+{
+    const int nodes = self->levels[self->dense_level].network.nodes;
+    self->factors.matrix = graph_allocate(&self->runner, (int64_t)nodes * (nodes + 1), sizeof(double));
+    self->factors.pivots = graph_allocate(&self->runner, nodes, sizeof(graph_reduction));
+    graph_task task = task_on(self, self->dense_level);
+    graph_run(&self->runner, GRAPH_DENSE_FILL, task);
+    for (int step = 0; step < nodes && graph_runner_is_ok(&self->runner); step++) {
+        task.vectors.dense.step = step;
+        task.count = nodes - step;
+        task.reduction = &self->factors.pivots[step];
+        graph_run(&self->runner, GRAPH_DENSE_PIVOT, task);
+        task.count = (nodes - step - 1) * (nodes + 1);
+        task.reduction = NULL;
+        graph_run(&self->runner, GRAPH_DENSE_ELIMINATE, task);
+    }
+}
+
+graph_hierarchy hierarchy_build(graph_runner runner, keyed_graph finest, int dimensions, int64_t finer_links)
+{
+    graph_hierarchy self = {.runner = runner};
+    add_level(&self, finest.network);
+    add_coarser_levels(&self, finest, dimensions, finer_links);
+    for (int k = 0; k < self.count; k++) {
+        self.levels[k].vectors = allocate_vectors(&runner, self.levels[k].network.nodes);
+    }
+    while (self.dense_level < self.count - 1 &&
+           self.levels[self.dense_level].network.nodes > MAX_DENSE_NODES) {
+        self.dense_level++;
+    }
+    if (self.dense_level < self.count - 1) {
+        factorise(&self);
+    }
+    return self;
+}
+
+void hierarchy_release(graph_hierarchy *self)
+{
+    device_stream *const stream = self->runner.stream;
+    for (int k = 0; k < self->count; k++) {
+        const level_vectors *const vectors = &self->levels[k].vectors;
+        graph_release(&self->runner, self->levels[k].network);
+        grouping_release(&self->runner, self->levels[k].groups);
+        device_release(stream, vectors->rhs);
+        device_release(stream, vectors->solution);
+        device_release(stream, vectors->second);
+        device_release(stream, vectors->spare);
+        device_release(stream, vectors->steps);
+    }
+    device_release(stream, self->factors.matrix);
+    device_release(stream, self->factors.pivots);
+    graph_runner_close(&self->runner);
+    free(self->levels);
+}
+
+static void run_sweep(const graph_hierarchy *self, int k, graph_operation operation, const double *from,
+                      double *to, double omega)
+{
+    graph_task task = task_on(self, k);
+    task.sweep = (sweeping_vectors){self->levels[k].vectors.rhs, from, to, omega};
+    task.count = operation == GRAPH_RESTRICT ? self->levels[k + 1].network.nodes : task.count;
+    graph_run(&self->runner, operation, task);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): as deep as there are levels */
+
+static void solve_level(const graph_hierarchy *self, int k);
+
+static void find_correction(const graph_hierarchy *self, int k, double *correction)
+{
+    const level_vectors *const coarse = &self->levels[k + 1].vectors;
+    double *const spare = self->levels[k].vectors.spare;
+    run_sweep(self, k, GRAPH_SMOOTH_FROM_ZERO, NULL, spare, FIRST_OMEGA);
+    run_sweep(self, k, GRAPH_SMOOTH, spare, correction, SECOND_OMEGA);
+    run_sweep(self, k, GRAPH_RESTRICT, correction, coarse->rhs, 0);
+    solve_level(self, k + 1);
+    run_sweep(self, k, GRAPH_PROLONG, coarse->solution, correction, 0);
+    run_sweep(self, k, GRAPH_SMOOTH, correction, spare, SECOND_OMEGA);
+    run_sweep(self, k, GRAPH_SMOOTH, spare, correction, FIRST_OMEGA);
+}
+
+/* One or two steps of conjugate gradients, each preconditioned by the coarser levels: Notay's K-cycle. */
+static void solve_level(const graph_hierarchy *self, int k)
+{
+    const graph_runner *const runner = &self->runner;
+    const level_vectors *const own = &self->levels[k].vectors;
+    graph_task task = task_on(self, k);
+    if (k == self->count - 1) {
+        run_sweep(self, k, GRAPH_SMOOTH_FROM_ZERO, NULL, own->solution, 1);
+        return;
+    }
+    if (k == self->dense_level) {
+        graph_run(runner, GRAPH_DENSE_FORWARD, task);
+        graph_run(runner, GRAPH_DENSE_BACKWARD, task);
+        return;
+    }
+    graph_task measuring = task;
+    find_correction(self, k, own->solution);
+    measuring.reduction = &own->steps[0];
+    graph_run(runner, GRAPH_MEASURE_FIRST, measuring);
+    if (self->levels[k].steps == 2) {
+        graph_run(runner, GRAPH_UPDATE_RHS, task);
+        find_correction(self, k, own->second);
+        measuring.reduction = &own->steps[1];
+        graph_run(runner, GRAPH_MEASURE_SECOND, measuring);
+    }
+    graph_run(runner, GRAPH_COMBINE_STEPS, task);
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+void hierarchy_solve(const graph_hierarchy *self)
+{
+    if (graph_runner_is_ok(&self->runner)) {
+        solve_level(self, 0);
+    }
+}
+
+void hierarchy_find_piece_means(const graph_hierarchy *self, graph_reduction *found)
+{
+    for (int k = 0; k + 1 < self->count; k++) {
+        graph_task task = task_on(self, k);
+        task.count = self->levels[k + 1].network.nodes;
+        graph_run(&self->runner, GRAPH_SUM_MEMBERS, task);
+    }
+    for (int k = self->count - 1; k >= 0; k--) {
+        if (found != NULL) {
+            graph_reduction_add(found, graph_reduce(&self->runner, GRAPH_FIND_PIECE_MEAN, task_on(self, k)));
+        } else {
+            graph_run(&self->runner, GRAPH_FIND_PIECE_MEAN, task_on(self, k));
+        }
+    }
+}

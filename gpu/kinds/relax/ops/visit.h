@@ -1,0 +1,20 @@
+/* What an operation is handed for one cell of its task's range. */
+#pragma once
+
+#include "gpu/kinds/relax/ops/stencil.h"
+#include "gpu/kinds/relax/ops/task.h"
+
+typedef struct {
+    const relax_task *task;
+    int phase;
+    grid_cell cell;
+    int64_t index; /* of the cell in the range */
+    relax_reduction *reduction;
+} cell_visit;
+
+/* For a task whose range is a wall: the cell beside the face that is visited. */
+PORTABLE grid_cell cell_at_wall(cell_visit at)
+{
+    const int axis = at.task->wall.axis;
+    return moved_to(at.cell, axis, at.task->wall.side == 0 ? 0 : at.task->level.shape.cells[axis] - 1);
+}
