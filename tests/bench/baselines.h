@@ -56,6 +56,19 @@ field_baseline baseline_launch_a_sweep(plain_box box, int sweeps);
 /* The exact solution by cuFFT, in fp64: of the periodic box, or of the Neumann one by mirroring it. */
 field_baseline baseline_fourier(plain_box box, bool is_mirrored);
 
+/* A byte for each cell: 1 in the pores, which are some 10 cells wide and fill 40% of the box. */
+void make_pores(plain_box box, uint8_t *pores);
+
+typedef struct {
+    double seconds;
+    bool has_converged; /* to a residual of 1e-8, within the time allowed */
+    double effective_alpha;
+} porous_baseline;
+
+/* Through x, with an alpha of 1 in the pores. */
+porous_baseline baseline_diagonal_cg(plain_box box, const uint8_t *pores, double solid_alpha,
+                                     double max_seconds);
+
 /* Each gives the seconds to fill this much memory, at the best of five. The second has a thread a record. */
 double baseline_memset(size_t bytes);
 double baseline_modular_copy(uint32_t nodes, size_t bytes);

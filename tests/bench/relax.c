@@ -33,13 +33,18 @@ static bool agrees(const json_t *job, field_baseline other, double tolerance)
     return fabs(number_at(job, "result.stddev") / other.stddev - 1) <= tolerance;
 }
 
-static void report_memory(const char *method, plain_box box, const char *more, double idle_memory,
-                          double max_fields)
+double await_idle_memory(double idle_memory)
 {
     while (gpu_memory_used() > idle_memory + 2 * POOL_GRAIN) {
         pause_briefly("the worker to give its memory back");
     }
-    const double before = gpu_memory_used();
+    return gpu_memory_used();
+}
+
+static void report_memory(const char *method, plain_box box, const char *more, double idle_memory,
+                          double max_fields)
+{
+    const double before = await_idle_memory(idle_memory);
     const json_t *const job = best_run(text_of("%s%s", rough_problem(box), more), 1);
     const double field = cells_of(box) * (box.is_fp32 ? 4 : 8);
     report_row((row){text_of("memory of %s, %s", method, name_of(box)), "fields",

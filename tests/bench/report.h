@@ -31,6 +31,9 @@ json_t *best_run(const char *spec_members, int runs);
 /* Of setup, compute and output together. */
 double whole_milliseconds(const json_t *job);
 
+/* Waits until the worker has given back the GPU memory of its last job, and returns what is in use then. */
+double await_idle_memory(double idle_memory);
+
 /* Sorts them. `fraction` is below 1; 0.5 gives the median. */
 double quantile_ms(double *seconds, size_t count, double fraction);
 
@@ -40,6 +43,7 @@ void bench_life_on_gpu(void);
 void bench_life_families(void);
 void bench_population(void);
 void bench_relax(void);
+void bench_relax_shapes(void);
 void bench_tree(void);
 void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
