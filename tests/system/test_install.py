@@ -55,9 +55,11 @@ def test_a_clone_installs_and_runs_a_job(tmp_path):
         pytest.skip("the source is not a git repository")
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
     run("git", "clone", "--depth=1", SOURCE.as_uri(), clone)
-    # Unoptimised and without CUDA, to be quick. The compiler then gives other warnings than in a release.
+    # Unoptimised and without CUDA, to be quick. The compiler then gives other warnings than in a release,
+    # so the tests are compiled too.
     werror = re.search(r"^GPUSIM_WERROR:.*", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[0]
-    run("cmake", "-S", clone, "-B", clone / "build", "-DGPUSIM_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", f"-D{werror}")
+    options = ["-DGPUSIM_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None", "-DGPUSIM_TESTS=ON", f"-D{werror}"]
+    run("cmake", "-S", clone, "-B", clone / "build", *options)
     run("cmake", "--build", clone / "build", "--parallel", str(os.cpu_count()))
     run("cmake", "--install", clone / "build", "--prefix", prefix)
     settings = prefix / "etc/gpusimd/config.json"
