@@ -142,21 +142,25 @@ static int64_t size_of(database *self)
     return self->page_bytes * number_from(self, "PRAGMA page_count");
 }
 
+bool database_disk_has_room(const database *self, int64_t bytes)
+{
+    struct statvfs disk;
+    const bool is_known =
+        statvfs(sqlite3_db_filename(self->connection, "main"), &disk) == 0 && disk.f_blocks > 0;
+    return !is_known || (double)disk.f_bavail * (double)disk.f_frsize >= (double)bytes;
+}
+
 /* The free space is looked at first, since an allocation that fails may keep all that it got. */
 static bool grow_file_to(database *self, sqlite3_int64 bytes)
 {
-    const char *const path = sqlite3_db_filename(self->connection, "main");
     struct stat file;
-    struct statvfs disk;
-    if (stat(path, &file) != 0) {
+    if (stat(sqlite3_db_filename(self->connection, "main"), &file) != 0) {
         return false;
     }
     if (file.st_size >= bytes) {
         return true;
     }
-    const bool lacks_room = statvfs(path, &disk) == 0 && disk.f_blocks > 0 &&
-                            (double)disk.f_bavail * (double)disk.f_frsize < (double)(bytes - file.st_size);
-    return !lacks_room &&
+    return database_disk_has_room(self, bytes - file.st_size) &&
            sqlite3_file_control(self->connection, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) == SQLITE_OK;
 }
 

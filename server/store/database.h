@@ -3,6 +3,8 @@
 
 #include "protocol/base/failure.h"
 
+#include <stdint.h>
+
 typedef struct database database;
 
 /* Creates the tables if there are none. NULL on failure, or if the database has another format. */
@@ -26,6 +28,9 @@ bool database_commit(database *self, failure *why);
 
 /* Outside a transaction: moves the log's pages into the file, so that the next commit reuses the log. */
 bool database_checkpoint(database *self);
+
+/* Whether that much is free on the database's disk. True if the file system does not say. */
+bool database_disk_has_room(const database *self, int64_t bytes);
 
 /* Whether the last failure was for want of disk. */
 bool database_is_full(const database *self);

@@ -5,8 +5,9 @@
 /* A rebuild copies all that is in use, through memory, and nothing else runs meanwhile. */
 static const int64_t MAX_REBUILT_BYTES = 64 << 20;
 
-/* Left in the file while the disk has room, so that it does not shrink and grow with every job. */
+/* Left in the file, so that it does not shrink and grow with every job, unless the disk is nearly full. */
 static const int64_t SLACK_BYTES = 4 << 20;
+static const int64_t NEARLY_FULL_BYTES = 64 << 20;
 
 static const int64_t PLENTY_BYTES = 16 << 20;
 
@@ -75,10 +76,15 @@ void vacuum_open(vacuum *self)
     }
 }
 
+static int64_t allowed_slack(const vacuum *self)
+{
+    return self->reserve->is_held && database_disk_has_room(self->db, NEARLY_FULL_BYTES) ? SLACK_BYTES : 0;
+}
+
 bool vacuum_step(vacuum *self)
 {
     const page_usage found = page_usage_of(self->db);
-    if (found.free_bytes > (self->reserve->is_held ? SLACK_BYTES : 0)) {
+    if (found.free_bytes > allowed_slack(self)) {
         if (!found.can_shrink) {
             rebuild(self, found.used_bytes);
         } else if (run_with_reserve(self, "PRAGMA incremental_vacuum(256)")) {

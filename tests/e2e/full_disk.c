@@ -79,6 +79,8 @@ static void assert_deleting_restores_service(void)
     for (int id = 1; id <= jobs; id++) {
         assert_count(ask_as(ada, POST(""), text_of("/v1/jobs/%d/cancel", id)).status, 200);
         assert_count(ask_as(ada, DELETE, text_of("/v1/jobs/%d", id)).status, 204);
+        /* A new write makes the store take its reserve back as soon as it can, while jobs are still to go. */
+        ask_as(bob, POST("x"), "/v1/uploads");
     }
     assert_service_resumes(server);
 }
