@@ -122,16 +122,16 @@ DAEMON_TEST(client, run_outlasts_a_restart_and_submits_only_once, NO_FLAGS)
 DAEMON_TEST(client, a_download_goes_on_after_a_restart, NO_FLAGS)
 {
     run_to_end("{'kind':'life','width':6000,'generations':0,'files':['final.txt']}");
-    const char *const gate = scratch_path("gate");
+    const char *const go_on = scratch_path("go_on");
     const char *const script =
         "\"$0\" get 1 final.txt | { dd bs=1 count=1; until [ -e \"$1\" ]; do sleep 0.1; done; cat; }";
-    const process client = process_start("sh", WORDS("-c", script, built("gpusimctl"), gate), NULL);
+    const process client = process_start("sh", WORDS("-c", script, built("gpusimctl"), go_on), NULL);
     while (read_whole(client.out_path).length == 0) {
         pause_briefly("the download's beginning");
     }
     daemon_signal(SIGKILL);
     daemon_start(NO_FLAGS);
-    write_scratch("gate", blob_of(""));
+    write_scratch("go_on", blob_of(""));
     const ending ended = process_finish(client);
     assert_contains(ended.err, "gone away");
     cr_assert(strcmp(ended.out, get_file(1, "final.txt").bytes) == 0);

@@ -66,7 +66,7 @@ DAEMON_TEST(monitoring, one_jobs_stream_runs_from_its_present_state_to_its_end,
     assert_text(states_in(process_finish(follow("X: y", "?job=1"))), "1 cancelled, ");
 }
 
-DAEMON_TEST(monitoring, a_follower_that_leaves_or_stops_reading_is_dropped, WORDS("--max-requests", "2"))
+DAEMON_TEST(monitoring, a_subscriber_that_leaves_or_stops_reading_is_dropped, WORDS("--max-requests", "2"))
 {
     static const char REQUEST[] = "GET /v1/events HTTP/1.1\r\nHost: localhost\r\n\r\n";
     const int idler = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -81,7 +81,7 @@ DAEMON_TEST(monitoring, a_follower_that_leaves_or_stops_reading_is_dropped, WORD
     kill(leaver.pid, SIGKILL);
     process_finish(leaver);
     while (ask(POST(""), "/v1/pause").status != 200) {
-        pause_briefly("the first follower to be dropped");
+        pause_briefly("the first subscriber to be dropped");
     }
 
     /* Each round makes half a megabyte of events, of which the kernel's buffers take up to 4. */

@@ -171,7 +171,7 @@ PLAIN bool plain_is_alive(const plain_automaton *world, const uint8_t *cells, in
     return cells[(int64_t)y * world->width + x] == 1;
 }
 
-PLAIN bool plain_verdict(const plain_automaton *world, const uint8_t *cells, int x, int y)
+PLAIN bool plain_lives(const plain_automaton *world, const uint8_t *cells, int x, int y)
 {
     if (world->outcomes != NULL) {
         int block = 0;
@@ -194,7 +194,7 @@ PLAIN bool plain_verdict(const plain_automaton *world, const uint8_t *cells, int
 PLAIN uint8_t plain_next_state(const plain_automaton *world, const uint8_t *cells, int x, int y)
 {
     const int state = cells[(int64_t)y * world->width + x];
-    if (state <= 1 && plain_verdict(world, cells, x, y)) {
+    if (state <= 1 && plain_lives(world, cells, x, y)) {
         return 1;
     }
     return (uint8_t)(state == 0 || state + 1 == world->states ? 0 : state + 1);

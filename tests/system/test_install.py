@@ -45,8 +45,8 @@ def test_systemd_finds_the_units_sound_and_hardened(package, tmp_path):
     service = tmp_path / "gpusimd.service"
     assert "gpusimd --config /etc/gpusimd/config.json" in service.read_text()
     manuals = {**os.environ, "MANPATH": str(package / "usr/share/man")}
-    verdict = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, env=manuals)
-    assert (verdict.returncode, verdict.stderr) == (0, b"")
+    verified = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, env=manuals)
+    assert (verified.returncode, verified.stderr) == (0, b"")
     run("systemd-analyze", "security", "--offline=true", "--threshold=25", service)
 
 

@@ -277,7 +277,7 @@ Test(checkpoints, a_job_moves_between_the_cpu_and_a_gpu_unless_they_round_differ
     assert_starts_again(&job, "another back end");
 }
 
-static void spoil(const char *name, bool truncates)
+static void damage_file(const char *name, bool truncates)
 {
     const char *const within_scratch = text_of("checkpoint/%s", name);
     blob content = read_whole(scratch_path(within_scratch));
@@ -290,7 +290,7 @@ static void spoil(const char *name, bool truncates)
     write_scratch(within_scratch, content);
 }
 
-DEVICE_TEST(checkpoints, a_spoilt_checkpoint_is_never_trusted)
+DEVICE_TEST(checkpoints, a_damaged_checkpoint_is_never_trusted)
 {
     const struct {
         const char *spec;
@@ -313,7 +313,7 @@ DEVICE_TEST(checkpoints, a_spoilt_checkpoint_is_never_trusted)
             folder_remove(folder());
             park_in(&job, 2);
             const bool truncates = trial % 2 == 1;
-            spoil(cases[i].file, truncates);
+            damage_file(cases[i].file, truncates);
             assert_starts_again(&job, truncates ? "cut short" : "damaged");
         }
     }
@@ -323,7 +323,7 @@ DEVICE_TEST(checkpoints, the_warning_of_a_lost_checkpoint_outlasts_the_next)
 {
     known_job job = run_unbroken(THREE_DEMES, 3);
     park_in(&job, 2);
-    spoil("state", false);
+    damage_file("state", false);
     const json_t *const parked = try_with(&job, &(attempt){.interrupt = INTERRUPT_PARK, .interrupt_in = 2});
     assert_text(string_at(parked, "warnings.0.code"), "checkpoint_lost");
     json_array_insert(at(job.outcome, "warnings"), 0, at(parked, "warnings.0"));

@@ -30,7 +30,7 @@ static const demes_model *model_of(const char *text)
 }
 
 /* "resolved", or the reason for a refusal. */
-static const char *verdict_on(const char *text)
+static const char *outcome_for(const char *text)
 {
     demes_model model;
     failure why = {0};
@@ -133,7 +133,7 @@ Test(demes, names_are_identifiers_in_any_script)
         assert_text(model->demes[5].name, GOOD[i]);
     }
     for (size_t i = 0; i < COUNT_OF(BAD); i++) {
-        assert_contains(verdict_on(text_of(FIVE_DEMES "- {name: '%s', epochs: *steady}", BAD[i])),
+        assert_contains(outcome_for(text_of(FIVE_DEMES "- {name: '%s', epochs: *steady}", BAD[i])),
                         "name must be a name");
     }
 }
@@ -184,11 +184,11 @@ Test(demes, a_refusal_names_the_culprit)
          "pulse 1: time is 50, but its source"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        assert_contains(verdict_on(text_of(FIVE_DEMES "%s", CASES[i][0])),
+        assert_contains(outcome_for(text_of(FIVE_DEMES "%s", CASES[i][0])),
                         text_of("invalid: %s", CASES[i][1]));
     }
-    assert_contains(verdict_on(""), "the model: it must be a mapping");
-    assert_contains(verdict_on("time_units: years"), "the model: generation_time is required");
+    assert_contains(outcome_for(""), "the model: it must be a mapping");
+    assert_contains(outcome_for("time_units: years"), "the model: generation_time is required");
 }
 
 Test(demes, migrations_are_refused_just_when_some_generation_has_a_conflict)
@@ -216,7 +216,7 @@ Test(demes, migrations_are_refused_just_when_some_generation_has_a_conflict)
                 conflict |= running[time][from][to] > 1 || tenths[time][to] > 10;
             }
         }
-        assert_contains(verdict_on(text), conflict ? "invalid: migration" : "resolved");
+        assert_contains(outcome_for(text), conflict ? "invalid: migration" : "resolved");
     }
 }
 
@@ -232,9 +232,9 @@ static const char *items(const char *before, int count, const char *after)
     return kept(list.bytes);
 }
 
-static const char *verdict_on_sizes(int demes, int epochs, int migrating_demes, int pulses)
+static const char *outcome_for_sizes(int demes, int epochs, int migrating_demes, int pulses)
 {
-    return verdict_on(
+    return outcome_for(
         text_of("time_units: generations\n"
                 "defaults: {epoch: {start_size: 1}, migration: {rate: 0}, pulse: {sources: [d1], dest: d2, "
                 "proportions: [1]}}\n"
@@ -246,26 +246,26 @@ static const char *verdict_on_sizes(int demes, int epochs, int migrating_demes, 
 Test(demes, the_largest_model_resolves_and_a_larger_is_refused)
 {
     const int max_migrating = 316; /* in 99540 ordered pairs */
-    assert_text(verdict_on_sizes(DEMES_MAX_DEMES, DEMES_MAX_EPOCHS, max_migrating, DEMES_MAX_PULSES),
+    assert_text(outcome_for_sizes(DEMES_MAX_DEMES, DEMES_MAX_EPOCHS, max_migrating, DEMES_MAX_PULSES),
                 "resolved");
-    assert_contains(verdict_on_sizes(DEMES_MAX_DEMES + 1, 2000, 2, 1),
+    assert_contains(outcome_for_sizes(DEMES_MAX_DEMES + 1, 2000, 2, 1),
                     "too_large: the model: there may be at most 1000 demes");
-    assert_contains(verdict_on_sizes(3, DEMES_MAX_EPOCHS + 1, 2, 1), "too_large: deme \"long\"");
-    assert_contains(verdict_on_sizes(400, 400, max_migrating + 1, 1), "too_large: migration 1");
-    assert_contains(verdict_on_sizes(3, 3, 2, DEMES_MAX_PULSES + 1),
+    assert_contains(outcome_for_sizes(3, DEMES_MAX_EPOCHS + 1, 2, 1), "too_large: deme \"long\"");
+    assert_contains(outcome_for_sizes(400, 400, max_migrating + 1, 1), "too_large: migration 1");
+    assert_contains(outcome_for_sizes(3, 3, 2, DEMES_MAX_PULSES + 1),
                     "too_large: the model: there may be at most 10000 pulses");
 }
 
 Test(demes, defaults_cannot_multiply_the_work)
 {
-    assert_contains(verdict_on(text_of(FIVE_DEMES "defaults: {migration: {dest: a%0300d}}", 0)),
+    assert_contains(outcome_for(text_of(FIVE_DEMES "defaults: {migration: {dest: a%0300d}}", 0)),
                     "too_large: defaults.migration");
     assert_contains(
-        verdict_on(text_of("time_units: generations\n"
-                           "defaults: {epoch: {start_size: 1}, pulse: {sources: [%s], proportions: [%s]}}\n"
-                           "demes: [%s {name: a}]\npulses: [%s]",
-                           items("d", 500, ""), items("", 500, "e-9"), items("{name: d", 500, "}"),
-                           items("{dest: a, time: ", 1001, "}"))),
+        outcome_for(text_of("time_units: generations\n"
+                            "defaults: {epoch: {start_size: 1}, pulse: {sources: [%s], proportions: [%s]}}\n"
+                            "demes: [%s {name: a}]\npulses: [%s]",
+                            items("d", 500, ""), items("", 500, "e-9"), items("{name: d", 500, "}"),
+                            items("{dest: a, time: ", 1001, "}"))),
         "too_large: pulse 1001");
 }
 

@@ -21,8 +21,8 @@ static void set_up(void)
 static void hear(void *context, json_t *rows, const failure *why)
 {
     (void)context;
-    const char *const news = rows != NULL ? kept(json_dumps(rows, JSON_COMPACT)) : failure_name(why->code);
-    heard = text_of("%s%s ", heard, news);
+    const char *const outcome = rows != NULL ? kept(json_dumps(rows, JSON_COMPACT)) : failure_name(why->code);
+    heard = text_of("%s%s ", heard, outcome);
 }
 
 static const store_listener HEAR = {hear, NULL};

@@ -86,7 +86,7 @@ bool slurm_validate_options(const settings *chosen, failure *why)
     for (size_t i = 0; i < COUNT_OF(UNFIT); i++) {
         if (slurm_has_option(chosen, UNFIT[i])) {
             return fail(why, FAIL_INVALID, NULL,
-                        "slurm_options cannot have --%s, which would spoil every job", UNFIT[i]);
+                        "slurm_options cannot have --%s, which would break every job", UNFIT[i]);
         }
     }
     char *const list = cluster_list(chosen);
