@@ -352,14 +352,14 @@ DEVICE_TEST(tree, the_check_counts_each_corrupted_record)
     uint64_t *const total = device_allocate(stream, sizeof *total);
     side->copy(stream, &plan, copies, (tree_span){0, RECORDS});
 
-    static const size_t SPOILT_BYTES[] = {0, 16 * 1024 + 5, 16 * RECORDS - 1};
-    for (size_t spoilt = 0; spoilt <= COUNT_OF(SPOILT_BYTES); spoilt++) {
+    static const size_t DAMAGED_BYTES[] = {0, 16 * 1024 + 5, 16 * RECORDS - 1};
+    for (size_t damaged = 0; damaged <= COUNT_OF(DAMAGED_BYTES); damaged++) {
         uint64_t mismatches = 0;
         device_clear(stream, total, sizeof *total);
         side->add_mismatches(stream, &plan, copies, (tree_span){0, RECORDS}, total);
         cr_assert(device_read(stream, &mismatches, total, sizeof mismatches));
-        assert_count(mismatches, spoilt);
-        device_write(stream, (char *)copies + SPOILT_BYTES[spoilt % COUNT_OF(SPOILT_BYTES)], "?", 1);
+        assert_count(mismatches, damaged);
+        device_write(stream, (char *)copies + DAMAGED_BYTES[damaged % COUNT_OF(DAMAGED_BYTES)], "?", 1);
     }
     tree_record beyond;
     cr_assert(device_read(stream, &beyond, copies + RECORDS, sizeof beyond) && beyond.parent == 0);
