@@ -134,6 +134,30 @@ DEVICE_TEST(relax_shapes, through_a_laminate_gives_the_harmonic_and_the_arithmet
     cr_assert(json_is_null(at(blocked, "result.tortuosity")));
 }
 
+DEVICE_TEST(relax_shapes, a_barrier_that_hardly_conducts_is_measured_or_said_to_be_lost_in_rounding)
+{
+    double pixels[32 * 32];
+    for (size_t i = 0; i < COUNT_OF(pixels); i++) {
+        pixels[i] = i % 32 < 12 || i % 32 >= 20;
+    }
+    give_image(2, (int[]){32, 32, 1}, pixels);
+    const json_t *outcome = run_relax(IMAGE ",'alpha':'if(pixel,1,1e-20)','through':'x'");
+    assert_near(number_at(outcome, "result.effective_alpha") / 4e-20, 1, 1e-3);
+    assert_json(at(outcome, "warnings"), "[]");
+
+    outcome = run_relax(IMAGE ",'alpha':'if(pixel,1,1e-20)','through':'x','precision':'fp32'");
+    assert_text(string_at(outcome, "warnings.0.code"), "inaccurate");
+}
+
+DEVICE_TEST(relax_shapes, cells_float_between_regions_where_alpha_is_0_at_their_centres_alone)
+{
+    const json_t *const outcome = run_relax("'cells':[4,1],'size':4,'alpha':'abs(abs(x-2)-0.5)','rhs':3,"
+                                            "'fixed':{'ends':{'where':'abs(x-2)>1','value':1}}");
+    assert_text(string_at(outcome, "warnings.0.code"), "incompatible");
+    assert_near(number_at(outcome, "result.mean_removed"), 3, 1e-12);
+    assert_near(number_at(outcome, "result.flux.ends"), 0, 0);
+}
+
 /* Near the threshold of percolation, where paths are longest and pieces most numerous. */
 static void give_barely_connected_medium(int dimensions, int side)
 {

@@ -79,10 +79,15 @@ static bool survey_alpha(relax_problem *problem)
     return faces.sums[COUNT_OF_CLOSED] > 0;
 }
 
-static double sum_of_spare(relax_problem *problem)
+static relax_reduction summarise_spare(relax_problem *problem)
 {
-    return problem_reduce(problem, task_summarise(problem->level.shape, problem->spare, NULL, 0))
-        .sums[SUM_OF_VALUES];
+    return problem_reduce(problem, task_summarise(problem->level.shape, problem->spare, NULL, 0));
+}
+
+/* A link to a fixed region has the alpha of a cell's centre, where a formula may be 0 though on no face. */
+static bool may_close_links_to_regions(relax_problem *problem)
+{
+    return problem->spec->fixed.count > 0 && summarise_spare(problem).peaks[NEGATED_LOWEST_VALUE] == 0;
 }
 
 /* Leaves alpha at the cells' centres in the spare, where load_alpha_by_cell has left it already. */
@@ -92,7 +97,8 @@ static bool load_alpha_at_centres(relax_problem *problem)
     if (!grid_field_is_by_cell(alpha) && !grid_load_cells(&problem->loader, alpha, problem->spare)) {
         return false;
     }
-    problem->mean_alpha = sum_of_spare(problem) / (double)shape_cells(problem->level.shape);
+    problem->mean_alpha =
+        summarise_spare(problem).sums[SUM_OF_VALUES] / (double)shape_cells(problem->level.shape);
     return true;
 }
 
@@ -252,7 +258,7 @@ bool medium_load(relax_problem *problem)
     if (!load_alpha(problem) || (needs_centres && !load_alpha_at_centres(problem))) {
         return false;
     }
-    const bool has_closed_faces = survey_alpha(problem);
+    const bool has_closed_faces = survey_alpha(problem) || may_close_links_to_regions(problem);
     if (!assign_roles(problem, has_closed_faces) || !load_fields(problem)) {
         return false;
     }

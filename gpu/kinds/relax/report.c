@@ -3,10 +3,13 @@
 #include "gpu/kinds/relax/files.h"
 #include "gpu/kinds/relax/floating.h"
 #include "gpu/kinds/relax/ops/medium_tasks.h"
+#include "gpu/kinds/relax/solvers/accuracy.h"
 
 enum {
     LAST_COUNTED_ROLE = ROLE_EXCLUDED - 1
 };
+
+static const double MAX_SHARE_OF_ROUNDING = 1e-3; /* in effective_alpha */
 
 static json_t *number_or_null(double number)
 {
@@ -81,6 +84,20 @@ static json_t *fluxes_of(relax_problem *problem, solved_field field)
     return fluxes;
 }
 
+/* About the effective alpha that rounding a u near 1 would show, were the best conductor everywhere. */
+static double rounding_of_effective_alpha(const relax_problem *problem)
+{
+    const grid_box *const box = &problem->spec->grid.box;
+    const double length = box->size[problem->spec->through.value];
+    const double last_place = problem_epsilon(problem) / 2;
+    const double variance = last_place * last_place / 12;
+    double couplings = 0;
+    for (int axis = 0; axis < box->dimensions; axis++) {
+        couplings += box->shape.cells[axis] > 1 ? problem->level.coupling[axis] : 0;
+    }
+    return 2 * variance * problem->max_alpha * couplings * length * length;
+}
+
 /*
  * With walls at 1 and 0, the flux is twice the energy. That is far more accurate than the sum at a wall, as
  * its error is of second order in u's. Any path between the walls passes through u = 1/2, and without one
@@ -101,6 +118,9 @@ static void add_transport(relax_problem *problem, relax_reduction links, json_t 
     if (!has_path) {
         run_warn(problem->run, "no_path", "no cells with alpha above 0 connect the two walls across %c",
                  "xyz"[axis]);
+    } else if (rounding_of_effective_alpha(problem) > MAX_SHARE_OF_ROUNDING * effective) {
+        run_warn(problem->run, "inaccurate", "effective_alpha may be too high by about %.2g; %s",
+                 rounding_of_effective_alpha(problem), advice_on_rounding(problem->spec));
     }
 }
 

@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* Two bits for each pairing: the axis along which the blocks, as they have grown by then, are coupled best.
- */
+/* Two bits for each pairing: the axis along which the blocks, at their size by then, are coupled best. */
 static uint64_t pairing_axes_of(const relax_level *level, grid_shape blocks)
 {
     double coupling[AXES] = {level->coupling[0], level->coupling[1], level->coupling[2]};

@@ -8,8 +8,7 @@
 enum {
     MAX_DENSE_NODES = 200,
 
-    /* A smaller level costs a GPU its launches, whatever its size, so in 2-D it is paired a third time too.
-     */
+    /* Below this, launches take most of a GPU's time, so 2-D levels are paired three times, as in 3-D. */
     LAUNCH_BOUND_NODES = 10000,
     MAX_VISITS = 64
 };
@@ -17,7 +16,7 @@ enum {
 /* A level that keeps more of its nodes than this lets the next accept worse aggregates. */
 static const double STALLED_SHARE = 0.6;
 
-/* Second steps are taken only while each level's work, over all its visits, is at most this of the last's. */
+/* A level takes a second step only if its work over all visits fits a budget, this share of the last. */
 static const double WORK_SHARE = 0.9;
 static const double FIRST_WORK_SHARE = 2; /* of the grid's, which has more to do than smooth */
 

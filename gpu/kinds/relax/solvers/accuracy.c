@@ -1,5 +1,7 @@
 #include "gpu/kinds/relax/solvers/accuracy.h"
 
+#include "gpu/kinds/relax/ops/report_tasks.h"
+
 /* The promise that docs/relax.md makes of `converged`, in shares of u's range. */
 static const double ALLOWED_ERROR[] = {[GRID_FP32] = 1e-3, [GRID_FP64] = 1e-5};
 static const double ALLOWED_WITH_TOLERANCE = 1e-2;
@@ -10,6 +12,9 @@ static const double MIN_RANGE[] = {[GRID_FP32] = 1e-2, [GRID_FP64] = 1e-6};
 
 static const double ROUNDING_EPSILONS = 8;
 static const double FLUX_PER_RANGE = 0.5; /* of a smooth u, in a unit box */
+
+/* The error wanted in u, as a share of the fall that would drive the same energy in the best conductor. */
+static const double WANTED_SHARE_OF_FALL = 0.1;
 
 typedef struct {
     double min;
@@ -50,8 +55,7 @@ static double diagonal_squared(const grid_box *box)
     return sum;
 }
 
-/* The inverse of the largest u that a load of 1 can give where alpha is 1; 0 if only lambda or films limit u.
- */
+/* 1 / the largest u that a load of 1 gives where alpha is 1; 0 if only lambda or Robin walls limit u. */
 static double stiffness_of_box(const relax_problem *problem)
 {
     const relax_spec *const spec = problem->spec;
@@ -141,6 +145,21 @@ error_limits error_limits_of(relax_problem *problem)
                           fmax(fmin(below_grid_error, allowed), rounding)};
 }
 
+/* The flux is taken from the energy, to which an error in u adds its square times alpha. */
+double error_wanted_for_transport(relax_problem *problem, error_limits limits)
+{
+    if (WANTED_SHARE_OF_FALL * sqrt(problem->min_alpha / problem->max_alpha) >= limits.wanted) {
+        return limits.wanted;
+    }
+    const grid_box *const box = &problem->spec->grid.box;
+    const solved_field field = {&problem->whole_level, problem->solution, &problem->walls};
+    const double energy_density =
+        problem_reduce(problem, task_energy(field)).sums[SUM_OF_ENERGY] / (double)shape_cells(box->shape);
+    const double fall =
+        box->size[problem->spec->through.value] * sqrt(2 * energy_density / problem->max_alpha);
+    return fmin(limits.wanted, fmax(WANTED_SHARE_OF_FALL * fall, limits.rounding));
+}
+
 const char *advice_on_rounding(const relax_spec *spec)
 {
     if (spec->grid.precision.value == GRID_FP32) {
@@ -149,5 +168,6 @@ const char *advice_on_rounding(const relax_spec *spec)
     return grid_field_is_uniform(&spec->fields[FIELD_ALPHA])
                ? "this problem is too sensitive to rounding; a Dirichlet wall or a larger |lambda| would pin "
                  "u"
-               : "this problem is too sensitive to rounding, so lower the contrast in alpha";
+               : "this problem is too sensitive to rounding, so lower the contrast in alpha; an insulator "
+                 "may have an alpha of 0";
 }

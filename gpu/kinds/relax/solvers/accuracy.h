@@ -30,5 +30,8 @@ typedef struct {
 /* They follow the range of the problem's present solution. */
 error_limits error_limits_of(relax_problem *problem);
 
+/* With `through`: the error in u that leaves the flux accurate, however little the medium conducts. */
+double error_wanted_for_transport(relax_problem *problem, error_limits limits);
+
 /* What to try when rounding keeps multigrid from the allowed error. */
 const char *advice_on_rounding(const relax_spec *spec);

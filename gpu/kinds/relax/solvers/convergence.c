@@ -43,6 +43,8 @@ static error_limits limits_for_steps(const convergence *self, error_limits limit
         limits.allowed / understatement_of(problem_of(self), &self->progress.condition);
     if (hides_nothing >= limits.rounding) {
         limits.wanted = fmin(limits.wanted, hides_nothing);
+    } else if (problem_of(self)->spec->through.origin != ABSENT) {
+        limits.wanted = error_wanted_for_transport(problem_of(self), limits);
     }
     return limits;
 }
@@ -97,8 +99,7 @@ static bool mean_may_have_drifted(const convergence *self, error_limits limits)
     return self->progress.condition.mean_drift * limits.range > limits.allowed;
 }
 
-/* Of u as it was last judged, at the cost of a pass if only its residual was. They are 0 until the run ends.
- */
+/* The limits for the final u, or 0 until the run ends. They cost a pass if only the residual was tested. */
 static error_limits final_limits(const convergence *self)
 {
     const stopping *const end = &self->progress.end;
