@@ -18,7 +18,7 @@ _gpusim_kinds() {
 }
 
 _gpusim_keys() {
-    _gpusim_ask kinds "$1" | sed -nE '/^parameters/,/^(files|example)/s/^  ([a-z_]+) .*/\1=/p'
+    _gpusim_ask kinds "$1" | sed -nE '/^parameters$/,/^[a-z]/s/^  ([a-z0-9_]+) .*/\1=/p'
 }
 
 # Where nothing is offered, bash completes a file's name, after "=@" too.

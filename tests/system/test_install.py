@@ -88,6 +88,8 @@ def test_a_man_page_is_well_formed_and_names_real_flags(page):
         ("gpusimctl va", ["validate"]),
         ("gpusimctl run p", ["pi", "population"]),
         ("gpusimctl run life gen", ["generations="]),
+        ("gpusimctl run relax conv", []),  # a key of the result
+        ("gpusimctl run relax dirich", []),  # a key within another
         ("gpusimctl run life --pr", ["--print"]),
         ("gpusimd --tls", ["--tls-cert", "--tls-key"]),
     ],
