@@ -225,13 +225,23 @@ DAEMON_TEST(client, every_example_in_the_manual_runs, NO_FLAGS)
     }
 }
 
+/* The value beside a key in a job's summary, however wide the column of keys is. */
+static const char *shown_value(const char *summary, const char *key)
+{
+    const char *const label = text_of("\n  %s ", key);
+    assert_contains(summary, label);
+    const char *value = strstr(summary, label) + strlen(label);
+    value += strspn(value, " ");
+    return text_of("%.*s", (int)strcspn(value, "\n"), value);
+}
+
 DAEMON_TEST(client, a_solve_that_fails_to_converge_still_brings_its_files, NO_FLAGS)
 {
     const char *const folder = scratch_path("out");
     const ending ended = CLIENT("run", "relax", "cells=8", "rhs=x", "boundary.left.dirichlet=1",
                                 "max_iterations=2", "-o", folder);
     assert_exit(ended, 1, "raise max_iterations");
-    assert_contains(ended.out, "converged   false");
+    assert_text(shown_value(ended.out, "converged"), "false");
     assert_text(read_whole(scratch_path("out/residuals.csv")).bytes, get_file(1, "residuals.csv").bytes);
     done(CLIENT("get", "1", "-o", scratch_path("again")));
     cr_assert(exists(scratch_path("again/solution.npy")));
