@@ -26,9 +26,9 @@ static int pair_up(const graph_runner *runner, const stage *fine, double max_los
     graph_task task = {
         .count = nodes,
         .network = fine->network,
-        .groups = {.parents = parents},
         .pairs = {fine->traits, max_loss, .is_first = is_first, .partners = allocate_numbers(runner, nodes),
                   .choices = allocate_numbers(runner, nodes), .numbers = allocate_numbers(runner, nodes)}};
+    task.groups.parents = parents;
     graph_run(runner, GRAPH_START_PAIRING, task);
     for (int round = 0; round < CHOOSING_ROUNDS; round++) {
         graph_run(runner, GRAPH_CHOOSE_PARTNER, task);
@@ -64,10 +64,10 @@ static stage merged(const graph_runner *runner, const stage *fine, int *parents,
                                graph_allocate(runner, count, sizeof(uint32_t))}};
     graph_task task = {.count = count,
                        .network = fine->network,
-                       .groups = {.parents = parents},
                        .merge = {coarse.network, fine->traits, coarse.traits,
                                  .first_room = allocate_numbers(runner, count),
                                  .room = graph_allocate(runner, fine->link_count, sizeof(graph_link))}};
+    task.groups.parents = parents;
     list_members(runner, &task.groups, fine->network.nodes, count);
     graph_run(runner, GRAPH_COUNT_ROOM, task);
     graph_scan(runner, task.merge.first_room, count + 1);

@@ -128,7 +128,10 @@ static void run_sweep(const graph_hierarchy *self, int k, graph_operation operat
                       double *to, double omega)
 {
     graph_task task = task_on(self, k);
-    task.sweep = (sweeping_vectors){self->levels[k].vectors.rhs, from, to, omega};
+    task.sweep.rhs = self->levels[k].vectors.rhs;
+    task.sweep.from = from;
+    task.sweep.to = to;
+    task.sweep.omega = omega;
     task.count = operation == GRAPH_RESTRICT ? self->levels[k + 1].network.nodes : task.count;
     graph_run(&self->runner, operation, task);
 }
