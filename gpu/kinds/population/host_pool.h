@@ -12,7 +12,7 @@ typedef struct {
     uint32_t *order;    /* the index in the pool of each rank; at first the identity */
 } host_pool;
 
-/* Call roster_free afterwards, whether or not it succeeds. */
+/* Call host_pool_free afterwards, whether or not it succeeds. */
 bool host_pool_fetch(host_pool *self, const gene_pool *pool, job_run *run);
 void host_pool_free(host_pool *self, job_run *run);
 

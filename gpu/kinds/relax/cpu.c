@@ -17,11 +17,12 @@ PORTABLE void perform_run(task_operation operation, const relax_task *task, int 
                           relax_reduction *reduction)
 {
     for (grid_cell cell = run.first; cell.at[0] < run.end; cell.at[0]++) {
-        perform(operation, task, phase, cell, reduction);
+        const bool is_inner = IS_STENCIL(operation) && is_inner_cell(&task->level, cell);
+        perform(operation, task, phase, cell, is_inner, reduction);
     }
 }
 
-static bool is_inner(const relax_level *level, grid_cell cell, int axis)
+static bool is_inner_along(const relax_level *level, grid_cell cell, int axis)
 {
     return cell.at[axis] > 0 && cell.at[axis] < level->shape.cells[axis] - 1;
 }
@@ -65,8 +66,8 @@ PORTABLE void perform_quickly(task_operation operation, const relax_task *task, 
                             (int)lesser(run.end, level->shape.cells[0] - 1)};
     const bool is_uniform_sweep =
         (operation == TASK_JACOBI || operation == TASK_RED_BLACK) && level->weights.by_place != NULL;
-    if (!is_uniform_sweep || inner.first.at[0] >= inner.end || !is_inner(level, run.first, 1) ||
-        (!level_is_flat(level) && !is_inner(level, run.first, 2))) {
+    if (!is_uniform_sweep || inner.first.at[0] >= inner.end || !is_inner_along(level, run.first, 1) ||
+        (!level_is_flat(level) && !is_inner_along(level, run.first, 2))) {
         perform_run(operation, task, phase, run, reduction);
         return;
     }

@@ -14,7 +14,8 @@ namespace
 
 constexpr int BLOCK_BITS = 8;
 constexpr int SINGLE_BLOCK_BITS = 9;
-constexpr int ROW_BITS = 6; /* so that a block has several rows, which share their neighbours */
+constexpr int ROW_BITS = 6;        /* so that a block has several rows, which share their neighbours */
+constexpr int RESIDENT_BLOCKS = 4; /* which leaves a thread 64 registers */
 static_assert(1 << BLOCK_BITS == BLOCK_THREADS);
 
 /* A block's threads form a box of 2^bits cells along each axis, and stride over a tile of `span` cells. */
@@ -51,9 +52,15 @@ tiling tile_for_grid(grid_shape range, dim3 *grid)
     return tiles;
 }
 
-template <task_operation OPERATION>
-__device__ void perform_on_tile(const relax_task &task, int phase, const tiling &tiles,
-                                relax_reduction *reduction)
+enum class cell_set {
+    ALL,
+    INNER,
+    OUTER
+};
+
+template <task_operation OPERATION, cell_set WHICH = cell_set::ALL>
+__device__ __forceinline__ void perform_on_tile(const relax_task &task, int phase, const tiling &tiles,
+                                                relax_reduction *reduction)
 {
     const int block[AXES] = {(int)blockIdx.x, (int)blockIdx.y, (int)blockIdx.z};
     int first[AXES];
@@ -69,7 +76,11 @@ __device__ void perform_on_tile(const relax_task &task, int phase, const tiling 
     for (int x = first[0]; x < end[0]; x += 1 << tiles.bits[0]) {
         for (int y = first[1]; y < end[1]; y += 1 << tiles.bits[1]) {
             for (int z = first[2]; z < end[2]; z += 1 << tiles.bits[2]) {
-                perform(OPERATION, &task, phase, grid_cell{{x, y, z}}, reduction);
+                const grid_cell cell = {{x, y, z}};
+                if (WHICH == cell_set::ALL ||
+                    is_inner_cell(&task.level, cell) == (WHICH == cell_set::INNER)) {
+                    perform(OPERATION, &task, phase, cell, WHICH == cell_set::INNER, reduction);
+                }
             }
         }
     }
@@ -91,18 +102,94 @@ __device__ relax_reduction block_reduce(relax_reduction own)
     return own;
 }
 
+/*
+ * How a level holds its coefficients. A stencil's kernel is compiled for each form: its loads are then free
+ * of branches, and it needs fewer registers, so that more of them are in flight.
+ */
+enum class form {
+    UNIFORM,
+    FLAT_FACES,
+    RESISTIVITIES,
+    OTHER
+};
+
+form form_of(const relax_level &level)
+{
+    if (level.resistivities != nullptr) {
+        return form::RESISTIVITIES;
+    }
+    if (level.alphas[0] == nullptr) {
+        return level.lambdas == nullptr ? form::UNIFORM : form::OTHER;
+    }
+    return level_is_flat(&level) ? form::FLAT_FACES : form::OTHER;
+}
+
+template <form FORM> __device__ __forceinline__ void tell_compiler(relax_level &level)
+{
+    if (FORM == form::UNIFORM) {
+        level = level_as_uniform(level);
+        return;
+    }
+    level.weights.by_place = nullptr;
+    if (FORM == form::FLAT_FACES) {
+        level.shape.cells[2] = 1;
+        level.coupling[2] = 0;
+        level.alphas[2] = level.resistivities = nullptr;
+        __builtin_assume(level.alphas[0] != nullptr && level.alphas[1] != nullptr);
+    } else if (FORM == form::RESISTIVITIES) {
+        __builtin_assume(level.resistivities != nullptr);
+        __builtin_assume(level.coupling[2] != 0);
+    } else {
+        level.resistivities = nullptr;
+    }
+}
+
+__device__ bool tile_has_outer_cells(const relax_level &level)
+{
+    const bool along_x = blockIdx.x == 0 || blockIdx.x == gridDim.x - 1;
+    const bool along_y = blockIdx.y == 0 || blockIdx.y == gridDim.y - 1;
+    const bool along_z = blockIdx.z == 0 || blockIdx.z == gridDim.z - 1;
+    return along_x || along_y || (along_z && !level_is_flat(&level));
+}
+
+__device__ void store_partial(relax_reduction own, relax_reduction *parts)
+{
+    own = block_reduce(own);
+    if (threadIdx.x == 0) {
+        parts[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = own;
+    }
+}
+
 /* If the operation is a reduction, each block writes its partial result to `parts`. */
 template <task_operation OPERATION, bool REDUCES>
-__global__ __launch_bounds__(BLOCK_THREADS) void run_phase(relax_task task, int phase, tiling tiles,
-                                                           relax_reduction *parts)
+__global__ __launch_bounds__(BLOCK_THREADS) void run_phase(const __grid_constant__ relax_task task, int phase,
+                                                           tiling tiles, relax_reduction *parts)
 {
     relax_reduction reduction = empty_reduction();
     perform_on_tile<OPERATION>(task, phase, tiles, &reduction);
     if (REDUCES) {
-        reduction = block_reduce(reduction);
-        if (threadIdx.x == 0) {
-            parts[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = reduction;
+        store_partial(reduction, parts);
+    }
+}
+
+/* The same for one form of level. The inner cells have a loop to themselves, which knows nothing of walls. */
+template <task_operation OPERATION, bool REDUCES, form FORM>
+__global__ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) void run_stencil(relax_task task, int phase,
+                                                                              tiling tiles,
+                                                                              relax_reduction *parts)
+{
+    tell_compiler<FORM>(task.level);
+    relax_reduction reduction = empty_reduction();
+    if (!IS_STENCIL(OPERATION)) {
+        perform_on_tile<OPERATION>(task, phase, tiles, &reduction);
+    } else {
+        perform_on_tile<OPERATION, cell_set::INNER>(task, phase, tiles, &reduction);
+        if (tile_has_outer_cells(task.level)) {
+            perform_on_tile<OPERATION, cell_set::OUTER>(task, phase, tiles, &reduction);
         }
+    }
+    if (REDUCES) {
+        store_partial(reduction, parts);
     }
 }
 
@@ -161,14 +248,32 @@ __global__ __launch_bounds__(1 << SINGLE_BLOCK_BITS) void run_task_list(const re
     }
 }
 
+template <task_operation OPERATION, bool REDUCES> auto phase_kernel_for(const relax_level &level)
+{
+    if constexpr (IS_STENCIL(OPERATION) || OPERATION == TASK_AGGREGATE) {
+        switch (form_of(level)) {
+        case form::UNIFORM:
+            return run_stencil<OPERATION, REDUCES, form::UNIFORM>;
+        case form::FLAT_FACES:
+            return run_stencil<OPERATION, REDUCES, form::FLAT_FACES>;
+        case form::RESISTIVITIES:
+            return run_stencil<OPERATION, REDUCES, form::RESISTIVITIES>;
+        default:
+            return run_stencil<OPERATION, REDUCES, form::OTHER>;
+        }
+    } else {
+        return run_phase<OPERATION, REDUCES>;
+    }
+}
+
 template <task_operation OPERATION, bool REDUCES>
 void launch_phases(device_stream *stream, const relax_task *task)
 {
     dim3 grid;
     const tiling tiles = tile_for_grid(task->range, &grid);
+    const auto kernel = phase_kernel_for<OPERATION, REDUCES>(task->level);
     for (int phase = 0; phase < task->phases; phase++) {
-        run_phase<OPERATION, REDUCES>
-            <<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, tiles, task->reduction_parts);
+        kernel<<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, tiles, task->reduction_parts);
     }
     if (REDUCES) {
         reduce_partials<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->reduction_parts,

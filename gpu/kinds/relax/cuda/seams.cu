@@ -170,8 +170,9 @@ __global__ void redo_seams_3d(fused_pass pass, int colour)
             }
             const int64_t index = shape_index(level.shape, cell);
             if (level_colour(&level, cell) == colour) {
-                real_store(pass.to, index,
-                           swept_value(&level, colour == 0 ? pass.from : pass.to, pass.load, cell, false));
+                real_store(
+                    pass.to, index,
+                    swept_value(&level, colour == 0 ? pass.from : pass.to, pass.load, cell, false, false));
             } else if (colour == 0) {
                 real_store(pass.to, index, real_at(pass.from, index));
             }

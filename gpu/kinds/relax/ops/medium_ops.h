@@ -49,8 +49,8 @@ PORTABLE void perform_face_survey(cell_visit at)
     for (int face = 0; face < 2 * AXES; face++) {
         const int axis = face / 2;
         const double alpha = axis < stencil_axes(level) ? face_alpha(level, at.cell, axis, face % 2) : 0;
-        const bool is_neumann =
-            is_at_wall(level, at.cell, axis, face % 2) && level->walls[axis][face % 2] == WALL_NEUMANN;
+        const bool is_neumann = !at.is_inner && is_at_wall(level, at.cell, axis, face % 2) &&
+                                level->walls[axis][face % 2] == WALL_NEUMANN;
         is_open |= alpha > 0;
         if (axis < stencil_axes(level) && !is_neumann) {
             own.sums[0] += alpha == 0;

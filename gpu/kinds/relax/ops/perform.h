@@ -8,9 +8,9 @@
 
 /* `operation` is the task's own, as a constant, so that only its code is left. */
 PORTABLE void perform(task_operation operation, const relax_task *task, int phase, grid_cell cell,
-                      relax_reduction *reduction)
+                      bool is_inner, relax_reduction *reduction)
 {
-    const cell_visit at = {task, phase, cell, shape_index(task->range, cell), reduction};
+    const cell_visit at = {task, phase, cell, shape_index(task->range, cell), is_inner, reduction};
     switch (operation) {
 #define X(listed, name)     \
     case listed:            \

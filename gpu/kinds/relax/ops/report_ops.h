@@ -56,7 +56,7 @@ PORTABLE void perform_energy(cell_visit at)
 {
     const relax_level *const level = &at.task->level;
     const double u = real_at(at.task->from, at.index);
-    if (is_inner_cell(level, at.cell)) {
+    if (at.is_inner) {
         UNROLL
         for (int axis = 0; axis < AXES; axis++) {
             if (axis < stencil_axes(level)) {

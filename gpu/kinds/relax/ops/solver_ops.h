@@ -25,7 +25,8 @@ PORTABLE int colour_in_phase(const relax_task *task, int phase)
 PORTABLE void perform_jacobi(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const real value = swept_value(&task->level, jacobi_source(task, at.phase), task->other, at.cell, true);
+    const real value =
+        swept_value(&task->level, jacobi_source(task, at.phase), task->other, at.cell, true, at.is_inner);
     real_store(jacobi_source(task, at.phase + 1), at.index, value);
 }
 
@@ -33,7 +34,8 @@ PORTABLE void perform_red_black(cell_visit at)
 {
     const relax_task *const task = at.task;
     if (level_colour(&task->level, at.cell) == colour_in_phase(task, at.phase)) {
-        real_store(task->to, at.index, swept_value(&task->level, task->to, task->other, at.cell, false));
+        real_store(task->to, at.index,
+                   swept_value(&task->level, task->to, task->other, at.cell, false, at.is_inner));
     }
 }
 
@@ -79,9 +81,10 @@ PORTABLE void perform_combination(cell_visit at)
     real_store(task->to, at.index, (real)sum);
 }
 
-PORTABLE void take_residual(cell_visit at, cell_stencil here)
+PORTABLE void perform_residual(cell_visit at)
 {
     const relax_task *const task = at.task;
+    const cell_stencil here = stencil_at(&task->level, task->from, at.cell, at.is_inner);
     const real load = real_at(task->other, at.index);
     const double residual = residual_of(&here.links, &here.u, load, stencil_axes(&task->level));
     if (task->to != NULL) {
@@ -90,18 +93,6 @@ PORTABLE void take_residual(cell_visit at, cell_stencil here)
     const double diagonal_term = links_diagonal(&here.links) * here.u.centre;
     const relax_reduction own = {{0, 0}, {fabs(residual), fabs(diagonal_term)}};
     reduction_add(at.reduction, own);
-}
-
-/* A uniform level gets code of its own, in which the links are constants. */
-PORTABLE void perform_residual(cell_visit at)
-{
-    const relax_level *const level = &at.task->level;
-    if (level_has_one_alpha(level) && level->lambdas == NULL && is_inner_cell(level, at.cell)) {
-        const relax_level uniform = level_as_uniform(*level);
-        take_residual(at, stencil_at(&uniform, at.task->from, at.cell));
-    } else {
-        take_residual(at, stencil_at(level, at.task->from, at.cell));
-    }
 }
 
 PORTABLE void perform_summary(cell_visit at)
@@ -121,7 +112,7 @@ PORTABLE void perform_summary(cell_visit at)
 PORTABLE real response_at(cell_visit at)
 {
     const relax_level *const level = &at.task->level;
-    const cell_stencil here = stencil_at(level, at.task->from, at.cell);
+    const cell_stencil here = stencil_at(level, at.task->from, at.cell, at.is_inner);
     return residual_of(&here.links, &here.u, 0, stencil_axes(level));
 }
 

@@ -183,9 +183,10 @@ typedef struct {
     neighbourhood u;
 } cell_stencil;
 
-PORTABLE cell_stencil stencil_at(const relax_level *level, const void *field, grid_cell cell)
+/* `is_inner` may be false for any cell. */
+PORTABLE cell_stencil stencil_at(const relax_level *level, const void *field, grid_cell cell, bool is_inner)
 {
-    if (is_inner_cell(level, cell)) {
+    if (is_inner) {
         const int64_t index = shape_index(level->shape, cell);
         const cell_stencil inner = {inner_links(level, cell, index),
                                     inner_neighbourhood(level, field, index)};
@@ -197,7 +198,7 @@ PORTABLE cell_stencil stencil_at(const relax_level *level, const void *field, gr
 
 PORTABLE real residual_at(const relax_level *level, const void *field, const void *load, grid_cell cell)
 {
-    const cell_stencil here = stencil_at(level, field, cell);
+    const cell_stencil here = stencil_at(level, field, cell, false);
     return residual_of(&here.links, &here.u, real_at(load, shape_index(level->shape, cell)),
                        stencil_axes(level));
 }
@@ -268,7 +269,7 @@ PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, rea
 }
 
 PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, grid_cell cell,
-                          bool lags)
+                          bool lags, bool is_inner)
 {
     const real load = real_at(loads, shape_index(level->shape, cell));
     if (level->weights.by_place != NULL) {
@@ -278,7 +279,7 @@ PORTABLE real swept_value(const relax_level *level, const void *field, const voi
         return (real)here.scale *
                uniform_sum(&weights, stencil_axes(level), weights.gain * load, (real)here.own, &u);
     }
-    const cell_stencil here = stencil_at(level, field, cell);
+    const cell_stencil here = stencil_at(level, field, cell, is_inner);
     return relaxed_value(&here.links, &here.u, load, links_divisor(&here.links, lags), (real)level->omega,
                          stencil_axes(level));
 }

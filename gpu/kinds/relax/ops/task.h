@@ -160,6 +160,12 @@ typedef struct {
     };
 } relax_task;
 
+/* Whether it reads each cell's neighbours and links, and so gains from knowing which cells are inner ones. */
+#define IS_STENCIL(operation)                                                                             \
+    ((operation) == TASK_JACOBI || (operation) == TASK_RED_BLACK || (operation) == TASK_RESIDUAL ||       \
+     (operation) == TASK_COUPLE || (operation) == TASK_MEASURE_DIRECTION || (operation) == TASK_ENERGY || \
+     (operation) == TASK_SURVEY_FACES)
+
 #ifndef __cplusplus
 /* One phase over the level's cells. */
 static inline relax_task task_on(task_operation operation, const relax_level *level, void *to, void *from,

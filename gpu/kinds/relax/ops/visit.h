@@ -9,6 +9,7 @@ typedef struct {
     int phase;
     grid_cell cell;
     int64_t index; /* of the cell in the range */
+    bool is_inner; /* it is known to be, as is_inner_cell defines that */
     relax_reduction *reduction;
 } cell_visit;
 
