@@ -261,8 +261,8 @@ bool launch_cooperatively(life_board *board, uint64_t generations)
 {
     tiling tiles = tiling_of(board);
     void *arguments[] = {&tiles, &board->rule.table, &board->round, &generations};
-    cudaLaunchCooperativeKernel(kernel_for(board), tile_blocks(tiles), TILE_THREADS, arguments, 0,
-                                board->stream->cuda);
+    cudaLaunchCooperativeKernel((const void *)kernel_for(board), tile_blocks(tiles), TILE_THREADS, arguments,
+                                0, board->stream->cuda);
     const cudaError_t status = cudaGetLastError();
     if (status == cudaErrorCooperativeLaunchTooLarge || status == cudaErrorNotSupported) {
         return false;
