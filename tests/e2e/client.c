@@ -123,8 +123,8 @@ DAEMON_TEST(client, a_download_goes_on_after_a_restart, NO_FLAGS)
 {
     run_to_end("{'kind':'life','width':6000,'generations':0,'files':['final.txt']}");
     const char *const go_on = scratch_path("go_on");
-    const char *const script =
-        "\"$0\" get 1 final.txt | { dd bs=1 count=1; until [ -e \"$1\" ]; do sleep 0.1; done; cat; }";
+    const char *const script = "\"$0\" get 1 final.txt | { dd bs=1 count=1; "
+                               "while [ ! -e \"$1\" ] && kill -0 $PPID; do sleep 0.1; done; cat; }";
     const process client = process_start("sh", WORDS("-c", script, built("gpusimctl"), go_on), NULL);
     while (read_whole(client.out_path).length == 0) {
         pause_briefly("the download's beginning");
