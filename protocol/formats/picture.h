@@ -3,6 +3,10 @@
 
 #include <stdint.h>
 
+enum {
+    ANIMATION_BATCH_BYTES = 128 << 20 /* of host memory, for the frames that are compressed at once */
+};
+
 typedef struct {
     int64_t width;
     int64_t height;
