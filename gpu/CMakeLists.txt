@@ -4,7 +4,7 @@ if(with_cuda)
     target_link_libraries(gpu-device PUBLIC CUDA::cudart_static)
 endif()
 
-add_layer(runtime USES gpu-device)
+add_layer(runtime USES gpu-device HIDES gif)
 target_link_options(gpu-runtime INTERFACE LINKER:--build-id) # which ties a checkpoint to its build
 
 add_layer(grid USES gpu-runtime)
@@ -15,14 +15,19 @@ foreach(kind ${kinds})
     add_layer(kinds/${kind} USES gpu-genetics protocol-kinds-${kind})
 endforeach()
 
-# What touches the values of relax's fields is compiled a second time, for fp32.
-get_target_property(relax_sources gpu-kinds-relax SOURCES)
-list(FILTER relax_sources INCLUDE REGEX "/relax/(cpu\\.c$|cuda/)")
-add_library(gpu-kinds-relax-fp32 OBJECT ${relax_sources})
-target_compile_definitions(gpu-kinds-relax-fp32 PRIVATE RELAX_SINGLE)
-target_include_directories(gpu-kinds-relax-fp32 PRIVATE $<TARGET_PROPERTY:gpu-kinds-relax,INCLUDE_DIRECTORIES>)
-target_link_libraries(gpu-kinds-relax-fp32 PRIVATE gpu-genetics)
-target_sources(gpu-kinds-relax PRIVATE $<TARGET_OBJECTS:gpu-kinds-relax-fp32>)
+# What touches the values of a grid's fields is compiled a second time, for fp32. PATTERN matches those files.
+function(compile_for_fp32 kind pattern)
+    set(layer gpu-kinds-${kind})
+    get_target_property(sources ${layer} SOURCES)
+    list(FILTER sources INCLUDE REGEX "/kinds/${kind}/(${pattern})")
+    add_library(${layer}-fp32 OBJECT ${sources})
+    target_compile_definitions(${layer}-fp32 PRIVATE REAL_IS_SINGLE)
+    target_include_directories(${layer}-fp32 PRIVATE $<TARGET_PROPERTY:${layer},INCLUDE_DIRECTORIES>)
+    target_link_libraries(${layer}-fp32 PRIVATE gpu-genetics)
+    target_sources(${layer} PRIVATE $<TARGET_OBJECTS:${layer}-fp32>)
+endfunction()
+
+compile_for_fp32(relax "cpu\\.c$|cuda/")
 
 list(TRANSFORM kinds PREPEND gpu-kinds-)
 add_layer(kinds FLAT USES gpu-genetics HIDES ${kinds})

@@ -3,8 +3,8 @@
 
 #include "gpu/device/launch.cuh"
 #include "gpu/device/launch_trace.h"
+#include "gpu/grid/real.h"
 #include "gpu/kinds/relax/backend.h"
-#include "gpu/kinds/relax/ops/real.h"
 
 /* Jacobi on a uniform 2-D grid that one block can hold in its registers. */
 bool IN_PRECISION(fits_on_chip)(const relax_level *level);

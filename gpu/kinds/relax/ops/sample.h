@@ -1,17 +1,8 @@
 /* The solution between the cells' centres, for probes and pictures. Points are in cells from the corner. */
 #pragma once
 
-#include "gpu/kinds/relax/ops/real.h"
+#include "gpu/grid/sample.h"
 #include "gpu/kinds/relax/ops/task.h"
-
-enum {
-    MAX_SAMPLES = 8 /* along each side of a pixel */
-};
-
-PORTABLE int clamped(int at, int cells)
-{
-    return (int)greater(0, lesser(at, cells - 1));
-}
 
 PORTABLE bool is_excluded_value(const relax_level *level, double value)
 {
@@ -104,33 +95,6 @@ PORTABLE double interpolated(const relax_level *level, const void *field, const 
     return level->roles != NULL ? sum / weights : sum;
 }
 
-PORTABLE double nearest_value(grid_shape shape, const void *field, const double point[AXES])
-{
-    grid_cell cell;
-    UNROLL
-    for (int axis = 0; axis < AXES; axis++) {
-        cell.at[axis] = clamped((int)point[axis], shape.cells[axis]);
-    }
-    return real_at(field, shape_index(shape, cell));
-}
-
-/* Bilinear in the middle z slice, and level beyond the outermost centres. */
-PORTABLE double slice_value(grid_shape shape, const void *field, double x, double y)
-{
-    const double left = floor(x - 0.5);
-    const double bottom = floor(y - 0.5);
-    double rows[2];
-    UNROLL
-    for (int upper = 0; upper < 2; upper++) {
-        const grid_cell row = {{0, clamped((int)bottom + upper, shape.cells[1]), shape.cells[2] / 2}};
-        const double first = real_at(field, shape_index(shape, row) + clamped((int)left, shape.cells[0]));
-        const double second =
-            real_at(field, shape_index(shape, row) + clamped((int)left + 1, shape.cells[0]));
-        rows[upper] = first + (second - first) * (x - 0.5 - left);
-    }
-    return rows[0] + (rows[1] - rows[0]) * (y - 0.5 - bottom);
-}
-
 /* Beside an excluded cell there is nothing to blend with, so the cells there are drawn flat. */
 PORTABLE double drawn_value(const relax_level *level, const void *field, double x, double y)
 {
@@ -142,22 +106,17 @@ PORTABLE double drawn_value(const relax_level *level, const void *field, double 
 /* The mean over a pixel, whose rows run from the top; or NaN if most of it is excluded. */
 PORTABLE double pixel_value(const relax_level *level, const void *field, grid_shape picture, grid_cell pixel)
 {
-    const grid_shape shape = level->shape;
-    const double width = (double)shape.cells[0] / picture.cells[0];
-    const double height = (double)shape.cells[1] / picture.cells[1];
-    const int samples = (int)fmin(ceil(fmax(width, height)), MAX_SAMPLES);
-    const double step = 1.0 / samples;
+    const pixel_samples samples = samples_of_pixel(level->shape, picture, pixel);
     double sum = 0;
     int counted = 0;
-    for (int j = 0; j < samples; j++) {
-        for (int i = 0; i < samples; i++) {
-            const double value = drawn_value(level, field, (pixel.at[0] + (i + 0.5) * step) * width,
-                                             shape.cells[1] - (pixel.at[1] + (j + 0.5) * step) * height);
+    for (int j = 0; j < samples.side; j++) {
+        for (int i = 0; i < samples.side; i++) {
+            const double value = drawn_value(level, field, sample_x(&samples, i), sample_y(&samples, j));
             if (!is_excluded_value(level, value)) {
                 sum += value;
                 counted++;
             }
         }
     }
-    return 2 * counted >= samples * samples ? sum / counted : NAN;
+    return 2 * counted >= samples.side * samples.side ? sum / counted : NAN;
 }

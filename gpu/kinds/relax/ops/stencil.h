@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "gpu/grid/real.h"
 #include "gpu/kinds/relax/ops/level.h"
-#include "gpu/kinds/relax/ops/real.h"
 
 typedef struct {
     real centre;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "gpu/kinds/relax/ops/real.h"
+#include "gpu/grid/real.h"
 #include "gpu/kinds/relax/ops/task.h"
 
 /* The fine cells that a coarse one overlaps along an axis: middle - 1, middle and middle + 1. */

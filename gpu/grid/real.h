@@ -1,11 +1,12 @@
-/* What works on the values of fields is compiled twice: with RELAX_SINGLE for fp32, and without for fp64. */
+/* What works on the values of fields is compiled twice: with REAL_IS_SINGLE for fp32, and without for fp64.
+ */
 #pragma once
 
 #include "protocol/base/portable.h"
 
 #include <math.h>
 
-#ifdef RELAX_SINGLE
+#ifdef REAL_IS_SINGLE
 typedef float real;
 typedef uint32_t real_bits;
 #define IN_PRECISION(name) name##_fp32
@@ -25,4 +26,10 @@ PORTABLE real real_at(const void *array, int64_t index)
 PORTABLE void real_store(void *array, int64_t index, real value)
 {
     ((real *)array)[index] = value;
+}
+
+/* The nearest of the indices from 0 to `cells` - 1. */
+PORTABLE int clamped(int at, int cells)
+{
+    return (int)greater(0, lesser(at, cells - 1));
 }
