@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 enum {
-    NPY_MAX_DIMENSIONS = 4
+    NPY_MAX_DIMENSIONS = 6
 };
 
 /* Writes the header of a C-order array; its values follow. `dtype` is like "|u1" or "<f8". */

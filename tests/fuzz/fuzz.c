@@ -10,6 +10,7 @@
 const fuzz_target FUZZ_TARGETS[] = {
     {"demes", fuzz_demes},
     {"formula", fuzz_formula},
+    {"fs", fuzz_fs},
     {"image", fuzz_image},
     {"life", fuzz_life},
     {"message", fuzz_message},

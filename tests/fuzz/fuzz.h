@@ -8,6 +8,7 @@ typedef void fuzz_function(const char *bytes, size_t length);
 
 fuzz_function fuzz_demes;
 fuzz_function fuzz_formula;
+fuzz_function fuzz_fs;
 fuzz_function fuzz_image;
 fuzz_function fuzz_life;
 fuzz_function fuzz_message;

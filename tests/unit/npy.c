@@ -143,7 +143,7 @@ Test(npy, what_cannot_be_read_is_refused_with_the_reason)
         {"'<c16'", "(1,)", "complex"},
         {"'<U3'", "(1,)", "dtype <U3"},
         {"'<f16'", "(1,)", "dtype <f16"},
-        {"'|u1'", "(1, 1, 1, 1, 1)", "at most 4 dimensions"},
+        {"'|u1'", "(1, 1, 1, 1, 1, 1, 1)", "at most 6 dimensions"},
         {"'|u1'", "(0, 4294967296, 4294967296)", "more values than"},
         {"'|u1'", "(99999999999999999999,)", "more values than"},
         {"'|u1'", "(-1,)", "damaged"},
