@@ -25,6 +25,17 @@ void progress_erase(progress_display *self)
     self->bar_is_shown = false;
 }
 
+static void draw_interim(json_t *interim)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (interim, name, value) {
+        fputs(", ", stderr);
+        print_plain(stderr, name);
+        fprintf(stderr, " %.9g", json_number_value(value));
+    }
+}
+
 static void draw_bar(progress_display *self, const json_t *job)
 {
     const double progress = json_number_at(job, "progress");
@@ -52,6 +63,7 @@ static void draw_bar(progress_display *self, const json_t *job)
         fprintf(stderr, ", %s left",
                 format_duration(elapsed * (1 - progress) / (progress - self->first_progress)).text);
     }
+    draw_interim(json_object_get(job, "interim"));
     fputs("\033[K" WRAP, stderr);
     self->bar_is_shown = true;
 }

@@ -78,6 +78,9 @@ void show_job(const json_t *job)
     if (json_is_object(json_object_get(job, "result"))) {
         print_table("result", json_object_get(job, "result"));
     }
+    if (json_is_object(json_object_get(job, "interim"))) {
+        print_table("so far", json_object_get(job, "interim"));
+    }
     const json_t *const children = json_object_get(job, "children");
     if (json_is_object(children)) {
         fputs("sweep  ", stdout);

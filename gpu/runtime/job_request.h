@@ -5,6 +5,13 @@
 #include "gpu/runtime/simulation.h"
 
 typedef struct {
+    double progress;
+    double run_seconds;
+    double compute_seconds;
+    json_t *interim; /* borrowed from the job_run; may be NULL */
+} progress_report;
+
+typedef struct {
     const json_t *spec;
     const simulation *(*find_simulation)(const job_kind *kind);
     json_t *inputs; /* a path for each key that names a file */
@@ -20,7 +27,7 @@ typedef struct {
     double park_grace_seconds; /* see park_grace.h; 0 lets the job take as long as it needs */
 
     /* These may be NULL. */
-    void (*on_progress)(void *context, double progress, double run_seconds, double compute_seconds);
+    void (*on_progress)(void *context, progress_report report);
     void (*on_checkpoint_failed)(void *context, json_t *warning);
     void (*on_overrun)(void *context); /* of a job that was taken for small: once, when it proves not to be */
     resource_asker *ask_for_memory;    /* without one, there is no limit */

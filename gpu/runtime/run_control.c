@@ -59,8 +59,9 @@ void run_control_report(run_control *self)
     const job_request *const request = self->request;
     self->reported_at = clock_seconds();
     if (request->on_progress != NULL) {
-        request->on_progress(request->context, run_control_progress(self), run_control_seconds(self),
-                             self->compute_seconds);
+        request->on_progress(request->context,
+                             (progress_report){run_control_progress(self), run_control_seconds(self),
+                                               self->compute_seconds, self->run->interim});
     }
 }
 

@@ -275,6 +275,7 @@ json_t *run_job(job_slot *slot, const job_request *request, failure *why)
     json_decref(result);
     json_decref(files);
     json_decref(self.run.warnings);
+    json_decref(self.run.interim);
     free(self.state);
     spec_free(&self.spec);
     return outcome;

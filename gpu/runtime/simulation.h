@@ -25,6 +25,7 @@ typedef struct job_run {
     uint64_t steps; /* set by `create`; a kind that only estimates them revises this as it goes */
     double work;    /* set by the end, with its unit */
     const char *work_unit;
+    json_t *interim; /* a few numbers by name, to show beside the progress; or NULL. The runtime frees it */
 
     /* The runtime's own. */
     struct run_control *control;

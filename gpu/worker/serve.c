@@ -89,12 +89,13 @@ static json_t *with_memory(const struct worker *self, json_t *message)
     return message;
 }
 
-static void send_progress(void *context, double progress, double run_seconds, double compute_seconds)
+static void send_progress(void *context, progress_report report)
 {
     job_thread *const running = context;
     send_message(running->owner,
-                 json_pack("{s:s, s:I, s:f, s:f, s:f}", "type", "progress", "id", (json_int_t)running->job,
-                           "progress", progress, "run_s", run_seconds, "compute_s", compute_seconds));
+                 json_pack("{s:s, s:I, s:f, s:f, s:f, s:O*}", "type", "progress", "id",
+                           (json_int_t)running->job, "progress", report.progress, "run_s", report.run_seconds,
+                           "compute_s", report.compute_seconds, "interim", report.interim));
 }
 
 static void send_checkpoint_failed(void *context, json_t *warning)

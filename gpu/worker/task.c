@@ -63,16 +63,17 @@ static void stop_if_unwanted(task *self)
     }
 }
 
-static void note_progress(void *context, double progress, double run_seconds, double compute_seconds)
+static void note_progress(void *context, progress_report report)
 {
     task *const self = context;
-    if (compute_seconds == 0) {
-        json_object_set_new(self->report, "resumed_at", json_real(progress));
+    if (report.compute_seconds == 0) {
+        json_object_set_new(self->report, "resumed_at", json_real(report.progress));
     }
     json_object_update_new(self->report,
-                           json_pack("{s:f, s:f, s:f}", "progress", progress, "run_s",
-                                     self->earlier_seconds + run_seconds, "compute_s", compute_seconds));
-    if (compute_seconds == 0 || clock_seconds() - self->reported_at >= REPORT_SECONDS) {
+                           json_pack("{s:f, s:f, s:f, s:O*}", "progress", report.progress, "run_s",
+                                     self->earlier_seconds + report.run_seconds, "compute_s",
+                                     report.compute_seconds, "interim", report.interim));
+    if (report.compute_seconds == 0 || clock_seconds() - self->reported_at >= REPORT_SECONDS) {
         send_report(self);
         stop_if_unwanted(self);
     }

@@ -8,7 +8,7 @@
  *               timeout
  *   ID.cancel   from the daemon: job ID is not to run, or is to stop
  *   ID.grant    from the daemon: a report's need, and the answer to it as in resource.h
- *   ID.report   from the worker: attempt, device, task (Slurm's id), node, started_at, progress,
+ *   ID.report   from the worker: attempt, device, task (Slurm's id), node, started_at, progress, interim,
  *               resumed_at (the progress of its checkpoint), run_s (of all attempts), compute_s,
  *               checkpoint_failures and the last checkpoint_warning (if there are any),
  *               need (the serial and bytes of its last request for disk),

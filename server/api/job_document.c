@@ -61,8 +61,9 @@ static void gather_children(json_t *row)
 
 void document_hide_private(json_t *row)
 {
-    json_object_update_new(row, json_pack("{s:n, s:n, s:[], s:n, s:[], s:n, s:n, s:n}", "name", "device",
-                                          "warnings", "error", "files", "work", "slurm", "waiting"));
+    json_object_update_new(row,
+                           json_pack("{s:n, s:n, s:[], s:n, s:[], s:n, s:n, s:n, s:n}", "name", "device",
+                                     "warnings", "error", "files", "work", "slurm", "waiting", "interim"));
 }
 
 void document_from_row(json_t *row)

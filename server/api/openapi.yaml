@@ -226,7 +226,7 @@ components:
       type: object
       required: &summary_keys
         [id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at,
-         device, warnings, error, files, timings, work, parent, children, slurm, waiting]
+         device, warnings, error, files, timings, work, parent, children, slurm, waiting, interim]
       properties: &summary
         id: *id
         kind: *kind
@@ -252,6 +252,10 @@ components:
           items: &remark {type: object, required: [code, detail], properties: {code: *text, detail: *text}}
         error: &error {<<: *remark, type: [object, 'null']}
         waiting: {<<: *error, description: Why a queued job has not started.}
+        interim:
+          type: [object, 'null']
+          description: What an unfinished job has found so far, for a kind that reports it.
+          additionalProperties: {type: number}
         files:
           type: array
           items: {type: object, required: [name, bytes], properties: {name: *text, bytes: *integer}}

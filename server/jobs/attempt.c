@@ -37,6 +37,14 @@ void attempt_report_progress(job *self, double progress)
     job_publish_progress(self);
 }
 
+void attempt_report_interim(job *self, const json_t *interim)
+{
+    if (json_is_object(interim)) {
+        json_decref(self->interim);
+        self->interim = json_deep_copy(interim);
+    }
+}
+
 void attempt_report_checkpoint_failure(const job *self, json_t *warning)
 {
     const job_event event = job_event_of(self);

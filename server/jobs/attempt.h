@@ -27,6 +27,9 @@ void attempt_charge(job *self, double compute_seconds);
 
 void attempt_report_progress(job *self, double progress);
 
+/* Keeps a copy of the interim results in a worker's report. NULL leaves the last ones. */
+void attempt_report_interim(job *self, const json_t *interim);
+
 /* Puts a worker's warning on the job, in the log and in the metrics. */
 void attempt_report_checkpoint_failure(const job *self, json_t *warning);
 

@@ -68,6 +68,7 @@ static void free_job(void *memory)
 {
     job *const self = memory;
     free(self->children);
+    json_decref(self->interim);
     json_decref(self->outcome);
     json_decref(self->spec);
     free(self);

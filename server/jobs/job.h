@@ -42,7 +42,8 @@ typedef struct job {
     double timeout;
     double estimated_seconds;
     double progress;
-    json_t *spec; /* see job_row; until it starts */
+    json_t *interim; /* the last that its kind reported, or NULL */
+    json_t *spec;    /* see job_row; until it starts */
     json_t *outcome;
     LIST_HEAD(, watcher) watchers;
 

@@ -219,11 +219,16 @@ void queue_unwatch(watcher *waiting)
 void queue_update_row(const queue *self, json_t *row)
 {
     json_object_set_new(row, "waiting", json_null());
+    json_object_set_new(row, "interim", json_null());
     const job *const found = job_find(&self->jobs, json_integer_at(row, "id"));
     if (found == NULL || json_integer_at(row, "finished_at") != 0) {
         return;
     }
     json_object_set_new(row, "progress", json_real(job_progress(found)));
+    if (found->interim != NULL) {
+        /* A copy, since another thread may write the row. */
+        json_object_set_new(row, "interim", json_deep_copy(found->interim));
+    }
     if (job_state_named(json_string_at(row, "state")) == JOB_QUEUED) {
         json_object_set_new(row, "waiting", wait_reason_of(found));
     }

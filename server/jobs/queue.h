@@ -79,7 +79,7 @@ bool queue_is_running_any(const queue *self);
 bool queue_watch(queue *self, int64_t id, watcher *waiting);
 void queue_unwatch(watcher *waiting);
 
-/* Adds to a job's row what only memory has: its latest `progress`, and why it waits. */
+/* Adds to a job's row what only memory has: its latest `progress` and `interim`, and why it waits. */
 void queue_update_row(const queue *self, json_t *row);
 
 /* Fills in the present state of the job `event->id`, unless it has ended. */

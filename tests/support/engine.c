@@ -97,13 +97,12 @@ static bool is_slice_to_save(void *context)
     return plan->slices == plan->saves_after;
 }
 
-static void note_progress(void *context, double progress, double run_seconds, double compute_seconds)
+static void note_progress(void *context, progress_report report)
 {
-    (void)run_seconds;
     attempt *const plan = context;
     if (plan->slices == 0) {
-        cr_assert(compute_seconds == 0, "the seconds reported are not this attempt's own");
-        plan->progress_at_start = progress;
+        cr_assert(report.compute_seconds == 0, "the seconds reported are not this attempt's own");
+        plan->progress_at_start = report.progress;
     }
 }
 

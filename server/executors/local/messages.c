@@ -39,6 +39,7 @@ static void on_progress(job *self, const json_t *message)
     charge_host_time(self, message);
     self->run_seconds = json_number_at(message, "run_s");
     attempt_charge(self, json_number_at(message, "compute_s"));
+    attempt_report_interim(self, json_object_get(message, "interim"));
     attempt_report_progress(self, json_number_at(message, "progress"));
     if (self->entry.is_suspect) {
         review_suspect(self);

@@ -49,6 +49,7 @@ static void apply_progress(job *subject, const json_t *report)
 {
     attempt_charge(subject, json_number_at(report, "compute_s"));
     subject->run_seconds = fmax(json_number_at(report, "run_s") - subject->earlier_seconds, 0);
+    attempt_report_interim(subject, json_object_get(report, "interim"));
     const json_t *const progress = json_object_get(report, "progress");
     if (progress != NULL && json_number_value(progress) != subject->progress) {
         attempt_report_progress(subject, json_number_value(progress));
