@@ -1,0 +1,8 @@
+#include "tests/unit/evolve_functions.h"
+
+Test(evolve_functions, are_accurate_in_fp64)
+{
+    check_accuracy();
+    check_exact_values();
+    check_large_angles();
+}
