@@ -1,12 +1,8 @@
 #include "gpu/genetics/spectrum.h"
 
-#include "protocol/genetics/history.h"
-
 const char *spectrum_deme_name(const frequency_spectrum *spectrum, int axis)
 {
-    const population_model *const model = spectrum->model;
-    const living_demes living = history_living(model, model->generations);
-    return model->graph.demes[living.demes[spectrum->sample->axes[axis].slot]].name;
+    return spectrum->sample->axes[axis].name;
 }
 
 int64_t spectrum_derived_excess(const sample_plan *sample, const int64_t *copies)

@@ -4,7 +4,6 @@
 #include "protocol/genetics/sample.h"
 
 typedef struct {
-    const population_model *model;
     const sample_plan *sample;
     double *sites; /* one for each cell, with the last sampled deme varying fastest; the caller owns them */
     bool is_folded;

@@ -1,6 +1,7 @@
 /*
  * Every definition is parsed first, while no value is known. A depth-first search then evaluates each one
- * after those that it names, and writes their values into its tree.
+ * after those that it names, and writes their values into its tree. One that depends on a parameter has no
+ * value yet, and becomes a variable of those that name it.
  */
 #include "protocol/formula/constants.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     int next_node; /* those before it have their values */
     bool is_on_path;
     bool is_known;
+    int variable; /* its index among the parameters' names, or 0 if it has a value */
 } definition;
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
     definition *definitions; /* in the same order */
     int *path;               /* each names the next */
     int depth;
+    formula_parameters *parameters;
     failure *why;
 } resolver;
 
@@ -81,10 +84,10 @@ static bool list_names(json_t *definitions, const char *const *variables, formul
     return true;
 }
 
-static bool parse_definition(const json_t *value, formula_constants constants, formula *tree, failure *why)
+static bool parse_definition(const json_t *value, formula_scope scope, formula *tree, failure *why)
 {
     if (json_is_string(value)) {
-        return formula_parse(json_string_value(value), (formula_scope){.constants = constants}, tree, why);
+        return formula_parse(json_string_value(value), scope, tree, why);
     }
     *tree = formula_of_number(json_number_value(value));
     return true;
@@ -117,7 +120,13 @@ static int substitute_known(const resolver *self, definition *current)
         if (!self->definitions[node->index].is_known) {
             return node->index;
         }
-        node->number = self->constants[node->index].value;
+        const int variable = self->definitions[node->index].variable;
+        if (variable > 0) {
+            *node = (formula_node){FORMULA_VARIABLE, .index = variable};
+            current->tree.is_constant = false;
+        } else {
+            node->number = self->constants[node->index].value;
+        }
     }
     return -1;
 }
@@ -132,6 +141,19 @@ static bool push(resolver *self, int index)
     return true;
 }
 
+/* Gives its tree to the parameters. */
+static void add_dependent(formula_parameters *parameters, const char *name, definition *dependent)
+{
+    const size_t count = (size_t)parameters->dependent_count;
+    const parameter_set uses = formula_parameters_used(parameters, &dependent->tree);
+    parameters->dependents = must_grow(parameters->dependents, count, sizeof *parameters->dependents);
+    parameters->dependents[count] = (dependent_constant){dependent->tree, uses};
+    dependent->tree = (formula){0};
+    dependent->variable = formula_point_length(parameters);
+    parameters->names[dependent->variable] = name;
+    parameters->dependent_count++;
+}
+
 static bool evaluate_and_pop(resolver *self)
 {
     const int index = self->path[--self->depth];
@@ -140,6 +162,10 @@ static bool evaluate_and_pop(resolver *self)
     finished->is_known = true;
 
     formula_constant *const constant = &self->constants[index];
+    if (!finished->tree.is_constant) {
+        add_dependent(self->parameters, constant->name, finished);
+        return true;
+    }
     constant->value = formula_constant_value(&finished->tree);
     return isfinite(constant->value) ||
            fail(self->why, FAIL_INVALID, NULL, "%s is %g; it must be a finite number", constant->name,
@@ -156,20 +182,65 @@ static bool evaluate(resolver *self, int index)
     return ok;
 }
 
-bool formula_constants_resolve(json_t *definitions, const char *const *variables,
-                               formula_constants *constants, failure *why)
+bool formula_parameters_name(json_t *object, const char *const *variables, formula_parameters *parameters,
+                             failure *why)
 {
-    if (!list_names(definitions, variables, constants, why)) {
+    parameters->names = must_allocate((FORMULA_MAX_PARAMETERS + FORMULA_MAX_CONSTANTS + 1) * sizeof(char *));
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, name, value) {
+        if (json_is_null(value)) {
+            continue;
+        }
+        if (parameters->count == FORMULA_MAX_PARAMETERS) {
+            return fail(why, FAIL_TOO_LARGE, NULL, "there may be at most %d", FORMULA_MAX_PARAMETERS);
+        }
+        if (!validate_name(name, variables, why)) {
+            return false;
+        }
+        parameters->names[parameters->count++] = name;
+    }
+    return true;
+}
+
+static bool check_distinct(const json_t *definitions, const formula_parameters *parameters, failure *why)
+{
+    for (int i = 0; i < parameters->count; i++) {
+        const json_t *const value = json_object_get(definitions, parameters->names[i]);
+        if (value != NULL && !json_is_null(value)) {
+            return fail(why, FAIL_INVALID, NULL, "%s is a parameter too; make it one or the other",
+                        parameters->names[i]);
+        }
+    }
+    return true;
+}
+
+static void drop_dependents(const resolver *self, formula_constants *constants)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < constants->count; i++) {
+        if (self->definitions[i].variable == 0) {
+            constants->items[kept++] = constants->items[i];
+        }
+    }
+    constants->count = kept;
+}
+
+bool formula_constants_resolve(json_t *definitions, const char *const *variables,
+                               formula_parameters *parameters, formula_constants *constants, failure *why)
+{
+    if (!check_distinct(definitions, parameters, why) ||
+        !list_names(definitions, variables, constants, why)) {
         return false;
     }
     const size_t count = constants->count;
     resolver self = {constants->items, must_allocate(count * sizeof(definition)),
-                     must_allocate(count * sizeof(int)), .why = why};
+                     must_allocate(count * sizeof(int)), .parameters = parameters, .why = why};
+    const formula_scope scope = {parameters->names, *constants};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         const char *const name = constants->items[i].name;
-        ok = parse_definition(json_object_get(definitions, name), *constants, &self.definitions[i].tree,
-                              why) ||
+        ok = parse_definition(json_object_get(definitions, name), scope, &self.definitions[i].tree, why) ||
              blame_within(why, name);
     }
     for (size_t i = 0; ok && i < count; i++) {
@@ -178,6 +249,7 @@ bool formula_constants_resolve(json_t *definitions, const char *const *variables
     for (size_t i = 0; i < count; i++) {
         formula_free(&self.definitions[i].tree);
     }
+    drop_dependents(&self, constants);
     free(self.definitions);
     free(self.path);
     return ok;

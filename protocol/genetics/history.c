@@ -1,10 +1,5 @@
 #include "protocol/genetics/history.h"
 
-#include "protocol/base/reproducible.h"
-#include "protocol/base/text.h"
-
-#include <string.h>
-
 static double time_of(const population_model *model, int64_t generation)
 {
     return (double)(model->generations - generation);
@@ -22,33 +17,21 @@ typedef struct {
     double oldest; /* finite time */
 } rounding;
 
-static void round_time(rounding *state, double *time)
+static double round_time(double time, void *context)
 {
-    *time = round(*time / state->generation_time);
-    if (isfinite(*time)) {
-        state->oldest = fmax(state->oldest, *time);
+    rounding *const state = context;
+    const double rounded = round(time / state->generation_time);
+    if (isfinite(rounded)) {
+        state->oldest = fmax(state->oldest, rounded);
     }
+    return rounded;
 }
 
 /* Returns the oldest finite time. */
 static double round_times(demes_model *graph)
 {
     rounding state = {graph->generation_time, 0};
-    for (demes_deme *deme = graph->demes; deme < graph->demes + graph->deme_count; deme++) {
-        round_time(&state, &deme->start_time);
-        round_time(&state, &deme->end_time);
-        for (int i = 0; i < deme->epoch_count; i++) {
-            round_time(&state, &deme->epochs[i].start_time);
-            round_time(&state, &deme->epochs[i].end_time);
-        }
-    }
-    for (int i = 0; i < graph->migration_count; i++) {
-        round_time(&state, &graph->migrations[i].start_time);
-        round_time(&state, &graph->migrations[i].end_time);
-    }
-    for (int i = 0; i < graph->pulse_count; i++) {
-        round_time(&state, &graph->pulses[i].time);
-    }
+    demes_convert_times(graph, round_time, &state);
     return state.oldest;
 }
 
@@ -57,11 +40,6 @@ static double round_times(demes_model *graph)
 static bool check_deme(const demes_model *graph, const demes_deme *deme, failure *why)
 {
     for (int i = 0; i < deme->epoch_count; i++) {
-        if (deme->epochs[i].cloning_rate != 0) {
-            return fail(why, FAIL_UNSUPPORTED, "demes",
-                        "deme %.60s, epoch %d: a cloning_rate other than 0 is not offered", deme->name,
-                        i + 1);
-        }
         if (deme->epochs[i].start_time <= deme->epochs[i].end_time) {
             return fail(why, FAIL_UNSUPPORTED, "demes", "deme %.60s, epoch %d has no length" AFTER_ROUNDING,
                         deme->name, i + 1);
@@ -151,22 +129,6 @@ bool history_resolve(population_model *model, const int64_t *wanted, failure *wh
 
 /* --- Looking up --- */
 
-int history_deme_named(const population_model *model, const char *name, const char *key, failure *why)
-{
-    for (int deme = 0; deme < model->graph.deme_count; deme++) {
-        if (strcmp(model->graph.demes[deme].name, name) == 0) {
-            return deme;
-        }
-    }
-    text_guess guess = {.typed = name};
-    for (int deme = 0; deme < model->graph.deme_count; deme++) {
-        text_guess_consider(&guess, model->graph.demes[deme].name);
-    }
-    fail(why, FAIL_INVALID, key, "%s: there is no deme \"%.60s\"; did you mean \"%.60s\"?", key, name,
-         guess.nearest);
-    return -1;
-}
-
 living_demes history_living(const population_model *model, int64_t generation)
 {
     living_demes living = {0};
@@ -200,17 +162,4 @@ const demes_epoch *history_epoch(const population_model *model, int deme, int64_
         }
     }
     return first;
-}
-
-double history_size(const population_model *model, const demes_epoch *epoch, int64_t generation)
-{
-    const double time = time_of(model, generation);
-    if (epoch->start_size == epoch->end_size || time == epoch->end_time) {
-        return epoch->end_size;
-    }
-    const double elapsed = (epoch->start_time - time) / (epoch->start_time - epoch->end_time);
-    if (epoch->size_function == DEMES_LINEAR) {
-        return epoch->start_size + (epoch->end_size - epoch->start_size) * elapsed;
-    }
-    return epoch->start_size * REPRODUCIBLE(pow)(epoch->end_size / epoch->start_size, elapsed);
 }

@@ -12,16 +12,12 @@
  */
 bool history_resolve(population_model *model, const int64_t *wanted, failure *why);
 
-/* The deme's index in the model; or -1, with a failure that names `key`. */
-int history_deme_named(const population_model *model, const char *name, const char *key, failure *why);
-
 living_demes history_living(const population_model *model, int64_t generation);
 
 /* The deme's index in `living`, or -1. */
 int history_slot(const living_demes *living, int deme);
 
 const demes_epoch *history_epoch(const population_model *model, int deme, int64_t generation);
-double history_size(const population_model *model, const demes_epoch *epoch, int64_t generation);
 
 /* Generations in which the same demes draw their parents from the same demes in the same shares. */
 typedef struct {

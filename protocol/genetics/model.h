@@ -1,26 +1,8 @@
 /* A population's demography, with the mutation and selection in each deme. */
 #pragma once
 
-#include "protocol/formats/demes/model.h"
-#include "protocol/formula/formula.h"
 #include "protocol/genetics/bounds.h"
-
-/* The parameters that may differ by deme and by generation. */
-typedef enum {
-    CURVE_SIZE,
-    CURVE_MUTATION_RATE,
-    CURVE_SELECTION,
-    CURVE_SELECTION_SLOPE,
-    CURVE_DOMINANCE,
-    CURVE_INBREEDING,
-    CURVES
-} curve_id;
-
-/* The formulas are borrowed from the spec. NULL stands for the default. */
-typedef struct {
-    const formula *for_all;
-    const formula **by_deme; /* or NULL */
-} curve;
+#include "protocol/genetics/curve.h"
 
 /* The demes alive at one time, by their indices in the model, in its order. An index into this list is a
  * slot. */
@@ -30,6 +12,7 @@ typedef struct {
 } living_demes;
 
 typedef struct {
+    demes_template demography;
     demes_model graph;  /* with its times in whole generations */
     bool is_from_demes; /* else the graph is one deme, whose size is a curve */
     int64_t generations;

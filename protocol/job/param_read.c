@@ -388,7 +388,9 @@ static bool read_value(reader *in, const param *row, position at, json_t *value,
     }
     switch (row->type) {
     case PARAM_INTEGER:
-        return param_read_integer(row, at.key, value, &((integer_field *)field)->value, in->why);
+        return (!row->takes_formula || count_characters(in, value)) &&
+               param_read_rounded(row, at.key, value, in->storage->constants,
+                                  &((integer_field *)field)->value, in->why);
     case PARAM_SEED:
         return param_read_seed(at.key, value, &((seed_field *)field)->value, in->why);
     case PARAM_REAL:

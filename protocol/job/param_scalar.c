@@ -100,6 +100,24 @@ static bool evaluate_constant(const char *key, const char *text, formula_constan
     return true;
 }
 
+bool param_read_rounded(const param *row, const char *key, const json_t *value, formula_constants constants,
+                        int64_t *integer, failure *why)
+{
+    const char *const text = json_string_value(value);
+    if (!row->takes_formula || text == NULL ||
+        number_read_whole(text, &(whole_number){0}) != NUMBER_MALFORMED) {
+        return param_read_integer(row, key, value, integer, why);
+    }
+    double real = 0;
+    if (!evaluate_constant(key, text, constants, &real, why)) {
+        return false;
+    }
+    json_t *const rounded = isfinite(real) ? json_real(round(real)) : NULL;
+    const bool read = param_read_integer(row, key, rounded != NULL ? rounded : value, integer, why);
+    json_decref(rounded);
+    return read;
+}
+
 /* "a number from 0 up to 1" */
 static phrase describe_real(const param *row)
 {

@@ -6,6 +6,9 @@
 
 bool param_read_integer(const param *row, const char *key, const json_t *value, int64_t *integer,
                         failure *why);
+/* A whole number or, if the row takes one, a formula, whose value is rounded. */
+bool param_read_rounded(const param *row, const char *key, const json_t *value, formula_constants constants,
+                        int64_t *integer, failure *why);
 bool param_read_seed(const char *key, const json_t *value, uint64_t *seed, failure *why);
 bool param_read_real(const param *row, const char *key, const json_t *value, formula_constants constants,
                      double *real, failure *why);

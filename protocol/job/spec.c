@@ -71,15 +71,26 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
                 guess.nearest);
 }
 
+/* Constants may name them, so their names are needed before the kind's table is read. */
+static bool name_parameters(job_spec *spec, failure *why)
+{
+    static const char KEY[] = "parameters";
+    json_t *const object = json_object_get(spec->document, KEY);
+    return object == NULL || spec->kind->formula_variables == NULL ||
+           formula_parameters_name(object, spec->kind->formula_variables, &spec->parameters, why) ||
+           blame_within(why, KEY);
+}
+
 static bool read_constants(job_spec *spec, failure *why)
 {
     const job_kind *const kind = spec->kind;
-    if (!params_read(constants_params(kind), kind->name, spec->document, spec, &spec->storage, why)) {
+    if (!params_read(constants_params(kind), kind->name, spec->document, spec, &spec->storage, why) ||
+        !name_parameters(spec, why)) {
         return false;
     }
     return spec->constants.origin == ABSENT ||
-           formula_constants_resolve(spec->constants.json, kind->formula_variables, &spec->storage.constants,
-                                     why) ||
+           formula_constants_resolve(spec->constants.json, kind->formula_variables, &spec->parameters,
+                                     &spec->storage.constants, why) ||
            blame_within(why, CONSTANTS_PARAMS->key);
 }
 
@@ -183,6 +194,7 @@ void spec_free(job_spec *spec)
         spec->kind->release(spec->own);
     }
     param_storage_free(&spec->storage);
+    formula_parameters_free(&spec->parameters);
     free(spec->own);
     json_decref(spec->document);
     *spec = (job_spec){0};

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "protocol/formula/parameters.h"
 #include "protocol/job/kind.h"
 
 enum {
@@ -18,10 +19,11 @@ struct job_spec {
     integer_field priority;
     real_field timeout;
     flag_field exclusive;
-    list_field files;    /* of text_field */
-    map_field constants; /* of formula_field, as written; their values are in `storage` */
-    void *own;           /* the kind's typed spec */
-    input_list inputs;   /* borrowed from `storage` */
+    list_field files;              /* of text_field */
+    map_field constants;           /* of formula_field, as written; their values are in `storage` */
+    formula_parameters parameters; /* the names in the key `parameters`, if the kind has that */
+    void *own;                     /* the kind's typed spec */
+    input_list inputs;             /* borrowed from `storage` */
     param_storage storage;
     json_t *document; /* what the fields borrow from */
 

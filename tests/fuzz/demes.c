@@ -1,9 +1,11 @@
 /* A Demes model in YAML or JSON. One that resolves must hold together as a simulation assumes. */
 #include "protocol/formats/demes/model.h"
 #include "protocol/formats/demes/read.h"
+#include "protocol/formats/demes/write.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const demes_deme *deme_at(const demes_model *model, int index)
 {
@@ -66,14 +68,38 @@ static void check_model(const demes_model *model)
     }
 }
 
+/* What is written must be read again without formulas, unless its aliases have made it too long. */
+static void check_written(const demes_template *parsed, const double *point)
+{
+    char *const text = demes_write(parsed, point);
+    demes_template strict;
+    demes_model model = {0};
+    failure why = {0};
+    if (demes_read(&(source_location){.text = text, .length = strlen(text)}, NULL, &strict, &why)) {
+        REQUIRE(demes_instantiate(&strict, NULL, &model, &why));
+    } else {
+        REQUIRE(why.code == FAIL_TOO_LARGE);
+    }
+    demes_free(&model);
+    demes_template_free(&strict);
+    free(text);
+}
+
 void fuzz_demes(const char *bytes, size_t length)
 {
-    demes_model model;
+    static const char *const NAMES[] = {"N", "T", "m", NULL};
+    static const double POINT[] = {1000, 50, 0.01};
+    const formula_scope scope = {.variables = NAMES};
+    demes_template parsed;
+    demes_model model = {0};
     failure why = {0};
-    if (demes_read(&(source_location){.text = bytes, .length = length}, &model, &why)) {
+    if (demes_read(&(source_location){.text = bytes, .length = length}, &scope, &parsed, &why) &&
+        demes_instantiate(&parsed, POINT, &model, &why)) {
         check_model(&model);
+        check_written(&parsed, POINT);
     } else {
         require_refusal(&why);
     }
     demes_free(&model);
+    demes_template_free(&parsed);
 }

@@ -18,7 +18,13 @@
 
 static bool read_text(const char *text, demes_model *model, failure *why)
 {
-    return demes_read(&(source_location){.text = text, .length = strlen(text)}, model, why);
+    *model = (demes_model){0};
+    demes_template template;
+    const bool is_valid =
+        demes_read(&(source_location){.text = text, .length = strlen(text)}, NULL, &template, why) &&
+        demes_instantiate(&template, NULL, model, why);
+    demes_template_free(&template);
+    return is_valid;
 }
 
 static const demes_model *model_of(const char *text)
@@ -86,12 +92,16 @@ Test(demes, ancestors_give_a_start_and_shares)
 
 Test(demes, an_inline_model_spells_infinity_as_a_string)
 {
-    const json_t *const document = parsed(
+    json_t *const document = (json_t *)parsed(
         json_text_of("{'time_units': 'generations', 'metadata': {'any': null}, 'demes': "
                      "[{'name': 'Infinity', 'start_time': 'Infinity', 'epochs': [{'start_size': 1}]}]}"));
     demes_model model;
     failure why = {0};
-    cr_assert(demes_resolve(document, &model, &why), "%s", why.detail);
+    demes_template template;
+    cr_assert(demes_parse(document, NULL, &template, &why) &&
+                  demes_instantiate(&template, NULL, &model, &why),
+              "%s", why.detail);
+    demes_template_free(&template);
     cr_assert(isinf(model.demes[0].start_time) && model.generation_time == 1);
     assert_text(model.demes[0].name, "Infinity");
     demes_free(&model);

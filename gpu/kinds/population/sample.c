@@ -17,11 +17,11 @@ static bool plan_sampling(sampling *plan, const gene_pool *pool, job_run *run)
     for (int axis = 0; axis < spec->sampling.axis_count; axis++) {
         const sample_axis wanted = spec->sampling.axes[axis];
         deme_conditions deme;
-        if (!conditions_at(&spec->model, living.demes[wanted.slot], pool->generation, &deme, &run->why)) {
+        if (!conditions_at(&spec->model, wanted.deme, pool->generation, &deme, &run->why)) {
             return false;
         }
-        plan->demes[axis] = (sampled_deme){wanted.slot, wanted.takes_all, (int32_t)wanted.chromosomes,
-                                           frequency_of_one(deme.chromosomes)};
+        plan->demes[axis] = (sampled_deme){history_slot(&living, wanted.deme), wanted.takes_all,
+                                           (int32_t)wanted.chromosomes, frequency_of_one(deme.chromosomes)};
     }
     return true;
 }
@@ -65,7 +65,7 @@ static double *spectrum_of(const gene_pool *pool, job_run *run)
 bool sample_report(json_t *result, const gene_pool *pool, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
-    frequency_spectrum spectrum = {&spec->model, &spec->sampling, .sites = spectrum_of(pool, run)};
+    frequency_spectrum spectrum = {&spec->sampling, .sites = spectrum_of(pool, run)};
     if (spectrum.sites == NULL) {
         return false;
     }

@@ -1,6 +1,8 @@
 #include "protocol/formats/demes/fields.h"
 
+#include "protocol/base/memory.h"
 #include "protocol/formats/demes/identifier.h"
+#include "protocol/formats/demes/instance.h"
 #include "protocol/formats/yaml_scalar.h"
 
 #include <math.h>
@@ -8,6 +10,7 @@
 #include <string.h>
 
 enum {
+    MAX_FORMULA_CHARACTERS = 1 << 20,
     MAX_NAME_BYTES = 255 /* a name among the defaults is looked up at every use */
 };
 
@@ -16,7 +19,7 @@ typedef enum {
     TEXT,
     NONEMPTY_TEXT,
     NAME,
-    POSITIVE,
+    POSITIVE, /* this and the rest are numbers */
     START_TIME,
     END_TIME,
     RATE,
@@ -116,9 +119,24 @@ static double number_of(const json_t *value)
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
+static bool is_in_range(double number, value_type type)
+{
+    switch (type) {
+    case POSITIVE:
+        return number > 0 && isfinite(number);
+    case START_TIME:
+        return number > 0;
+    case END_TIME:
+        return number >= 0 && isfinite(number);
+    case RATE:
+        return number >= 0 && number <= 1;
+    default:
+        return number > 0 && number <= 1;
+    }
+}
+
 static bool has_type(const json_t *value, value_type type)
 {
-    const double number = number_of(value);
     switch (type) {
     case MAPPING:
         return json_is_object(value);
@@ -128,18 +146,9 @@ static bool has_type(const json_t *value, value_type type)
         return json_string_length(value) > 0;
     case NAME:
         return json_is_string(value) && demes_is_identifier(json_string_value(value));
-    case POSITIVE:
-        return number > 0 && isfinite(number);
-    case START_TIME:
-        return number > 0;
-    case END_TIME:
-        return number >= 0 && isfinite(number);
-    case RATE:
-        return number >= 0 && number <= 1;
-    case PROPORTION:
-        return number > 0 && number <= 1;
+    default:
+        return is_in_range(number_of(value), type);
     }
-    return false;
 }
 
 static phrase phrase_of_value(const json_t *value)
@@ -164,17 +173,57 @@ static phrase phrase_of_value(const json_t *value)
     }
 }
 
-static bool check_item(const demes_resolver *resolver, const demes_field *field, const json_t *item)
+static const char *each_item_of(const demes_field *field)
 {
+    return field->is_list ? "each item of " : "";
+}
+
+bool demes_check_formula(const demes_formula *written, double value, failure *why)
+{
+    const demes_field *const field = written->field;
+    return is_in_range(value, field->type) ||
+           fail(why, FAIL_INVALID, NULL, "%s: %s%s must be %s, but \"%.60s\" is %s", written->place,
+                each_item_of(field), field->key, EXPECTATIONS[field->type], written->text,
+                demes_phrase_of_number(value).text);
+}
+
+static bool add_formula(demes_resolver *resolver, const demes_field *field, const char *text)
+{
+    resolver->formula_characters += strlen(text);
+    if (!demes_check_limit(resolver, resolver->formula_characters, MAX_FORMULA_CHARACTERS,
+                           "characters in all of a model's formulas")) {
+        return false;
+    }
+    formula program;
+    failure *const why = resolver->why;
+    if (!formula_parse(text, *resolver->scope, &program, why)) {
+        return fail(why, why->code, NULL, "%s: %s \"%.60s\": %s", resolver->place.text, field->key, text,
+                    why->detail);
+    }
+    demes_template *const model = resolver->model;
+    model->formulas = must_grow(model->formulas, (size_t)model->formula_count, sizeof *model->formulas);
+    model->formulas[model->formula_count] =
+        (demes_formula){program, text, field, must_copy(resolver->place.text)};
+    json_object_set_new(model->formula_indexes, text, json_integer(model->formula_count++));
+    return true;
+}
+
+static bool check_item(demes_resolver *resolver, const demes_field *field, const json_t *item)
+{
+    const bool is_formula = field->type >= POSITIVE && json_is_string(item) && isnan(number_of(item));
+    if (is_formula && resolver->scope != NULL) {
+        return add_formula(resolver, field, json_string_value(item));
+    }
     if (!has_type(item, field->type)) {
-        return demes_refuse(resolver, "%s%s must be %s, not %s", field->is_list ? "each item of " : "",
-                            field->key, EXPECTATIONS[field->type], phrase_of_value(item).text);
+        return demes_refuse(resolver, "%s%s must be %s, not %s%s", each_item_of(field), field->key,
+                            EXPECTATIONS[field->type], phrase_of_value(item).text,
+                            is_formula ? "; a formula needs constants in the spec" : "");
     }
     return field->type != NAME ||
            demes_check_limit(resolver, json_string_length(item), MAX_NAME_BYTES, "bytes in a deme's name");
 }
 
-static bool check_value(const demes_resolver *resolver, const demes_field *field, const json_t *value)
+static bool check_value(demes_resolver *resolver, const demes_field *field, const json_t *value)
 {
     if (!field->is_list) {
         return check_item(resolver, field, value);
@@ -200,6 +249,19 @@ static const demes_field *find_field(const demes_field *fields, const char *key)
     return NULL;
 }
 
+bool demes_key_takes_numbers(const char *key)
+{
+    const demes_field *const tables[] = {DEMES_MODEL_FIELDS, DEMES_DEME_FIELDS, DEMES_EPOCH_FIELDS,
+                                         DEMES_MIGRATION_FIELDS, DEMES_PULSE_FIELDS};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        const demes_field *const field = find_field(tables[i], key);
+        if (field != NULL) {
+            return field->type >= POSITIVE;
+        }
+    }
+    return false;
+}
+
 static bool refuse_unknown_key(const demes_resolver *resolver, const demes_field *fields, const char *key)
 {
     text_guess guess = {.typed = key};
@@ -209,7 +271,7 @@ static bool refuse_unknown_key(const demes_resolver *resolver, const demes_field
     return demes_refuse(resolver, "there is no key \"%.60s\" here; did you mean \"%s\"?", key, guess.nearest);
 }
 
-bool demes_check_fields(const demes_resolver *resolver, const json_t *mapping, const demes_field *fields)
+bool demes_check_fields(demes_resolver *resolver, const json_t *mapping, const demes_field *fields)
 {
     const char *key = NULL;
     const json_t *value = NULL;
@@ -225,7 +287,7 @@ bool demes_check_fields(const demes_resolver *resolver, const json_t *mapping, c
     return true;
 }
 
-bool demes_check_defaults(const demes_resolver *resolver, const json_t *mapping, const demes_field *fields)
+bool demes_check_defaults(demes_resolver *resolver, const json_t *mapping, const demes_field *fields)
 {
     for (const demes_field *field = fields; field->key != NULL; field++) {
         if (field->has_no_default && json_object_get(mapping, field->key) != NULL) {
@@ -244,10 +306,9 @@ const json_t *demes_value(const demes_entry *entry, const char *key)
     return value != NULL ? value : json_object_get(entry->model_defaults, key);
 }
 
-double demes_number(const demes_entry *entry, const char *key, double otherwise)
+demes_number demes_number_at(const demes_resolver *resolver, const demes_entry *entry, const char *key)
 {
-    const json_t *const value = demes_value(entry, key);
-    return value != NULL ? number_of(value) : otherwise;
+    return demes_number_of(resolver, demes_value(entry, key));
 }
 
 bool demes_require(const demes_resolver *resolver, const demes_entry *entry, const char *key)

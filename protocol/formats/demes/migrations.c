@@ -6,72 +6,33 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The start or the end of a migration. */
-typedef struct {
-    int migration; /* its index in the model */
-    int listed_as; /* its place in the user's list, from 1 */
-    int dest;
-    bool starts;
-    double time;
-} migration_event;
-
 typedef struct {
     demes_resolver *resolver;
     int listed_as;
-    size_t capacity;         /* in migrations */
-    migration_event *events; /* two for each migration */
 } migration_list;
 
-static void reserve(migration_list *list, size_t capacity)
-{
-    demes_model *const model = list->resolver->model;
-    model->migrations = must_resize(model->migrations, capacity * sizeof *model->migrations);
-    list->events = must_resize(list->events, 2 * capacity * sizeof *list->events);
-    list->capacity = capacity;
-}
-
-static void append(migration_list *list, demes_migration migration)
-{
-    demes_model *const model = list->resolver->model;
-    if ((size_t)model->migration_count == list->capacity) {
-        reserve(list, 2 * list->capacity);
-    }
-    const int index = model->migration_count++;
-    model->migrations[index] = migration;
-    list->events[2 * index] =
-        (migration_event){index, list->listed_as, migration.dest, true, migration.start_time};
-    list->events[2 * index + 1] =
-        (migration_event){index, list->listed_as, migration.dest, false, migration.end_time};
-}
-
-static bool add_one_way(migration_list *list, const demes_entry *entry, int source_index, int dest_index)
+static bool add_one_way(migration_list *list, const demes_entry *entry, int source, int dest)
 {
     const demes_resolver *const resolver = list->resolver;
-    const demes_deme *const from = &resolver->model->demes[source_index];
-    const demes_deme *const to = &resolver->model->demes[dest_index];
-    if (from == to) {
-        return demes_refuse(resolver, "it joins \"%.60s\" to itself; its demes must differ", from->name);
+    demes_template *const model = resolver->model;
+    const size_t count = (size_t)model->migration_count;
+    if (source == dest) {
+        return demes_refuse(resolver, "it joins \"%.60s\" to itself; its demes must differ",
+                            model->demes[source].name);
     }
-    const double shared_start = fmin(from->start_time, to->start_time);
-    const double shared_end = fmax(from->end_time, to->end_time);
-    if (shared_start <= shared_end) {
-        return demes_refuse(resolver, "\"%.60s\" and \"%.60s\" must live at the same time, but never do",
-                            from->name, to->name);
-    }
-    const double start = demes_number(entry, "start_time", shared_start);
-    const double end = demes_number(entry, "end_time", shared_end);
-    if (start > shared_start || end < shared_end || start <= end) {
-        return demes_refuse(resolver,
-                            "it runs %s, but start_time must be above end_time, and both within the time "
-                            "that \"%.60s\" and \"%.60s\" share, %s",
-                            demes_phrase_of_span(start, end).text, from->name, to->name,
-                            demes_phrase_of_span(shared_start, shared_end).text);
-    }
-    if (!demes_check_limit(resolver, (size_t)resolver->model->migration_count + 1, DEMES_MAX_MIGRATIONS,
+    if (!demes_check_limit(resolver, count + 1, DEMES_MAX_MIGRATIONS,
                            "migrations, counting each direction between each pair of demes")) {
         return false;
     }
-    append(list, (demes_migration){source_index, dest_index, start, end, demes_number(entry, "rate", 0)});
+    model->migrations = must_grow(model->migrations, count, sizeof *model->migrations);
+    model->migrations[model->migration_count++] = (migration_template){
+        .listed_as = list->listed_as,
+        .source = source,
+        .dest = dest,
+        .start_time = demes_number_at(resolver, entry, "start_time"),
+        .end_time = demes_number_at(resolver, entry, "end_time"),
+        .rate = demes_number_at(resolver, entry, "rate"),
+    };
     return true;
 }
 
@@ -127,6 +88,58 @@ static bool add_listed(migration_list *list, const json_t *mapping)
            demes_find(resolver, "dest", dest_name, &to) && add_one_way(list, &entry, from, to);
 }
 
+bool demes_parse_migrations(demes_resolver *resolver, const json_t *list)
+{
+    migration_list parsed = {.resolver = resolver};
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!add_listed(&parsed, json_array_get(list, i))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* --- At a point --- */
+
+/* The start or the end of a migration. */
+typedef struct {
+    int migration; /* its index in the model */
+    int dest;
+    bool starts;
+    double time;
+} migration_event;
+
+static bool blame_migration(const demes_instance *instance, int migration)
+{
+    return fail(instance->why, FAIL_INVALID, NULL, "migration %d: %s",
+                instance->parsed->migrations[migration].listed_as, instance->why->detail);
+}
+
+static bool evaluate_migration(const demes_instance *instance, const migration_template *parsed,
+                               demes_migration *migration)
+{
+    const demes_deme *const from = &instance->model->demes[parsed->source];
+    const demes_deme *const to = &instance->model->demes[parsed->dest];
+    const double shared_start = fmin(from->start_time, to->start_time);
+    const double shared_end = fmax(from->end_time, to->end_time);
+    if (shared_start <= shared_end) {
+        return fail(instance->why, FAIL_INVALID, NULL,
+                    "\"%.60s\" and \"%.60s\" must live at the same time, but never do", from->name, to->name);
+    }
+    const double start = demes_evaluate(instance, parsed->start_time, shared_start);
+    const double end = demes_evaluate(instance, parsed->end_time, shared_end);
+    if (start > shared_start || end < shared_end || start <= end) {
+        return fail(instance->why, FAIL_INVALID, NULL,
+                    "it runs %s, but start_time must be above end_time, and both within the time "
+                    "that \"%.60s\" and \"%.60s\" share, %s",
+                    demes_phrase_of_span(start, end).text, from->name, to->name,
+                    demes_phrase_of_span(shared_start, shared_end).text);
+    }
+    *migration = (demes_migration){parsed->source, parsed->dest, start, end,
+                                   demes_evaluate(instance, parsed->rate, 0)};
+    return true;
+}
+
 /* By destination, then from the past. Ends come before starts, since spans that touch do not overlap. */
 static int compare_events(const void *left, const void *right)
 {
@@ -142,49 +155,54 @@ static int compare_events(const void *left, const void *right)
 }
 
 /* Every migration that starts also ends, so nothing is left running from one destination to the next. */
-static bool check_overlaps_and_total_rates(const migration_list *list)
+static bool check_overlaps_and_total_rates(const demes_instance *instance, migration_event *events)
 {
-    demes_resolver *const resolver = list->resolver;
-    const demes_model *const model = resolver->model;
+    const demes_model *const model = instance->model;
     const size_t count = 2 * (size_t)model->migration_count;
-    qsort(list->events, count, sizeof *list->events, compare_events);
+    qsort(events, count, sizeof *events, compare_events);
 
     const migration_event *running_from[DEMES_MAX_DEMES] = {NULL};
     double total_rate = 0;
-    for (const migration_event *next = list->events; next < list->events + count; next++) {
+    for (const migration_event *next = events; next < events + count; next++) {
         const demes_migration *const migration = &model->migrations[next->migration];
         const migration_event *const overlapping = running_from[migration->source];
         running_from[migration->source] = next->starts ? next : NULL;
         total_rate += next->starts ? migration->rate : -migration->rate;
         if (next->starts && overlapping != NULL) {
-            demes_set_place(resolver, "migration %d", next->listed_as);
-            return demes_refuse(resolver,
-                                "at time %s, migration %d also runs from \"%.60s\" to \"%.60s\"; give "
-                                "them times that do not overlap",
-                                demes_phrase_of_number(next->time).text, overlapping->listed_as,
-                                model->demes[migration->source].name, model->demes[migration->dest].name);
+            fail(
+                instance->why, FAIL_INVALID, NULL,
+                "at time %s, migration %d also runs from \"%.60s\" to \"%.60s\"; give them times that do not "
+                "overlap",
+                demes_phrase_of_number(next->time).text,
+                instance->parsed->migrations[overlapping->migration].listed_as,
+                model->demes[migration->source].name, model->demes[migration->dest].name);
+            return blame_migration(instance, next->migration);
         }
         if (total_rate > 1 + DEMES_MAX_EXCESS) {
-            demes_set_place(resolver, "migration %d", next->listed_as);
-            return demes_refuse(resolver,
-                                "at time %s it brings the rates into \"%.60s\" to %.9g; they must sum "
-                                "to at most 1",
-                                demes_phrase_of_number(next->time).text, model->demes[migration->dest].name,
-                                total_rate);
+            fail(instance->why, FAIL_INVALID, NULL,
+                 "at time %s it brings the rates into \"%.60s\" to %.9g; they must sum to at most 1",
+                 demes_phrase_of_number(next->time).text, model->demes[migration->dest].name, total_rate);
+            return blame_migration(instance, next->migration);
         }
     }
     return true;
 }
 
-bool demes_resolve_migrations(demes_resolver *resolver, const json_t *list)
+bool demes_instantiate_migrations(const demes_instance *instance)
 {
-    migration_list resolved = {.resolver = resolver};
-    reserve(&resolved, json_array_size(list)); /* enough unless some are symmetric */
+    demes_model *const model = instance->model;
+    model->migration_count = instance->parsed->migration_count;
+    model->migrations = must_allocate((size_t)model->migration_count * sizeof *model->migrations);
+    migration_event *const events = must_allocate(2 * (size_t)model->migration_count * sizeof *events);
     bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(list); i++) {
-        ok = add_listed(&resolved, json_array_get(list, i));
+    for (int i = 0; ok && i < model->migration_count; i++) {
+        demes_migration *const migration = &model->migrations[i];
+        ok = evaluate_migration(instance, &instance->parsed->migrations[i], migration) ||
+             blame_migration(instance, i);
+        events[2 * i] = (migration_event){i, migration->dest, true, migration->start_time};
+        events[2 * i + 1] = (migration_event){i, migration->dest, false, migration->end_time};
     }
-    ok = ok && check_overlaps_and_total_rates(&resolved);
-    free(resolved.events);
+    ok = ok && check_overlaps_and_total_rates(instance, events);
+    free(events);
     return ok;
 }

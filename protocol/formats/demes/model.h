@@ -69,4 +69,7 @@ typedef struct {
     int pulse_count;
 } demes_model;
 
+/* Replaces each of the model's times by what `convert` makes of it. */
+void demes_convert_times(demes_model *model, double (*convert)(double time, void *context), void *context);
+
 void demes_free(demes_model *model);

@@ -1,7 +1,6 @@
 #include "protocol/formats/demes/resolver.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/base/number.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -31,21 +30,17 @@ bool demes_check_limit(const demes_resolver *resolver, size_t count, size_t max,
                                 resolver->place.text, max, things);
 }
 
-phrase demes_phrase_of_number(double number)
+demes_number demes_number_of(const demes_resolver *resolver, const json_t *value)
 {
-    phrase written = {"Infinity"};
-    if (isfinite(number)) {
-        snprintf(written.text, sizeof written.text, "%s", number_write_real(number).text);
+    if (value == NULL) {
+        return (demes_number){.form = DEMES_ABSENT};
     }
-    return written;
-}
-
-phrase demes_phrase_of_span(double start_time, double end_time)
-{
-    phrase span;
-    snprintf(span.text, sizeof span.text, "from %.32s to %.32s", demes_phrase_of_number(start_time).text,
-             demes_phrase_of_number(end_time).text);
-    return span;
+    const json_t *const index = json_object_get(resolver->model->formula_indexes, json_string_value(value));
+    if (index != NULL) {
+        return (demes_number){DEMES_FORMULA, .formula = (int)json_integer_value(index)};
+    }
+    return (demes_number){DEMES_LITERAL,
+                          .literal = json_is_string(value) ? INFINITY : json_number_value(value)};
 }
 
 bool demes_find(const demes_resolver *resolver, const char *key, const json_t *name, int *deme)
@@ -64,7 +59,7 @@ bool demes_find(const demes_resolver *resolver, const char *key, const json_t *n
 }
 
 bool demes_find_shares(const demes_resolver *resolver, const char *key, const json_t *names,
-                       const json_t *proportions, demes_share **shares)
+                       const json_t *proportions, share_template **shares)
 {
     const size_t count = json_array_size(names);
     if (proportions != NULL ? json_array_size(proportions) != count : count > 1) {
@@ -74,7 +69,7 @@ bool demes_find_shares(const demes_resolver *resolver, const char *key, const js
     *shares = must_allocate(count * sizeof **shares);
     bool named[DEMES_MAX_DEMES] = {false};
     for (size_t i = 0; i < count; i++) {
-        demes_share *const share = &(*shares)[i];
+        share_template *const share = &(*shares)[i];
         if (!demes_find(resolver, key, json_array_get(names, i), &share->deme)) {
             return false;
         }
@@ -83,7 +78,7 @@ bool demes_find_shares(const demes_resolver *resolver, const char *key, const js
                                 resolver->model->demes[share->deme].name);
         }
         named[share->deme] = true;
-        share->proportion = proportions != NULL ? json_number_value(json_array_get(proportions, i)) : 1;
+        share->proportion = demes_number_of(resolver, json_array_get(proportions, i));
     }
     return true;
 }

@@ -2,8 +2,8 @@
 #include "protocol/kinds/population/resolve.h"
 
 #include "protocol/base/memory.h"
-#include "protocol/formats/demes/read.h"
 #include "protocol/genetics/conditions.h"
+#include "protocol/genetics/demography.h"
 #include "protocol/genetics/history.h"
 #include "protocol/kinds/population/start.h"
 
@@ -20,32 +20,30 @@ static bool require_without_model(origin given, const char *key, failure *why)
     return given != ABSENT || fail(why, FAIL_INVALID, key, "population needs %s, or a model in demes", key);
 }
 
-static bool read_model(population_spec *spec, const job_inputs *inputs, failure *why)
+static bool read_model(population_spec *spec, const job_spec *job, const job_inputs *inputs, failure *why)
 {
-    spec->model.is_from_demes = spec->demes.origin != ABSENT;
-    if (spec->demes.inline_object != NULL) {
-        return demes_resolve(spec->demes.inline_object, &spec->model.graph, why) ||
-               blame_within(why, "demes");
-    }
-    if (spec->demes.origin != ABSENT) {
-        const source_location location = job_input(inputs, &spec->demes);
-        return demes_read(&location, &spec->model.graph, why) || blame_within(why, "demes");
-    }
-    json_t *const one_deme = json_pack("{s:s, s:[{s:s, s:[{s:i}]}]}", "time_units", "generations", "demes",
-                                       "name", "pop0", "epochs", "start_size", 1);
-    const bool resolved = demes_resolve(one_deme, &spec->model.graph, why);
-    json_decref(one_deme);
-    return resolved && require_without_model(spec->curves[CURVE_SIZE].origin, "size", why) &&
-           require_without_model(spec->generations.origin, "generations", why);
+    population_model *const model = &spec->model;
+    model->is_from_demes = spec->demes.origin != ABSENT;
+    return demography_read(job, &spec->demes, inputs, &model->demography, why) &&
+           demography_at(&model->demography, NULL, &model->graph, why) &&
+           (model->is_from_demes || (require_without_model(spec->curves[CURVE_SIZE].origin, "size", why) &&
+                                     require_without_model(spec->generations.origin, "generations", why)));
 }
 
-static bool read_dfe(population_spec *spec, failure *why)
+static bool read_dfe(population_spec *spec, formula_scope scope, failure *why)
 {
-    if (spec->dfe.given.origin == ABSENT) {
+    if (spec->dfe.origin == ABSENT) {
         return true;
     }
-    return param_drop(&spec->curves[CURVE_SELECTION].origin, "selection", "beside a dfe", why) &&
-           (dfe_tabulate(&spec->dfe, &spec->effects, why) || blame_within(why, "dfe"));
+    dfe_mixture mixture = {0};
+    const bool is_valid =
+        param_drop(&spec->curves[CURVE_SELECTION].origin, "selection", "beside a dfe", why) &&
+        dfe_parse(&spec->dfe, scope, why) && dfe_at(&spec->dfe, NULL, &mixture, why);
+    if (is_valid) {
+        spec->effects = dfe_tabulate(&mixture);
+    }
+    dfe_free(&mixture);
+    return is_valid;
 }
 
 static bool read_history(population_spec *spec, failure *why)
@@ -58,13 +56,35 @@ static bool read_history(population_spec *spec, failure *why)
     return true;
 }
 
-static bool read_sample(population_spec *spec, failure *why)
+static bool read_sample(population_spec *spec, formula_scope scope, failure *why)
 {
     if (spec->sample.origin == ABSENT) {
         return param_drop(&spec->expected.origin, "expected", "without a sample", why) &&
                param_drop(&spec->folded.origin, "folded", "without a sample", why);
     }
-    return sample_resolve(&spec->model, &spec->sample, &spec->sampling, why);
+    const population_model *const model = &spec->model;
+    bool lasts[DEMES_MAX_DEMES];
+    for (int deme = 0; deme < model->graph.deme_count; deme++) {
+        lasts[deme] = model->graph.demes[deme].end_time == 0;
+    }
+    if (!sample_read(&spec->sampling, &spec->sample, &model->demography, lasts, scope, why)) {
+        return false;
+    }
+    for (sample_axis *axis = spec->sampling.axes; axis < spec->sampling.axes + spec->sampling.axis_count;
+         axis++) {
+        if (axis->time != NULL || !lasts[axis->deme]) {
+            return fail(why, FAIL_INVALID, "sample",
+                        "deme %.60s can be sampled only if it is alive at the end", axis->name);
+        }
+        deme_conditions last = {.chromosomes = 1};
+        failure later; /* a formula's value there is for the run to refuse */
+        if (axis->takes_all) {
+            axis->chromosomes = conditions_at(model, axis->deme, model->generations, &last, &later)
+                                    ? (int64_t)last.chromosomes
+                                    : 1;
+        }
+    }
+    return sample_count_cells(&spec->sampling, why);
 }
 
 static bool read_records(population_spec *spec, failure *why)
@@ -116,8 +136,9 @@ static double estimate_newcomers(const population_spec *spec)
 bool population_resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
     population_spec *const spec = job->own;
-    if (!read_model(spec, inputs, why) || !read_history(spec, why) || !read_dfe(spec, why) ||
-        !conditions_resolve(&spec->model, spec->curves, why) || !read_sample(spec, why) ||
+    const formula_scope scope = demography_scope(job);
+    if (!read_model(spec, job, inputs, why) || !read_history(spec, why) || !read_dfe(spec, scope, why) ||
+        !conditions_resolve(&spec->model, spec->curves, why) || !read_sample(spec, scope, why) ||
         !read_records(spec, why) || !start_resolve(spec, inputs, why)) {
         return false;
     }
@@ -133,6 +154,7 @@ void population_release(void *typed)
     population_spec *const spec = typed;
     conditions_free(&spec->model);
     demes_free(&spec->model.graph);
+    demes_template_free(&spec->model.demography);
     free(spec->effects.bins);
     free(spec->records);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/genetics/conditions.h"
-#include "protocol/genetics/dfe.h"
+#include "protocol/genetics/dfe_table.h"
 #include "protocol/genetics/sample.h"
 #include "protocol/job/spec.h"
 
@@ -54,9 +54,9 @@ typedef struct {
     map_field curves[CURVES]; /* of formula_field, by deme */
     integer_field generations;
     file_field demes;
-    dfe_spec dfe;
+    list_field dfe; /* of dfe_spec */
     start_spec start;
-    map_field sample; /* of sample_size, by deme */
+    map_field sample; /* of sample_spec, by deme */
     flag_field expected;
     flag_field folded;
     list_field record; /* of integer_field */
