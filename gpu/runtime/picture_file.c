@@ -122,9 +122,13 @@ static bool write_chunks(picture_writer *writer, job_run *run, png_infop header,
     return true;
 }
 
-static bool write_png(job_run *run, FILE *file, const uint8_t *pixels, picture_size size,
-                      const picture_palette *palette)
+bool run_write_host_picture(job_run *run, int output, const uint8_t *pixels, picture_size size,
+                            const picture_palette *palette)
 {
+    FILE *const file = run_output(run, output);
+    if (file == NULL) {
+        return false;
+    }
     picture_writer writer = {pixels, size, divide_up(BAND_PIXELS, size.width), .checksum = 1};
     writer.bands = must_allocate((size_t)divide_up(size.height, writer.band_rows) * sizeof *writer.bands);
     writer.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
@@ -152,9 +156,8 @@ bool run_write_picture(job_run *run, int output, const uint8_t *on_device, pictu
                        const picture_palette *palette)
 {
     uint8_t *const pixels = on_device != NULL ? run_allocate(run, size.width * size.height, 1) : NULL;
-    FILE *const file = pixels != NULL ? run_output(run, output) : NULL;
-    const bool is_written = file != NULL && read_pixels(run, pixels, on_device, size.width * size.height) &&
-                            write_png(run, file, pixels, size, palette);
+    const bool is_written = pixels != NULL && read_pixels(run, pixels, on_device, size.width * size.height) &&
+                            run_write_host_picture(run, output, pixels, size, palette);
     run_free(run, pixels);
     return is_written;
 }
