@@ -104,6 +104,8 @@ function(list_subfolders result folder)
     set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+include(protocol/base/asset.cmake)
+
 # So that no layer waits to be compiled until those that it uses are.
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 

@@ -31,6 +31,15 @@ static void print_readings(const json_t *device)
     }
 }
 
+static void print_compiler(const json_t *compiler)
+{
+    if (*text_at(compiler, "name") != '\0') {
+        printf("       compiles kernels with %s\n", text_at(compiler, "name"));
+    } else if (*text_at(compiler, "reason") != '\0') {
+        printf("       compiles no kernels, so some jobs are slower: %s\n", text_at(compiler, "reason"));
+    }
+}
+
 static void print_users(const json_t *users)
 {
     for (size_t i = 0; i < json_array_size(users); i++) {
@@ -61,6 +70,7 @@ static void print_device(const json_t *device)
     }
     putchar('\n');
     print_readings(device);
+    print_compiler(json_object_get(device, "compiler"));
 }
 
 void show_status(const json_t *status)

@@ -1,4 +1,7 @@
+include(kernel_headers.cmake)
+
 add_layer(device USES protocol-kinds Threads::Threads OpenMP::OpenMP_C PkgConfig::libuv ${CMAKE_DL_LIBS})
+embed_kernel_headers(gpu-device PRELUDE_HEADERS device/compiler)
 if(with_cuda)
     target_compile_definitions(gpu-device PUBLIC GPUSIM_CUDA)
     target_link_libraries(gpu-device PUBLIC CUDA::cudart_static)
@@ -13,6 +16,8 @@ add_layer(genetics USES gpu-grid)
 list_subfolders(kinds kinds)
 foreach(kind ${kinds})
     add_layer(kinds/${kind} USES gpu-genetics protocol-kinds-${kind})
+    string(TOUPPER ${kind}_KERNEL_HEADERS table)
+    embed_kernel_headers(gpu-kinds-${kind} ${table} kinds/${kind}/nvrtc)
 endforeach()
 
 # What touches the values of a grid's fields is compiled a second time, for fp32. PATTERN matches those files.

@@ -14,7 +14,6 @@ list(TRANSFORM executors PREPEND server-executors-)
 add_layer(http USES ${executors} PkgConfig::libmicrohttpd)
 add_layer(api USES server-http)
 
-include(base/assets.cmake)
 find_file(CHART_JS NAMES chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
     DOC "Chart.js 3, as the package libjs-chart.js has it")
 file(GLOB dashboard_files CONFIGURE_DEPENDS dashboard/*.html dashboard/*.css dashboard/*.js dashboard/*.svg)

@@ -114,6 +114,7 @@ static bool open_gpu(device *opened, failure *why)
     snprintf(opened->name, sizeof opened->name, "%s", properties.name);
     opened->memory_total = properties.totalGlobalMem;
     opened->shares_page_tables = properties.pageableMemoryAccessUsesHostPageTables;
+    opened->architecture = 10 * properties.major + properties.minor;
     opened->processors = properties.multiProcessorCount;
     return true;
 }

@@ -1,9 +1,9 @@
 /* NVML comes with the driver, and its header may be missing, so the little that is used is declared here. */
 #include "gpu/device/sensors.h"
 
+#include "gpu/device/library.h"
 #include "protocol/base/memory.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 enum {
@@ -38,10 +38,7 @@ struct sensors {
 
 static bool load(sensors *self, failure *why)
 {
-    const struct {
-        const char *name;
-        void **function;
-    } functions[] = {
+    const library_function functions[] = {
         {"nvmlInit_v2", (void **)&self->start},
         {"nvmlErrorString", (void **)&self->explain},
         {"nvmlDeviceGetHandleByPciBusId_v2", (void **)&self->find_card},
@@ -51,15 +48,7 @@ static bool load(sensors *self, failure *why)
         {"nvmlDeviceGetPowerUsage", (void **)&self->power},
         {"nvmlDeviceGetEnforcedPowerLimit", (void **)&self->power_limit},
     };
-    void *const library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        *functions[i].function = library != NULL ? dlsym(library, functions[i].name) : NULL;
-        if (*functions[i].function == NULL) {
-            fail(why, FAIL_UNAVAILABLE, NULL, "%s", dlerror());
-            return false;
-        }
-    }
-    return true;
+    return library_load("libnvidia-ml.so.1", functions, COUNT_OF(functions), why);
 }
 
 static bool find_card(sensors *self, const char *pci_bus_id, failure *why)

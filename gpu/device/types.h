@@ -15,6 +15,7 @@ typedef struct {
     char pci_bus_id[32]; /* of a GPU */
     uint64_t memory_total;
     int processors;          /* multiprocessors, or cores */
+    int architecture;        /* of a GPU: 90 for sm_90 */
     bool shares_page_tables; /* of a GPU, with the host */
 } device;
 

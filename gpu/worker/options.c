@@ -10,7 +10,7 @@
 
 const char WORKER_USAGE[] =
     "Usage: gpusim-worker run SPEC FOLDER [--backend auto|cuda|cpu] [--device N] [--input KEY=PATH]...\n"
-    "                         [--checkpoints FOLDER]\n"
+    "                         [--checkpoints FOLDER] [--nvrtc auto|off|FILE] [--kernel-cache FOLDER]\n"
     "\n"
     "Runs the job in the file SPEC without a daemon, as under a profiler. It writes the job's\n"
     "files into FOLDER and its outcome to standard output. --input gives a file parameter,\n"
@@ -18,6 +18,9 @@ const char WORKER_USAGE[] =
     "\n"
     "With --checkpoints the job is saved now and then, and at SIGTERM, after which the exit\n"
     "status is 3. The same command goes on from there, provided that the spec gives its seed.\n"
+    "\n"
+    "--nvrtc is the library that compiles kernels for a job, and --kernel-cache is where they are\n"
+    "kept (~/.cache/gpusimd/kernels).\n"
     "\n"
     "  gpusim-worker run life.json out/ --input pattern=gun.rle\n";
 
@@ -62,6 +65,12 @@ static bool read_option(int option, worker_options *chosen)
     case 'c':
         chosen->checkpoints = optarg;
         return optarg[0] != '\0';
+    case 'n':
+        chosen->nvrtc = optarg;
+        return optarg[0] != '\0';
+    case 'k':
+        chosen->kernel_cache = optarg;
+        return optarg[0] != '\0';
     case 'h':
         fputs(WORKER_USAGE, stdout);
         exit(EXIT_SUCCESS);
@@ -78,6 +87,8 @@ bool worker_options_parse(worker_options *chosen, int argc, char **argv)
         {"streams", required_argument, NULL, 's'},
         {"input", required_argument, NULL, 'i'},
         {"checkpoints", required_argument, NULL, 'c'},
+        {"nvrtc", required_argument, NULL, 'n'},
+        {"kernel-cache", required_argument, NULL, 'k'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };

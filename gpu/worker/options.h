@@ -17,6 +17,8 @@ typedef struct {
     int streams;
     json_t *inputs; /* a path for each key */
     const char *checkpoints;
+    const char *nvrtc;        /* or NULL */
+    const char *kernel_cache; /* or NULL */
 } worker_options;
 
 extern const char WORKER_USAGE[];

@@ -3,13 +3,14 @@
  *
  * Threads: the main one reads the daemon's messages and tells it twice a second that the device works.
  * Each stream has a thread that runs one job at a time, and one more reads a GPU's sensors, which can be
- * slow. Any of them may send, under `sending`.
+ * slow. Another looks for NVRTC at the start. Any of them may send, under `sending`.
  *
  * A worker has no orderly shutdown, since the daemon holds all lasting state. It exits when the daemon goes,
  * and at the first device fault, after which no CUDA call in this process can succeed.
  */
 #include "gpu/worker/serve.h"
 
+#include "gpu/device/compiler/compiler.h"
 #include "gpu/device/sensors.h"
 #include "gpu/kinds/simulations.h"
 #include "gpu/runtime/runner.h"
@@ -309,6 +310,16 @@ static void *watch_sensors(void *context)
     }
 }
 
+static void *report_compiler(void *context)
+{
+    struct worker *const self = context;
+    failure why;
+    const char *const name = compiler_name(self->hardware.architecture, (cancel_check){0}, &why);
+    send_message(self, json_pack("{s:s, s:{s:s?, s:s?}}", "type", "compiler", "compiler", "name", name,
+                                 "reason", name == NULL ? why.detail : NULL));
+    return NULL;
+}
+
 static void start_thread(void *(*run)(void *context), void *context)
 {
     pthread_t thread;
@@ -366,6 +377,9 @@ void serve(backend type, int index, int streams)
                                   "memory_total", (json_int_t)self.hardware.memory_total));
     if (self.hardware.type == BACKEND_CUDA) {
         start_thread(watch_sensors, &self);
+    }
+    if (self.hardware.architecture > 0) {
+        start_thread(report_compiler, &self);
     }
 
     message_inbox inbox = {0};

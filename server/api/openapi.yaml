@@ -375,7 +375,7 @@ components:
       required:
         [backend, name, index, state, healthy, reason, pid, restarts, streams, streams_busy, memory_total,
          memory_limit, memory_available, memory_reserved, memory_used, utilization, temperature_c, power_w,
-         power_limit_w]
+         power_limit_w, compiler]
       properties:
         backend: *backend
         name: *maybe_text
@@ -396,3 +396,10 @@ components:
         temperature_c: *maybe_number
         power_w: *maybe_number
         power_limit_w: *maybe_number
+        compiler:
+          description: What compiles a GPU's kernels for a job, or else why nothing does. Null until that is known.
+          type: [object, 'null']
+          required: [name, reason]
+          properties:
+            name: *maybe_text
+            reason: *maybe_text

@@ -1,13 +1,7 @@
-/* The files that are compiled into the daemon. server/base/assets.cmake writes the table. */
+/* The files that are compiled into the daemon, named without their folders. */
 #pragma once
 
-#include <stddef.h>
-
-typedef struct {
-    const char *name; /* without its folder; NULL ends the table */
-    const unsigned char *bytes;
-    size_t length;
-} asset;
+#include "protocol/base/asset.h"
 
 extern const asset DASHBOARD_ASSETS[];
 extern const asset OPENAPI_ASSETS[]; /* just the one */

@@ -83,6 +83,7 @@ static const setting SETTINGS[] = {
      .fallback = "60"},
     {SETTING(keep_days, SETTING_REAL, "DAYS", "delete jobs so long after their end (never)")},
     {SETTING(worker, SETTING_TEXT, "PATH", "the gpusim-worker program (the one beside gpusimd)")},
+    {SETTING(nvrtc, SETTING_TEXT, "auto|off|FILE", "the library that compiles kernels for a job (auto)")},
     {SETTING(executor, SETTING_CHOICE, "local|slurm", "where jobs run"), .fallback = "local",
      .choices = EXECUTOR_NAMES},
     {SETTING(slurm_partition, SETTING_TEXT, "NAME", "to submit to (the cluster's default)")},
@@ -342,7 +343,7 @@ static char *default_worker(void)
 static bool check_slurm(settings *chosen, failure *why)
 {
     const char *const texts[] = {chosen->slurm_partition, chosen->slurm_account, chosen->slurm_gres,
-                                 chosen->slurm_options, chosen->worker};
+                                 chosen->slurm_options,   chosen->worker,        chosen->nvrtc};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (texts[i] != NULL && !text_is_utf8(texts[i])) {
             return fail(why, FAIL_INVALID, NULL, "the settings for Slurm must be UTF-8");

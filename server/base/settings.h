@@ -34,6 +34,7 @@ typedef struct {
     char *admin_group;
     char *state_dir;
     char *worker;
+    char *nvrtc; /* NULL leaves it to the worker */
     int backend;
     int auth;         /* if it is not given, settled once the address is known */
     uint64_t devices; /* bit i stands for GPU i; 0 for all of them */

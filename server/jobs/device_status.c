@@ -9,7 +9,7 @@ json_t *device_status_to_json(const device_status *self)
     const device_load *const load = self->load;
     // clang-format off
     json_t *const device = json_pack(
-        "{s:s, s:s?, s:i, s:s, s:b, s:s?, s:o?, s:i, s:i, s:i, s:I, s:I, s:I, s:I}",
+        "{s:s, s:s?, s:i, s:s, s:b, s:s?, s:o?, s:i, s:i, s:i, s:I, s:I, s:I, s:I, s:O?}",
         "backend", BACKEND_NAMES[load->type],
         "name", self->name,
         "index", self->index,
@@ -23,7 +23,8 @@ json_t *device_status_to_json(const device_status *self)
         "memory_total", (json_int_t)self->memory_total,
         "memory_limit", (json_int_t)load->memory_limit,
         "memory_available", (json_int_t)load->memory_available,
-        "memory_reserved", (json_int_t)load->memory_reserved);
+        "memory_reserved", (json_int_t)load->memory_reserved,
+        "compiler", self->compiler);
     // clang-format on
     for (size_t i = 0; i < COUNT_OF(READINGS); i++) {
         json_t *const reading = json_object_get(self->readings, READINGS[i]);

@@ -14,6 +14,7 @@ typedef struct {
     int restarts;
     int64_t memory_total;
     const json_t *readings; /* of its sensors, or NULL */
+    json_t *compiler;       /* what its worker has said of NVRTC, or NULL */
 } device_status;
 
 json_t *device_status_to_json(const device_status *self);

@@ -189,3 +189,18 @@ Test(gpus, backend_cuda_does_not_start_without_one_that_works, .timeout = 300)
         assert_contains(ended.err, CASES[i][1]);
     }
 }
+
+Test(gpus, the_status_says_when_one_has_no_compiler)
+{
+    pretend("G");
+    daemon_start(WORDS(PRETENDING, "--nvrtc", "off"));
+    await_gpu();
+    while (json_is_null(at(get_status(), "devices.0.compiler"))) {
+        pause_briefly("the search for NVRTC");
+    }
+    assert_json(at(get_status(), "devices.0.compiler"), "{'name':null,'reason':'the setting nvrtc is off'}");
+    assert_state(get_status(), "ok");
+    assert_contains(process_finish(process_start(built("gpusimctl"), WORDS("status"), NULL)).out,
+                    "compiles no kernels");
+    daemon_stop();
+}

@@ -66,5 +66,7 @@ bool __wrap_device_open(device *opened, backend type, int index, failure *why)
     if (found.text[index] != 'G') {
         return fail(why, FAIL_DEVICE_FAULT, NULL, "CUDA: the pretended card is broken");
     }
-    return __real_device_open(opened, BACKEND_CPU, index, why);
+    const bool is_open = __real_device_open(opened, BACKEND_CPU, index, why);
+    opened->architecture = 90;
+    return is_open;
 }

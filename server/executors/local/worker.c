@@ -46,6 +46,16 @@ static void become_ready(worker *self, const json_t *message)
     self->listener.on_ready(self->listener.context);
 }
 
+static void note_compiler(worker *self, json_t *compiler)
+{
+    json_decref(self->compiler);
+    self->compiler = json_incref(compiler);
+    if (json_string_at(compiler, "reason") != NULL) {
+        log_line("%s compiles no kernels, so some jobs are slower: %s", self->label,
+                 json_string_at(compiler, "reason"));
+    }
+}
+
 static void on_message(void *context, json_t *message)
 {
     worker *const self = context;
@@ -58,6 +68,8 @@ static void on_message(void *context, json_t *message)
     } else if (message_is(message, "sensors")) {
         json_decref(self->readings);
         self->readings = json_incref(json_object_get(message, "readings"));
+    } else if (message_is(message, "compiler")) {
+        note_compiler(self, json_object_get(message, "compiler"));
     } else if (message_is(message, "ready")) {
         become_ready(self, message);
     } else if (message_is(message, "unavailable")) {
@@ -119,20 +131,23 @@ static void start_process(worker *self)
     char streams[16];
     snprintf(index, sizeof index, "%d", self->index);
     snprintf(streams, sizeof streams, "%d", self->load->streams);
-    const char *const arguments[] = {self->runtime->settings.worker,
-                                     "serve",
-                                     "--backend",
-                                     BACKEND_NAMES[self->load->type],
-                                     "--device",
-                                     index,
-                                     "--streams",
-                                     streams,
+    const settings *const chosen = &self->runtime->settings;
+    char *const kernel_cache = must_format("%s/kernels", chosen->state_dir);
+    // clang-format off
+    const char *const arguments[] = {chosen->worker, "serve",
+                                     "--backend", BACKEND_NAMES[self->load->type],
+                                     "--device", index,
+                                     "--streams", streams,
+                                     "--kernel-cache", kernel_cache,
+                                     chosen->nvrtc != NULL ? "--nvrtc" : NULL, chosen->nvrtc,
                                      NULL};
+    // clang-format on
     self->alive_at = clock_seconds();
     self->was_ready = false;
     self->error_is_new = false;
     const child_listener listener = {on_message, on_disconnect, on_exited, self};
     self->process = child_start(&self->runtime->loop, arguments, listener, &self->error);
+    free(kernel_cache);
     if (self->process == NULL) {
         schedule_restart(self);
     }
@@ -203,6 +218,7 @@ json_t *worker_describe(const worker *self)
         .restarts = self->restarts,
         .memory_total = self->memory_total,
         .readings = self->readings,
+        .compiler = self->compiler,
     });
 }
 
@@ -220,4 +236,5 @@ void worker_close(worker *self)
 {
     free(self->name);
     json_decref(self->readings);
+    json_decref(self->compiler);
 }

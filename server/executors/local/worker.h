@@ -22,6 +22,7 @@ typedef struct worker {
     char label[16];    /* "GPU 0" */
     char *name;        /* NULL until it has been ready */
     int64_t memory_total;
+    json_t *compiler; /* what it has said of NVRTC, or NULL */
     json_t *readings; /* of its sensors, or NULL */
 
     child *process; /* NULL between one and the next */

@@ -23,7 +23,7 @@ const char SLURM_SCRIPT[] = "#!/bin/sh\n"
                             "export OMP_NUM_THREADS=\"${SLURM_CPUS_PER_TASK:-1}\"\n"
                             "export GPUSIM_TASK=\"${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}\""
                             "\"${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}\"\n"
-                            "exec \"$1\" task \"$2\" \"${SLURM_ARRAY_TASK_ID:-0}\"\n";
+                            "exec \"$1\" task \"$2\" \"${SLURM_ARRAY_TASK_ID:-0}\" ${3:+\"$3\"}\n";
 
 static void add_option(json_t *args, const char *name, const char *value)
 {
@@ -158,6 +158,7 @@ json_t *slurm_sbatch_args(const settings *chosen, const slurm_batch *batch)
     json_array_append_new(args, json_string(batch->script));
     json_array_append_new(args, json_string(chosen->worker));
     json_array_append_new(args, json_string(batch->folder));
+    add_option(args, "nvrtc", chosen->nvrtc);
     return args;
 }
 

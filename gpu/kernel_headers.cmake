@@ -1,0 +1,18 @@
+# Compiles into a target what NVRTC may include: the .cuh files of a folder, if there are any, and every header of
+# the project that they include in turn.
+function(embed_kernel_headers target table folder)
+    file(GLOB pending CONFIGURE_DEPENDS ${folder}/*.cuh)
+    set(headers "")
+    while(pending)
+        list(POP_FRONT pending header)
+        if(NOT header IN_LIST headers)
+            list(APPEND headers ${header})
+            file(STRINGS ${header} included REGEX "^#include \"")
+            list(TRANSFORM included REPLACE "^#include \"([^\"]*)\".*" "${PROJECT_SOURCE_DIR}/\\1")
+            list(APPEND pending ${included})
+        endif()
+    endwhile()
+    if(headers)
+        embed_assets(${target} ${table} BY_PATH ${headers})
+    endif()
+endfunction()
