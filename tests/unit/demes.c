@@ -160,7 +160,7 @@ Test(demes, a_refusal_names_the_culprit)
         {"defaults: {pulse: {proportions: [1, 1]}}", "defaults.pulse: proportions must sum"},
         {"- {epochs: *steady}", "deme 6: name is required"},
         {"- {name: a}", "deme \"a\": an earlier deme"},
-        {"- {name: x, start_time: 9}", "deme \"x\": a finite start_time needs ancestors"},
+        {"- {name: x, start_time: 9, epochs: *steady}", "deme \"x\": a finite start_time needs ancestors"},
         {"- {name: x, ancestors: [x]}", "deme \"x\": its ancestor \"x\" must be"},
         {"- {name: x, ancestors: [a]}", "deme \"x\": start_time is required"},
         {"- {name: x, ancestors: [a, b]}", "deme \"x\": it has 2 ancestors and 0 proportions"},

@@ -60,7 +60,7 @@ Test(population_specs, a_refusal_names_the_key_and_the_cause)
         {PLAIN_DEME ",'record':[11]", "invalid", "record", "to 10"},
         {PLAIN_DEME ",'files':['spectrum.fs']", "invalid", "files", "no sample"},
         {MODEL(SPLIT) ",'generations':19", "invalid", "generations", "20"},
-        {MODEL(SPLIT) ",'sample':{'old':4}", "invalid", "sample", "not alive"},
+        {MODEL(SPLIT) ",'sample':{'old':{'n':4,'time':19}}", "invalid", "sample", "old"},
         {MODEL(SPLIT) ",'size':{'b':0},'selection':'t/1e4'", "invalid", "size", "deme b"},
         {MODEL(SPLIT) ",'sample':4096", "too_large", "sample", "2^24"},
         {MODEL(SPLIT) ",'selection':{'olde':0}", "invalid", "selection", "\"old\""},

@@ -1,6 +1,7 @@
 /* The keys, result, files and costs of `population`. */
 #include "protocol/kinds/population/spec.h"
 
+#include "protocol/genetics/spectrum_keys.h"
 #include "protocol/kinds/population/resolve.h"
 
 #define CURVE(key, id)                                                           \
@@ -63,18 +64,6 @@ static const param PARAMS[] = {
     {0},
 };
 
-static const param STATISTICS[] = {
-    {"segregating_sites", PARAM_REAL, .required = true, .summary = "in the deme's sample"},
-    {"pi", PARAM_REAL, .required = true, .nullable = true,
-     .summary = "mean pairwise differences, over all sites"},
-    {"theta_w", PARAM_REAL, .required = true, .nullable = true,
-     .summary = "Watterson's theta, over all sites"},
-    {"tajima_d", PARAM_REAL, .required = true, .nullable = true, .summary = "Tajima's D"},
-    {0},
-};
-
-static const param STATISTICS_OF_A_DEME = {.type = PARAM_STRUCT, .members = STATISTICS};
-
 static const param RESULT[] = {
     {"generations", PARAM_INTEGER, .required = true, .summary = "that were run, after the burn-in"},
     {"burn_in", PARAM_INTEGER, .required = true,
@@ -83,13 +72,7 @@ static const param RESULT[] = {
     {"mutations", PARAM_INTEGER, .required = true, .summary = "segregating at the end"},
     {"fixed", PARAM_INTEGER, .required = true, .summary = "during the run"},
     {"lost", PARAM_INTEGER, .required = true, .summary = "during the run"},
-    {"sampled", PARAM_LIST, ITEMS(text_field),
-     .summary = "with sample: the deme of each axis of the spectrum"},
-    {"shape", PARAM_LIST, ITEMS(integer_field), .summary = "with sample: n + 1 for each axis"},
-    {"spectrum", PARAM_LIST, ITEMS(real_field),
-     .summary = "with sample, up to 10,000 cells: flat and row-major"},
-    {"statistics", PARAM_MAP, .item = &STATISTICS_OF_A_DEME, .summary = "with sample: by deme"},
-    {"fst", PARAM_REAL, .nullable = true, .summary = "with a sample of two or more demes"},
+    {"sample", PARAM_GROUP, .members = SPECTRUM_RESULT_KEYS},
     {0},
 };
 
