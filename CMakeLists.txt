@@ -47,7 +47,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-foreach(library gnutls jansson libcurl libmicrohttpd libpng libsystemd libuv sleef yaml-0.1 zlib)
+foreach(library gnutls jansson libcurl libmicrohttpd libpng libsystemd libuv sleef stb yaml-0.1 zlib)
     pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET sqlite3>=3.38) # for the ->> operator

@@ -30,7 +30,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The gpusimd project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "simulation server for shared GPUs")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A daemon with a durable job queue that runs JSON jobs on NVIDIA GPUs or the CPU,
-its client gpusimctl, and a dashboard, which includes Chart.js (MIT licence).")
+its client gpusimctl, and a dashboard. It includes Chart.js (MIT licence) and the font DejaVu Sans
+(Bitstream Vera licence).")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

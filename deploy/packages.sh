@@ -4,9 +4,9 @@
 set -euo pipefail
 
 declare -A groups=(
-    [build]="build-essential cmake pkg-config libcsv-dev libcurl4-gnutls-dev libgif-dev libgnutls28-dev
-        libjansson-dev libjs-chart.js libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev libsystemd-dev
-        libunistring-dev libtiff-dev libuv1-dev libyaml-dev zlib1g-dev"
+    [build]="build-essential cmake fonts-dejavu-core pkg-config libcsv-dev libcurl4-gnutls-dev libgif-dev
+        libgnutls28-dev libjansson-dev libjs-chart.js libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev
+        libstb-dev libsystemd-dev libunistring-dev libtiff-dev libuv1-dev libyaml-dev zlib1g-dev"
     [test]="curl golly libcriterion-dev ninja-build openssl"
     [system-test]="chromium chromium-driver fonts-dejavu-core git man-db prometheus python3-jsonschema
         python3-pytest python3-selenium systemd"

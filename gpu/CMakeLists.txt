@@ -11,7 +11,10 @@ add_layer(runtime USES gpu-device HIDES gif)
 target_link_options(gpu-runtime INTERFACE LINKER:--build-id) # which ties a checkpoint to its build
 
 add_layer(grid USES gpu-runtime)
-add_layer(genetics USES gpu-grid)
+add_layer(genetics USES gpu-grid HIDES PkgConfig::stb)
+find_file(PLOT_FONT NAMES DejaVuSans.ttf PATHS /usr/share/fonts/truetype/dejavu REQUIRED
+    DOC "The font of plots, which is compiled in. The package fonts-dejavu-core has it")
+target_compile_definitions(gpu-genetics PRIVATE PLOT_FONT_PATH="${PLOT_FONT}")
 
 list_subfolders(kinds kinds)
 foreach(kind ${kinds})

@@ -13,8 +13,6 @@ enum {
     FIRST_CAPACITY = 4096 /* cells; a header alone must not make the reader allocate much */
 };
 
-static const double MAX_SITES = 1e18; /* in a cell, so that no sum of cells overflows */
-
 typedef struct {
     char text[FS_MAX_NAME_BYTES + 1];
 } word;
@@ -280,7 +278,7 @@ static bool check_cell(const fs_reader *self, int64_t cell, int64_t line)
         fault = "is not masked, and is NaN or infinite";
     } else if (sites < 0) {
         fault = "is not masked, and is negative";
-    } else if (sites > MAX_SITES) {
+    } else if (sites > FS_MAX_SITES) {
         fault = "has more than 1e18 sites";
     } else if (sites > 0 && fs_is_folded_away(self->header, cell)) {
         fault = "has sites, but is past half of the sample, and the header says that the spectrum is folded";

@@ -15,6 +15,8 @@ enum {
     FS_MAX_NAME_BYTES = 255
 };
 
+static const double FS_MAX_SITES = 1e18; /* in a cell, so that no sum of cells overflows */
+
 typedef struct {
     int axis_count;
     int64_t sides[FS_MAX_AXES]; /* the chromosomes of each axis, plus 1 */
