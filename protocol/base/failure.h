@@ -19,6 +19,7 @@
     X(FAIL_TOO_LARGE, "too_large", 422)                   \
     X(FAIL_DEPENDENCY, "dependency", 422)                 \
     X(FAIL_NOT_CONVERGED, "not_converged", 422)           \
+    X(FAIL_DIVERGED, "diverged", 422)                     \
     X(FAIL_QUEUE_FULL, "queue_full", 429)                 \
     X(FAIL_QUOTA, "quota", 429)                           \
     X(FAIL_DEVICE_FAULT, "device_fault", 500)             \

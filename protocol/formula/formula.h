@@ -16,6 +16,16 @@ typedef struct {
 /* A failure names the column, and leaves nothing to free. */
 bool formula_parse(const char *text, formula_scope scope, formula *parsed, failure *why);
 
+/*
+ * The same for a formula that may also read the fields of a grid, as stencil.h says. Their names end with
+ * NULL, and hide variables. Only the kind that has the grid can evaluate it.
+ */
+bool formula_parse_stencil(const char *text, formula_scope scope, const char *const *fields, formula *parsed,
+                           failure *why);
+
+/* Whether a text is a letter followed by letters, digits and _. */
+bool formula_is_name(const char *text);
+
 /* Whether a name is that of a function or an operator. */
 bool formula_is_reserved(const char *name);
 

@@ -4,10 +4,10 @@
 
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
+#include "protocol/formula/stencil.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,57 +45,19 @@ static const symbol SUMS[] = {{"+", FORMULA_ADD}, {"-", FORMULA_SUBTRACT}, {0}};
 static const symbol PRODUCTS[] = {{"*", FORMULA_MULTIPLY}, {"/", FORMULA_DIVIDE}, {0}};
 
 typedef struct {
-    const char *text;
-    const char *next;
+    formula_scanner in;
     formula_scope scope;
+    const char *const *fields; /* NULL unless it is a stencil's */
     formula *parsed;
     int depth;
     uint16_t subtrees[FORMULA_MAX_STACK]; /* the roots of those that wait for a parent */
     int subtree_count;
-    failure *why;
 } parser;
-
-static bool fail_here(const parser *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-static bool fail_here(const parser *self, const char *format, ...)
-{
-    phrase cause;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause.text, sizeof cause.text, format, arguments);
-    va_end(arguments);
-    return fail(self->why, FAIL_INVALID, NULL, "column %td: %s", self->next - self->text + 1, cause.text);
-}
-
-static bool expected(const parser *self, const char *what)
-{
-    return fail_here(self, "expected %s, but found %s", what,
-                     *self->next == '\0' ? "the end"
-                                         : phrase_of_character(self->next, strlen(self->next)).text);
-}
-
-static bool is_name_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_';
-}
-
-/* A word such as "or" is not taken from the start of a longer name. */
-static bool take(parser *self, const char *token)
-{
-    if (!text_take(&self->next, token)) {
-        return false;
-    }
-    if (is_name_character(*token) && is_name_character(*self->next)) {
-        self->next -= strlen(token);
-        return false;
-    }
-    return true;
-}
 
 static const symbol *take_one_of(parser *self, const symbol *symbols)
 {
     for (; symbols->name != NULL; symbols++) {
-        if (take(self, symbols->name)) {
+        if (scanner_take(&self->in, symbols->name)) {
             return symbols;
         }
     }
@@ -128,11 +90,12 @@ static bool add_number(parser *self, double number)
 static bool read_number(parser *self)
 {
     char *end = NULL;
-    const double number = strtod(self->next, &end);
-    if (end == self->next || !isfinite(number)) {
-        return end == self->next ? expected(self, "a number") : fail_here(self, "this number is too large");
+    const double number = strtod(self->in.next, &end);
+    if (end == self->in.next || !isfinite(number)) {
+        return end == self->in.next ? scanner_expected(&self->in, "a number")
+                                    : scanner_fail(&self->in, "this number is too large");
     }
-    self->next = end;
+    self->in.next = end;
     return add_number(self, number);
 }
 
@@ -152,7 +115,7 @@ static int compare_with_constant(const void *name, const void *constant)
 }
 
 /* Adds the constant or variable of this name, or returns false if there is none. */
-static bool add_named_value(parser *self, const char *name)
+static bool add_named_value(parser *self, const char *name, int column)
 {
     const formula_constants constants = self->scope.constants;
     const formula_constant *const constant =
@@ -166,7 +129,7 @@ static bool add_named_value(parser *self, const char *name)
     for (int i = 0; self->scope.variables[i] != NULL; i++) {
         if (strcmp(name, self->scope.variables[i]) == 0) {
             self->parsed->is_constant = false;
-            return add_node(self, (formula_node){FORMULA_VARIABLE, .index = i});
+            return add_node(self, (formula_node){FORMULA_VARIABLE, .index = i, .column = column});
         }
     }
     if (strcmp(name, "pi") == 0 || strcmp(name, "e") == 0) {
@@ -182,21 +145,25 @@ static bool refuse_value_name(const parser *self, const char *name)
     for (size_t i = 0; i < self->scope.constants.count; i++) {
         text_guess_consider(&guess, self->scope.constants.items[i].name);
     }
+    phrase fields = {""};
+    if (self->fields != NULL) {
+        snprintf(fields.text, sizeof fields.text, "a field (%.200s), ", phrase_of_choices(self->fields).text);
+    }
     phrase hint = {""};
     if (guess.nearest != NULL) {
         snprintf(hint.text, sizeof hint.text, ", or a constant such as %.40s", guess.nearest);
     }
-    return fail_here(self, "\"%.40s\" means nothing here; use %s%spi or e%s", name,
-                     phrase_of_choices(variables).text, *variables != NULL ? ", " : "", hint.text);
+    return scanner_fail(&self->in, "\"%.40s\" means nothing here; use %s%s%spi or e%s", name, fields.text,
+                        phrase_of_choices(variables).text, *variables != NULL ? ", " : "", hint.text);
 }
 
 static bool refuse_name(const parser *self, const char *name, bool is_called)
 {
     if (strcmp(name, "not") == 0) {
-        return fail_here(self, "not binds less tightly than what is before it; write (not a)");
+        return scanner_fail(&self->in, "not binds less tightly than what is before it; write (not a)");
     }
     if (strcmp(name, "and") == 0 || strcmp(name, "or") == 0) {
-        return fail_here(self, "%s goes between two values, as in a < b %s c < d", name, name);
+        return scanner_fail(&self->in, "%s goes between two values, as in a < b %s c < d", name, name);
     }
     if (!is_called) {
         return refuse_value_name(self, name);
@@ -205,8 +172,11 @@ static bool refuse_name(const parser *self, const char *name, bool is_called)
     for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
         text_guess_consider(&guess, function->name);
     }
-    return fail_here(self, "there is no function \"%.40s\"; did you mean \"%s\"?", name,
-                     strcmp(name, "ln") == 0 ? "log" : guess.nearest);
+    for (int i = 0; self->fields != NULL && STENCIL_OPERATORS[i] != NULL; i++) {
+        text_guess_consider(&guess, STENCIL_OPERATORS[i]);
+    }
+    return scanner_fail(&self->in, "there is no function \"%.40s\"; did you mean \"%s\"?", name,
+                        strcmp(name, "ln") == 0 ? "log" : guess.nearest);
 }
 
 static bool is_variadic(const symbol *function)
@@ -218,20 +188,21 @@ static bool refuse_argument_count(const parser *self, const symbol *function, in
 {
     const int arity = formula_arity(function->operation);
     if (function->operation == FORMULA_HYPOT2) {
-        return fail_here(self, "hypot takes 2 or 3 arguments");
+        return scanner_fail(&self->in, "hypot takes 2 or 3 arguments");
     }
     if (given > arity) {
-        return fail_here(self, "%s takes only %d argument%s", function->name, arity, arity > 1 ? "s" : "");
+        return scanner_fail(&self->in, "%s takes only %d argument%s", function->name, arity,
+                            arity > 1 ? "s" : "");
     }
-    return fail_here(self, "%s takes %d%s arguments, not %d", function->name, arity,
-                     is_variadic(function) ? " or more" : "", given);
+    return scanner_fail(&self->in, "%s takes %d%s arguments, not %d", function->name, arity,
+                        is_variadic(function) ? " or more" : "", given);
 }
 
 static bool descend(parser *self)
 {
     if (self->depth > FORMULA_MAX_DEPTH) {
-        fail_here(self, "a formula may nest at most %d deep", FORMULA_MAX_DEPTH);
-        self->why->code = FAIL_TOO_LARGE;
+        scanner_fail(&self->in, "a formula may nest at most %d deep", FORMULA_MAX_DEPTH);
+        self->in.why->code = FAIL_TOO_LARGE;
         return false;
     }
     self->depth++;
@@ -259,45 +230,55 @@ static bool read_arguments(parser *self, const symbol *function)
         if (given >= arity && is_variadic(function)) {
             add_operation(self, function->operation);
         }
-    } while (take(self, ","));
+    } while (scanner_take(&self->in, ","));
     if (given < arity) {
         return refuse_argument_count(self, function, given);
     }
     if (!is_variadic(function)) {
         add_operation(self, given > arity ? FORMULA_HYPOT3 : function->operation);
     }
-    return take(self, ")") || expected(self, "an operator or ')'");
+    return scanner_take(&self->in, ")") || scanner_expected(&self->in, "an operator or ')'");
+}
+
+static bool read_stencil(parser *self, const char *name, int column)
+{
+    formula_node leaf = {.column = column};
+    self->parsed->is_constant = false;
+    return stencil_read(&self->in, name, self->fields, &leaf) && add_node(self, leaf);
 }
 
 static bool read_name(parser *self)
 {
-    const char *const start = self->next;
-    while (is_name_character(*self->next)) {
-        self->next++;
+    const char *const start = self->in.next;
+    const int column = scanner_column(&self->in);
+    const formula_name taken = scanner_take_name(&self->in);
+    const char *const name = taken.text;
+    if (self->fields != NULL && stencil_begins_with(name, self->fields)) {
+        return read_stencil(self, name, column);
     }
-    char name[FORMULA_MAX_NAME_LENGTH + 2]; /* a longer one is cut to a length that no known name has */
-    snprintf(name, sizeof name, "%.*s", (int)(self->next - start), start);
-    if (add_named_value(self, name)) {
+    if (add_named_value(self, name, column)) {
         return true;
     }
-    const bool is_called = take(self, "(");
+    const bool is_called = scanner_take(&self->in, "(");
     const symbol *const function = find_function(name);
     if (function != NULL) {
-        return is_called ? read_arguments(self, function) : expected(self, "'('");
+        return is_called ? read_arguments(self, function) : scanner_expected(&self->in, "'('");
     }
-    self->next = start;
+    self->in.next = start;
     return refuse_name(self, name, is_called);
 }
 
 static bool read_value(parser *self)
 {
-    if (take(self, "(")) {
-        return read_expression(self) && (take(self, ")") || expected(self, "an operator or ')'"));
+    if (scanner_take(&self->in, "(")) {
+        return read_expression(self) &&
+               (scanner_take(&self->in, ")") || scanner_expected(&self->in, "an operator or ')'"));
     }
-    if (isdigit((unsigned char)*self->next) || *self->next == '.') {
+    if (isdigit((unsigned char)*self->in.next) || *self->in.next == '.') {
         return read_number(self);
     }
-    return isalpha((unsigned char)*self->next) ? read_name(self) : expected(self, "a number, a name or '('");
+    return isalpha((unsigned char)*self->in.next) ? read_name(self)
+                                                  : scanner_expected(&self->in, "a number, a name or '('");
 }
 
 /* A sign binds less tightly than a power, so -x^2 is -(x^2); and a^b^c is a^(b^c). */
@@ -307,13 +288,13 @@ static bool read_power(parser *self)
         return false;
     }
     bool read = false;
-    if (take(self, "-")) {
+    if (scanner_take(&self->in, "-")) {
         read = read_power(self) && add_operation(self, FORMULA_NEGATE);
-    } else if (take(self, "+")) {
+    } else if (scanner_take(&self->in, "+")) {
         read = read_power(self);
     } else {
         read = read_value(self);
-        if (read && (take(self, "^") || take(self, "**"))) {
+        if (read && (scanner_take(&self->in, "^") || scanner_take(&self->in, "**"))) {
             read = read_power(self) && add_operation(self, FORMULA_POWER);
         }
     }
@@ -352,12 +333,12 @@ static bool read_comparison(parser *self)
     }
     return read_sum(self) && add_operation(self, found->operation) &&
            (take_one_of(self, COMPARISONS) == NULL ||
-            fail_here(self, "comparisons do not chain; write a < b and b < c"));
+            scanner_fail(&self->in, "comparisons do not chain; write a < b and b < c"));
 }
 
 static bool read_negation(parser *self)
 {
-    if (!take(self, "not")) {
+    if (!scanner_take(&self->in, "not")) {
         return read_comparison(self);
     }
     if (!descend(self)) {
@@ -380,6 +361,13 @@ static bool read_expression(parser *self)
 
 /* NOLINTEND(misc-no-recursion) */
 
+bool formula_is_name(const char *text)
+{
+    formula_scanner in = {.text = text, .next = text};
+    scanner_take_name(&in);
+    return isalpha((unsigned char)*text) && *in.next == '\0';
+}
+
 bool formula_is_reserved(const char *name)
 {
     return find_function(name) != NULL || strcmp(name, "not") == 0 || strcmp(name, "and") == 0 ||
@@ -387,6 +375,12 @@ bool formula_is_reserved(const char *name)
 }
 
 bool formula_parse(const char *text, formula_scope scope, formula *parsed, failure *why)
+{
+    return formula_parse_stencil(text, scope, NULL, parsed, why);
+}
+
+bool formula_parse_stencil(const char *text, formula_scope scope, const char *const *fields, formula *parsed,
+                           failure *why)
 {
     static const char *const NO_VARIABLES[] = {NULL};
     if (scope.variables == NULL) {
@@ -399,8 +393,8 @@ bool formula_parse(const char *text, formula_scope scope, formula *parsed, failu
                     FORMULA_MAX_CHARACTERS);
     }
     parsed->nodes = must_allocate((length + 1) * sizeof *parsed->nodes);
-    parser self = {text, text, scope, parsed, .why = why};
-    if (read_expression(&self) && (*self.next == '\0' || expected(&self, "an operator"))) {
+    parser self = {{text, text, why}, scope, fields, .parsed = parsed};
+    if (read_expression(&self) && (*self.in.next == '\0' || scanner_expected(&self.in, "an operator"))) {
         return true;
     }
     formula_free(parsed);

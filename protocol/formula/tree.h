@@ -11,6 +11,8 @@ enum {
     FORMULA_MAX_CHARACTERS = 65536, /* and nodes, since each takes a character */
     FORMULA_MAX_DEPTH = 200,
     FORMULA_MAX_OPERANDS = 3,
+    FORMULA_AXES = 3,
+    FORMULA_MAX_OFFSET = 2, /* of a neighbour, in cells along each axis */
 
     /* The values that evaluation holds at once. Each level of nesting leaves at most seven waiting. */
     FORMULA_MAX_STACK = 7 * (FORMULA_MAX_DEPTH + 1)
@@ -21,6 +23,12 @@ typedef enum {
     FORMULA_NUMBER,
     FORMULA_CONSTANT, /* a number that has a name */
     FORMULA_VARIABLE,
+
+    /* These read the field `index`, and are found only in a stencil's formula. */
+    FORMULA_FIELD,      /* at `offset` */
+    FORMULA_DERIVATIVE, /* along the axis whose `offset` is 1 */
+    FORMULA_LAPLACE,
+    FORMULA_DIFFUSE, /* with the field `coefficient` */
 
     FORMULA_NEGATE,
     FORMULA_SIN,
@@ -71,10 +79,15 @@ typedef enum {
 /* 16 bytes, as every thread of a GPU reads every node. */
 typedef struct {
     formula_operation operation;
-    int index; /* of a variable or a constant, in the scope that the formula was parsed in */
+    int index; /* of a variable, a field or a constant, in the scope that the formula was parsed in */
     union {
         double number;
         uint16_t operands[FORMULA_MAX_OPERANDS]; /* indices of nodes, from left to right */
+        struct {
+            int column; /* of a variable or a field in the text, for a later refusal */
+            int8_t offset[FORMULA_AXES];
+            uint8_t coefficient;
+        };
     };
 } formula_node;
 

@@ -134,6 +134,12 @@ PORTABLE bool box_cells_at_face(const grid_box *box, grid_cell face, int axis, g
     return box->walls[axis][0] == WALL_PERIODIC || (face.at[axis] > 0 && face.at[axis] < count);
 }
 
+/* A cell's length along an axis. */
+PORTABLE double box_spacing(const grid_box *box, int axis)
+{
+    return box->size[axis] / box->shape.cells[axis];
+}
+
 /* 1/h^2 along an axis, were the box cut into this shape; or 0 for z in 2-D. */
 PORTABLE double box_coupling(const grid_box *box, grid_shape shape, int axis)
 {

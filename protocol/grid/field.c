@@ -105,32 +105,71 @@ static phrase phrase_of_numbers(const int64_t *numbers, int count)
     return list;
 }
 
-static bool check_shape(const npy_reader *array, const grid_box *box, int across, failure *why)
+static bool is_stack(const grid_field *field, const npy_reader *array, const grid_box *box)
 {
-    const numpy_tuple wanted = tuple_of(box, across, box->shape.cells);
-    bool matches = array->dimensions == wanted.count;
-    bool is_transposed = matches;
-    for (int i = 0; i < wanted.count; i++) {
-        matches = matches && array->shape[i] == wanted.values[i];
-        is_transposed = is_transposed && array->shape[i] == wanted.values[wanted.count - 1 - i];
-    }
-    return matches ||
-           fail(why, FAIL_INVALID, NULL, "the array has shape (%s), but (%s) is wanted, indexed [%s]%s",
-                phrase_of_numbers(array->shape, array->dimensions).text,
-                phrase_of_numbers(wanted.values, wanted.count).text, wanted.names.text,
-                is_transposed ? "; save its transpose" : "");
+    return field->may_be_in_stack && array->dimensions == box->dimensions + 1;
 }
 
-static void read_parts(npy_reader *array, grid_field_visitor visitor)
+static bool check_shape(const grid_field *field, const npy_reader *array, const grid_box *box, int across,
+                        failure *why)
+{
+    const numpy_tuple wanted = tuple_of(box, across, box->shape.cells);
+    const int stacked = is_stack(field, array, box);
+    const int64_t *const sides = array->shape + stacked;
+    bool matches = array->dimensions - stacked == wanted.count;
+    bool is_transposed = matches;
+    for (int i = 0; i < wanted.count; i++) {
+        matches = matches && sides[i] == wanted.values[i];
+        is_transposed = is_transposed && sides[i] == wanted.values[wanted.count - 1 - i];
+    }
+    if (matches && stacked && field->place_in_stack >= array->shape[0]) {
+        return fail(why, FAIL_INVALID, NULL,
+                    "this is field %d in the list, but the array holds only %" PRId64,
+                    field->place_in_stack + 1, array->shape[0]);
+    }
+    return matches ||
+           fail(why, FAIL_INVALID, NULL, "the array has shape (%s), but (%s%s) is wanted, indexed [%s%s]%s",
+                phrase_of_numbers(array->shape, array->dimensions).text, stacked ? "fields, " : "",
+                phrase_of_numbers(wanted.values, wanted.count).text, stacked ? "field, " : "",
+                wanted.names.text, is_transposed ? "; save its transpose" : "");
+}
+
+/* Which of a file's values are the field's. */
+typedef struct {
+    int64_t first;
+    int64_t stride;
+    int64_t count;
+} value_selection;
+
+static value_selection select_values(const grid_field *field, const npy_reader *array, const grid_box *box)
+{
+    if (!is_stack(field, array, box)) {
+        return (value_selection){0, 1, array->count};
+    }
+    const int64_t cells = array->count / array->shape[0];
+    return array->fortran_order ? (value_selection){field->place_in_stack, array->shape[0], cells}
+                                : (value_selection){field->place_in_stack * cells, 1, cells};
+}
+
+static void read_parts(npy_reader *array, value_selection wanted, grid_field_visitor visitor)
 {
     double *const values = must_allocate((size_t)lesser(array->count, FIELD_PART_VALUES) * sizeof *values);
     grid_field_part part = {.values = values, .fortran_order = array->fortran_order};
-    for (; part.first < array->count; part.first += part.count) {
-        part.count = (int)lesser(array->count - part.first, FIELD_PART_VALUES);
-        if (!npy_read(array, values, (size_t)part.count)) {
+    for (int64_t done = 0; done < array->count && part.first < wanted.count; done += FIELD_PART_VALUES) {
+        const int64_t length = lesser(array->count - done, FIELD_PART_VALUES);
+        if (!npy_read(array, values, (size_t)length)) {
             break;
         }
-        visitor.take(visitor.context, &part);
+        const int64_t next = wanted.first + part.first * wanted.stride - done;
+        part.count =
+            (int)lesser(divide_up(greater(length - next, 0), wanted.stride), wanted.count - part.first);
+        for (int i = 0; i < part.count && (next > 0 || wanted.stride > 1); i++) {
+            values[i] = values[next + i * wanted.stride];
+        }
+        if (part.count > 0) {
+            visitor.take(visitor.context, &part);
+        }
+        part.first += part.count;
     }
     free(values);
 }
@@ -143,9 +182,9 @@ bool grid_field_visit(const grid_field *field, const job_inputs *inputs, const g
     if (!npy_open(&array, &location, why)) {
         return blame_field(field, why);
     }
-    const bool fits = check_shape(&array, box, across, why);
+    const bool fits = check_shape(field, &array, box, across, why);
     if (fits) {
-        read_parts(&array, visitor);
+        read_parts(&array, select_values(field, &array, box), visitor);
     }
     return (npy_close(&array, why) && fits) || blame_field(field, why);
 }
@@ -238,8 +277,8 @@ static bool resolve_array(grid_field *field, const job_inputs *inputs, const gri
     const source_location location = job_input(inputs, &field->file);
     const numpy_tuple shape = tuple_of(box, across, box->shape.cells);
     char *const memo_key =
-        must_format("mean of (%s) from %a to %a", phrase_of_numbers(shape.values, shape.count).text,
-                    field->range.min, field->range.max);
+        must_format("mean of (%s) at %d from %a to %a", phrase_of_numbers(shape.values, shape.count).text,
+                    field->may_be_in_stack ? field->place_in_stack : -1, field->range.min, field->range.max);
     array_facts facts = {0};
     bool is_valid = memo_recall(&location, memo_key, &facts, sizeof facts);
     if (!is_valid && summarise_array(field, inputs, box, across, &facts, why)) {

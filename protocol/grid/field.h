@@ -16,6 +16,11 @@ typedef struct {
     formula_field formula;
     file_field file;
 
+    /* Set by the kind: an array may have one axis more, the first, and the field is then at this place on it.
+     */
+    bool may_be_in_stack;
+    int place_in_stack;
+
     /* Set by grid_field_check. */
     grid_field_form form;
     grid_range range;
