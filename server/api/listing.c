@@ -10,30 +10,49 @@
 #include "server/http/memory.h"
 #include "server/http/reply.h"
 #include "server/jobs/queue.h"
-#include "server/store/records.h"
+#include "server/store/job_list.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     DEFAULT_LISTED = 100,
     MAX_LISTED = 10000,
     LISTED_PER_PAGE = 200,
-    BYTES_PER_LISTED = 4096 /* at most, as a parsed row and as text */
+    SCANNED_PER_PAGE = 10000, /* where few jobs match; it takes a few milliseconds */
+    BYTES_PER_LISTED = 4096   /* at most, as a parsed row and as text */
 };
 
 typedef struct {
     job_filter rest;
-    int64_t count; /* so far */
+    int64_t count;  /* so far */
+    bool is_sparse; /* the last page was not filled */
     char *text;
     size_t length;
 } listing;
+
+static bool read_text(const request *self, const char *key, const char **text, failure *why)
+{
+    *text = request_query(self, key);
+    return *text == NULL || text_is_utf8(*text) ||
+           fail(why, FAIL_INVALID, NULL, "%s must be UTF-8 text", key);
+}
+
+static bool read_parent(const request *self, job_filter *filter, failure *why)
+{
+    const char *const parent = request_query(self, "parent");
+    filter->has_no_parent = parent != NULL && strcasecmp(parent, "none") == 0;
+    return filter->has_no_parent || query_read_positive(self, "parent", INT64_MAX, &filter->parent, why) ||
+           fail(why, FAIL_INVALID, NULL, "parent must be a sweep's id, or none, not \"%.60s\"", parent);
+}
 
 static bool read_filter(const request *self, job_filter *filter, failure *why)
 {
     const char *const state = request_query(self, "state");
     const char *const kind = request_query(self, "kind");
-    *filter = (job_filter){.user = request_query(self, "user"), .before = INT64_MAX, .limit = DEFAULT_LISTED};
+    *filter =
+        (job_filter){.reader = caller_scope(&self->caller), .before = INT64_MAX, .limit = DEFAULT_LISTED};
     if (state != NULL && (filter->state = JOB_STATE_NAMES[job_state_named(state)]) == NULL) {
         return fail(why, FAIL_INVALID, NULL, "state must be %s, not \"%.60s\"",
                     phrase_of_choices(JOB_STATE_NAMES).text, state);
@@ -41,13 +60,11 @@ static bool read_filter(const request *self, job_filter *filter, failure *why)
     if (kind != NULL && kind_named(kind) == NULL) {
         return fail(why, FAIL_INVALID, NULL, "kind must be %s, not \"%.60s\"", kind_names(KINDS).text, kind);
     }
-    if (filter->user != NULL && !text_is_utf8(filter->user)) {
-        return fail(why, FAIL_INVALID, NULL, "user must be UTF-8 text");
-    }
     filter->kind = kind != NULL ? kind_named(kind)->name : NULL;
-    return query_read_positive(self, "limit", MAX_LISTED, &filter->limit, why) &&
+    return read_text(self, "user", &filter->user, why) && read_text(self, "name", &filter->name, why) &&
+           query_read_positive(self, "limit", MAX_LISTED, &filter->limit, why) &&
            query_read_positive(self, "before", INT64_MAX, &filter->before, why) &&
-           query_read_positive(self, "parent", INT64_MAX, &filter->parent, why);
+           read_parent(self, filter, why);
 }
 
 static void release(void *context)
@@ -93,10 +110,15 @@ static void on_page_read(void *context, json_t *rows, const failure *why)
         reply_problem(req, why);
         return;
     }
-    for (size_t i = 0; i < json_array_size(rows); i++) {
+    const size_t listed = json_array_size(rows) - 1;
+    for (size_t i = 0; i < listed; i++) {
         append_job(req, json_array_get(rows, i));
     }
-    if (json_array_size(rows) == LISTED_PER_PAGE && self->rest.limit > 0) {
+    self->is_sparse = listed < LISTED_PER_PAGE;
+    if (self->is_sparse) {
+        self->rest.before = json_integer_at(json_array_get(rows, listed), "scanned_to");
+    }
+    if (self->rest.limit > 0 && self->rest.before > 0) {
         read_page(req);
         return;
     }
@@ -111,7 +133,8 @@ static void read_page(request *req)
     const listing *const self = req->context;
     job_filter page = self->rest;
     page.limit = lesser(page.limit, LISTED_PER_PAGE);
-    records_list_jobs(req->api->store, &page, (store_listener){on_page_read, req});
+    job_list_read(req->api->store, &page, self->is_sparse ? SCANNED_PER_PAGE : LISTED_PER_PAGE,
+                  (store_listener){on_page_read, req});
 }
 
 void handle_list_jobs(request *self)

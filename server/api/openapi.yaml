@@ -33,7 +33,14 @@ paths:
         - {name: state, in: query, schema: &state {$ref: '#/components/schemas/State'}}
         - {name: kind, in: query, schema: &kind {$ref: '#/components/schemas/KindName'}}
         - {name: user, in: query, schema: &text {type: string}}
-        - {name: parent, in: query, description: Only this sweep's children., schema: &id {type: integer, minimum: 1}}
+        - name: name
+          in: query
+          description: Part of the name, in any letter case. Only jobs that the caller may read are found by it.
+          schema: *text
+        - name: parent
+          in: query
+          description: Only this sweep's children; or with none, only jobs that are no sweep's children.
+          schema: {anyOf: [&id {type: integer, minimum: 1}, {const: none}]}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
         - {name: before, in: query, description: Only ids below this., schema: *id}
       responses:

@@ -5,7 +5,7 @@
 static const char *const NOTHING[] = {NULL};
 static const char *const WAIT[] = {"wait", NULL};
 static const char *const ONE_JOB[] = {"job", NULL};
-static const char *const FILTERS[] = {"state", "kind", "user", "parent", "limit", "before", NULL};
+static const char *const FILTERS[] = {"state", "kind", "user", "name", "parent", "limit", "before", NULL};
 
 static const body_reader SPEC = {.limit_offset = offsetof(settings, max_spec), .noun = "a spec"};
 static const body_reader UPLOAD = {offsetof(settings, max_upload), "an upload", begin_upload, drain_upload};

@@ -2,7 +2,9 @@
 
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
+#include "server/base/log.h"
 #include "server/store/schema.h"
+#include "server/store/sql_functions.h"
 
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -240,20 +242,18 @@ static bool ensure_schema(database *self, failure *why)
     return true;
 }
 
-/*
- * contents_bytes(JOB, 'COLUMN') is the length of a text in `contents`, or 0 if there is none. Unlike
- * length(), it does not read the text, which may be megabytes.
- */
-static void contents_bytes(sqlite3_context *call, int count, sqlite3_value **arguments)
+/* A store that has filled its disk must open all the same, so that jobs can be deleted. */
+static void add_optional_indexes(database *self)
 {
-    (void)count;
-    const sqlite3_int64 job = sqlite3_value_int64(arguments[0]);
-    const char *const column = (const char *)sqlite3_value_text(arguments[1]);
-    sqlite3_blob *text = NULL;
-    const bool exists = job != 0 && sqlite3_blob_open(sqlite3_context_db_handle(call), "main", "contents",
-                                                      column, job, false, &text) == SQLITE_OK;
-    sqlite3_result_int(call, exists ? sqlite3_blob_bytes(text) : 0);
-    sqlite3_blob_close(text);
+    failure why;
+    if (database_begin(self, true, &why) && database_run_script(self, OPTIONAL_INDEXES, &why) &&
+        database_commit(self, &why)) {
+        return;
+    }
+    log_line("%s; lists of jobs may be slow until the next start", why.detail);
+    if (database_in_transaction(self)) {
+        database_run(self, "ROLLBACK", NULL, NULL, &why);
+    }
 }
 
 database *database_open(const char *path, failure *why)
@@ -272,8 +272,7 @@ database *database_open(const char *path, failure *why)
     self->is_durable = true;
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     const bool opened = (sqlite3_open_v2(path, &self->connection, flags, NULL) == SQLITE_OK &&
-                         sqlite3_create_function(self->connection, "contents_bytes", 2, SQLITE_UTF8, NULL,
-                                                 contents_bytes, NULL, NULL) == SQLITE_OK) ||
+                         sql_functions_add(self->connection)) ||
                         fail_sqlite(self, why);
     if (!opened || !database_run_script(self, SETUP, why) || !ensure_schema(self, why)) {
         fail(why, why->code, NULL, "%s: %s", path, why->detail);
@@ -283,6 +282,7 @@ database *database_open(const char *path, failure *why)
     sqlite3_file_control(self->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){GROWTH_BYTES});
     self->page_bytes = number_from(self, "PRAGMA page_size");
     make_room_for_log(self);
+    add_optional_indexes(self);
     return self;
 }
 

@@ -4,12 +4,6 @@
 #include "server/store/deletions.h"
 #include "server/store/statements.h"
 
-/* The columns that every view of a job has, in the order in which they are shown. */
-#define SUMMARY                                                                                         \
-    "id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at, " \
-    "device, warnings, error, files, timings, work, parent, children, children_done, children_failed, " \
-    "children_cancelled, slurm"
-
 /* A job's contents, with those of the sweep that it is the parent or a child of. */
 #define WITH_CONTENTS                            \
     "jobs JOIN contents AS own ON own.job = id " \
@@ -162,30 +156,6 @@ void records_get_files(store *self, int64_t id, store_listener listener)
     send_one(self, STORE_READ,
              "SELECT user, kind, state, attempts, children, files FROM jobs WHERE id = ? AND " IS_VISIBLE,
              one_argument(id), listener);
-}
-
-/* Only the condition that is spelt out, outside an OR, is looked up in an index. */
-#define LIST(indexed)                                                                        \
-    "SELECT " SUMMARY " FROM jobs WHERE " indexed " id < ?4 AND (?1 IS NULL OR state = ?1) " \
-    "AND (?2 IS NULL OR kind = ?2) AND (?3 IS NULL OR user = ?3) AND " IS_VISIBLE            \
-    " ORDER BY id DESC LIMIT ?5"
-
-void records_list_jobs(store *self, const job_filter *filter, store_listener listener)
-{
-    const char *sql = LIST("");
-    if (filter->parent != 0) {
-        sql = LIST("parent = ?6 AND");
-    } else if (filter->state != NULL) {
-        sql = LIST("state = ?1 AND");
-    } else if (filter->user != NULL) {
-        sql = LIST("user = ?3 AND");
-    } else if (filter->kind != NULL) {
-        sql = LIST("kind = ?2 AND");
-    }
-    send_one(self, STORE_READ, sql,
-             json_pack("[s?, s?, s?, I, I, I]", filter->state, filter->kind, filter->user,
-                       (json_int_t)filter->before, (json_int_t)filter->limit, (json_int_t)filter->parent),
-             listener);
 }
 
 json_t *records_reopen(store *self, failure *why)

@@ -46,18 +46,6 @@ void records_list_results(store *self, int64_t parent, int64_t after, store_list
 /* Gives {user, kind, state, attempts, children, files}, or no row. */
 void records_get_files(store *self, int64_t id, store_listener listener);
 
-/* NULL matches all. */
-typedef struct {
-    const char *state;
-    const char *kind;
-    const char *user;
-    int64_t parent; /* or 0 */
-    int64_t before;
-    int64_t limit;
-} job_filter;
-
-void records_list_jobs(store *self, const job_filter *filter, store_listener listener);
-
 /* --- Start-up: these wait, and return their rows or NULL --- */
 
 /* Puts the jobs that were running back in the queue, and purges hidden sweeps. Gives {state, count}. */

@@ -116,3 +116,9 @@ const char SCHEMA[] =
     "  UPDATE usage SET bytes = bytes - old.bytes WHERE user = old.user;"
     "  INSERT INTO trash (path) VALUES ('uploads/' || old.id);"
     "END;";
+
+/* For lists. They hold the columns that are filtered on, so that a job that does not match is never read. */
+const char OPTIONAL_INDEXES[] =
+    "CREATE INDEX IF NOT EXISTS jobs_without_parent ON jobs (parent, id, user, kind, name) "
+    "  WHERE parent IS NULL;"
+    "CREATE INDEX IF NOT EXISTS jobs_with_name ON jobs (id, user, name) WHERE name IS NOT NULL;";

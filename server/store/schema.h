@@ -7,3 +7,6 @@ enum {
 
 /* The SQL that creates the tables in an empty database. */
 extern const char SCHEMA[];
+
+/* Indexes that only make queries faster, and so are no part of the format. Any store can be given them. */
+extern const char OPTIONAL_INDEXES[];

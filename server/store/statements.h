@@ -7,6 +7,12 @@
 /* Long lists are handled a page at a time, so that no batch holds up the others or takes much memory. */
 #define PAGE "1000"
 
+/* The columns that every view of a job has, in the order in which they are shown. */
+#define SUMMARY                                                                                         \
+    "id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at, " \
+    "device, warnings, error, files, timings, work, parent, children, children_done, children_failed, " \
+    "children_cancelled, slurm"
+
 #define REQUEUE \
     "UPDATE jobs SET state = 'queued', device = NULL, started_at = iif(children, started_at, NULL)"
 

@@ -16,7 +16,8 @@ enum {
     MAX_RESIDENT_MB = 150
 };
 
-static const char *const LISTINGS[] = {"", "?state=done", "?state=queued", "?kind=pi&user=local"};
+static const char *const LISTINGS[] = {
+    "", "?state=done", "?state=queued", "?kind=pi&user=local", "?parent=none", "?name=wanted"};
 
 typedef struct {
     double submit_ms;
@@ -134,11 +135,14 @@ void bench_backlog(void)
     for (int i = 0; i < PAGE; i++) {
         run_to_end(SMALL_JOB);
     }
+    for (int i = 0; i < PAGE; i++) {
+        run_to_end("{'kind':'pi','samples':1,'name':'old, and wanted'}");
+    }
     pause_daemon();
     const request_times empty = time_requests();
 
     daemon_stop();
-    invent_history(ENDED - PAGE);
+    invent_history(ENDED - 2 * PAGE);
     daemon_start(NO_FLAGS);
     pause_daemon();
     int64_t wanted = WAITING - 2 * REPEATS;

@@ -7,6 +7,7 @@
 
 enum {
     JOBS = 14,
+    CHILDREN = 4,
     CHECKPOINTED_JOB = 8,
     JOB_WITH_IDEMPOTENCY_KEY = 9
 };
@@ -94,6 +95,7 @@ Test(upgrade, the_jobs_files_upload_token_and_pause_of_0_1_0_are_kept, .timeout 
     }
     assert_count(files, 4);
     assert_count(json_array_size(at(get_as_owner("/v1/jobs").json, "jobs")), JOBS);
+    assert_count(json_array_size(at(get_as_owner("/v1/jobs?parent=none").json, "jobs")), JOBS - CHILDREN);
     assert_text(string_at(get_as_owner("/v1/uploads").json, "uploads.0.user"), "ada");
 
     question repeat = POST("{'kind': 'life', 'pattern': {'upload': 1}, 'generations': 30, 'files': []}");
