@@ -17,6 +17,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Children can name their results freely, so a table could otherwise grow with the square of their number. */
+static const int64_t MAX_RESULT_CELLS = 100000000;
+
 typedef struct {
     const job_table *jobs;
     int64_t parent;
@@ -31,6 +34,7 @@ typedef struct {
     json_t *digests;   /* of the other jobs' files that its children have read */
     json_t *completed; /* the layer of its spec with those, or NULL */
     json_t *scalars;   /* an object with the keys of the results that are columns */
+    bool has_omitted_columns;
     double compute_ms;
     char *folder;
     FILE *files[2];
@@ -87,6 +91,47 @@ static json_t *leading_columns(const writer *self, const json_t *row)
     return line;
 }
 
+/* Adds each number, text and flag of an object to `scalars`, those of inner objects under dotted keys. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than a kind's result */
+static void flatten(json_t *object, const char *prefix, json_t *scalars)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        const bool is_nested = json_is_object(value);
+        char *const dotted = must_format("%s%s%s", prefix, key, is_nested ? "." : "");
+        if (is_nested) {
+            flatten(value, dotted, scalars);
+        } else if (!json_is_array(value) && !json_is_null(value)) {
+            json_object_set(scalars, dotted, value);
+        }
+        free(dotted);
+    }
+}
+
+static json_t *scalars_of(json_t *result)
+{
+    json_t *const scalars = json_object();
+    flatten(result, "", scalars);
+    return scalars;
+}
+
+static void add_columns(writer *self, json_t *result)
+{
+    const size_t max_columns = (size_t)(MAX_RESULT_CELLS / self->sweep.count);
+    json_t *const scalars = scalars_of(result);
+    for (void *entry = json_object_iter(scalars); entry != NULL;
+         entry = json_object_iter_next(scalars, entry)) {
+        const char *const key = json_object_iter_key(entry);
+        if (json_object_size(self->scalars) < max_columns) {
+            json_object_set_new(self->scalars, key, json_null());
+        } else if (json_object_get(self->scalars, key) == NULL) {
+            self->has_omitted_columns = true;
+        }
+    }
+    json_decref(scalars);
+}
+
 static void write_lines(void *context)
 {
     writer *const self = context;
@@ -94,13 +139,7 @@ static void write_lines(void *context)
         const json_t *const row = json_array_get(self->rows, i);
         json_t *const result = json_loads(json_string_at(row, "result"), 0, NULL);
         json_t *const compute_ms = json_object_get(json_object_get(row, "timings"), "compute_ms");
-        const char *key = NULL;
-        json_t *value = NULL;
-        json_object_foreach (result, key, value) {
-            if (json_is_number(value) || json_is_string(value) || json_is_boolean(value)) {
-                json_object_set_new(self->scalars, key, json_null());
-            }
-        }
+        add_columns(self, result);
         json_t *const line = leading_columns(self, row);
         json_object_update_new(line, json_pack("{s:o?, s:O?}", "result", result, "compute_ms", compute_ms));
         char *const text = json_write(line);
@@ -117,12 +156,13 @@ static void write_lines(void *context)
 static void write_csv_row(const writer *self, json_t *columns, const json_t *line)
 {
     FILE *const file = self->files[SWEEP_RESULTS_CSV];
+    json_t *const scalars = scalars_of(json_object_get(line, "result"));
     const char *separator = "";
     for (void *column = json_object_iter(columns); column != NULL;
          column = json_object_iter_next(columns, column)) {
         const char *const key = json_object_iter_key(column);
         const bool is_result = json_object_get(self->scalars, key) != NULL;
-        const json_t *const value = json_object_get(is_result ? json_object_get(line, "result") : line, key);
+        const json_t *const value = json_object_get(is_result ? scalars : line, key);
         fputs(separator, file);
         separator = ",";
         if (line == NULL) {
@@ -132,6 +172,7 @@ static void write_csv_row(const writer *self, json_t *columns, const json_t *lin
         }
     }
     fputc('\n', file);
+    json_decref(scalars);
 }
 
 static void write_csv(writer *self)
@@ -172,11 +213,22 @@ static void finish_outputs(void *context)
     }
 }
 
+static json_t *warnings_of(const writer *self)
+{
+    if (!self->has_omitted_columns) {
+        return NULL;
+    }
+    return json_pack("[{s:s, s:o}]", "code", "columns_omitted", "detail",
+                     json_sprintf("results.csv has only the first %zu results; results.jsonl has them all",
+                                  json_object_size(self->scalars)));
+}
+
 static void report_and_free(void *context)
 {
     writer *const self = context;
-    json_t *const summary = json_pack("{s:o, s:{s:f}, s:o*}", "files", self->listed, "timings", "compute_ms",
-                                      self->compute_ms, "spec", self->completed);
+    json_t *const summary =
+        json_pack("{s:o, s:{s:f}, s:o*, s:o*}", "files", self->listed, "timings", "compute_ms",
+                  self->compute_ms, "spec", self->completed, "warnings", warnings_of(self));
     self->listener.callback(self->listener.context, self->why.code == FAIL_NONE ? summary : NULL, &self->why);
     json_decref(summary);
     for (size_t i = 0; i < COUNT_OF(self->files); i++) {

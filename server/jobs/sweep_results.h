@@ -3,7 +3,7 @@
 
 #include "server/jobs/job.h"
 
-/* `summary` has the parent's "files" and "timings", or is NULL on failure. It does not outlive the call. */
+/* `summary` has keys for the parent's outcome, or is NULL on failure. It does not outlive the call. */
 typedef struct {
     void (*callback)(void *context, json_t *summary, const failure *why);
     void *context;

@@ -1,3 +1,4 @@
+#include "protocol/base/number.h"
 #include "tests/e2e/e2e.h"
 
 DAEMON_TEST(sweeps, each_combination_is_a_child_with_a_row_in_the_results, NO_FLAGS)
@@ -135,4 +136,23 @@ DAEMON_TEST(sweeps, three_faulted_children_cancel_the_rest,
         run_to_end("{'kind':'pi','name':'trap','sweep':{'seed':{'from':1,'to':40}}}");
     assert_text(string_at(parent, "error.code"), "device_fault");
     cr_assert(integer_at(parent, "children.failed") >= 3 && integer_at(parent, "children.cancelled") >= 30);
+}
+
+static const char *result_text(int64_t id, const char *key)
+{
+    return text_of("%s", number_write_real(number_at(at(get_job(id), "result"), key)).text);
+}
+
+DAEMON_TEST(sweeps, nested_results_are_columns_with_dotted_names, NO_FLAGS)
+{
+    const char *const hot = "{'where':'x < 0.3','value':1}";
+    run_to_end(text_of("{'kind':'relax','cells':4,'files':[],'probes':[[0.5,0.5]],"
+                       "'boundary':{'right':{'dirichlet':0}},'sweep':{'fixed':[{'a':%s},{'b':%s}]}}",
+                       hot, hot));
+    const char *const table = get_file(1, "results.csv").bytes;
+    assert_contains(table, ",flux.top,flux.a,energy,flux.b,compute_ms\n");
+    cr_assert_null(strstr(table, "probes"));
+
+    assert_contains(table, text_of(",%s,%s,,", result_text(2, "flux.a"), result_text(2, "energy")));
+    assert_contains(table, text_of(",,%s,%s,", result_text(3, "energy"), result_text(3, "flux.b")));
 }
