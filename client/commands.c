@@ -6,6 +6,7 @@
 #include "client/show.h"
 #include "client/spec.h"
 #include "client/value.h"
+#include "protocol/base/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -58,9 +59,21 @@ typedef enum {
     TO_RUN
 } spec_action;
 
+/* No kind's name is a number, and a spec file's has a dot or a slash. */
+static json_t *spec_of(const command_line *args)
+{
+    if (**args->words == '\0' || !text_has_only(*args->words, "0123456789")) {
+        return spec_from_words(args->words);
+    }
+    reply job = get_job(args);
+    json_t *const spec = spec_from_job(job.document, args->words + 1);
+    reply_free(&job);
+    return spec;
+}
+
 static reply send_spec(const command_line *args, spec_action action)
 {
-    json_t *const spec = spec_from_words(args->words);
+    json_t *const spec = spec_of(args);
     if (args->printed != NULL) {
         spec_add_output_file(spec, args->printed);
     }
@@ -311,9 +324,9 @@ static exit_status resume_daemon(const command_line *args)
 
 /* The first that matches is taken. */
 const command COMMANDS[] = {
-    {"run", run, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_FILE_OPTIONS},
-    {"submit", submit, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_OPTIONS},
-    {"validate", validate, "KIND|SPEC.json [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"run", run, "KIND|SPEC.json|ID [KEY=VALUE]...", 1, INT_MAX, TAKES_FILE_OPTIONS},
+    {"submit", submit, "KIND|SPEC.json|ID [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"validate", validate, "KIND|SPEC.json|ID [KEY=VALUE]...", 1, INT_MAX, TAKES_NO_OPTIONS},
     {"list", list, "[FILTER=VALUE]...", 0, INT_MAX, TAKES_NO_OPTIONS},
     {"show", show, "ID", 1, 1, TAKES_NO_OPTIONS},
     {"wait", await, "ID", 1, 1, TAKES_FILE_OPTIONS},

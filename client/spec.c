@@ -119,10 +119,17 @@ static json_t *read_spec_file(const char *path)
 
 static json_t *assigned_value(const char *word, const char *equals)
 {
-    const bool is_swept = strncmp(word, SWEEP_PREFIX, strlen(SWEEP_PREFIX)) == 0;
-    json_t *const value = is_swept ? value_of_swept_word(equals + 1) : value_of_word(equals + 1);
+    const bool is_for_sweep = strncmp(word, SWEEP_PREFIX, strlen(SWEEP_PREFIX)) == 0;
+    json_t *const value = is_for_sweep ? value_of_swept_word(equals + 1) : value_of_word(equals + 1);
     expand_references(value, "");
     return value;
+}
+
+/* Of the first part of a dotted key that ends at '='; or of it all, where a sweep has it written so. */
+static size_t next_key_length(const json_t *object, const char *key)
+{
+    const size_t whole = strcspn(key, "=");
+    return json_object_getn(object, key, whole) != NULL ? whole : strcspn(key, ".=");
 }
 
 static void assign(json_t *object, const char *word)
@@ -133,7 +140,7 @@ static void assign(json_t *object, const char *word)
     }
     const char *key = word;
     for (int depth = 0;; depth++) {
-        const size_t length = strcspn(key, ".=");
+        const size_t length = next_key_length(object, key);
         const bool is_last = key + length == equals;
         json_t *inner = json_object_getn(object, key, length);
         if (is_last || !json_is_object(inner) || value_local_path(inner) != NULL) {
@@ -148,6 +155,43 @@ static void assign(json_t *object, const char *word)
         object = inner;
         key += length + 1;
     }
+}
+
+/* Whether the sweep has a list or a range for the key of this key=value. */
+static bool is_swept(const json_t *spec, const char *word)
+{
+    const json_t *values = json_object_get(spec, "sweep");
+    const char *key = word;
+    do {
+        const size_t length = next_key_length(values, key);
+        values = json_object_getn(values, key, length);
+        key += length;
+    } while (*key++ == '.');
+    return json_is_array(values) || json_object_get(values, "from") != NULL;
+}
+
+/* A string that starts with @ stays one here, since the spec has been through that already. */
+json_t *spec_from_job(const json_t *job, char *const *words)
+{
+    const json_int_t id = json_integer_at(job, "id");
+    json_t *const spec = json_deep_copy(json_object_get(job, "submitted"));
+    if (!json_is_object(spec)) {
+        quit(EXIT_REFUSED,
+             "job %lld is from a release that did not keep a spec as it was submitted; "
+             "gpusimctl show %lld --json has its full spec",
+             id, id);
+    }
+    for (char *const *word = words; *word != NULL; word++) {
+        assign(spec, *word);
+    }
+    for (char *const *word = words; *word != NULL; word++) {
+        if (is_swept(spec, *word)) {
+            const int length = (int)strcspn(*word, "=");
+            quit(EXIT_REFUSED, "job %lld sweeps %.*s, which would replace your value; give sweep.%.*s=[...]",
+                 id, length, *word, length, *word);
+        }
+    }
+    return spec;
 }
 
 json_t *spec_from_words(char *const *words)

@@ -6,6 +6,9 @@
 /* Reads `KIND` or `FILE`, and then `key=value` words, up to NULL. Files are not yet uploaded. */
 json_t *spec_from_words(char *const *words);
 
+/* The same from the spec that a job was submitted with, and the `key=value` words that change it. */
+json_t *spec_from_job(const json_t *job, char *const *words);
+
 /* Has the job write this file as well as those it would. A sweep always writes its own, and no others. */
 void spec_add_output_file(json_t *spec, const char *name);
 

@@ -3,8 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Until it is uploaded, a file stands in the spec as an object with this one key, whose value is its path. */
-static const char LOCAL_FILE[] = "@";
+/*
+ * Until it is uploaded, a file stands in the spec as an object with this one key, whose value is its path.
+ * The key is not UTF-8, so no parsed spec has it: running another user's job again cannot upload a file of
+ * ours.
+ */
+static const char LOCAL_FILE[] = "\xFF";
 
 static const char JOB_PREFIX[] = "job:";
 static const char RANGE_DOTS[] = "..";
@@ -26,7 +30,8 @@ static json_t *local_file(const char *folder, const char *path)
     const bool is_relative = *path != '/' && strcmp(path, "-") != 0;
     char *const whole = is_in_home ? must_format("%s%s", home, path + 1)
                                    : must_format("%s%s", is_relative ? folder : "", path);
-    json_t *const file = json_pack("{s:o}", LOCAL_FILE, json_string_nocheck(whole));
+    json_t *const file = json_object();
+    json_object_set_new_nocheck(file, LOCAL_FILE, json_string_nocheck(whole));
     free(whole);
     return file;
 }

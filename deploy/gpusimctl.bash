@@ -38,7 +38,7 @@ _gpusimctl() {
     2:uploads) _gpusim_offer -W rm ;;
     2:kinds | 2:run | 2:submit | 2:validate) _gpusim_offer -W "$(_gpusim_kinds)" ;;
     *:run | *:submit | *:validate) _gpusim_offer -W "$(_gpusim_keys "${COMP_WORDS[2]}")" ;;
-    *:list) _gpusim_offer -W 'state= kind= user= parent= limit= before=' ;;
+    *:list) _gpusim_offer -W 'state= kind= user= name= parent= limit= before=' ;;
     2:show | 2:wait | 2:get | *:cancel | *:rm) _gpusim_offer -W "$(_gpusim_ask list | awk 'NR > 1 { print $1 }')" ;;
     esac
     if [[ ${COMPREPLY[0]:-} == *= ]]; then

@@ -70,6 +70,46 @@ DAEMON_TEST(client, a_spec_file_names_files_beside_it_and_takes_overrides, NO_FL
     await_removal("uploads/3");
 }
 
+DAEMON_TEST(client, a_job_is_found_by_name_and_run_again_with_a_value_changed, NO_FLAGS)
+{
+    const json_t *const first = run_to_end("{'kind':'life','name':'@a & b','width':8,'generations':1}");
+    run_to_end(KNOWN_PI);
+    const json_t *const found = parsed(done(CLIENT("list", "name=A & B", "parent=none", "--json")).out);
+    assert_count(json_array_size(at(found, "jobs")), 1);
+    assert_count(integer_at(found, "jobs.0.id"), 1);
+    assert_same_json(at(parsed(done(CLIENT("run", "1", "--json")).out), "result"), at(first, "result"));
+
+    /* The height was derived from the width, and so follows it. */
+    const json_t *const wider = parsed(done(CLIENT("run", "1", "width=16", "--json")).out);
+    assert_count(integer_at(wider, "result.height"), 16);
+    assert_text(string_at(wider, "name"), "@a & b");
+    assert_same_json(at(wider, "spec.seed"), at(first, "spec.seed"));
+    const json_t *const redrawn = parsed(done(CLIENT("validate", "1", "seed=null", "--json")).out);
+    cr_assert(integer_at(redrawn, "spec.seed") != integer_at(first, "spec.seed"));
+    assert_exit(CLIENT("submit", "99"), 2, "no job 99");
+}
+
+DAEMON_TEST(client, a_sweep_is_run_again_with_other_values, NO_FLAGS)
+{
+    run_to_end("{'kind':'relax','cells':2,'iterations':0,'files':[],'initial':'a','constants':{'a':0},"
+               "'sweep':{'constants.a':[1,2]}}");
+    assert_exit(CLIENT("run", "1", "constants.a=5"), 2, "give sweep.constants.a=");
+    done(CLIENT("run", "1", "sweep.constants.a=[7]", "constants.b=1"));
+    assert_json(at(get_job(5), "result.mean"), "7.0");
+    assert_json(at(parsed(done(CLIENT("run", "3", "--json")).out), "result.mean"), "2.0");
+}
+
+DAEMON_TEST(client, a_job_that_is_run_again_cannot_name_a_local_file, NO_FLAGS)
+{
+    const char *const secret = write_scratch("secret", blob_of("text"));
+    run_to_end(text_of("{'kind':'population','sites':1,'mutation_rate':0,'generations':1,'demes':{"
+                       "'time_units':'generations','demes':[{'name':'a','epochs':[{'start_size':9}]}],"
+                       "'metadata':{'one':{'@':'%s'},'two':'@%s'}}}",
+                       secret, secret));
+    done(CLIENT("run", "1"));
+    assert_json(ask(GET, "/v1/uploads").json, "{'uploads':[]}");
+}
+
 DAEMON_TEST(client, the_exit_status_tells_what_happened, NO_FLAGS)
 {
     assert_text(done(CLIENT("submit", "pi", "samples=1e18")).out, "1\n");
