@@ -13,8 +13,8 @@ static json_t *cells_of(const frequency_spectrum *spectrum)
     json_t *const cells = json_array();
     for (int64_t cell = 0; cell < spectrum->sample->cells; cell++) {
         const double sites = spectrum->sites[cell];
-        json_array_append_new(cells,
-                              sites == floor(sites) ? json_integer((json_int_t)sites) : json_real(sites));
+        json_array_append_new(cells, sites == floor(sites) && sites < 0x1p53 ? json_integer((json_int_t)sites)
+                                                                             : json_real(sites));
     }
     return cells;
 }

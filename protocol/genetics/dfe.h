@@ -58,6 +58,27 @@ typedef struct {
     int part_count; /* 0 without a DFE */
 } dfe_mixture;
 
+/* For a part that is not discrete, these describe the density of z = log(s / mean). */
+static inline double dfe_log_peak(const dfe_part *part)
+{
+    return part->family == DFE_GAMMA ? 0 : -part->sigma * part->sigma / 2;
+}
+
+static inline double dfe_log_deviation(const dfe_part *part)
+{
+    return part->family == DFE_GAMMA ? 1 / sqrt(part->shape) : part->sigma;
+}
+
+/* Relative to its peak. */
+static inline double dfe_log_density(const dfe_part *part, double z)
+{
+    if (part->family == DFE_LOGNORMAL) {
+        const double deviations = z / part->sigma + part->sigma / 2;
+        return -deviations * deviations / 2;
+    }
+    return part->shape * (z - REPRODUCIBLE(expm1)(z));
+}
+
 /* Checks the keys against the types, and parses the formulas. `given` is a list of dfe_spec, or absent. */
 bool dfe_parse(const list_field *given, formula_scope scope, failure *why);
 

@@ -36,34 +36,24 @@ static void add_bin(dfe_table *table, double near, double far, double tilt, doub
     table->clipped += weight * clipped_part(near, far);
 }
 
-/* Of z = log(s / mean), relative to its peak. */
-static double log_density(const dfe_part *part, double z)
-{
-    if (part->family == DFE_LOGNORMAL) {
-        const double deviations = z / part->sigma + part->sigma / 2;
-        return -deviations * deviations / 2;
-    }
-    return part->shape * (z - REPRODUCIBLE(expm1)(z));
-}
-
 static double density(const dfe_part *part, double z)
 {
-    return REPRODUCIBLE(exp)(log_density(part, z));
+    return REPRODUCIBLE(exp)(dfe_log_density(part, z));
 }
 
 static void tabulate_smooth(const dfe_part *part, dfe_table *table)
 {
     const bool is_gamma = part->family == DFE_GAMMA;
     const double mean = part->mean;
-    const double peak = is_gamma ? 0 : -part->sigma * part->sigma / 2;
-    const double deviation = is_gamma ? 1 / sqrt(part->shape) : part->sigma;
+    const double peak = dfe_log_peak(part);
+    const double deviation = dfe_log_deviation(part);
     const double width = fmin(MAX_BIN_WIDTH, deviation / BINS_PER_DEVIATION);
     if (width < 1e-12) {
         add_bin(table, mean, mean, 0, 1);
         return;
     }
     int first = 0;
-    while (log_density(part, peak + first * width) > -NEGLIGIBLE &&
+    while (dfe_log_density(part, peak + first * width) > -NEGLIGIBLE &&
            (!is_gamma || first * width > MIN_LOG_RATIO)) {
         first--;
     }
@@ -71,7 +61,7 @@ static void tabulate_smooth(const dfe_part *part, dfe_table *table)
         const double smallest = mean * REPRODUCIBLE(exp)(first * width);
         add_bin(table, smallest, smallest, 0, density(part, first * width) / part->shape);
     }
-    for (int bin = first; bin < 0 || log_density(part, peak + bin * width) > -NEGLIGIBLE; bin++) {
+    for (int bin = first; bin < 0 || dfe_log_density(part, peak + bin * width) > -NEGLIGIBLE; bin++) {
         const double z = peak + bin * width;
         const double near = REPRODUCIBLE(exp)(z);
         const double far = REPRODUCIBLE(exp)(z + width);
