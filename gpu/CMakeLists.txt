@@ -36,6 +36,12 @@ function(compile_for_fp32 kind pattern)
 endfunction()
 
 compile_for_fp32(relax "cpu\\.c$|cuda/")
+compile_for_fp32(evolve "cpu/|cuda/|reports/")
+
+# Neither changes a value. Without them a loop with a choice or a root in it is not vectorised.
+foreach(layer gpu-kinds-evolve gpu-kinds-evolve-fp32 gpu-kinds-population)
+    target_compile_options(${layer} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno;-fno-trapping-math>")
+endforeach()
 
 list(TRANSFORM kinds PREPEND gpu-kinds-)
 add_layer(kinds FLAT USES gpu-genetics HIDES ${kinds})

@@ -18,6 +18,15 @@ PORTABLE double nearest_value(grid_shape shape, const void *field, const double 
     return real_at(field, shape_index(shape, cell));
 }
 
+/* Of the centre below a point along one axis, or of the one above, in a linear blend. It may be a ghost's. */
+PORTABLE double weight_of_neighbour(double point, int is_above, int *index)
+{
+    const double below = floor(point - 0.5);
+    const double beyond = point - 0.5 - below;
+    *index = (int)below + is_above;
+    return is_above ? beyond : 1 - beyond;
+}
+
 /* Bilinear in the middle z slice, and level beyond the outermost centres. */
 PORTABLE double slice_value(grid_shape shape, const void *field, double x, double y)
 {

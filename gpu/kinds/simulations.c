@@ -1,5 +1,6 @@
 #include "gpu/kinds/simulations.h"
 
+#include "gpu/kinds/evolve/evolve.h"
 #include "gpu/kinds/life/life.h"
 #include "gpu/kinds/pi/pi.h"
 #include "gpu/kinds/population/population.h"
@@ -8,8 +9,13 @@
 
 const simulation *simulation_for(const job_kind *kind)
 {
-    static const simulation *const SIMULATIONS[] = {
-        &PI_SIMULATION, &LIFE_SIMULATION, &POPULATION_SIMULATION, &RELAX_SIMULATION, &TREE_SIMULATION, NULL};
+    static const simulation *const SIMULATIONS[] = {&PI_SIMULATION,
+                                                    &LIFE_SIMULATION,
+                                                    &POPULATION_SIMULATION,
+                                                    &RELAX_SIMULATION,
+                                                    &EVOLVE_SIMULATION,
+                                                    &TREE_SIMULATION,
+                                                    NULL};
     const simulation *const *found = SIMULATIONS;
     while (*found != NULL && (*found)->kind != kind) {
         found++;

@@ -37,14 +37,17 @@
     !defined(__SANITIZE_ADDRESS__)
 #if __GNUC__ >= 12
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
+#define VECTORISED_WITH_FMA __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#define VECTORISED_WITH_FMA __attribute__((target_clones("avx512f", "fma", "default")))
 #endif
 
 /* The same with and without an instruction for fma, which is otherwise a call. */
 #define WITH_FMA __attribute__((target_clones("fma", "default")))
 #else
 #define VECTORISED
+#define VECTORISED_WITH_FMA
 #define WITH_FMA
 #endif
 

@@ -91,6 +91,11 @@ typedef struct {
     };
 } formula_node;
 
+PORTABLE bool formula_reads_field(formula_operation operation)
+{
+    return operation >= FORMULA_FIELD && operation <= FORMULA_DIFFUSE;
+}
+
 PORTABLE int formula_arity(formula_operation operation)
 {
     return (operation >= FORMULA_NEGATE) + (operation >= FORMULA_ADD) + (operation >= FORMULA_IF);

@@ -1,6 +1,7 @@
 #include "protocol/kinds/kinds.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/kinds/evolve/spec.h"
 #include "protocol/kinds/life/spec.h"
 #include "protocol/kinds/pi/spec.h"
 #include "protocol/kinds/population/spec.h"
@@ -9,7 +10,8 @@
 
 #include <assert.h>
 
-const job_kind *const KINDS[] = {&PI_KIND, &LIFE_KIND, &POPULATION_KIND, &RELAX_KIND, &TREE_KIND, NULL};
+const job_kind *const KINDS[] = {&PI_KIND,   &LIFE_KIND, &POPULATION_KIND, &RELAX_KIND, &EVOLVE_KIND,
+                                 &TREE_KIND, NULL};
 
 static_assert(COUNT_OF(KINDS) - 1 <= MAX_KINDS, "raise MAX_KINDS");
 

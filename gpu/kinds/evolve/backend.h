@@ -18,8 +18,8 @@ typedef struct {
     void (*run)(void *self, const evolve_program *program, const evolve_task *task);
 
     /*
-     * How many steps `advance` takes in one pass over memory; it is asked for a multiple where that is
-     * possible. With 0, or without this function, each stage of each step is given to `run`.
+     * How many steps `advance` takes in one pass over memory. It is given only multiples of this, and the
+     * rest go to `run`. With 0, or without this function, each stage of each step is given to `run`.
      */
     int (*steps_per_pass)(const void *self);
 

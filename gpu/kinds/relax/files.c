@@ -1,8 +1,8 @@
 #include "gpu/kinds/relax/files.h"
 
+#include "gpu/grid/vti_image.h"
 #include "gpu/runtime/picture_file.h"
 #include "protocol/formats/npy.h"
-#include "protocol/formats/vti.h"
 
 enum {
     EXCLUDED_GREY = 128
@@ -79,12 +79,7 @@ static bool write_vti(relax_problem *problem, solved_field field)
     const grid_box *const box = &problem->spec->grid.box;
     const vti_type type = is_single(problem) ? VTI_FLOAT32 : VTI_FLOAT64;
     const vti_array arrays[] = {{"u", type, 1}, {"flux", type, AXES}};
-    vti_image image = {.dimensions = box->dimensions, .arrays = arrays, .array_count = 2};
-    for (int axis = 0; axis < AXES; axis++) {
-        image.cells[axis] = box->shape.cells[axis];
-        image.origin[axis] = box->origin[axis];
-        image.spacing[axis] = box->size[axis] / box->shape.cells[axis];
-    }
+    const vti_image image = vti_image_of_box(box, arrays, 2);
     FILE *const file = run_output(problem->run, RELAX_SOLUTION_VTI);
     if (file == NULL) {
         return false;

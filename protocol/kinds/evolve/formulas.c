@@ -23,11 +23,6 @@ static bool refuse(const formula_field *field, const formula_node *leaf, const c
     return blame_formula(field, why);
 }
 
-static bool reads_field(const formula_node *node)
-{
-    return node->operation >= FORMULA_FIELD && node->operation <= FORMULA_DIFFUSE;
-}
-
 bool evolve_check_operations(const formula_field *field, failure *why)
 {
     int operations = 0;
@@ -90,7 +85,7 @@ static bool check_order_of_values(const evolve_spec *spec, int index, failure *w
     const formula_field *const field = evolve_field_at(spec, index)->rule;
     for (int i = 0; i < field->program.count; i++) {
         const formula_node *const node = &field->program.nodes[i];
-        const int operands = reads_field(node) + (node->operation == FORMULA_DIFFUSE);
+        const int operands = formula_reads_field(node->operation) + (node->operation == FORMULA_DIFFUSE);
         for (int k = 0; k < operands; k++) {
             const int read = k == 0 ? node->index : node->coefficient;
             if (read >= index && evolve_field_at(spec, read)->role == ROLE_VALUE) {
@@ -139,7 +134,7 @@ static bool check_on_grid(const evolve_spec *spec, const formula_field *field, f
         if (is_flat && (variable == 2 || variable == VARIABLE_I + 2)) {
             return refuse(field, node, STEP_VARIABLES[variable], NEEDS_3D, why);
         }
-        if (is_flat && reads_field(node) && node->offset[2] != 0) {
+        if (is_flat && formula_reads_field(node->operation) && node->offset[2] != 0) {
             return refuse(field, node, node->operation == FORMULA_FIELD ? "this neighbour" : "dz", NEEDS_3D,
                           why);
         }

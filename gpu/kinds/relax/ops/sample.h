@@ -80,11 +80,7 @@ PORTABLE double interpolated(const relax_level *level, const void *field, const 
         grid_cell cell;
         double weight = 1;
         for (int axis = 0; axis < AXES; axis++) {
-            const int upper = corner >> axis & 1;
-            const double below = floor(point[axis] - 0.5);
-            const double beyond = point[axis] - 0.5 - below;
-            cell.at[axis] = (int)below + upper;
-            weight *= upper ? beyond : 1 - beyond;
+            weight *= weight_of_neighbour(point[axis], corner >> axis & 1, &cell.at[axis]);
         }
         const double value = weight != 0 ? value_or_ghost(level, field, walls, cell, last) : 0;
         if (!is_excluded_value(level, value)) {
