@@ -87,12 +87,12 @@ bool expectation_measure(const expectation_spec *spec, const double *values, int
     diffusion_program program = {0};
     const bool is_planned = diffusion_instantiate(&spec->model, values, &instance, why) &&
                             timeline_build(&instance, &spec->model.sample, &history, why) &&
-                            program_plan(&spec->model, &history, 0, level, &program, why);
+                            diffusion_program_plan(&spec->model, &history, 0, level, &program, why);
     if (is_planned) {
         *size = (expectation_size){.solves = count_solves(&instance.effects, level)};
         measure_program(&program, size);
     }
-    program_free(&program);
+    diffusion_program_free(&program);
     timeline_free(&history);
     diffusion_instance_free(&instance);
     return is_planned;

@@ -30,7 +30,7 @@ spectrum_component *component_create(job_run *run, int64_t cells, double selecti
 
 void component_destroy(job_run *run, spectrum_component *component)
 {
-    program_free(&component->program);
+    diffusion_program_free(&component->program);
     free(component->why);
     run_free(run, component);
 }
@@ -38,9 +38,9 @@ void component_destroy(job_run *run, spectrum_component *component)
 void component_plan(spectrum_component *component, const diffusion_model *model)
 {
     failure why;
-    if (!program_plan(model, component->history, component->selection, component->level, &component->program,
-                      &why)) {
-        program_free(&component->program);
+    if (!diffusion_program_plan(model, component->history, component->selection, component->level,
+                                &component->program, &why)) {
+        diffusion_program_free(&component->program);
         component->why = must_allocate(sizeof why);
         *component->why = why;
     }
@@ -83,6 +83,6 @@ void component_extrapolate(spectrum_component *component, const double *spectra,
         component->cells[cell] = sites;
         component->errors[cell] = margin * difference;
     }
-    program_free(&component->program);
+    diffusion_program_free(&component->program);
     component->is_solved = true;
 }

@@ -26,7 +26,7 @@ struct spectrum_solver {
     component_cache cache;
     solve_wave wave;
     int max_planned;
-    double slice_quota; /* for solver_solve */
+    double slice_quota; /* for spectra_solve */
 
     uint64_t batch; /* its number */
     spectrum_point *points;
@@ -43,7 +43,7 @@ struct spectrum_solver {
     int end_waiting;
 };
 
-spectrum_solver *solver_create(job_run *run, const expectation_spec *spec)
+spectrum_solver *spectra_create(job_run *run, const expectation_spec *spec)
 {
     spectrum_solver *const solver = must_allocate(sizeof *solver);
     solver->run = run;
@@ -51,7 +51,7 @@ spectrum_solver *solver_create(job_run *run, const expectation_spec *spec)
     solver->max_planned = (int)fmin(1 + MAX_PLANNED_BYTES / expectation_model_bytes(spec), MAX_PLANNED);
     solver->slice_quota = SLICE_SECONDS * 1e6;
     if (!wave_create(&solver->wave, run, &spec->model.sample)) {
-        solver_destroy(solver);
+        spectra_destroy(solver);
         return NULL;
     }
     return solver;
@@ -73,7 +73,7 @@ static void drop_batch(spectrum_solver *solver)
     solver->counted_bytes = 0;
 }
 
-void solver_destroy(spectrum_solver *solver)
+void spectra_destroy(spectrum_solver *solver)
 {
     if (solver != NULL) {
         drop_batch(solver);
@@ -130,7 +130,7 @@ static void list_waiting(spectrum_solver *solver)
     }
 }
 
-bool solver_begin(spectrum_solver *solver, spectrum_point *points, int count)
+bool spectra_begin(spectrum_solver *solver, spectrum_point *points, int count)
 {
     job_run *const run = solver->run;
     trim_cache(solver);
@@ -160,7 +160,7 @@ bool solver_begin(spectrum_solver *solver, spectrum_point *points, int count)
     return true;
 }
 
-bool solver_is_done(const spectrum_solver *solver)
+bool spectra_is_done(const spectrum_solver *solver)
 {
     return solver->models == NULL;
 }
@@ -225,11 +225,11 @@ static bool move_on(spectrum_solver *solver)
     return wave_begin(&solver->wave, next, wave_choose(&solver->wave, next, planned_count(solver), waiting));
 }
 
-uint64_t solver_advance(spectrum_solver *solver, uint64_t quota)
+uint64_t spectra_advance(spectrum_solver *solver, uint64_t quota)
 {
     solve_wave *const wave = &solver->wave;
     double spent = 0;
-    while (!solver_is_done(solver)) {
+    while (!spectra_is_done(solver)) {
         if (wave->progress.count == 0) {
             if (!move_on(solver)) {
                 return 0;
@@ -248,28 +248,28 @@ uint64_t solver_advance(spectrum_solver *solver, uint64_t quota)
     return (uint64_t)spent + 1;
 }
 
-uint64_t solver_time_left(const spectrum_solver *solver)
+uint64_t spectra_time_left(const spectrum_solver *solver)
 {
     const wave_progress *const progress = &solver->wave.progress;
-    if (solver_is_done(solver) || progress->count == 0) {
-        return !solver_is_done(solver);
+    if (spectra_is_done(solver) || progress->count == 0) {
+        return !spectra_is_done(solver);
     }
     const double waves = (double)(solver->end_waiting - solver->first_waiting) / progress->count;
     return (uint64_t)fmax(waves * solver->wave.total_time - progress->time_spent, 1);
 }
 
-bool solver_solve(spectrum_solver *solver, spectrum_point *points, int count)
+bool spectra_solve(spectrum_solver *solver, spectrum_point *points, int count)
 {
     job_run *const run = solver->run;
     run_begin_host_work(run);
-    const bool has_begun = solver_begin(solver, points, count);
+    const bool has_begun = spectra_begin(solver, points, count);
     if (!run_end_host_work(run) || !has_begun) {
         return false;
     }
     for (;;) {
         const double started = clock_seconds();
-        const uint64_t spent = solver_advance(solver, (uint64_t)solver->slice_quota);
-        if (spent == 0 || solver_is_done(solver)) {
+        const uint64_t spent = spectra_advance(solver, (uint64_t)solver->slice_quota);
+        if (spent == 0 || spectra_is_done(solver)) {
             return spent > 0;
         }
         if (!device_wait(run->stream)) {
@@ -298,7 +298,7 @@ static bool transfer_components(spectrum_solver *solver, checkpoint *saved)
     return true;
 }
 
-bool solver_transfer(spectrum_solver *solver, checkpoint *saved)
+bool spectra_transfer(spectrum_solver *solver, checkpoint *saved)
 {
     wave_progress progress = solver->wave.progress;
     if (!transfer_components(solver, saved) || !checkpoint_host(saved, &progress, sizeof progress)) {
@@ -326,7 +326,7 @@ static bool can_afford(const spectrum_solver *solver, const double *values, int 
            size.device_bytes <= (double)solver->run->stream->owner->memory_total / 2;
 }
 
-int solver_next_level(const spectrum_solver *solver, const spectrum_point *point, failure *why)
+int spectra_next_level(const spectrum_solver *solver, const spectrum_point *point, failure *why)
 {
     int level = point->level + 1;
     for (double error = 1.3 * point->error / ERROR_RATIO;

@@ -25,14 +25,14 @@ static bool create(void *state, job_run *run)
     run->work_unit = "spectra";
     self->point.level = FIRST_LEVEL;
     self->point.cells = run_allocate(run, spec->model.sample.cells, sizeof(double));
-    self->solver = self->point.cells != NULL ? solver_create(run, spec) : NULL;
+    self->solver = self->point.cells != NULL ? spectra_create(run, spec) : NULL;
     return self->solver != NULL &&
            (spec->data.origin == ABSENT || observed_load(&self->observed, run, &spec->model, &spec->layout));
 }
 
 static bool begin_level(spectrum_state *self)
 {
-    return !solver_is_done(self->solver) || solver_begin(self->solver, &self->point, 1);
+    return !spectra_is_done(self->solver) || spectra_begin(self->solver, &self->point, 1);
 }
 
 /* Begins a finer level, if one is needed and can be had. */
@@ -45,7 +45,7 @@ static bool end_level(spectrum_state *self, job_run *run)
         return false;
     }
     const int level =
-        point->error > point->tolerance ? solver_next_level(self->solver, point, &self->shortfall) : -1;
+        point->error > point->tolerance ? spectra_next_level(self->solver, point, &self->shortfall) : -1;
     if (level < 0) {
         return true;
     }
@@ -56,11 +56,11 @@ static bool end_level(spectrum_state *self, job_run *run)
 static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
 {
     spectrum_state *const self = state;
-    const uint64_t spent = begin_level(self) ? solver_advance(self->solver, quota) : 0;
-    if (spent == 0 || (solver_is_done(self->solver) && !end_level(self, run))) {
+    const uint64_t spent = begin_level(self) ? spectra_advance(self->solver, quota) : 0;
+    if (spent == 0 || (spectra_is_done(self->solver) && !end_level(self, run))) {
         return 0;
     }
-    run->steps = done + spent + solver_time_left(self->solver);
+    run->steps = done + spent + spectra_time_left(self->solver);
     return spent;
 }
 
@@ -69,7 +69,7 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
     (void)run;
     spectrum_state *const self = state;
     return checkpoint_host(saved, &self->point.level, sizeof self->point.level) && begin_level(self) &&
-           solver_transfer(self->solver, saved);
+           spectra_transfer(self->solver, saved);
 }
 
 static json_t *finish(void *state, job_run *run)
@@ -93,7 +93,7 @@ static json_t *finish(void *state, job_run *run)
 static void destroy(void *state, job_run *run)
 {
     spectrum_state *const self = state;
-    solver_destroy(self->solver);
+    spectra_destroy(self->solver);
     observed_free(&self->observed, run);
     run_free(run, self->point.cells);
 }

@@ -303,8 +303,8 @@ static bool plan_stages(program_planner *planner, failure *why)
     return true;
 }
 
-bool program_plan(const diffusion_model *model, const timeline *history, double selection, int level,
-                  diffusion_program *program, failure *why)
+bool diffusion_program_plan(const diffusion_model *model, const timeline *history, double selection,
+                            int level, diffusion_program *program, failure *why)
 {
     *program = (diffusion_program){0};
     program_planner planner = {.history = history, .level = level, .program = program, .sampled_cells = 1};
@@ -316,7 +316,7 @@ bool program_plan(const diffusion_model *model, const timeline *history, double 
     return is_planned;
 }
 
-void program_free(diffusion_program *program)
+void diffusion_program_free(diffusion_program *program)
 {
     free(program->stages);
     free(program->instructions);
