@@ -3,7 +3,8 @@
 #include "gpu/kinds/evolve/model/assemble.h"
 
 enum {
-    STEPS_BETWEEN_LASTING_CHECKS = 16
+    STEPS_BETWEEN_LASTING_CHECKS = 16,
+    ARRAY_ALIGNMENT = 256
 };
 
 /* By back end, and then by precision. */
@@ -21,10 +22,19 @@ static const evolve_reporter *const REPORTERS[DEVICE_BACKENDS][2] = {
     [BACKEND_CPU] = {[GRID_FP32] = &EVOLVE_REPORTS_ON_CPU_fp32, [GRID_FP64] = &EVOLVE_REPORTS_ON_CPU_fp64},
 };
 
-static void *allocate_array(const evolve_world *world, grid_shape shape)
+static size_t bytes_of(const evolve_world *world, grid_shape shape)
 {
-    return device_allocate(world->run->stream,
-                           (size_t)shape_values(shape) * grid_value_bytes(&world->spec->grid));
+    return (size_t)shape_values(shape) * grid_value_bytes(&world->spec->grid);
+}
+
+/* The CPU's memory is aligned only to 16 bytes, at which every other vector would straddle two cache lines.
+ */
+static void allocate_cells(evolve_world *world, int array)
+{
+    char *const memory =
+        device_allocate(world->run->stream, bytes_of(world, world->model.box.shape) + ARRAY_ALIGNMENT);
+    world->allocations[array] = memory;
+    world->task.arrays[array] = memory != NULL ? memory + -(uintptr_t)memory % ARRAY_ALIGNMENT : NULL;
 }
 
 static void allocate_walls(evolve_world *world)
@@ -34,9 +44,9 @@ static void allocate_walls(evolve_world *world)
         for (int wall = 0; wall < 2 * AXES; wall++) {
             const model_wall *const given = &model->fields[field].walls[wall / 2][wall % 2];
             evolve_wall *const made = &world->walls[field].of[wall / 2][wall % 2];
+            const size_t bytes = bytes_of(world, shape_of_wall(model->box.shape, wall / 2));
             *made = given->rule;
-            made->values =
-                given->has_values ? allocate_array(world, shape_of_wall(model->box.shape, wall / 2)) : NULL;
+            made->values = given->has_values ? device_allocate(world->run->stream, bytes) : NULL;
         }
     }
     world->task.walls = device_copy_of(world->run->stream, world->walls, sizeof world->walls);
@@ -83,7 +93,7 @@ bool world_create(evolve_world *world, job_run *run)
         const bool is_for_measures =
             array == RESULT_ARRAY && model->stage_count == 0 && model->measure_count > 0;
         if (model->has_array[array] || is_for_measures) {
-            world->task.arrays[array] = allocate_array(world, model->box.shape);
+            allocate_cells(world, array);
         }
     }
     allocate_walls(world);
@@ -99,7 +109,7 @@ void world_destroy(evolve_world *world)
         device_stream *const stream = world->run->stream;
         world->backend->close(world->stepper);
         for (int array = 0; array < EVOLVE_ARRAYS; array++) {
-            device_release(stream, world->task.arrays[array]);
+            device_release(stream, world->allocations[array]);
         }
         for (int field = 0; field < world->model.field_count; field++) {
             for (int wall = 0; wall < 2 * AXES; wall++) {

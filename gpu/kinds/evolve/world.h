@@ -17,6 +17,7 @@ typedef struct {
 
     evolve_task task;                      /* its `step` is how far the fields are */
     evolve_walls walls[EVOLVE_MAX_FIELDS]; /* the host's copy of the task's */
+    void *allocations[EVOLVE_ARRAYS];      /* that hold the arrays, in no order */
     value_summary *chunk_summaries;
 
     /* For each program and axis, a bit for each field whose walls name the time, and which it reads across.

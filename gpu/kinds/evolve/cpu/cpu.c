@@ -12,6 +12,11 @@ enum {
     BAND_CALLS = 1 << 19 /* for each thread, between two looks at whether to stop */
 };
 
+enum {
+    LINE_VALUES = CACHE_LINE_BYTES / sizeof(real),
+    MAX_CACHED_VALUES = 1 << 15 /* of an array */
+};
+
 /* One thread's. */
 typedef struct {
     void *memory;
@@ -27,6 +32,21 @@ typedef struct {
     int thread_count;
     workspace threads[];
 } cpu_stepper;
+
+typedef struct {
+    const real *values;
+    int64_t lead; /* of its furthest load or store, over the cell */
+} array_stream;
+
+/* A routine on one task. */
+typedef struct {
+    const cpu_routine *routine;
+    const evolve_task *task;
+    int64_t values; /* of an array */
+    array_stream streams[EVOLVE_ARRAYS];
+    int stream_count; /* 0 where the arrays stay in the cache anyway */
+    int lanes_of_share;
+} program_run;
 
 static void close_cpu(void *stepper)
 {
@@ -82,6 +102,47 @@ static void *open_cpu(job_run *run, const evolve_model *model)
     return self;
 }
 
+/* Finds how far ahead of a block each array is first needed. */
+static void plan_prefetching(program_run *running)
+{
+    const evolve_task *const task = running->task;
+    const cpu_routine *const routine = running->routine;
+    int stream_of[EVOLVE_ARRAYS] = {0}; /* plus 1 */
+    int kernels = 0;
+    for (int index = routine->shared_count; index < routine->count; index++) {
+        const evolve_instruction *const instruction = routine->calls[index].instruction;
+        kernels += routine->calls[index].kernel != NULL;
+        if (instruction->operation != OP_LOAD && instruction->operation != OP_STORE) {
+            continue;
+        }
+        if (stream_of[instruction->index] == 0) {
+            running->streams[running->stream_count++] = (array_stream){task->arrays[instruction->index], 0};
+            stream_of[instruction->index] = running->stream_count;
+        }
+        array_stream *const stream = &running->streams[stream_of[instruction->index] - 1];
+        const grid_cell offset = {{0, instruction->offset[1], instruction->offset[2]}};
+        stream->lead = greater(stream->lead, shape_index(task->shape, offset));
+    }
+    running->lanes_of_share = (int)divide_up(BLOCK_VALUES / LINE_VALUES, greater(kernels, 1)) * LINE_VALUES;
+}
+
+/*
+ * A block's arrays are read in one burst and written in another, and memory would be idle in between. So each
+ * kernel is preceded by a share of the next block's loads.
+ */
+PORTABLE void prefetch_share(const program_run *running, const cell_block *block, int *lanes_done)
+{
+    const int end = (int)lesser(*lanes_done + running->lanes_of_share, BLOCK_VALUES);
+    for (const array_stream *stream = running->streams; stream < running->streams + running->stream_count;
+         stream++) {
+        const int64_t next = block->first + BLOCK_VALUES + stream->lead;
+        for (int lane = *lanes_done; lane < end && next + lane < running->values; lane += LINE_VALUES) {
+            prefetch(stream->values + next + lane);
+        }
+    }
+    *lanes_done = end;
+}
+
 PORTABLE void find_operands(const routine_call *call, const workspace *space, block_operand *operands)
 {
     for (int k = 0; k < call->operand_count; k++) {
@@ -122,10 +183,12 @@ PORTABLE const real *compute(const routine_call *call, const workspace *space, c
 }
 
 /* Returns the earliest divergence that it finds. */
-static uint64_t run_block(const cpu_routine *routine, const evolve_task *task, const workspace *space,
-                          int64_t index)
+static uint64_t run_block(const program_run *running, const workspace *space, int64_t index)
 {
+    const cpu_routine *const routine = running->routine;
+    const evolve_task *const task = running->task;
     uint64_t diverged = NOT_DIVERGED;
+    int lanes_prefetched = 0;
     block_locate(space->block, task, index * BLOCK_VALUES);
     for (const routine_call *call = routine->calls + routine->shared_count;
          call < routine->calls + routine->count; call++) {
@@ -135,6 +198,9 @@ static uint64_t run_block(const cpu_routine *routine, const evolve_task *task, c
         if (instruction->operation == OP_STORE) {
             block_store(space->block, instruction->index, operands[0]);
         } else if (instruction->operation != OP_CHECK) {
+            if (call->kernel != NULL) {
+                prefetch_share(running, space->block, &lanes_prefetched);
+            }
             space->values[call->result.in_register] = compute(call, space, operands);
         } else if (!(instruction->is_lasting && task->skips_lasting_checks) &&
                    !block_is_finite(space->block, operands[0])) {
@@ -145,32 +211,31 @@ static uint64_t run_block(const cpu_routine *routine, const evolve_task *task, c
     return diverged;
 }
 
-static void run_blocks(const cpu_routine *routine, const evolve_task *task, const workspace *space,
-                       int64_t first, int64_t end)
+static void run_blocks(const program_run *running, const workspace *space, int64_t first, int64_t end)
 {
+    uint64_t *const diverged = running->task->diverged;
     uint64_t earliest = NOT_DIVERGED;
     for (int64_t index = first; index < end; index++) {
-        const uint64_t found = run_block(routine, task, space, index);
+        const uint64_t found = run_block(running, space, index);
         earliest = found < earliest ? found : earliest;
     }
     if (earliest != NOT_DIVERGED) {
 #pragma omp critical(evolve_divergence)
-        *task->diverged = earliest < *task->diverged ? earliest : *task->diverged;
+        *diverged = earliest < *diverged ? earliest : *diverged;
     }
 }
 
-static void run_band(const cpu_stepper *self, const cpu_routine *routine, const evolve_task *task,
-                     int64_t first, int64_t blocks)
+static void run_band(const cpu_stepper *self, const program_run *running, int64_t first, int64_t blocks)
 {
     const int threads =
-        (int)lesser(lesser(self->thread_count, blocks), blocks * routine->count / MIN_THREAD_CALLS);
+        (int)lesser(lesser(self->thread_count, blocks), blocks * running->routine->count / MIN_THREAD_CALLS);
     if (threads <= 1) {
-        run_blocks(routine, task, &self->threads[0], first, first + blocks);
+        run_blocks(running, &self->threads[0], first, first + blocks);
         return;
     }
 #pragma omp parallel for num_threads(threads) schedule(static)
     for (int share = 0; share < threads; share++) {
-        run_blocks(routine, task, &self->threads[share], first + blocks * share / threads,
+        run_blocks(running, &self->threads[share], first + blocks * share / threads,
                    first + blocks * (share + 1) / threads);
     }
 }
@@ -181,10 +246,14 @@ static void run_on_cpu(void *stepper, const evolve_program *program, const evolv
     const cpu_routine *const routine = &self->routines[program->id];
     run_shared_calls(routine, &self->threads[0], (real)time_at(task->step, program->time_in_step, task->dt),
                      (real)task->step);
-    const int64_t blocks = divide_up(shape_values(task->shape), BLOCK_VALUES);
+    program_run running = {routine, task, .values = shape_values(task->shape)};
+    if (running.values > MAX_CACHED_VALUES) {
+        plan_prefetching(&running);
+    }
+    const int64_t blocks = divide_up(running.values, BLOCK_VALUES);
     const int64_t band = divide_up(BAND_CALLS, routine->count) * self->thread_count;
     for (int64_t first = 0; first < blocks && !self->has_stopped; first += band) {
-        run_band(self, routine, task, first, lesser(band, blocks - first));
+        run_band(self, &running, first, lesser(band, blocks - first));
         self->has_stopped = blocks > band && !run_keep_going(self->run);
     }
 }
