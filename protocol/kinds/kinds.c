@@ -2,16 +2,19 @@
 
 #include "protocol/base/memory.h"
 #include "protocol/kinds/evolve/spec.h"
+#include "protocol/kinds/fit/spec.h"
 #include "protocol/kinds/life/spec.h"
 #include "protocol/kinds/pi/spec.h"
 #include "protocol/kinds/population/spec.h"
 #include "protocol/kinds/relax/spec.h"
+#include "protocol/kinds/spectrum/spec.h"
 #include "protocol/kinds/tree/spec.h"
 
 #include <assert.h>
 
-const job_kind *const KINDS[] = {&PI_KIND,   &LIFE_KIND, &POPULATION_KIND, &RELAX_KIND, &EVOLVE_KIND,
-                                 &TREE_KIND, NULL};
+const job_kind *const KINDS[] = {&PI_KIND,       &LIFE_KIND, &POPULATION_KIND,
+                                 &SPECTRUM_KIND, &FIT_KIND,  &RELAX_KIND,
+                                 &EVOLVE_KIND,   &TREE_KIND, NULL};
 
 static_assert(COUNT_OF(KINDS) - 1 <= MAX_KINDS, "raise MAX_KINDS");
 

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "gpu/runtime/simulation.h"
+
+extern const simulation FIT_SIMULATION;
