@@ -11,7 +11,7 @@ target_link_libraries(support PUBLIC protocol-kinds PRIVATE Threads::Threads Pkg
 add_dependencies(support gpusimd gpusimctl)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
-add_executable(gpusim-unit-tests support/engine.c support/plain_relax.c ${unit_tests})
+add_executable(gpusim-unit-tests support/engine.c support/plain_population.c support/plain_relax.c ${unit_tests})
 target_link_libraries(gpusim-unit-tests PRIVATE support gpu-worker server-api PkgConfig::criterion PkgConfig::libpng
     PkgConfig::sqlite3)
 
@@ -26,8 +26,9 @@ target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 
 add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/life.c bench/main.c bench/pi.c bench/report.c
-    bench/sharing.c bench/slurm.c bench/status.c)
-target_link_libraries(gpusim-bench PRIVATE support PkgConfig::sqlite3)
+    bench/population_cpu.c bench/sharing.c bench/slurm.c bench/status.c support/plain_population.c
+    ${PROJECT_SOURCE_DIR}/gpu/kinds/population/ops/normal.c)
+target_link_libraries(gpusim-bench PRIVATE support Threads::Threads PkgConfig::sqlite3)
 
 file(GLOB soak_tests CONFIGURE_DEPENDS soak/*.c)
 add_executable(gpusim-soak ${soak_tests})

@@ -51,15 +51,34 @@ static bool find_size(const population_model *model, int deme, int64_t generatio
     return add_deme_and_generation(model, deme, generation, why);
 }
 
+const formula *conditions_dominance_in_s(const population_model *model, int deme)
+{
+    const formula *const given = formula_for(model, CURVE_DOMINANCE, deme);
+    return given != NULL && formula_uses(given, VARIABLE_S) ? given : NULL;
+}
+
+deme_conditions conditions_with_effect(deme_conditions deme, double selection)
+{
+    deme.selection = selection;
+    if (deme.dominance_in_s != NULL) {
+        /* The formula is checked only within the DFE's range, and a mean of s may fall in a gap. */
+        const double given =
+            formula_evaluate(deme.dominance_in_s, (const double[]){[VARIABLE_S] = selection});
+        deme.dominance = fmin(fmax(given, -MAX_DOMINANCE), MAX_DOMINANCE);
+    }
+    return deme;
+}
+
 bool conditions_at(const population_model *model, int deme, int64_t generation, deme_conditions *found,
                    failure *why)
 {
-    *found = (deme_conditions){.dominance = 0.5};
+    *found = (deme_conditions){.dominance = 0.5, .dominance_in_s = conditions_dominance_in_s(model, deme)};
     return find_size(model, deme, generation, found, why) &&
            evaluate(model, CURVE_MUTATION_RATE, deme, generation, &found->mutation_rate, why) &&
            evaluate(model, CURVE_SELECTION, deme, generation, &found->selection, why) &&
            evaluate(model, CURVE_SELECTION_SLOPE, deme, generation, &found->selection_slope, why) &&
-           evaluate(model, CURVE_DOMINANCE, deme, generation, &found->dominance, why);
+           (found->dominance_in_s != NULL ||
+            evaluate(model, CURVE_DOMINANCE, deme, generation, &found->dominance, why));
 }
 
 static bool count_characters(population_model *model, curve_id id, const map_field *given, failure *why)

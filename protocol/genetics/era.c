@@ -50,46 +50,67 @@ static void apply_pulse(const era *found, const demes_pulse *pulse, parent_share
     *dest = mixed;
 }
 
+/* Those of one pair of demes do not overlap, so only the first that lasts until `time` can apply. */
+static double migration_rate(const demes_model *graph, int source, int dest, double time)
+{
+    const demes_migration *first = graph->migrations;
+    const demes_migration *const end = first + graph->migration_count;
+    for (const demes_migration *last = end; first < last;) {
+        const demes_migration *const middle = first + (last - first) / 2;
+        const int order = middle->dest != dest ? middle->dest - dest : middle->source - source;
+        if (order < 0 || (order == 0 && middle->end_time > time)) {
+            first = middle + 1;
+        } else {
+            last = middle;
+        }
+    }
+    const bool applies =
+        first < end && first->dest == dest && first->source == source && first->start_time > time;
+    return applies ? first->rate : 0;
+}
+
 static parent_shares after_migration(const era *found, const demes_model *graph, double time,
                                      const parent_shares *children, int slot)
 {
     parent_shares mixed = {0};
     double kept = 1;
-    for (int i = 0; i < graph->migration_count; i++) {
-        const demes_migration *const migration = &graph->migrations[i];
-        if (migration->dest == found->children.demes[slot] && migration->start_time > time &&
-            time >= migration->end_time) {
-            add_scaled(&mixed, migration->rate, &children[history_slot(&found->children, migration->source)]);
-            kept -= migration->rate;
-        }
+    for (int source = 0; source < found->children.count; source++) {
+        const double rate =
+            migration_rate(graph, found->children.demes[source], found->children.demes[slot], time);
+        add_scaled(&mixed, rate, &children[source]);
+        kept -= rate;
     }
     add_scaled(&mixed, fmax(kept, 0), &children[slot]);
     return mixed;
 }
 
-static void consider_event(double event, double limit, double *latest)
+/* Time runs backwards, so this is the greatest time, up to `limit`, of a start, an end or a pulse; else 0. */
+static double next_event_time(const population_model *model, double limit)
 {
-    if (event <= limit) {
-        *latest = fmax(*latest, event);
+    int count = 0; /* of those up to the limit */
+    for (int last = model->event_count; count < last;) {
+        const int middle = (count + last) / 2;
+        if (model->event_times[middle] <= limit) {
+            count = middle + 1;
+        } else {
+            last = middle;
+        }
     }
+    return count > 0 ? model->event_times[count - 1] : 0;
 }
 
-/* Time runs backwards, so this is the greatest time, up to `limit`, of a start, an end or a pulse; else 0. */
-static double next_event_time(const demes_model *graph, double limit)
+static int first_pulse_from(const demes_model *graph, double time)
 {
-    double found = 0;
-    for (int i = 0; i < graph->deme_count; i++) {
-        consider_event(graph->demes[i].start_time, limit, &found);
-        consider_event(graph->demes[i].end_time, limit, &found);
+    int first = 0;
+    for (int last = graph->pulse_count; first < last;) {
+        const int middle = (first + last) / 2;
+        if (graph->pulses[middle].time > time) {
+            first = middle + 1;
+        } else {
+            last = middle;
+        }
     }
-    for (int i = 0; i < graph->migration_count; i++) {
-        consider_event(graph->migrations[i].start_time, limit, &found);
-        consider_event(graph->migrations[i].end_time, limit, &found);
-    }
-    for (int i = 0; i < graph->pulse_count; i++) {
-        consider_event(graph->pulses[i].time, limit, &found);
-    }
-    return found;
+    return first;
 }
 
 /* The specification lets proportions miss a sum of 1 by a little, which would act as selection. */
@@ -109,7 +130,7 @@ void history_era(const population_model *model, int64_t generation, era *found)
 {
     const demes_model *const graph = &model->graph;
     const double time = (double)(model->generations - generation);
-    const double event = next_event_time(graph, time + 1);
+    const double event = next_event_time(model, time + 1);
     *found = (era){
         .last_generation = event == time + 1 ? generation : model->generations - (int64_t)event,
         .parents = history_living(model, generation - 1),
@@ -121,10 +142,9 @@ void history_era(const population_model *model, int64_t generation, era *found)
     for (int slot = 0; slot < found->children.count; slot++) {
         children[slot] = from_ancestry(found, graph, found->children.demes[slot]);
     }
-    for (int i = 0; i < graph->pulse_count; i++) {
-        if (graph->pulses[i].time == time + 1) {
-            apply_pulse(found, &graph->pulses[i], children);
-        }
+    for (int i = first_pulse_from(graph, time + 1);
+         i < graph->pulse_count && graph->pulses[i].time == time + 1; i++) {
+        apply_pulse(found, &graph->pulses[i], children);
     }
     for (int slot = 0; slot < found->children.count; slot++) {
         const parent_shares mixed = after_migration(found, graph, time, children, slot);

@@ -1,5 +1,9 @@
 #include "protocol/genetics/history.h"
 
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+
 static double time_of(const population_model *model, int64_t generation)
 {
     return (double)(model->generations - generation);
@@ -35,7 +39,7 @@ static double round_times(demes_model *graph)
     return state.oldest;
 }
 
-#define AFTER_ROUNDING " once times are rounded to whole generations"
+#define AFTER_ROUNDING " once times are rounded to whole generations; rescale the model less"
 
 static bool check_deme(const demes_model *graph, const demes_deme *deme, failure *why)
 {
@@ -103,7 +107,48 @@ static bool check_living(population_model *model, double oldest, failure *why)
         }
         model->max_living = count > model->max_living ? count : model->max_living;
     }
-    return count_living(graph, 0) > 0 || fail(why, FAIL_UNSUPPORTED, "demes", "no deme lasts until time 0");
+    return true;
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    const double one = *(const double *)first;
+    const double other = *(const double *)second;
+    return (one > other) - (one < other);
+}
+
+static int compare_migrations(const void *first, const void *second)
+{
+    const demes_migration *const one = first;
+    const demes_migration *const other = second;
+    if (one->dest != other->dest) {
+        return one->dest - other->dest;
+    }
+    return one->source != other->source ? one->source - other->source
+                                        : compare_times(&other->end_time, &one->end_time);
+}
+
+/* So that finding an era takes a few bisections, however many the model has. */
+static void sort_events(population_model *model)
+{
+    demes_model *const graph = &model->graph;
+    qsort(graph->migrations, (size_t)graph->migration_count, sizeof *graph->migrations, compare_migrations);
+
+    model->event_count = 2 * graph->deme_count + 2 * graph->migration_count + graph->pulse_count;
+    model->event_times = must_allocate((size_t)model->event_count * sizeof *model->event_times);
+    double *next = model->event_times;
+    for (int i = 0; i < graph->deme_count; i++) {
+        *next++ = graph->demes[i].start_time;
+        *next++ = graph->demes[i].end_time;
+    }
+    for (int i = 0; i < graph->migration_count; i++) {
+        *next++ = graph->migrations[i].start_time;
+        *next++ = graph->migrations[i].end_time;
+    }
+    for (int i = 0; i < graph->pulse_count; i++) {
+        *next++ = graph->pulses[i].time;
+    }
+    qsort(model->event_times, (size_t)model->event_count, sizeof *model->event_times, compare_times);
 }
 
 bool history_resolve(population_model *model, const int64_t *wanted, failure *why)
@@ -121,10 +166,16 @@ bool history_resolve(population_model *model, const int64_t *wanted, failure *wh
     if (!check_migrations_and_pulses(&model->graph, why) || !check_living(model, oldest, why)) {
         return false;
     }
+    sort_events(model);
     model->generations = wanted != NULL ? *wanted : (int64_t)oldest;
     return (double)model->generations >= oldest ||
            fail(why, FAIL_INVALID, "generations",
                 "the model goes back %.0f generations, so there must be at least as many", oldest);
+}
+
+void history_free(population_model *model)
+{
+    free(model->event_times);
 }
 
 /* --- Looking up --- */

@@ -8,9 +8,11 @@
 
 /*
  * Rounds the model's times, checks what the run needs of it, and sets `generations`:
- * as many as `wanted`, or if that is NULL as far back as the model goes.
+ * as many as `wanted`, or if that is NULL as far back as the model goes. It sorts the migrations by dest,
+ * then source, then from the past.
  */
 bool history_resolve(population_model *model, const int64_t *wanted, failure *why);
+void history_free(population_model *model);
 
 living_demes history_living(const population_model *model, int64_t generation);
 

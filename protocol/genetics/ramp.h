@@ -51,3 +51,9 @@ PORTABLE double dfe_draw(const dfe_bin *bins, int first, int last, uint32_t bin_
     const dfe_bin bin = bins[first];
     return bin.near + (bin.far - bin.near) * ramp_draw(bin.tilt, place_word);
 }
+
+/* Over part of a distribution's range, a mutation's h is intercept + slope * s. */
+typedef struct __attribute__((aligned(16))) {
+    double intercept;
+    double slope;
+} dominance_line;

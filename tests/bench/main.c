@@ -28,13 +28,21 @@ typedef struct {
 } part;
 
 static const part PARTS[] = {
-    {"life", IF_CUDA(bench_life_on_gpu), ON_GPU},  {"life-rules", IF_CUDA(bench_life_families), ON_GPU},
-    {"pi", IF_CUDA(bench_pi_on_gpu), ON_GPU},      {"population", IF_CUDA(bench_population), ON_GPU},
-    {"relax", IF_CUDA(bench_relax), ON_GPU},       {"relax-shapes", IF_CUDA(bench_relax_shapes), ON_GPU},
-    {"tree", IF_CUDA(bench_tree), ON_GPU},         {"daemon", bench_daemon, ON_DEFAULT_DEVICE},
-    {"sharing", bench_sharing, ON_DEFAULT_DEVICE}, {"backlog", bench_backlog, ON_DEFAULT_DEVICE},
-    {"cpu-life", bench_life_on_cpu, ON_ONE_CORE},  {"cpu-pi", bench_pi_on_cpu, ON_ONE_CORE},
-    {"status", bench_status, ON_DEFAULT_DEVICE},   {"slurm", bench_slurm, ON_DEFAULT_DEVICE},
+    {"life", IF_CUDA(bench_life_on_gpu), ON_GPU},
+    {"life-rules", IF_CUDA(bench_life_families), ON_GPU},
+    {"pi", IF_CUDA(bench_pi_on_gpu), ON_GPU},
+    {"population", IF_CUDA(bench_population), ON_GPU},
+    {"relax", IF_CUDA(bench_relax), ON_GPU},
+    {"relax-shapes", IF_CUDA(bench_relax_shapes), ON_GPU},
+    {"tree", IF_CUDA(bench_tree), ON_GPU},
+    {"daemon", bench_daemon, ON_DEFAULT_DEVICE},
+    {"sharing", bench_sharing, ON_DEFAULT_DEVICE},
+    {"backlog", bench_backlog, ON_DEFAULT_DEVICE},
+    {"cpu-life", bench_life_on_cpu, ON_ONE_CORE},
+    {"cpu-pi", bench_pi_on_cpu, ON_ONE_CORE},
+    {"cpu-population", bench_population_on_cpu, ON_ONE_CORE},
+    {"status", bench_status, ON_DEFAULT_DEVICE},
+    {"slurm", bench_slurm, ON_DEFAULT_DEVICE},
 };
 
 /* Also removes its state, so that the next daemon inherits no jobs. */

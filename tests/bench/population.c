@@ -22,6 +22,22 @@ static const char TWO_DEMES[] =
     "{'name':'pop0','epochs':[{'start_size':10000,'end_time':1000},{'start_size':20000}]},"
     "{'name':'pop1','ancestors':['pop0'],'start_time':900,'epochs':[{'start_size':500,'end_size':50000}]}]}";
 
+static const char THREE_DEMES[] =
+    "'kind':'population','sites':1e8,'mutation_rate':1e-8,'sample':20,'seed':1,'demes':{'time_units':'"
+    "generations',"
+    "'defaults':{'epoch':{'start_size':5000}},'migrations':[{'demes':['a','b','c'],'rate':1e-4}],'demes':["
+    "{'name':'a'},{'name':'b','ancestors':['a'],'start_time':4000},{'name':'c','ancestors':['b'],'start_time'"
+    ":2000}]}";
+
+static const char DFE_WITH_GROWTH[] =
+    "'kind':'population','sites':1e9,'mutation_rate':1e-8,'size':'10000 * 10^(t / 2000)','generations':2000,"
+    "'dfe':{'type':'gamma','mean':-0.01,'shape':0.2},'sample':200,'seed':1";
+
+#define ISOLATED_DEMES                                                                                     \
+    "'kind':'population','sites':1e8,'mutation_rate':1e-8,'seed':1,'demes':{'time_units':'generations',"   \
+    "'defaults':{'epoch':{'start_size':1000}},'demes':[{'name':'a'},{'name':'b','ancestors':['a'],'start_" \
+    "time':%d}]}"
+
 static bool agrees_with_cpu(const char *spec, const json_t *job)
 {
     return json_equal(at(job, "result"), at(best_run(text_of("%s,'backend':'cpu'", spec), 1), "result"));
@@ -74,6 +90,43 @@ static void bench_variant(const char *name, const char *size, const char *more)
                      .less_is_better = true, .answer_is_right = agrees_with_cpu(spec, job)});
 }
 
+/* Each cell of a drawn sample is a sum of independent trials, whose variance is at most its mean. */
+static bool scatters_about(const json_t *drawn, const json_t *expected)
+{
+    const json_t *const means = at(expected, "result.spectrum");
+    bool fits = json_array_size(means) > 0;
+    for (size_t cell = 0; cell < json_array_size(means); cell++) {
+        const double mean = json_number_value(json_array_get(means, cell));
+        const double count = json_number_value(json_array_get(at(drawn, "result.spectrum"), cell));
+        fits = fits && fabs(count - mean) <= 5 * sqrt(mean) + 5;
+    }
+    return fits;
+}
+
+static void bench_expected(const char *name, const char *spec, bool against_compute_alone)
+{
+    const json_t *const drawn = best_run(spec, RUNS);
+    const json_t *const job = best_run(text_of("%s,'expected':true", spec), RUNS);
+    const double baseline =
+        against_compute_alone ? number_at(job, "timings.compute_ms") : whole_milliseconds(drawn);
+    report_row((row){name, "ms", whole_milliseconds(job),
+                     against_compute_alone ? "its compute" : "a drawn sample", baseline, 1.5 * baseline, true,
+                     scatters_about(drawn, job)});
+}
+
+/* Ten times the generations may take ten times as long, and half as much again. */
+static void bench_isolation(void)
+{
+    const json_t *const shorter = best_run(text_of(ISOLATED_DEMES, 30000), 1);
+    const json_t *const job = best_run(text_of(ISOLATED_DEMES, 300000), 1);
+
+    /* Each deme fixes mu L mutations a generation. */
+    const double differences = number_at(job, "result.mutations") - number_at(shorter, "result.mutations");
+    report_row((row){"two isolated demes, 300,000 generations", "ms", whole_milliseconds(job), "10 x 30,000",
+                     10 * whole_milliseconds(shorter), 15 * whole_milliseconds(shorter), true,
+                     fabs(differences / (2 * 270000) - 1) < 0.01});
+}
+
 void bench_population(void)
 {
     bench_speed_test(4e8, 57, 8);
@@ -86,4 +139,8 @@ void bench_population(void)
 
     bench_variant("size changing", "2e5 + 1e4 * sin(t / 50)", "");
     bench_variant("size changing, selection", "2e5 + 1e4 * sin(t / 50)", ",'selection':-1e-6");
+
+    bench_expected("three demes of 5,000, expected", THREE_DEMES, false);
+    bench_expected("a gamma DFE with growth, expected", DFE_WITH_GROWTH, true);
+    bench_isolation();
 }

@@ -47,6 +47,7 @@ void bench_relax_shapes(void);
 void bench_tree(void);
 void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
+void bench_population_on_cpu(void);
 void bench_daemon(void);
 void bench_status(void);
 void bench_slurm(void);

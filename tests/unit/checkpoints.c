@@ -199,6 +199,15 @@ DEVICE_TEST(checkpoints, life_goes_on_exactly)
 DEVICE_TEST(checkpoints, population_goes_on_exactly)
 {
     interrupt_in_every_way(THREE_DEMES, 3);
+    /* Samples of three times, the first of which is taken before any step. */
+    interrupt_in_every_way(
+        "{'kind':'population','sites':2000,'mutation_rate':1e-3,'generations':60,'seed':5,'sample':{'a':{'n':"
+        "3,"
+        "'time':60},'b':4,'c':2},'demes':'{time_units: generations, defaults: {epoch: {start_size: 3}}, "
+        "demes: "
+        "[{name: a, epochs: [{end_time: 50}]}, {name: b, ancestors: [a], epochs: [{end_time: 30}]}, "
+        "{name: c, ancestors: [b], epochs: [{end_time: 5}]}]}'}",
+        8);
     /* The burn-in is measured in a trial, which is extended, and a lone root joins at its end. */
     interrupt_in_every_way(
         "{'kind':'population','sites':2e4,'mutation_rate':1e-3,'generations':9,'seed':3,'dominance':5,"

@@ -1,82 +1,42 @@
 #include "protocol/base/memory.h"
-#include "protocol/formats/npy.h"
-#include "tests/support/engine.h"
+#include "tests/support/plain_population.h"
 #include "tests/unit/launches.h"
+#include "tests/unit/population_runs.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-static json_t *result_of(const char *members, int64_t max_steps)
-{
-    return at(engine_run(text_of("{'kind':'population',%s}", members), max_steps), "result");
-}
-
-#define assert_poisson(actual, mean, slack)                                                           \
-    do {                                                                                              \
-        const double seen = (actual);                                                                 \
-        const double wanted = (mean);                                                                 \
-        cr_assert(fabs(seen - wanted) <= 4.5 * sqrt(wanted) + 1 + (slack)*wanted, "%s is %g, not %g", \
-                  #actual, seen, wanted);                                                             \
-    } while (0)
-
-static double cell(const json_t *result, int index)
-{
-    return number_at(result, text_of("spectrum.%d", index));
-}
-
-typedef struct {
-    npy_reader array;
-    double *values;
-} table;
-
-static table table_of(const char *name)
-{
-    const blob file = engine_file(name);
-    const source_location location = {.text = file.bytes, .length = file.length};
-    table read;
-    failure why;
-    cr_assert(npy_open(&read.array, &location, &why), "%s", why.detail);
-    read.values = kept(must_allocate((size_t)(read.array.count + 1) * sizeof *read.values));
-    cr_assert(npy_read(&read.array, read.values, (size_t)read.array.count) && npy_close(&read.array, &why));
-    return read;
-}
 
 /* Fisher (1930) found that the rarest classes hold these multiples of theta, not 1, 1/2 and 1/3. */
 DEVICE_TEST(population, the_rarest_classes_settle_at_fishers_values)
 {
     record_launches();
     const double theta = 2e5;
-    const json_t *const result = result_of(
+    const json_t *const result = population_result(
         "'size':4000,'sites':1.25e9,'mutation_rate':1e-8,'generations':12,'sample':'all','seed':1", 5);
-    assert_poisson(cell(result, 1), 1.1205 * theta, 0.001);
-    assert_poisson(cell(result, 2), 0.4769 * theta, 0.001);
-    assert_poisson(cell(result, 3), 0.3359 * theta, 0.001);
+    assert_poisson(spectrum_cell(result, 1), 1.1205 * theta, 0.001);
+    assert_poisson(spectrum_cell(result, 2), 0.4769 * theta, 0.001);
+    assert_poisson(spectrum_cell(result, 3), 0.3359 * theta, 0.001);
     assert_launched("population/one_deme/fp32_constant");
 }
 
 DEVICE_TEST(population, mutations_fix_as_often_as_theory_says)
 {
     const char *const deme = "'size':50,'sites':1,'mutation_rate':0,'generations':3000,'seed':2";
-    const json_t *const neutral = result_of(text_of("%s,'start':{'mutations':1e5,'copies':7}", deme), 500);
+    const json_t *const neutral =
+        population_result(text_of("%s,'start':{'mutations':1e5,'copies':7}", deme), 500);
     assert_poisson(number_at(neutral, "fixed"), 7000, 0);
     assert_count(integer_at(neutral, "fixed") + integer_at(neutral, "lost"), 100000);
 
     /* Kimura's formula, which is good to about s. */
     const json_t *const favoured =
-        result_of(text_of("%s,'selection':0.02,'start':{'mutations':4e5,'copies':1}", deme), 500);
+        population_result(text_of("%s,'selection':0.02,'start':{'mutations':4e5,'copies':1}", deme), 500);
     assert_poisson(number_at(favoured, "fixed"), 4e5 * expm1(-0.02) / expm1(-2), 0.02);
 }
 
 enum {
     MAX_PLAIN = 120 /* chromosomes */
 };
-
-static double binomial_chance(int trials, int count, double p)
-{
-    return exp(lgamma(trials + 1) - lgamma(count + 1) - lgamma(trials - count + 1)) * pow(p, count) *
-           pow(1 - p, trials - count);
-}
 
 /* One generation of docs/population.md, applied to the mean number in each class. */
 static void step_plainly(double *classes, int before, int after, double s0, double slope, double h, double f,
@@ -105,7 +65,7 @@ DEVICE_TEST(population, the_classes_follow_the_exact_markov_chain)
         const double f = (double)random_between(0, 2) / 2;
         const int early = (int)random_between(30, MAX_PLAIN);
         const int late = (int)random_between(2, MAX_PLAIN);
-        const json_t *const result = result_of(
+        const json_t *const result = population_result(
             text_of("'size':'if(t < 4, %d, %d) * "
                     "%g','selection':%g,'selection_slope':%g,'dominance':%g,'inbreeding':%g,"
                     "'sites':2e5,'mutation_rate':1e-3,'generations':9,'start':{'mutations':1e5,'copies':20},"
@@ -118,7 +78,7 @@ DEVICE_TEST(population, the_classes_follow_the_exact_markov_chain)
             step_plainly(classes, t <= 4 ? early : late, size, s, slope, h, f, 200.0 * size);
         }
         for (int i = 1; i < late; i++) {
-            assert_poisson(cell(result, i), classes[i], 0.001);
+            assert_poisson(spectrum_cell(result, i), classes[i], 0.001);
         }
     }
 }
@@ -131,13 +91,59 @@ DEVICE_TEST(population, a_weak_pull_on_a_huge_deme_is_not_rounded_away)
                "6,'seed':3,"
                "'start':{'mutations':1e5,'copies':1e9},'files':['counts.npy']}",
                7);
-    const table counts = table_of("counts.npy");
+    const npy_table counts = npy_table_of("counts.npy");
     double moved = 0;
     for (int i = 0; i < 100000; i++) {
         moved += (counts.values[i] - 1e9) / 1e5;
     }
     cr_assert_float_eq(moved, 10000, 4.5 * sqrt(20 * 5e8 / 1e5));
     assert_launched("population/one_deme/general");
+}
+
+DEVICE_TEST(population, every_mutation_takes_the_draws_of_a_plain_loop)
+{
+    static const plain_deme DEMES[] = {
+        {1, 60, 0, 43, 0}, {2, 2000, -0.01, 30, 0}, {3, 60, 0.3, 43, 0}, {4, 4e6, 1e-4, 9, 0}};
+    for (size_t i = 0; i < COUNT_OF(DEMES); i++) {
+        plain_deme deme = DEMES[i];
+        const json_t *const job = engine_run(
+            text_of("{'kind':'population','size':%g,'selection':%g,'generations':%u,'seed':%zu,'sites':1,"
+                    "'mutation_rate':0,'start':{'mutations':20000,'copies':6},'files':['counts.npy']}",
+                    deme.chromosomes / 2, deme.selection, deme.generations, i + 1),
+            11);
+        const npy_table counts = npy_table_of("counts.npy");
+        int64_t row = 0;
+        int64_t unlike = 0;
+        for (uint32_t index = 0; index < 20000; index++) {
+            const int32_t copies = plain_follow(&deme, 0, index, 6);
+            if (copies > 0 && copies < deme.chromosomes) {
+                unlike += row >= counts.array.count || counts.values[row] != copies;
+                row++;
+            }
+        }
+        assert_count(unlike, 0);
+        assert_count(row, counts.array.count);
+        assert_count(integer_at(job, "work.count"), deme.draws);
+    }
+}
+
+/* A span of one generation never passes over a mutation. */
+DEVICE_TEST(population, passing_over_differences_between_isolated_demes_changes_no_bit)
+{
+    record_launches();
+    const char *const spec =
+        "{'kind':'population','sites':2000,'mutation_rate':1e-3,'selection':{'b':0.01},'sample':'all','seed':"
+        "1,"
+        "'demes':'{time_units: generations, defaults: {epoch: {start_size: 2}}, demes: [{name: a}, {name: b, "
+        "ancestors: [a], start_time: 300, epochs: [{end_size: 6}]}, {name: c, ancestors: [a], start_time: "
+        "300}], "
+        "migrations: [{source: a, dest: c, rate: 0.05}, {source: b, dest: a, rate: 0.1, start_time: 4}]}'}";
+    const json_t *const stepwise = engine_run(spec, 1);
+    const json_t *const in_spans = engine_run(spec, 60);
+    assert_same_json(at(in_spans, "result"), at(stepwise, "result"));
+    assert_count(integer_at(in_spans, "work.count"), integer_at(stepwise, "work.count"));
+    cr_assert_gt(integer_at(stepwise, "result.mutations"), 600);
+    assert_launched("population/demes/unrolled_general");
 }
 
 static char *random_demes(int count)
@@ -167,22 +173,24 @@ static char *random_spec(int trial)
         "'dfe':{'type':'gamma','mean':-0.01,'shape':0.3,'neutral':0.1}",
         "'dfe':{'type':'discrete','values':[-1,0.2],'weights':[1,1]},'start':'empty'",
         "'size':{'d0':'if(t == 25, 3, 2e4)'},'start':{'mutations':3000,'copies':39990}",
+        "'dfe':{'type':'lognormal','mean':-0.05,'sigma':2},'dominance':{'d0':'1 / (2 - 90 * s)'}",
     };
     const int demes = DEMES[trial % (int)COUNT_OF(DEMES)];
     return text_of(
         "{'kind':'population','demes':%s,%s,'sites':%d,'mutation_rate':1e-4,'generations':%d,'seed':%d,"
-        "'sample':{'d0':%d},'expected':%s,'record':[%d,%d],'files':['default','counts.npy','selection.npy']}",
+        "'sample':{'d0':%d%s},'expected':%s,'record':[%d,%d],'files':['default','counts.npy','selection.npy']"
+        "}",
         random_demes(demes), FORCES[trial % (int)COUNT_OF(FORCES)],
         (int)random_size(engine_is_gpu() ? 4000 : 600) / demes + 1, (int)random_between(40, 90), trial,
-        (int)random_size(200), trial % 2 ? "true" : "false", (int)random_between(0, 20),
-        (int)random_between(0, 40));
+        (int)random_size(200), demes > 1 && trial % 5 < 2 ? ",'d1':{'n':3,'time':13}" : "",
+        trial % 2 ? "true" : "false", (int)random_between(0, 20), (int)random_between(0, 40));
 }
 
 DEVICE_TEST(population, any_model_gives_the_same_bits_however_it_is_sliced_and_wherever_it_runs)
 {
     record_launches();
     static const char *const FILES[] = {"spectrum.fs", "counts.npy", "selection.npy", "trajectories.npy"};
-    for (int trial = 0; trial < 63; trial++) {
+    for (int trial = 0; trial < 72; trial++) {
         const char *const spec = random_spec(trial);
         const json_t *const sliced = engine_run(spec, 30);
         blob files[COUNT_OF(FILES)];
@@ -209,22 +217,22 @@ DEVICE_TEST(population, more_survivors_than_foreseen_are_all_kept)
 {
     const char *const sweep = "'size':1e6,'sites':1000,'mutation_rate':1e-7,'generations':60,'start':'empty',"
                               "'selection':0.4,'seed':4";
-    const json_t *const stepwise = result_of(sweep, 1);
-    assert_same_json(result_of(sweep, INT32_MAX), stepwise);
+    const json_t *const stepwise = population_result(sweep, 1);
+    assert_same_json(population_result(sweep, INT32_MAX), stepwise);
     cr_assert(integer_at(stepwise, "mutations") > 3500);
 }
 
 DEVICE_TEST(population, trajectories_show_birth_loss_and_fixation_in_the_order_asked)
 {
-    const json_t *const result =
-        result_of("'sites':100,'mutation_rate':1e-3,'generations':400,'start':{'mutations':2000,'copies':5},'"
-                  "record':[400,0,3],'seed':5,"
-                  "'files':['default','counts.npy'],'demes':'time_units: generations\\ndemes:\\n"
-                  "- {name: old, epochs: [{start_size: 10, end_time: 300}]}\\n- {name: new, ancestors: "
-                  "[old], epochs: [{start_size: 6}]}'",
-                  50);
-    const table all = table_of("trajectories.npy");
-    const table last = table_of("counts.npy");
+    const json_t *const result = population_result(
+        "'sites':100,'mutation_rate':1e-3,'generations':400,'start':{'mutations':2000,'copies':5},'"
+        "record':[400,0,3],'seed':5,"
+        "'files':['default','counts.npy'],'demes':'time_units: generations\\ndemes:\\n"
+        "- {name: old, epochs: [{start_size: 10, end_time: 300}]}\\n- {name: new, ancestors: "
+        "[old], epochs: [{start_size: 6}]}'",
+        50);
+    const npy_table all = npy_table_of("trajectories.npy");
+    const npy_table last = npy_table_of("counts.npy");
     const int64_t rows = all.array.shape[1];
     cr_assert(all.array.shape[0] == 3 && rows > 2000 && all.array.shape[2] == 2);
     int fixed = 0;
@@ -255,7 +263,7 @@ static json_t *result_from_counts(const char *members)
     fwrite(COUNTS, sizeof COUNTS, 1, file);
     fclose(file);
     engine_give_file("start", scratch_path("start.npy"));
-    return result_of(text_of(TWO_ROOTS ",'start':{'upload':1},%s", members), 0);
+    return population_result(text_of(TWO_ROOTS ",'start':{'upload':1},%s", members), 0);
 }
 
 DEVICE_TEST(population, given_counts_have_the_spectrum_and_statistics_that_dadi_gives)
@@ -278,7 +286,7 @@ DEVICE_TEST(population, given_counts_have_the_spectrum_and_statistics_that_dadi_
     const json_t *const expected = result_from_counts("'sample':{'a':2,'b':1},'expected':true");
     static const double CELLS[] = {0, 0.125, 1, 0.25, 0.75, 0};
     for (int i = 0; i < 6; i++) {
-        cr_assert_float_eq(cell(expected, i), CELLS[i], 1e-12, "cell %d", i);
+        cr_assert_float_eq(spectrum_cell(expected, i), CELLS[i], 1e-12, "cell %d", i);
     }
 }
 
@@ -286,11 +294,11 @@ DEVICE_TEST(population, going_on_from_counts_with_the_same_seed_brings_new_mutat
 {
     const char *const stage =
         "'size':1000,'sites':1e7,'mutation_rate':1e-8,'generations':20,'seed':1,'files':['counts.npy']";
-    result_of(text_of("%s,'start':'empty'", stage), 0);
-    const table first = table_of("counts.npy");
+    population_result(text_of("%s,'start':'empty'", stage), 0);
+    const npy_table first = npy_table_of("counts.npy");
     engine_give_file("start", write_scratch("first.npy", engine_file("counts.npy")));
-    result_of(text_of("%s,'start':{'upload':1}", stage), 0);
-    const table second = table_of("counts.npy");
+    population_result(text_of("%s,'start':{'upload':1}", stage), 0);
+    const npy_table second = npy_table_of("counts.npy");
     int alike = 0;
     for (int64_t back = 1; back <= 900; back++) {
         alike += first.values[first.array.count - back] == second.values[second.array.count - back];
@@ -302,9 +310,9 @@ DEVICE_TEST(population, a_drawn_sample_scatters_about_the_expected_one)
 {
     const char *const model =
         "'size':900,'sites':1e7,'mutation_rate':1e-6,'generations':3,'sample':60,'seed':6";
-    const json_t *const drawn = result_of(model, 0);
-    const json_t *const expected = result_of(text_of("%s,'expected':true", model), 0);
+    const json_t *const drawn = population_result(model, 0);
+    const json_t *const expected = population_result(text_of("%s,'expected':true", model), 0);
     for (int i = 1; i < 60; i++) {
-        assert_poisson(cell(drawn, i), cell(expected, i), 0);
+        assert_poisson(spectrum_cell(drawn, i), spectrum_cell(expected, i), 0);
     }
 }

@@ -7,6 +7,7 @@
 
 #define BASE "'sites':1000,'mutation_rate':1e-3,"
 #define PLAIN_DEME BASE "'size':500,'generations':10"
+#define WITH_DFE PLAIN_DEME ",'dfe':{'type':'exponential','mean':-0.01}"
 #define MODEL(text) BASE "'demes':'time_units: generations\\n" text "'"
 #define SPLIT                                                                     \
     "demes:\\n- {name: old, epochs: [{start_size: 50, end_time: 20}]}\\n"         \
@@ -60,7 +61,20 @@ Test(population_specs, a_refusal_names_the_key_and_the_cause)
         {PLAIN_DEME ",'record':[11]", "invalid", "record", "to 10"},
         {PLAIN_DEME ",'files':['spectrum.fs']", "invalid", "files", "no sample"},
         {MODEL(SPLIT) ",'generations':19", "invalid", "generations", "20"},
-        {MODEL(SPLIT) ",'sample':{'old':{'n':4,'time':19}}", "invalid", "sample", "old"},
+        {MODEL(SPLIT) ",'sample':{'old':{'n':4,'time':19}}", "invalid", "sample", "old lives from inf to 20"},
+        {MODEL(SPLIT) ",'sample':{'a':{'n':4,'time':20}}", "invalid", "sample", "below its start"},
+        {MODEL(SPLIT) ",'sample':{'a':{'n':4,'time':19.6}}", "unsupported", "sample", "rounded"},
+        {MODEL(SPLIT) ",'sample':{'old':{'n':4,'time':21}}", "invalid", "sample", "more generations"},
+        {MODEL(SPLIT) ",'sample':{'b':61},'replacement':false", "invalid", "sample", "has 60 chromosomes"},
+        {PLAIN_DEME ",'replacement':false", "invalid", "replacement", "sample"},
+        {PLAIN_DEME ",'dominance':'s'", "invalid", "dominance", "beside a dfe"},
+        {WITH_DFE ",'dominance':'s * t'", "invalid", "dominance", "not both"},
+        {WITH_DFE ",'dominance':'log(s)'", "invalid", "dominance", "at s = -"},
+        {WITH_DFE ",'dominance':'sin(1e9 * s)'", "too_large", "dominance", "smoother"},
+        {PLAIN_DEME ",'dfe':[{'type':'exponential','mean':1}]", "invalid", "dfe", "dfe[0]: each part"},
+        {PLAIN_DEME ",'dfe':[{'type':'exponential','mean':1,'weight':0}]", "invalid", "dfe", "all be 0"},
+        {PLAIN_DEME ",'dfe':[{'type':'exponential','mean':'m','weight':1}]", "invalid", "dfe", "dfe[0].mean"},
+        {BASE "'size':9,'generations':'-N','constants':{'N':3}", "invalid", "generations", "not -3"},
         {MODEL(SPLIT) ",'size':{'b':0},'selection':'t/1e4'", "invalid", "size", "deme b"},
         {MODEL(SPLIT) ",'sample':4096", "too_large", "sample", "2^24"},
         {MODEL(SPLIT) ",'selection':{'olde':0}", "invalid", "selection", "\"old\""},
@@ -138,6 +152,34 @@ Test(population_specs, parents_come_by_ancestry_then_pulses_then_migration)
 
     history_era(&spec->model, 14, &found);
     cr_assert(found.last_generation == 17 && found.shares[0][2] == 0.5 && found.shares[2][2] == 1);
+}
+
+Test(population_specs, an_era_has_the_rates_of_its_own_intervals_however_they_are_listed)
+{
+    const char *flows = "{source: b, dest: a, rate: 0.5, start_time: 9}";
+    for (int i = 0; i < 10; i++) {
+        const int end = i * 7 % 10 * 2;
+        flows = text_of("%s, {source: a, dest: b, rate: %g, start_time: %d, end_time: %d}", flows,
+                        (end + 1) / 64.0, end + 1, end);
+    }
+    const population_spec *const spec = resolved(text_of(MODEL(SPLIT "migrations: [%s]"), flows));
+    for (int time = 0; time < 19; time++) {
+        era found;
+        history_era(&spec->model, 20 - time, &found);
+        assert_count(found.last_generation, 20 - time);
+        cr_assert(found.shares[1][0] == (time % 2 == 0 ? (time + 1) / 64.0 : 0), "time %d", time);
+        cr_assert(found.shares[0][1] == (time < 9 ? 0.5 : 0), "time %d", time);
+    }
+}
+
+Test(population_specs, constants_reach_the_model_the_dfe_the_sites_and_the_generations)
+{
+    const population_spec *const spec =
+        resolved("'constants':{'N':50,'s':0.25},'sites':'2 * N','mutation_rate':0,'generations':'N / 3',"
+                 "'dominance':'s','dfe':{'type':'discrete','values':['-1 / N'],'weights':[1]},'demes':{"
+                 "'time_units':'generations','demes':[{'name':'a','epochs':[{'start_size':'N * 3'}]}]}");
+    cr_assert(spec->sites.value == 100 && spec->generations.value == 17 && spec->effects.bins->near == -0.02);
+    cr_assert(conditions(spec, 0, 0).chromosomes == 300 && conditions(spec, 0, 0).dominance == 0.25);
 }
 
 enum {
@@ -227,6 +269,16 @@ Test(population_specs, the_equilibrium_is_wrights_in_every_class)
     add_plain_equilibrium(expected, (deme_conditions){.selection = 0.004, .dominance = 0.5}, 0.2);
     add_plain_equilibrium(expected, (deme_conditions){.dominance = 0.5}, 0.2);
     check_equilibrium(mixture, expected);
+
+    const population_spec *const stepped = resolved(
+        PLAIN_DEME
+        ",'dominance':'s < -0.0205','dfe':[{'type':'discrete','values':[-0.02,-0.021],'weights':[1,1],"
+        "'weight':4},{'type':'exponential','mean':0,'weight':1}]");
+    memset(expected, 0, sizeof expected);
+    add_plain_equilibrium(expected, (deme_conditions){.selection = -0.02}, 0.4);
+    add_plain_equilibrium(expected, (deme_conditions){.selection = -0.021, .dominance = 1}, 0.4);
+    add_plain_equilibrium(expected, (deme_conditions){0}, 0.2);
+    check_equilibrium(stepped, expected);
 }
 
 /* With h = 1/2 a class has theta (1 - exp(-M s (1 - x))) / (M x (1 - x) (1 - exp(-M s))). */

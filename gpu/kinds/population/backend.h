@@ -2,21 +2,31 @@
 #pragma once
 
 #include "gpu/device/device.h"
-#include "gpu/kinds/population/ops/sample.h"
+#include "gpu/kinds/population/ops/expected.h"
+#include "gpu/kinds/population/ops/join.h"
+#include "gpu/kinds/population/ops/load.h"
 #include "gpu/kinds/population/ops/start.h"
-#include "gpu/kinds/population/ops/step.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef struct {
-    int64_t births_per_slice; /* for each processor */
+typedef void expectation_pass(device_stream *stream, const expectation *plan, int64_t first, int64_t end);
 
-    /* `initialise` and `sample` take the mutations from `first` up to, but not including, `end`. */
-    void (*initialise)(device_stream *stream, const start_plan *plan, int64_t first, int64_t end);
+typedef struct {
+    /* For each processor. */
+    int64_t births_per_slice;
+    int64_t terms_per_chunk; /* of a sample's sums, between checks for a cancel */
+
     void (*run_span)(device_stream *stream, const span *plan);
+
+    /* The rest take the mutations, or the last the rows, from `first` up to, but not including, `end`. */
+    void (*initialise)(device_stream *stream, const start_plan *plan, int64_t first, int64_t end);
+    void (*join)(device_stream *stream, const join_plan *plan, int64_t first, int64_t end);
+    void (*add_load)(device_stream *stream, const load_plan *plan, int64_t first, int64_t end);
     void (*sample)(device_stream *stream, const sampling *plan, int64_t first, int64_t end);
+    expectation_pass *add_to_rows;
+    expectation_pass *add_to_spectrum;
 } population_backend;
 
 extern const population_backend POPULATION_ON_CPU;

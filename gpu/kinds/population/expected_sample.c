@@ -1,123 +1,133 @@
-/*
- * The mean spectrum over all samplings: the sum, over mutations, of the product of a binomial distribution
- * for each deme. Mutations with the same copies in the first deme share that factor, and so on down the
- * demes, so the work follows the distinct counts rather than the mutations. Sorting also fixes the order of
- * the sum.
- */
+/* Lays out the sums of ops/expected.h, with as many classes at a time as have MAX_CELLS cells together. */
 #include "gpu/kinds/population/expected_sample.h"
 
-#include "gpu/kinds/population/host_pool.h"
-
-#include <stdlib.h>
-
-static const double NEGLIGIBLE = 1e-15; /* of the likeliest count's chance */
-static const int64_t WORK_PER_CANCEL_CHECK = 10000000;
+#include "gpu/kinds/population/radix_sort.h"
 
 typedef struct {
-    sampled_deme deme;
-    int64_t stride;  /* the cells of the axes after it */
-    double *chances; /* one for each count */
-    double *rest;    /* a spectrum of the axes after it */
-} level;
-
-typedef struct {
+    const gene_pool *pool;
     job_run *run;
-    host_pool mutations;
-    level levels[MAX_LIVING];
-    int level_count;
-    int64_t work;
+    int64_t mutation_count;
+    expectation plan;
+    uint64_t *classes; /* on the device; NULL where every number of copies is one */
+    int64_t class_count;
 } summation;
 
-typedef struct {
-    int32_t first;
-    int32_t last;
-} support;
+/* A deme may have two billion classes, of which few have any mutation. */
+static bool list_classes(summation *self)
+{
+    job_run *const run = self->run;
+    const mutation_list from = self->plan.from;
+    const int64_t count = self->mutation_count;
+    int32_t *const copies = run_allocate(run, count, sizeof *copies);
+    uint64_t *const classes = run_allocate(run, count, sizeof *classes);
+    bool ok = copies != NULL && classes != NULL &&
+              device_read(run->stream, copies, from.copies + self->plan.lead.slot * from.capacity,
+                          (size_t)count * sizeof *copies);
+    for (int64_t place = 0; ok && place < count; place++) {
+        classes[place] = (uint64_t)lesser(copies[place], self->plan.lead.chromosomes);
+    }
+    if (ok && radix_sort(run, classes, NULL, count)) {
+        self->class_count = drop_repeats(classes, count);
+        self->classes = device_copy_of(run->stream, classes, (size_t)self->class_count * sizeof *classes);
+    }
+    run_free(run, copies);
+    run_free(run, classes);
+    return self->classes != NULL;
+}
 
-/*
- * Binomial probabilities, by recurrence outwards from the mode and then normalised, which needs no factorial.
+/* Calls `add` on ranges of items, each of which has up to `terms` terms, and looks for a cancel in between.
  */
-static support fill_chances(const level *axis, int32_t copies)
+static bool add_in_chunks(const summation *self, expectation_pass *add, int64_t items, int64_t terms)
 {
-    const int32_t size = axis->deme.size;
-    const double p = copies * axis->deme.per_copy;
-    double *const chances = axis->chances;
-    const int32_t mode = axis->deme.takes_all ? copies : (int32_t)fmin((size + 1) * p, size);
-    support found = {mode, mode};
-    double sum = chances[mode] = 1;
-    if (axis->deme.takes_all || copies == 0 || p >= 1) {
-        return found;
-    }
-    const double odds = p / (1 - p);
-    for (; found.last < size && chances[found.last] > NEGLIGIBLE; found.last++) {
-        sum += chances[found.last + 1] = chances[found.last] * odds * (size - found.last) / (found.last + 1);
-    }
-    for (; found.first > 0 && chances[found.first] > NEGLIGIBLE; found.first--) {
-        sum += chances[found.first - 1] =
-            chances[found.first] / odds * found.first / (size - found.first + 1);
-    }
-    for (int32_t count = found.first; count <= found.last; count++) {
-        chances[count] /= sum;
-    }
-    return found;
-}
-
-static bool note_work(summation *self, int64_t work)
-{
-    self->work += work;
-    if (self->work < WORK_PER_CANCEL_CHECK) {
-        return true;
-    }
-    self->work = 0;
-    return run_keep_going(self->run);
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): a level for each sampled deme */
-static bool add_mutations(summation *self, int depth, int64_t first, int64_t end, double *spectrum)
-{
-    if (depth == self->level_count) {
-        *spectrum += (double)(end - first);
-        return true;
-    }
-    const level *const axis = &self->levels[depth];
-    for (int64_t next = first; first < end; first = next) {
-        const int32_t copies = host_pool_copies(&self->mutations, first, axis->deme.slot);
-        while (next < end && host_pool_copies(&self->mutations, next, axis->deme.slot) == copies) {
-            next++;
-        }
-        memset(axis->rest, 0, (size_t)axis->stride * sizeof *axis->rest);
-        const support counts = fill_chances(axis, copies);
-        if (!add_mutations(self, depth + 1, first, next, axis->rest) ||
-            !note_work(self, (counts.last - counts.first + 1) * axis->stride)) {
+    device_stream *const stream = self->run->stream;
+    const int64_t affordable = self->pool->backend->terms_per_chunk * stream->processors / terms;
+    const int64_t chunk = greater(affordable, 1);
+    for (int64_t first = 0; first < items; first += chunk) {
+        add(stream, &self->plan, first, lesser(first + chunk, items));
+        if (!device_wait(stream) || !run_keep_going(self->run)) {
             return false;
-        }
-        for (int32_t count = counts.first; count <= counts.last; count++) {
-            for (int64_t cell = 0; cell < axis->stride; cell++) {
-                spectrum[count * axis->stride + cell] += axis->chances[count] * axis->rest[cell];
-            }
         }
     }
     return true;
 }
 
-bool sample_add_expected(double *spectrum, const gene_pool *pool, job_run *run, const sampling *plan)
+static bool add_classes(summation *self)
 {
-    summation self = {.run = run, .level_count = plan->deme_count};
-    bool ok = host_pool_fetch(&self.mutations, pool, run);
-    int64_t stride = 1;
-    for (int depth = self.level_count - 1; depth >= 0 && ok; depth--) {
-        const sampled_deme deme = plan->demes[depth];
-        level *const axis = &self.levels[depth];
-        *axis = (level){deme, stride, run_allocate(run, deme.size + 1, sizeof(double)),
-                        run_allocate(run, stride, sizeof(double))};
-        stride *= deme.size + 1;
-        ok = axis->chances != NULL && axis->rest != NULL &&
-             host_pool_sort_by_copies(&self.mutations, run, deme.slot);
+    expectation *const plan = &self->plan;
+    device_stream *const stream = self->run->stream;
+    const population_backend *const passes = self->pool->backend;
+    const int64_t max_rows = lesser(MAX_CELLS / plan->row_cells, self->class_count);
+    const size_t bytes = (size_t)(max_rows * plan->row_cells) * sizeof *plan->rows;
+    plan->rows = device_allocate(stream, bytes);
+    bool ok = plan->rows != NULL;
+    for (int64_t first = 0; ok && first < self->class_count; first += max_rows) {
+        if (first > 0) {
+            device_clear(stream, plan->rows, bytes);
+        }
+        plan->classes = self->classes != NULL ? self->classes + first : NULL;
+        plan->first_class = first;
+        plan->row_count = lesser(max_rows, self->class_count - first);
+        ok = add_in_chunks(self, passes->add_to_rows, self->mutation_count, plan->row_cells) &&
+             add_in_chunks(self, passes->add_to_spectrum, plan->row_count,
+                           plan->row_cells * likely_counts(plan->lead.size));
     }
-    ok = ok && add_mutations(&self, 0, 0, self.mutations.count, spectrum);
-    for (int depth = 0; depth < MAX_LIVING; depth++) {
-        run_free(run, self.levels[depth].chances);
-        run_free(run, self.levels[depth].rest);
+    device_release(stream, plan->rows);
+    return ok;
+}
+
+/* The sums have the lead's axis first. */
+static bool read_spectrum(const summation *self, const sample_plan *sample, int lead, double *spectrum)
+{
+    uint64_t *const sums = run_allocate(self->run, sample->cells, sizeof *sums);
+    const bool read = sums != NULL && device_read(self->run->stream, sums, self->plan.spectrum,
+                                                  (size_t)sample->cells * sizeof *sums);
+    int64_t inner_cells = 1;
+    for (int axis = lead + 1; axis < sample->axis_count; axis++) {
+        inner_cells *= sample->axes[axis].chromosomes + 1;
     }
-    host_pool_free(&self.mutations, run);
+    const int64_t row_cells = self->plan.row_cells;
+    for (int64_t outer = 0; read && outer < row_cells; outer += inner_cells) {
+        for (int64_t count = 0; count <= sample->axes[lead].chromosomes; count++) {
+            for (int64_t inner = 0; inner < inner_cells; inner++) {
+                *spectrum++ = (double)sums[count * row_cells + outer + inner] / self->plan.unit;
+            }
+        }
+    }
+    run_free(self->run, sums);
+    return read;
+}
+
+static expectation expectation_of(const sampling *plan, int lead, int64_t count)
+{
+    /* All the mutations together come to less than 2^62. */
+    expectation sums = {.from = plan->from,
+                        .lead = plan->demes[lead],
+                        .row_cells = 1,
+                        .unit = ldexp(1, 61 - highest_bit((uint64_t)count))};
+    for (int axis = 0; axis < plan->deme_count; axis++) {
+        if (axis != lead) {
+            sums.others[sums.other_count++] = plan->demes[axis];
+            sums.row_cells *= plan->demes[axis].size + 1;
+        }
+    }
+    return sums;
+}
+
+bool sample_expected(double *spectrum, const gene_pool *pool, job_run *run, const sampling *plan,
+                     int64_t count)
+{
+    if (count == 0) {
+        return true;
+    }
+    const population_spec *const spec = run->spec->own;
+    const int lead = largest_sample(spec);
+    summation self = {pool, run, count, expectation_of(plan, lead, count),
+                      .class_count = (int64_t)plan->demes[lead].chromosomes + 1};
+    self.plan.spectrum = device_allocate(run->stream, (size_t)spec->sampling.cells * sizeof(uint64_t));
+    const bool ok = self.plan.spectrum != NULL &&
+                    (self.class_count <= CLASSES_PER_MUTATION * count || list_classes(&self)) &&
+                    add_classes(&self) && read_spectrum(&self, &spec->sampling, lead, spectrum);
+    device_release(run->stream, self.classes);
+    device_release(run->stream, self.plan.spectrum);
     return ok;
 }

@@ -72,14 +72,3 @@ bool host_pool_sort_by_birth(host_pool *self, job_run *run)
 {
     return radix_sort(run, self->ids, self->order, self->count);
 }
-
-bool host_pool_sort_by_copies(host_pool *self, job_run *run, int slot)
-{
-    uint64_t *const keys = run_allocate(run, self->count, sizeof *keys);
-    for (int64_t rank = 0; keys != NULL && rank < self->count; rank++) {
-        keys[rank] = (uint64_t)host_pool_copies(self, rank, slot);
-    }
-    const bool sorted = keys != NULL && radix_sort(run, keys, self->order, self->count);
-    run_free(run, keys);
-    return sorted;
-}

@@ -1,4 +1,4 @@
-/* A copy of the pool on the host, for the outputs that list or combine mutations one by one. */
+/* A copy of the pool on the host, for the outputs that list mutations one by one. */
 #pragma once
 
 #include "gpu/kinds/population/pool.h"
@@ -19,9 +19,8 @@ void host_pool_free(host_pool *self, job_run *run);
 /* Saves or restores a copy that was fetched in this generation, without its selections. */
 bool host_pool_transfer(host_pool *self, int64_t generation, job_run *run, checkpoint *saved);
 
-/* Stable sorts of `order`. The first also sorts `ids`, to match it. */
+/* Sorts `order`, and `ids` to match it. */
 bool host_pool_sort_by_birth(host_pool *self, job_run *run);
-bool host_pool_sort_by_copies(host_pool *self, job_run *run, int slot);
 
 static inline int32_t host_pool_copies(const host_pool *self, int64_t rank, int slot)
 {

@@ -34,9 +34,10 @@ static bool write_selections(const host_pool *mutations, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     FILE *const file = run_output(run, POPULATION_SELECTION_NPY);
-    deme_conditions first;
-    if (file == NULL || !conditions_at(&spec->model, mutations->living.demes[0], spec->generations.value,
-                                       &first, &run->why)) {
+    deme_conditions first = {0};
+    if (file == NULL ||
+        (mutations->count > 0 && !conditions_at(&spec->model, mutations->living.demes[0],
+                                                spec->generations.value, &first, &run->why))) {
         return false;
     }
     npy_write_header(file, "<f8", &mutations->count, 1);

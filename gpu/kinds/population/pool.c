@@ -39,6 +39,33 @@ bool list_reserve(mutation_list *list, job_run *run, double mutations)
     return true;
 }
 
+static bool send_dominance(gene_pool *pool, job_run *run)
+{
+    const dominance_table *const table = &((const population_spec *)run->spec->own)->dominance;
+    const size_t pieces = (size_t)table->piece_count;
+    if (pieces == 0) {
+        return true;
+    }
+    pool->dominance_starts = device_copy_of(run->stream, table->starts, pieces * sizeof *table->starts);
+    pool->dominance_lines = device_copy_of(run->stream, table->lines,
+                                           pieces * (size_t)table->column_count * sizeof *table->lines);
+    return pool->dominance_starts != NULL && pool->dominance_lines != NULL;
+}
+
+dominance_lookup pool_dominance(const gene_pool *pool, const population_spec *spec,
+                                const living_demes *living)
+{
+    const dominance_table *const table = &spec->dominance;
+    dominance_lookup lookup = {pool->dominance_starts, pool->dominance_lines, table->piece_count,
+                               .column_count = table->column_count};
+    for (int slot = 0; slot < MAX_LIVING; slot++) {
+        const formula *const given =
+            slot < living->count ? conditions_dominance_in_s(&spec->model, living->demes[slot]) : NULL;
+        lookup.columns[slot] = dominance_column(table, given);
+    }
+    return lookup;
+}
+
 bool pool_create(gene_pool *pool, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
@@ -48,7 +75,7 @@ bool pool_create(gene_pool *pool, job_run *run)
     pool->effects = dfe->count > 0
                         ? device_copy_of(run->stream, dfe->bins, (size_t)dfe->count * sizeof *dfe->bins)
                         : NULL;
-    if (pool->normals == NULL || (dfe->count > 0 && pool->effects == NULL)) {
+    if (pool->normals == NULL || (dfe->count > 0 && pool->effects == NULL) || !send_dominance(pool, run)) {
         return false;
     }
     pool->burn_in = spec->burn_in.generations;
@@ -85,4 +112,6 @@ void pool_destroy(gene_pool *pool, job_run *run)
     list_release(&pool->list, run);
     device_release(run->stream, pool->normals);
     device_release(run->stream, pool->effects);
+    device_release(run->stream, pool->dominance_starts);
+    device_release(run->stream, pool->dominance_lines);
 }

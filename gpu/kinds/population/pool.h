@@ -17,12 +17,22 @@ typedef struct {
     int64_t burn_in;    /* its length. Spans and births count their time from its start */
     bool is_trial;      /* of the burn-in, with the plan's `trial_scale` times the mutations */
     normal_piece *normals;
-    dfe_bin *effects; /* NULL without a DFE */
+    dfe_bin *effects;         /* NULL without a DFE */
+    double *dominance_starts; /* these two are NULL unless dominance is a formula in s */
+    dominance_line *dominance_lines;
 } gene_pool;
 
 /* An empty pool. Call pool_destroy afterwards, whether or not it succeeds. */
 bool pool_create(gene_pool *pool, job_run *run);
 void pool_destroy(gene_pool *pool, job_run *run);
+
+dominance_lookup pool_dominance(const gene_pool *pool, const population_spec *spec,
+                                const living_demes *living);
+
+static inline deme_forces forces_of(const deme_conditions *deme)
+{
+    return (deme_forces){deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding};
+}
 
 /* Saves or restores the generation and its mutations, whatever the list's capacity. */
 bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved);

@@ -1,7 +1,9 @@
 /* `population` as a simulation. A step is one generation, and a slice is one span; see ops/span.h. */
 #include "gpu/kinds/population/population.h"
 
+#include "gpu/genetics/warnings.h"
 #include "gpu/kinds/population/burn_in.h"
+#include "gpu/kinds/population/load.h"
 #include "gpu/kinds/population/mutation_files.h"
 #include "gpu/kinds/population/sample.h"
 #include "gpu/kinds/population/schedule.h"
@@ -20,6 +22,7 @@ typedef struct {
     mutation_list spare; /* where the next span's survivors go */
     span_memory *on_device;
     trajectories records;
+    earlier_samples samples;
     int64_t fixed;
     int64_t lost;
     bool step_succeeded;
@@ -90,7 +93,8 @@ static bool run_span(population_state *self, job_run *run, int64_t last)
         return false;
     }
     send_tables(self, run);
-    if (trajectories_need_fixations(&self->records) &&
+    const bool are_recorded = trajectories_need_fixations(&self->records);
+    if ((are_recorded || earlier_samples_need_fixations(&self->samples, run->spec->own)) &&
         (plan->fixed_ids = device_allocate(run->stream, (plan->carried + 1) * sizeof *plan->fixed_ids)) ==
             NULL) {
         return false;
@@ -98,7 +102,8 @@ static bool run_span(population_state *self, job_run *run, int64_t last)
     span_counters counters = {0};
     const bool ran =
         run_until_it_fits(self, run, &counters) &&
-        (counters.fixed_listed == 0 ||
+        earlier_samples_add_fixed(&self->samples, &self->pool, run, plan, &counters) &&
+        (counters.fixed_listed == 0 || !are_recorded ||
          trajectories_add_fixed(&self->records, run, plan->fixed_ids, (int64_t)counters.fixed_listed));
     device_release(run->stream, plan->fixed_ids);
     if (ran) {
@@ -115,6 +120,20 @@ static bool run_span(population_state *self, job_run *run, int64_t last)
     return ran;
 }
 
+/* Once every deme has ended, each mutation is absent from all that live. */
+static void pass_without_demes(population_state *self, int64_t last)
+{
+    self->lost += self->pool.count;
+    self->pool.count = 0;
+    self->pool.generation = last;
+}
+
+static bool take_what_is_due(population_state *self, job_run *run)
+{
+    return trajectories_record(&self->records, &self->pool, run) &&
+           earlier_samples_record(&self->samples, &self->pool, run);
+}
+
 static bool create(void *state, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
@@ -129,18 +148,26 @@ static bool create(void *state, job_run *run)
     }
     /* A span of no generations removes the given mutations that are already lost or fixed. */
     const bool is_given = spec->start_type == START_ALIKE || spec->start_type == START_COUNTS;
-    return (!is_given || run_span(self, run, 0)) && trajectories_record(&self->records, &self->pool, run);
+    return (!is_given || run_span(self, run, 0)) && take_what_is_due(self, run);
 }
 
 static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
 {
+    const population_spec *const spec = run->spec->own;
     population_state *const self = state;
 
     /* Every span stores and reloads the pool, so a short last one is not worth having. */
     const uint64_t wanted = quota + quota / 2 < run->steps - done ? done + quota : run->steps;
     const int64_t first = self->pool.generation;
-    const int64_t last = first + (int64_t)(wanted - done);
-    self->step_succeeded = run_span(self, run, lesser(last, trajectories_next_generation(&self->records)));
+    const int64_t next_due = lesser(trajectories_next_generation(&self->records),
+                                    earlier_samples_next_generation(&self->samples, spec));
+    const int64_t last = lesser(first + (int64_t)(wanted - done), next_due);
+    if (first >= 0 && history_living(&spec->model, first + 1).count == 0) {
+        pass_without_demes(self, last);
+        self->step_succeeded = true;
+    } else {
+        self->step_succeeded = run_span(self, run, last);
+    }
     return (uint64_t)(self->pool.generation - first);
 }
 
@@ -148,7 +175,7 @@ static bool record(void *state, job_run *run)
 {
     population_state *const self = state;
     return self->step_succeeded && (self->pool.generation != 0 || burn_in_conclude(&self->pool, run)) &&
-           trajectories_record(&self->records, &self->pool, run);
+           take_what_is_due(self, run);
 }
 
 /* The schedule needs nothing: it finds its era again from the pool's generation. */
@@ -157,7 +184,8 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
     population_state *const self = state;
     return checkpoint_host(saved, &self->fixed, sizeof self->fixed) &&
            checkpoint_host(saved, &self->lost, sizeof self->lost) && pool_transfer(&self->pool, run, saved) &&
-           trajectories_transfer(&self->records, run, saved);
+           trajectories_transfer(&self->records, run, saved) &&
+           earlier_samples_transfer(&self->samples, run, saved);
 }
 
 static json_t *finish(void *state, job_run *run)
@@ -173,7 +201,9 @@ static json_t *finish(void *state, job_run *run)
         "{s:I, s:I, s:o, s:I, s:I, s:I}", "generations", (json_int_t)self->pool.generation, "burn_in",
         (json_int_t)self->pool.burn_in, "demes", names, "mutations", (json_int_t)self->pool.count, "fixed",
         (json_int_t)self->fixed, "lost", (json_int_t)self->lost);
-    if ((spec->sampling.axis_count > 0 && !sample_report(result, &self->pool, run)) ||
+    warn_if_clipped(run, spec->effects.clipped);
+    if (!load_report(result, &self->pool, run) ||
+        (spec->sampling.axis_count > 0 && !sample_report(result, &self->pool, &self->samples, run)) ||
         !mutation_files_write(&self->pool, run) ||
         (run_wants(run, POPULATION_TRAJECTORIES_NPY) && !trajectories_write(&self->records, run))) {
         json_decref(result);
@@ -186,6 +216,7 @@ static void destroy(void *state, job_run *run)
 {
     population_state *const self = state;
     trajectories_free(&self->records, run);
+    earlier_samples_free(&self->samples, run);
     list_release(&self->spare, run);
     pool_destroy(&self->pool, run);
     device_release(run->stream, self->on_device);

@@ -53,3 +53,14 @@ bool radix_sort(job_run *run, uint64_t *keys, uint32_t *values, int64_t count)
     run_free(run, spare.values);
     return unsorted_bits == 0;
 }
+
+int64_t drop_repeats(uint64_t *keys, int64_t count)
+{
+    int64_t kept = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (kept == 0 || keys[i] != keys[kept - 1]) {
+            keys[kept++] = keys[i];
+        }
+    }
+    return kept;
+}

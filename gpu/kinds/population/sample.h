@@ -1,7 +1,6 @@
-/* The sample that is taken from the last generation. */
 #pragma once
 
-#include "gpu/kinds/population/pool.h"
+#include "gpu/kinds/population/earlier_samples.h"
 
-/* Adds its spectrum and statistics to the result, and writes spectrum.fs if it is wanted. */
-bool sample_report(json_t *result, const gene_pool *pool, job_run *run);
+/* Adds the sample's keys and warning to a result, and writes spectrum.fs if it is wanted. */
+bool sample_report(json_t *result, const gene_pool *pool, const earlier_samples *earlier, job_run *run);

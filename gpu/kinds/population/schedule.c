@@ -62,8 +62,7 @@ static void add_row(schedule *self, int slot, const deme_conditions *deme)
     tables->sizes[row].chromosomes = deme->chromosomes;
     tables->sizes[next] =
         (deme_size){deme->chromosomes, deme->chromosomes > 0 ? frequency_of_one(deme->chromosomes) : 0};
-    tables->forces[row] =
-        (deme_forces){deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding};
+    tables->forces[row] = forces_of(deme);
     tables->forces[next] = tables->forces[row];
     plan->selects = plan->selects || deme->selection != 0 || deme->selection_slope != 0;
     if (plan->uses_fp32) {
@@ -130,6 +129,24 @@ static double estimate_survivors(const schedule *self)
     return survivors;
 }
 
+/* For a span of several generations, whose parents and children therefore have the same slots. */
+static void link_demes(span *plan)
+{
+    for (int slot = 0; slot < plan->width; slot++) {
+        for (int other = 0; other < plan->width; other++) {
+            const bool is_linked =
+                other == slot || plan->shares[slot][other] > 0 || plan->shares[other][slot] > 0;
+            plan->linked[slot] |= is_linked ? 1U << other : 0;
+        }
+    }
+    for (int via = 0; via < plan->width; via++) {
+        for (int slot = 0; slot < plan->width; slot++) {
+            plan->linked[slot] |= (plan->linked[slot] >> via & 1) != 0 ? plan->linked[via] : 0;
+        }
+    }
+    plan->has_isolated_demes = plan->linked[0] != low_bits(plan->width);
+}
+
 bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t last)
 {
     const population_spec *const spec = run->spec->own;
@@ -155,6 +172,7 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
         .selects = spec->effects.count > 0,
         .carried = (uint64_t)pool->count,
         .items = (uint64_t)pool->count,
+        .dominance = pool_dominance(pool, spec, &now->children),
     };
     memcpy(plan->shares, now->shares, sizeof plan->shares);
     if (!fill_parents(self, run, &now->parents)) {
@@ -167,6 +185,9 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
         if (!add_generation(self, run, &belongs)) {
             return false;
         }
+    }
+    if (plan->end - plan->start > 1) {
+        link_demes(plan);
     }
     plan->size_stride = stride_of(plan, self->tables.sizes, sizeof(deme_size));
     plan->force_stride = plan->selects ? stride_of(plan, self->tables.forces, sizeof(deme_forces)) : 0;

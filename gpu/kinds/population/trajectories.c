@@ -10,18 +10,6 @@ enum {
     ROWS_PER_CANCEL_CHECK = 1 << 16
 };
 
-/* Keeps the first of each run of equal keys, and returns how many that leaves. */
-static int64_t drop_repeats(uint64_t *keys, int64_t count)
-{
-    int64_t kept = 0;
-    for (int64_t i = 0; i < count; i++) {
-        if (kept == 0 || keys[i] != keys[kept - 1]) {
-            keys[kept++] = keys[i];
-        }
-    }
-    return kept;
-}
-
 bool trajectories_plan(trajectories *self, job_run *run)
 {
     const population_spec *const spec = run->spec->own;

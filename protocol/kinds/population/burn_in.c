@@ -57,23 +57,30 @@ void burn_in_era(const population_spec *spec, era *found)
     }
 }
 
-/* The share of its copies that any mutation loses in a generation, if selection keeps all of them rare; else
- * 0. */
+/* The share of its copies that a mutation loses in a generation, if selection keeps it rare; else 0. */
+static double purifying_rate_in(deme_conditions deme)
+{
+    const double s = deme.selection + fmax(deme.selection_slope, 0);
+    const double h = fmin(deme.dominance, 1 - deme.dominance);
+    const double rate = -s * (deme.inbreeding + (1 - deme.inbreeding) * h);
+    return s < 0 && rate * deme.chromosomes >= STRONG_SELECTION ? rate : 0;
+}
+
+/* The least, of any mutation in any root. */
 static double purifying_rate(const population_spec *spec, const deme_conditions *demes)
 {
     const dfe_table *const dfe = &spec->effects;
-    double mildest_effect = dfe->count > 0 ? -1 : 0;
-    for (int bin = 0; bin < dfe->count; bin++) {
-        mildest_effect = fmax(mildest_effect, fmax(dfe->bins[bin].near, dfe->bins[bin].far));
-    }
-    double min_rate = 1;
+    double rate = 1;
     for (const deme_conditions *deme = demes; deme < demes + spec->burn_in.roots.count; deme++) {
-        const double s = deme->selection + mildest_effect + fmax(deme->selection_slope, 0);
-        const double h = fmin(deme->dominance, 1 - deme->dominance);
-        const double rate = -s * (deme->inbreeding + (1 - deme->inbreeding) * h);
-        min_rate = s < 0 && rate * deme->chromosomes >= STRONG_SELECTION ? fmin(min_rate, rate) : 0;
+        if (dfe->count == 0) {
+            rate = fmin(rate, purifying_rate_in(*deme));
+        }
+        for (int bin = 0; bin < dfe->count && rate > 0; bin++) {
+            rate = fmin(rate, purifying_rate_in(conditions_with_effect(*deme, dfe->bins[bin].near)));
+            rate = fmin(rate, purifying_rate_in(conditions_with_effect(*deme, dfe->bins[bin].far)));
+        }
     }
-    return min_rate;
+    return rate;
 }
 
 /*

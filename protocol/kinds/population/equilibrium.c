@@ -103,6 +103,15 @@ static double middle_of(const dfe_bin *bin)
     return bin->near + (bin->far - bin->near) * (0.5 + bin->tilt / 6);
 }
 
+/* Whether heterozygotes' fitnesses differ by no more through dominance than the tolerance allows through s.
+ */
+static bool has_like_dominance(const deme_conditions *deme, double start, double selection, double closeness)
+{
+    const double h = conditions_with_effect(*deme, start).dominance;
+    const double change = conditions_with_effect(*deme, selection).dominance - h;
+    return fabs(change * selection) <= closeness * fmax(fabs(h * selection), 0.25 / deme->chromosomes);
+}
+
 static effect_group group_from(const dfe_table *dfe, int first, int end, const deme_conditions *deme,
                                double closeness)
 {
@@ -112,6 +121,9 @@ static effect_group group_from(const dfe_table *dfe, int first, int end, const d
     double moment = 0;
     for (; group.end < end && fabs(middle_of(&dfe->bins[group.end]) - start) <= reach; group.end++) {
         const dfe_bin *const bin = &dfe->bins[group.end];
+        if (deme->dominance_in_s != NULL && !has_like_dominance(deme, start, middle_of(bin), closeness)) {
+            break;
+        }
         const double probability = bin->cumulative - (group.end > 0 ? bin[-1].cumulative : 0);
         group.share += probability;
         moment += probability * middle_of(bin);
@@ -140,7 +152,7 @@ void equilibrium_visit(const population_spec *spec, deme_conditions deme, effect
 {
     tabulation self = {2 * population_births(spec, &deme) * group.share, FINE.line, visit, context,
                        .bin = {.first_effect = group.first, .last_effect = group.end - 1}};
-    deme.selection = group.selection;
+    deme = conditions_with_effect(deme, group.selection);
     tabulate(&self, &deme);
 }
 
@@ -152,7 +164,7 @@ static void add_mean(void *total, const class_bin *bin)
 static double estimate_at(double theta, deme_conditions deme, double selection)
 {
     double total = 0;
-    deme.selection = selection;
+    deme = conditions_with_effect(deme, selection);
     tabulate(&(tabulation){theta, ROUGH.line, add_mean, .context = &total}, &deme);
     return total;
 }

@@ -3,17 +3,23 @@
 
 #include "protocol/genetics/spectrum_keys.h"
 #include "protocol/kinds/population/resolve.h"
+#include "protocol/kinds/population/sampling.h"
 
-#define CURVE(key, id)                                                           \
-    PARAM_NAMED(key, population_spec, curves[id]),                               \
-        .takes_single = true, .variables = CURVE_VARIABLES, .format = "formula", \
+#define CURVE(key, id) CURVE_IN(key, id, CURVE_VARIABLES)
+#define CURVE_IN(key, id, names)                                         \
+    PARAM_NAMED(key, population_spec, curves[id]),                       \
+        .takes_single = true, .variables = (names), .format = "formula", \
         ITEMS(formula_field, .expected = "a number, a formula in t, or an object of those by deme")
 
 enum {
     MAX_RECORDS = 100000
 };
 
-static const char *const CURVE_VARIABLES[] = {"t", NULL};
+static const char *const CURVE_VARIABLES[] = {[VARIABLE_T] = "t", NULL};
+
+/* A constant may be named s, and then hides the variable. */
+static const char *const DOMINANCE_VARIABLES[] = {[VARIABLE_T] = "t", [VARIABLE_S] = "s", NULL};
+
 static const char *const START_WORDS[] = {[START_EQUILIBRIUM] = "equilibrium", [START_EMPTY] = "empty", NULL};
 
 static const param START_ALIKE_PARAMS[] = {
@@ -40,12 +46,14 @@ static const param PARAMS[] = {
     {CURVE("size", CURVE_SIZE), .summary = "N, in diploid individuals; required without demes"},
     {PARAM(population_spec, generations), .max = MAX_GENERATIONS, .max_is_capacity = true,
      .takes_formula = true, .summary = "required without demes; else as far back as the model goes"},
-    {PARAM(population_spec, demes), .takes_object = true, .summary = "a Demes model, as a file or an object"},
+    {PARAM(population_spec, demes), .takes_object = true,
+     .summary = "a Demes model, as a file or an object; with constants, its numbers may be formulas"},
     {CURVE("selection", CURVE_SELECTION), .default_json = "0", .summary = "s, with fitnesses 1 : 1+hs : 1+s"},
     {CURVE("selection_slope", CURVE_SELECTION_SLOPE), .default_json = "0",
      .summary = "at frequency x, s is selection + selection_slope * x"},
     {PARAM(population_spec, dfe), DFE_ROW},
-    {CURVE("dominance", CURVE_DOMINANCE), .default_json = "0.5", .summary = "h"},
+    {CURVE_IN("dominance", CURVE_DOMINANCE, DOMINANCE_VARIABLES), .default_json = "0.5",
+     .summary = "h; with a dfe, its formula may name the mutation's s in place of t"},
     {CURVE("inbreeding", CURVE_INBREEDING),
      .summary = "F, from 0 to 1; else 0, or as the model's selfing_rate gives"},
     {PARAM(population_spec, start), .one_of = START_FORMS, .format = "file",
@@ -53,7 +61,10 @@ static const param PARAMS[] = {
      .expected = "equilibrium, empty, {\"mutations\": N, \"copies\": K} or an uploaded counts.npy",
      .summary = "equilibrium, empty, {mutations, copies}, or a counts.npy file"},
     {PARAM(population_spec, sample), SAMPLE_ROW,
-     .summary = "chromosomes to sample at the end: a number or all, or an object of those by deme"},
+     .summary = "chromosomes to sample at the end: a number or all, or an object by deme of those or, for an "
+                "earlier sample, of {n, time}"},
+    {PARAM(population_spec, replacement),
+     .summary = "false samples chromosomes without replacement; true unless it is given"},
     {PARAM(population_spec, expected), .default_json = "false",
      .summary = "the mean spectrum over samplings, instead of one sample's"},
     {PARAM(population_spec, folded), .default_json = "false", .summary = "the minor-allele spectrum"},
@@ -72,6 +83,8 @@ static const param RESULT[] = {
     {"mutations", PARAM_INTEGER, .required = true, .summary = "segregating at the end"},
     {"fixed", PARAM_INTEGER, .required = true, .summary = "during the run"},
     {"lost", PARAM_INTEGER, .required = true, .summary = "during the run"},
+    {"load", PARAM_MAP, ITEMS(real_field), .required = true,
+     .summary = "by living deme: the sum of 1 - mean fitness over the segregating mutations"},
     {"sample", PARAM_GROUP, .members = SPECTRUM_RESULT_KEYS},
     {0},
 };
@@ -135,11 +148,11 @@ static job_cost cost(const void *typed, output_set outputs)
     const double records = output_in(outputs, POPULATION_TRAJECTORIES_NPY) ? (double)spec->record_count : 0;
     return (job_cost){
         .host_bytes =
-            (lists + records) * spec->peak_mutations * (bytes_each + 24) + 12 * (double)spec->sampling.cells,
+            (lists + records) * spec->peak_mutations * (bytes_each + 24) + 16 * (double)spec->sampling.cells,
         /* Two lists of the mutations, each with room to spare. */
-        .memory_bytes = 0x1p20 + 3 * spec->peak_mutations * bytes_each + 8 * (double)spec->sampling.cells,
+        .memory_bytes = 0x1p20 + 3 * spec->peak_mutations * bytes_each + sampling_bytes(spec),
         .seconds = {[BACKEND_CUDA] = draws / 5e11 + generations * 5e-7,
-                    [BACKEND_CPU] = draws / 2e8 + generations * 1e-7},
+                    [BACKEND_CPU] = draws / 5e8 + generations * 1e-7},
     };
 }
 

@@ -5,6 +5,7 @@
 #include "protocol/genetics/conditions.h"
 #include "protocol/genetics/demography.h"
 #include "protocol/genetics/history.h"
+#include "protocol/kinds/population/sampling.h"
 #include "protocol/kinds/population/start.h"
 
 #include <inttypes.h>
@@ -56,37 +57,6 @@ static bool read_history(population_spec *spec, failure *why)
     return true;
 }
 
-static bool read_sample(population_spec *spec, formula_scope scope, failure *why)
-{
-    if (spec->sample.origin == ABSENT) {
-        return param_drop(&spec->expected.origin, "expected", "without a sample", why) &&
-               param_drop(&spec->folded.origin, "folded", "without a sample", why);
-    }
-    const population_model *const model = &spec->model;
-    bool lasts[DEMES_MAX_DEMES];
-    for (int deme = 0; deme < model->graph.deme_count; deme++) {
-        lasts[deme] = model->graph.demes[deme].end_time == 0;
-    }
-    if (!sample_read(&spec->sampling, &spec->sample, &model->demography, lasts, scope, why)) {
-        return false;
-    }
-    for (sample_axis *axis = spec->sampling.axes; axis < spec->sampling.axes + spec->sampling.axis_count;
-         axis++) {
-        if (axis->time != NULL || !lasts[axis->deme]) {
-            return fail(why, FAIL_INVALID, "sample",
-                        "deme %.60s can be sampled only if it is alive at the end", axis->name);
-        }
-        deme_conditions last = {.chromosomes = 1};
-        failure later; /* a formula's value there is for the run to refuse */
-        if (axis->takes_all) {
-            axis->chromosomes = conditions_at(model, axis->deme, model->generations, &last, &later)
-                                    ? (int64_t)last.chromosomes
-                                    : 1;
-        }
-    }
-    return sample_count_cells(&spec->sampling, why);
-}
-
 static bool read_records(population_spec *spec, failure *why)
 {
     if (spec->record.origin == ABSENT) {
@@ -106,6 +76,15 @@ static bool read_records(population_spec *spec, failure *why)
     return true;
 }
 
+static double latest_end(const demes_model *graph)
+{
+    double time = INFINITY;
+    for (int deme = 0; deme < graph->deme_count; deme++) {
+        time = fmin(time, graph->demes[deme].end_time);
+    }
+    return time;
+}
+
 /*
  * A neutral mutation outlives n generations with a chance of about 2 / n, and none lasts much over 2M.
  * A run that needs more memory than this suggests takes it.
@@ -115,9 +94,10 @@ static double estimate_newcomers(const population_spec *spec)
     const int64_t generations = spec->generations.value;
     const int64_t affordable = ESTIMATE_CHARACTERS / greater(spec->model.formula_characters, 1);
     const int64_t points = lesser(lesser(MAX_ESTIMATE_POINTS, affordable), generations);
+    const int64_t last_alive = generations - (int64_t)latest_end(&spec->model.graph);
     double newcomers = 0;
     for (int64_t point = 1; point <= points; point++) {
-        const int64_t generation = generations * point / points;
+        const int64_t generation = last_alive * point / points;
         const living_demes living = history_living(&spec->model, generation);
         double sum = 0;
         for (int slot = 0; slot < living.count; slot++) {
@@ -137,9 +117,13 @@ bool population_resolve(job_spec *job, const job_inputs *inputs, failure *why)
 {
     population_spec *const spec = job->own;
     const formula_scope scope = demography_scope(job);
-    if (!read_model(spec, job, inputs, why) || !read_history(spec, why) || !read_dfe(spec, scope, why) ||
-        !conditions_resolve(&spec->model, spec->curves, why) || !read_sample(spec, scope, why) ||
-        !read_records(spec, why) || !start_resolve(spec, inputs, why)) {
+    double sample_times[MAX_LIVING] = {0};
+    if (!read_model(spec, job, inputs, why) || !sampling_read(spec, scope, sample_times, why) ||
+        !read_history(spec, why) || !read_dfe(spec, scope, why) ||
+        !conditions_resolve(&spec->model, spec->curves, why) ||
+        !dominance_tabulate(&spec->dominance, &spec->model, &spec->effects, why) ||
+        !sampling_resolve(spec, sample_times, why) || !read_records(spec, why) ||
+        !start_resolve(spec, inputs, why)) {
         return false;
     }
     param_draw_seed(&spec->seed);
@@ -153,6 +137,8 @@ void population_release(void *typed)
 {
     population_spec *const spec = typed;
     conditions_free(&spec->model);
+    history_free(&spec->model);
+    dominance_table_free(&spec->dominance);
     demes_free(&spec->model.graph);
     demes_template_free(&spec->model.demography);
     free(spec->effects.bins);

@@ -5,6 +5,7 @@
 #include "protocol/genetics/dfe_table.h"
 #include "protocol/genetics/sample.h"
 #include "protocol/job/spec.h"
+#include "protocol/kinds/population/dominance.h"
 
 enum {
     POPULATION_SPECTRUM_FS,
@@ -21,7 +22,11 @@ typedef enum {
 } start_type;
 
 enum {
-    NO_GROUP = -1
+    NO_GROUP = -1,
+
+    /* `expected` has a row for every number of copies, unless there are more than so many for each mutation.
+     */
+    CLASSES_PER_MUTATION = 4
 };
 
 /* See burn_in.h. */
@@ -49,6 +54,12 @@ typedef struct {
     start_alike alike;
 } start_spec;
 
+/* What a sample is taken from. */
+typedef struct {
+    int64_t generation;
+    int64_t chromosomes; /* of its deme then, unless a formula is out of range and so fails the run */
+} sampled_generation;
+
 typedef struct {
     real_field sites;
     map_field curves[CURVES]; /* of formula_field, by deme */
@@ -57,6 +68,7 @@ typedef struct {
     list_field dfe; /* of dfe_spec */
     start_spec start;
     map_field sample; /* of sample_spec, by deme */
+    flag_field replacement;
     flag_field expected;
     flag_field folded;
     list_field record; /* of integer_field */
@@ -65,12 +77,15 @@ typedef struct {
     /* Set by resolve. */
     population_model model;
     dfe_table effects; /* no bins without `dfe` */
+    dominance_table dominance;
     start_type start_type;
     double start_mutations; /* at equilibrium, an estimate of their mean */
     int64_t start_copies;
     uint64_t start_digest; /* of a file of counts, else 0 */
     burn_in_plan burn_in;
     sample_plan sampling;
+    sampled_generation sampled[MAX_LIVING]; /* by axis */
+    bool has_earlier_samples;
     int64_t *records;
     size_t record_count;
     double peak_newcomers; /* estimates: of those born during the run, and of all */
@@ -87,6 +102,22 @@ static inline uint64_t population_seed(const population_spec *spec)
 static inline double population_births(const population_spec *spec, const deme_conditions *deme)
 {
     return deme->mutation_rate * deme->chromosomes * spec->sites.value;
+}
+
+static inline bool samples_with_replacement(const population_spec *spec)
+{
+    return spec->replacement.origin == ABSENT || spec->replacement.value;
+}
+
+/* The axis with the most chromosomes. */
+static inline int largest_sample(const population_spec *spec)
+{
+    const sample_axis *const axes = spec->sampling.axes;
+    int largest = 0;
+    for (int axis = 1; axis < spec->sampling.axis_count; axis++) {
+        largest = axes[axis].chromosomes > axes[largest].chromosomes ? axis : largest;
+    }
+    return largest;
 }
 
 /* Whether the host goes through the mutations at the end of the burn-in. */

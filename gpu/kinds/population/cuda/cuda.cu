@@ -1,6 +1,6 @@
 /*
  * The GPU back end of `population`: its choice of kernel for a span, and the kernels that start and sample
- * it.
+ * it and sum its load, each with a thread for an item of ops/.
  */
 #include "gpu/kinds/population/cuda/work_queue.cuh"
 
@@ -11,6 +11,43 @@ __global__ void initialise_mutations(const start_plan plan, int64_t first, int64
 {
     for (int64_t index = first + thread_index(); index < end; index += thread_count()) {
         initialise_mutation(&plan, (uint32_t)index);
+    }
+}
+
+__global__ void join_mutations(const __grid_constant__ join_plan plan, int64_t first, int64_t end)
+{
+    for (int64_t place = first + thread_index(); place < end; place += thread_count()) {
+        join_mutation(&plan, place);
+    }
+}
+
+__global__ void sum_loads(const __grid_constant__ load_plan plan, int64_t first, int64_t end)
+{
+    load_sum sum = {};
+    for (int64_t place = first + thread_index(); place < end; place += thread_count()) {
+        add_load(&plan, place, &sum);
+    }
+    warp_add(&plan.sum->whole, sum.whole);
+    warp_add(&plan.sum->fraction, sum.fraction);
+}
+
+__global__ void sum_rows(const __grid_constant__ expectation plan, int64_t first, int64_t end)
+{
+    for (int64_t place = first + thread_index(); place < end; place += thread_count()) {
+        const int64_t row = row_of_mutation(&plan, place);
+        if (row >= 0) {
+            add_mutation_to_row(&plan, place, row);
+        }
+    }
+}
+
+/* A thread for each cell of each row. */
+__global__ void spread_rows(const __grid_constant__ expectation plan, int64_t first, int64_t end)
+{
+    for (int64_t item = first * plan.row_cells + thread_index(); item < end * plan.row_cells;
+         item += thread_count()) {
+        const int64_t cell = item % plan.row_cells;
+        add_row_to_spectrum(&plan, item / plan.row_cells, cell, cell + 1);
     }
 }
 
@@ -26,9 +63,15 @@ __global__ void sample_mutations(const __grid_constant__ sampling plan, int64_t 
     }
 }
 
-void initialise(device_stream *stream, const start_plan *plan, int64_t first, int64_t end)
+template <typename Plan, void (*KERNEL)(Plan, int64_t, int64_t)>
+void launch_for_mutations(device_stream *stream, const Plan *plan, int64_t first, int64_t end)
 {
-    launch_striding(stream, end - first, initialise_mutations, *plan, first, end);
+    launch_striding(stream, end - first, KERNEL, *plan, first, end);
+}
+
+void add_to_spectrum(device_stream *stream, const expectation *plan, int64_t first, int64_t end)
+{
+    launch_striding(stream, (end - first) * plan->row_cells, spread_rows, *plan, first, end);
 }
 
 void run_span(device_stream *stream, const span *plan)
@@ -40,11 +83,16 @@ void run_span(device_stream *stream, const span *plan)
     }
 }
 
-void sample(device_stream *stream, const sampling *plan, int64_t first, int64_t end)
-{
-    launch_striding(stream, end - first, sample_mutations, *plan, first, end);
-}
-
 } // namespace
 
-const population_backend POPULATION_ON_CUDA = {1 << 20, initialise, run_span, sample};
+const population_backend POPULATION_ON_CUDA = {
+    1 << 20,
+    1 << 27,
+    run_span,
+    launch_for_mutations<start_plan, initialise_mutations>,
+    launch_for_mutations<join_plan, join_mutations>,
+    launch_for_mutations<load_plan, sum_loads>,
+    launch_for_mutations<sampling, sample_mutations>,
+    launch_for_mutations<expectation, sum_rows>,
+    add_to_spectrum,
+};

@@ -6,7 +6,7 @@
  *
  * Invariant: new items are fetched only while both queues are short of a warp's worth, so together they never
  * hold three warps' worth. No draw depends on any of this: it is made from the same random word by the same
- * sampler as in ops/step.h.
+ * sampler as on the CPU.
  */
 #include "gpu/kinds/population/cuda/rare_table.cuh"
 
@@ -100,10 +100,18 @@ template <variant VARIANT, bool SELECTS> struct stepper {
         return VARIANT == FP32_CONSTANT ? 0 : time - plan.start;
     }
 
+    /* The queues do not keep it, so that jobs without a formula in s have nothing more to store. */
+    __device__ __forceinline__ void find_dominance(mutation *one) const
+    {
+        if (VARIANT == GENERAL && SELECTS) {
+            one->dominance_piece = dominance_piece_of(&plan.dominance, one->selection);
+        }
+    }
+
     __device__ __forceinline__ drift_binomial binomial_of(const mutation &one) const
     {
         return drift_binomial_of(&plan, SELECTS, row_of(one.time), one.copies[0],
-                                 VARIANT == GENERAL ? one.selection : 0);
+                                 VARIANT == GENERAL && SELECTS ? &one : nullptr);
     }
 
     __device__ __forceinline__ bool is_common(const mutation &one) const
@@ -218,11 +226,13 @@ __global__ __launch_bounds__(SPAN_THREADS) void simulate_one_deme(const __grid_c
         bool is_active = false;
         if (common.length >= WARP_LANES || (work.exhausted && rare.length == 0)) {
             is_active = common.pop(&one);
+            steps.find_dominance(&one);
             steps.run_common(&one, is_active);
         } else {
             const bool from_queue = rare.length >= WARP_LANES || work.exhausted;
             is_active = from_queue ? rare.pop(&one) : work.fetch<1>(plan, true, &one);
             if (is_active) {
+                steps.find_dominance(&one);
                 steps.run_rare(&one);
             }
         }

@@ -41,7 +41,7 @@ static __global__ void build_rare_tables(const __grid_constant__ span plan, rare
     const int step = (int)(threadIdx.x % TABLE_THRESHOLDS);
     const int32_t copies = (int32_t)(1 + threadIdx.x / TABLE_THRESHOLDS);
     const uint32_t row = blockIdx.x;
-    const drift_binomial draw = drift_binomial_of(&plan, plan.selects, row, copies, 0);
+    const drift_binomial draw = drift_binomial_of(&plan, plan.selects, row, copies, nullptr);
     const float variance =
         plan.uses_fp32 ? fp32_moments_at(&plan, plan.selects, row, (float)copies).variance : draw.variance;
     const bool applies = draw.frequency < 1 && draw.chance <= 0.5 && variance < COMMON_VARIANCE;

@@ -154,30 +154,72 @@ PORTABLE split_exponential exponential_of(float x)
     return result;
 }
 
-/* The word is compared with upper tails, since a float holds a tiny chance of any success precisely. */
-PORTABLE int32_t binomial_rare(double trials, double chance, uint32_t word)
+/* A search for the count at which the distribution function passes a random word. */
+typedef struct {
+    float odds;
+    float growth;
+    float any;    /* the chance of any success */
+    float mass;   /* that of the latest term */
+    float margin; /* negative while the draw is larger */
+    uint32_t count;
+} inversion;
+
+/* Past a chance of a half, it is the failures that are counted. */
+PORTABLE bool counts_failures(double chance)
 {
-    const bool counts_failures = chance > 0.5;
-    const inversion_terms terms = inversion_terms_of(trials, counts_failures ? 1 - chance : chance);
+    return chance > 0.5;
+}
+
+/* The word is compared with upper tails, since a float holds a tiny chance of any success precisely. */
+PORTABLE inversion inversion_start(double trials, double chance, uint32_t word)
+{
+    const inversion_terms terms = inversion_terms_of(trials, counts_failures(chance) ? 1 - chance : chance);
     const split_exponential none = exponential_of(terms.log_none);
     const float any = fmaf(-none.scale, none.excess, 1 - none.scale);
-    const float growth = fmaf((float)trials, terms.odds, terms.odds);
+    const inversion search = {terms.odds,
+                              fmaf((float)trials, terms.odds, terms.odds),
+                              any,
+                              fmaf(none.scale, none.excess, none.scale),
+                              fmaf((float)word, 0x1p-32F, 0x1p-33F) - any,
+                              0};
+    return search;
+}
 
-    float mass = fmaf(none.scale, none.excess, none.scale);
-    float margin = fmaf((float)word, 0x1p-32F, 0x1p-33F) - any; /* negative while the draw is larger */
-    uint32_t count = 0;
+/* RARE_TERMS_PER_TEST of them. The first of all is 1. */
+PORTABLE inversion inversion_add_terms(inversion search, int first_term)
+{
     UNROLL
-    for (int term = 1; term <= RARE_TERMS; term++) {
-        count += bits_of_float(margin) >> 31;
-        mass *= fmaf(growth, 1.0F / (float)term, -terms.odds);
-        margin += mass;
-        if (term % RARE_TERMS_PER_TEST == 0 && !(margin < 0 && mass > any * 0x1p-26F)) {
+    for (int offset = 0; offset < RARE_TERMS_PER_TEST; offset++) {
+        search.count += bits_of_float(search.margin) >> 31;
+        search.mass *= fmaf(search.growth, 1.0F / (float)(first_term + offset), -search.odds);
+        search.margin += search.mass;
+    }
+    return search;
+}
+
+PORTABLE bool inversion_goes_on(inversion search)
+{
+    return search.margin < 0 && search.mass > search.any * 0x1p-26F;
+}
+
+PORTABLE int32_t inversion_result(double trials, double chance, uint32_t count)
+{
+    const uint32_t limit = rounded_plus_16(trials) - 16;
+    count = count < limit ? count : limit;
+    return (int32_t)(counts_failures(chance) ? limit - count : count);
+}
+
+PORTABLE int32_t binomial_rare(double trials, double chance, uint32_t word)
+{
+    inversion search = inversion_start(trials, chance, word);
+    UNROLL
+    for (int term = 1; term <= RARE_TERMS; term += RARE_TERMS_PER_TEST) {
+        search = inversion_add_terms(search, term);
+        if (!inversion_goes_on(search)) {
             break;
         }
     }
-    const uint32_t limit = rounded_plus_16(trials) - 16;
-    count = count < limit ? count : limit;
-    return (int32_t)(counts_failures ? limit - count : count);
+    return inversion_result(trials, chance, search.count);
 }
 
 PORTABLE int32_t binomial_draw(const normal_piece *table, double trials, double chance, uint32_t word)

@@ -36,6 +36,15 @@ typedef struct __attribute__((aligned(16))) {
     double inbreeding;
 } deme_forces;
 
+/* Dominance that is a formula in s; see protocol/kinds/population/dominance.h. */
+typedef struct {
+    const double *starts;
+    const dominance_line *lines;
+    int piece_count; /* 0 without such a formula */
+    int column_count;
+    int columns[MAX_LIVING]; /* by slot; -1 where the deme's forces have h */
+} dominance_lookup;
+
 /* The mutations born in one deme in one generation. */
 typedef struct {
     uint64_t end; /* the item after its last */
@@ -85,6 +94,12 @@ typedef struct {
     int effect_count;
     span_counters *counters;
     double shares[MAX_LIVING][MAX_LIVING];
+    dominance_lookup dominance;
+
+    /* Whether some demes exchange no migrants with the rest; and for each slot, those linked to it, as bits.
+     */
+    bool has_isolated_demes;
+    uint32_t linked[MAX_LIVING];
 } span;
 
 typedef struct {
@@ -92,7 +107,8 @@ typedef struct {
     uint32_t birth;
     uint32_t time; /* generations done */
     int32_t copies[MAX_LIVING];
-    double selection; /* from the DFE, or 0 */
+    double selection;    /* from the DFE, or 0 */
+    int dominance_piece; /* set only where it is used */
 } mutation;
 
 typedef enum {
@@ -170,6 +186,56 @@ PORTABLE fate fate_of(const span *plan, int width, const deme_size *sizes, const
 PORTABLE const deme_size *sizes_at(const span *plan, uint32_t time)
 {
     return plan->sizes + (time - plan->start) * plan->size_stride;
+}
+
+/*
+ * A carried mutation that is absent or fixed in each group of linked demes stays so, and such differences
+ * between the groups pile up without end. Takes one to the span's end at once, and returns whether it did.
+ */
+PORTABLE bool skip_if_settled(const span *plan, int width, mutation *one)
+{
+    if (!plan->has_isolated_demes || one->time != plan->start) {
+        return false;
+    }
+    uint32_t reachable = 0;
+    uint32_t fixed = 0;
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
+        reachable |= one->copies[slot] > 0 ? plan->linked[slot] : 0;
+        fixed |= one->copies[slot] * plan->sizes[slot].per_parent >= 1 ? 1U << slot : 0;
+    }
+    if (fixed == 0 || reachable != fixed || fixed == low_bits(plan->width)) {
+        return false;
+    }
+    one->time = plan->end;
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
+        one->copies[slot] = one->copies[slot] > 0 ? (int32_t)sizes_at(plan, plan->end)[slot].chromosomes : 0;
+    }
+    return true;
+}
+
+PORTABLE int dominance_piece_of(const dominance_lookup *table, double selection)
+{
+    int first = 0;
+    for (int last = table->piece_count - 1; first < last;) {
+        const int middle = (first + last + 1) / 2;
+        if (selection >= table->starts[middle]) {
+            first = middle;
+        } else {
+            last = middle - 1;
+        }
+    }
+    return first;
+}
+
+/* A mutation's h in a deme, which is `shared` unless that deme has a formula in s. */
+PORTABLE double own_dominance(const dominance_lookup *table, int slot, int piece, double selection,
+                              double shared)
+{
+    if (table->columns[slot] < 0) {
+        return shared;
+    }
+    const dominance_line line = table->lines[piece * table->column_count + table->columns[slot]];
+    return fma(line.slope, selection, line.intercept);
 }
 
 PORTABLE uint64_t id_of(const mutation *one)

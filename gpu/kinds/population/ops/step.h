@@ -1,4 +1,4 @@
-/* Advances one mutation through the generations of a span: migration, selection and drift. */
+/* The arithmetic of a mutation's generation: its selection, its random words, and the law of its drift. */
 #pragma once
 
 #include "gpu/kinds/population/ops/span.h"
@@ -43,11 +43,26 @@ PORTABLE uint32_t generations_per_block(int width)
     return width <= 2 ? 4 / (uint32_t)width : 1;
 }
 
+PORTABLE random_purpose drift_purpose(int width)
+{
+    return width > 2 ? FOR_MORE_DEMES : (random_purpose)(FOR_ONE_DEME + width - 1);
+}
+
 PORTABLE philox_block drift_block(const span *plan, int width, const mutation *one, int first_slot)
 {
-    const random_purpose purpose = width > 2 ? FOR_MORE_DEMES : (random_purpose)(FOR_ONE_DEME + width - 1);
     const uint32_t serial = (one->time - one->birth) / generations_per_block(width);
-    return random_block(&plan->keys, purpose, one->index, one->birth, serial, first_slot);
+    return random_block(&plan->keys, drift_purpose(width), one->index, one->birth, serial, first_slot);
+}
+
+/* `own` is the mutation if its dominance may be its own, and else NULL. */
+PORTABLE deme_forces forces_on(const span *plan, uint32_t row, int slot, const mutation *own)
+{
+    deme_forces forces = (plan->forces + row * plan->force_stride)[slot];
+    if (own != NULL) {
+        forces.dominance =
+            own_dominance(&plan->dominance, slot, own->dominance_piece, own->selection, forces.dominance);
+    }
+    return forces;
 }
 
 /* The parameters of a mutation's next binomial draw, in a span of one deme. */
@@ -58,16 +73,17 @@ typedef struct {
     float variance;
 } drift_binomial;
 
+/* `own` is the mutation if it may have an s from a DFE, and else NULL. */
 PORTABLE drift_binomial drift_binomial_of(const span *plan, bool selects, uint32_t row, int32_t copies,
-                                          double own_selection)
+                                          const mutation *own)
 {
     const deme_size size = plan->sizes[row * plan->size_stride];
     drift_binomial draw;
     draw.frequency = copies * size.per_parent;
     draw.chromosomes = size.chromosomes;
-    draw.chance = selects
-                      ? after_selection(draw.frequency, plan->forces[row * plan->force_stride], own_selection)
-                      : draw.frequency;
+    draw.chance = selects ? after_selection(draw.frequency, forces_on(plan, row, 0, own),
+                                            own != NULL ? own->selection : 0)
+                          : draw.frequency;
     draw.variance = binomial_variance(draw.chromosomes, draw.chance);
     return draw;
 }
@@ -77,72 +93,4 @@ PORTABLE fp32_moments fp32_moments_at(const span *plan, bool selects, uint32_t r
     const fp32_size size = plan->fp32_sizes[row * plan->size_stride];
     const float gain = selects ? fp32_gain(size, plan->fp32_force_rows[row * plan->force_stride], copies) : 0;
     return fp32_moments_of(size, copies, selects, gain);
-}
-
-PORTABLE void step_in_fp32(const span *plan, const normal_piece *normals, uint32_t word, mutation *one)
-{
-    const uint32_t row = one->time++ - plan->start;
-    const float copies = (float)one->copies[0];
-    const fp32_moments draw = fp32_moments_at(plan, plan->selects, row, copies);
-    if (draw.variance >= COMMON_VARIANCE) {
-        one->copies[0] = fp32_clamp(fp32_draw(normals, draw, copies, word),
-                                    plan->fp32_sizes[(row + 1) * plan->size_stride].parents);
-    } else {
-        const drift_binomial exact = drift_binomial_of(plan, plan->selects, row, one->copies[0], 0);
-        one->copies[0] = binomial_rare(exact.chromosomes, exact.chance, word);
-    }
-}
-
-/* Migration, selection and drift, with the words of `block` from `first_word` on. */
-PORTABLE void step_generation(const span *plan, int width, const normal_piece *normals, philox_block block,
-                              int first_word, mutation *one)
-{
-    const deme_size *const sizes = sizes_at(plan, one->time);
-    const deme_forces *const forces = plan->forces + (one->time - plan->start) * plan->force_stride;
-    const int slots = slots_of(plan, width);
-    double parents[MAX_LIVING];
-    for (int slot = 0; slot < slots; slot++) {
-        parents[slot] = one->copies[slot] * sizes[slot].per_parent;
-    }
-    UNROLL_ON_GPU
-    for (int slot = 0; slot < slots; slot++) {
-        double x = parents[slot];
-        if (width > 1 && plan->mixes) {
-            x = 0;
-            for (int from = 0; from < slots; from++) {
-                x = fma(plan->shares[slot][from], parents[from], x);
-            }
-        }
-        if (slot > 0 && slot % 4 == 0) {
-            block = drift_block(plan, width, one, slot);
-        }
-        if (x > 0) {
-            x = plan->selects ? after_selection(x, forces[slot], one->selection) : x;
-            one->copies[slot] =
-                binomial_draw(normals, sizes[slot].chromosomes, x, block.word[first_word + slot % 4]);
-        } else {
-            one->copies[slot] = 0;
-        }
-    }
-    one->time++;
-}
-
-/* Advances a segregating mutation until its current random block is used up. */
-PORTABLE fate advance(const span *plan, int width, const normal_piece *normals, mutation *one)
-{
-    const philox_block block = drift_block(plan, width, one, 0);
-    const uint32_t first_time = one->time - (one->time - one->birth) % generations_per_block(width);
-    fate state = SEGREGATING;
-    UNROLL_ON_GPU
-    for (uint32_t word_index = 0; word_index < generations_per_block(width); word_index++) {
-        if (state == SEGREGATING && one->time == first_time + word_index && one->time < plan->end) {
-            if (width == 1 && plan->uses_fp32) {
-                step_in_fp32(plan, normals, block.word[word_index], one);
-            } else {
-                step_generation(plan, width, normals, block, (int)word_index * width, one);
-            }
-            state = fate_of(plan, width, sizes_at(plan, one->time), one);
-        }
-    }
-    return state;
 }
