@@ -11,9 +11,10 @@ target_link_libraries(support PUBLIC protocol-kinds PRIVATE Threads::Threads Pkg
 add_dependencies(support gpusimd gpusimctl)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
-add_executable(gpusim-unit-tests support/engine.c support/plain_population.c support/plain_relax.c ${unit_tests})
+add_executable(gpusim-unit-tests support/engine.c support/plain_evolve.c support/plain_population.c
+    support/plain_relax.c support/random_models.c ${unit_tests})
 target_link_libraries(gpusim-unit-tests PRIVATE support gpu-worker server-api PkgConfig::criterion PkgConfig::libpng
-    PkgConfig::sqlite3)
+    PkgConfig::sqlite3 gif)
 
 add_executable(gpusim-faulty-worker faulty/gpus.c faulty/worker.c ${PROJECT_SOURCE_DIR}/gpu/worker/main.c)
 target_link_libraries(gpusim-faulty-worker PRIVATE gpu-worker)

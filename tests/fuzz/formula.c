@@ -41,6 +41,26 @@ static void check_value(const formula *compiled)
     free(stack);
 }
 
+/* What reads a field must stay within the fields, and within the ghost cells. */
+static void check_as_stencil(const char *text, formula_scope scope)
+{
+    static const char *const FIELDS[] = {"u", "a", NULL};
+    formula compiled;
+    failure why = {0};
+    if (!formula_parse_stencil(text, scope, FIELDS, &compiled, &why)) {
+        require_refusal(&why);
+        return;
+    }
+    check_tree(&compiled);
+    for (const formula_node *node = compiled.nodes; node < compiled.nodes + compiled.count; node++) {
+        for (int axis = 0; formula_reads_field(node->operation) && axis < FORMULA_AXES; axis++) {
+            REQUIRE(node->index >= 0 && node->index < 2 && node->coefficient < 2);
+            REQUIRE(abs(node->offset[axis]) <= FORMULA_MAX_OFFSET);
+        }
+    }
+    formula_free(&compiled);
+}
+
 void fuzz_formula(const char *bytes, size_t length)
 {
     char *const text = fuzz_text(bytes, length);
@@ -55,5 +75,6 @@ void fuzz_formula(const char *bytes, size_t length)
     } else {
         require_refusal(&why);
     }
+    check_as_stencil(text, scope);
     free(text);
 }

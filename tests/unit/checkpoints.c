@@ -225,6 +225,20 @@ DEVICE_TEST(checkpoints, population_goes_on_exactly)
                            8);
 }
 
+/* The animation's brightest value comes before the first checkpoint. */
+DEVICE_TEST(checkpoints, evolve_goes_on_exactly_and_on_either_device)
+{
+    const char *const spec = "{'kind':'evolve','cells':[37,20],'size':37,'dt':0.1,'steps':60,'every':7,'"
+                             "method':'heun','seed':3,'image_size':50,"
+                             "'boundary':{'left':{'dirichlet':'sin(t + "
+                             "y)'}},'measure':{'m':'w*t'},'files':['default','frames.npy','animation.gif'],"
+                             "'fields':{'u':{'initial':'9*normal','rate':'diffuse(a, w) + "
+                             "normal'},'w':{'value':'u + tanh(u)'},'a':{'initial':'random'}}}";
+    interrupt_in_every_way(spec, 5);
+    const known_job job = run_unbroken(spec, 5);
+    park_again_and_again(&job, 2, true);
+}
+
 DEVICE_TEST(checkpoints, relax_goes_on_exactly_with_sweeps)
 {
     interrupt_in_every_way(RELAX("'cells':[300,90],'method':'jacobi','iterations':71,'every':9," COLD_WALLS),

@@ -6,11 +6,27 @@
 #include "gpu/kinds/evolve/records.h"
 #include "gpu/kinds/evolve/result.h"
 #include "gpu/kinds/evolve/start.h"
+#include "protocol/kinds/evolve/traits.h"
+
+#include <float.h>
 
 typedef struct {
     evolve_world world;
     evolve_records records;
 } evolve_state;
+
+/* A checkerboard adds a cell's indices to the step. */
+static void warn_of_inexact_steps(job_run *run, const evolve_spec *spec)
+{
+    const int *const cells = spec->grid.box.shape.cells;
+    const int64_t largest = spec->step_count + cells[0] + cells[1] + cells[2] - AXES;
+    if (spec->grid.precision.value == GRID_FP32 && largest > 1 << FLT_MANT_DIG &&
+        evolve_rules_name(spec, VARIABLE_STEP)) {
+        run_warn(run, "inexact_step",
+                 "fp32 rounds whole numbers past 2^24, so late in this run a formula cannot tell one step "
+                 "from the next; use fp64");
+    }
+}
 
 static bool create(void *state, job_run *run)
 {
@@ -19,6 +35,7 @@ static bool create(void *state, job_run *run)
     run->steps = (uint64_t)spec->step_count;
     run->work = (double)shape_cells(spec->grid.box.shape) * (double)run->steps;
     run->work_unit = "cell updates";
+    warn_of_inexact_steps(run, spec);
     return world_create(&self->world, run) && world_start(&self->world) &&
            records_create(&self->records, &self->world);
 }

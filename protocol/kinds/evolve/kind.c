@@ -83,11 +83,11 @@ static const job_example EXAMPLES[] = {
      "'cells': 128, 'boundary': {'left': {'dirichlet': 1}, 'top': {'dirichlet': 0}}, "
      "'fields': {'u': {'rate': 'laplace(u)'}}, 'dt': '0.2*h^2', 'time': 0.05, 'every': 200"},
     {"Gray-Scott's spots, as a film",
-     "'cells': 160, 'size': 160, 'boundary': {'all': 'periodic'}, 'constants': {'F': 0.03, 'k': 0.062}, "
+     "'cells': 128, 'size': 128, 'boundary': {'all': 'periodic'}, 'constants': {'F': 0.03, 'k': 0.062}, "
      "'fields': {'u': {'initial': 1, 'rate': '0.16*laplace(u) - u*v^2 + F*(1 - u)'}, "
-     "'v': {'initial': '(hypot(x - 80, y - 80) < 10)*random', 'rate': '0.08*laplace(v) + u*v^2 - (F + "
+     "'v': {'initial': '(hypot(x - 64, y - 64) < 10)*random', 'rate': '0.08*laplace(v) + u*v^2 - (F + "
      "k)*v'}}, "
-     "'dt': 1, 'steps': 6000, 'every': 200, 'show': 'v', 'files': ['default', 'animation.gif']"},
+     "'dt': 1, 'steps': 5000, 'every': 200, 'show': 'v', 'files': ['default', 'animation.gif']"},
     {"The Ising model near its critical point",
      "'cells': 128, 'boundary': {'all': 'periodic'}, 'precision': 'fp32', 'constants': {'T': 2.3}, "
      "'fields': {'s': {'initial': 'if(random < 0.5, 1, -1)', 'next': 'if(mod(i + j + step, 2) == 0 and "
