@@ -23,7 +23,7 @@ DEVICE_TEST(allowances, every_kind_fails_cleanly_wherever_its_memory_runs_out)
         {"{'kind':'relax','cells':400,'rhs':'x','iterations':1,'files':['solution.npy']}", 2},
         {"{'kind':'evolve','cells':500,'steps':1,'every':1,'files':['final.npy','animation.gif'],'fields':{'"
          "u':{'next':'x'}}}",
-         6},
+         5},
         {"{'kind':'tree','tree':'((a:1,b:1):1,c:2);','replicas':30000,'seed':1,'files':['distances.npy']}",
          1},
         {"{'kind':'population','sites':2e6,'mutation_rate':1e-4,'size':50,'generations':2,'seed':1,"
