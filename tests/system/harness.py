@@ -76,12 +76,12 @@ class Daemon:
         with self.log.open("w") as log:
             command = [*self.command, "--listen", f"127.0.0.1:{self.port}"]
             self.process = subprocess.Popen(command, stderr=log, cwd=self.log.parent)
-        self.port = int(eventually(self.banner)[1])
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url, port = eventually(self.banner).groups()
+        self.port = int(port)
 
     def banner(self):
         assert self.process.poll() is None, self.log.read_text()
-        return re.search(r"listening on http://127.0.0.1:(\d+)\n", self.log.read_text())
+        return re.search(r"listening on (https?://127.0.0.1:(\d+))\n", self.log.read_text())
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
