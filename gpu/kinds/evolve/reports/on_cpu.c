@@ -48,6 +48,7 @@ VECTORISED static value_summary summarise_chunk(grid_shape shape, summed_array a
         const int first = (int)(index % SUM_LANES);
         const int64_t length = lesser(SUM_LANES - first, shape.pitch - column);
         const int cells = (int)lesser(length, shape.cells[0] - column);
+#pragma omp simd
         for (int k = 0; k < cells; k++) {
             const value_summary own = summary_of_value(&array, real_at(array.values, index + k));
             set_lane(&lanes, first + k, summary_of_both(lane_at(&lanes, first + k), own));
