@@ -8,6 +8,7 @@
 #include <string.h>
 
 const fuzz_target FUZZ_TARGETS[] = {
+    {"communities", fuzz_communities},
     {"demes", fuzz_demes},
     {"formula", fuzz_formula},
     {"fs", fuzz_fs},
@@ -19,6 +20,7 @@ const fuzz_target FUZZ_TARGETS[] = {
     {"range", fuzz_range},
     {"spec", fuzz_spec},
     {"species", fuzz_species},
+    {"taxonomy", fuzz_taxonomy},
     {0},
 };
 

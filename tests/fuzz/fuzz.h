@@ -6,6 +6,7 @@
 /* Takes any bytes, and aborts if a parser breaks a promise over them. */
 typedef void fuzz_function(const char *bytes, size_t length);
 
+fuzz_function fuzz_communities;
 fuzz_function fuzz_demes;
 fuzz_function fuzz_formula;
 fuzz_function fuzz_fs;
@@ -17,6 +18,7 @@ fuzz_function fuzz_npy;
 fuzz_function fuzz_range;
 fuzz_function fuzz_spec;
 fuzz_function fuzz_species;
+fuzz_function fuzz_taxonomy;
 
 typedef struct {
     const char *name; /* also of its folder in the corpus; NULL ends the list */

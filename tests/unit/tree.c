@@ -1,109 +1,23 @@
+/* Copying, grafting from a list, and distances. */
+#include "tests/unit/tree.h"
 #include "gpu/kinds/tree/backend.h"
-#include "protocol/base/memory.h"
-#include "protocol/kinds/tree/phylogeny.h"
-#include "protocol/kinds/tree/read.h"
-#include "tests/support/engine.h"
-#include "tests/support/phylogenies.h"
-
-#include <stdlib.h>
 
 #define ALL_FILES "'tips.txt','trees.nwk','mean_distances.npy','distances.npy'"
 
-enum {
-    MAX_PLAIN_NODES = 400
-};
-
-/* A tree of nodes that know only their parents. Node 0 is the root. */
-typedef struct {
-    int count;
-    int parent[MAX_PLAIN_NODES];
-    double length[MAX_PLAIN_NODES];
-} plain_tree;
-
-static phylogeny read_texts(const char *newick, const char *species)
+static tree_texts texts_of(random_phylogeny input)
 {
-    phylogeny tree;
-    failure why = {0};
-    const source_location list = {.text = species, .length = species != NULL ? strlen(species) : 0};
-    cr_assert(phylogeny_read(&tree, &(source_location){.text = newick, .length = strlen(newick)},
-                             species != NULL ? &list : NULL, &why),
-              "%s", why.detail);
-    kept(tree.nodes);
-    kept(tree.species);
-    kept(tree.labels);
-    return tree;
-}
-
-static plain_tree plain_tree_of(const phylogeny *tree)
-{
-    plain_tree plain = {.count = (int)tree->node_count};
-    cr_assert(tree->node_count + 2 * tree->species_count <= MAX_PLAIN_NODES);
-    for (int node = 0; node < plain.count; node++) {
-        plain.parent[node] = (int)tree->nodes[node].parent;
-        plain.length[node] = tree->nodes[node].length;
-    }
-    return plain;
-}
-
-static int node_named(const phylogeny *tree, const char *name)
-{
-    uint32_t node = 0;
-    while (strcmp(tree->labels + tree->nodes[node].label, name) != 0) {
-        cr_assert(++node < tree->node_count, "%s is missing", name);
-    }
-    return (int)node;
-}
-
-static bool descends(const plain_tree *tree, int node, int ancestor)
-{
-    while (node != ancestor && node != 0) {
-        node = tree->parent[node];
-    }
-    return node == ancestor;
-}
-
-static double path_length(const plain_tree *tree, int one, int other)
-{
-    double length = 0;
-    for (; !descends(tree, other, one); one = tree->parent[one]) {
-        length += tree->length[one];
-    }
-    for (; other != one; other = tree->parent[other]) {
-        length += tree->length[other];
-    }
-    return length;
-}
-
-static double height_of(const plain_tree *tree)
-{
-    double height = 0;
-    for (int node = 0; node < tree->count; node++) {
-        height = fmax(height, path_length(tree, 0, node));
-    }
-    return height;
-}
-
-static const void *values_of(const char *name, size_t bytes)
-{
-    const blob array = engine_file(name);
-    cr_assert(array.length > bytes && (array.length - bytes) % 64 == 0 && array.length - bytes < 256, "%s",
-              name);
-    return array.bytes + array.length - bytes;
+    return (tree_texts){input.newick, .species = input.species[0] != '\0' ? input.species : NULL};
 }
 
 static const char *spec_of(random_phylogeny input, int replicas, const char *files)
 {
-    engine_give_file("tree", write_scratch("tree", blob_of(input.newick)));
-    engine_give_file("species", write_scratch("species", blob_of(input.species)));
-    return text_of("{'kind':'tree','tree':{'upload':1},%s'replicas':%d,'seed':%d,'files':[%s]}",
-                   input.species[0] != '\0' ? "'species':{'upload':2}," : "", replicas,
-                   (int)random_between(0, 9999), files);
+    return spec_of_texts(texts_of(input), replicas, (int)random_between(0, 9999), files);
 }
 
 /* Adds a written tree's distances to `sums`, and returns its length. */
 static double check_replica(const phylogeny *input, const char *newick, const float *distances, double *sums)
 {
-    const phylogeny written = read_texts(newick, NULL);
+    phylogeny written = read_texts((tree_texts){.tree = newick});
     const plain_tree tree = plain_tree_of(&written);
     const plain_tree original = plain_tree_of(input);
     assert_count(written.node_count, input->node_count + 2 * input->species_count);
@@ -131,6 +45,7 @@ static double check_replica(const phylogeny *input, const char *newick, const fl
     for (int node = 0; node < tree.count; node++) {
         length += tree.length[node];
     }
+    phylogeny_free(&written);
     return length;
 }
 
@@ -141,7 +56,7 @@ DEVICE_TEST(tree, the_distances_are_those_of_the_written_trees)
         const random_phylogeny input = random_phylogeny_of(tips, trial % 8 == 0 ? 0 : (int)random_size(30));
         const int replicas = (int)random_size(40);
         const json_t *const result = at(engine_run(spec_of(input, replicas, ALL_FILES), 300), "result");
-        const phylogeny tree = read_texts(input.newick, input.species[0] != '\0' ? input.species : NULL);
+        phylogeny tree = read_texts(texts_of(input));
         assert_count(integer_at(result, "tips"), tree.tip_count + tree.species_count);
         assert_count(integer_at(result, "mismatches"), 0);
 
@@ -160,96 +75,14 @@ DEVICE_TEST(tree, the_distances_are_those_of_the_written_trees)
         for (size_t pair = 0; pair < pairs; pair++) {
             cr_assert(fabs(means[pair] - sums[pair] / replicas) < 1e-10);
         }
-    }
-}
-
-/* The manual's words. `owner` is, for each branch, the original one that it is part of or grows from. */
-static int graft_plainly(plain_tree *tree, int *owner, const tree_species *species, double height)
-{
-    double weights[MAX_PLAIN_NODES] = {0};
-    double total = 0;
-    for (int node = 1; node < tree->count; node++) {
-        weights[node] =
-            owner[node] >= (int)species->first && owner[node] < (int)species->end ? tree->length[node] : 0;
-        total += weights[node];
-    }
-    double along = total * (double)random_between(0, 999999999) / 1e9;
-    int host = 1;
-    for (; along >= weights[host]; host++) {
-        along -= weights[host];
-    }
-    const int joint = tree->count++;
-    const int tip = tree->count++;
-    owner[joint] = owner[tip] = owner[host];
-    tree->parent[joint] = tree->parent[host];
-    tree->parent[host] = tree->parent[tip] = joint;
-    tree->length[joint] = along;
-    tree->length[host] -= along;
-    tree->length[tip] = height - path_length(tree, 0, joint);
-    return tip;
-}
-
-enum {
-    MAX_SAMPLED_TIPS = 32
-};
-
-typedef struct {
-    double sum[MAX_SAMPLED_TIPS][MAX_SAMPLED_TIPS];
-    double sum_of_squares[MAX_SAMPLED_TIPS][MAX_SAMPLED_TIPS];
-} distance_sample;
-
-static void sample_plainly(const phylogeny *input, distance_sample *sample)
-{
-    plain_tree tree = plain_tree_of(input);
-    const double height = height_of(&tree);
-    int owner[MAX_PLAIN_NODES];
-    int tips[MAX_SAMPLED_TIPS] = {0};
-    int count = 0;
-    for (int node = 0; node < tree.count; node++) {
-        owner[node] = node;
-        if (phylogeny_is_tip(input, (uint32_t)node)) {
-            tips[count++] = node;
-        }
-    }
-    for (uint32_t grafted = 0; grafted < input->species_count;) {
-        const int species = (int)random_between(0, input->species_count - 1);
-        if (tips[count + species] == 0) {
-            tips[count + species] = graft_plainly(&tree, owner, &input->species[species], height);
-            grafted++;
-        }
-    }
-    for (int later = 1; later < count + (int)input->species_count; later++) {
-        for (int earlier = 0; earlier < later; earlier++) {
-            const double length = path_length(&tree, tips[earlier], tips[later]);
-            sample->sum[earlier][later] += length;
-            sample->sum_of_squares[earlier][later] += length * length;
-        }
+        phylogeny_free(&tree);
     }
 }
 
 DEVICE_TEST(tree, grafts_fall_as_in_a_plain_simulation)
 {
-    const int samples = 3000;
     for (int trial = 0; trial < 4; trial++) {
-        const random_phylogeny input = random_phylogeny_of(2 + 3 * trial, 20);
-        const int tips = (int)integer_at(engine_run(spec_of(input, 4 * samples, "'mean_distances.npy'"), 0),
-                                         "result.tips");
-        const double *means =
-            values_of("mean_distances.npy", (size_t)(tips * (tips - 1) / 2) * sizeof *means);
-        const phylogeny tree = read_texts(input.newick, input.species);
-        distance_sample sample = {0};
-        for (int replica = 0; replica < samples; replica++) {
-            sample_plainly(&tree, &sample);
-        }
-        for (int earlier = 0; earlier < tips; earlier++) {
-            for (int later = earlier + 1; later < tips; later++, means++) {
-                const double mean = sample.sum[earlier][later] / samples;
-                const double variance =
-                    fmax(sample.sum_of_squares[earlier][later] / samples - mean * mean, 0);
-                cr_assert(fabs(*means - mean) < 5.5 * sqrt(variance / samples) + 0.005, "%g, not %g", *means,
-                          mean);
-            }
-        }
+        assert_grafts_fall_as(texts_of(random_phylogeny_of(2 + 3 * trial, 20)), 3000, graft_free_species);
     }
 }
 
@@ -304,7 +137,9 @@ DEVICE_TEST(tree, a_ladder_of_any_depth_is_read_and_written)
     const json_t *const outcome =
         engine_run(spec_of((random_phylogeny){ladder, "new t"}, 1, "'trees.nwk'"), 0);
     cr_assert(fabs(number_at(outcome, "result.mean_length") - (2 * RUNGS + 0.5)) < 0.5);
-    assert_count(read_texts(engine_file("trees.nwk").bytes, NULL).tip_count, RUNGS + 2);
+    phylogeny written = read_texts((tree_texts){.tree = engine_file("trees.nwk").bytes});
+    assert_count(written.tip_count, RUNGS + 2);
+    phylogeny_free(&written);
 }
 
 DEVICE_TEST(tree, labels_and_lengths_come_back_as_they_were_given)
@@ -313,6 +148,28 @@ DEVICE_TEST(tree, labels_and_lengths_come_back_as_they_were_given)
     engine_run(spec_of((random_phylogeny){NEWICK, ""}, 1, "'trees.nwk','tips.txt'"), 0);
     assert_text(engine_file("trees.nwk").bytes, NEWICK);
     assert_text(engine_file("tips.txt").bytes, "O'Brien\na, b\nc_d\n\xC3\xA9\n");
+}
+
+DEVICE_TEST(tree, a_label_that_only_quotes_keep_whole_is_written_in_them)
+{
+    static const char NEWICK[] = "('\u2018Ewa':1,'\u00A0a\u00A0':1);\n";
+    engine_run(spec_of((random_phylogeny){NEWICK, ""}, 1, "'trees.nwk'"), 0);
+    assert_text(engine_file("trees.nwk").bytes, NEWICK);
+}
+
+DEVICE_TEST(tree, replicas_take_several_trees_in_turn)
+{
+    static const char FIRST[] = "((A:1,B:1)G:1,C:2);\n";
+    static const char SECOND[] = "(C:4,B:4,A:3);\n";
+    const random_phylogeny input = {text_of("%s%s", FIRST, SECOND), ""};
+    assert_json(at(engine_run(spec_of(input, 5, "'trees.nwk','distances.npy'"), 1), "result"),
+                "{'replicas':5,'nodes':5,'bytes':368,'mismatches':0,'trees':2,'tips':3,'mean_length':7.4}");
+    assert_text(engine_file("trees.nwk").bytes, text_of("%s%s%s%s%s", FIRST, SECOND, FIRST, SECOND, FIRST));
+    const float *const distances = values_of("distances.npy", 15 * sizeof *distances);
+    static const float LAST_TWO[] = {7, 7, 8, 2, 4, 4};
+    for (size_t i = 0; i < COUNT_OF(LAST_TWO); i++) {
+        cr_assert(distances[9 + i] == LAST_TWO[i]);
+    }
 }
 
 DEVICE_TEST(tree, a_branch_too_short_for_the_unit_is_warned_of)

@@ -1,31 +1,38 @@
-/* The readers of Newick and of the list of species. */
-#include "protocol/base/memory.h"
-#include "protocol/kinds/tree/phylogeny.h"
-#include "protocol/kinds/tree/read.h"
-#include "tests/support/checks.h"
+/* The readers of Newick, of NEXUS and of the list of species. */
+#include "tests/unit/tree.h"
 
 static const char APES[] =
     "((Pan_paniscus:2,'Homo sapiens':2)Great_apes:3,(A:0,B:0)Flat:1,(C:1,D:1)9:1,(E:1)9:2);";
 
-/* "label<parent:length" for each node and "name@first-end" for each species; or the refusal. */
+/* "label<parent:length" for each node but the first. */
+static const char *describe_nodes(const phylogeny *tree)
+{
+    const char *text = "";
+    for (uint32_t k = 1; k < tree->node_count; k++) {
+        const tree_node *const node = &tree->nodes[k];
+        text = text_of("%s%s<%u:%g ", text, tree->labels + node->label, node->parent, node->length);
+    }
+    return text;
+}
+
+/* "name@first-end" for each species in each tree. */
+static const char *describe_species(const phylogeny *tree)
+{
+    const char *text = "";
+    for (uint32_t k = 0; k < tree->species_count; k++) {
+        for (uint32_t which = 0; which < tree->tree_count; which++) {
+            const tree_range clade = phylogeny_clade(tree, which, k);
+            text =
+                text_of("%s%s@%u-%u ", text, tree->labels + tree->species[k].label, clade.first, clade.end);
+        }
+    }
+    return text;
+}
+
 static const char *reading_of(const char *newick, const char *species)
 {
-    phylogeny tree;
-    failure why = {0};
-    const source_location list = {.text = species, .length = species != NULL ? strlen(species) : 0};
-    const bool read = phylogeny_read(&tree, &(source_location){.text = newick, .length = strlen(newick)},
-                                     species != NULL ? &list : NULL, &why);
-    const char *text = read ? "" : text_of("%s (%s) %s", failure_name(why.code), why.field, why.detail);
-    for (uint32_t k = 1; read && species == NULL && k < tree.node_count; k++) {
-        const tree_node *const node = &tree.nodes[k];
-        text = text_of("%s%s<%u:%g ", text, tree.labels + node->label, node->parent, node->length);
-    }
-    for (uint32_t k = 0; read && k < tree.species_count; k++) {
-        const tree_species *const one = &tree.species[k];
-        text = text_of("%s%s@%u-%u ", text, tree.labels + one->label, one->first, one->end);
-    }
-    phylogeny_free(&tree);
-    return text;
+    return describe_reading((tree_texts){newick, .species = species},
+                            species != NULL ? describe_species : describe_nodes);
 }
 
 Test(newick, every_way_of_saving_a_tree_gives_its_nodes)
@@ -54,7 +61,6 @@ Test(newick, a_fault_is_refused_with_its_label_or_position)
     static const char *const CASES[][2] = {
         {"", "no tree"},
         {"apes.nwk", "@FILE"},
-        {"#NEXUS\nbegin trees;", "unsupported (tree)"},
         {"\xFF\xFE(", "UTF-16"},
         {"(A:1,\n\xC3\xA9:-0.02);", "line 2, column 8: the length of \"\xC3\xA9\" is -0.02"},
         {"(A:1,B);", "\"B\" has no length"},
@@ -81,7 +87,12 @@ Test(newick, a_fault_is_refused_with_its_label_or_position)
         {"(A:1,B:1):1,C:2);", "a '(' may be missing"},
         {"(A:1,'B:1);\n", "no closing apostrophe"},
         {"(A:1[,\nB:1);", "opens on line 1"},
-        {"(A:1,B:1);\n(A:1,B:1);", "line 2, column 1: a second tree"},
+        {"(A:1,B:1)\n(A:1,B:1)", "a ';' may be missing"},
+        {"(A:1,B:1);\n(A:1,C:1);", "line 2, column 6: tree 2 has the tip \"C\", which the first lacks"},
+        {"(A:1,B:1,C:1);\n(A:1,C:1);", "line 2, column 1: tree 2 lacks the tip \"B\""},
+        {"(A:1,B:1);(A:1,B:1,A:1);", "two tips of tree 2 are named \"A\""},
+        {"(A:1,B:1);(A:1,B:", "cut short"},
+        {"(A:1,B\xC2\x9B:1);", "cannot hold U+009B"},
         {"(A_b:1,(C:1,'A b':2):1);", "two tips are named \"A b\""},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
@@ -100,6 +111,56 @@ Test(newick, a_tree_that_is_cut_short_is_refused)
     for (int length = 0; length < (int)strlen(WHOLE); length++) {
         assert_contains(reading_of(text_of("%.*s", length, WHOLE), NULL), "invalid (tree)");
     }
+}
+
+Test(nexus, every_way_of_saving_two_trees_gives_their_nodes)
+{
+    static const char *const FORMS[] = {
+        "(A_a:1,'B''s':2);\r\n[next] ('B''s':3,'A a':4)",
+        "#NEXUS\nbegin trees; tree one=(A_a:1,'B''s':2); tree 'a = (b;' = [&U] ((B's:3,A_a:4)); end;",
+        "#nexus\n[written; today]\nBEGIN TAXA;\n TAXLABELS 'B''s' A_a;\nEND;\nBEGIN TREES;\n TRANSLATE\n"
+        "  1\tA_a,\n  2\t'B''s'\n ;\n TREE * UNTITLED = [&R] (1:1,2:2);\n UTREE u = (2:3,1:4);\nEND;\n",
+        "#NEXUS\nBegin trees;\nTranslate x A_a, y \"B's\",;\n"
+        "tree STATE_0 [&lnP=-1,x={1,2}] = [&R] (x[&r=1]:[&s=2]1,y:2):0.0;\ntree STATE_9 = (y:3,A_a:4);\n",
+        "#NEXUS\nbegin taxa; taxlabels A_a 'B''s'; end; begin data; matrix tree ACGT 5' AC\n'x;y' (AC)T; "
+        "end;\n"
+        "begin trees; title t; link taxa = x; tree a = (1:1,2:2); endblock;\n"
+        "begin trees; translate 1 B's, 2 A a; tree b = (1:3,2:4); end; begin figtree; tree z = 1; end;",
+    };
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+        assert_text(reading_of(FORMS[i], NULL), "A_a<0:1 B's<0:2 <3:0 B's<3:3 A_a<3:4 ");
+    }
+    assert_text(reading_of("#NEXUS begin trees; translate 1 A, 2 B; tree t = ((1:1)2:1,2:2); end;", NULL),
+                "2<0:1 A<1:1 B<0:2 ");
+    assert_text(reading_of("#NEXUS begin taxa; taxlabels 2 1; end; begin trees; tree t = (1:1,2:2);", NULL),
+                "1<0:1 2<0:2 ");
+}
+
+Test(nexus, a_fault_is_refused_with_its_position)
+{
+    static const char *const CASES[][2] = {
+        {"", "invalid (tree) tree: the NEXUS file has no TREES block with a tree"},
+        {"tree t = (A:1,B:1);\ntree u = (A:1,B", "line 4, column 16: the tree ends with a '(' still open"},
+        {"tree t = (A:1,B:1);\ntree u", "a tree is given as TREE name = (...);"},
+        {"tree t (A:1,B:1);", "a tree is given as"},
+        {"tree t = (A:1,B:1);\n(A:1,B:1);", "line 4, column 1: \"(A:1\" is no command"},
+        {"translate 1 A\n2 B;", "a ',' or ';' must follow \"A\", not '2'"},
+        {"translate 1 A, 2;", "TRANSLATE needs a name here, not ';'"},
+        {"translate 1 A, 1 B;", "TRANSLATE has \"1\" twice"},
+        {"translate 1 A, 2 A; tree t = (1:1,2:1);", "two tips are named \"A\""},
+        {"translate 1 M\xFCller;", "not UTF-8"},
+        {"tree t [&R = (A:1,B:1);", "has no ']'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        assert_contains(reading_of(text_of("#NEXUS\nbegin trees;\n%s", CASES[i][0]), NULL), CASES[i][1]);
+    }
+}
+
+Test(species, each_tree_has_its_own_clade)
+{
+    static const char TREES[] = "((G_a:1,G_b:1)H:1,C:2); (C:1,(G_b:1,G_a:1):1)G;";
+    assert_text(reading_of(TREES, "X G\nY C"), "X@2-4 X@6-10 Y@4-5 Y@6-7 ");
+    assert_contains(reading_of(TREES, "X H"), "one of the trees has no clade, tip or genus \"H\"");
 }
 
 Test(species, a_clade_is_a_label_else_a_part_of_one_else_a_genus)
@@ -152,7 +213,7 @@ Test(species, a_fault_is_refused_with_its_line)
 {
     static const char *const CASES[][2] = {
         {"\n\n", "lists no species"},
-        {"species,clade\nX,C", "no header"},
+        {"name,clade\nX,C", "a list has no header, and a table's first row has a column headed species"},
         {"X C\nY great_apes",
          "invalid (species) species: line 2: the tree has no clade, tip or genus \"great_apes\""},
         {"X C\nY X", "line 2: the tree has no clade"},
@@ -181,8 +242,9 @@ Test(species, a_zero_byte_is_refused_by_name)
     static const char LIST[] = "X C\nY\0,C";
     phylogeny tree;
     failure why = {0};
-    cr_assert_not(phylogeny_read(&tree, &(source_location){.text = APES, .length = strlen(APES)},
-                                 &(source_location){.text = LIST, .length = sizeof LIST - 1}, &why));
+    const phylogeny_files files = {&(source_location){.text = APES, .length = strlen(APES)},
+                                   .species = &(source_location){.text = LIST, .length = sizeof LIST - 1}};
+    cr_assert_not(phylogeny_read(&tree, &files, &why));
     assert_contains(why.detail, "line 2: text cannot hold U+0000");
     phylogeny_free(&tree);
 }

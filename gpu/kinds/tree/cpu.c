@@ -1,8 +1,9 @@
-/* The CPU back end of `tree`: loops that spread graft.h and measure.h over threads. */
+/* The CPU back end of `tree`: loops that spread the work of ops/ over threads. */
 #include "gpu/kinds/tree/backend.h"
 
 enum {
     CHUNK_RECORDS = 1 << 12,
+    SITES_PER_CORE = 4,
     CACHE_BYTES = 1 << 20 /* of a core, in which its replicas stay from the copy to the last graft */
 };
 
@@ -20,7 +21,8 @@ static void copy(device_stream *stream, const tree_plan *plan, tree_record *copi
         const int64_t end = lesser(chunk + CHUNK_RECORDS, last);
         for (int64_t first = chunk, count = 0; first < end; first += count) {
             count = rest_of_copy(plan, first, end);
-            memcpy(copies + first, plan->original + first % plan->nodes, (size_t)count * sizeof *copies);
+            memcpy(copies + (first - records.first), plan->original + first % plan->nodes,
+                   (size_t)count * sizeof *copies);
         }
     }
 }
@@ -46,7 +48,8 @@ static void add_mismatches(device_stream *stream, const tree_plan *plan, const t
         const int64_t end = lesser(chunk + CHUNK_RECORDS, last);
         for (int64_t first = chunk, count = 0; first < end; first += count) {
             count = rest_of_copy(plan, first, end);
-            mismatches += count_mismatches(copies + first, plan->original + first % plan->nodes, count);
+            mismatches += count_mismatches(copies + (first - records.first),
+                                           plan->original + first % plan->nodes, count);
         }
     }
     *total += mismatches;
@@ -60,11 +63,39 @@ static void graft(device_stream *stream, const tree_plan *plan, const tree_batch
     }
 }
 
+static void graft_genera(device_stream *stream, const tree_plan *plan, const tree_families *families,
+                         const tree_batch *batch, const tree_family_scratch *scratch, tree_span steps)
+{
+#pragma omp parallel for num_threads(stream->processors)
+    for (int64_t index = 0; index < batch->count; index++) {
+        tree_family_steps(plan, families, batch, scratch, index, (uint32_t)steps.first,
+                          (uint32_t)(steps.first + steps.count));
+    }
+}
+
+static void make_tours(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
+                       const tree_batch *batch, const tree_tours *tours, tree_sum *pruned_length)
+{
+#pragma omp parallel for num_threads(stream->processors)
+    for (int64_t index = 0; index < batch->count; index++) {
+        tree_make_tour((tree_team){.lanes = 1}, plan, metric, batch, tours, index, pruned_length);
+    }
+}
+
+static void measure_sites(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
+                          const tree_batch *batch, const tree_tours *tours, const tree_sites *sites)
+{
+#pragma omp parallel for num_threads(stream->processors) schedule(dynamic)
+    for (int64_t item = 0; item < tree_site_items(sites, batch); item++) {
+        tree_measure_site(plan, metric, batch, tours, sites, item);
+    }
+}
+
 static void accumulate(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                        const tree_batch *batch, tree_sum *grafted_length)
 {
 #pragma omp parallel for num_threads(stream->processors) schedule(static, 256)
-    for (int64_t item = 0; item < tree_accumulation_items(plan, metric, batch); item++) {
+    for (int64_t item = 0; item < tree_accumulation_items(metric, batch); item++) {
         tree_accumulate(plan, metric, batch, item, grafted_length);
     }
 }
@@ -87,5 +118,16 @@ static void list_means(device_stream *stream, const tree_plan *plan, const tree_
     }
 }
 
-const tree_backend TREE_ON_CPU = {CACHE_BYTES, copy,           add_mismatches, graft,
-                                  accumulate,  list_distances, list_means};
+const tree_backend TREE_ON_CPU = {
+    .bytes_per_processor = CACHE_BYTES,
+    .sites_per_processor = SITES_PER_CORE,
+    .copy = copy,
+    .add_mismatches = add_mismatches,
+    .graft = graft,
+    .graft_genera = graft_genera,
+    .make_tours = make_tours,
+    .measure_sites = measure_sites,
+    .accumulate = accumulate,
+    .list_distances = list_distances,
+    .list_means = list_means,
+};

@@ -6,30 +6,61 @@
 #include "protocol/kinds/tree/spec.h"
 
 enum {
-    TREE_MAX_ALLOCATIONS = 16
+    TREE_MAX_ARRAYS = 48
 };
 
 typedef struct {
     uint64_t mismatches;
-    tree_sum grafted_length;
+    tree_sum length; /* of the grafts; when pruning, of the pruned trees */
 } tree_totals;
+
+/* A table that is being filled on the host. */
+typedef struct {
+    void *member; /* the address of the pointer to it */
+    void *on_host;
+    size_t bytes;
+} tree_table;
 
 typedef struct {
     const tree_backend *backend;
-    tree_plan plan;
-    tree_metric metric;   /* only `unit` is set, unless distances are wanted */
-    tree_batch workspace; /* for as many replicas as are on the device at once */
-    tree_totals *totals;
-    uint64_t length;  /* of the original */
-    uint64_t *depths; /* on the host: of each node */
+    const phylogeny *read;
+    const tree_size *size;
 
-    void *allocations[TREE_MAX_ALLOCATIONS];
+    /* What the replicas share. A job has only the tables that it needs. */
+    tree_plan plan;
+    tree_families families;
+    tree_metric metric;
+
+    /* For as many replicas as are on the device at once. */
+    tree_batch workspace;
+    tree_record *copies;
+    tree_family_scratch family_scratch;
+    tree_tours tours;
+    tree_sites sites;
+    tree_totals *totals;
+
+    /* On the host. */
+    uint64_t *depths;            /* of each node */
+    uint64_t *heights;           /* of each tree */
+    __uint128_t original_length; /* summed over the replicas */
+
+    tree_table tables[TREE_MAX_ARRAYS];
+    int table_count;
+    void *allocations[TREE_MAX_ARRAYS];
     int allocation_count;
 } tree_forest;
 
-/* Call tree_forest_destroy afterwards, whether or not it succeeds. */
-bool tree_forest_create(tree_forest *forest, job_run *run);
+/*
+ * Zeroed host memory for a table, or NULL. `member` is the address of the forest's pointer to the table,
+ * which leads to this memory until tree_forest_upload, and then to its copy on the device.
+ */
+void *tree_forest_add_table(tree_forest *forest, job_run *run, void *member, int64_t count, size_t size);
+void tree_forest_upload(tree_forest *forest, job_run *run);
+
+/* Zeroed device memory that lasts as long as the forest. A failure is left in the stream. */
+void *tree_forest_allocate(tree_forest *forest, job_run *run, int64_t count, size_t size);
+
 void tree_forest_destroy(tree_forest *forest, job_run *run);
 
-/* Device memory that lasts as long as the forest: a copy of `from`, or zeros if that is NULL. */
-void *tree_forest_allocate(tree_forest *forest, job_run *run, const void *from, size_t bytes);
+/* How many records the copies for the replicas before this one have. */
+int64_t tree_records_before(const tree_forest *forest, int64_t replica);

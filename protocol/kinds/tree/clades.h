@@ -1,16 +1,31 @@
-/* What a clade's name means: a node's label, else a part of one, else the genus of some tips. */
+/*
+ * What a clade's name means in each tree: a node's label, else a part of one, else the common ancestor of a
+ * group of tips, such as a genus.
+ */
 #pragma once
 
 #include "protocol/kinds/tree/index.h"
 
-/* Finds the node that a list means by a clade. Start with {tree}; each table is made when first needed. */
 typedef struct {
-    const phylogeny *tree;
+    phylogeny *tree;
+    bool is_lenient; /* passes over a label that repeats, and widens a clade that has no length */
     tree_index labels;
     tree_index parts;
-    tree_index genera;
     uint32_t *jumps;
+    uint32_t *lengths_before; /* for each node, how many before it have a length above 0 */
+    uint32_t *nodes;          /* by tree, of the name that is being looked up */
 } clade_finder;
 
-bool clade_find(clade_finder *finder, const char *name, uint32_t *node, failure *why);
+typedef enum {
+    CLADE_FOUND,
+    CLADE_UNKNOWN,
+    CLADE_AMBIGUOUS,
+    CLADE_WITHOUT_LENGTH
+} clade_outcome;
+
+/* Call clade_finder_free afterwards, either way. */
+bool clade_finder_open(clade_finder *finder, phylogeny *tree, bool is_lenient, failure *why);
 void clade_finder_free(clade_finder *finder);
+
+/* If every tree has the clade, adds it to `clades`. The owners in `groups` are tips. */
+clade_outcome clade_find(clade_finder *finder, tree_text name, const tree_index *groups, uint32_t *clade);

@@ -1,8 +1,11 @@
-/* The index is a sorted array, since a choice of labels could make a hash table slow. The hash only speeds up
- * comparisons. */
+/*
+ * The index is a sorted array, since a choice of labels could make a hash table slow. The hash only speeds up
+ * comparisons, and narrows a search to one bucket.
+ */
 #include "protocol/kinds/tree/index.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
 #include "protocol/base/text.h"
 
 #include <stdlib.h>
@@ -14,33 +17,57 @@ typedef struct {
 } text_span;
 
 /* Takes a byte, or a no-break space. 0 at the end. */
-static int take_folded(text_span *text)
+static inline int take_folded(text_span *text)
 {
     if (text->next == text->end) {
         return 0;
     }
-    if (text->end - text->next >= 2 && memcmp(text->next, TEXT_NO_BREAK_SPACE, 2) == 0) {
-        text->next += 2;
+    const char byte = *text->next++;
+    if (byte == TEXT_NO_BREAK_SPACE[0] && text->next < text->end && *text->next == TEXT_NO_BREAK_SPACE[1]) {
+        text->next++;
         return '_';
     }
-    const unsigned char byte = (unsigned char)*text->next++;
-    return byte == ' ' ? '_' : byte;
+    return byte == ' ' ? '_' : (unsigned char)byte;
 }
 
-/* FNV-1a. */
+/* FNV-1a, whose top bits need more mixing. */
 static uint64_t hash_of(text_span text)
 {
     uint64_t hash = UINT64_C(0xCBF29CE484222325);
     while (text.next < text.end) {
         hash = (hash ^ (uint64_t)take_folded(&text)) * UINT64_C(0x100000001B3);
     }
-    return hash;
+    return splitmix64(hash);
 }
 
-static text_span text_of_name(const tree_index *index, const tree_name *name)
+static text_span span_of(const phylogeny *tree, tree_text text)
 {
-    const char *const start = index->tree->labels + name->label;
-    return (text_span){start, start + name->length};
+    const char *const start = tree->labels + text.offset;
+    return (text_span){start, start + text.length};
+}
+
+tree_text tree_whole_label(const phylogeny *tree, uint32_t label)
+{
+    return (tree_text){label, (uint32_t)strlen(tree->labels + label)};
+}
+
+tree_text tree_first_word(const phylogeny *tree, uint32_t label)
+{
+    text_span rest = span_of(tree, tree_whole_label(tree, label));
+    tree_text word = {label, 0};
+    while (rest.next < rest.end && take_folded(&rest) != '_') {
+        word.length++;
+    }
+    return word;
+}
+
+void tree_join_words(char *label)
+{
+    text_span rest = {label, label + strlen(label)};
+    while (rest.next < rest.end) {
+        *label++ = (char)take_folded(&rest);
+    }
+    *label = '\0';
 }
 
 static int compare_with(const tree_index *index, const tree_name *name, uint64_t hash, text_span text)
@@ -48,7 +75,10 @@ static int compare_with(const tree_index *index, const tree_name *name, uint64_t
     if (name->hash != hash) {
         return name->hash < hash ? -1 : 1;
     }
-    text_span own = text_of_name(index, name);
+    text_span own = span_of(index->tree, name->text);
+    if (name->text.length == text.end - text.next && memcmp(own.next, text.next, name->text.length) == 0) {
+        return 0;
+    }
     int order = 0;
     while (order == 0 && (own.next < own.end || text.next < text.end)) {
         order = take_folded(&own) - take_folded(&text);
@@ -56,76 +86,88 @@ static int compare_with(const tree_index *index, const tree_name *name, uint64_t
     return order;
 }
 
-static int compare_names(const void *one, const void *other, void *context)
+static int compare_texts(const tree_index *index, const tree_name *one, const tree_name *other)
 {
-    const tree_index *const index = context;
+    return compare_with(index, one, other->hash, span_of(index->tree, other->text));
+}
+
+static int compare_names(const void *one, const void *other, void *index)
+{
     const tree_name *const first = one;
     const tree_name *const second = other;
-    const int order = compare_with(index, first, second->hash, text_of_name(index, second));
+    const int order = compare_texts(index, first, second);
     return order != 0 ? order : (int)first->owner - (int)second->owner;
 }
 
-static void add_name(tree_index *index, text_span text, uint32_t owner)
+void tree_index_add(tree_index *index, tree_text text, uint32_t owner)
 {
-    if (text.next < text.end) {
+    if (text.length > 0) {
         index->names = must_grow(index->names, index->count, sizeof *index->names);
-        index->names[index->count++] = (tree_name){hash_of(text), (uint32_t)(text.next - index->tree->labels),
-                                                   (uint32_t)(text.end - text.next), owner};
+        index->names[index->count++] = (tree_name){hash_of(span_of(index->tree, text)), text, owner};
     }
 }
 
-static void add_parts(tree_index *index, const char *label, uint32_t owner)
+static uint32_t bucket_of(const tree_index *index, uint64_t hash)
 {
-    for (const char *next = label + strspn(label, ":; "); *next != '\0'; next += strspn(next, ":; ")) {
-        text_span part = {next, next + strcspn(next, ":;")};
-        next = part.end;
-        while (part.end[-1] == ' ') {
-            part.end--;
+    return (uint32_t)(hash >> (64 - index->bucket_bits));
+}
+
+/* Most buckets have one name, however many its owners, and so are in order already. */
+static void sort_bucket(tree_index *index, uint32_t first, uint32_t end)
+{
+    for (uint32_t i = first + 1; i < end; i++) {
+        if (compare_names(&index->names[i - 1], &index->names[i], index) > 0) {
+            qsort_r(index->names + first, end - first, sizeof *index->names, compare_names, index);
+            return;
         }
-        add_name(index, part, owner);
     }
 }
 
-static text_span first_word_of(text_span label)
+void tree_index_sort(tree_index *index)
 {
-    text_span word = {label.next, label.next};
-    while (label.next < label.end && take_folded(&label) != '_') {
-        word.end = label.next;
+    index->bucket_bits = highest_bit(index->count | 1) + 1;
+    const uint32_t bucket_count = 1U << index->bucket_bits;
+    uint32_t *const buckets = index->buckets = must_allocate((bucket_count + 1) * sizeof *buckets);
+    for (uint32_t i = 0; i < index->count; i++) {
+        buckets[bucket_of(index, index->names[i].hash)]++;
     }
-    return word;
+    for (uint32_t bucket = 1; bucket <= bucket_count; bucket++) {
+        buckets[bucket] += buckets[bucket - 1];
+    }
+    tree_name *const sorted = must_allocate(index->count * sizeof *sorted);
+    for (uint32_t i = index->count; i-- > 0;) {
+        sorted[--buckets[bucket_of(index, index->names[i].hash)]] = index->names[i];
+    }
+    free(index->names);
+    index->names = sorted;
+    for (uint32_t bucket = 0; bucket < bucket_count; bucket++) {
+        sort_bucket(index, buckets[bucket], buckets[bucket + 1]);
+    }
 }
 
-tree_index tree_index_of(const phylogeny *tree, tree_index_keys keys)
+void tree_index_free(tree_index *index)
+{
+    free(index->names);
+    free(index->buckets);
+    *index = (tree_index){.tree = index->tree};
+}
+
+tree_index tree_index_of_tips(const phylogeny *tree, tree_text (*part)(const phylogeny *, uint32_t))
 {
     tree_index index = {.tree = tree};
-    const uint32_t owners = tree->node_count + (keys == TREE_TIPS_AND_SPECIES ? tree->species_count : 0);
-    for (uint32_t owner = 0; owner < owners; owner++) {
-        const bool is_node = owner < tree->node_count;
-        const bool is_tip = !is_node || phylogeny_is_tip(tree, owner);
-        const char *const label = tree->labels + (is_node ? tree->nodes[owner].label
-                                                          : tree->species[owner - tree->node_count].label);
-        const text_span whole = {label, label + strlen(label)};
-        if (keys == TREE_LABELS || (keys == TREE_TIPS_AND_SPECIES && is_tip)) {
-            add_name(&index, whole, owner);
-        } else if (keys == TREE_LABEL_PARTS && strpbrk(label, ":;") != NULL) {
-            add_parts(&index, label, owner);
-        } else if (keys == TREE_GENERA && is_tip) {
-            add_name(&index, first_word_of(whole), owner);
-        }
+    for (uint32_t tip = 0; tip < tree->tip_count; tip++) {
+        tree_index_add(&index, part(tree, phylogeny_tip_label(tree, tip)), tip);
     }
-    if (index.count > 0) {
-        qsort_r(index.names, index.count, sizeof *index.names, compare_names, &index);
-    }
+    tree_index_sort(&index);
     return index;
 }
 
 /* How many names come before this one, or with `or_equal` do not come after it. */
-static size_t count_before(const tree_index *index, text_span text, bool or_equal)
+static uint32_t count_before(const tree_index *index, uint64_t hash, text_span text, bool or_equal)
 {
-    const uint64_t hash = hash_of(text);
-    size_t first = 0;
-    for (size_t end = index->count; first < end;) {
-        const size_t middle = (first + end) / 2;
+    uint32_t first = index->buckets[bucket_of(index, hash)];
+    for (uint32_t end = index->buckets[bucket_of(index, hash) + 1]; first < end;) {
+        const uint32_t middle = (first + end) / 2;
         const int order = compare_with(index, &index->names[middle], hash, text);
         if (order < 0 || (order == 0 && or_equal)) {
             first = middle + 1;
@@ -136,23 +178,39 @@ static size_t count_before(const tree_index *index, text_span text, bool or_equa
     return first;
 }
 
-bool tree_index_find(const tree_index *index, const char *name, tree_matches *matches)
+tree_range tree_index_find(const tree_index *index, const char *name, size_t length)
 {
-    const text_span text = {name, name + strlen(name)};
-    const size_t first = count_before(index, text, false);
-    const size_t end = count_before(index, text, true);
-    if (first < end) {
-        *matches = (tree_matches){index->names[first].owner, index->names[end - 1].owner};
+    const text_span text = {name, name + length};
+    const uint64_t hash = hash_of(text);
+    return (tree_range){count_before(index, hash, text, false), count_before(index, hash, text, true)};
+}
+
+uint32_t tree_index_owner(const tree_index *index, const char *name)
+{
+    const tree_range found = tree_index_find(index, name, strlen(name));
+    return found.first < found.end ? index->names[found.first].owner : TREE_NONE;
+}
+
+uint32_t *tree_index_firsts(const tree_index *index, uint32_t owners)
+{
+    uint32_t *const firsts = must_allocate(owners * sizeof *firsts);
+    for (uint32_t owner = 0; owner < owners; owner++) {
+        firsts[owner] = owner;
     }
-    return first < end;
+    for (uint32_t i = 1; i < index->count; i++) {
+        const tree_name *const name = &index->names[i];
+        if (compare_texts(index, name - 1, name) == 0) {
+            firsts[name->owner] = firsts[name[-1].owner];
+        }
+    }
+    return firsts;
 }
 
 const tree_name *tree_index_duplicate(const tree_index *index)
 {
-    for (size_t i = 1; i < index->count; i++) {
-        const tree_name *const name = &index->names[i];
-        if (compare_with(index, name - 1, name->hash, text_of_name(index, name)) == 0) {
-            return name - 1;
+    for (uint32_t i = 1; i < index->count; i++) {
+        if (compare_texts(index, &index->names[i - 1], &index->names[i]) == 0) {
+            return &index->names[i - 1];
         }
     }
     return NULL;

@@ -15,6 +15,10 @@ static size_t capacity_for(size_t count)
 
 bool tree_add_label(phylogeny *tree, const char *label, uint32_t *offset, failure *why)
 {
+    if (*label == '\0' && tree->label_bytes > 0) {
+        *offset = 0;
+        return true;
+    }
     const size_t bytes = strlen(label) + 1;
     if (tree->label_bytes + bytes >= TREE_MAX_LABEL_BYTES) {
         return fail(why, FAIL_TOO_LARGE, NULL, "the labels pass %s in all",
@@ -29,23 +33,37 @@ bool tree_add_label(phylogeny *tree, const char *label, uint32_t *offset, failur
     return true;
 }
 
+bool tree_begins_with_curled_quote(const char *label)
+{
+    ucs4_t first = 0;
+    return (unsigned char)*label >= 0x80 && u8_strmbtouc(&first, (const uint8_t *)label) > 0 &&
+           uc_is_property_quotation_mark(first);
+}
+
+/* C0, DEL, or in UTF-8 C1: a terminal acts on them all. */
+static bool begins_with_control(const uint8_t *text)
+{
+    return text[0] < ' ' || text[0] == 0x7F || (text[0] == 0xC2 && text[1] < 0xA0);
+}
+
 bool tree_validate_label(const char *label, bool was_quoted, failure *why)
 {
     const size_t length = strlen(label);
+    if (length > TREE_MAX_LABEL_LENGTH) {
+        return fail(why, FAIL_TOO_LARGE, NULL, "a name may have at most %d bytes", TREE_MAX_LABEL_LENGTH);
+    }
     const char *const fault = (const char *)u8_check((const uint8_t *)label, length);
     if (fault != NULL) {
         return fail(why, FAIL_INVALID, NULL, "\"%.60s\" has %s; save the file as UTF-8", label,
                     phrase_of_character(fault, strlen(fault)).text);
     }
     for (const char *next = label; *next != '\0'; next++) {
-        if ((unsigned char)*next < ' ') {
+        if (begins_with_control((const uint8_t *)next)) {
             return fail(why, FAIL_INVALID, NULL, "the name \"%.60s\" cannot hold %s", label,
-                        phrase_of_character(next, 1).text);
+                        phrase_of_character(next, strlen(next)).text);
         }
     }
-    ucs4_t first = 0;
-    u8_strmbtouc(&first, (const uint8_t *)label);
-    return was_quoted || first < 0x80 || !uc_is_property_quotation_mark(first) ||
-           fail(why, FAIL_INVALID, NULL, "a name begins with %s; quote it with a plain \" or '",
+    return was_quoted || !tree_begins_with_curled_quote(label) ||
+           fail(why, FAIL_INVALID, NULL, "a name begins with %s; only plain quotes may enclose one",
                 phrase_of_character(label, length).text);
 }

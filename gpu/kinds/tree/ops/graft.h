@@ -31,15 +31,22 @@ typedef struct __attribute__((aligned(16))) {
     uint64_t length;
 } tree_clade;
 
-/* What the replicas share. Branches are numbered by their lower nodes, and then by the species. */
+/*
+ * What the replicas share. Branches are numbered by their lower nodes, through all the original trees, and
+ * then by the species. Running sums and zones begin again in each tree.
+ */
 typedef struct {
+    uint32_t trees;
     uint32_t nodes;
     uint32_t species;
-    uint32_t zones;
-    uint64_t height; /* the depth of the deepest tip, and so of every graft's */
+    uint32_t free_species;   /* the first of those, which may go anywhere in their clades */
+    uint32_t shuffled;       /* the species, and then the new genera of families.h */
+    uint32_t zones;          /* the most that a tree has */
+    const uint64_t *heights; /* by tree: the depth of its deepest tip, and so of every graft's */
     const tree_record *original;
+    const uint32_t *jumps;    /* by node, to an ancestor; only where common ancestors are looked for */
     const uint64_t *starts;   /* of each branch in the running sum, and its end */
-    const tree_clade *clades; /* by species */
+    const tree_clade *clades; /* [tree][species] */
     philox_keys keys;
 } tree_plan;
 
@@ -57,21 +64,25 @@ typedef struct __attribute__((aligned(16))) {
 typedef struct {
     uint64_t first; /* among the job's replicas */
     int64_t count;
-    tree_record *copies;
     tree_graft *grafts;
     uint64_t *sums;   /* the Fenwick tree */
     uint32_t *latest; /* graft of each zone */
-    uint32_t *order;  /* the species + 1 that the shuffle has moved to each place, or 0 for its own */
+    uint32_t *order;  /* the number + 1 that the shuffle has moved to each place, or 0 for its own */
 } tree_batch;
 
 /* The batch of one replica. */
 PORTABLE tree_batch tree_replica(const tree_plan *plan, const tree_batch *batch, int64_t index)
 {
-    const tree_batch one = {batch->first + (uint64_t)index,      1,
-                            batch->copies + index * plan->nodes, batch->grafts + index * plan->species,
-                            batch->sums + index * plan->zones,   batch->latest + index * plan->zones,
-                            batch->order + index * plan->species};
+    const tree_batch one = {batch->first + (uint64_t)index,        1,
+                            batch->grafts + index * plan->species, batch->sums + index * plan->zones,
+                            batch->latest + index * plan->zones,   batch->order + index * plan->shuffled};
     return one;
+}
+
+/* Which of the original trees a replica starts from. */
+PORTABLE int64_t tree_origin(const tree_plan *plan, uint64_t replica)
+{
+    return plan->trees > 1 ? (int64_t)(replica % plan->trees) : 0;
 }
 
 /* The length of the grafts in zones `first` up to `end`. The two paths up the Fenwick tree soon join. */
@@ -87,25 +98,32 @@ PORTABLE uint64_t tree_grafted_length(const tree_batch *replica, uint32_t first,
     return length;
 }
 
+/* Where a graft leaves its host. */
 typedef struct {
     uint32_t branch;
     uint32_t zone;
     uint64_t depth;
-} tree_point;
+} tree_joint;
 
-PORTABLE tree_point tree_point_on_original(const tree_plan *plan, const tree_clade *clade, uint64_t along)
+/* The last of `first` up to `end` that starts at or before `place`. */
+PORTABLE uint32_t tree_find_start(const uint64_t *starts, uint32_t first, uint32_t end, uint64_t place)
 {
-    const uint64_t place = clade->start + along;
-    uint32_t branch = clade->first;
-    for (uint32_t count = clade->end - clade->first; count > 1; count -= count / 2) {
-        branch += plan->starts[branch + count / 2] <= place ? count / 2 : 0;
+    for (uint32_t count = end - first; count > 1; count -= count / 2) {
+        first += starts[first + count / 2] <= place ? count / 2 : 0;
     }
-    const tree_record node = plan->original[branch];
-    const tree_point point = {branch, node.zone, node.top + place - plan->starts[branch] + 1};
-    return point;
+    return first;
 }
 
-PORTABLE tree_point tree_point_on_grafts(const tree_plan *plan, const tree_batch *replica,
+PORTABLE tree_joint tree_joint_on_original(const tree_plan *plan, const tree_clade *clade, uint64_t along)
+{
+    const uint64_t place = clade->start + along;
+    const uint32_t branch = tree_find_start(plan->starts, clade->first, clade->end, place);
+    const tree_record node = plan->original[branch];
+    const tree_joint joint = {branch, node.zone, node.top + place - plan->starts[branch] + 1};
+    return joint;
+}
+
+PORTABLE tree_joint tree_joint_on_grafts(const tree_plan *plan, const tree_batch *replica,
                                          const tree_clade *clade, uint64_t along)
 {
     uint32_t zone = clade->first_zone;
@@ -126,8 +144,8 @@ PORTABLE tree_point tree_point_on_grafts(const tree_plan *plan, const tree_batch
         found = jump != 0 && grafts[jump - 1].start > along ? jump : grafts[found - 1].previous;
     }
     const tree_graft *const host = &grafts[found - 1];
-    const tree_point point = {plan->nodes + found - 1, zone, host->depth + along - host->start + 1};
-    return point;
+    const tree_joint joint = {plan->nodes + found - 1, zone, host->depth + along - host->start + 1};
+    return joint;
 }
 
 PORTABLE uint32_t tree_rank_of(const tree_graft *grafts, uint32_t graft)
@@ -145,24 +163,24 @@ PORTABLE void tree_add(uint64_t *sum, uint64_t length)
 #endif
 }
 
-PORTABLE void tree_attach(const tree_plan *plan, const tree_batch *replica, uint32_t species,
-                          tree_point point)
+PORTABLE void tree_attach(const tree_plan *plan, const tree_batch *replica, uint64_t height, uint32_t species,
+                          tree_joint joint)
 {
     tree_graft *const grafts = replica->grafts;
-    tree_graft graft = {point.depth, point.branch, 1, 0, replica->latest[point.zone], 0};
+    tree_graft graft = {joint.depth, joint.branch, 1, 0, replica->latest[joint.zone], 0};
     if (graft.previous != 0) {
         const tree_graft previous = grafts[graft.previous - 1];
         const uint32_t middle = tree_rank_of(grafts, previous.jump);
         const uint32_t further = previous.jump != 0 ? grafts[previous.jump - 1].jump : 0;
         const bool jumps_are_equal = previous.rank - middle == middle - tree_rank_of(grafts, further);
         graft.rank = previous.rank + 1;
-        graft.start = previous.start + plan->height - previous.depth;
+        graft.start = previous.start + height - previous.depth;
         graft.jump = jumps_are_equal ? further : graft.previous;
     }
     grafts[species] = graft;
-    replica->latest[point.zone] = species + 1;
-    for (uint32_t entry = point.zone + 1; entry <= plan->zones; entry += entry & -entry) {
-        tree_add(&replica->sums[entry - 1], plan->height - point.depth);
+    replica->latest[joint.zone] = species + 1;
+    for (uint32_t entry = joint.zone + 1; entry <= plan->zones; entry += entry & -entry) {
+        tree_add(&replica->sums[entry - 1], height - joint.depth);
     }
 }
 
@@ -171,49 +189,48 @@ PORTABLE uint64_t tree_random_below(uint64_t limit, uint32_t low_word, uint32_t 
     return multiply_high((uint64_t)high_word << 32 | low_word, limit);
 }
 
-/* One step of Fisher and Yates's shuffle. */
-PORTABLE uint32_t tree_take_species(const tree_batch *replica, uint32_t step, uint32_t chosen)
-{
-    const uint32_t taken = replica->order[chosen];
-    const uint32_t displaced = replica->order[step];
-    replica->order[chosen] = displaced != 0 ? displaced : step + 1;
-    return taken != 0 ? taken - 1 : chosen;
-}
-
 typedef struct {
-    uint32_t species;
-    uint32_t random[2]; /* for its point */
+    uint32_t taken;
+    uint32_t random[2]; /* for its joint */
 } tree_draw;
 
-PORTABLE tree_draw tree_draw_step(const tree_plan *plan, const tree_batch *replica, uint32_t step)
+/* One step of Fisher and Yates's shuffle, of the numbers up to `end`. */
+PORTABLE tree_draw tree_draw_step(const tree_plan *plan, const tree_batch *replica, uint32_t step,
+                                  uint32_t end)
 {
     const philox_block random = philox_of_words((uint32_t)replica->first, (uint32_t)(replica->first >> 32),
                                                 step, 0, &plan->keys, PHILOX_ROUNDS);
-    const uint32_t chosen =
-        step + (uint32_t)tree_random_below(plan->species - step, random.word[0], random.word[1]);
-    const tree_draw taken = {tree_take_species(replica, step, chosen), {random.word[2], random.word[3]}};
-    return taken;
+    const uint32_t chosen = step + (uint32_t)tree_random_below(end - step, random.word[0], random.word[1]);
+    const uint32_t taken = replica->order[chosen];
+    const uint32_t displaced = replica->order[step];
+    replica->order[chosen] = displaced != 0 ? displaced : step + 1;
+    const tree_draw draw = {taken != 0 ? taken - 1 : chosen, {random.word[2], random.word[3]}};
+    return draw;
 }
 
-/* Each species is drawn one step early, so that what it is likeliest to need can be prefetched. */
+/* Of the free species. Each is drawn one step early, so that what it is likeliest to need can be prefetched.
+ */
 PORTABLE void tree_graft_steps(const tree_plan *plan, const tree_batch *batch, int64_t index,
                                uint32_t first_step, uint32_t end_step)
 {
     const tree_batch replica = tree_replica(plan, batch, index);
-    tree_draw next = tree_draw_step(plan, &replica, first_step);
+    const int64_t which = tree_origin(plan, replica.first);
+    const tree_clade *const clades = plan->clades + which * plan->species;
+    const uint64_t height = plan->heights[which];
+    tree_draw next = tree_draw_step(plan, &replica, first_step, plan->free_species);
     for (uint32_t step = first_step; step < end_step; step++) {
         const tree_draw now = next;
         if (step + 1 < end_step) {
-            next = tree_draw_step(plan, &replica, step + 1);
-            prefetch(&replica.sums[plan->clades[next.species].end_zone - 1]);
-            prefetch(&replica.latest[plan->clades[next.species].first_zone]);
+            next = tree_draw_step(plan, &replica, step + 1, plan->free_species);
+            prefetch(&replica.sums[clades[next.taken].end_zone - 1]);
+            prefetch(&replica.latest[clades[next.taken].first_zone]);
         }
-        const tree_clade clade = plan->clades[now.species];
+        const tree_clade clade = clades[now.taken];
         const uint64_t grafted = tree_grafted_length(&replica, clade.first_zone, clade.end_zone);
         const uint64_t along = tree_random_below(clade.length + grafted, now.random[0], now.random[1]);
-        tree_attach(plan, &replica, now.species,
+        tree_attach(plan, &replica, height, now.taken,
                     along < clade.length
-                        ? tree_point_on_original(plan, &clade, along)
-                        : tree_point_on_grafts(plan, &replica, &clade, along - clade.length));
+                        ? tree_joint_on_original(plan, &clade, along)
+                        : tree_joint_on_grafts(plan, &replica, &clade, along - clade.length));
     }
 }

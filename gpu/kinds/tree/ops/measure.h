@@ -1,7 +1,8 @@
 /* Distances between the tips of replicas, and their sums over replicas, in the units of graft.h. */
 #pragma once
 
-#include "gpu/kinds/tree/ops/graft.h"
+#include "gpu/kinds/tree/ops/ancestors.h"
+#include "gpu/kinds/tree/ops/sums.h"
 
 #include <math.h>
 
@@ -9,123 +10,22 @@ enum {
     TREE_GROUP = 32 /* replicas that one thread adds up */
 };
 
+/* The tips here are those that a finished replica keeps: the originals, and then all the species. */
 typedef struct {
-    uint64_t low;
-    uint64_t high;
-} tree_sum;
-
-typedef struct {
-    uint32_t branch;
-    uint64_t depth;
-} tree_tip;
-
-typedef struct {
-    int64_t original_tips;
     int64_t tips;
-    const tree_tip *tip;      /* each, in the order of the files */
-    const uint64_t *min_tops; /* sparse table [k][node]: over the 2^k branches from `node` */
+    int64_t fixed_tips;     /* the first of them, whose distances no replica changes */
+    const tree_point *tip;  /* [tree][tip] */
+    const uint32_t *listed; /* the tips in the order of the files */
+    tree_min_tops min_tops;
     double unit;
-    tree_sum *distances; /* [species][tip before it]; NULL unless the means are wanted */
+    bool prunes;
+    tree_sum *distances; /* by tree_sum_of_pair; NULL unless the means are wanted */
 } tree_metric;
 
-PORTABLE void tree_sum_add(tree_sum *sum, uint64_t value)
-{
-    sum->low += value;
-    sum->high += sum->low < value;
-}
-
-/* For a total that other threads add to. Whichever addition wraps the low word carries. */
-PORTABLE void tree_sum_merge(tree_sum *total, tree_sum part)
-{
-    const uint64_t before = add_atomically(&total->low, part.low);
-    const uint64_t high = part.high + (before + part.low < before);
-    if (high != 0) {
-        add_atomically(&total->high, high);
-    }
-}
-
-PORTABLE double tree_sum_mean(tree_sum sum, int64_t count)
-{
-    return ((double)sum.high * 0x1p64 + (double)sum.low) / (double)count;
-}
-
-PORTABLE uint64_t tree_shallower(uint64_t one, uint64_t other)
-{
-    return one < other ? one : other;
-}
-
-/*
- * Nodes are in preorder, so the depth of their common ancestor is a range minimum over the branches between.
- */
-PORTABLE uint64_t tree_ancestor_depth(const tree_plan *plan, const tree_metric *metric, uint32_t one,
-                                      uint32_t other)
-{
-    const int64_t first = lesser(one, other) + 1;
-    const int64_t end = greater(one, other) + 1;
-    const int level = highest_bit((uint64_t)(end - first));
-    const uint64_t *const tops = metric->min_tops + (int64_t)level * plan->nodes;
-    return tree_shallower(tops[first], tops[end - (INT64_C(1) << level)]);
-}
-
-/* The tips climb from host to host, the deeper graft first, until they meet or reach the original. */
 PORTABLE uint64_t tree_distance(const tree_plan *plan, const tree_metric *metric, const tree_graft *grafts,
-                                tree_tip one, tree_tip other)
+                                tree_point one, tree_point other)
 {
-    const uint64_t depths = one.depth + other.depth;
-    while (one.branch != other.branch && (one.branch >= plan->nodes || other.branch >= plan->nodes)) {
-        const uint64_t one_top = one.branch >= plan->nodes ? grafts[one.branch - plan->nodes].depth : 0;
-        const uint64_t other_top = other.branch >= plan->nodes ? grafts[other.branch - plan->nodes].depth : 0;
-        if (one_top > other_top) {
-            one.branch = grafts[one.branch - plan->nodes].host;
-            one.depth = one_top;
-        } else {
-            other.branch = grafts[other.branch - plan->nodes].host;
-            other.depth = other_top;
-        }
-    }
-    uint64_t meeting = tree_shallower(one.depth, other.depth);
-    if (one.branch != other.branch) {
-        meeting = tree_shallower(meeting, tree_ancestor_depth(plan, metric, one.branch, other.branch));
-    }
-    return depths - 2 * meeting;
-}
-
-/* The sums that a group of replicas adds to: their grafts' length, and then those of `distances`. */
-PORTABLE int64_t tree_sums_of_group(const tree_plan *plan, const tree_metric *metric)
-{
-    return 1 + (metric->distances != NULL ? plan->species * metric->tips : 0);
-}
-
-PORTABLE int64_t tree_accumulation_items(const tree_plan *plan, const tree_metric *metric,
-                                         const tree_batch *batch)
-{
-    return divide_up(batch->count, TREE_GROUP) * tree_sums_of_group(plan, metric);
-}
-
-PORTABLE void tree_accumulate(const tree_plan *plan, const tree_metric *metric, const tree_batch *batch,
-                              int64_t item, tree_sum *grafted_length)
-{
-    const int64_t first = item / tree_sums_of_group(plan, metric) * TREE_GROUP;
-    const int64_t end = lesser(first + TREE_GROUP, batch->count);
-    const int64_t cell = item % tree_sums_of_group(plan, metric) - 1;
-    tree_sum sum = {0, 0};
-    if (cell < 0) {
-        for (int64_t index = first; index < end; index++) {
-            const tree_batch replica = tree_replica(plan, batch, index);
-            tree_sum_add(&sum, tree_grafted_length(&replica, 0, plan->zones));
-        }
-        tree_sum_merge(grafted_length, sum);
-        return;
-    }
-    const int64_t earlier = cell % metric->tips;
-    const int64_t later = metric->original_tips + cell / metric->tips;
-    if (earlier < later) {
-        for (int64_t index = first; index < end; index++) {
-            tree_sum_add(&sum, tree_distance(plan, metric, batch->grafts + index * plan->species,
-                                             metric->tip[earlier], metric->tip[later]));
-        }
-        tree_sum_merge(&metric->distances[cell], sum);
-    }
+    return one.depth + other.depth - 2 * tree_meeting_depth(plan, &metric->min_tops, grafts, one, other);
 }
 
 typedef struct {
@@ -133,12 +33,84 @@ typedef struct {
     int64_t later;
 } tree_pair;
 
-/* As in SciPy's condensed matrices, whose rows have 1, 2, 3, ... pairs when counted from the end. */
-PORTABLE tree_pair tree_pair_at(int64_t tips, int64_t index)
+PORTABLE int64_t tree_pairs_among(int64_t tips)
 {
-    const int64_t from_end = tips * (tips - 1) / 2 - 1 - index;
-    const int64_t row = (int64_t)((sqrt((double)(8 * from_end + 1)) - 1) / 2);
-    const tree_pair pair = {tips - 2 - row, tips - 1 - (from_end - row * (row + 1) / 2)};
+    return tips * (tips - 1) / 2;
+}
+
+/* In the order (0, 1), (0, 2), (1, 2), (0, 3), ... */
+PORTABLE tree_pair tree_pair_by_later(int64_t index)
+{
+    const int64_t later = (int64_t)((sqrt((double)(8 * index + 1)) + 1) / 2);
+    const tree_pair pair = {index - tree_pairs_among(later), later};
+    return pair;
+}
+
+/* Pairs of fixed tips come first in that order, and have no sums. */
+PORTABLE int64_t tree_sum_of_pair(const tree_metric *metric, tree_pair pair)
+{
+    return tree_pairs_among(pair.later) + pair.earlier - tree_pairs_among(metric->fixed_tips);
+}
+
+/* The sums that a group of replicas adds to: their grafts' length, and then those of `distances`. */
+PORTABLE int64_t tree_sums_of_group(const tree_metric *metric)
+{
+    const tree_pair end = {0, metric->tips};
+    return 1 + (metric->distances != NULL ? tree_sum_of_pair(metric, end) : 0);
+}
+
+PORTABLE int64_t tree_accumulation_items(const tree_metric *metric, const tree_batch *batch)
+{
+    return divide_up(batch->count, TREE_GROUP) * tree_sums_of_group(metric);
+}
+
+PORTABLE tree_sum tree_sum_distances(const tree_plan *plan, const tree_metric *metric,
+                                     const tree_batch *batch, int64_t first, int64_t end, tree_pair pair)
+{
+    tree_sum sum = {{0, 0}};
+    int64_t which = tree_origin(plan, batch->first + (uint64_t)first);
+    tree_point earlier = metric->tip[which * metric->tips + pair.earlier];
+    tree_point later = metric->tip[which * metric->tips + pair.later];
+    for (int64_t index = first; index < end; index++) {
+        tree_sum_add(&sum,
+                     tree_distance(plan, metric, batch->grafts + index * plan->species, earlier, later));
+        if (plan->trees > 1) {
+            which = which + 1 < plan->trees ? which + 1 : 0;
+            earlier = metric->tip[which * metric->tips + pair.earlier];
+            later = metric->tip[which * metric->tips + pair.later];
+        }
+    }
+    return sum;
+}
+
+/* A pruned replica's length is added by its tour. */
+PORTABLE void tree_accumulate(const tree_plan *plan, const tree_metric *metric, const tree_batch *batch,
+                              int64_t item, tree_sum *grafted_length)
+{
+    const int64_t first = item / tree_sums_of_group(metric) * TREE_GROUP;
+    const int64_t end = lesser(first + TREE_GROUP, batch->count);
+    const int64_t cell = item % tree_sums_of_group(metric) - 1;
+    if (cell >= 0) {
+        const tree_pair pair = tree_pair_by_later(cell + tree_pairs_among(metric->fixed_tips));
+        tree_sum_merge(&metric->distances[cell], tree_sum_distances(plan, metric, batch, first, end, pair));
+    } else if (!metric->prunes) {
+        tree_sum sum = {{0, 0}};
+        for (int64_t index = first; index < end; index++) {
+            const tree_batch replica = tree_replica(plan, batch, index);
+            tree_sum_add(&sum, tree_grafted_length(&replica, 0, plan->zones));
+        }
+        tree_sum_merge(grafted_length, sum);
+    }
+}
+
+/* The files have the order of SciPy's condensed matrices, which is tree_pair_by_later's from the other end.
+ */
+PORTABLE tree_pair tree_listed_pair(const tree_metric *metric, int64_t index)
+{
+    const tree_pair from_end = tree_pair_by_later(tree_pairs_among(metric->tips) - 1 - index);
+    const int64_t one = metric->listed[metric->tips - 1 - from_end.later];
+    const int64_t other = metric->listed[metric->tips - 1 - from_end.earlier];
+    const tree_pair pair = {lesser(one, other), greater(one, other)};
     return pair;
 }
 
@@ -146,24 +118,24 @@ PORTABLE tree_pair tree_pair_at(int64_t tips, int64_t index)
 PORTABLE float tree_distance_at(const tree_plan *plan, const tree_metric *metric, const tree_batch *batch,
                                 int64_t index)
 {
-    const int64_t pairs = metric->tips * (metric->tips - 1) / 2;
-    const tree_pair pair = tree_pair_at(metric->tips, index % pairs);
-    const uint64_t distance = tree_distance(plan, metric, batch->grafts + index / pairs * plan->species,
-                                            metric->tip[pair.earlier], metric->tip[pair.later]);
+    const int64_t pairs = tree_pairs_among(metric->tips);
+    const tree_batch replica = tree_replica(plan, batch, index / pairs);
+    const tree_point *const tips = metric->tip + tree_origin(plan, replica.first) * metric->tips;
+    const tree_pair pair = tree_listed_pair(metric, index % pairs);
+    const uint64_t distance =
+        tree_distance(plan, metric, replica.grafts, tips[pair.earlier], tips[pair.later]);
     return (float)((double)distance * metric->unit);
 }
 
 PORTABLE double tree_mean_at(const tree_plan *plan, const tree_metric *metric, int64_t replicas,
                              int64_t index)
 {
-    const tree_pair pair = tree_pair_at(metric->tips, index);
-    const int64_t species = pair.later - metric->original_tips;
-    if (species >= 0) {
-        return tree_sum_mean(metric->distances[species * metric->tips + pair.earlier], replicas) *
-               metric->unit;
+    const tree_pair pair = tree_listed_pair(metric, index);
+    if (pair.later >= metric->fixed_tips) {
+        return tree_sum_mean(metric->distances[tree_sum_of_pair(metric, pair)], replicas) * metric->unit;
     }
-    const tree_tip one = metric->tip[pair.earlier];
-    const tree_tip other = metric->tip[pair.later];
-    const uint64_t meeting = tree_ancestor_depth(plan, metric, one.branch, other.branch);
+    const tree_point one = metric->tip[pair.earlier];
+    const tree_point other = metric->tip[pair.later];
+    const uint64_t meeting = tree_min_top(plan, &metric->min_tops, one.branch + 1, other.branch);
     return (double)(one.depth + other.depth - 2 * meeting) * metric->unit;
 }
