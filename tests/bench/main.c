@@ -32,6 +32,7 @@ static const part PARTS[] = {
     {"life-rules", IF_CUDA(bench_life_families), ON_GPU},
     {"pi", IF_CUDA(bench_pi_on_gpu), ON_GPU},
     {"population", IF_CUDA(bench_population), ON_GPU},
+    {"fit", IF_CUDA(bench_fit), ON_GPU},
     {"relax", IF_CUDA(bench_relax), ON_GPU},
     {"relax-shapes", IF_CUDA(bench_relax_shapes), ON_GPU},
     {"tree", IF_CUDA(bench_tree), ON_GPU},
@@ -41,6 +42,7 @@ static const part PARTS[] = {
     {"cpu-life", bench_life_on_cpu, ON_ONE_CORE},
     {"cpu-pi", bench_pi_on_cpu, ON_ONE_CORE},
     {"cpu-population", bench_population_on_cpu, ON_ONE_CORE},
+    {"cpu-fit", bench_fit_on_cpu, ON_ONE_CORE},
     {"status", bench_status, ON_DEFAULT_DEVICE},
     {"slurm", bench_slurm, ON_DEFAULT_DEVICE},
 };

@@ -196,6 +196,23 @@ DEVICE_TEST(checkpoints, life_goes_on_exactly)
     interrupt_in_every_way(wide_life("dead"), 2);
 }
 
+#define FIT(members) \
+    "{'kind':'fit','seed':1,'data':'7\\n0 1650 560 371 240 215 0','files':['starts.csv']," members "}"
+
+DEVICE_TEST(checkpoints, fit_goes_on_exactly)
+{
+    interrupt_in_every_way(
+        FIT("'starts':3,'misidentification':'p','parameters':{'N':[1e3,1e6],'T':[100,1e4],'p':[0,0.2]},'"
+            "demes':"
+            "'{time_units: generations, demes: [{name: a, epochs: [{start_size: 1e4, end_time: T}, "
+            "{start_size: N}]}]}'"),
+        2);
+    /* A resumed job no longer has the spectra that it kept for each s. */
+    interrupt_in_every_way(FIT("'starts':1,'size':1e4,'dfe':{'type':'exponential','mean':'-s0'},"
+                               "'parameters':{'s0':[1e-6,0.1]}"),
+                           1);
+}
+
 DEVICE_TEST(checkpoints, population_goes_on_exactly)
 {
     interrupt_in_every_way(THREE_DEMES, 3);
