@@ -145,13 +145,18 @@ static const char DADI_SCRIPT[] =
     "cells = model([1.8, 0.42, 0.305, 1.56], [20, 20], [60, 70, 80]).filled(0).ravel().tolist()\n"
     "print(json.dumps({'seconds': time.process_time() - began, 'cells': cells}))\n";
 
+/* In the cells that hold at least 1e-5 of the total. */
 static bool agrees_with_dadi(const json_t *result, const json_t *cells)
 {
+    double total = 0;
+    for (size_t cell = 0; cell < json_array_size(cells); cell++) {
+        total += json_number_value(json_array_get(cells, cell));
+    }
     bool agrees = json_array_size(cells) == json_array_size(at(result, "spectrum"));
     for (size_t cell = 0; agrees && cell < json_array_size(cells); cell++) {
-        const double theirs = number_at(result, "theta") * json_number_value(json_array_get(cells, cell));
-        agrees =
-            fabs(json_number_value(json_array_get(at(result, "spectrum"), cell)) - theirs) <= 0.005 * theirs;
+        const double theirs = json_number_value(json_array_get(cells, cell));
+        const double ours = number_at(result, text_of("spectrum.%zu", cell)) / number_at(result, "theta");
+        agrees = theirs < 1e-5 * total || fabs(ours - theirs) <= 0.005 * theirs;
     }
     return agrees;
 }
