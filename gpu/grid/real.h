@@ -15,7 +15,9 @@ typedef uint32_t real_bits;
 typedef double real;
 typedef uint64_t real_bits;
 #define IN_PRECISION(name) name##_fp64
-#define real_fma fma
+
+/* With a whole number among them, C++ would choose an overload that only the host has. */
+#define real_fma(a, b, c) fma((double)(a), (double)(b), (double)(c))
 #endif
 
 PORTABLE real real_at(const void *array, int64_t index)

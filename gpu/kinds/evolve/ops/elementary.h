@@ -18,7 +18,7 @@
 
 #define real_abs EXACTLY_ROUNDED(fabs)
 #define real_ceil EXACTLY_ROUNDED(ceil)
-#define real_copysign EXACTLY_ROUNDED(copysign)
+#define real_copysign(size, sign) EXACTLY_ROUNDED(copysign)((real)(size), (real)(sign))
 #define real_floor EXACTLY_ROUNDED(floor)
 #define real_sqrt EXACTLY_ROUNDED(sqrt)
 

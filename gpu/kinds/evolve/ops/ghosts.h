@@ -4,6 +4,14 @@
 #include "gpu/grid/real.h"
 #include "gpu/kinds/evolve/ops/task.h"
 
+/* On a GPU, unrolling would leave few registers for a kernel's main work, and take the run-time compiler
+ * long. */
+#if defined(__CUDA_ARCH__)
+#define UNROLL_ON_CPU _Pragma("unroll 1")
+#else
+#define UNROLL_ON_CPU UNROLL
+#endif
+
 /* `layer` is 0 for the ghost that touches the wall, and 1 for the next. The wall is not periodic. */
 PORTABLE real ghost_of(const evolve_wall *wall, int layer, real mirror_image, real g)
 {
@@ -19,13 +27,13 @@ PORTABLE real wall_value(const evolve_wall *wall, grid_shape shape, int axis, gr
     }
     const grid_shape faces = shape_of_wall(shape, axis);
     grid_cell within;
-    UNROLL
+    UNROLL_ON_CPU
     for (int along = 0; along < AXES; along++) {
         within.at[along] = clamped(opposite.at[along], faces.cells[along]);
     }
     const real nearest = real_at(wall->values, shape_index(faces, within));
     real value = nearest;
-    UNROLL
+    UNROLL_ON_CPU
     for (int along = 0; along < AXES; along++) {
         if (along != axis && within.at[along] != opposite.at[along]) {
             const int inward = clamped(2 * within.at[along] - opposite.at[along], faces.cells[along]);
@@ -58,7 +66,7 @@ PORTABLE real reflected(const evolve_walls *walls, grid_shape shape, int axis, g
 PORTABLE real value_or_ghost(const void *array, grid_shape shape, const evolve_walls *walls, grid_cell wanted)
 {
     grid_cell reached = wanted;
-    UNROLL
+    UNROLL_ON_CPU
     for (int axis = 0; axis < AXES; axis++) {
         const int cells = shape.cells[axis];
         if (wanted.at[axis] >= 0 && wanted.at[axis] < cells) {
@@ -71,7 +79,7 @@ PORTABLE real value_or_ghost(const void *array, grid_shape shape, const evolve_w
         }
     }
     real value = real_at(array, shape_index(shape, reached));
-    UNROLL
+    UNROLL_ON_CPU
     for (int axis = 0; axis < AXES; axis++) {
         if (reached.at[axis] != wanted.at[axis]) {
             value = reflected(walls, shape, axis, reached, wanted.at[axis], value);

@@ -1,0 +1,138 @@
+/*
+ * The GPU back end of `evolve`, in one precision. It has three ways to run a program, which give the same
+ * bits: the fused kernel for whole steps, a compiled kernel for one stage, and the interpreter for everything
+ * else.
+ */
+#include "gpu/device/launch_trace.h"
+#include "gpu/kinds/evolve/backend.h"
+#include "gpu/kinds/evolve/cuda/fused_pass.h"
+#include "gpu/kinds/evolve/nvrtc/text.h"
+#include "gpu/runtime/compile.h"
+#include "protocol/base/memory.h"
+
+#include <stdlib.h>
+
+/* A job that is interpreted sooner than this would take longer to write its text and look it up. */
+static const double MIN_COMPILED_SECONDS = 0.002;
+
+typedef struct {
+    job_run *run;
+    evolve_plan plan;
+    program_arguments arguments;
+    evolve_interpreter interpreter;
+
+    kernel_module *module; /* or NULL */
+    module_kernel one_program;
+    bool is_compiled[EVOLVE_MAX_PROGRAMS];
+    fused_pass fused;
+} cuda_backend;
+
+static bool find_kernels(cuda_backend *self, const kernel_text *written)
+{
+    for (int i = 0; i < MAX_PASSED_NUMBERS; i++) {
+        self->arguments.numbers[i] = (real)written->numbers[i];
+    }
+    memcpy(self->is_compiled, written->has_program, sizeof self->is_compiled);
+    if ((self->plan.compiles_stages || self->plan.compiles_results) &&
+        !module_find_kernel(self->run->stream, self->module, "one_program", PROGRAM_BLOCK_THREADS, 0,
+                            &self->one_program)) {
+        return false;
+    }
+    return !self->plan.is_fused || IN_PRECISION(fused_pass_open)(&self->fused, self->module);
+}
+
+static bool compile(cuda_backend *self)
+{
+    const evolve_plan *const plan = &self->plan;
+    if (!plan->is_compiled || (plan->interpreted_seconds < MIN_COMPILED_SECONDS && !compiler_is_eager())) {
+        return true;
+    }
+    kernel_text written;
+    write_kernels(plan, &written);
+    const kernel_source wanted = {written.text, EVOLVE_KERNEL_HEADERS};
+    const bool may_go_on =
+        run_compile(self->run, &wanted, plan->interpreted_seconds - plan->compiled_seconds, &self->module);
+    free(written.text);
+    return may_go_on && (self->module == NULL || find_kernels(self, &written));
+}
+
+static void close_backend(void *opened)
+{
+    cuda_backend *const self = opened;
+    IN_PRECISION(fused_pass_close)(&self->fused);
+    IN_PRECISION(interpreter_close)(&self->interpreter);
+    run_release_module(self->run, self->module);
+    free(self);
+}
+
+static void *open_backend(job_run *run, const evolve_model *model)
+{
+    cuda_backend *const self = must_allocate(sizeof *self);
+    self->run = run;
+    self->interpreter.stream = run->stream;
+    self->fused.plan = &self->plan;
+    self->fused.interpreter = &self->interpreter;
+    plan_job(&self->plan, model, run->stream->processors);
+    if (!compile(self) || !IN_PRECISION(interpreter_open)(&self->interpreter, model)) {
+        close_backend(self);
+        return NULL;
+    }
+    return self;
+}
+
+static void set_task(cuda_backend *self, const evolve_task *task)
+{
+    self->arguments.task = *task;
+    self->arguments.keys = philox_keys_of(task->seed);
+}
+
+static void run_program(void *opened, const evolve_program *program, const evolve_task *task)
+{
+    cuda_backend *const self = opened;
+    set_task(self, task);
+    self->arguments.time_in_step = program->time_in_step;
+    self->arguments.program_id = program->id;
+    if (!self->is_compiled[program->id]) {
+        IN_PRECISION(interpreter_run)(&self->interpreter, &self->arguments);
+        return;
+    }
+    const launch_grid blocks = {divide_up(shape_cells(task->shape), PROGRAM_BLOCK_THREADS), 1, 1};
+    trace_launch("evolve/compiled");
+    module_launch(self->run->stream, &self->one_program, blocks, &self->arguments);
+}
+
+static int steps_per_pass(const void *opened)
+{
+    const cuda_backend *const self = opened;
+    return self->module != NULL && self->plan.is_fused ? self->plan.fusion.pipeline.steps : 0;
+}
+
+static void swap_copies(const evolve_model *model, evolve_task *task)
+{
+    for (int field = 0; field < model->field_count; field++) {
+        if (model->fields[field].is_advanced) {
+            void *const before = task->arrays[array_of(field, COPY_NOW)];
+            task->arrays[array_of(field, COPY_NOW)] = task->arrays[array_of(field, COPY_NEXT)];
+            task->arrays[array_of(field, COPY_NEXT)] = before;
+        }
+    }
+}
+
+static void advance(void *opened, evolve_task *task, uint64_t count)
+{
+    cuda_backend *const self = opened;
+    const uint64_t end = task->step + count;
+    for (; task->step < end; task->step += (uint64_t)steps_per_pass(self)) {
+        set_task(self, task);
+        IN_PRECISION(fused_pass_run)(&self->fused, &self->arguments);
+        swap_copies(self->plan.model, task);
+    }
+}
+
+const evolve_backend IN_PRECISION(EVOLVE_ON_CUDA) = {
+    .open = open_backend,
+    .close = close_backend,
+    .run = run_program,
+    .steps_per_pass = steps_per_pass,
+    .advance = advance,
+};

@@ -1,0 +1,88 @@
+/*
+ * A program's operations that depend on where its cell is, for the kernels that take one program over the
+ * grid.
+ *
+ * Each cell has a mask of the offsets that leave the box. A load tests it once, and is then a plain load. The
+ * few that need a ghost call a function that is not inlined, which keeps the text quick to compile.
+ */
+#pragma once
+
+#include "gpu/kinds/evolve/nvrtc/arguments.h"
+#include "gpu/kinds/evolve/ops/arithmetic.h"
+#include "gpu/kinds/evolve/ops/ghosts.h"
+
+struct located_cell {
+    grid_cell cell;
+    int64_t index;
+    unsigned outside; /* an offset_mask */
+};
+
+static __device__ __forceinline__ located_cell locate(const grid_shape &shape, grid_cell cell)
+{
+    located_cell found = {cell, shape_index(shape, cell), 0};
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        const int below = min(cell.at[axis], 2);
+        const int above = min(shape.cells[axis] - 1 - cell.at[axis], 2);
+        found.outside |= ((3U << below & 3) | (3U << above & 3) << 2) << 4 * axis;
+    }
+    return found;
+}
+
+static __device__ __noinline__ real load_ghost(const evolve_task &task, int array, int x, int y, int z)
+{
+    return value_or_ghost(task.arrays[array], task.shape, &task.walls[field_of(array)], {{x, y, z}});
+}
+
+static __device__ __forceinline__ real load_near(const evolve_task &task, const located_cell &here, int array,
+                                                 int dx, int dy, int dz)
+{
+    if ((here.outside & offset_mask(dx, dy, dz)) != 0) {
+        return load_ghost(task, array, here.cell.at[0] + dx, here.cell.at[1] + dy, here.cell.at[2] + dz);
+    }
+    return real_at(task.arrays[array], here.index + shape_index(task.shape, {{dx, dy, dz}}));
+}
+
+/* `wall` is 2 * axis + side, and `at` the cell's index along that axis. */
+static __device__ __forceinline__ real at_wall(const grid_shape &shape, int wall, int at)
+{
+    return at == (wall % 2 == 0 ? 0 : shape.cells[wall / 2] - 1) ? 1 : 0;
+}
+
+/* By a chain of choices, since an index that is not constant would put the group in local memory. */
+static __device__ __forceinline__ real pick_random(const random_group &group, int x)
+{
+    const real even = (x & 2) != 0 ? group.of_cell[2] : group.of_cell[0];
+    const real odd = (x & 2) != 0 ? group.of_cell[3] : group.of_cell[1];
+    return (x & 1) != 0 ? odd : even;
+}
+
+static __device__ __noinline__ real random_at(const program_arguments &given, int stream, uint64_t step,
+                                              grid_cell cell)
+{
+    const uint64_t group = random_group_of(given.task.shape, cell);
+    return pick_random(random_numbers(&given.keys, stream, group, step), cell.at[0]);
+}
+
+/* It looks first, or a whole grid of NaNs would queue at one address. */
+static __device__ __forceinline__ void report_divergence(const evolve_task &task, uint64_t divergence)
+{
+    if (divergence < *(volatile const uint64_t *)task.diverged) {
+        atomicMin((unsigned long long *)task.diverged, (unsigned long long)divergence);
+    }
+}
+
+static __device__ __forceinline__ void check_cell(const evolve_task &task, int field, bool is_lasting,
+                                                  real value)
+{
+    if (!real_is_finite(value) && !(is_lasting && task.skips_lasting_checks)) {
+        report_divergence(task, divergence_of(task.step, field));
+    }
+}
+
+/* One copy of a long function, for a text that would have too many to compile quickly. */
+template <auto function, typename... Operands>
+static __device__ __noinline__ real called(Operands... operands)
+{
+    return function(operands...);
+}
