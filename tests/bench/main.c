@@ -36,6 +36,7 @@ static const part PARTS[] = {
     {"relax", IF_CUDA(bench_relax), ON_GPU},
     {"relax-shapes", IF_CUDA(bench_relax_shapes), ON_GPU},
     {"tree", IF_CUDA(bench_tree), ON_GPU},
+    {"diversity", IF_CUDA(bench_diversity_on_gpu), ON_GPU},
     {"daemon", bench_daemon, ON_DEFAULT_DEVICE},
     {"sharing", bench_sharing, ON_DEFAULT_DEVICE},
     {"backlog", bench_backlog, ON_DEFAULT_DEVICE},
@@ -43,6 +44,7 @@ static const part PARTS[] = {
     {"cpu-pi", bench_pi_on_cpu, ON_ONE_CORE},
     {"cpu-population", bench_population_on_cpu, ON_ONE_CORE},
     {"cpu-fit", bench_fit_on_cpu, ON_ONE_CORE},
+    {"cpu-diversity", bench_diversity_on_cpu, ON_ONE_CORE},
     {"status", bench_status, ON_DEFAULT_DEVICE},
     {"slurm", bench_slurm, ON_DEFAULT_DEVICE},
 };

@@ -46,6 +46,8 @@ void bench_fit(void);
 void bench_relax(void);
 void bench_relax_shapes(void);
 void bench_tree(void);
+void bench_diversity_on_gpu(void);
+void bench_diversity_on_cpu(void);
 void bench_pi_on_cpu(void);
 void bench_life_on_cpu(void);
 void bench_population_on_cpu(void);
