@@ -1,0 +1,395 @@
+/* The GPU's three ways to run `evolve` give the CPU's bits, and its generated text compiles without a GPU. */
+#include "gpu/kinds/evolve/model/assemble.h"
+#include "gpu/kinds/evolve/nvrtc/text.h"
+#include "protocol/base/memory.h"
+#include "protocol/kinds/kinds.h"
+#include "tests/support/compiler.h"
+#include "tests/support/random_models.h"
+#include "tests/unit/launches.h"
+
+#include <stdlib.h>
+
+enum {
+    H100_PROCESSORS = 132
+};
+
+#define GRAY_SCOTT(constants)                                                  \
+    "'dt':0.5,'constants':" constants ",'fields':{'prey':{'initial':'random'," \
+    "'rate':'0.16*laplace(prey) - prey*v^2 + feed*(1 - prey)'},"               \
+    "'v':{'initial':'random/2','rate':'0.08*laplace(v) + prey*v^2 - (feed + 0.06)*v'}}"
+#define LARGE_AND_PERIODIC \
+    "'cells':8192,'size':8192,'precision':'fp32','boundary':{'all':'periodic'},'steps':1000,"
+
+#define EVERY_FUNCTION                                                                                   \
+    "sin(u) + cos(u) + tan(u/2) + asin(u/9) + acos(u/9) + atan(u) + sinh(u) + cosh(u) + tanh(u) + "      \
+    "exp(u) + log(2 + u) + log10(2 + u) + sqrt(2 + u) + abs(u) + floor(3*u) + ceil(3*u) + round(3*u) + " \
+    "erf(u) + erfc(u) + sign(u) + (2 + u)^u + atan2(u, x) + min(u, y) + max(u, y) + mod(u, 0.3) + "      \
+    "hypot(u, x) + if(u, u < x, u <= y) + (u == 0) + (u != 1) + 1/(2 + u) - normal + t + step"
+
+static char *spec_of(const char *members)
+{
+    return text_of("{'kind':'evolve','seed':7,%s}", members);
+}
+
+/* A field that adds up `count` sines. */
+static char *sines(const char *name, int count)
+{
+    char *sum = text_of("%s", name);
+    for (int term = 1; term <= count; term++) {
+        sum = text_of("%s + sin(%d.5*%s)", sum, term, name);
+    }
+    return text_of("'%s':{'initial':'random','next':'(%s)/%d'}", name, sum, count);
+}
+
+/* ---- Plans and their text ---- */
+
+static const evolve_plan *plan_for(const char *members)
+{
+    job_spec spec;
+    failure why;
+    cr_assert(spec_read(&spec, parsed(json_text_of("%s", spec_of(members))), &why) &&
+                  spec_resolve(&spec, &(job_inputs){0}, &why),
+              "%s", why.detail);
+    evolve_model *const model = kept(must_allocate(sizeof *model));
+    evolve_model_assemble(model, spec.own);
+    spec_free(&spec);
+    for (int id = 0; id < model->program_count; id++) {
+        kept(model->programs[id].instructions);
+    }
+    evolve_plan *const plan = kept(must_allocate(sizeof *plan));
+    plan_job(plan, model, H100_PROCESSORS);
+    return plan;
+}
+
+static const char *text_for(const evolve_plan *plan)
+{
+    kernel_text written;
+    cr_assert(plan->is_compiled);
+    write_kernels(plan, &written);
+    return kept(written.text);
+}
+
+static int fused_steps(const char *members)
+{
+    const evolve_plan *const plan = plan_for(members);
+    return plan->is_fused ? plan->fusion.pipeline.steps : 0;
+}
+
+Test(evolve_text, it_has_neither_the_names_nor_the_constants_of_a_spec)
+{
+    const char *const text = text_for(plan_for(LARGE_AND_PERIODIC GRAY_SCOTT("{'feed':0.04}")));
+    cr_assert(strstr(text, "prey") == NULL && strstr(text, "feed") == NULL);
+    assert_text(text_for(plan_for(LARGE_AND_PERIODIC GRAY_SCOTT("{'feed':0.031}"))), text);
+}
+
+Test(evolve_text, steps_are_fused_as_far_as_records_and_registers_allow)
+{
+    cr_assert(fused_steps(LARGE_AND_PERIODIC GRAY_SCOTT("{'feed':0.04}")) >= 6);
+    assert_count(fused_steps("'every':5," LARGE_AND_PERIODIC GRAY_SCOTT("{'feed':0.04}")), 5);
+    cr_assert(fused_steps(
+                  "'cells':[400,400,400],'precision':'fp32','steps':1000," GRAY_SCOTT("{'feed':0.04}")) >= 2);
+    cr_assert(fused_steps("'cells':4095,'steps':1000,'method':'rk4'," GRAY_SCOTT("{'feed':0.04}")) >= 1);
+}
+
+Test(evolve_text, long_formulas_are_not_fused_and_longer_ones_not_compiled)
+{
+    const evolve_plan *const plan =
+        plan_for(text_of("'cells':4096,'steps':1000,'fields':{%s}", sines("a", 150)));
+    cr_assert(plan->is_compiled && !plan->is_fused && !plan->inlines_functions);
+    cr_assert(!plan_for(text_of("'cells':4096,'steps':1000,'fields':{%s,%s,%s,%s}", sines("a", 600),
+                                sines("b", 600), sines("c", 600), sines("d", 600)))
+                   ->is_compiled);
+}
+
+static void assert_compiles(const char *fusion, const char *members, int architecture)
+{
+    setenv("GPUSIM_FUSION", fusion, true);
+    const evolve_plan *const plan = plan_for(members);
+    cr_assert(plan->is_fused == (*fusion != '0'));
+    cr_assert(compiled(&(kernel_source){text_for(plan), EVOLVE_KERNEL_HEADERS}, architecture).length > 0);
+}
+
+Test(evolve_text, it_compiles_with_every_function_and_every_sort_of_window)
+{
+    use_compiler(eager_compiler());
+    assert_compiles(
+        "0",
+        text_of("'cells':9,'steps':9,'every':1,'measure':{'m':'u'},'fields':{%s,'u':{'next':'" EVERY_FUNCTION
+                "'}}",
+                sines("a", 60)),
+        OLDEST_ARCHITECTURE);
+    assert_compiles("2,4", "'cells':[99,9],'precision':'fp32','steps':2," GRAY_SCOTT("{'feed':0.04}"), 90);
+    assert_compiles("1,2,8",
+                    "'cells':[9,9,9],'steps':1,'boundary':{'all':{'dirichlet':'x + "
+                    "t'},'top':'periodic','bottom':'periodic'},"
+                    "'fields':{'a':{},'u':{'next':'u[1,1,-1] + diffuse(a, a) + random'}}",
+                    90);
+}
+
+/* ---- Against the CPU ---- */
+
+typedef struct {
+    const char *spec;
+    const json_t *result;
+    blob fields;
+} cpu_answer;
+
+static cpu_answer answer_for_spec(const char *spec)
+{
+    const json_t *const result = at(engine_run_on_cpu(spec), "result");
+    return (cpu_answer){spec, result, engine_file("final.npy")};
+}
+
+static cpu_answer answer_for(const char *members)
+{
+    return answer_for_spec(spec_of(members));
+}
+
+/* `fusion` is for $GPUSIM_FUSION; or "" to let the plan choose, or NULL for no NVRTC. */
+static json_t *run_on_gpu(const char *spec, const char *fusion, json_t *(*run)(const char *spec))
+{
+    compiler_settings settings = eager_compiler();
+    settings.nvrtc = fusion != NULL ? "auto" : "off";
+    compiler_configure(&settings);
+    if (fusion != NULL && *fusion != '\0') {
+        setenv("GPUSIM_FUSION", fusion, true);
+    } else {
+        unsetenv("GPUSIM_FUSION");
+    }
+    record_launches();
+    return run(spec);
+}
+
+static json_t *run_in_slices(const char *spec)
+{
+    return engine_run(spec, 20);
+}
+
+static void assert_same_on_gpu(const cpu_answer *expected, const char *fusion)
+{
+    const json_t *const outcome = run_on_gpu(expected->spec, fusion, run_in_slices);
+    const blob fields = engine_file("final.npy");
+    assert_json(at(outcome, "warnings"), "[]");
+    cr_assert(fields.length == expected->fields.length &&
+                  memcmp(fields.bytes, expected->fields.bytes, fields.length) == 0,
+              "with the fusion %s, the fields differ for %s", fusion != NULL ? fusion : "off",
+              expected->spec);
+    assert_same_json(at(outcome, "result"), expected->result);
+}
+
+static void open_gpu(void)
+{
+    engine_open(BACKEND_CUDA);
+    use_compiler(eager_compiler());
+}
+
+static const char *one_of(const char *const *choices)
+{
+    int count = 0;
+    while (choices[count] != NULL) {
+        count++;
+    }
+    return choices[random_between(0, count - 1)];
+}
+
+static const char *random_wall(void)
+{
+    return text_of("{'%s':'%s'}", one_of(WORDS("dirichlet", "neumann")),
+                   one_of(WORDS("0", "0.3", "x*x - y*z + y", "x*y/3 - t", "t")));
+}
+
+/* For the axes that are not periodic, which the job's boundary has as they are. */
+static const char *random_walls(int dimensions, unsigned periodic_axes, bool is_for_job)
+{
+    static const char *const NAMES[] = {"left", "right", "bottom", "top", "back", "front"};
+    const char *walls = "";
+    for (int wall = 0; wall < 2 * dimensions; wall++) {
+        const bool is_periodic = (periodic_axes >> wall / 2 & 1) != 0;
+        if (is_periodic ? is_for_job : random_between(0, 1) == 1) {
+            walls = text_of("%s,'%s':%s", walls, NAMES[wall], is_periodic ? "'periodic'" : random_wall());
+        }
+    }
+    return text_of("'boundary':{%s}", walls + (*walls == ','));
+}
+
+/* A sum that stays bounded, of neighbours up to `reach` away. */
+static const char *random_stencil(int dimensions, int reach, bool has_corners, const char *const *names)
+{
+    const char *sum = one_of(WORDS("x", "j/99", "t", "step/9", "k/9"));
+    for (int term = 0; term < 4; term++) {
+        const int64_t only_axis = random_between(0, dimensions - 1);
+        const char *offset = "";
+        for (int axis = 0; axis < dimensions; axis++) {
+            offset = text_of("%s,%d", offset,
+                             has_corners || axis == only_axis ? (int)random_between(-reach, reach) : 0);
+        }
+        sum = text_of("%s %s %s[%s]/%d", sum, one_of(WORDS("+", "-")), one_of(names), offset + 1, 4 + term);
+    }
+    return sum;
+}
+
+/* Each side is about a whole number of tiles, or a few cells. */
+static const char *random_cells(int dimensions)
+{
+    static const int MAX_SIDES[][AXES] = {[2] = {260, 70}, [3] = {130, 36, 20}};
+    const char *cells = "";
+    for (int axis = 0; axis < dimensions; axis++) {
+        const int max = random_between(0, 4) == 0 ? 4 : MAX_SIDES[dimensions][axis];
+        cells = text_of("%s,%d", cells, (int)random_between(1, max));
+    }
+    return text_of("'cells':[%s],'size':[1,1%s]", cells + 1, dimensions == 3 ? ",1" : "");
+}
+
+/* Two fields that change, a `value` and a fixed one. In 3-D there is less of each, so that it can be fused.
+ */
+static const char *random_stencil_model(int dimensions)
+{
+    const unsigned periodic_axes = (unsigned)(random_between(0, 7) & random_between(0, 7));
+    const int reach = (int)random_between(1, 2);
+    const bool has_corners = random_between(0, 2) == 0;
+    const char *const method =
+        one_of(dimensions == 2 ? WORDS("", "euler", "heun", "rk4") : WORDS("", "euler", "heun"));
+    const char *const rule = *method != '\0' ? "rate" : "next";
+    const char *const *const names = dimensions == 2 && random_between(0, 1) == 0
+                                         ? WORDS("u", "v", "w", "a")
+                                         : WORDS("u", "u", one_of(WORDS("u", "v", "w", "a")));
+    const char *const u = random_stencil(dimensions, reach, has_corners, names);
+    const char *const v = random_stencil(dimensions, (int)random_between(0, 1), false, WORDS("u", "v"));
+    const char *const w = random_stencil(dimensions, 1, has_corners, WORDS("u", "a"));
+    const char *const own_walls = random_walls(dimensions, periodic_axes, false);
+    const char *const noise = one_of(WORDS("0", "0", "random"));
+    const char *const fields =
+        text_of("'fields':{'u':{'initial':'random','%s':'%s + %s'},'v':{'initial':'normal','%s':'%s',%s},"
+                "'w':{'value':'%s'},'a':{'initial':'random'}}",
+                rule, u, noise, rule, v, own_walls, w);
+    const char *const cells = random_cells(dimensions);
+    const char *const walls = random_walls(dimensions, periodic_axes, true);
+    return text_of("%s,%s,%s,'precision':'%s','dt':0.1,'steps':7%s", cells, walls, fields,
+                   one_of(WORDS("fp32", "fp32", "fp64")),
+                   *method != '\0' ? text_of(",'method':'%s'", method) : "");
+}
+
+/* A choice of fusion that fits the model, or NULL. */
+static const char *random_fusion(const char *members)
+{
+    const int width = 2 * (int)random_between(1, 2);
+    const int rows = 8 * (int)random_between(2, 4);
+    for (int steps = (int)random_between(1, 3); steps >= 0; steps--) {
+        const char *const fusion = steps > 0 ? text_of("%d,%d,%d", steps, width, rows) : "1,2,16";
+        setenv("GPUSIM_FUSION", fusion, true);
+        if (fused_steps(members) > 0) {
+            return fusion;
+        }
+    }
+    return NULL;
+}
+
+static void check_random_models(int dimensions, int count)
+{
+    open_gpu();
+    for (int fused = 0; fused < count;) {
+        const char *const members = random_stencil_model(dimensions);
+        const cpu_answer expected = answer_for(members);
+        assert_same_on_gpu(&expected, NULL);
+        assert_launched("evolve/interpreter");
+        const char *const fusion = random_fusion(members);
+        assert_same_on_gpu(&expected, fusion != NULL ? fusion : "0");
+        assert_launched(fusion != NULL ? "evolve/fused" : "evolve/compiled");
+        fused += fusion != NULL;
+    }
+}
+
+Test(evolve_gpu, random_stencils_walls_and_methods_in_2d)
+{
+    check_random_models(2, 20);
+}
+
+Test(evolve_gpu, random_stencils_walls_and_methods_in_3d)
+{
+    check_random_models(3, 16);
+}
+
+Test(evolve_gpu, random_formulas)
+{
+    open_gpu();
+    for (int model = 0; model < 10; model++) {
+        const model_recipe recipe = {.is_single = model % 2 == 0, .is_rough = true, .steps = 5};
+        const cpu_answer expected = answer_for_spec(random_model(recipe));
+        assert_same_on_gpu(&expected, "1,2,16");
+        cr_assert(was_launched("evolve/fused") || was_launched("evolve/compiled"), "%s", expected.spec);
+    }
+}
+
+Test(evolve_gpu, the_plans_of_long_bands_and_of_a_line)
+{
+    open_gpu();
+    static const char *const GRIDS[] = {
+        "'cells':[1001,2003],'precision':'fp32','size':[1001,2003],'boundary':{'all':{'dirichlet':0.2}}",
+        "'cells':[1002,700],'size':[1002,700],'boundary':{'all':'periodic'},'method':'rk4'",
+        "'cells':[125,67,210],'precision':'fp32','size':[125,67,210]",
+        "'cells':[100003,1],'precision':'fp32','size':100003",
+    };
+    for (size_t i = 0; i < COUNT_OF(GRIDS); i++) {
+        const cpu_answer expected =
+            answer_for(text_of("%s,'steps':25," GRAY_SCOTT("{'feed':0.04}"), GRIDS[i]));
+        assert_same_on_gpu(&expected, "");
+        assert_launched("evolve/fused");
+    }
+}
+
+Test(evolve_gpu, every_function_interpreted_inlined_and_called)
+{
+    open_gpu();
+    for (int bits = 32; bits <= 64; bits += 32) {
+        const char *const members =
+            text_of("'cells':[70,30],'precision':'fp%d','steps':4,'every':1,'measure':{'m':'u*x'},"
+                    "'fields':{'u':{'initial':'2*random - 1','next':'sin(" EVERY_FUNCTION ")'}",
+                    bits);
+        const cpu_answer inlined = answer_for(text_of("%s}", members));
+        assert_same_on_gpu(&inlined, NULL);
+        assert_same_on_gpu(&inlined, "1,2");
+        assert_launched("evolve/fused");
+
+        const cpu_answer called = answer_for(text_of("%s,%s}", members, sines("a", 200)));
+        assert_same_on_gpu(&called, "");
+        assert_launched("evolve/compiled");
+    }
+}
+
+Test(evolve_gpu, values_that_do_not_fit_in_shared_memory)
+{
+    open_gpu();
+
+    /* Each term is kept from the first field's formula for the second's. */
+    const char *sum = "u";
+    const char *product = "u";
+    for (int term = 1; term <= 150; term++) {
+        sum = text_of("%s + sin(u + %d)", sum, term);
+        product = text_of("%s*(1 + sin(u + %d)/9)", product, term);
+    }
+    const cpu_answer expected = answer_for(text_of(
+        "'cells':[300,200],'steps':2,'fields':{'u':{'initial':'random','next':'%s'},'v':{'next':'%s'}}", sum,
+        product));
+    assert_same_on_gpu(&expected, NULL);
+    assert_launched("evolve/interpreter/spilled");
+}
+
+/* The halo and the padding of rows hold NaNs here, and only the second job has one in a cell: for one step.
+ */
+Test(evolve_gpu, a_fused_pass_diverges_only_in_the_cells_of_the_grid)
+{
+    open_gpu();
+    const char *const members =
+        "'cells':[131,9],'precision':'fp32','steps':8,'fields':{"
+        "'u':{'initial':1,'next':'sqrt(u[1,0]*u[-1,0]*u[0,1]*u[0,-1]) + 0*log(131 - i)'},"
+        "'v':{'next':'if(i == 130 and j == 8 and step == ";
+    const cpu_answer expected = answer_for(text_of("%s99, log(-u), 0)'}}", members));
+    assert_same_on_gpu(&expected, "4,4");
+
+    const json_t *const outcome =
+        run_on_gpu(spec_of(text_of("%s5, log(-u), 0)'}}", members)), "4,4", engine_try);
+    assert_launched("evolve/fused");
+    assert_text(string_at(outcome, "error.code"), "diverged");
+    assert_contains(string_at(outcome, "error.detail"), "v ");
+    assert_contains(string_at(outcome, "error.detail"), "step 6");
+}
