@@ -8,6 +8,7 @@
  *   jobs/ID/checkpoint/     of a job that has not ended
  *   uploads/ID              uploaded files
  *   incoming/               uploads on their way in
+ *   kernels/                the workers' cache of compiled kernels
  *   slurm/NAME/             the files of one sbatch; see protocol/wire/task.h
  *
  * The caller frees every path.
