@@ -31,11 +31,13 @@ set(CPACK_PACKAGE_CONTACT "The gpusimd project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "simulation server for shared GPUs")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A daemon with a durable job queue that runs JSON jobs on NVIDIA GPUs or the CPU,
 its client gpusimctl, and a dashboard. It includes Chart.js (MIT licence) and the font DejaVu Sans
-(Bitstream Vera licence).")
+(Bitstream Vera licence).
+Jobs with their own formulas are much faster with NVIDIA's NVRTC library.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "init-system-helpers (>= 1.52), systemd | systemd-sysusers")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cuda-nvrtc-13-0 | libnvrtc12")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 foreach(name conffiles postinst postrm prerm)
     list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/${name})
