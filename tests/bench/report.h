@@ -45,6 +45,8 @@ void bench_population(void);
 void bench_fit(void);
 void bench_relax(void);
 void bench_relax_shapes(void);
+void bench_evolve_on_gpu(void);
+void bench_evolve_on_cpu(void);
 void bench_tree(void);
 void bench_diversity_on_gpu(void);
 void bench_diversity_on_cpu(void);
