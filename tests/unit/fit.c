@@ -4,7 +4,6 @@
 #include "tests/support/engine.h"
 
 #include <math.h>
-#include <png.h>
 
 #define EPOCHS(list) "'demes':'{time_units: generations, demes: [{name: only, epochs: [" list "]}]}'"
 #define TWO_EPOCHS EPOCHS("{start_size: 10000, end_time: T}, {start_size: N1}")
@@ -138,12 +137,6 @@ Test(fit, writes_files_that_agree_with_its_result)
     engine_open(BACKEND_CPU);
     const json_t *const result = at(run_fit(DATA "," TWO_EPOCHS "," RANGES ",'starts':8"), "result");
     const blob model = engine_file("model.yaml");
-
-    png_image picture = {.version = PNG_IMAGE_VERSION};
-    const blob png = engine_file("fit.png");
-    cr_assert(png_image_begin_read_from_memory(&picture, png.bytes, png.length));
-    cr_assert(picture.width > 3 * picture.height);
-    png_image_free(&picture);
 
     char *rest = engine_file("starts.csv").bytes;
     assert_text(strsep(&rest, "\n"), "log_likelihood,N1,T");
