@@ -1,4 +1,5 @@
 /* Grafting by family, pruning, and the measures of sites, each against the manual's words done plainly. */
+#include "protocol/kinds/tree/size.h"
 #include "tests/unit/tree.h"
 
 #define SITE_FILES "'trees.nwk','communities.csv'"
@@ -345,6 +346,43 @@ DEVICE_TEST(diversity, neither_the_device_nor_slices_nor_memory_nor_parking_chan
                       "%s", FILES[i]);
         }
     }
+}
+
+static int64_t memory_asked_for(const char *spec, attempt plan)
+{
+    plan.max_steps = INT32_MAX;
+    plan.is_counted = true;
+    assert_text(string_at(engine_attempt(spec, &plan), "state"), "done");
+    return plan.max_asked[RESOURCE_MEMORY] + plan.max_asked[RESOURCE_HOST_MEMORY];
+}
+
+DEVICE_TEST(diversity, the_estimate_covers_the_memory_and_a_lack_of_it_fails_cleanly)
+{
+    const flora_shape shape = {2000, .trees = 3, .rows = 400, .sites = 50, .max_site_species = 200};
+    const tree_texts texts = texts_of(shape, true);
+    const char *const spec = spec_of_texts(texts, 3, 1, "'default'");
+    phylogeny input = read_texts(texts);
+    tree_size size = tree_size_of(&input, true);
+    phylogeny_free(&input);
+    size.replicas = 3;
+    const job_cost cost = tree_cost(&size, true, false, true);
+    const int64_t asked = memory_asked_for(spec, (attempt){.memory_bytes = 1});
+    const double share = (double)asked / (cost.memory_bytes + cost.host_bytes);
+    cr_assert(share > 0.5 && share <= 1, "%g", share);
+
+    for (int part = 1; part < 12; part++) {
+        attempt plan = {.memory_bytes = 1, .max_steps = INT32_MAX, .is_counted = true};
+        plan.limits[RESOURCE_MEMORY] = plan.limits[RESOURCE_HOST_MEMORY] = asked * part / 25;
+        assert_text(string_at(engine_attempt(spec, &plan), "error.code"), "out_of_memory");
+    }
+}
+
+DEVICE_TEST(diversity, a_pruned_replica_takes_no_memory_for_the_rest_of_the_tree)
+{
+    const tree_texts texts = texts_of((flora_shape){20000, .trees = 1, .rows = 20}, true);
+    const int64_t for_one = memory_asked_for(spec_of_texts(texts, 1, 1, ""), (attempt){0});
+    const int64_t for_many = memory_asked_for(spec_of_texts(texts, 101, 1, ""), (attempt){0});
+    cr_assert(for_many - for_one < INT64_C(100) * 20 * 250, "%lld more", (long long)(for_many - for_one));
 }
 
 DEVICE_TEST(diversity, names_stay_text_in_every_file_and_warning)
