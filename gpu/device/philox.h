@@ -31,6 +31,10 @@ enum {
     PHILOX_ROUNDS = 10
 };
 
+/* Of the counter's words 0 and 2. */
+#define PHILOX_MULTIPLIER_0 0xD2511F53U
+#define PHILOX_MULTIPLIER_2 0xCD9E8D57U
+
 /* The key of each round. A kernel that is handed these need not work them out for every block. */
 typedef struct {
     uint32_t of_round[PHILOX_ROUNDS][2];
@@ -52,8 +56,8 @@ PORTABLE philox_block philox_of_words(uint32_t c0, uint32_t c1, uint32_t c2, uin
 {
     UNROLL
     for (int round = 0; round < rounds; round++) {
-        const wide_product product0 = multiply_wide(c0, 0xD2511F53U);
-        const wide_product product2 = multiply_wide(c2, 0xCD9E8D57U);
+        const wide_product product0 = multiply_wide(c0, PHILOX_MULTIPLIER_0);
+        const wide_product product2 = multiply_wide(c2, PHILOX_MULTIPLIER_2);
         c0 = product2.high ^ c1 ^ keys->of_round[round][0];
         c1 = product2.low;
         c2 = product0.high ^ c3 ^ keys->of_round[round][1];

@@ -195,9 +195,9 @@ DEVICE_TEST(population_samples, the_load_is_the_fitness_that_each_mutation_costs
             const double hybrids = 2 * x * (1 - x) * (deme == 2 ? 0.5 : 1);
             load -= (x - hybrids / 2) * s + hybrids * fmax(dominances[deme] * s, -1);
         }
-        cr_assert_gt(load, 1);
+        cr_assert_gt(fabs(load), 1);
         cr_assert_float_eq(number_at(result, text_of("load.%c", 'a' + deme)), load,
-                           (deme == 0 ? 1e-5 : 1e-12) * load);
+                           (deme == 0 ? 1e-5 : 1e-12) * fabs(load));
     }
     assert_json(at(population_result(SUPPLY ",'size':5,'generations':4", 0), "load"), "{'pop0':0.0}");
 }

@@ -2,6 +2,7 @@
  * The CPU back end of `pi`. A core vectorises over a batch of Marsaglia segments, one to an element, or over
  * the Philox blocks of one segment.
  */
+#include "gpu/device/philox_columns.h"
 #include "gpu/kinds/pi/backend.h"
 
 typedef struct {
@@ -10,16 +11,38 @@ typedef struct {
     int count;
 } batch;
 
+/* A segment never crosses a multiple of 2^32 blocks, so the high half of its counters is a constant. */
+PORTABLE uint32_t draw_philox_blocks(pi_precision precision, const philox_keys *keys, uint64_t first,
+                                     int count)
+{
+    uint32_t words[4][PHILOX_COLUMN_BLOCKS];
+    for (uint32_t i = 0; i < PHILOX_COLUMN_BLOCKS; i++) {
+        words[0][i] = (uint32_t)first + i;
+        words[1][i] = (uint32_t)(first >> 32);
+        words[2][i] = 0;
+        words[3][i] = 0;
+    }
+    philox_of_columns(words, count, keys, PHILOX_ROUNDS);
+    uint32_t outside = 0;
+#pragma omp simd reduction(+ : outside)
+    for (int i = 0; i < count; i++) {
+        outside += pi_is_outside(PI_PHILOX, precision, words[0][i], words[1][i]) +
+                   pi_is_outside(PI_PHILOX, precision, words[2][i], words[3][i]);
+    }
+    return outside;
+}
+
 PORTABLE void draw_philox(pi_precision precision, const pi_plan *plan, batch *work)
 {
-    const uint64_t seed = plan->seed;
+    const philox_keys keys = philox_keys_of(plan->seed);
     for (int k = 0; k < work->count; k++) {
         const pi_segment segment = work->segments[k];
-        uint32_t outside = pi_philox_odd_outside(precision, seed, segment);
-        for (uint32_t pair = 0; pair < segment.points / 2; pair++) {
-            outside += pi_philox_pair_outside(precision, seed, segment, pair);
+        const uint32_t blocks = segment.points / 2;
+        work->outside[k] = pi_philox_odd_outside(precision, plan->seed, segment);
+        for (uint32_t done = 0; done < blocks; done += PHILOX_COLUMN_BLOCKS) {
+            work->outside[k] += draw_philox_blocks(precision, &keys, segment.first_point / 2 + done,
+                                                   (int)lesser(PHILOX_COLUMN_BLOCKS, blocks - done));
         }
-        work->outside[k] = outside;
     }
 }
 

@@ -6,8 +6,10 @@
  */
 #include "gpu/kinds/population/cpu/lanes.h"
 
+#include "gpu/device/philox_columns.h"
+
 enum {
-    TILE_LANES = 256 /* whose working arrays stay in the first cache */
+    TILE_LANES = PHILOX_COLUMN_BLOCKS /* whose working arrays stay in the first cache */
 };
 
 typedef struct {
@@ -67,24 +69,23 @@ PORTABLE int find_fates(tile part, const span *plan, uint32_t time)
     return segregating;
 }
 
+/* As drift_block does. */
 PORTABLE void draw_words(tile part, const span *plan, int64_t first_time, uint32_t (*words)[TILE_LANES])
 {
     const int count = whole_vectors(part.count);
     const uint32_t *const indices = part.lanes->index + part.first;
     const uint32_t *const births = part.lanes->birth + part.first;
-    const philox_keys keys = plan->keys;
-    const random_purpose purpose = drift_purpose(plan->width);
     const int shift = lowest_bit(generations_per_block(plan->width));
     for (int slot = 0; slot < plan->width; slot += 4) {
+        const uint32_t tag = random_tag(drift_purpose(plan->width), slot);
 #pragma omp simd
         for (int i = 0; i < count; i++) {
-            const uint32_t serial = ((uint32_t)first_time - births[i]) >> shift;
-            const philox_block block = random_block(&keys, purpose, indices[i], births[i], serial, slot);
-            words[slot][i] = block.word[0];
-            words[slot + 1][i] = block.word[1];
-            words[slot + 2][i] = block.word[2];
-            words[slot + 3][i] = block.word[3];
+            words[slot][i] = indices[i];
+            words[slot + 1][i] = births[i];
+            words[slot + 2][i] = ((uint32_t)first_time - births[i]) >> shift;
+            words[slot + 3][i] = tag;
         }
+        philox_of_columns(words + slot, count, &plan->keys, POPULATION_ROUNDS);
     }
 }
 
@@ -95,6 +96,7 @@ PORTABLE void select_in(tile part, const span *plan, uint32_t row, int slot, dou
     const deme_forces shared = plan->forces[row * plan->force_stride + (uint32_t)slot];
     const double *const own = part.lanes->selection + part.first;
     double dominances[TILE_LANES];
+#pragma omp simd
     for (int i = 0; i < count; i++) {
         dominances[i] = shared.dominance;
     }
@@ -122,7 +124,8 @@ typedef struct {
 PORTABLE void list_rare(rare_draws *rare, const int32_t *is_rare, const uint32_t *words, int count)
 {
     int listed = 0;
-    for (int i = 0; i < count; i++) {
+#pragma GCC unroll 8
+    for (int i = 0; i < whole_vectors(count); i++) {
         rare->lanes[listed] = i;
         listed += is_rare[i];
     }
@@ -182,8 +185,13 @@ PORTABLE void draw_rare(const rare_draws *rare, double trials, int32_t *copies)
         for (int term = 1; term <= RARE_TERMS && add_terms(&all, term);) {
             term += RARE_TERMS_PER_TEST;
         }
+        int32_t drawn[VECTOR_LANES];
+#pragma omp simd
         for (int i = 0; i < VECTOR_LANES; i++) {
-            copies[rare->lanes[first + i]] = inversion_result(trials, chances[i], all.count[i]);
+            drawn[i] = inversion_result(trials, chances[i], all.count[i]);
+        }
+        for (int i = 0; i < VECTOR_LANES; i++) {
+            copies[rare->lanes[first + i]] = drawn[i];
         }
     }
 }

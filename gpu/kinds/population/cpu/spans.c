@@ -35,44 +35,39 @@ typedef struct {
     span_counters counters;
 } span_part;
 
-static void add_lane(lane_set *lanes, const span *plan, const mutation *one)
+PORTABLE void add_lane(lane_set *lanes, const span *plan, int width, const mutation *one)
 {
     const int lane = lanes->count++;
     lanes->index[lane] = one->index;
     lanes->birth[lane] = one->birth;
     lanes->selection[lane] = one->selection;
     lanes->dominance_piece[lane] = dominance_piece_of(&plan->dominance, one->selection);
-    for (int slot = 0; slot < plan->width; slot++) {
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
         lanes->copies[slot][lane] = one->copies[slot];
     }
 }
 
 /* Gives its place to the last. */
-static void remove_lane(lane_set *lanes, const span *plan, int lane)
+PORTABLE void remove_lane(lane_set *lanes, const span *plan, int width, int lane)
 {
     const int last = --lanes->count;
     lanes->index[lane] = lanes->index[last];
     lanes->birth[lane] = lanes->birth[last];
     lanes->selection[lane] = lanes->selection[last];
     lanes->dominance_piece[lane] = lanes->dominance_piece[last];
-    for (int slot = 0; slot < plan->width; slot++) {
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
         lanes->copies[slot][lane] = lanes->copies[slot][last];
     }
 }
 
-static void read_lane(const lane_set *lanes, const span *plan, int lane, mutation *one)
+PORTABLE void read_lane(const lane_set *lanes, const span *plan, int width, int lane, mutation *one)
 {
     one->index = lanes->index[lane];
     one->birth = lanes->birth[lane];
     one->selection = lanes->selection[lane];
-    for (int slot = 0; slot < plan->width; slot++) {
+    for (int slot = 0; slot < slots_of(plan, width); slot++) {
         one->copies[slot] = lanes->copies[slot][lane];
     }
-}
-
-static bool is_of_phase(const span_part *part, uint32_t birth)
-{
-    return (birth & (generations_per_block(part->plan->width) - 1)) == part->phase;
 }
 
 /* --- Taking items --- */
@@ -89,35 +84,42 @@ static void store_settled(span_part *part)
     part->settled_count = 0;
 }
 
-static void take_carried(span_part *part)
+PORTABLE void take_one_carried(span_part *part, int width, uint64_t item)
 {
-    const span *const plan = part->plan;
-    while (part->next_carried < plan->carried && part->lanes->count < MAX_LANES) {
-        const uint64_t item = part->next_carried++;
-        if (part->next_carried % CARRIED_RUN == 0) {
-            part->next_carried += (part->shares - 1) * CARRIED_RUN;
+    mutation *const one = &part->settled[part->settled_count];
+    load_item(part->plan, width, item, &(int){0}, one);
+    if (width == 1 || !skip_if_settled(part->plan, width, one)) {
+        add_lane(part->lanes, part->plan, width, one);
+    } else if (++part->settled_count == SETTLED_BATCH) {
+        store_settled(part);
+    }
+}
+
+PORTABLE void take_carried(span_part *part, int width)
+{
+    const uint64_t *const ids = part->plan->from.ids;
+    const uint64_t carried = part->plan->carried;
+    const uint64_t phase_bits = (uint64_t)(generations_per_block(part->plan->width) - 1) << 32;
+    const uint64_t phase = (uint64_t)part->phase << 32;
+    while (part->next_carried < carried && part->lanes->count + CARRIED_RUN <= MAX_LANES) {
+        const uint64_t end = (uint64_t)lesser((int64_t)part->next_carried + CARRIED_RUN, (int64_t)carried);
+        for (uint64_t item = part->next_carried; item < end; item++) {
+            if ((ids[item] & phase_bits) == phase) {
+                take_one_carried(part, width, item);
+            }
         }
-        if (!is_of_phase(part, (uint32_t)(plan->from.ids[item] >> 32))) {
-            continue;
-        }
-        mutation *const one = &part->settled[part->settled_count];
-        load_item(plan, MAX_LIVING, item, &(int){0}, one);
-        if (!skip_if_settled(plan, MAX_LIVING, one)) {
-            add_lane(part->lanes, plan, one);
-        } else if (++part->settled_count == SETTLED_BATCH) {
-            store_settled(part);
-        }
+        part->next_carried += part->shares * CARRIED_RUN;
     }
 }
 
 /* Moves `next_newborn` on to the part's first item from there, and `cohort` with it. */
-static void find_newborn(span_part *part)
+PORTABLE void find_newborn(span_part *part)
 {
     const span *const plan = part->plan;
     for (; part->cohort < plan->cohort_count; part->cohort++) {
         const cohort *const born = &plan->cohorts[part->cohort];
         if (part->next_newborn < born->end) {
-            if (is_of_phase(part, born->birth)) {
+            if ((born->birth & (generations_per_block(plan->width) - 1)) == part->phase) {
                 return;
             }
             const int64_t skipped =
@@ -134,15 +136,15 @@ static int64_t next_birth(const span_part *part)
 }
 
 /* False if they do not all fit. */
-static bool take_newborn(span_part *part, int64_t time)
+PORTABLE bool take_newborn(span_part *part, int width, int64_t time)
 {
     mutation one = {0};
     while (next_birth(part) == time) {
         if (part->lanes->count == MAX_LANES) {
             return false;
         }
-        load_item(part->plan, MAX_LIVING, part->next_newborn, &part->cohort, &one);
-        add_lane(part->lanes, part->plan, &one);
+        load_item(part->plan, width, part->next_newborn, &part->cohort, &one);
+        add_lane(part->lanes, part->plan, width, &one);
         part->next_newborn += part->shares;
         find_newborn(part);
     }
@@ -155,7 +157,7 @@ static void count_fixed(span_part *part, int lane)
 {
     const span *const plan = part->plan;
     mutation one = {0};
-    read_lane(part->lanes, plan, lane, &one);
+    read_lane(part->lanes, plan, MAX_LIVING, lane, &one);
     part->counters.fixed++;
     if (lists_as_fixed(plan, &one)) {
         plan->fixed_ids[add_atomically(&plan->counters->fixed_listed, 1)] = id_of(&one);
@@ -163,7 +165,7 @@ static void count_fixed(span_part *part, int lane)
 }
 
 /* They are listed first, since a branch for each lane would often be mispredicted. */
-static void drop_lost_and_fixed(span_part *part, int64_t time)
+PORTABLE void drop_lost_and_fixed(span_part *part, int width, int64_t time)
 {
     lane_set *const lanes = part->lanes;
     lanes_find_fates(lanes, part->plan, (uint32_t)time);
@@ -177,43 +179,44 @@ static void drop_lost_and_fixed(span_part *part, int64_t time)
         if (lanes->fates[ended[count]] == FIXED) {
             count_fixed(part, ended[count]);
         }
-        remove_lane(lanes, part->plan, ended[count]);
+        remove_lane(lanes, part->plan, width, ended[count]);
     }
 }
 
-static void store_lanes(const span_part *part)
+PORTABLE void store_lanes(const span_part *part, int width)
 {
     const span *const plan = part->plan;
     const uint64_t place = add_atomically(&plan->counters->survivors, (uint64_t)part->lanes->count);
     mutation one = {0};
     for (int lane = 0; lane < part->lanes->count; lane++) {
-        read_lane(part->lanes, plan, lane, &one);
-        store_survivor(plan, MAX_LIVING, place + (uint64_t)lane, &one);
+        read_lane(part->lanes, plan, width, lane, &one);
+        store_survivor(plan, width, place + (uint64_t)lane, &one);
     }
     part->lanes->count = 0;
 }
 
 /* --- Running --- */
 
-static void run_pass(span_part *part)
+/* `width` is 1 or MAX_LIVING, as a constant. */
+PORTABLE void run_pass(span_part *part, int width)
 {
     const span *const plan = part->plan;
     const int64_t block = generations_per_block(plan->width);
-    take_carried(part);
-    drop_lost_and_fixed(part, plan->start);
+    take_carried(part, width);
+    drop_lost_and_fixed(part, width, plan->start);
     bool has_room = part->next_carried >= plan->carried;
     for (int64_t time = plan->start - (plan->start + block - part->phase) % block;; time += block) {
         if (part->lanes->count == 0) {
             time = has_room ? next_birth(part) : INT64_MAX;
         }
-        has_room = has_room && time <= plan->end && take_newborn(part, time);
+        has_room = has_room && time <= plan->end && take_newborn(part, width, time);
         if (time >= plan->end) {
             break;
         }
         part->counters.steps += lanes_advance(part->lanes, plan, time);
-        drop_lost_and_fixed(part, lesser(time + block, plan->end));
+        drop_lost_and_fixed(part, width, lesser(time + block, plan->end));
     }
-    store_lanes(part);
+    store_lanes(part, width);
 }
 
 static void run_part(const span *plan, uint32_t phase, uint64_t share, uint64_t shares)
@@ -229,7 +232,11 @@ static void run_part(const span *plan, uint32_t phase, uint64_t share, uint64_t 
                       .lanes = &lanes};
     find_newborn(&part);
     while (part.next_carried < plan->carried || part.cohort < plan->cohort_count) {
-        run_pass(&part);
+        if (plan->width == 1) {
+            run_pass(&part, 1);
+        } else {
+            run_pass(&part, MAX_LIVING);
+        }
     }
     store_settled(&part);
     add_atomically(&plan->counters->steps, part.counters.steps);

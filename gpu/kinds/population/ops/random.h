@@ -18,10 +18,15 @@ typedef enum {
     FOR_CLASS   /* how many start in a bin of classes */
 } random_purpose;
 
+/* The last word of a counter. */
+PORTABLE uint32_t random_tag(random_purpose purpose, int first_slot)
+{
+    return (uint32_t)purpose << 8 | (uint32_t)first_slot;
+}
+
 /* A mutation is known by its generation of birth and its index among those born then. */
 PORTABLE philox_block random_block(const philox_keys *keys, random_purpose purpose, uint32_t index,
                                    uint32_t birth, uint32_t serial, int first_slot)
 {
-    return philox_of_words(index, birth, serial, (uint32_t)purpose << 8 | (uint32_t)first_slot, keys,
-                           POPULATION_ROUNDS);
+    return philox_of_words(index, birth, serial, random_tag(purpose, first_slot), keys, POPULATION_ROUNDS);
 }
