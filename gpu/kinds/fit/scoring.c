@@ -201,7 +201,7 @@ static void request_first_trial(void *context, int index)
     }
     double *const expected = evaluator_take(self->model, current->first_buffer);
     subject->log_likelihood = expected != NULL ? observed_log_likelihood(&self->model->data, expected) : NAN;
-    if (!isfinite(subject->log_likelihood)) {
+    if (expected == NULL || !isfinite(subject->log_likelihood)) {
         subject->log_likelihood = -INFINITY;
         subject->status = SEARCH_INVALID;
         return;

@@ -90,7 +90,10 @@ static void place_stencil(uncertainty *self, const double *estimates, int axis)
     self->found.centre[axis] = estimates[axis] + side * step;
 }
 
-/* Buffer 0 is at the estimates, the next are above them on each axis, and the rest below. */
+/*
+ * Buffer 0 is at the estimates, the next are above them on each axis, and the rest below. Where the stencil
+ * had to move to one side, the difference is one-sided too.
+ */
 static void request_slopes(uncertainty *self, const double *estimates, double *spans)
 {
     evaluator *const model = self->model;
@@ -100,17 +103,13 @@ static void request_slopes(uncertainty *self, const double *estimates, double *s
     evaluator_request(model, 0, values);
     for (int i = 0; i < parameters; i++) {
         place_stencil(self, estimates, i);
-        const double above =
-            estimates[i] + SLOPE_STEP * (self->found.centre[i] + self->found.steps[i] - estimates[i]);
-        const double below =
-            estimates[i] + SLOPE_STEP * (self->found.centre[i] - self->found.steps[i] - estimates[i]);
-        const bool is_below_valid = self->found.centre[i] <= estimates[i];
-        const bool is_above_valid = self->found.centre[i] >= estimates[i];
-        values[i] = is_above_valid ? above : estimates[i];
-        spans[i] = values[i];
+        const double shift = SLOPE_STEP * self->found.steps[i];
+        const double above = self->found.centre[i] >= estimates[i] ? estimates[i] + shift : estimates[i];
+        const double below = self->found.centre[i] <= estimates[i] ? estimates[i] - shift : estimates[i];
+        spans[i] = above - below;
+        values[i] = above;
         evaluator_request(model, 1 + i, values);
-        values[i] = is_below_valid ? below : estimates[i];
-        spans[i] -= values[i];
+        values[i] = below;
         evaluator_request(model, 1 + parameters + i, values);
         values[i] = estimates[i];
     }
@@ -218,7 +217,7 @@ static void use_slopes(uncertainty *self, const double *spans)
 
 bool uncertainty_begin(uncertainty *self, const double *estimates)
 {
-    double spans[MAX_PARAMETERS];
+    double spans[MAX_PARAMETERS] = {0};
     request_slopes(self, estimates, spans);
     if (!evaluator_solve(self->model)) {
         return false;
