@@ -1,17 +1,14 @@
 /* The summary statistics of a spectrum, defined as in dadi. */
 #include "gpu/genetics/statistics.h"
 
+#include "gpu/runtime/result_numbers.h"
+
 #include <math.h>
 
 typedef struct {
     double segregating;
     double diversity; /* the mean number of differences between two chromosomes */
 } deme_sums;
-
-static json_t *real_or_null(double number)
-{
-    return isfinite(number) ? json_real(number) : json_null();
-}
 
 /* With the names of Tajima (1989). */
 static json_t *describe_deme(deme_sums sums, int64_t chromosomes)
@@ -34,8 +31,8 @@ static json_t *describe_deme(deme_sums sums, int64_t chromosomes)
     /* With under four chromosomes the two estimates are one, and the variance is 0 but for rounding. */
     const double tajima = chromosomes >= 4 ? (sums.diversity - theta) / sqrt(variance) : NAN;
     return json_pack("{s:f, s:o, s:o, s:o}", "segregating_sites", sites, "pi",
-                     real_or_null(n > 1 ? sums.diversity : NAN), "theta_w", real_or_null(theta), "tajima_d",
-                     real_or_null(tajima));
+                     number_or_null(n > 1 ? sums.diversity : NAN), "theta_w", number_or_null(theta),
+                     "tajima_d", number_or_null(tajima));
 }
 
 /* The components of variance of Weir and Cockerham (1984), under random mating. */
@@ -98,6 +95,6 @@ void statistics_add(json_t *result, const frequency_spectrum *spectrum)
     }
     json_object_set_new(result, "statistics", by_deme);
     if (sample->axis_count > 1) {
-        json_object_set_new(result, "fst", real_or_null(all.between / (all.between + all.within)));
+        json_object_set_new(result, "fst", number_or_null(all.between / (all.between + all.within)));
     }
 }

@@ -9,7 +9,6 @@
 #include "protocol/base/text.h"
 #include "protocol/formula/formula.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,18 +30,9 @@ typedef struct {
     failure *why;
 } resolver;
 
-static bool is_identifier(const char *name)
-{
-    const char *rest = name;
-    while (isalnum((unsigned char)*rest) || *rest == '_') {
-        rest++;
-    }
-    return isalpha((unsigned char)*name) && *rest == '\0';
-}
-
 static bool validate_name(const char *name, const char *const *variables, failure *why)
 {
-    if (!is_identifier(name)) {
+    if (!formula_is_name(name)) {
         return fail(why, FAIL_INVALID, NULL,
                     "\"%.60s\" is not a name, which is a letter followed by letters, digits and _", name);
     }
@@ -52,7 +42,8 @@ static bool validate_name(const char *name, const char *const *variables, failur
     }
     for (; *variables != NULL; variables++) {
         if (strcmp(name, *variables) == 0) {
-            return fail(why, FAIL_INVALID, NULL, "%s is a variable in formulas; choose another name", name);
+            return fail(why, FAIL_INVALID, NULL,
+                        "%s is a variable or a function in formulas; choose another name", name);
         }
     }
     return !formula_is_reserved(name) ||

@@ -44,6 +44,8 @@ static const symbol CONJUNCTIONS[] = {{"and", FORMULA_AND}, {0}};
 static const symbol SUMS[] = {{"+", FORMULA_ADD}, {"-", FORMULA_SUBTRACT}, {0}};
 static const symbol PRODUCTS[] = {{"*", FORMULA_MULTIPLY}, {"/", FORMULA_DIVIDE}, {0}};
 
+static const char *const NO_NAMES[] = {NULL};
+
 typedef struct {
     formula_scanner in;
     formula_scope scope;
@@ -168,15 +170,19 @@ static bool refuse_name(const parser *self, const char *name, bool is_called)
     if (!is_called) {
         return refuse_value_name(self, name);
     }
+    if (stencil_begins_with(name, NO_NAMES)) {
+        return scanner_fail(&self->in, "%s takes a field, and this formula may name none", name);
+    }
     text_guess guess = {.typed = name};
     for (const symbol *function = FUNCTIONS; function->name != NULL; function++) {
         text_guess_consider(&guess, function->name);
     }
-    for (int i = 0; self->fields != NULL && STENCIL_OPERATORS[i] != NULL; i++) {
-        text_guess_consider(&guess, STENCIL_OPERATORS[i]);
+    const char *const nearest = strcmp(name, "ln") == 0 ? "log" : guess.nearest;
+    if (self->fields != NULL) {
+        return scanner_fail(&self->in, "there is no function \"%.40s\"; did you mean \"%s\", or one of %s?",
+                            name, nearest, phrase_of_choices(STENCIL_OPERATORS).text);
     }
-    return scanner_fail(&self->in, "there is no function \"%.40s\"; did you mean \"%s\"?", name,
-                        strcmp(name, "ln") == 0 ? "log" : guess.nearest);
+    return scanner_fail(&self->in, "there is no function \"%.40s\"; did you mean \"%s\"?", name, nearest);
 }
 
 static bool is_variadic(const symbol *function)
@@ -382,9 +388,8 @@ bool formula_parse(const char *text, formula_scope scope, formula *parsed, failu
 bool formula_parse_stencil(const char *text, formula_scope scope, const char *const *fields, formula *parsed,
                            failure *why)
 {
-    static const char *const NO_VARIABLES[] = {NULL};
     if (scope.variables == NULL) {
-        scope.variables = NO_VARIABLES;
+        scope.variables = NO_NAMES;
     }
     *parsed = (formula){.is_constant = true};
     const size_t length = strlen(text);

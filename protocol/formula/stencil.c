@@ -47,9 +47,12 @@ static bool read_offset(formula_scanner *in, int8_t *offset)
     return true;
 }
 
-/* After the opening bracket. Offsets that are left out are 0. */
+/* After the opening bracket. Offsets that are left out are 0, so u[] is u, as in Basilisk. */
 static bool read_offsets(formula_scanner *in, formula_node *leaf)
 {
+    if (scanner_take(in, "]")) {
+        return true;
+    }
     int given = 0;
     do {
         if (!read_offset(in, &leaf->offset[given++])) {
@@ -88,6 +91,9 @@ bool stencil_read(formula_scanner *in, const char *name, const char *const *fiel
     if (which < 0) {
         leaf->operation = FORMULA_FIELD;
         leaf->index = index_among(name, fields);
+        if (scanner_take(in, "(")) {
+            return scanner_fail(in, "%s is a field; its neighbour is written as %s[1,0]", name, name);
+        }
         return !scanner_take(in, "[") || read_offsets(in, leaf);
     }
     if (!scanner_take(in, "(")) {

@@ -14,7 +14,7 @@ DEVICE_TEST(evolve_files, a_record_is_made_at_the_start_at_each_multiple_and_at_
                  "1)*0'},'files':['default','frames.npy']");
     assert_text(engine_file("series.csv").bytes,
                 "step,time,u.mean,u.min,u.max,v.mean,v.min,v.max,\"'=sum, in all\",gap\n"
-                "0,0,0.5,0,1,-0.5,-1,-0,1,\n"
+                "0,0,0.5,0,1,-0.5,-1,0,1,\n"
                 "3,1.5,3.5,3,4,-12.5,-16,-9,7,0\n"
                 "6,3,6.5,6,7,-42.5,-49,-36,13,0\n"
                 "7,3.5,7.5,7,8,-56.5,-64,-49,15,0\n");

@@ -31,8 +31,10 @@ Test(evolve_specs, a_refusal_names_the_key_and_the_cause)
     } CASES[] = {
         {NEXT("u + w"), "fields",
          .detail = "fields.u.next: column 5: \"w\" means nothing here; use a field (u), x, y"},
-        {NEXT("laplce(u)"), "fields",
-         .detail = "column 1: there is no function \"laplce\"; did you mean \"laplace\"?"},
+        {NEXT("laplce(u)"), "fields", .detail = "or one of dx, dy, dz, laplace or diffuse?"},
+        {NEXT("u(1,0)"), "fields", .detail = "u is a field; its neighbour is written as u[1,0]"},
+        {GRID "'fields':{'u':{'initial':'dx(u)'}}", "fields",
+         .detail = "column 1: dx takes a field, and this formula may name none"},
         {NEXT("u[3,0]"), "fields", .detail = "column 3: a neighbour may be at most 2 cells away"},
         {NEXT("u[0, -99999999999999999999]"), "fields", .detail = "column 7: a neighbour may be at most 2"},
         {NEXT("u[i,0]"), "fields", .detail = "column 3: expected a whole number of cells"},
@@ -110,7 +112,7 @@ Test(evolve_specs, defaults_are_recorded)
 {
     failure why = {0};
     const json_t *const recorded =
-        resolve("'steps':1,'fields':{'v':{'initial':{'upload':1},'next':'v[ +1 , - 1 ]'}}", &why);
+        resolve("'steps':1,'fields':{'v':{'initial':{'upload':1},'next':'v[ +1 , - 1 ] + v[]'}}", &why);
     cr_assert(recorded != NULL, "%s", why.detail);
     assert_json(at(recorded, "cells"), "[3, 2, 1]");
     assert_json(at(recorded, "dt"), "1");

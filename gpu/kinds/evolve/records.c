@@ -28,12 +28,12 @@ static bool write_header(const evolve_world *world)
     return true;
 }
 
-/* One that is not finite is left empty. */
+/* One that is not finite is left empty, and -0 becomes 0. */
 static void write_number(FILE *file, double number)
 {
     fputc(',', file);
     if (isfinite(number)) {
-        fputs(number_write_real(number).text, file);
+        fputs(number_write_real(number + 0.0).text, file);
     }
 }
 

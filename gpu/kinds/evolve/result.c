@@ -1,6 +1,7 @@
 #include "gpu/kinds/evolve/result.h"
 
 #include "gpu/kinds/evolve/observe.h"
+#include "gpu/runtime/result_numbers.h"
 #include "protocol/kinds/evolve/traits.h"
 
 #include <float.h>
@@ -14,16 +15,11 @@ typedef struct {
     double deviations[EVOLVE_MAX_FIELDS];
 } final_statistics;
 
-static json_t *number_or_null(double number)
-{
-    return isfinite(number) ? json_real(number) : json_null();
-}
-
 /* A second pass, about the mean and in units of the range, so that nothing cancels or overflows. */
 static bool find_deviations(evolve_world *world, value_summary *on_device, final_statistics *found)
 {
     const evolve_model *const model = &world->model;
-    summed_array fields[EVOLVE_MAX_FIELDS];
+    summed_array fields[EVOLVE_MAX_FIELDS] = {{0}};
     for (int field = 0; field < model->field_count; field++) {
         const value_summary *const summary = &found->summaries[field];
         const double unit = fmax(summary->max / 2 - summary->min / 2, DBL_MIN);
@@ -111,8 +107,9 @@ json_t *evolve_result(evolve_world *world, value_summary *shown)
     for (int field = 0; field < spec->field_count; field++) {
         const value_summary *const summary = &found.summaries[field];
         json_object_set_new(fields, spec->names[field],
-                            json_pack("{s:f, s:f, s:o, s:o, s:o}", "min", summary->min, "max", summary->max,
-                                      "mean", number_or_null(mean_of(world, summary)), "stddev",
+                            json_pack("{s:o, s:o, s:o, s:o, s:o}", "min", number_or_null(summary->min), "max",
+                                      number_or_null(summary->max), "mean",
+                                      number_or_null(mean_of(world, summary)), "stddev",
                                       number_or_null(found.deviations[field]), "integral",
                                       number_or_null(summary->sum * volume)));
     }

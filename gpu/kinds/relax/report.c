@@ -4,17 +4,13 @@
 #include "gpu/kinds/relax/floating.h"
 #include "gpu/kinds/relax/ops/medium_tasks.h"
 #include "gpu/kinds/relax/solvers/accuracy.h"
+#include "gpu/runtime/result_numbers.h"
 
 enum {
     LAST_COUNTED_ROLE = ROLE_EXCLUDED - 1
 };
 
 static const double MAX_SHARE_OF_ROUNDING = 1e-3; /* in effective_alpha */
-
-static json_t *number_or_null(double number)
-{
-    return isfinite(number) ? json_real(number + 0.0) : json_null(); /* and never -0 */
-}
 
 static void set_number(json_t *result, const char *key, double number)
 {

@@ -82,7 +82,7 @@ static bool check_has_no_noise(const formula_field *field, failure *why)
 
 static bool check_order_of_values(const evolve_spec *spec, int index, failure *why)
 {
-    const formula_field *const field = evolve_field_at(spec, index)->rule;
+    const formula_field *const field = &evolve_field_at(spec, index)->value;
     for (int i = 0; i < field->program.count; i++) {
         const formula_node *const node = &field->program.nodes[i];
         const int operands = formula_reads_field(node->operation) + (node->operation == FORMULA_DIFFUSE);
@@ -108,7 +108,7 @@ bool evolve_parse_formulas(evolve_spec *spec, formula_constants constants, failu
             return false;
         }
         if (field->role == ROLE_VALUE &&
-            (!check_has_no_noise(field->rule, why) || !check_order_of_values(spec, index, why))) {
+            (!check_has_no_noise(&field->value, why) || !check_order_of_values(spec, index, why))) {
             return false;
         }
     }

@@ -134,7 +134,7 @@ static void mend_ghosts(const cell_block *block, const evolve_instruction *leaf,
 {
     const evolve_task *const task = block->task;
     const int cells = task->shape.cells[0];
-    const int reach = leaf->offset[0];
+    const int reach = (int)leaf->offset[0];
     neighbour_load load = {task->arrays[leaf->index], task->shape, &task->walls[field_of(leaf->index)],
                            leaf->offset, .ghost_count = (int)lesser(greater(reach, -reach), cells)};
     load.first_with_ghost = reach < 0 ? 0 : cells - load.ghost_count;
@@ -161,7 +161,7 @@ static const real *load_block(const cell_block *block, const evolve_instruction 
     int64_t start = block->first;
     bool is_within_walls = true;
     for (int axis = 0; axis < AXES; axis++) {
-        const int offset = leaf->offset[axis];
+        const int offset = (int)leaf->offset[axis];
         start += offset * shape_stride(shape, axis);
         is_within_walls &= offset == 0 || (block->lowest.at[axis] + offset >= 0 &&
                                            block->highest.at[axis] + offset < shape.cells[axis]);
