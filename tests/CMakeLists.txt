@@ -5,7 +5,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 add_library(support STATIC
     support/automata.c support/basics.c support/caller.c support/daemon.c support/footprint.c
-    support/images.c support/phylogenies.c support/process.c support/skipping.c)
+    support/images.c support/moments.c support/phylogenies.c support/process.c support/skipping.c)
 target_link_libraries(support PUBLIC protocol-kinds PRIVATE Threads::Threads PkgConfig::libcurl PkgConfig::libpng
     PkgConfig::libtiff PkgConfig::zlib)
 add_dependencies(support gpusimd gpusimctl)
@@ -38,7 +38,7 @@ target_link_libraries(gpusim-soak PRIVATE support Threads::Threads)
 if(with_cuda)
     target_sources(gpusim-faulty-worker PRIVATE faulty/kernel.cu)
     target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/evolve_baselines.cu bench/population.c bench/relax.c
-        bench/relax_baselines.cu bench/porous_baseline.cu bench/relax_shapes.c bench/tree.c bench/tree_baselines.cu)
+        bench/relax_baselines.cu bench/porous_baseline.cu bench/relax_shapes.c bench/spectrum.c bench/tree.c bench/tree_baselines.cu)
     target_compile_definitions(gpusim-bench PRIVATE GPUSIM_CUDA)
     target_link_libraries(gpusim-bench PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

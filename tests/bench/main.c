@@ -33,6 +33,7 @@ static const part PARTS[] = {
     {"pi", IF_CUDA(bench_pi_on_gpu), ON_GPU},
     {"population", IF_CUDA(bench_population), ON_GPU},
     {"fit", IF_CUDA(bench_fit), ON_GPU},
+    {"spectrum", IF_CUDA(bench_spectrum), ON_GPU},
     {"relax", IF_CUDA(bench_relax), ON_GPU},
     {"relax-shapes", IF_CUDA(bench_relax_shapes), ON_GPU},
     {"evolve", IF_CUDA(bench_evolve_on_gpu), ON_GPU},

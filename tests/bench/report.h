@@ -43,6 +43,7 @@ void bench_life_on_gpu(void);
 void bench_life_families(void);
 void bench_population(void);
 void bench_fit(void);
+void bench_spectrum(void);
 void bench_relax(void);
 void bench_relax_shapes(void);
 void bench_evolve_on_gpu(void);

@@ -256,6 +256,23 @@ DEVICE_TEST(checkpoints, evolve_goes_on_exactly_and_on_either_device)
     park_again_and_again(&job, 2, true);
 }
 
+/* Within a wave of a DFE's solves, between waves, and in a second level of refinement. */
+DEVICE_TEST(checkpoints, spectrum_goes_on_exactly)
+{
+#define SPECTRUM(members) \
+    "{'kind':'spectrum','sites':1e6,'mutation_rate':1e-8,'files':['spectrum.fs']," members "}"
+#define SPLIT(time)                                                                     \
+    "'demes':'{time_units: generations, defaults: {epoch: {start_size: 1e4}}, demes: [" \
+    "{name: a}, {name: b, ancestors: [a], start_time: " time "}]}'"
+    interrupt_in_every_way(
+        SPECTRUM("'sample':2,'dfe':{'type':'lognormal','mean':-1e-4,'sigma':0.1}," SPLIT("500")),
+        engine_is_gpu() ? 20 : 1000);
+    interrupt_in_every_way(SPECTRUM("'sample':20," SPLIT("10")), 20);
+    if (engine_is_gpu()) { /* a solve that has the whole device */
+        interrupt_in_every_way(SPECTRUM("'sample':2000," SPLIT("500")), 1000);
+    }
+}
+
 DEVICE_TEST(checkpoints, relax_goes_on_exactly_with_sweeps)
 {
     interrupt_in_every_way(RELAX("'cells':[300,90],'method':'jacobi','iterations':71,'every':9," COLD_WALLS),
