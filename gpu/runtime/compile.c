@@ -15,7 +15,6 @@ enum {
     ENTRIES = 256 /* more than the running jobs can hold */
 };
 
-static const double TYPICAL_COMPILE_SECONDS = 0.25;
 static const double RETRY_SECONDS = 600;
 
 typedef struct {

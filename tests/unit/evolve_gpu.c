@@ -57,6 +57,8 @@ static const evolve_plan *plan_for(const char *members)
         kept(model->programs[id].instructions);
     }
     evolve_plan *const plan = kept(must_allocate(sizeof *plan));
+    const compiler_settings settings = eager_compiler();
+    compiler_configure(&settings);
     plan_job(plan, model, H100_PROCESSORS);
     return plan;
 }
@@ -95,7 +97,7 @@ Test(evolve_text, long_formulas_are_not_fused_and_longer_ones_not_compiled)
 {
     const evolve_plan *const plan =
         plan_for(text_of("'cells':4096,'steps':1000,'fields':{%s}", sines("a", 150)));
-    cr_assert(plan->is_compiled && !plan->is_fused && !plan->inlines_functions);
+    cr_assert(plan->is_compiled && !plan->is_fused);
     cr_assert(!plan_for(text_of("'cells':4096,'steps':1000,'fields':{%s,%s,%s,%s}", sines("a", 600),
                                 sines("b", 600), sines("c", 600), sines("d", 600)))
                    ->is_compiled);
@@ -113,10 +115,7 @@ Test(evolve_text, it_compiles_with_every_function_and_every_sort_of_window)
 {
     use_compiler(eager_compiler());
     assert_compiles(
-        "0",
-        text_of("'cells':9,'steps':9,'every':1,'measure':{'m':'u'},'fields':{%s,'u':{'next':'" EVERY_FUNCTION
-                "'}}",
-                sines("a", 60)),
+        "0", "'cells':9,'steps':9,'every':1,'measure':{'m':'u'},'fields':{'u':{'next':'" EVERY_FUNCTION "'}}",
         OLDEST_ARCHITECTURE);
     assert_compiles("2,4", "'cells':[99,9],'precision':'fp32','steps':2," GRAY_SCOTT("{'feed':0.04}"), 90);
     assert_compiles("1,2,8",
@@ -337,21 +336,19 @@ Test(evolve_gpu, the_plans_of_long_bands_and_of_a_line)
     }
 }
 
-Test(evolve_gpu, every_function_interpreted_inlined_and_called)
+Test(evolve_gpu, every_function_interpreted_fused_and_compiled)
 {
     open_gpu();
     for (int bits = 32; bits <= 64; bits += 32) {
         const char *const members =
             text_of("'cells':[70,30],'precision':'fp%d','steps':4,'every':1,'measure':{'m':'u*x'},"
-                    "'fields':{'u':{'initial':'2*random - 1','next':'sin(" EVERY_FUNCTION ")'}",
+                    "'fields':{'u':{'initial':'2*random - 1','next':'sin(" EVERY_FUNCTION ")'}}",
                     bits);
-        const cpu_answer inlined = answer_for(text_of("%s}", members));
-        assert_same_on_gpu(&inlined, NULL);
-        assert_same_on_gpu(&inlined, "1,2");
+        const cpu_answer expected = answer_for(members);
+        assert_same_on_gpu(&expected, NULL);
+        assert_same_on_gpu(&expected, "1,2");
         assert_launched("evolve/fused");
-
-        const cpu_answer called = answer_for(text_of("%s,%s}", members, sines("a", 200)));
-        assert_same_on_gpu(&called, "");
+        assert_same_on_gpu(&expected, "0");
         assert_launched("evolve/compiled");
     }
 }

@@ -12,9 +12,6 @@
 
 #include <stdlib.h>
 
-/* A job that is interpreted sooner than this would take longer to write its text and look it up. */
-static const double MIN_COMPILED_SECONDS = 0.002;
-
 typedef struct {
     job_run *run;
     evolve_plan plan;
@@ -44,14 +41,15 @@ static bool find_kernels(cuda_backend *self, const kernel_text *written)
 static bool compile(cuda_backend *self)
 {
     const evolve_plan *const plan = &self->plan;
-    if (!plan->is_compiled || (plan->interpreted_seconds < MIN_COMPILED_SECONDS && !compiler_is_eager())) {
+    if (!plan->is_compiled) {
         return true;
     }
     kernel_text written;
     write_kernels(plan, &written);
     const kernel_source wanted = {written.text, EVOLVE_KERNEL_HEADERS};
-    const bool may_go_on =
-        run_compile(self->run, &wanted, plan->interpreted_seconds - plan->compiled_seconds, &self->module);
+    const double seconds_saved = plan->interpreted_seconds - plan->compiled_seconds;
+    const bool may_go_on = run_compile(
+        self->run, &wanted, seconds_saved * TYPICAL_COMPILE_SECONDS / plan->compiler_seconds, &self->module);
     free(written.text);
     return may_go_on && (self->module == NULL || find_kernels(self, &written));
 }

@@ -79,10 +79,3 @@ static __device__ __forceinline__ void check_cell(const evolve_task &task, int f
         report_divergence(task, divergence_of(task.step, field));
     }
 }
-
-/* One copy of a long function, for a text that would have too many to compile quickly. */
-template <auto function, typename... Operands>
-static __device__ __noinline__ real called(Operands... operands)
-{
-    return function(operands...);
-}

@@ -54,9 +54,14 @@ template <typename Pipeline> static __device__ __forceinline__ void stream_band(
 {
     tile here(given);
     const int front = here.first_plane - HALO_PLANES;
+
+    /* After a vote the compiler knows that all lanes agree, and does not guard each shuffle against
+     * divergence. */
+    const bool is_near_wall =
+        __any_sync(~0U, front < 0 || here.end_plane + HALO_PLANES > here.plane_count()) != 0;
     if constexpr (is_periodic(STREAM_AXIS) || HALO_PLANES == 0) {
         stream_from<Pipeline, false, UNROLLED>(here, front);
-    } else if (UNROLLED == 1 || front < 0 || here.end_plane + HALO_PLANES > here.plane_count()) {
+    } else if (UNROLLED == 1 || is_near_wall) {
         stream_from<Pipeline, true, 1>(here, max(front, 0));
     } else if constexpr (UNROLLED > 1) {
         stream_from<Pipeline, false, UNROLLED>(here, front);

@@ -206,7 +206,6 @@ static void write_stage(fused_writer *self, int index)
           "                const grid_cell cell = here.cell_at(k, plane);\n",
           self->out);
     const program_style style = {.indent = 16,
-                                 .inlines_functions = true,
                                  .first_number = self->first_numbers[program->id],
                                  .write_access = write_access,
                                  .context = self};

@@ -1,5 +1,6 @@
 #include "gpu/kinds/evolve/nvrtc/plan.h"
 
+#include "gpu/device/compiler/compiler.h"
 #include "protocol/base/memory.h"
 
 #include <math.h>
@@ -21,15 +22,22 @@ enum {
 
     /* These bound the compiler's time, in weights of program_summary. */
     MAX_UNROLLED_WEIGHT = 2600,
-    MAX_FUSED_WEIGHT = 3000,
-    MAX_INLINED_WEIGHT = 3000,
-    MAX_COMPILED_INSTRUCTIONS = 6000
+    MAX_FUSED_WEIGHT = 3000
 };
 
 static const double CYCLES_A_SECOND = 1.75e9;
 static const double BYTES_A_CYCLE = 12; /* to and from memory, for one multiprocessor */
 static const double CACHED_BYTES = 24e6;
 static const double LAUNCH_SECONDS = 2.5e-6;
+
+/* Of the compiler. A load that may need a ghost is a call, and those are slow to compile. */
+static const double MAX_COMPILER_SECONDS = 4;
+static const double COMPILER_START_SECONDS = 0.15;
+static const double COMPILER_SECONDS_A_WEIGHT = 3e-4;
+static const double COMPILER_SECONDS_A_LOAD = 8e-3;
+
+/* A job that is interpreted sooner than this would take longer to plan, and to look its text up. */
+static const double MIN_COMPILED_SECONDS = 0.002;
 
 /* However few warps a scheduler has, it waits for each as long as if it had this many. */
 static const double MIN_WARPS = 1.6;
@@ -307,43 +315,63 @@ static bool leaves_many_steps(const evolve_plan *self)
     return (double)left * (unfused_seconds(self, false) - unfused_seconds(self, true)) > MAX_LOST_SECONDS;
 }
 
-static int64_t result_instructions(const evolve_model *model)
+/* In the kernel for one program at a time. */
+static double seconds_to_compile(const evolve_model *model, const program_summary *summary)
 {
-    int64_t count = 0;
-    for (int measure = 0; measure < model->measure_count; measure++) {
-        count += model->measures[measure]->count;
+    return COMPILER_SECONDS_A_WEIGHT * words_of(model) * summary->weight +
+           COMPILER_SECONDS_A_LOAD * summary->loads;
+}
+
+static double seconds_to_compile_results(const evolve_model *model)
+{
+    double seconds = 0;
+    for (int i = 0; i < model->measure_count + model->field_count; i++) {
+        const evolve_program *const program =
+            i < model->measure_count ? model->measures[i] : model->fields[i - model->measure_count].value;
+        if (program != NULL) {
+            program_summary summary;
+            summarise_program(program, &summary);
+            seconds += seconds_to_compile(model, &summary);
+        }
     }
-    for (int field = 0; field < model->field_count; field++) {
-        count += model->fields[field].value != NULL ? model->fields[field].value->count : 0;
+    return seconds;
+}
+
+static void choose_kernels(evolve_plan *self, double stages_seconds)
+{
+    static const double MAX_RESULTS_SECONDS = 0.3;
+    const evolve_model *const model = self->model;
+    const bool records_often =
+        model->steps_between_records < model->steps && model->steps_between_records < RECORDED_OFTEN;
+    const double results_seconds = records_often ? seconds_to_compile_results(model) : 0;
+    self->compiles_results = results_seconds > 0 && results_seconds < MAX_RESULTS_SECONDS;
+    self->compiles_stages = !self->is_fused || leaves_many_steps(self);
+
+    self->compiler_seconds = COMPILER_START_SECONDS + (self->compiles_results ? results_seconds : 0) +
+                             (self->compiles_stages ? stages_seconds : 0);
+    if (self->is_fused) {
+        self->compiler_seconds +=
+            COMPILER_SECONDS_A_WEIGHT * self->fusion.unrolled * iteration_weight(&self->fusion);
     }
-    return count;
+    self->is_compiled = self->compiler_seconds <= MAX_COMPILER_SECONDS;
 }
 
 void plan_job(evolve_plan *self, const evolve_model *model, int processors)
 {
-    enum {
-        MAX_RESULT_INSTRUCTIONS = 300
-    };
     *self = (evolve_plan){.model = model, .processors = processors};
-    int64_t instructions = 0;
-    int64_t weight = 0;
-    for (int stage = 0; stage < model->stage_count; stage++) {
-        summarise_program(model->stages[stage], &self->stages[stage]);
-        instructions += model->stages[stage]->count + (int64_t)LOAD_CYCLES * self->stages[stage].loads;
-        weight += self->stages[stage].weight;
-    }
-    self->is_compiled =
-        model->steps > 0 && model->stage_count > 0 && instructions <= MAX_COMPILED_INSTRUCTIONS;
-    if (!self->is_compiled) {
+    if (model->steps == 0 || model->stage_count == 0) {
         return;
     }
-    self->inlines_functions = weight <= MAX_INLINED_WEIGHT;
-    self->compiles_results = model->steps_between_records < model->steps &&
-                             model->steps_between_records < RECORDED_OFTEN &&
-                             result_instructions(model) <= MAX_RESULT_INSTRUCTIONS;
+    double stages_seconds = 0;
+    for (int stage = 0; stage < model->stage_count; stage++) {
+        summarise_program(model->stages[stage], &self->stages[stage]);
+        stages_seconds += seconds_to_compile(model, &self->stages[stage]);
+    }
     self->interpreted_seconds = (double)model->steps * unfused_seconds(self, false);
     self->compiled_seconds = (double)model->steps * unfused_seconds(self, true);
-
+    if (self->interpreted_seconds < MIN_COMPILED_SECONDS && !compiler_is_eager()) {
+        return;
+    }
     const char *const imposed = getenv("GPUSIM_FUSION");
     if (imposed != NULL) {
         impose_fusion(self, imposed);
@@ -352,5 +380,5 @@ void plan_job(evolve_plan *self, const evolve_model *model, int processors)
         choose_fusion(self, candidate);
         free(candidate);
     }
-    self->compiles_stages = !self->is_fused || leaves_many_steps(self);
+    choose_kernels(self, stages_seconds);
 }

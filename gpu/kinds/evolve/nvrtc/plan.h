@@ -24,15 +24,15 @@ typedef struct {
     int processors;
     program_summary stages[EVOLVE_MAX_STAGES];
 
-    bool is_compiled;       /* false if the stages are too long for the compiler */
-    bool inlines_functions; /* false if they are too long for that */
-    bool compiles_results;  /* the measures and `value` fields too, since they are recorded often */
-    bool compiles_stages;   /* singly, since not nearly all steps are fused */
+    bool is_compiled;      /* false if the job is too short for that, or its stages too long */
+    bool compiles_results; /* the measures and `value` fields too, since they are recorded often */
+    bool compiles_stages;  /* singly, since not nearly all steps are fused */
     bool is_fused;
     fusion_plan fusion;
 
     double interpreted_seconds; /* for the whole job */
     double compiled_seconds;
+    double compiler_seconds;
 } evolve_plan;
 
 /*

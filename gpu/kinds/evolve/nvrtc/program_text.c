@@ -1,13 +1,8 @@
 #include "gpu/kinds/evolve/nvrtc/program_text.h"
 
 #include "gpu/kinds/evolve/nvrtc/shapes.h"
-#include "gpu/kinds/evolve/nvrtc/summary.h"
 
 #include <math.h>
-
-enum {
-    MIN_CALLED_WEIGHT = 12
-};
 
 #define NAME_OF(operation, function) [operation] = #function,
 
@@ -45,15 +40,9 @@ static void write_literal(FILE *out, double number)
     }
 }
 
-static void write_call(FILE *out, const evolve_instruction *call, bool inlines_functions)
+static void write_call(FILE *out, const evolve_instruction *call)
 {
-    const char *const name = FUNCTION_NAMES[call->operation];
-    if (inlines_functions || operation_weight(call->operation) < MIN_CALLED_WEIGHT ||
-        call->operation == OP_SQRT) {
-        fputs(name, out);
-    } else {
-        fprintf(out, "called<%s>", name);
-    }
+    fputs(FUNCTION_NAMES[call->operation], out);
     for (int operand = 0; operand < evolve_arity(call->operation); operand++) {
         fprintf(out, "%sv%d", operand == 0 ? "(" : ", ", call->operands[operand]);
     }
@@ -87,7 +76,7 @@ static void write_operation(FILE *out, const evolve_instruction *instruction, in
         style->write_access(out, instruction, position, style->context);
         break;
     default:
-        write_call(out, instruction, style->inlines_functions);
+        write_call(out, instruction);
     }
 }
 

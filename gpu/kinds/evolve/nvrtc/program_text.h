@@ -12,7 +12,6 @@ typedef void access_writer(FILE *out, const evolve_instruction *access, int posi
 /* The lines may name `common`, a program_arguments, and also `cell`, `step` and `time`. */
 typedef struct {
     int indent;
-    bool inlines_functions;
     int first_number; /* in the arguments, of those that this program passes there */
     access_writer *write_access;
     const void *context;

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-int operation_weight(evolve_operation operation)
+/* About the machine instructions of an operation, in fp32. */
+static int operation_weight(evolve_operation operation)
 {
     // clang-format off
     static const int WEIGHTS[EVOLVE_OPERATIONS] = {

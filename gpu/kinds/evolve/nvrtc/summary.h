@@ -20,6 +20,3 @@ typedef struct {
 } program_summary;
 
 void summarise_program(const evolve_program *program, program_summary *summary);
-
-/* About the machine instructions of an operation, in fp32. */
-int operation_weight(evolve_operation operation);

@@ -41,10 +41,7 @@ static int pass_numbers(text_writer *self, const evolve_program *program)
 
 static void write_program(text_writer *self, const evolve_program *program, int first_number)
 {
-    const program_style style = {.indent = 8,
-                                 .inlines_functions = self->plan->inlines_functions,
-                                 .first_number = first_number,
-                                 .write_access = write_access};
+    const program_style style = {.indent = 8, .first_number = first_number, .write_access = write_access};
     self->written->has_program[program->id] = true;
     fprintf(self->out, "    if (common.program_id == %d) {\n", program->id);
     write_instructions(self->out, program, &style);
