@@ -3,46 +3,17 @@
 
 #include "gpu/device/cuda.h"
 #include "gpu/device/device.h"
-#include "protocol/base/portable.h"
+#include "gpu/device/warp.cuh"
 
 #include <cuda_runtime.h>
 #include <stdlib.h>
 
-constexpr int WARP_LANES = 32;
-constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 constexpr int BLOCK_THREADS = 256;
 constexpr int MAX_RESIDENT_THREADS = 2048; /* of a multiprocessor; some hold fewer, and take more waves */
 
 /* The shared memory that a block gets unasked, and the most that every supported card allows it. */
 constexpr size_t USUAL_SHARED_BYTES = 48 << 10;
 constexpr size_t MAX_SHARED_BYTES = 64 << 10;
-
-static __device__ __forceinline__ int64_t thread_index()
-{
-    return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-}
-
-static __device__ __forceinline__ int64_t thread_count()
-{
-    return (int64_t)gridDim.x * blockDim.x;
-}
-
-/* Within its block. After a shuffle nvcc knows that all lanes agree, and holds it once for the warp. */
-static __device__ __forceinline__ int uniform_warp_index()
-{
-    return __shfl_sync(ALL_LANES, (int)(threadIdx.x / WARP_LANES), 0);
-}
-
-/* Adds up a value over the warp, all of whose lanes must call, with one atomic addition to `total`. */
-static __device__ __forceinline__ void warp_add(uint64_t *total, uint64_t value)
-{
-    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
-        value += __shfl_down_sync(ALL_LANES, value, distance);
-    }
-    if (threadIdx.x % WARP_LANES == 0 && value != 0) {
-        add_atomically(total, value);
-    }
-}
 
 static inline void check_launch(device_stream *stream)
 {
