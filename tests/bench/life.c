@@ -1,6 +1,6 @@
-#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 #include "tests/bench/baselines.h"
+#include "tests/bench/golly.h"
 #include "tests/bench/report.h"
 #include "tests/support/automata.h"
 
@@ -22,22 +22,6 @@ static char *soup_of(plain_world world, const char *rule, double generations)
     return text_of(
         "'kind':'life','width':%d,'height':%d,'boundary':'%s','rule':'%s','seed':1,'generations':%.0f",
         world.width, world.height, world.torus ? "torus" : "dead", rule, generations);
-}
-
-/* Returns the seconds that it took, or NAN without Golly. */
-static double run_golly(const char *start, int generations, const char *end)
-{
-    const double began = clock_seconds();
-    const char *const count = text_of("%d", generations);
-    const ending ended = process_finish(
-        process_start("bgolly", WORDS("-a", "QuickLife", "-q", "-q", "-m", count, "-o", end, start), NULL));
-    if (ended.status == EXIT_NOT_FOUND) {
-        return NAN;
-    }
-    if (ended.status != 0) {
-        give_up("bgolly failed:\n%s%s", ended.out, ended.err);
-    }
-    return clock_seconds() - began;
 }
 
 void bench_life_on_cpu(void)
@@ -88,7 +72,13 @@ static const life_case CASES[] = {
     {{16384, 16384, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 2.25e13},
     {{50001, 49999, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 0},
     {{50001, 49999, false, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 0},
-    {{65536, 65536, true, 0x1C8, 0x1D8}, "B3678/S34678", GENERATIONS, 2.0e13, 0},
+    {{65536, 65536, true, 0x1C8, 0x1D8}, "B3678/S34678", GENERATIONS, 3.0e13, 0},
+    {{65536, 65536, true, 0x48, 3 << 2}, "B36/S23", GENERATIONS, 3.0e13, 0},
+    {{65536, 65536, true, 0x164, 0xA7},
+     "B2568/S01257",
+     GENERATIONS,
+     3.0e13,
+     0}, /* with as long a circuit as any */
     {{512, 512, true, 1 << 3, 3 << 2}, "B3/S23", 1e6, 512 * 512 * 1e6 / 0.15, 512 * 512 * 1e6 / 0.54},
 };
 

@@ -30,6 +30,7 @@ typedef struct {
 static const part PARTS[] = {
     {"life", IF_CUDA(bench_life_on_gpu), ON_GPU},
     {"life-rules", IF_CUDA(bench_life_families), ON_GPU},
+    {"life-settling", IF_CUDA(bench_life_settling_on_gpu), ON_GPU},
     {"pi", IF_CUDA(bench_pi_on_gpu), ON_GPU},
     {"population", IF_CUDA(bench_population), ON_GPU},
     {"fit", IF_CUDA(bench_fit), ON_GPU},
@@ -44,6 +45,7 @@ static const part PARTS[] = {
     {"backlog", bench_backlog, ON_DEFAULT_DEVICE},
     {"cpu-evolve", bench_evolve_on_cpu, ON_ONE_CORE},
     {"cpu-life", bench_life_on_cpu, ON_ONE_CORE},
+    {"cpu-life-settling", bench_life_settling_on_cpu, ON_ONE_CORE},
     {"cpu-pi", bench_pi_on_cpu, ON_ONE_CORE},
     {"cpu-population", bench_population_on_cpu, ON_ONE_CORE},
     {"cpu-fit", bench_fit_on_cpu, ON_ONE_CORE},

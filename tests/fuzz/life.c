@@ -30,12 +30,14 @@ static bool check_run(void *context, life_run run)
     return ++self->runs < MAX_RUNS;
 }
 
-static void check_painting(const source_location *location, const life_pattern *shape)
+static void check_painting(const source_location *location, life_state_meaning meaning,
+                           const life_pattern *shape)
 {
     canvas painted = {.shape = shape};
     life_pattern again;
     failure why = {0};
-    const bool finished = life_pattern_read(location, &(life_painter){check_run, &painted}, &again, &why);
+    const bool finished =
+        life_pattern_read(location, meaning, &(life_painter){check_run, &painted}, &again, &why);
     REQUIRE(finished == (painted.runs < MAX_RUNS));
     REQUIRE((painted.runs > 0) == (shape->highest_state > 0));
     if (painted.runs > 0) {
@@ -73,17 +75,24 @@ static void check_rule(const char *text)
     }
 }
 
+static void check_pattern(const source_location *location, life_state_meaning meaning)
+{
+    life_pattern shape;
+    failure why = {0};
+    if (!life_pattern_read(location, meaning, NULL, &shape, &why)) {
+        require_refusal(&why);
+        return;
+    }
+    REQUIRE(meaning == LIFE_STATES_AS_WRITTEN || shape.highest_state <= 1);
+    check_painting(location, meaning, &shape);
+    check_rule(shape.rule);
+}
+
 void fuzz_life(const char *bytes, size_t length)
 {
     const source_location location = {.text = bytes, .length = length};
-    life_pattern shape;
-    failure why = {0};
-    if (life_pattern_read(&location, NULL, &shape, &why)) {
-        check_painting(&location, &shape);
-        check_rule(shape.rule);
-    } else {
-        require_refusal(&why);
-    }
+    check_pattern(&location, LIFE_STATES_AS_WRITTEN);
+    check_pattern(&location, LIFE_STATES_OF_HISTORY);
     char *const text = fuzz_text(bytes, length);
     check_rule(text);
     free(text);

@@ -213,6 +213,28 @@ DEVICE_TEST(checkpoints, fit_goes_on_exactly)
                            1);
 }
 
+/* Each is parked in every one of its stages, and goes to and fro between the devices. */
+DEVICE_TEST(checkpoints, life_goes_on_exactly_on_the_plane_while_it_settles_and_among_soups)
+{
+    static const struct {
+        const char *members;
+        int64_t max_steps;
+    } JOBS[] = {
+        {"'pattern':'b2o$2o$bo!','boundary':'plane','generations':300,'every':50,'image_size':40,"
+         "'files':['default','animation.gif']",
+         60},
+        {"'pattern':'6bo$2o$bo3b3o!','until':'repeat','every':9,'files':['population.csv']", 800},
+        {"'width':24,'seed':3,'until':'steady','patience':40,'every':9,'files':['population.csv']", 30},
+        {"'soups':9,'width':12,'seed':1,'until':'repeat'", 200},
+        {"'soups':9,'width':12,'seed':1,'until':'steady','patience':20,'rule':'23/3/3'", 60},
+        {"'soups':2,'width':1100,'height':200,'seed':1,'until':'repeat','rule':'B5678/S45678'", 400},
+    };
+    for (size_t i = 0; i < COUNT_OF(JOBS); i++) {
+        const known_job job = run_unbroken(text_of("{'kind':'life',%s}", JOBS[i].members), JOBS[i].max_steps);
+        park_again_and_again(&job, 2, true);
+    }
+}
+
 DEVICE_TEST(checkpoints, population_goes_on_exactly)
 {
     interrupt_in_every_way(THREE_DEMES, 3);

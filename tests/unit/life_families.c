@@ -249,3 +249,20 @@ DEVICE_TEST(life_families, each_state_has_a_colour_that_fades_as_it_ages)
         cr_assert(pixels[x] + 10 < pixels[x - 1], "%d after %d", pixels[x], pixels[x - 1]);
     }
 }
+
+DEVICE_TEST(life_families, a_history_rule_runs_its_odd_states_as_live_cells)
+{
+    /* The cells in even states lie outside the grid. */
+    static const char *const GLIDERS[] = {
+        "'at':[0,0],'pattern':'x = 9, y = 3, rule = LifeHistory\\nBAB$2DC$EAC6B!'",
+        "'at':[0,0],'pattern':'[M2]\\n#R LifeHistory\\n1 2 1 0 4\\n1 0 0 3 0\\n1 5 1 0 0\\n1 1 2 2 2\\n2 1 2 "
+        "3 4\\n'",
+    };
+    for (size_t i = 0; i < COUNT_OF(GLIDERS); i++) {
+        const json_t *const outcome = engine_run(
+            text_of("{'kind':'life','width':3,'generations':0,'files':['final.txt'],%s}", GLIDERS[i]), 0);
+        assert_text(engine_file("final.txt").bytes, ".#.\n..#\n###\n");
+        assert_text(string_at(outcome, "result.rule"), "B3/S23");
+        assert_text(string_at(outcome, "warnings.0.code"), "history_dropped");
+    }
+}

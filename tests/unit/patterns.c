@@ -22,7 +22,8 @@ static const char *read_cells(source_location location, life_pattern *shape)
 {
     const char *cells = "";
     failure why = {0};
-    if (!life_pattern_read(&location, &(life_painter){list_cells, &cells}, shape, &why)) {
+    if (!life_pattern_read(&location, LIFE_STATES_AS_WRITTEN, &(life_painter){list_cells, &cells}, shape,
+                           &why)) {
         return text_of("%s: %s", failure_name(why.code), why.detail);
     }
     return cells;
@@ -270,8 +271,8 @@ Test(patterns, a_macrocell_is_measured_without_being_unfolded)
     }
     life_pattern shape;
     failure why = {0};
-    cr_assert(
-        life_pattern_read(&(source_location){.text = text, .length = strlen(text)}, NULL, &shape, &why));
+    cr_assert(life_pattern_read(&(source_location){.text = text, .length = strlen(text)},
+                                LIFE_STATES_AS_WRITTEN, NULL, &shape, &why));
     assert_count(shape.width, (INT64_C(1) << 50) - 6);
     assert_contains(cells_of_text(text_of("%s51 48 48 48 48\n", text), &shape), "too_large: line 50");
 }

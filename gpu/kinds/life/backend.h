@@ -2,8 +2,11 @@
 #pragma once
 
 #include "gpu/device/device.h"
-#include "gpu/kinds/life/ops/compiled_rule.h"
+#include "gpu/device/module.h"
+#include "gpu/kinds/life/ops/batch.h"
+#include "gpu/kinds/life/ops/census.h"
 #include "gpu/kinds/life/ops/picture.h"
+#include "gpu/kinds/life/ops/region.h"
 #include "gpu/kinds/life/ops/soup.h"
 #include "gpu/kinds/life/ops/stats.h"
 
@@ -11,13 +14,25 @@
 extern "C" {
 #endif
 
+/* The kernels that can be compiled for a job's rule. A module has one, by this name. */
+typedef enum {
+    LIFE_NO_KERNEL,
+    LIFE_STRIPS_KERNEL,
+    LIFE_BLOCKS_KERNEL,
+    LIFE_SOUPS_KERNEL
+} life_kernel;
+
+#define LIFE_COMPILED_KERNEL "advance_compiled"
+
 /* A grid in device memory. A stepper may swap its words with `spare`, and may read one word before either. */
 typedef struct {
     life_grid grid;
     uint64_t *spare;
     life_compiled_rule rule;
+    kernel_module *module; /* with its stepper's kernel for this rule, or NULL */
     bool torus;
-    uint32_t round; /* of halo exchanges, in cuda/tiles.cu */
+    life_census census; /* of the next call of `advance` */
+    uint32_t round;     /* of halo exchanges, in cuda/tiles.cu */
     device_stream *stream;
 } life_board;
 
@@ -26,7 +41,9 @@ typedef struct {
  * Either may be NULL.
  */
 typedef struct {
-    int granularity; /* it is quickest over a multiple of this many generations */
+    int granularity;      /* it is quickest over a multiple of this many generations */
+    int max_census_every; /* with records further apart, add_population is quicker; 0 if it takes no census */
+    life_kernel compilable;
     int64_t (*spare_words)(const life_grid *grid);
     void (*pack)(life_board *board);
     void (*advance)(life_board *board, uint64_t generations);
@@ -39,21 +56,48 @@ typedef struct {
     int64_t count;
 } life_rows;
 
+/* What a back end wants for a batch of soups. */
 typedef struct {
+    int slots;
+    int64_t scratch_words; /* for each */
+} life_batch_needs;
+
+typedef struct {
+    int plane_margin; /* cells round a pattern on the plane; a wider one costs cells, and saves looks at its
+                         box */
     int64_t (*pitch)(int64_t width, bool torus);
     const life_stepper *(*choose_stepper)(const life_board *board);
 
     /* On a board that is not packed. */
     void (*fill_soup)(const life_board *board, life_rows rows, life_soup soup);
     void (*paint)(const life_board *board, const life_patch *patches, int64_t count); /* in device memory */
-    void (*add_stats)(const life_board *board, life_rows rows, life_stats *total);
+    void (*add_stats)(const life_board *board, life_rows rows, bool with_checksum, life_stats *total);
     /* Draws the picture's rows from `top` up to, but not including, `bottom`. */
     void (*draw)(const life_board *board, life_picture picture, int64_t top, int64_t bottom);
     void (*transpose)(const life_board *board, const life_grid *to);
+
+    /* The rows are the region's. */
+    void (*do_region_task)(device_stream *stream, const life_region_task *task, life_rows rows,
+                           uint64_t *sum);
+
+    /* The first is asked before the batch has any memory. The second runs one slice. `module` may be NULL. */
+    life_batch_needs (*batch_needs)(device_stream *stream, const life_batch *batch, kernel_module *module);
+    void (*run_batch)(device_stream *stream, const life_batch *batch, kernel_module *module);
 } life_backend;
 
 extern const life_backend LIFE_ON_CPU;
 extern const life_backend LIFE_ON_CUDA;
+
+static inline const life_backend *life_backend_of(const device_stream *stream)
+{
+#ifdef GPUSIM_CUDA
+    if (stream->owner->type == BACKEND_CUDA) {
+        return &LIFE_ON_CUDA;
+    }
+#endif
+    (void)stream;
+    return &LIFE_ON_CPU;
+}
 
 #ifdef __cplusplus
 }

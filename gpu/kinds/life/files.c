@@ -1,9 +1,6 @@
 #include "gpu/kinds/life/files.h"
 
-#include "gpu/runtime/picture_file.h"
 #include "protocol/formats/npy.h"
-
-#include <math.h>
 
 enum {
     BUFFER_CELLS = 1 << 14
@@ -62,7 +59,7 @@ static bool write_cells(life_world *world, job_run *run, FILE *file, bool as_tex
             ((uint8_t *)&writer.eights[cells])[k] = cells >> k & 1;
         }
     }
-    return life_world_visit(world, run, 0, world->board.grid.height, write_band_of_cells, &writer);
+    return life_world_visit(world, run, 0, world->area.height, write_band_of_cells, &writer);
 }
 
 bool life_write_text(life_world *world, job_run *run, int output)
@@ -77,54 +74,7 @@ bool life_write_npy(life_world *world, job_run *run)
     if (file == NULL) {
         return false;
     }
-    const int64_t shape[] = {world->board.grid.height, world->board.grid.width};
+    const int64_t shape[] = {world->area.height, world->area.width};
     npy_write_header(file, "|u1", shape, 2);
     return write_cells(world, run, file, false);
-}
-
-/*
- * From night blue to pale gold, rising fast at first, since most grids are sparse. Dying cells need colours
- * between those, so that their states can be told apart.
- */
-static void fill_palette(picture_palette *palette, int states)
-{
-    static const double DEAD[3] = {13, 17, 33};
-    static const double ALIVE[3] = {255, 236, 170};
-    picture_fill_uniform_palette(palette);
-    for (int share = 0; share < (states > 2 ? 1 : 256); share++) {
-        const double brightness = pow(share / 255.0, 0.4);
-        for (int k = 0; k < 3; k++) {
-            palette->rgb[share][k] = (uint8_t)lround(DEAD[k] + (ALIVE[k] - DEAD[k]) * brightness);
-        }
-    }
-}
-
-static bool draw_picture(const life_world *world, const life_board *board, job_run *run, life_picture picture)
-{
-    const int64_t rows = divide_up(PICTURE_PIXELS_AT_A_TIME, picture.width);
-    for (int64_t top = 0; top < picture.height; top += rows) {
-        if (!run_keep_going(run)) {
-            return false;
-        }
-        world->backend->draw(board, picture, top, lesser(top + rows, picture.height));
-    }
-    return true;
-}
-
-bool life_write_png(life_world *world, job_run *run)
-{
-    const life_spec *const spec = run->spec->own;
-    const life_board *const board = life_world_unpacked(world);
-    const picture_size size = picture_size_of(spec->width.value, spec->height.value, spec->image_size.value);
-    uint8_t *const pixels = device_allocate(run->stream, (size_t)(size.width * size.height));
-    if (pixels == NULL) {
-        return false;
-    }
-    const life_picture picture = {pixels, size.width, size.height, board->rule.states};
-    picture_palette palette;
-    fill_palette(&palette, board->rule.states);
-    const bool written = draw_picture(world, board, run, picture) &&
-                         run_write_picture(run, LIFE_FINAL_PNG, pixels, size, &palette);
-    device_release(run->stream, pixels);
-    return written;
 }

@@ -50,8 +50,8 @@ static bool paint_run(void *context, life_run cells)
     patch_batch *const self = context;
     const life_spec *const spec = self->run->spec->own;
     const life_grid *const grid = &self->board->grid;
-    const int64_t x = cells.x + spec->shift_x;
-    const int64_t y = cells.y + spec->shift_y;
+    const int64_t x = cells.x + spec->shift_x - spec->left;
+    const int64_t y = cells.y + spec->shift_y - spec->top;
     const int64_t end = x + cells.length;
     if (x < 0 || end > grid->width || y < 0 || y >= grid->height || cells.state >= self->board->rule.states) {
         return fail(&self->run->why, FAIL_STORAGE, NULL,
@@ -81,10 +81,10 @@ bool life_paint_pattern(const life_backend *kernels, const life_board *board, jo
     self->on_device = device_allocate(run->stream, sizeof self->patches);
 
     life_pattern pattern;
-    const bool painted =
-        self->on_device != NULL &&
-        life_pattern_read(&location, &(life_painter){paint_run, self}, &pattern, &run->why) &&
-        flush_patches(self);
+    const bool painted = self->on_device != NULL &&
+                         life_pattern_read(&location, life_meaning_of_states(spec),
+                                           &(life_painter){paint_run, self}, &pattern, &run->why) &&
+                         flush_patches(self);
     device_release(run->stream, self->on_device);
     free(self);
     return painted;

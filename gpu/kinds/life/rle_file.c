@@ -173,11 +173,15 @@ bool life_write_rle(life_world *world, job_run *run, const life_stats *stats)
     const life_stats nothing = {.left = 0, .top = 0, .right = -1, .bottom = -1};
     const life_stats *const box = stats->population > 0 ? stats : &nothing;
 
-    fprintf(file, "#CXRLE Pos=%" PRId64 ",%" PRId64 "\n", box->left - grid->width / 2,
-            box->top - grid->height / 2);
+    const int64_t left = world->is_plane ? world->area.left : box->left - grid->width / 2;
+    const int64_t top = world->is_plane ? world->area.top : box->top - grid->height / 2;
+    fprintf(file, "#CXRLE Pos=%" PRId64 ",%" PRId64 "\n", left, top);
     fprintf(file, "x = %" PRId64 ", y = %" PRId64, box->right - box->left + 1, box->bottom - box->top + 1);
-    fprintf(file, ", rule = %s:%c%" PRId64 ",%" PRId64 "\n", spec->rule_name.text,
-            world->board.torus ? 'T' : 'P', grid->width, grid->height);
+    fprintf(file, ", rule = %s", spec->rule_name.text);
+    if (!world->is_plane) {
+        fprintf(file, ":%c%" PRId64 ",%" PRId64, world->board.torus ? 'T' : 'P', grid->width, grid->height);
+    }
+    fputc('\n', file);
 
     rle_writer writer = {run, file, .left = box->left, .y = box->top};
     const bool written = life_world_visit(world, run, box->top, box->bottom + 1, write_band, &writer);

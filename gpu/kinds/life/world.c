@@ -1,49 +1,50 @@
 #include "gpu/kinds/life/world.h"
 
 #include "gpu/kinds/life/compile.h"
+#include "gpu/kinds/life/kernel_text.h"
 #include "gpu/kinds/life/paint.h"
-#include "protocol/base/memory.h"
+#include "protocol/kinds/life/cost.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
-    LEAD_WORDS = 32, /* before each buffer; a whole number of any device's cache lines */
-    BAND_WORDS = 1 << 17,
+    LEAD_WORDS = 32,      /* before each buffer; a whole number of any device's cache lines */
     PIECE_WORDS = 1 << 22 /* filled or counted between checks for a cancel: under 1 s of a core */
 };
 
-static const life_backend *const BACKENDS[DEVICE_BACKENDS] = {
-#ifdef GPUSIM_CUDA
-    [BACKEND_CUDA] = &LIFE_ON_CUDA,
-#endif
-    [BACKEND_CPU] = &LIFE_ON_CPU,
-};
+static const double TABLE_UPDATES_A_SECOND = 2e13;
 
-static size_t bytes_of_rows(const life_grid *grid, int64_t rows)
-{
-    return (size_t)(grid->pitch * grid->planes * rows) * sizeof *grid->words;
-}
+/* What each of a world's `memory` holds. */
+enum {
+    UPRIGHT,
+    TRANSPOSED,
+    SPARE
+};
 
 static life_rows piece_from(const life_grid *grid, int64_t top)
 {
     return (life_rows){top, lesser(divide_up(PIECE_WORDS, grid->pitch * grid->planes), grid->height - top)};
 }
 
+/* Moves on to the next piece. False after the last, or if the job must stop, and then some rows are left. */
+static bool next_piece(job_run *run, const life_grid *grid, life_rows *rows)
+{
+    *rows = piece_from(grid, rows->top + rows->count);
+    return rows->count > 0 && (rows->top == 0 || run_keep_going(run));
+}
+
+life_soup life_soup_of(const life_spec *spec, uint64_t seed)
+{
+    return (life_soup){seed, (uint64_t)ceil(spec->density.value * 0x1p32)};
+}
+
 static bool make_soup(life_world *world, job_run *run)
 {
-    const life_spec *const spec = run->spec->own;
-    const life_soup soup = {spec->seed.value, (uint64_t)ceil(spec->density.value * 0x1p32)};
-    const life_grid *const grid = &world->board.grid;
-    for (life_rows rows = piece_from(grid, 0); rows.count > 0;
-         rows = piece_from(grid, rows.top + rows.count)) {
-        if (!run_keep_going(run)) {
-            return false;
-        }
-        world->backend->fill_soup(&world->board, rows, soup);
+    life_rows rows = {0};
+    while (next_piece(run, &world->board.grid, &rows)) {
+        world->backend->fill_soup(&world->board, rows, life_soup_of(run->spec->own, world->seed));
     }
-    return true;
+    return rows.count == 0;
 }
 
 /* Aligns the words to a cache line, which the CPU's allocator does not. `memory` gets the pointer to free. */
@@ -51,6 +52,16 @@ static uint64_t *allocate_words(job_run *run, int64_t words, uint64_t **memory)
 {
     *memory = device_allocate(run->stream, (size_t)(LEAD_WORDS + words) * sizeof **memory);
     return *memory != NULL ? *memory + LEAD_WORDS - (uintptr_t)*memory % 64 / sizeof **memory : NULL;
+}
+
+/* Releases this memory, and the kinds that are listed after it. */
+static void release_from(life_world *world, job_run *run, int first)
+{
+    for (int k = first; k <= SPARE; k++) {
+        device_release(run->stream, world->memory[k]);
+        world->memory[k] = NULL;
+    }
+    world->transposed.grid.words = NULL;
 }
 
 static bool is_transposed(const life_world *world)
@@ -63,49 +74,119 @@ static life_board *advanced_board(life_world *world)
     return is_transposed(world) ? &world->transposed : &world->board;
 }
 
-static life_board board_of(const life_world *world, job_run *run, int64_t width, int64_t height)
+static life_grid allocate_grid(life_world *world, job_run *run, int64_t width, int64_t height, int memory)
 {
-    const life_spec *const spec = run->spec->own;
-    const bool torus = spec->boundary.value == LIFE_TORUS;
-    return (life_board){
-        .grid = {NULL, world->backend->pitch(width, torus), width, height,
-                 life_rule_planes(&spec->transitions)},
-        .rule = life_compile(&spec->transitions),
-        .torus = torus,
-        .stream = run->stream,
-    };
+    life_grid grid = {NULL, world->backend->pitch(width, world->board.torus), width, height,
+                      world->board.grid.planes};
+    grid.words = allocate_words(run, life_grid_words(&grid), &world->memory[memory]);
+    return grid;
 }
 
-static bool make_boards(life_world *world, job_run *run)
+static bool make_grid(life_world *world, job_run *run, life_box area)
+{
+    world->area = area;
+    world->packed = false;
+    world->safe_generations = 0;
+    world->board.grid = allocate_grid(world, run, greater(area.width, 1), greater(area.height, 1), UPRIGHT);
+    return world->board.grid.words != NULL;
+}
+
+/* The kernels that take a census are all built in. */
+static bool always_takes_census(const life_world *world, const job_run *run)
 {
     const life_spec *const spec = run->spec->own;
+    const bool has_dense_records = run_wants(run, LIFE_POPULATION_CSV) && spec->every.origin != ABSENT &&
+                                   spec->every.value <= world->stepper->max_census_every;
+    return has_dense_records || life_runs_until(spec, LIFE_UNTIL_STEADY);
+}
+
+/* Once in a job: a rule has only one stepper that can be compiled, though a plane may come to it late. */
+static bool compile_stepper(life_world *world, job_run *run)
+{
+    if (world->stepper->compilable == LIFE_NO_KERNEL || world->has_asked_compiler ||
+        always_takes_census(world, run)) {
+        return true;
+    }
+    world->has_asked_compiler = true;
     life_board *const board = &world->board;
-    *board = board_of(world, run, spec->width.value, spec->height.value);
-    board->grid.words = allocate_words(run, life_grid_words(&board->grid), &world->memory[0]);
-    if (life_is_narrow(spec)) {
-        world->transposed = board_of(world, run, spec->height.value, spec->width.value);
-        world->transposed.grid.words =
-            allocate_words(run, life_grid_words(&world->transposed.grid), &world->memory[1]);
+    const double updates = (double)board->grid.width * (double)board->grid.height *
+                           (double)life_expected_generations(run->spec->own);
+    const double seconds = fmax(run->spec->cost.seconds[BACKEND_CUDA], updates / TABLE_UPDATES_A_SECOND);
+    const life_kernel_order order = {world->stepper->compilable, &board->rule, .torus = board->torus};
+    const bool is_going = life_compile_kernel(run, &order, seconds, &board->module);
+    world->transposed.module = board->module;
+    return is_going;
+}
+
+static bool make_stepper(life_world *world, job_run *run)
+{
+    const life_grid *const grid = &world->board.grid;
+    if (life_is_narrow(grid->width, grid->height)) {
+        world->transposed = world->board;
+        world->transposed.grid = allocate_grid(world, run, grid->height, grid->width, TRANSPOSED);
     }
     life_board *const advanced = advanced_board(world);
     world->stepper = world->backend->choose_stepper(advanced);
-    advanced->spare = allocate_words(run, world->stepper->spare_words(&advanced->grid), &world->memory[2]);
-    if (advanced->spare == NULL) {
-        return false; /* a stream's failure is sticky, so this covers the earlier allocations too */
-    }
+    advanced->spare =
+        allocate_words(run, world->stepper->spare_words(&advanced->grid), &world->memory[SPARE]);
 
-    world->band = board->grid;
-    world->band.height =
-        lesser(divide_up(BAND_WORDS, board->grid.pitch * board->grid.planes), board->grid.height);
-    world->band.words = run_allocate(run, (int64_t)bytes_of_rows(&world->band, world->band.height), 1);
-    return world->band.words != NULL;
+    /* A stream's failure is sticky, so this covers both allocations. */
+    return advanced->spare != NULL && compile_stepper(world, run);
+}
+
+bool life_world_clear(life_world *world, job_run *run, life_box area)
+{
+    release_from(world, run, UPRIGHT);
+    return make_grid(world, run, area) && make_stepper(world, run);
+}
+
+/* A stepper may have swapped its buffers. Afterwards memory[UPRIGHT] is the one that holds the cells. */
+static void follow_swap(life_world *world)
+{
+    const uintptr_t offset = (uintptr_t)world->board.grid.words - (uintptr_t)world->memory[UPRIGHT];
+    if (offset > LEAD_WORDS * sizeof(uint64_t)) {
+        uint64_t *const former = world->memory[UPRIGHT];
+        world->memory[UPRIGHT] = world->memory[SPARE];
+        world->memory[SPARE] = former;
+    }
+}
+
+/* The spare buffer goes first, so that no more than two grids are ever held. */
+bool life_world_move(life_world *world, job_run *run, life_box area)
+{
+    life_region_task copy = {LIFE_COPY, life_world_unpacked(world)->grid,
+                             .left = area.left - world->area.left, .top = area.top - world->area.top};
+    follow_swap(world);
+    release_from(world, run, TRANSPOSED);
+    uint64_t *const former = world->memory[UPRIGHT];
+    const bool has_grid = make_grid(world, run, area);
+    copy.region = world->board.grid;
+    const bool is_copied = has_grid && life_world_do(world, run, &copy, NULL);
+    device_release(run->stream, former);
+    return is_copied && make_stepper(world, run);
 }
 
 bool life_world_create(life_world *world, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
-    world->backend = BACKENDS[run->stream->owner->type];
-    if (!make_boards(world, run)) {
+    world->backend = life_backend_of(run->stream);
+    world->is_plane = spec->boundary.value == LIFE_PLANE;
+    world->board = (life_board){
+        .grid = {.planes = life_rule_planes(&spec->transitions)},
+        .rule = life_compile(&spec->transitions),
+        .torus = spec->boundary.value == LIFE_TORUS,
+        .stream = run->stream,
+    };
+    world->totals = device_allocate(run->stream, sizeof *world->totals);
+    return world->totals != NULL;
+}
+
+bool life_world_start(life_world *world, job_run *run)
+{
+    const life_spec *const spec = run->spec->own;
+    world->generation = 0;
+    if (!life_world_clear(world, run,
+                          (life_box){spec->left, spec->top, spec->width.value, spec->height.value})) {
         return false;
     }
     return spec->pattern.origin != ABSENT ? life_paint_pattern(world->backend, &world->board, run)
@@ -114,10 +195,9 @@ bool life_world_create(life_world *world, job_run *run)
 
 void life_world_destroy(life_world *world, job_run *run)
 {
-    for (size_t k = 0; k < COUNT_OF(world->memory); k++) {
-        device_release(world->board.stream, world->memory[k]);
-    }
-    run_free(run, world->band.words);
+    release_from(world, run, UPRIGHT);
+    device_release(run->stream, world->totals);
+    run_release_module(run, world->board.module);
 }
 
 life_board *life_world_packed(life_world *world)
@@ -144,72 +224,36 @@ const life_board *life_world_unpacked(life_world *world)
     return &world->board;
 }
 
-bool life_world_stats(life_world *world, job_run *run, life_stats *stats)
+bool life_world_stats(life_world *world, job_run *run, bool with_checksum, life_stats *stats)
 {
     const life_board *const board = life_world_unpacked(world);
-    life_stats *const total = device_allocate(board->stream, sizeof *total);
-    if (total == NULL) {
-        return false;
-    }
     *stats = life_stats_empty();
-    device_write(board->stream, total, stats, sizeof *stats);
-    life_rows rows = piece_from(&board->grid, 0);
-    for (; rows.count > 0 && run_keep_going(run); rows = piece_from(&board->grid, rows.top + rows.count)) {
-        world->backend->add_stats(board, rows, total);
+    device_write(run->stream, world->totals, stats, sizeof *stats);
+    life_rows rows = {0};
+    while (next_piece(run, &board->grid, &rows)) {
+        world->backend->add_stats(board, rows, with_checksum, world->totals);
     }
-    const bool read = rows.count == 0 && device_read(board->stream, stats, total, sizeof *stats);
-    device_release(board->stream, total);
-    return read;
+    return rows.count == 0 && device_read(run->stream, stats, world->totals, sizeof *stats);
 }
 
-static bool transfer_band(const life_grid *band, int64_t rows, checkpoint *saved)
+life_box life_bounding_box(const life_world *world, const life_stats *stats)
 {
-    const int64_t words = life_row_words(band);
-    for (int64_t k = 0; k < rows * band->planes; k++) {
-        uint64_t *const row = band->words + k * band->pitch;
-        row[words - 1] &= low_bits(band->width - 64 * (words - 1));
-        if (!checkpoint_host(saved, row, (size_t)words * sizeof *row)) {
-            return false;
-        }
+    if (stats->population == 0) {
+        return (life_box){0};
     }
-    return true;
+    return (life_box){world->area.left + stats->left, world->area.top + stats->top,
+                      stats->right - stats->left + 1, stats->bottom - stats->top + 1};
 }
 
-bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved)
+bool life_world_do(const life_world *world, job_run *run, const life_region_task *task, uint64_t *sum)
 {
-    const life_grid *const grid = &life_world_unpacked(world)->grid;
-    const life_grid *const band = &world->band;
-    const bool is_restoring = checkpoint_is_restoring(saved);
-    memset(band->words, 0, bytes_of_rows(band, band->height)); /* zeroes the padding of restored rows */
-    for (int64_t top = 0; top < grid->height; top += band->height) {
-        const int64_t rows = lesser(band->height, grid->height - top);
-        uint64_t *const on_device = life_grid_row(grid, top, 0);
-        if (!is_restoring && !device_read(run->stream, band->words, on_device, bytes_of_rows(band, rows))) {
-            return false;
-        }
-        if (!transfer_band(band, rows, saved)) {
-            return false;
-        }
-        if (is_restoring) {
-            device_write(run->stream, on_device, band->words, bytes_of_rows(band, rows));
-        }
+    uint64_t *const total = &world->totals->checksum;
+    if (sum != NULL) {
+        device_clear(run->stream, total, sizeof *total);
     }
-    return device_wait(run->stream);
-}
-
-bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_band_visitor *visit,
-                      void *context)
-{
-    const life_grid *const grid = &life_world_unpacked(world)->grid;
-    life_grid band = world->band;
-    for (int64_t first = top; first < bottom; first += band.height) {
-        band.height = lesser(band.height, bottom - first);
-        if (!run_keep_going(run) ||
-            !device_read(run->stream, band.words, life_grid_row(grid, first, 0),
-                         bytes_of_rows(&band, band.height)) ||
-            !visit(context, &band, first)) {
-            return false;
-        }
+    life_rows rows = {0};
+    while (next_piece(run, &task->region, &rows)) {
+        world->backend->do_region_task(run->stream, task, rows, total);
     }
-    return true;
+    return rows.count == 0 && (sum == NULL || device_read(run->stream, sum, total, sizeof *sum));
 }

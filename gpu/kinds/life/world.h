@@ -1,4 +1,4 @@
-/* A board on whichever back end runs the job: its memory, its layouts, and copies to and from the host. */
+/* A board on whichever back end runs the job: its memory, its layouts, and what is measured of it. */
 #pragma once
 
 #include "gpu/kinds/life/backend.h"
@@ -11,26 +11,42 @@ typedef struct {
     const life_backend *backend;
     const life_stepper *stepper;
     bool packed;
+    bool has_asked_compiler;
     uint64_t *memory[3];
-    life_grid band; /* the host's staging buffer for copies to and from the device */
+    life_stats *totals; /* on the device, for whatever is being added up */
+
+    uint64_t seed; /* of a soup */
+    uint64_t generation;
+    life_box area; /* that the grid covers: from (0, 0), or anywhere on the plane. If empty, the grid is one
+                      cell */
+    bool is_plane;
+    uint64_t safe_generations; /* on the plane, for which no cell can reach an edge */
 } life_world;
 
-/* Makes generation 0. Call life_world_destroy afterwards, whether or not it succeeds. */
+/* It has no board yet. Call life_world_destroy afterwards, whether or not it succeeds. */
 bool life_world_create(life_world *world, job_run *run);
 void life_world_destroy(life_world *world, job_run *run);
+
+/* Makes generation 0, from the job's pattern or the world's seed. */
+bool life_world_start(life_world *world, job_run *run);
+
+/* Each replaces the board by one that covers this area: an empty one, or one with the cells that lie there.
+ */
+bool life_world_clear(life_world *world, job_run *run, life_box area);
+bool life_world_move(life_world *world, job_run *run, life_box area);
 
 /* Each converts the board if need be: to the stepper's layout, or to the stored one that all else reads. */
 life_board *life_world_packed(life_world *world);
 const life_board *life_world_unpacked(life_world *world);
 
-bool life_world_stats(life_world *world, job_run *run, life_stats *stats);
+/* Its positions are in the grid. */
+bool life_world_stats(life_world *world, job_run *run, bool with_checksum, life_stats *stats);
 
-/* Saves or restores the cells, without the packing and padding that differ between back ends. */
-bool life_world_transfer(life_world *world, job_run *run, checkpoint *saved);
+/* In the world's coordinates. With no cells it is all zeros. */
+life_box life_bounding_box(const life_world *world, const life_stats *stats);
 
-/* Is given some rows on the host, from `top` on. Returns false if the run has failed. */
-typedef bool life_band_visitor(void *context, const life_grid *band, int64_t top);
+/* `sum` may be NULL, and then nothing waits for the device. */
+bool life_world_do(const life_world *world, job_run *run, const life_region_task *task, uint64_t *sum);
 
-/* Visits the rows from `top` up to, but not including, `bottom`. */
-bool life_world_visit(life_world *world, job_run *run, int64_t top, int64_t bottom, life_band_visitor *visit,
-                      void *context);
+/* The soup with this seed, at the spec's density. */
+life_soup life_soup_of(const life_spec *spec, uint64_t seed);

@@ -1,25 +1,23 @@
-/* The keys, result, files and costs of `life`. */
+/* The keys, result and files of `life`. */
 #include "protocol/kinds/life/spec.h"
 
-#include "protocol/base/portable.h"
-#include "protocol/formats/picture.h"
+#include "protocol/kinds/life/cost.h"
 #include "protocol/kinds/life/resolve.h"
 
-#include <math.h>
-
-static const double MAX_USUAL_RLE_CELLS = 1 << 24;
-
-static const char *const BOUNDARIES[] = {[LIFE_TORUS] = "torus", [LIFE_DEAD] = "dead", NULL};
+static const char *const BOUNDARIES[] = {
+    [LIFE_TORUS] = "torus", [LIFE_DEAD] = "dead", [LIFE_PLANE] = "plane", NULL};
+static const char *const CONDITIONS[] = {
+    [LIFE_UNTIL_REPEAT] = "repeat", [LIFE_UNTIL_STEADY] = "steady", NULL};
 
 static const param PARAMS[] = {
     {PARAM(life_spec, generations), .max = INT64_C(1) << 62, .max_is_capacity = true,
-     .summary = "steps to take; required, unless a competition file gives it"},
+     .summary = "steps to take; with until, the most to take, else 1e6. A competition file gives it too"},
     {PARAM(life_spec, width), .min = 1, .max = LIFE_MAX_SIDE, .max_is_capacity = true,
      .summary = "of the grid; with a pattern and no size, the grid acts as the unbounded plane"},
     {PARAM(life_spec, height), .min = 1, .max = LIFE_MAX_SIDE, .max_is_capacity = true,
      .summary = "of the grid; one side given alone stands for both"},
     {PARAM(life_spec, boundary), .choices = BOUNDARIES, .default_json = "\"torus\"",
-     .summary = "whether the edges join, or all beyond them is dead"},
+     .summary = "whether the edges join, all beyond them is dead, or the grid grows with the pattern"},
     {PARAM(life_spec, rule), .max = 200,
      .summary = "as in Golly, like B36/S23, B2-a/S12 or 345/2/4; else the pattern's, else B3/S23"},
     {PARAM(life_spec, pattern),
@@ -33,23 +31,49 @@ static const param PARAMS[] = {
      .summary = "pixels along the picture's longer side; else the grid's, from 512 to 2048"},
     {PARAM(life_spec, every), .min = 1, .max = INT64_C(1) << 62, .max_is_capacity = true,
      .summary = "record at generation 0, every multiple of this, and the last"},
+    {PARAM(life_spec, until), .choices = CONDITIONS,
+     .summary = "stop once the cells repeat, or once the population has been periodic for a while"},
+    {PARAM(life_spec, patience), .min = 4, .max = 1000000, .max_is_capacity = true, .default_json = "1024",
+     .summary = "with until steady: for how many generations; periods up to a quarter of it are found"},
+    {PARAM(life_spec, soups), .min = 1, .max = 100000000, .max_is_capacity = true,
+     .summary = "run this many soups, with the seeds from seed on"},
+    {0},
+};
+
+static const param LONGEST[] = {
+    {"seed", PARAM_SEED, .required = true, .summary = "with which a job of its own runs this soup"},
+    {"lifespan", PARAM_INTEGER, .required = true, .summary = "in generations"},
     {0},
 };
 
 static const param RESULT[] = {
-    {"width", PARAM_INTEGER, .required = true, .summary = "of the grid"},
-    {"height", PARAM_INTEGER, .required = true, .summary = "of the grid"},
+    {"width", PARAM_INTEGER, .required = true, .summary = "of the grid; on the plane, of the bounding box"},
+    {"height", PARAM_INTEGER, .required = true, .summary = "of the grid; on the plane, of the bounding box"},
     {"rule", PARAM_TEXT, .required = true, .summary = "in its canonical form"},
-    {"generations", PARAM_INTEGER, .required = true, .summary = "the steps that were taken"},
-    {"population", PARAM_INTEGER, .required = true, .summary = "of the last generation"},
-    {"bounding_box", PARAM_LIST, ITEMS(integer_field), .min = 4, .max = 4, .required = true, .nullable = true,
-     .summary = "[x, y, width, height] of the last generation; null if it is empty"},
-    {"checksum", PARAM_TEXT, .required = true, .summary = "of the last generation, as 16 hex digits"},
+    {"generations", PARAM_INTEGER, .summary = "the steps that were taken; not with soups"},
+    {"population", PARAM_INTEGER, .summary = "of the last generation; not with soups"},
+    {"bounding_box", PARAM_LIST, ITEMS(integer_field), .min = 4, .max = 4, .nullable = true,
+     .summary = "[x, y, width, height] of the last generation; null if it is empty; not with soups"},
+    {"checksum", PARAM_TEXT, .required = true,
+     .summary = "of the last generation, as 16 hex digits; with soups, the sum of theirs"},
+    {"settled", PARAM_JSON, .summary = "with until: whether it did; with soups, how many did"},
+    {"lifespan", PARAM_INTEGER, .nullable = true,
+     .summary = "with until: the generation from which it is settled"},
+    {"period", PARAM_INTEGER, .nullable = true, .summary = "with until: of its cells, or of its population"},
+    {"displacement", PARAM_LIST, ITEMS(integer_field), .min = 2, .max = 2, .nullable = true,
+     .summary = "with until: [dx, dy] in a period, for repeat on the plane; else null"},
+    {"soups", PARAM_INTEGER, .summary = "with soups: how many were run"},
+    {"mean_population", PARAM_REAL, .summary = "with soups: of their last generations"},
+    {"mean_lifespan", PARAM_REAL, .nullable = true, .summary = "with soups and until: of those that settled"},
+    {"longest", PARAM_STRUCT, .members = LONGEST, .nullable = true,
+     .summary = "with soups and until: the first of those that settled last"},
     {0},
 };
 
 static const job_example EXAMPLES[] = {
     {"The R-pentomino settles", "'pattern': 'b2o$2o$bo!', 'generations': 1103, 'width': 640, 'every': 5"},
+    {"When does diehard vanish?", "'pattern': '6bo$2o$bo3b3o!', 'until': 'repeat'"},
+    {"Which of 1000 soups lives longest?", "'soups': 1000, 'width': 32, 'until': 'repeat'"},
     {"A Day and Night soup", "'rule': 'B3678/S34678', 'width': 512, 'generations': 2000, 'every': 10"},
     {"Star Wars, whose cells fade", "'rule': '345/2/4', 'width': 256, 'generations': 300, 'every': 2"},
     {"Bugs, in Larger than Life", "'rule': 'R5,C0,M1,S34..58,B34..45,NM', 'width': 512, 'generations': 200"},
@@ -69,97 +93,21 @@ static const output_kind OUTPUTS[] = {
     [LIFE_POPULATION_CSV] = {"population.csv", "text/csv", "the population at each record; usual with every"},
     [LIFE_FRAMES_TXT] = {"frames.txt", "text/plain",
                          "generation 1 and each later record as rows; usual for a competition file"},
+    [LIFE_ANIMATION_GIF] = {"animation.gif", "image/gif", "a frame for each record; on request, with every"},
+    [LIFE_SOUPS_CSV] = {"soups.csv", "text/csv", "a row for each soup; usual up to 1e6 soups"},
     {0},
 };
 
-static double records_of(const life_spec *spec)
-{
-    return 2 + (spec->every.origin != ABSENT
-                    ? floor((double)spec->generations.value / (double)spec->every.value)
-                    : 0);
-}
-
-static double picture_bytes(const life_spec *spec)
-{
-    const picture_size size = picture_size_of(spec->width.value, spec->height.value, spec->image_size.value);
-    return (double)(size.width * size.height);
-}
-
-static output_plan plan_output(const void *typed, int output)
-{
-    const life_spec *const spec = typed;
-    const double cells = (double)spec->width.value * (double)spec->height.value;
-    const double text_bytes = cells + (double)spec->height.value;
-    switch (output) {
-    case LIFE_FINAL_PNG:
-        return (output_plan){.usual = true, .bytes = picture_bytes(spec)};
-    case LIFE_FINAL_RLE:
-        return (output_plan){.usual = true,
-                             .too_big_to_be_usual = cells > MAX_USUAL_RLE_CELLS,
-                             .bytes = cells / 4 * life_rule_planes(&spec->transitions)};
-    case LIFE_POPULATION_CSV:
-        return (output_plan){.usual = spec->every.origin != ABSENT, .bytes = 16 * records_of(spec)};
-    case LIFE_FRAMES_TXT:
-        return (output_plan){.usual = spec->is_competition, .bytes = text_bytes * records_of(spec)};
-    default:
-        return (output_plan){.bytes = text_bytes};
-    }
-}
-
-/* The time of a generation, against that of Conway's rule. */
-static double effort_of(const life_rule *rule)
-{
-    if (rule->family == LIFE_LARGER) {
-        return 40;
-    }
-    return life_rule_is_totalistic(rule) ? life_rule_planes(rule) : 10;
-}
-
-bool life_is_narrow(const life_spec *spec)
-{
-    return spec->width.value <= 1024 && spec->height.value >= greater(16 * spec->width.value, 4096);
-}
-
-/* With the padding of its rows. */
-static double bytes_of_plane(int64_t width, int64_t height)
-{
-    const double words = ceil((double)width / 64) + 2;
-    return 8 * (words > 8 ? words + 7 : words) * (double)height;
-}
-
-static job_cost cost(const void *typed, output_set outputs)
-{
-    const life_spec *const spec = typed;
-    const int planes = life_rule_planes(&spec->transitions);
-    const double upright_bytes = bytes_of_plane(spec->width.value, spec->height.value);
-    const double plane_bytes =
-        life_is_narrow(spec) ? bytes_of_plane(spec->height.value, spec->width.value) : upright_bytes;
-    const double grid_bytes = plane_bytes * planes;
-    const double kept_upright = life_is_narrow(spec) ? upright_bytes * planes : 0;
-    const double effort = effort_of(&spec->transitions);
-    /* Filling and reading the grid cost some ten. */
-    const double steps = (double)spec->generations.value + 10 * upright_bytes / plane_bytes;
-    const double stops =
-        output_in(outputs, LIFE_POPULATION_CSV) || output_in(outputs, LIFE_FRAMES_TXT) ? records_of(spec) : 0;
-
-    /* Two copies of the grid; a small one has mailboxes in place of the second, four times its size. */
-    const double working_bytes = 2 * grid_bytes + fmin(3 * grid_bytes, 4 << 20) + kept_upright;
-    return (job_cost){
-        .memory_bytes = working_bytes + (output_in(outputs, LIFE_FINAL_PNG) ? picture_bytes(spec) : 0),
-        .seconds = {[BACKEND_CUDA] = steps * effort * (2e-7 + plane_bytes / 3e12) + stops * 1e-5,
-                    [BACKEND_CPU] = steps * effort * (5e-8 + plane_bytes / 5e9)},
-    };
-}
-
 const job_kind LIFE_KIND = {
     .name = "life",
-    .summary = "A cellular automaton, such as Conway's Life, on a finite grid",
+    .summary = "A cellular automaton, such as Conway's Life: what a pattern becomes, or many soups",
     .examples = EXAMPLES,
     .params = PARAMS,
     .spec_size = sizeof(life_spec),
     .result = RESULT,
     .outputs = OUTPUTS,
+    .check = life_check,
     .resolve = life_resolve,
-    .plan_output = plan_output,
-    .cost = cost,
+    .plan_output = life_plan_output,
+    .cost = life_cost,
 };

@@ -92,6 +92,13 @@ static bool add_quadrant(const quadtree *tree, node *branch, int quadrant, int64
     if (branch->level == 1 && number >= LIFE_MAX_STATES) {
         return source_fail(&reader->in, reader->why, "a state is at most %d", LIFE_MAX_STATES - 1);
     }
+    if (branch->level == 1) {
+        int state = (int)number;
+        if (!life_reader_translate(reader, &state)) {
+            return false;
+        }
+        number = state;
+    }
     if (branch->level > 1 && number >= tree->count) {
         return source_fail(&reader->in, reader->why,
                            "node %" PRId64 " is not among the %" PRIu32 " that come before this one", number,

@@ -5,6 +5,7 @@
 #include "protocol/kinds/life/rule.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     BLOCK_VALUES = 2048
@@ -22,10 +23,11 @@ static bool add_values(life_reader *reader, const double *values, int64_t count,
         }
         const int64_t x = first.x + (is_column ? 0 : start);
         const int64_t y = first.y + (is_column ? start : 0);
-        if (state < 0 || state >= LIFE_MAX_STATES) {
+        if (!(state >= 0 && state < LIFE_MAX_STATES) || state != floor(state)) {
             return fail(reader->why, FAIL_INVALID, NULL,
-                        "the value at [%" PRId64 ", %" PRId64 "] is %.0f, but a state is from 0 to %d", y, x,
-                        state, LIFE_MAX_STATES - 1);
+                        "the value at [%" PRId64 ", %" PRId64
+                        "] is %.15g, but a state is a whole number from 0 to %d",
+                        y, x, state, LIFE_MAX_STATES - 1);
         }
         if (state > 0 && !life_reader_add_run(reader, (life_run){x, y, end - start, (int)state})) {
             return false;
@@ -41,10 +43,6 @@ static bool read_cells(life_reader *reader, npy_reader *array)
                     "the array must have 2 dimensions, [y, x], and some cells; it has %d, and %" PRId64
                     " values",
                     array->dimensions, array->count);
-    }
-    if (array->is_real) {
-        return fail(reader->why, FAIL_INVALID, NULL,
-                    "the array holds reals, but states are whole numbers; save array.astype('uint8')");
     }
     *reader->pattern =
         (life_pattern){.width = array->shape[1], .height = array->shape[0], .box_is_grid = true};

@@ -18,6 +18,11 @@ typedef struct {
     void *context;
 } life_painter;
 
+typedef enum {
+    LIFE_STATES_AS_WRITTEN,
+    LIFE_STATES_OF_HISTORY /* the odd ones are read as 1, and the even ones as 0 */
+} life_state_meaning;
+
 /* The outermost cells that are not in state 0. */
 typedef struct {
     int64_t left;

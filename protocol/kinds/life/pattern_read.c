@@ -110,8 +110,8 @@ static bool read_text(life_reader *reader, life_format *format)
     return source_close(&reader->in, reader->why) && read;
 }
 
-bool life_pattern_read(const source_location *location, const life_painter *painter, life_pattern *pattern,
-                       failure *why)
+bool life_pattern_read(const source_location *location, life_state_meaning meaning,
+                       const life_painter *painter, life_pattern *pattern, failure *why)
 {
     *pattern = (life_pattern){0};
     source in;
@@ -122,6 +122,7 @@ bool life_pattern_read(const source_location *location, const life_painter *pain
     if (!source_close(&in, why) || format == NULL) {
         return false;
     }
-    life_reader reader = {.location = location, .pattern = pattern, .painter = painter, .why = why};
+    life_reader reader = {
+        .location = location, .meaning = meaning, .pattern = pattern, .painter = painter, .why = why};
     return format == life_read_npy ? format(&reader) : read_text(&reader, format);
 }

@@ -6,5 +6,5 @@
 #include "protocol/kinds/life/pattern.h"
 
 /* `painter` may be NULL. */
-bool life_pattern_read(const source_location *location, const life_painter *painter, life_pattern *pattern,
-                       failure *why);
+bool life_pattern_read(const source_location *location, life_state_meaning meaning,
+                       const life_painter *painter, life_pattern *pattern, failure *why);

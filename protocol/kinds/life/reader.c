@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    HISTORY_BOUNDARY = 6 /* the last state of a History rule */
+};
+
 life_extent life_extent_union(life_extent one, life_extent other)
 {
     return (life_extent){lesser(one.left, other.left), lesser(one.top, other.top),
@@ -25,8 +29,33 @@ void life_reader_add_extent(life_reader *reader, life_extent cells, int highest_
     }
 }
 
+bool life_reader_translate(life_reader *reader, int *state)
+{
+    if (reader->meaning == LIFE_STATES_AS_WRITTEN) {
+        return true;
+    }
+    if (*state < HISTORY_BOUNDARY) {
+        *state %= 2;
+        return true;
+    }
+    if (*state == HISTORY_BOUNDARY) {
+        fail(reader->why, FAIL_UNSUPPORTED, NULL,
+             "state 6 of a History rule, which kills its neighbours, is not offered");
+    } else {
+        fail(reader->why, FAIL_INVALID, NULL,
+             "a cell is in state %d, but the states of a History rule end at 6", *state);
+    }
+    return reader->in.line > 0 && source_blame_line(&reader->in, reader->why);
+}
+
 bool life_reader_add_run(life_reader *reader, life_run run)
 {
+    if (!life_reader_translate(reader, &run.state)) {
+        return false;
+    }
+    if (run.state == 0) {
+        return true;
+    }
     life_reader_add_extent(reader, (life_extent){run.x, run.y, run.x + run.length - 1, run.y}, run.state);
     return reader->painter == NULL || reader->painter->paint(reader->painter->context, run);
 }

@@ -14,12 +14,16 @@ static const int64_t LIFE_MAX_COORDINATE = INT64_C(1) << LIFE_MAX_COORDINATE_LOG
 typedef struct {
     const source_location *location;
     source in; /* of a format that is text */
+    life_state_meaning meaning;
     life_pattern *pattern;
     const life_painter *painter;
     failure *why;
 } life_reader;
 
-/* Adds a run to the pattern's extent, and paints it if there is a painter. */
+/* Turns a state as it is written into the one that it means. */
+bool life_reader_translate(life_reader *reader, int *state);
+
+/* Translates its state, adds a run to the pattern's extent, and paints it if there is a painter. */
 bool life_reader_add_run(life_reader *reader, life_run run);
 
 /* Adds cells to the pattern's extent without painting them. */

@@ -3,4 +3,5 @@
 
 #include "protocol/kinds/life/spec.h"
 
+bool life_check(job_spec *job, failure *why);
 bool life_resolve(job_spec *job, const job_inputs *inputs, failure *why);

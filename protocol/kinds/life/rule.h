@@ -40,6 +40,7 @@ typedef struct {
     int range;
     int states;
     bool counts_self;
+    bool has_history; /* its name ends in "History", which changes only how a pattern's states are read */
     life_condition birth;
     life_condition survival;
 } life_rule;
@@ -51,7 +52,7 @@ typedef struct {
 /* Reads up to a ':', where the suffix for a grid begins. */
 bool life_rule_read(const char *text, life_rule *rule, failure *why);
 
-/* As Golly 3.3 spells it. */
+/* As Golly 3.3 spells it, without "History". */
 life_rule_name life_rule_write(const life_rule *rule);
 
 /* Whether a cell is born with no live neighbour. */

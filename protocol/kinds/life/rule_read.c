@@ -182,6 +182,50 @@ static bool take_limits(const char **text, const char *label, const char *betwee
     return take_number(text, label, &condition->min) && take_number(text, between, &condition->max);
 }
 
+static bool take_neighbourhood_letter(const char *text, life_rule *rule, failure *why)
+{
+    if (strcmp(text, "m") != 0 && strcmp(text, "n") != 0) {
+        return fail(why, FAIL_UNSUPPORTED, NULL, "only the neighbourhoods NM and NN are offered");
+    }
+    rule->neighbourhood = *text == 'm' ? LIFE_MOORE : LIFE_VON_NEUMANN;
+    return true;
+}
+
+/* A list of counts and ranges, as in "4,7-9". Returns its length, and keeps its last item. */
+static int take_ranges(const char **text, life_condition *condition)
+{
+    int count = 0;
+    const char *rest = *text;
+    for (; take_number(&rest, count > 0 ? "," : "", &condition->min); count++) {
+        *text = rest;
+        condition->max = condition->min;
+        if (take_number(&rest, "-", &condition->max)) {
+            *text = rest;
+        }
+    }
+    return count;
+}
+
+/* Golly 4's spelling, from after the "s" of "r5,c2,s33-57,b34-45,nn". */
+static bool read_hrot(const char *text, life_rule *rule, failure *why)
+{
+    const int survival_ranges = take_ranges(&text, &rule->survival);
+    if (!text_take(&text, ",b")) {
+        return refuse_form(why);
+    }
+    const int birth_ranges = take_ranges(&text, &rule->birth);
+    const bool names_neighbourhood = text_take(&text, ",n");
+    if (names_neighbourhood == (*text == '\0')) {
+        return refuse_form(why);
+    }
+    if (survival_ranges != 1 || birth_ranges != 1) {
+        return fail(why, FAIL_UNSUPPORTED, NULL,
+                    "an HROT rule is offered only if S and B each have one range, like R5,C2,S33-57,B34-45");
+    }
+    return (!names_neighbourhood || take_neighbourhood_letter(text, rule, why)) &&
+           check_larger_than_life(rule, why);
+}
+
 /* "r5,c0,m1,s34..58,b34..45,nm" */
 static bool read_larger_than_life(const char *text, life_rule *rule, failure *why)
 {
@@ -189,8 +233,7 @@ static bool read_larger_than_life(const char *text, life_rule *rule, failure *wh
         return refuse_form(why);
     }
     if (text_take(&text, ",s")) {
-        return fail(why, FAIL_UNSUPPORTED, NULL,
-                    "HROT rules are not offered, only Larger than Life, like R5,C0,M1,S34..58,B34..45,NM");
+        return read_hrot(text, rule, why);
     }
     int middle = 0;
     if (!take_number(&text, ",m", &middle) || middle > 1 ||
@@ -198,12 +241,8 @@ static bool read_larger_than_life(const char *text, life_rule *rule, failure *wh
         !text_take(&text, ",n") || *text == '\0') {
         return refuse_form(why);
     }
-    if (strcmp(text, "m") != 0 && strcmp(text, "n") != 0) {
-        return fail(why, FAIL_UNSUPPORTED, NULL, "only the neighbourhoods NM and NN are offered");
-    }
     rule->counts_self = middle == 1;
-    rule->neighbourhood = *text == 'm' ? LIFE_MOORE : LIFE_VON_NEUMANN;
-    return check_larger_than_life(rule, why);
+    return take_neighbourhood_letter(text, rule, why) && check_larger_than_life(rule, why);
 }
 
 /* Kellie Evans's "5,34,45,34,58". */
@@ -217,7 +256,7 @@ static bool read_five_numbers(const char *text, life_rule *rule, failure *why)
     return check_larger_than_life(rule, why);
 }
 
-/* Such as WireWorld, W30, MAPARYX or B3/S23History. */
+/* Such as WireWorld, W30, MAPARYX or B3/S23Super. */
 static bool is_other_name(const char *text)
 {
     const bool begins_as_a_rule = strncmp(text, "bs", 2) == 0 || strncmp(text, "sb", 2) == 0 ||
@@ -244,9 +283,27 @@ static bool read_normalised(const char *text, life_rule *rule, failure *why)
     return strchr(text, ',') != NULL ? read_five_numbers(text, rule, why) : read_range_one(text, rule, why);
 }
 
+static bool cut_history(char *text)
+{
+    static const char ENDING[] = "history";
+    const size_t length = strlen(text);
+    const bool has_it = length > strlen(ENDING) && strcmp(text + length - strlen(ENDING), ENDING) == 0;
+    if (has_it) {
+        text[length - strlen(ENDING)] = '\0';
+    }
+    return has_it;
+}
+
+static bool check_history(const life_rule *rule, failure *why)
+{
+    return !rule->has_history || rule->states == 2 ||
+           fail(why, FAIL_UNSUPPORTED, NULL, "History is offered only after a rule of two states");
+}
+
 bool life_rule_read(const char *text, life_rule *rule, failure *why)
 {
-    *rule = (life_rule){.range = 1, .states = 2};
-    return read_normalised(phrase_folded(text, strcspn(text, ":")).text, rule, why) ||
+    phrase normalised = phrase_folded(text, strcspn(text, ":"));
+    *rule = (life_rule){.range = 1, .states = 2, .has_history = cut_history(normalised.text)};
+    return (read_normalised(normalised.text, rule, why) && check_history(rule, why)) ||
            fail(why, why->code, NULL, "cannot run \"%.80s\": %s", text, why->detail);
 }

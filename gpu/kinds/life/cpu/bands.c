@@ -72,10 +72,15 @@ PORTABLE void step_chunk(bool conway, int rows, const life_board *board, const u
     }
 }
 
+PORTABLE uint64_t *buffer_of(const life_board *board, int64_t generation)
+{
+    return generation % 2 == 0 ? board->grid.words : board->spare;
+}
+
 PORTABLE void step_unrolled(int rows, const life_board *board, int64_t generation, int64_t top)
 {
-    const uint64_t *const from = generation % 2 == 0 ? board->grid.words : board->spare;
-    uint64_t *const to = generation % 2 == 0 ? board->spare : board->grid.words;
+    const uint64_t *const from = buffer_of(board, generation);
+    uint64_t *const to = buffer_of(board, generation + 1);
     for (int64_t first = 0; first < life_row_words(&board->grid); first += CHUNK_WORDS) {
         if (board->rule.table.is_conway) {
             step_chunk(true, rows, board, from, to, top, first);
@@ -86,36 +91,71 @@ PORTABLE void step_unrolled(int rows, const life_board *board, int64_t generatio
     write_ghosts(board, to, top, top + rows);
 }
 
-/* Advances these rows by one generation, counted from the start of the pass. */
-VECTORISED static void step_rows(const life_board *board, int64_t generation, int64_t top, int64_t bottom)
+PORTABLE uint64_t count_rows(const life_grid *grid, const uint64_t *cells, int64_t top, int64_t bottom)
 {
-    for (; top + UNROLLED_ROWS <= bottom; top += UNROLLED_ROWS) {
-        step_unrolled(UNROLLED_ROWS, board, generation, top);
+    const int64_t whole_words = grid->width / 64;
+    const uint64_t within = low_bits(grid->width % 64);
+    int64_t alive = 0;
+    for (const uint64_t *row = cells + top * grid->pitch; row < cells + bottom * grid->pitch;
+         row += grid->pitch) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < whole_words; i++) {
+            alive += count_bits(row[i]);
+        }
+        alive += count_bits(row[whole_words] & within);
     }
-    for (; top < bottom; top++) {
-        step_unrolled(1, board, generation, top);
+    return (uint64_t)alive;
+}
+
+/*
+ * Advances these rows by one generation, counted from the start of the pass. For a census it counts them,
+ * while they are still in the cache.
+ */
+VECTORISED static void step_rows(const life_board *board, int64_t generation, int64_t top, int64_t bottom,
+                                 uint64_t populations[MAX_DEPTH])
+{
+    int64_t y = top;
+    for (; y + UNROLLED_ROWS <= bottom; y += UNROLLED_ROWS) {
+        step_unrolled(UNROLLED_ROWS, board, generation, y);
+    }
+    for (; y < bottom; y++) {
+        step_unrolled(1, board, generation, y);
+    }
+    if (top < bottom && life_census_entry(board->census, (int)generation + 1) != NULL) {
+        populations[generation] += count_rows(&board->grid, buffer_of(board, generation + 1), top, bottom);
     }
 }
 
-static void step_band(const life_board *board, int64_t depth, int64_t top, int64_t bottom)
+static void step_band(const life_board *board, int64_t depth, int64_t top, int64_t bottom,
+                      uint64_t *populations)
 {
     const int64_t stride = divide_up(STRIDE_WORDS, UNROLLED_ROWS * board->grid.pitch) * UNROLLED_ROWS;
     for (int64_t y = top; y < bottom; y += stride) {
         for (int64_t generation = 0; generation < depth; generation++) {
             step_rows(board, generation, greater(y - generation, top + generation),
-                      lesser(y + stride, bottom) - generation);
+                      lesser(y + stride, bottom) - generation, populations);
         }
     }
 }
 
 /* Fills in the wedge between the band that begins at `top` and the band above it. */
-static void step_wedge(const life_board *board, int64_t depth, int64_t top)
+static void step_wedge(const life_board *board, int64_t depth, int64_t top, uint64_t *populations)
 {
     const int64_t above = top > 0 ? top : board->grid.height;
     for (int64_t generation = 1; generation < depth; generation++) {
-        step_rows(board, generation, above - generation, above);
-        step_rows(board, generation, top, top + generation);
+        step_rows(board, generation, above - generation, above, populations);
+        step_rows(board, generation, top, top + generation, populations);
     }
+}
+
+static void add_to_census(life_board *board, int depth, const uint64_t *populations)
+{
+    for (int generation = 0; generation < depth; generation++) {
+        if (populations[generation] != 0) {
+            add_atomically(life_census_entry(board->census, generation + 1), populations[generation]);
+        }
+    }
+    board->census = life_census_after(board->census, depth);
 }
 
 static void await_other_bands(void)
@@ -144,9 +184,11 @@ static void advance(life_board *board, uint64_t generations)
         const int64_t max_depth = greater(lesser(height / omp_get_num_threads() / 2, MAX_DEPTH), 1);
         for (int64_t left = (int64_t)generations, depth = 0; left > 0; left -= depth) {
             depth = lesser(left, max_depth);
-            step_band(&own, depth, top, bottom);
+            uint64_t populations[MAX_DEPTH] = {0};
+            step_band(&own, depth, top, bottom, populations);
             await_other_bands();
-            step_wedge(&own, depth, top);
+            step_wedge(&own, depth, top, populations);
+            add_to_census(&own, (int)depth, populations);
             await_other_bands();
             if (depth % 2 == 1) {
                 swap_buffers(&own);
@@ -167,4 +209,11 @@ static void pack(life_board *board)
  * The ghosts lie outside the grid's cells, so there is nothing to unpack. The granularity is half a pass,
  * since a whole one over a large grid would make too long a slice.
  */
-const life_stepper LIFE_BANDS = {MAX_DEPTH / 2, life_grid_words, pack, advance, life_count_on_cpu, NULL};
+const life_stepper LIFE_BANDS = {
+    .granularity = MAX_DEPTH / 2,
+    .max_census_every = 4 * MAX_DEPTH,
+    .spare_words = life_grid_words,
+    .pack = pack,
+    .advance = advance,
+    .add_population = life_count_on_cpu,
+};

@@ -4,7 +4,8 @@
 #include "gpu/kinds/life/ops/transpose.h"
 
 enum {
-    LINE_WORDS = 8
+    LINE_WORDS = 8,
+    PLANE_MARGIN = 32
 };
 
 static const life_stepper *choose_stepper(const life_board *board)
@@ -42,16 +43,23 @@ static void paint(const life_board *board, const life_patch *patches, int64_t co
     }
 }
 
-static void add_stats(const life_board *board, life_rows rows, life_stats *total)
+VECTORISED static void add_row_stats(const life_grid *grid, int64_t y, bool with_checksum, life_stats *total)
+{
+    life_stats stats = life_stats_empty();
+    for (int64_t index = 0; index < life_row_words(grid); index++) {
+        life_stats_add_word(&stats, grid, y, index, with_checksum);
+    }
+    life_stats_merge(total, &stats);
+}
+
+static void add_stats(const life_board *board, life_rows rows, bool with_checksum, life_stats *total)
 {
 #pragma omp parallel num_threads(life_threads_for(board))
     {
         life_stats part = life_stats_empty();
 #pragma omp for nowait
         for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
-            for (int64_t index = 0; index < life_row_words(&board->grid); index++) {
-                life_stats_add_word(&part, &board->grid, y, index);
-            }
+            add_row_stats(&board->grid, y, with_checksum, &part);
         }
 #pragma omp critical
         life_stats_merge(total, &part);
@@ -81,4 +89,32 @@ static void transpose(const life_board *board, const life_grid *to)
     }
 }
 
-const life_backend LIFE_ON_CPU = {pitch, choose_stepper, fill_soup, paint, add_stats, draw, transpose};
+static void do_region_task(device_stream *stream, const life_region_task *task, life_rows rows, uint64_t *sum)
+{
+    const life_board extent = {.grid = task->region, .stream = stream};
+    uint64_t part = 0;
+#pragma omp parallel for num_threads(life_threads_for(&extent)) reduction(+ : part)
+    for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
+        const life_region_task own = *task;
+        for (int plane = 0; plane < own.region.planes; plane++) {
+            for (int64_t index = 0; index < life_row_words(&own.region); index++) {
+                part += life_region_word(&own, y, plane, index);
+            }
+        }
+    }
+    *sum += part;
+}
+
+const life_backend LIFE_ON_CPU = {
+    .plane_margin = PLANE_MARGIN,
+    .pitch = pitch,
+    .choose_stepper = choose_stepper,
+    .fill_soup = fill_soup,
+    .paint = paint,
+    .add_stats = add_stats,
+    .draw = draw,
+    .transpose = transpose,
+    .do_region_task = do_region_task,
+    .batch_needs = life_batch_needs_on_cpu,
+    .run_batch = life_run_batch_on_cpu,
+};

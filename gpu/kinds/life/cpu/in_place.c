@@ -169,4 +169,9 @@ static void advance(life_board *board, uint64_t generations)
     }
 }
 
-const life_stepper LIFE_IN_PLACE = {1, life_alive_mask_words, NULL, advance, life_count_on_cpu, NULL};
+const life_stepper LIFE_IN_PLACE = {
+    .granularity = 1,
+    .spare_words = life_alive_mask_words,
+    .advance = advance,
+    .add_population = life_count_on_cpu,
+};

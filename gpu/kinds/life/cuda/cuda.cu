@@ -6,6 +6,8 @@
 namespace
 {
 
+constexpr int PLANE_MARGIN = 256;
+
 __global__ void generate_soup(const life_grid grid, const life_rows rows, const life_soup soup)
 {
     for (int64_t i = thread_index(); i < grid.pitch * rows.count; i += thread_count()) {
@@ -28,12 +30,13 @@ __device__ life_stats shuffle_down(const life_stats &stats, int distance)
             fetch(stats.top),        fetch(stats.right),    fetch(stats.bottom)};
 }
 
-__global__ void reduce_stats(const life_grid grid, const life_rows rows, life_stats *total)
+__global__ void reduce_stats(const life_grid grid, const life_rows rows, bool with_checksum,
+                             life_stats *total)
 {
     const int64_t row_words = life_row_words(&grid);
     life_stats stats = life_stats_empty();
     for (int64_t i = thread_index(); i < row_words * rows.count; i += thread_count()) {
-        life_stats_add_word(&stats, &grid, rows.top + i / row_words, i % row_words);
+        life_stats_add_word(&stats, &grid, rows.top + i / row_words, i % row_words, with_checksum);
     }
     for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
         const life_stats other = shuffle_down(stats, distance);
@@ -63,6 +66,18 @@ __global__ void transpose_tiles(const life_grid from, const life_grid to)
     }
 }
 
+__global__ void visit_region(const life_region_task task, const life_rows rows, uint64_t *sum)
+{
+    const int64_t row_words = life_row_words(&task.region);
+    uint64_t part = 0;
+    for (int64_t i = thread_index(); i < row_words * rows.count; i += thread_count()) {
+        for (int plane = 0; plane < task.region.planes; plane++) {
+            part += life_region_word(&task, rows.top + i / row_words, plane, i % row_words);
+        }
+    }
+    warp_add(sum, part);
+}
+
 const life_stepper *choose_stepper(const life_board *board)
 {
     if (!life_rule_is_life_like(&board->rule)) {
@@ -81,10 +96,10 @@ void paint(const life_board *board, const life_patch *patches, int64_t count)
     launch_striding(board->stream, count, apply_patches, board->grid.words, patches, count);
 }
 
-void add_stats(const life_board *board, life_rows rows, life_stats *total)
+void add_stats(const life_board *board, life_rows rows, bool with_checksum, life_stats *total)
 {
     launch_striding(board->stream, life_row_words(&board->grid) * rows.count, reduce_stats, board->grid, rows,
-                    total);
+                    with_checksum, total);
 }
 
 void draw(const life_board *board, life_picture picture, int64_t top, int64_t bottom)
@@ -99,7 +114,28 @@ void transpose(const life_board *board, const life_grid *to)
     launch_striding(board->stream, life_tile_count(to), transpose_tiles, board->grid, *to);
 }
 
+void do_region_task(device_stream *stream, const life_region_task *task, life_rows rows, uint64_t *sum)
+{
+    launch_striding(stream, life_row_words(&task->region) * rows.count, visit_region, *task, rows, sum);
+}
+
+life_batch_needs batch_needs(device_stream *stream, const life_batch *batch, kernel_module *module)
+{
+    return life_square_side(batch) > 0 ? life_needs_in_registers(stream, batch, module)
+                                       : life_needs_in_memory(stream, batch);
+}
+
+void run_batch(device_stream *stream, const life_batch *batch, kernel_module *module)
+{
+    if (life_square_side(batch) > 0) {
+        life_run_in_registers(stream, batch, module);
+    } else {
+        life_run_in_memory(stream, batch);
+    }
+}
+
 } // namespace
 
-const life_backend LIFE_ON_CUDA = {life_strips_pitch, choose_stepper, fill_soup, paint,
-                                   add_stats,         draw,           transpose};
+const life_backend LIFE_ON_CUDA = {PLANE_MARGIN,   life_strips_pitch, choose_stepper, fill_soup,
+                                   paint,          add_stats,         draw,           transpose,
+                                   do_region_task, batch_needs,       run_batch};

@@ -1,4 +1,4 @@
-/* The ways in which a GPU advances a board. */
+/* The ways in which a GPU advances a board, or a batch of soups. */
 #pragma once
 
 #include "gpu/kinds/life/backend.h"
@@ -16,3 +16,10 @@ bool life_tiles_fit(const life_board *board);
 
 /* The `add_population` of a stepper that packs nothing. */
 void life_count_on_gpu(const life_board *board, uint64_t *total);
+
+/* For a batch with a life_square_side, and for any. */
+life_batch_needs life_needs_in_registers(device_stream *stream, const life_batch *batch,
+                                         kernel_module *module);
+void life_run_in_registers(device_stream *stream, const life_batch *batch, kernel_module *module);
+life_batch_needs life_needs_in_memory(device_stream *stream, const life_batch *batch);
+void life_run_in_memory(device_stream *stream, const life_batch *batch);

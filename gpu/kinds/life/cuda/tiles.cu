@@ -23,6 +23,7 @@ namespace
 constexpr int TILE = 32;
 constexpr int HALO = 16; /* and so the generations in a round */
 constexpr int LANE_ROWS = 2;
+constexpr int MAX_CENSUS_EVERY = 256;
 constexpr int TILE_THREADS = 2 * WARP_LANES; /* few, to spread tiles over the multiprocessors */
 
 using mailbox = cuda::atomic_ref<uint64_t, cuda::thread_scope_device>;
@@ -124,15 +125,25 @@ __device__ void step_window(window_row (&rows)[LANE_ROWS], const window_row (&wi
     }
 }
 
-template <bool CONWAY, bool TORUS>
+/* The tile's own columns of a row. */
+__device__ uint32_t cells_of_tile(window_row row)
+{
+    return __funnelshift_r(row.word[0], row.word[1], HALO);
+}
+
+/* With CENSUS, lane k keeps the tile's population after k + 1 steps of a round, and adds it at the round's
+ * end. */
+template <bool CONWAY, bool TORUS, bool CENSUS>
 __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles,
                                                               const __grid_constant__ life_table table,
-                                                              uint32_t round, uint64_t generations)
+                                                              uint32_t round, uint64_t generations,
+                                                              life_census census)
 {
     const int tile = (int)(thread_index() / WARP_LANES);
     if (tile >= tiles.across * tiles.down) {
         return;
     }
+    const int lane = (int)(threadIdx.x % WARP_LANES);
     const int column = tile % tiles.across;
     const int top = tile / tiles.across * TILE;
     const int tile_rows = min(TILE, tiles.height - top);
@@ -145,12 +156,14 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
     bool is_read[LANE_ROWS];
     bool is_own[LANE_ROWS];
     window_row within[LANE_ROWS];
+    uint32_t counted[LANE_ROWS];
     for (int r = 0; r < LANE_ROWS; r++) {
-        const int offset = (int)(threadIdx.x % WARP_LANES * LANE_ROWS + r - HALO);
+        const int offset = lane * LANE_ROWS + r - HALO;
         y[r] = wrap(top + offset, tiles.height);
         is_read[r] = offset < tile_rows + HALO && (TORUS || y[r] == top + offset);
         is_own[r] = offset >= 0 && offset < tile_rows;
         within[r] = window_of(is_read[r] ? columns_within : 0);
+        counted[r] = is_own[r] ? low_bits(min(own.size, tiles.width)) : 0;
     }
 
     while (generations > 0) {
@@ -182,20 +195,32 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
         }
 
         const int steps = generations < HALO ? (int)generations : HALO;
+        uint32_t population = 0;
 #pragma unroll 16
         for (int step = 0; step < steps; step++) {
             step_window<CONWAY, TORUS>(rows, within, table);
+            if (CENSUS) {
+                const uint32_t total = warp_total(__popc(cells_of_tile(rows[0]) & counted[0]) +
+                                                  __popc(cells_of_tile(rows[1]) & counted[1]));
+                population = lane == step ? total : population;
+            }
         }
         generations -= steps;
         round++;
 
         for (int r = 0; r < LANE_ROWS; r++) {
-            const uint32_t cells =
-                __funnelshift_r(rows[r].word[0], rows[r].word[1], HALO) & low_bits(own.size);
+            const uint32_t cells = cells_of_tile(rows[r]) & low_bits(own.size);
             if (is_own[r]) {
                 mailbox(tiles.slot(round, column, y[r]))
                     .store(message_of(round, cells), cuda::memory_order_relaxed);
             }
+        }
+        if (CENSUS) {
+            uint64_t *const entry = life_census_entry(census, lane + 1);
+            if (population != 0 && entry != nullptr) {
+                add_atomically(entry, population);
+            }
+            census = life_census_after(census, steps);
         }
     }
 }
@@ -243,12 +268,22 @@ __global__ void count_population(const tiling tiles, uint32_t round, uint64_t *t
     warp_add(total, alive);
 }
 
-auto kernel_for(const life_board *board)
+template <bool CENSUS> auto kernel_for(const life_board *board)
 {
     if (board->rule.table.is_conway) {
-        return board->torus ? advance_tiles<true, true> : advance_tiles<true, false>;
+        return board->torus ? advance_tiles<true, true, CENSUS> : advance_tiles<true, false, CENSUS>;
     }
-    return board->torus ? advance_tiles<false, true> : advance_tiles<false, false>;
+    return board->torus ? advance_tiles<false, true, CENSUS> : advance_tiles<false, false, CENSUS>;
+}
+
+auto kernel_for(const life_board *board)
+{
+    return board->census.populations != nullptr ? kernel_for<true>(board) : kernel_for<false>(board);
+}
+
+void trace_tiles(const life_board *board)
+{
+    trace_launch(board->census.populations != nullptr ? "life/tiles/census" : "life/tiles");
 }
 
 int64_t tile_blocks(const tiling &tiles)
@@ -260,7 +295,7 @@ int64_t tile_blocks(const tiling &tiles)
 bool launch_cooperatively(life_board *board, uint64_t generations)
 {
     tiling tiles = tiling_of(board);
-    void *arguments[] = {&tiles, &board->rule.table, &board->round, &generations};
+    void *arguments[] = {&tiles, &board->rule.table, &board->round, &generations, &board->census};
     cudaLaunchCooperativeKernel((const void *)kernel_for(board), tile_blocks(tiles), TILE_THREADS, arguments,
                                 0, board->stream->cuda);
     const cudaError_t status = cudaGetLastError();
@@ -268,7 +303,7 @@ bool launch_cooperatively(life_board *board, uint64_t generations)
         return false;
     }
     cuda_check(board->stream, status);
-    trace_launch("life/tiles");
+    trace_tiles(board);
     board->round += divide_up((int64_t)generations, HALO);
     return true;
 }
@@ -280,10 +315,13 @@ void advance(life_board *board, uint64_t generations)
     }
     const tiling tiles = tiling_of(board);
     for (uint64_t done = 0; done < generations; done += HALO) {
-        trace_launch("life/tiles");
+        trace_tiles(board);
         kernel_for(board)<<<tile_blocks(tiles), TILE_THREADS, 0, board->stream->cuda>>>(
-            tiles, board->rule.table, board->round++, lesser((int64_t)(generations - done), HALO));
+            tiles, board->rule.table, board->round, lesser((int64_t)(generations - done), HALO),
+            board->census);
         check_launch(board->stream);
+        board->round++;
+        board->census = life_census_after(board->census, HALO);
     }
 }
 
@@ -314,7 +352,8 @@ int64_t spare_words(const life_grid *grid)
 
 } // namespace
 
-const life_stepper LIFE_TILES = {HALO, spare_words, pack, advance, add_population, unpack};
+const life_stepper LIFE_TILES = {HALO, MAX_CENSUS_EVERY, LIFE_NO_KERNEL, spare_words,
+                                 pack, advance,          add_population, unpack};
 
 bool life_tiles_fit(const life_board *board)
 {

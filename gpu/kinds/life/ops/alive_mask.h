@@ -75,7 +75,7 @@ PORTABLE life_alive_mask life_alive_mask_at(uint64_t *memory, const life_grid *g
 }
 
 /* Includes one word of padding at the end, which life_corner_read may touch. */
-static inline int64_t life_alive_mask_words(const life_grid *grid)
+PORTABLE int64_t life_alive_mask_words(const life_grid *grid)
 {
     return life_alive_mask_at(NULL, grid).pitch * grid->height + 1;
 }

@@ -19,7 +19,14 @@ typedef struct {
     int planes;
 } life_grid;
 
-static inline int64_t life_grid_words(const life_grid *grid)
+typedef struct {
+    int64_t left;
+    int64_t top;
+    int64_t width;
+    int64_t height;
+} life_box;
+
+PORTABLE int64_t life_grid_words(const life_grid *grid)
 {
     return grid->pitch * grid->planes * grid->height;
 }

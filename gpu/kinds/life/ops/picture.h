@@ -1,4 +1,4 @@
-/* The pixels of final.png. */
+/* The pixels of final.png and animation.gif. */
 #pragma once
 
 #include "gpu/kinds/life/ops/grid.h"
@@ -9,6 +9,7 @@ typedef struct {
     int64_t width;
     int64_t height;
     int states;
+    life_box view; /* the cells that it shows; those outside the grid are dead */
 } life_picture;
 
 /*
@@ -40,21 +41,41 @@ PORTABLE int64_t life_cell_under(int64_t pixel, int64_t cells, int64_t pixels)
     return (int64_t)((double)(pixel * cells) / (double)pixels);
 }
 
+typedef struct {
+    int64_t first;
+    int64_t end;
+} life_span;
+
+/* Along one axis of a view that begins at `start`. There is always at least one. */
+PORTABLE life_span life_cells_under(int64_t pixel, int64_t start, int64_t cells, int64_t pixels)
+{
+    const int64_t first = life_cell_under(pixel, cells, pixels);
+    const life_span span = {start + first,
+                            start + greater(first + 1, life_cell_under(pixel + 1, cells, pixels))};
+    return span;
+}
+
 /* Rounded up, so that a lone glider stays visible on a large grid. */
 PORTABLE uint8_t life_pixel(const life_grid *grid, const life_picture *picture, int64_t column, int64_t row)
 {
-    const int64_t left = life_cell_under(column, grid->width, picture->width);
-    const int64_t top = life_cell_under(row, grid->height, picture->height);
-    const int64_t right = greater(left + 1, life_cell_under(column + 1, grid->width, picture->width));
-    const int64_t bottom = greater(top + 1, life_cell_under(row + 1, grid->height, picture->height));
+    const life_span columns =
+        life_cells_under(column, picture->view.left, picture->view.width, picture->width);
+    const life_span rows = life_cells_under(row, picture->view.top, picture->view.height, picture->height);
+    const int64_t left = greater(columns.first, 0);
+    const int64_t right = lesser(columns.end, grid->width);
 
     int64_t brightness = 0;
-    for (int64_t y = top; y < bottom; y++) {
+    for (int64_t y = greater(rows.first, 0); y < lesser(rows.end, grid->height) && left < right; y++) {
         for (int64_t index = left / 64; 64 * index < right; index++) {
             const uint64_t covered = low_bits(right - 64 * index) & ~low_bits(left - 64 * index);
             brightness += life_brightness(grid, picture->states, y, index, covered);
         }
     }
-    const int64_t max_brightness = life_live_brightness(picture->states) * (right - left) * (bottom - top);
-    return brightness == 0 ? 0 : (uint8_t)divide_up(255 * brightness, max_brightness);
+    if (brightness == 0) {
+        return 0;
+    }
+    /* A view of the plane can be far larger than any grid, so these are divided one by one. */
+    const int64_t in_a_row = divide_up(255 * brightness, rows.end - rows.first);
+    return (uint8_t)divide_up(in_a_row,
+                              life_live_brightness(picture->states) * (columns.end - columns.first));
 }

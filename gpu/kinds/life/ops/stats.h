@@ -30,7 +30,9 @@ PORTABLE void life_stats_merge(life_stats *into, const life_stats *part)
     into->bottom = greater(into->bottom, part->bottom);
 }
 
-PORTABLE void life_stats_add_word(life_stats *stats, const life_grid *grid, int64_t y, int64_t index)
+/* The checksum costs most, with a hash for each live cell. */
+PORTABLE void life_stats_add_word(life_stats *stats, const life_grid *grid, int64_t y, int64_t index,
+                                  bool with_checksum)
 {
     const uint64_t word = life_occupied_word(grid, y, index);
     if (word == 0) {
@@ -38,7 +40,7 @@ PORTABLE void life_stats_add_word(life_stats *stats, const life_grid *grid, int6
     }
     const int64_t x = 64 * index;
     life_stats part = {(uint64_t)count_bits(word), 0, x + lowest_bit(word), y, x + highest_bit(word), y};
-    for (int plane = 0; plane < grid->planes; plane++) {
+    for (int plane = 0; plane < grid->planes && with_checksum; plane++) {
         for (uint64_t rest = life_grid_word(grid, y, plane, index); rest != 0; rest &= rest - 1) {
             part.checksum += splitmix64((uint64_t)(y * grid->width + x + lowest_bit(rest))) << plane;
         }

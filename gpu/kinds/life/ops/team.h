@@ -1,0 +1,92 @@
+/* The threads that work on one soup: a block on a GPU, and a single thread on the CPU. */
+#pragma once
+
+#include "protocol/base/portable.h"
+
+#ifdef __CUDACC__
+
+#include "gpu/device/warp.cuh"
+
+/* All of a team's threads call such a function together. */
+#define TEAMWORK static __device__ __forceinline__
+
+TEAMWORK int team_rank()
+{
+    return (int)threadIdx.x;
+}
+
+TEAMWORK int team_size()
+{
+    return (int)blockDim.x;
+}
+
+TEAMWORK void team_sync()
+{
+    __syncthreads();
+}
+
+/* Gives every thread the sum, and synchronises them. */
+TEAMWORK uint64_t team_sum(uint64_t value)
+{
+    for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    }
+    __syncthreads();
+    if (team_size() == WARP_LANES) {
+        return value;
+    }
+    __shared__ uint64_t of_warps[WARP_LANES];
+    if (team_rank() % WARP_LANES == 0) {
+        of_warps[team_rank() / WARP_LANES] = value;
+    }
+    __syncthreads();
+    uint64_t sum = 0;
+    for (int warp = 0; warp < team_size() / WARP_LANES; warp++) {
+        sum += of_warps[warp];
+    }
+    return sum;
+}
+
+TEAMWORK void lower_atomically(uint64_t *least, uint64_t value)
+{
+    atomicMin((unsigned long long *)least, (unsigned long long)value);
+}
+
+#else
+
+#define TEAMWORK PORTABLE
+
+TEAMWORK int team_rank(void)
+{
+    return 0;
+}
+
+TEAMWORK int team_size(void)
+{
+    return 1;
+}
+
+TEAMWORK void team_sync(void)
+{
+}
+
+TEAMWORK uint64_t team_sum(uint64_t value)
+{
+    return value;
+}
+
+TEAMWORK void lower_atomically(uint64_t *least, uint64_t value)
+{
+#pragma omp critical(lower_atomically)
+    *least = value < *least ? value : *least;
+}
+
+#endif
+
+TEAMWORK void team_copy(uint64_t *to, const uint64_t *from, int words)
+{
+    for (int i = team_rank(); i < words; i += team_size()) {
+        to[i] = from[i];
+    }
+    team_sync();
+}

@@ -1,0 +1,113 @@
+/* Rules that are compiled for a job: the search for a circuit, and the kernels that are made with it. */
+#include "gpu/kinds/life/circuit_search.h"
+#include "gpu/kinds/life/compile.h"
+#include "gpu/kinds/life/kernel_text.h"
+#include "protocol/base/memory.h"
+#include "tests/support/automata.h"
+#include "tests/support/compiler.h"
+#include "tests/unit/launches.h"
+
+static life_compiled_rule rule_named(const char *text)
+{
+    life_rule rule;
+    cr_assert(life_rule_read(text, &rule, &(failure){0}));
+    return life_compile(&rule);
+}
+
+/* `block` is 3 by 3 cells, in rows from the lowest bit. */
+static bool evaluate(const life_netlist *netlist, unsigned block)
+{
+    int signals[LIFE_INPUTS + LIFE_MAX_GATES] = {[LIFE_CELL] = block >> 4 & 1};
+    for (int row = 0; row < 3; row++) {
+        const int sum = count_bits(block >> 3 * row & 7);
+        signals[LIFE_ONES + row] = sum % 2;
+        signals[LIFE_TWOS + row] = sum / 2;
+    }
+    for (int k = 0; k < netlist->count; k++) {
+        const int *const inputs = netlist->gates[k].inputs;
+        const int row = 4 * signals[inputs[0]] + 2 * signals[inputs[1]] + signals[inputs[2]];
+        signals[LIFE_INPUTS + k] = netlist->gates[k].table >> row & 1;
+    }
+    return signals[LIFE_INPUTS + netlist->count - 1];
+}
+
+/* Returns its gates. */
+static int check_circuit(const char *rule)
+{
+    const life_compiled_rule tables = rule_named(rule);
+    life_netlist netlist;
+    cr_assert(life_search_circuit(&tables.table, &netlist), "%s", rule);
+    const uint8_t *const outcomes = plain_automaton_of(rule, 3, 3, false).outcomes;
+    for (unsigned block = 0; block < PLAIN_BLOCKS; block++) {
+        cr_assert(evaluate(&netlist, block) == outcomes[block], "%s at %u", rule, block);
+    }
+    return netlist.count;
+}
+
+Test(life_compiled, the_search_gives_a_short_circuit_that_is_right_for_every_block)
+{
+    assert_count(check_circuit("B2/S"), 6);
+    assert_count(check_circuit("B3678/S34678"), 7);
+    assert_count(check_circuit("B36/S23"), 8);
+    cr_assert(check_circuit("B0123478/S01234678") <= 8);
+    int longest = 0;
+    for (int trial = 0; trial < 10; trial++) {
+        longest = (int)greater(longest, check_circuit(random_rule(MOORE_RULES, 2, 1)));
+    }
+    assert_count(longest, 9); /* which only the split in halves finds */
+}
+
+Test(life_compiled, each_kernel_compiles_for_the_oldest_card)
+{
+    use_compiler(eager_compiler());
+    const life_compiled_rule seeds = rule_named("B2/S");
+    const life_compiled_rule isotropic = rule_named("B2-a/S12");
+    const life_kernel_order orders[] = {
+        {LIFE_STRIPS_KERNEL, &seeds, .torus = true},
+        {LIFE_BLOCKS_KERNEL, .rule = &isotropic},
+        {LIFE_SOUPS_KERNEL, &seeds, .side = 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        life_text text;
+        cr_assert(life_kernel_text(&orders[i], &text));
+        cr_assert(strlen(text.characters) < sizeof text.characters / 2);
+        compiled(&(kernel_source){text.characters, LIFE_KERNEL_HEADERS}, OLDEST_ARCHITECTURE);
+    }
+}
+
+static void check_compiled(const char *kernel, const char *members)
+{
+    record_launches();
+    const char *const spec = text_of("{'kind':'life','seed':1,'files':[],%s}", members);
+    const json_t *const outcome = engine_run(spec, 0);
+    assert_launched(kernel);
+    assert_same_json(at(outcome, "result"), at(engine_run_on_cpu(spec), "result"));
+}
+
+Test(life_compiled, strips_give_the_bits_of_the_cpu)
+{
+    engine_open(BACKEND_CUDA);
+    use_compiler(eager_compiler());
+    check_compiled("life/strips/compiled", "'rule':'B36/S23:T4001,3999','generations':43");
+    check_compiled("life/strips/compiled", "'rule':'B013578/S02456:P3999,4001','generations':43");
+}
+
+Test(life_compiled, blocks_do_too)
+{
+    engine_open(BACKEND_CUDA);
+    use_compiler(eager_compiler());
+    static const char *const RULES[] = {"/2/3", "345/2/7", "B2/S34H", "B2-a3ce/S12-k4wz", "012/13/40V"};
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        check_compiled("life/blocks/compiled",
+                       text_of("'rule':'%s:%c1100,90','generations':45", RULES[i], i % 2 ? 'T' : 'P'));
+    }
+}
+
+Test(life_compiled, soups_do_too)
+{
+    engine_open(BACKEND_CUDA);
+    use_compiler(eager_compiler());
+    check_compiled("life/soups/compiled", "'rule':'B36/S23:T64','soups':20,'generations':99");
+    check_compiled("life/soups/compiled",
+                   "'rule':'B3678/S34678:P70,33','soups':20,'until':'repeat','generations':999");
+}
