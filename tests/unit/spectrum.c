@@ -298,6 +298,25 @@ DEVICE_TEST(spectrum, averages_over_a_mixture_of_dfes)
     assert_text(string_at(engine_try(text_of("{" SPECTRUM ",%s}", members)), "warnings.0.code"), "clipped");
 }
 
+/* Both jumps lie between the reference's panels. */
+DEVICE_TEST(spectrum, follows_a_dominance_that_jumps_with_s)
+{
+    const double step = M_LN2 / 4;
+    double exact[SAMPLED + 1] = {0};
+    for (int i = -24; i < 14; i++) {
+        for (int side = -1; side <= 1; side += 2) { /* Gauss's two points */
+            const double z = (i + 0.5 + side / sqrt(12)) * step;
+            const double deviations = z / 0.5 + 0.25;
+            const double share = step * exp(-deviations * deviations / 2) / sqrt(2 * M_PI);
+            add_equilibrium(exact, SAMPLED, 1e4, -1e-3 * exp(z), i < 0 ? 0.5 : i < 4 ? 0.2 : 0, share);
+        }
+    }
+    assert_solves(text_of("'sample':%d,'size':1e4,'dfe':{'type':'lognormal','mean':-1e-3,'sigma':0.5},"
+                          "'dominance':'if(s > -1e-3, 0.5, if(s > -2e-3, 0.2, 0))'",
+                          SAMPLED),
+                  exact, 1);
+}
+
 DEVICE_TEST(spectrum, gives_each_s_its_dominance_and_mistakes_a_share_of_alleles)
 {
     double exact[SAMPLED + 1] = {0};

@@ -13,11 +13,10 @@ void point_prepare(point_model *prepared, spectrum_point *point, const diffusion
     point->why.code = FAIL_NONE;
     point->error = INFINITY;
     if (!diffusion_instantiate(model, point->values, &prepared->instance, &point->why) ||
-        !timeline_build(&prepared->instance, &model->sample, &prepared->history, &point->why)) {
+        !timeline_build(&prepared->instance, &model->sample, &prepared->history, &point->why) ||
+        !quadrature_find(model, &prepared->history, point->level, &prepared->quadrature, &point->why)) {
         return;
     }
-    prepared->quadrature =
-        quadrature_of(&prepared->instance.effects, prepared->history.most_chromosomes, point->level);
     prepared->components = must_allocate((size_t)prepared->quadrature.count * sizeof(spectrum_component *));
 
     const double mutations = prepared->instance.mutations;

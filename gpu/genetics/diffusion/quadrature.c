@@ -1,5 +1,6 @@
 #include "gpu/genetics/diffusion/quadrature.h"
 
+#include "gpu/genetics/diffusion/dominance_jumps.h"
 #include "protocol/base/memory.h"
 #include "protocol/genetics/diffusion/resolution.h"
 
@@ -21,27 +22,60 @@ static const double MAX_UNIT = 0.05;      /* of s0 */
 static const double POSITIVE_SPAN = 11;   /* in log(1 + s / s0), with as many nodes as there are below 0 */
 static const double PANEL_WIDTH = 0.75;   /* in log |s|, or in its deviations if that is less */
 static const double MIN_DEVIATION = 1e-9; /* below which a distribution is one value */
+static const double MIN_SPAN = 1e-9;      /* of a range, and of what rounding adds to one */
 static const double NEGLIGIBLE_LOG_DENSITY = -27;
 static const double NEARLY_NEUTRAL = 1e-5; /* in s0, and in a gamma distribution's scale */
+
+/* Nodes that are even in log(1 + |s| / s0), over a range of |s| in which h does not jump. */
+typedef struct {
+    double low;
+    double high;
+    double start; /* in that logarithm */
+    double spacing;
+    int last;
+    quadrature_term *terms; /* one for each node */
+} node_range;
 
 /* The nodes of one sign. */
 typedef struct {
     double unit;  /* s0, with the sign */
     double limit; /* at which |s| is kept */
     double spacing;
-    int last;
-    quadrature_term *terms; /* one for each node, once any is used */
+    node_range *ranges; /* once any is used */
+    int range_count;
 } selection_nodes;
 
 typedef struct {
+    const diffusion_model *model;
+    const diffusion_instance *instance;
     dfe_quadrature found;
     selection_nodes nodes[2]; /* negative, and positive */
 } quadrature_builder;
 
-static selection_nodes nodes_until(double unit, double limit, double spacing)
+static double stretched(const selection_nodes *nodes, double magnitude)
 {
-    const double span = REPRODUCIBLE(log1p)(limit / fabs(unit));
-    return (selection_nodes){unit, limit, spacing, (int)ceil(span / spacing - 1e-9), NULL};
+    return REPRODUCIBLE(log1p)(magnitude / fabs(nodes->unit));
+}
+
+static bool make_ranges(const quadrature_builder *builder, selection_nodes *nodes, failure *why)
+{
+    jump_list list;
+    if (!find_dominance_jumps(builder->model, builder->instance, nodes->unit, nodes->limit, &list, why)) {
+        return false;
+    }
+    nodes->range_count = list.count + 1;
+    nodes->ranges = must_allocate((size_t)nodes->range_count * sizeof *nodes->ranges);
+    for (int i = 0; i < nodes->range_count; i++) {
+        node_range *const range = &nodes->ranges[i];
+        range->low = i > 0 ? list.jumps[i - 1].above : 0;
+        range->high = i < list.count ? list.jumps[i].below : nodes->limit;
+        range->start = stretched(nodes, range->low);
+        const double span = fmax(stretched(nodes, range->high) - range->start, MIN_SPAN);
+        range->last = (int)fmax(ceil(span / nodes->spacing - MIN_SPAN), STENCIL - 1);
+        range->spacing = span / range->last;
+        range->terms = must_allocate((size_t)(range->last + 1) * sizeof *range->terms);
+    }
+    return true;
 }
 
 static void add_term(dfe_quadrature *found, quadrature_term term)
@@ -77,20 +111,20 @@ static int interpolation_weights(double position, int last, int count, double *w
     return first;
 }
 
-static void spread_over_nodes(selection_nodes *nodes, double magnitude, double share)
+static void spread_over_nodes(const selection_nodes *nodes, double magnitude, double share)
 {
-    if (nodes->terms == NULL) {
-        nodes->terms = must_allocate((size_t)(nodes->last + 1) * sizeof *nodes->terms);
+    const node_range *range = nodes->ranges;
+    while (magnitude > range->high && range + 1 < nodes->ranges + nodes->range_count) {
+        range++;
     }
-    const double position =
-        REPRODUCIBLE(log1p)(fmin(magnitude, nodes->limit) / fabs(nodes->unit)) / nodes->spacing;
+    const double position = (stretched(nodes, fmin(magnitude, range->high)) - range->start) / range->spacing;
     double weights[STENCIL];
-    quadrature_term *terms = nodes->terms + interpolation_weights(position, nodes->last, STENCIL, weights);
+    quadrature_term *terms = range->terms + interpolation_weights(position, range->last, STENCIL, weights);
     for (int k = 0; k < STENCIL; k++) {
         terms[k].weight += share * weights[k];
         terms[k].error_weight += share * weights[k];
     }
-    terms = nodes->terms + interpolation_weights(position, nodes->last, ROUGH_STENCIL, weights);
+    terms = range->terms + interpolation_weights(position, range->last, ROUGH_STENCIL, weights);
     for (int k = 0; k < ROUGH_STENCIL; k++) {
         terms[k].error_weight -= share * weights[k];
     }
@@ -114,13 +148,27 @@ static void add_value(value_list *list, double magnitude, double weight)
     list->total += weight;
 }
 
-static void add_panel(value_list *list, const dfe_part *part, double start, double width)
+static void add_gauss_points(value_list *list, const dfe_part *part, double start, double width)
 {
     for (int i = 0; i < GAUSS_POINTS; i++) {
         const double z = start + width * GAUSS_PLACES[i];
         add_value(list, fabs(part->mean) * REPRODUCIBLE(exp)(z),
                   width * GAUSS_WEIGHTS[i] * REPRODUCIBLE(exp)(dfe_log_density(part, z)));
     }
+}
+
+/* It is split where the integrand is not smooth: at a jump of h, and at the limit. */
+static void add_panel(value_list *list, const dfe_part *part, const selection_nodes *nodes, double start,
+                      double end)
+{
+    for (int i = 0; i < nodes->range_count; i++) {
+        const double edge = REPRODUCIBLE(log)(nodes->ranges[i].high / fabs(part->mean));
+        if (edge > start && edge < end) {
+            add_gauss_points(list, part, start, edge - start);
+            start = edge;
+        }
+    }
+    add_gauss_points(list, part, start, end - start);
 }
 
 /* Below z, a gamma density is nearly a power of s, and the spectrum nearly a straight line. */
@@ -137,29 +185,30 @@ static bool add_gamma_tail(value_list *list, const dfe_part *part, double z, dou
     return true;
 }
 
-/* Panels in z = log(s / mean), outwards from the peak. One ends at the limit, where the integrand has a kink.
- */
+/* In panels of z = log(s / mean), outwards from the peak. */
 static value_list integrate_density(const dfe_part *part, const selection_nodes *nodes)
 {
     const double width = PANEL_WIDTH * fmin(dfe_log_deviation(part), 1);
-    const double at_limit = REPRODUCIBLE(log)(nodes->limit) - REPRODUCIBLE(log)(fabs(part->mean));
-    const double middle = dfe_log_peak(part) + remainder(at_limit - dfe_log_peak(part), width);
+    const double peak = dfe_log_peak(part);
     value_list list = {0};
-    for (int panel = 0; dfe_log_density(part, middle + panel * width) > NEGLIGIBLE_LOG_DENSITY; panel++) {
-        add_panel(&list, part, middle + panel * width, width);
+    for (int i = 0; dfe_log_density(part, peak + i * width) > NEGLIGIBLE_LOG_DENSITY; i++) {
+        add_panel(&list, part, nodes, peak + i * width, peak + (i + 1) * width);
     }
-    for (int panel = 0; dfe_log_density(part, middle - panel * width) > NEGLIGIBLE_LOG_DENSITY; panel++) {
-        if (part->family == DFE_GAMMA && add_gamma_tail(&list, part, middle - panel * width, nodes->unit)) {
+    for (int i = 0; dfe_log_density(part, peak - i * width) > NEGLIGIBLE_LOG_DENSITY; i++) {
+        if (part->family == DFE_GAMMA && add_gamma_tail(&list, part, peak - i * width, nodes->unit)) {
             break;
         }
-        add_panel(&list, part, middle - (panel + 1) * width, width);
+        add_panel(&list, part, nodes, peak - (i + 1) * width, peak - i * width);
     }
     return list;
 }
 
-static void add_smooth_part(quadrature_builder *builder, const dfe_part *part, double share)
+static bool add_smooth_part(quadrature_builder *builder, const dfe_part *part, double share, failure *why)
 {
     selection_nodes *const nodes = &builder->nodes[part->mean > 0];
+    if (nodes->ranges == NULL && !make_ranges(builder, nodes, why)) {
+        return false;
+    }
     const value_list list = integrate_density(part, nodes);
     for (size_t i = 0; i < list.count; i++) {
         const weighted_value value = list.values[i];
@@ -168,9 +217,10 @@ static void add_smooth_part(quadrature_builder *builder, const dfe_part *part, d
             part->mean < 0 && value.magnitude > 1 ? share * value.weight / list.total : 0;
     }
     free(list.values);
+    return true;
 }
 
-static void add_part(quadrature_builder *builder, const dfe_part *part)
+static bool add_part(quadrature_builder *builder, const dfe_part *part, failure *why)
 {
     const double share = part->weight * (1 - part->neutral);
     add_exact_value(&builder->found, 0, part->weight * part->neutral);
@@ -182,35 +232,50 @@ static void add_part(quadrature_builder *builder, const dfe_part *part)
     } else if (part->mean == 0 || dfe_log_deviation(part) < MIN_DEVIATION) {
         add_exact_value(&builder->found, part->mean, share);
     } else {
-        add_smooth_part(builder, part, share);
+        return add_smooth_part(builder, part, share, why);
     }
+    return true;
 }
 
+/* And frees them. */
 static void add_nodes(dfe_quadrature *found, const selection_nodes *nodes)
 {
-    for (int node = 0; nodes->terms != NULL && node <= nodes->last; node++) {
-        quadrature_term term = nodes->terms[node];
-        term.selection = fmax(nodes->unit * REPRODUCIBLE(expm1)(node * nodes->spacing), -1);
-        add_term(found, term);
+    for (int i = 0; i < nodes->range_count; i++) {
+        const node_range *const range = &nodes->ranges[i];
+        for (int node = 0; node <= range->last; node++) {
+            const double magnitude =
+                fabs(nodes->unit) * REPRODUCIBLE(expm1)(range->start + node * range->spacing);
+            quadrature_term term = range->terms[node];
+            term.selection = copysign(fmin(fmax(magnitude, range->low), range->high), nodes->unit);
+            add_term(found, term);
+        }
+        free(range->terms);
     }
-    free(nodes->terms);
+    free(nodes->ranges);
 }
 
-dfe_quadrature quadrature_of(const dfe_mixture *effects, double most_chromosomes, int level)
+bool quadrature_find(const diffusion_model *model, const timeline *history, int level, dfe_quadrature *found,
+                     failure *why)
 {
-    quadrature_builder builder = {0};
+    const dfe_mixture *const effects = &history->instance->effects;
+    const double unit = fmin(2 / history->most_chromosomes, MAX_UNIT);
+    const int intervals = selection_intervals(level);
+    quadrature_builder builder = {
+        .model = model,
+        .instance = history->instance,
+        .nodes = {{.unit = -unit, .limit = 1, .spacing = REPRODUCIBLE(log1p)(1 / unit) / intervals},
+                  {.unit = unit, .limit = MAX_SELECTION, .spacing = POSITIVE_SPAN / intervals}},
+    };
     if (effects->part_count == 0) {
         add_exact_value(&builder.found, 0, 1);
-        return builder.found;
     }
-    const double unit = fmin(2 / most_chromosomes, MAX_UNIT);
-    const int intervals = selection_intervals(level);
-    builder.nodes[0] = nodes_until(-unit, 1, REPRODUCIBLE(log1p)(1 / unit) / intervals);
-    builder.nodes[1] = nodes_until(unit, MAX_SELECTION, POSITIVE_SPAN / intervals);
-    for (int i = 0; i < effects->part_count; i++) {
-        add_part(&builder, &effects->parts[i]);
+    bool is_found = true;
+    for (int i = 0; is_found && i < effects->part_count; i++) {
+        is_found = add_part(&builder, &effects->parts[i], why);
     }
     add_nodes(&builder.found, &builder.nodes[0]);
     add_nodes(&builder.found, &builder.nodes[1]);
-    return builder.found;
+    *found = builder.found;
+    found->count = is_found ? found->count : 0;
+    return is_found;
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "protocol/genetics/dfe.h"
+#include "protocol/genetics/diffusion/timeline.h"
 
 typedef struct {
     double selection;
@@ -20,5 +20,6 @@ typedef struct {
     double clipped; /* the share that is kept at -1 */
 } dfe_quadrature;
 
-/* Without a DFE it has one term, at 0. */
-dfe_quadrature quadrature_of(const dfe_mixture *effects, double most_chromosomes, int level);
+/* Without a DFE it has one term, at 0. After a failure it has none. */
+bool quadrature_find(const diffusion_model *model, const timeline *history, int level, dfe_quadrature *found,
+                     failure *why);

@@ -11,7 +11,8 @@
 enum {
     MAX_PLANNED = 4096,
     POINTS_FOR_THREADS = 8, /* fewer take less time than waking the host's threads */
-    MAX_LEVELS_AT_A_TIME = 3
+    MAX_LEVELS_AT_A_TIME = 3,
+    MAX_OVERFLOWING_LEVEL = 8 /* a coarse grid may overflow where a fine one does not, but not for long */
 };
 
 static const double MAX_CACHED_BYTES = 32 << 20;
@@ -333,7 +334,8 @@ int spectra_next_level(const spectrum_solver *solver, const spectrum_point *poin
          error > point->tolerance && level < point->level + MAX_LEVELS_AT_A_TIME; error /= ERROR_RATIO) {
         level++;
     }
-    for (level = (int)lesser(level, MAX_LEVEL); level > point->level; level--) {
+    const int finest = point->why.code == FAIL_NONE ? MAX_LEVEL : MAX_OVERFLOWING_LEVEL;
+    for (level = (int)lesser(level, finest); level > point->level; level--) {
         if (can_afford(solver, point->values, level)) {
             return level;
         }
