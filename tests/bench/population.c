@@ -107,10 +107,10 @@ static void bench_expected(const char *name, const char *spec, bool against_comp
 {
     const json_t *const drawn = best_run(spec, RUNS);
     const json_t *const job = best_run(text_of("%s,'expected':true", spec), RUNS);
-    const double baseline =
+    const double plain_ms =
         against_compute_alone ? number_at(job, "timings.compute_ms") : whole_milliseconds(drawn);
     report_row((row){name, "ms", whole_milliseconds(job),
-                     against_compute_alone ? "its compute" : "a drawn sample", baseline, 1.5 * baseline, true,
+                     against_compute_alone ? "its compute" : "a drawn sample", plain_ms, 1.5 * plain_ms, true,
                      scatters_about(drawn, job)});
 }
 

@@ -56,6 +56,9 @@ static double integrate(cubic_increment cubic, double length)
     if (increment_at(cubic, length) == 0) {
         return length;
     }
+    if (cubic.c2 == 0 && cubic.c3 == 0) { /* as with h = 1/2 */
+        return -REPRODUCIBLE(expm1)(-cubic.c1 * length) / cubic.c1;
+    }
     for (double lower = 0; increment_at(cubic, length) > MAX_FALL;) {
         const double middle = (lower + length) / 2;
         if (increment_at(cubic, middle) < MIN_FALL) {
