@@ -124,6 +124,8 @@ SMALL_SPECS = [
     {"kind": "relax", "cells": 8, "rhs": "x*y", "exact": 0, "probes": [[0, 0]], "method": "jacobi", "omega": 1.9,
      "iterations": 2000},
     {"kind": "relax", "cells": 8, "alpha": "y > 0.4", "through": "x"},
+    {"kind": "evolve", "cells": 4, "steps": 2, "every": 1, "image_size": 4, "probes": [[0, 0]],
+     "fields": {"u": {"initial": 1e308, "next": "u"}}, "measure": {"none": "log(-u)"}, "files": ["animation.gif"]},
     {"kind": "tree", "nodes": 4, "replicas": 2},
     {"kind": "tree", "tree": "((a:1,b:1)c:1,d:2);", "species": "e c", "replicas": 2, "seed": 1},
 ]
