@@ -109,6 +109,8 @@ def test_the_schema_of_specs_takes_what_the_daemon_takes_and_records(shared_daem
 # Between them, these give every key of every result, and null wherever that is easy to come by.
 POPULATION = {"kind": "population", "sites": 1000, "mutation_rate": 1e-3, "generations": 5, "seed": 1}
 ISLANDS = {"time_units": "generations", "demes": [{"name": name, "epochs": [{"start_size": 50}]} for name in "ab"]}
+SPLIT = {"time_units": "generations", "defaults": {"epoch": {"start_size": 50}},
+         "demes": [{"name": "a"}, {"name": "b", "ancestors": ["a"], "start_time": "T"}]}
 SMALL_SPECS = [
     {"kind": "pi", "samples": 1000, "seed": 1},
     {"kind": "life", "pattern": "bo$2bo$3o!", "generations": 4},
@@ -120,6 +122,9 @@ SMALL_SPECS = [
     {**POPULATION, "size": 50},
     {**POPULATION, "demes": ISLANDS, "sample": {"a": 4, "b": 1}, "expected": True},
     {**POPULATION, "demes": ISLANDS, "sample": 4, "mutation_rate": 0},
+    {"kind": "spectrum", "demes": SPLIT, "data": "2 3\n0 9 4 8 3 0", "constants": {"T": 20}},
+    {"kind": "fit", "demes": SPLIT, "data": "2 3\n0 9 4 8 3 0", "parameters": {"T": [1, 100]}, "starts": 1},
+    {"kind": "fit", "size": "N", "data": "4\n0 9 4 0", "parameters": {"N": [10, 100]}, "starts": 1},
     {"kind": "relax", "cells": 8, "rhs": "x", "exact": 0, "probes": [[0.5, 0.5]]},
     {"kind": "relax", "cells": 8, "rhs": "x*y", "exact": 0, "probes": [[0, 0]], "method": "jacobi", "omega": 1.9,
      "iterations": 2000},
