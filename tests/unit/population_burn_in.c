@@ -135,7 +135,8 @@ Test(burn_in, heterozygosity_is_within_the_tolerance_and_would_not_be_in_half_th
 DEVICE_TEST(burn_in, pi_follows_the_exact_recursion)
 {
     for (const islands *model = NEUTRAL; model < NEUTRAL + COUNT_OF(NEUTRAL); model++) {
-        const json_t *const result = result_of(members_of(model), "'sample':2,'expected':true,'seed':1");
+        const json_t *const result =
+            result_of(members_of(model), "'sample':2,'replacement':true,'expected':true,'seed':1");
         const differences limit = differences_after(model, 4 * integer_at(result, "burn_in"));
         for (int i = 0; i < model->count; i++) {
             /* A root on its own has the diffusion's theta / i, whose sum is the same. */
@@ -265,7 +266,7 @@ DEVICE_TEST(burn_in, strong_purifying_selection_needs_a_short_one)
     const islands large = {2,  {50000, 50000}, {0.05, 0.05}, .rates = {{0, 1e-6}, {1e-6, 0}}, {-0.2, -0.2},
                            0.5};
     const json_t *const result =
-        result_of(selected_members_of(&large), "'sample':2,'expected':true,'seed':4");
+        result_of(selected_members_of(&large), "'sample':2,'replacement':true,'expected':true,'seed':4");
     cr_assert_lt(integer_at(result, "burn_in"), 200);
 
     /* At mutation-selection balance the mean frequency is mu / (h s). */

@@ -49,8 +49,8 @@ enum {
 static double *plain_spectrum(const double chromosomes[3], const int sizes[3], bool replaces)
 {
     const npy_table counts = npy_table_of("counts.npy");
-    const size_t cells = (size_t)((sizes[0] + 1) * (sizes[1] + 1) * (sizes[2] + 1));
-    double *const spectrum = kept(must_allocate(cells * sizeof *spectrum));
+    const int cells = (sizes[0] + 1) * (sizes[1] + 1) * (sizes[2] + 1);
+    double *const spectrum = kept(must_allocate((size_t)cells * sizeof *spectrum));
     for (const double *copies = counts.values; copies < counts.values + counts.array.count; copies += 3) {
         double chances[3][MAX_SIZE + 1];
         for (int deme = 0; deme < 3; deme++) {
@@ -151,7 +151,8 @@ DEVICE_TEST(population_samples, an_earlier_sample_counts_those_that_are_lost_or_
         }
         cr_assert(cells[0][6] > 50 && cells[1][0] > 20 && cells[9][6] > 2);
         for (int cell = 1; cell < 11 * 7 - 1; cell++) {
-            cr_assert_eq(spectrum_cell(result, cell), (double)cells[cell / 7][cell % 7], "cell %d", cell);
+            const int64_t count = cells[cell / 7][cell % 7];
+            cr_assert_eq(spectrum_cell(result, cell), (double)count, "cell %d", cell);
         }
     }
 }
@@ -187,17 +188,20 @@ DEVICE_TEST(population_samples, the_load_is_the_fitness_that_each_mutation_costs
     static const double CHROMOSOMES[] = {100, 40, 20};
     for (int deme = 0; deme < 3; deme++) {
         double load = 0;
+        double magnitude = 0;
         for (int64_t row = 0; row < selections.array.count; row++) {
             const double own = selections.values[row];
             const double dominances[] = {0.5 * exp(20 * own), own < -0.05 ? 0 : 0.4, 3};
             const double x = counts.values[3 * row + deme] / CHROMOSOMES[deme];
             const double s = fmax(own - (deme == 1 ? 0.3 * x : 0), -1);
             const double hybrids = 2 * x * (1 - x) * (deme == 2 ? 0.5 : 1);
-            load -= (x - hybrids / 2) * s + hybrids * fmax(dominances[deme] * s, -1);
+            const double gain = (x - hybrids / 2) * s + hybrids * fmax(dominances[deme] * s, -1);
+            load -= gain;
+            magnitude += fabs(gain);
         }
-        cr_assert_gt(fabs(load), 1);
+        cr_assert_gt(magnitude, 1);
         cr_assert_float_eq(number_at(result, text_of("load.%c", 'a' + deme)), load,
-                           (deme == 0 ? 1e-5 : 1e-12) * fabs(load));
+                           (deme == 0 ? 1e-5 : 1e-12) * magnitude);
     }
     assert_json(at(population_result(SUPPLY ",'size':5,'generations':4", 0), "load"), "{'pop0':0.0}");
 }
