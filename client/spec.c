@@ -213,9 +213,16 @@ json_t *spec_from_words(char *const *words)
 
 void spec_add_output_file(json_t *spec, const char *name)
 {
-    if (json_object_size(json_object_get(spec, "sweep")) > 0) {
-        if (strcmp(name, "results.csv") != 0 && strcmp(name, "results.jsonl") != 0) {
-            quit(EXIT_REFUSED, "a sweep has results.csv and results.jsonl to print, but no %s", name);
+    const json_t *const replicates = json_object_get(spec, "replicates");
+    const bool has_replicates = replicates != NULL && !json_is_null(replicates);
+    if (has_replicates || json_object_size(json_object_get(spec, "sweep")) > 0) {
+        const bool is_written = strcmp(name, "results.csv") == 0 || strcmp(name, "results.jsonl") == 0 ||
+                                (has_replicates && strcmp(name, "summary.csv") == 0);
+        if (!is_written) {
+            quit(EXIT_REFUSED,
+                 "a sweep has results.csv, results.jsonl and, with replicates, summary.csv to print, but no "
+                 "%s",
+                 name);
         }
         return;
     }

@@ -33,6 +33,7 @@ static json_t *spec_schema(const job_kind *kind)
                          {"constants", PARAM_GROUP, .members = constants_params(kind)},
                          {"common", PARAM_GROUP, .members = COMMON_PARAMS},
                          {"sweep", PARAM_GROUP, .members = SWEEP_PARAMS},
+                         {"replicates", PARAM_GROUP, .members = sweep_replicates_params(kind)},
                          {0}};
     json_t *const schema = params_schema(all);
     json_t *const properties = json_object_get(schema, "properties");

@@ -58,7 +58,7 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
                fail(why, FAIL_INVALID, key,
                     "constants does not apply to %s, which has no formulas; leave it out", kind->name);
     }
-    if (strcmp(key, "sweep") == 0 || strcmp(key, "sweep_seed") == 0) {
+    if (strcmp(key, "sweep") == 0 || strcmp(key, "sweep_seed") == 0 || strcmp(key, "replicates") == 0) {
         return json_is_null(value) ||
                fail(why, FAIL_INVALID, key, "%s applies only to a sweep, which the daemon runs", key);
     }
@@ -67,6 +67,7 @@ static bool check_key(const job_kind *kind, const char *key, const json_t *value
     params_guess_key(COMMON_PARAMS, &guess);
     params_guess_key(constants_params(kind), &guess);
     text_guess_consider(&guess, "sweep");
+    text_guess_consider(&guess, "replicates");
     return fail(why, FAIL_INVALID, key, "%s has no key \"%.60s\"; did you mean \"%s\"?", kind->name, key,
                 guess.nearest);
 }

@@ -15,8 +15,17 @@ enum {
 };
 
 static const char SWEEP[] = "sweep";
+static const char REPLICATES[] = "replicates";
+static const char SEED[] = "seed";
 
 static const param SEED_PARAMS[] = {{"sweep_seed", PARAM_SEED, .offset = 0}, {0}};
+static const param GIVEN_SEED_PARAMS[] = {{SEED, PARAM_SEED, .offset = 0}, {0}};
+
+static const param REPLICATES_PARAMS[] = {
+    {PARAM(sweep, replicates), .min = 1, .max = MAX_SWEEP_CHILDREN, .max_is_capacity = true,
+     .summary = "independent runs of the spec, or of each combination of its sweep, with a seed each"},
+    {0},
+};
 
 const param SWEEP_PARAMS[] = {
     {"sweep", PARAM_MAP, ITEMS(json_field),
@@ -30,8 +39,20 @@ const output_kind SWEEP_OUTPUTS[] = {
     [SWEEP_RESULTS_CSV] = {"results.csv", "text/csv", "a row for each child"},
     [SWEEP_RESULTS_JSONL] = {"results.jsonl", "application/jsonl",
                              "a line for each child, with its whole result"},
+    [SWEEP_SUMMARY_CSV] = {"summary.csv", "text/csv", "means and standard errors over the replicates"},
     {0},
 };
+
+static bool has_seed(const job_kind *kind)
+{
+    return params_find(kind->params, SEED, NULL) != NULL;
+}
+
+const param *sweep_replicates_params(const job_kind *kind)
+{
+    static const param NONE[] = {{0}};
+    return has_seed(kind) ? REPLICATES_PARAMS : NONE;
+}
 
 static bool is_given(const json_t *document, const char *key)
 {
@@ -40,7 +61,12 @@ static bool is_given(const json_t *document, const char *key)
 
 bool sweep_is_in(const json_t *document)
 {
-    return is_given(document, SWEEP);
+    return is_given(document, SWEEP) || is_given(document, REPLICATES);
+}
+
+bool sweep_has_replicates(const sweep *read)
+{
+    return read->replicates.origin != ABSENT;
 }
 
 static bool refuse_count(failure *why)
@@ -144,7 +170,8 @@ static bool check_key(const sweep *read, const char *key, failure *why)
                         MAX_KEY_DEPTH);
         }
     }
-    if (is_within(key, "kind") || is_within(key, SWEEP) || is_within(key, SEED_PARAMS->key)) {
+    if (is_within(key, "kind") || is_within(key, SWEEP) || is_within(key, SEED_PARAMS->key) ||
+        is_within(key, REPLICATES)) {
         return fail(why, FAIL_INVALID, SWEEP, "it cannot be swept");
     }
     for (int axis = 0; axis < read->axis_count; axis++) {
@@ -216,18 +243,54 @@ static bool sweeps(const sweep *read, const char *key)
     return false;
 }
 
-static bool read_seed(sweep *read, const job_kind *const *kinds, failure *why)
+/* `kind` is NULL if it is unknown, which the children's checks report. */
+static bool read_replicates(sweep *read, const job_kind *kind, failure *why)
+{
+    if (!params_read(REPLICATES_PARAMS, SWEEP, read->base, read, &(param_storage){0}, why)) {
+        return false;
+    }
+    json_object_del(read->base, REPLICATES);
+    if (!sweep_has_replicates(read)) {
+        read->replicates.value = 1;
+        return true;
+    }
+    if (kind != NULL && !has_seed(kind)) {
+        return fail(why, FAIL_INVALID, REPLICATES,
+                    "replicates does not apply to %s, which draws nothing at random; leave it out",
+                    kind->name);
+    }
+    if (sweeps(read, SEED)) {
+        return fail(why, FAIL_INVALID, REPLICATES,
+                    "replicates gives each child a seed of its own, so leave seed out of the sweep");
+    }
+    read->count *= read->replicates.value;
+    return read->count <= MAX_SWEEP_CHILDREN || refuse_count(why);
+}
+
+/* Replicates derive their seeds from a given one, where a plain sweep's children would all share it. */
+static bool take_given_seed(sweep *read, failure *why)
+{
+    const bool taken =
+        param_drop(&read->seed.origin, SEED_PARAMS->key, "beside seed", why) &&
+        params_read(GIVEN_SEED_PARAMS, SWEEP, read->base, &read->seed, &(param_storage){0}, why);
+    json_object_del(read->base, SEED);
+    return taken;
+}
+
+static bool read_seed(sweep *read, const job_kind *kind, failure *why)
 {
     if (!params_read(SEED_PARAMS, SWEEP, read->base, &read->seed, &(param_storage){0}, why)) {
         return false;
     }
     json_object_del(read->base, SEED_PARAMS->key);
-    const char *const name = json_string_at(read->base, "kind");
-    const job_kind *const kind = name != NULL ? kind_find(kinds, name) : NULL;
-    if (kind == NULL || params_find(kind->params, "seed", NULL) == NULL || is_given(read->base, "seed") ||
-        sweeps(read, "seed")) {
-        return kind == NULL ||
-               param_drop(&read->seed.origin, SEED_PARAMS->key, "where no child draws a seed", why);
+    if (kind == NULL) {
+        return true;
+    }
+    if (sweep_has_replicates(read) && is_given(read->base, SEED)) {
+        return take_given_seed(read, why);
+    }
+    if (!has_seed(kind) || is_given(read->base, SEED) || sweeps(read, SEED)) {
+        return param_drop(&read->seed.origin, SEED_PARAMS->key, "where no child draws a seed", why);
     }
     param_draw_seed(&read->seed);
     return true;
@@ -241,11 +304,13 @@ bool sweep_read(sweep *read, const job_kind *const *kinds, const json_t *documen
     if (!add_axes(read, "", keys, why)) {
         return false;
     }
-    if (read->axis_count == 0) {
+    if (read->axis_count == 0 && is_given(document, SWEEP)) {
         return param_refuse(SWEEP, keys, "an object of keys and their values, such as {\"seed\": [1, 2, 3]}",
                             why);
     }
-    return read_seed(read, kinds, why);
+    const char *const name = json_string_at(document, "kind");
+    const job_kind *const kind = name != NULL ? kind_find(kinds, name) : NULL;
+    return read_replicates(read, kind, why) && read_seed(read, kind, why);
 }
 
 void sweep_free(sweep *read)
@@ -262,7 +327,9 @@ void sweep_free(sweep *read)
 json_t *sweep_to_json(const sweep *read, const json_t *document)
 {
     json_t *const recorded = json_copy((json_t *)document);
-    params_write(SEED_PARAMS, &read->seed, recorded);
+    if (!is_given(document, SEED)) {
+        params_write(SEED_PARAMS, &read->seed, recorded);
+    }
     return recorded;
 }
 
@@ -277,7 +344,7 @@ json_t *sweep_shared_keys(const sweep *read)
 
 json_t *sweep_value(const sweep *read, int64_t child, int axis)
 {
-    size_t rest = (size_t)child;
+    size_t rest = (size_t)(child / read->replicates.value);
     for (int faster = read->axis_count - 1; faster > axis; faster--) {
         rest /= json_array_size(read->axes[faster].values);
     }
@@ -322,12 +389,18 @@ seed_field sweep_child_seed(const sweep *read, int64_t child)
 
 bool sweep_repeats_but_for_seed(const sweep *read, int64_t child)
 {
+    if (sweep_has_replicates(read)) {
+        return child % read->replicates.value > 0;
+    }
     const sweep_axis *const fastest = &read->axes[read->axis_count - 1];
-    return strcmp(fastest->key, "seed") == 0 && (size_t)child % json_array_size(fastest->values) > 0;
+    return strcmp(fastest->key, SEED) == 0 && (size_t)child % json_array_size(fastest->values) > 0;
 }
 
 bool sweep_blame_child(const sweep *read, int64_t child, failure *why)
 {
+    if (read->axis_count == 0) {
+        return false;
+    }
     phrase values = {""};
     for (int axis = 0; axis < read->axis_count; axis++) {
         char *const value = json_write(sweep_value(read, child, axis));

@@ -1,4 +1,5 @@
-/* A spec with `sweep`, which stands for a child spec for each combination of the swept values. */
+/* A spec with `sweep` or `replicates`, which stands for child specs for each combination of the swept values.
+ */
 #pragma once
 
 #include "protocol/job/kind.h"
@@ -15,20 +16,26 @@ typedef struct {
 } sweep_axis;
 
 typedef struct {
-    json_t *base; /* the spec without `sweep` and `sweep_seed` */
+    json_t *base; /* the spec without the keys that only the parent has */
     sweep_axis axes[MAX_SWEPT_KEYS];
     int axis_count;
+    integer_field replicates; /* children for each combination: 1 if absent */
     int64_t count;
-    seed_field seed; /* absent where the children have no seed to derive */
+    seed_field seed; /* from which the children's derive; absent where none does */
 } sweep;
 
 enum {
     SWEEP_RESULTS_CSV,
-    SWEEP_RESULTS_JSONL
+    SWEEP_RESULTS_JSONL,
+    SWEEP_SUMMARY_CSV,
+    SWEEP_OUTPUT_COUNT
 };
 
 /* `sweep` and `sweep_seed`, as the JSON Schema of a spec describes them. */
 extern const param SWEEP_PARAMS[];
+
+/* `replicates` for a kind with a seed, else an empty table. */
+const param *sweep_replicates_params(const job_kind *kind);
 
 /* The parent's own files. */
 extern const output_kind SWEEP_OUTPUTS[];
@@ -39,13 +46,15 @@ bool sweep_is_in(const json_t *document);
 bool sweep_read(sweep *read, const job_kind *const *kinds, const json_t *document, failure *why);
 void sweep_free(sweep *read);
 
+bool sweep_has_replicates(const sweep *read);
+
 /* The parent's spec as it was given, with the seed that was drawn. */
 json_t *sweep_to_json(const sweep *read, const json_t *document);
 
 /* The base without the top-level keys that are swept in whole or in part. */
 json_t *sweep_shared_keys(const sweep *read);
 
-/* Children count from 0, and the last key varies fastest. */
+/* Children count from 0, with the replicate varying fastest, and then the last key. */
 json_t *sweep_value(const sweep *read, int64_t child, int axis);
 json_t *sweep_child(const sweep *read, int64_t child);
 

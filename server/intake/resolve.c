@@ -129,10 +129,14 @@ bool resolve_job(resolved_job *self, const resolve_context *resolver, const json
     return resolve_document(self, resolver, document, (seed_field){ABSENT, 0}, why);
 }
 
-static bool take_seed_of(resolved_job *self, json_t *document)
+static bool take_seed_of(resolved_job *self, json_t *document, seed_field derived)
 {
     job_spec spec;
-    const bool taken = spec_read(&spec, document, &(failure){0}) && spec_copy_seed(&spec, self->spec);
+    bool taken = spec_read(&spec, document, &(failure){0});
+    if (taken) {
+        spec_offer_seed(&spec, derived);
+        taken = spec_copy_seed(&spec, self->spec);
+    }
     spec_free(&spec);
     if (taken) {
         json_decref(self->given);
@@ -141,17 +145,27 @@ static bool take_seed_of(resolved_job *self, json_t *document)
     return taken;
 }
 
+/* Copies of one run would give a standard error of 0, which looks like a precise result. */
+static bool check_replicates_differ(const resolved_job *self, const sweep *parent, failure *why)
+{
+    return !sweep_has_replicates(parent) || !self->needs.is_known ||
+           json_object_get(self->spec, "seed") != NULL ||
+           fail(why, FAIL_INVALID, "replicates",
+                "this job takes no seed, so its replicates would all be the same; leave replicates out");
+}
+
 bool resolve_child(resolved_job *self, const resolve_context *resolver, const sweep *parent, int64_t index,
                    failure *why)
 {
     json_t *const document = sweep_child(parent, index);
     const bool repeats =
         self->needs.is_known && self->index == index - 1 && sweep_repeats_but_for_seed(parent, index);
-    const bool resolved = (repeats && take_seed_of(self, document)) ||
-                          resolve_document(self, resolver, document, sweep_child_seed(parent, index), why);
+    const seed_field seed = sweep_child_seed(parent, index);
+    const bool resolved = (repeats && take_seed_of(self, document, seed)) ||
+                          resolve_document(self, resolver, document, seed, why);
     self->index = index;
     json_decref(document);
-    return resolved;
+    return resolved && check_replicates_differ(self, parent, why);
 }
 
 json_t *resolved_job_drawn_seed(const resolved_job *self)

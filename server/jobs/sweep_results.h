@@ -1,4 +1,4 @@
-/* Writes a sweep's results.jsonl and results.csv, once all its children have ended. */
+/* Writes a sweep's results.jsonl and its tables, once all its children have ended. */
 #pragma once
 
 #include "server/jobs/job.h"

@@ -19,7 +19,8 @@ DAEMON_TEST(sweeps, each_combination_is_a_child_with_a_row_in_the_results, NO_FL
 
     const char *const table = get_file(1, "results.csv").bytes;
     assert_contains(table, "id,state,spec.density,spec.seed,width,height,rule,generations,population,"
-                           "checksum,compute_ms\n2,done,0,1,8,8,B3/S23,3,0,");
+                           "checksum,bounding_box.0,bounding_box.1,bounding_box.2,bounding_box.3,compute_"
+                           "ms\n2,done,0,1,8,8,B3/S23,3,0,");
     assert_contains(table,
                     text_of("\n6,done,0.5,2,8,8,B3/S23,3,%d,", (int)integer_at(alone, "result.population")));
     const json_t *const line = kept_json(
@@ -150,9 +151,10 @@ DAEMON_TEST(sweeps, nested_results_are_columns_with_dotted_names, NO_FLAGS)
                        "'boundary':{'right':{'dirichlet':0}},'sweep':{'fixed':[{'a':%s},{'b':%s}]}}",
                        hot, hot));
     const char *const table = get_file(1, "results.csv").bytes;
-    assert_contains(table, ",flux.top,flux.a,energy,flux.b,compute_ms\n");
-    cr_assert_null(strstr(table, "probes"));
+    assert_contains(table, ",flux.top,flux.a,energy,probes.0,flux.b,compute_ms\n");
 
-    assert_contains(table, text_of(",%s,%s,,", result_text(2, "flux.a"), result_text(2, "energy")));
-    assert_contains(table, text_of(",,%s,%s,", result_text(3, "energy"), result_text(3, "flux.b")));
+    assert_contains(table, text_of(",%s,%s,%s,,", result_text(2, "flux.a"), result_text(2, "energy"),
+                                   result_text(2, "probes.0")));
+    assert_contains(table, text_of(",,%s,%s,%s,", result_text(3, "energy"), result_text(3, "probes.0"),
+                                   result_text(3, "flux.b")));
 }
