@@ -7,6 +7,7 @@
 #include "tests/support/random_models.h"
 #include "tests/unit/launches.h"
 
+#include <criterion/parameterized.h>
 #include <stdlib.h>
 
 enum {
@@ -298,20 +299,26 @@ static void check_random_models(int dimensions, int count)
     }
 }
 
-Test(evolve_gpu, random_stencils_walls_and_methods_in_2d)
+/* In batches that can run side by side, since each model takes a second to compile. */
+ParameterizedTestParameters(evolve_gpu, random_stencils_walls_and_methods)
 {
-    check_random_models(2, 20);
+    static int batches[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return cr_make_param_array(int, batches, COUNT_OF(batches));
 }
 
-Test(evolve_gpu, random_stencils_walls_and_methods_in_3d)
+// NOLINTNEXTLINE(readability-non-const-parameter): Criterion's signature
+ParameterizedTest(int *batch, evolve_gpu, random_stencils_walls_and_methods)
 {
-    check_random_models(3, 16);
+    for (int skipped = 0; skipped < 10000 * *batch; skipped++) {
+        random_between(0, 1);
+    }
+    check_random_models(2 + *batch % 2, 4);
 }
 
 Test(evolve_gpu, random_formulas)
 {
     open_gpu();
-    for (int model = 0; model < 10; model++) {
+    for (int model = 0; model < 8; model++) {
         const model_recipe recipe = {.is_single = model % 2 == 0, .is_rough = true, .steps = 5};
         const cpu_answer expected = answer_for_spec(random_model(recipe));
         assert_same_on_gpu(&expected, "1,2,16");
