@@ -133,6 +133,7 @@ SMALL_SPECS = [
      "fields": {"u": {"initial": 1e308, "next": "u"}}, "measure": {"none": "log(-u)"}, "files": ["animation.gif"]},
     {"kind": "tree", "nodes": 4, "replicas": 2},
     {"kind": "tree", "tree": "((a:1,b:1)c:1,d:2);", "species": "e c", "replicas": 2, "seed": 1},
+    {"kind": "tree", "tree": "(a:1,b:1);", "species": "species\na x", "communities": "s,a x\nt,1", "replicas": 2},
 ]
 
 

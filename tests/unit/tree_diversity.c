@@ -387,7 +387,7 @@ DEVICE_TEST(diversity, a_pruned_replica_takes_no_memory_for_the_rest_of_the_tree
 
 DEVICE_TEST(diversity, names_stay_text_in_every_file_and_warning)
 {
-    const char *const long_name = text_of("\u202E%097d\u00E9\u00E9", 0);
+    const char *const long_name = text_of("\u00AD%097d\u00E9\u00E9", 0);
     const tree_texts texts = {
         "(Aus_a:1,Bus_a:1);",
         text_of("species,genus\n=1+1,Aus\n\"O'x, (y):2;[\"\"z\"\"]\",Aus\n%s\n", long_name),
@@ -404,7 +404,6 @@ DEVICE_TEST(diversity, names_stay_text_in_every_file_and_warning)
     phylogeny written = read_texts((tree_texts){.tree = engine_file("trees.nwk").bytes});
     cr_assert(node_named(&written, "=1+1") + node_named(&written, "O'x,_(y):2;[\"z\"]") == 3);
     phylogeny_free(&written);
-    assert_contains(string_at(outcome, "warnings.0.detail"),
-                    "1 of them, such as \"<U+202E RIGHT-TO-LEFT OVERRIDE>000");
+    assert_contains(string_at(outcome, "warnings.0.detail"), "1 of them, such as \"<U+00AD SOFT HYPHEN>000");
     assert_contains(string_at(outcome, "warnings.1.detail"), "<U+200B ZERO WIDTH SPACE>Aus a");
 }

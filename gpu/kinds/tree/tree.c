@@ -120,7 +120,11 @@ static void graft_some(tree_state *tree, job_run *run, int64_t quota)
 static int64_t replicas_to_finish(const tree_state *tree, const job_run *run, int64_t quota)
 {
     const tree_forest *const forest = &tree->forest;
-    int64_t count = divide_up(quota, steps_to_finish_one(forest));
+
+    /* The largest site takes as long on one layer as on all, so a smaller quota would only waste the device.
+     */
+    const int64_t least_quota = forest->sites.layers * (forest->size->members + forest->size->sites);
+    int64_t count = divide_up(greater(quota, least_quota), steps_to_finish_one(forest));
 
     /* A checkpoint must wait for the files, so keep each write short. */
     if (run_wants(run, TREE_DISTANCES_NPY)) {
@@ -139,11 +143,7 @@ static void finish_some(tree_state *tree, job_run *run, int64_t quota)
     const tree_backend *const side = forest->backend;
     const tree_plan *const plan = &forest->plan;
     tree_batch part = tree->unfinished;
-
-    /* The largest site takes as long on one layer as on all, so a smaller quota would only waste the device.
-     */
-    part.count =
-        replicas_to_finish(tree, run, greater(quota, forest->sites.layers * steps_to_finish_one(forest)));
+    part.count = replicas_to_finish(tree, run, quota);
     if (!forest->size->prunes) {
         const tree_span records = records_of(forest, &part);
         side->add_mismatches(run->stream, plan, forest->copies + (records.first - tree->first_record),
