@@ -192,10 +192,11 @@ static const char *one_of(const char *const *choices)
     return choices[random_between(0, count - 1)];
 }
 
-static const char *random_wall(void)
+static const char *random_wall(int dimensions)
 {
-    return text_of("{'%s':'%s'}", one_of(WORDS("dirichlet", "neumann")),
-                   one_of(WORDS("0", "0.3", "x*x - y*z + y", "x*y/3 - t", "t")));
+    return text_of(
+        "{'%s':'%s'}", one_of(WORDS("dirichlet", "neumann")),
+        one_of(WORDS("0", "0.3", dimensions == 3 ? "x*x - y*z + y" : "x*x + y*y", "x*y/3 - t", "t")));
 }
 
 /* For the axes that are not periodic, which the job's boundary has as they are. */
@@ -206,7 +207,8 @@ static const char *random_walls(int dimensions, unsigned periodic_axes, bool is_
     for (int wall = 0; wall < 2 * dimensions; wall++) {
         const bool is_periodic = (periodic_axes >> wall / 2 & 1) != 0;
         if (is_periodic ? is_for_job : random_between(0, 1) == 1) {
-            walls = text_of("%s,'%s':%s", walls, NAMES[wall], is_periodic ? "'periodic'" : random_wall());
+            walls = text_of("%s,'%s':%s", walls, NAMES[wall],
+                            is_periodic ? "'periodic'" : random_wall(dimensions));
         }
     }
     return text_of("'boundary':{%s}", walls + (*walls == ','));
@@ -215,7 +217,7 @@ static const char *random_walls(int dimensions, unsigned periodic_axes, bool is_
 /* A sum that stays bounded, of neighbours up to `reach` away. */
 static const char *random_stencil(int dimensions, int reach, bool has_corners, const char *const *names)
 {
-    const char *sum = one_of(WORDS("x", "j/99", "t", "step/9", "k/9"));
+    const char *sum = one_of(WORDS("x", "j/99", "t", "step/9", dimensions == 3 ? "k/9" : "y"));
     for (int term = 0; term < 4; term++) {
         const int64_t only_axis = random_between(0, dimensions - 1);
         const char *offset = "";
@@ -244,7 +246,7 @@ static const char *random_cells(int dimensions)
  */
 static const char *random_stencil_model(int dimensions)
 {
-    const unsigned periodic_axes = (unsigned)(random_between(0, 7) & random_between(0, 7));
+    const unsigned periodic_axes = random_between(0, 1) == 0 ? 0 : (unsigned)random_between(1, 7);
     const int reach = (int)random_between(1, 2);
     const bool has_corners = random_between(0, 2) == 0;
     const char *const method =
