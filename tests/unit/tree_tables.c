@@ -92,6 +92,29 @@ Test(species_table, a_family_is_known_from_the_row_else_the_table_else_the_taxon
                 "Nus a:family@3-7 Nus b:family@3-7 ");
 }
 
+/* Nodes 3 to 3 + `own` are the clade of Aus, and its stray is among `others` of another family. */
+static const char *with_a_stray(int own, int others)
+{
+    const char *aus = "Aus_0:1";
+    for (int tip = 1; tip < own; tip++) {
+        aus = text_of("%s,Aus_%d:1", aus, tip);
+    }
+    const char *cus = "Aus_stray:1";
+    for (int tip = 0; tip < others; tip++) {
+        cus = text_of("%s,Cus_%d:1", cus, tip);
+    }
+    return rows_of(text_of("((Bus_a:2,(%s):1):1,Unknown_a:3,(%s):2);", aus, cus), "species\nNus a",
+                   "genus,family\nAus,Aceae\nBus,Aceae\nNus,Aceae\nCus,Caceae");
+}
+
+Test(species_table, a_stray_tip_does_not_stretch_a_family_over_others)
+{
+    assert_text(with_a_stray(8, 11), "Nus a:family@2-12 ");
+    assert_text(with_a_stray(30, 40), "Nus a:family@2-34 ");
+    assert_text(with_a_stray(8, 10), "Nus a:family@1-25 "); /* the family is not outnumbered */
+    assert_text(with_a_stray(7, 11), "Nus a:family@1-25 "); /* the stray is over 10% of it */
+}
+
 Test(species_table, what_a_list_is_refused_for_is_placed_as_near_as_can_be)
 {
     assert_text(rows_of(TREE, "species\nDus c", NULL), "Dus c:genus@9-12 ");

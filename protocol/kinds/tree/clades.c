@@ -1,6 +1,7 @@
 #include "protocol/kinds/tree/clades.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/kinds/tree/strays.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,7 @@ bool clade_finder_open(clade_finder *finder, phylogeny *tree, bool is_lenient, f
         .jumps = must_allocate(tree->node_count * sizeof *finder->jumps),
         .lengths_before = must_allocate((tree->node_count + 1) * sizeof *finder->lengths_before),
         .nodes = must_allocate(tree->tree_count * sizeof *finder->nodes),
+        .group = must_allocate(tree->tip_count * sizeof *finder->group),
     };
     phylogeny_fill_jumps(tree, tree->node_count, finder->jumps);
     for (uint32_t node = 0; node < tree->node_count; node++) {
@@ -75,6 +77,8 @@ void clade_finder_free(clade_finder *finder)
     free(finder->jumps);
     free(finder->lengths_before);
     free(finder->nodes);
+    free(finder->group);
+    free(finder->classified_before);
 }
 
 static uint32_t either_node(uint32_t known, uint32_t another)
@@ -112,14 +116,23 @@ static void match_labels(clade_finder *finder, const tree_index *index, tree_ran
 static uint32_t ancestor_of_group(const clade_finder *finder, uint32_t which, const tree_index *groups,
                                   tree_range matches)
 {
+    const uint32_t count = matches.end - matches.first;
+    if (count == 0) {
+        return TREE_NONE;
+    }
     uint32_t first = TREE_NONE;
     uint32_t last = 0;
-    for (uint32_t match = matches.first; match < matches.end; match++) {
-        const uint32_t node = phylogeny_tip_node(finder->tree, which, groups->names[match].owner);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t node = phylogeny_tip_node(finder->tree, which, groups->names[matches.first + i].owner);
+        finder->group[i] = node;
         first = node < first ? node : first;
         last = node > last ? node : last;
     }
-    return first != TREE_NONE ? phylogeny_common_ancestor(finder->tree, finder->jumps, first, last) : first;
+    const uint32_t ancestor = phylogeny_common_ancestor(finder->tree, finder->jumps, first, last);
+    return finder->classified_before != NULL
+               ? strays_trim(finder->tree, finder->jumps, finder->classified_before, ancestor, finder->group,
+                             count)
+               : ancestor;
 }
 
 static bool has_length(const clade_finder *finder, tree_range branches)

@@ -12,8 +12,10 @@ typedef struct {
     tree_index labels;
     tree_index parts;
     uint32_t *jumps;
-    uint32_t *lengths_before; /* for each node, how many before it have a length above 0 */
-    uint32_t *nodes;          /* by tree, of the name that is being looked up */
+    uint32_t *lengths_before;    /* for each node, how many before it have a length above 0 */
+    uint32_t *nodes;             /* by tree, of the name that is being looked up */
+    uint32_t *group;             /* room for the tips of one */
+    uint32_t *classified_before; /* set once the groups are families, which lose their strays; then owned */
 } clade_finder;
 
 typedef enum {

@@ -3,6 +3,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/kinds/tree/clades.h"
 #include "protocol/kinds/tree/labels.h"
+#include "protocol/kinds/tree/strays.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,7 @@ static void place_rows(placer *self)
     place_by(self, TREE_BY_GENUS, &genera);
     tree_index_free(&genera);
     tree_index families = tips_by_family(self->known);
+    self->finder.classified_before = strays_count_classified(self->tree, &families);
     place_by(self, TREE_BY_FAMILY, &families);
     tree_index_free(&families);
 }
