@@ -8,7 +8,8 @@
  * wedge still needs it.
  *
  * While a board is packed, each row has a ghost cell at x = -1 and at x = width: copies of its far ends on a
- * torus, else dead. So no word of a row is a special case.
+ * torus, else dead. So no word of a row is a special case. The first ghost's word also tells whether the row
+ * has any live cell, so that the empty rows between a pattern and its gliders are skipped.
  */
 #include "gpu/kinds/life/cpu/common.h"
 #include "gpu/kinds/life/cpu/steppers.h"
@@ -18,8 +19,14 @@
 enum {
     UNROLLED_ROWS = 8,
     STRIDE_WORDS = 1 << 10, /* that a generation advances before the next follows; fits L1 */
+    HAS_CELLS = 1,          /* a bit of the word before a row */
     MAX_DEPTH = 8           /* generations in a pass */
 };
+
+PORTABLE bool has_cells(const uint64_t *row)
+{
+    return (row[-1] & HAS_CELLS) != 0;
+}
 
 PORTABLE void write_ghosts(const life_board *board, uint64_t *cells, int64_t top, int64_t bottom)
 {
@@ -28,8 +35,12 @@ PORTABLE void write_ghosts(const life_board *board, uint64_t *cells, int64_t top
     const uint64_t joins = board->torus;
     const uint64_t within = low_bits((int64_t)(width % 64));
     for (uint64_t *row = cells + top * pitch; row < cells + bottom * pitch; row += pitch) {
-        row[-1] = (row[(width - 1) / 64] >> (width - 1) % 64 & joins) << 63;
         row[width / 64] = (row[width / 64] & within) | (row[0] & joins) << width % 64;
+        const uint64_t *live = row;
+        while (*live == 0 && live < row + width / 64) {
+            live++;
+        }
+        row[-1] = (row[(width - 1) / 64] >> (width - 1) % 64 & joins) << 63 | (*live != 0 ? HAS_CELLS : 0);
     }
 }
 
@@ -77,10 +88,33 @@ PORTABLE uint64_t *buffer_of(const life_board *board, int64_t generation)
     return generation % 2 == 0 ? board->grid.words : board->spare;
 }
 
+PORTABLE bool stay_empty(const life_board *board, const uint64_t *cells, int64_t top, int64_t bottom)
+{
+    for (int64_t y = top - 1; y <= bottom; y++) {
+        if (has_cells(chunk_of(board, cells, y, 0))) {
+            return false;
+        }
+    }
+    return board->rule.table.if_dead[0] == 0;
+}
+
+PORTABLE void clear_rows(const life_grid *grid, uint64_t *cells, int64_t top, int64_t bottom)
+{
+    for (uint64_t *row = cells + top * grid->pitch; row < cells + bottom * grid->pitch; row += grid->pitch) {
+        if (has_cells(row)) {
+            memset(row - 1, 0, (size_t)(grid->width / 64 + 2) * sizeof *row);
+        }
+    }
+}
+
 PORTABLE void step_unrolled(int rows, const life_board *board, int64_t generation, int64_t top)
 {
     const uint64_t *const from = buffer_of(board, generation);
     uint64_t *const to = buffer_of(board, generation + 1);
+    if (stay_empty(board, from, top, top + rows)) {
+        clear_rows(&board->grid, to, top, top + rows);
+        return;
+    }
     for (int64_t first = 0; first < life_row_words(&board->grid); first += CHUNK_WORDS) {
         if (board->rule.table.is_conway) {
             step_chunk(true, rows, board, from, to, top, first);
@@ -98,6 +132,9 @@ PORTABLE uint64_t count_rows(const life_grid *grid, const uint64_t *cells, int64
     int64_t alive = 0;
     for (const uint64_t *row = cells + top * grid->pitch; row < cells + bottom * grid->pitch;
          row += grid->pitch) {
+        if (!has_cells(row)) {
+            continue;
+        }
 #pragma GCC unroll 4
         for (int64_t i = 0; i < whole_words; i++) {
             alive += count_bits(row[i]);
