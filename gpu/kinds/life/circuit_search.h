@@ -1,4 +1,4 @@
-/* Searches for a short circuit of three-input gates for an outer totalistic Moore rule. */
+/* Searches for a short circuit of three-input gates for an outer totalistic rule. */
 #pragma once
 
 #include "gpu/kinds/life/ops/circuit.h"

@@ -52,23 +52,15 @@ static void write_numbers(life_text *text, const void *numbers, size_t bytes)
     append(text, "}");
 }
 
-static bool counts_moore_neighbours(const life_compiled_rule *rule)
-{
-    return rule->circuit == LIFE_BY_COUNT || rule->circuit == LIFE_BY_BIRTHS;
-}
-
 /* With the rule as a constant, the compiler drops the gates that its tables leave idle. */
 static void write_blocks_body(life_text *text, const life_compiled_rule *rule)
 {
-    const int circuit = counts_moore_neighbours(rule) ? LIFE_BY_COUNT : (int)rule->circuit;
-    append(text, "    constexpr life_compiled_rule rule = {(life_circuit)%d, %d, {", circuit, rule->states);
-    write_numbers(text, rule->table.if_dead, sizeof rule->table.if_dead);
-    append(text, ", ");
-    write_numbers(text, rule->table.slope, sizeof rule->table.slope);
-    append(text, "}, %d, ", rule->hexagonal);
+    const life_circuit circuit = rule->circuit == LIFE_BY_BIRTHS ? LIFE_BY_COUNT : rule->circuit;
+    append(text, "    constexpr life_compiled_rule rule = {(life_circuit)%d, %d, {}, %d, ", (int)circuit,
+           rule->states, rule->hexagonal);
     write_numbers(text, &rule->isotropic, sizeof rule->isotropic);
     append(text, "};\n    advance_block<rule.circuit, rule.states, %s, false>(job, rule);\n",
-           circuit == LIFE_BY_COUNT ? "searched_gates" : "table_gates");
+           circuit != LIFE_BY_ARRANGEMENT ? "searched_gates" : "table_gates");
 }
 
 static void write_kernel(life_text *text, const life_kernel_order *order, const life_netlist *netlist)
@@ -82,6 +74,9 @@ static void write_kernel(life_text *text, const life_kernel_order *order, const 
         [LIFE_BLOCKS_KERNEL] = {"blocks", "MAX_WARPS * WARP_LANES", "tile_pass"},
         [LIFE_SOUPS_KERNEL] = {"soups", "WARP_LANES", "life_batch"},
     };
+    if (order->rule->circuit == LIFE_BY_ARRANGEMENT) {
+        append(text, "#define LIFE_FOLDS_GATES\n");
+    }
     append(text, "#include \"gpu/kinds/life/nvrtc/%s.cuh\"\n", KERNELS[order->kernel].header);
     if (netlist->count > 0) {
         write_gates(text, netlist);
@@ -102,7 +97,7 @@ static void write_kernel(life_text *text, const life_kernel_order *order, const 
 bool life_kernel_text(const life_kernel_order *order, life_text *text)
 {
     life_netlist netlist = {0};
-    if (counts_moore_neighbours(order->rule) && !life_search_circuit(&order->rule->table, &netlist)) {
+    if (order->rule->circuit != LIFE_BY_ARRANGEMENT && !life_search_circuit(&order->rule->table, &netlist)) {
         return false;
     }
     text->characters[0] = '\0';

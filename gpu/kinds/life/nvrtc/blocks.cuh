@@ -86,9 +86,10 @@ __device__ void step_cells(lane_cells<ROWS> &cells, const life_compiled_rule &ru
         const life_triple below =
             with_neighbours(row + 1 < ROWS ? life_alive(MAX_STATES, cells.state[row + 1]) : row_below);
         const life_word next_alive =
-            CIRCUIT == LIFE_BY_COUNT
-                ? Gates::next(rule.table, life_sum_triple(above), life_sum_triple(middle),
-                              life_sum_triple(below), middle.centre)
+            CIRCUIT == LIFE_BY_COUNT || CIRCUIT == LIFE_BY_SUBSET
+                ? Gates::next(rule.table, life_sum_outer_row(CIRCUIT, &rule, above, above.west),
+                              life_sum_triple(middle), life_sum_outer_row(CIRCUIT, &rule, below, below.east),
+                              middle.centre)
                 : life_next_alive(CIRCUIT, &rule, above, middle, below);
         life_age(MAX_STATES, rule.states, cells.state[row], next_alive & cells.within[row]);
         above = middle;
@@ -109,7 +110,7 @@ __device__ uint32_t count_cells(const lane_cells<ROWS> &cells, uint32_t rows, li
     return population;
 }
 
-/* `rule` is the pass's, or the same as a constant. Only LIFE_BY_COUNT uses the Gates. */
+/* `rule` is the pass's, or the same as a constant. LIFE_BY_COUNT and LIFE_BY_SUBSET use the Gates. */
 template <life_circuit CIRCUIT, int MAX_STATES, typename Gates, bool CENSUS>
 __device__ __forceinline__ void advance_block(const tile_pass &pass, const life_compiled_rule &rule)
 {

@@ -1,5 +1,5 @@
 /*
- * The circuits for outer totalistic Moore rules, as types that a kernel takes. A job that compiles its rule
+ * The circuits for outer totalistic rules, as types that a kernel takes. A job that compiles its rule
  * adds a third, `searched_gates`, which is written with `gate` and does not read the table.
  */
 #pragma once

@@ -18,9 +18,10 @@ typedef uint64_t life_word;
 
 /*
  * Left to itself nvcc regroups the expressions into more instructions, so each gate is pinned to one LOP3,
- * whose truth table is the expression applied to three fixed bit patterns.
+ * whose truth table is the expression applied to three fixed bit patterns. A kernel whose tables are
+ * constants gains more by having them folded.
  */
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(LIFE_FOLDS_GATES)
 #define LIFE_GATE(name, expression)                                             \
     PORTABLE life_word name(life_word first, life_word second, life_word third) \
     {                                                                           \

@@ -50,6 +50,14 @@ PORTABLE life_row_sum life_sum_two(life_word one, life_word other)
     return sum;
 }
 
+/* The sum of a row above or below. `corner` is the one of its two that a hexagonal rule counts. */
+PORTABLE life_row_sum life_sum_outer_row(life_circuit circuit, const life_compiled_rule *rule,
+                                         life_triple row, life_word corner)
+{
+    const life_word hexagonal = (life_word)(int64_t)rule->hexagonal;
+    return circuit == LIFE_BY_SUBSET ? life_sum_two(corner & hexagonal, row.centre) : life_sum_triple(row);
+}
+
 /* Which cells are born or survive, for a range of 1. `circuit` is the rule's, as a compile-time constant. */
 PORTABLE life_word life_next_alive(life_circuit circuit, const life_compiled_rule *rule, life_triple above,
                                    life_triple middle, life_triple below)
@@ -62,10 +70,7 @@ PORTABLE life_word life_next_alive(life_circuit circuit, const life_compiled_rul
                            life_sum_triple(below)) &
                ~middle.centre;
     }
-    const life_word hexagonal = (life_word)(int64_t)rule->hexagonal;
-    const bool is_full = circuit == LIFE_BY_COUNT;
-    return life_any_rule(
-        &rule->table, is_full ? life_sum_triple(above) : life_sum_two(above.west & hexagonal, above.centre),
-        life_sum_triple(middle),
-        is_full ? life_sum_triple(below) : life_sum_two(below.east & hexagonal, below.centre), middle.centre);
+    return life_any_rule(&rule->table, life_sum_outer_row(circuit, rule, above, above.west),
+                         life_sum_triple(middle), life_sum_outer_row(circuit, rule, below, below.east),
+                         middle.centre);
 }
