@@ -128,13 +128,15 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
     batch->budget = greater((int64_t)(quota / sharers), 1);
     batch->end_of_soups = batch->ends != NULL ? fewer(search->written + batch->ring_length, soups) : soups;
 
-    *queue = (life_soup_queue){.next = queue->next, .oldest = UINT64_MAX};
+    *queue =
+        (life_soup_queue){.next = queue->next, .oldest = UINT64_MAX, .unspent = (uint64_t)batch->budget - 1};
     device_write(run->stream, batch->queue, queue, sizeof *queue);
     search->backend->run_batch(run->stream, batch, search->module);
     device_read(run->stream, queue, batch->queue, sizeof *queue);
     queue->next = fewer(queue->next, batch->end_of_soups);
 
-    const uint64_t spent = (uint64_t)batch->budget * sharers;
+    /* The busiest slot decides how long a slice takes, and so is what the next must be sized by. */
+    const uint64_t spent = ((uint64_t)batch->budget - queue->unspent) * sharers;
     search->done = done + spent;
     return spent;
 }

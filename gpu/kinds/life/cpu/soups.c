@@ -10,13 +10,28 @@ life_batch_needs life_batch_needs_on_cpu(device_stream *stream, const life_batch
     return (life_batch_needs){stream->processors, life_soup_scratch_words(&batch->shape)};
 }
 
-VECTORISED static life_leg_end run_leg(const life_batch *batch, const life_leg *leg, uint64_t *scratch)
+/* One word wide, with two states and a range of 1. With those as constants, the loops over rows are
+ * vectorised. */
+VECTORISED static life_leg_end run_narrow_leg(const life_batch *batch, const life_leg *leg, uint64_t *scratch)
 {
     const life_batch own = *batch; /* which the compiler then knows that no cell overwrites */
-    return life_run_leg_in_memory(&own, leg, scratch);
+    life_soup_layout layout = life_soup_layout_of(&own, scratch);
+    layout.columns = 1;
+    layout.pitch = 1;
+    layout.planes = 1;
+    layout.is_larger = false;
+    return life_run_leg_in_memory(layout, leg);
 }
 
-VECTORISED static void run_slot(const life_batch *batch, int index)
+static life_leg_end run_leg(const life_batch *batch, const life_leg *leg, uint64_t *scratch)
+{
+    const life_batch own = *batch;
+    const life_soup_layout layout = life_soup_layout_of(&own, scratch);
+    const bool is_narrow = layout.columns == 1 && layout.planes == 1 && !layout.is_larger;
+    return is_narrow ? run_narrow_leg(batch, leg, scratch) : life_run_leg_in_memory(layout, leg);
+}
+
+static void run_slot(const life_batch *batch, int index)
 {
     uint64_t *const scratch = batch->scratch + index * life_soup_scratch_words(&batch->shape);
     life_slot_run run = life_slot_open(batch, index);

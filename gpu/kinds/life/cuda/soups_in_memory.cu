@@ -24,7 +24,7 @@ __device__ __forceinline__ life_leg_end run_leg_on_chip(const life_batch &batch,
     moved.cells = on_chip;
     moved.copy = on_chip + words;
     team_copy(on_chip, leg.cells, all_words);
-    const life_leg_end end = life_run_leg_in_memory(&batch, &moved, on_chip + all_words);
+    const life_leg_end end = life_run_leg_in_memory(life_soup_layout_of(&batch, on_chip + all_words), &moved);
     team_copy(leg.cells, on_chip, all_words);
     return end;
 }
@@ -37,7 +37,7 @@ __global__ __launch_bounds__(MAX_TEAM) void run_slots(const __grid_constant__ li
     while (life_slot_has_work(&run)) {
         const life_leg leg = life_slot_next_leg(&run);
         life_slot_end_leg(&run, ON_CHIP ? run_leg_on_chip(batch, leg)
-                                        : life_run_leg_in_memory(&batch, &leg, scratch));
+                                        : life_run_leg_in_memory(life_soup_layout_of(&batch, scratch), &leg));
     }
     life_slot_close(&run);
 }

@@ -75,6 +75,7 @@ typedef struct {
     uint64_t busy;        /* slots whose soup has not ended */
     uint64_t generations; /* that those have reached, in all */
     uint64_t oldest;      /* the first of their soups */
+    uint64_t unspent;     /* the least that any slot has left of its budget */
 } life_soup_queue;
 
 typedef enum {

@@ -212,8 +212,9 @@ TEAMWORK void life_slot_close(const life_slot_run *run)
         return;
     }
     *run->stored = run->state;
+    life_soup_queue *const queue = run->batch->queue;
+    lower_atomically(&queue->unspent, (uint64_t)greater(run->budget, 0));
     if (run->state.stage != LIFE_SLOT_EMPTY) {
-        life_soup_queue *const queue = run->batch->queue;
         add_atomically(&queue->busy, 1);
         add_atomically(&queue->generations, run->state.generation);
         lower_atomically(&queue->oldest, run->state.soup);

@@ -2,8 +2,8 @@
  * A leg of one soup, for any rule and size, by a team that shares its memory.
  *
  * A generation first writes which cells are alive to the scratch memory, with what lies beyond the edges, and
- * then updates the grid in place. Each thread has some rows of some columns of words. On the CPU, whose one
- * thread has them all, the loops over rows are vectorised.
+ * then updates the grid in place. Each thread has some rows of some columns of words. On the CPU, one thread
+ * has them all.
  */
 #pragma once
 
@@ -21,16 +21,17 @@ PORTABLE int64_t life_soup_scratch_words(const life_grid *shape)
 typedef struct {
     const life_batch *batch;
     life_word *scratch;
-    int height;
-    int columns;
-    int pitch; /* from one plane of a row to the next */
-    int planes;
+    team_index height;
+    team_index columns;
+    team_index pitch; /* from one plane of a row to the next */
+    team_index planes;
+    bool is_larger; /* than Life */
 
     /* This thread's words. */
-    int first_column;
-    int column_step;
-    int first_row;
-    int row_step;
+    team_index first_column;
+    team_index column_step;
+    team_index first_row;
+    team_index row_step;
 } life_soup_layout;
 
 TEAMWORK life_soup_layout life_soup_layout_of(const life_batch *batch, uint64_t *scratch)
@@ -38,10 +39,11 @@ TEAMWORK life_soup_layout life_soup_layout_of(const life_batch *batch, uint64_t 
     life_soup_layout layout;
     layout.batch = batch;
     layout.scratch = (life_word *)scratch;
-    layout.height = (int)batch->shape.height;
-    layout.columns = (int)divide_up(batch->shape.width, LIFE_WORD_CELLS);
-    layout.pitch = (int)batch->shape.pitch * (64 / LIFE_WORD_CELLS);
+    layout.height = (team_index)batch->shape.height;
+    layout.columns = (team_index)divide_up(batch->shape.width, LIFE_WORD_CELLS);
+    layout.pitch = (team_index)batch->shape.pitch * (64 / LIFE_WORD_CELLS);
     layout.planes = batch->shape.planes;
+    layout.is_larger = batch->rule.circuit == LIFE_BY_RANGE;
     layout.column_step = team_size() > 1 && layout.columns < team_size() ? layout.columns : team_size();
     layout.row_step = team_size() / layout.column_step;
     layout.first_row = team_rank() / layout.column_step;
@@ -83,7 +85,7 @@ PORTABLE void life_age_word(int max_states, const life_soup_layout *layout, life
     }
 }
 
-PORTABLE life_word life_cells_of_column(const life_soup_layout *layout, int column)
+PORTABLE life_word life_cells_of_column(const life_soup_layout *layout, team_index column)
 {
     return (life_word)low_bits(layout->batch->shape.width - (int64_t)column * LIFE_WORD_CELLS);
 }
@@ -97,15 +99,15 @@ typedef struct {
     life_word *east;
 } life_triples;
 
-PORTABLE life_triples life_triples_of(const life_soup_layout *layout, int column)
+PORTABLE life_triples life_triples_of(const life_soup_layout *layout, team_index column)
 {
-    const int words = layout->columns * (layout->height + 2);
+    const team_index words = layout->columns * (layout->height + 2);
     life_word *const west = layout->scratch + layout->columns + column;
     const life_triples triples = {west, west + words, west + words + words};
     return triples;
 }
 
-PORTABLE life_triple life_triple_at(life_triples triples, int index)
+PORTABLE life_triple life_triple_at(life_triples triples, team_index index)
 {
     const life_triple triple = {triples.west[index], triples.centre[index], triples.east[index]};
     return triple;
@@ -113,9 +115,10 @@ PORTABLE life_triple life_triple_at(life_triples triples, int index)
 
 /* Fills the rows of triples from `first` up to `end`, each from the grid's row `offset` further down. */
 PORTABLE void life_spread_rows(int max_states, const life_soup_layout *layout, const life_word *cells,
-                               int column, int first, int end, int offset, life_word mask)
+                               team_index column, team_index first, team_index end, team_index offset,
+                               life_word mask)
 {
-    const int last = layout->columns - 1;
+    const team_index last = layout->columns - 1;
     const int last_bit = (int)((layout->batch->shape.width - 1) % LIFE_WORD_CELLS);
     const life_word *const before = cells + (column > 0 ? column - 1 : last);
     const life_word *const after = cells + (column < last ? column + 1 : 0);
@@ -124,8 +127,9 @@ PORTABLE void life_spread_rows(int max_states, const life_soup_layout *layout, c
     const life_word before_bit = mask & (column > 0 || layout->batch->torus);
     const life_word after_bit = mask & (column < last || layout->batch->torus);
     const life_triples triples = life_triples_of(layout, column);
-    for (int y = first; y < end; y += layout->row_step) {
-        const int row = (y + offset) * layout->pitch * (max_states > 2 ? layout->planes : 1);
+    SHARED_LOOP
+    for (team_index y = first; y < end; y += layout->row_step) {
+        const team_index row = (y + offset) * layout->pitch * (max_states > 2 ? layout->planes : 1);
         const life_word alive = life_load_alive(max_states, layout, cells + row + column) & mask;
         const life_word west = life_load_alive(max_states, layout, before + row) >> before_shift & before_bit;
         const life_word east = (life_load_alive(max_states, layout, after + row) & after_bit) << after_shift;
@@ -137,10 +141,10 @@ PORTABLE void life_spread_rows(int max_states, const life_soup_layout *layout, c
 
 TEAMWORK void life_spread(int max_states, const life_soup_layout *layout, const life_word *cells)
 {
-    const int height = layout->height;
+    const team_index height = layout->height;
     const life_word all = ~(life_word)0;
     const life_word beyond = layout->batch->torus ? all : 0;
-    for (int column = layout->first_column; column < layout->columns; column += layout->column_step) {
+    for (team_index column = layout->first_column; column < layout->columns; column += layout->column_step) {
         life_spread_rows(max_states, layout, cells, column, layout->first_row, height, 0, all);
         if (layout->first_row == 0) {
             life_spread_rows(max_states, layout, cells, column, -1, 0, height, beyond);
@@ -157,12 +161,13 @@ TEAMWORK void life_apply_circuit(int max_states, life_circuit circuit, bool conw
                                  const life_soup_layout *layout, life_word *cells)
 {
     const life_compiled_rule *const rule = &layout->batch->rule;
-    const int columns = layout->columns;
-    const int row_pitch = layout->pitch * (max_states > 2 ? layout->planes : 1);
-    for (int column = layout->first_column; column < columns; column += layout->column_step) {
+    const team_index columns = layout->columns;
+    const team_index row_pitch = layout->pitch * (max_states > 2 ? layout->planes : 1);
+    for (team_index column = layout->first_column; column < columns; column += layout->column_step) {
         const life_triples triples = life_triples_of(layout, column);
         const life_word within = life_cells_of_column(layout, column);
-        for (int y = layout->first_row; y < layout->height; y += layout->row_step) {
+        SHARED_LOOP
+        for (team_index y = layout->first_row; y < layout->height; y += layout->row_step) {
             const life_triple above = life_triple_at(triples, (y - 1) * columns);
             const life_triple middle = life_triple_at(triples, y * columns);
             const life_triple below = life_triple_at(triples, (y + 1) * columns);
@@ -191,7 +196,7 @@ TEAMWORK void life_step_range_one(int max_states, const life_soup_layout *layout
 
 /* ---- Larger than Life ---- */
 
-PORTABLE int life_mask_pitch(const life_soup_layout *layout)
+PORTABLE team_index life_mask_pitch(const life_soup_layout *layout)
 {
     return layout->pitch + 2 * LIFE_HALO / LIFE_WORD_CELLS;
 }
@@ -200,9 +205,9 @@ TEAMWORK void life_build_mask(const life_soup_layout *layout, life_word *cells)
 {
     life_grid grid = layout->batch->shape;
     grid.words = (uint64_t *)cells;
-    const int pitch = life_mask_pitch(layout);
-    for (int i = team_rank(); i < pitch * layout->height; i += team_size()) {
-        const int x = i % pitch * LIFE_WORD_CELLS - LIFE_HALO;
+    const team_index pitch = life_mask_pitch(layout);
+    for (team_index i = team_rank(); i < pitch * layout->height; i += team_size()) {
+        const team_index x = i % pitch * LIFE_WORD_CELLS - LIFE_HALO;
         layout->scratch[i] = life_alive_from(&grid, layout->batch->torus, x, i / pitch);
     }
     team_sync();
@@ -240,22 +245,22 @@ PORTABLE void life_count_row(life_sliding_count *count, const life_word *row, in
     count->rows++;
 }
 
-PORTABLE life_word life_ltl_word(const life_soup_layout *layout, int x, int y)
+PORTABLE life_word life_ltl_word(const life_soup_layout *layout, int x, team_index y)
 {
     const life_ltl_rule ltl = layout->batch->rule.ltl;
     const bool torus = layout->batch->torus;
-    const int pitch = life_mask_pitch(layout);
+    const team_index pitch = life_mask_pitch(layout);
     life_sliding_count count = {0, 0, {0}};
-    int row = torus ? wrap(y - ltl.range, layout->height) : y - ltl.range;
+    team_index row = torus ? wrap((int)y - ltl.range, (int)layout->height) : y - ltl.range;
     for (int down = -ltl.range; down <= ltl.range; down++) {
         const int reach = ltl.is_diamond ? ltl.range - (down < 0 ? -down : down) : ltl.range;
         if (row >= 0 && row < layout->height) {
-            life_count_row(&count, layout->scratch + (unsigned)(row * pitch), x, reach);
+            life_count_row(&count, layout->scratch + row * pitch, x, reach);
         }
         row = torus && row + 1 == layout->height ? 0 : row + 1;
     }
 
-    const life_word alive = life_mask_word(layout->scratch + (unsigned)(y * pitch), x);
+    const life_word alive = life_mask_word(layout->scratch + y * pitch, x);
     life_word next_alive = 0;
     int neighbours = count.before;
     for (int first = 0; first < LIFE_WORD_CELLS; first += 8) {
@@ -272,9 +277,9 @@ PORTABLE life_word life_ltl_word(const life_soup_layout *layout, int x, int y)
 TEAMWORK void life_step_larger(const life_soup_layout *layout, life_word *cells)
 {
     life_build_mask(layout, cells);
-    for (int column = layout->first_column; column < layout->columns; column += layout->column_step) {
-        for (int y = layout->first_row; y < layout->height; y += layout->row_step) {
-            const life_word next_alive = life_ltl_word(layout, column * LIFE_WORD_CELLS, y);
+    for (team_index column = layout->first_column; column < layout->columns; column += layout->column_step) {
+        for (team_index y = layout->first_row; y < layout->height; y += layout->row_step) {
+            const life_word next_alive = life_ltl_word(layout, (int)column * LIFE_WORD_CELLS, y);
             life_age_word(1 << LIFE_MAX_PLANES, layout, cells + (y * layout->pitch * layout->planes + column),
                           next_alive & life_cells_of_column(layout, column));
         }
@@ -285,7 +290,7 @@ TEAMWORK void life_step_larger(const life_soup_layout *layout, life_word *cells)
 
 TEAMWORK void life_step_soup(const life_soup_layout *layout, life_word *cells)
 {
-    if (layout->batch->rule.circuit == LIFE_BY_RANGE) {
+    if (layout->is_larger) {
         life_step_larger(layout, cells);
     } else if (layout->planes == 1) {
         life_step_range_one(2, layout, cells);
@@ -298,8 +303,8 @@ TEAMWORK void life_step_soup(const life_soup_layout *layout, life_word *cells)
 TEAMWORK uint64_t life_soup_population(const life_soup_layout *layout, const life_word *cells)
 {
     int population = 0;
-    for (int column = layout->first_column; column < layout->columns; column += layout->column_step) {
-        for (int y = layout->first_row; y < layout->height; y += layout->row_step) {
+    for (team_index column = layout->first_column; column < layout->columns; column += layout->column_step) {
+        for (team_index y = layout->first_row; y < layout->height; y += layout->row_step) {
             life_word occupied = 0;
             for (int plane = 0; plane < layout->planes; plane++) {
                 occupied |= cells[(y * layout->planes + plane) * layout->pitch + column];
@@ -314,16 +319,15 @@ TEAMWORK bool life_soups_are_equal(const life_soup_layout *layout, const life_wo
                                    const life_word *other)
 {
     life_word differing = 0;
-    for (int i = team_rank(); i < layout->height * layout->planes * layout->pitch; i += team_size()) {
+    for (team_index i = team_rank(); i < layout->height * layout->planes * layout->pitch; i += team_size()) {
         differing |= one[i] ^ other[i];
     }
     return team_sum(differing != 0) == 0;
 }
 
 /* The leg's grids and the scratch may be in any memory that the team shares. */
-TEAMWORK life_leg_end life_run_leg_in_memory(const life_batch *batch, const life_leg *leg, uint64_t *scratch)
+TEAMWORK life_leg_end life_run_leg_in_memory(life_soup_layout layout, const life_leg *leg)
 {
-    const life_soup_layout layout = life_soup_layout_of(batch, scratch);
     life_word *const cells = (life_word *)leg->cells;
     life_word *const copy = (life_word *)leg->copy;
     life_leg_end end = {0, false};

@@ -10,6 +10,12 @@
 /* All of a team's threads call such a function together. */
 #define TEAMWORK static __device__ __forceinline__
 
+/* Before a loop that a team shares out, whose iterations therefore do not depend on each other. */
+#define SHARED_LOOP
+
+/* Of a soup's words. It is as wide as a register, which the CPU's vectoriser needs too. */
+typedef int team_index;
+
 TEAMWORK int team_rank()
 {
     return (int)threadIdx.x;
@@ -55,6 +61,8 @@ TEAMWORK void lower_atomically(uint64_t *least, uint64_t value)
 #else
 
 #define TEAMWORK PORTABLE
+#define SHARED_LOOP _Pragma("GCC ivdep")
+typedef int64_t team_index;
 
 TEAMWORK int team_rank(void)
 {
