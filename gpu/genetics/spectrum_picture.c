@@ -117,7 +117,7 @@ bool spectrum_write_comparison(const frequency_spectrum *model, const double *da
     if (self.target.pixels == NULL) {
         return false;
     }
-    picture_palette palette;
+    picture_palette palette = {0};
     canvas_fill_palette(&palette);
     run_begin_host_work(run);
     const bool is_drawn = draw_views(&self);

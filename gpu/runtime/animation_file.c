@@ -1,14 +1,17 @@
 /*
  * giflib compresses on one core, but a GIF's frames do not depend on each other. So each is made as a file of
- * its own, of which only the frame is kept; the first also gives the header, and the last the trailer.
+ * its own, of which only the frame is kept; the first also gives the header. One with no frame gives the
+ * legend and the trailer.
  */
 #include "gpu/runtime/animation_file.h"
 
 #include "gpu/runtime/parallel_chunks.h"
+#include "gpu/runtime/picture_legend.h"
 #include "protocol/base/portable.h"
 
 #include <gif_lib.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 enum {
     MAX_BATCH_FRAMES = 64,
@@ -28,6 +31,8 @@ typedef struct {
     size_t source_stride;
     char *sources;
     uint8_t *pixels;
+    picture_region foregrounds[MAX_BATCH_FRAMES];
+    picture_region foreground; /* of all frames written so far */
     atomic_bool has_failed;
 } animation_writer;
 
@@ -90,6 +95,7 @@ static void compress_frame(void *context, int64_t place, FILE *to)
         pixels = writer->pixels + place * film->size.width * film->size.height;
         film->draw(film->context, frame, fetched, pixels);
     }
+    writer->foregrounds[place] = picture_foreground(pixels, film->size, film->palette);
     frame_sink sink = {to, .is_kept = frame == 0};
     GifFileType *const gif = EGifOpen(&sink, write_if_kept, NULL);
     const bool has_header = gif != NULL && put_header(gif, film);
@@ -97,15 +103,32 @@ static void compress_frame(void *context, int64_t place, FILE *to)
     if (!has_header || !put_frame(gif, film, pixels)) {
         writer->has_failed = true;
     }
-    sink.is_kept = frame == film->frames - 1;
+    sink.is_kept = false;
     EGifCloseFile(gif, NULL);
 }
 
 static void write_frame(void *context, int64_t place, const void *bytes, size_t length)
 {
-    (void)place;
-    const animation_writer *const writer = context;
+    animation_writer *const writer = context;
     fwrite(bytes, 1, length, writer->file);
+    writer->foreground = picture_region_union(writer->foreground, writer->foregrounds[place]);
+}
+
+/* The runner checks the stream for write errors, so giflib can fail only to allocate. */
+static bool fail_to_allocate(job_run *run)
+{
+    return fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host has no memory to write the animation");
+}
+
+static bool write_ending(const animation_writer *writer, job_run *run)
+{
+    frame_sink sink = {writer->file, .is_kept = true};
+    GifFileType *const gif = EGifOpen(&sink, write_if_kept, NULL);
+    char *const legend = picture_legend(writer->film->palette, writer->foreground);
+    const bool is_put = gif != NULL && (legend == NULL || EGifPutComment(gif, legend) == GIF_OK);
+    free(legend);
+    EGifCloseFile(gif, NULL);
+    return is_put || fail_to_allocate(run);
 }
 
 static bool write_batch(animation_writer *writer, job_run *run, int64_t count)
@@ -117,10 +140,8 @@ static bool write_batch(animation_writer *writer, job_run *run, int64_t count)
             return false;
         }
     }
-    /* The runner checks the stream for write errors, so giflib can fail only to allocate. */
     return run_parallel_chunks(run, count, compress_frame, write_frame, writer) &&
-           (!writer->has_failed ||
-            fail(&run->why, FAIL_OUT_OF_MEMORY, NULL, "the host has no memory to write the animation"));
+           (!writer->has_failed || fail_to_allocate(run));
 }
 
 bool run_write_animation(job_run *run, int output, const animation *film)
@@ -140,5 +161,5 @@ bool run_write_animation(job_run *run, int output, const animation *film)
     }
     run_free(run, writer.pixels);
     run_free(run, writer.sources);
-    return is_going;
+    return is_going && write_ending(&writer, run);
 }

@@ -5,6 +5,7 @@
 #include "gpu/runtime/picture_file.h"
 
 #include "gpu/runtime/parallel_chunks.h"
+#include "gpu/runtime/picture_legend.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/portable.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     picture_size size;
     int64_t band_rows;
     band_summary *bands;
+    char *legend; /* or NULL */
     png_structp png;
     uint32_t checksum;
 } picture_writer;
@@ -111,6 +113,11 @@ static bool write_chunks(picture_writer *writer, job_run *run, png_infop header,
                  PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
     png_set_PLTE(writer->png, header, (png_const_colorp)palette->rgb, 256);
+    if (writer->legend != NULL) {
+        const png_text comment = {
+            .compression = PNG_TEXT_COMPRESSION_NONE, .key = "Comment", .text = writer->legend};
+        png_set_text(writer->png, header, &comment, 1);
+    }
     png_write_info(writer->png, header);
     if (!run_parallel_chunks(run, divide_up(writer->size.height, writer->band_rows), compress_band,
                              write_band, writer)) {
@@ -135,8 +142,10 @@ bool run_write_host_picture(job_run *run, int output, const uint8_t *pixels, pic
     png_infop header = png_create_info_struct(writer.png);
     png_set_write_fn(writer.png, file, write_bytes, NULL);
     run_begin_host_work(run);
+    writer.legend = picture_legend(palette, picture_foreground(pixels, size, palette));
     const bool is_written = write_chunks(&writer, run, header, palette);
     png_destroy_write_struct(&writer.png, &header);
+    free(writer.legend);
     free(writer.bands);
     return run_end_host_work(run) && is_written;
 }

@@ -40,6 +40,7 @@ void picture_fill_uniform_palette(picture_palette *palette)
     static const double LMS_TO_RGB[3][3] = {{4.0767416621, -3.3077115913, 0.2309699292},
                                             {-1.2684380046, 2.6097574011, -0.3413193965},
                                             {-0.0041960863, -0.7034186147, 1.7076147010}};
+    *palette = (picture_palette){0};
     for (int shade = 0; shade < 256; shade++) {
         const double share = shade / 255.0;
         const double lightness = 0.25 + 0.67 * share;

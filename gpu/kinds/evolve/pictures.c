@@ -41,11 +41,18 @@ static void *draw_shown(evolve_world *world, value_range range, picture_size siz
     return task.shades;
 }
 
+static picture_palette palette_for(const evolve_spec *spec, value_range range)
+{
+    picture_palette palette;
+    picture_fill_uniform_palette(&palette);
+    palette.scale = (picture_scale){spec->names[spec->shown], range.lowest, range.highest, UINT8_MAX};
+    return palette;
+}
+
 bool write_final_picture(evolve_world *world, value_range range)
 {
     const picture_size size = evolve_picture_size(world->spec);
-    picture_palette palette;
-    picture_fill_uniform_palette(&palette);
+    const picture_palette palette = palette_for(world->spec, range);
     uint8_t *const shades = draw_shown(world, range, size, sizeof *shades);
     const bool is_written = run_write_picture(world->run, EVOLVE_FINAL_PNG, shades, size, &palette);
     device_release(world->run->stream, shades);
@@ -147,8 +154,7 @@ bool write_animation(evolve_world *world, value_range range)
     for (int64_t x = 0; x < self.drawn.width; x++) {
         self.columns[x] = blend_at(x, self.drawn.width, self.kept.width);
     }
-    picture_palette palette;
-    picture_fill_uniform_palette(&palette);
+    const picture_palette palette = palette_for(world->spec, range);
     const animation film = {self.drawn,       &palette,  evolve_record_count(world->spec), &self, fetch_frame,
                             self.frame_bytes, draw_frame};
     const bool is_written = run_write_animation(run, EVOLVE_ANIMATION_GIF, &film);

@@ -19,6 +19,9 @@ static void fill_palette(picture_palette *palette, int states)
     static const double DEAD[3] = {13, 17, 33};
     static const double ALIVE[3] = {255, 236, 170};
     picture_fill_uniform_palette(palette);
+    const char *const quantity = states > 2 ? "brightness of cells" : "share of live cells";
+    palette->scale = (picture_scale){quantity, 0, 1, UINT8_MAX};
+    palette->has_background = true;
     for (int share = 0; share < (states > 2 ? 1 : 256); share++) {
         const double brightness = pow(share / 255.0, 0.4);
         for (int k = 0; k < 3; k++) {

@@ -25,6 +25,7 @@ static bool write_picture(relax_problem *problem, solved_field field, double low
     }
     picture_palette palette;
     picture_fill_uniform_palette(&palette);
+    palette.scale = (picture_scale){"u", lowest, highest, scale.last_shade};
     if (problem->excluded > 0) {
         memset(palette.rgb[UINT8_MAX], EXCLUDED_GREY, sizeof palette.rgb[UINT8_MAX]);
     }
