@@ -45,6 +45,7 @@ request_handler handle_openapi;
 request_handler handle_status;
 request_handler handle_health;
 request_handler handle_kinds;
+request_handler handle_whoami;
 
 /* "ok", "degraded" or "paused" */
 const char *status_state(const api_context *api);

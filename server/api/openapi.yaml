@@ -128,6 +128,15 @@ paths:
           description: Events named `state` and `progress`, whose data is an Event.
           content: {text/event-stream: {}}
         default: *problem
+  /v1/whoami:
+    get:
+      operationId: getCaller
+      summary: Say who the caller is
+      responses:
+        '200':
+          description: The user's name, and whether they are an administrator.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Caller'}}}
+        default: *problem
   /v1/tokens:
     post:
       operationId: createToken
@@ -331,7 +340,7 @@ components:
           type: array
           items:
             type: object
-            required: [kind, description, schema, result, files, example, examples]
+            required: [kind, description, schema, result, files, example, examples, sequels]
             properties:
               kind: *kind
               description: *text
@@ -347,6 +356,28 @@ components:
               examples:
                 type: array
                 items: {type: object, required: [title, spec], properties: {title: *text, spec: *object}}
+              sequels: {type: array, items: {$ref: '#/components/schemas/Sequel'}}
+    Sequel:
+      type: object
+      description: >-
+        A way to begin a job from one of this kind's files. One of the same kind starts from the earlier job's
+        `submitted`, and any other from nothing.
+      required: [title, file, kind, key, unless, drops, copies, barred_by]
+      properties:
+        title: *text
+        file: *text
+        kind: *kind
+        key: {type: string, description: 'The key that takes the file. It may be dotted, with * for every name in a map.'}
+        unless: {type: [string, 'null'], description: An object that has this key does not take the file.}
+        drops: {type: array, items: *text, description: Keys to leave out.}
+        copies: {type: array, items: *text, description: Keys to take from the earlier job's `spec`.}
+        barred_by:
+          type: [string, 'null']
+          description: A dotted key of the earlier job. The file will not do where that is there and not 0.
+    Caller:
+      type: object
+      required: [user, admin]
+      properties: {user: *text, admin: {type: boolean}}
     Health:
       type: object
       required: [state]

@@ -29,6 +29,7 @@ const route ROUTES[] = {
     {"POST", "/v1/validate", handle_validate, WAIT, &SPEC, FOR_USERS},
     {"GET", "/v1/kinds", handle_kinds, NULL, NULL, FOR_USERS},
     {"GET", "/v1/events", handle_events, ONE_JOB, NULL, FOR_USERS},
+    {"GET", "/v1/whoami", handle_whoami, NOTHING, NULL, FOR_USERS},
     {"POST", "/v1/tokens", handle_create_token, NOTHING, &SPEC, FOR_USERS},
     {"GET", "/v1/tokens", handle_list_tokens, NOTHING, NULL, FOR_USERS},
     {"DELETE", "/v1/tokens/#", handle_revoke_token, NOTHING, NULL, FOR_USERS},

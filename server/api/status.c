@@ -4,6 +4,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/job/describe.h"
 #include "protocol/kinds/kinds.h"
+#include "protocol/kinds/sequels.h"
 #include "server/api/handlers.h"
 #include "server/http/reply.h"
 #include "server/jobs/executor.h"
@@ -98,5 +99,16 @@ void handle_health(request *self)
 
 void handle_kinds(request *self)
 {
-    reply_json(self, MHD_HTTP_OK, describe_kinds(KINDS));
+    json_t *const described = describe_kinds(KINDS);
+    const json_t *const kinds = json_object_get(described, "kinds");
+    for (size_t i = 0; i < json_array_size(kinds); i++) {
+        json_object_set_new(json_array_get(kinds, i), "sequels", describe_sequels(KINDS[i]->name));
+    }
+    reply_json(self, MHD_HTTP_OK, described);
+}
+
+void handle_whoami(request *self)
+{
+    reply_json(self, MHD_HTTP_OK,
+               json_pack("{s:s, s:b}", "user", self->caller.who->name, "admin", self->caller.is_admin));
 }

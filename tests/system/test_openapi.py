@@ -71,6 +71,7 @@ def test_every_described_reply_is_real_and_every_real_one_described(shared_daemo
         ask("GET", path, 200)
     for path in ("/v1/jobs", "/v1/jobs/1", "/v1/jobs/1/files/final.rle", "/v1/uploads", "/v1/tokens"):
         ask("GET", path, 200)
+    assert ask("GET", "/v1/whoami", 200).json == {"user": "root", "admin": True}
     ask("GET", "/v1/jobs/1/files/final.rle", 206, Range="bytes=0-3")
     ask("POST", f"/v1/jobs/{endless}/cancel", 200)
     event = ask("GET", f"/v1/events?job={endless - 1}", 200).body.decode()
