@@ -16,8 +16,8 @@ add_layer(api USES server-http)
 
 find_file(CHART_JS NAMES chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
     DOC "Chart.js 3, as the package libjs-chart.js has it")
-file(GLOB dashboard_files CONFIGURE_DEPENDS dashboard/*.html dashboard/*.css dashboard/*.js dashboard/*.svg)
-embed_assets(server-api DASHBOARD_ASSETS ${dashboard_files} ${CHART_JS})
+file(GLOB_RECURSE dashboard_files CONFIGURE_DEPENDS dashboard/*.html dashboard/*.css dashboard/*.js dashboard/*.svg)
+embed_assets(server-api DASHBOARD_ASSETS UNDER ${CMAKE_CURRENT_SOURCE_DIR}/dashboard ${dashboard_files} ${CHART_JS})
 embed_assets(server-api OPENAPI_ASSETS ${CMAKE_CURRENT_SOURCE_DIR}/api/openapi.yaml)
 
 add_executable(gpusimd main.c)

@@ -1,46 +1,54 @@
-// Shows the page that the address names: #/, #/new/KIND?from=ID or #/jobs/ID.
+// Shows the page that the address names: #/, #/new/KIND or #/jobs/ID.
 
-import { alertLine, card, fill } from "./dom.js";
-import { showForm } from "./form.js";
-import { showJob } from "./job.js";
-import { showOverview } from "./overview.js";
-import { onTokenChange } from "./session.js";
+import { isRefusal, messageOf } from "./base/api.js";
+import { alertLine, button, byId, card, fill } from "./base/dom.js";
+import { renewable } from "./base/lifetimes.js";
+import { address, enter } from "./base/place.js";
+import { onTokenChange } from "./base/session.js";
+import { showForm } from "./form/page.js";
+import { setUpHeader } from "./header.js";
+import { showJob } from "./job/page.js";
+import { showOverview } from "./list/overview.js";
 import { setUpSignIn, tokenWanted } from "./token.js";
 
 const PAGES = new Map([
   ["new", showForm],
   ["jobs", showJob],
 ]);
-const main = document.querySelector("main");
-let leaving = new AbortController();
+const main = byId("main");
+const nextVisit = renewable(new AbortController().signal);
+
+/** @param {unknown} error */
+function failureCard(error) {
+  return isRefusal(error, 401)
+    ? tokenWanted()
+    : card("This cannot be shown", alertLine(messageOf(error)), button("Try again", show));
+}
 
 async function show() {
-  leaving.abort();
-  leaving = new AbortController();
-  const { signal } = leaving;
-  const [path, query] = location.hash.slice(2).split("?");
-  const [page, subject] = path.split("/");
-  for (const link of document.querySelectorAll("nav a")) {
+  const signal = nextVisit();
+  const { page, subject } = address();
+  for (const link of byId("pages").querySelectorAll("a")) {
     link.ariaCurrent = link.hash === `#/${page}` ? "page" : null;
   }
   document.title = "gpusimd";
   fill(main);
+  enter();
   try {
-    await (PAGES.get(page) ?? showOverview)({ main, signal, subject, query: new URLSearchParams(query) });
+    await (PAGES.get(page) ?? showOverview)({ main, signal, subject });
   } catch (error) {
     if (!signal.aborted) {
-      fill(
-        main,
-        error.status === 401 ? tokenWanted() : card("This cannot be shown", alertLine(error.message)),
-      );
+      nextVisit();
+      fill(main, failureCard(error));
     }
   }
 }
 
-window.addEventListener("hashchange", () => {
-  main.focus();
+window.addEventListener("popstate", () => {
+  main.focus({ preventScroll: true });
   show();
 });
 onTokenChange(show);
 setUpSignIn();
+setUpHeader();
 show();

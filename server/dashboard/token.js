@@ -1,17 +1,13 @@
 // Signing in with a token, and out again.
 
-import { ask } from "./api.js";
-import { button, card, element } from "./dom.js";
-import { currentToken, onTokenChange, signIn, signOut, tokenWasRefused } from "./session.js";
+import { ask, messageOf } from "./base/api.js";
+import { button, byId, card, element } from "./base/dom.js";
+import { currentToken, onTokenChange, signIn, signOut, tokenWasRefused } from "./base/session.js";
 
-/** Needs a token, and costs the daemon next to nothing. */
-const TOKEN_CHECK = "v1/jobs?before=1";
-const CHECK_INTERVAL_MS = 2000;
-
-const dialog = document.querySelector("dialog");
-const form = document.getElementById("token-form");
-const errorLine = document.getElementById("token-error");
-const signOutButton = document.getElementById("sign-out");
+const dialog = /** @type {HTMLDialogElement} */ (byId("token-dialog"));
+const form = /** @type {HTMLFormElement} */ (byId("token-form"));
+const errorLine = byId("token-error");
+const signOutButton = byId("sign-out");
 
 /** Nothing that one user entered or ticked is left for the next. */
 function resetDialog() {
@@ -34,28 +30,21 @@ export function tokenWanted() {
   );
 }
 
+/** @param {Event} event */
 async function submitToken(event) {
   event.preventDefault();
-  const token = document.getElementById("token").value.trim();
-  const isRemembered = document.getElementById("remember").checked;
+  const token = form.token.value.trim();
+  const isRemembered = form.remember.checked;
   try {
     if (!/^[!-~]+$/.test(token)) {
       throw new Error("A token is one word of letters, digits and signs, such as gpusim_4f…");
     }
-    await ask(TOKEN_CHECK, { token });
+    await ask("v1/whoami", { token });
     dialog.close();
     signIn(token, isRemembered);
   } catch (error) {
-    errorLine.textContent = error.message;
+    errorLine.textContent = messageOf(error);
   }
-}
-
-/** A finished job's page asks the daemon nothing more, and would never learn that the token was revoked. */
-async function checkTokenRepeatedly() {
-  if (currentToken() !== null && !document.hidden) {
-    await ask(TOKEN_CHECK).catch(() => {}); // a refusal drops the token
-  }
-  setTimeout(checkTokenRepeatedly, CHECK_INTERVAL_MS);
 }
 
 function updateSignOutButton() {
@@ -63,12 +52,11 @@ function updateSignOutButton() {
 }
 
 export function setUpSignIn() {
-  document.getElementById("open-token").addEventListener("click", openDialog);
-  document.getElementById("close-token").addEventListener("click", () => dialog.close());
+  byId("open-token").addEventListener("click", openDialog);
+  byId("close-token").addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", resetDialog);
   form.addEventListener("submit", submitToken);
   signOutButton.addEventListener("click", signOut);
   onTokenChange(updateSignOutButton);
   updateSignOutButton();
-  checkTokenRepeatedly();
 }

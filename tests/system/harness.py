@@ -102,6 +102,9 @@ class Daemon:
         assert reply.status == (200 if wait else 202), reply.body
         return reply.json
 
+    def file(self, job, name):
+        return self.ask("GET", f"/v1/jobs/{job}/files/{name}").body
+
     def client(self, *words):
         url = f"unix:{self.socket}" if self.socket.exists() else self.url
         return run(self.programs / "gpusimctl", "--url", url, *words)

@@ -10,12 +10,12 @@ const changes = new EventTarget();
 let announced = currentToken();
 let wasRefused = false;
 
-function lastSignOut(storage) {
+export function lastSignOut(storage = localStorage) {
   return storage.getItem(SIGN_OUT_KEY) ?? "";
 }
 
 export function currentToken() {
-  if (lastSignOut(sessionStorage) !== lastSignOut(localStorage)) {
+  if (lastSignOut(sessionStorage) !== lastSignOut()) {
     sessionStorage.removeItem(TOKEN_KEY);
   }
   return sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY);
@@ -29,8 +29,9 @@ function announceChange({ isRefusal = false } = {}) {
   }
 }
 
+/** @param {string} token @param {boolean} isRemembered */
 export function signIn(token, isRemembered) {
-  sessionStorage.setItem(SIGN_OUT_KEY, lastSignOut(localStorage));
+  sessionStorage.setItem(SIGN_OUT_KEY, lastSignOut());
   const [keeper, other] = isRemembered ? [localStorage, sessionStorage] : [sessionStorage, localStorage];
   keeper.setItem(TOKEN_KEY, token);
   other.removeItem(TOKEN_KEY);
@@ -39,11 +40,12 @@ export function signIn(token, isRemembered) {
 
 /** In every tab. */
 export function signOut() {
-  localStorage.setItem(SIGN_OUT_KEY, Date.now());
+  localStorage.setItem(SIGN_OUT_KEY, String(Date.now()));
   localStorage.removeItem(TOKEN_KEY);
   announceChange();
 }
 
+/** @param {string} token */
 export function dropRefusedToken(token) {
   for (const storage of [sessionStorage, localStorage]) {
     if (storage.getItem(TOKEN_KEY) === token) {
@@ -58,6 +60,7 @@ export function tokenWasRefused() {
   return wasRefused;
 }
 
+/** @param {() => unknown} listener */
 export function onTokenChange(listener) {
   changes.addEventListener("change", listener);
 }
