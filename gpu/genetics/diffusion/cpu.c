@@ -8,7 +8,7 @@ enum {
 static void begin_pass(diffusion_pass *pass, const diffusion_solve *solve, const instruction *step, int index)
 {
     const stage *const current = &solve->stages[step->stage];
-    pass_begin_stage(pass, solve, current, solve->workspace);
+    pass_begin_stage(pass, solve, current, solve->workspace, solve->workspace + table_doubles(solve));
     for (int axis = 0; current->type == STAGE_EVOLVE && axis < current->axis_count; axis++) {
         pass_begin_step(pass, current, step, solve->resolution, part_of_step(current, index), axis);
     }

@@ -121,7 +121,7 @@ typedef struct {
 
 /* A solve works in a table of nodes, followed by arrays of masses. */
 enum {
-    DOUBLES_A_NODE = 8,
+    DOUBLES_A_NODE = 9, /* odd, so that neighbours are in different banks of a GPU's shared memory */
     ARRAYS = 3
 };
 

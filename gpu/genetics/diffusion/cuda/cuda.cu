@@ -21,12 +21,12 @@ static_assert(sizeof(diffusion_pass) <= STATIC_SHARED_BYTES, "the launch leaves 
 
 /* The block's first threads set up a pass for the others, which must then wait. */
 static __device__ __forceinline__ void begin_pass(diffusion_pass *pass, const diffusion_solve *solve,
-                                                  const instruction *step, int index, double *workspace,
-                                                  bool begins_stage)
+                                                  const instruction *step, int index, double *table,
+                                                  double *arrays, bool begins_stage)
 {
     const stage *const current = &solve->stages[step->stage];
     if (begins_stage && threadIdx.x == blockDim.x - 1) {
-        pass_begin_stage(pass, solve, current, workspace);
+        pass_begin_stage(pass, solve, current, table, arrays);
     }
     if (current->type == STAGE_EVOLVE && (int)threadIdx.x < current->axis_count) {
         pass_begin_step(pass, current, step, solve->resolution, part_of_step(current, index), threadIdx.x);
@@ -34,7 +34,17 @@ static __device__ __forceinline__ void begin_pass(diffusion_pass *pass, const di
     __syncthreads();
 }
 
-static __device__ void copy_workspace(double *to, const double *from, int64_t doubles)
+/* How much of a workspace fits: all of it, its table of nodes, or none. */
+PORTABLE int doubles_on_chip(const diffusion_solve *solve, int64_t room)
+{
+    const int64_t all = workspace_doubles(solve->table_nodes, solve->max_masses);
+    if (all <= room) {
+        return (int)all;
+    }
+    return table_doubles(solve) <= room ? table_doubles(solve) : 0;
+}
+
+static __device__ void copy_workspace(double *to, const double *from, int doubles)
 {
     for (int i = threadIdx.x; i < doubles; i += blockDim.x) {
         to[i] = from[i];
@@ -52,9 +62,11 @@ static __global__ void __launch_bounds__(MAX_SOLVE_THREADS)
     if (first >= count) {
         return;
     }
-    const int64_t doubles = workspace_doubles(solve->table_nodes, solve->max_masses);
-    const bool fits = doubles <= shared_doubles;
-    if (fits && first > 0) {
+    const int doubles = doubles_on_chip(solve, shared_doubles);
+    double *const table = doubles > 0 ? on_chip : solve->workspace;
+    double *const arrays =
+        (doubles > table_doubles(solve) ? on_chip : solve->workspace) + table_doubles(solve);
+    if (first > 0) {
         copy_workspace(on_chip, solve->workspace, doubles);
     }
     for (int i = first; i < end && i < count; i++) {
@@ -64,14 +76,13 @@ static __global__ void __launch_bounds__(MAX_SOLVE_THREADS)
         const int passes = stage_passes(current, resolution);
         for (int index = 0; index < passes; index++) {
             if (axis_of_pass(current, index) == EXPLICIT_PASS) {
-                begin_pass(&pass, solve, step, index, fits ? on_chip : solve->workspace,
-                           begins_stage && index == 0);
+                begin_pass(&pass, solve, step, index, table, arrays, begins_stage && index == 0);
             }
             perform_items(&pass, index, threadIdx.x, pass_items(current, resolution, index), blockDim.x);
             __syncthreads();
         }
     }
-    if (fits && end < count) {
+    if (end < count) {
         copy_workspace(solve->workspace, on_chip, doubles);
     }
 }
@@ -80,7 +91,8 @@ static __global__ void __launch_bounds__(PASS_THREADS)
     share_pass(const diffusion_solve *solve, pass_part part)
 {
     __shared__ diffusion_pass pass;
-    begin_pass(&pass, solve, &solve->instructions[part.instruction], part.pass, solve->workspace, true);
+    begin_pass(&pass, solve, &solve->instructions[part.instruction], part.pass, solve->workspace,
+               solve->workspace + table_doubles(solve), true);
     perform_items(&pass, part.pass, part.first_item + (int)thread_index(), part.end_item,
                   (int)thread_count());
 }
@@ -93,10 +105,7 @@ static void run_solves(device_stream *stream, const solve_list *solves, int firs
     int64_t shared_doubles = 0;
     int64_t masses = 0;
     for (const diffusion_solve *solve = solves->on_host; solve < solves->on_host + solves->count; solve++) {
-        const int64_t doubles = workspace_doubles(solve->table_nodes, solve->max_masses);
-        if (doubles * (int64_t)sizeof(double) <= room) {
-            shared_doubles = greater(shared_doubles, doubles);
-        }
+        shared_doubles = greater(shared_doubles, doubles_on_chip(solve, room / (int64_t)sizeof(double)));
         masses = greater(masses, solve->max_masses);
     }
 

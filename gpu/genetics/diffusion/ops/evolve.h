@@ -37,7 +37,7 @@ PORTABLE line_forces forces_on_line(const step_forces *forces, const double *fre
 
 PORTABLE double mean_change(const line_forces *line, const grid_node *node)
 {
-    return node->frequency * (1 - node->frequency) * (line->selection + line->dominance * node->frequency) +
+    return node->heterozygosity * (line->selection + line->dominance * node->frequency) +
            (line->immigrants - line->immigration * node->frequency);
 }
 
@@ -109,6 +109,14 @@ PORTABLE void find_change(const diffusion_pass *pass, int axis_count, int index)
     pass->next[index] = change;
 }
 
+/* Where a line's system is. The ratios of all lines lie side by side, whichever way the lines run. */
+typedef struct {
+    double *changes;
+    int stride;
+    double *ratios;
+    int ratio_stride;
+} line_system;
+
 /* What Gaussian elimination carries from one row of a line to the next. */
 typedef struct {
     double rate_up;
@@ -121,7 +129,7 @@ typedef struct {
  * leading minors, which need none, so the divisions of several rows overlap. So do their loads.
  */
 PORTABLE void eliminate_rows(const line_forces *line, const axis_view *axis, int first, eliminated_row *last,
-                             double *changes, double *ratios)
+                             const line_system *rows)
 {
     double ups[ROWS_AT_A_TIME];
     double downs[ROWS_AT_A_TIME];
@@ -131,7 +139,7 @@ PORTABLE void eliminate_rows(const line_forces *line, const axis_view *axis, int
         const int place = first + k < axis->extent ? first + k : first;
         ups[k] = rate_up(line, &axis->nodes[place]);
         downs[k] = rate_down(line, &axis->nodes[place]);
-        given[k] = changes[place * axis->stride];
+        given[k] = rows->changes[place * rows->stride];
     }
     double earlier_minor = last->inverse_pivot;
     double minor = 1;
@@ -148,38 +156,38 @@ PORTABLE void eliminate_rows(const line_forces *line, const axis_view *axis, int
         earlier_minor = minor;
         minor = next_minor;
         if (first + k < axis->extent) {
-            changes[(first + k) * axis->stride] = last->change;
-            ratios[(first + k) * axis->stride] = ratio;
+            rows->changes[(first + k) * rows->stride] = last->change;
+            rows->ratios[(first + k) * rows->ratio_stride] = ratio;
         }
     }
 }
 
 /* Back substitution from the row `first` down. Returns what it adds to the next row. */
-PORTABLE double substitute_rows(int stride, int first, double carried, const double *changes,
-                                const double *ratios, double *results, bool adds)
+PORTABLE double substitute_rows(const line_system *rows, int first, double carried, double *results,
+                                bool adds)
 {
     double given[ROWS_AT_A_TIME];
     double factors[ROWS_AT_A_TIME];
     double bases[ROWS_AT_A_TIME];
     UNROLL
     for (int k = 0; k < ROWS_AT_A_TIME; k++) {
-        const int offset = (k <= first ? first - k : first) * stride;
-        given[k] = changes[offset];
-        factors[k] = ratios[offset];
-        bases[k] = adds ? results[offset] : 0;
+        const int place = k <= first ? first - k : first;
+        given[k] = rows->changes[place * rows->stride];
+        factors[k] = rows->ratios[place * rows->ratio_stride];
+        bases[k] = adds ? results[place * rows->stride] : 0;
     }
     UNROLL
     for (int k = 0; k < ROWS_AT_A_TIME; k++) {
         const double change = given[k] + carried;
         carried = factors[k] * change;
         if (k <= first) {
-            results[(first - k) * stride] = bases[k] + change;
+            results[(first - k) * rows->stride] = bases[k] + change;
         }
     }
     return carried;
 }
 
-/* The implicit pass, for one line: a tridiagonal system. Along the last axis it adds the change to the
+/* The implicit pass, for one line: a tridiagonal system. Along axis 0, the last, it adds the change to the
  * masses. */
 PORTABLE void solve_line(const diffusion_pass *pass, int axis_count, int along, int line_index)
 {
@@ -189,18 +197,18 @@ PORTABLE void solve_line(const diffusion_pass *pass, int axis_count, int along, 
     double frequencies[MAX_DEMES_AT_ONCE];
     locate_mass(pass, axis_count, start, places, frequencies);
     const line_forces line = forces_on_line(&pass->forces[along], frequencies, axis_count);
-    double *const changes = pass->next + start;
-    double *const ratios = pass->ratios + start;
+    const line_system rows = {pass->next + start, axis.stride, pass->ratios + line_index,
+                              pass->mass_count / axis.extent};
 
     eliminated_row last = {0, 0, 0};
     for (int first = 0; first < axis.extent; first += ROWS_AT_A_TIME) {
-        eliminate_rows(&line, &axis, first, &last, changes, ratios);
+        eliminate_rows(&line, &axis, first, &last, &rows);
     }
-    const bool is_last = along == axis_count - 1;
-    double *const results = is_last ? pass->masses + start : changes;
+    const bool is_last = along == 0;
+    double *const results = is_last ? pass->masses + start : rows.changes;
     double carried = 0;
     for (int first = axis.extent - 1; first >= 0; first -= ROWS_AT_A_TIME) {
-        carried = substitute_rows(axis.stride, first, carried, changes, ratios, results, is_last);
+        carried = substitute_rows(&rows, first, carried, results, is_last);
     }
 }
 

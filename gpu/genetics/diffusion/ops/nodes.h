@@ -27,12 +27,13 @@ PORTABLE void fill_node(const diffusion_pass *pass, int index)
     const double x = node_frequency(spacing, index, last);
     const double below = index > 0 ? x - node_frequency(spacing, index - 1, last) : 0;
     const double above = index < last ? node_frequency(spacing, index + 1, last) - x : 0;
+    const double heterozygosity = x * (1 - x);
     const double push = 1 / (below + above);
     const bool is_inside = index > 0 && index < last;
 
     grid_node *const node = &pass->table[grid.first_node + index];
     node->frequency = x;
-    const double heterozygosity = x * (1 - x);
+    node->heterozygosity = heterozygosity;
     node->viscosity = is_inside ? spacing.viscosity / last * (below + above) / 2 / heterozygosity : 0;
     node->drift_up = is_inside ? heterozygosity * push / above : 0;
     node->drift_down = is_inside ? heterozygosity * push / below : 0;

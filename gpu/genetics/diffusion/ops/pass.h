@@ -14,6 +14,7 @@
  */
 typedef struct {
     double frequency;
+    double heterozygosity; /* x (1 - x) */
     double viscosity;
     double drift_up;
     double drift_down;
@@ -38,6 +39,11 @@ typedef struct {
 } diffusion_solve;
 
 static_assert(sizeof(grid_node) == DOUBLES_A_NODE * sizeof(double), "the workspace has no other room for it");
+
+PORTABLE int table_doubles(const diffusion_solve *solve)
+{
+    return solve->table_nodes * DOUBLES_A_NODE;
+}
 
 typedef struct {
     const grid_node *nodes;
@@ -69,13 +75,13 @@ typedef struct {
     step_forces forces[MAX_DEMES_AT_ONCE];
 } diffusion_pass;
 
+/* The two parts of the workspace may be copies. */
 PORTABLE void pass_begin_stage(diffusion_pass *pass, const diffusion_solve *solve, const stage *current,
-                               double *workspace)
+                               double *table, double *arrays)
 {
-    double *const arrays = workspace + (int64_t)solve->table_nodes * DOUBLES_A_NODE;
     pass->solve = solve;
     pass->current = current;
-    pass->table = (grid_node *)workspace;
+    pass->table = (grid_node *)table;
     pass->masses = arrays + (int64_t)solve->max_masses * current->array;
     pass->next = arrays + (int64_t)solve->max_masses * (1 - current->array);
     pass->ratios = arrays + (int64_t)solve->max_masses * 2;

@@ -15,9 +15,11 @@ PORTABLE int part_of_step(const stage *current, int pass_index)
     return pass_index / (1 + current->axis_count);
 }
 
+/* The slowest axis is last, since that pass also updates the masses, and its lines lie side by side. */
 PORTABLE int axis_of_pass(const stage *current, int pass_index)
 {
-    return pass_index % (1 + current->axis_count) + EXPLICIT_PASS;
+    const int within_part = pass_index % (1 + current->axis_count);
+    return within_part == 0 ? EXPLICIT_PASS : current->axis_count - within_part;
 }
 
 PORTABLE int pass_items(const stage *current, int resolution, int pass_index)
