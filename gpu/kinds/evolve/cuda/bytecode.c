@@ -5,36 +5,140 @@
 
 #include <stdlib.h>
 
-static bytecode encode(const evolve_instruction *instruction, grid_shape shape, const int *slots,
-                       int position)
+enum {
+    NO_VALUE = NO_SLOT
+};
+
+/* Values are named by the instructions that make them, until they are given slots. */
+typedef struct {
+    const evolve_program *program;
+    int held;         /* the value in the accumulator, or NO_VALUE */
+    bool *needs_slot; /* by value */
+} encoder;
+
+static bool is_number(const encoder *self, int value)
 {
+    return self->program->instructions[value].operation == OP_NUMBER;
+}
+
+static bytecode_kind kind_of(evolve_operation operation)
+{
+    // clang-format off
+    switch (operation) {
+    case OP_ADD:      return CODE_ADD;
+    case OP_MULTIPLY: return CODE_MULTIPLY;
+    case OP_SUBTRACT: return CODE_SUBTRACT;
+    case OP_FMA:      return CODE_FMA;
+    case OP_NUMBER:   return CODE_NUMBER;
+    case OP_LOAD:     return CODE_LOAD;
+    case OP_STORE:    return CODE_STORE;
+    case OP_CHECK:    return CODE_CHECK;
+    default:          return CODE_OTHER;
+    }
+    // clang-format on
+}
+
+static void swap(int *a, int *b)
+{
+    const int first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Of arithmetic: puts the accumulator first and a number second, which then need no slot. */
+static void order_operands(const encoder *self, bytecode *encoded)
+{
+    int *const operands = encoded->operands;
+    if (operands[0] != self->held && (operands[1] == self->held || is_number(self, operands[0]))) {
+        swap(&operands[0], &operands[1]);
+        encoded->kind = encoded->kind == CODE_SUBTRACT ? CODE_SUBTRACT_FROM : encoded->kind;
+    }
+    if (encoded->kind == CODE_FMA && operands[2] == self->held) {
+        swap(&operands[0], &operands[2]);
+        encoded->kind = CODE_FMA_ONTO;
+    }
+    if (is_number(self, operands[1])) {
+        encoded->number = (real)self->program->instructions[operands[1]].number;
+        operands[1] = NO_VALUE;
+    }
+}
+
+static void use_accumulator(encoder *self, int position, bytecode *encoded)
+{
+    const int first = encoded->operands[0];
+    if (encoded->kind != CODE_OTHER && first == self->held) {
+        encoded->operands[0] = NO_VALUE;
+    }
+    if (encoded->kind == CODE_STORE || encoded->kind == CODE_CHECK) {
+        self->held = first;
+    } else if (encoded->kind != CODE_NUMBER) {
+        self->held = position;
+    }
+}
+
+static bytecode encode(encoder *self, int position, grid_shape shape)
+{
+    const evolve_instruction *const instruction = &self->program->instructions[position];
     const int8_t *const offset = instruction->offset;
     bytecode encoded = {
-        .operation = (int)instruction->operation,
-        .result = slots[position] != NO_REGISTER ? slots[position] : 0,
+        .kind = kind_of(instruction->operation),
         .index = instruction->index,
+        .number = (real)instruction->number,
+        .distance = shape_index(shape, (grid_cell){{offset[0], offset[1], offset[2]}}),
+        .mask = offset_mask(offset[0], offset[1], offset[2]) | NOT_A_CELL,
         .offset = {offset[0], offset[1], offset[2]},
         .is_lasting = instruction->is_lasting,
-        .mask = offset_mask(offset[0], offset[1], offset[2]),
-        .distance = shape_index(shape, (grid_cell){{offset[0], offset[1], offset[2]}}),
-        .number = (real)instruction->number,
+        .operation = instruction->operation,
     };
-    for (int operand = 0; operand < evolve_arity(instruction->operation); operand++) {
-        encoded.operands[operand] = slots[instruction->operands[operand]];
+    for (int k = 0; k < 3; k++) {
+        encoded.operands[k] = k < evolve_arity(instruction->operation) ? instruction->operands[k] : NO_VALUE;
+    }
+    if (encoded.kind < CODE_NUMBER) {
+        order_operands(self, &encoded);
+    }
+    use_accumulator(self, position, &encoded);
+    for (int k = 0; k < 3; k++) {
+        if (encoded.operands[k] != NO_VALUE) {
+            self->needs_slot[encoded.operands[k]] = true;
+        }
     }
     return encoded;
 }
 
-/* Returns how many slots it needs. */
-static int encode_program(const evolve_program *program, grid_shape shape, bytecode *encoded)
+/* Replaces values by their slots, and leaves out the numbers that need none. */
+static interpreted_program give_slots(const encoder *self, bytecode *encoded)
 {
-    int *const slots = must_allocate(((size_t)program->count + 1) * sizeof *slots);
-    const int slot_count = assign_registers(program, NULL, slots);
-    for (int i = 0; i < program->count; i++) {
-        encoded[i] = encode(&program->instructions[i], shape, slots, i);
+    const size_t count = (size_t)self->program->count;
+    int *const run_at = must_allocate(2 * (count + 1) * sizeof *run_at);
+    int *const slots = run_at + count;
+    for (int i = 0; i < self->program->count; i++) {
+        run_at[i] = is_number(self, i) && !self->needs_slot[i] ? -1 : i;
     }
-    free(slots);
-    return (int)greater(slot_count, 1);
+    interpreted_program made = {.slots = (int)greater(assign_registers(self->program, run_at, slots), 1)};
+    for (int i = 0; i < self->program->count; i++) {
+        bytecode instruction = encoded[i];
+        instruction.result = self->needs_slot[i] ? slots[i] : NO_SLOT;
+        for (int k = 0; k < 3; k++) {
+            instruction.operands[k] =
+                instruction.operands[k] != NO_VALUE ? slots[instruction.operands[k]] : NO_SLOT;
+        }
+        if (run_at[i] == i) {
+            encoded[made.count++] = instruction;
+        }
+    }
+    free(run_at);
+    return made;
+}
+
+static interpreted_program encode_program(const evolve_program *program, grid_shape shape, bytecode *encoded)
+{
+    encoder self = {program, NO_VALUE, must_allocate(((size_t)program->count + 1) * sizeof(bool))};
+    for (int i = 0; i < program->count; i++) {
+        encoded[i] = encode(&self, i, shape);
+    }
+    const interpreted_program made = give_slots(&self, encoded);
+    free(self.needs_slot);
+    return made;
 }
 
 bool IN_PRECISION(interpreter_open)(evolve_interpreter *self, const evolve_model *model)
@@ -50,10 +154,9 @@ bool IN_PRECISION(interpreter_open)(evolve_interpreter *self, const evolve_model
     bytecode *const encoded = must_allocate(total * sizeof *encoded);
     size_t first = 0;
     for (int id = 0; id < model->program_count; id++) {
-        const evolve_program *const program = &model->programs[id];
-        const int slots = encode_program(program, model->box.shape, encoded + first);
-        self->programs[id] = (interpreted_program){self->instructions + first, program->count, slots};
-        first += (size_t)program->count;
+        self->programs[id] = encode_program(&model->programs[id], model->box.shape, encoded + first);
+        self->programs[id].instructions = self->instructions + first;
+        first += (size_t)model->programs[id].count;
     }
     device_write(self->stream, self->instructions, encoded, total * sizeof *encoded);
     free(encoded);

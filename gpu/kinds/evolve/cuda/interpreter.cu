@@ -3,8 +3,9 @@
  * it.
  *
  * Every thread follows the same instructions, so a warp never diverges on them, and each thread has 16 bytes
- * of cells to spread the cost of decoding over. Values live in slots in shared memory, whose bandwidth is the
- * bound. A thread's cells are a block's width apart, so that loads are coalesced at any offset.
+ * of cells to spread the cost of decoding over. They are a warp's width apart in the arrays, so that loads
+ * are coalesced at any offset. The latest value is in an accumulator, in registers, and those that must last
+ * longer are in slots in shared memory.
  */
 #include "gpu/kinds/evolve/cuda/interpreter.h"
 
@@ -23,41 +24,37 @@ struct alignas(16) slot {
     real of[CELLS];
 };
 
-/* A thread's cells. Those past the grid's end repeat its last, and store nothing. */
+/* A thread's cells. */
 struct cell_group {
-    int64_t first_place; /* as shape_cell_at counts */
-    int count;
     int64_t first_index;
-    int index[CELLS]; /* from that */
-    unsigned outside[CELLS];
+    unsigned outside[CELLS]; /* each an offset_mask, or NOT_A_CELL */
 };
 
-__device__ __forceinline__ cell_group find_cells(const grid_shape &shape, int64_t first_place)
+/* Its x is past the row's end in the padding. */
+__device__ __forceinline__ grid_cell cell_at_index(const grid_shape &shape, int64_t index)
 {
-    grid_cell cell = shape_cell_at(shape, first_place, false);
-    cell_group group = {first_place, 0, shape_index(shape, cell), {}, {}};
-    const int64_t left = shape_cells(shape) - first_place;
+    return shape_cell_at({{(int)shape.pitch, shape.cells[1], shape.cells[2]}, shape.pitch}, index, false);
+}
+
+__device__ __forceinline__ cell_group find_cells(const grid_shape &shape, int64_t first_index)
+{
+    cell_group group = {first_index, {}};
+    grid_cell cell = cell_at_index(shape, first_index);
     UNROLL
     for (int k = 0; k < CELLS; k++) {
-        if (k * (int)blockDim.x < left) {
-            cell.at[0] += k > 0 ? (int)blockDim.x : 0;
-            cell = cell.at[0] < shape.cells[0]
-                       ? cell
-                       : shape_cell_at(shape, first_place + k * (int)blockDim.x, false);
-            group.count++;
+        if (k > 0 && cell.at[0] >= shape.pitch) {
+            cell = cell_at_index(shape, first_index + k * WARP_LANES);
         }
-        const located_cell found = locate(shape, cell);
-        group.index[k] = (int)(found.index - group.first_index);
-        group.outside[k] = found.outside;
+        group.outside[k] = shape_holds(shape, cell) ? locate(shape, cell).outside : (unsigned)NOT_A_CELL;
+        cell.at[0] += WARP_LANES;
 
-        /* Or nvcc keeps all that these were made from, and makes them again for each load. */
-        asm volatile("" : "+r"(group.index[k]), "+r"(group.outside[k]));
+        /* Or nvcc keeps all that the mask was made from, and makes it again for each load. */
+        asm volatile("" : "+r"(group.outside[k]));
     }
     return group;
 }
 
-/* ---- What is rare or long is done a cell at a time, in a call, which keeps the main loop's registers few
- * ---- */
+/* ---- What is rare or long is a call for each cell, which keeps the main loop's registers few ---- */
 
 __device__ __forceinline__ real calculate(int operation, real a, real b, real c)
 {
@@ -80,7 +77,7 @@ __device__ __forceinline__ real calculate(int operation, real a, real b, real c)
     }
 }
 
-__device__ __forceinline__ real make_leaf(const program_arguments &given, const bytecode &now, int64_t place)
+__device__ __forceinline__ real make_leaf(const program_arguments &given, const bytecode &now, int64_t index)
 {
     const evolve_task &task = given.task;
     if (now.operation == OP_TIME) {
@@ -89,7 +86,7 @@ __device__ __forceinline__ real make_leaf(const program_arguments &given, const 
     if (now.operation == OP_STEP) {
         return (real)task.step;
     }
-    const grid_cell cell = shape_cell_at(task.shape, place, false);
+    const grid_cell cell = cell_at_index(task.shape, index);
     if (now.operation == OP_RANDOM) {
         return random_at(given, now.index, task.step, cell);
     }
@@ -103,127 +100,148 @@ __device__ __forceinline__ real make_leaf(const program_arguments &given, const 
     return now.operation == OP_INDEX ? (real)at : at_wall(task.shape, now.index, at);
 }
 
-__device__ __noinline__ void run_singly(const program_arguments &given, const bytecode &now,
-                                        int64_t first_place, int k, slot *slots)
+/* For a CODE_OTHER, or a load of a ghost. */
+__device__ __noinline__ real evaluate_cell(const program_arguments &given, const bytecode &now,
+                                           int64_t first_index, int k, const slot *slots)
 {
-    const auto value = [&](int number) -> real & { return slots[number * blockDim.x].of[k]; };
-    if (now.operation == OP_CHECK) {
-        check_cell(given.task, now.index, now.is_lasting, value(now.operands[0]));
-    } else if (now.operation < OP_STORE) {
-        value(now.result) = make_leaf(given, now, first_place + k * (int)blockDim.x);
-    } else {
-        value(now.result) =
-            calculate(now.operation, value(now.operands[0]), value(now.operands[1]), value(now.operands[2]));
+    if (now.operation < OP_STORE) {
+        return make_leaf(given, now, first_index + k * WARP_LANES);
     }
+    const auto operand = [&](int which) { return slots[max(now.operands[which], 0) * blockDim.x].of[k]; };
+    return calculate(now.operation, operand(0), operand(1), operand(2));
 }
 
-/* ---- The main loop ---- */
+/* ---- The main loop. A thread's slots are a block's width apart ---- */
 
-template <typename Function> __device__ __forceinline__ slot for_each_cell(Function function)
+template <typename Function> __device__ __forceinline__ void for_each_cell(Function function)
 {
-    slot made;
     UNROLL
     for (int k = 0; k < CELLS; k++) {
-        made.of[k] = function(k);
+        function(k);
     }
-    return made;
 }
 
-/* Returns the cells that need a ghost. */
-__device__ __forceinline__ unsigned load(const evolve_task &task, const cell_group &group,
-                                         const bytecode &now, slot &to)
+__device__ __forceinline__ slot slot_of(real number)
 {
-    const real *const moved = (const real *)task.arrays[now.index] + group.first_index + now.distance;
+    slot filled;
+    for_each_cell([&](int k) { filled.of[k] = number; });
+    return filled;
+}
+
+__device__ __forceinline__ void run_arithmetic(const bytecode &now, int kind, int second, const slot *slots,
+                                               slot &a)
+{
+    const slot b = second != NO_SLOT ? slots[second * blockDim.x] : slot_of(now.number);
+    if (kind == CODE_ADD) {
+        for_each_cell([&](int k) { a.of[k] = real_add(a.of[k], b.of[k]); });
+    } else if (kind == CODE_MULTIPLY) {
+        for_each_cell([&](int k) { a.of[k] = real_multiply(a.of[k], b.of[k]); });
+    } else if (kind < CODE_FMA) {
+        for_each_cell([&](int k) {
+            a.of[k] =
+                kind == CODE_SUBTRACT ? real_subtract(a.of[k], b.of[k]) : real_subtract(b.of[k], a.of[k]);
+        });
+    } else {
+        const slot c = slots[now.operands[2] * blockDim.x];
+        for_each_cell([&](int k) {
+            a.of[k] =
+                kind == CODE_FMA ? real_fma(a.of[k], b.of[k], c.of[k]) : real_fma(c.of[k], b.of[k], a.of[k]);
+        });
+    }
+}
+
+/* Returns a bit for each cell that needs a ghost instead. */
+__device__ __forceinline__ unsigned load(const evolve_task &task, const bytecode &now,
+                                         const cell_group &group, slot &a)
+{
+    const real *const first = (const real *)task.arrays[now.index] + group.first_index + now.distance;
     const unsigned mask = now.mask;
     unsigned left = 0;
-    to = for_each_cell([&](int k) {
-        const bool is_inside = (group.outside[k] & mask) == 0;
-        left |= is_inside ? 0 : 1U << k;
-        return is_inside ? moved[group.index[k]] : 0;
+    for_each_cell([&](int k) {
+        if ((group.outside[k] & mask) == 0) {
+            a.of[k] = first[k * WARP_LANES];
+        } else {
+            left |= 1U << k;
+        }
     });
     return left;
 }
 
-__device__ __forceinline__ void store(const evolve_task &task, const cell_group &group, int array,
-                                      const slot values)
+__device__ __forceinline__ void store(const evolve_task &task, int array, const cell_group &group,
+                                      const slot &a)
 {
     real *const first = (real *)task.arrays[array] + group.first_index;
-    UNROLL
-    for (int k = 0; k < CELLS; k++) {
-        if (k < group.count) {
-            first[group.index[k]] = values.of[k];
+    for_each_cell([&](int k) {
+        if (group.outside[k] != NOT_A_CELL) {
+            first[k * WARP_LANES] = a.of[k];
         }
+    });
+}
+
+__device__ __forceinline__ void check(const evolve_task &task, const bytecode &now, const cell_group &group,
+                                      const slot &a)
+{
+    bool are_finite = true;
+    for_each_cell([&](int k) { are_finite &= real_is_finite(a.of[k]) | (group.outside[k] == NOT_A_CELL); });
+    if (!are_finite) {
+        check_cell(task, now.index, now.is_lasting, (real)NAN);
     }
 }
 
-__device__ __forceinline__ bool are_finite(const slot values)
+/* `chosen` has a bit for each cell. */
+__device__ __forceinline__ void evaluate_cells(const program_arguments &given, const bytecode &now,
+                                               const cell_group &group, unsigned chosen, const slot *slots,
+                                               slot &a)
 {
-    bool all = true;
-    UNROLL
-    for (int k = 0; k < CELLS; k++) {
-        all &= real_is_finite(values.of[k]);
-    }
-    return all;
-}
-
-/* Returns a bit for each cell that is left for run_singly. The thread's slots are a block's width apart. */
-__device__ __forceinline__ unsigned run_common(const evolve_task &task, const cell_group &group,
-                                               const bytecode &now, slot *slots)
-{
-    constexpr unsigned ALL_CELLS = (1U << CELLS) - 1;
-    const int4 head = *(const int4 *)&now; /* one load for the operation, the result and two operands */
-    const int operation = head.x;
-    slot &result = slots[head.y * blockDim.x];
-    if (operation == OP_LOAD) {
-        return load(task, group, now, result);
-    }
-    if (operation == OP_NUMBER) {
-        result = for_each_cell([number = now.number](int) { return number; });
-        return 0;
-    }
-    const slot a = slots[head.z * blockDim.x];
-    if (operation < OP_ADD) {
-        if (operation == OP_STORE) {
-            store(task, group, now.index, a);
+    for_each_cell([&](int k) {
+        if ((chosen >> k & 1) != 0 && group.outside[k] != NOT_A_CELL) {
+            a.of[k] = evaluate_cell(given, now, group.first_index, k, slots);
         }
-        return operation == OP_STORE || (operation == OP_CHECK && are_finite(a)) ? 0 : ALL_CELLS;
-    }
-    const slot b = slots[head.w * blockDim.x];
-    if (operation == OP_ADD) {
-        result = for_each_cell([&](int k) { return real_add(a.of[k], b.of[k]); });
-    } else if (operation == OP_MULTIPLY) {
-        result = for_each_cell([&](int k) { return real_multiply(a.of[k], b.of[k]); });
-    } else if (operation == OP_SUBTRACT) {
-        result = for_each_cell([&](int k) { return real_subtract(a.of[k], b.of[k]); });
-    } else if (operation == OP_FMA) {
-        const slot c = slots[now.operands[2] * blockDim.x];
-        result = for_each_cell([&](int k) { return real_fma(a.of[k], b.of[k], c.of[k]); });
-    } else {
-        return ALL_CELLS;
-    }
-    return 0;
+    });
 }
 
 __device__ __forceinline__ void run_cells(const program_arguments &given, const interpreted_program &program,
                                           const cell_group &group, slot *slots)
 {
-    for (const bytecode *now = program.instructions; now < program.instructions + program.count; now++) {
-        unsigned left = run_common(given.task, group, *now, slots) & ((1U << group.count) - 1);
-        for (; left != 0; left &= left - 1) {
-            run_singly(given, *now, group.first_place, __ffs((int)left) - 1, slots);
+    slot accumulator = {};
+    for (int position = 0; position < program.count; position++) {
+        const bytecode &now = program.instructions[position];
+        const int4 head = *(const int4 *)&now; /* one load for the kind, the result and two operands */
+        const int kind = head.x;
+        if (head.z != NO_SLOT) {
+            accumulator = slots[head.z * blockDim.x];
+        }
+        if (kind < CODE_NUMBER) {
+            run_arithmetic(now, kind, head.w, slots, accumulator);
+        } else if (kind == CODE_LOAD || kind == CODE_OTHER) {
+            const unsigned left = kind == CODE_LOAD ? load(given.task, now, group, accumulator) : ~0U;
+            if (left != 0) {
+                evaluate_cells(given, now, group, left, slots, accumulator);
+            }
+        } else if (kind == CODE_STORE) {
+            store(given.task, now.index, group, accumulator);
+        } else if (kind == CODE_CHECK) {
+            check(given.task, now, group, accumulator);
+        } else {
+            slots[head.y * blockDim.x] = slot_of(now.number);
+            continue;
+        }
+        if (head.y != NO_SLOT) {
+            slots[head.y * blockDim.x] = accumulator;
         }
     }
 }
 
 template <bool IS_SPILLED>
-__global__ void __launch_bounds__(MAX_THREADS, 6)
+__global__ void __launch_bounds__(MAX_THREADS, 7)
     interpret(const __grid_constant__ program_arguments given, interpreted_program program, slot *spilled)
 {
     extern __shared__ slot shared_slots[];
     slot *const slots =
         IS_SPILLED ? spilled + (int64_t)blockIdx.x * blockDim.x * program.slots : shared_slots;
     const int64_t block_cells = CELLS * blockDim.x;
-    for (int64_t first = blockIdx.x * block_cells + threadIdx.x; first < shape_cells(given.task.shape);
+    const int within_block = (int)(threadIdx.x / WARP_LANES * CELLS * WARP_LANES + threadIdx.x % WARP_LANES);
+    for (int64_t first = blockIdx.x * block_cells + within_block; first < shape_values(given.task.shape);
          first += gridDim.x * block_cells) {
         run_cells(given, program, find_cells(given.task.shape, first), slots + threadIdx.x);
         if (!IS_SPILLED) {
@@ -236,7 +254,7 @@ void run_spilled(evolve_interpreter *self, const interpreted_program &program,
                  const program_arguments &arguments)
 {
     const size_t block_bytes = sizeof(slot) * WARP_LANES * program.slots;
-    const int64_t blocks = lesser(divide_up(shape_cells(arguments.task.shape), CELLS * WARP_LANES),
+    const int64_t blocks = lesser(divide_up(shape_values(arguments.task.shape), CELLS * WARP_LANES),
                                   greater(MAX_SPILLED_BYTES / block_bytes, 1));
     if (self->spilled_bytes < blocks * block_bytes) {
         device_release(self->stream, self->spilled_slots);
@@ -263,7 +281,7 @@ void IN_PRECISION(interpreter_run)(evolve_interpreter *self, const program_argum
     if (threads * thread_bytes > USUAL_SHARED_BYTES) {
         run_spilled(self, program, *arguments);
     } else {
-        const unsigned blocks = divide_up(shape_cells(arguments->task.shape), CELLS * threads);
+        const unsigned blocks = divide_up(shape_values(arguments->task.shape), CELLS * threads);
         trace_launch("evolve/interpreter");
         interpret<false>
             <<<blocks, threads, threads * thread_bytes, self->stream->cuda>>>(*arguments, program, nullptr);

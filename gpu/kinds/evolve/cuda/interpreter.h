@@ -9,17 +9,41 @@
 extern "C" {
 #endif
 
-/* An instruction whose values are in numbered slots. */
+/* What an instruction does to the accumulator `a`, given its second operand `b` and its third, `c`. */
+typedef enum {
+    CODE_ADD,           /* a + b */
+    CODE_MULTIPLY,      /* a b */
+    CODE_SUBTRACT,      /* a - b */
+    CODE_SUBTRACT_FROM, /* b - a */
+    CODE_FMA,           /* a b + c */
+    CODE_FMA_ONTO,      /* c b + a */
+    CODE_NUMBER,        /* leaves it as it is, and puts `number` in the result's slot */
+    CODE_LOAD,
+    CODE_STORE,
+    CODE_CHECK,
+    CODE_OTHER /* any other `operation`, with all its operands in slots */
+} bytecode_kind;
+
+enum {
+    NO_SLOT = -1,
+    NOT_A_CELL = 1 << 4 * AXES /* beside an offset_mask: the padding of a row, or past the grid's end */
+};
+
+/* The first 16 bytes are all that a sum or a product reads, unless it has a number. */
 typedef struct __attribute__((aligned(16))) {
-    int operation;
-    int result;
+    bytecode_kind kind;
+    int result; /* a slot, or NO_SLOT if only the accumulator needs it */
+
+    /* Slots. Without the first the accumulator is used as it is, and without the second, `number`. */
     int operands[3];
     int index;
+    real number;
+
+    int64_t distance; /* of a load: its offset within an array, */
+    unsigned mask;    /* and as an offset_mask with NOT_A_CELL */
     int8_t offset[AXES];
     bool is_lasting;
-    unsigned mask;    /* of a load: its offset_mask, */
-    int64_t distance; /* and how far that is in an array */
-    real number;
+    evolve_operation operation;
 } bytecode;
 
 typedef struct {

@@ -45,7 +45,7 @@ static const double MIN_WARPS = 1.6;
 static const double SPEED_NEAR_WALL = 0.7; /* of the loop that makes ghost planes */
 
 /* For a cell, in cycles of a scheduler. */
-static const double INTERPRETED_INSTRUCTION_CYCLES = 12;
+static const double INTERPRETED_INSTRUCTION_CYCLES = 9;
 static const double FINDING_CELL_CYCLES = 70;
 static const double LOAD_CYCLES = 5;
 
