@@ -94,6 +94,7 @@ void moments_evolve(moments *self, moment_epoch epoch)
     }
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the degree */
 static double mixed_sum(const moments *self, int others, int power, const double *shares)
 {
     double sum = power == 0 ? self->sums[others] : 0;
@@ -128,6 +129,7 @@ static double ways(int n, int k)
 }
 
 /* Expands the binomial terms of the demes from `deme` down. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as there are demes */
 static double cell_of(const moments *self, const int *chromosomes, int deme, int cell, int index)
 {
     if (deme < 0) {

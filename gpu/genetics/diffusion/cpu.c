@@ -5,33 +5,25 @@ enum {
     CHUNKS_A_CORE = 4
 };
 
-static void begin_pass(diffusion_pass *pass, const diffusion_solve *solve, const instruction *step, int index)
+/* Items of one pass, with settings of its own, which no store to the masses can change. */
+static void perform_part(const diffusion_solve *solve, pass_part part)
 {
+    const instruction *const step = &solve->instructions[part.instruction];
     const stage *const current = &solve->stages[step->stage];
-    pass_begin_stage(pass, solve, current, solve->workspace, solve->workspace + table_doubles(solve));
+    diffusion_pass pass;
+    pass_begin_stage(&pass, solve, current, solve->workspace, solve->workspace + table_doubles(solve));
     for (int axis = 0; current->type == STAGE_EVOLVE && axis < current->axis_count; axis++) {
-        pass_begin_step(pass, current, step, solve->resolution, part_of_step(current, index), axis);
+        pass_begin_step(&pass, current, step, solve->resolution, part_of_step(current, part.pass), axis);
     }
-}
-
-/* The copy is one that no store to the masses can change, so its numbers stay in registers. */
-static __attribute__((noinline)) void perform_range(const diffusion_pass *shared, int index, int first,
-                                                    int end)
-{
-    const diffusion_pass pass = *shared;
-    perform_items(&pass, index, first, end, 1);
+    perform_items(&pass, part.pass, part.first_item, part.end_item, 1);
 }
 
 static void run_solve(const diffusion_solve *solve, int first, int end)
 {
-    diffusion_pass pass = {0};
     for (int i = first; i < end && i < solve->instruction_count; i++) {
         const stage *const current = &solve->stages[solve->instructions[i].stage];
-        for (int index = 0; index < stage_passes(current, solve->resolution); index++) {
-            if (axis_of_pass(current, index) == EXPLICIT_PASS) {
-                begin_pass(&pass, solve, &solve->instructions[i], index);
-            }
-            perform_range(&pass, index, 0, pass_items(current, solve->resolution, index));
+        for (int pass = 0; pass < stage_passes(current, solve->resolution); pass++) {
+            perform_part(solve, (pass_part){i, pass, 0, pass_items(current, solve->resolution, pass)});
         }
     }
 }
@@ -46,13 +38,12 @@ static void run_solves(device_stream *stream, const solve_list *solves, int firs
 
 static void run_pass(device_stream *stream, const diffusion_solve *solve, pass_part part)
 {
-    diffusion_pass pass = {0};
-    begin_pass(&pass, solve, &solve->instructions[part.instruction], part.pass);
     const int chunk =
         (int)divide_up(part.end_item - part.first_item, (int64_t)CHUNKS_A_CORE * stream->processors);
 #pragma omp parallel for schedule(dynamic) num_threads(stream->processors)
     for (int first = part.first_item; first < part.end_item; first += chunk) {
-        perform_range(&pass, part.pass, first, (int)lesser(first + chunk, part.end_item));
+        perform_part(solve, (pass_part){part.instruction, part.pass, first,
+                                        (int)lesser(first + chunk, part.end_item)});
     }
 }
 

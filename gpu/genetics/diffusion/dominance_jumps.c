@@ -38,30 +38,37 @@ static double change(dominance_at one, dominance_at other)
     return fabs(one.dominance - other.dominance);
 }
 
-/* Bisects towards the greater change, which soon vanishes unless it is a jump. False for too many. */
-static bool search_between(const jump_search *search, dominance_at first, dominance_at last, int depth)
+/* Bisects towards the greater change, which soon vanishes unless it is a jump. */
+static bool close_in_on_jump(const jump_search *search, dominance_at *low, dominance_at *high)
 {
-    dominance_at low = first;
-    dominance_at high = last;
-    while (change(low, high) > MIN_JUMP && high.magnitude - low.magnitude > TOUCHING * high.magnitude) {
-        const dominance_at middle = evaluate(search, (low.magnitude + high.magnitude) / 2);
-        if (change(low, middle) > change(middle, high)) {
-            high = middle;
+    while (change(*low, *high) > MIN_JUMP && high->magnitude - low->magnitude > TOUCHING * high->magnitude) {
+        const dominance_at middle = evaluate(search, (low->magnitude + high->magnitude) / 2);
+        if (change(*low, middle) > change(middle, *high)) {
+            *high = middle;
         } else {
-            low = middle;
+            *low = middle;
         }
     }
-    const bool is_jump = change(low, high) > MIN_JUMP;
-    if (!is_jump) {
-        return true;
-    }
+    return change(*low, *high) > MIN_JUMP;
+}
+
+/* Moves `from` past the first jump before `end`, which it lists, or else to `end`. False for too many. */
+static bool pass_first_jump(const jump_search *search, dominance_at *from, dominance_at end)
+{
     jump_list *const found = search->found;
-    if (depth == MAX_DOMINANCE_JUMPS || !search_between(search, first, low, depth + 1) ||
-        found->count == MAX_DOMINANCE_JUMPS) {
-        return false;
+    dominance_at next = end;
+    int seen = 0;
+    for (dominance_at low = *from; close_in_on_jump(search, &low, &end); low = *from) {
+        if (found->count + seen++ == MAX_DOMINANCE_JUMPS) {
+            return false;
+        }
+        found->jumps[found->count] = (dominance_jump){low.magnitude, end.magnitude};
+        next = end;
+        end = low;
     }
-    found->jumps[found->count++] = (dominance_jump){low.magnitude, high.magnitude};
-    return search_between(search, high, last, depth + 1);
+    found->count += seen > 0;
+    *from = next;
+    return true;
 }
 
 static bool dominance_varies(const diffusion_instance *instance)
@@ -85,11 +92,10 @@ bool find_dominance_jumps(const diffusion_model *model, const diffusion_instance
     dominance_at low = evaluate(&search, fabs(unit) * LEAST_SELECTION);
     while (low.magnitude < limit) {
         const dominance_at high = evaluate(&search, fmin(low.magnitude * SCAN_RATIO, limit));
-        if (!search_between(&search, low, high, 0)) {
+        if (!pass_first_jump(&search, &low, high)) {
             return fail(why, FAIL_TOO_LARGE, "dominance",
                         "dominance may jump at no more than %d values of s of one sign", MAX_DOMINANCE_JUMPS);
         }
-        low = high;
     }
     return true;
 }

@@ -19,6 +19,7 @@ static const double MAX_CACHED_BYTES = 32 << 20;
 static const double MAX_PLANNED_BYTES = 64 << 20;
 static const double MAX_REFINED_WORK = 2e11; /* in masses visited */
 static const double ERROR_RATIO = 2.5;       /* of successive levels */
+static const double AIMED_SHARE = 0.75;      /* of the tolerance, since a level that just misses is wasted */
 static const double SLICE_SECONDS = 0.01;
 
 struct spectrum_solver {
@@ -330,8 +331,9 @@ static bool can_afford(const spectrum_solver *solver, const double *values, int 
 int spectra_next_level(const spectrum_solver *solver, const spectrum_point *point, failure *why)
 {
     int level = point->level + 1;
-    for (double error = 1.3 * point->error / ERROR_RATIO;
-         error > point->tolerance && level < point->level + MAX_LEVELS_AT_A_TIME; error /= ERROR_RATIO) {
+    double error = point->error / ERROR_RATIO;
+    while (error > AIMED_SHARE * point->tolerance && level < point->level + MAX_LEVELS_AT_A_TIME) {
+        error /= ERROR_RATIO;
         level++;
     }
     const int finest = point->why.code == FAIL_NONE ? MAX_LEVEL : MAX_OVERFLOWING_LEVEL;

@@ -89,6 +89,7 @@ static event_list list_events(const timeline *built)
     for (int i = 0; i < graph->pulse_count; i++) {
         add_event(&list, graph->pulses[i].time, PULSE_ACTS, i);
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): there is always a sample */
     qsort(list.events, list.count, sizeof *list.events, compare_events);
     return list;
 }
