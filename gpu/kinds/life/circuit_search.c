@@ -219,30 +219,24 @@ static bool finish_after_random_pair(circuit *self, uint64_t seed)
 }
 
 /*
- * Solves the cases in which one signal has a value, then the others, and joins the two by a last gate. The
- * second part gives the rule, or else where the first part is wrong. `long_parts` of them may take three
- * gates.
+ * Solves the cases in which one signal has a value in two gates, and the others in two more. A fifth chooses
+ * between them. For some encoding and signal, this finishes each of the 2^18 rules.
  */
-static bool finish_in_halves(circuit *self, int signal, int value, bool corrects, int long_parts)
+static bool finish_in_halves(circuit *self, int signal, int value)
 {
-    circuit part = *self;
-    const truth_table first_half = cases_where(self, &signal, 1, value);
-    part.alive &= first_half;
-    part.dead &= first_half;
-    if (!finish_in_two(&part, false) && !(long_parts-- > 0 && finish_in_three(&part))) {
-        return false;
+    circuit parts = *self;
+    for (int half = 0; half < 2; half++) {
+        const truth_table cases = cases_where(self, &signal, 1, value ^ half);
+        parts.alive = self->alive & cases;
+        parts.dead = self->dead & cases;
+        if (!finish_in_two(&parts, false)) {
+            return false;
+        }
     }
-    const int first_part = signal_count(&part) - 1;
-    const truth_table flipped = corrects ? part.signals[first_part] : 0;
-    part.alive = ((self->alive & ~flipped) | (self->dead & flipped)) & ~first_half;
-    part.dead = ((self->dead & ~flipped) | (self->alive & flipped)) & ~first_half;
-    if (!finish_in_two(&part, false) && !(long_parts > 0 && finish_in_three(&part))) {
-        return false;
-    }
-    part.alive = self->alive;
-    part.dead = self->dead;
-    add_last_gate(&part, (const int[]){signal, first_part});
-    *self = part;
+    parts.alive = self->alive;
+    parts.dead = self->dead;
+    add_last_gate(&parts, (const int[]){signal, signal_count(self) + 1});
+    *self = parts;
     return true;
 }
 
@@ -260,12 +254,10 @@ static const circuit *finish_any(circuit starts[ENCODINGS])
             return &starts[seed % ENCODINGS];
         }
     }
-    for (int long_parts = 0; long_parts <= 2; long_parts++) {
-        for (int k = 0; k < ENCODINGS * FIRST_SIGNALS * 4; k++) {
-            circuit *const self = &starts[k / 4 / FIRST_SIGNALS];
-            if (finish_in_halves(self, k / 4 % FIRST_SIGNALS, k % 2, k / 2 % 2, long_parts)) {
-                return self;
-            }
+    for (int k = 0; k < ENCODINGS * FIRST_SIGNALS * 2; k++) {
+        circuit *const self = &starts[k / 2 / FIRST_SIGNALS];
+        if (finish_in_halves(self, k / 2 % FIRST_SIGNALS, k % 2)) {
+            return self;
         }
     }
     return NULL;

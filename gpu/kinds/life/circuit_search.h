@@ -9,7 +9,7 @@ enum {
     LIFE_ONES,                 /* of the row sums above, beside and below */
     LIFE_TWOS = LIFE_ONES + 3, /* likewise */
     LIFE_INPUTS = LIFE_TWOS + 3,
-    LIFE_MAX_GATES = 11
+    LIFE_MAX_GATES = 9
 };
 
 typedef struct {
