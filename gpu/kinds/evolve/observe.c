@@ -23,7 +23,8 @@ static bool fail_as_diverged(const evolve_world *world, int field, uint64_t step
 {
     phrase advice = {""};
     if (world->spec->has_rates) {
-        snprintf(advice.text, sizeof advice.text, "; try a smaller dt than %g", world->model.dt);
+        snprintf(advice.text, sizeof advice.text,
+                 "; try a smaller dt than %g, or look for a division by 0 or the like", world->model.dt);
     }
     return fail(&world->run->why, FAIL_DIVERGED, NULL,
                 "the field %s stopped being finite at about step %" PRIu64 " of %" PRIu64 "%s",
