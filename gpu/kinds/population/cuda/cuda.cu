@@ -86,8 +86,8 @@ void run_span(device_stream *stream, const span *plan)
 } // namespace
 
 const population_backend POPULATION_ON_CUDA = {
-    1 << 20,
-    1 << 27,
+    1 << 20, /* births_per_slice */
+    1 << 25, /* terms_per_chunk */
     run_span,
     launch_for_mutations<start_plan, initialise_mutations>,
     launch_for_mutations<join_plan, join_mutations>,
