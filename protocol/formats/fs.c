@@ -82,6 +82,9 @@ static bool read_word(source *in, word *next, failure *why)
 
 /* ---- The header ---- */
 
+/* Other programs write the cells alone, and those can pass for sizes. */
+#define LACKS_HEADER "; if this line has the cells, add one before it with n + 1 for each deme"
+
 static bool add_side(source *in, fs_header *header, const word *side, failure *why)
 {
     whole_number number;
@@ -92,16 +95,17 @@ static bool add_side(source *in, fs_header *header, const word *side, failure *w
             side->text);
     }
     if (status == NUMBER_OK && (number.negative || number.magnitude < 2)) {
-        return source_fail(
-            in, why, "the header must give each deme's chromosomes plus 1, which is at least 2, not %.60s",
-            side->text);
+        return source_fail(in, why,
+                           "the header must give each deme's chromosomes plus 1, which is at least 2, not "
+                           "%.60s" LACKS_HEADER,
+                           side->text);
     }
     if (header->axis_count == FS_MAX_AXES) {
-        fail(why, FAIL_TOO_LARGE, NULL, "the header gives more than %d axes", FS_MAX_AXES);
+        fail(why, FAIL_TOO_LARGE, NULL, "the header gives more than %d axes" LACKS_HEADER, FS_MAX_AXES);
         return source_blame_line(in, why);
     }
     if (status == NUMBER_OVERFLOW || number.magnitude > (uint64_t)(FS_MAX_CELLS / header->cells)) {
-        fail(why, FAIL_TOO_LARGE, NULL, "the header gives more than 2^24 cells");
+        fail(why, FAIL_TOO_LARGE, NULL, "the header gives more than 2^24 cells" LACKS_HEADER);
         return source_blame_line(in, why);
     }
     header->sides[header->axis_count++] = (int64_t)number.magnitude;

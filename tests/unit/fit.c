@@ -168,6 +168,10 @@ Test(fit, warns_of_what_it_cannot_know)
         run_fit(DATA "," TWO_EPOCHS ",'starts':1,'parameters':{'N1':[100,2.5e4],'T':[10,1e5]}");
     assert_only_warning(outcome, "at_bound", "the estimate of N1, 25000, is at its max");
 
+    outcome =
+        run_fit(DATA ",'size':'N','sites':1e6,'mutation_rate':1e-8,'starts':1,'parameters':{'N':[0,1e9]}");
+    assert_only_warning(outcome, "at_bound", "is within 1% of its range from its min of 0; a narrower range");
+
     outcome = run_fit(DATA "," EPOCHS(
         "{start_size: N, end_time: T}, {start_size: N1}") ",'misidentification':'p',"
                                                           "'starts':1,'parameters':{'N':[1e3,1e5],'p':[0,0.2]"

@@ -96,14 +96,39 @@ static void warn_of_doubt(job_run *run, const fit_spec *spec, const search *best
                  "each parameter's start",
                  best->iterations);
     }
+}
+
+static void warn_of_bounds(job_run *run, const fit_spec *spec, const search *best)
+{
     for (int i = 0; i < spec->parameter_count; i++) {
+        const parameter_range *const range = &spec->ranges[i];
         const bool is_low = best->place[i] <= NEAR_BOUND;
-        if (is_low || best->place[i] >= 1 - NEAR_BOUND) {
-            const parameter_range *const range = &spec->ranges[i];
-            run_warn(run, "at_bound",
-                     "the estimate of %s, %g, is at its %s of %g, so its best value may lie beyond",
-                     spec->parameters.names[i], range_value(range, best->place[i]), is_low ? "min" : "max",
-                     is_low ? range->min : range->max);
+        if (!is_low && best->place[i] < 1 - NEAR_BOUND) {
+            continue;
+        }
+        const bool is_inside = best->place[i] > 0 && best->place[i] < 1;
+        const char *const advice =
+            is_inside && !range_is_logarithmic(range)
+                ? "a narrower range, or a min above 0 for a logarithmic scale, may suit it better"
+                : "its best value may lie beyond";
+        run_warn(run, "at_bound", "the estimate of %s, %g, is %s its %s of %g; %s", spec->parameters.names[i],
+                 range_value(range, best->place[i]), is_inside ? "within 1% of its range from" : "at",
+                 is_low ? "min" : "max", is_low ? range->min : range->max, advice);
+    }
+}
+
+/* The estimates cannot be called the best if a better point was lost when the spectra were refined. */
+static void fail_if_better_was_lost(job_run *run, const fit_spec *spec, const search *searches,
+                                    const search *best)
+{
+    for (int i = 0; i < spec->starts.value; i++) {
+        if (searches[i].lost_likelihood > best->log_likelihood + AGREEMENT) {
+            fail(&run->why, FAIL_NOT_CONVERGED, NULL,
+                 "with coarse spectra a search reached a higher log-likelihood, %.2f, at a point whose "
+                 "spectrum "
+                 "cannot be computed accurately; narrow the ranges",
+                 searches[i].lost_likelihood);
+            return;
         }
     }
 }
@@ -138,6 +163,7 @@ json_t *fit_report(evaluator *model, const search *searches, const uncertainty *
     }
     const int agreeing = count_agreeing(spec, searches, best);
     warn_of_doubt(run, spec, best, agreeing);
+    warn_of_bounds(run, spec, best);
     double standard_errors[MAX_PARAMETERS];
     const bool has_errors = uncertainty_errors(errors, standard_errors);
     json_t *const result =
@@ -146,6 +172,7 @@ json_t *fit_report(evaluator *model, const search *searches, const uncertainty *
                   spec->replicates > 0 ? "godambe" : "fisher", "agreeing", agreeing, "evaluations",
                   (json_int_t)model->evaluations);
     json_object_update_new(result, at_best);
+    fail_if_better_was_lost(run, spec, searches, best);
     if (point->error > point->tolerance) {
         spectra_next_level(model->solver, point, &run->why);
     }

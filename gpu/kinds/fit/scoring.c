@@ -200,12 +200,15 @@ static void request_first_trial(void *context, int index)
         current->trials[type] = (trial){.gain = -INFINITY};
     }
     double *const expected = evaluator_take(self->model, current->first_buffer);
-    subject->log_likelihood = expected != NULL ? observed_log_likelihood(&self->model->data, expected) : NAN;
-    if (expected == NULL || !isfinite(subject->log_likelihood)) {
+    const double log_likelihood =
+        expected != NULL ? observed_log_likelihood(&self->model->data, expected) : NAN;
+    if (expected == NULL || !isfinite(log_likelihood)) {
+        subject->lost_likelihood = subject->log_likelihood;
         subject->log_likelihood = -INFINITY;
         subject->status = SEARCH_INVALID;
         return;
     }
+    subject->log_likelihood = log_likelihood;
     if (subject->iterations == 0) {
         subject->checked_likelihood = subject->log_likelihood;
     }

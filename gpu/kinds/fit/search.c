@@ -43,7 +43,8 @@ void searches_spread(search *all, const fit_spec *spec)
 {
     const int count = (int)spec->starts.value;
     for (int index = 0; index < count; index++) {
-        all[index] = (search){.log_likelihood = -INFINITY, .radius = FIRST_RADIUS};
+        all[index] =
+            (search){.log_likelihood = -INFINITY, .lost_likelihood = -INFINITY, .radius = FIRST_RADIUS};
     }
     for (int i = 0; i < spec->parameter_count; i++) {
         all[0].place[i] = range_first_place(&spec->ranges[i]);

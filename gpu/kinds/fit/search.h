@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     double place[MAX_PARAMETERS]; /* see range.h */
     double log_likelihood;        /* -INFINITY until it has one */
+    double lost_likelihood;       /* what it had, if its point then failed at a finer level; else -INFINITY */
     double radius;                /* of its trust region */
     double last_gain;
     double checked_likelihood; /* at the last check for a stall */

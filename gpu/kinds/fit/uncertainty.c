@@ -322,7 +322,7 @@ static void warn_of_inseparable(const uncertainty *self)
     run_warn(
         self->model->run, "unidentifiable",
         "there are no standard errors, since at the estimates %s can change without changing the spectrum; "
-        "make %s a constant",
+        "make %s a constant, or narrow the ranges if the estimates are too extreme for the data to tell",
         names.text, count_bits(self->found.inseparable) > 1 ? "one of them" : "it");
 }
 
