@@ -20,7 +20,7 @@ static char *gray_scott(plain_box box, int steps)
     return text_of(
         "'kind':'evolve','seed':1,'cells':%s,'size':%d,'precision':'%s','boundary':{'all':'periodic'},"
         "'steps':%d," GRAY_SCOTT_FIELDS,
-        cells, box.side, box.is_fp32 ? "fp32" : "fp64", steps);
+        cells, box.side, box.is_fp32 ? "fp32" : "fp64", steps, box.dimensions == 3 ? "" : ",'k':0");
 }
 
 /* A baseline rounds in another order, and a pattern that is forming magnifies that. */
@@ -192,8 +192,9 @@ void bench_evolve_on_gpu(void)
     cases[count++] = bench_gray_scott((plain_box){3, 384, true}, 600, 1.3e11, 1e-3);
     cases[count++] = bench_gray_scott((plain_box){2, 512, true}, 120000, 6e10, 0.03);
     cases[count++] = bench_ising();
-    cases[count++] = run_unlisted("Gray-Scott 8191x8209, walls",
-                                  "'cells':[8191,8209],'size':[8191,8209],'steps':600," GRAY_SCOTT_FIELDS);
+    cases[count++] = run_unlisted(
+        "Gray-Scott 8191x8209, walls",
+        text_of("'cells':[8191,8209],'size':[8191,8209],'steps':600," GRAY_SCOTT_FIELDS, ",'k':0"));
     cases[count++] = run_unlisted(
         "Cahn-Hilliard 4096^2, rk4",
         "'cells':4096,'size':4096,'dt':0.01,'steps':400,'method':'rk4','fields':{"

@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
+/* A format, for more constants. A 2-D box has no index k, so there it needs one of that name. */
 #define GRAY_SCOTT_FIELDS                                                                            \
-    "'dt':0.5,'constants':{'F':0.04,'K':0.06},'fields':{"                                            \
+    "'dt':0.5,'constants':{'F':0.04,'K':0.06%s},'fields':{"                                          \
     "'u':{'initial':'1 - mod(7*i + 13*j + 3*k, 17)/64','rate':'0.16*laplace(u) - u*v^2 + F*(1-u)'}," \
     "'v':{'initial':'0.5*(mod(i, 40) < 12 and mod(j, 33) < 10 and mod(k, 29) < 14)',"                \
     "'rate':'0.08*laplace(v) + u*v^2 - (F+K)*v'}}"
