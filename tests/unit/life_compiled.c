@@ -17,7 +17,7 @@ static life_compiled_rule rule_named(const char *text)
 /* `block` is 3 by 3 cells, in rows from the lowest bit. */
 static bool evaluate(const life_netlist *netlist, unsigned block)
 {
-    int signals[LIFE_INPUTS + LIFE_MAX_GATES] = {[LIFE_CELL] = block >> 4 & 1};
+    int signals[LIFE_INPUTS + LIFE_MAX_GATES] = {[LIFE_CELL] = (int)(block >> 4 & 1)};
     for (int row = 0; row < 3; row++) {
         const int sum = count_bits(block >> 3 * row & 7);
         signals[LIFE_ONES + row] = sum % 2;

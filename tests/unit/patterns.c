@@ -1,9 +1,11 @@
 #include "protocol/base/memory.h"
+#include "protocol/formats/npy.h"
 #include "protocol/kinds/life/pattern.h"
 #include "protocol/kinds/life/pattern_read.h"
 #include "tests/support/engine.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const char GLIDER_CELLS[] = "1,0 2,1 0,2 1,2 2,2 ";
 
@@ -288,4 +290,22 @@ Test(patterns, an_array_is_read_in_either_order_and_holds_only_states)
     assert_contains(cells_of_file(array, 0), "[1, 2] is -255");
     array.length--;
     assert_contains(cells_of_file(array, 0), "cut short");
+}
+
+static const char *cells_of_reals(double last)
+{
+    blob array = {0};
+    FILE *const file = open_memstream(&array.bytes, &array.length);
+    npy_write_header(file, "<f8", (const int64_t[]){1, 3}, 2);
+    fwrite((const double[]){1, -0.0, last}, sizeof(double), 3, file);
+    fclose(file);
+    kept(array.bytes);
+    return cells_of_file(array, 0);
+}
+
+Test(patterns, an_array_may_hold_its_states_as_reals)
+{
+    assert_text(cells_of_reals(2), "0,0 2,0=2 ");
+    assert_contains(cells_of_reals(0.5), "[0, 2] is 0.5");
+    assert_contains(cells_of_reals(NAN), "invalid");
 }

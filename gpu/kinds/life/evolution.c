@@ -142,13 +142,13 @@ bool life_evolution_step(life_evolution *evolution, job_run *run, uint64_t quota
 
 uint64_t life_evolution_steps_left(const life_evolution *evolution, const job_run *run, uint64_t done)
 {
-    const int64_t expected = life_expected_generations(run->spec->own);
-    const uint64_t guess = (uint64_t)greater(expected - (int64_t)done, (int64_t)done / 4 + 1);
-    if (life_evolution_is_searching(evolution)) {
-        return guess;
+    if (done == 0) { /* the first slice is sized by these steps and the estimated time, so they must agree */
+        return fewer((uint64_t)life_expected_generations(run->spec->own), evolution->end);
     }
-    const uint64_t to_end = evolution->end - evolution->world.generation;
-    return evolution->next_check != 0 ? fewer(guess, to_end) : to_end;
+    if (life_evolution_is_searching(evolution)) {
+        return (uint64_t)greater((int64_t)evolution->end - (int64_t)done, (int64_t)done / 4 + 1);
+    }
+    return evolution->end - evolution->world.generation;
 }
 
 bool life_evolution_transfer(life_evolution *evolution, job_run *run, checkpoint *saved)

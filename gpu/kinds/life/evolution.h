@@ -52,7 +52,7 @@ static inline bool life_evolution_has_ended(const life_evolution *evolution)
 bool life_evolution_step(life_evolution *evolution, job_run *run, uint64_t quota, life_log *log,
                          uint64_t *spent);
 
-/* A guess at the steps that are left after `done`, and exact where the end is known. */
+/* The steps that are left after `done`. Until the end is known, that is as if it never settled. */
 uint64_t life_evolution_steps_left(const life_evolution *evolution, const job_run *run, uint64_t done);
 
 bool life_evolution_transfer(life_evolution *evolution, job_run *run, checkpoint *saved);

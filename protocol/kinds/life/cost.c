@@ -105,14 +105,23 @@ static double picture_bytes(const life_spec *spec)
     return (double)(size.width * size.height);
 }
 
+static int64_t fewest_generations(const life_spec *spec)
+{
+    if (spec->until.origin == ABSENT) {
+        return spec->generations.value;
+    }
+    return life_runs_until(spec, LIFE_UNTIL_STEADY)
+               ? lesser(spec->generations.value, spec->patience.value + 1)
+               : 0;
+}
+
 /* Its frames wait in a scratch file, at no more than a byte a cell. */
 static output_plan plan_animation(const life_spec *spec, double cells)
 {
     if (spec->every.origin == ABSENT) {
         return (output_plan){.impossible = "it needs every, the generations from one frame to the next"};
     }
-    if (spec->until.origin == ABSENT &&
-        divide_up(spec->generations.value, spec->every.value) >= LIFE_MAX_FRAMES) {
+    if (divide_up(fewest_generations(spec), spec->every.value) >= LIFE_MAX_FRAMES) {
         return (output_plan){.impossible = "it would have more than 10,000 frames; raise every"};
     }
     const double frame_bytes = fmin(cells, picture_bytes(spec)) + picture_bytes(spec) / 16;

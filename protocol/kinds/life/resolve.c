@@ -209,7 +209,7 @@ static bool check_rule_on_plane(const life_spec *spec, failure *why)
 {
     return spec->boundary.value != LIFE_PLANE || !life_rule_fills_the_plane(&spec->transitions) ||
            fail(why, FAIL_INVALID, "rule",
-                "a rule with B0 fills the plane, so it needs a width, and a torus or a dead boundary");
+                "a rule with B0 fills the plane, so it runs only on a torus or a dead boundary, with a size");
 }
 
 static bool resolve_generations(life_spec *spec, failure *why)

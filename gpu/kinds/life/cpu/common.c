@@ -4,11 +4,16 @@ enum {
     MIN_WORDS_PER_THREAD = 1 << 11 /* with fewer, a barrier would cost more than the thread saves */
 };
 
+int life_threads_for_words(const device_stream *stream, int64_t words)
+{
+    return (int)lesser(stream->processors, divide_up(words, MIN_WORDS_PER_THREAD));
+}
+
 int life_threads_for(const life_board *board)
 {
     const int64_t words = life_row_words(&board->grid) * board->grid.height;
     const int64_t effort = board->rule.circuit == LIFE_BY_RANGE ? 16 : 1;
-    return (int)lesser(board->stream->processors, divide_up(words * effort, MIN_WORDS_PER_THREAD));
+    return life_threads_for_words(board->stream, words * effort);
 }
 
 VECTORISED static uint64_t count_row(const life_grid *grid, int64_t y)

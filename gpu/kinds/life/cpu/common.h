@@ -19,5 +19,6 @@ PORTABLE life_triple triple_at(const life_word *row, int64_t i)
     return (life_triple){row[i] << 1 | row[i - 1] >> 63, row[i], row[i] >> 1 | row[i + 1] << 63};
 }
 
+int life_threads_for_words(const device_stream *stream, int64_t words);
 int life_threads_for(const life_board *board);
 void life_count_on_cpu(const life_board *board, uint64_t *total);

@@ -91,9 +91,8 @@ static void transpose(const life_board *board, const life_grid *to)
 
 static void do_region_task(device_stream *stream, const life_region_task *task, life_rows rows, uint64_t *sum)
 {
-    const life_board extent = {.grid = task->region, .stream = stream};
     uint64_t part = 0;
-#pragma omp parallel for num_threads(life_threads_for(&extent)) reduction(+ : part)
+#pragma omp parallel for num_threads(life_threads_for_words(stream, task->region.pitch * rows.count)) reduction(+ : part)
     for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
         const life_region_task own = *task;
         for (int plane = 0; plane < own.region.planes; plane++) {

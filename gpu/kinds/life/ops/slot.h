@@ -20,7 +20,8 @@
 #include "gpu/kinds/life/ops/team.h"
 
 enum {
-    LIFE_FIRST_INTERVAL = 32, /* of Brent's algorithm */
+    LIFE_FIRST_INTERVAL = 32,  /* of Brent's algorithm */
+    LIFE_CHECKS_PER_STEP = 16, /* populations that are compared in about the time of a generation */
     LIFE_MAX_LEG = 1 << 30
 };
 
@@ -145,6 +146,7 @@ TEAMWORK bool life_slot_look_for_steady(life_slot_run *run, life_soup_end *end)
     const uint32_t patience = run->batch->patience;
     const life_steadiness found = life_check_steady(life_slot_next_leg(run).history, generation, patience);
     team_sync(); /* before the history is written again */
+    run->budget -= patience / LIFE_CHECKS_PER_STEP;
     if (found.period != 0) {
         end->period = found.period;
         end->lifespan = generation - patience - found.period;
