@@ -21,6 +21,8 @@ static const double MAX_REFINED_WORK = 2e11; /* in masses visited */
 static const double ERROR_RATIO = 2.5;       /* of successive levels */
 static const double AIMED_SHARE = 0.75;      /* of the tolerance, since a level that just misses is wasted */
 static const double SLICE_SECONDS = 0.01;
+static const double SECONDS_A_CELL = 5e-9; /* rough figures for the host */
+static const double SECONDS_A_PLANNED_BYTE = 5e-10;
 
 struct spectrum_solver {
     job_run *run;
@@ -83,6 +85,22 @@ void spectra_destroy(spectrum_solver *solver)
         wave_destroy(&solver->wave);
         free(solver);
     }
+}
+
+/* Work on the host gives up the job's turn, unless it is over sooner than a new turn would come. */
+static bool work_on_host(spectrum_solver *solver, bool (*work)(spectrum_solver *), double seconds)
+{
+    if (seconds < SLICE_SECONDS / 2) {
+        return work(solver);
+    }
+    run_begin_host_work(solver->run);
+    const bool has_worked = work(solver);
+    return run_end_host_work(solver->run) && has_worked;
+}
+
+static double seconds_for_spectra(const spectrum_solver *solver, int count)
+{
+    return (double)count * (double)solver->spec->model.sample.cells * SECONDS_A_CELL;
 }
 
 /* Only a fit with a fixed demography asks for the same components again. */
@@ -168,7 +186,7 @@ bool spectra_is_done(const spectrum_solver *solver)
 }
 
 /* Plans the next components, and leaves out those for which that fails. */
-static void plan_ahead(spectrum_solver *solver)
+static bool plan_ahead(spectrum_solver *solver)
 {
     spectrum_component **const waiting = solver->waiting;
     const int first = solver->end_planned;
@@ -186,6 +204,7 @@ static void plan_ahead(spectrum_solver *solver)
     }
     solver->first_waiting = kept;
     solver->end_planned = end;
+    return true;
 }
 
 static int planned_count(const spectrum_solver *solver)
@@ -210,14 +229,25 @@ static bool finish_points(spectrum_solver *solver)
     return true;
 }
 
+static bool end_wave(spectrum_solver *solver)
+{
+    solver->first_waiting += solver->wave.progress.count;
+    wave_end(&solver->wave);
+    return true;
+}
+
 /* Begins a wave, or finishes the batch if none is needed. */
 static bool move_on(spectrum_solver *solver)
 {
     if (solver->first_waiting == solver->end_waiting) {
-        return finish_points(solver);
+        return work_on_host(solver, finish_points,
+                            seconds_for_spectra(solver, (int)greater(solver->count, solver->needed_count)));
     }
-    if (2 * planned_count(solver) <= solver->max_planned && solver->end_planned < solver->end_waiting) {
-        plan_ahead(solver);
+    const int64_t unplanned = lesser(solver->end_waiting - solver->end_planned, solver->max_planned);
+    const double planned_bytes = (double)unplanned * expectation_model_bytes(solver->spec);
+    if (2 * planned_count(solver) <= solver->max_planned &&
+        !work_on_host(solver, plan_ahead, planned_bytes * SECONDS_A_PLANNED_BYTE)) {
+        return false;
     }
     if (planned_count(solver) == 0) {
         return true;
@@ -237,8 +267,8 @@ uint64_t spectra_advance(spectrum_solver *solver, uint64_t quota)
                 return 0;
             }
         } else if (wave_is_over(wave)) {
-            solver->first_waiting += wave->progress.count;
-            if (!wave_end(wave)) {
+            if (!wave_read(wave) ||
+                !work_on_host(solver, end_wave, seconds_for_spectra(solver, wave->progress.count))) {
                 return 0;
             }
         } else if (spent == 0 || spent < (double)quota) {

@@ -261,23 +261,24 @@ double wave_advance(solve_wave *wave, double quota)
     return spent;
 }
 
-bool wave_end(solve_wave *wave)
+bool wave_read(solve_wave *wave)
+{
+    const size_t bytes = spectra_bytes(wave, wave->progress.count);
+    return reserve_on_host(wave->run, &wave->staging, bytes) &&
+           device_read(wave->run->stream, wave->staging.memory, wave->spectra.memory, bytes);
+}
+
+void wave_end(solve_wave *wave)
 {
     const int count = wave->progress.count;
-    const size_t bytes = spectra_bytes(wave, count);
-    device_stream *const stream = wave->run->stream;
-    if (!reserve_on_host(wave->run, &wave->staging, bytes) ||
-        !device_read(stream, wave->staging.memory, wave->spectra.memory, bytes)) {
-        return false;
-    }
     const double *const spectra = wave->staging.memory;
-#pragma omp parallel for num_threads(stream->host_threads) if (count * wave->cells > CELLS_FOR_THREADS)
+#pragma omp parallel for num_threads(wave->run->stream->host_threads) if (count * wave->cells > \
+                                                                          CELLS_FOR_THREADS)
     for (int i = 0; i < count; i++) {
         component_extrapolate(wave->components[i], spectra + (int64_t)i * RESOLUTIONS * wave->cells,
                               wave->cells);
     }
     wave->progress = (wave_progress){0};
-    return true;
 }
 
 bool wave_transfer(solve_wave *wave, checkpoint *saved)

@@ -58,8 +58,11 @@ static inline bool wave_is_over(const solve_wave *wave)
     return wave->progress.instruction >= wave->instruction_count;
 }
 
-/* Waits for a wave that is over, and solves its components. */
-bool wave_end(solve_wave *wave);
+/* Waits for a wave that is over, and fetches its spectra. */
+bool wave_read(solve_wave *wave);
+
+/* Solves its components from those, on the host. */
+void wave_end(solve_wave *wave);
 
 /* What is on the device, for a wave that has begun. */
 bool wave_transfer(solve_wave *wave, checkpoint *saved);

@@ -68,7 +68,8 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
 {
     (void)run;
     spectrum_state *const self = state;
-    return checkpoint_host(saved, &self->point.level, sizeof self->point.level) && begin_level(self) &&
+    return checkpoint_tie_to_backend(saved) &&
+           checkpoint_host(saved, &self->point.level, sizeof self->point.level) && begin_level(self) &&
            spectra_transfer(self->solver, saved);
 }
 
