@@ -97,7 +97,8 @@ static void choose_separator(table *self)
 static bool refuse_quote(const table *self)
 {
     fail(self->why, FAIL_INVALID, NULL,
-         "cell %d has a stray or unclosed quote; put the cell in quotes, and double those within it",
+         "cell %d has a stray or unclosed quote; separate cells by tabs, commas or semicolons, and double a "
+         "quote within quotes",
          self->width + 1);
     return table_blame_row(self);
 }

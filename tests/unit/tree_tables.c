@@ -165,7 +165,7 @@ Test(communities, every_way_of_saving_them_gives_their_species)
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
         assert_text(sites_of(FORMS[i]), "#1:Aus_a,Cus_a, wet: ");
     }
-    assert_text(sites_of("s,Y,Aus.a,Bus_a,Z\none,0,1,1,1\ntwo,0,1,0,0"), "one:Bus_a, two: ?2:Aus.a");
+    assert_text(sites_of("s,Y,Aus.z,Bus_a,Z\none,0,1,1,1\ntwo,0,1,0,0"), "one:Bus_a, two: ?2:Aus.z");
 }
 
 Test(communities, a_header_may_be_longer_than_any_buffer)
@@ -179,6 +179,8 @@ Test(communities, a_fault_is_refused_with_its_line)
         {"site,Aus_a\n", "invalid (communities) communities: the table has no sites"},
         {"Survey of 2020\nsite,Aus_a\none,1", "line 1: the first row must name the species"},
         {"Aus_a,Bus_a\n1,0", "the first column must name the sites, but the species \"Aus_a\" heads it"},
+        {"site,Aus.a\none,1", "\"Aus.a\" has dots where its tip has spaces; in R,"},
+        {"\"Aus a\" \"Bus a\"\n\"one\" 1 0", "separate cells by tabs, commas or semicolons"},
         {"site,Aus_a,Bus_a\none,1,yes", "line 2: the cell for \"Bus_a\" must be a number"},
         {"site,Aus_a,Bus_a\none,1,0\ntwo,1", "line 3: the row has 2 cells, but the header has 3"},
         {"site,Aus_a,Bus_a\none,0,5,1", "line 2: the row has 4 cells"},

@@ -25,6 +25,19 @@ typedef struct {
     failure *why;
 } site_reader;
 
+/* R's read.csv does this to a header unless told not to. Leaving such species out would empty every site. */
+static bool check_for_dots(const site_reader *self, const tree_index *tips, const char *heading)
+{
+    char *const spaced = must_copy(heading);
+    text_replace_all(spaced, '.', ' ');
+    const bool is_mangled = tree_index_owner(tips, spaced) != TREE_NONE;
+    free(spaced);
+    return !is_mangled || fail(self->why, FAIL_INVALID, NULL,
+                               "\"%.100s\" has dots where its tip has spaces; in R, read the table with "
+                               "check.names = FALSE",
+                               heading);
+}
+
 static bool read_header(site_reader *self)
 {
     phylogeny *const tree = self->tree;
@@ -42,6 +55,7 @@ static bool read_header(site_reader *self)
         self->columns[column].kept = tree_index_owner(&tips, heading);
         self->width = *heading != '\0' ? column + 1 : self->width;
         ok = tree_validate_label(heading, true, self->why) &&
+             (self->columns[column].kept != TREE_NONE || check_for_dots(self, &tips, heading)) &&
              tree_add_label(tree, heading, &self->columns[column].heading, self->why);
     }
     tree_index_free(&tips);
