@@ -94,7 +94,8 @@ static void publish(entry *held, const entry *made)
     held->is_being_made = false;
     held->module = made->module;
     held->why = made->why;
-    held->retry_at = made->why.code != FAIL_NONE ? clock_seconds() + RETRY_SECONDS : 0;
+    const bool is_lasting = made->why.code != FAIL_NONE && made->why.code != FAIL_OUT_OF_MEMORY;
+    held->retry_at = is_lasting ? clock_seconds() + RETRY_SECONDS : 0;
     pthread_mutex_unlock(&lock);
 }
 
@@ -117,6 +118,11 @@ static void make_module(job_run *run, const kernel_source *wanted, bool may_comp
     made->why = why.code != FAIL_CANCELLED ? why : (failure){0};
 }
 
+static void warn_not_compiled(job_run *run, const failure *why)
+{
+    run_warn(run, "not_compiled", "the job ran on a slower, general kernel: %s", why->detail);
+}
+
 static kernel_module *obtain_module(job_run *run, const kernel_source *wanted, double seconds_saved,
                                     entry *held)
 {
@@ -130,7 +136,7 @@ static kernel_module *obtain_module(job_run *run, const kernel_source *wanted, d
         publish(held, &seen);
     }
     if (seen.why.code != FAIL_NONE) {
-        run_warn(run, "not_compiled", "the job ran on a slower, general kernel: %s", seen.why.detail);
+        warn_not_compiled(run, &seen.why);
     }
     return seen.module;
 }
@@ -145,7 +151,11 @@ static void let_go(entry *held)
 static kernel_module *compile(job_run *run, const kernel_source *wanted, double seconds_saved)
 {
     const int architecture = run->stream->owner->architecture;
-    if (compiler_name(architecture, (cancel_check){keep_going, run}, &(failure){0}) == NULL) {
+    failure why;
+    if (compiler_name(architecture, (cancel_check){keep_going, run}, &why) == NULL) {
+        if (compiler_failure_may_pass(why.code)) {
+            warn_not_compiled(run, &why);
+        }
         return NULL;
     }
     const sha256_text key = compiler_key(wanted, architecture);

@@ -313,11 +313,16 @@ static void *watch_sensors(void *context)
 static void *report_compiler(void *context)
 {
     struct worker *const self = context;
-    failure why;
-    const char *const name = compiler_name(self->hardware.architecture, (cancel_check){0}, &why);
-    send_message(self, json_pack("{s:s, s:{s:s?, s:s?}}", "type", "compiler", "compiler", "name", name,
-                                 "reason", name == NULL ? why.detail : NULL));
-    return NULL;
+    for (;;) {
+        failure why;
+        const char *const name = compiler_name(self->hardware.architecture, (cancel_check){0}, &why);
+        send_message(self, json_pack("{s:s, s:{s:s?, s:s?}}", "type", "compiler", "compiler", "name", name,
+                                     "reason", name == NULL ? why.detail : NULL));
+        if (name != NULL || !compiler_failure_may_pass(why.code)) {
+            return NULL;
+        }
+        sleep(COMPILER_RETRY_SECONDS);
+    }
 }
 
 static void start_thread(void *(*run)(void *context), void *context)

@@ -17,7 +17,7 @@
  *   unavailable  code, reason; the worker then exits. Sent at its start, or after a device fault
  *   alive        stalled_s (the time since the device last did any work), memory_available
  *   sensors      readings: a GPU's load, temperature and so on, once a second
- *   compiler     compiler: the name of a GPU's run-time compiler, or the reason why it has none; sent once
+ *   compiler     compiler: the name of a GPU's run-time compiler, or the reason why it has none
  *   progress     id, progress, run_s, compute_s, and interim if the kind has any
  *   overrun      id: of a small job that has run for too long to count as one
  *   checkpoint_failed  id, warning

@@ -158,7 +158,7 @@ Test(compiler, a_cached_file_that_is_cut_changed_or_renamed_is_not_used)
 
 Test(compiler, a_full_cache_drops_what_was_used_longest_ago_and_no_other_file)
 {
-    const char *const other = write_scratch("notes.txt", blob_of("not a cubin"));
+    const char *const other = write_scratch("mine.cubin", blob_of("not the cache's"));
     for (int number = 0; number < 3; number++) {
         add_to_cache(number, INT64_MAX);
         const struct timespec long_ago[2] = {{.tv_sec = 1000 + number}, {.tv_sec = 1000 + number}};
@@ -233,6 +233,18 @@ Test(compiler, short_jobs_compile_once_they_add_up_and_a_failure_is_a_warning_th
         assert_contains(string_at(outcome, "warnings.0.detail"), "it broke");
     }
     assert_count(read_whole(calls).length, 1);
+}
+
+Test(compiler, a_search_whose_child_is_killed_is_a_warning_and_is_made_again)
+{
+    compiler_settings settings = child_that("");
+    settings.retry_seconds = 1e-9;
+    write_scratch("child", blob_of("#!/bin/sh\nkill -KILL $$"));
+    compiler_configure(&settings);
+    engine_open(BACKEND_CPU);
+    assert_contains(string_at(run_compiling_job(), "warnings.0.detail"), "SIGKILL");
+    child_that("");
+    assert_text(compiler_name(90, NEVER, &(failure){0}), "NVRTC 1.2");
 }
 
 Test(compiler, a_job_that_times_out_while_it_compiles_leaves_the_text_to_the_next)

@@ -2,10 +2,12 @@
 
 #include "gpu/device/compiler/nvrtc.h"
 #include "gpu/device/module.h"
+#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 
 #include <limits.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,10 +27,10 @@ static const kernel_source PROBE = {.text = "extern \"C\" __global__ void probe(
 
 static compiler_settings chosen;
 
-/* What the probe found. It is made once, and `probing` is held meanwhile. */
+/* What the probe found. `probing` is held while it is made. */
 static pthread_mutex_t probing = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-    bool is_known;
+    double valid_until; /* by clock_seconds */
     char library[PATH_MAX];
     char name[64];
     failure why; /* there is none */
@@ -38,6 +40,7 @@ void compiler_configure(const compiler_settings *settings)
 {
     chosen = *settings;
     chosen.max_seconds = settings->max_seconds > 0 ? settings->max_seconds : USUAL_MAX_SECONDS;
+    chosen.retry_seconds = settings->retry_seconds > 0 ? settings->retry_seconds : COMPILER_RETRY_SECONDS;
     memset(&found, 0, sizeof found);
 }
 
@@ -132,7 +135,7 @@ static bool probe_release(int major, int architecture, cancel_check check, failu
 static bool probe(int architecture, cancel_check check, failure *why)
 {
     if (chosen.nvrtc == NULL || strcmp(chosen.nvrtc, "off") == 0) {
-        return fail(why, FAIL_UNAVAILABLE, NULL, "the setting nvrtc is off");
+        return fail(why, FAIL_UNSUPPORTED, NULL, "the setting nvrtc is off");
     }
     if (strcmp(chosen.nvrtc, "auto") != 0) {
         snprintf(found.library, sizeof found.library, "%s", chosen.nvrtc);
@@ -152,6 +155,15 @@ static bool probe(int architecture, cancel_check check, failure *why)
     return false;
 }
 
+/* A child that could not start, was killed or timed out says nothing about the next. */
+static double seconds_until_retry(failure_code code)
+{
+    if (code == FAIL_CANCELLED) {
+        return 0;
+    }
+    return compiler_failure_may_pass(code) ? chosen.retry_seconds : INFINITY;
+}
+
 const char *compiler_name(int architecture, cancel_check check, failure *why)
 {
     while (pthread_mutex_trylock(&probing) != 0) {
@@ -159,8 +171,9 @@ const char *compiler_name(int architecture, cancel_check check, failure *why)
             return NULL;
         }
     }
-    if (!found.is_known) {
-        found.is_known = probe(architecture, check, &found.why) || found.why.code != FAIL_CANCELLED;
+    if (clock_seconds() >= found.valid_until) {
+        const bool works = probe(architecture, check, &found.why);
+        found.valid_until = works ? INFINITY : clock_seconds() + seconds_until_retry(found.why.code);
     }
     const char *const name = found.name[0] != '\0' ? found.name : NULL;
     if (name == NULL) {

@@ -15,13 +15,18 @@
 extern "C" {
 #endif
 
+enum {
+    COMPILER_RETRY_SECONDS = 120
+};
+
 /* The strings must last as long as the process. */
 typedef struct {
-    const char *program; /* the path of gpusim-worker, which is the child */
-    const char *nvrtc;   /* "auto", "off", or the path of the library */
-    const char *cache;   /* a folder for cubins, or NULL */
-    double max_seconds;  /* for one text; 0 for the usual limit */
-    bool is_eager;       /* it compiles even for a job that is too short to gain by that */
+    const char *program;  /* the path of gpusim-worker, which is the child */
+    const char *nvrtc;    /* "auto", "off", or the path of the library */
+    const char *cache;    /* a folder for cubins, or NULL */
+    double max_seconds;   /* for one text; 0 for the usual limit */
+    double retry_seconds; /* after NVRTC could not be run; 0 for COMPILER_RETRY_SECONDS */
+    bool is_eager;        /* it compiles even for a job that is too short to gain by that */
 } compiler_settings;
 
 /* Call it while nothing is compiling. Until then the compiler is off. */
@@ -34,6 +39,13 @@ bool compiler_is_eager(void);
  * NULL, and `why` says what is wrong. The first call finds that out, with a small text.
  */
 const char *compiler_name(int architecture, cancel_check check, failure *why);
+
+/* Whether such a failure of compiler_name is the machine's of the moment, so that a later call tries again.
+ */
+static inline bool compiler_failure_may_pass(failure_code code)
+{
+    return code == FAIL_UNAVAILABLE || code == FAIL_TIMEOUT;
+}
 
 typedef struct {
     const char *text;     /* which must have none of a user's characters, since all users share a context */

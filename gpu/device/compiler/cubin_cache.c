@@ -10,7 +10,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,9 +21,6 @@ enum {
     CHECKSUM_BYTES = sizeof(sha256_text) - 1,
     MAX_FILE_BYTES = 64 << 20
 };
-
-/* Also matches what a writer that was killed has left. */
-static const char OWN_FILES[] = "*.cubin*";
 
 /* It covers the key too, so that a file under another's name is not taken. */
 static sha256_text checksum_of(const sha256_text *key, const cubin *code)
@@ -97,13 +93,19 @@ static int latest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
+/* Or what a writer that was killed has left of one. */
+static bool is_own_file(const char *name)
+{
+    return strspn(name, "0123456789abcdef") == CHECKSUM_BYTES &&
+           strncmp(name + CHECKSUM_BYTES, ".cubin", strlen(".cubin")) == 0;
+}
+
 static size_t list_files(DIR *folder, cached_file **files)
 {
     size_t count = 0;
     for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
         struct stat status;
-        if (fnmatch(OWN_FILES, entry->d_name, 0) == 0 &&
-            fstatat(dirfd(folder), entry->d_name, &status, 0) == 0) {
+        if (is_own_file(entry->d_name) && fstatat(dirfd(folder), entry->d_name, &status, 0) == 0) {
             *files = must_grow(*files, count, sizeof **files);
             cached_file *const file = &(*files)[count++];
             snprintf(file->name, sizeof file->name, "%s", entry->d_name);

@@ -2,6 +2,8 @@
 
 #include "gpu/device/launch_trace.h"
 
+_Static_assert(sizeof(fused_arguments) <= 4096, "CUDA 12.0 takes no more for a kernel");
+
 static int64_t table_values(const evolve_model *model, int axis)
 {
     return shape_values(shape_of_wall(model->box.shape, axis));

@@ -17,9 +17,9 @@
  *   TILE_LANES, TILE_ROWS        a block's threads along x and y. A 2-D tile is one warp, with one row
  *   HALO_X, HALO_Y, HALO_PLANES  on each side. The first is a multiple of WIDTH
  *   MAX_LAG                      the planes by which the last stage is behind the front
- *   UNROLLED                     iterations in the loop's body, so that a window turns without moving
- * registers ROWS_ARE_ALIGNED             each row starts at a multiple of WIDTH PLANES_WRAP_ONCE no plane
- * that is touched is a whole period away from the box
+ *   UNROLLED                     iterations in the loop's body, so that windows turn without moves
+ *   ROWS_ARE_ALIGNED             each row starts at a multiple of WIDTH
+ *   PLANES_WRAP_ONCE             no plane that is touched is a whole period away from the box
  *
  * After it comes the `Pipeline`: the windows, and the stages in order.
  */

@@ -134,7 +134,7 @@ struct tile {
         }
         real *const to = row_in(array, plane) + x;
         if (ROWS_ARE_ALIGNED) {
-            *(cells *)to = values;
+            *(cells *)to = values; /* into the padding too, which nothing reads */
             return;
         }
         UNROLL
