@@ -21,6 +21,6 @@ DAEMON_TEST(batches, a_small_device_grafts_in_small_batches,
 DAEMON_TEST(batches, a_device_too_small_for_one_replica_refuses,
             WORDS("--backend", "cpu", "--host-memory", "1M"))
 {
-    assert_problem(ask(POST(grafting_of(random_phylogeny_of(4000, 10), 2)), "/v1/jobs"), 422, "too_large",
+    assert_problem(ask(POST(grafting_of(random_phylogeny_of(10000, 10), 2)), "/v1/jobs"), 422, "too_large",
                    "memory");
 }
