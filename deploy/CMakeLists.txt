@@ -27,12 +27,12 @@ set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The gpusimd project")
+set(CPACK_PACKAGE_CONTACT "The gpusimd project <packages@gpusimd.invalid>" CACHE STRING "The package's maintainer")
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian/documents.cmake)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "simulation server for shared GPUs")
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A daemon with a durable job queue that runs JSON jobs on NVIDIA GPUs or the CPU,
-its client gpusimctl, and a dashboard. It includes Chart.js (MIT licence) and the font DejaVu Sans
-(Bitstream Vera licence).
-Jobs with their own formulas are much faster with NVIDIA's NVRTC library.")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A daemon with a durable job queue that runs JSON jobs on NVIDIA GPUs or the
+CPU, its client gpusimctl, and a dashboard. Jobs with their own formulas are
+much faster with NVIDIA's NVRTC library.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -39,6 +39,11 @@ def test_the_package_runs_a_job(package, tmp_path):
     check_runs_a_job(package / "usr/bin", package / "etc/gpusimd/config.json", tmp_path)
 
 
+def test_lintian_passes_the_package(package):
+    (archive,) = package.parent.glob("gpusimd_*.deb")
+    run("lintian", "--fail-on", "error,warning", archive)
+
+
 def test_systemd_finds_the_units_sound_and_hardened(package, tmp_path):
     for unit in (package / "usr/lib/systemd/system").iterdir():
         (tmp_path / unit.name).write_text(unit.read_text().replace("=/usr/bin/", f"={package}/usr/bin/"))
