@@ -39,6 +39,11 @@ void quit(exit_status status, const char *format, ...)
     va_start(arguments, format);
     print_and_free(format_list(format, arguments));
     va_end(arguments);
+    quit_silently(status);
+}
+
+void quit_silently(exit_status status)
+{
     fflush(stdout);
     quick_exit((int)status);
 }

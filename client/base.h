@@ -21,6 +21,9 @@ enum {
 void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void quit(exit_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* After a message that has said why. */
+_Noreturn void quit_silently(exit_status status);
+
 /* Prints control characters as '?', so that a job's name cannot drive the terminal. */
 void print_plain(FILE *out, const char *text);
 

@@ -1,11 +1,13 @@
 #include "client/commands.h"
 
+#include "client/admin_commands.h"
+#include "client/bulk_commands.h"
+#include "client/export.h"
 #include "client/files.h"
 #include "client/jobs.h"
 #include "client/output.h"
 #include "client/show.h"
 #include "client/spec.h"
-#include "client/value.h"
 #include "protocol/base/text.h"
 
 #include <limits.h>
@@ -15,43 +17,6 @@
 
 /* A quick job is then over before any progress is shown, in one request. */
 static const double FIRST_WAIT_SECONDS = 0.2;
-
-static const request GET;
-static const request POST = {.method = "POST", .body = ""};
-
-static json_int_t id_of(const char *word, const char *thing)
-{
-    const size_t digits = strspn(word, "0123456789");
-    if (digits == 0 || digits > MAX_ID_DIGITS || word[digits] != '\0') {
-        quit(EXIT_REFUSED, "\"%s\" is not the number of %s", word, thing);
-    }
-    return strtoll(word, NULL, 10);
-}
-
-static json_int_t job_id(const char *word)
-{
-    return id_of(word, "a job");
-}
-
-/* Frees the reply. */
-static exit_status print_reply(const command_line *args, reply answer, void (*show)(const json_t *document))
-{
-    answer = server_require_success(args->daemon, answer);
-    if (args->json) {
-        fputs(answer.text, stdout);
-    } else {
-        show(answer.document);
-    }
-    output_flush();
-    reply_free(&answer);
-    return EXIT_DONE;
-}
-
-static reply get_job(const command_line *args)
-{
-    return server_require_success(args->daemon,
-                                  server_request(args->daemon, GET, "/v1/jobs/%lld", job_id(*args->words)));
-}
 
 typedef enum {
     TO_VALIDATE,
@@ -115,7 +80,7 @@ static exit_status wait_and_report(const command_line *args, reply job)
     }
     show_warnings_and_error(job.document);
     if (has_files(job.document) && args->folder != NULL) {
-        files_save_all(args->daemon, job.document, args->folder);
+        files_save_all(args->daemon, job.document, args->folder, SAVE_ALOUD);
     }
     if (has_files(job.document) && args->printed != NULL) {
         files_print(args->daemon, job.document, args->printed);
@@ -149,24 +114,37 @@ static exit_status validate(const command_line *args)
     return print_reply(args, send_spec(args, TO_VALIDATE), show_estimate);
 }
 
+/* A list is cut at its limit, so this asks whether another job would have followed. */
+static void note_older_jobs(const command_line *args, json_int_t last_id)
+{
+    char *query = must_format("?limit=1&before=%lld", last_id);
+    for (char *const *word = args->words; *word != NULL; word++) {
+        if (strncmp(*word, "limit=", strlen("limit=")) != 0 &&
+            strncmp(*word, "before=", strlen("before=")) != 0) {
+            query = query_add(args, query, *word);
+        }
+    }
+    json_t *const older = get_document(args, "/v1/jobs%s", query);
+    if (json_array_size(json_object_get(older, "jobs")) > 0) {
+        print_message("the list stopped at its limit; before=%lld shows older jobs, and limit=N more at once",
+                      last_id);
+    }
+    json_decref(older);
+    free(query);
+}
+
 static exit_status list(const command_line *args)
 {
-    char *query = must_copy("");
-    for (char *const *word = args->words; *word != NULL; word++) {
-        const size_t key_length = strspn(*word, "abcdefghijklmnopqrstuvwxyz_");
-        if ((*word)[key_length] != '=') {
-            quit(EXIT_REFUSED, "\"%s\" is not a filter such as state=running or limit=20", *word);
-        }
-        char *const value = server_escape(args->daemon, *word + key_length + 1);
-        char *const longer =
-            must_format("%s%c%.*s=%s", query, *query == '\0' ? '?' : '&', (int)key_length, *word, value);
-        free(value);
-        free(query);
-        query = longer;
-    }
-    const reply answer = server_request(args->daemon, GET, "/v1/jobs%s", query);
+    char *const query = query_of_words(args);
+    const reply answer = server_request(args->daemon, HTTP_GET, "/v1/jobs%s", query);
     free(query);
-    return print_reply(args, answer, show_jobs);
+    const json_t *const jobs = json_object_get(answer.document, "jobs");
+    const json_int_t last_id = json_integer_at(json_array_get(jobs, json_array_size(jobs) - 1), "id");
+    print_reply(args, answer, show_jobs);
+    if (last_id > 0) {
+        note_older_jobs(args, last_id);
+    }
+    return EXIT_DONE;
 }
 
 static void show_job_in_full(const json_t *job)
@@ -181,43 +159,13 @@ static exit_status show(const command_line *args)
     return print_reply(args, get_job(args), show_job_in_full);
 }
 
-static void show_state(const json_t *job)
-{
-    printf("job %lld: %s\n", json_integer_at(job, "id"), text_at(job, "state"));
-}
-
-static exit_status cancel(const command_line *args)
-{
-    for (char *const *word = args->words; *word != NULL; word++) {
-        print_reply(args, server_request(args->daemon, POST, "/v1/jobs/%lld/cancel", job_id(*word)),
-                    show_state);
-    }
-    return EXIT_DONE;
-}
-
-static exit_status delete_each(const command_line *args, const char *collection, const char *thing)
-{
-    for (char *const *word = args->words; *word != NULL; word++) {
-        reply answer = server_request(args->daemon, (request){.method = "DELETE"}, "/v1/%s/%lld", collection,
-                                      id_of(*word, thing));
-        answer = server_require_success(args->daemon, answer);
-        reply_free(&answer);
-    }
-    return EXIT_DONE;
-}
-
-static exit_status delete_jobs(const command_line *args)
-{
-    return delete_each(args, "jobs", "a job");
-}
-
 static exit_status get(const command_line *args)
 {
     reply job = get_job(args);
     const json_int_t id = json_integer_at(job.document, "id");
     const char *const name = args->words[1] != NULL ? args->words[1] : args->printed;
     if (name != NULL && args->folder != NULL) {
-        files_save(args->daemon, job.document, name, args->folder);
+        files_save(args->daemon, job.document, name, args->folder, SAVE_ALOUD);
     } else if (name != NULL) {
         files_print(args->daemon, job.document, name);
     } else {
@@ -227,7 +175,7 @@ static exit_status get(const command_line *args)
         if (json_array_size(json_object_get(job.document, "files")) == 0) {
             print_message("job %lld wrote no files", id);
         }
-        files_save_all(args->daemon, job.document, args->folder != NULL ? args->folder : ".");
+        files_save_all(args->daemon, job.document, args->folder != NULL ? args->folder : ".", SAVE_ALOUD);
     }
     reply_free(&job);
     return EXIT_DONE;
@@ -235,7 +183,7 @@ static exit_status get(const command_line *args)
 
 static exit_status status(const command_line *args)
 {
-    return print_reply(args, server_request(args->daemon, GET, "/status"), show_status);
+    return print_reply(args, server_request(args->daemon, HTTP_GET, "/status"), show_status);
 }
 
 static void show_all_kinds(const json_t *document)
@@ -245,7 +193,7 @@ static void show_all_kinds(const json_t *document)
 
 static exit_status kinds(const command_line *args)
 {
-    reply answer = server_require_success(args->daemon, server_request(args->daemon, GET, "/v1/kinds"));
+    reply answer = server_require_success(args->daemon, server_request(args->daemon, HTTP_GET, "/v1/kinds"));
     if (*args->words == NULL) {
         return print_reply(args, answer, show_all_kinds);
     }
@@ -270,57 +218,10 @@ static exit_status kinds(const command_line *args)
 
 static exit_status list_uploads(const command_line *args)
 {
-    return print_reply(args, server_request(args->daemon, GET, "/v1/uploads"), show_uploads);
+    return print_reply(args, server_request(args->daemon, HTTP_GET, "/v1/uploads"), show_uploads);
 }
 
-static exit_status delete_uploads(const command_line *args)
-{
-    return delete_each(args, "uploads", "an upload");
-}
-
-static void show_secret(const json_t *token)
-{
-    puts(text_at(token, "token"));
-}
-
-static exit_status create_token(const command_line *args)
-{
-    json_t *const body = json_object();
-    if (args->user != NULL) {
-        json_object_set_new(body, "user", value_of_text(args->user));
-    }
-    char *const text = json_dumps(body, JSON_COMPACT);
-    const reply answer =
-        server_request(args->daemon, (request){.method = "POST", .body = text}, "/v1/tokens");
-    free(text);
-    json_decref(body);
-    return print_reply(args, answer, show_secret);
-}
-
-static exit_status list_tokens(const command_line *args)
-{
-    return print_reply(args, server_request(args->daemon, GET, "/v1/tokens"), show_tokens);
-}
-
-static exit_status revoke_tokens(const command_line *args)
-{
-    return delete_each(args, "tokens", "a token; gpusimctl token list shows them");
-}
-
-static void show_daemon_state(const json_t *document)
-{
-    printf("gpusimd: %s\n", text_at(document, "state"));
-}
-
-static exit_status pause_daemon(const command_line *args)
-{
-    return print_reply(args, server_request(args->daemon, POST, "/v1/pause"), show_daemon_state);
-}
-
-static exit_status resume_daemon(const command_line *args)
-{
-    return print_reply(args, server_request(args->daemon, POST, "/v1/resume"), show_daemon_state);
-}
+#define SELECTION "ID|FIRST..LAST|FILTER=VALUE..."
 
 /* The first that matches is taken. */
 const command COMMANDS[] = {
@@ -330,17 +231,24 @@ const command COMMANDS[] = {
     {"list", list, "[FILTER=VALUE]...", 0, INT_MAX, TAKES_NO_OPTIONS},
     {"show", show, "ID", 1, 1, TAKES_NO_OPTIONS},
     {"wait", await, "ID", 1, 1, TAKES_FILE_OPTIONS},
-    {"cancel", cancel, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
-    {"rm", delete_jobs, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"cancel", cancel_jobs, SELECTION, 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"rm", delete_jobs, SELECTION, 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"pin", pin_jobs, SELECTION, 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"unpin", unpin_jobs, SELECTION, 1, INT_MAX, TAKES_NO_OPTIONS},
+    {"export", export_job, "ID -o FOLDER", 1, 1, TAKES_FILE_OPTIONS},
+    {"usage", usage, "[since=DATE] [until=DATE]", 0, 2, TAKES_NO_OPTIONS},
+    {"whoami", whoami, "", 0, 0, TAKES_NO_OPTIONS},
     {"get", get, "ID [FILE]", 1, 2, TAKES_FILE_OPTIONS},
     {"status", status, "", 0, 0, TAKES_NO_OPTIONS},
     {"kinds", kinds, "[KIND]", 0, 1, TAKES_NO_OPTIONS},
     {"uploads rm", delete_uploads, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
     {"uploads", list_uploads, "[rm ID...]", 0, 0, TAKES_NO_OPTIONS},
-    {"token create", create_token, "[--user NAME]", 0, 0, TAKES_USER},
+    {"token create", create_token, "[--user NAME] [--label TEXT] [--days N]", 0, 0, TAKES_TOKEN_OPTIONS},
     {"token list", list_tokens, "", 0, 0, TAKES_NO_OPTIONS},
     {"token revoke", revoke_tokens, "ID...", 1, INT_MAX, TAKES_NO_OPTIONS},
     {"pause", pause_daemon, "", 0, 0, TAKES_NO_OPTIONS},
     {"resume", resume_daemon, "", 0, 0, TAKES_NO_OPTIONS},
+    {"backup rm", delete_backup, "", 0, 0, TAKES_NO_OPTIONS},
+    {"backup", create_backup, "[rm]", 0, 0, TAKES_NO_OPTIONS},
     {0},
 };

@@ -45,9 +45,19 @@ static _Noreturn void quit_incomplete(const server *daemon, reply answer, const 
     quit(EXIT_UNREACHABLE, "the download of %s was cut short after %lld bytes", name, answer.downloaded);
 }
 
+static reply download_output(server *daemon, const json_t *job, const char *name, FILE *out)
+{
+    char *const escaped = server_escape(daemon, name);
+    char *const route = must_format("/v1/jobs/%lld/files/%s", json_integer_at(job, "id"), escaped);
+    const reply answer = download(daemon, route, out);
+    free(route);
+    free(escaped);
+    return answer;
+}
+
 void files_print(server *daemon, const json_t *job, const char *name)
 {
-    reply answer = job_download(daemon, json_integer_at(job, "id"), name, stdout);
+    reply answer = download_output(daemon, job, name, stdout);
     output_fail(answer.write_error);
     output_flush();
     if (answer.write_error == 0 && !is_complete(&answer, job, name)) {
@@ -94,7 +104,14 @@ static _Noreturn void quit_unwritten(const char *path, int error)
     quit(EXIT_FAILED, "cannot write %s: %s", path, strerror(error));
 }
 
-void files_save(server *daemon, const json_t *job, const char *name, const char *folder)
+/* Written under a temporary name, which it gives up only when it is whole. */
+typedef struct {
+    char *path;
+    char *partial;
+    FILE *out;
+} new_file;
+
+static new_file begin_file(const char *name, const char *folder)
 {
     if (*name == '.' || strchr(name, '/') != NULL) {
         quit(EXIT_REFUSED, "\"%s\" is not the name of an output file", name);
@@ -107,29 +124,66 @@ void files_save(server *daemon, const json_t *job, const char *name, const char 
         quit_unwritten(path, errno);
     }
     unfinished = partial;
+    return (new_file){path, partial, out};
+}
 
-    reply answer = job_download(daemon, json_integer_at(job, "id"), name, out);
+static void finish_file(new_file file, save_manner manner)
+{
+    /* Without the sync, a power cut could leave a short file under the final name. */
+    if (fflush(file.out) != 0 || ferror(file.out) || fsync(fileno(file.out)) != 0 || fclose(file.out) != 0 ||
+        rename(file.partial, file.path) != 0) {
+        quit_unwritten(file.path, errno);
+    }
+    unfinished = NULL;
+    if (manner == SAVE_ALOUD) {
+        print_message("saved %s", file.path);
+    }
+    free(file.partial);
+    free(file.path);
+}
+
+/* Frees the reply. `job` lists the file's size, or is NULL. */
+static void require_complete(const server *daemon, reply answer, const json_t *job, const char *name,
+                             const char *path)
+{
     if (answer.write_error != 0) {
         quit_unwritten(path, answer.write_error);
     }
     if (!is_complete(&answer, job, name)) {
         quit_incomplete(daemon, answer, name);
     }
-    /* Without the sync, a power cut could leave a short file under the final name. */
-    if (fflush(out) != 0 || fsync(fileno(out)) != 0 || fclose(out) != 0 || rename(partial, path) != 0) {
-        quit_unwritten(path, errno);
-    }
-    unfinished = NULL;
-    print_message("saved %s", path);
     reply_free(&answer);
-    free(partial);
-    free(path);
 }
 
-void files_save_all(server *daemon, const json_t *job, const char *folder)
+void files_save(server *daemon, const json_t *job, const char *name, const char *folder, save_manner manner)
+{
+    const new_file file = begin_file(name, folder);
+    require_complete(daemon, download_output(daemon, job, name, file.out), job, name, file.path);
+    finish_file(file, manner);
+}
+
+void files_save_all(server *daemon, const json_t *job, const char *folder, save_manner manner)
 {
     const json_t *const files = json_object_get(job, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
-        files_save(daemon, job, text_at(json_array_get(files, i), "name"), folder);
+        files_save(daemon, job, text_at(json_array_get(files, i), "name"), folder, manner);
     }
+}
+
+void files_save_from(server *daemon, const char *route, const char *name, const char *folder)
+{
+    const new_file file = begin_file(name, folder);
+    const reply answer = download(daemon, route, file.out);
+    if (!reply_is_success(&answer)) {
+        print_message("cannot save %s", file.path);
+    }
+    require_complete(daemon, answer, NULL, name, file.path);
+    finish_file(file, SAVE_QUIETLY);
+}
+
+void files_save_text(const char *text, const char *name, const char *folder)
+{
+    const new_file file = begin_file(name, folder);
+    fputs(text, file.out);
+    finish_file(file, SAVE_QUIETLY);
 }

@@ -88,8 +88,7 @@ static reply poll_job(server *daemon, json_int_t id, progress_display *display)
         reply_free(&answer);
     }
     progress_erase(display);
-    reply answer =
-        server_request(daemon, (request){.method = "POST", .body = ""}, "/v1/jobs/%lld/cancel", id);
+    reply answer = server_request(daemon, HTTP_POST, "/v1/jobs/%lld/cancel", id);
     if (is_outage(&answer)) {
         print_message("job %lld could not be cancelled, and will go on when the daemon is back", id);
     }
@@ -110,17 +109,15 @@ reply job_wait(server *daemon, reply job)
     return job;
 }
 
-reply job_download(server *daemon, json_int_t job, const char *name, FILE *out)
+reply download(server *daemon, const char *route, FILE *out)
 {
-    char *const escaped = server_escape(daemon, name);
     request options = {.download = out};
     double outage = 0;
     reply answer;
     do {
-        answer = server_request(daemon, options, "/v1/jobs/%lld/files/%s", job, escaped);
+        answer = server_request(daemon, options, "%s", route);
         options.resume_from += answer.downloaded;
     } while (answer.write_error == 0 && server_has_answered(daemon) && wait_to_retry(&answer, &outage));
-    free(escaped);
     answer.downloaded = options.resume_from;
     return answer;
 }

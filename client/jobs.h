@@ -12,6 +12,7 @@ reply job_submit(server *daemon, const char *spec, double wait_seconds);
 /* Takes a reply that holds a job, shows its progress, and returns a reply that holds it ended. */
 reply job_wait(server *daemon, reply job);
 
-/* Writes a job's file to `out`, resuming after an outage. The last reply's `downloaded` counts all attempts.
+/* Writes the file at a route to `out`, resuming after an outage. The last reply's `downloaded` counts all
+ * attempts.
  */
-reply job_download(server *daemon, json_int_t job, const char *name, FILE *out);
+reply download(server *daemon, const char *route, FILE *out);

@@ -26,12 +26,17 @@ static const char HELP[] =
     "  gpusimctl get 17 -o out/           saves all its files\n"
     "  gpusimctl get 17 final.rle         prints one; with -o, saves it\n"
     "  gpusimctl cancel 17\n"
-    "  gpusimctl rm 17\n"
+    "  gpusimctl rm 17 20..30             both also take list's filters, as in rm state=failed\n"
+    "\n"
+    "Keep a result:\n"
+    "  gpusimctl pin 17                   it is then never deleted; unpin 17\n"
+    "  gpusimctl export 17 -o paper/      spec, inputs and results; run paper/spec.json repeats it\n"
     "\n"
     "Sweep over values, one job for each combination:\n"
     "  gpusimctl run life width=256 generations=1e3 sweep.density=[0.1,0.2] sweep.seed=1..50 -o out/\n"
     "  gpusimctl run life width=256 generations=1e3 sweep.density=0..1..0.25 --print results.csv\n"
     "  gpusimctl run life generations=1e3 sweep.pattern=[@a.rle,@b.rle]\n"
+    "  gpusimctl run life width=256 generations=1e3 replicates=20 --print summary.csv    error bars\n"
     "\n"
     "Find out what there is:\n"
     "  gpusimctl kinds                    the kinds of job\n"
@@ -39,13 +44,17 @@ static const char HELP[] =
     "  gpusimctl validate spec.json       checks a spec, and estimates its memory\n"
     "  gpusimctl status\n"
     "  gpusimctl uploads                  uploaded files; uploads rm ID deletes one\n"
+    "  gpusimctl whoami\n"
+    "  gpusimctl usage since=2026-01-01   jobs, device time and disk by user; also until=\n"
     "\n"
     "Manage access and the daemon:\n"
-    "  gpusimctl token create             on the server's machine; an administrator may add --user NAME\n"
+    "  gpusimctl token create             on the server's machine; takes --label TEXT and --days N,\n"
+    "                                     and from an administrator --user NAME\n"
     "  gpusimctl token list\n"
     "  gpusimctl token revoke 3\n"
     "  gpusimctl pause                    frees the GPUs, while jobs wait\n"
     "  gpusimctl resume\n"
+    "  gpusimctl backup                   prints a folder on the server to copy; backup rm deletes it\n"
     "\n"
     "In KEY=VALUE, the value is JSON if it parses as JSON, and text otherwise. @PATH uploads a file and\n"
     "@- standard input; @job:17/final.rle is another job's file. a.b=1 nests. A spec file has a dot or\n"
@@ -81,7 +90,7 @@ static const command *find_command(char *const *words)
         }
     }
     if (strcmp(*words, "token") == 0) {
-        quit(EXIT_REFUSED, "usage: gpusimctl token create [--user NAME] | list | revoke ID...");
+        quit(EXIT_REFUSED, "usage: gpusimctl token create [OPTION]... | list | revoke ID...");
     }
     quit(EXIT_REFUSED, "there is no command \"%s\"; see gpusimctl --help", *words);
 }
@@ -96,10 +105,11 @@ static void check_usage(const command *chosen, const command_line *args)
         quit(EXIT_REFUSED, "usage: gpusimctl %s %s", chosen->name, chosen->operands);
     }
     if (chosen->options != TAKES_FILE_OPTIONS && (args->folder != NULL || args->printed != NULL)) {
-        quit(EXIT_REFUSED, "only run, wait and get take -o and --print");
+        quit(EXIT_REFUSED, "only run, wait and get take -o and --print, and export -o");
     }
-    if (chosen->options != TAKES_USER && args->user != NULL) {
-        quit(EXIT_REFUSED, "only token create takes --user; list takes user=NAME");
+    if (chosen->options != TAKES_TOKEN_OPTIONS &&
+        (args->user != NULL || args->label != NULL || args->days != NULL)) {
+        quit(EXIT_REFUSED, "only token create takes --user, --label and --days; list takes user=NAME");
     }
     if (args->json && args->printed != NULL) {
         quit(EXIT_REFUSED, "--json and --print both write to standard output; give one");
@@ -132,6 +142,8 @@ static exit_status run_arguments(int argc, char **argv)
         {"url", required_argument, NULL, 'u'},
         {"cacert", required_argument, NULL, 'c'},
         {"user", required_argument, NULL, 'U'},
+        {"label", required_argument, NULL, 'L'},
+        {"days", required_argument, NULL, 'D'},
         {"json", no_argument, NULL, 'j'},
         {"output", required_argument, NULL, 'o'},
         {"print", required_argument, NULL, 'p'},
@@ -152,6 +164,12 @@ static exit_status run_arguments(int argc, char **argv)
             break;
         case 'U':
             args.user = optarg;
+            break;
+        case 'L':
+            args.label = optarg;
+            break;
+        case 'D':
+            args.days = optarg;
             break;
         case 'j':
             args.json = true;

@@ -213,7 +213,7 @@ static void quit_if_misconfigured(const server *self, CURLcode code, const char 
 
 reply server_request(server *self, request options, const char *path, ...)
 {
-    char route[4096];
+    char route[MAX_ROUTE_BYTES];
     va_list arguments;
     va_start(arguments, path);
     vsnprintf(route, sizeof route, path, arguments);
@@ -253,6 +253,18 @@ void reply_free(reply *answer)
     *answer = (reply){0};
 }
 
+bool server_report_refusal(const server *self, const reply *answer)
+{
+    if (*text_at(answer->document, "detail") == '\0') {
+        return false;
+    }
+    if (self->prints_refusals) {
+        fputs(answer->text, stdout);
+    }
+    print_message("%s", text_at(answer->document, "detail"));
+    return true;
+}
+
 reply server_require_success(const server *self, reply answer)
 {
     if (reply_is_success(&answer)) {
@@ -262,14 +274,11 @@ reply server_require_success(const server *self, reply answer)
         quit(EXIT_UNREACHABLE, "cannot reach gpusimd at %s: %s. Start it, or name another with --url",
              self->name, answer.error);
     }
-    if (*text_at(answer.document, "detail") == '\0') {
+    if (!server_report_refusal(self, &answer)) {
         quit(EXIT_UNREACHABLE, "what answers at %s is not gpusimd: HTTP status %ld", self->name,
              answer.status);
     }
-    if (self->prints_refusals) {
-        fputs(answer.text, stdout);
-    }
-    quit(answer.status == 503 ? EXIT_UNREACHABLE : EXIT_REFUSED, "%s", text_at(answer.document, "detail"));
+    quit_silently(answer.status == 503 ? EXIT_UNREACHABLE : EXIT_REFUSED);
 }
 
 bool server_has_answered(const server *self)

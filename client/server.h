@@ -17,6 +17,14 @@ typedef struct {
     const volatile sig_atomic_t *abort_flag; /* gives up once this is set; may be NULL */
 } request;
 
+#define HTTP_GET ((request){0})
+#define HTTP_POST ((request){.method = "POST", .body = ""})
+#define HTTP_DELETE ((request){.method = "DELETE"})
+
+enum {
+    MAX_ROUTE_BYTES = 4096
+};
+
 typedef struct {
     long status;     /* 0 if no whole reply came */
     bool never_sent; /* because there was no connection */
@@ -43,6 +51,9 @@ static inline bool reply_is_success(const reply *answer)
 
 /* Returns a reply that is a success. After any other it says why, and ends the program. */
 reply server_require_success(const server *self, reply answer);
+
+/* Says why the daemon refused, and goes on. False, with nothing said, if the reply is not from the daemon. */
+bool server_report_refusal(const server *self, const reply *answer);
 
 /* Whether any reply has come from it, or begun to. */
 bool server_has_answered(const server *self);

@@ -5,10 +5,14 @@
 
 void show_job(const json_t *job);
 void show_jobs(const json_t *list);
+void show_state(const json_t *job);
+void show_pin(const json_t *job);
 void show_estimate(const json_t *validated);
 void show_status(const json_t *status);
 void show_uploads(const json_t *list);
 void show_tokens(const json_t *list);
+void show_usage(const json_t *usage);
+void show_caller(const json_t *caller); /* whoami's document, with the caller's row of usage */
 void show_kinds(const json_t *kinds);
 void show_kind(const json_t *kind);
 

@@ -40,7 +40,7 @@ static void print_heading(const json_t *job)
     if (json_integer_at(job, "parent") > 0) {
         printf(", in sweep %lld", json_integer_at(job, "parent"));
     }
-    printf("): %s", text_at(job, "state"));
+    printf("%s): %s", json_true_at(job, "pinned") ? ", pinned" : "", text_at(job, "state"));
     if (strcmp(text_at(job, "state"), "done") != 0 && json_number_at(job, "progress") > 0) {
         printf(" at %.1f%%", 100 * json_number_at(job, "progress"));
     }
@@ -114,20 +114,56 @@ void show_warnings_and_error(const json_t *job)
     }
 }
 
+void show_state(const json_t *job)
+{
+    printf("job %lld: %s\n", json_integer_at(job, "id"), text_at(job, "state"));
+}
+
+void show_pin(const json_t *job)
+{
+    printf("job %lld: %s\n", json_integer_at(job, "id"),
+           json_true_at(job, "pinned") ? "pinned" : "not pinned");
+}
+
+/* Its name, and what else tells it from the jobs beside it. */
+static void print_description(const json_t *job)
+{
+    print_text(text_at(job, "name"));
+    const char *separator = *text_at(job, "name") != '\0' ? " " : "";
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(job, "swept"), key, value) {
+        fputs(separator, stdout);
+        print_text(key);
+        putchar('=');
+        print_value(value);
+        separator = " ";
+    }
+    if (json_is_object(json_object_get(job, "children"))) {
+        printf("%s(sweep of %lld)", separator, json_integer_at(json_object_get(job, "children"), "count"));
+        separator = " ";
+    }
+    if (json_true_at(job, "pinned")) {
+        printf("%s(pinned)", separator);
+    }
+}
+
 void show_jobs(const json_t *list)
 {
     const json_t *const jobs = json_object_get(list, "jobs");
-    printf("%8s  %-10s  %-9s  %8s  %-10s  %-20s  %12s  %s\n", "ID", "KIND", "STATE", "PROGRESS", "USER",
-           "SUBMITTED", "TIME", "NAME");
+    printf("%8s  %-10s  %-9s  %8s  %-10s  %-20s  %12s  %10s  %s\n", "ID", "KIND", "STATE", "PROGRESS", "USER",
+           "SUBMITTED", "TIME", "SIZE", "NAME");
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *const job = json_array_get(jobs, i);
         const json_t *const timings = json_object_get(job, "timings");
+        const double bytes = json_number_at(job, "bytes");
         printf(
-            "%8lld  %-10s  %-9s  %7.0f%%  %-10s  %.19sZ  %12s  ", json_integer_at(job, "id"),
+            "%8lld  %-10s  %-9s  %7.0f%%  %-10s  %.19sZ  %12s  %10s  ", json_integer_at(job, "id"),
             text_at(job, "kind"), text_at(job, "state"), (double)(int)(100 * json_number_at(job, "progress")),
             text_at(job, "user"), text_at(job, "submitted_at"),
-            json_is_object(timings) ? format_duration(json_number_at(timings, "total_ms") / 1e3).text : "-");
-        print_text(text_at(job, "name"));
+            json_is_object(timings) ? format_duration(json_number_at(timings, "total_ms") / 1e3).text : "-",
+            bytes > 0 ? format_bytes(bytes).text : "-");
+        print_description(job);
         putchar('\n');
     }
 }

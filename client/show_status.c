@@ -101,28 +101,3 @@ void show_status(const json_t *status)
         printf("storage: %s\n", text_at(status, "storage"));
     }
 }
-
-void show_uploads(const json_t *list)
-{
-    const json_t *const uploads = json_object_get(list, "uploads");
-    printf("%8s  %10s  %-20s  %s\n", "ID", "SIZE", "LAST USED", "USER");
-    for (size_t i = 0; i < json_array_size(uploads); i++) {
-        const json_t *const upload = json_array_get(uploads, i);
-        printf("%8lld  %10s  %.19sZ  ", json_integer_at(upload, "id"),
-               format_bytes(json_number_at(upload, "bytes")).text, text_at(upload, "used_at"));
-        print_text(text_at(upload, "user"));
-        putchar('\n');
-    }
-}
-
-void show_tokens(const json_t *list)
-{
-    const json_t *const tokens = json_object_get(list, "tokens");
-    printf("%8s  %-20s  %s\n", "ID", "CREATED", "USER");
-    for (size_t i = 0; i < json_array_size(tokens); i++) {
-        const json_t *const token = json_array_get(tokens, i);
-        printf("%8lld  %.19sZ  ", json_integer_at(token, "id"), text_at(token, "created_at"));
-        print_text(text_at(token, "user"));
-        putchar('\n');
-    }
-}

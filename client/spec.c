@@ -58,11 +58,15 @@ static json_t *containers_in(json_t *whole)
     return containers;
 }
 
-/* Returns a new reference: to the file that a string such as "@gun.rle" names, or else to the value. */
+/* Returns a new reference: to the file that a string such as "@gun.rle" names, or else to the value.
+ * "@@" stands for a text's own "@". */
 static json_t *expand_reference(json_t *value, const char *folder)
 {
     const char *const text = json_string_value(value);
-    return text != NULL && *text == '@' ? value_of_file(folder, text + 1) : json_incref(value);
+    if (text == NULL || *text != '@') {
+        return json_incref(value);
+    }
+    return text[1] == '@' ? json_string(text + 1) : value_of_file(folder, text + 1);
 }
 
 static void expand_references(json_t *whole, const char *folder)
@@ -265,7 +269,7 @@ json_t *spec_upload_files(json_t *spec, server *daemon)
 void spec_discard_uploads(const json_t *ids, server *daemon)
 {
     for (size_t i = 0; i < json_array_size(ids); i++) {
-        reply answer = server_request(daemon, (request){.method = "DELETE"}, "/v1/uploads/%lld",
+        reply answer = server_request(daemon, HTTP_DELETE, "/v1/uploads/%lld",
                                       json_integer_value(json_array_get(ids, i)));
         reply_free(&answer);
     }

@@ -61,7 +61,7 @@ const char *value_local_path(const json_t *value)
 
 json_t *value_of_word(const char *word)
 {
-    if (*word == '@') {
+    if (*word == '@' && word[1] != '@') {
         return value_of_file("", word + 1);
     }
     json_t *const parsed = json_loads(word, VALUE_PARSING, NULL);

@@ -35,7 +35,7 @@ _gpusimctl() {
     case $COMP_CWORD:${COMP_WORDS[1]} in
     1:*) _gpusim_offer -W "$("$1" --help | sed -nE 's/^  gpusimctl ([a-z]+).*/\1/p' | sort -u)" ;;
     2:token) _gpusim_offer -W 'create list revoke' ;;
-    2:uploads) _gpusim_offer -W rm ;;
+    2:uploads | 2:backup) _gpusim_offer -W rm ;;
     2:kinds | 2:run | 2:submit | 2:validate) _gpusim_offer -W "$(_gpusim_kinds)" ;;
     *:run | *:submit | *:validate) _gpusim_offer -W "$(_gpusim_keys "${COMP_WORDS[2]}")" ;;
     *:list) _gpusim_offer -W 'state= kind= user= name= parent= limit= before=' ;;

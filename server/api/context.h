@@ -16,6 +16,8 @@ typedef struct api_context {
     cleanup *cleanup;
     const intake_context *intake;
 
+    bool is_backing_up;
+
     /* Cached replies, or NULL. */
     char *openapi;
     char *status;

@@ -1,4 +1,4 @@
-/* GET /v1/jobs/ID/files/NAME */
+/* GET /v1/jobs/ID/files/NAME and /v1/uploads/ID */
 #include "protocol/base/json_text.h"
 #include "protocol/base/text.h"
 #include "protocol/job/sweep.h"
@@ -9,6 +9,7 @@
 #include "server/http/range.h"
 #include "server/http/reply.h"
 #include "server/store/records.h"
+#include "server/store/uploads.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -41,12 +42,12 @@ static bool check_listed(const request *self, const json_t *job, failure *why)
 }
 
 /* Takes the descriptor. */
-static void reply_with_file(request *self, int file, uint64_t size, const char *media_type)
+static void reply_with_range(request *self, int file, uint64_t size, const char *media_type)
 {
     const byte_range range = range_read(request_header(self, MHD_HTTP_HEADER_RANGE), size);
     if (range.type == RANGE_UNSATISFIABLE) {
         close(file);
-        refuse(self, FAIL_RANGE, "%s has only %" PRIu64 " bytes", self->name, size);
+        refuse(self, FAIL_RANGE, "the file has only %" PRIu64 " bytes", size);
         reply_header(self, MHD_HTTP_HEADER_CONTENT_RANGE, "bytes */%" PRIu64, size);
         return;
     }
@@ -58,6 +59,24 @@ static void reply_with_file(request *self, int file, uint64_t size, const char *
         reply_header(self, MHD_HTTP_HEADER_CONTENT_RANGE, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64,
                      range.first, range.first + range.length - 1, size);
     }
+}
+
+/* Takes `path`. */
+static void reply_with_file(request *self, char *path, const char *media_type)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (file >= 0 && fstat(file, &status) == 0) {
+        reply_with_range(self, file, (uint64_t)status.st_size, media_type);
+    } else {
+        failure why;
+        fail_errno(&why, "cannot read the file");
+        reply_problem(self, &why);
+        if (file >= 0) {
+            close(file);
+        }
+    }
+    free(path);
 }
 
 static void on_files_read(void *context, json_t *rows, const failure *error)
@@ -72,27 +91,36 @@ static void on_files_read(void *context, json_t *rows, const failure *error)
         reply_problem(self, &why);
         return;
     }
-    char *const path =
-        folders_output(self->api->folders, self->id, json_integer_at(job, "attempts"), self->name);
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (file >= 0 && fstat(file, &status) == 0) {
-        const output_kind *const outputs = json_integer_at(job, "children") > 0
-                                               ? SWEEP_OUTPUTS
-                                               : kind_named(json_string_at(job, "kind"))->outputs;
-        reply_with_file(self, file, (uint64_t)status.st_size,
-                        outputs[output_named(outputs, self->name)].media_type);
-    } else {
-        fail_errno(&why, "cannot read %s", self->name);
-        reply_problem(self, &why);
-        if (file >= 0) {
-            close(file);
-        }
-    }
-    free(path);
+    const output_kind *const outputs = json_integer_at(job, "children") > 0
+                                           ? SWEEP_OUTPUTS
+                                           : kind_named(json_string_at(job, "kind"))->outputs;
+    reply_with_file(
+        self, folders_output(self->api->folders, self->id, json_integer_at(job, "attempts"), self->name),
+        outputs[output_named(outputs, self->name)].media_type);
 }
 
 void handle_get_file(request *self)
 {
     records_get_files(self->api->store, self->id, (store_listener){on_files_read, self});
+}
+
+static void on_upload_found(void *context, json_t *rows, const failure *error)
+{
+    request *const self = context;
+    const json_t *const row = row_or_refuse(self, "upload", rows, error);
+    failure why;
+    if (row == NULL) {
+        return;
+    }
+    if (!caller_check(&self->caller, json_string_at(row, "user"), "upload", self->id, &why)) {
+        reply_problem(self, &why);
+        return;
+    }
+    /* It may hold anything, so a browser must not show it as a page of this site. */
+    reply_with_file(self, folders_upload(self->api->folders, self->id), "application/octet-stream");
+}
+
+void handle_get_upload(request *self)
+{
+    uploads_find(self->api->store, self->id, (store_listener){on_upload_found, self});
 }

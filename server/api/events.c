@@ -75,6 +75,10 @@ static void send_text(void *context, const char *text, bool is_last_of_job)
     if (self->is_over) {
         return;
     }
+    if (!caller_check_token(&self->req->caller, &(failure){0})) {
+        abort_stream(self); /* it has expired, which unlike a revocation nothing announces */
+        return;
+    }
     if (is_too_far_behind(self, length)) {
         connection_shut_down(self->req->connection);
         abort_stream(self);

@@ -12,12 +12,15 @@ request_handler handle_validate;
 request_handler handle_get_job;
 request_handler handle_cancel;
 request_handler handle_delete_job;
+request_handler handle_pin;
+request_handler handle_unpin;
 
 /* listing.c */
 request_handler handle_list_jobs;
 
 /* download.c */
 request_handler handle_get_file;
+request_handler handle_get_upload;
 
 /* uploads.c */
 request_handler begin_upload;
@@ -35,11 +38,17 @@ request_handler handle_revoke_token;
 request_handler handle_pause;
 request_handler handle_resume;
 
+/* backup.c */
+request_handler handle_create_backup;
+request_handler handle_delete_backup;
+
 /* Each in the file of its name. */
 request_handler handle_dashboard;
 request_handler handle_events;
+request_handler handle_export;
 request_handler handle_metrics;
 request_handler handle_openapi;
+request_handler handle_usage;
 
 /* status.c */
 request_handler handle_status;

@@ -32,7 +32,7 @@ static json_t *timings_of(const json_t *row)
                      milliseconds_between(submitted, finished));
 }
 
-void document_format_time(json_t *row, const char *key)
+static void format_time(json_t *row, const char *key)
 {
     const json_int_t microseconds = json_integer_at(row, key);
     if (microseconds == 0) {
@@ -43,6 +43,15 @@ void document_format_time(json_t *row, const char *key)
     char text[32];
     strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     json_object_set_new(row, key, json_sprintf("%s.%03dZ", text, (int)(microseconds / 1000 % 1000)));
+}
+
+void document_format_times(json_t *row)
+{
+    static const char *const KEYS[] = {"submitted_at", "started_at", "finished_at",
+                                       "created_at",   "used_at",    "expires_at"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        format_time(row, KEYS[i]);
+    }
 }
 
 static void gather_children(json_t *row)
@@ -61,18 +70,17 @@ static void gather_children(json_t *row)
 
 void document_hide_private(json_t *row)
 {
-    json_object_update_new(row,
-                           json_pack("{s:n, s:n, s:[], s:n, s:[], s:n, s:n, s:n, s:n}", "name", "device",
-                                     "warnings", "error", "files", "work", "slurm", "waiting", "interim"));
+    json_object_update_new(row, json_pack("{s:n, s:n, s:[], s:n, s:[], s:n, s:n, s:n, s:n, s:n, s:n, s:n}",
+                                          "name", "device", "warnings", "error", "files", "work", "slurm",
+                                          "waiting", "interim", "swept", "pinned", "bytes"));
 }
 
 void document_from_row(json_t *row)
 {
     gather_children(row);
+    json_object_set_new(row, "pinned", json_boolean(json_integer_at(row, "pinned") != 0));
     json_object_set_new(row, "timings", timings_of(row));
-    document_format_time(row, "submitted_at");
-    document_format_time(row, "started_at");
-    document_format_time(row, "finished_at");
+    document_format_times(row);
     json_object_del(row, "spec");
     json_object_del(row, "base");
     json_object_del(row, "submitted");

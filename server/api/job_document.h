@@ -9,8 +9,8 @@ void document_from_row(json_t *row);
 /* Blanks what only its owner may see. */
 void document_hide_private(json_t *row);
 
-/* Changes a time of the store's into RFC 3339's form. */
-void document_format_time(json_t *row, const char *key);
+/* Rewrites the times in a row of the store, from microseconds to RFC 3339. */
+void document_format_times(json_t *row);
 
 /* The text of the whole job, from a row of records_get_job. The caller frees it. */
 char *document_write(json_t *row);

@@ -30,6 +30,7 @@ typedef struct {
     reply_type type;
     bool has_waited;
     int64_t max_text_bytes;
+    job_row_handler *on_row;
 } job_reply;
 
 static void add_location(request *self)
@@ -81,8 +82,9 @@ static void on_job_read(void *context, json_t *rows, const failure *why)
         return;
     }
     json_t *const row = job_row_or_refuse(self, rows, why);
+    const job_reply *const state = self->context;
     if (row != NULL) {
-        reply_with_row(self, row);
+        state->on_row(self, row);
     }
 }
 
@@ -92,10 +94,11 @@ static void read_job(request *self)
     records_get_job(self->api->store, self->id, state->max_text_bytes, (store_listener){on_job_read, self});
 }
 
-static void wait_and_reply(request *self, reply_type type, double seconds)
+static void wait_and_read(request *self, reply_type type, double seconds, job_row_handler *on_row)
 {
     job_reply *const state = must_allocate(sizeof *state);
-    *state = (job_reply){type, .has_waited = seconds > 0, .max_text_bytes = MAX_UNRESERVED_BYTES};
+    *state = (job_reply){type, .has_waited = seconds > 0, .max_text_bytes = MAX_UNRESERVED_BYTES,
+                         .on_row = on_row};
 
     /* The wait may be long, so a submission and its body are freed first. */
     request_set_context(self, state, free);
@@ -105,12 +108,17 @@ static void wait_and_reply(request *self, reply_type type, double seconds)
 
 void reply_with_job(request *self, double wait_seconds)
 {
-    wait_and_reply(self, REPLY_TO_GET, wait_seconds);
+    wait_and_read(self, REPLY_TO_GET, wait_seconds, reply_with_row);
+}
+
+void read_job_row(request *self, job_row_handler *on_row)
+{
+    wait_and_read(self, REPLY_TO_GET, 0, on_row);
 }
 
 void reply_with_cancelled_job(request *self, double wait_seconds)
 {
-    wait_and_reply(self, REPLY_TO_CANCEL, wait_seconds);
+    wait_and_read(self, REPLY_TO_CANCEL, wait_seconds, reply_with_row);
 }
 
 static void reply_with_estimate(request *self, const submission *valid)
@@ -133,6 +141,6 @@ void reply_to_submission(submission *self)
         reply_with_estimate(req, self);
     } else if (query_read_wait(req, &wait_seconds)) {
         req->id = self->id;
-        wait_and_reply(req, REPLY_TO_SUBMIT, wait_seconds);
+        wait_and_read(req, REPLY_TO_SUBMIT, wait_seconds, reply_with_row);
     }
 }

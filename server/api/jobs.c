@@ -1,4 +1,4 @@
-/* GET and DELETE /v1/jobs/ID, and POST /v1/jobs/ID/cancel. */
+/* GET and DELETE /v1/jobs/ID, and POST to its cancel, pin and unpin. */
 #include "protocol/base/json_text.h"
 #include "server/api/handlers.h"
 #include "server/api/job_reply.h"
@@ -6,6 +6,7 @@
 #include "server/api/rows.h"
 #include "server/http/reply.h"
 #include "server/store/deletions.h"
+#include "server/store/records.h"
 
 /* Access to a job that has ended is checked when its row is read. */
 static bool may_access_queued_job(request *self)
@@ -30,6 +31,31 @@ void handle_cancel(request *self)
         /* Long enough for even a job whose worker has hung to stop. */
         reply_with_cancelled_job(self, self->api->runtime->settings.hang_timeout + 5);
     }
+}
+
+static void on_pin_stored(void *context, json_t *rows, const failure *why)
+{
+    if (rows == NULL) {
+        reply_problem(context, why);
+    } else {
+        reply_with_job(context, 0);
+    }
+}
+
+static void set_pinned(request *self, bool is_pinned)
+{
+    records_set_pinned(self->api->store, self->id, caller_scope(&self->caller), is_pinned,
+                       (store_listener){on_pin_stored, self});
+}
+
+void handle_pin(request *self)
+{
+    set_pinned(self, true);
+}
+
+void handle_unpin(request *self)
+{
+    set_pinned(self, false);
 }
 
 static void on_purged(void *context)

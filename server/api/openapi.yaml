@@ -45,7 +45,7 @@ paths:
         - {name: before, in: query, description: Only ids below this., schema: *id}
       responses:
         '200':
-          description: Another user's job has no name, device, warnings, error, files or work.
+          description: Another user's job has only its ids, user, kind, state, progress and times.
           content: {application/json: {schema: {$ref: '#/components/schemas/JobList'}}}
         default: *problem
   /v1/jobs/{id}:
@@ -65,13 +65,32 @@ paths:
       operationId: cancelJob
       summary: Stop a job
       responses: {'200': {description: The job; unchanged if it had ended., content: *job}, default: *problem}
+  /v1/jobs/{id}/pin:
+    parameters: [*path_id]
+    post:
+      operationId: pinJob
+      summary: Keep a job and its inputs from being deleted
+      responses: &pinned {'200': {description: The job., content: *job}, default: *problem}
+  /v1/jobs/{id}/unpin:
+    parameters: [*path_id]
+    post: {operationId: unpinJob, summary: Let a job be deleted again, responses: *pinned}
+  /v1/jobs/{id}/export:
+    parameters: [*path_id]
+    get:
+      operationId: exportJob
+      summary: Give an ended job's spec as a spec file for any server
+      responses:
+        '200':
+          description: The spec names each input as "@" and its path.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Export'}}}
+        default: *problem
   /v1/jobs/{id}/files/{name}:
     parameters: [*path_id, &path_name {name: name, in: path, required: true, schema: *text}]
     get:
       operationId: getFile
       summary: Download an output file
-      parameters: [{name: Range, in: header, description: One range of bytes., schema: *text}]
-      responses:
+      parameters: &range [{name: Range, in: header, description: One range of bytes., schema: *text}]
+      responses: &file
         '200': {description: The file., content: {'*/*': {}}}
         '206': {description: Part of it., content: {'*/*': {}}}
         default: *problem
@@ -96,7 +115,8 @@ paths:
         default: *problem
   /v1/uploads/{id}:
     parameters: [*path_id]
-    delete: {operationId: deleteUpload, summary: Delete an upload, responses: *deleted}
+    get: {operationId: getUpload, summary: Download an upload, parameters: *range, responses: *file}
+    delete: {operationId: deleteUpload, summary: Delete an upload that no job names, responses: *deleted}
   /v1/validate:
     post:
       operationId: validateSpec
@@ -137,11 +157,31 @@ paths:
           description: The user's name, and whether they are an administrator.
           content: {application/json: {schema: {$ref: '#/components/schemas/Caller'}}}
         default: *problem
+  /v1/usage:
+    get:
+      operationId: getUsage
+      summary: Say what each user has used
+      parameters:
+        - {name: since, in: query, description: 'The first day, in UTC.', schema: &date {type: string, format: date}}
+        - {name: until, in: query, description: The last day., schema: *date}
+      responses:
+        '200':
+          description: The caller's row, or everyone's for an administrator.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Usage'}}}
+        default: *problem
   /v1/tokens:
     post:
       operationId: createToken
       summary: Make a token
-      requestBody: {content: {application/json: {schema: {type: object, properties: {user: *text}}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                user: *text
+                label: {type: string, maxLength: 200}
+                days: {type: number, exclusiveMinimum: 0, maximum: 36500, description: Until it expires.}
       responses:
         '201':
           description: Only this reply has the secret.
@@ -169,6 +209,16 @@ paths:
         default: *problem
   /v1/resume:
     post: {operationId: resume, summary: Go on after a pause (administrators), responses: *switched}
+  /v1/backup:
+    post:
+      operationId: createBackup
+      summary: Copy the state directory as it is now, in place of the last such copy (administrators)
+      responses:
+        '201':
+          description: The copy's folder on the server.
+          content: {application/json: {schema: {type: object, required: [path], properties: {path: *text}}}}
+        default: *problem
+    delete: {operationId: deleteBackup, summary: Delete that copy (administrators), responses: *deleted}
   /status:
     get:
       operationId: getStatus
@@ -242,7 +292,7 @@ components:
       type: object
       required: &summary_keys
         [id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at,
-         device, warnings, error, files, timings, work, parent, children, slurm, waiting, interim]
+         device, warnings, error, files, timings, work, parent, children, slurm, waiting, interim, swept, pinned, bytes]
       properties: &summary
         id: *id
         kind: *kind
@@ -286,6 +336,9 @@ components:
           required: [unit, count, per_second]
           properties: {unit: *text, count: *number, per_second: &maybe_number {type: [number, 'null']}}
         parent: &maybe_integer {type: [integer, 'null']}
+        swept: {type: [object, 'null'], description: "A child's values of the swept keys, and any `replicate`. Long ones are cut."}
+        pinned: {type: [boolean, 'null']}
+        bytes: {type: [integer, 'null'], description: "Of its output files, with a sweep's children's."}
         children:
           type: [object, 'null']
           required: [count, done, failed, cancelled]
@@ -326,8 +379,10 @@ components:
             properties: {id: *id, user: *text, bytes: *integer, used_at: *time}
     Token:
       type: object
-      required: [id, user, created_at]
-      properties: {id: *id, user: *text, created_at: *time, token: *text}
+      required: [id, user, label, created_at, expires_at, used_at]
+      properties:
+        {id: *id, user: *text, label: *maybe_text, created_at: *time, expires_at: *maybe_time, used_at: *maybe_time,
+         token: *text}
     TokenList:
       type: object
       required: [tokens]
@@ -374,6 +429,24 @@ components:
         barred_by:
           type: [string, 'null']
           description: A dotted key of the earlier job. The file will not do where that is there and not 0.
+    Export:
+      type: object
+      required: [spec, inputs]
+      properties:
+        spec: *object
+        inputs:
+          type: array
+          items: {type: object, required: [path, url], properties: {path: *text, url: *text}}
+    Usage:
+      type: object
+      required: [users]
+      properties:
+        users:
+          type: array
+          items:
+            type: object
+            required: [user, jobs, device_seconds, disk_bytes]
+            properties: {user: *text, jobs: *integer, device_seconds: *number, disk_bytes: *integer}
     Caller:
       type: object
       required: [user, admin]

@@ -32,10 +32,10 @@ json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why)
     return row != NULL && may_access_job(self, json_string_at(row, "user")) ? row : NULL;
 }
 
-char *rows_to_list(const char *key, json_t *rows, const char *time_key)
+char *rows_to_list(const char *key, json_t *rows)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        document_format_time(json_array_get(rows, i), time_key);
+        document_format_times(json_array_get(rows, i));
     }
     json_t *const list = json_pack("{s:O}", key, rows);
     char *const text = json_write(list);

@@ -12,5 +12,5 @@ json_t *job_row_or_refuse(request *self, json_t *rows, const failure *why);
 /* Refuses the request unless the caller may access its job, which belongs to `owner`. */
 bool may_access_job(request *self, const char *owner);
 
-/* The text of {key: rows}, with the time under `time_key` in each row formatted. The caller frees it. */
-char *rows_to_list(const char *key, json_t *rows, const char *time_key);
+/* The text of {key: rows}, with the times in each row formatted. The caller frees it. */
+char *rows_to_list(const char *key, json_t *rows);

@@ -13,11 +13,16 @@
 #include "server/users/token.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
-    MAX_BODY_BYTES = 1024
+    MAX_BODY_BYTES = 4096,
+    MAX_LABEL_CHARACTERS = 200,
+    MAX_DAYS = 36500
 };
+
+static const double MICROSECONDS_A_DAY = 86400e6;
 
 static void on_token_added(void *context, json_t *rows, const failure *why)
 {
@@ -29,31 +34,40 @@ static void on_token_added(void *context, json_t *rows, const failure *why)
     }
     log_line("%s made token %lld for %s", self->caller.who->name, json_integer_at(row, "id"),
              json_string_at(row, "user"));
-    document_format_time(row, "created_at");
+    document_format_times(row);
     json_object_set_new(row, "token", json_string(((const token_text *)self->context)->text));
     reply_json(self, MHD_HTTP_CREATED, json_incref(row));
     reply_header(self, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 }
 
-/* The name that the token is for, borrowed from `body`. */
-static const char *read_bearer(const request *self, json_t *body, failure *why)
+/* The texts are borrowed from `body`. */
+static bool read_request(const request *self, json_t *body, new_token *wanted, failure *why)
 {
     typedef struct {
-        text_field user;
+        text_field user, label;
+        real_field days;
     } token_request;
-    static const param PARAMS[] = {{PARAM(token_request, user), .max = MAX_BODY_BYTES}, {0}};
-    token_request fields = {{.value = self->caller.who->name}};
+    static const param PARAMS[] = {{PARAM(token_request, user), .max = MAX_BODY_BYTES},
+                                   {PARAM(token_request, label), .max = MAX_LABEL_CHARACTERS},
+                                   {PARAM(token_request, days), .max = MAX_DAYS},
+                                   {0}};
+    token_request fields = {.user.value = self->caller.who->name};
     if (!params_read_flat(PARAMS, "a request for a token", body, &fields, why)) {
-        return NULL;
+        return false;
     }
     if (!login_is_valid(fields.user.value)) {
-        fail(why, FAIL_INVALID, "user", "user must be a login name, of up to 64 letters, digits and . _ - @");
-    } else if (!caller_owns(&self->caller, fields.user.value)) {
-        fail(why, FAIL_FORBIDDEN, "user", "only an administrator may make a token for another user");
-    } else {
-        return fields.user.value;
+        return fail(why, FAIL_INVALID, "user",
+                    "user must be a login name, of up to 64 letters, digits and . _ - @");
     }
-    return NULL;
+    if (fields.days.origin != ABSENT && fields.days.value <= 0) {
+        return fail(why, FAIL_INVALID, "days",
+                    "days must be above 0; leave it out for a token that never expires");
+    }
+    *wanted = (new_token){.user = fields.user.value,
+                          .label = fields.label.value,
+                          .lifetime_microseconds = (int64_t)ceil(fields.days.value * MICROSECONDS_A_DAY)};
+    return caller_owns(&self->caller, fields.user.value) ||
+           fail(why, FAIL_FORBIDDEN, "user", "only an administrator may make a token for another user");
 }
 
 void handle_create_token(request *self)
@@ -70,15 +84,16 @@ void handle_create_token(request *self)
     failure why;
     json_t *const body =
         self->body_length > 0 ? json_read_object(self->body, self->body_length, &why) : json_object();
-    const char *const bearer = body != NULL ? read_bearer(self, body, &why) : NULL;
-    if (bearer == NULL) {
+    new_token wanted = {0};
+    if (body == NULL || !read_request(self, body, &wanted, &why)) {
         reply_problem(self, &why);
     } else {
         token_text *const token = must_allocate(sizeof *token);
         *token = token_generate();
         request_set_context(self, token, free);
-        accounts_add_token(self->api->store, bearer, token_digest(token->text).text,
-                           (store_listener){on_token_added, self});
+        const sha256_text digest = token_digest(token->text);
+        wanted.digest = digest.text;
+        accounts_add_token(self->api->store, &wanted, (store_listener){on_token_added, self});
     }
     json_decref(body);
 }
@@ -88,7 +103,7 @@ static void on_tokens_listed(void *context, json_t *rows, const failure *why)
     if (rows == NULL) {
         reply_problem(context, why);
     } else {
-        reply_text(context, MHD_HTTP_OK, rows_to_list("tokens", rows, "created_at"));
+        reply_text(context, MHD_HTTP_OK, rows_to_list("tokens", rows));
     }
 }
 

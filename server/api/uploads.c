@@ -249,7 +249,7 @@ void handle_upload(request *self)
 
 static char *write_list(json_t *rows)
 {
-    return rows_to_list("uploads", rows, "used_at");
+    return rows_to_list("uploads", rows);
 }
 
 static void on_listed(void *context, json_t *rows, const failure *why)

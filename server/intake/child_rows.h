@@ -5,4 +5,4 @@
 #include "server/store/new_jobs.h"
 
 /* Appends a child to `record`, whose `base` must be set. Returns the bytes of text that this added. */
-size_t child_rows_add(new_job *record, const resolved_job *child);
+size_t child_rows_add(new_job *record, const sweep *parent, const resolved_job *child);

@@ -161,7 +161,7 @@ static size_t add_child(submission *self, const resolved_job *child)
         self->record.base = digests_added_to(self->resolver.digests, shared);
         json_decref(shared);
     }
-    return child_rows_add(&self->record, child);
+    return child_rows_add(&self->record, &self->sweep, child);
 }
 
 static bool check_child_bytes(size_t bytes, failure *why)

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* The most device time that a crash can keep out of the ledger, for a job that is then cancelled. */
+static const double MAX_UNSTORED_SECONDS = 2;
+
 void attempt_begin(job *self, attempt_start start)
 {
     self->attempts = start.number;
@@ -29,6 +32,10 @@ void attempt_charge(job *self, double compute_seconds)
     self->entry.share->virtual_time += added;
     self->who->device_seconds += added;
     counters_record_device_time(&self->table->monitor->counts, added, clock_seconds());
+    self->unstored_seconds += added;
+    if (self->unstored_seconds > MAX_UNSTORED_SECONDS) {
+        job_store_device_time(self);
+    }
 }
 
 void attempt_report_progress(job *self, double progress)
@@ -67,6 +74,7 @@ void attempt_requeue(job *self, double progress, const char *reason)
         job_end_cancelled(self);
         return;
     }
+    job_store_device_time(self);
     self->earlier_seconds += self->run_seconds;
     self->run_seconds = 0;
     self->progress = progress;

@@ -21,6 +21,7 @@ struct cleanup {
     uv_timer_t timer;
     bool emptying;
     bool has_new_trash;
+    bool keeps_files;
     json_t *trash; /* the page that the pool is deleting */
 };
 
@@ -60,7 +61,7 @@ static void on_trash_listed(void *context, json_t *rows, const failure *why)
 {
     (void)why;
     cleanup *const self = context;
-    if (json_array_size(rows) > 0 && !self->runtime->stopping) {
+    if (json_array_size(rows) > 0 && !self->runtime->stopping && !self->keeps_files) {
         self->trash = json_incref(rows);
         runtime_offload(self->runtime, delete_files, on_files_deleted, self);
     } else if (self->has_new_trash) {
@@ -83,6 +84,12 @@ void cleanup_empty_trash(cleanup *self)
     if (!self->emptying) {
         list_trash(self);
     }
+}
+
+void cleanup_keep_files(cleanup *self, bool is_kept)
+{
+    self->keeps_files = is_kept;
+    cleanup_empty_trash(self);
 }
 
 static void expire(uv_timer_t *timer);

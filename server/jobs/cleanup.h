@@ -18,6 +18,9 @@ void cleanup_close(cleanup *self);
 /* Returns at once. It covers every batch sent to the store so far. */
 void cleanup_empty_trash(cleanup *self);
 
+/* While this is set, the files of jobs and uploads that are deleted stay on the disk. */
+void cleanup_keep_files(cleanup *self, bool is_kept);
+
 /* Call with the rows of every batch that deletes jobs or uploads. */
 void cleanup_note_deleted(cleanup *self, const json_t *rows);
 

@@ -207,6 +207,14 @@ void job_publish_progress(job *self)
     }
 }
 
+void job_store_device_time(job *self)
+{
+    if (self->unstored_seconds > 0) {
+        records_add_compute(self->table->store, self->entry.id, self->unstored_seconds);
+        self->unstored_seconds = 0;
+    }
+}
+
 void job_notify_watchers(job *self)
 {
     while (!LIST_EMPTY(&self->watchers)) {
@@ -270,6 +278,9 @@ void job_end(job *self, json_t *outcome)
         scheduler_remove(&self->table->scheduler, &self->entry);
     } else if (self->phase == PHASE_ASSIGNED) {
         self->table->executor->ops->release(self->table->executor, self, outcome);
+    }
+    if (json_number_at(json_object_get(outcome, "timings"), "compute_ms") == 0) {
+        job_store_device_time(self);
     }
     const bool is_done = job_state_named(json_string_at(outcome, "state")) == JOB_DONE;
     self->progress = is_done ? 1 : self->progress;

@@ -54,7 +54,8 @@ typedef struct job {
     double progress_mark;   /* once it gets past this, those are reset */
     double earlier_seconds; /* the run time of the attempts before this one */
     double run_seconds;
-    double charged_seconds; /* of device time, in this attempt */
+    double charged_seconds;  /* of device time, in this attempt */
+    double unstored_seconds; /* of device time, which the store does not have yet */
 
     /* The executor's own, while the job is assigned: what has it, and its position there. */
     void *assigned_to;
@@ -107,6 +108,9 @@ void job_enqueue(job *self, bool has_run);
 void job_move_to_chosen_backend(job *self);
 
 /* --- State and progress --- */
+
+/* So that the time is accounted for even if the job never ends with timings of its own. */
+void job_store_device_time(job *self);
 
 /* A sweep's is the mean of its children's. */
 double job_progress(const job *self);

@@ -4,11 +4,20 @@
 
 #include "server/store/store.h"
 
-/* Gives {id, user, created_at}. */
-void accounts_add_token(store *self, const char *user, const char *digest, store_listener listener);
+typedef struct {
+    const char *user;
+    const char *digest;
+    const char *label;             /* or NULL */
+    int64_t lifetime_microseconds; /* 0 for no end */
+} new_token;
 
-/* Gives {id, user}, or no row. */
+/* Gives {id, user, label, created_at, expires_at, used_at}, as a list does for each. */
+void accounts_add_token(store *self, const new_token *token, store_listener listener);
+
+/* Gives {id, user, expires_at}, or no row. */
 void accounts_find_token(store *self, const char *digest, store_listener listener);
+
+void accounts_note_token_used(store *self, int64_t id);
 
 void accounts_list_tokens(store *self, const char *scope, store_listener listener);
 

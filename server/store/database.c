@@ -139,7 +139,7 @@ static int64_t number_from(database *self, const char *pragma)
     return number;
 }
 
-static int64_t size_of(database *self)
+int64_t database_size(database *self)
 {
     return self->page_bytes * number_from(self, "PRAGMA page_count");
 }
@@ -177,7 +177,7 @@ static void set_overflow(database *self, int64_t bytes)
 /* 0.1.0 may have left more in the log than the file has room for. */
 static bool make_room_for_log(database *self)
 {
-    const int64_t bytes = size_of(self);
+    const int64_t bytes = database_size(self);
     set_overflow(self, grow_file_to(self, bytes) ? 0 : bytes);
     return self->overflow_bytes == 0;
 }
@@ -188,7 +188,7 @@ static bool make_room_for_log(database *self)
  */
 bool database_commit(database *self, failure *why)
 {
-    const int64_t bytes = size_of(self);
+    const int64_t bytes = database_size(self);
     if (grow_file_to(self, bytes)) {
         set_overflow(self, 0);
     } else if (bytes > self->overflow_bytes) {
@@ -214,12 +214,27 @@ bool database_in_transaction(const database *self)
     return !sqlite3_get_autocommit(self->connection);
 }
 
-static bool create_tables(database *self, failure *why)
+sqlite3 *database_connection(const database *self)
 {
-    char *const script = must_format("BEGIN; %s PRAGMA user_version = %d; COMMIT;", SCHEMA, SCHEMA_FORMAT);
-    const bool created = database_run_script(self, script, why);
-    free(script);
-    return created;
+    return self->connection;
+}
+
+/* In one commit, so that a crash or a full disk leaves the format that there was. 0 is an empty database. */
+static bool migrate(database *self, int format, failure *why)
+{
+    bool migrated =
+        database_begin(self, true, why) && (format > 0 || database_run_script(self, FIRST_SCHEMA, why));
+    for (int from = format > 0 ? format : FIRST_FORMAT; from < SCHEMA_FORMAT; from++) {
+        migrated = migrated && database_run_script(self, MIGRATIONS[from], why);
+    }
+    char *const pragma = must_format("PRAGMA user_version = %d", SCHEMA_FORMAT);
+    migrated =
+        migrated && database_run_script(self, pragma, why) && database_run(self, "COMMIT", NULL, NULL, why);
+    free(pragma);
+    if (migrated && format > 0) {
+        log_line("the job store has been upgraded from format %d to %d", format, SCHEMA_FORMAT);
+    }
+    return migrated;
 }
 
 static bool ensure_schema(database *self, failure *why)
@@ -231,15 +246,12 @@ static bool ensure_schema(database *self, failure *why)
     if (!was_read) {
         return false;
     }
-    if (format == 0) {
-        return create_tables(self, why);
-    }
-    if (format != SCHEMA_FORMAT) {
+    if (format != 0 && (format < FIRST_FORMAT || format > SCHEMA_FORMAT)) {
         return fail(why, FAIL_UNSUPPORTED, NULL,
                     "the job store has format %lld, from %s gpusimd; this one reads format %d", format,
                     format > SCHEMA_FORMAT ? "a later" : "an unreleased", SCHEMA_FORMAT);
     }
-    return true;
+    return format == SCHEMA_FORMAT || migrate(self, (int)format, why);
 }
 
 /* A store that has filled its disk must open all the same, so that jobs can be deleted. */

@@ -7,7 +7,7 @@
 
 typedef struct database database;
 
-/* Creates the tables if there are none. NULL on failure, or if the database has another format. */
+/* Creates or migrates the tables. NULL on failure, or if the database has an unknown format. */
 database *database_open(const char *path, failure *why);
 void database_close(database *self);
 
@@ -28,6 +28,11 @@ bool database_commit(database *self, failure *why);
 
 /* Outside a transaction: moves the log's pages into the file, so that the next commit reuses the log. */
 bool database_checkpoint(database *self);
+
+int64_t database_size(database *self);
+
+/* For the parts of SQLite that have a file of their own here. */
+struct sqlite3 *database_connection(const database *self);
 
 /* Whether that much is free on the database's disk. True if the file system does not say. */
 bool database_disk_has_room(const database *self, int64_t bytes);

@@ -16,22 +16,36 @@ static const double MICROSECONDS_A_DAY = 86400e6;
 /* Of the job `gone`, or of its children. */
 #define READS_ITS_FILES "producer BETWEEN gone.id AND gone.id + coalesce(gone.children, 0)"
 
+/* The inputs of each job `pinned`, and of its children. */
+#define PINNED_READERS                                        \
+    "pins CROSS JOIN jobs AS pinned ON pinned.id = pins.job " \
+    "CROSS JOIN inputs ON inputs.job BETWEEN pinned.id AND pinned.id + coalesce(pinned.children, 0)"
+
 #define COUNT_JOBS(ids) \
     "SELECT state, 1 AS count, iif(children, id, NULL) AS sweep FROM jobs WHERE id IN (" ids ")"
 #define MARK(ids) "UPDATE jobs SET state = " DELETING ", idempotency_key = NULL WHERE id IN (" ids ")"
 #define DELETE_MARKED_BUT_SWEEPS "DELETE FROM jobs WHERE state = " DELETING " AND children IS NULL"
 
+/* A sweep and its children count as one: a pin on either keeps that child from being deleted. */
+static void guard_pins(store_batch *batch, int64_t id)
+{
+    store_guard(batch, FAIL_CONFLICT,
+                "SELECT printf('job %d is pinned; unpin it first', job) AS detail FROM jobs AS gone, pins "
+                "WHERE gone.id = ? AND (job BETWEEN gone.id AND gone.id + coalesce(gone.children, 0) "
+                "OR job = gone.parent) LIMIT 1",
+                one_argument(id));
+    store_guard(batch, FAIL_CONFLICT,
+                "SELECT printf('job %d is pinned, and was made from job %d''s %s', pins.job, producer, file) "
+                "AS detail "
+                "FROM jobs AS gone, inputs, jobs AS reader, pins WHERE gone.id = ? AND " READS_ITS_FILES " "
+                "AND reader.id = inputs.job AND pins.job IN (reader.id, reader.parent) LIMIT 1",
+                one_argument(id));
+}
+
 void deletions_delete_job(store *self, int64_t id, const char *scope, store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_VITAL);
-    store_guard(batch, FAIL_NOT_FOUND,
-                "SELECT printf('there is no job %d', ?1) AS detail "
-                "WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = ?1 AND " IS_VISIBLE ")",
-                one_argument(id));
-    store_guard(
-        batch, FAIL_FORBIDDEN,
-        "SELECT printf('job %d belongs to %s', id, user) AS detail FROM jobs WHERE id = ? AND user != ?",
-        json_pack("[I, s?]", (json_int_t)id, scope));
+    guard_job_access(batch, id, scope);
     store_guard(batch, FAIL_CONFLICT,
                 "SELECT printf('job %d is %s; cancel it first', id, state) AS detail FROM jobs "
                 "WHERE id = ? AND finished_at IS NULL",
@@ -45,6 +59,7 @@ void deletions_delete_job(store *self, int64_t id, const char *scope, store_list
         "SELECT printf('job %d has not ended, and needs job %d''s %s', job, producer, file) AS detail "
         "FROM jobs AS gone, " UNFINISHED_READERS " WHERE gone.id = ? AND " READS_ITS_FILES " LIMIT 1",
         one_argument(id));
+    guard_pins(batch, id);
     store_add(batch, COUNT_JOBS("?"), one_argument(id));
     store_add(batch, MARK("?"), one_argument(id));
     store_add(batch, DELETE_MARKED_BUT_SWEEPS, NULL);
@@ -58,17 +73,24 @@ void deletions_delete_upload(store *self, int64_t id, const char *scope, store_l
                 "SELECT printf('upload %d belongs to %s', id, user) AS detail FROM uploads "
                 "WHERE id = ? AND user != ?",
                 json_pack("[I, s?]", (json_int_t)id, scope));
-    store_guard(batch, FAIL_CONFLICT,
-                "SELECT printf('job %d has not ended, and needs this upload', job) AS detail "
-                "FROM " UNFINISHED_READERS " WHERE upload = ? LIMIT 1",
-                one_argument(id));
+    store_guard(
+        batch, FAIL_CONFLICT,
+        "SELECT printf('job %d names this upload; delete that job first', coalesce(parent, id)) AS detail "
+        "FROM inputs JOIN jobs ON id = job WHERE upload = ? LIMIT 1",
+        one_argument(id));
     store_add(batch, "DELETE FROM uploads WHERE id = ? RETURNING id", one_argument(id));
     store_send(batch, listener);
 }
 
+/* The pinned jobs and those whose files they read; for a child, its sweep. */
+#define SPARED                                           \
+    "SELECT coalesce(parent, id) FROM jobs WHERE id IN " \
+    "(SELECT job FROM pins UNION SELECT producer FROM " PINNED_READERS ")"
+
 /* Children go with their parent. */
 #define EXPIRED                                                                                        \
     "SELECT id FROM jobs AS gone WHERE finished_at < ?1 AND parent IS NULL AND state != " DELETING " " \
+    "AND id NOT IN (" SPARED ") "                                                                      \
     "AND NOT EXISTS (SELECT 1 FROM " UNFINISHED_READERS " WHERE " READS_ITS_FILES ") ORDER BY id LIMIT ?2"
 
 static json_t *page_older_than(double days)

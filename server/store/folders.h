@@ -7,7 +7,8 @@
  *   jobs/ID/ATTEMPT/NAME    output files
  *   jobs/ID/checkpoint/     of a job that has not ended
  *   uploads/ID              uploaded files
- *   incoming/               uploads on their way in
+ *   incoming/               uploads and backups on their way in
+ *   backup/                 a copy of the state directory; see snapshot.h
  *   kernels/                the workers' cache of compiled kernels
  *   slurm/NAME/             the files of one sbatch; see protocol/wire/task.h
  *

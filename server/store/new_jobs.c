@@ -110,8 +110,9 @@ void new_jobs_add_children(store *self, int64_t parent, const children_page *pag
                                         json_string_nocheck(page->text));
     store_batch *const batch = store_begin(self, STORE_WRITE);
     store_add(batch,
-              "INSERT INTO jobs (id, parent, kind, user, version, submitted_at, needs, bytes, name) "
-              "SELECT ?2 + key, ?1, kind, user, version, submitted_at, value ->> 1, value ->> 2, value ->> 3 "
+              "INSERT INTO jobs (id, parent, kind, user, version, submitted_at, needs, bytes, name, swept) "
+              "SELECT ?2 + key, ?1, kind, user, version, submitted_at, value ->> 1, value ->> 2, value ->> "
+              "3, value ->> 6 "
               "FROM jobs, json_each(?4) WHERE jobs.id = ?1",
               json_incref(arguments));
     store_add(

@@ -9,7 +9,7 @@
 typedef struct {
     int64_t first; /* the index of the first in its sweep */
     int count;
-    char *text;    /* a JSON array of [spec, needs, bytes, name, inputs, submitted] */
+    char *text;    /* a JSON array of [spec, needs, bytes, name, inputs, submitted, swept] */
     size_t length; /* without its closing bracket */
 } children_page;
 

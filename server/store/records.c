@@ -50,6 +50,15 @@ void records_note_progress(store *self, int64_t id, double progress, double run_
              json_pack("[I, f, f]", (json_int_t)id, progress, run_seconds), NO_LISTENER);
 }
 
+void records_add_compute(store *self, int64_t id, double seconds)
+{
+    send_one(self, STORE_WRITE,
+             "UPDATE jobs SET timings = json_object('compute_ms', round(coalesce(timings ->> 'compute_ms', "
+             "0) + ?2, 3)) "
+             "WHERE id = ?1 AND finished_at IS NULL",
+             json_pack("[I, f]", (json_int_t)id, 1e3 * seconds), NO_LISTENER);
+}
+
 void records_note_warning(store *self, int64_t id, json_t *warning)
 {
     send_one(self, STORE_WRITE, "UPDATE jobs SET warnings = ?2 WHERE id = ?1",
@@ -86,7 +95,8 @@ void records_end_job(store *self, int64_t id, json_t *outcome, bool is_bulk, sto
         batch,
         "UPDATE jobs SET state = ?2, finished_at = ?3, progress = coalesce(?4, progress), "
         "error = ?5, warnings = " FINAL_WARNINGS ", "
-        "files = coalesce(?7, files), timings = ?8, "
+        "files = coalesce(?7, files), timings = iif(timings IS NULL OR ?8 ->> 'compute_ms' > 0, ?8, "
+        "timings), "
         "work = ?9, bytes = ?10, needs = NULL, attempts = ?11, slurm = ?12, submission = NULL, task = NULL "
         "WHERE id = ?1",
         json_pack("[I, O, I, O?, O?, O?, O?, O?, O?, I, O, O?]", (json_int_t)id,
@@ -156,6 +166,15 @@ void records_get_files(store *self, int64_t id, store_listener listener)
     send_one(self, STORE_READ,
              "SELECT user, kind, state, attempts, children, files FROM jobs WHERE id = ? AND " IS_VISIBLE,
              one_argument(id), listener);
+}
+
+void records_set_pinned(store *self, int64_t id, const char *scope, bool is_pinned, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_VITAL);
+    guard_job_access(batch, id, scope);
+    store_add(batch, is_pinned ? "INSERT OR IGNORE INTO pins VALUES (?)" : "DELETE FROM pins WHERE job = ?",
+              one_argument(id));
+    store_send(batch, listener);
 }
 
 json_t *records_reopen(store *self, failure *why)

@@ -17,14 +17,17 @@ void records_start_job(store *self, int64_t id, int attempt, json_t *device, int
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds);
 void records_requeue_job(store *self, int64_t id, double progress, double run_seconds);
 
+/* Adds to the `compute_ms` of a job that has not ended, and so to the ledger. */
+void records_add_compute(store *self, int64_t id, double seconds);
+
 /* A warning that shows at once and outlasts the attempt. It replaces any earlier one. */
 void records_note_warning(store *self, int64_t id, json_t *warning);
 
 /*
  * `outcome` is a worker's, or has just `state` and `error`; with `progress`, `attempts` and `has_stale_files`
  * added. That last says whether it may have files to delete. It may also have `slurm`, and a `spec` that
- * replaces the job's. Its `result` may be text. With `is_bulk`, other batches may overtake it; see
- * store_send_bulk.
+ * replaces the job's. Its `result` may be text. Its `compute_ms` replaces what was added so far, unless it is
+ * 0. With `is_bulk`, other batches may overtake it; see store_send_bulk.
  */
 void records_end_job(store *self, int64_t id, json_t *outcome, bool is_bulk, store_listener listener);
 
@@ -45,6 +48,11 @@ void records_list_results(store *self, int64_t parent, int64_t after, store_list
 
 /* Gives {user, kind, state, attempts, children, files}, or no row. */
 void records_get_files(store *self, int64_t id, store_listener listener);
+
+/* --- Pinning a job --- */
+
+/* `scope` is as caller_scope returns it. */
+void records_set_pinned(store *self, int64_t id, const char *scope, bool is_pinned, store_listener listener);
 
 /* --- Start-up: these wait, and return their rows or NULL --- */
 

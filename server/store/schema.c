@@ -1,7 +1,7 @@
 #include "server/store/schema.h"
 
 /* Times are microseconds since 1970. */
-const char SCHEMA[] =
+const char FIRST_SCHEMA[] =
     "CREATE TABLE jobs ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
     "  kind TEXT NOT NULL,"
@@ -116,6 +116,62 @@ const char SCHEMA[] =
     "  UPDATE usage SET bytes = bytes - old.bytes WHERE user = old.user;"
     "  INSERT INTO trash (path) VALUES ('uploads/' || old.id);"
     "END;";
+
+/* A sweep counts as one job, and its time is counted in its children. */
+#define COMPUTE_MS(job) "iif(" job ".children, 0, coalesce(" job ".timings ->> 'compute_ms', 0))"
+#define MICROSECONDS_A_DAY "86400000000"
+#define ADD_TO_LEDGER \
+    "ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs, compute_ms = compute_ms + excluded.compute_ms;"
+
+// clang-format off
+static const char TO_FORMAT_4[] =
+    /* The jobs that `keep_days` spares. */
+    "CREATE TABLE pins (job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE);"
+
+    "ALTER TABLE tokens ADD COLUMN label TEXT;"
+    "ALTER TABLE tokens ADD COLUMN expires_at INTEGER;"
+    "ALTER TABLE tokens ADD COLUMN used_at INTEGER;"
+
+    /* For lists: a child's values of the swept keys, and a parent's sum of its ended children's `bytes`. */
+    "ALTER TABLE jobs ADD COLUMN swept JSON TEXT;"
+    "ALTER TABLE jobs ADD COLUMN children_bytes INTEGER DEFAULT 0;"
+    "UPDATE jobs SET children_bytes = (SELECT coalesce(sum(bytes), 0) FROM jobs AS child"
+    "  WHERE child.parent = jobs.id AND child.finished_at IS NOT NULL) WHERE children;"
+    "DROP TRIGGER child_ended;"
+    "CREATE TRIGGER child_ended AFTER UPDATE OF finished_at ON jobs"
+    "  WHEN new.parent IS NOT NULL AND old.finished_at IS NULL BEGIN"
+    "  UPDATE jobs SET children_done = children_done + (new.state = 'done'),"
+    "    children_failed = children_failed + (new.state = 'failed'),"
+    "    children_cancelled = children_cancelled + (new.state = 'cancelled'),"
+    "    children_bytes = children_bytes + new.bytes WHERE id = new.parent;"
+    "END;"
+    "CREATE TRIGGER child_deleted AFTER DELETE ON jobs"
+    "  WHEN old.parent IS NOT NULL AND old.finished_at IS NOT NULL AND old.bytes > 0 BEGIN"
+    "  UPDATE jobs SET children_bytes = children_bytes - old.bytes WHERE id = old.parent;"
+    "END;"
+
+    /*
+     * By day since 1970: the jobs that ended, and each change in a job's `timings`. It is written in the same
+     * commit as they are, so it agrees with them after any crash.
+     */
+    "CREATE TABLE ledger ("
+    "  day INTEGER NOT NULL,"
+    "  user TEXT NOT NULL,"
+    "  jobs INTEGER NOT NULL,"
+    "  compute_ms REAL NOT NULL,"
+    "  PRIMARY KEY (day, user)) WITHOUT ROWID;"
+    /* An upsert, since GROUP BY would sort all the jobs in memory. */
+    "INSERT INTO ledger SELECT finished_at / " MICROSECONDS_A_DAY ", user, parent IS NULL, " COMPUTE_MS("jobs")
+    "  FROM jobs WHERE finished_at IS NOT NULL " ADD_TO_LEDGER
+    "CREATE TRIGGER job_timed AFTER UPDATE OF timings ON jobs BEGIN"
+    "  INSERT INTO ledger VALUES ("
+    "    coalesce(new.finished_at, unixepoch() * 1000000) / " MICROSECONDS_A_DAY ", new.user,"
+    "    new.parent IS NULL AND new.finished_at IS NOT NULL AND old.finished_at IS NULL,"
+    "    " COMPUTE_MS("new") " - " COMPUTE_MS("old") ") " ADD_TO_LEDGER
+    "END;";
+// clang-format on
+
+const char *const MIGRATIONS[SCHEMA_FORMAT] = {[3] = TO_FORMAT_4};
 
 /* For lists. They hold the columns that are filtered on, so that a job that does not match is never read. */
 const char OPTIONAL_INDEXES[] =

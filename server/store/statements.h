@@ -11,7 +11,8 @@
 #define SUMMARY                                                                                         \
     "id, kind, name, user, state, progress, attempts, version, submitted_at, started_at, finished_at, " \
     "device, warnings, error, files, timings, work, parent, children, children_done, children_failed, " \
-    "children_cancelled, slurm"
+    "children_cancelled, slurm, swept, id IN (SELECT job FROM pins) AS pinned, "                        \
+    "iif(finished_at, bytes, 0) + children_bytes AS bytes"
 
 #define REQUEUE \
     "UPDATE jobs SET state = 'queued', device = NULL, started_at = iif(children, started_at, NULL)"
@@ -40,4 +41,17 @@ static inline void send_one(store *self, store_mode mode, const char *sql, json_
     store_batch *const batch = store_begin(self, mode);
     store_add(batch, sql, arguments);
     store_send(batch, listener);
+}
+
+/* Fails the batch unless the job exists and belongs to `scope`, or that is NULL. */
+static inline void guard_job_access(store_batch *batch, int64_t id, const char *scope)
+{
+    store_guard(batch, FAIL_NOT_FOUND,
+                "SELECT printf('there is no job %d', ?1) AS detail "
+                "WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = ?1 AND " IS_VISIBLE ")",
+                one_argument(id));
+    store_guard(
+        batch, FAIL_FORBIDDEN,
+        "SELECT printf('job %d belongs to %s', id, user) AS detail FROM jobs WHERE id = ? AND user != ?",
+        json_pack("[I, s?]", (json_int_t)id, scope));
 }

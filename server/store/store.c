@@ -5,6 +5,7 @@
 #include "server/base/log.h"
 #include "server/base/runtime.h"
 #include "server/store/database.h"
+#include "server/store/database_copy.h"
 #include "server/store/reserve.h"
 #include "server/store/vacuum.h"
 
@@ -24,6 +25,7 @@ struct store_batch {
     statement *statements;
     size_t count;
     int bulk_rows;
+    char *copy_path; /* for store_copy, whose batch has no statements */
     store_listener listener;
     json_t *rows; /* NULL until it has run */
     failure why;
@@ -33,9 +35,10 @@ struct store_batch {
 typedef STAILQ_HEAD(batch_list, store_batch) batch_list;
 
 struct store {
-    database *db; /* these three belong to the store's thread */
+    database *db; /* these four belong to the store's thread */
     reserve reserve;
     vacuum vacuum;
+    database_copy *copy;
     pthread_t thread;
     uv_async_t completed;
     size_t in_flight; /* these two belong to the event loop */
@@ -45,6 +48,7 @@ struct store {
     pthread_cond_t has_work;
     batch_list sent;
     batch_list bulk;
+    batch_list copies;
     batch_list ended;
     bool may_shrink;
     bool closing;
@@ -161,7 +165,7 @@ static void run_group(store *self, batch_list *group)
     }
 }
 
-/* This and the next are called with the lock held, and release it while they work. */
+/* This and the next two are called with the lock held, and release it while they work. */
 static void serve_group(store *self)
 {
     batch_list group = STAILQ_HEAD_INITIALIZER(group);
@@ -188,17 +192,38 @@ static void run_vacuum_step(store *self)
     self->may_shrink = self->may_shrink || has_more;
 }
 
+static void run_copy_step(store *self)
+{
+    store_batch *const batch = STAILQ_FIRST(&self->copies);
+    pthread_mutex_unlock(&self->lock);
+    if (self->copy == NULL) {
+        self->copy = database_copy_begin(self->db, batch->copy_path, &batch->why);
+    }
+    if (self->copy != NULL && !database_copy_step(self->copy)) {
+        database_copy_end(self->copy, &batch->why);
+        self->copy = NULL;
+    }
+    pthread_mutex_lock(&self->lock);
+    if (self->copy == NULL) {
+        STAILQ_REMOVE_HEAD(&self->copies, link);
+        STAILQ_INSERT_TAIL(&self->ended, batch, link);
+        uv_async_send(&self->completed);
+    }
+}
+
 static void *serve_batches(void *context)
 {
     store *const self = context;
     pthread_mutex_lock(&self->lock);
     while (!self->closing) {
-        if (self->may_shrink) {
+        if (!STAILQ_EMPTY(&self->copies)) {
+            run_copy_step(self);
+        } else if (self->may_shrink) {
             run_vacuum_step(self);
         }
         if (!STAILQ_EMPTY(&self->sent) || !STAILQ_EMPTY(&self->bulk)) {
             serve_group(self);
-        } else if (!self->may_shrink && !self->closing) {
+        } else if (!self->may_shrink && STAILQ_EMPTY(&self->copies) && !self->closing) {
             pthread_cond_wait(&self->has_work, &self->lock);
         }
     }
@@ -211,7 +236,8 @@ static void complete_batch(store_batch *batch)
     const bool failed = batch->why.code != FAIL_NONE;
     const bool is_first_error = batch->owner->error.code == FAIL_NONE;
     batch->owner->in_flight--;
-    if (batch->why.code == FAIL_STORAGE || (!failed && batch->mode == STORE_DURABLE)) {
+    const bool has_store_failed = batch->why.code == FAIL_STORAGE && batch->copy_path == NULL;
+    if (has_store_failed || (!failed && batch->mode == STORE_DURABLE)) {
         batch->owner->error = batch->why;
     }
     if (batch->listener.callback != NULL) {
@@ -223,6 +249,7 @@ static void complete_batch(store_batch *batch)
         json_decref(batch->statements[i].arguments);
     }
     json_decref(batch->rows);
+    free(batch->copy_path);
     free(batch->statements);
     free(batch);
 }
@@ -241,15 +268,28 @@ static void on_completed(uv_async_t *handle)
     }
 }
 
-store *store_open(uv_loop_t *loop, const char *path, failure *why)
+/* On a full disk, a migration needs the reserve. */
+static database *open_database(const char *path, reserve *room, failure *why)
 {
     database *const db = database_open(path, why);
+    if (db != NULL || why->code != FAIL_STORAGE) {
+        return db;
+    }
+    reserve_release(room);
+    return database_open(path, why);
+}
+
+store *store_open(uv_loop_t *loop, const char *path, failure *why)
+{
+    reserve room = {.path = must_format("%s-reserve", path)};
+    database *const db = open_database(path, &room, why);
     if (db == NULL) {
+        free(room.path);
         return NULL;
     }
     store *const self = must_allocate(sizeof *self);
     *self = (store){.db = db,
-                    .reserve.path = must_format("%s-reserve", path),
+                    .reserve = room,
                     .vacuum = {db, &self->reserve},
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .has_work = PTHREAD_COND_INITIALIZER};
@@ -257,6 +297,7 @@ store *store_open(uv_loop_t *loop, const char *path, failure *why)
     reserve_acquire(&self->reserve, &self->error);
     STAILQ_INIT(&self->sent);
     STAILQ_INIT(&self->bulk);
+    STAILQ_INIT(&self->copies);
     STAILQ_INIT(&self->ended);
     if (pthread_create(&self->thread, NULL, serve_batches, self) != 0) {
         fail(why, FAIL_UNAVAILABLE, NULL, "cannot start a thread");
@@ -347,6 +388,14 @@ void store_send_bulk(store_batch *batch, int rows, store_listener listener)
 {
     batch->bulk_rows = rows;
     send_to(&batch->owner->bulk, batch, listener);
+}
+
+void store_copy(store *self, const char *path, store_listener listener)
+{
+    store_batch *const batch = store_begin(self, STORE_READ);
+    batch->copy_path = must_copy(path);
+    batch->rows = json_array();
+    send_to(&self->copies, batch, listener);
 }
 
 void store_ping(store *self, store_listener listener)

@@ -67,6 +67,9 @@ void store_send_bulk(store_batch *batch, int rows, store_listener listener);
 /* Starts returning the space of deleted rows to the disk, in small steps between commits. */
 void store_shrink(store *self);
 
+/* Copies the database to a new file, in small steps between commits; see database_copy.h. One at a time. */
+void store_copy(store *self, const char *path, store_listener listener);
+
 /* An empty batch: its callback follows those of all that have been sent. */
 void store_ping(store *self, store_listener listener);
 

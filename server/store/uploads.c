@@ -12,6 +12,11 @@ void uploads_add(store *self, const char *user, int64_t bytes, int64_t quota, st
     store_send(batch, listener);
 }
 
+void uploads_find(store *self, int64_t id, store_listener listener)
+{
+    send_one(self, STORE_READ, "SELECT user FROM uploads WHERE id = ?", one_argument(id), listener);
+}
+
 void uploads_list(store *self, const char *scope, store_listener listener)
 {
     send_one(self, STORE_READ,

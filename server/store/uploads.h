@@ -10,3 +10,6 @@ void uploads_add(store *self, const char *user, int64_t bytes, int64_t quota, st
 
 /* Gives {id, user, bytes, used_at} for the latest. `scope` is a user's name, or NULL for everyone's. */
 void uploads_list(store *self, const char *scope, store_listener listener);
+
+/* Gives {user}, or no row. */
+void uploads_find(store *self, int64_t id, store_listener listener);

@@ -19,6 +19,7 @@ typedef struct {
     uid_t uid;
     int64_t generation;
     int64_t token_id;
+    int64_t expires_at;
     login found;
 } lookup;
 
@@ -37,8 +38,11 @@ static void report(const lookup *self, const json_t *entry)
 {
     const caller found = {.who = users_find(self->owner->users, json_string_at(entry, "name")),
                           .is_admin = json_true_at(entry, "admin"),
-                          .token = json_integer_at(entry, "token")};
-    self->listener.callback(self->listener.context, &found, NULL);
+                          .token = json_integer_at(entry, "token"),
+                          .expires_at = json_integer_at(entry, "expires_at")};
+    failure why;
+    const bool is_valid = caller_check_token(&found, &why);
+    self->listener.callback(self->listener.context, is_valid ? &found : NULL, &why);
 }
 
 static void start_lookup(lookup query);
@@ -51,8 +55,9 @@ static void on_login_found(void *context)
         start_lookup((lookup){self->owner, self->listener, self->key, .is_token = true});
     } else {
         json_t *const entry =
-            json_pack("{s:s, s:b, s:I, s:f}", "name", self->found.name, "admin", self->found.is_admin,
-                      "token", (json_int_t)self->token_id, "until", clock_seconds() + CACHE_SECONDS);
+            json_pack("{s:s, s:b, s:I, s:I, s:f}", "name", self->found.name, "admin", self->found.is_admin,
+                      "token", (json_int_t)self->token_id, "expires_at", (json_int_t)self->expires_at,
+                      "until", clock_seconds() + CACHE_SECONDS);
         json_object_set_new(self->owner->cache, self->key.text, entry);
         report(self, entry);
     }
@@ -67,6 +72,11 @@ static void on_token_found(void *context, json_t *rows, const failure *error)
     if (row != NULL) {
         self->found.name = must_copy(json_string_at(row, "user"));
         self->token_id = json_integer_at(row, "id");
+        self->expires_at = json_integer_at(row, "expires_at");
+        if (caller_check_token(&(caller){.expires_at = self->expires_at}, &(failure){0})) {
+            accounts_note_token_used(self->owner->store,
+                                     self->token_id); /* once for each time that it is cached */
+        }
         runtime_offload(self->owner->runtime, look_up_login, on_login_found, self);
         return;
     }

@@ -1,5 +1,6 @@
 #include "server/users/users.h"
 
+#include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
 
 #include <inttypes.h>
@@ -42,6 +43,10 @@ void users_free(users *all)
 
 bool caller_check_token(const caller *self, failure *why)
 {
+    if (self->expires_at != 0 && clock_microseconds_since_1970() >= self->expires_at) {
+        return fail(why, FAIL_UNAUTHORIZED, NULL,
+                    "the token has expired; gpusimctl token create makes another");
+    }
     return !self->is_revoked || fail(why, FAIL_UNAUTHORIZED, NULL,
                                      "the token has been revoked; gpusimctl token create makes another");
 }

@@ -34,8 +34,9 @@ typedef struct user {
 typedef struct {
     user *who;
     bool is_admin;
-    int64_t token;   /* the id of the one that they sent, or 0 */
-    bool is_revoked; /* that token, since the request began */
+    int64_t token;      /* the id of the one that they sent, or 0 */
+    int64_t expires_at; /* that token's time, in microseconds since 1970; 0 for never */
+    bool is_revoked;    /* that token, since the request began */
 } caller;
 
 /* Start with {0}. */
@@ -49,7 +50,7 @@ typedef struct {
 user *users_find(users *all, const char *name);
 void users_free(users *all);
 
-/* Fails with FAIL_UNAUTHORIZED once their token has been revoked. */
+/* Fails with FAIL_UNAUTHORIZED once their token has been revoked, or has expired. */
 bool caller_check_token(const caller *self, failure *why);
 
 bool caller_owns(const caller *self, const char *owner);

@@ -1,25 +1,9 @@
+#include "tests/e2e/client.h"
 #include "protocol/job/kind.h"
 #include "protocol/kinds/kinds.h"
-#include "tests/e2e/e2e.h"
 
 #include <glob.h>
 #include <stdlib.h>
-
-#define START(input, ...) process_start(built("gpusimctl"), WORDS(__VA_ARGS__), input)
-#define CLIENT(...) process_finish(START(NULL, __VA_ARGS__))
-
-static ending done(ending ended)
-{
-    cr_assert(ended.status == 0, "status %d: %s", ended.status, ended.err);
-    return ended;
-}
-
-#define assert_exit(call, expected, part)      \
-    do {                                       \
-        const ending exited = (call);          \
-        assert_contains(exited.err, part);     \
-        assert_count(exited.status, expected); \
-    } while (0)
 
 DAEMON_TEST(client, run_prints_the_result_for_people_or_programs, NO_FLAGS)
 {
@@ -30,7 +14,7 @@ DAEMON_TEST(client, run_prints_the_result_for_people_or_programs, NO_FLAGS)
     assert_same_json(parsed(done(CLIENT("--json", "show", "1")).out), get_job(1));
     assert_contains(done(CLIENT("list", "state=done", "kind=pi")).out, "a?[2Jb");
     assert_contains(done(CLIENT("status")).out, "1 done");
-    assert_contains(done(CLIENT("kinds", "life")).out, "one of [torus, dead]");
+    assert_contains(done(CLIENT("kinds", "life")).out, "one of [torus, dead, plane]");
 }
 
 DAEMON_TEST(client, files_go_up_and_come_back, NO_FLAGS)

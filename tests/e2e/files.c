@@ -65,6 +65,8 @@ DAEMON_TEST(files, an_upload_is_checked_at_submission_and_kept_while_it_is_neede
         text_of("{'kind':'life','generations':1e15,'width':99,'pattern':%s}", uploaded(blob_of(GLIDER))));
     assert_problem(ask(DELETE, "/v1/uploads/2"), 409, "conflict", "job 1");
     cancel(job);
+    assert_problem(ask(DELETE, "/v1/uploads/2"), 409, "conflict", "job 1");
+    assert_count(ask(DELETE, "/v1/jobs/1").status, 204);
     assert_count(ask(DELETE, "/v1/uploads/2").status, 204);
     await_removal("uploads/2");
     assert_problem(ask(POST(life_from("{'upload':2}", 1)), "/v1/jobs"), 422, "invalid", "upload 2");

@@ -123,7 +123,7 @@ DAEMON_TEST(sweeps, children_wait_for_an_earlier_jobs_file, NO_FLAGS)
     submit("{'kind':'life','width':16,'generations':4,'pattern':'" GLIDER "'}");
     upload(blob_of("2o$2o!"));
     submit("{'kind':'life','generations':4,'sweep':{'pattern':[{'job':1,'file':'final.rle'},{'upload':1}]}}");
-    assert_problem(ask(DELETE, "/v1/uploads/1"), 409, "conflict", "job 4");
+    assert_problem(ask(DELETE, "/v1/uploads/1"), 409, "conflict", "job 2 names");
     ask(POST(""), "/v1/resume");
     assert_state(await_end(2), "done");
     assert_count(integer_at(get_job(3), "result.population"), 5);

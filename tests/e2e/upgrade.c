@@ -1,6 +1,7 @@
 /* A state directory that release 0.1.0 wrote. record.sh, in its folder, says what each job is there for. */
 #include "tests/e2e/e2e.h"
 
+#include <math.h>
 #include <sqlite3.h>
 
 #define RECORDING "tests/e2e/release-0.1.0/"
@@ -125,5 +126,33 @@ Test(upgrade, the_queued_jobs_of_0_1_0_run_to_the_results_that_it_gives, .timeou
     assert_text(string_at(restarted, "warnings.0.code"), "checkpoint_lost");
     assert_contains(string_at(restarted, "warnings.0.detail"), "version 0.1.0");
     assert_same_json(at(restarted, "files"), at(json_array_get(finished, CHECKPOINTED_JOB - 1), "files"));
+    daemon_stop();
+}
+
+Test(upgrade, the_ledger_begins_with_the_jobs_of_0_1_0, .timeout = 300)
+{
+    start_on_recorded_state();
+    int jobs = 0;
+    double seconds = 0;
+    const json_t *const stored = recorded_jobs(RECORDING "stored.jsonl");
+    for (size_t i = 0; i < JOBS; i++) {
+        const json_t *const job = json_array_get(stored, i);
+        if (!json_is_null(at(job, "finished_at"))) {
+            jobs += json_is_null(at(job, "parent"));
+            seconds += json_is_null(at(job, "children")) ? number_at(job, "timings.compute_ms") / 1e3 : 0;
+        }
+    }
+    cr_assert(jobs > 0 && seconds > 0);
+    const char *const day = string_at(json_array_get(stored, 0), "finished_at");
+    const json_t *const used = get_as_owner(text_of("/v1/usage?since=%.10s&until=%.10s", day, day)).json;
+    assert_count(integer_at(used, "users.0.jobs"), jobs);
+    cr_assert(fabs(number_at(used, "users.0.device_seconds") - seconds) < 1e-6);
+    cr_assert(integer_at(used, "users.0.disk_bytes") > 0);
+
+    /* The migration is not run twice. */
+    daemon_stop();
+    daemon_start(WORDS(WITH_USERS));
+    assert_same_json(get_as_owner("/v1/usage").json, used);
+    assert_json(at(get_as_owner("/v1/tokens").json, "tokens.0.expires_at"), "null");
     daemon_stop();
 }

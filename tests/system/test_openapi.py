@@ -78,7 +78,13 @@ def test_every_described_reply_is_real_and_every_real_one_described(shared_daemo
     witness.named("Event").validate(json.loads(event.split("data: ")[1]))
     ask("POST", "/v1/pause", 200)
     ask("POST", "/v1/resume", 200)
-    for path in ("/v1/jobs/1", f"/v1/uploads/{upload}", "/v1/tokens/2"):
+    for path in ("/v1/usage", "/v1/jobs/2/export", f"/v1/uploads/{upload}"):
+        ask("GET", path, 200)
+    ask("GET", f"/v1/uploads/{upload}", 206, Range="bytes=0-3")
+    ask("POST", "/v1/jobs/1/pin", 200)
+    ask("POST", "/v1/jobs/1/unpin", 200)
+    ask("POST", "/v1/backup", 201)
+    for path in ("/v1/backup", "/v1/jobs/1", "/v1/jobs/2", f"/v1/uploads/{upload}", "/v1/tokens/2"):
         shared_daemon.token_for("ada")
         ask("DELETE", path, 204)
 
