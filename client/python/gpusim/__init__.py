@@ -8,6 +8,7 @@ These functions use a default `Client`, made at first use. `kinds()` describes w
 
 from __future__ import annotations
 
+import datetime
 import functools
 from typing import Any
 
@@ -19,7 +20,7 @@ from ._version import __version__
 
 __all__ = [
     "Client", "Error", "Job", "JobFailed", "JobWarning", "NoSuchFile", "Refused", "Unreachable", "WaitTimeout",
-    "__version__", "job", "jobs", "kinds", "run", "status", "submit", "validate",
+    "__version__", "job", "jobs", "kinds", "run", "status", "submit", "usage", "validate",
 ]
 
 
@@ -56,6 +57,11 @@ def jobs(**filters: Any) -> list[Job]:
 def kinds() -> list[dict[str, Any]]:
     """What the server can run: each one's `kind`, `description`, `schema`, `result`, `files` and `example`."""
     return _default_client().kinds()
+
+
+def usage(since: datetime.date | str | None = None, until: datetime.date | str | None = None) -> list[dict[str, Any]]:
+    """Jobs, device time and disk by user. See `Client.usage`."""
+    return _default_client().usage(since, until)
 
 
 def status() -> dict[str, Any]:

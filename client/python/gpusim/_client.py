@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import operator
 import os
 import uuid
@@ -51,9 +52,9 @@ class Client:
     def run(self, spec: KindOrSpec = None, /, **keys: Any) -> Job:
         """Submits a job, and returns it once it is done. Ctrl-C cancels it.
 
-        `spec` is a kind's name or a dict, and `keys` are added to it, with `lambda_` for `lambda`. At any depth, a
-        Path or bytes are uploaded, and an array is too where the kind takes a file. A string is always a string.
-        Raises `Refused`, `JobFailed` or `Unreachable`.
+        `spec` is a kind's name, a dict or a spec file's Path, and `keys` are added to it, with `lambda_` for `lambda`.
+        At any depth, a Path or bytes are uploaded, and an array is too where the kind takes a file. A string is always
+        a string. Raises `Refused`, `JobFailed` or `Unreachable`.
         """
         submission = Submission(self._connection, spec, keys)
         try:
@@ -91,6 +92,16 @@ class Client:
         """What the server can run: each one's `kind`, `description`, `schema`, `result`, `files` and `example`."""
         kinds: list[Document] = self._connection.ask("GET", "/v1/kinds")["kinds"]
         return kinds
+
+    def usage(self, since: datetime.date | str | None = None,
+              until: datetime.date | str | None = None) -> list[Document]:
+        """`user`, `jobs`, `device_seconds` and `disk_bytes`: the caller's, or everyone's for an administrator.
+
+        The dates are in UTC, and both days are included.
+        """
+        dates = {key: str(day) for key, day in {"since": since, "until": until}.items() if day is not None}
+        users: list[Document] = self._connection.ask("GET", "/v1/usage", params=dates)["users"]
+        return users
 
     def status(self) -> Document:
         """The server's state, queue, devices and limits."""

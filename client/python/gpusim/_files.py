@@ -1,12 +1,12 @@
-"""Downloads a job's files, to memory or to disk."""
+"""Downloads files, to memory or to disk."""
 
 from __future__ import annotations
 
 import io
+import json
 import os
-import urllib.parse
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,33 @@ from ._connection import READ_SECONDS, Connection, Outage, Retries
 TEXT_SUBTYPES = ("json", "jsonl", "xml", "yaml")
 
 
-class Download(io.RawIOBase):
-    """One of a job's files as a stream, which goes on from where it was after a restart of the daemon."""
+def save_whole(chunks: Iterable[bytes], folder: Path, name: str) -> Path:
+    """The file takes its name only when it is whole and on disk."""
+    if Path(name).name != name or name.startswith("."):
+        raise ValueError(f"{name!r} is not the name of an output file")
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f"{name}.{uuid.uuid4().hex[:8]}.part"
+    try:
+        with partial.open("xb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        return partial.replace(folder / name)
+    finally:
+        partial.unlink(missing_ok=True)
 
-    def __init__(self, connection: Connection, job_id: int, name: str, size: int) -> None:
+
+def save_json(document: Any, folder: Path, name: str) -> Path:
+    return save_whole([json.dumps(document, indent=2, ensure_ascii=False).encode(), b"\n"], folder, name)
+
+
+class Download(io.RawIOBase):
+    """A file as a stream, which goes on from where it was after a restart of the daemon."""
+
+    def __init__(self, connection: Connection, route: str, name: str, size: int = 0) -> None:
         self.name = name
         self._connection = connection
-        self._route = f"/v1/jobs/{job_id}/files/{urllib.parse.quote(name, safe='')}"
+        self._route = route
         self._size = size
         self._media_type = ""
         self._chunks = self._fetch()
@@ -62,18 +82,7 @@ class Download(io.RawIOBase):
         return content.decode() if is_text else content
 
     def save_in(self, folder: Path) -> Path:
-        """The file takes its name only when it is whole and on disk."""
-        if Path(self.name).name != self.name or self.name.startswith("."):
-            raise ValueError(f"{self.name!r} is not the name of an output file")
-        partial = folder / f"{self.name}.{uuid.uuid4().hex[:8]}.part"
-        try:
-            with partial.open("xb") as file:
-                file.writelines(self._chunks)
-                file.flush()
-                os.fsync(file.fileno())
-            return partial.replace(folder / self.name)
-        finally:
-            partial.unlink(missing_ok=True)
+        return save_whole(self._chunks, folder, self.name)
 
     def _fetch(self) -> Generator[bytes, None, None]:
         retries = Retries()

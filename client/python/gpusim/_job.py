@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 import time
+import urllib.parse
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 from ._connection import READ_SECONDS, Connection, Document, Outage, Retries
 from ._display import job_as_html
 from ._errors import Error, JobFailed, NoSuchFile, Refused, WaitTimeout, warn
-from ._files import Download
+from ._files import Download, save_json
 from ._progress import Progress
 from ._schema import describe_kind
 from ._tables import read_table
@@ -27,6 +28,7 @@ LISTED_PER_PAGE = 1000
 FIXED_KEYS = ("id", "kind", "name", "user", "parent", "submitted_at")
 UNLISTED_KEYS = ("submitted", "spec", "result")
 SWEEP_TABLE = "results.csv"
+SUMMARY_TABLE = "summary.csv"
 
 T = TypeVar("T")
 
@@ -56,6 +58,7 @@ class Job:
     state = Key[str]()
     progress = Key[float]()
     parent = Key[int | None]()
+    pinned = Key[bool | None]()
     files = Key[list[Document]]()
     warnings = Key[list[Document]]()
     spec = Key[Document]()
@@ -128,6 +131,16 @@ class Job:
         """Removes an ended job and its files from the server, and a sweep's children too."""
         self._connection.ask("DELETE", self._route)
 
+    def pin(self) -> Job:
+        """Keeps the job and its inputs from being deleted, by `keep_days` too, and returns it."""
+        self._take(self._connection.ask("POST", f"{self._route}/pin"))
+        return self
+
+    def unpin(self) -> Job:
+        """Lets the job be deleted again, and returns it."""
+        self._take(self._connection.ask("POST", f"{self._route}/unpin"))
+        return self
+
     def children(self) -> list[Job]:
         """A sweep's children, in the order of its table."""
         return list_jobs(self._connection, {"parent": self.id})[::-1]
@@ -137,6 +150,12 @@ class Job:
         if not self._document["children"]:
             raise Refused("invalid", f"job {self.id} is not a sweep, so it has no table; see its result")
         return cast("pandas.DataFrame", self[SWEEP_TABLE])
+
+    def summary(self) -> pandas.DataFrame:
+        """For a job with `replicates`: each result's mean and standard error, with a row for each combination."""
+        if self.spec.get("replicates") is None:
+            raise Refused("invalid", f"job {self.id} has no summary; run it with replicates=N")
+        return cast("pandas.DataFrame", self[SUMMARY_TABLE])
 
     def file(self, name: str) -> Document:
         """Names one of the job's files in another spec, without downloading it. The job need not have ended."""
@@ -152,6 +171,23 @@ class Job:
             with self._download(name) as download:
                 paths.append(download.save_in(destination))
         return paths
+
+    def export(self, folder: str | os.PathLike[str]) -> Path:
+        """Writes the folder that `gpusimctl export` does, and returns the path of its spec, which `run` takes."""
+        destination = Path(folder).expanduser()
+        portable = self._connection.ask("GET", f"{self._route}/export")
+        for file in portable["inputs"]:
+            name = file["path"].removeprefix("inputs/")
+            with Download(self._connection, file["url"], name) as download:
+                download.save_in(destination / "inputs")
+        self._save_with_document(destination)
+        for child in self.children():
+            child._save_with_document(destination / "children" / str(child.id))
+        return save_json(portable["spec"], destination, "spec.json")  # last, so that a folder with a spec is whole
+
+    def _save_with_document(self, folder: Path) -> None:
+        self.save(folder)
+        save_json(self._document, folder, "job.json")
 
     def __getitem__(self, name: str) -> Any:
         """The file: an array for .npy, a DataFrame for .csv, a string for text, and otherwise bytes."""
@@ -230,7 +266,8 @@ class Job:
         self._require_end()
         for file in self.files:
             if file["name"] == name:
-                return Download(self._connection, self.id, name, file["bytes"])
+                route = f"{self._route}/files/{urllib.parse.quote(name, safe='')}"
+                return Download(self._connection, route, name, file["bytes"])
         raise NoSuchFile("not_found", self._explain_missing(name))
 
     def _read_bytes(self, name: str) -> bytes:

@@ -20,8 +20,9 @@ from ._bodies import Body, body_of_array, body_of_bytes, body_of_file
 from ._connection import UPLOADS, Connection, Document, Retries
 from ._errors import Error, Refused
 from ._schema import Step, describe_kind, forms_at, takes_file
+from ._spec_file import read_spec_file
 
-KindOrSpec = str | Mapping[str, Any] | None
+KindOrSpec = str | Mapping[str, Any] | Path | None
 KeyPath = tuple[Step, ...]
 
 # What the server's JSON holds.
@@ -120,11 +121,13 @@ class Spec:
 
 def _merge(spec: object, keys: Mapping[str, Any]) -> Document:
     if isinstance(spec, str):
-        merged = {"kind": spec}
+        merged: Document = {"kind": spec}
+    elif isinstance(spec, Path):
+        merged = read_spec_file(spec.expanduser())
     elif spec is None or isinstance(spec, Mapping):
         merged = dict(_with_text_keys(spec or {}, ()))
     else:
-        raise TypeError(f"a spec is a kind's name or a dict, not a {type(spec).__name__}")
+        raise TypeError(f"a spec is a kind's name, a dict or a file's Path, not a {type(spec).__name__}")
     for key, value in keys.items():
         is_reserved = key.endswith("_") and keyword.iskeyword(key[:-1])
         merged[key[:-1] if is_reserved else key] = value
