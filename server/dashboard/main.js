@@ -1,4 +1,4 @@
-// Shows the page that the address names: #/, #/new/KIND or #/jobs/ID.
+// Shows the page that the address names: #/, #/new/KIND, #/jobs/ID or #/usage.
 
 import { isRefusal, messageOf } from "./base/api.js";
 import { alertLine, button, byId, card, fill } from "./base/dom.js";
@@ -10,11 +10,9 @@ import { setUpHeader } from "./header.js";
 import { showJob } from "./job/page.js";
 import { showOverview } from "./list/overview.js";
 import { setUpSignIn, tokenWanted } from "./token.js";
+import { showUsage } from "./usage.js";
 
-const PAGES = new Map([
-  ["new", showForm],
-  ["jobs", showJob],
-]);
+const PAGES = new Map(Object.entries({ new: showForm, jobs: showJob, usage: showUsage }));
 const main = byId("main");
 const nextVisit = renewable(new AbortController().signal);
 

@@ -22,6 +22,10 @@ type JobSummary = {
   waiting: Remark | null;
   interim: JsonObject | null;
   files: JobFile[];
+  /** Null, like `bytes`, for another user's job. */
+  pinned: boolean | null;
+  bytes: number | null;
+  swept: JsonObject | null;
   parent: number | null;
   children: { count: number; done: number; failed: number; cancelled: number } | null;
   slurm: { id: string; node: string | null } | null;
@@ -95,6 +99,8 @@ type Status = {
   no_gpu: string | null;
   storage: string | null;
 };
+
+type Usage = { user: string; jobs: number; device_seconds: number; disk_bytes: number };
 
 type Caller = { user: string; admin: boolean };
 

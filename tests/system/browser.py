@@ -77,7 +77,7 @@ class Page:
 
     def values(self):
         """The text in each field that has any."""
-        self.find("main form")
+        self.find("main form .fields")
         controls = "[...document.querySelectorAll('main :is(input, select, textarea)[id]')]"
         pairs = self.evaluate(f"{controls}.map((control) => [control.id.slice(4), control.value])")
         return {key: text for key, text in pairs if text}
@@ -126,13 +126,15 @@ class Page:
 
     def table(self, title):
         """The text of each cell in the card with this title, headings first."""
-        rows = f'//section[h2 = "{title}"]//table'
-        table = eventually(lambda: self.browser.find_elements(By.XPATH, rows))[0]
-        script = "return [...arguments[0].rows].map((row) => [...row.cells].map((cell) => cell.textContent))"
-        return self.browser.execute_script(script, table)
+        script = """
+            const cards = [...document.querySelectorAll('.card')];
+            const table = cards.find((card) => card.firstChild.textContent === arguments[0])?.querySelector('table');
+            return table && [...table.rows].map((row) => [...row.cells].map((cell) => cell.textContent));
+        """
+        return eventually(lambda: self.browser.execute_script(script, title))
 
     def await_listed(self, ids):
-        eventually(lambda: self.texts("tr[data-key] td:first-child:not([colspan])") == [f"Job {id}" for id in ids])
+        eventually(lambda: self.texts("tr[data-key] td:nth-child(2):not([colspan])") == [f"Job {id}" for id in ids])
 
     def chart(self, description, expression):
         """What an expression says of the Chart.js `chart` of a plot."""
@@ -145,6 +147,15 @@ class Page:
 
     def picture_width(self):
         return eventually(lambda: self.evaluate("document.querySelector('img.picture')?.naturalWidth"))
+
+    def download_to(self, folder):
+        self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)})
+
+    def confirm(self):
+        """Agrees to the browser's question, and gives it."""
+        question = self.browser.switch_to.alert.text
+        self.browser.switch_to.alert.accept()
+        return question
 
     def photograph(self, name):
         if folder := os.environ.get("GPUSIM_SCREENSHOTS"):

@@ -43,6 +43,7 @@ def test_every_example_reaches_the_daemon_as_it_is_and_is_shown(page, daemon):
             page.open(daemon, f"new/{kind['kind']}")
             page.press(example["title"])
             job = page.run(daemon)
+            page.open(daemon, f"jobs/{job['id']}")  # sooner than the page would next ask
             page.await_text("done", ".heading")
             expected = daemon.ask("POST", "/v1/validate", example["spec"]).json["spec"]
             drawn = {key: job["spec"][key] for key in ("seed", "sweep_seed") if key in job["spec"]}
@@ -68,7 +69,7 @@ def test_a_name_stays_text_and_the_curl_command_repeats_the_job(page, daemon):
 
 
 def test_with_a_token_a_file_goes_up_and_comes_down(page, shared_daemon, tmp_path):
-    page.browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+    page.download_to(tmp_path)
     page.open(shared_daemon, "new/life")
     page.press("Enter a token")
     page.find("#token").send_keys("wrong", Keys.ENTER)
@@ -157,8 +158,8 @@ def test_each_page_fits_a_phone_in_the_dark(page, daemon):
     film = {"fields": {"u": {"initial": "x", "rate": "laplace(u)"}}, "dt": 1e-4, "steps": 30, "every": 1}
     daemon.submit({"kind": "evolve", "cells": 16, **film, "files": ["default", "animation.gif"]}, 60)
     daemon.submit({"kind": "pi", "sweep": {"samples": [10, 20], "precision": ["fp32", "int32"]}}, 60)
-    jobs = [(f"jobs/{id}", ".plot") for id in (1, 2, 3)]
-    for place, awaited in [("", "tbody a"), ("new/relax", "#key-rhs"), ("new/evolve?from=2", ".row"), *jobs]:
+    others = [("usage", "td"), *((f"jobs/{id}", ".plot") for id in (1, 2, 3))]
+    for place, awaited in [("", "tbody a"), ("new/relax", "#key-rhs"), ("new/evolve?from=2", ".row"), *others]:
         page.open(daemon, place)
         page.find(awaited)
         assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -37,7 +37,7 @@ def test_a_running_job_is_followed_across_a_restart_and_cancelled(page, daemon):
     page.press("Cancel")
     page.await_text("cancelled", ".heading")
     page.press("Delete")
-    page.browser.switch_to.alert.accept()
+    page.confirm()
     page.await_text("No jobs.")
 
 
@@ -134,8 +134,7 @@ def test_deleting_a_sweep_says_that_its_children_go_too(page, daemon):
     page.new_tab()
     page.open(daemon, "jobs/1")
     page.press("Delete")
-    assert "with its 3 jobs" in page.browser.switch_to.alert.text
-    page.browser.switch_to.alert.accept()
+    assert "with its 3 jobs" in page.confirm()
     page.await_text("No jobs.")
     page.browser.switch_to.window(childs_tab)
     page.await_text("It has been deleted.")

@@ -21,6 +21,8 @@ def test_a_job_that_is_not_changed_runs_again_as_it_was(page, daemon):
         {"kind": "PI", "samples": 100, "precision": "FP32", "seed": 2**63 - 1, "name": "two\nlines", "files": None},
         {"kind": "pi", "samples": 100, "sweep": {"seed": [2**53 + 1, str(2**64 - 1)]}, "priority": None, "name": ""},
         {"kind": "life", "pattern": pattern, "width": 8, "generations": 1, "files": [], "exclusive": True},
+        {"kind": "relax", "cells": 8, "name": '{"1": 0}',
+         "fixed": {"2": {"where": "x < 0.7", "value": 1}, "1": {"where": "x > 0.3", "value": 0}}},
     ]:
         first = daemon.submit(spec, 60)
         page.open(daemon, f"new/tree?from={first['id']}")
@@ -29,6 +31,7 @@ def test_a_job_that_is_not_changed_runs_again_as_it_was(page, daemon):
         if "sweep" in spec:  # its children come next, and spell their seeds in one way
             first, again = (daemon.ask("GET", f"/v1/jobs/{job['id'] + 1}").json for job in (first, again))
         assert (again["spec"], again["result"]) == (first["spec"], first["result"])
+        assert list(again["spec"].get("fixed", {})) == list(spec.get("fixed", {}))
 
 
 def test_a_job_with_no_record_of_what_was_typed_fills_in_nothing(page, daemon):
@@ -156,7 +159,7 @@ def test_typed_work_outlasts_leaving_reloading_and_a_new_token_but_not_signing_o
     page.type("generations", "7")
     page.type("rule", "B36/S2")
     page.choose("pattern", tmp_path / "mine.rle")
-    page.press("Name, files, priority and sweeps")
+    page.press("Name, files, priority, sweeps and replicates")
     page.press("+ name", "#field-sweep")
     typed_into_focus(page, "width", "[8, 9")
 

@@ -91,7 +91,7 @@ def test_a_fit_shows_data_beside_model_and_estimates_beside_errors(page, daemon)
 
 def test_a_running_job_shows_what_it_has_found_so_far(page, daemon):
     data = "2001 unfolded\n" + " ".join(str(10**6 // (copies or 1)) for copies in range(2001))
-    daemon.submit({**example_of(daemon, "fit"), "data": data, "starts": 4096})
+    daemon.submit({**example_of(daemon, "fit"), "data": data, "starts": 4096, "backend": "cpu"})
     eventually(lambda: daemon.ask("GET", "/v1/jobs/1").json["interim"])
     daemon.client("pause")
     page.open(daemon, "jobs/1")
@@ -164,8 +164,8 @@ def test_a_spectrum_of_two_demes_has_each_cell_in_its_place(page, daemon):
     daemon.submit({**kind["examples"][1]["spec"], "sites": 1e7, "sample": {"east": 4, "west": 2}}, 60)
     sites = daemon.file(1, "spectrum.fs").decode().splitlines()[1].split()
     page.open(daemon, "jobs/1")
-    cells = page.plotted("sites by copies in east and copies in west")
-    assert len(cells) == 15 and all(cell["value"] == float(sites[3 * cell["x"] + cell["y"]]) for cell in cells)
+    cells = page.plotted("sites by copies in west and copies in east")
+    assert len(cells) == 15 and all(cell["value"] == float(sites[3 * cell["y"] + cell["x"]]) for cell in cells)
 
 
 def test_a_sweep_plots_only_the_jobs_that_are_done(page, daemon):
@@ -184,7 +184,7 @@ def test_a_sweeps_points_and_children_show_their_values(page, daemon):
     assert [point["y"] for point in page.plotted(plot)] == [5, 6, 7]
     table = page.table("results.jsonl")
     assert [row[:3] for row in table[:2]] == [["job", "state", "spec.generations"], ["Job 2", "done", "2"]]
-    eventually(lambda: [row[3] for row in page.table("Its jobs")[1:]] == [f"generations = {n}" for n in (1, 0, 2)])
+    eventually(lambda: [row[4] for row in page.table("Its jobs")[1:]] == [f"generations = {n}" for n in (1, 0, 2)])
 
     middle = page.chart(plot, "chart.getDatasetMeta(0).data[1].getCenterPoint()")
     canvas = page.find("canvas")
@@ -207,6 +207,8 @@ def test_values_that_begin_alike_have_places_and_labels_of_their_own(page, daemo
     assert [(point["x"], point["y"]) for point in page.plotted(plot)] == [(0, 1), (1, 2), (2, 3)]
     labels = "chart.scales.x.ticks.map((tick) => tick.label)"
     assert [re.findall("[123]", label) for label in page.chart(plot, labels)] == [["1"], ["2"], ["3"]]
+    listed = ["3", "3", "2", "2", "1", "1"]
+    eventually(lambda: re.findall(r"\+ (\d) \+", " ".join(page.texts("tr[data-key] [title]"))) == listed)
     page.photograph("sweep-formulas")
     page.select("against", "constants.big")
     page.browser.refresh()

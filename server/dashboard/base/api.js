@@ -141,6 +141,23 @@ export function pathOfFile(job, file) {
 }
 
 /**
+ * Gets bytes, however long the daemon is away. More than `maxBytes` is an error.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {{headers?: Record<string, string>, maxBytes?: number}} options
+ */
+export function getBlob(path, signal, { headers, maxBytes = Infinity }) {
+  return insist(async () => {
+    const response = await request(path, { signal, headers });
+    if (Number(response.headers.get("Content-Length")) > maxBytes) {
+      response.body?.cancel();
+      throw new Error("This is too large for the page.");
+    }
+    return response.blob().catch(failUnanswered);
+  }, signal);
+}
+
+/**
  * A job's file, or its first `bytes`.
  * @param {JobSummary} job
  * @param {JobFile} file
@@ -148,8 +165,5 @@ export function pathOfFile(job, file) {
  */
 export function getFile(job, file, signal, bytes = file.bytes) {
   const headers = bytes < file.bytes ? { Range: `bytes=0-${bytes - 1}` } : undefined;
-  return insist(async () => {
-    const response = await request(pathOfFile(job, file), { signal, headers });
-    return response.blob().catch(failUnanswered);
-  }, signal);
+  return getBlob(pathOfFile(job, file), signal, { headers });
 }

@@ -23,7 +23,9 @@ export function asText(value) {
   if (isObject(value) && typeof value.job === "number" && typeof value.file === "string") {
     return `${value.file} of job ${value.job}`;
   }
-  return JSON.stringify(value);
+  return Array.isArray(value)
+    ? `[${value.map((item) => JSON.stringify(item)).join(", ")}]`
+    : JSON.stringify(value);
 }
 
 /** @param {string} text */

@@ -10,12 +10,12 @@ const HIDDEN_INTERVAL_MS = 10000;
 const PATIENCE_MS = 4000;
 
 /**
- * Nothing is redrawn while a link or a button is being pressed, so that none moves from under the pointer.
+ * Nothing is redrawn while a link or a control is being pressed, so that none moves from under the pointer.
  */
 let isPressing = false;
 
 window.addEventListener("pointerdown", ({ target }) => {
-  isPressing = target instanceof Element && target.closest("a, button, summary") !== null;
+  isPressing = target instanceof Element && target.closest("a, button, input, summary") !== null;
 });
 for (const ending of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
   window.addEventListener(ending, () => {

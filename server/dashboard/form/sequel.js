@@ -1,5 +1,6 @@
 // The spec of a job that goes on from another's file, as a kind's `sequels` describe it.
 
+import { parseJson } from "../base/json.js";
 import { isObject } from "../base/values.js";
 
 /** @param {JsonObject} object @param {string[]} path @param {Json} file @param {string | null} unless */
@@ -22,7 +23,7 @@ function placeFile(object, [key, ...rest], file, unless) {
  * @param {Sequel} sequel
  */
 export function specOfSequel(earlier, sequel) {
-  const spec = structuredClone((sequel.kind === earlier.kind && earlier.submitted) || {});
+  const spec = parseJson(JSON.stringify((sequel.kind === earlier.kind && earlier.submitted) || {}));
   const dropped = sequel.drops.filter((key) => key in spec);
   for (const key of dropped) {
     delete spec[key];

@@ -26,7 +26,9 @@ export function fieldsOf(kind, onEdit) {
   const fields = keys.map((key) => fieldFor(key, kind, () => clearExample(key)));
   const own = fields.map((field) => field.node);
   const common = folded(
-    "Name, files, priority and sweeps",
+    keys.includes("replicates")
+      ? "Name, files, priority, sweeps and replicates"
+      : "Name, files, priority and sweeps",
     element("div", { class: "fields" }, own.splice(keys.indexOf(FIRST_COMMON_KEY))),
   );
   const notice = element("p", { class: "warning", role: "status" });
@@ -66,6 +68,7 @@ export function fieldsOf(kind, onEdit) {
   for (const field of fields) {
     field.node.addEventListener("input", () => {
       exampleKeys.delete(field.key);
+      field.showError("");
       onEdit();
     });
   }

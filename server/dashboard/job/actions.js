@@ -1,10 +1,10 @@
-// What can be done with a job: cancel it, delete it, run it again, or go on from its files.
+// What can be done with a job: cancel, delete or pin it, run it again, or go on from its files.
 
 import { messageOf, request } from "../base/api.js";
 import { actions, button, element, fill } from "../base/dom.js";
 import { asCount } from "../base/units.js";
 import { valueAt } from "../base/values.js";
-import { hasEnded } from "./state.js";
+import { hasEnded } from "../list/rows.js";
 
 /** @param {JobSummary} job */
 function questionOfDeleting({ id, children }) {
@@ -41,9 +41,13 @@ export function actionsFor(job, errorLine, signal) {
   }
 
   const cancel = () => act("Cancel", "POST", `v1/jobs/${job.id}/cancel`);
+  const pin = () => act("Pin", "POST", `v1/jobs/${job.id}/pin`);
+  const unpin = () => act("Unpin", "POST", `v1/jobs/${job.id}/unpin`);
+  const pinning = { "data-key": "pin", title: "Keep it and its inputs, however old it gets" };
   const cancelLabel = job.children === null ? "Cancel" : "Cancel all its jobs";
   return [
     hasEnded(job) ? button("Delete", remove, { "data-key": "delete" }) : button(cancelLabel, cancel),
+    job.pinned ? button("Unpin", unpin, { "data-key": "unpin" }) : button("Pin", pin, pinning),
     element("a", { href: `#/new/${job.kind}?from=${job.id}` }, "Change and run again"),
   ];
 }

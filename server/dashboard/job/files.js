@@ -5,9 +5,7 @@ import { alertLine, card, element, fill, folded, quiet } from "../base/dom.js";
 import { currentToken } from "../base/session.js";
 import { asBytes } from "../base/units.js";
 import { curlCommand } from "./curl.js";
-
-/** With a token a download passes through the page's memory. */
-const MAX_BYTES_HELD = 2 ** 30;
+import { MAX_BYTES_HELD, saveAs } from "./save.js";
 
 const MAX_BYTES_READ = 64 * 2 ** 10;
 const TEXT_TYPES = ["text/plain", "application/yaml"];
@@ -18,9 +16,7 @@ async function downloadWithToken(job, file) {
   if (file.bytes > MAX_BYTES_HELD) {
     throw new Error(`This is too large for the page. Use: ${curlCommand(path, "-O")}`);
   }
-  const href = URL.createObjectURL(await (await request(path)).blob());
-  element("a", { href, download: file.name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  saveAs(file.name, await (await request(path)).blob());
 }
 
 /** @param {Job} job @param {JobFile} file @param {HTMLElement} errorLine */

@@ -6,13 +6,15 @@ import { renewable } from "../base/lifetimes.js";
 import { patch } from "../base/patch.js";
 import { poll } from "../base/poll.js";
 import { jobList } from "../list/joblist.js";
+import { hasEnded } from "../list/rows.js";
 import { sweptValuesOf } from "../list/swept.js";
 import { viewsOf } from "../views/views.js";
 import { actionsFor, sequelLinks } from "./actions.js";
 import { commandCard } from "./curl.js";
+import { exportCard } from "./export.js";
 import { filesCard } from "./files.js";
 import { resultCards, specCard } from "./result.js";
-import { hasEnded, newsOf, runFacts, sweepLine } from "./state.js";
+import { newsOf, runFacts, sweepLine } from "./state.js";
 
 /** Most jobs are short, so the first looks come soon. */
 const FIRST_INTERVAL_MS = 100;
@@ -57,7 +59,13 @@ export async function showJob({ main, signal, subject }) {
   function showState(latest) {
     document.title = `Job ${id}: ${latest.state} · gpusimd`;
     const title = element("h1", {}, `Job ${id}: ${latest.name ?? latest.kind}`);
-    patch(heading, title, badge(latest.state), actionsFor(latest, actionError, signal));
+    patch(
+      heading,
+      title,
+      badge(latest.state),
+      latest.pinned === true && badge("pinned"),
+      actionsFor(latest, actionError, signal),
+    );
     patch(news, newsOf(latest));
     patch(run, runFacts(latest));
   }
@@ -71,7 +79,7 @@ export async function showJob({ main, signal, subject }) {
       cards(viewsOf(job, nextDrawing())),
       cards(resultTables),
       cards(result, card("Run", run), specCard(job)),
-      cards(filesCard(job, kind, signal), commandCard(job)),
+      cards(filesCard(job, kind, signal), commandCard(job), hasEnded(job) && exportCard(job, signal)),
     );
   }
 

@@ -2,15 +2,10 @@
 
 import { alertLine, bar, element, facts, jobLink, quiet, warning } from "../base/dom.js";
 import { asText, foldedIfLong } from "../base/labels.js";
-import { asCount, asDuration, asNumber, asPercent } from "../base/units.js";
-import { isUnusualWait } from "../list/rows.js";
+import { asBytes, asCount, asDuration, asNumber, asPercent } from "../base/units.js";
+import { hasEnded, isUnusualWait } from "../list/rows.js";
 
 const TIMINGS = ["queued", "setup", "compute", "output", "total"];
-
-/** @param {JobSummary} job */
-export function hasEnded(job) {
-  return job.state !== "queued" && job.state !== "running";
-}
 
 /** @param {number} parent @param {[key: string, text: string][]} values */
 export function sweepLine(parent, values) {
@@ -30,11 +25,10 @@ function waitingLine(waiting) {
 
 /** @param {NonNullable<JobSummary["children"]>} children */
 function childrenLine({ count, done, failed, cancelled }) {
-  return element(
-    "p",
-    {},
-    `A sweep of ${asCount(count, "job")}: ${done} done, ${failed} failed, ${cancelled} cancelled.`,
+  const ends = Object.entries({ done, failed, cancelled }).map(
+    ([state, n]) => `${n.toLocaleString("en")} ${state}`,
   );
+  return element("p", {}, `A sweep of ${asCount(count, "job")}: ${ends.join(", ")}.`);
 }
 
 /** @param {JsonObject} interim */
@@ -69,6 +63,7 @@ export function runFacts({ timings, work, ...job }) {
     ["node", job.slurm?.node],
     ["attempts", job.attempts > 1 && String(job.attempts)],
     ...durations,
+    ["files", Boolean(job.bytes) && asBytes(Number(job.bytes))],
     ["speed", speed > 0 && `${asNumber(speed, 3)} ${work?.unit}/s`],
   ]);
 }

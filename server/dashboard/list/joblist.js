@@ -9,6 +9,7 @@ import { poll } from "../base/poll.js";
 import { tokenWanted } from "../token.js";
 import { filterBar, PAGE_LENGTHS } from "./filters.js";
 import { everyJobOf, jobTable } from "./rows.js";
+import { selectionIn } from "./selection.js";
 import { SweptValues } from "./swept.js";
 
 const FILTERS = ["name", "user", "kind", "state"];
@@ -65,7 +66,15 @@ export function jobList(sweep, signal) {
   const newer = button("Newer", () => turnTo(idsIn("before").slice(0, -1)));
   const older = button("Older", turnToOlder);
   const paging = actions();
-  const whole = card(sweep === null ? "Jobs" : "Its jobs", filters, paging, errorLine, listed);
+  const selection = selectionIn(listed, watch);
+  const whole = card(
+    sweep === null ? "Jobs" : "Its jobs",
+    filters,
+    paging,
+    selection.outcome,
+    errorLine,
+    listed,
+  );
   const swept = new SweptValues();
   const nextWatch = renewable(signal);
 
@@ -100,6 +109,7 @@ export function jobList(sweep, signal) {
     if (shown !== null) {
       const folding = isFolding(sweep) ? toggle : null;
       patch(listed, shown.jobs.length > 0 ? jobTable(shown, swept, folding) : nothingFound());
+      selection.update(everyJobOf(shown));
     }
   }
 
@@ -135,7 +145,7 @@ export function jobList(sweep, signal) {
     async function read() {
       if (!filters.hasChildNodes()) {
         fill(filters, await filterBar(sweep !== null, watch, watching));
-        fill(paging, newest, newer, older);
+        fill(paging, newest, newer, older, selection.buttons);
       }
       return readPage(sweep, watching);
     }

@@ -1,7 +1,7 @@
 // The table of a list of jobs.
 
 import { badge, bar, button, element, jobLink, table, tableRow } from "../base/dom.js";
-import { asCount, asDuration } from "../base/units.js";
+import { asBytes, asCount, asDuration } from "../base/units.js";
 import { groupBy } from "../base/values.js";
 
 /**
@@ -9,6 +9,11 @@ import { groupBy } from "../base/values.js";
  * @property {JobSummary[]} jobs
  * @property {Map<number, JobSummary[]>} unfolded the latest children of each sweep that is unfolded
  */
+
+/** @param {JobSummary} job */
+export function hasEnded(job) {
+  return job.state !== "queued" && job.state !== "running";
+}
 
 /**
  * Whether a job's `waiting` is more than its turn in the queue, or the moment before its end is stored.
@@ -68,11 +73,14 @@ export function jobTable(listing, swept, toggle) {
   /** @param {JobSummary} job */
   function rowOf(job, isNested = false) {
     const cells = [
+      job.pinned !== null &&
+        element("input", { type: "checkbox", value: job.id, "aria-label": `Select job ${job.id}` }),
       jobLink(job.id),
-      badge(job.state),
+      [badge(job.state), job.pinned === true && [" ", badge("pinned")]],
       kindOf(job),
       element("span", { title: names.get(job.id) }, names.get(job.id)),
       timeOrProgress(job),
+      job.bytes !== null && asBytes(job.bytes),
       job.user,
       new Date(job.submitted_at).toLocaleString(),
     ];
@@ -89,13 +97,15 @@ export function jobTable(listing, swept, toggle) {
     const rest = element(
       "tr",
       { "data-key": `all ${id}`, class: "child" },
-      element("td", { colspan: 7 }, link),
+      element("td"),
+      element("td", { colspan: 8 }, link),
     );
     return [...latest.map((child) => rowOf(child, true)), ...(latest.length < children.count ? [rest] : [])];
   }
 
+  const selectAll = element("input", { type: "checkbox", value: "all", "aria-label": "Select all" });
   return table(
-    ["Job", "State", "Kind", "Name or swept values", "Time", "User", "Submitted"],
+    [selectAll, "Job", "State", "Kind", "Name or swept values", "Time", "Size", "User", "Submitted"],
     listing.jobs.flatMap((job) => [rowOf(job), ...nestedRowsOf(job)]),
   );
 }

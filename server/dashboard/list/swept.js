@@ -1,4 +1,5 @@
-// The values that set a sweep's child apart. A list leaves out specs, so each child is asked for once.
+// The values that set a sweep's child apart. A list cuts long ones short, which can make them all alike, and has
+// none for a job of 0.1.0. Such a child is asked for, once.
 
 import { getJob, isRefusal } from "../base/api.js";
 import { asText, shortLabels } from "../base/labels.js";
@@ -6,10 +7,18 @@ import { sweptKeys, valueAt } from "../base/values.js";
 
 /** @param {Job} child @param {Job} parent @returns {[key: string, text: string][]} */
 export function sweptValuesOf(child, parent) {
-  return sweptKeys(parent.spec.sweep).map((key) => [
-    key,
-    asText(valueAt(child.submitted ?? child.spec, key)),
-  ]);
+  const whole = sweptKeys(parent.spec.sweep).map((key) => [key, valueAt(child.submitted ?? child.spec, key)]);
+  return textsOf({ ...child.swept, ...Object.fromEntries(whole) });
+}
+
+/** @param {JsonObject} values @returns {[key: string, text: string][]} */
+function textsOf(values) {
+  return Object.entries(values).map(([key, value]) => [key, asText(value)]);
+}
+
+/** @param {JsonObject | null} swept */
+function isWhole(swept) {
+  return swept !== null && textsOf(swept).every(([, text]) => !text.endsWith("…"));
 }
 
 /**
@@ -37,7 +46,9 @@ export class SweptValues {
    * @returns {Promise<boolean>} whether anything was learnt
    */
   async load(jobs, signal) {
-    const unknown = jobs.filter((job) => job.parent !== null && !this.#children.has(job.id));
+    const unknown = jobs.filter(
+      (job) => job.parent !== null && !isWhole(job.swept) && !this.#children.has(job.id),
+    );
     if (this.#isLoading || unknown.length === 0) {
       return false;
     }
@@ -67,7 +78,7 @@ export class SweptValues {
    * @param {JobSummary[]} siblings
    */
   describe(siblings) {
-    const values = siblings.map((job) => this.#children.get(job.id) ?? []);
+    const values = siblings.map((job) => this.#children.get(job.id) ?? textsOf(job.swept ?? {}));
     const known = values.filter((pairs) => pairs.length > 0);
     const labels = known[0]?.map((_, axis) => shortLabels(known.map((pairs) => pairs[axis][1])));
     return values.map((pairs) =>

@@ -87,8 +87,8 @@ function curves(x, columns, name, signal) {
   return [groups.length > 1 && actions(labelled("Show", shown)), place];
 }
 
-/** @type {View} */
-export async function csvView({ blob, name }, signal) {
+/** @param {{blob: Blob, name: string}} file */
+async function readTable({ blob, name }) {
   const all = readRows(await blob.text());
   const [headings = [], rows] = [all[0], all.slice(1)];
   const table = pagedTable({
@@ -97,8 +97,20 @@ export async function csvView({ blob, name }, signal) {
     count: rows.length,
     valueAt: (row, column) => rows[row][column],
   });
+  return { headings, rows, table };
+}
 
-  const xs = numbersOf(rows, 0);
+/** @type {View} */
+export async function tableView(file) {
+  return (await readTable(file)).table;
+}
+
+/** @type {View} */
+export async function csvView(file, signal) {
+  const { headings, rows, table } = await readTable(file);
+
+  // Seeds may rise, but nothing follows them.
+  const xs = headings[0] === "seed" ? null : numbersOf(rows, 0);
   if (xs === null || xs.length < 2 || !xs.every((x, i) => i === 0 || x > xs[i - 1])) {
     return table;
   }
@@ -109,5 +121,5 @@ export async function csvView({ blob, name }, signal) {
   if (columns.length === 0) {
     return table;
   }
-  return [curves({ name: headings[0], values: xs }, columns, name, signal), folded("As a table", table)];
+  return [curves({ name: headings[0], values: xs }, columns, file.name, signal), folded("As a table", table)];
 }

@@ -3,6 +3,7 @@
 import { button, element } from "../base/dom.js";
 import { extremesOf } from "../base/values.js";
 import { axis, countingScale, datasetOf, mount, seriesColour } from "./chart.js";
+import { errorBars, roomForErrors } from "./errorbars.js";
 
 const MAX_MARKED_POINTS = 100;
 const MAX_POINTS = 4000;
@@ -17,8 +18,10 @@ const MARKERS = [
   ["rectRot", "◆"],
 ];
 
-/** @typedef {{x: number, y: number}} Point */
-/** @typedef {{label: string, points: Point[]}} Series */
+/**
+ * A point with an `error` has a bar of that length above it and below.
+ * @typedef {{x: number, y: number, error?: number}} Point
+ */
 
 /** @param {number[]} values */
 function spansDecades(values) {
@@ -106,14 +109,15 @@ function legendOf(chart) {
  * @param {string} plot.yName
  * @param {{label: string, points: P[]}[]} plot.series
  * @param {string[]} [plot.categories] What x = 0, 1, 2… stand for, where they are not numbers.
+ * @param {boolean} [plot.isUnordered] Whether x only tells the points apart, so that none are joined.
  * @param {(point: P) => string[]} [plot.describe] The lines of a point's tooltip.
  * @param {(point: P) => void} [plot.open] For a click on a point.
  * @param {AbortSignal} signal
  */
-export function linePlot({ xName, yName, series, categories, describe, open }, signal) {
+export function linePlot({ xName, yName, series, categories, isUnordered, describe, open }, signal) {
   const datasets = series.map(({ label, points }, index) => {
     const known = points.filter(({ y }) => Number.isFinite(y));
-    const showLine = categories === undefined && known.every(({ x }, i) => i === 0 || x > known[i - 1].x);
+    const showLine = !isUnordered && known.every(({ x }, i) => i === 0 || x > known[i - 1].x);
     return {
       ...datasetOf(label, showLine ? decimate(known) : known, seriesColour(index, series.length)),
       showLine,
@@ -129,7 +133,7 @@ export function linePlot({ xName, yName, series, categories, describe, open }, s
     : numericScale(xs, spansDecades(xs) && isCrowdedAtStart(xs));
   const scales = {
     x: axis(xName, { bounds: new Set(xs).size > MAX_MARKED_POINTS ? "data" : "ticks", ...xScale }),
-    y: axis(yName, numericScale(ys, spansDecades(ys))),
+    y: axis(yName, { ...numericScale(ys, spansDecades(ys)), ...roomForErrors(all, spansDecades(ys)) }),
   };
 
   /** @param {{raw: P, dataset: {label: string}}} item */
@@ -147,6 +151,10 @@ export function linePlot({ xName, yName, series, categories, describe, open }, s
     }
   };
   const tooltip = { callbacks: { label } };
-  const { node, chart } = mount(`${yName} against ${xName}`, { datasets, scales, tooltip, onClick }, signal);
+  const { node, chart } = mount(
+    `${yName} against ${xName}`,
+    { datasets, scales, tooltip, onClick, plugins: [errorBars] },
+    signal,
+  );
   return [node, series.length > 1 && legendOf(chart)];
 }

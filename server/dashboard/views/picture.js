@@ -16,7 +16,9 @@ import { zoomable } from "./zoom.js";
  */
 function valueOfShade({ range: [lowest, highest], last_shade: last }, shade) {
   const value = lowest * (1 - shade / last) + highest * (shade / last);
-  return asNumber(value, Math.max(3, digitsFor(value, value, highest / last - lowest / last)));
+  const step = highest / last - lowest / last;
+  const isNearZero = shade > 0 && shade < last && Math.abs(value) < step / 2;
+  return isNearZero ? "0" : asNumber(value, Math.max(3, digitsFor(value, value, step)));
 }
 
 /** @param {Legend} legend @param {Uint8Array[]} palette */
@@ -85,8 +87,8 @@ export function framed(picture, described, signal) {
   }
   return [
     frame,
-    legend !== null && keyOf(legend, palette),
-    actions(buttons, legend !== null && readout(picture, described, legend)),
+    legend !== null && [readout(picture, described, legend), keyOf(legend, palette)],
+    actions(buttons),
   ];
 }
 

@@ -50,7 +50,7 @@ function pairView(spectrum, signal) {
   const nextDrawing = renewable(signal);
 
   function draw() {
-    const [across, upward] = pairs[chosen.selectedIndex];
+    const [upward, across] = pairs[chosen.selectedIndex]; // as dadi draws them
     const names = { xName: `copies in ${demes[across]}`, yName: `copies in ${demes[upward]}`, unit: "sites" };
     fill(place, heatMap({ ...names, rows: pairOf(spectrum, across, upward) }, nextDrawing()));
   }

@@ -1,6 +1,6 @@
 // A sweep's results.jsonl: a plot of any result against any swept key, and a table of them all.
 
-import { quiet, warning } from "../base/dom.js";
+import { jobLink, quiet, warning } from "../base/dom.js";
 import { parseJson } from "../base/json.js";
 import { asText, shortLabels } from "../base/labels.js";
 import { leavesOf } from "../base/values.js";
@@ -11,7 +11,7 @@ const MAX_LIST_ITEMS = 1000;
 const MAX_COLUMNS = 200;
 const SWEPT = "spec.";
 
-/** @typedef {import("./sweepplot.js").Child} Child */
+/** @import { Axis, Child } from "./sweepcurves.js" */
 
 /**
  * A list's items get keys of their own, such as probes.0, after all the others.
@@ -29,13 +29,14 @@ function resultsOf(result) {
 
 /**
  * Where a swept key is not a number in every child, its values are labelled in the order of the sweep.
- * @param {string} key
+ * @param {string} column
  * @param {JsonObject[]} lines
  */
-function axisOf(key, lines) {
-  const values = lines.map((line) => line[SWEPT + key]);
+function axisOf(column, lines) {
+  const values = lines.map((line) => line[column]);
   const labels = shortLabels(values.map(asText));
-  return { key, isNumeric: values.every((value) => typeof value === "number"), labels };
+  const key = column.startsWith(SWEPT) ? column.slice(SWEPT.length) : column;
+  return { column, key, isNumeric: values.every((value) => typeof value === "number"), labels };
 }
 
 /**
@@ -52,7 +53,7 @@ function keysOf(children) {
   return [...keys];
 }
 
-/** @param {Child[]} children @param {import("./sweepplot.js").Axis[]} axes @param {string[]} keys */
+/** @param {Child[]} children @param {Axis[]} axes @param {string[]} keys */
 function tableOf(children, axes, keys) {
   /** @type {[heading: string, valueOf: (child: Child) => Json][]} */
   const columns = [
@@ -60,7 +61,7 @@ function tableOf(children, axes, keys) {
     ["state", (child) => child.state],
   ];
   axes.forEach((axis, i) => {
-    columns.push([SWEPT + axis.key, (child) => axis.labels.get(asText(child.swept[i])) ?? null]);
+    columns.push([axis.column, (child) => axis.labels.get(asText(child.swept[i])) ?? null]);
   });
   for (const key of keys.slice(0, MAX_COLUMNS)) {
     columns.push([key, (child) => child.results.get(key) ?? null]);
@@ -70,7 +71,7 @@ function tableOf(children, axes, keys) {
     headings: columns.map(([heading]) => heading),
     count: children.length,
     valueAt: (row, column) => columns[column][1](children[row]),
-    isOfJobs: true,
+    formats: [jobLink],
   });
   return [
     table,
@@ -81,8 +82,8 @@ function tableOf(children, axes, keys) {
 /** @type {View} */
 export async function sweepView({ blob }, signal) {
   const lines = (await blob.text()).trimEnd().split("\n").map(parseJson);
-  const sweptKeys = Object.keys(lines[0]).filter((key) => key.startsWith(SWEPT));
-  const axes = sweptKeys.map((key) => axisOf(key.slice(SWEPT.length), lines));
+  const sweptKeys = Object.keys(lines[0]).filter((key) => key.startsWith(SWEPT) || key === "replicate");
+  const axes = sweptKeys.map((key) => axisOf(key, lines));
 
   /** @type {Child[]} */
   const children = lines.map((line) => ({
@@ -100,7 +101,7 @@ export async function sweepView({ blob }, signal) {
   return [
     omitted > 0 &&
       warning(`Not plotted: ${omitted} of ${children.length} jobs, which failed or were cancelled.`),
-    measured.length > 0 && axes.length > 0 && sweepPlot(done, axes, measured, signal),
+    measured.length > 0 && sweepPlot(done, axes, measured, signal),
     tableOf(children, axes, keys),
   ];
 }

@@ -1,6 +1,6 @@
 // A table of any length, a page at a time, to sort and to search. Back and reload find it as it was left.
 
-import { actions, button, element, jobLink, labelled, quiet, table, tableRow } from "../base/dom.js";
+import { actions, button, element, labelled, quiet, table, tableRow } from "../base/dom.js";
 import { asText, clipped } from "../base/labels.js";
 import { debounced } from "../base/lifetimes.js";
 import { keep, recall } from "../base/memory.js";
@@ -17,7 +17,8 @@ const MAX_CELL_CHARACTERS = 1000;
  * @property {string[]} headings
  * @property {number} count of rows
  * @property {(row: number, column: number) => Json} valueAt
- * @property {boolean} [isOfJobs] whether the first column holds jobs' ids
+ * @property {(((value: number) => Content) | null)[]} [formats] for columns of numbers that are more than
+ *   their digits
  */
 
 /**
@@ -65,10 +66,10 @@ function rowsFor(source, setting) {
 }
 
 /** @param {Table} source @param {number} row */
-function rowOf({ headings, valueAt, isOfJobs }, row) {
+function rowOf({ headings, valueAt, formats }, row) {
   const cells = headings.map((_, column) => {
     const value = valueAt(row, column);
-    return isOfJobs && column === 0 ? jobLink(Number(value)) : clipped(asText(value), MAX_CELL_CHARACTERS);
+    return formats?.[column]?.(Number(value)) ?? clipped(asText(value), MAX_CELL_CHARACTERS);
   });
   return tableRow(cells);
 }

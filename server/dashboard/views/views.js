@@ -4,7 +4,7 @@ import { getFile, messageOf } from "../base/api.js";
 import { actions, alertLine, button, card, element, fill, quiet } from "../base/dom.js";
 import { renewable } from "../base/lifetimes.js";
 import { asBytes } from "../base/units.js";
-import { csvView } from "./csv.js";
+import { csvView, tableView } from "./csv.js";
 import { filmView } from "./film.js";
 import { pictureView } from "./picture.js";
 import { spectrumView } from "./spectrum.js";
@@ -25,13 +25,18 @@ const MIB = 2 ** 20;
 const FORMATS = [
   { suffix: ".png", view: pictureView, usual: 32 * MIB, most: 512 * MIB },
   { suffix: ".gif", view: filmView, usual: 32 * MIB, most: 1024 * MIB },
-  { suffix: ".jsonl", view: sweepView, usual: 32 * MIB, most: 256 * MIB },
   { suffix: ".fs", view: spectrumView, usual: 32 * MIB, most: 256 * MIB },
   { suffix: ".csv", view: csvView, usual: 4 * MIB, most: 128 * MIB, takesStart: true },
 ];
 
-/** The view of a sweep's results.jsonl has all that this holds. */
-const SWEEP_TABLE = "results.csv";
+/**
+ * A sweep's results.csv holds nothing that the first of these does not show.
+ * @type {Format[]}
+ */
+const SWEEP_FORMATS = [
+  { suffix: ".jsonl", view: sweepView, usual: 32 * MIB, most: 256 * MIB },
+  { suffix: "summary.csv", view: tableView, usual: 4 * MIB, most: 128 * MIB, takesStart: true },
+];
 
 /** @param {Job} job @param {JobFile} file @param {Format} format @param {AbortSignal} signal */
 function viewer(job, file, { view, usual, most, takesStart }, signal) {
@@ -88,9 +93,9 @@ async function beginInTurn(viewers) {
 
 /** @param {Job} job @param {AbortSignal} signal */
 export function viewsOf(job, signal) {
-  const files = job.files.filter((file) => job.children === null || file.name !== SWEEP_TABLE);
-  const viewers = FORMATS.flatMap((format) =>
-    files
+  const formats = job.children === null ? FORMATS : SWEEP_FORMATS;
+  const viewers = formats.flatMap((format) =>
+    job.files
       .filter((file) => file.name.endsWith(format.suffix))
       .map((file) => viewer(job, file, format, signal)),
   );
