@@ -61,8 +61,8 @@ DEVICE_TEST(evolve_random, small_models_agree_with_plain_loops)
 DEVICE_TEST(evolve_random, larger_models_agree_with_plain_loops)
 {
     static const model_recipe RECIPES[] = {
-        {{1539, 5}, .is_flat = true, .is_single = true, .steps = 2},
-        {{1024, 4}, .is_flat = true, .is_rough = true, .steps = 2},
+        {{3079, 5}, .is_flat = true, .is_single = true, .steps = 2},
+        {{2048, 4}, .is_flat = true, .is_rough = true, .steps = 2},
         {{259, 131}, .is_flat = true, .is_rough = true, .steps = 1},
         {{33, 41, 7}, .is_single = true, .steps = 2},
         {{3, 2, 700}, .is_rough = true, .steps = 2},

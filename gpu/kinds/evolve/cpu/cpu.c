@@ -6,10 +6,10 @@
 #include "gpu/kinds/evolve/cpu/block.h"
 #include "gpu/kinds/evolve/cpu/routine.h"
 
-/* In calls on a block, of which a core does some ten million a second. */
+/* In calls on a block, of which a core does some five million a second. */
 enum {
-    MIN_THREAD_CALLS = 256,
-    BAND_CALLS = 1 << 19 /* for each thread, between two looks at whether to stop */
+    MIN_THREAD_CALLS = 128,
+    BAND_CALLS = 1 << 18 /* for each thread, between two looks at whether to stop */
 };
 
 enum {

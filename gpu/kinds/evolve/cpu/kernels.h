@@ -11,7 +11,7 @@
 
 enum {
     CHUNK_VALUES = 128 / sizeof(real),
-    BLOCK_VALUES = 16 * CHUNK_VALUES, /* a dozen blocks fit in a core's first cache */
+    BLOCK_VALUES = 32 * CHUNK_VALUES, /* eight blocks fit in a core's first cache */
     MAX_KERNEL_OPERANDS = 4
 };
 
