@@ -66,9 +66,11 @@ static void add_filter(selection *self, const command_line *args, const char *wo
         quit(EXIT_REFUSED, "the filter %s has no value", word);
     }
     if (value_after(word, "before=") != NULL) {
-        self->span.last = id_of(value_after(word, "before="), "a job") - 1;
+        const json_int_t last = id_of(value_after(word, "before="), "a job") - 1;
+        self->span.last = last < self->span.last ? last : self->span.last;
     } else if (value_after(word, "limit=") != NULL) {
-        self->limit = (size_t)id_of(value_after(word, "limit="), "jobs");
+        const size_t limit = (size_t)id_of(value_after(word, "limit="), "jobs");
+        self->limit = limit < self->limit ? limit : self->limit;
     } else {
         self->query = query_add(args, self->query, word);
     }

@@ -29,12 +29,10 @@ static bool matches(request *self, const char *pattern, const char *path)
     return *path == '\0' || strcmp(path, "/") == 0;
 }
 
-/* A mistyped filter would otherwise list everything, and a mistyped `wait` return at once. */
+/* A mistyped or repeated filter would otherwise be ignored, and a mistyped `wait` return at once. */
 static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *key,
                                        const char *value)
 {
-    (void)kind;
-    (void)value;
     request *const self = context;
     const char *const *const known = self->route->query;
     bool is_known = *key == '\0';
@@ -44,8 +42,14 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
     if (!is_known) {
         refuse(self, FAIL_INVALID, "this route takes no parameter \"%.60s\"%s%s", key,
                known[0] != NULL ? ", only " : "", phrase_of_choices(known).text);
+        return MHD_NO;
     }
-    return is_known ? MHD_YES : MHD_NO;
+    /* A lookup finds the same one each time, so any other is a repeat. */
+    if (*key != '\0' && MHD_lookup_connection_value(self->mhd, kind, key) != value) {
+        refuse(self, FAIL_INVALID, "%s is given more than once, and takes only one value", key);
+        return MHD_NO;
+    }
+    return MHD_YES;
 }
 
 bool router_find(request *self, const char *method, const char *path)

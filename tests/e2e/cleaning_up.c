@@ -32,6 +32,9 @@ DAEMON_TEST(cleaning_up, rm_takes_ranges_and_filters_and_goes_on_past_a_refusal,
     assert_exit(CLIENT("rm", "name="), 2, "has no value");
     assert_exit(CLIENT("rm", "5..3"), 2, "runs backwards");
     assert_exit(CLIENT("rm", "nmae=odd"), 2, "nmae");
+    assert_exit(CLIENT("rm", "name=odd", "name=even"), 2, "name is given more than once");
+    assert_exit(CLIENT("rm", "before=3", "before=9"), 0, "no job matches");
+    assert_exit(CLIENT("rm", "limit=0", "limit=9"), 0, "no job matches");
     assert_text(ids_left(), "3 4 5 6 7 8 9 10 ");
     assert_exit(CLIENT("rm", "1-5", "name=odd"), 0, "deleted 2 of 2");
     assert_text(ids_left(), "4 6 7 8 9 10 ");
