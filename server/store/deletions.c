@@ -60,6 +60,12 @@ void deletions_delete_job(store *self, int64_t id, const char *scope, store_list
         "FROM jobs AS gone, " UNFINISHED_READERS " WHERE gone.id = ? AND " READS_ITS_FILES " LIMIT 1",
         one_argument(id));
     guard_pins(batch, id);
+
+    /* A sweep's spec still names the files of a child that is deleted alone, so it takes them over. */
+    store_add(batch,
+              "INSERT INTO inputs SELECT parent, id || '/' || key, upload, producer, file "
+              "FROM inputs JOIN jobs ON id = job WHERE id = ? AND parent IS NOT NULL",
+              one_argument(id));
     store_add(batch, COUNT_JOBS("?"), one_argument(id));
     store_add(batch, MARK("?"), one_argument(id));
     store_add(batch, DELETE_MARKED_BUT_SWEEPS, NULL);

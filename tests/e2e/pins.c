@@ -63,3 +63,19 @@ DAEMON_TEST(pins, and_uploads_and_exports_belong_to_their_owner, WORDS(WITH_USER
     assert_count(ask_as(ada, DELETE, "/v1/jobs/1").status, 204);
     assert_count(ask_as(ada, DELETE, "/v1/uploads/1").status, 204);
 }
+
+DAEMON_TEST(pins, a_sweep_keeps_the_inputs_of_its_deleted_children, NO_FLAGS)
+{
+    upload(blob_of(GLIDER));
+    run_to_end(SOUP);
+    run_to_end("{'kind':'life','generations':1,"
+               "'sweep':{'pattern':[{'upload':1},{'job':1,'file':'final.rle'}]}}");
+    done(CLIENT("rm", "3", "4"));
+    done(CLIENT("pin", "2"));
+    assert_problem(ask(DELETE, "/v1/uploads/1"), 409, "conflict", "job 2 names this upload");
+    assert_problem(ask(DELETE, "/v1/jobs/1"), 409, "conflict", "job 2 is pinned");
+    done(CLIENT("export", "2", "-o", scratch_path("out")));
+    done(CLIENT("unpin", "2"));
+    done(CLIENT("rm", "2"));
+    assert_count(ask(DELETE, "/v1/uploads/1").status, 204);
+}
