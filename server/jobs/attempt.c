@@ -11,6 +11,7 @@ static const double MAX_UNSTORED_SECONDS = 2;
 
 void attempt_begin(job *self, attempt_start start)
 {
+    job_store_device_time(self); /* of an attempt that Slurm has replaced */
     self->attempts = start.number;
     self->charged_seconds = 0;
     job_set_state(self, JOB_RUNNING,
@@ -28,7 +29,7 @@ void attempt_begin(job *self, attempt_start start)
 void attempt_charge(job *self, double compute_seconds)
 {
     const double added = fmax(compute_seconds - self->charged_seconds, 0);
-    self->charged_seconds = compute_seconds;
+    self->charged_seconds = fmax(compute_seconds, self->charged_seconds);
     self->entry.share->virtual_time += added;
     self->who->device_seconds += added;
     counters_record_device_time(&self->table->monitor->counts, added, clock_seconds());

@@ -210,7 +210,7 @@ void job_publish_progress(job *self)
 void job_store_device_time(job *self)
 {
     if (self->unstored_seconds > 0) {
-        records_add_compute(self->table->store, self->entry.id, self->unstored_seconds);
+        records_note_compute(self->table->store, self->entry.id, self->attempts, self->charged_seconds);
         self->unstored_seconds = 0;
     }
 }

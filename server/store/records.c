@@ -50,13 +50,16 @@ void records_note_progress(store *self, int64_t id, double progress, double run_
              json_pack("[I, f, f]", (json_int_t)id, progress, run_seconds), NO_LISTENER);
 }
 
-void records_add_compute(store *self, int64_t id, double seconds)
+/* What `compute_ms` has of the attempt ?2 already. */
+#define COUNTED_MS "iif(timings ->> 'attempt' = ?2, timings ->> 'attempt_ms', 0)"
+
+void records_note_compute(store *self, int64_t id, int attempt, double seconds)
 {
     send_one(self, STORE_WRITE,
-             "UPDATE jobs SET timings = json_object('compute_ms', round(coalesce(timings ->> 'compute_ms', "
-             "0) + ?2, 3)) "
-             "WHERE id = ?1 AND finished_at IS NULL",
-             json_pack("[I, f]", (json_int_t)id, 1e3 * seconds), NO_LISTENER);
+             "UPDATE jobs SET timings = json_object('attempt', ?2, 'attempt_ms', ?3, "
+             "'compute_ms', round(coalesce(timings ->> 'compute_ms', 0) + ?3 - " COUNTED_MS ", 3)) "
+             "WHERE id = ?1 AND finished_at IS NULL AND ?3 > " COUNTED_MS,
+             json_pack("[I, i, f]", (json_int_t)id, attempt, 1e3 * seconds), NO_LISTENER);
 }
 
 void records_note_warning(store *self, int64_t id, json_t *warning)

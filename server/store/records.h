@@ -17,8 +17,11 @@ void records_start_job(store *self, int64_t id, int attempt, json_t *device, int
 void records_note_progress(store *self, int64_t id, double progress, double run_seconds);
 void records_requeue_job(store *self, int64_t id, double progress, double run_seconds);
 
-/* Adds to the `compute_ms` of a job that has not ended, and so to the ledger. */
-void records_add_compute(store *self, int64_t id, double seconds);
+/*
+ * Brings the `compute_ms` of a job that has not ended, and so the ledger, up to an attempt's total so far.
+ * An attempt on a cluster outlives the daemon, so the next one may report the same work again.
+ */
+void records_note_compute(store *self, int64_t id, int attempt, double seconds);
 
 /* A warning that shows at once and outlasts the attempt. It replaces any earlier one. */
 void records_note_warning(store *self, int64_t id, json_t *warning);

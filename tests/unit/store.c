@@ -84,6 +84,20 @@ Test(store, only_uploads_that_no_job_has_named_for_a_day_expire, .init = set_up)
     close_cleanly();
 }
 
+Test(store, work_that_is_reported_again_counts_once, .init = set_up)
+{
+    new_jobs_add(records, &(new_job){"pi", NULL, "ada", .spec = parsed("{}")}, HEAR);
+    records_note_compute(records, 1, 1, 4);
+    records_note_compute(records, 1, 1, 3);
+    records_note_compute(records, 1, 1, 7);
+    records_note_compute(records, 1, 2, 2);
+    settle();
+    send_sql(STORE_READ,
+             "SELECT timings ->> 'compute_ms' AS job, total(compute_ms) AS user FROM jobs, ledger");
+    assert_text(settle(), json_text_of("[{'job':9000.0,'user':9000.0}] "));
+    close_cleanly();
+}
+
 Test(store, a_later_format_is_refused)
 {
     failure why;
@@ -94,13 +108,13 @@ Test(store, a_later_format_is_refused)
     assert_contains(why.detail, "format 999, from a later gpusimd");
 }
 
-Test(store, a_new_database_has_format_3_and_an_earlier_one_is_refused)
+Test(store, a_new_database_has_format_4_and_an_unreleased_one_is_refused)
 {
     failure why;
     database *const created = database_open(scratch_path("jobs.db"), &why);
     json_t *const rows = kept_json(json_array());
     cr_assert(database_run(created, "SELECT user_version FROM pragma_user_version", NULL, rows, &why));
-    assert_count(integer_at(rows, "0.user_version"), 3);
+    assert_count(integer_at(rows, "0.user_version"), 4);
 
     cr_assert(database_run(created, "PRAGMA user_version = 2", NULL, NULL, &why));
     database_close(created);
