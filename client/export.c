@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char INPUTS[] = "inputs/";
 
@@ -68,6 +69,35 @@ static void save_child(const command_line *args, json_int_t id)
     reply_free(&child);
 }
 
+static bool has_file(const char *folder, const char *name)
+{
+    char *const path = must_format("%s/%s", folder, name);
+    const bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
+/* Ids repeat from one server to another, so the time is compared too. */
+static bool holds_export_of(const char *folder, const json_t *job)
+{
+    char *const path = must_format("%s/job.json", folder);
+    json_t *const saved = json_load_file(path, 0, NULL);
+    const bool is_same = json_integer_at(saved, "id") == json_integer_at(job, "id") &&
+                         strcmp(text_at(saved, "submitted_at"), text_at(job, "submitted_at")) == 0;
+    json_decref(saved);
+    free(path);
+    return is_same;
+}
+
+/* Another job's files would stay beside this one's spec, and pass for its results. */
+static void require_own_folder(const char *folder, const json_t *job)
+{
+    if ((has_file(folder, "spec.json") || has_file(folder, "job.json")) && !holds_export_of(folder, job)) {
+        quit(EXIT_REFUSED,
+             "%s has the spec.json or job.json of another job; empty that folder, or choose another", folder);
+    }
+}
+
 exit_status export_job(const command_line *args)
 {
     if (args->folder == NULL || args->printed != NULL) {
@@ -76,6 +106,7 @@ exit_status export_job(const command_line *args)
     const json_int_t id = id_of(*args->words, "a job");
     json_t *const portable = get_document(args, "/v1/jobs/%lld/export", id);
     reply job = get_job(args);
+    require_own_folder(args->folder, job.document);
     save_inputs(args, json_object_get(portable, "inputs"));
     save_results(args, &job, args->folder);
     const json_int_t children = json_integer_at(json_object_get(job.document, "children"), "count");

@@ -161,6 +161,25 @@ static void assign(json_t *object, const char *word)
     }
 }
 
+static bool assigns_seed(const char *word)
+{
+    return strncmp(word, "seed=", strlen("seed=")) == 0 ||
+           strncmp(word, "sweep.seed=", strlen("sweep.seed=")) == 0;
+}
+
+/* A new seed takes the place of the one that a sweep recorded, beside which it would be refused. */
+static void assign_all(json_t *spec, char *const *words)
+{
+    for (char *const *word = words; *word != NULL; word++) {
+        if (assigns_seed(*word)) {
+            json_object_del(spec, "sweep_seed");
+        }
+    }
+    for (char *const *word = words; *word != NULL; word++) {
+        assign(spec, *word);
+    }
+}
+
 /* Whether the sweep has a list or a range for the key of this key=value. */
 static bool is_swept(const json_t *spec, const char *word)
 {
@@ -185,9 +204,7 @@ json_t *spec_from_job(const json_t *job, char *const *words)
              "gpusimctl show %lld --json has its full spec",
              id, id);
     }
-    for (char *const *word = words; *word != NULL; word++) {
-        assign(spec, *word);
-    }
+    assign_all(spec, words);
     for (char *const *word = words; *word != NULL; word++) {
         if (is_swept(spec, *word)) {
             const int length = (int)strcspn(*word, "=");
@@ -209,9 +226,7 @@ json_t *spec_from_words(char *const *words)
         spec = is_file ? read_spec_file(first) : json_pack("{s:o}", "kind", value_of_text(first));
         words++;
     }
-    for (; *words != NULL; words++) {
-        assign(spec, *words);
-    }
+    assign_all(spec, words);
     return spec;
 }
 

@@ -105,6 +105,14 @@ static bool sweeps_part_of(const sweep *parent, int axis, const char *reference)
            strcmp(parent->axes[axis].reference, reference) == 0;
 }
 
+/* No child read a file that the sweep replaces, so it was not kept. */
+static void drop_replaced_file(json_t *spec, const char *swept_key)
+{
+    if (param_read_reference(spec_get_dotted(spec, swept_key), &(file_field){0})) {
+        spec_set_dotted(spec, swept_key, json_null());
+    }
+}
+
 /* The children keep their order, on which their seeds depend. */
 static bool rewrite_axes(const exporter *self, const sweep *parent, json_t *spec, failure *why)
 {
@@ -114,6 +122,7 @@ static bool rewrite_axes(const exporter *self, const sweep *parent, json_t *spec
         const char *const reference = reference_swept_by(self, parent, axis);
         if (reference == NULL) {
             json_object_set(axes, parent->axes[axis].key, parent->axes[axis].values);
+            drop_replaced_file(spec, parent->axes[axis].key);
             continue;
         }
         if (json_object_get(axes, reference) != NULL) {

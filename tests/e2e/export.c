@@ -100,3 +100,31 @@ DAEMON_TEST(export, one_that_cannot_be_whole_has_no_spec, NO_FLAGS)
     cr_assert_not(exists(scratch_path("out/spec.json")));
     assert_exit(CLIENT("export", "2"), 2, "-o FOLDER");
 }
+
+DAEMON_TEST(export, never_mixes_two_jobs_in_a_folder, NO_FLAGS)
+{
+    run_to_end("{'kind':'life','width':8,'generations':1}");
+    run_to_end(KNOWN_PI);
+    const char *const folder = export(1);
+    export(1);
+    assert_exit(CLIENT("export", "2", "-o", folder), 2, "of another job");
+    start_second_daemon();
+    assert_exit(CLIENT("export", "1", "-o", folder), 2, "of another job");
+    assert_runs_the_same(folder);
+}
+
+DAEMON_TEST(export, needs_no_file_that_the_sweep_replaces, NO_FLAGS)
+{
+    run_to_end("{'kind':'life','generations':1,'pattern':{'job':99,'file':'final.rle'},"
+               "'sweep':{'pattern':['3o!']}}");
+    assert_runs_the_same(export(1));
+}
+
+DAEMON_TEST(export, replicates_run_again_with_another_seed, NO_FLAGS)
+{
+    run_to_end("{'kind':'pi','samples':10,'replicates':2}");
+    done(CLIENT("run", text_of("%s/spec.json", export(1)), "seed=7"));
+    done(CLIENT("run", "1", "seed=7"));
+    assert_count(integer_at(get_job(5), "spec.seed"), integer_at(get_job(8), "spec.seed"));
+    cr_assert(integer_at(get_job(5), "spec.seed") != integer_at(get_job(2), "spec.seed"));
+}

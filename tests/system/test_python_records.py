@@ -52,3 +52,16 @@ def test_an_export_runs_on_another_daemon(client, tmp_path):
         assert again.name == "@home"
         for child, original in zip(again.children(), sweep.children(), strict=True):
             assert child["final.rle"] == (spec.parent / "children" / str(original.id) / "final.rle").read_text()
+
+
+def test_an_export_never_mixes_two_jobs_in_a_folder(client, tmp_path):
+    first, second = client.run("life", width=8, generations=1), client.run("pi", samples=10)
+    assert first.export(tmp_path / "paper") == first.export(tmp_path / "paper")
+    with pytest.raises(FileExistsError, match="another job"):
+        second.export(tmp_path / "paper")
+    assert json.loads((tmp_path / "paper" / "job.json").read_text())["id"] == first.id
+
+
+def test_replicates_run_again_with_another_seed(client):
+    first = client.run("pi", samples=10, replicates=2)
+    assert client.run(first.submitted, seed=7).submitted == {"kind": "pi", "samples": 10, "replicates": 2, "seed": 7}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import math
 import os
 import time
@@ -176,6 +177,7 @@ class Job:
         """Writes the folder that `gpusimctl export` does, and returns the path of its spec, which `run` takes."""
         destination = Path(folder).expanduser()
         portable = self._connection.ask("GET", f"{self._route}/export")
+        self._require_own_folder(destination)
         for file in portable["inputs"]:
             name = file["path"].removeprefix("inputs/")
             with Download(self._connection, file["url"], name) as download:
@@ -184,6 +186,16 @@ class Job:
         for child in self.children():
             child._save_with_document(destination / "children" / str(child.id))
         return save_json(portable["spec"], destination, "spec.json")  # last, so that a folder with a spec is whole
+
+    def _require_own_folder(self, folder: Path) -> None:
+        """Another job's files would stay beside this one's spec, and pass for its results."""
+        if (folder / "job.json").exists():
+            saved = json.loads((folder / "job.json").read_bytes())
+            is_own = isinstance(saved, dict) and all(saved.get(k) == self._document[k] for k in ("id", "submitted_at"))
+        else:
+            is_own = not (folder / "spec.json").exists()
+        if not is_own:
+            raise FileExistsError(f"{folder} has the spec.json or job.json of another job; empty it, or choose another")
 
     def _save_with_document(self, folder: Path) -> None:
         self.save(folder)

@@ -128,6 +128,8 @@ def _merge(spec: object, keys: Mapping[str, Any]) -> Document:
         merged = dict(_with_text_keys(spec or {}, ()))
     else:
         raise TypeError(f"a spec is a kind's name, a dict or a file's Path, not a {type(spec).__name__}")
+    if "seed" in keys:
+        merged.pop("sweep_seed", None)  # which a sweep recorded, and beside which a seed would be refused
     for key, value in keys.items():
         is_reserved = key.endswith("_") and keyword.iskeyword(key[:-1])
         merged[key[:-1] if is_reserved else key] = value
