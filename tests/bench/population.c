@@ -30,7 +30,7 @@ static const char THREE_DEMES[] =
     ":2000}]}";
 
 static const char DFE_WITH_GROWTH[] =
-    "'kind':'population','sites':1e9,'mutation_rate':1e-8,'size':'10000 * 10^(t / 2000)','generations':2000,"
+    "'kind':'population','sites':3e8,'mutation_rate':1e-8,'size':'10000 * 10^(t / 2000)','generations':2000,"
     "'dfe':{'type':'gamma','mean':-0.01,'shape':0.2},'sample':200,'seed':1";
 
 #define ISOLATED_DEMES                                                                                     \
