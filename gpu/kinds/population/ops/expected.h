@@ -30,6 +30,7 @@ typedef struct {
 /* No two threads of the CPU add to one sum. */
 PORTABLE void add_term(uint64_t *sum, double term)
 {
+    /* NOLINTNEXTLINE(bugprone-incorrect-roundings): no term is negative, and llround is a call on the CPU */
     const uint64_t rounded = (uint64_t)(int64_t)(term + 0.5);
 #ifdef __CUDACC__
     if (rounded != 0) {
