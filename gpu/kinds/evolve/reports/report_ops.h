@@ -14,7 +14,7 @@
 
 PORTABLE value_summary summary_of_nothing(void)
 {
-    const value_summary nothing = {INFINITY, -INFINITY, 0, 0};
+    const value_summary nothing = {(double)INFINITY, -(double)INFINITY, 0, 0};
     return nothing;
 }
 
