@@ -1,6 +1,7 @@
 /* A job that is interrupted, however and however often, ends as an unbroken run does. */
 #include "gpu/runtime/checkpoint_file.h"
 #include "protocol/base/files.h"
+#include "tests/support/moments.h"
 #include "tests/unit/relax.h"
 
 #include <unistd.h>
@@ -290,9 +291,9 @@ DEVICE_TEST(checkpoints, spectrum_goes_on_exactly)
         SPECTRUM("'sample':2,'dfe':{'type':'lognormal','mean':-1e-4,'sigma':0.1}," SPLIT("500")),
         engine_is_gpu() ? 20 : 1000);
     interrupt_in_every_way(SPECTRUM("'sample':20," SPLIT("10")), 20);
-    if (engine_is_gpu()) { /* a solve that has the whole device */
-        interrupt_in_every_way(SPECTRUM("'sample':2000," SPLIT("500")), 1000);
-    }
+    /* A solve that has all of the device's processors. */
+    interrupt_in_every_way(
+        text_of(SPECTRUM("'sample':%d,'demes':'%s'"), engine_is_gpu() ? 20 : 2, OUT_OF_AFRICA), 1000);
 }
 
 DEVICE_TEST(checkpoints, relax_goes_on_exactly_with_sweeps)
