@@ -104,6 +104,15 @@ Test(evolve_text, long_formulas_are_not_fused_and_longer_ones_not_compiled)
                    ->is_compiled);
 }
 
+Test(evolve_text, a_job_whose_functions_would_take_the_interpreter_a_second_is_worth_compiling)
+{
+    const evolve_plan *const plan =
+        plan_for("'cells':8192,'precision':'fp32','steps':250,'fields':{'s':{'initial':1,'next':"
+                 "'if(mod(i + j + step, 2) == 0 and random < exp(-s*(s[1,0] + s[-1,0] + s[0,1] + s[0,-1])), "
+                 "-s, s)'}}");
+    cr_assert(plan->interpreted_seconds - plan->compiled_seconds > plan->compiler_seconds);
+}
+
 static void assert_compiles(const char *fusion, const char *members, int architecture)
 {
     setenv("GPUSIM_FUSION", fusion, true);

@@ -31,10 +31,10 @@ static const double CACHED_BYTES = 24e6;
 static const double LAUNCH_SECONDS = 2.5e-6;
 
 /* Of the compiler. A load that may need a ghost is a call, and those are slow to compile. */
-static const double MAX_COMPILER_SECONDS = 4;
-static const double COMPILER_START_SECONDS = 0.15;
-static const double COMPILER_SECONDS_A_WEIGHT = 3e-4;
-static const double COMPILER_SECONDS_A_LOAD = 8e-3;
+static const double MAX_COMPILER_SECONDS = 2;
+static const double COMPILER_START_SECONDS = 0.08;
+static const double COMPILER_SECONDS_A_WEIGHT = 1.2e-4;
+static const double COMPILER_SECONDS_A_LOAD = 4e-3;
 
 /* A job that is interpreted sooner than this would take longer to plan, and to look its text up. */
 static const double MIN_COMPILED_SECONDS = 0.002;
@@ -45,7 +45,8 @@ static const double MIN_WARPS = 1.6;
 static const double SPEED_NEAR_WALL = 0.7; /* of the loop that makes ghost planes */
 
 /* For a cell, in cycles of a scheduler. */
-static const double INTERPRETED_INSTRUCTION_CYCLES = 9;
+static const double INTERPRETED_INSTRUCTION_CYCLES = 12;
+static const double INTERPRETED_CALL_CYCLES = 80;
 static const double FINDING_CELL_CYCLES = 70;
 static const double LOAD_CYCLES = 5;
 
@@ -75,8 +76,9 @@ static double unfused_seconds(const evolve_plan *self, bool is_compiled)
     double seconds = 0;
     for (const program_summary *stage = self->stages; stage < self->stages + self->model->stage_count;
          stage++) {
-        const double overhead =
-            is_compiled ? LOAD_CYCLES * stage->loads : INTERPRETED_INSTRUCTION_CYCLES * stage->program->count;
+        const double overhead = is_compiled ? LOAD_CYCLES * stage->loads
+                                            : INTERPRETED_INSTRUCTION_CYCLES * stage->program->count +
+                                                  INTERPRETED_CALL_CYCLES * stage->calls;
         const double cycles = FINDING_CELL_CYCLES + words_of(self->model) * (stage->weight + overhead);
         const int arrays = stage->loaded_arrays + stage->stored_arrays;
         seconds += launch_seconds(self, warps * cycles, cells * arrays, arrays);
@@ -339,7 +341,7 @@ static double seconds_to_compile_results(const evolve_model *model)
 
 static void choose_kernels(evolve_plan *self, double stages_seconds)
 {
-    static const double MAX_RESULTS_SECONDS = 0.3;
+    static const double MAX_RESULTS_SECONDS = 0.15;
     const evolve_model *const model = self->model;
     const bool records_often =
         model->steps_between_records < model->steps && model->steps_between_records < RECORDED_OFTEN;

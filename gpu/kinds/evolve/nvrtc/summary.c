@@ -20,6 +20,14 @@ static int operation_weight(evolve_operation operation)
     return WEIGHTS[operation];
 }
 
+static bool is_interpreted_by_call(evolve_operation operation)
+{
+    const bool is_arithmetic =
+        operation == OP_ADD || operation == OP_SUBTRACT || operation == OP_MULTIPLY || operation == OP_FMA;
+    const bool is_access = operation == OP_LOAD || operation == OP_STORE || operation == OP_CHECK;
+    return !is_arithmetic && !is_access && operation != OP_NUMBER;
+}
+
 static void note_load(array_use *use, const evolve_instruction *load)
 {
     int axes_left = 0;
@@ -37,6 +45,7 @@ void summarise_program(const evolve_program *program, program_summary *summary)
     for (int i = 0; i < program->count; i++) {
         const evolve_instruction *const instruction = &program->instructions[i];
         summary->weight += operation_weight(instruction->operation);
+        summary->calls += is_interpreted_by_call(instruction->operation);
         if (instruction->operation == OP_LOAD) {
             note_load(&summary->arrays[instruction->index], instruction);
             summary->loads++;
