@@ -29,7 +29,8 @@ static __device__ __forceinline__ void begin_pass(diffusion_pass *pass, const di
         pass_begin_stage(pass, solve, current, table, arrays);
     }
     if (current->type == STAGE_EVOLVE && (int)threadIdx.x < current->axis_count) {
-        pass_begin_step(pass, current, step, solve->resolution, part_of_step(current, index), threadIdx.x);
+        pass_begin_step(pass, current, step, solve->resolution, part_of_step(current, index),
+                        (int)threadIdx.x);
     }
     __syncthreads();
 }
@@ -46,7 +47,7 @@ PORTABLE int doubles_on_chip(const diffusion_solve *solve, int64_t room)
 
 static __device__ void copy_workspace(double *to, const double *from, int doubles)
 {
-    for (int i = threadIdx.x; i < doubles; i += blockDim.x) {
+    for (int i = (int)threadIdx.x; i < doubles; i += (int)blockDim.x) {
         to[i] = from[i];
     }
 }
@@ -78,7 +79,8 @@ static __global__ void __launch_bounds__(MAX_SOLVE_THREADS)
             if (axis_of_pass(current, index) == EXPLICIT_PASS) {
                 begin_pass(&pass, solve, step, index, table, arrays, begins_stage && index == 0);
             }
-            perform_items(&pass, index, threadIdx.x, pass_items(current, resolution, index), blockDim.x);
+            perform_items(&pass, index, (int)threadIdx.x, pass_items(current, resolution, index),
+                          (int)blockDim.x);
             __syncthreads();
         }
     }
@@ -100,7 +102,7 @@ static __global__ void __launch_bounds__(PASS_THREADS)
 static void run_solves(device_stream *stream, const solve_list *solves, int first, int end)
 {
     const bool is_crowded = solves->count > stream->processors;
-    const int64_t allowed = shared_bytes_allowed() - STATIC_SHARED_BYTES;
+    const int64_t allowed = (int64_t)(shared_bytes_allowed() - STATIC_SHARED_BYTES);
     const int64_t room = is_crowded ? lesser(allowed, CROWDED_SHARED_BYTES) : allowed;
     int64_t shared_doubles = 0;
     int64_t masses = 0;
