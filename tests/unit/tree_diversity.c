@@ -293,6 +293,28 @@ DEVICE_TEST(diversity, a_sites_measures_are_those_of_the_written_trees)
     }
 }
 
+/* Repeating a tree changes no replica, but makes the file one of those that have the other table of minima.
+ */
+DEVICE_TEST(diversity, a_large_file_gives_the_distances_that_a_small_one_does)
+{
+    tree_texts texts = texts_of(
+        (flora_shape){3001, .trees = 1, .rows = 200, .sites = 4, .max_site_species = 200, .is_untidy = true},
+        true);
+    blob files[2][2];
+    for (int is_large = 0; is_large < 2; is_large++) {
+        const json_t *const outcome =
+            engine_run(spec_of_texts(texts, 2, 1, "'distances.npy','communities.csv'"), 0);
+        cr_assert((integer_at(outcome, "result.nodes") * integer_at(outcome, "result.trees") >
+                   TREE_MAX_SMALL_NODES) == is_large);
+        files[is_large][0] = engine_file("distances.npy");
+        files[is_large][1] = engine_file("communities.csv");
+        texts.tree = text_of("%s%s", texts.tree, texts.tree);
+    }
+    cr_assert(files[0][0].length == files[1][0].length &&
+              memcmp(files[0][0].bytes, files[1][0].bytes, files[0][0].length) == 0);
+    assert_text(files[0][1].bytes, files[1][1].bytes);
+}
+
 DEVICE_TEST(diversity, a_deviation_is_exact_however_small_beside_its_mean)
 {
     const tree_texts texts = {"(A:1e9,B:1e9);(A:1000000000.0009765625,B:1e9);",

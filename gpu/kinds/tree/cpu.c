@@ -91,12 +91,22 @@ static void measure_sites(device_stream *stream, const tree_plan *plan, const tr
     }
 }
 
+/* A thread takes a group's length, or its pairs with one later tip. */
 static void accumulate(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                        const tree_batch *batch, tree_sum *grafted_length)
 {
-#pragma omp parallel for num_threads(stream->processors) schedule(static, 256)
-    for (int64_t item = 0; item < tree_accumulation_items(metric, batch); item++) {
-        tree_accumulate(plan, metric, batch, item, grafted_length);
+    const int64_t rows = 1 + (metric->distances != NULL ? metric->tips - metric->fixed_tips : 0);
+#pragma omp parallel for num_threads(stream->processors) schedule(static, 1)
+    for (int64_t item = 0; item < divide_up(batch->count, TREE_GROUP) * rows; item++) {
+        const int64_t group = item / rows;
+        if (item % rows == 0) {
+            tree_accumulate_length(plan, metric, batch, group, grafted_length);
+            continue;
+        }
+        for (tree_pair pair = {0, metric->fixed_tips + item % rows - 1}; pair.earlier < pair.later;
+             pair.earlier++) {
+            tree_accumulate_pair(plan, metric, batch, group, pair);
+        }
     }
 }
 

@@ -109,7 +109,9 @@ static double table_bytes(const tree_size *size, bool measures)
 {
     const double trees = (double)lesser(size->trees, size->replicas);
     const double nodes = fmin((double)size->all_nodes, trees * (double)size->most_nodes);
-    const double a_node = 28 + (measures ? 28 : 0) + (size->family_species > 0 ? 36 : 0);
+    const double min_tops =
+        size->all_nodes > TREE_MAX_SMALL_NODES ? 28 : 8 * (log2((double)size->most_nodes) + 1);
+    const double a_node = 28 + (measures ? min_tops : 0) + (size->family_species > 0 ? 36 : 0);
     const double a_tree = 32 * (double)size->species + (measures ? 20 * (double)size->tips : 0) + 24;
     return nodes * a_node + trees * a_tree + 32 * (double)size->species + 4 * (double)size->members +
            128 * (double)size->sites + 4 * (double)size->tips;

@@ -12,6 +12,7 @@ enum {
     TREE_TOUR_BYTES_A_GRAFT = 32,   /* in each replica whose tips are put in order */
     TREE_TOUR_BYTES_A_TIP = 24,
     TREE_BYTES_A_MEMBER = 48,       /* of a site, in each replica whose sites are being measured */
+    TREE_MAX_SMALL_NODES = 1 << 13, /* in all the trees, up to which distances have a faster, larger table */
     TREE_VALUES_AT_A_TIME = 1 << 21 /* of distances, on their way to a file */
 };
 

@@ -103,12 +103,20 @@ __global__ void measure_replicas(const __grid_constant__ tree_plan plan, const t
     }
 }
 
+/* A thread takes one sum of one group. */
 __global__ void accumulate_replicas(const __grid_constant__ tree_plan plan, const tree_metric metric,
-                                    const tree_batch batch, tree_sum *grafted_length)
+                                    const tree_batch batch, int64_t items, tree_sum *grafted_length)
 {
-    for (int64_t item = thread_index(); item < tree_accumulation_items(&metric, &batch);
-         item += thread_count()) {
-        tree_accumulate(&plan, &metric, &batch, item, grafted_length);
+    const int64_t sums = tree_sums_of_group(&metric);
+    for (int64_t item = thread_index(); item < items; item += thread_count()) {
+        const int64_t group = item / sums;
+        const int64_t sum = item - group * sums;
+        if (sum == 0) {
+            tree_accumulate_length(&plan, &metric, &batch, group, grafted_length);
+        } else {
+            const tree_pair pair = tree_pair_by_later(tree_pairs_among(metric.fixed_tips) + sum - 1);
+            tree_accumulate_pair(&plan, &metric, &batch, group, pair);
+        }
     }
 }
 
@@ -189,8 +197,8 @@ void measure_sites(device_stream *stream, const tree_plan *plan, const tree_metr
 void accumulate(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                 const tree_batch *batch, tree_sum *grafted_length)
 {
-    launch_striding(stream, tree_accumulation_items(metric, batch), accumulate_replicas, *plan, *metric,
-                    *batch, grafted_length);
+    const int64_t items = divide_up(batch->count, TREE_GROUP) * tree_sums_of_group(metric);
+    launch_striding(stream, items, accumulate_replicas, *plan, *metric, *batch, items, grafted_length);
 }
 
 void list_distances(device_stream *stream, const tree_plan *plan, const tree_metric *metric,

@@ -15,12 +15,15 @@ typedef struct __attribute__((aligned(16))) {
     uint64_t depth;
 } tree_point;
 
-/* The least `top` of the original branches in a range, in constant time and linear memory. */
+/*
+ * The least `top` of the original branches in a range, in constant time. Small trees have a sparse table over
+ * their branches. Large ones have it over blocks of them, which takes two more loads but only linear memory.
+ */
 typedef struct {
-    const uint64_t *to_block_end;     /* by branch: over it and the rest of its block */
+    const uint64_t *sparse; /* [k][column]: over the 2^k columns from it */
+    uint32_t columns;
+    const uint64_t *to_block_end;     /* by branch: over it and the rest of its block; NULL without blocks */
     const uint64_t *from_block_start; /* likewise */
-    const uint64_t *of_blocks;        /* sparse table [k][block]: over the 2^k blocks from it */
-    uint32_t blocks;
 } tree_min_tops;
 
 PORTABLE uint64_t tree_shallower(uint64_t one, uint64_t other)
@@ -28,9 +31,19 @@ PORTABLE uint64_t tree_shallower(uint64_t one, uint64_t other)
     return one < other ? one : other;
 }
 
+PORTABLE uint64_t tree_min_of_columns(const tree_min_tops *tops, uint32_t first, uint32_t end)
+{
+    const uint32_t level = (uint32_t)highest_bit(end - first);
+    const uint32_t row = level * tops->columns;
+    return tree_shallower(tops->sparse[row + first], tops->sparse[row + end - (1U << level)]);
+}
+
 PORTABLE uint64_t tree_min_top(const tree_plan *plan, const tree_min_tops *tops, uint32_t first,
                                uint32_t last)
 {
+    if (tops->to_block_end == NULL) {
+        return tree_min_of_columns(tops, first, last + 1);
+    }
     const uint32_t next_block = (first >> TREE_BLOCK_BITS) + 1;
     const uint32_t last_block = last >> TREE_BLOCK_BITS;
     if (last_block < next_block) {
@@ -41,13 +54,9 @@ PORTABLE uint64_t tree_min_top(const tree_plan *plan, const tree_min_tops *tops,
         return top;
     }
     const uint64_t at_ends = tree_shallower(tops->to_block_end[first], tops->from_block_start[last]);
-    if (last_block == next_block) {
-        return at_ends;
-    }
-    const uint32_t level = (uint32_t)highest_bit(last_block - next_block);
-    const uint32_t row = level * tops->blocks;
-    return tree_shallower(at_ends, tree_shallower(tops->of_blocks[row + next_block],
-                                                  tops->of_blocks[row + last_block - (1U << level)]));
+    return last_block > next_block
+               ? tree_shallower(at_ends, tree_min_of_columns(tops, next_block, last_block))
+               : at_ends;
 }
 
 /* For a point on a graft. */

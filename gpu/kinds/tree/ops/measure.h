@@ -59,14 +59,12 @@ PORTABLE int64_t tree_sums_of_group(const tree_metric *metric)
     return 1 + (metric->distances != NULL ? tree_sum_of_pair(metric, end) : 0);
 }
 
-PORTABLE int64_t tree_accumulation_items(const tree_metric *metric, const tree_batch *batch)
+/* Adds one pair's distances in one group of the batch's replicas. */
+PORTABLE void tree_accumulate_pair(const tree_plan *plan, const tree_metric *metric, const tree_batch *batch,
+                                   int64_t group, tree_pair pair)
 {
-    return divide_up(batch->count, TREE_GROUP) * tree_sums_of_group(metric);
-}
-
-PORTABLE tree_sum tree_sum_distances(const tree_plan *plan, const tree_metric *metric,
-                                     const tree_batch *batch, int64_t first, int64_t end, tree_pair pair)
-{
+    const int64_t first = group * TREE_GROUP;
+    const int64_t end = lesser(first + TREE_GROUP, batch->count);
     tree_sum sum = {{0, 0}};
     int64_t which = tree_origin(plan, batch->first + (uint64_t)first);
     tree_point earlier = metric->tip[which * metric->tips + pair.earlier];
@@ -80,27 +78,23 @@ PORTABLE tree_sum tree_sum_distances(const tree_plan *plan, const tree_metric *m
             later = metric->tip[which * metric->tips + pair.later];
         }
     }
-    return sum;
+    tree_sum_merge(&metric->distances[tree_sum_of_pair(metric, pair)], sum);
 }
 
-/* A pruned replica's length is added by its tour. */
-PORTABLE void tree_accumulate(const tree_plan *plan, const tree_metric *metric, const tree_batch *batch,
-                              int64_t item, tree_sum *grafted_length)
+/* Adds the length of a group's grafts, unless the replicas are pruned, when their tours add theirs. */
+PORTABLE void tree_accumulate_length(const tree_plan *plan, const tree_metric *metric,
+                                     const tree_batch *batch, int64_t group, tree_sum *grafted_length)
 {
-    const int64_t first = item / tree_sums_of_group(metric) * TREE_GROUP;
-    const int64_t end = lesser(first + TREE_GROUP, batch->count);
-    const int64_t cell = item % tree_sums_of_group(metric) - 1;
-    if (cell >= 0) {
-        const tree_pair pair = tree_pair_by_later(cell + tree_pairs_among(metric->fixed_tips));
-        tree_sum_merge(&metric->distances[cell], tree_sum_distances(plan, metric, batch, first, end, pair));
-    } else if (!metric->prunes) {
-        tree_sum sum = {{0, 0}};
-        for (int64_t index = first; index < end; index++) {
-            const tree_batch replica = tree_replica(plan, batch, index);
-            tree_sum_add(&sum, tree_grafted_length(&replica, 0, plan->zones));
-        }
-        tree_sum_merge(grafted_length, sum);
+    if (metric->prunes) {
+        return;
     }
+    tree_sum sum = {{0, 0}};
+    for (int64_t index = group * TREE_GROUP; index < lesser((group + 1) * TREE_GROUP, batch->count);
+         index++) {
+        const tree_batch replica = tree_replica(plan, batch, index);
+        tree_sum_add(&sum, tree_grafted_length(&replica, 0, plan->zones));
+    }
+    tree_sum_merge(grafted_length, sum);
 }
 
 /* The files have the order of SciPy's condensed matrices, which is tree_pair_by_later's from the other end.

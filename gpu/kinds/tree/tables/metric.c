@@ -48,36 +48,49 @@ static bool fill_originals_in_order(tree_forest *forest, job_run *run)
     return has_memory;
 }
 
-static bool fill_min_tops(tree_forest *forest, job_run *run)
+static bool fill_block_ends(tree_forest *forest, job_run *run)
 {
     const tree_record *const records = forest->plan.original;
     const int64_t nodes = forest->plan.nodes;
-    const int64_t blocks = divide_up(nodes, TREE_BLOCK);
-    const int levels = highest_bit((uint64_t)divide_up(forest->size->most_nodes, TREE_BLOCK)) + 1;
     tree_min_tops *const tops = &forest->metric.min_tops;
     uint64_t *const to_end = tree_forest_add_table(forest, run, &tops->to_block_end, nodes, sizeof *to_end);
     uint64_t *const from_start =
         tree_forest_add_table(forest, run, &tops->from_block_start, nodes, sizeof *to_end);
-    uint64_t *const of_blocks =
-        tree_forest_add_table(forest, run, &tops->of_blocks, levels * blocks, sizeof *to_end);
-    if (to_end == NULL || from_start == NULL || of_blocks == NULL) {
+    if (to_end == NULL || from_start == NULL) {
         return false;
     }
-    tops->blocks = (uint32_t)blocks;
     for (int64_t node = 0; node < nodes; node++) {
         from_start[node] =
             tree_shallower(records[node].top, node % TREE_BLOCK > 0 ? from_start[node - 1] : UINT64_MAX);
-        of_blocks[node / TREE_BLOCK] = from_start[node];
     }
     for (int64_t node = nodes - 1; node >= 0; node--) {
         const bool ends_block = (node + 1) % TREE_BLOCK == 0 || node + 1 == nodes;
         to_end[node] = tree_shallower(records[node].top, ends_block ? UINT64_MAX : to_end[node + 1]);
     }
+    return true;
+}
+
+static bool fill_min_tops(tree_forest *forest, job_run *run)
+{
+    const bool has_blocks = forest->size->all_nodes > TREE_MAX_SMALL_NODES;
+    const int64_t width = has_blocks ? TREE_BLOCK : 1;
+    const int64_t columns = divide_up(forest->plan.nodes, width);
+    const int levels = highest_bit((uint64_t)divide_up(forest->size->most_nodes, width)) + 1;
+    tree_min_tops *const tops = &forest->metric.min_tops;
+    uint64_t *const sparse =
+        tree_forest_add_table(forest, run, &tops->sparse, levels * columns, sizeof *sparse);
+    if (sparse == NULL || (has_blocks && !fill_block_ends(forest, run))) {
+        return false;
+    }
+    tops->columns = (uint32_t)columns;
+    for (int64_t column = 0; column < columns; column++) {
+        sparse[column] = has_blocks ? tops->to_block_end[column * width] : forest->plan.original[column].top;
+    }
     for (int level = 1; level < levels; level++) {
-        const uint64_t *const halves = of_blocks + (level - 1) * blocks;
+        const uint64_t *const halves = sparse + (level - 1) * columns;
         const int64_t half = INT64_C(1) << (level - 1);
-        for (int64_t block = 0; block + 2 * half <= blocks; block++) {
-            of_blocks[level * blocks + block] = tree_shallower(halves[block], halves[block + half]);
+        for (int64_t column = 0; column + 2 * half <= columns; column++) {
+            sparse[level * columns + column] = tree_shallower(halves[column], halves[column + half]);
         }
     }
     return true;
