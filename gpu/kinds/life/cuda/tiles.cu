@@ -14,6 +14,7 @@
 #include "gpu/device/launch.cuh"
 #include "gpu/device/launch_trace.h"
 #include "gpu/kinds/life/cuda/steppers.cuh"
+#include "gpu/kinds/life/nvrtc/gates.cuh"
 
 #include <cuda/atomic>
 
@@ -131,8 +132,39 @@ __device__ uint32_t cells_of_tile(window_row row)
     return __funnelshift_r(row.word[0], row.word[1], HALO);
 }
 
-/* With CENSUS, lane k keeps the tile's population after k + 1 steps of a round, and adds it at the round's
- * end. */
+/* Polls until a lane's rows have come from the three columns of tiles that it reads. */
+__device__ __forceinline__ void await_messages(const tiling &tiles, uint32_t round, const int (&sources)[3],
+                                               const int (&y)[LANE_ROWS], const bool (&is_read)[LANE_ROWS],
+                                               uint64_t (&messages)[LANE_ROWS][3])
+{
+    bool arrived;
+    do {
+        arrived = true;
+        for (int r = 0; r < LANE_ROWS; r++) {
+            for (int k = 0; k < 3; k++) {
+                messages[r][k] =
+                    is_read[r] ? mailbox(tiles.slot(round, sources[k], y[r])).load(cuda::memory_order_relaxed)
+                               : message_of(round, 0);
+            }
+        }
+        for (int r = 0; r < LANE_ROWS; r++) {
+            for (int k = 0; k < 3; k++) {
+                arrived &= messages[r][k] >> 32 == round;
+            }
+        }
+    } while (!__all_sync(ALL_LANES, arrived));
+}
+
+/* `population` is the tile's, after `step` steps of a round. */
+__device__ __forceinline__ void add_to_census(life_census census, int step, uint32_t population)
+{
+    uint64_t *const entry = life_census_entry(census, step);
+    if (population != 0 && entry != nullptr) {
+        add_atomically(entry, population);
+    }
+}
+
+/* With CENSUS, lane k keeps the tile's population after k + 1 steps, until the end of the round. */
 template <bool CONWAY, bool TORUS, bool CENSUS>
 __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles,
                                                               const __grid_constant__ life_table table,
@@ -168,23 +200,7 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
 
     while (generations > 0) {
         uint64_t messages[LANE_ROWS][3];
-        bool arrived;
-        do {
-            arrived = true;
-            for (int r = 0; r < LANE_ROWS; r++) {
-                for (int k = 0; k < 3; k++) {
-                    messages[r][k] =
-                        is_read[r]
-                            ? mailbox(tiles.slot(round, sources[k], y[r])).load(cuda::memory_order_relaxed)
-                            : message_of(round, 0);
-                }
-            }
-            for (int r = 0; r < LANE_ROWS; r++) {
-                for (int k = 0; k < 3; k++) {
-                    arrived &= messages[r][k] >> 32 == round;
-                }
-            }
-        } while (!__all_sync(ALL_LANES, arrived));
+        await_messages(tiles, round, sources, y, is_read, messages);
 
         window_row rows[LANE_ROWS];
         for (int r = 0; r < LANE_ROWS; r++) {
@@ -200,8 +216,8 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
         for (int step = 0; step < steps; step++) {
             step_window<CONWAY, TORUS>(rows, within, table);
             if (CENSUS) {
-                const uint32_t total = warp_total(__popc(cells_of_tile(rows[0]) & counted[0]) +
-                                                  __popc(cells_of_tile(rows[1]) & counted[1]));
+                const uint32_t total = warp_total(count_live(cells_of_tile(rows[0]) & counted[0]) +
+                                                  count_live(cells_of_tile(rows[1]) & counted[1]));
                 population = lane == step ? total : population;
             }
         }
@@ -216,10 +232,7 @@ __global__ __launch_bounds__(TILE_THREADS) void advance_tiles(const tiling tiles
             }
         }
         if (CENSUS) {
-            uint64_t *const entry = life_census_entry(census, lane + 1);
-            if (population != 0 && entry != nullptr) {
-                add_atomically(entry, population);
-            }
+            add_to_census(census, lane + 1, population);
             census = life_census_after(census, steps);
         }
     }

@@ -105,7 +105,7 @@ __device__ uint32_t count_cells(const lane_cells<ROWS> &cells, uint32_t rows, li
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
         const life_word occupied = cells.state[row][0] | life_dying(MAX_STATES, cells.state[row]);
-        population += rows >> row & 1 ? __popc(occupied & columns) : 0;
+        population += rows >> row & 1 ? count_live(occupied & columns) : 0;
     }
     return population;
 }

@@ -6,6 +6,11 @@
 
 #include "gpu/kinds/life/ops/circuit.h"
 
+__device__ __forceinline__ uint32_t count_live(life_word cells)
+{
+    return (uint32_t)__popc((int)cells);
+}
+
 struct conway_gates {
     static __device__ __forceinline__ life_word next(const life_table &, life_row_sum above,
                                                      life_row_sum middle, life_row_sum below, life_word cell)

@@ -148,7 +148,7 @@ template <int SIDE> __device__ uint32_t population_of(const lane_square<SIDE> &c
     uint32_t alive = 0;
 #pragma unroll
     for (int i = 0; i < SIDE * SIDE; i++) {
-        alive += __popc(cells.word[i / SIDE][i % SIDE]);
+        alive += count_live(cells.word[i / SIDE][i % SIDE]);
     }
     return warp_total(alive);
 }

@@ -158,7 +158,7 @@ __device__ inline uint32_t count_group(const group &cells, const group &within)
 {
     uint32_t alive = 0;
     for (int k = 0; k < GROUP_WORDS; k++) {
-        alive += __popc(cells.word[k] & within.word[k]);
+        alive += count_live(cells.word[k] & within.word[k]);
     }
     return alive;
 }
