@@ -78,7 +78,8 @@ template <typename Real> double stddev_of(const Real *values, size_t count)
     add_moments<<<THREADS, THREADS>>>(values, count, on_device);
     check(cudaMemcpy(sums, on_device, sizeof sums, cudaMemcpyDeviceToHost));
     check(cudaFree(on_device));
-    return sqrt(sums[1] / count - sums[0] / count * sums[0] / count);
+    const double mean = sums[0] / (double)count;
+    return sqrt(sums[1] / (double)count - mean * mean);
 }
 
 /* The side is a multiple of 128. */

@@ -101,8 +101,8 @@ __device__ __forceinline__ real make_leaf(const program_arguments &given, const 
 }
 
 /* For a CODE_OTHER, or a load of a ghost. */
-__device__ __noinline__ real evaluate_cell(const program_arguments &given, const bytecode &now,
-                                           int64_t first_index, int k, const slot *slots)
+__device__ __attribute__((noinline)) real evaluate_cell(const program_arguments &given, const bytecode &now,
+                                                        int64_t first_index, int k, const slot *slots)
 {
     if (now.operation < OP_STORE) {
         return make_leaf(given, now, first_index + k * WARP_LANES);
@@ -255,7 +255,7 @@ void run_spilled(evolve_interpreter *self, const interpreted_program &program,
 {
     const size_t block_bytes = sizeof(slot) * WARP_LANES * program.slots;
     const int64_t blocks = lesser(divide_up(shape_values(arguments.task.shape), CELLS * WARP_LANES),
-                                  greater(MAX_SPILLED_BYTES / block_bytes, 1));
+                                  greater((int64_t)(MAX_SPILLED_BYTES / block_bytes), 1));
     if (self->spilled_bytes < blocks * block_bytes) {
         device_release(self->stream, self->spilled_slots);
         self->spilled_slots = device_allocate(self->stream, blocks * block_bytes);

@@ -29,7 +29,8 @@ static __device__ __forceinline__ located_cell locate(const grid_shape &shape, g
     return found;
 }
 
-static __device__ __noinline__ real load_ghost(const evolve_task &task, int array, int x, int y, int z)
+static __device__ __attribute__((noinline)) real load_ghost(const evolve_task &task, int array, int x, int y,
+                                                            int z)
 {
     return value_or_ghost(task.arrays[array], task.shape, &task.walls[field_of(array)], {{x, y, z}});
 }
@@ -57,8 +58,8 @@ static __device__ __forceinline__ real pick_random(const random_group &group, in
     return (x & 1) != 0 ? odd : even;
 }
 
-static __device__ __noinline__ real random_at(const program_arguments &given, int stream, uint64_t step,
-                                              grid_cell cell)
+static __device__ __attribute__((noinline)) real random_at(const program_arguments &given, int stream,
+                                                           uint64_t step, grid_cell cell)
 {
     const uint64_t group = random_group_of(given.task.shape, cell);
     return pick_random(random_numbers(&given.keys, stream, group, step), cell.at[0]);

@@ -10,8 +10,8 @@
 
 #include "gpu/kinds/evolve/nvrtc/tile.cuh"
 
-static __device__ __noinline__ real g_for_corners(const real *table, const grid_shape &shape, int axis, int x,
-                                                  int y, int z)
+static __device__ __attribute__((noinline)) real g_for_corners(const real *table, const grid_shape &shape,
+                                                               int axis, int x, int y, int z)
 {
     const evolve_wall tabulated = {WALL_NEUMANN, 0, table, {0, 0}};
     return wall_value(&tabulated, shape, axis, {{x, y, z}});
