@@ -218,7 +218,7 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
 {
     fit_state *const fit = state;
     const bool is_transferred =
-        checkpoint_host(saved, &fit->stage, sizeof fit->stage) &&
+        checkpoint_tie_to_backend(saved) && checkpoint_host(saved, &fit->stage, sizeof fit->stage) &&
         checkpoint_host(saved, &fit->next_search, sizeof fit->next_search) &&
         checkpoint_host(saved, &fit->model.level, sizeof fit->model.level) &&
         checkpoint_host(saved, &fit->model.evaluations, sizeof fit->model.evaluations) &&
