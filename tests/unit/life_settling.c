@@ -36,9 +36,14 @@ static plain_fate check_fate(soup_job job, uint64_t seed)
 /* Each soup that settles is also given just enough generations, and one too few. */
 static void check_fates(const char *until, int trials)
 {
+    /* Drawn before any runs, since slices draw their lengths too, and each device needs its own number. */
+    soup_job *const jobs = kept(must_allocate((size_t)trials * sizeof *jobs));
+    for (int trial = 0; trial < trials; trial++) {
+        jobs[trial] = small_job(until, strcmp(until, "steady") == 0 ? (int)random_between(4, 60) : 0);
+    }
     int periodic = 0;
     for (int trial = 0; trial < trials; trial++) {
-        soup_job job = small_job(until, strcmp(until, "steady") == 0 ? (int)random_between(4, 60) : 0);
+        soup_job job = jobs[trial];
         const plain_fate fate = check_fate(job, (uint64_t)trial);
         periodic += fate.period > 1;
         for (int lacking = 0; lacking < 2 && fate.period != 0; lacking++) {

@@ -389,7 +389,10 @@ DEVICE_TEST(diversity, the_estimate_covers_the_memory_and_a_lack_of_it_fails_cle
     size.replicas = 3;
     const job_cost cost = tree_cost(&size, true, false, true);
     const int64_t asked = memory_asked_for(spec, (attempt){.memory_bytes = 1});
-    const double share = (double)asked / (cost.memory_bytes + cost.host_bytes);
+
+    /* A job takes the first mebibyte of each memory without asking, and on a GPU it has two memories. */
+    const double unasked = engine_is_gpu() ? 0x1p21 : 0x1p20;
+    const double share = ((double)asked + unasked) / (cost.memory_bytes + cost.host_bytes);
     cr_assert(share > 0.5 && share <= 1, "%g", share);
 
     for (int part = 1; part < 12; part++) {
