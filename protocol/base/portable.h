@@ -7,7 +7,7 @@
 
 #ifdef __CUDACC__
 #define PORTABLE static __host__ __device__ __forceinline__
-#elif !defined(__OPTIMIZE__)
+#elif !defined(__OPTIMIZE__) || defined(__SANITIZE_ADDRESS__) /* or it takes minutes to compile */
 #define PORTABLE static inline __attribute__((unused))
 #else
 /* Always inlined, so that each is vectorised for the instruction set of its caller. */
@@ -16,7 +16,7 @@
 
 #if defined(__CUDA_ARCH__)
 #define UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__)
+#elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
 #define UNROLL
 #else
 #define UNROLL _Pragma("GCC unroll 32")
