@@ -1,6 +1,7 @@
 #include "gpu/kinds/relax/amg/hierarchy.h"
 
 #include "gpu/kinds/relax/amg/cycle_ops.h"
+#include "gpu/kinds/relax/amg/trial.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
@@ -30,17 +31,25 @@ static void add_coarser_levels(graph_hierarchy *self, keyed_graph level, int dim
 {
     double max_loss = MAX_LOSS;
     double visits = 1;
-    double allowed_work = FIRST_WORK_SHARE * (double)finer_links;
+    double allowed_work = trial("first", FIRST_WORK_SHARE) * (double)finer_links;
     while (level.link_count > 0 && graph_runner_is_ok(&self->runner)) {
         graph_level *const last = &self->levels[self->count - 1];
         const double work = (double)(level.link_count + level.network.nodes);
-        last->steps = 2 * visits * work <= allowed_work && 2 * visits <= MAX_VISITS ? 2 : 1;
+        last->steps = 2 * visits * work <= allowed_work && 2 * visits <= trial("visits", MAX_VISITS) ? 2 : 1;
+        last->steps = ((int)trial("single", 0) >> (self->count - 1) & 1) ? 1 : last->steps;
+        self->has_one_sweep = trial("graph", 2) == 1;
         visits *= last->steps;
         allowed_work *= WORK_SHARE;
 
-        const int pairings = dimensions == 3 || level.network.nodes < LAUNCH_BOUND_NODES ? 3 : 2;
+        const int pairings =
+            dimensions == 3 || level.network.nodes < trial("triple", LAUNCH_BOUND_NODES) ? 3 : 2;
         const keyed_graph coarse = graph_coarsen(&self->runner, level, pairings, max_loss, &last->groups);
         max_loss = coarse.network.nodes > STALLED_SHARE * level.network.nodes ? 4 * max_loss : MAX_LOSS;
+        if (trial("print", 0) > 0) {
+            FILE *const log = fopen(getenv("GPUSIM_TRIAL_LOG"), "a");
+            fprintf(log, "%d nodes %ld links %d steps\n", level.network.nodes, level.link_count, last->steps);
+            fclose(log);
+        }
         device_release(self->runner.stream, level.keys);
         level = coarse;
         add_level(self, level.network);
@@ -144,6 +153,14 @@ static void find_correction(const graph_hierarchy *self, int k, double *correcti
 {
     const level_vectors *const coarse = &self->levels[k + 1].vectors;
     double *const spare = self->levels[k].vectors.spare;
+    if (self->has_one_sweep) {
+        run_sweep(self, k, GRAPH_SMOOTH_FROM_ZERO, NULL, spare, 0.8);
+        run_sweep(self, k, GRAPH_RESTRICT, spare, coarse->rhs, 0);
+        solve_level(self, k + 1);
+        run_sweep(self, k, GRAPH_PROLONG, coarse->solution, spare, 0);
+        run_sweep(self, k, GRAPH_SMOOTH, spare, correction, 0.8);
+        return;
+    }
     run_sweep(self, k, GRAPH_SMOOTH_FROM_ZERO, NULL, spare, FIRST_OMEGA);
     run_sweep(self, k, GRAPH_SMOOTH, spare, correction, SECOND_OMEGA);
     run_sweep(self, k, GRAPH_RESTRICT, correction, coarse->rhs, 0);

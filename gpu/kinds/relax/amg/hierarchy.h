@@ -19,6 +19,7 @@ typedef struct {
     graph_runner runner;
     graph_level *levels;
     int count;
+    bool has_one_sweep;
     int dense_level; /* the last that a cycle visits, unless that is the last of all */
     dense_factors factors;
 } graph_hierarchy;

@@ -5,6 +5,7 @@
  * any problem on which that cycle proves slow, gets the algebraic one of aggregates.h.
  */
 #include "gpu/kinds/relax/amg/aggregates.h"
+#include "gpu/kinds/relax/amg/trial.h"
 #include "gpu/kinds/relax/floating.h"
 #include "gpu/kinds/relax/solvers/block_cycle.h"
 #include "gpu/kinds/relax/solvers/method.h"
@@ -101,12 +102,14 @@ static void create(void *state, relax_problem *problem, relax_reduction *residua
         aggregates_of(problem); /* first, so that the arrays below take the place of its scratch memory */
     }
     self->level = problem->level;
-    level_prepare_sweeps(problem, &self->level, shape_cells(shape) > 1 ? SMOOTHING_OMEGA : 1, false);
+    level_prepare_sweeps(problem, &self->level, shape_cells(shape) > 1 ? trial("omega", SMOOTHING_OMEGA) : 1,
+                         false);
     self->residual = problem_allocate_array(problem, shape);
     self->direction = problem_allocate_array(problem, shape);
     const bool is_fused = smoother_is_fused(problem, &self->level, FINEST_SWEEPS);
     self->finest = (smoother){&self->level, problem->spare, self->residual,
-                              is_fused ? problem_allocate_array(problem, shape) : NULL, FINEST_SWEEPS};
+                              is_fused ? problem_allocate_array(problem, shape) : NULL,
+                              (int)trial("fine", FINEST_SWEEPS)};
     if (problem->is_singular) {
         problem_run(problem, task_add_diagonal(&self->level, self->residual, NULL, 1));
         self->diagonal_sum = sum_of(problem, self->residual);
