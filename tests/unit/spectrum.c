@@ -232,7 +232,8 @@ DEVICE_TEST(spectrum, is_wrights_at_any_strength_of_selection)
 {
     static const double CASES[][3] = {{1e4, -3e-4, 0.5},  {1e4, 0.005, 0.8}, {1e6, -1, 0.5},
                                       {1e4, -1, 0},       {1e5, 0.1, 0.5},   {1e4, -0.01, 1},
-                                      {1e4, -1e-3, -1.5}, {1e4, 2e-3, -1}};
+                                      {1e4, -1e-3, -1.5}, {1e4, 2e-3, -1},   {1e4, -2.2e-3, -1.5},
+                                      {1e4, -0.05, -1.5}, {1e4, 0.05, 2}};
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         const double *const given = CASES[i];
         double exact[SAMPLED + 1] = {0};

@@ -211,33 +211,3 @@ PORTABLE void solve_line(const diffusion_pass *pass, int axis_count, int along, 
         carried = substitute_rows(&rows, first, carried, results, is_last);
     }
 }
-
-/*
- * The masses of one deme that a time step leaves as they are, with none lost or fixed yet. The elimination
- * tracks the rate of escape to loss, and so subtracts nothing: overdominance can make that rate 1e-100.
- */
-PORTABLE void find_equilibrium(const diffusion_pass *pass)
-{
-    const deme_forces *const deme = &pass->current->forces[0];
-    const line_forces line = {1 / deme->size.recent, deme->selection, deme->dominance, 0, 0};
-    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the stage has one axis */
-    const grid_node *const nodes = pass->axes[0].nodes;
-    const int last = pass->axes[0].extent - 1;
-
-    double arriving = 1 / nodes[1].frequency;
-    double escaping_share = 1;
-    for (int place = 1; place < last; place++) {
-        const double up = rate_up(&line, &nodes[place]);
-        const double escape = rate_down(&line, &nodes[place]) * escaping_share;
-        const double inverse_pivot = 1 / (up + escape);
-        pass->masses[place] = arriving * inverse_pivot;
-        pass->ratios[place] = rate_down(&line, &nodes[place + 1]) * inverse_pivot;
-        arriving = up * pass->masses[place];
-        escaping_share = escape * inverse_pivot;
-    }
-    pass->masses[0] = 0;
-    pass->masses[last] = 0;
-    for (int place = last - 2; place > 0; place--) {
-        pass->masses[place] += pass->ratios[place] * pass->masses[place + 1];
-    }
-}

@@ -1,6 +1,7 @@
 /* A pass as a number of items that do not depend on each other, for a back end to spread over its threads. */
 #pragma once
 
+#include "gpu/genetics/diffusion/ops/equilibrium.h"
 #include "gpu/genetics/diffusion/ops/events.h"
 #include "gpu/genetics/diffusion/ops/evolve.h"
 #include "gpu/genetics/diffusion/ops/nodes.h"
