@@ -39,7 +39,7 @@ json_t *expectation_result(job_run *run, const expectation_spec *spec, const spe
     }
     json_object_set_new(result, "theta", json_real(point->theta * scale));
     json_object_set_new(result, "error", json_real(point->error));
-    spectrum_add_to_result(result, spectrum, spec->folded.value);
+    spectrum_add_to_result(result, spectrum, spec->folded.value, run->stream->host_threads);
     warn_if_clipped(run, point->clipped);
     return result;
 }

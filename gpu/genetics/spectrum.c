@@ -5,13 +5,13 @@ const char *spectrum_deme_name(const frequency_spectrum *spectrum, int axis)
     return spectrum->sample->axes[axis].name;
 }
 
-int64_t spectrum_derived_excess(const sample_plan *sample, const int64_t *copies)
+void spectrum_locate_cell(const sample_plan *sample, int64_t cell, int64_t *copies)
 {
-    int64_t excess = 0;
-    for (int axis = 0; axis < sample->axis_count; axis++) {
-        excess += 2 * copies[axis] - sample->axes[axis].chromosomes;
+    for (int axis = sample->axis_count - 1; axis >= 0; axis--) {
+        const int64_t side = sample->axes[axis].chromosomes + 1;
+        copies[axis] = cell % side;
+        cell /= side;
     }
-    return excess;
 }
 
 void spectrum_fold(frequency_spectrum *spectrum)

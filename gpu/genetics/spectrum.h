@@ -11,6 +11,12 @@ typedef struct {
 
 const char *spectrum_deme_name(const frequency_spectrum *spectrum, int axis);
 
+/* Whether a cell is written as an integer. */
+static inline bool spectrum_is_count(double sites)
+{
+    return sites < 0x1p53 && sites == (double)(int64_t)sites;
+}
+
 /* Steps `copies`, one for each axis and all 0 at first, on to the next cell. */
 static inline void spectrum_next_cell(const sample_plan *sample, int64_t *copies)
 {
@@ -20,8 +26,18 @@ static inline void spectrum_next_cell(const sample_plan *sample, int64_t *copies
     }
 }
 
+/* Sets `copies` to those of any cell. */
+void spectrum_locate_cell(const sample_plan *sample, int64_t cell, int64_t *copies);
+
 /* A cell's derived copies less its ancestral ones. Folding empties the cells where this is positive. */
-int64_t spectrum_derived_excess(const sample_plan *sample, const int64_t *copies);
+static inline int64_t spectrum_derived_excess(const sample_plan *sample, const int64_t *copies)
+{
+    int64_t excess = 0;
+    for (int axis = 0; axis < sample->axis_count; axis++) {
+        excess += 2 * copies[axis] - sample->axes[axis].chromosomes;
+    }
+    return excess;
+}
 
 /* Counts each site by its minor allele, as dadi does. */
 void spectrum_fold(frequency_spectrum *spectrum);

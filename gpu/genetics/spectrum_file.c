@@ -1,13 +1,71 @@
 #include "gpu/genetics/spectrum_file.h"
 
+#include "gpu/runtime/parallel_chunks.h"
 #include "protocol/base/number.h"
+#include "protocol/base/portable.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum {
-    CELLS_PER_CANCEL_CHECK = 1 << 18
+    CHUNK_CELLS = 1 << 12
 };
+
+typedef struct {
+    const frequency_spectrum *spectrum;
+    FILE *file;
+} spectrum_writer;
+
+static int64_t end_of_chunk(const frequency_spectrum *spectrum, int64_t chunk)
+{
+    return lesser((chunk + 1) * CHUNK_CELLS, spectrum->sample->cells);
+}
+
+static void write_sites(void *context, int64_t chunk, FILE *text)
+{
+    const frequency_spectrum *const spectrum = ((const spectrum_writer *)context)->spectrum;
+    for (int64_t cell = chunk * CHUNK_CELLS; cell < end_of_chunk(spectrum, chunk); cell++) {
+        const double sites = spectrum->sites[cell];
+        putc_unlocked(cell == 0 ? '\n' : ' ', text);
+        if (sites == 0) { /* as most cells of a large drawn sample are */
+            putc_unlocked('0', text);
+        } else if (spectrum_is_count(sites)) {
+            fprintf(text, "%" PRId64, (int64_t)sites);
+        } else {
+            fputs_unlocked(number_write_real(sites).text, text);
+        }
+    }
+}
+
+static void write_mask(void *context, int64_t chunk, FILE *text)
+{
+    const frequency_spectrum *const spectrum = ((const spectrum_writer *)context)->spectrum;
+    const sample_plan *const sample = spectrum->sample;
+    int64_t copies[MAX_LIVING] = {0};
+    spectrum_locate_cell(sample, chunk * CHUNK_CELLS, copies);
+    for (int64_t cell = chunk * CHUNK_CELLS; cell < end_of_chunk(spectrum, chunk); cell++) {
+        const bool is_masked = cell == 0 || cell == sample->cells - 1 ||
+                               (spectrum->is_folded && spectrum_derived_excess(sample, copies) > 0);
+        putc_unlocked(cell == 0 ? '\n' : ' ', text);
+        putc_unlocked(is_masked ? '1' : '0', text);
+        spectrum_next_cell(sample, copies);
+    }
+}
+
+static void append_chunk(void *context, int64_t chunk, const void *text, size_t length)
+{
+    (void)chunk;
+    fwrite(text, 1, length, ((spectrum_writer *)context)->file);
+}
+
+static bool write_line(spectrum_writer *writer, job_run *run, chunk_producer *write_chunk)
+{
+    const int64_t chunks = divide_up(writer->spectrum->sample->cells, CHUNK_CELLS);
+    if (chunks > 1) {
+        return run_parallel_chunks(run, chunks, write_chunk, append_chunk, writer);
+    }
+    write_chunk(writer, 0, writer->file);
+    return true;
+}
 
 bool spectrum_write(const frequency_spectrum *spectrum, job_run *run, int output)
 {
@@ -23,24 +81,9 @@ bool spectrum_write(const frequency_spectrum *spectrum, job_run *run, int output
     for (int axis = 0; axis < sample->axis_count; axis++) {
         fprintf(file, " \"%s\"", spectrum_deme_name(spectrum, axis));
     }
-    for (int64_t cell = 0; cell < sample->cells; cell++) {
-        if (cell % CELLS_PER_CANCEL_CHECK == 0 && !run_keep_going(run)) {
-            return false;
-        }
-        fputc(cell == 0 ? '\n' : ' ', file);
-        if (spectrum->sites[cell] == floor(spectrum->sites[cell])) {
-            fprintf(file, "%" PRId64, (int64_t)spectrum->sites[cell]);
-        } else {
-            fputs(number_write_real(spectrum->sites[cell]).text, file);
-        }
-    }
-    int64_t copies[MAX_LIVING] = {0};
-    for (int64_t cell = 0; cell < sample->cells; cell++) {
-        const bool is_masked = cell == 0 || cell == sample->cells - 1 ||
-                               (spectrum->is_folded && spectrum_derived_excess(sample, copies) > 0);
-        fputc(cell == 0 ? '\n' : ' ', file);
-        fputc(is_masked ? '1' : '0', file);
-        spectrum_next_cell(sample, copies);
+    spectrum_writer writer = {spectrum, file};
+    if (!write_line(&writer, run, write_sites) || !write_line(&writer, run, write_mask)) {
+        return false;
     }
     fputc('\n', file);
     return true;

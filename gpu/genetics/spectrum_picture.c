@@ -7,15 +7,24 @@
 #include <math.h>
 
 enum {
-    MAX_COLUMNS = 3
+    MAX_COLUMNS = 3,
+    MAX_VIEWS = MAX_LIVING * (MAX_LIVING - 1) / 2,
+    CELLS_FOR_THREADS = 1 << 14 /* fewer take less time than waking the host's threads */
 };
+
+/* A pair of demes, or the only one. */
+typedef struct {
+    int axes[2];
+    marginal_spectrum marginal;
+} deme_view;
 
 typedef struct {
     job_run *run;
     const frequency_spectrum *model;
     const double *data; /* or NULL */
     canvas target;
-    int views_drawn;
+    deme_view views[MAX_VIEWS];
+    int view_count;
 } figure;
 
 static void add_to(double *sum, double sites)
@@ -53,9 +62,9 @@ static void sum_marginal(const figure *self, const double *cells, const int axes
     }
 }
 
-static void draw_panels(figure *self, const marginal_spectrum *marginal)
+static void draw_panels(figure *self, int view)
 {
-    const int view = self->views_drawn++;
+    const marginal_spectrum *const marginal = &self->views[view].marginal;
     if (self->data == NULL) {
         panel_draw(&self->target, view % MAX_COLUMNS, view / MAX_COLUMNS, marginal, PANEL_MODEL);
         return;
@@ -65,14 +74,14 @@ static void draw_panels(figure *self, const marginal_spectrum *marginal)
     panel_draw(&self->target, 2, view, marginal, PANEL_RESIDUALS);
 }
 
-static bool draw_view(figure *self, const int axes[2])
+static bool add_view(figure *self, int first, int second)
 {
     const sample_plan *const sample = self->model->sample;
-    const bool is_pair = axes[0] != axes[1];
+    const bool is_pair = first != second;
     marginal_spectrum marginal = {
-        .names = {spectrum_deme_name(self->model, axes[0]),
-                  is_pair ? spectrum_deme_name(self->model, axes[1]) : NULL},
-        .sides = {sample->axes[axes[0]].chromosomes + 1, is_pair ? sample->axes[axes[1]].chromosomes + 1 : 1},
+        .names = {spectrum_deme_name(self->model, first),
+                  is_pair ? spectrum_deme_name(self->model, second) : NULL},
+        .sides = {sample->axes[first].chromosomes + 1, is_pair ? sample->axes[second].chromosomes + 1 : 1},
         .is_folded = self->model->is_folded,
     };
     const int64_t cells = marginal.sides[0] * marginal.sides[1];
@@ -80,30 +89,61 @@ static bool draw_view(figure *self, const int axes[2])
     if (marginal.model == NULL) {
         return false;
     }
-    sum_marginal(self, self->model->sites, axes, &marginal, marginal.model);
-    if (self->data != NULL) {
-        marginal.data = marginal.model + cells;
-        sum_marginal(self, self->data, axes, &marginal, marginal.data);
-    }
-    draw_panels(self, &marginal);
-    run_free(self->run, marginal.model);
-    return run_keep_going(self->run);
+    marginal.data = self->data != NULL ? marginal.model + cells : NULL;
+    self->views[self->view_count++] = (deme_view){{first, second}, marginal};
+    return true;
 }
 
-static bool draw_views(figure *self)
+static bool add_views(figure *self)
 {
     const int axis_count = self->model->sample->axis_count;
     if (axis_count == 1) {
-        return draw_view(self, (int[]){0, 0});
+        return add_view(self, 0, 0);
     }
     for (int first = 0; first < axis_count; first++) {
         for (int second = first + 1; second < axis_count; second++) {
-            if (!draw_view(self, (int[]){first, second})) {
+            if (!add_view(self, first, second)) {
                 return false;
             }
         }
     }
     return true;
+}
+
+static void sum_view(const figure *self, const deme_view *view)
+{
+    sum_marginal(self, self->model->sites, view->axes, &view->marginal, view->marginal.model);
+    if (self->data != NULL) {
+        sum_marginal(self, self->data, view->axes, &view->marginal, view->marginal.data);
+    }
+}
+
+static bool draw_views(figure *self)
+{
+    const int threads = self->model->sample->cells > CELLS_FOR_THREADS ? self->run->stream->host_threads : 1;
+    for (int first = 0; first < self->view_count; first += threads) {
+        const int count = (int)lesser(threads, self->view_count - first);
+#pragma omp parallel for num_threads(threads) if (count > 1)
+        for (int view = first; view < first + count; view++) {
+            sum_view(self, &self->views[view]);
+        }
+        for (int view = first; view < first + count; view++) {
+            draw_panels(self, view);
+        }
+        if (!run_keep_going(self->run)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool draw_figure(figure *self)
+{
+    const bool is_drawn = add_views(self) && draw_views(self);
+    for (int view = 0; view < self->view_count; view++) {
+        run_free(self->run, self->views[view].marginal.model);
+    }
+    return is_drawn;
 }
 
 bool spectrum_write_comparison(const frequency_spectrum *model, const double *data, job_run *run, int output)
@@ -120,7 +160,7 @@ bool spectrum_write_comparison(const frequency_spectrum *model, const double *da
     picture_palette palette = {0};
     canvas_fill_palette(&palette);
     run_begin_host_work(run);
-    const bool is_drawn = draw_views(&self);
+    const bool is_drawn = draw_figure(&self);
     const bool is_written = run_end_host_work(run) && is_drawn &&
                             run_write_host_picture(run, output, self.target.pixels, size, &palette);
     run_free(run, self.target.pixels);

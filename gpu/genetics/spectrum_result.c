@@ -2,8 +2,6 @@
 
 #include "gpu/genetics/statistics.h"
 
-#include <math.h>
-
 enum {
     MAX_CELLS_IN_RESULT = 10000
 };
@@ -13,13 +11,13 @@ static json_t *cells_of(const frequency_spectrum *spectrum)
     json_t *const cells = json_array();
     for (int64_t cell = 0; cell < spectrum->sample->cells; cell++) {
         const double sites = spectrum->sites[cell];
-        json_array_append_new(cells, sites == floor(sites) && sites < 0x1p53 ? json_integer((json_int_t)sites)
-                                                                             : json_real(sites));
+        json_array_append_new(cells,
+                              spectrum_is_count(sites) ? json_integer((json_int_t)sites) : json_real(sites));
     }
     return cells;
 }
 
-void spectrum_add_to_result(json_t *result, frequency_spectrum *spectrum, bool fold)
+void spectrum_add_to_result(json_t *result, frequency_spectrum *spectrum, bool fold, int threads)
 {
     const sample_plan *const sample = spectrum->sample;
     json_t *const names = json_array();
@@ -30,7 +28,7 @@ void spectrum_add_to_result(json_t *result, frequency_spectrum *spectrum, bool f
     }
     json_object_set_new(result, "sampled", names);
     json_object_set_new(result, "shape", shape);
-    statistics_add(result, spectrum);
+    statistics_add(result, spectrum, threads);
     if (fold) {
         spectrum_fold(spectrum);
     }

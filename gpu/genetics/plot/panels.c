@@ -56,8 +56,8 @@ static plot_axis axis_of_sites(const marginal_spectrum *spectrum)
     for (int64_t cell = 0; cell < cell_count(spectrum); cell++) {
         const double both[] = {spectrum->model[cell], spectrum->data != NULL ? spectrum->data[cell] : 0};
         for (int i = 0; i < 2; i++) {
-            least = both[i] > 0 ? fmin(least, both[i]) : least;
-            most = fmax(most, both[i]);
+            least = both[i] > 0 && both[i] < least ? both[i] : least;
+            most = both[i] > most ? both[i] : most;
         }
     }
     if (most < 1e-290) {

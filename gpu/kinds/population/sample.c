@@ -103,7 +103,7 @@ bool sample_report(json_t *result, const gene_pool *pool, const earlier_samples 
         return false;
     }
     warn_of_a_large_sample(run);
-    spectrum_add_to_result(result, &spectrum, spec->folded.value);
+    spectrum_add_to_result(result, &spectrum, spec->folded.value, run->stream->host_threads);
     const bool written =
         !run_wants(run, POPULATION_SPECTRUM_FS) || spectrum_write(&spectrum, run, POPULATION_SPECTRUM_FS);
     run_free(run, spectrum.sites);
