@@ -51,7 +51,7 @@ PORTABLE void find_equilibrium(const diffusion_pass *pass)
     const deme_forces *const deme = &pass->current->forces[0];
     const line_forces line = {1 / deme->size.recent, deme->selection, deme->dominance, 0, 0};
     const double exact_share =
-        fmin(fmax(barrier_height(&line) - LOW_BARRIER, 0) / (HIGH_BARRIER - LOW_BARRIER), 1);
+        fmin(fmax(barrier_height(&line) - LOW_BARRIER, 0.0) / (HIGH_BARRIER - LOW_BARRIER), 1.0);
     /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the stage has one axis */
     const grid_node *const nodes = pass->axes[0].nodes;
     const int last = pass->axes[0].extent - 1;
