@@ -28,3 +28,10 @@ typedef struct {
 
 /* The fewest digits that read back as the same double, in the notation that "%.15g" would choose. */
 real_text number_write_real(double number);
+
+typedef struct {
+    char text[24];
+} integer_text;
+
+/* As printf would, but several times as fast. */
+integer_text number_write_integer(int64_t number);

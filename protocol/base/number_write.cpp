@@ -28,3 +28,10 @@ real_text number_write_real(double number)
     }
     return written;
 }
+
+integer_text number_write_integer(int64_t number)
+{
+    integer_text written = {};
+    std::to_chars(written.text, written.text + sizeof written.text - 1, number);
+    return written;
+}
