@@ -2,12 +2,17 @@
 
 #include "protocol/base/files.h"
 #include "protocol/base/memory.h"
+#include "protocol/base/portable.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum {
+    BUFFER_BYTES = 64 << 10 /* with stdio's 8 KiB, the calls would cost more than the copying */
+};
 
 bool outputs_exists(const outputs *files, int output)
 {
@@ -43,6 +48,22 @@ static bool fail_to_write(const outputs *files, int output, failure *why)
     return fail_errno(why, "cannot write %s", name.text);
 }
 
+/* Appends at most what fills the current block of writeback. Returns as write does. */
+static ssize_t append_some(output_file *file, const char *bytes, size_t count)
+{
+    const int64_t room = WRITEBACK_BYTES - file->length % WRITEBACK_BYTES;
+    const ssize_t written =
+        pwrite(file->descriptor, bytes, (size_t)lesser((int64_t)count, room), file->length);
+    if (written <= 0) {
+        return written;
+    }
+    if (!file->is_scratch) {
+        file_start_writeback(file->descriptor, file->length, file->length + written);
+    }
+    file->length += written;
+    return written;
+}
+
 /* stdio treats a short count as an error. */
 static ssize_t append(void *cookie, const char *bytes, size_t count)
 {
@@ -52,34 +73,39 @@ static ssize_t append(void *cookie, const char *bytes, size_t count)
     }
     size_t written = 0;
     while (written < count) {
-        const ssize_t more = pwrite(file->descriptor, bytes + written, count - written, file->length);
+        const ssize_t more = append_some(file, bytes + written, count - written);
         if (more < 0 && errno != EINTR) {
             break;
         }
         written += more > 0 ? (size_t)more : 0;
-        file->length += more > 0 ? more : 0;
     }
     disk_meter_remove_from_outputs(file->meter, (int64_t)(count - written));
     return (ssize_t)written;
 }
 
-static int close_file(void *cookie)
-{
-    const output_file *const file = cookie;
-    return close(file->descriptor);
-}
-
 static void open_stream(outputs *files, int output, const char *path, int flags)
 {
     output_file *const file = &files->backing[output];
-    *file = (output_file){files->meter, open(path, flags | O_RDWR | O_CLOEXEC, 0666), 0};
-    if (file->descriptor >= 0) {
-        files->open[output] =
-            fopencookie(file, "w", (cookie_io_functions_t){.write = append, .close = close_file});
-        if (files->open[output] == NULL) {
-            close(file->descriptor);
-        }
+    *file = (output_file){files->meter, open(path, flags | O_RDWR | O_CLOEXEC, 0666),
+                          .is_scratch = output >= MAX_OUTPUTS};
+    if (file->descriptor < 0) {
+        return;
     }
+    files->open[output] = fopencookie(file, "w", (cookie_io_functions_t){.write = append});
+    if (files->open[output] == NULL) {
+        close(file->descriptor);
+        return;
+    }
+    file->buffer = must_resize(NULL, BUFFER_BYTES);
+    setvbuf(files->open[output], file->buffer, _IOFBF, BUFFER_BYTES);
+}
+
+static void close_stream(outputs *files, int output)
+{
+    fclose(files->open[output]);
+    files->open[output] = NULL;
+    close(files->backing[output].descriptor);
+    free(files->backing[output].buffer);
 }
 
 static bool make_folder(outputs *files, failure *why)
@@ -92,9 +118,8 @@ static void discard_one(outputs *files, int output)
 {
     if (files->open[output] != NULL) {
         __fpurge(files->open[output]);
-        fclose(files->open[output]);
+        close_stream(files, output);
         disk_meter_remove_from_outputs(files->meter, files->backing[output].length);
-        files->open[output] = NULL;
         char *const path = temporary_path(files, output);
         unlink(path);
         free(path);
@@ -182,37 +207,57 @@ bool outputs_check(const outputs *files, failure *why)
     return true;
 }
 
-static bool commit_one(outputs *files, int output, json_t *list, failure *why)
+/* Sends the rest of the file to the disk, without waiting. */
+static bool flush(outputs *files, int output)
 {
-    FILE *const file = files->open[output];
-    const char *const name = files->kinds[output].name;
-    char *const temporary = temporary_path(files, output);
-    char *const final = must_format("%s/%s", files->folder, name);
-    const bool committed = fflush(file) == 0 && !ferror(file) &&
-                           fsync(files->backing[output].descriptor) == 0 && rename(temporary, final) == 0;
-    if (committed) {
-        json_array_append_new(
-            list, json_pack("{s:s, s:I}", "name", name, "bytes", (json_int_t)files->backing[output].length));
-        fclose(file);
-        files->open[output] = NULL;
-    } else {
-        fail_to_write(files, output, why);
+    if (fflush(files->open[output]) != 0 || ferror(files->open[output])) {
+        return false;
     }
-    free(temporary);
-    free(final);
-    return committed;
+    sync_file_range(files->backing[output].descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return true;
 }
 
+static bool sync_to_disk(outputs *files, int output)
+{
+    return fsync(files->backing[output].descriptor) == 0;
+}
+
+static bool give_final_name(outputs *files, int output)
+{
+    char *const temporary = temporary_path(files, output);
+    char *const final = must_format("%s/%s", files->folder, files->kinds[output].name);
+    const bool is_renamed = rename(temporary, final) == 0;
+    free(temporary);
+    free(final);
+    return is_renamed;
+}
+
+static bool for_each_open(outputs *files, bool (*act)(outputs *files, int output), failure *why)
+{
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        if (files->open[output] != NULL && !act(files, output)) {
+            return fail_to_write(files, output, why);
+        }
+    }
+    return true;
+}
+
+/* Each step is done for all files before the next, so that they share the disk's time and its journal's
+ * commits. */
 json_t *outputs_commit(outputs *files, failure *why)
 {
-    json_t *const list = json_array();
-    bool committed = true;
-    for (int output = 0; output < MAX_OUTPUTS && committed; output++) {
-        committed = files->open[output] == NULL || commit_one(files, output, list, why);
-    }
-    if (!committed || (files->has_folder && !folder_sync(files->folder, why))) {
-        json_decref(list);
+    if (!for_each_open(files, flush, why) || !for_each_open(files, sync_to_disk, why) ||
+        !for_each_open(files, give_final_name, why) ||
+        (files->has_folder && !folder_sync(files->folder, why))) {
         return NULL;
+    }
+    json_t *const list = json_array();
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        if (files->open[output] != NULL) {
+            json_array_append_new(list, json_pack("{s:s, s:I}", "name", files->kinds[output].name, "bytes",
+                                                  (json_int_t)files->backing[output].length));
+            close_stream(files, output);
+        }
     }
     return list;
 }

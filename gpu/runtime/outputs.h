@@ -18,6 +18,8 @@ typedef struct {
     disk_meter *meter;
     int descriptor;
     int64_t length; /* without what the stream has buffered */
+    bool is_scratch;
+    char *buffer; /* the stream's */
 } output_file;
 
 typedef struct outputs {

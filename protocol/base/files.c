@@ -49,6 +49,15 @@ bool folder_create(const char *path, failure *why)
     return created;
 }
 
+void file_start_writeback(int descriptor, int64_t old_length, int64_t new_length)
+{
+    const int64_t from = old_length / WRITEBACK_BYTES * WRITEBACK_BYTES;
+    const int64_t to = new_length / WRITEBACK_BYTES * WRITEBACK_BYTES;
+    if (to > from) {
+        sync_file_range(descriptor, from, to - from, SYNC_FILE_RANGE_WRITE);
+    }
+}
+
 bool file_write(const char *path, const char *text, failure *why)
 {
     FILE *const file = fopen(path, "we");

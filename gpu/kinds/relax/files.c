@@ -96,11 +96,12 @@ static bool write_vti(relax_problem *problem, solved_field field)
     return true;
 }
 
+/* The picture comes last, so that it is compressed while the disk takes the arrays. */
 bool relax_write_files(relax_problem *problem, solved_field field, double lowest, double highest)
 {
     const job_run *const run = problem->run;
-    return (!run_wants(run, RELAX_SOLUTION_PNG) || write_picture(problem, field, lowest, highest)) &&
-           (!run_wants(run, RELAX_SOLUTION_NPY) || write_npy(problem, field, RELAX_SOLUTION_NPY)) &&
+    return (!run_wants(run, RELAX_SOLUTION_NPY) || write_npy(problem, field, RELAX_SOLUTION_NPY)) &&
            (!run_wants(run, RELAX_FLUX_NPY) || write_npy(problem, field, RELAX_FLUX_NPY)) &&
-           (!run_wants(run, RELAX_SOLUTION_VTI) || write_vti(problem, field));
+           (!run_wants(run, RELAX_SOLUTION_VTI) || write_vti(problem, field)) &&
+           (!run_wants(run, RELAX_SOLUTION_PNG) || write_picture(problem, field, lowest, highest));
 }
