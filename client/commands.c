@@ -8,12 +8,17 @@
 #include "client/output.h"
 #include "client/show.h"
 #include "client/spec.h"
+#include "protocol/base/number.h"
 #include "protocol/base/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+enum {
+    DEFAULT_LIST_LIMIT = 100 /* the API's */
+};
 
 /* A quick job is then over before any progress is shown, in one request. */
 static const double FIRST_WAIT_SECONDS = 0.2;
@@ -114,6 +119,19 @@ static exit_status validate(const command_line *args)
     return print_reply(args, send_spec(args, TO_VALIDATE), show_estimate);
 }
 
+/* The daemon has accepted the words, so a limit among them is a number. */
+static uint64_t limit_of_list(const command_line *args)
+{
+    whole_number limit = {.magnitude = DEFAULT_LIST_LIMIT};
+    for (char *const *word = args->words; *word != NULL; word++) {
+        if (strncmp(*word, "limit=", strlen("limit=")) == 0) {
+            number_read_whole(*word + strlen("limit="), &limit);
+            break;
+        }
+    }
+    return limit.magnitude;
+}
+
 /* A list is cut at its limit, so this asks whether another job would have followed. */
 static void note_older_jobs(const command_line *args, json_int_t last_id)
 {
@@ -140,8 +158,9 @@ static exit_status list(const command_line *args)
     free(query);
     const json_t *const jobs = json_object_get(answer.document, "jobs");
     const json_int_t last_id = json_integer_at(json_array_get(jobs, json_array_size(jobs) - 1), "id");
+    const size_t listed = json_array_size(jobs);
     print_reply(args, answer, show_jobs);
-    if (last_id > 0) {
+    if (listed >= limit_of_list(args)) {
         note_older_jobs(args, last_id);
     }
     return EXIT_DONE;
