@@ -2,6 +2,9 @@
 
 #include <time.h>
 
+/* A bare number, since SQL takes it too. */
+#define MICROSECONDS_A_DAY 86400000000
+
 /* Seconds since some fixed moment, for measuring intervals. */
 static inline double clock_seconds(void)
 {

@@ -1,4 +1,5 @@
 /* The routes under /v1/tokens. */
+#include "protocol/base/clock.h"
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "protocol/job/param.h"
@@ -21,8 +22,6 @@ enum {
     MAX_LABEL_CHARACTERS = 200,
     MAX_DAYS = 36500
 };
-
-static const double MICROSECONDS_A_DAY = 86400e6;
 
 static void on_token_added(void *context, json_t *rows, const failure *why)
 {

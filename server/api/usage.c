@@ -1,14 +1,11 @@
 /* GET /v1/usage */
+#include "protocol/base/clock.h"
 #include "server/api/handlers.h"
 #include "server/http/reply.h"
 #include "server/store/ledger.h"
 
 #include <string.h>
 #include <time.h>
-
-enum {
-    SECONDS_A_DAY = 86400
-};
 
 /* Leaves `day` alone if it is absent. */
 static bool read_day(const request *self, const char *key, int64_t *day, failure *why)
@@ -21,7 +18,7 @@ static bool read_day(const request *self, const char *key, int64_t *day, failure
     char rewritten[32] = "";
     if (strptime(text, "%F", &date) != NULL) {
         /* timegm turns 30 February into a day of March, which then differs from the text. */
-        *day = timegm(&date) / SECONDS_A_DAY;
+        *day = timegm(&date) * 1000000 / MICROSECONDS_A_DAY;
         strftime(rewritten, sizeof rewritten, "%F", &date);
     }
     return (strlen(text) == strlen("2026-01-31") && strcmp(rewritten, text) == 0) ||

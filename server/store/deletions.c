@@ -1,5 +1,6 @@
 #include "server/store/deletions.h"
 
+#include "protocol/base/clock.h"
 #include "protocol/base/json_text.h"
 #include "server/store/statements.h"
 
@@ -8,8 +9,6 @@
 enum {
     EXPIRED_PER_PAGE = 100
 };
-
-static const double MICROSECONDS_A_DAY = 86400e6;
 
 #define UNFINISHED_READERS "inputs JOIN jobs AS reader ON reader.id = job AND reader.finished_at IS NULL"
 
