@@ -89,6 +89,8 @@ static void write_piece(void *context)
     if ((self->file == NULL && !create_file(self)) ||
         (length > 0 && fwrite(self->req->body, 1, length, self->file) != length)) {
         fail_errno(&self->why, "cannot store the upload");
+    } else {
+        file_start_writeback(fileno(self->file), self->req->received - (int64_t)length, self->req->received);
     }
     gnutls_hash(self->hash, self->req->body, length);
 }
@@ -235,7 +237,7 @@ static void on_written(void *context)
     upload *const self = context;
     if (continue_or_refuse(self)) {
         set_counted_bytes(self, 0); /* the store runs later checks after this insert, and counts it itself */
-        uploads_add(self->api->store, self->req->caller.who->name, self->req->received,
+        uploads_add(self->api->store, self->req->caller.who->name, self->req->received, self->digest.text,
                     self->api->runtime->settings.disk_quota, (store_listener){on_recorded, self});
     }
 }

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 enum {
     MAX_SHOWN_BYTES = 80,
@@ -20,21 +21,39 @@ static json_t *abridged(json_t *value)
     if (strlen(text) <= MAX_SHOWN_BYTES) {
         shown = json_incref(value);
     } else {
-        size_t length = MAX_SHOWN_BYTES;
-        while (((unsigned char)text[length] & 0xC0) == 0x80) { /* within a character of UTF-8 */
-            length--;
-        }
-        shown = json_sprintf("%.*s…", (int)length, text);
+        const char *const cut_character = (const char *)u8_check((const uint8_t *)text, MAX_SHOWN_BYTES);
+        const int length = cut_character != NULL ? (int)(cut_character - text) : MAX_SHOWN_BYTES;
+        shown = json_sprintf("%.*s…", length, text);
     }
     free(text);
     return shown;
+}
+
+child_rows child_rows_open(new_job *record, const sweep *parent)
+{
+    child_rows self = {record, *parent};
+    for (int axis = 0; axis < parent->axis_count; axis++) {
+        const json_t *const whole = parent->axes[axis].values;
+        self.shown.axes[axis].values = json_array();
+        for (size_t i = 0; i < json_array_size(whole); i++) {
+            json_array_append_new(self.shown.axes[axis].values, abridged(json_array_get(whole, i)));
+        }
+    }
+    return self;
+}
+
+void child_rows_close(child_rows *self)
+{
+    for (int axis = 0; axis < self->shown.axis_count; axis++) {
+        json_decref(self->shown.axes[axis].values);
+    }
 }
 
 static json_t *swept_values(const sweep *parent, int64_t index)
 {
     json_t *const values = json_object();
     for (int axis = 0; axis < parent->axis_count; axis++) {
-        json_object_set_new(values, parent->axes[axis].key, abridged(sweep_value(parent, index, axis)));
+        json_object_set(values, parent->axes[axis].key, sweep_value(parent, index, axis));
     }
     if (sweep_has_replicates(parent)) {
         json_object_set_new(values, "replicate", json_integer(index % parent->replicates.value));
@@ -61,12 +80,12 @@ static children_page *page_with_room(new_job *record, int64_t index)
 }
 
 /* Rows are kept as text, which takes a tenth of the memory of parsed JSON. */
-size_t child_rows_add(new_job *record, const sweep *parent, const resolved_job *child)
+size_t child_rows_add(child_rows *self, const resolved_job *child)
 {
-    json_t *const row = child_row(record->base, parent, child);
+    json_t *const row = child_row(self->record->base, &self->shown, child);
     char *const text = json_write(row);
     const size_t length = strlen(text);
-    children_page *const page = page_with_room(record, child->index);
+    children_page *const page = page_with_room(self->record, child->index);
     page->text = must_resize(page->text, page->length + length + sizeof ",]");
     page->length +=
         (size_t)sprintf(page->text + page->length, "%c%s]", page->count == 0 ? '[' : ',', text) - 1;

@@ -223,7 +223,7 @@ static void make_due(void *context);
 /* Whether a job's files all exist. If not, it leaves the batch, to fail or to wait. */
 static bool has_its_files(backlog *self, dependent *job, const json_t *inputs)
 {
-    reference_check files = {self->intake->folders, NULL, self->paths, 0};
+    reference_check files = {self->intake->folders, .paths = self->paths};
     failure why;
     if (!references_check(&files, inputs, &why)) {
         reject(job, why);

@@ -4,7 +4,7 @@
 #include "protocol/job/spec.h"
 #include "server/jobs/digests.h"
 
-/* Both objects are keyed by reference_name. A file is hashed once, when its digest is first needed. */
+/* Both objects are keyed by reference_name. A file is hashed if its digest is needed and not known. */
 typedef struct {
     const json_t *paths; /* of the files that exist by now */
     json_t *known;

@@ -97,6 +97,9 @@ static bool check_row(reference_check *self, const json_t *row, failure *why)
     if (upload != 0 || job_state_named(json_string_at(row, "state")) == JOB_DONE) {
         json_object_set_new(self->paths, name_of(row).text, folders_input(self->state, row));
     }
+    if (self->digests != NULL && json_string_at(row, "sha256") != NULL) {
+        json_object_set(self->digests, name_of(row).text, json_object_get(row, "sha256"));
+    }
     return upload != 0 || check_producer(self, row, why);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const folders *state;
     const caller *caller; /* NULL for a job that was accepted earlier */
     json_t *paths;        /* an object, which gains the files that exist, by reference_name */
+    json_t *digests;      /* another, which gains those of their digests that are stored; or NULL */
     int64_t waits_for;    /* a job that has yet to write one of them, or 0 */
 } reference_check;
 

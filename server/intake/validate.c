@@ -126,7 +126,8 @@ static void on_keys_read(void *context)
 static void on_references_found(void *context, json_t *rows, const failure *why)
 {
     submission *const self = context;
-    reference_check check = {self->intake->folders, self->caller, self->resolver.paths, 0};
+    reference_check check = {self->intake->folders, self->caller, self->resolver.paths,
+                             self->resolver.digests, 0};
     self->why = *why;
     if (rows == NULL || !references_check(&check, rows, &self->why)) {
         self->on_finished(self);
@@ -153,15 +154,15 @@ static void look_up_references(submission *self)
 
 /* --- 4. Resolve --- */
 
-static size_t add_child(submission *self, const resolved_job *child)
+static size_t add_child(submission *self, child_rows *rows, const resolved_job *child)
 {
     if (self->record.base == NULL) {
-        /* Not before now: resolving the first child is what hashes the files that all of them name. */
+        /* Not before now: only once the first child is resolved are the digests of the shared files known. */
         json_t *const shared = sweep_shared_keys(&self->sweep);
         self->record.base = digests_added_to(self->resolver.digests, shared);
         json_decref(shared);
     }
-    return child_rows_add(&self->record, &self->sweep, child);
+    return child_rows_add(rows, child);
 }
 
 static bool check_child_bytes(size_t bytes, failure *why)
@@ -189,6 +190,7 @@ static bool resolve_children(submission *self, const resolve_context *resolver, 
     const double began = clock_seconds();
     const int64_t count = self->sweep.count;
     resolved_job child = {0};
+    child_rows rows = child_rows_open(&self->record, &self->sweep);
     size_t bytes = 0;
     double output_bytes = 0;
     bool resolved = true;
@@ -200,10 +202,11 @@ static bool resolve_children(submission *self, const resolve_context *resolver, 
             self->needs[index] = child.needs;
             self->memory_bytes = greater(self->memory_bytes, child.needs.memory_bytes);
             output_bytes += child.output_bytes;
-            bytes += add_child(self, &child);
+            bytes += add_child(self, &rows, &child);
             resolved = check_child_bytes(bytes, why);
         }
     }
+    child_rows_close(&rows);
     resolved_job_free(&child);
     resolved = resolved && needs_check_disk(&resolver->offered, output_bytes, why);
     self->record.bytes = resolved ? (int64_t)output_bytes : 0;

@@ -9,9 +9,10 @@ json_t *input_arguments(const json_t *input)
 }
 
 /* `named` has the columns of `inputs`. */
-#define LOOK_UP(named)                                                                                   \
-    "SELECT named.*, coalesce(uploads.user, jobs.user) AS user, kind, state, attempts, children, files " \
-    "FROM (" named ") AS named LEFT JOIN uploads ON uploads.id = upload "                                \
+#define LOOK_UP(named)                                                    \
+    "SELECT named.*, coalesce(uploads.user, jobs.user) AS user, sha256, " \
+    "kind, state, attempts, children, files "                             \
+    "FROM (" named ") AS named LEFT JOIN uploads ON uploads.id = upload " \
     "LEFT JOIN jobs ON jobs.id = producer AND " IS_VISIBLE
 
 void inputs_find(store *self, json_t *references, store_listener listener)

@@ -5,8 +5,10 @@
 
 #include <stdint.h>
 
-/* Gives each with its owner as `user` if it exists, and a producer's {kind, state, attempts, children,
- * files}. */
+/*
+ * Gives each with its owner as `user` if it exists, an upload's `sha256`, and a producer's {kind, state,
+ * attempts, children, files}.
+ */
 void inputs_find(store *self, json_t *references, store_listener listener);
 
 /* The same for the inputs of stored jobs, in their order, each with its `job`. */

@@ -1,5 +1,7 @@
 #include "server/store/schema.h"
 
+#include "protocol/base/clock.h"
+
 /* Times are microseconds since 1970. */
 const char FIRST_SCHEMA[] =
     "CREATE TABLE jobs ("
@@ -119,7 +121,9 @@ const char FIRST_SCHEMA[] =
 
 /* A sweep counts as one job, and its time is counted in its children. */
 #define COMPUTE_MS(job) "iif(" job ".children, 0, coalesce(" job ".timings ->> 'compute_ms', 0))"
-#define MICROSECONDS_A_DAY "86400000000"
+#define QUOTED(token) #token
+#define SQL_NUMBER(macro) QUOTED(macro)
+#define DAY_OF(time) time " / " SQL_NUMBER(MICROSECONDS_A_DAY)
 #define ADD_TO_LEDGER \
     "ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs, compute_ms = compute_ms + excluded.compute_ms;"
 
@@ -131,6 +135,9 @@ static const char TO_FORMAT_4[] =
     "ALTER TABLE tokens ADD COLUMN label TEXT;"
     "ALTER TABLE tokens ADD COLUMN expires_at INTEGER;"
     "ALTER TABLE tokens ADD COLUMN used_at INTEGER;"
+
+    /* So that a job does not hash its upload again. Null for one of 0.1.0. */
+    "ALTER TABLE uploads ADD COLUMN sha256 TEXT;"
 
     /* For lists: a child's values of the swept keys, and a parent's sum of its ended children's `bytes`. */
     "ALTER TABLE jobs ADD COLUMN swept JSON TEXT;"
@@ -161,11 +168,11 @@ static const char TO_FORMAT_4[] =
     "  compute_ms REAL NOT NULL,"
     "  PRIMARY KEY (day, user)) WITHOUT ROWID;"
     /* An upsert, since GROUP BY would sort all the jobs in memory. */
-    "INSERT INTO ledger SELECT finished_at / " MICROSECONDS_A_DAY ", user, parent IS NULL, " COMPUTE_MS("jobs")
+    "INSERT INTO ledger SELECT " DAY_OF("finished_at") ", user, parent IS NULL, " COMPUTE_MS("jobs")
     "  FROM jobs WHERE finished_at IS NOT NULL " ADD_TO_LEDGER
     "CREATE TRIGGER job_timed AFTER UPDATE OF timings ON jobs BEGIN"
     "  INSERT INTO ledger VALUES ("
-    "    coalesce(new.finished_at, unixepoch() * 1000000) / " MICROSECONDS_A_DAY ", new.user,"
+    "    " DAY_OF("coalesce(new.finished_at, unixepoch() * 1000000)") ", new.user,"
     "    new.parent IS NULL AND new.finished_at IS NOT NULL AND old.finished_at IS NULL,"
     "    " COMPUTE_MS("new") " - " COMPUTE_MS("old") ") " ADD_TO_LEDGER
     "END;";

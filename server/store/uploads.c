@@ -3,12 +3,13 @@
 #include "server/store/quota.h"
 #include "server/store/statements.h"
 
-void uploads_add(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener)
+void uploads_add(store *self, const char *user, int64_t bytes, const char *sha256, int64_t quota,
+                 store_listener listener)
 {
     store_batch *const batch = store_begin(self, STORE_DURABLE);
     quota_guard(batch, user, bytes, quota);
-    store_add(batch, "INSERT INTO uploads (user, bytes, used_at) VALUES (?, ?, ?) RETURNING id",
-              json_pack("[s, I, I]", user, (json_int_t)bytes, clock_microseconds_since_1970()));
+    store_add(batch, "INSERT INTO uploads (user, bytes, sha256, used_at) VALUES (?, ?, ?, ?) RETURNING id",
+              json_pack("[s, I, s, I]", user, (json_int_t)bytes, sha256, clock_microseconds_since_1970()));
     store_send(batch, listener);
 }
 

@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 /* Gives {id}. */
-void uploads_add(store *self, const char *user, int64_t bytes, int64_t quota, store_listener listener);
+void uploads_add(store *self, const char *user, int64_t bytes, const char *sha256, int64_t quota,
+                 store_listener listener);
 
 /* Gives {id, user, bytes, used_at} for the latest. `scope` is a user's name, or NULL for everyone's. */
 void uploads_list(store *self, const char *scope, store_listener listener);

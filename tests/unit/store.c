@@ -69,7 +69,7 @@ Test(store, a_batch_that_fails_is_undone_and_its_neighbours_are_not, .init = set
 Test(store, only_uploads_that_no_job_has_named_for_a_day_expire, .init = set_up)
 {
     for (int i = 0; i < 3; i++) {
-        uploads_add(records, "ada", 10, 0, HEAR);
+        uploads_add(records, "ada", 10, "digest", 0, HEAR);
     }
     const new_job job = {"life", NULL, "ada", parsed("{}"),
                          .inputs = parsed(json_text_of("[{'key':'pattern','upload':1}]"))};
