@@ -1,5 +1,6 @@
 #include "server/api/job_reply.h"
 
+#include "protocol/base/clock.h"
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
 #include "server/api/context.h"
@@ -12,6 +13,7 @@
 #include "server/store/records.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -29,6 +31,8 @@ typedef enum {
 typedef struct {
     reply_type type;
     bool has_waited;
+    double deadline;  /* of the wait, by clock_seconds */
+    bool expects_end; /* the job is read right after its end was sent to the store */
     int64_t max_text_bytes;
     job_row_handler *on_row;
 } job_reply;
@@ -61,6 +65,7 @@ static void reply_with_row(request *self, json_t *row)
 }
 
 static void read_job(request *self);
+static void wait_for_end(request *self, double seconds);
 
 static void on_measured(void *context, json_t *rows, const failure *why)
 {
@@ -83,7 +88,13 @@ static void on_job_read(void *context, json_t *rows, const failure *why)
     }
     json_t *const row = job_row_or_refuse(self, rows, why);
     const job_reply *const state = self->context;
-    if (row != NULL) {
+    if (row == NULL) {
+        return;
+    }
+    if (state->expects_end && json_integer_at(row, "finished_at") == 0) {
+        /* The store could not write the end, and will try again. */
+        wait_for_end(self, fmax(state->deadline - clock_seconds(), 0));
+    } else {
         state->on_row(self, row);
     }
 }
@@ -94,16 +105,30 @@ static void read_job(request *self)
     records_get_job(self->api->store, self->id, state->max_text_bytes, (store_listener){on_job_read, self});
 }
 
+static void read_ending_job(request *self)
+{
+    job_reply *const state = self->context;
+    state->expects_end = true;
+    read_job(self);
+}
+
+/* The wait may be long, so the request holds no memory meanwhile. */
+static void wait_for_end(request *self, double seconds)
+{
+    job_reply *const state = self->context;
+    state->expects_end = false;
+    state->max_text_bytes = MAX_UNRESERVED_BYTES;
+    request_drop_body(self, 0);
+    long_poll_start(self, seconds, read_job, read_ending_job);
+}
+
 static void wait_and_read(request *self, reply_type type, double seconds, job_row_handler *on_row)
 {
     job_reply *const state = must_allocate(sizeof *state);
-    *state = (job_reply){type, .has_waited = seconds > 0, .max_text_bytes = MAX_UNRESERVED_BYTES,
-                         .on_row = on_row};
-
-    /* The wait may be long, so a submission and its body are freed first. */
-    request_set_context(self, state, free);
-    request_drop_body(self, 0);
-    long_poll_start(self, seconds, read_job);
+    *state =
+        (job_reply){type, .has_waited = seconds > 0, .deadline = clock_seconds() + seconds, .on_row = on_row};
+    request_set_context(self, state, free); /* which frees a submission */
+    wait_for_end(self, seconds);
 }
 
 void reply_with_job(request *self, double wait_seconds)

@@ -266,6 +266,19 @@ void job_table_retry_unrecorded(job_table *self)
     TAILQ_INIT(&self->unrecorded);
 }
 
+/* A watcher's read can then be answered right after the commit, without waiting for the next one too. */
+static void notify_of_ending(job *self)
+{
+    watcher *next = NULL;
+    for (watcher *each = LIST_FIRST(&self->watchers); each != NULL; each = next) {
+        next = LIST_NEXT(each, link);
+        if (each->on_ending != NULL) {
+            LIST_REMOVE(each, link);
+            each->on_ending(each->context);
+        }
+    }
+}
+
 /* Most jobs are done before their first progress report, and so have left no checkpoint to delete. */
 static bool may_have_left_files(const job *self, bool is_done)
 {
@@ -293,6 +306,9 @@ void job_end(job *self, json_t *outcome)
     self->phase = PHASE_ENDING;
     self->outcome = outcome;
     record_end(self, is_bulk);
+    if (!is_bulk) {
+        notify_of_ending(self);
+    }
 }
 
 json_t *job_outcome_cancelled(void)

@@ -197,6 +197,8 @@ DAEMON_TEST(recovery, a_disk_that_refuses_writes_loses_nothing, NO_FLAGS)
 
     kill(worker, SIGSTOP);
     const int64_t job = submit(KNOWN_PI);
+    const int waiter =
+        send_raw(text_of("GET /v1/jobs/%" PRId64 "?wait=200 HTTP/1.1\r\nHost: localhost\r\n\r\n", job));
     await_state(job, "running");
     limit_file_size(daemon_pid(), 4096);
     kill(worker, SIGCONT);
@@ -206,6 +208,7 @@ DAEMON_TEST(recovery, a_disk_that_refuses_writes_loses_nothing, NO_FLAGS)
 
     limit_file_size(daemon_pid(), RLIM_INFINITY);
     assert_count(integer_at(await_end(job), "result.inside"), KNOWN_INSIDE);
+    assert_contains(read_raw(waiter), "\"state\":\"done\"");
 }
 
 DAEMON_TEST(recovery, a_job_that_no_longer_fits_after_a_restart_fails, WORDS("--backend", "cpu"))
