@@ -26,9 +26,9 @@ target_link_libraries(gpusim-e2e-tests PRIVATE support Threads::Threads PkgConfi
 target_compile_options(gpusim-e2e-tests PRIVATE -O0) # they only wait, and their assertions are slow to optimise
 add_dependencies(gpusim-e2e-tests gpusim-faulty-worker)
 
-add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/evolve.c bench/diversity.c bench/fit.c bench/golly.c
-    bench/life.c bench/life_settling.c bench/main.c bench/pi.c bench/population_cpu.c bench/report.c bench/sharing.c
-    bench/slurm.c bench/status.c
+add_executable(gpusim-bench bench/backlog.c bench/daemon.c bench/evolve.c bench/diversity.c bench/files.c bench/fit.c
+    bench/golly.c bench/life.c bench/life_settling.c bench/main.c bench/pi.c bench/population_cpu.c bench/report.c
+    bench/sharing.c bench/slurm.c bench/status.c
     support/plain_population.c ${PROJECT_SOURCE_DIR}/gpu/kinds/population/ops/normal.c)
 target_link_libraries(gpusim-bench PRIVATE support Threads::Threads PkgConfig::sqlite3)
 

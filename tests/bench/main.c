@@ -40,6 +40,7 @@ static const part PARTS[] = {
     {"evolve", IF_CUDA(bench_evolve_on_gpu), ON_GPU},
     {"tree", IF_CUDA(bench_tree), ON_GPU},
     {"diversity", IF_CUDA(bench_diversity_on_gpu), ON_GPU},
+    {"files", bench_files, ON_DEFAULT_DEVICE},
     {"daemon", bench_daemon, ON_DEFAULT_DEVICE},
     {"sharing", bench_sharing, ON_DEFAULT_DEVICE},
     {"backlog", bench_backlog, ON_DEFAULT_DEVICE},

@@ -57,6 +57,7 @@ void bench_life_on_cpu(void);
 void bench_life_settling_on_cpu(void);
 void bench_population_on_cpu(void);
 void bench_fit_on_cpu(void);
+void bench_files(void);
 void bench_daemon(void);
 void bench_status(void);
 void bench_slurm(void);
