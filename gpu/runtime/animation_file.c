@@ -15,6 +15,7 @@
 
 enum {
     MAX_BATCH_FRAMES = 64,
+    MAX_FRAMES_A_THREAD = 4,
     BYTES_PER_PIXEL = 5, /* its own, and its code in a buffer that doubles */
     SOURCE_ALIGNMENT = 16,
 
@@ -144,12 +145,19 @@ static bool write_batch(animation_writer *writer, job_run *run, int64_t count)
            (!writer->has_failed || fail_to_allocate(run));
 }
 
+/* As many for each thread, if that many fit, so that none waits for the others. */
+static int64_t frames_in_batch(int64_t frame_bytes, int threads)
+{
+    const int64_t fitting = lesser(greater(ANIMATION_BATCH_BYTES / frame_bytes, 1), MAX_BATCH_FRAMES);
+    return fitting < threads ? fitting : threads * lesser(fitting / threads, MAX_FRAMES_A_THREAD);
+}
+
 bool run_write_animation(job_run *run, int output, const animation *film)
 {
     const int64_t area = film->size.width * film->size.height;
     const int64_t stride = divide_up((int64_t)film->source_bytes, SOURCE_ALIGNMENT) * SOURCE_ALIGNMENT;
-    const int64_t fitting = greater(ANIMATION_BATCH_BYTES / (stride + BYTES_PER_PIXEL * area), 1);
-    const int64_t batch = lesser(lesser(fitting, MAX_BATCH_FRAMES), film->frames);
+    const int64_t batch =
+        lesser(frames_in_batch(stride + BYTES_PER_PIXEL * area, run->stream->host_threads), film->frames);
 
     animation_writer writer = {film, run_output(run, output), .source_stride = (size_t)stride};
     writer.sources = writer.file != NULL ? run_allocate(run, batch, (size_t)stride) : NULL;

@@ -5,6 +5,11 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    HUGE_PAGE_BYTES = 2 << 20
+};
 
 /* The sanitizers do not all take NULL, as the C library does. */
 static int64_t size_of_block(void *memory)
@@ -32,6 +37,15 @@ static void fail_to_allocate(size_t bytes, failure *why)
     fail(why, FAIL_OUT_OF_MEMORY, NULL, "the host cannot spare %s", phrase_of_bytes((double)bytes).text);
 }
 
+/* With small pages, the faults of a new block take several times as long as filling it. */
+static void ask_for_huge_pages(char *memory, size_t bytes)
+{
+    const size_t unaligned = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (bytes >= unaligned + HUGE_PAGE_BYTES) {
+        madvise(memory + unaligned, (bytes - unaligned) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    }
+}
+
 void *run_allocate(job_run *run, int64_t count, size_t size)
 {
     const size_t bytes = ((size_t)count + 1) * size;
@@ -42,7 +56,9 @@ void *run_allocate(job_run *run, int64_t count, size_t size)
     correct_count(run, (int64_t)bytes, memory);
     if (memory == NULL) {
         fail_to_allocate(bytes, &run->why);
+        return NULL;
     }
+    ask_for_huge_pages(memory, bytes);
     return memory;
 }
 

@@ -98,6 +98,7 @@ static void open_stream(outputs *files, int output, const char *path, int flags)
     }
     file->buffer = must_resize(NULL, BUFFER_BYTES);
     setvbuf(files->open[output], file->buffer, _IOFBF, BUFFER_BYTES);
+    __fsetlocking(files->open[output], FSETLOCKING_BYCALLER); /* only the job's thread writes */
 }
 
 static void close_stream(outputs *files, int output)

@@ -2,6 +2,7 @@
 
 #include "protocol/base/portable.h"
 
+#include <stdio_ext.h>
 #include <string.h>
 
 enum {
@@ -34,20 +35,35 @@ static ssize_t append(void *cookie, const char *bytes, size_t count)
 
 static void produce_chunk(chunk_buffer *buffer, chunk_producer *produce, void *context, int64_t chunk)
 {
+    buffer->length = 0;
     FILE *const bytes = fopencookie(buffer, "w", (cookie_io_functions_t){.write = append});
     if (bytes == NULL) {
         fail(&buffer->why, FAIL_OUT_OF_MEMORY, NULL, "the host has run out of memory");
         return;
     }
+    __fsetlocking(bytes, FSETLOCKING_BYCALLER);
     produce(context, chunk, bytes);
     fclose(bytes);
 }
 
+static bool check_buffers(job_run *run, const chunk_buffer *buffers, int64_t count)
+{
+    for (int64_t k = 0; k < count; k++) {
+        if (buffers[k].why.code != FAIL_NONE) {
+            run->why = buffers[k].why;
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The buffers serve every batch, since touching new memory costs more than filling it. */
 bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, chunk_consumer *consume,
                          void *context)
 {
-    for (int64_t first = 0; first < count; first += CHUNKS_PER_BATCH) {
-        chunk_buffer buffers[CHUNKS_PER_BATCH] = {0};
+    chunk_buffer buffers[CHUNKS_PER_BATCH] = {0};
+    bool is_going = true;
+    for (int64_t first = 0; first < count && is_going; first += CHUNKS_PER_BATCH) {
         const int64_t chunks = lesser(CHUNKS_PER_BATCH, count - first);
         run_begin_host_work(run);
 #pragma omp parallel for schedule(dynamic) num_threads(run->stream->host_threads) if (chunks > 1)
@@ -55,20 +71,15 @@ bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, c
             buffers[k].run = run;
             produce_chunk(&buffers[k], produce, context, first + k);
         }
-        bool are_whole = run_end_host_work(run);
-        for (int64_t k = 0; k < chunks; k++) {
-            if (buffers[k].why.code != FAIL_NONE) {
-                run->why = buffers[k].why;
-                are_whole = false;
-            }
-            if (are_whole && buffers[k].length > 0) {
+        is_going = run_end_host_work(run) && check_buffers(run, buffers, chunks);
+        for (int64_t k = 0; k < chunks && is_going; k++) {
+            if (buffers[k].length > 0) {
                 consume(context, first + k, buffers[k].bytes, buffers[k].length);
             }
-            run_free(run, buffers[k].bytes);
-        }
-        if (!are_whole) {
-            return false;
         }
     }
-    return true;
+    for (int k = 0; k < CHUNKS_PER_BATCH; k++) {
+        run_free(run, buffers[k].bytes);
+    }
+    return is_going;
 }

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 enum {
-    ANIMATION_BATCH_BYTES = 128 << 20 /* of host memory, for the frames that are compressed at once */
+    /* Of host memory, for the frames that are compressed at once: room for 16 of the largest usual size. */
+    ANIMATION_BATCH_BYTES = 448 << 20
 };
 
 typedef struct {
