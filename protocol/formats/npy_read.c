@@ -261,13 +261,15 @@ static double decode(const struct npy_stream *stream, const unsigned char *bytes
     }
 }
 
+static bool holds_native_reals(const struct npy_stream *stream, size_t width)
+{
+    return stream->kind == 'f' && stream->big_endian == NATIVE_IS_BIG && stream->width == width;
+}
+
 static void decode_block(const struct npy_stream *stream, const unsigned char *bytes, size_t count,
                          double *values)
 {
-    const bool is_native_real = stream->kind == 'f' && stream->big_endian == NATIVE_IS_BIG;
-    if (is_native_real && stream->width == sizeof(double)) {
-        memcpy(values, bytes, count * sizeof(double));
-    } else if (is_native_real && stream->width == sizeof(float)) {
+    if (holds_native_reals(stream, sizeof(float))) {
         for (size_t i = 0; i < count; i++) {
             float value = 0;
             memcpy(&value, bytes + i * sizeof value, sizeof value);
@@ -307,6 +309,9 @@ bool npy_read_raw(npy_reader *reader, void *bytes, size_t count)
 
 bool npy_read(npy_reader *reader, double *values, size_t count)
 {
+    if (holds_native_reals(reader->stream, sizeof(double))) {
+        return npy_read_raw(reader, values, count);
+    }
     unsigned char block[BLOCK_BYTES + MAX_VALUE_BYTES]; /* bits_of loads past the last value */
     const size_t block_values = BLOCK_BYTES / reader->width;
     for (size_t done = 0; done < count; done += block_values) {

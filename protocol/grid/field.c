@@ -226,21 +226,34 @@ typedef struct {
     double bad_value;
 } array_summary;
 
+static void note_bad_value(array_summary *self, const grid_field_part *part, int index)
+{
+    const grid_cell cell = shape_cell_at(self->shape, part->first + index, part->fortran_order);
+    if (shape_index(self->shape, cell) < self->first_bad) {
+        self->first_bad = shape_index(self->shape, cell);
+        self->bad_cell = cell;
+        self->bad_value = part->values[index];
+    }
+}
+
+/* The first loop only counts, and keeps its sums in registers, since it reads every value of a large file. */
 static void summarise_part(void *context, const grid_field_part *part)
 {
     array_summary *const self = context;
+    double sum = self->sum;
+    int zeros = 0;
+    int in_range = 0;
     for (int i = 0; i < part->count; i++) {
         const double value = part->values[i];
-        self->sum += value;
-        self->zeros += value == 0;
-        if (range_holds(self->range, value)) {
-            continue;
-        }
-        const grid_cell cell = shape_cell_at(self->shape, part->first + i, part->fortran_order);
-        if (shape_index(self->shape, cell) < self->first_bad) {
-            self->first_bad = shape_index(self->shape, cell);
-            self->bad_cell = cell;
-            self->bad_value = value;
+        sum += value;
+        zeros += value == 0;
+        in_range += range_holds(self->range, value);
+    }
+    self->sum = sum;
+    self->zeros += zeros;
+    for (int i = 0; i < part->count && in_range < part->count; i++) {
+        if (!range_holds(self->range, part->values[i])) {
+            note_bad_value(self, part, i);
         }
     }
 }
