@@ -96,7 +96,7 @@ static void invent_history(int jobs)
     if (sqlite3_open_v2(daemon_file("jobs.db"), &store, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK) {
         give_up("cannot open the job store: %s", sqlite3_errmsg(store));
     }
-    execute(store, "PRAGMA journal_mode = MEMORY; PRAGMA temp_store = MEMORY");
+    execute(store, "PRAGMA journal_mode = MEMORY; PRAGMA temp_store = MEMORY; PRAGMA cache_size = 200000");
     copy_first_row(store, "jobs", "id", jobs);
     copy_first_row(store, "contents", "job", jobs);
     sqlite3_close(store);

@@ -8,11 +8,10 @@
 
 enum {
     ROUND_TRIPS = 501,
-    OWN_PROCESSES = 3,
     CLIENTS = 32
 };
 
-static const double THROUGHPUT_SECONDS = 4;
+static const double THROUGHPUT_SECONDS = 2;
 
 typedef struct {
     double deadline;
@@ -53,15 +52,11 @@ static void measure_throughput(const json_t *expected)
 void bench_daemon(void)
 {
     const char *const spec = write_scratch("small.json", blob_of(json_text_of(SMALL_JOB)));
-    const json_t *expected = NULL;
-    double alone[OWN_PROCESSES];
-    for (int i = 0; i < OWN_PROCESSES; i++) {
-        const double began = clock_seconds();
-        const ending ended = process_finish(
-            process_start(built("gpusim-worker"), WORDS("run", spec, scratch_path("out")), NULL));
-        alone[i] = clock_seconds() - began;
-        expected = at(parsed(ended.out), "result");
-    }
+    const double started = clock_seconds();
+    const ending alone =
+        process_finish(process_start(built("gpusim-worker"), WORDS("run", spec, scratch_path("out")), NULL));
+    const double alone_ms = 1e3 * (clock_seconds() - started);
+    const json_t *const expected = at(parsed(alone.out), "result");
 
     double trips[ROUND_TRIPS];
     bool right = true;
@@ -72,7 +67,6 @@ void bench_daemon(void)
         right = right && json_equal(at(job, "result"), expected);
     }
     report_row((row){"pi 1e6, submission to result, median", "ms", quantile_ms(trips, ROUND_TRIPS, 0.5),
-                     "a process of its own", quantile_ms(alone, OWN_PROCESSES, 0.5), 3,
-                     .less_is_better = true, .answer_is_right = right});
+                     "a process of its own", alone_ms, 3, .less_is_better = true, .answer_is_right = right});
     measure_throughput(expected);
 }

@@ -11,10 +11,10 @@
 enum {
     LONG_KINDS = 3,
     LONG_JOBS = 3 * LONG_KINDS, /* more than there are streams */
-    MAX_TRIPS = 2000,
+    MAX_TRIPS = 1000,
     MAX_GAP_MICROSECONDS = 3000,
     HEAVY_USERS_JOBS = 50,
-    SHARING_SECONDS = 5
+    SHARING_SECONDS = 3
 };
 
 static const double MAX_TRIP_SECONDS = 8;

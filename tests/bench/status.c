@@ -11,7 +11,7 @@ static double requests_a_second(int port)
 {
     static const char HEADING[] = "Requests/sec:";
     const ending load = process_finish(process_start(
-        "wrk", WORDS("-t1", "-c64", "-d3s", text_of("http://127.0.0.1:%d/status", port)), NULL));
+        "wrk", WORDS("-t1", "-c64", "-d2s", text_of("http://127.0.0.1:%d/status", port)), NULL));
     const char *const figure = strstr(load.out, HEADING);
     if (load.status != 0 || figure == NULL) {
         give_up("wrk did not run:\n%s%s", load.out, load.err);
