@@ -80,3 +80,11 @@ DAEMON_TEST(cleaning_up, list_shows_sizes_and_swept_values_and_says_when_it_stop
     done(CLIENT("rm", "3"));
     assert_count(integer_at(get_job(1), "bytes"), tables + integer_at(get_job(2), "bytes"));
 }
+
+DAEMON_TEST(cleaning_up, list_says_that_it_stopped_at_the_default_limit_too, NO_FLAGS)
+{
+    ask(POST(""), "/v1/pause");
+    submit("{'kind':'pi','samples':1,'sweep':{'seed':{'from':1,'to':100}}}");
+    assert_exit(CLIENT("list"), 0, "stopped at its limit; before=2 shows");
+    assert_text(done(CLIENT("list", "parent=1")).err, "");
+}

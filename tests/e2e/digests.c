@@ -39,6 +39,14 @@ DAEMON_TEST(digests, an_upload_is_hashed_as_it_was_sent, NO_FLAGS)
         "invalid", "64 hex digits");
 }
 
+DAEMON_TEST(digests, an_upload_is_not_hashed_again_for_a_job, NO_FLAGS)
+{
+    upload(blob_of(BLOCK));
+    assert_count(rename(write_scratch("respelled", blob_of("oo$oo!")), daemon_file("uploads/1")), 0);
+    const json_t *const job = run_to_end("{'kind':'life','generations':1,'pattern':{'upload':1}}");
+    assert_text(string_at(job, "spec.pattern.sha256"), sha256sum(blob_of(BLOCK)));
+}
+
 DAEMON_TEST(digests, a_recorded_spec_is_refused_where_its_uploads_are_other_files, NO_FLAGS)
 {
     static const char *const MEMBERS[] = {

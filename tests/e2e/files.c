@@ -1,5 +1,8 @@
+#include "protocol/base/files.h"
 #include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
+
+#include <assert.h>
 
 static const char *life_from(const char *pattern, int generations)
 {
@@ -139,4 +142,24 @@ DAEMON_TEST(files, a_file_within_a_value_is_found_by_its_dotted_key, NO_FLAGS)
 
     const char *const wall = uploaded((blob){(char *)WALL, sizeof WALL - 1});
     assert_json(at(run_to_end(text_of("%s{'dirichlet':%s}}}", spec, wall)), "result.probes"), "[2.0,6.0]");
+}
+
+DAEMON_TEST(files, one_that_goes_to_the_disk_in_several_blocks_is_whole, NO_FLAGS)
+{
+    enum {
+        SIDE = 777,
+        CELLS = SIDE * SIDE
+    };
+    static_assert(CELLS * sizeof(double) > 2 * (size_t)WRITEBACK_BYTES, "it must span several");
+    const json_t *const job =
+        run_to_end(text_of("{'kind':'relax','cells':%d,'size':%d,'method':'jacobi','iterations':0,"
+                           "'initial':'floor(x) + %d*floor(y)'}",
+                           SIDE, SIDE, SIDE));
+    const blob array = get_file(integer_at(job, "id"), "solution.npy");
+    const double *const values = (const double *)(array.bytes + array.length) - CELLS;
+    int right = 0;
+    for (int cell = 0; cell < CELLS; cell++) {
+        right += values[cell] == cell;
+    }
+    assert_count(right, CELLS);
 }

@@ -103,6 +103,11 @@ Test(upgrade, the_jobs_files_upload_token_and_pause_of_0_1_0_are_kept, .timeout 
     repeat.headers = WORDS(recorded_token(), "Idempotency-Key: nine");
     assert_count(integer_at(ask(repeat, "/v1/jobs").json, "id"), JOB_WITH_IDEMPOTENCY_KEY);
     assert_count(integer_at(ask_as(recorded_token(), POST(KNOWN_PI), "/v1/jobs").json, "id"), JOBS + 1);
+
+    /* 0.1.0 stored no digest of an upload. */
+    const question reader = POST("{'kind': 'life', 'pattern': {'upload': 1}, 'generations': 1}");
+    assert_text(string_at(ask_as(recorded_token(), reader, "/v1/validate").json, "spec.pattern.sha256"),
+                "3d271bae41b28435903ab0515e1aa01a5bce03b72f25b5f4f7aaec91ed9bcf3a");
     daemon_stop();
 }
 
