@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    SPARE_BYTES = 256 /* so that a short text is allocated once */
+    FIRST_CAPACITY = 256
 };
 
 typedef struct {
@@ -23,7 +23,7 @@ static int append(const char *bytes, size_t count, void *context)
 {
     writer *const out = context;
     if (count > out->capacity - out->length) {
-        out->capacity = 2 * out->length + count + SPARE_BYTES;
+        out->capacity = 2 * out->length + count;
         out->text = must_resize(out->text, out->capacity);
     }
     memcpy(out->text + out->length, bytes, count);
@@ -131,7 +131,7 @@ static void write_value(writer *out, const json_t *value)
 
 char *json_write(const json_t *value)
 {
-    writer out = {0};
+    writer out = {must_resize(NULL, FIRST_CAPACITY), .capacity = FIRST_CAPACITY};
     write_value(&out, value);
     append("", 1, &out);
     return must_resize(out.text, out.length);
