@@ -26,10 +26,8 @@ static void write_sites(void *context, int64_t chunk, FILE *text)
     for (int64_t cell = chunk * CHUNK_CELLS; cell < end_of_chunk(spectrum, chunk); cell++) {
         const double sites = spectrum->sites[cell];
         putc_unlocked(cell == 0 ? '\n' : ' ', text);
-        if (sites == 0) { /* as most cells of a large drawn sample are */
-            putc_unlocked('0', text);
-        } else if (spectrum_is_count(sites)) {
-            fprintf(text, "%" PRId64, (int64_t)sites);
+        if (spectrum_is_count(sites)) {
+            fputs_unlocked(number_write_integer((int64_t)sites).text, text);
         } else {
             fputs_unlocked(number_write_real(sites).text, text);
         }

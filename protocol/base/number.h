@@ -29,6 +29,9 @@ typedef struct {
 /* The fewest digits that read back as the same double, in the notation that "%.15g" would choose. */
 real_text number_write_real(double number);
 
+/* As "%.*g" would, for 1 to 17 digits, but several times as fast. */
+real_text number_write_rounded(double number, int digits);
+
 typedef struct {
     char text[24];
 } integer_text;

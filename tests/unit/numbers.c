@@ -60,6 +60,29 @@ Test(numbers, what_is_not_finite_is_written_as_printf_does)
     assert_text(text_of("%s", number_write_real(NAN).text), "nan");
 }
 
+Test(numbers, are_rounded_as_printf_does)
+{
+    for (int i = 0; i < 2000; i++) {
+        const double number = ldexp((double)random_between(-100000, 100000), (int)random_between(-70, 70));
+        const int digits = (int)random_between(1, DBL_DECIMAL_DIG);
+        assert_text(text_of("%s", number_write_rounded(number, digits).text),
+                    text_of("%.*g", digits, number));
+    }
+}
+
+Test(numbers, are_read_in_every_form_that_strtod_knows)
+{
+    static const char *const FINITE[] = {"0.1", "-.5E+3", "7.", "+2", " 3", "0x1p-2", "1e-400", "5e-324"};
+    static const char *const OTHERS[] = {"", "-", "1e", "1 ", "1,5", "1e400", "inf", "NaN"};
+    double number = 0;
+    for (size_t i = 0; i < COUNT_OF(FINITE); i++) {
+        cr_assert(number_read_real(FINITE[i], &number) && number == strtod(FINITE[i], NULL), "%s", FINITE[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(OTHERS); i++) {
+        cr_assert_not(number_read_real(OTHERS[i], &number), "%s", OTHERS[i]);
+    }
+}
+
 Test(numbers, json_keeps_a_real_a_real_and_drops_its_spare_digits)
 {
     static const char TEXT[] =

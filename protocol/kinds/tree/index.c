@@ -187,8 +187,11 @@ tree_range tree_index_find(const tree_index *index, const char *name, size_t len
 
 uint32_t tree_index_owner(const tree_index *index, const char *name)
 {
-    const tree_range found = tree_index_find(index, name, strlen(name));
-    return found.first < found.end ? index->names[found.first].owner : TREE_NONE;
+    const text_span text = {name, name + strlen(name)};
+    const uint64_t hash = hash_of(text);
+    const uint32_t first = count_before(index, hash, text, false);
+    const bool is_found = first < index->count && compare_with(index, &index->names[first], hash, text) == 0;
+    return is_found ? index->names[first].owner : TREE_NONE;
 }
 
 uint32_t *tree_index_firsts(const tree_index *index, uint32_t owners)

@@ -46,11 +46,22 @@ static bool begins_with_control(const uint8_t *text)
     return text[0] < ' ' || text[0] == 0x7F || (text[0] == 0xC2 && text[1] < 0xA0);
 }
 
+static bool is_printable_ascii(const char *label)
+{
+    while (*label >= ' ' && *label <= '~') {
+        label++;
+    }
+    return *label == '\0';
+}
+
 bool tree_validate_label(const char *label, bool was_quoted, failure *why)
 {
     const size_t length = strlen(label);
     if (length > TREE_MAX_LABEL_LENGTH) {
         return fail(why, FAIL_TOO_LARGE, NULL, "a name may have at most %d bytes", TREE_MAX_LABEL_LENGTH);
+    }
+    if (is_printable_ascii(label)) {
+        return true;
     }
     const char *const fault = (const char *)u8_check((const uint8_t *)label, length);
     if (fault != NULL) {

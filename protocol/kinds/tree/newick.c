@@ -41,11 +41,11 @@ static phrase name_of(const phylogeny *tree, uint32_t node)
 /* NaN stands for a length that is missing, as R writes it too. */
 static bool parse_length(const scanner_word *read, double *length)
 {
-    if (read->length == 0 || strcmp(read->text, "NA") == 0 || strcasecmp(read->text, "NaN") == 0) {
-        *length = NAN;
+    if (number_read_real(read->text, length)) {
         return true;
     }
-    return number_read_real(read->text, length);
+    *length = NAN;
+    return read->length == 0 || strcmp(read->text, "NA") == 0 || strcasecmp(read->text, "NaN") == 0;
 }
 
 /* Reads nothing, ":length" or ":support:length". */
@@ -189,8 +189,10 @@ static double height_of(const phylogeny *tree, uint32_t root)
     double *const depths = must_allocate((tree->node_count - root) * sizeof *depths);
     double height = 0;
     for (uint32_t node = root + 1; node < tree->node_count; node++) {
-        depths[node - root] = depths[tree->nodes[node].parent - root] + fmax(tree->nodes[node].length, 0);
-        height = fmax(height, depths[node - root]);
+        const double length = tree->nodes[node].length;
+        const double depth = depths[tree->nodes[node].parent - root] + (length > 0 ? length : 0);
+        depths[node - root] = depth;
+        height = depth > height ? depth : height;
     }
     free(depths);
     return height;

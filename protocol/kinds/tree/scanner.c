@@ -1,5 +1,6 @@
 #include "protocol/kinds/tree/scanner.h"
 
+#include "protocol/base/portable.h"
 #include "protocol/kinds/tree/labels.h"
 
 #include <inttypes.h>
@@ -95,9 +96,35 @@ static bool is_plain(int byte, scanner_syntax syntax)
     }
 }
 
+/*
+ * The bytes of nearly every name and number, which are plain in any syntax. It takes no branches, since a
+ * processor could not predict them.
+ */
+static bool is_ordinary(unsigned char byte)
+{
+    const bool is_letter = (unsigned char)((byte | ' ') - 'a') <= 'z' - 'a';
+    const bool is_of_number = (unsigned char)(byte - '-') <= '9' - '-';
+    return is_letter | is_of_number | (byte == '_');
+}
+
+/* Begins a word with as many of those as are buffered. */
+static void read_ordinary(scanner *self, scanner_word *read)
+{
+    const unsigned char *const bytes = self->in->next;
+    const size_t most = (size_t)lesser(self->in->end - bytes, TREE_MAX_LABEL_LENGTH);
+    size_t length = 0;
+    for (; length < most && is_ordinary(bytes[length]); length++) {
+        read->text[length] = (char)bytes[length];
+    }
+    read->length = length;
+    self->in->next += length;
+    self->column += (int64_t)length;
+}
+
 /* Spaces within it are its own. */
 static bool read_plain(scanner *self, scanner_syntax syntax, scanner_word *read)
 {
+    read_ordinary(self, read);
     size_t spaces = 0; /* held back until more follows */
     while (is_plain(source_peek(self->in), syntax)) {
         const int byte = scanner_take(self);

@@ -120,8 +120,8 @@ static void write_label_and_length(const replica_chunks *all, const tree_link *n
     putc_unlocked(':', file);
     if (node->original == TREE_NONE || tree->nodes[node->original].parent != parent->original) {
         const uint64_t units = node->depth - parent->depth;
-        fprintf(file, "%.*g", significant_digits(all->forest->size, units),
-                (double)units * all->forest->metric.unit);
+        const int digits = significant_digits(all->forest->size, units);
+        fputs_unlocked(number_write_rounded((double)units * all->forest->metric.unit, digits).text, file);
     } else if (all->writer->lengths != NULL) {
         fputs_unlocked(all->writer->lengths[node->original].text, file);
     } else {

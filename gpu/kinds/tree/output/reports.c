@@ -1,6 +1,14 @@
 #include "gpu/kinds/tree/output/reports.h"
 
+#include "gpu/runtime/parallel_chunks.h"
+#include "protocol/base/number.h"
 #include "protocol/formats/csv.h"
+
+#include <float.h>
+
+enum {
+    CHUNK_SITES = 1 << 10
+};
 
 /* Cut at a whole character, and with any that is invisible spelt out. */
 static phrase shown(const phylogeny *tree, uint32_t label)
@@ -60,6 +68,12 @@ bool tree_write_species(const phylogeny *tree, job_run *run)
     return true;
 }
 
+static void write_cell(FILE *file, double number)
+{
+    putc_unlocked(',', file);
+    fputs_unlocked(number_write_rounded(number, DBL_DIG).text, file);
+}
+
 /*
  * With the sum as q count + r, the squares about q add up to squares - q (sum + r). That is worked out
  * exactly, so the deviation is right however small it is beside the mean, and 0 where all the replicas agree.
@@ -79,7 +93,8 @@ static void write_mean_and_deviation(FILE *file, const tree_moments *moments, in
 
     const double fraction = (double)remainder / (double)count;
     const double variance = ((double)high * 0x1p64 + (double)low) / (double)count - fraction * fraction;
-    fprintf(file, ",%.15g,%.15g", ((double)quotient + fraction) * unit, sqrt(fmax(variance, 0)) * unit);
+    write_cell(file, ((double)quotient + fraction) * unit);
+    write_cell(file, sqrt(fmax(variance, 0)) * unit);
 }
 
 static void write_site(FILE *file, const tree_forest *forest, uint32_t site, const tree_moments *moments)
@@ -98,21 +113,40 @@ static void write_site(FILE *file, const tree_forest *forest, uint32_t site, con
     fputc('\n', file);
 }
 
+typedef struct {
+    const tree_forest *forest;
+    const tree_moments *moments;
+    FILE *file;
+} site_chunks;
+
+static void write_sites(void *context, int64_t chunk, FILE *text)
+{
+    const site_chunks *const all = context;
+    const int64_t end = lesser((chunk + 1) * CHUNK_SITES, all->forest->sites.count);
+    for (int64_t site = chunk * CHUNK_SITES; site < end; site++) {
+        write_site(text, all->forest, (uint32_t)site, all->moments + site * TREE_MEASURES);
+    }
+}
+
+static void append_chunk(void *context, int64_t chunk, const void *text, size_t length)
+{
+    (void)chunk;
+    fwrite(text, 1, length, ((site_chunks *)context)->file);
+}
+
 bool tree_write_communities(const tree_forest *forest, job_run *run)
 {
     const int64_t count = forest->sites.count * TREE_MEASURES;
     FILE *const file = run_output(run, TREE_COMMUNITIES_CSV);
     tree_moments *const moments = run_allocate(run, count, sizeof *moments);
-    const bool is_read =
+    bool is_written =
         file != NULL && moments != NULL &&
         device_read(run->stream, moments, forest->sites.moments, (size_t)count * sizeof *moments);
-    if (is_read) {
-        run_begin_host_work(run);
+    if (is_written) {
         fputs("community,species,pd,pd_sd,mpd,mpd_sd,mntd,mntd_sd\n", file);
-        for (uint32_t site = 0; site < forest->sites.count; site++) {
-            write_site(file, forest, site, moments + (size_t)site * TREE_MEASURES);
-        }
+        is_written = run_parallel_chunks(run, divide_up(forest->sites.count, CHUNK_SITES), write_sites,
+                                         append_chunk, &(site_chunks){forest, moments, file});
     }
     run_free(run, moments);
-    return is_read && run_end_host_work(run);
+    return is_written;
 }

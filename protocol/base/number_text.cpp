@@ -1,4 +1,5 @@
-/* This file is C++ because no packaged C library prints the shortest digits of a double. */
+/* This file is C++ because no packaged C library prints the shortest digits of a double, or reads them fast.
+ */
 extern "C" {
 #include "protocol/base/number.h"
 }
@@ -7,7 +8,22 @@ extern "C" {
 #include <cctype>
 #include <cfloat>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
+#include <cstring>
+
+/* strtod takes three times as long, but also reads a plus sign, hexadecimal and numbers that round to 0. */
+bool number_read_real(const char *text, double *number)
+{
+    const char *const last = text + std::strlen(text);
+    const std::from_chars_result plain = std::from_chars(text, last, *number);
+    if (plain.ec == std::errc() && plain.ptr == last) {
+        return std::isfinite(*number);
+    }
+    char *end = nullptr;
+    *number = std::strtod(text, &end);
+    return end != text && end == last && std::isfinite(*number);
+}
 
 real_text number_write_real(double number)
 {
@@ -26,6 +42,14 @@ real_text number_write_real(double number)
     if (exponent >= -4 && exponent < std::max<long>(digits, DBL_DIG)) {
         *std::to_chars(first, last, number, std::chars_format::fixed).ptr = '\0';
     }
+    return written;
+}
+
+real_text number_write_rounded(double number, int digits)
+{
+    real_text written = {};
+    std::to_chars(written.text, written.text + sizeof written.text - 1, number, std::chars_format::general,
+                  digits);
     return written;
 }
 
