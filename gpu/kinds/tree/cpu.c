@@ -86,7 +86,7 @@ static void measure_sites(device_stream *stream, const tree_plan *plan, const tr
                           const tree_batch *batch, const tree_tours *tours, const tree_sites *sites)
 {
 #pragma omp parallel for num_threads(stream->processors) schedule(dynamic)
-    for (int64_t item = 0; item < tree_site_items(sites, batch); item++) {
+    for (int64_t item = 0; item < sites->items; item++) {
         tree_measure_site(plan, metric, batch, tours, sites, item);
     }
 }

@@ -6,7 +6,7 @@
 #include "protocol/kinds/tree/spec.h"
 
 enum {
-    TREE_MAX_ARRAYS = 48
+    TREE_MAX_ARRAYS = 64
 };
 
 typedef struct {

@@ -14,7 +14,7 @@ typedef struct {
 } benchmark_record;
 
 static_assert(sizeof(benchmark_record) == TREE_RECORD_BYTES && sizeof(tree_record) == TREE_RECORD_BYTES &&
-                  sizeof(tree_member) == TREE_BYTES_A_MEMBER,
+                  5 * sizeof(uint64_t) + 2 * sizeof(uint32_t) == TREE_BYTES_A_MEMBER,
               "the spec counts on these sizes");
 static_assert(sizeof(tree_graft) + sizeof(uint32_t) + 2 * (sizeof(uint64_t) + sizeof(uint32_t)) <=
                   TREE_BYTES_A_GRAFT,
@@ -104,18 +104,14 @@ static void allocate_tours(tree_forest *forest, job_run *run, int64_t count)
         tree_forest_allocate(forest, run, forest->size->prunes ? tips : 0, sizeof *tours->meetings);
 }
 
-static void allocate_sites(tree_forest *forest, job_run *run, int64_t max_layers)
+static bool allocate_sites(tree_forest *forest, job_run *run, int64_t max_layers)
 {
-    tree_sites *const sites = &forest->sites;
     const int64_t wanted =
-        divide_up(forest->backend->sites_per_processor * run->stream->processors, sites->count);
-    sites->layers = lesser(max_layers, wanted);
-    sites->members =
-        tree_forest_allocate(forest, run, sites->layers * forest->size->members, sizeof(tree_member));
-    sites->moments = tree_forest_allocate(forest, run, sites->count * TREE_MEASURES, sizeof(tree_moments));
+        divide_up(forest->backend->sites_per_processor * run->stream->processors, forest->sites.count);
+    return tree_lay_out_sites(forest, run, lesser(max_layers, wanted));
 }
 
-static void allocate_workspace(tree_forest *forest, job_run *run)
+static bool allocate_workspace(tree_forest *forest, job_run *run)
 {
     const tree_size *const size = forest->size;
     const tree_replica_limits limits = tree_limit_replicas(size, run->extra_bytes);
@@ -129,14 +125,12 @@ static void allocate_workspace(tree_forest *forest, job_run *run)
     if (tree_makes_tours(size)) {
         allocate_tours(forest, run, count);
     }
-    if (size->sites > 0) {
-        allocate_sites(forest, run, lesser(limits.at_sites, count));
-    }
     if (run_wants(run, TREE_MEAN_DISTANCES_NPY)) {
         forest->metric.distances =
             tree_forest_allocate(forest, run, tree_varying_pairs(size), sizeof(tree_sum));
     }
     forest->totals = tree_forest_allocate(forest, run, 1, sizeof *forest->totals);
+    return size->sites == 0 || allocate_sites(forest, run, lesser(limits.at_sites, count));
 }
 
 bool tree_forest_create(tree_forest *forest, job_run *run)
@@ -148,10 +142,10 @@ bool tree_forest_create(tree_forest *forest, job_run *run)
     forest->plan.trees = (uint32_t)lesser(spec->size.trees, spec->size.replicas);
     forest->plan.keys = philox_keys_of(spec->seed.value);
     if (!run_count_memory(run, spec->size.held_bytes, &run->why) ||
-        !(spec->tree.origin != ABSENT ? fill_tables(forest, run) : fill_benchmark(forest, run))) {
+        !(spec->tree.origin != ABSENT ? fill_tables(forest, run) : fill_benchmark(forest, run)) ||
+        !allocate_workspace(forest, run)) {
         return false;
     }
     tree_forest_upload(forest, run);
-    allocate_workspace(forest, run);
     return device_wait(run->stream); /* which also reports any allocation that failed */
 }

@@ -123,7 +123,7 @@ static int64_t replicas_to_finish(const tree_state *tree, const job_run *run, in
 
     /* The largest site takes as long on one layer as on all, so a smaller quota would only waste the device.
      */
-    const int64_t least_quota = forest->sites.layers * (forest->size->members + forest->size->sites);
+    const int64_t least_quota = forest->sites.most_layers * (forest->size->members + forest->size->sites);
     int64_t count = divide_up(greater(quota, least_quota), steps_to_finish_one(forest));
 
     /* A checkpoint must wait for the files, so keep each write short. */

@@ -114,7 +114,7 @@ static double table_bytes(const tree_size *size, bool measures)
     const double a_node = 28 + (measures ? min_tops : 0) + (size->family_species > 0 ? 36 : 0);
     const double a_tree = 32 * (double)size->species + (measures ? 20 * (double)size->tips : 0) + 24;
     return nodes * a_node + trees * a_tree + 32 * (double)size->species + 4 * (double)size->members +
-           128 * (double)size->sites + 4 * (double)size->tips;
+           144 * (double)size->sites + 4 * (double)size->tips;
 }
 
 static void estimate_seconds(const tree_size *size, double distances, job_cost *cost)

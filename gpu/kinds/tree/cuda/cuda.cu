@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(BLOCK_THREADS)
 __global__ void measure_replicas(const __grid_constant__ tree_plan plan, const tree_metric metric,
                                  const tree_batch batch, const tree_tours tours, const tree_sites sites)
 {
-    if (thread_index() < tree_site_items(&sites, &batch)) {
+    if (thread_index() < sites.items) {
         tree_measure_site(&plan, &metric, &batch, &tours, &sites, thread_index());
     }
 }
@@ -189,7 +189,7 @@ void make_tours(device_stream *stream, const tree_plan *plan, const tree_metric 
 void measure_sites(device_stream *stream, const tree_plan *plan, const tree_metric *metric,
                    const tree_batch *batch, const tree_tours *tours, const tree_sites *sites)
 {
-    const unsigned blocks = divide_up(tree_site_items(sites, batch), SITE_BLOCK_THREADS);
+    const unsigned blocks = divide_up(sites->items, SITE_BLOCK_THREADS);
     measure_replicas<<<blocks, SITE_BLOCK_THREADS, 0, stream->cuda>>>(*plan, *metric, *batch, *tours, *sites);
     check_launch(stream);
 }

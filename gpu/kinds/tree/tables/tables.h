@@ -11,3 +11,6 @@ bool tree_fill_families(tree_forest *forest, job_run *run);
 
 /* For measure.h, tour.h and sites.h. */
 bool tree_fill_metric(tree_forest *forest, job_run *run);
+
+/* Once the workspace has its count. It takes no more memory than `even_layers` layers of every site would. */
+bool tree_lay_out_sites(tree_forest *forest, job_run *run, int64_t even_layers);
