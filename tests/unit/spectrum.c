@@ -361,6 +361,12 @@ Test(spectrum, agrees_between_the_back_ends)
                 two_demes(4000, (double[]){2e4, 4000}, (double[]){1e-4, 3e-5})),
         text_of("'sample':4,'dfe':{'type':'exponential','mean':-1e-5},'demes':'%s'", OUT_OF_AFRICA),
         text_of("'sample':3,'demes':'%s'", FIVE_DEMES),
+        "'sample':3000,'selection':0.02," MODEL(
+            "{name: a, epochs: [{start_size: 1e4, end_time: 1e6}, {end_size: 3e4}]}", ""),
+        text_of("'sample':{'a':40,'b':{'n':33,'time':3000}},%s",
+                two_demes(4000, (double[]){2e4, 4000}, (double[]){0, 0})),
+        text_of("'sample':{'a':7,'b':600},%s",
+                two_demes(4000, (double[]){2e4, 4000}, (double[]){1e-4, 3e-5})),
     };
     for (size_t i = 0; i < COUNT_OF(specs); i++) {
         const json_t *const on_cpu = at(engine_run_on_cpu(text_of("{" SPECTRUM ",%s}", specs[i])), "result");

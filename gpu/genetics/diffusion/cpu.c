@@ -12,10 +12,16 @@ static void perform_part(const diffusion_solve *solve, pass_part part)
     const stage *const current = &solve->stages[step->stage];
     diffusion_pass pass;
     pass_begin_stage(&pass, solve, current, solve->workspace, solve->workspace + table_doubles(solve));
-    for (int axis = 0; current->type == STAGE_EVOLVE && axis < current->axis_count; axis++) {
-        pass_begin_step(&pass, current, step, solve->resolution, part_of_step(current, part.pass), axis);
+    const item_range items = {part.first_item, part.end_item, 1};
+    if (current->type != STAGE_EVOLVE) {
+        perform_instants(&pass, items);
+        return;
     }
-    perform_items(&pass, part.pass, part.first_item, part.end_item, 1);
+    const int step_part = part_of_step(current, part.pass);
+    for (int axis = 0; axis < current->axis_count; axis++) {
+        pass_begin_step(&pass, current, step, solve->resolution, step_part, axis);
+    }
+    perform_evolution(&pass, step_part, axis_of_pass(current, part.pass), items);
 }
 
 static void run_solve(const diffusion_solve *solve, int first, int end)

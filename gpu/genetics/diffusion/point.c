@@ -8,6 +8,12 @@
 static const double SIGNIFICANT_SHARE = 1e-5;
 static const double LEAST_SHARE = 1e-30;
 
+/* fmax is a call, since it must look for NaN. */
+static double larger(double one, double other)
+{
+    return one > other ? one : other;
+}
+
 void point_prepare(point_model *prepared, spectrum_point *point, const diffusion_model *model)
 {
     point->why.code = FAIL_NONE;
@@ -81,7 +87,7 @@ void point_finish(const point_model *prepared, spectrum_point *point, double *er
      */
     double total = 0;
     for (int64_t cell = 0; cell < count; cell++) {
-        errors[cell] = fmax(fabs(errors[cell]), -2 * cells[cell]);
+        errors[cell] = larger(fabs(errors[cell]), -2 * cells[cell]);
         cells[cell] = fabs(cells[cell]);
         total += cells[cell];
     }
@@ -97,7 +103,7 @@ void point_finish(const point_model *prepared, spectrum_point *point, double *er
 
     point->error = 0;
     for (int64_t cell = 1; cell < count - 1; cell++) {
-        point->error = fmax(point->error, errors[cell] / fmax(cells[cell], SIGNIFICANT_SHARE * total));
-        cells[cell] = scale * fmax(cells[cell], LEAST_SHARE * total);
+        point->error = larger(errors[cell] / larger(cells[cell], SIGNIFICANT_SHARE * total), point->error);
+        cells[cell] = scale * larger(cells[cell], LEAST_SHARE * total);
     }
 }

@@ -8,10 +8,16 @@ static const double MAX_INSTRUCTION_TIME = 10000;
 /* The solves whose waits a processor overlaps. */
 static const double OVERLAPPED_SOLVES = 8;
 
+/* A GPU shares one deme's line among threads, which takes as long as some rows more. */
+static const double SHARED_LINE_SPEEDUP = 12;
+static const double SHARED_LINE_ROWS = 16;
+
 static double row_latency(const device_speed *speed, const stage *current, int resolution)
 {
     const int rows = current->axis_count > 0 ? grid_nodes(current->axes[0], resolution) : 0;
-    return speed->backend->row_time * rows / 2;
+    const double in_turn =
+        current->axis_count == 1 ? SHARED_LINE_ROWS + rows / SHARED_LINE_SPEEDUP : rows / 2.0;
+    return speed->backend->row_time * in_turn;
 }
 
 instruction_time time_among_solves(const device_speed *speed, const stage *current)

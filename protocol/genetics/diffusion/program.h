@@ -121,13 +121,14 @@ typedef struct {
 
 /* A solve works in a table of nodes, followed by arrays of masses. */
 enum {
-    DOUBLES_A_NODE = 9, /* odd, so that neighbours are in different banks of a GPU's shared memory */
+    DOUBLES_A_NODE = 10, /* an odd count of pairs, so that neighbours are in different banks of a GPU */
     ARRAYS = 3
 };
 
+/* It is even, so that the next workspace's table is aligned too. */
 PORTABLE int64_t workspace_doubles(int table_nodes, int max_masses)
 {
-    return (int64_t)table_nodes * DOUBLES_A_NODE + (int64_t)max_masses * ARRAYS;
+    return (int64_t)table_nodes * DOUBLES_A_NODE + 2 * divide_up((int64_t)max_masses * ARRAYS, 2);
 }
 
 PORTABLE double size_at_age(size_curve size, double age)
@@ -151,8 +152,14 @@ PORTABLE double stage_masses(const stage *self, int resolution)
     return masses;
 }
 
-/* A pass visits the masses once. A time step has an explicit pass, and an implicit one along each axis. */
+/* A time step has an implicit pass along each axis, and with several axes an explicit one before them. */
+PORTABLE int passes_of_part(const stage *self)
+{
+    return self->axis_count + (self->axis_count > 1);
+}
+
+/* A pass visits the masses once. */
 PORTABLE int stage_passes(const stage *self, int resolution)
 {
-    return self->type == STAGE_EVOLVE ? resolution * (1 + self->axis_count) : 1;
+    return self->type == STAGE_EVOLVE ? resolution * passes_of_part(self) : 1;
 }

@@ -1,7 +1,7 @@
 /* The root deme's first masses. */
 #pragma once
 
-#include "gpu/genetics/diffusion/ops/evolve.h"
+#include "gpu/genetics/diffusion/ops/rates.h"
 
 /* Of a barrier's height, in the logarithm of the density. */
 #define LOW_BARRIER 20.0

@@ -63,7 +63,7 @@ PORTABLE void mix_line(const diffusion_pass *pass, int line_index)
     const int old_extent = is_new ? 1 : pass->axes[mix->axis].extent;
     const axis_view target = {pass->table + mix->grid.first_node,
                               grid_nodes(mix->grid, pass->solve->resolution),
-                              is_new ? pass->grid_masses : pass->axes[mix->axis].stride};
+                              is_new ? pass->grid_masses : pass->axes[mix->axis].stride, 0, 0};
     const int old_start = line_start(line_index, target.stride, old_extent);
     double *const line = pass->next + line_start(line_index, target.stride, target.extent);
 
@@ -115,7 +115,7 @@ PORTABLE void sample_lines(const diffusion_pass *pass, int item)
 {
     const sample_stage sample = pass->current->sample;
     const axis_view axis = pass->axes[sample.axis];
-    const int lines = pass->mass_count / axis.extent;
+    const int lines = axis.lines;
     const int groups = (int)divide_up(lines, SAMPLES_AT_A_TIME);
     const int copies = item / groups;
     const int first_line = item % groups;

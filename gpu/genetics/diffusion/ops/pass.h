@@ -12,7 +12,7 @@
  * The viscosity damps the ripples that follow from that. Like the other errors, it falls as the square of the
  * spacing, so extrapolation removes it.
  */
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
     double frequency;
     double heterozygosity; /* x (1 - x) */
     double viscosity;
@@ -49,10 +49,13 @@ typedef struct {
     const grid_node *nodes;
     int extent;
     int stride;
+    int lines;
+    uint64_t per_extent; /* 2^64 / extent, rounded up, to divide by */
 } axis_view;
 
 /* A deme_forces, times half of a time step. */
 typedef struct {
+    double generations; /* of that half */
     double drift;
     double selection;
     double dominance;
@@ -71,8 +74,7 @@ typedef struct {
     int grid_masses; /* for each cell of the samples' axes */
     int axis_count;
     axis_view axes[MAX_FOLLOWED];
-    double generations; /* of a time step */
-    step_forces forces[MAX_DEMES_AT_ONCE];
+    step_forces forces[FINEST][MAX_DEMES_AT_ONCE]; /* by the part of a time step, and the axis */
 } diffusion_pass;
 
 /* The two parts of the workspace may be copies. */
@@ -95,11 +97,16 @@ PORTABLE void pass_begin_stage(diffusion_pass *pass, const diffusion_solve *solv
     }
     pass->grid_masses = stride;
     pass->mass_count = stride * current->sampled_cells;
+    for (int axis = 0; axis < current->axis_count; axis++) {
+        pass->axes[axis].lines = pass->mass_count / pass->axes[axis].extent;
+        pass->axes[axis].per_extent = UINT64_MAX / (uint64_t)pass->axes[axis].extent + 1;
+    }
 }
 
 PORTABLE step_forces forces_during(const deme_forces *deme, int axis_count, double age, double generations)
 {
     step_forces forces;
+    forces.generations = generations;
     forces.drift = generations / size_at_age(deme->size, age);
     forces.selection = generations * deme->selection;
     forces.dominance = generations * deme->dominance;
@@ -118,10 +125,8 @@ PORTABLE void pass_begin_step(diffusion_pass *pass, const stage *current, const 
 {
     const double generations = step->generations / resolution;
     const double age = step->age + generations * (resolution - part - 0.5);
-    pass->forces[axis] = forces_during(&current->forces[axis], current->axis_count, age, generations / 2);
-    if (axis == 0) {
-        pass->generations = generations;
-    }
+    pass->forces[part][axis] =
+        forces_during(&current->forces[axis], current->axis_count, age, generations / 2);
 }
 
 PORTABLE int place_along(const axis_view *axis, int index)

@@ -11,16 +11,23 @@ enum {
     EXPLICIT_PASS = -1
 };
 
+/* Every `stride`th item from `first` until `end`. */
+typedef struct {
+    int first;
+    int end;
+    int stride;
+} item_range;
+
 PORTABLE int part_of_step(const stage *current, int pass_index)
 {
-    return pass_index / (1 + current->axis_count);
+    return pass_index / passes_of_part(current);
 }
 
 /* The slowest axis is last, since that pass also updates the masses, and its lines lie side by side. */
 PORTABLE int axis_of_pass(const stage *current, int pass_index)
 {
-    const int within_part = pass_index % (1 + current->axis_count);
-    return within_part == 0 ? EXPLICIT_PASS : current->axis_count - within_part;
+    const int passes_after = passes_of_part(current) - 1 - pass_index % passes_of_part(current);
+    return passes_after == current->axis_count ? EXPLICIT_PASS : passes_after;
 }
 
 PORTABLE int pass_items(const stage *current, int resolution, int pass_index)
@@ -75,33 +82,32 @@ PORTABLE void perform_instant(const diffusion_pass *pass, int item)
     }
 }
 
-PORTABLE void perform_evolution(const diffusion_pass *pass, int axis_count, int axis, int first, int end,
-                                int stride)
+PORTABLE void evolve_items(const diffusion_pass *pass, int axis_count, int part, int axis, item_range items)
 {
     if (axis == EXPLICIT_PASS) {
-        for (int item = first; item < end; item += stride) {
-            find_change(pass, axis_count, item);
+        for (int item = items.first; item < items.end; item += items.stride) {
+            move_explicitly(pass, axis_count, part, item);
         }
     } else {
-        for (int item = first; item < end; item += stride) {
-            solve_line(pass, axis_count, axis, item);
+        for (int item = items.first; item < items.end; item += items.stride) {
+            solve_line(pass, axis_count, part, axis, item);
         }
     }
 }
 
-/* Every `stride`th item from `first` until `end`. Two demes, the commonest case, get code of their own. */
-PORTABLE void perform_items(const diffusion_pass *pass, int pass_index, int first, int end, int stride)
+/* Two demes, the commonest case, get code of their own. */
+PORTABLE void perform_evolution(const diffusion_pass *pass, int part, int axis, item_range items)
 {
-    if (pass->current->type != STAGE_EVOLVE) {
-        for (int item = first; item < end; item += stride) {
-            perform_instant(pass, item);
-        }
-        return;
-    }
-    const int axis = axis_of_pass(pass->current, pass_index);
     if (pass->axis_count == 2) {
-        perform_evolution(pass, 2, axis, first, end, stride);
+        evolve_items(pass, 2, part, axis, items);
     } else {
-        perform_evolution(pass, pass->axis_count, axis, first, end, stride);
+        evolve_items(pass, pass->axis_count, part, axis, items);
+    }
+}
+
+PORTABLE void perform_instants(const diffusion_pass *pass, item_range items)
+{
+    for (int item = items.first; item < items.end; item += items.stride) {
+        perform_instant(pass, item);
     }
 }
