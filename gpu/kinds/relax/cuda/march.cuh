@@ -41,6 +41,17 @@ constexpr __host__ __device__ int round_up(int count, int multiple)
     return (count + multiple - 1) / multiple * multiple;
 }
 
+__device__ __forceinline__ int lane_index()
+{
+    return (int)(threadIdx.x % WARP_LANES);
+}
+
+/* For warps that run different copies of a loop, which __syncthreads does not allow. */
+__device__ __forceinline__ void step_barrier()
+{
+    __barrier_sync(0);
+}
+
 /* Copies the table of wall weights to shared memory. The caller must synchronise before reading it. */
 __device__ __forceinline__ void copy_wall_weights(wall_weights *shared, const relax_level &level, int count)
 {
@@ -74,6 +85,15 @@ template <int WIDTH> __device__ __forceinline__ neighbourhood along_row(const ce
     const real before = i > 0 ? row.at[i - 1] : __shfl_up_sync(ALL_LANES, row.at[WIDTH - 1], 1);
     const real after = i < WIDTH - 1 ? row.at[i + 1] : __shfl_down_sync(ALL_LANES, row.at[0], 1);
     return {row.at[i], {{before, after}, {}, {}}};
+}
+
+/* The same, with 0 beyond the warp's two ends, where a wall may be. */
+template <int WIDTH> __device__ __forceinline__ neighbourhood along_walled_row(const cells<WIDTH> &row, int i)
+{
+    neighbourhood u = along_row(row, i);
+    u.beside[0][0] = i == 0 && lane_index() == 0 ? 0 : u.beside[0][0];
+    u.beside[0][1] = i == WIDTH - 1 && lane_index() == WARP_LANES - 1 ? 0 : u.beside[0][1];
+    return u;
 }
 
 /*
@@ -119,6 +139,8 @@ template <typename Slice, int LENGTH, int THREADS> struct rhs_ring {
 
 /* A shift register with the axis_place of each recent slice, 2 bits each, so that no stage recomputes it. */
 struct place_history {
+    static constexpr uint64_t ALL_INNER = UINT64_MAX / 3 * PLACE_INNER;
+
     uint64_t bits = UINT64_MAX; /* all outside */
 
     __device__ void push(axis_place place)
@@ -129,6 +151,42 @@ struct place_history {
     __device__ int delayed(int age) const
     {
         return (int)(bits >> 2 * age) & 3;
+    }
+
+    /* Of the latest `count` slices. */
+    __device__ bool are_inner(int count) const
+    {
+        return (bits ^ ALL_INNER) << (64 - 2 * count) == 0;
+    }
+};
+
+/* How overlapping tiles cover an axis. A tile needs no halo at a wall, so the first begins there. */
+struct tile_axis {
+    int cells;
+    int side;
+    int halo;
+    bool wraps;
+
+    __host__ __device__ int stride() const
+    {
+        return side - 2 * halo;
+    }
+
+    __host__ __device__ int count() const
+    {
+        return (int)greater(divide_up(wraps ? cells : cells - 2 * halo, stride()), 1);
+    }
+
+    __device__ int origin(int tile) const
+    {
+        return tile * stride() - (wraps ? halo : 0);
+    }
+
+    __device__ bool is_output(int tile, int at) const
+    {
+        const int first = !wraps && tile == 0 ? 0 : origin(tile) + halo;
+        const int end = tile == count() - 1 ? cells : origin(tile) + side - halo;
+        return at >= first && at < end;
     }
 };
 
@@ -151,25 +209,50 @@ template <fusion TYPE> constexpr __device__ active_slices active_slices_of(int p
 }
 
 /*
- * Advances one column through one stage: finishes and returns the previous slice's cell, continues the
- * current slice's sum, and starts the next one's. So `scale` belongs to the previous slice, `own` to the
- * current one, and `scaled_rhs` to the next.
- *
- * Away from walls, callers pass a literal 1 as `scale`, and HAS_OWN = false if `own` is 0, so that those
- * products compile away.
+ * A stage's work on one column has two halves. The first finishes the previous slice's cell, whose `scale`
+ * this is. It needs no neighbour within the slice, so it can run through all stages before any exchange.
+ * Away from walls, callers pass a literal 1, and the product compiles away.
  */
+template <int AXES_USED>
+__device__ __forceinline__ real finish_cell(const partial_sums &sums, const uniform_weights &weights,
+                                            active_slices active, real centre, real scale)
+{
+    return active.adjacent ? scale * add_slice(&weights, AXES_USED, sums.current, centre) : sums.current;
+}
+
+/*
+ * The second continues the current slice's sum, whose `own` this is, and starts the next one's with its
+ * `scaled_rhs`. HAS_OWN may be false where `own` is 0.
+ */
+template <int AXES_USED, bool HAS_OWN = true>
+__device__ __forceinline__ void continue_sums(partial_sums &sums, const uniform_weights &weights,
+                                              active_slices active, const neighbourhood &u, real own,
+                                              real scaled_rhs)
+{
+    const real sum = HAS_OWN ? add_own_slice(&weights, AXES_USED, sums.next, own, &u)
+                             : add_beside(&weights, AXES_USED, sums.next, &u);
+    sums.current = active.current ? sum : u.centre;
+    sums.next = active.adjacent ? add_slice(&weights, AXES_USED, scaled_rhs, u.centre) : 0;
+}
+
+/* Both halves. Returns the previous slice's cell, swept. */
 template <int AXES_USED, bool HAS_OWN = true>
 __device__ __forceinline__ real advance_cell(partial_sums &sums, const uniform_weights &weights,
                                              active_slices active, const neighbourhood &u, real own,
                                              real scale, real scaled_rhs)
 {
-    const real swept =
-        active.adjacent ? scale * add_slice(&weights, AXES_USED, sums.current, u.centre) : sums.current;
-    const real sum = HAS_OWN ? add_own_slice(&weights, AXES_USED, sums.next, own, &u)
-                             : add_beside(&weights, AXES_USED, sums.next, &u);
-    sums.current = active.current ? sum : u.centre;
-    sums.next = active.adjacent ? add_slice(&weights, AXES_USED, scaled_rhs, u.centre) : 0;
+    const real swept = finish_cell<AXES_USED>(sums, weights, active, u.centre, scale);
+    continue_sums<AXES_USED, HAS_OWN>(sums, weights, active, u, own, scaled_rhs);
     return swept;
+}
+
+/* For a kernel that only sweeps. */
+constexpr int sweeps_in_stages(int stages, fusion type)
+{
+    if (type == FUSED_JACOBI) {
+        return stages;
+    }
+    return type == FUSED_RED_BLACK ? stages / 2 : 0;
 }
 
 /*

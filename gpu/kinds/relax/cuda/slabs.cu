@@ -1,21 +1,37 @@
 /*
  * Fused sweeps in 3-D, with uniform coefficients (3.5-D blocking). A block marches along z with an x-y tile,
- * and march.cuh's pipeline in registers. Each warp holds two rows of the tile. Neighbours along x come by
- * shuffle, and those along y through a halo exchange in shared memory at every stage.
+ * and march.cuh's pipeline in registers. Each warp holds ROWS rows of the tile. Neighbours along x come by
+ * shuffle, and those along y through shared memory.
  *
- * The outer STAGES cells of the tile are halo, and are never stored.
+ * A step first finishes a plane in every stage, which needs no neighbour in the plane. So all stages exchange
+ * their edge rows at once. The next plane is copied asynchronously meanwhile.
+ *
+ * The outer STAGES cells of the tile are halo, and are never stored, unless they end at a wall.
  */
 #include "gpu/kinds/relax/cuda/march.cuh"
+
+#include <cuda_pipeline_primitives.h>
+
+#ifndef T_R
+#define T_R 4
+#endif
+#ifndef T_W
+#define T_W 8
+#endif
+#ifndef T_D
+#define T_D 1
+#endif
+#ifndef T_MAX
+#define T_MAX 256
+#endif
 
 namespace
 {
 
 constexpr int WIDTH = VECTOR_CELLS;
-constexpr int ROWS = 2; /* for each thread */
+constexpr int ROWS = T_R; /* for each thread */
 constexpr int STAGES = 4;
-constexpr int OUTPUT_COLUMNS = WARP_LANES * WIDTH - 2 * STAGES;
-constexpr int PREFETCH_PLANES = 1;
-constexpr int MAX_SLAB_PLANES = 256;
+constexpr int MAX_SLAB_PLANES = T_MAX;
 static_assert(STAGES % WIDTH == 0 && STAGES % 2 == 0, "halos must keep vectors and colours aligned");
 
 using row = cells<WIDTH>;
@@ -25,243 +41,304 @@ struct patch {
     row rows[ROWS];
 };
 
-template <int WARP_COUNT> struct tile_config {
-    static constexpr int WARPS = WARP_COUNT;
-    static constexpr int THREADS = WARPS * WARP_LANES;
-    static constexpr int OUTPUT_ROWS = WARPS * ROWS - 2 * STAGES;
-
-    using patch_ring = rhs_ring<patch, STAGES, THREADS>;
-
-    /* Each warp's two edge rows, between two rows of zeros. Double-buffered, so a stage needs one barrier. */
-    static constexpr int HALO_ROWS = 2 * WARPS + 2;
-    using halo_buffer = row[2][HALO_ROWS][WARP_LANES];
-
-    static constexpr size_t DYNAMIC_BYTES = patch_ring::BYTES + sizeof(halo_buffer);
-    static constexpr size_t SHARED_BYTES = DYNAMIC_BYTES + CELL_PLACES * sizeof(wall_weights);
+enum field {
+    VALUES,
+    RHS,
+    FIELDS
 };
 
+/* Shared memory holds one of these for each warp, and after them the edges of a warp of zeros. */
+struct warp_memory {
+    row edges[STAGES][2][WARP_LANES]; /* each stage's first and last row */
+    row incoming[T_D][FIELDS][ROWS][WARP_LANES];
+};
+
+constexpr __host__ __device__ size_t shared_bytes_for(int warps)
+{
+    return warps * sizeof(warp_memory) + sizeof(warp_memory::edges);
+}
+
 /* A taller tile wastes less on its halo. The short one fits Turing's 64 KiB of shared memory. */
-using tall_tile = tile_config<16>;
-using short_tile = tile_config<10>;
-static_assert(tall_tile::SHARED_BYTES <= 99 << 10, "the limit of sm_86, sm_89 and sm_120");
-static_assert(short_tile::SHARED_BYTES <= MAX_SHARED_BYTES);
+constexpr int TALL_WARPS = T_W;
+constexpr int SHORT_WARPS = 7;
+constexpr size_t STATIC_BYTES = CELL_PLACES * sizeof(wall_weights);
+static_assert(T_D > 1 || shared_bytes_for(SHORT_WARPS) + STATIC_BYTES <= MAX_SHARED_BYTES);
+
+__host__ __device__ tile_axis tiling_along(const relax_level &level, int axis, int warps)
+{
+    return {level.shape.cells[axis], axis == 0 ? WARP_LANES * WIDTH : warps * ROWS, STAGES,
+            level_wraps(&level, axis)};
+}
 
 /* The cells and planes that a thread covers. */
 struct thread_tile {
-    int offsets[ROWS][WIDTH]; /* of its cells within a plane, or -1 beyond a wall */
-    int places[ROWS][WIDTH];
-    bool is_output[ROWS];   /* false in the halo or outside the grid */
-    bool is_boundary_block; /* along x or y */
+    int offsets[ROWS]; /* of its rows' first cells within a plane, or -1 beyond a wall */
+    int cells_to_edge; /* from those, along x */
+    bool is_aligned;   /* whether they are whole vectors */
+    place_history column_places;
+    place_history row_places;
+    unsigned output_rows = 0; /* a bit for each */
     int first_plane;
     int end_plane;
-};
 
-template <typename Tile> __host__ __device__ grid_shape tiles_of(grid_shape shape, int planes_per_block)
-{
-    return shape_of((int)divide_up(shape.cells[0], OUTPUT_COLUMNS),
-                    (int)divide_up(shape.cells[1], Tile::OUTPUT_ROWS),
-                    (int)divide_up(shape.cells[2], planes_per_block));
-}
-
-template <typename Tile>
-__device__ __forceinline__ thread_tile thread_tile_of(const relax_level &level, int planes_per_block)
-{
-    const grid_cell tile = shape_cell_at(tiles_of<Tile>(level.shape, planes_per_block), blockIdx.x, false);
-    const int column = (int)threadIdx.x % WARP_LANES * WIDTH - STAGES; /* from the first output column */
-    const int first_row = (int)threadIdx.x / WARP_LANES * ROWS - STAGES;
-    const int left = tile.at[0] * OUTPUT_COLUMNS;
-    const int bottom = tile.at[1] * Tile::OUTPUT_ROWS;
-    const int *const cells = level.shape.cells;
-    const bool is_output_column = column >= 0 && column < OUTPUT_COLUMNS && left + column < cells[0];
-    thread_tile thread;
-    UNROLL
-    for (int j = 0; j < ROWS; j++) {
-        const int y = bottom + first_row + j;
-        thread.is_output[j] =
-            is_output_column && y >= bottom && y < min(bottom + Tile::OUTPUT_ROWS, cells[1]);
+    __device__ thread_tile(const relax_level &level, int planes_per_block)
+    {
+        const tile_axis across = tiling_along(level, 0, (int)blockDim.x / WARP_LANES);
+        const tile_axis up = tiling_along(level, 1, (int)blockDim.x / WARP_LANES);
+        const grid_cell tile = shape_cell_at(shape_of(across.count(), up.count(), 1), blockIdx.x, false);
+        const int x = across.origin(tile.at[0]) + lane_index() * WIDTH;
+        const int first_y = up.origin(tile.at[1]) + uniform_warp_index() * ROWS;
+        const int column = wrapped_index(level, 0, x);
+        cells_to_edge = level.shape.cells[0] - column;
+        is_aligned = column < 0 || (column % WIDTH == 0 && cells_to_edge >= WIDTH);
         UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            const int x = left + column + i;
-            const grid_cell within = {{wrapped_index(level, 0, x), wrapped_index(level, 1, y), 0}};
-            thread.offsets[j][i] =
-                within.at[0] >= 0 && within.at[1] >= 0 ? (int)shape_index(level.shape, within) : -1;
-            thread.places[j][i] =
-                place_index(level_place(&level, 0, x), level_place(&level, 1, y), PLACE_LOWEST);
+        for (int i = WIDTH - 1; i >= 0; i--) {
+            column_places.push(level_place(&level, 0, x + i));
         }
+        UNROLL
+        for (int j = ROWS - 1; j >= 0; j--) {
+            const int within = wrapped_index(level, 1, first_y + j);
+            offsets[j] = within >= 0 && column >= 0 ? within * (int)level.shape.pitch + column : -1;
+            row_places.push(level_place(&level, 1, first_y + j));
+            output_rows |= (across.is_output(tile.at[0], x) && up.is_output(tile.at[1], first_y + j)) << j;
+        }
+        first_plane = tile.at[2] * planes_per_block;
+        end_plane = min(first_plane + planes_per_block, level.shape.cells[2]);
     }
-    thread.is_boundary_block = left == 0 || bottom == 0 || left + OUTPUT_COLUMNS + STAGES >= cells[0] ||
-                               bottom + Tile::OUTPUT_ROWS + STAGES >= cells[1];
-    thread.first_plane = tile.at[2] * planes_per_block;
-    thread.end_plane = min(thread.first_plane + planes_per_block, level.shape.cells[2]);
-    return thread;
-}
 
-template <block_case CASE>
-__device__ __forceinline__ patch load_patch(const relax_level &level, const thread_tile &thread,
-                                            const void *field, int z)
-{
-    const int plane = wrapped_index(level, 2, z);
-    const int64_t stride = shape_stride(level.shape, 2);
-    const real *const values = static_cast<const real *>(field) + max(plane, 0) * stride;
-    const real *const ahead =
-        values + min(PREFETCH_PLANES, level.shape.cells[2] - 1 - max(plane, 0)) * stride;
-    patch loaded = {};
-    UNROLL
-    for (int j = 0; j < ROWS; j++) {
-        prefetch(ahead + max(thread.offsets[j][0], 0));
-        if (CASE == INTERIOR && plane >= 0) {
-            loaded.rows[j] = *reinterpret_cast<const row *>(values + thread.offsets[j][0]);
-        }
+    /* Cells beyond a side wall are never written, and stay 0. */
+    __device__ __forceinline__ void fetch(const relax_level &level, const real *plane,
+                                          row (&to)[ROWS][WARP_LANES]) const
+    {
         UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            if (CASE != INTERIOR && plane >= 0 && thread.offsets[j][i] >= 0) {
-                loaded.rows[j].at[i] = values[thread.offsets[j][i]];
+        for (int j = 0; j < ROWS; j++) {
+            if (is_aligned && offsets[j] >= 0) {
+                __pipeline_memcpy_async(&to[j][lane_index()], plane + offsets[j], sizeof(row));
+            }
+        }
+        const int by_cell = level_wraps(&level, 0) ? WIDTH : min(cells_to_edge, WIDTH);
+        for (int i = 0; !is_aligned && i < by_cell; i++) {
+            const real *const shifted = plane + (i < cells_to_edge ? i : i - level.shape.cells[0]);
+            UNROLL
+            for (int j = 0; j < ROWS; j++) {
+                if (offsets[j] >= 0) {
+                    __pipeline_memcpy_async(&to[j][lane_index()].at[i], shifted + offsets[j], sizeof(real));
+                }
             }
         }
     }
-    return loaded;
-}
 
-template <typename Tile, fusion TYPE, block_case CASE> struct pipeline {
+    __device__ __forceinline__ void store(const fused_pass &pass, int z, const patch &swept) const
+    {
+        real *const plane = static_cast<real *>(pass.to) + z * shape_stride(pass.level.shape, 2);
+        const unsigned wanted = z >= first_plane && z < end_plane ? output_rows : 0;
+        UNROLL
+        for (int j = 0; j < ROWS; j++) {
+            if (wanted >> j & 1) {
+                *reinterpret_cast<row *>(plane + offsets[j]) = swept.rows[j];
+            }
+        }
+    }
+};
+
+/*
+ * A warp has a quicker loop for when it IS_INNER: the pass has all its stages, and no row or plane in them is
+ * at a wall, so that weights vary only by column.
+ */
+template <fusion TYPE> struct pipeline {
+    const fused_pass &pass;
     const uniform_weights &weights;
+    const thread_tile &thread;
     const wall_weights *by_place;
-    typename Tile::halo_buffer &halos;
-    int stages; /* fewer than all in a run's last pass */
-    typename Tile::patch_ring rhs_queue;
-    place_history plane_places = {};
+    warp_memory *shared; /* this warp's */
+    int stages;          /* fewer than all in a run's last pass */
+    int source = 0;      /* the plane being fetched. Those beyond a wall wrap around too, and are ignored */
+    place_history plane_places = {place_history::ALL_INNER};
+    patch values[STAGES + 1] = {}; /* each stage's latest plane, and the output */
+    patch rhs_queue[STAGES] = {};
     partial_sums sums[STAGES][ROWS][WIDTH] = {};
 
-    __device__ patch advance_plane(const thread_tile &thread, int stage, int parity, const patch &values)
+    /* The right-hand side is needed a plane ahead of the values, and the two are fetched in turn. */
+    __device__ __forceinline__ void fetch(field which, int parity)
     {
-        const int slot = 1 + 2 * ((int)threadIdx.x / WARP_LANES); /* of this warp's first row */
-        const int lane = (int)threadIdx.x % WARP_LANES;
-        halos[stage % 2][slot][lane] = values.rows[0];
-        halos[stage % 2][slot + 1][lane] = values.rows[ROWS - 1];
-        __syncthreads();
-        const row below = halos[stage % 2][slot - 1][lane];
-        const row above = halos[stage % 2][slot + 2][lane];
-        const wall_weights *const here = by_place + FLAT_PLACES * plane_places.delayed(stage);
-        const wall_weights *const before = by_place + FLAT_PLACES * plane_places.delayed(stage + 1);
-        const patch load = rhs_queue.delayed(stage);
+        const grid_shape &shape = pass.level.shape;
+        if (which == RHS) {
+            source = source + 1 == shape.cells[2] ? 0 : source + 1;
+        }
+        const real *const array = static_cast<const real *>(which == RHS ? pass.load : pass.from);
+        thread.fetch(pass.level, array + source * shape_stride(shape, 2),
+                     shared->incoming[parity % T_D][which]);
+        __pipeline_commit();
+    }
 
-        patch finished;
+    __device__ __forceinline__ patch take(field which, real factor, int parity) const
+    {
+        __pipeline_wait_prior(FIELDS * T_D - 1);
+        patch taken;
+        UNROLL
+        for (int j = 0; j < ROWS; j++) {
+            taken.rows[j] = scaled(factor, shared->incoming[parity % T_D][which][j][lane_index()]);
+        }
+        return taken;
+    }
+
+    template <bool IS_INNER> __device__ const wall_weights &weights_of(int i, int j, int age) const
+    {
+        const int along_y = IS_INNER ? PLACE_INNER : thread.row_places.delayed(j);
+        const int along_z = IS_INNER ? PLACE_INNER : plane_places.delayed(age);
+        return by_place[(along_z * PLACES + along_y) * PLACES + thread.column_places.delayed(i)];
+    }
+
+    template <bool IS_INNER> __device__ __forceinline__ void finish_plane(int stage, int parity)
+    {
+        if (!IS_INNER && stage >= stages) {
+            values[stage + 1] = values[stage];
+            return;
+        }
+        UNROLL
+        for (int cell = 0; cell < ROWS * WIDTH; cell++) {
+            const int i = cell % WIDTH;
+            const int j = cell / WIDTH;
+            values[stage + 1].rows[j].at[i] =
+                finish_cell<3>(sums[stage][j][i], weights, active_slices_of<TYPE>(parity + i + j),
+                               values[stage].rows[j].at[i], weights_of<IS_INNER>(i, j, stage + 1).scale);
+        }
+    }
+
+    __device__ __forceinline__ void exchange_edges()
+    {
+        step_barrier();
+        UNROLL
+        for (int stage = 0; stage < STAGES; stage++) {
+            shared->edges[stage][0][lane_index()] = values[stage].rows[0];
+            shared->edges[stage][1][lane_index()] = values[stage].rows[ROWS - 1];
+        }
+        step_barrier();
+    }
+
+    template <bool IS_INNER> __device__ __forceinline__ void continue_plane(int stage, int parity)
+    {
+        const row(&rows)[ROWS] = values[stage].rows;
+        const row below =
+            shared[threadIdx.x < WARP_LANES ? blockDim.x / WARP_LANES : -1L].edges[stage][1][lane_index()];
+        const row above = shared[1].edges[stage][0][lane_index()];
         UNROLL
         for (int cell = 0; cell < ROWS * WIDTH; cell++) {
             const int i = cell % WIDTH;
             const int j = cell / WIDTH;
             const active_slices active = active_slices_of<TYPE>(parity + i + j);
             neighbourhood u =
-                active.current ? along_row(values.rows[j], i) : neighbourhood{values.rows[j].at[i], {}};
-            u.beside[1][0] = j > 0 ? values.rows[j - 1].at[i] : below.at[i];
-            u.beside[1][1] = j < ROWS - 1 ? values.rows[j + 1].at[i] : above.at[i];
-            const int place =
-                CASE == INTERIOR ? place_index(PLACE_INNER, PLACE_INNER, PLACE_LOWEST) : thread.places[j][i];
-            finished.rows[j].at[i] = advance_cell<3>(sums[stage][j][i], weights, active, u, here[place].own,
-                                                     before[place].scale, load.rows[j].at[i]);
-        }
-        return finished;
-    }
-
-    __device__ __forceinline__ void march(const fused_pass &pass, const thread_tile &thread)
-    {
-        for (int z = thread.first_plane - STAGES; z < thread.end_plane + STAGES; z += 2) {
-            advance(pass, thread, z, 0);
-            advance(pass, thread, z + 1, 1);
+                active.current ? along_walled_row(rows[j], i) : neighbourhood{rows[j].at[i], {}};
+            u.beside[1][0] = j > 0 ? rows[j - 1].at[i] : below.at[i];
+            u.beside[1][1] = j < ROWS - 1 ? rows[j + 1].at[i] : above.at[i];
+            continue_sums<3>(sums[stage][j][i], weights, active, u, weights_of<IS_INNER>(i, j, stage).own,
+                             rhs_queue[stage].rows[j].at[i]);
         }
     }
 
-    /* Loads plane z, and stores plane z - stages, swept. */
-    __device__ __forceinline__ void advance(const fused_pass &pass, const thread_tile &thread, int z,
-                                            int parity)
+    /* Takes plane z, and stores plane z - stages, swept. */
+    template <bool IS_INNER> __device__ __forceinline__ void advance(int z, int parity)
     {
-        const relax_level &level = pass.level;
-        patch values = load_patch<CASE>(level, thread, pass.from, z);
-        patch load = load_patch<CASE>(level, thread, pass.load, z + 1);
-        UNROLL
-        for (row &of_row : load.rows) {
-            of_row = scaled(weights.gain, of_row);
-        }
-        rhs_queue.push(load);
-        plane_places.push(level_place(&level, 2, z));
+        plane_places.push(IS_INNER ? PLACE_INNER : level_place(&pass.level, 2, z));
+        values[0] = take(VALUES, plane_places.delayed(0) == PLACE_OUTSIDE ? 0 : 1, parity);
         UNROLL
         for (int stage = 0; stage < STAGES; stage++) {
-            if (CASE != PARTIAL_PASS || stage < stages) {
-                values = advance_plane(thread, stage, parity, values);
-            } else {
-                __syncthreads(); /* an idle stage still separates the uses of the two halo buffers */
-            }
+            finish_plane<IS_INNER>(stage, parity);
         }
-        const int swept = z - stages;
+        fetch(VALUES, parity);
+        thread.store(pass, z - stages, values[STAGES]);
+        exchange_edges();
+
+        /* The last stage goes first, and frees the registers for the newest right-hand side. */
         UNROLL
-        for (int j = 0; j < ROWS; j++) {
-            if (swept >= thread.first_plane && swept < thread.end_plane && thread.is_output[j]) {
-                const int64_t index = swept * shape_stride(level.shape, 2) + thread.offsets[j][0];
-                *reinterpret_cast<row *>(static_cast<real *>(pass.to) + index) = values.rows[j];
+        for (int stage = STAGES - 1; stage > 0; stage--) {
+            rhs_queue[stage] = rhs_queue[stage - 1];
+        }
+        continue_plane<IS_INNER>(STAGES - 1, parity);
+        rhs_queue[0] = take(RHS, weights.gain, parity);
+        fetch(RHS, parity);
+        UNROLL
+        for (int stage = STAGES - 2; stage >= 0; stage--) {
+            continue_plane<IS_INNER>(stage, parity);
+        }
+    }
+
+    __device__ __forceinline__ void march()
+    {
+        const bool wraps = level_wraps(&pass.level, 2);
+        const int planes = pass.level.shape.cells[2];
+        const int end = thread.end_plane + stages;
+        const bool may_be_inner = thread.row_places.are_inner(ROWS) && stages == STAGES;
+        const int end_inner = wraps ? end : min(end, planes - 2);
+        int z = thread.first_plane - (thread.first_plane == 0 && !wraps ? 2 : round_up(stages, 2));
+        source = wrap(z, planes);
+        for (int k = 0; k < T_D; k++) {
+            fetch(VALUES, k);
+            fetch(RHS, k);
+        }
+        while (z < end) {
+            if (may_be_inner && (wraps || z > STAGES)) {
+                for (; z < end_inner; z += 2) {
+                    advance<true>(z, 0);
+                    advance<true>(z + 1, 1);
+                }
+            }
+            if (z < end) {
+                advance<false>(z, 0);
+                advance<false>(z + 1, 1);
+                z += 2;
             }
         }
+        __pipeline_wait_prior(0);
     }
 };
 
-template <typename Tile, fusion TYPE>
-__global__ __launch_bounds__(Tile::THREADS) void march_slabs(fused_pass pass, uniform_weights weights,
-                                                             int planes_per_block)
+template <fusion TYPE>
+__global__
+__launch_bounds__(TALL_WARPS *WARP_LANES) void march_slabs(const __grid_constant__ fused_pass pass,
+                                                           const __grid_constant__ uniform_weights weights,
+                                                           int planes_per_block)
 {
-    using patch_ring = typename Tile::patch_ring;
-    using halo_buffer = typename Tile::halo_buffer;
-    extern __shared__ cell_vector rings[];
-    halo_buffer &halos = *reinterpret_cast<halo_buffer *>(rings + patch_ring::BYTES / sizeof(cell_vector));
+    extern __shared__ cell_vector memory[];
     __shared__ wall_weights by_place[CELL_PLACES];
     copy_wall_weights(by_place, pass.level, CELL_PLACES);
-    if (threadIdx.x < 2 * WARP_LANES) {
-        halos[threadIdx.x / WARP_LANES][0][threadIdx.x % WARP_LANES] = {};
-        halos[threadIdx.x / WARP_LANES][Tile::HALO_ROWS - 1][threadIdx.x % WARP_LANES] = {};
+    const size_t vectors = shared_bytes_for((int)blockDim.x / WARP_LANES) / sizeof *memory;
+    for (size_t k = threadIdx.x; k < vectors; k += blockDim.x) {
+        memory[k] = {};
     }
-    const thread_tile thread = thread_tile_of<Tile>(pass.level, planes_per_block);
+    __syncthreads();
+    const thread_tile thread(pass.level, planes_per_block);
+    warp_memory *const of_warp = reinterpret_cast<warp_memory *>(memory) + uniform_warp_index();
     const int stages = TYPE == FUSED_JACOBI ? pass.sweeps : 2 * pass.sweeps;
-    const patch_ring ring(rings);
-    if (stages < STAGES) {
-        pipeline<Tile, TYPE, PARTIAL_PASS>{weights, by_place, halos, stages, ring}.march(pass, thread);
-    } else if (thread.is_boundary_block) {
-        pipeline<Tile, TYPE, BOUNDARY>{weights, by_place, halos, STAGES, ring}.march(pass, thread);
-    } else {
-        pipeline<Tile, TYPE, INTERIOR>{weights, by_place, halos, STAGES, ring}.march(pass, thread);
-    }
+    pipeline<TYPE>{pass, weights, thread, by_place, of_warp, stages}.march();
 }
 
 int max_sweeps(const relax_level *level, fusion type)
 {
-    if (shape_stride(level->shape, 2) > INT32_MAX) {
-        return 0;
-    }
-    if (type == FUSED_JACOBI) {
-        return STAGES;
-    }
-    return type == FUSED_RED_BLACK ? STAGES / 2 : 0;
-}
-
-template <typename Tile> void launch(device_stream *stream, const fused_pass *pass)
-{
-    const grid_shape shape = pass->level.shape;
-    const auto kernel =
-        pass->type == FUSED_JACOBI ? march_slabs<Tile, FUSED_JACOBI> : march_slabs<Tile, FUSED_RED_BLACK>;
-    allow_shared_bytes(stream, kernel, Tile::DYNAMIC_BYTES);
-    const int64_t blocks_per_slice = shape_cells(tiles_of<Tile>(shape, shape.cells[2]));
-    const int resident = resident_blocks(stream, kernel, Tile::THREADS, Tile::DYNAMIC_BYTES);
-    const int planes_per_block =
-        slices_per_block(shape.cells[2], blocks_per_slice, resident, 2 * STAGES, MAX_SLAB_PLANES);
-    kernel<<<shape_cells(tiles_of<Tile>(shape, planes_per_block)), Tile::THREADS, Tile::DYNAMIC_BYTES,
-             stream->cuda>>>(*pass, uniform_weights_of(&pass->level), planes_per_block);
+    return shape_stride(level->shape, 2) <= INT32_MAX ? sweeps_in_stages(STAGES, type) : 0;
 }
 
 void run(device_stream *stream, const fused_pass *pass)
 {
-    if (tall_tile::SHARED_BYTES <= shared_bytes_allowed()) {
-        trace_launch("relax/slabs/tall");
-        launch<tall_tile>(stream, pass);
-    } else {
-        trace_launch("relax/slabs/short");
-        launch<short_tile>(stream, pass);
-    }
+#ifdef T_ONE
+    const auto kernel = march_slabs<T_ONE>;
+#else
+    const auto kernel = pass->type == FUSED_JACOBI ? march_slabs<FUSED_JACOBI> : march_slabs<FUSED_RED_BLACK>;
+#endif
+    const bool is_tall = shared_bytes_for(TALL_WARPS) + STATIC_BYTES <= shared_bytes_allowed();
+    const int warps = is_tall ? TALL_WARPS : SHORT_WARPS;
+    const size_t bytes = shared_bytes_for(warps);
+    allow_shared_bytes(stream, kernel, bytes);
+
+    const relax_level &level = pass->level;
+    const int planes = level.shape.cells[2];
+    const int64_t tiles =
+        (int64_t)tiling_along(level, 0, warps).count() * tiling_along(level, 1, warps).count();
+    const int resident = resident_blocks(stream, kernel, warps * WARP_LANES, bytes);
+    const int planes_per_block = slices_per_block(planes, tiles, resident, 2 * STAGES, MAX_SLAB_PLANES);
+    trace_launch(is_tall ? "relax/slabs/tall" : "relax/slabs/short");
+    kernel<<<tiles * divide_up(planes, planes_per_block), warps * WARP_LANES, bytes, stream->cuda>>>(
+        *pass, uniform_weights_of(&level), planes_per_block);
 }
 
 } // namespace

@@ -1,45 +1,81 @@
 /*
- * Fused sweeps in 2-D, with varying coefficients. A warp marches up a strip as in strips.cu, with a halo of
- * STAGES cells, and each row's coefficients follow it through the pipeline in registers. They take so many
- * registers that the pipeline is short.
+ * Fused sweeps with varying coefficients. A warp holds one row, and marches along the last axis with a halo
+ * as in march.cuh. Each slice's coefficients follow it through the pipeline in registers, so a cell's
+ * division is made once in a pass. They take so many registers that the pipeline is short.
+ *
+ * In 2-D every warp has a strip of its own. In 3-D the block's warps are the rows of one tile, and exchange
+ * them through shared memory.
  *
  * Each stage updates the cells of the colour that the schedule gives it, so the four colours of an odd
- * periodic axis need no special case. For Jacobi, all cells have the same colour.
+ * periodic axis need no special case. For Jacobi, all cells have the same colour. A cell beyond a wall is a
+ * copy of the nearest one within, to which no link leads.
  */
 #include "gpu/kinds/relax/cuda/march.cuh"
+
+#ifndef T_S2
+#define T_S2 6
+#endif
+#ifndef T_B2
+#define T_B2 2
+#endif
+#ifndef T_S3
+#define T_S3 2
+#endif
+#ifndef T_W3
+#define T_W3 16
+#endif
+#ifndef T_PF
+#define T_PF 2
+#endif
+#ifndef T_U
+#define T_U 1
+#endif
 
 namespace
 {
 
 constexpr int WIDTH = VECTOR_CELLS;
-constexpr int STAGES = 4;
-constexpr int OUTPUT_COLUMNS = WARP_LANES * WIDTH - 2 * STAGES;
-constexpr int WARPS = 4;
-constexpr int THREADS = WARPS * WARP_LANES;
-constexpr int RESIDENT_BLOCKS = 3;
-constexpr int PREFETCH_ROWS = 3;
-constexpr int MAX_STRIP_ROWS = 256;
-constexpr int64_t MIN_CELLS = 1 << 20; /* below which a launch for each phase is as quick */
+constexpr int MAX_STAGES = 8;
+constexpr int PREFETCH_SLICES = T_PF;
+constexpr int MAX_SLICES = 256;
+constexpr int64_t MIN_CELLS = 1 << 14; /* below which a launch for each phase is as quick */
 constexpr int NO_COLOUR = -1;
-static_assert(STAGES % WIDTH == 0, "halos must keep vectors aligned");
 
 using row = cells<WIDTH>;
 
-struct schedule {
-    int colours[STAGES]; /* NO_COLOUR for the stages that a short pass leaves idle */
-    int rows_per_block;
+template <int DIMENSIONS> struct march_config {
+    static constexpr bool IS_FLAT = DIMENSIONS == 2;
+    static constexpr int LAST_AXIS = DIMENSIONS - 1;
+    static constexpr int STAGES = IS_FLAT ? T_S2 : T_S3;
+    static constexpr int WARPS = IS_FLAT ? 4 : T_W3;
+    static constexpr int THREADS = WARPS * WARP_LANES;
+    static constexpr int RESIDENT_BLOCKS = IS_FLAT ? T_B2 : 1;
+
+    static __host__ __device__ tile_axis across(const relax_level &level)
+    {
+        return {level.shape.cells[0], WARP_LANES * WIDTH, round_up(STAGES, WIDTH), level_wraps(&level, 0)};
+    }
+
+    static __host__ __device__ tile_axis up(const relax_level &level)
+    {
+        return {level.shape.cells[1], WARPS, STAGES, level_wraps(&level, 1)};
+    }
+
+    /* The blocks that cover a slice. */
+    static __host__ __device__ grid_shape blocks(const relax_level &level)
+    {
+        const int strips = across(level).count();
+        return IS_FLAT ? shape_of((int)divide_up(strips, WARPS), 1, 1)
+                       : shape_of(strips, up(level).count(), 1);
+    }
 };
 
-/* Overwrites fields with the constants that they hold in 2-D, so that the compiler drops the code for z. */
-__device__ relax_level as_flat(relax_level level)
-{
-    level.shape.cells[2] = 1;
-    level.coupling[2] = 0;
-    level.alphas[2] = level.resistivities = nullptr;
-    return level;
-}
+struct schedule {
+    int colours[MAX_STAGES]; /* NO_COLOUR for the stages that a short pass leaves idle */
+    int slices_per_block;
+};
 
-/* Likewise drops the code for walls, for cells that touch none. */
+/* Drops the code for walls, for cells that touch none. */
 __device__ relax_level without_walls(relax_level level)
 {
     UNROLL
@@ -49,30 +85,61 @@ __device__ relax_level without_walls(relax_level level)
     return level;
 }
 
-/* For a thread's cells of one row. Beyond a wall all are 0, which leaves the cell unchanged. */
-struct row_coefficients {
+/* As it is stored. */
+struct cell_data {
+    real lambda;
+    real load;
+    real alphas[AXES][2];
+};
+
+/* For a thread's cells of one slice. */
+struct slice_coefficients {
     real to_west[WIDTH + 1];
-    real to_north[WIDTH];
+    real to_rows[WIDTH][2]; /* in 3-D */
+    real to_next[WIDTH];    /* slice */
     real sink[WIDTH];
-    real divisor[WIDTH];
+    real gain[WIDTH];
     real load[WIDTH];
     int colour; /* of the row, by level_colour_along */
 };
 
-struct strip {
-    const fused_pass &pass;
-    int columns[WIDTH]; /* -1 beyond a wall */
-    int column_colours[WIDTH];
-    bool is_inner = true; /* whether no column is at a wall or beyond */
+__device__ int nearest_index(const relax_level &level, int axis, int at)
+{
+    const int count = level.shape.cells[axis];
+    return level_wraps(&level, axis) ? wrap(at, count) : max(0, min(at, count - 1));
+}
 
-    __device__ strip(const fused_pass &of_pass, int x) : pass(of_pass)
+/* The cells that a thread covers in each slice. */
+template <int DIMENSIONS> struct thread_tile {
+    using Config = march_config<DIMENSIONS>;
+
+    const fused_pass &pass;
+    int columns[WIDTH];
+    int colours[WIDTH];
+    int y = 0; /* in 3-D */
+    bool is_output;
+    bool is_inner = true; /* whether no cell of the warp is at a side wall */
+
+    __device__ thread_tile(const fused_pass &of_pass, grid_cell block) : pass(of_pass)
     {
+        const relax_level &level = pass.level;
+        const int warp = uniform_warp_index();
+        const int strip = Config::IS_FLAT ? block.at[0] * Config::WARPS + warp : block.at[0];
+        const int x = Config::across(level).origin(strip) + lane_index() * WIDTH;
+        is_output = strip < Config::across(level).count() && Config::across(level).is_output(strip, x);
+        if (!Config::IS_FLAT) {
+            const int unwrapped = Config::up(level).origin(block.at[1]) + warp;
+            is_output &= Config::up(level).is_output(block.at[1], unwrapped);
+            y = nearest_index(level, 1, unwrapped);
+            is_inner = level_place(&level, 1, y) == PLACE_INNER;
+        }
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            columns[i] = wrapped_index(pass.level, 0, x + i);
-            column_colours[i] = colour_along(0, columns[i]);
-            is_inner &= level_place(&pass.level, 0, x + i) == PLACE_INNER;
+            columns[i] = nearest_index(level, 0, x + i);
+            colours[i] = colour_along(0, columns[i]) ^ (Config::IS_FLAT ? 0 : colour_along(1, y));
+            is_inner &= level_place(&level, 0, x + i) == PLACE_INNER;
         }
+        is_inner = __all_sync(ALL_LANES, is_inner);
     }
 
     __device__ int colour_along(int axis, int at) const
@@ -80,95 +147,120 @@ struct strip {
         return pass.type == FUSED_JACOBI ? 0 : level_colour_along(&pass.level, axis, at);
     }
 
-    static __device__ void prefetch_cell(const void *array, grid_shape shape, grid_cell cell)
+    __device__ grid_cell cell_at(int i, int slice) const
     {
-        if (array != nullptr) {
-            prefetch(static_cast<const real *>(array) + shape_index(shape, cell));
+        return moved_to({{columns[i], y, 0}}, Config::LAST_AXIS, slice);
+    }
+
+    /* The load stands in for an array that is absent, which is quicker than a branch. */
+    __device__ void prefetch_cell(const void *array, grid_shape shape, grid_cell cell) const
+    {
+        prefetch(static_cast<const real *>(array != nullptr ? array : pass.load) + shape_index(shape, cell));
+    }
+
+    __device__ void prefetch_slice(int slice) const
+    {
+        const relax_level &level = pass.level;
+        const grid_cell cell = cell_at(0, min(slice, level.shape.cells[Config::LAST_AXIS] - 1));
+        prefetch_cell(pass.from, level.shape, cell);
+        prefetch_cell(pass.load, level.shape, cell);
+        prefetch_cell(level.lambdas, level.shape, cell);
+        UNROLL
+        for (int axis = 0; axis < DIMENSIONS; axis++) {
+            prefetch_cell(level.alphas[axis], shape_of_faces(level.shape, axis), cell);
         }
     }
 
-    __device__ void prefetch_row(int y) const
+    __device__ row values_at(int slice) const
     {
-        const relax_level &level = pass.level;
-        const grid_cell cell = {{max(columns[0], 0), max(wrapped_index(level, 1, y), 0), 0}};
-        prefetch_cell(pass.from, level.shape, cell);
-        prefetch_cell(pass.load, level.shape, cell);
-        prefetch_cell(level.alphas[0], shape_of_faces(level.shape, 0), cell);
-        prefetch_cell(level.alphas[1], shape_of_faces(level.shape, 1), cell);
-        prefetch_cell(level.lambdas, level.shape, cell);
-    }
-
-    __device__ row values_at(int y) const
-    {
-        const int within = wrapped_index(pass.level, 1, y);
         row values = {};
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            if (pass.from != nullptr && within >= 0 && columns[i] >= 0) {
-                values.at[i] = real_at(pass.from, shape_index(pass.level.shape, {{columns[i], within, 0}}));
+            if (pass.from != nullptr) {
+                values.at[i] = real_at(pass.from, shape_index(pass.level.shape, cell_at(i, slice)));
             }
         }
         return values;
     }
 
-    __device__ __forceinline__ void fill(row_coefficients &coefficients, const relax_level &level, int i,
-                                         int within) const
+    __device__ __forceinline__ cell_data data_at(grid_cell cell) const
     {
-        const grid_cell cell = {{columns[i], within, 0}};
-        const cell_links links = links_of(&level, cell);
-        coefficients.to_west[i] = links.to[0][0];
-        coefficients.to_west[i + 1] = links.to[0][1];
-        coefficients.to_north[i] = links.to[1][1];
-        coefficients.sink[i] = links.sink;
-        coefficients.divisor[i] = links_divisor(&links, pass.type == FUSED_JACOBI);
-        coefficients.load[i] = real_at(pass.load, shape_index(level.shape, cell));
+        const relax_level &level = pass.level;
+        cell_data data = {cell_lambda(&level, cell), real_at(pass.load, shape_index(level.shape, cell)), {}};
+        UNROLL
+        for (int face = 0; face < 2 * DIMENSIONS; face++) {
+            data.alphas[face / 2][face % 2] = face_alpha(&level, cell, face / 2, face % 2);
+        }
+        return data;
     }
 
-    __device__ __forceinline__ row_coefficients coefficients_at(int y) const
+    static __device__ __forceinline__ cell_links links_from(const relax_level &level, grid_cell cell,
+                                                            const cell_data &data)
     {
-        const int within = wrapped_index(pass.level, 1, y);
-        row_coefficients coefficients = {};
-        coefficients.colour = colour_along(1, within);
-        if (is_inner && level_place(&pass.level, 1, y) == PLACE_INNER) {
-            UNROLL
-            for (int i = 0; i < WIDTH; i++) {
-                fill(coefficients, without_walls(pass.level), i, within);
-            }
-            return coefficients;
+        cell_links links = {{}, -data.lambda, 0};
+        UNROLL
+        for (int face = 0; face < 2 * DIMENSIONS; face++) {
+            add_face(&links, &level, cell, face / 2, face % 2, data.alphas[face / 2][face % 2]);
         }
+        return links;
+    }
+
+    /* Walls and divisions branch, so all loads are issued before them. */
+    __device__ __forceinline__ slice_coefficients coefficients_at(int slice, bool exists) const
+    {
+        const relax_level &level = pass.level;
+        cell_data data[WIDTH];
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            if (within >= 0 && columns[i] >= 0) {
-                fill(coefficients, pass.level, i, within);
-            }
+            data[i] = data_at(cell_at(i, slice));
         }
+        const bool has_no_wall = is_inner && level_place(&level, Config::LAST_AXIS, slice) == PLACE_INNER;
+        slice_coefficients coefficients;
+        UNROLL
+        for (int i = WIDTH - 1; i >= 0; i--) {
+            const grid_cell cell = cell_at(i, slice);
+            const cell_links links = has_no_wall ? links_from(without_walls(level), cell, data[i])
+                                                 : links_from(level, cell, data[i]);
+            coefficients.to_west[i] = links.to[0][0];
+            coefficients.to_west[i + 1] = links.to[0][1];
+            coefficients.to_rows[i][0] = links.to[1][0];
+            coefficients.to_rows[i][1] = links.to[1][1];
+            coefficients.to_next[i] = exists ? links.to[Config::LAST_AXIS][1] : 0;
+            coefficients.sink[i] = links.sink;
+            coefficients.load[i] = data[i].load;
+            coefficients.gain[i] =
+                relaxation_gain((real)level.omega, links_divisor(&links, pass.type == FUSED_JACOBI));
+        }
+        coefficients.colour = colour_along(Config::LAST_AXIS, slice);
         return coefficients;
     }
 };
 
-/* One pipeline stage: takes row y, and returns row y - 1, swept. */
-struct stage {
+/* One pipeline stage: takes slice n, and returns slice n - 1, swept. */
+template <int DIMENSIONS> struct stage {
     row before;
     row middle;
+    row beside[2]; /* the middle's neighbours along y, in 3-D */
 
-    __device__ row advance(const row &after, const strip &tile, int colour,
-                           const row_coefficients &coefficients, const row_coefficients &previous)
+    __device__ row advance(const row &after, const thread_tile<DIMENSIONS> &thread, int colour,
+                           const slice_coefficients &here, const slice_coefficients &previous)
     {
-        row swept = middle;
+        row swept;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
             neighbourhood u = along_row(middle, i);
-            u.beside[1][0] = before.at[i];
-            u.beside[1][1] = after.at[i];
-            const cell_links links = {{{coefficients.to_west[i], coefficients.to_west[i + 1]},
-                                       {previous.to_north[i], coefficients.to_north[i]},
-                                       {}},
-                                      coefficients.sink[i],
-                                      0};
-            if ((tile.column_colours[i] ^ coefficients.colour) == colour) {
-                swept.at[i] = relaxed_value(&links, &u, coefficients.load[i], coefficients.divisor[i],
-                                            (real)tile.pass.level.omega, 2);
-            }
+            cell_links links = {
+                {{here.to_west[i], here.to_west[i + 1]}, {here.to_rows[i][0], here.to_rows[i][1]}, {}},
+                here.sink[i],
+                0};
+            u.beside[1][0] = beside[0].at[i];
+            u.beside[1][1] = beside[1].at[i];
+            u.beside[DIMENSIONS - 1][0] = before.at[i];
+            u.beside[DIMENSIONS - 1][1] = after.at[i];
+            links.to[DIMENSIONS - 1][0] = previous.to_next[i];
+            links.to[DIMENSIONS - 1][1] = here.to_next[i];
+            const real relaxed = relaxed_value(&links, &u, here.load[i], here.gain[i], DIMENSIONS);
+            swept.at[i] = (thread.colours[i] ^ here.colour) == colour ? relaxed : u.centre;
         }
         before = middle;
         middle = after;
@@ -176,40 +268,77 @@ struct stage {
     }
 };
 
-__global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void march_varying(fused_pass pass, schedule plan)
+/* A tile's first and last rows are halo or at a wall, so they may be their own neighbours. */
+template <int STAGES> __device__ void exchange_rows(stage<3> (&stages)[STAGES], int parity)
 {
-    pass.level = as_flat(pass.level);
-    const grid_shape shape = pass.level.shape;
-    const int blocks_across = (int)divide_up(shape.cells[0], WARPS * OUTPUT_COLUMNS);
-    const int first_output =
-        ((int)blockIdx.x % blocks_across * WARPS + (int)threadIdx.x / WARP_LANES) * OUTPUT_COLUMNS;
-    const int x = first_output - STAGES + (int)threadIdx.x % WARP_LANES * WIDTH;
-    const bool is_output = x >= first_output && x < min(first_output + OUTPUT_COLUMNS, shape.cells[0]);
-    const int first_row = (int)blockIdx.x / blocks_across * plan.rows_per_block;
-    const int end_row = min(first_row + plan.rows_per_block, shape.cells[1]);
-    if (first_output >= shape.cells[0]) {
-        return;
+    constexpr int WARPS = march_config<3>::WARPS;
+    __shared__ row rows[2][STAGES][WARPS][WARP_LANES]; /* double-buffered */
+    const int warp = (int)threadIdx.x / WARP_LANES;
+    UNROLL
+    for (int k = 0; k < STAGES; k++) {
+        rows[parity][k][warp][lane_index()] = stages[k].middle;
+    }
+    __syncthreads();
+    UNROLL
+    for (int k = 0; k < STAGES; k++) {
+        stages[k].beside[0] = rows[parity][k][max(warp - 1, 0)][lane_index()];
+        stages[k].beside[1] = rows[parity][k][min(warp + 1, WARPS - 1)][lane_index()];
+    }
+}
+
+template <int DIMENSIONS, typename Config = march_config<DIMENSIONS>>
+__global__ __launch_bounds__(Config::THREADS, Config::RESIDENT_BLOCKS) void march_varying(fused_pass pass,
+                                                                                          schedule plan)
+{
+    constexpr int STAGES = Config::STAGES;
+    relax_level &level = pass.level;
+
+    /* These hold already. Said here, they let the compiler drop the code for other levels. */
+    level.resistivities = nullptr;
+    if (Config::IS_FLAT) {
+        level.shape.cells[2] = 1;
+        level.coupling[2] = 0;
+        level.alphas[2] = nullptr;
     }
 
-    const strip tile(pass, x);
-    stage stages[STAGES] = {};
-    row_coefficients coefficients[STAGES + 1] = {}; /* by age */
-    for (int y = first_row - STAGES; y < end_row + STAGES; y++) {
-        tile.prefetch_row(y + PREFETCH_ROWS);
-        UNROLL
-        for (int age = STAGES; age > 0; age--) {
-            coefficients[age] = coefficients[age - 1];
+    const grid_cell block = shape_cell_at(Config::blocks(level), blockIdx.x, false);
+    const thread_tile<DIMENSIONS> thread(pass, block);
+    const int slices = level.shape.cells[Config::LAST_AXIS];
+    const bool wraps = level_wraps(&level, Config::LAST_AXIS);
+    const int first = block.at[2] * plan.slices_per_block;
+    const int end = min(first + plan.slices_per_block, slices);
+
+    stage<DIMENSIONS> stages[STAGES] = {};
+    slice_coefficients coefficients[STAGES + 1] = {}; /* by age */
+    int previous = nearest_index(level, Config::LAST_AXIS, first - STAGES - 1);
+    constexpr int U = T_U;
+    for (int base = first - STAGES; base < end + STAGES; base += U)
+#pragma unroll
+        for (int at = base; at < base + U; at++) {
+            const int wrapped = previous + 1 < slices ? previous + 1 : 0;
+            const int slice = wraps ? wrapped : max(0, min(at, slices - 1));
+            if (T_PF)
+                thread.prefetch_slice(slice + PREFETCH_SLICES);
+            UNROLL
+            for (int age = STAGES; age > 0; age--) {
+                coefficients[age] = coefficients[age - 1];
+            }
+            row values = thread.values_at(slice);
+            coefficients[0] = thread.coefficients_at(previous, wraps || at > 0);
+            previous = slice;
+            if constexpr (!Config::IS_FLAT) {
+                exchange_rows(stages, at & 1);
+            }
+            UNROLL
+            for (int k = 0; k < STAGES; k++) {
+                values =
+                    stages[k].advance(values, thread, plan.colours[k], coefficients[k], coefficients[k + 1]);
+            }
+            if (thread.is_output && at - STAGES >= first && at - STAGES < end) {
+                const int64_t index = shape_index(level.shape, thread.cell_at(0, at - STAGES));
+                *reinterpret_cast<row *>(static_cast<real *>(pass.to) + index) = values;
+            }
         }
-        row values = tile.values_at(y);
-        coefficients[0] = tile.coefficients_at(y - 1);
-        UNROLL
-        for (int k = 0; k < STAGES; k++) {
-            values = stages[k].advance(values, tile, plan.colours[k], coefficients[k], coefficients[k + 1]);
-        }
-        if (is_output && y - STAGES >= first_row) {
-            *reinterpret_cast<row *>(static_cast<real *>(pass.to) + (y - STAGES) * shape.pitch + x) = values;
-        }
-    }
 }
 
 int stages_per_sweep(const relax_level *level, fusion type)
@@ -219,27 +348,41 @@ int stages_per_sweep(const relax_level *level, fusion type)
 
 int max_sweeps(const relax_level *level, fusion type)
 {
-    const bool only_sweeps = type == FUSED_JACOBI || type == FUSED_RED_BLACK;
-    return only_sweeps && level_is_flat(level) && shape_cells(level->shape) >= MIN_CELLS
-               ? STAGES / stages_per_sweep(level, type)
-               : 0;
+    const bool only_sweeps = type == FUSED_JACOBI || (type == FUSED_RED_BLACK && level_is_flat(level));
+    if (!only_sweeps || level->resistivities != nullptr || shape_cells(level->shape) < MIN_CELLS) {
+        return 0;
+    }
+    const int stages = level_is_flat(level) ? march_config<2>::STAGES : march_config<3>::STAGES;
+    return stages / stages_per_sweep(level, type);
+}
+
+template <int DIMENSIONS> void launch(device_stream *stream, const fused_pass *pass)
+{
+    using Config = march_config<DIMENSIONS>;
+    const int colours = stages_per_sweep(&pass->level, pass->type);
+    schedule plan;
+    for (int k = 0; k < MAX_STAGES; k++) {
+        plan.colours[k] =
+            k < pass->sweeps * colours ? colour_of_phase(k, colours, pass->is_backwards) : NO_COLOUR;
+    }
+    const auto kernel = march_varying<DIMENSIONS>;
+    const int slices = pass->level.shape.cells[Config::LAST_AXIS];
+    const int64_t blocks = shape_cells(Config::blocks(pass->level));
+    plan.slices_per_block = slices_per_block(slices, blocks, resident_blocks(stream, kernel, Config::THREADS),
+                                             2 * Config::STAGES, MAX_SLICES);
+    kernel<<<blocks * divide_up(slices, plan.slices_per_block), Config::THREADS, 0, stream->cuda>>>(*pass,
+                                                                                                    plan);
 }
 
 void run(device_stream *stream, const fused_pass *pass)
 {
-    const int *const cells = pass->level.shape.cells;
-    const int colours = stages_per_sweep(&pass->level, pass->type);
-    const int64_t across = divide_up(cells[0], WARPS * OUTPUT_COLUMNS);
-    schedule plan;
-    for (int k = 0; k < STAGES; k++) {
-        plan.colours[k] =
-            k < pass->sweeps * colours ? colour_of_phase(k, colours, pass->is_backwards) : NO_COLOUR;
-    }
-    plan.rows_per_block = slices_per_block(cells[1], across, resident_blocks(stream, march_varying, THREADS),
-                                           2 * STAGES, MAX_STRIP_ROWS);
-    trace_launch("relax/varying");
-    march_varying<<<across * divide_up(cells[1], plan.rows_per_block), THREADS, 0, stream->cuda>>>(*pass,
-                                                                                                   plan);
+    const bool is_flat = level_is_flat(&pass->level);
+    trace_launch(is_flat ? "relax/varying" : "relax/varying/3d");
+#ifdef T_ONE
+    launch<T_ONE>(stream, pass);
+#else
+    (is_flat ? launch<2> : launch<3>)(stream, pass);
+#endif
 }
 
 } // namespace

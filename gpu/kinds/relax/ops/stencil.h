@@ -59,6 +59,19 @@ PORTABLE real cell_lambda(const relax_level *level, grid_cell cell)
                                   : (real)level->lambda;
 }
 
+PORTABLE void add_face(cell_links *links, const relax_level *level, grid_cell cell, int axis, int side,
+                       real alpha)
+{
+    const real conductance = (real)level->coupling[axis] * alpha;
+    if (!is_at_wall(level, cell, axis, side)) {
+        links->to[axis][side] = conductance;
+    } else if (level->walls[axis][side] == WALL_DIRICHLET) {
+        links->sink += 2 * conductance;
+    } else {
+        links->lag += conductance;
+    }
+}
+
 PORTABLE cell_links links_of(const relax_level *level, grid_cell cell)
 {
     cell_links links = {{{0}}, -cell_lambda(level, cell), 0};
@@ -66,14 +79,7 @@ PORTABLE cell_links links_of(const relax_level *level, grid_cell cell)
     for (int axis = 0; axis < AXES; axis++) {
         UNROLL
         for (int side = 0; side < 2; side++) {
-            const real conductance = (real)level->coupling[axis] * face_alpha(level, cell, axis, side);
-            if (!is_at_wall(level, cell, axis, side)) {
-                links.to[axis][side] = conductance;
-            } else if (level->walls[axis][side] == WALL_DIRICHLET) {
-                links.sink += 2 * conductance;
-            } else {
-                links.lag += conductance;
-            }
+            add_face(&links, level, cell, axis, side, face_alpha(level, cell, axis, side));
         }
     }
     return links;
@@ -258,14 +264,16 @@ PORTABLE place_weights weights_at(const relax_level *level, grid_cell cell)
                               level_place(level, 2, cell.at[2]))];
 }
 
-/* A sweep where the coefficients vary. */
-PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, real load, real divisor,
-                            real omega, int axes)
+/* What a sweep adds to a cell for each unit of its residual. One with no equation stays as it is. */
+PORTABLE real relaxation_gain(real omega, real divisor)
 {
-    if (divisor == 0) {
-        return u->centre; /* it has no equation */
-    }
-    return real_fma(-omega, residual_of(links, u, load, axes) / divisor, u->centre);
+    return divisor != 0 ? -omega / divisor : 0;
+}
+
+/* A sweep where the coefficients vary. */
+PORTABLE real relaxed_value(const cell_links *links, const neighbourhood *u, real load, real gain, int axes)
+{
+    return real_fma(gain, residual_of(links, u, load, axes), u->centre);
 }
 
 PORTABLE real swept_value(const relax_level *level, const void *field, const void *loads, grid_cell cell,
@@ -280,6 +288,6 @@ PORTABLE real swept_value(const relax_level *level, const void *field, const voi
                uniform_sum(&weights, stencil_axes(level), weights.gain * load, (real)here.own, &u);
     }
     const cell_stencil here = stencil_at(level, field, cell, is_inner);
-    return relaxed_value(&here.links, &here.u, load, links_divisor(&here.links, lags), (real)level->omega,
-                         stencil_axes(level));
+    const real gain = relaxation_gain((real)level->omega, links_divisor(&here.links, lags));
+    return relaxed_value(&here.links, &here.u, load, gain, stencil_axes(level));
 }
