@@ -60,22 +60,28 @@ static const evolve_plan *plan_for(const char *members)
     evolve_plan *const plan = kept(must_allocate(sizeof *plan));
     const compiler_settings settings = eager_compiler();
     compiler_configure(&settings);
-    plan_job(plan, model, H100_PROCESSORS);
+    plan_job(plan, model, H100_PROCESSORS, getenv("GPUSIM_FUSION"));
     return plan;
 }
 
 static const char *text_for(const evolve_plan *plan)
 {
     kernel_text written;
-    cr_assert(plan->is_compiled);
-    write_kernels(plan, &written);
+    cr_assert(plan->fastest.is_compiled);
+    write_kernels(plan->job.model, &plan->fastest, &written);
     return kept(written.text);
+}
+
+static pass_layout passes_of(const evolve_plan *plan)
+{
+    const kernel_choice *const choice = &plan->fastest;
+    return choice->is_fused ? plan_passes(&plan->job, choice, choice->shape.resident_blocks)
+                            : (pass_layout){0};
 }
 
 static int fused_steps(const char *members)
 {
-    const evolve_plan *const plan = plan_for(members);
-    return plan->is_fused ? plan->fusion.pipeline.steps : 0;
+    return passes_of(plan_for(members)).steps;
 }
 
 Test(evolve_text, it_has_neither_the_names_nor_the_constants_of_a_spec)
@@ -94,14 +100,32 @@ Test(evolve_text, steps_are_fused_as_far_as_records_and_registers_allow)
     cr_assert(fused_steps("'cells':4095,'steps':1000,'method':'rk4'," GRAY_SCOTT("{'feed':0.04}")) >= 1);
 }
 
+Test(evolve_text, small_grids_and_short_jobs_have_the_looped_kernel)
+{
+    cr_assert(plan_for("'cells':200,'steps':10000," GRAY_SCOTT("{'feed':0.04}"))->fastest.shape.is_looped);
+    const evolve_plan *const plan = plan_for(LARGE_AND_PERIODIC GRAY_SCOTT("{'feed':0.04}"));
+    cr_assert(!plan->fastest.shape.is_looped && plan->soonest.shape.is_looped);
+    cr_assert(plan->soonest.compiler_seconds < plan->fastest.compiler_seconds);
+}
+
+Test(evolve_text, a_tile_that_reaches_from_wall_to_wall_has_no_halo_there)
+{
+    const pass_layout strip =
+        passes_of(plan_for("'cells':[16,100000],'steps':1000," GRAY_SCOTT("{'feed':0.04}")));
+    cr_assert(strip.halo[0] == 0 && strip.tiles[0] == 1 && strip.halo[1] >= strip.steps && strip.steps > 1);
+    const pass_layout rod =
+        passes_of(plan_for("'cells':[8,8,100000],'steps':1000," GRAY_SCOTT("{'feed':0.04}")));
+    cr_assert(rod.halo[0] == 0 && rod.halo[1] == 0 && rod.steps > 1);
+}
+
 Test(evolve_text, long_formulas_are_not_fused_and_longer_ones_not_compiled)
 {
     const evolve_plan *const plan =
         plan_for(text_of("'cells':4096,'steps':1000,'fields':{%s}", sines("a", 150)));
-    cr_assert(plan->is_compiled && !plan->is_fused);
+    cr_assert(plan->fastest.is_compiled && !plan->fastest.is_fused);
     cr_assert(!plan_for(text_of("'cells':4096,'steps':1000,'fields':{%s,%s,%s,%s}", sines("a", 600),
                                 sines("b", 600), sines("c", 600), sines("d", 600)))
-                   ->is_compiled);
+                   ->fastest.is_compiled);
 }
 
 Test(evolve_text, a_job_whose_functions_would_take_the_interpreter_a_second_is_worth_compiling)
@@ -110,14 +134,14 @@ Test(evolve_text, a_job_whose_functions_would_take_the_interpreter_a_second_is_w
         plan_for("'cells':8192,'precision':'fp32','steps':250,'fields':{'s':{'initial':1,'next':"
                  "'if(mod(i + j + step, 2) == 0 and random < exp(-s*(s[1,0] + s[-1,0] + s[0,1] + s[0,-1])), "
                  "-s, s)'}}");
-    cr_assert(plan->interpreted_seconds - plan->compiled_seconds > plan->compiler_seconds);
+    cr_assert(plan->interpreted_seconds - plan->soonest.seconds > plan->soonest.compiler_seconds);
 }
 
 static void assert_compiles(const char *fusion, const char *members, int architecture)
 {
     setenv("GPUSIM_FUSION", fusion, true);
     const evolve_plan *const plan = plan_for(members);
-    cr_assert(plan->is_fused == (*fusion != '0'));
+    cr_assert(plan->fastest.is_fused == (*fusion != '0'));
     cr_assert(compiled(&(kernel_source){text_for(plan), EVOLVE_KERNEL_HEADERS}, architecture).length > 0);
 }
 
@@ -128,6 +152,10 @@ Test(evolve_text, it_compiles_with_every_function_and_every_sort_of_window)
         "0", "'cells':9,'steps':9,'every':1,'measure':{'m':'u'},'fields':{'u':{'next':'" EVERY_FUNCTION "'}}",
         OLDEST_ARCHITECTURE);
     assert_compiles("2,4", "'cells':[99,9],'precision':'fp32','steps':2," GRAY_SCOTT("{'feed':0.04}"), 90);
+    assert_compiles("2,2,8,16,2",
+                    "'cells':99,'steps':2,'dt':1,'method':'heun','boundary':{'left':{'dirichlet':'y + t'}},"
+                    "'fields':{'a':{},'u':{'rate':'u[2,-1] + diffuse(a, u) + random'}}",
+                    OLDEST_ARCHITECTURE);
     assert_compiles("1,2,8",
                     "'cells':[9,9,9],'steps':1,'boundary':{'all':{'dirichlet':'x + "
                     "t'},'top':'periodic','bottom':'periodic'},"
@@ -280,32 +308,41 @@ static const char *random_stencil_model(int dimensions)
                    *method != '\0' ? text_of(",'method':'%s'", method) : "");
 }
 
+static bool fits(const char *fusion, const char *members)
+{
+    setenv("GPUSIM_FUSION", fusion, true);
+    return fused_steps(members) > 0;
+}
+
 /* A choice of fusion that fits the model, or NULL. */
-static const char *random_fusion(const char *members)
+static const char *random_fusion(const char *members, bool is_looped)
 {
     const int width = 2 * (int)random_between(1, 2);
     const int rows = 8 * (int)random_between(2, 4);
-    for (int steps = (int)random_between(1, 3); steps >= 0; steps--) {
-        const char *const fusion = steps > 0 ? text_of("%d,%d,%d", steps, width, rows) : "1,2,16";
-        setenv("GPUSIM_FUSION", fusion, true);
-        if (fused_steps(members) > 0) {
+    const int lanes = 4 << random_between(1, 2);
+    const int height = is_looped ? 1 << random_between(0, 2) : 0;
+    for (int steps = (int)random_between(1, 3); steps > 0; steps--) {
+        const char *const fusion = text_of("%d,%d,%d,%d,%d", steps, width, rows, lanes, height);
+        if (fits(fusion, members)) {
             return fusion;
         }
     }
-    return NULL;
+    const char *const smallest = is_looped ? "1,2,16,16,2" : "1,2,16";
+    return fits(smallest, members) ? smallest : NULL;
 }
 
-static void check_random_models(int dimensions, int count)
+static void check_random_models(int dimensions, bool is_looped, int count)
 {
     open_gpu();
+    const char *const kernel = is_looped ? "evolve/looped" : "evolve/streamed";
     for (int fused = 0; fused < count;) {
         const char *const members = random_stencil_model(dimensions);
         const cpu_answer expected = answer_for(members);
         assert_same_on_gpu(&expected, NULL);
-        assert_launched("evolve/interpreter");
-        const char *const fusion = random_fusion(members);
+        cr_assert(was_launched("evolve/interpreter/one") || was_launched("evolve/interpreter/many"));
+        const char *const fusion = random_fusion(members, is_looped);
         assert_same_on_gpu(&expected, fusion != NULL ? fusion : "0");
-        assert_launched(fusion != NULL ? "evolve/fused" : "evolve/compiled");
+        assert_launched(fusion != NULL ? kernel : "evolve/compiled");
         fused += fusion != NULL;
     }
 }
@@ -313,7 +350,7 @@ static void check_random_models(int dimensions, int count)
 /* In batches that can run side by side, since each model takes a second to compile. */
 ParameterizedTestParameters(evolve_gpu, random_stencils_walls_and_methods)
 {
-    static int batches[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    static int batches[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
     return cr_make_param_array(int, batches, COUNT_OF(batches));
 }
 
@@ -323,7 +360,7 @@ ParameterizedTest(int *batch, evolve_gpu, random_stencils_walls_and_methods)
     for (int skipped = 0; skipped < 10000 * *batch; skipped++) {
         random_between(0, 1);
     }
-    check_random_models(2 + *batch % 2, 4);
+    check_random_models(*batch % 3 == 0 ? 3 : 2, *batch % 3 == 1, 4);
 }
 
 Test(evolve_gpu, random_formulas)
@@ -332,26 +369,60 @@ Test(evolve_gpu, random_formulas)
     for (int model = 0; model < 8; model++) {
         const model_recipe recipe = {.is_single = model % 2 == 0, .is_rough = true, .steps = 5};
         const cpu_answer expected = answer_for_spec(random_model(recipe));
-        assert_same_on_gpu(&expected, "1,2,16");
-        cr_assert(was_launched("evolve/fused") || was_launched("evolve/compiled"), "%s", expected.spec);
+        assert_same_on_gpu(&expected, model < 4 ? "1,2,16" : "2,2,16,16,2");
+        cr_assert(was_launched("evolve/streamed") || was_launched("evolve/looped") ||
+                      was_launched("evolve/compiled"),
+                  "%s", expected.spec);
     }
 }
 
-Test(evolve_gpu, the_plans_of_long_bands_and_of_a_line)
+Test(evolve_gpu, large_and_thin_grids_as_they_are_planned_and_interpreted)
 {
     open_gpu();
     static const char *const GRIDS[] = {
         "'cells':[1001,2003],'precision':'fp32','size':[1001,2003],'boundary':{'all':{'dirichlet':0.2}}",
         "'cells':[1002,700],'size':[1002,700],'boundary':{'all':'periodic'},'method':'rk4'",
         "'cells':[125,67,210],'precision':'fp32','size':[125,67,210]",
-        "'cells':[100003,1],'precision':'fp32','size':100003",
+        "'cells':[7,9,3001],'size':[7,9,3001]",
+        "'cells':[13,20001],'size':[13,20001],'boundary':{'left':{'neumann':0.01},'right':{'dirichlet':0.2}}",
+        "'cells':[200003,1],'precision':'fp32','size':200003",
     };
     for (size_t i = 0; i < COUNT_OF(GRIDS); i++) {
         const cpu_answer expected =
             answer_for(text_of("%s,'steps':25," GRAY_SCOTT("{'feed':0.04}"), GRIDS[i]));
         assert_same_on_gpu(&expected, "");
-        assert_launched("evolve/fused");
+        cr_assert(was_launched("evolve/streamed") || was_launched("evolve/looped"));
+        assert_same_on_gpu(&expected, NULL);
+        assert_launched("evolve/interpreter/many");
     }
+}
+
+Test(evolve_gpu, many_cells_to_a_thread_with_every_function_and_the_ghosts_of_corners)
+{
+    open_gpu();
+    for (int bits = 32; bits <= 64; bits += 32) {
+        const cpu_answer expected = answer_for(text_of(
+            "'cells':[601,301],'precision':'fp%d','steps':2,'boundary':{'top':{'dirichlet':'x + t'}},"
+            "'fields':{'u':{'initial':'random','next':'sin(u[1,1] - u[-2,0] + u[0,1] + " EVERY_FUNCTION
+            ")'}}",
+            bits));
+        assert_same_on_gpu(&expected, NULL);
+        assert_launched("evolve/interpreter/many");
+    }
+}
+
+/* Walls are tabulated for 1024 steps at most, and a pass of 3 does not end there. */
+Test(evolve_gpu, walls_that_name_the_time_are_tabulated_again_as_it_passes)
+{
+    open_gpu();
+    const cpu_answer expected =
+        answer_for("'cells':[20,9],'size':[20,9],'steps':1100,'dt':0.1,'method':'rk4',"
+                   "'boundary':{'left':{'dirichlet':'sin(t + y)'},'top':{'neumann':'cos(t)'}},"
+                   "'fields':{'u':{'rate':'laplace(u)'}}");
+    assert_same_on_gpu(&expected, "3,2,8,16,2");
+    assert_launched("evolve/looped");
+    assert_same_on_gpu(&expected, "3,2");
+    assert_launched("evolve/streamed");
 }
 
 Test(evolve_gpu, every_function_interpreted_fused_and_compiled)
@@ -365,7 +436,7 @@ Test(evolve_gpu, every_function_interpreted_fused_and_compiled)
         const cpu_answer expected = answer_for(members);
         assert_same_on_gpu(&expected, NULL);
         assert_same_on_gpu(&expected, "1,2");
-        assert_launched("evolve/fused");
+        assert_launched("evolve/streamed");
         assert_same_on_gpu(&expected, "0");
         assert_launched("evolve/compiled");
     }
@@ -378,7 +449,7 @@ Test(evolve_gpu, values_that_do_not_fit_in_shared_memory)
     /* Each term is kept from the first field's formula for the second's. */
     const char *sum = "u";
     const char *product = "u";
-    for (int term = 1; term <= 150; term++) {
+    for (int term = 1; term <= 210; term++) {
         sum = text_of("%s + sin(u + %d)", sum, term);
         product = text_of("%s*(1 + sin(u + %d)/9)", product, term);
     }
@@ -399,12 +470,25 @@ Test(evolve_gpu, a_fused_pass_diverges_only_in_the_cells_of_the_grid)
         "'u':{'initial':1,'next':'sqrt(u[1,0]*u[-1,0]*u[0,1]*u[0,-1]) + 0*log(131 - i)'},"
         "'v':{'next':'if(i == 130 and j == 8 and step == ";
     const cpu_answer expected = answer_for(text_of("%s99, log(-u), 0)'}}", members));
-    assert_same_on_gpu(&expected, "4,4");
+    static const char *const FUSIONS[][2] = {{"4,4", "evolve/streamed"}, {"4,4,8,16,2", "evolve/looped"}};
+    for (size_t i = 0; i < COUNT_OF(FUSIONS); i++) {
+        assert_same_on_gpu(&expected, FUSIONS[i][0]);
+        const json_t *const outcome =
+            run_on_gpu(spec_of(text_of("%s5, log(-u), 0)'}}", members)), FUSIONS[i][0], engine_try);
+        assert_launched(FUSIONS[i][1]);
+        assert_text(string_at(outcome, "error.code"), "diverged");
+        assert_contains(string_at(outcome, "error.detail"), "v ");
+        assert_contains(string_at(outcome, "error.detail"), "step 6");
+    }
+}
 
-    const json_t *const outcome =
-        run_on_gpu(spec_of(text_of("%s5, log(-u), 0)'}}", members)), "4,4", engine_try);
-    assert_launched("evolve/fused");
+Test(evolve_gpu, a_looped_pass_finds_that_a_rate_has_diverged)
+{
+    open_gpu();
+    const json_t *const outcome = run_on_gpu(
+        spec_of(
+            "'cells':40,'steps':30,'dt':1,'fields':{'u':{'initial':'2*(i == 39 and j == 39)','rate':'u^2'}}"),
+        "4,2,8,16,2", engine_try);
+    assert_launched("evolve/looped");
     assert_text(string_at(outcome, "error.code"), "diverged");
-    assert_contains(string_at(outcome, "error.detail"), "v ");
-    assert_contains(string_at(outcome, "error.detail"), "step 6");
 }

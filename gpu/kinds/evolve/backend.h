@@ -17,16 +17,14 @@ typedef struct {
     /* Runs one of the model's programs on each cell of the task's shape. */
     void (*run)(void *self, const evolve_program *program, const evolve_task *task);
 
-    /*
-     * How many steps `advance` takes in one pass over memory. It is given only multiples of this, and the
-     * rest go to `run`. With 0, or without this function, each stage of each step is given to `run`.
-     */
+    /* How many steps `advance` takes in a whole pass over memory. With 0, or without this, it is not used. */
     int (*steps_per_pass)(const void *self);
 
     /*
-     * Takes `count` steps from the task's `step`, with the same bits as its stages give one by one, and adds
-     * them to it. The fields end in COPY_NOW, for which it may swap the task's arrays; the other copies, the
-     * `value` fields and the values of walls that name the time may be left holding anything.
+     * Takes up to `count` steps from the task's `step`, with the same bits as its stages give one by one, and
+     * adds them to it. Those that it leaves, fewer than a pass, go to `run`. The fields end in COPY_NOW, for
+     * which it may swap the task's arrays; the other copies, the `value` fields and the values of walls that
+     * name the time may be left holding anything.
      *
      * Lasting checks are needed only on the last step. A failed check may be put down to any step of its
      * pass.

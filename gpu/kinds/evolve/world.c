@@ -190,11 +190,10 @@ uint64_t world_steps_per_pass(const evolve_world *world)
 void world_advance(evolve_world *world, uint64_t steps)
 {
     const uint64_t end = world->task.step + steps;
-    const uint64_t pass = fused_steps(world);
     if (world->model.stage_count == 0) {
         world->task.step = end;
-    } else if (pass > 0 && steps >= pass) {
-        world->backend->advance(world->stepper, &world->task, steps - steps % pass);
+    } else if (fused_steps(world) > 0) {
+        world->backend->advance(world->stepper, &world->task, steps);
     }
     while (world->task.step < end) {
         take_step(world);

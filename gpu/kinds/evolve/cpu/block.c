@@ -2,6 +2,7 @@
 
 #include "gpu/kinds/evolve/ops/ghosts.h"
 #include "gpu/kinds/evolve/ops/random.h"
+#include "gpu/kinds/evolve/ops/reflection.h"
 
 void block_locate(cell_block *block, const evolve_task *task, int64_t first)
 {
@@ -32,37 +33,6 @@ void block_locate(cell_block *block, const evolve_task *task, int64_t first)
 
 /* ---- Loads ---- */
 
-/* Along one axis, the value at an index is sign * (the value at `image`) + shift, in every bit. */
-typedef struct {
-    bool is_known; /* else value_or_ghost has to find it */
-    bool changes_value;
-    int image;
-    real sign;
-    real shift;
-} reflection;
-
-static reflection reflection_of(const evolve_walls *walls, grid_shape shape, int axis, int at)
-{
-    const int cells = shape.cells[axis];
-    const evolve_wall *const wall = &walls->of[axis][at > 0];
-    reflection found = {true, false, at, 1, (real)-0.0};
-    if (at >= 0 && at < cells) {
-        return found;
-    }
-    if (wall->type == WALL_PERIODIC) {
-        found.image = wrap(at, cells);
-        return found;
-    }
-    found.image = mirrored(at, cells);
-    found.is_known = wall->values == NULL && found.image >= 0 && found.image < cells;
-    found.changes_value = true;
-    found.sign = wall->type == WALL_DIRICHLET ? -1 : 1;
-    const real factor =
-        wall->type == WALL_DIRICHLET ? 2 : (real)wall->distance[at < 0 ? -1 - at : at - cells];
-    found.shift = factor * (real)wall->value;
-    return found;
-}
-
 typedef struct {
     const real *array;
     grid_shape shape;
@@ -74,6 +44,11 @@ typedef struct {
     int first_with_ghost;
     reflection ghosts[2];
 } neighbour_load;
+
+static reflection reflection_along(const neighbour_load *load, int axis, int at)
+{
+    return reflection_of(&load->walls->of[axis][at > 0], load->shape.cells[axis], at);
+}
 
 static real load_slowly(const neighbour_load *load, grid_cell cell)
 {
@@ -109,8 +84,8 @@ PORTABLE void mend_row_ends(const neighbour_load *load, const row_part *part, co
 
 static void load_ghost_row(const neighbour_load *load, const row_part *part, real *to, bool are_ends_known)
 {
-    const reflection in_y = reflection_of(load->walls, load->shape, 1, part->first.at[1] + load->offset[1]);
-    const reflection in_z = reflection_of(load->walls, load->shape, 2, part->first.at[2] + load->offset[2]);
+    const reflection in_y = reflection_along(load, 1, part->first.at[1] + load->offset[1]);
+    const reflection in_z = reflection_along(load, 2, part->first.at[2] + load->offset[2]);
     if (!in_y.is_known || !in_z.is_known || !are_ends_known) {
         for (int k = 0; k < part->cells; k++) {
             to[k] = load_slowly(load, moved_to(part->first, 0, part->first.at[0] + k));
@@ -140,7 +115,7 @@ static void mend_ghosts(const cell_block *block, const evolve_instruction *leaf,
     load.first_with_ghost = reach < 0 ? 0 : cells - load.ghost_count;
     bool are_ends_known = true;
     for (int k = 0; k < load.ghost_count; k++) {
-        load.ghosts[k] = reflection_of(load.walls, load.shape, 0, load.first_with_ghost + k + reach);
+        load.ghosts[k] = reflection_along(&load, 0, load.first_with_ghost + k + reach);
         are_ends_known &= load.ghosts[k].is_known;
     }
     for (const row_part *part = block->parts; part < block->parts + block->part_count; part++) {

@@ -1,6 +1,7 @@
 /* Turns a model's programs into the interpreter's instructions. */
 #include "gpu/kinds/evolve/cuda/interpreter.h"
 #include "gpu/kinds/evolve/model/registers.h"
+#include "gpu/kinds/evolve/ops/reflection.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@ enum {
 
 /* Values are named by the instructions that make them, until they are given slots. */
 typedef struct {
+    const evolve_model *model;
     const evolve_program *program;
     int held;         /* the value in the accumulator, or NO_VALUE */
     bool *needs_slot; /* by value */
@@ -33,7 +35,7 @@ static bytecode_kind kind_of(evolve_operation operation)
     case OP_LOAD:     return CODE_LOAD;
     case OP_STORE:    return CODE_STORE;
     case OP_CHECK:    return CODE_CHECK;
-    default:          return CODE_OTHER;
+    default:          return evolve_arity(operation) == 0 ? CODE_LEAF : CODE_FUNCTION;
     }
     // clang-format on
 }
@@ -66,7 +68,7 @@ static void order_operands(const encoder *self, bytecode *encoded)
 static void use_accumulator(encoder *self, int position, bytecode *encoded)
 {
     const int first = encoded->operands[0];
-    if (encoded->kind != CODE_OTHER && first == self->held) {
+    if (first == self->held) {
         encoded->operands[0] = NO_VALUE;
     }
     if (encoded->kind == CODE_STORE || encoded->kind == CODE_CHECK) {
@@ -76,8 +78,24 @@ static void use_accumulator(encoder *self, int position, bytecode *encoded)
     }
 }
 
-static bytecode encode(encoder *self, int position, grid_shape shape)
+static plain_ghost find_plain_ghost(const evolve_model *model, const evolve_instruction *load)
 {
+    const int wall = plain_wall_of(model, load);
+    if (wall < 0) {
+        return (plain_ghost){0};
+    }
+    const int axis = wall / 2;
+    const grid_shape shape = model->box.shape;
+    const evolve_wall *const rule = &model->fields[field_of(load->index)].walls[axis][wall % 2].rule;
+    const reflection found = reflection_of(rule, shape.cells[axis], wall % 2 == 0 ? -1 : shape.cells[axis]);
+    const int beside_wall = wall % 2 == 0 ? 0 : shape.cells[axis] - 1;
+    return (plain_ghost){(found.image - beside_wall) * shape_stride(shape, axis), found.sign, found.shift,
+                         true};
+}
+
+static bytecode encode(encoder *self, int position)
+{
+    const grid_shape shape = self->model->box.shape;
     const evolve_instruction *const instruction = &self->program->instructions[position];
     const int8_t *const offset = instruction->offset;
     bytecode encoded = {
@@ -93,7 +111,9 @@ static bytecode encode(encoder *self, int position, grid_shape shape)
     for (int k = 0; k < 3; k++) {
         encoded.operands[k] = k < evolve_arity(instruction->operation) ? instruction->operands[k] : NO_VALUE;
     }
-    if (encoded.kind < CODE_NUMBER) {
+    if (encoded.kind == CODE_LOAD) {
+        encoded.ghost = find_plain_ghost(self->model, instruction);
+    } else if (encoded.kind < CODE_NUMBER) {
         order_operands(self, &encoded);
     }
     use_accumulator(self, position, &encoded);
@@ -130,11 +150,12 @@ static interpreted_program give_slots(const encoder *self, bytecode *encoded)
     return made;
 }
 
-static interpreted_program encode_program(const evolve_program *program, grid_shape shape, bytecode *encoded)
+static interpreted_program encode_program(const evolve_model *model, const evolve_program *program,
+                                          bytecode *encoded)
 {
-    encoder self = {program, NO_VALUE, must_allocate(((size_t)program->count + 1) * sizeof(bool))};
+    encoder self = {model, program, NO_VALUE, must_allocate(((size_t)program->count + 1) * sizeof(bool))};
     for (int i = 0; i < program->count; i++) {
-        encoded[i] = encode(&self, i, shape);
+        encoded[i] = encode(&self, i);
     }
     const interpreted_program made = give_slots(&self, encoded);
     free(self.needs_slot);
@@ -154,7 +175,7 @@ bool IN_PRECISION(interpreter_open)(evolve_interpreter *self, const evolve_model
     bytecode *const encoded = must_allocate(total * sizeof *encoded);
     size_t first = 0;
     for (int id = 0; id < model->program_count; id++) {
-        self->programs[id] = encode_program(&model->programs[id], model->box.shape, encoded + first);
+        self->programs[id] = encode_program(model, &model->programs[id], encoded + first);
         self->programs[id].instructions = self->instructions + first;
         first += (size_t)model->programs[id].count;
     }

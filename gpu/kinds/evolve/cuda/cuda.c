@@ -1,6 +1,6 @@
 /*
  * The GPU back end of `evolve`, in one precision. It has three ways to run a program, which give the same
- * bits: the fused kernel for whole steps, a compiled kernel for one stage, and the interpreter for everything
+ * bits: a fused kernel for whole steps, a compiled kernel for one stage, and the interpreter for everything
  * else.
  */
 #include "gpu/device/launch_trace.h"
@@ -9,6 +9,7 @@
 #include "gpu/kinds/evolve/nvrtc/text.h"
 #include "gpu/runtime/compile.h"
 #include "protocol/base/memory.h"
+#include "protocol/kinds/evolve/spec.h"
 
 #include <stdlib.h>
 
@@ -24,34 +25,56 @@ typedef struct {
     fused_pass fused;
 } cuda_backend;
 
-static bool find_kernels(cuda_backend *self, const kernel_text *written)
+static bool find_kernels(cuda_backend *self, const kernel_choice *choice, const kernel_text *written)
 {
     for (int i = 0; i < MAX_PASSED_NUMBERS; i++) {
         self->arguments.numbers[i] = (real)written->numbers[i];
     }
     memcpy(self->is_compiled, written->has_program, sizeof self->is_compiled);
-    if ((self->plan.compiles_stages || self->plan.compiles_results) &&
+    if ((choice->compiles_stages || choice->compiles_results) &&
         !module_find_kernel(self->run->stream, self->module, "one_program", PROGRAM_BLOCK_THREADS, 0,
                             &self->one_program)) {
         return false;
     }
-    return !self->plan.is_fused || IN_PRECISION(fused_pass_open)(&self->fused, self->module);
+    return !choice->is_fused || IN_PRECISION(fused_pass_open)(&self->fused, choice, self->module);
 }
 
+/* It leaves no module until that pays; see run_compile. */
+static bool try_to_compile(cuda_backend *self, const kernel_choice *choice, double seconds_saved)
+{
+    kernel_text written;
+    write_kernels(self->plan.job.model, choice, &written);
+    const kernel_source wanted = {written.text, EVOLVE_KERNEL_HEADERS};
+    const bool may_go_on =
+        run_compile(self->run, &wanted, seconds_saved * TYPICAL_COMPILE_SECONDS / choice->compiler_seconds,
+                    &self->module);
+    free(written.text);
+    return may_go_on && (self->module == NULL || find_kernels(self, choice, &written));
+}
+
+/*
+ * A job that is too short for the fastest kernel may still gain by one that is quicker to compile. What the
+ * fastest would save counts several times over, since it is kept, and users share the GPU.
+ */
 static bool compile(cuda_backend *self)
 {
+    static const double GPU_TIME_WEIGHT = 4;
     const evolve_plan *const plan = &self->plan;
-    if (!plan->is_compiled) {
+    if (!plan->fastest.is_compiled) {
         return true;
     }
-    kernel_text written;
-    write_kernels(plan, &written);
-    const kernel_source wanted = {written.text, EVOLVE_KERNEL_HEADERS};
-    const double seconds_saved = plan->interpreted_seconds - plan->compiled_seconds;
-    const bool may_go_on = run_compile(
-        self->run, &wanted, seconds_saved * TYPICAL_COMPILE_SECONDS / plan->compiler_seconds, &self->module);
-    free(written.text);
-    return may_go_on && (self->module == NULL || find_kernels(self, &written));
+    const double further_gain = plan->soonest.seconds - plan->fastest.seconds;
+    if (further_gain > 0) {
+        const size_t warnings = json_array_size(self->run->warnings);
+        if (!try_to_compile(self, &plan->fastest, GPU_TIME_WEIGHT * further_gain)) {
+            return false;
+        }
+        const bool has_compiler_failed = json_array_size(self->run->warnings) > warnings;
+        if (self->module != NULL || has_compiler_failed) {
+            return true;
+        }
+    }
+    return try_to_compile(self, &plan->soonest, plan->interpreted_seconds - plan->soonest.seconds);
 }
 
 static void close_backend(void *opened)
@@ -68,9 +91,17 @@ static void *open_backend(job_run *run, const evolve_model *model)
     cuda_backend *const self = must_allocate(sizeof *self);
     self->run = run;
     self->interpreter.stream = run->stream;
-    self->fused.plan = &self->plan;
+    self->fused.job = &self->plan.job;
     self->fused.interpreter = &self->interpreter;
-    plan_job(&self->plan, model, run->stream->processors);
+    const char *imposed = getenv("GPUSIM_FUSION");
+    char trial[64]; /* TRIAL: the seed's digits choose */
+    const uint64_t seed = ((const evolve_spec *)run->spec->own)->seed.value;
+    if (getenv("GPUSIM_EVOLVE_TRIAL") != NULL && seed > 1) {
+        snprintf(trial, sizeof trial, "%d,%d,%d,%d,%d", (int)(seed / 100000000), (int)(seed / 10000000 % 10),
+                 (int)(seed / 1000 % 10000), (int)(seed / 10 % 100), (int)(seed % 10));
+        imposed = trial;
+    }
+    plan_job(&self->plan, model, run->stream->processors, imposed);
     if (!compile(self) || !IN_PRECISION(interpreter_open)(&self->interpreter, model)) {
         close_backend(self);
         return NULL;
@@ -102,7 +133,7 @@ static void run_program(void *opened, const evolve_program *program, const evolv
 static int steps_per_pass(const void *opened)
 {
     const cuda_backend *const self = opened;
-    return self->module != NULL && self->plan.is_fused ? self->plan.fusion.pipeline.steps : 0;
+    return self->fused.layout.steps;
 }
 
 static void swap_copies(const evolve_model *model, evolve_task *task)
@@ -120,10 +151,13 @@ static void advance(void *opened, evolve_task *task, uint64_t count)
 {
     cuda_backend *const self = opened;
     const uint64_t end = task->step + count;
-    for (; task->step < end; task->step += (uint64_t)steps_per_pass(self)) {
+    const int64_t fewest = self->fused.choice->shape.is_looped ? 1 : steps_per_pass(self);
+    while (task->step + (uint64_t)fewest <= end) {
+        const int steps = (int)lesser(steps_per_pass(self), (int64_t)(end - task->step));
         set_task(self, task);
-        IN_PRECISION(fused_pass_run)(&self->fused, &self->arguments);
-        swap_copies(self->plan.model, task);
+        IN_PRECISION(fused_pass_run)(&self->fused, &self->arguments, steps);
+        swap_copies(self->plan.job.model, task);
+        task->step += (uint64_t)steps;
     }
 }
 

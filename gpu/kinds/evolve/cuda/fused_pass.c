@@ -4,41 +4,48 @@
 
 _Static_assert(sizeof(fused_arguments) <= 4096, "CUDA 12.0 takes no more for a kernel");
 
-static int64_t table_values(const evolve_model *model, int axis)
+/* No more than the job has. */
+static int table_steps(const evolve_model *model)
 {
-    return shape_values(shape_of_wall(model->box.shape, axis));
+    return (int)lesser(tabulated_steps(model), (int64_t)model->steps);
+}
+
+static int table_count(const evolve_model *model)
+{
+    return table_steps(model) * times_a_step(model) + 1;
 }
 
 static void allocate_timed_tables(fused_pass *self)
 {
-    const evolve_model *const model = self->plan->model;
+    const evolve_model *const model = self->job->model;
     for (int field = 0; field < model->field_count; field++) {
-        const int times = self->plan->fusion.pipeline.times[field];
         for (int wall = 0; wall < 2 * AXES; wall++) {
-            if (times > 0 && model->fields[field].walls[wall / 2][wall % 2].names_time) {
-                const size_t bytes = (size_t)(times * table_values(model, wall / 2)) * sizeof(real);
+            if (model->fields[field].walls[wall / 2][wall % 2].names_time) {
+                const int64_t values =
+                    table_count(model) * shape_values(shape_of_wall(model->box.shape, wall / 2));
                 self->timed_tables[field][wall / 2][wall % 2] =
-                    device_allocate(self->interpreter->stream, bytes);
+                    device_allocate(self->interpreter->stream, (size_t)values * sizeof(real));
             }
         }
     }
 }
 
-bool IN_PRECISION(fused_pass_open)(fused_pass *self, kernel_module *module)
+bool IN_PRECISION(fused_pass_open)(fused_pass *self, const kernel_choice *choice, kernel_module *module)
 {
     device_stream *const stream = self->interpreter->stream;
-    const fusion_plan *const fusion = &self->plan->fusion;
-    if (!module_find_kernel(stream, module, "fused", fusion->tile_lanes * fusion->tile_rows,
-                            fusion->shared_bytes, &self->kernel)) {
+    if (!module_find_kernel(stream, module, "fused", block_threads(&choice->shape),
+                            choice->shape.shared_bytes, &self->kernel)) {
         return false;
     }
-    const int resident_blocks = (int)greater(self->kernel.resident_blocks / stream->processors, 1);
-    const fused_blocks blocks = plan_blocks(self->plan, fusion, resident_blocks);
-    self->blocks = blocks.count;
-    self->arguments.tiles[0] = blocks.tiles[0];
-    self->arguments.tiles[1] = blocks.tiles[1];
-    self->arguments.band_planes = blocks.band_planes;
-    self->arguments.band_shift = blocks.band_shift;
+    self->choice = choice;
+    self->layout =
+        plan_passes(self->job, choice, (int)greater(self->kernel.resident_blocks / stream->processors, 1));
+    for (int axis = 0; axis < 2; axis++) {
+        self->arguments.tiles[axis] = self->layout.tiles[axis];
+        self->arguments.halo[axis] = self->layout.halo[axis];
+    }
+    self->arguments.band_planes = self->layout.band_planes;
+    self->arguments.band_shift = self->layout.band_shift;
     allocate_timed_tables(self);
     return stream->fault.code == FAIL_NONE;
 }
@@ -55,7 +62,7 @@ void IN_PRECISION(fused_pass_close)(fused_pass *self)
 /* The kernel finds them among its arguments, which cost it no loads. */
 static bool copy_walls(fused_pass *self, const evolve_task *task)
 {
-    const int fields = self->plan->model->field_count;
+    const int fields = self->job->model->field_count;
     evolve_walls walls[EVOLVE_MAX_FIELDS];
     if (!device_read(self->interpreter->stream, walls, task->walls, (size_t)fields * sizeof *walls)) {
         return false;
@@ -75,41 +82,41 @@ static bool copy_walls(fused_pass *self, const evolve_task *task)
     return true;
 }
 
-static void fill_timed_tables(fused_pass *self, const program_arguments *common, const fused_window *held)
+static void fill_timed_tables(fused_pass *self, const program_arguments *common)
 {
-    const evolve_model *const model = self->plan->model;
-    const fused_stage *const reader = &self->plan->fusion.pipeline.stages[held->timed_stage];
-    const int field = field_of(held->array);
-    program_arguments at_stage = *common;
-    at_stage.task.step += (uint64_t)reader->step;
-    at_stage.time_in_step = reader->summary->program->time_in_step;
-    for (int wall = 0; wall < 2 * AXES; wall++) {
-        const int axis = wall / 2;
-        real *const tables = self->timed_tables[field][axis][wall % 2];
-        if (tables != NULL && held->reach[axis] > 0) {
-            at_stage.task.shape = shape_of_wall(model->box.shape, axis);
-            at_stage.task.arrays[RESULT_ARRAY] = tables + held->time * table_values(model, axis);
-            at_stage.program_id = model->fields[field].walls[axis][wall % 2].program->id;
-            IN_PRECISION(interpreter_run)(self->interpreter, &at_stage);
+    const evolve_model *const model = self->job->model;
+    self->tables_from = common->task.step;
+    self->tables_until = self->tables_from + (uint64_t)table_steps(model);
+    program_arguments for_wall = *common;
+    for_wall.time_in_step = 0;
+    for (int field = 0; field < model->field_count; field++) {
+        for (int wall = 0; wall < 2 * AXES; wall++) {
+            real *const tables = self->timed_tables[field][wall / 2][wall % 2];
+            if (tables != NULL) {
+                for_wall.task.shape = shape_of_wall(model->box.shape, wall / 2);
+                for_wall.task.arrays[RESULT_ARRAY] = tables;
+                for_wall.program_id = model->fields[field].walls[wall / 2][wall % 2].program->id;
+                IN_PRECISION(interpreter_tabulate)
+                (self->interpreter, &for_wall, table_count(model), 1.0 / times_a_step(model));
+            }
         }
     }
 }
 
-void IN_PRECISION(fused_pass_run)(fused_pass *self, const program_arguments *common)
+void IN_PRECISION(fused_pass_run)(fused_pass *self, const program_arguments *common, int steps)
 {
     self->has_walls = self->has_walls || copy_walls(self, &common->task);
     if (!self->has_walls) {
         return;
     }
-    const fused_pipeline *const pipeline = &self->plan->fusion.pipeline;
-    for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
-         held++) {
-        if (held->is_timed) {
-            fill_timed_tables(self, common, held);
-        }
+    if (common->task.step + (uint64_t)steps > self->tables_until) {
+        fill_timed_tables(self, common);
     }
     self->arguments.common = *common;
-    trace_launch("evolve/fused");
-    module_launch(self->interpreter->stream, &self->kernel, (launch_grid){self->blocks, 1, 1},
+    self->arguments.steps = steps;
+    self->arguments.first_time =
+        (int)(common->task.step - self->tables_from) * times_a_step(self->job->model);
+    trace_launch(self->choice->shape.is_looped ? "evolve/looped" : "evolve/streamed");
+    module_launch(self->interpreter->stream, &self->kernel, (launch_grid){self->layout.blocks, 1, 1},
                   &self->arguments);
 }

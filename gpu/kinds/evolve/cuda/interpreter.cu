@@ -2,10 +2,11 @@
  * The interpreter, for a machine without NVRTC, a formula too long for it, and a job too short to wait for
  * it.
  *
- * Every thread follows the same instructions, so a warp never diverges on them, and each thread has 16 bytes
- * of cells to spread the cost of decoding over. They are a warp's width apart in the arrays, so that loads
- * are coalesced at any offset. The latest value is in an accumulator, in registers, and those that must last
- * longer are in slots in shared memory.
+ * Every thread follows the same instructions, so a warp never diverges on them. On a large grid each thread
+ * has 32 bytes of cells to spread the cost of decoding over. They are a warp's width apart in the arrays, so
+ * that loads are coalesced at any offset. On a small grid, where only latency counts, it has one cell. The
+ * latest value is in an accumulator, in registers, and those that must last longer are in slots in shared
+ * memory.
  */
 #include "gpu/kinds/evolve/cuda/interpreter.h"
 
@@ -16,19 +17,11 @@
 namespace
 {
 
-constexpr int CELLS = 16 / sizeof(real);
+constexpr int MANY_CELLS = 32 / sizeof(real);
 constexpr int MAX_THREADS = 128;
 constexpr size_t MAX_SPILLED_BYTES = 16 << 20; /* unless one block needs more */
 
-struct alignas(16) slot {
-    real of[CELLS];
-};
-
-/* A thread's cells. */
-struct cell_group {
-    int64_t first_index;
-    unsigned outside[CELLS]; /* each an offset_mask, or NOT_A_CELL */
-};
+/* ---- What is rare or long is a call for each cell, which keeps the main loop's registers few ---- */
 
 /* Its x is past the row's end in the padding. */
 __device__ __forceinline__ grid_cell cell_at_index(const grid_shape &shape, int64_t index)
@@ -36,27 +29,7 @@ __device__ __forceinline__ grid_cell cell_at_index(const grid_shape &shape, int6
     return shape_cell_at({{(int)shape.pitch, shape.cells[1], shape.cells[2]}, shape.pitch}, index, false);
 }
 
-__device__ __forceinline__ cell_group find_cells(const grid_shape &shape, int64_t first_index)
-{
-    cell_group group = {first_index, {}};
-    grid_cell cell = cell_at_index(shape, first_index);
-    UNROLL
-    for (int k = 0; k < CELLS; k++) {
-        if (k > 0 && cell.at[0] >= shape.pitch) {
-            cell = cell_at_index(shape, first_index + k * WARP_LANES);
-        }
-        group.outside[k] = shape_holds(shape, cell) ? locate(shape, cell).outside : (unsigned)NOT_A_CELL;
-        cell.at[0] += WARP_LANES;
-
-        /* Or nvcc keeps all that the mask was made from, and makes it again for each load. */
-        asm volatile("" : "+r"(group.outside[k]));
-    }
-    return group;
-}
-
-/* ---- What is rare or long is a call for each cell, which keeps the main loop's registers few ---- */
-
-__device__ __forceinline__ real calculate(int operation, real a, real b, real c)
+__device__ __attribute__((noinline)) real calculate(int operation, real a, real b, real c)
 {
 #define UNARY_CASE(name, function) \
     case name:                     \
@@ -77,11 +50,13 @@ __device__ __forceinline__ real calculate(int operation, real a, real b, real c)
     }
 }
 
-__device__ __forceinline__ real make_leaf(const program_arguments &given, const bytecode &now, int64_t index)
+/* For a CODE_LEAF, or a load of a ghost. */
+__device__ __attribute__((noinline)) real make_leaf(const program_arguments &given, const bytecode &now,
+                                                    int64_t index)
 {
     const evolve_task &task = given.task;
     if (now.operation == OP_TIME) {
-        return (real)time_at(task.step, given.time_in_step, task.dt);
+        return (real)time_at(task.step, given.time_in_step + blockIdx.y * given.time_between_tables, task.dt);
     }
     if (now.operation == OP_STEP) {
         return (real)task.step;
@@ -100,191 +75,326 @@ __device__ __forceinline__ real make_leaf(const program_arguments &given, const 
     return now.operation == OP_INDEX ? (real)at : at_wall(task.shape, now.index, at);
 }
 
-/* For a CODE_OTHER, or a load of a ghost. */
-__device__ __attribute__((noinline)) real evaluate_cell(const program_arguments &given, const bytecode &now,
-                                                        int64_t first_index, int k, const slot *slots)
+/* ---- The main loop ---- */
+
+/* A thread's run of a program. */
+template <int CELLS> class cell_group
 {
-    if (now.operation < OP_STORE) {
-        return make_leaf(given, now, first_index + k * WARP_LANES);
+  public:
+    /* `block_slots` has room for `slot_count` of each of the block's cells. */
+    __device__ __forceinline__ cell_group(const program_arguments &arguments, int64_t index,
+                                          real *block_slots, int slot_count)
+        : given(arguments), first_index(index),
+          slots((vector *)block_slots + threadIdx.x / WARP_LANES * slot_count * VECTORS * WARP_LANES +
+                threadIdx.x % WARP_LANES)
+    {
+        find_cells();
     }
-    const auto operand = [&](int which) { return slots[max(now.operands[which], 0) * blockDim.x].of[k]; };
-    return calculate(now.operation, operand(0), operand(1), operand(2));
-}
 
-/* ---- The main loop. A thread's slots are a block's width apart ---- */
-
-template <typename Function> __device__ __forceinline__ void for_each_cell(Function function)
-{
-    UNROLL
-    for (int k = 0; k < CELLS; k++) {
-        function(k);
-    }
-}
-
-__device__ __forceinline__ slot slot_of(real number)
-{
-    slot filled;
-    for_each_cell([&](int k) { filled.of[k] = number; });
-    return filled;
-}
-
-__device__ __forceinline__ void run_arithmetic(const bytecode &now, int kind, int second, const slot *slots,
-                                               slot &a)
-{
-    const slot b = second != NO_SLOT ? slots[second * blockDim.x] : slot_of(now.number);
-    if (kind == CODE_ADD) {
-        for_each_cell([&](int k) { a.of[k] = real_add(a.of[k], b.of[k]); });
-    } else if (kind == CODE_MULTIPLY) {
-        for_each_cell([&](int k) { a.of[k] = real_multiply(a.of[k], b.of[k]); });
-    } else if (kind < CODE_FMA) {
-        for_each_cell([&](int k) {
-            a.of[k] =
-                kind == CODE_SUBTRACT ? real_subtract(a.of[k], b.of[k]) : real_subtract(b.of[k], a.of[k]);
-        });
-    } else {
-        const slot c = slots[now.operands[2] * blockDim.x];
-        for_each_cell([&](int k) {
-            a.of[k] =
-                kind == CODE_FMA ? real_fma(a.of[k], b.of[k], c.of[k]) : real_fma(c.of[k], b.of[k], a.of[k]);
-        });
-    }
-}
-
-/* Returns a bit for each cell that needs a ghost instead. */
-__device__ __forceinline__ unsigned load(const evolve_task &task, const bytecode &now,
-                                         const cell_group &group, slot &a)
-{
-    const real *const first = (const real *)task.arrays[now.index] + group.first_index + now.distance;
-    const unsigned mask = now.mask;
-    unsigned left = 0;
-    for_each_cell([&](int k) {
-        if ((group.outside[k] & mask) == 0) {
-            a.of[k] = first[k * WARP_LANES];
-        } else {
-            left |= 1U << k;
-        }
-    });
-    return left;
-}
-
-__device__ __forceinline__ void store(const evolve_task &task, int array, const cell_group &group,
-                                      const slot &a)
-{
-    real *const first = (real *)task.arrays[array] + group.first_index;
-    for_each_cell([&](int k) {
-        if (group.outside[k] != NOT_A_CELL) {
-            first[k * WARP_LANES] = a.of[k];
-        }
-    });
-}
-
-__device__ __forceinline__ void check(const evolve_task &task, const bytecode &now, const cell_group &group,
-                                      const slot &a)
-{
-    bool are_finite = true;
-    for_each_cell([&](int k) { are_finite &= real_is_finite(a.of[k]) | (group.outside[k] == NOT_A_CELL); });
-    if (!are_finite) {
-        check_cell(task, now.index, now.is_lasting, (real)NAN);
-    }
-}
-
-/* `chosen` has a bit for each cell. */
-__device__ __forceinline__ void evaluate_cells(const program_arguments &given, const bytecode &now,
-                                               const cell_group &group, unsigned chosen, const slot *slots,
-                                               slot &a)
-{
-    for_each_cell([&](int k) {
-        if ((chosen >> k & 1) != 0 && group.outside[k] != NOT_A_CELL) {
-            a.of[k] = evaluate_cell(given, now, group.first_index, k, slots);
-        }
-    });
-}
-
-__device__ __forceinline__ void run_cells(const program_arguments &given, const interpreted_program &program,
-                                          const cell_group &group, slot *slots)
-{
-    slot accumulator = {};
-    for (int position = 0; position < program.count; position++) {
-        const bytecode &now = program.instructions[position];
-        const int4 head = *(const int4 *)&now; /* one load for the kind, the result and two operands */
-        const int kind = head.x;
-        if (head.z != NO_SLOT) {
-            accumulator = slots[head.z * blockDim.x];
-        }
-        if (kind < CODE_NUMBER) {
-            run_arithmetic(now, kind, head.w, slots, accumulator);
-        } else if (kind == CODE_LOAD || kind == CODE_OTHER) {
-            const unsigned left = kind == CODE_LOAD ? load(given.task, now, group, accumulator) : ~0U;
-            if (left != 0) {
-                evaluate_cells(given, now, group, left, slots, accumulator);
+    __device__ __forceinline__ void run(const interpreted_program &program)
+    {
+        const bytecode *now = program.instructions;
+        for (int left = program.count; left > 0; left--, now++) {
+            const int4 head = *(const int4 *)now; /* one load for the kind, the result and two operands */
+            if (head.x == CODE_NUMBER) {
+                values filled;
+                for_each_cell([&](int k) { filled[k] = now->number; });
+                write_slot(head.y, filled);
+                continue;
             }
+            if (head.z != NO_SLOT) {
+                a = read_slot(head.z);
+            }
+            execute(*now, head.x, head.w);
+            if (head.y != NO_SLOT) {
+                write_slot(head.y, a);
+            }
+        }
+    }
+
+  private:
+    static constexpr int VECTORS = CELLS == 1 ? 1 : CELLS * sizeof(real) / 16;
+    static constexpr int VECTOR_CELLS = CELLS / VECTORS;
+
+    struct alignas(VECTOR_CELLS * sizeof(real)) vector {
+        real of[VECTOR_CELLS];
+    };
+
+    struct values {
+        vector parts[VECTORS];
+
+        __device__ __forceinline__ real &operator[](int k)
+        {
+            return parts[k / VECTOR_CELLS].of[k % VECTOR_CELLS];
+        }
+    };
+
+    const program_arguments &given;
+    const int64_t first_index;
+    vector *const slots;     /* a warp's width apart */
+    unsigned outside[CELLS]; /* each an offset_mask, or NOT_A_CELL */
+    unsigned any_outside = 0;
+    values a = {}; /* the accumulator */
+
+    template <typename Function> static __device__ __forceinline__ void for_each_cell(Function function)
+    {
+        UNROLL
+        for (int k = 0; k < CELLS; k++) {
+            function(k);
+        }
+    }
+
+    __device__ __forceinline__ void find_cells()
+    {
+        const grid_shape &shape = given.task.shape;
+        grid_cell cell = {};
+        unsigned of_row = 0;
+        for_each_cell([&](int k) {
+            if (k == 0 || cell.at[0] >= shape.pitch) {
+                cell = cell_at_index(shape, first_index + k * WARP_LANES);
+                of_row = outside_along(shape, cell, 1) | outside_along(shape, cell, 2);
+            }
+            outside[k] =
+                shape_holds(shape, cell) ? of_row | outside_along(shape, cell, 0) : (unsigned)NOT_A_CELL;
+            any_outside |= outside[k];
+            cell.at[0] += WARP_LANES;
+
+            /* Or nvcc keeps all that the mask was made from, and makes it again for each load. */
+            asm volatile("" : "+r"(outside[k]));
+        });
+    }
+
+    __device__ __forceinline__ values read_slot(int slot) const
+    {
+        values read;
+        UNROLL
+        for (int part = 0; part < VECTORS; part++) {
+            read.parts[part] = slots[(slot * VECTORS + part) * WARP_LANES];
+        }
+        return read;
+    }
+
+    __device__ __forceinline__ void write_slot(int slot, const values &written)
+    {
+        UNROLL
+        for (int part = 0; part < VECTORS; part++) {
+            slots[(slot * VECTORS + part) * WARP_LANES] = written.parts[part];
+        }
+    }
+
+    __device__ __forceinline__ void execute(const bytecode &now, int kind, int second)
+    {
+        if (kind <= CODE_FMA_ONTO) {
+            if (second == NO_SLOT) {
+                const real number = now.number;
+                run_arithmetic(now, kind, [&](int) { return number; });
+            } else {
+                values b = read_slot(second);
+                run_arithmetic(now, kind, [&](int k) { return b[k]; });
+            }
+        } else if (kind == CODE_LOAD) {
+            load(now);
         } else if (kind == CODE_STORE) {
-            store(given.task, now.index, group, accumulator);
+            store(now.index);
         } else if (kind == CODE_CHECK) {
-            check(given.task, now, group, accumulator);
+            check(now);
+        } else if (kind == CODE_LEAF) {
+            make_leaves(now, [](unsigned) { return true; });
         } else {
-            slots[head.y * blockDim.x] = slot_of(now.number);
-            continue;
+            run_function(now, second);
         }
-        if (head.y != NO_SLOT) {
-            slots[head.y * blockDim.x] = accumulator;
+    }
+
+    template <typename Operand>
+    __device__ __forceinline__ void run_arithmetic(const bytecode &now, int kind, Operand b)
+    {
+        if (kind <= CODE_MULTIPLY) {
+            if (kind == CODE_ADD) {
+                for_each_cell([&](int k) { a[k] = real_add(a[k], b(k)); });
+            } else {
+                for_each_cell([&](int k) { a[k] = real_multiply(a[k], b(k)); });
+            }
+        } else if (kind <= CODE_SUBTRACT_FROM) {
+            if (kind == CODE_SUBTRACT) {
+                for_each_cell([&](int k) { a[k] = real_subtract(a[k], b(k)); });
+            } else {
+                for_each_cell([&](int k) { a[k] = real_subtract(b(k), a[k]); });
+            }
+        } else {
+            values c = read_slot(now.operands[2]);
+            if (kind == CODE_FMA) {
+                for_each_cell([&](int k) { a[k] = real_fma(a[k], b(k), c[k]); });
+            } else {
+                for_each_cell([&](int k) { a[k] = real_fma(c[k], b(k), a[k]); });
+            }
         }
+    }
+
+    /* Those that are shorter than a call are done here. */
+    __device__ __forceinline__ void run_function(const bytecode &now, int second)
+    {
+        values b = read_slot(max(second, 0));
+        values c = read_slot(max(now.operands[2], 0));
+        const int operation = now.operation;
+        switch (operation) {
+        case OP_NEGATE:
+            return for_each_cell([&](int k) { a[k] = real_negate(a[k]); });
+        case OP_ABS:
+            return for_each_cell([&](int k) { a[k] = real_abs(a[k]); });
+        case OP_MIN:
+            return for_each_cell([&](int k) { a[k] = real_min(a[k], b[k]); });
+        case OP_MAX:
+            return for_each_cell([&](int k) { a[k] = real_max(a[k], b[k]); });
+        case OP_LESS:
+            return for_each_cell([&](int k) { a[k] = real_less(a[k], b[k]); });
+        case OP_EQUAL:
+            return for_each_cell([&](int k) { a[k] = real_equal(a[k], b[k]); });
+        case OP_SELECT:
+            return for_each_cell([&](int k) { a[k] = real_select(a[k], b[k], c[k]); });
+        default:
+            return for_each_cell([&](int k) { a[k] = calculate(operation, a[k], b[k], c[k]); });
+        }
+    }
+
+    /* For the cells whose mask passes the test. */
+    template <typename Test> __device__ __forceinline__ void make_leaves(const bytecode &now, Test is_wanted)
+    {
+        for_each_cell([&](int k) {
+            if (outside[k] != NOT_A_CELL && is_wanted(outside[k])) {
+                a[k] = make_leaf(given, now, first_index + k * WARP_LANES);
+            }
+        });
+    }
+
+    __device__ __forceinline__ void load(const bytecode &now)
+    {
+        const real *const own = (const real *)given.task.arrays[now.index] + first_index;
+        const real *const neighbour = own + now.distance;
+        const unsigned mask = now.mask;
+        if ((any_outside & mask) == 0) {
+            for_each_cell([&](int k) { a[k] = neighbour[k * WARP_LANES]; });
+        } else if (now.ghost.is_plain) {
+            const plain_ghost ghost = now.ghost;
+            const real *const image = own + ghost.distance;
+            for_each_cell([&](int k) {
+                const bool is_ghost = (outside[k] & mask) != 0;
+                const real value =
+                    outside[k] != NOT_A_CELL ? (is_ghost ? image : neighbour)[k * WARP_LANES] : 0;
+                a[k] = is_ghost ? ghost.sign * value + ghost.shift : value;
+            });
+        } else {
+            for_each_cell([&](int k) { a[k] = (outside[k] & mask) == 0 ? neighbour[k * WARP_LANES] : 0; });
+            make_leaves(now, [&](unsigned offsets) { return (offsets & mask) != 0; });
+        }
+    }
+
+    __device__ __forceinline__ void store(int array)
+    {
+        const int64_t table = blockIdx.y * shape_values(given.task.shape);
+        real *const first = (real *)given.task.arrays[array] + table + first_index;
+        for_each_cell([&](int k) {
+            if (outside[k] != NOT_A_CELL) {
+                first[k * WARP_LANES] = a[k];
+            }
+        });
+    }
+
+    __device__ __forceinline__ void check(const bytecode &now)
+    {
+        if (now.is_lasting && given.task.skips_lasting_checks) {
+            return;
+        }
+        bool are_finite = true;
+        for_each_cell([&](int k) { are_finite &= real_is_finite(a[k]) | (outside[k] == NOT_A_CELL); });
+        if (!are_finite) {
+            report_divergence(given.task, divergence_of(given.task.step, now.index));
+        }
+    }
+};
+
+/* There is a thread for each CELLS cells, and blockIdx.y counts the tables of interpreter_tabulate. */
+template <int CELLS>
+__global__ void __launch_bounds__(MAX_THREADS, 5)
+    interpret(const __grid_constant__ program_arguments given, interpreted_program program)
+{
+    extern __shared__ int4 shared_slots[];
+    const int64_t warp = ((int64_t)blockIdx.x * blockDim.x + threadIdx.x) / WARP_LANES;
+    const int64_t first = warp * CELLS * WARP_LANES + threadIdx.x % WARP_LANES;
+    if (first < shape_values(given.task.shape)) {
+        cell_group<CELLS>(given, first, (real *)shared_slots, program.slots).run(program);
     }
 }
 
-template <bool IS_SPILLED>
-__global__ void __launch_bounds__(MAX_THREADS, 7)
-    interpret(const __grid_constant__ program_arguments given, interpreted_program program, slot *spilled)
+/* For a program whose slots do not fit in shared memory. */
+__global__ void __launch_bounds__(WARP_LANES)
+    interpret_spilled(const __grid_constant__ program_arguments given, interpreted_program program,
+                      real *slots)
 {
-    extern __shared__ slot shared_slots[];
-    slot *const slots =
-        IS_SPILLED ? spilled + (int64_t)blockIdx.x * blockDim.x * program.slots : shared_slots;
-    const int64_t block_cells = CELLS * blockDim.x;
-    const int within_block = (int)(threadIdx.x / WARP_LANES * CELLS * WARP_LANES + threadIdx.x % WARP_LANES);
-    for (int64_t first = blockIdx.x * block_cells + within_block; first < shape_values(given.task.shape);
-         first += gridDim.x * block_cells) {
-        run_cells(given, program, find_cells(given.task.shape, first), slots + threadIdx.x);
-        if (!IS_SPILLED) {
-            return; /* it has a block for all cells */
-        }
+    real *const own = slots + ((int64_t)blockIdx.y * gridDim.x + blockIdx.x) * WARP_LANES * program.slots;
+    for (int64_t index = thread_index(); index < shape_values(given.task.shape); index += thread_count()) {
+        cell_group<1>(given, index, own, program.slots).run(program);
     }
 }
 
-void run_spilled(evolve_interpreter *self, const interpreted_program &program,
-                 const program_arguments &arguments)
+void run_spilled(evolve_interpreter *self, const program_arguments &arguments, int tables)
 {
-    const size_t block_bytes = sizeof(slot) * WARP_LANES * program.slots;
-    const int64_t blocks = lesser(divide_up(shape_values(arguments.task.shape), CELLS * WARP_LANES),
-                                  greater((int64_t)(MAX_SPILLED_BYTES / block_bytes), 1));
-    if (self->spilled_bytes < blocks * block_bytes) {
+    const interpreted_program &program = self->programs[arguments.program_id];
+    const size_t bytes_each = sizeof(real) * WARP_LANES * program.slots * tables;
+    const unsigned blocks = lesser(divide_up(shape_values(arguments.task.shape), WARP_LANES),
+                                   greater((int64_t)(MAX_SPILLED_BYTES / bytes_each), 1));
+    if (self->spilled_bytes < blocks * bytes_each) {
         device_release(self->stream, self->spilled_slots);
-        self->spilled_slots = device_allocate(self->stream, blocks * block_bytes);
-        self->spilled_bytes = self->spilled_slots != nullptr ? blocks * block_bytes : 0;
+        self->spilled_slots = device_allocate(self->stream, blocks * bytes_each);
+        self->spilled_bytes = self->spilled_slots != nullptr ? blocks * bytes_each : 0;
     }
     if (self->spilled_slots != nullptr) {
         trace_launch("evolve/interpreter/spilled");
-        interpret<true>
-            <<<blocks, WARP_LANES, 0, self->stream->cuda>>>(arguments, program, (slot *)self->spilled_slots);
+        interpret_spilled<<<dim3(blocks, tables), WARP_LANES, 0, self->stream->cuda>>>(
+            arguments, program, (real *)self->spilled_slots);
     }
+}
+
+/* False if a warp's slots would not fit in shared memory. */
+template <int CELLS>
+bool run_in_shared_memory(evolve_interpreter *self, const program_arguments &arguments, int tables)
+{
+    const interpreted_program &program = self->programs[arguments.program_id];
+    const size_t thread_bytes = CELLS * sizeof(real) * program.slots;
+    int threads = MAX_THREADS;
+    while (threads >= WARP_LANES && threads * thread_bytes > USUAL_SHARED_BYTES) {
+        threads /= 2;
+    }
+    if (threads < WARP_LANES) {
+        return false;
+    }
+    const dim3 blocks(divide_up(shape_values(arguments.task.shape), CELLS * threads), tables);
+    trace_launch(CELLS > 1 ? "evolve/interpreter/many" : "evolve/interpreter/one");
+    interpret<CELLS><<<blocks, threads, threads * thread_bytes, self->stream->cuda>>>(arguments, program);
+    return true;
+}
+
+void run_tables(evolve_interpreter *self, const program_arguments &arguments, int tables)
+{
+    const bool is_large =
+        shape_values(arguments.task.shape) > (int64_t)self->stream->processors * MAX_CELLS_ONE_BY_ONE;
+    if (!(is_large && run_in_shared_memory<MANY_CELLS>(self, arguments, tables)) &&
+        !run_in_shared_memory<1>(self, arguments, tables)) {
+        run_spilled(self, arguments, tables);
+    }
+    check_launch(self->stream);
 }
 
 } // namespace
 
 void IN_PRECISION(interpreter_run)(evolve_interpreter *self, const program_arguments *arguments)
 {
-    const interpreted_program &program = self->programs[arguments->program_id];
-    const size_t thread_bytes = sizeof(slot) * program.slots;
-    int threads = MAX_THREADS;
-    while (threads > WARP_LANES && threads * thread_bytes > USUAL_SHARED_BYTES) {
-        threads /= 2;
-    }
-    if (threads * thread_bytes > USUAL_SHARED_BYTES) {
-        run_spilled(self, program, *arguments);
-    } else {
-        const unsigned blocks = divide_up(shape_values(arguments->task.shape), CELLS * threads);
-        trace_launch("evolve/interpreter");
-        interpret<false>
-            <<<blocks, threads, threads * thread_bytes, self->stream->cuda>>>(*arguments, program, nullptr);
-    }
-    check_launch(self->stream);
+    run_tables(self, *arguments, 1);
+}
+
+void IN_PRECISION(interpreter_tabulate)(evolve_interpreter *self, const program_arguments *arguments,
+                                        int tables, double steps_apart)
+{
+    program_arguments for_tables = *arguments;
+    for_tables.time_between_tables = steps_apart;
+    run_tables(self, for_tables, tables);
 }

@@ -21,13 +21,22 @@ typedef enum {
     CODE_LOAD,
     CODE_STORE,
     CODE_CHECK,
-    CODE_OTHER /* any other `operation`, with all its operands in slots */
+    CODE_LEAF,    /* any other `operation` without operands */
+    CODE_FUNCTION /* any other, of a, b and c, of which b is never a number */
 } bytecode_kind;
 
 enum {
     NO_SLOT = -1,
     NOT_A_CELL = 1 << 4 * AXES /* beside an offset_mask: the padding of a row, or past the grid's end */
 };
+
+/* Of a load with a plain wall: sign * (the value at `distance` from the cell) + shift, in every bit. */
+typedef struct {
+    int64_t distance;
+    real sign;
+    real shift;
+    bool is_plain;
+} plain_ghost;
 
 /* The first 16 bytes are all that a sum or a product reads, unless it has a number. */
 typedef struct __attribute__((aligned(16))) {
@@ -44,6 +53,7 @@ typedef struct __attribute__((aligned(16))) {
     int8_t offset[AXES];
     bool is_lasting;
     evolve_operation operation;
+    plain_ghost ghost;
 } bytecode;
 
 typedef struct {
@@ -67,6 +77,10 @@ bool IN_PRECISION(interpreter_open)(evolve_interpreter *self, const evolve_model
 void IN_PRECISION(interpreter_close)(evolve_interpreter *self);
 
 void IN_PRECISION(interpreter_run)(evolve_interpreter *self, const program_arguments *arguments);
+
+/* Runs a wall's program at so many times, from that of the arguments, and stores one table after another. */
+void IN_PRECISION(interpreter_tabulate)(evolve_interpreter *self, const program_arguments *arguments,
+                                        int tables, double steps_apart);
 
 #ifdef __cplusplus
 }

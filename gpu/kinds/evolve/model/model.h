@@ -48,3 +48,19 @@ typedef struct {
     evolve_program programs[EVOLVE_MAX_PROGRAMS]; /* all of the above */
     int program_count;
 } evolve_model;
+
+/*
+ * The wall, as 2 * axis + side, if a load is of the cell across one face, and g is the same all over that
+ * wall; else -1. Beyond it the load needs only one number more than the array.
+ */
+static inline int plain_wall_of(const evolve_model *model, const evolve_instruction *load)
+{
+    int wall = -1;
+    int distance = 0;
+    for (int axis = 0; axis < AXES; axis++) {
+        distance += load->offset[axis] * load->offset[axis];
+        wall = load->offset[axis] != 0 ? 2 * axis + (load->offset[axis] > 0) : wall;
+    }
+    return distance == 1 && !model->fields[field_of(load->index)].walls[wall / 2][wall % 2].has_values ? wall
+                                                                                                       : -1;
+}

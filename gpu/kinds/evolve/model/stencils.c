@@ -93,19 +93,21 @@ static int laplace(const stencil_source *from, int field)
     return total >= 0 ? total : build_literal(from->builder, 0);
 }
 
-/* A wall's face has its own cell's coefficient, which is what an insulated wall's ghost holds anyway. */
+/*
+ * A wall's face has its own cell's coefficient, which is what an insulated wall's ghost holds anyway. The
+ * mean is always of the lower cell and then the upper, so that a compiler works it out once for both.
+ */
 static int coefficient_at_face(const stencil_source *from, int field, int axis, int side)
 {
     program_builder *const builder = from->builder;
     const evolve_field_wall *const wall = &evolve_field_at(from->spec, field)->walls[axis][side];
-    const int own = load_along(from, field, axis, 0);
-    int beyond = load_along(from, field, axis, 2 * side - 1);
-    if (wall->type != WALL_PERIODIC && !is_insulated(wall)) {
-        const int is_at_wall =
-            build_leaf(builder, (evolve_instruction){OP_AT_WALL, .index = 2 * axis + side});
-        beyond = build_ternary(builder, OP_IF, is_at_wall, own, beyond);
+    const int lower = load_along(from, field, axis, side - 1);
+    const int mean = build_binary(builder, OP_HARMONIC_MEAN, lower, load_along(from, field, axis, side));
+    if (wall->type == WALL_PERIODIC || is_insulated(wall)) {
+        return mean;
     }
-    return build_binary(builder, OP_HARMONIC_MEAN, own, beyond);
+    const int is_at_wall = build_leaf(builder, (evolve_instruction){OP_AT_WALL, .index = 2 * axis + side});
+    return build_ternary(builder, OP_IF, is_at_wall, load_along(from, field, axis, 0), mean);
 }
 
 /* Both cells at a face find the same flux in every bit, so what leaves one enters the other. */

@@ -10,6 +10,7 @@ typedef struct {
     philox_keys keys;
     int program_id;
     double time_in_step;
+    double time_between_tables; /* in steps, where the interpreter makes several */
 
     /* Those that a sweep may vary. They are not in the text, so all of its children share one kernel. */
     real numbers[MAX_PASSED_NUMBERS];
@@ -22,7 +23,10 @@ typedef struct {
 
 typedef struct {
     program_arguments common;
-    int tiles[2];    /* across x, and across y of a 3-D grid */
+    int steps;       /* of a looped kernel */
+    int first_time;  /* the table, of a wall that names the time, for the pass's start */
+    int tiles[2];    /* along x, and along y if a plane has rows */
+    int halo[2];     /* on each side of a tile: a whole number of threads */
     int band_planes; /* that a block stores */
     int band_shift;  /* the first band has so many fewer */
     double distance[AXES][2];

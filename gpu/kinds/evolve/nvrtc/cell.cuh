@@ -2,8 +2,9 @@
  * A program's operations that depend on where its cell is, for the kernels that take one program over the
  * grid.
  *
- * Each cell has a mask of the offsets that leave the box. A load tests it once, and is then a plain load. The
- * few that need a ghost call a function that is not inlined, which keeps the text quick to compile.
+ * Each cell has a mask of the offsets that leave the box. A load tests it once, and is then a plain load. Of
+ * the few that need a ghost, all but the simplest call a function that is not inlined, which keeps the text
+ * quick to compile.
  */
 #pragma once
 
@@ -17,14 +18,20 @@ struct located_cell {
     unsigned outside; /* an offset_mask */
 };
 
+/* The part of that mask for one axis. */
+static __device__ __forceinline__ unsigned outside_along(const grid_shape &shape, grid_cell cell, int axis)
+{
+    const int below = min(cell.at[axis], 2);
+    const int above = min(shape.cells[axis] - 1 - cell.at[axis], 2);
+    return ((3U << below & 3) | (3U << above & 3) << 2) << 4 * axis;
+}
+
 static __device__ __forceinline__ located_cell locate(const grid_shape &shape, grid_cell cell)
 {
     located_cell found = {cell, shape_index(shape, cell), 0};
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
-        const int below = min(cell.at[axis], 2);
-        const int above = min(shape.cells[axis] - 1 - cell.at[axis], 2);
-        found.outside |= ((3U << below & 3) | (3U << above & 3) << 2) << 4 * axis;
+        found.outside |= outside_along(shape, cell, axis);
     }
     return found;
 }
@@ -42,6 +49,25 @@ static __device__ __forceinline__ real load_near(const evolve_task &task, const 
         return load_ghost(task, array, here.cell.at[0] + dx, here.cell.at[1] + dy, here.cell.at[2] + dz);
     }
     return real_at(task.arrays[array], here.index + shape_index(task.shape, {{dx, dy, dz}}));
+}
+
+/* The same for a load that has a plain_wall_of, which is of this type. */
+static __device__ __forceinline__ real load_across_face(const evolve_task &task, const located_cell &here,
+                                                        int array, int wall, wall_type type)
+{
+    const int axis = wall / 2;
+    const int direction = wall % 2 == 0 ? -1 : 1;
+    const grid_cell offset = moved_to({}, axis, direction);
+    const bool is_ghost = (here.outside & offset_mask(offset.at[0], offset.at[1], offset.at[2])) != 0;
+    const int to_image = type == WALL_PERIODIC ? -direction * (task.shape.cells[axis] - 1) : 0;
+    const real value = real_at(task.arrays[array], here.index + (is_ghost ? to_image : direction) *
+                                                                    shape_stride(task.shape, axis));
+    if (type == WALL_PERIODIC || !is_ghost) {
+        return value;
+    }
+    const evolve_wall &given = task.walls[field_of(array)].of[axis][wall % 2];
+    const evolve_wall rule = {type, 0, nullptr, {given.distance[0]}};
+    return ghost_of(&rule, 0, value, (real)given.value);
 }
 
 /* `wall` is 2 * axis + side, and `at` the cell's index along that axis. */

@@ -18,6 +18,15 @@ wall_masks wall_masks_of(const evolve_model *model, int field)
     return masks;
 }
 
+int times_a_step(const evolve_model *model)
+{
+    bool has_halves = false;
+    for (int stage = 0; stage < model->stage_count; stage++) {
+        has_halves |= model->stages[stage]->time_in_step == 0.5;
+    }
+    return has_halves ? 2 : 1;
+}
+
 static void raise_to(int *value, int least)
 {
     *value = *value < least ? least : *value;
@@ -71,10 +80,12 @@ static bool connect_load(fused_pipeline *self, const evolve_model *model, int ar
         return false;
     }
     fused_window *const held = &self->windows[*latest];
+    held->is_fixed = is_fixed_array(model, array);
+    held->last_reader = self->stage_count - 1;
     if (is_timed && !held->is_timed) {
         held->is_timed = true;
         held->timed_stage = self->stage_count - 1;
-        held->time = self->times[field_of(array)]++;
+        held->time = (int)((stage->step + stage->summary->program->time_in_step) * times_a_step(model));
     }
     stage->reads[array] = *latest;
     raise_to(&stage->lag, held->lag + stage->summary->arrays[array].reach[self->stream_axis]);
@@ -147,6 +158,7 @@ static void note_reader(fused_pipeline *self, const fused_stage *stage, const ar
     }
     held->has_corners |= use->has_corners;
     if (reaches_within_plane(use->reach, self->stream_axis)) {
+        held->first_to_extend = (int)(stage - self->stages);
         held->extended_at = (int)lesser(held->extended_at, age);
         raise_to(&held->extended_until, age + (use->has_corners ? use->reach[self->stream_axis] : 0));
     }
@@ -173,9 +185,10 @@ static void size_windows(fused_pipeline *self)
     }
 }
 
-bool pipeline_build(fused_pipeline *self, const evolve_model *model, const program_summary *stages, int steps)
+bool pipeline_build(fused_pipeline *self, const evolve_model *model, const program_summary *stages, int steps,
+                    int stream_axis)
 {
-    *self = (fused_pipeline){.steps = steps, .stream_axis = model->box.dimensions - 1};
+    *self = (fused_pipeline){.steps = steps, .stream_axis = stream_axis};
     if (steps * model->stage_count > MAX_FUSED_STAGES) {
         return false;
     }

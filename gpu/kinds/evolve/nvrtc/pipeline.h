@@ -1,6 +1,6 @@
 /*
- * The stages of several steps, joined for the fused kernel: who reads what, and how far behind the front each
- * runs. fused.cuh and window.cuh explain the terms.
+ * The stages of several steps, joined for a fused kernel: who reads what, and how far behind the front each
+ * runs. tile.cuh, streamed.cuh and window.cuh explain the terms.
  */
 #pragma once
 
@@ -19,6 +19,7 @@ typedef struct {
     int array;
     int producer;   /* a stage, or FROM_MEMORY */
     bool is_result; /* it goes to memory */
+    bool is_fixed;  /* no step changes it */
     int lag;
     int depth;
     int halo[AXES]; /* the cells beyond those stored that must be right */
@@ -26,10 +27,13 @@ typedef struct {
     /* Over the stages that read it. */
     int reach[AXES];
     bool has_corners;
-    int extended_at; /* the first age at which a neighbour within the plane is read, and the last */
+    int last_reader;
+    int first_to_extend; /* the first of them that reads a neighbour within the plane */
+    int extended_at;     /* the first age at which a neighbour within the plane is read, and the last */
     int extended_until;
 
-    /* If it has ghosts at a wall that names the time: the first stage to read them, and its table of g. */
+    /* If it has ghosts at a wall that names the time: the first stage to read them, and its table of g,
+     * counting from that for the first step's start. */
     bool is_timed;
     int timed_stage;
     int time;
@@ -53,12 +57,11 @@ typedef struct {
     int window_count;
     int halo[AXES];
     int max_lag;
-    int times[EVOLVE_MAX_FIELDS]; /* the tables that a field needs, for each wall that names the time */
 } fused_pipeline;
 
 /* `stages` has the summaries of the model's. False if so many steps cannot be fused. */
-bool pipeline_build(fused_pipeline *self, const evolve_model *model, const program_summary *stages,
-                    int steps);
+bool pipeline_build(fused_pipeline *self, const evolve_model *model, const program_summary *stages, int steps,
+                    int stream_axis);
 
 /* Whether a stage reads neighbours within the plane. */
 static inline bool reaches_within_plane(const int reach[AXES], int stream_axis)
@@ -66,11 +69,20 @@ static inline bool reaches_within_plane(const int reach[AXES], int stream_axis)
     return reach[0] > 0 || (stream_axis == 2 && reach[1] > 0);
 }
 
-/* The neighbours of its rows are in other warps. */
-static inline bool needs_shared_memory(const fused_pipeline *self, const fused_window *held)
+/* To the rows of other threads, which come through shared memory. */
+static inline int reach_across_rows(const fused_pipeline *self, const fused_window *held)
 {
-    return self->stream_axis == 2 && held->reach[1] > 0;
+    return self->stream_axis == 2 ? held->reach[1] : 0;
 }
+
+/* In a looped kernel: before a stage, or FROM_MEMORY for once as it is loaded. */
+static inline int extended_before(const fused_window *held)
+{
+    return held->is_fixed ? FROM_MEMORY : held->first_to_extend;
+}
+
+/* The tables of g that a step needs, for each wall that names the time: 2 if it has stages halfway. */
+int times_a_step(const evolve_model *model);
 
 /* Of a field, as masks of wall_bit. */
 typedef struct {

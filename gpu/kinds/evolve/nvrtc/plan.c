@@ -1,321 +1,40 @@
 #include "gpu/kinds/evolve/nvrtc/plan.h"
 
 #include "gpu/device/compiler/compiler.h"
+#include "gpu/kinds/evolve/nvrtc/looped_plan.h"
+#include "gpu/kinds/evolve/nvrtc/streamed_plan.h"
 #include "protocol/base/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    WARP_LANES = 32,
-    SCHEDULERS = 4, /* of a multiprocessor, each of which issues one warp's instruction a cycle */
-    REGISTER_FILE = 64 << 10,
-    MAX_REGISTERS = 255,
-    MAX_RESIDENT_BLOCKS = 16,
-    MAX_SHARED_BYTES = 64 << 10, /* that every card allows a block */
     VECTOR_BYTES = 16,
+    MAX_WIDTH = 4,
+    MAX_HEIGHT = 8,
     LANES_IN_3D = 16,
-    MAX_STEPS = 16,
-    MAX_BAND_PLANES = 512, /* so that other jobs' kernels soon find room */
-    FULL_UNROLLING = 3,    /* the depth of the commonest window */
-    RECORDED_OFTEN = 64,   /* steps */
-
-    /* These bound the compiler's time, in weights of program_summary. */
-    MAX_UNROLLED_WEIGHT = 2600,
-    MAX_FUSED_WEIGHT = 3000
+    MAX_BLOCK_THREADS = 1024,
+    MAX_STREAMED_STEPS = 16,
+    RECORDED_OFTEN = 64 /* steps */
 };
-
-static const double CYCLES_A_SECOND = 1.75e9;
-static const double BYTES_A_CYCLE = 12; /* to and from memory, for one multiprocessor */
-static const double CACHED_BYTES = 24e6;
-static const double LAUNCH_SECONDS = 2.5e-6;
 
 /* Of the compiler. A load that may need a ghost is a call, and those are slow to compile. */
 static const double MAX_COMPILER_SECONDS = 2;
 static const double COMPILER_START_SECONDS = 0.08;
-static const double COMPILER_SECONDS_A_WEIGHT = 1.2e-4;
+static const double COMPILER_SECONDS_A_WEIGHT = 1.4e-4;
 static const double COMPILER_SECONDS_A_LOAD = 4e-3;
 
 /* A job that is interpreted sooner than this would take longer to plan, and to look its text up. */
 static const double MIN_COMPILED_SECONDS = 0.002;
 
-/* However few warps a scheduler has, it waits for each as long as if it had this many. */
-static const double MIN_WARPS = 1.6;
+typedef struct {
+    evolve_plan *plan;
+    kernel_choice candidate;
+    double stages_compiler_seconds;
+    double results_compiler_seconds; /* 0 if they are not compiled */
+} planner;
 
-static const double SPEED_NEAR_WALL = 0.7; /* of the loop that makes ghost planes */
-
-/* For a cell, in cycles of a scheduler. */
-static const double INTERPRETED_INSTRUCTION_CYCLES = 12;
-static const double INTERPRETED_CALL_CYCLES = 80;
-static const double FINDING_CELL_CYCLES = 70;
-static const double LOAD_CYCLES = 5;
-
-/* 32-bit words in a value, which is also about what its arithmetic costs. */
-static int words_of(const evolve_model *model)
-{
-    return model->is_single ? 1 : 2;
-}
-
-static double launch_seconds(const evolve_plan *self, double cycles, double values_moved, int arrays)
-{
-    const double value_bytes = 4 * words_of(self->model);
-    const bool is_cached = value_bytes * arrays * (double)shape_cells(self->model->box.shape) < CACHED_BYTES;
-    const double memory_cycles =
-        values_moved * value_bytes / (BYTES_A_CYCLE * self->processors) / (is_cached ? 2 : 1);
-
-    /* Arithmetic and memory overlap, but not wholly. */
-    return cbrt(cycles * cycles * cycles + memory_cycles * memory_cycles * memory_cycles) / CYCLES_A_SECOND +
-           LAUNCH_SECONDS;
-}
-
-/* Of one step, with a launch for each stage. */
-static double unfused_seconds(const evolve_plan *self, bool is_compiled)
-{
-    const double cells = (double)shape_cells(self->model->box.shape);
-    const double warps = fmax(cells / (WARP_LANES * SCHEDULERS * self->processors), 4);
-    double seconds = 0;
-    for (const program_summary *stage = self->stages; stage < self->stages + self->model->stage_count;
-         stage++) {
-        const double overhead = is_compiled ? LOAD_CYCLES * stage->loads
-                                            : INTERPRETED_INSTRUCTION_CYCLES * stage->program->count +
-                                                  INTERPRETED_CALL_CYCLES * stage->calls;
-        const double cycles = FINDING_CELL_CYCLES + words_of(self->model) * (stage->weight + overhead);
-        const int arrays = stage->loaded_arrays + stage->stored_arrays;
-        seconds += launch_seconds(self, warps * cycles, cells * arrays, arrays);
-    }
-    return seconds;
-}
-
-static int block_threads(const fusion_plan *fusion)
-{
-    return fusion->tile_lanes * fusion->tile_rows;
-}
-
-static double warps_of_a_scheduler(const fusion_plan *fusion, int64_t blocks)
-{
-    return blocks == 0
-               ? 0
-               : fmax((double)divide_up(blocks * block_threads(fusion), WARP_LANES * SCHEDULERS), MIN_WARPS);
-}
-
-/* Long bands waste less on their halos, and short ones spread better over the multiprocessors. */
-fused_blocks plan_blocks(const evolve_plan *self, const fusion_plan *fusion, int resident_blocks)
-{
-    const fused_pipeline *const pipeline = &fusion->pipeline;
-    const int *const cells = self->model->box.shape.cells;
-    const int planes = cells[pipeline->stream_axis];
-    fused_blocks best = {.cycles = INFINITY};
-    best.tiles[0] = (int)divide_up(cells[0], fusion->tile_lanes * fusion->width - 2 * fusion->halo_x);
-    best.tiles[1] =
-        pipeline->stream_axis == 2 ? (int)divide_up(cells[1], fusion->tile_rows - 2 * fusion->halo_y) : 1;
-    const int64_t tiles = (int64_t)best.tiles[0] * best.tiles[1];
-    const bool has_slower_bands =
-        fusion->unrolled > 1 && self->model->box.walls[pipeline->stream_axis][0] != WALL_PERIODIC;
-    for (int band = 1; band <= lesser(2 * (int64_t)planes, MAX_BAND_PLANES); band++) {
-        const int shift = has_slower_bands ? (int)(band * (1 - SPEED_NEAR_WALL)) : 0;
-        const int64_t each = divide_up(tiles * divide_up(planes + 2 * shift, band), self->processors);
-        const int64_t waves = each / resident_blocks;
-        const int64_t iterations =
-            divide_up(band + pipeline->halo[pipeline->stream_axis] + pipeline->max_lag, fusion->unrolled) *
-            fusion->unrolled;
-
-        /* One iteration more stands for a block's start. */
-        const double cycles =
-            (double)(iterations + 1) * ((double)waves * warps_of_a_scheduler(fusion, resident_blocks) +
-                                        warps_of_a_scheduler(fusion, each % resident_blocks));
-        if (cycles < best.cycles) {
-            best.band_planes = band;
-            best.band_shift = shift;
-            best.count = tiles * divide_up(planes + shift, band);
-            best.cycles = cycles;
-        }
-    }
-    return best;
-}
-
-/* The neighbours within the plane that a thread fetches for a window. */
-static int extension_values(const fusion_plan *fusion, const fused_window *held)
-{
-    const int rows = needs_shared_memory(&fusion->pipeline, held) ? 2 * held->reach[1] : 0;
-    return rows * fusion->width + 2 * held->reach[0] * (held->has_corners ? rows + 1 : 1);
-}
-
-static int estimate_registers(const evolve_model *model, const fusion_plan *fusion)
-{
-    enum {
-        FOR_PLACES = 28,
-        FOR_WALLS = 4, /* of each axis */
-        MAX_TEMPORARIES = 24
-    };
-    const fused_pipeline *const pipeline = &fusion->pipeline;
-    int carried = 0;
-    for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
-         held++) {
-        carried += fusion->width * (held->depth - (held->producer != FROM_MEMORY));
-        carried += extension_values(fusion, held) * (held->extended_until - held->extended_at);
-    }
-    int64_t passing = 0;
-    for (const fused_stage *stage = pipeline->stages; stage < pipeline->stages + pipeline->stage_count;
-         stage++) {
-        int64_t values = lesser(stage->summary->weight / 4, MAX_TEMPORARIES);
-        for (int array = 0; array < EVOLVE_ARRAYS; array++) {
-            values += stage->writes[array] != NO_WINDOW ? fusion->width : 0;
-            values += stage->reads[array] != NO_WINDOW
-                          ? extension_values(fusion, &pipeline->windows[stage->reads[array]])
-                          : 0;
-        }
-        passing = greater(passing, values);
-    }
-    for (int axis = 0; axis < model->box.dimensions; axis++) {
-        carried += model->box.walls[axis][0] != WALL_PERIODIC ? FOR_WALLS : 0;
-    }
-    return FOR_PLACES + words_of(model) * (carried + (int)passing);
-}
-
-/* Of one iteration of a thread. */
-static int iteration_weight(const fusion_plan *fusion)
-{
-    enum {
-        MEMORY_ACCESS_WEIGHT = 8
-    };
-    const fused_pipeline *const pipeline = &fusion->pipeline;
-    int weight = 0;
-    for (const fused_stage *stage = pipeline->stages; stage < pipeline->stages + pipeline->stage_count;
-         stage++) {
-        weight += fusion->width * stage->summary->weight;
-    }
-    for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
-         held++) {
-        weight += extension_values(fusion, held);
-        weight += held->producer == FROM_MEMORY || held->is_result ? MEMORY_ACCESS_WEIGHT : 0;
-    }
-    return weight;
-}
-
-/* Completes a plan that has its pipeline, width and tile rows. False if it does not fit a multiprocessor. */
-static bool shape_tile(const evolve_model *model, fusion_plan *fusion)
-{
-    const fused_pipeline *const pipeline = &fusion->pipeline;
-    const bool is_3d = pipeline->stream_axis == 2;
-    fusion->tile_lanes = is_3d ? LANES_IN_3D : WARP_LANES;
-    fusion->halo_x = (int)divide_up(pipeline->halo[0], fusion->width) * fusion->width;
-    fusion->halo_y = is_3d ? pipeline->halo[1] : 0;
-
-    const int weight = iteration_weight(fusion);
-    fusion->unrolled =
-        pipeline->max_lag > 0 && FULL_UNROLLING * weight <= MAX_UNROLLED_WEIGHT ? FULL_UNROLLING : 1;
-
-    fusion->shared_bytes = 0;
-    for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
-         held++) {
-        if (needs_shared_memory(pipeline, held)) {
-            fusion->shared_bytes += (size_t)(block_threads(fusion) * fusion->width * 4 * words_of(model));
-        }
-    }
-
-    /* Each scheduler has a quarter of the registers, for whole warps. */
-    const int registers = estimate_registers(model, fusion);
-    const int warps = SCHEDULERS * (REGISTER_FILE / SCHEDULERS / WARP_LANES / registers);
-    fusion->resident_blocks =
-        (int)lesser(lesser(warps, 32) * WARP_LANES / block_threads(fusion), MAX_RESIDENT_BLOCKS);
-
-    return weight <= MAX_FUSED_WEIGHT && registers <= MAX_REGISTERS && fusion->resident_blocks > 0 &&
-           fusion->shared_bytes <= MAX_SHARED_BYTES &&
-           2 * fusion->halo_x < fusion->tile_lanes * fusion->width && 2 * fusion->halo_y < fusion->tile_rows;
-}
-
-static double pass_seconds(const evolve_plan *self, const fusion_plan *fusion)
-{
-    const fused_pipeline *const pipeline = &fusion->pipeline;
-    const fused_blocks blocks = plan_blocks(self, fusion, fusion->resident_blocks);
-    const double cells = (double)shape_cells(self->model->box.shape);
-
-    /* Neighbouring tiles load a halo at about the same time, so the cache spares half of the second load. */
-    const double planes_loaded = blocks.band_planes + 2 * pipeline->halo[pipeline->stream_axis];
-    const double cells_loaded =
-        (cells + (double)blocks.count * block_threads(fusion) * fusion->width * planes_loaded) / 2;
-
-    int instructions = iteration_weight(fusion);
-    double values_moved = 0;
-    int arrays = 0;
-    int launches = 0;
-    for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
-         held++) {
-        instructions += fusion->unrolled == 1 ? fusion->width * (held->depth - 1) : 0; /* moves */
-        values_moved += (held->producer == FROM_MEMORY ? cells_loaded : 0) + (held->is_result ? cells : 0);
-        arrays += held->producer == FROM_MEMORY || held->is_result;
-        launches += held->is_timed;
-    }
-    return launch_seconds(self, blocks.cycles * instructions * words_of(self->model), values_moved, arrays) +
-           launches * LAUNCH_SECONDS;
-}
-
-/* What is left before a record is taken a stage at a time. */
-static double job_seconds(const evolve_plan *self, const fusion_plan *fusion)
-{
-    const uint64_t between = self->model->steps_between_records;
-    const uint64_t passes = between / (uint64_t)fusion->pipeline.steps;
-    const uint64_t left = between % (uint64_t)fusion->pipeline.steps;
-    return ((double)passes * pass_seconds(self, fusion) + (double)left * unfused_seconds(self, true)) *
-           (double)self->model->steps / (double)between;
-}
-
-static void consider(evolve_plan *self, fusion_plan *candidate)
-{
-    /* More steps take longer to compile, so they must gain something. */
-    static const double MIN_GAIN = 1.02;
-
-    const double seconds = shape_tile(self->model, candidate) ? job_seconds(self, candidate) : INFINITY;
-    if (MIN_GAIN * seconds < self->compiled_seconds) {
-        self->is_fused = true;
-        self->fusion = *candidate;
-        self->compiled_seconds = seconds;
-    }
-}
-
-static int max_width(const evolve_model *model)
-{
-    return VECTOR_BYTES / (4 * words_of(model));
-}
-
-static void choose_fusion(evolve_plan *self, fusion_plan *candidate)
-{
-    static const int ROWS_IN_3D[] = {32, 24, 16};
-    const evolve_model *const model = self->model;
-    const bool is_3d = model->box.dimensions == 3;
-    for (int steps = 1;
-         steps <= MAX_STEPS && pipeline_build(&candidate->pipeline, model, self->stages, steps); steps++) {
-        for (candidate->width = max_width(model); candidate->width >= 2; candidate->width /= 2) {
-            for (size_t i = 0; i < (is_3d ? COUNT_OF(ROWS_IN_3D) : 1); i++) {
-                candidate->tile_rows = is_3d ? ROWS_IN_3D[i] : 1;
-                consider(self, candidate);
-            }
-        }
-    }
-}
-
-static void impose_fusion(evolve_plan *self, const char *choice)
-{
-    fusion_plan *const fusion = &self->fusion;
-    char *rest = NULL;
-    const int steps = (int)strtol(choice, &rest, 10);
-    fusion->width =
-        (int)lesser(strtol(rest + (*rest == ','), &rest, 10) == 2 ? 2 : 4, max_width(self->model));
-    const int64_t rows = strtol(rest + (*rest == ','), &rest, 10) / 2 * 2; /* for whole warps */
-    fusion->tile_rows = self->model->box.dimensions == 3 ? (int)greater(2, lesser(rows, 64)) : 1;
-    self->is_fused = steps > 0 && steps <= MAX_STEPS &&
-                     pipeline_build(&fusion->pipeline, self->model, self->stages, steps) &&
-                     shape_tile(self->model, fusion);
-}
-
-/* Whether the steps that are left over before records would lose more time than compiling for them takes. */
-static bool leaves_many_steps(const evolve_plan *self)
-{
-    static const double MAX_LOST_SECONDS = 0.1;
-    const uint64_t between = self->model->steps_between_records;
-    const uint64_t left = self->model->steps / between * (between % (uint64_t)self->fusion.pipeline.steps);
-    return (double)left * (unfused_seconds(self, false) - unfused_seconds(self, true)) > MAX_LOST_SECONDS;
-}
+/* ---- The compiler's time ---- */
 
 /* In the kernel for one program at a time. */
 static double seconds_to_compile(const evolve_model *model, const program_summary *summary)
@@ -326,61 +45,214 @@ static double seconds_to_compile(const evolve_model *model, const program_summar
 
 static double seconds_to_compile_results(const evolve_model *model)
 {
+    static const double MAX_SECONDS = 0.15;
+    if (model->steps_between_records >= model->steps || model->steps_between_records >= RECORDED_OFTEN) {
+        return 0;
+    }
     double seconds = 0;
     for (int i = 0; i < model->measure_count + model->field_count; i++) {
         const evolve_program *const program =
             i < model->measure_count ? model->measures[i] : model->fields[i - model->measure_count].value;
         if (program != NULL) {
             program_summary summary;
-            summarise_program(program, &summary);
+            summarise_program(model, program, &summary);
             seconds += seconds_to_compile(model, &summary);
         }
     }
-    return seconds;
+    return seconds < MAX_SECONDS ? seconds : 0;
 }
 
-static void choose_kernels(evolve_plan *self, double stages_seconds)
+/* Whether the steps that are left over before records would lose more time than compiling for them takes. */
+static bool leaves_many_steps(const job_outline *job, int steps_a_pass)
 {
-    static const double MAX_RESULTS_SECONDS = 0.15;
-    const evolve_model *const model = self->model;
-    const bool records_often =
-        model->steps_between_records < model->steps && model->steps_between_records < RECORDED_OFTEN;
-    const double results_seconds = records_often ? seconds_to_compile_results(model) : 0;
-    self->compiles_results = results_seconds > 0 && results_seconds < MAX_RESULTS_SECONDS;
-    self->compiles_stages = !self->is_fused || leaves_many_steps(self);
+    static const double MAX_LOST_SECONDS = 0.1;
+    const uint64_t between = job->model->steps_between_records;
+    const uint64_t left = job->model->steps / between * (between % (uint64_t)steps_a_pass);
+    return left > 0 &&
+           (double)left * (unfused_seconds(job, false) - unfused_seconds(job, true)) > MAX_LOST_SECONDS;
+}
 
-    self->compiler_seconds = COMPILER_START_SECONDS + (self->compiles_results ? results_seconds : 0) +
-                             (self->compiles_stages ? stages_seconds : 0);
-    if (self->is_fused) {
-        self->compiler_seconds +=
-            COMPILER_SECONDS_A_WEIGHT * self->fusion.unrolled * iteration_weight(&self->fusion);
+/* ---- Candidates ---- */
+
+pass_layout plan_passes(const job_outline *job, const kernel_choice *choice, int resident_blocks)
+{
+    fusion_shape shape = choice->shape;
+    shape.resident_blocks = resident_blocks;
+    return (shape.is_looped ? lay_out_looped : lay_out_streamed)(job, &choice->pipeline, &shape);
+}
+
+/* Fills in the rest of the candidate. False if it cannot run. */
+static bool estimate(planner *self)
+{
+    const job_outline *const job = &self->plan->job;
+    kernel_choice *const candidate = &self->candidate;
+    fusion_shape *const shape = &candidate->shape;
+    if (!candidate->is_fused) {
+        candidate->seconds = (double)job->model->steps * unfused_seconds(job, true);
+    } else if ((shape->is_looped ? complete_looped : complete_streamed)(job->model, &candidate->pipeline,
+                                                                        shape)) {
+        candidate->seconds = plan_passes(job, candidate, shape->resident_blocks).seconds;
+    } else {
+        return false;
     }
-    self->is_compiled = self->compiler_seconds <= MAX_COMPILER_SECONDS;
+    candidate->compiles_results = self->results_compiler_seconds > 0;
+    candidate->compiles_stages =
+        !candidate->is_fused || (!shape->is_looped && leaves_many_steps(job, candidate->pipeline.steps));
+    candidate->compiler_seconds = COMPILER_START_SECONDS + self->results_compiler_seconds +
+                                  (candidate->compiles_stages ? self->stages_compiler_seconds : 0) +
+                                  (candidate->is_fused ? COMPILER_SECONDS_A_WEIGHT * shape->weight : 0);
+    candidate->is_compiled =
+        isfinite(candidate->seconds) && candidate->compiler_seconds <= MAX_COMPILER_SECONDS;
+    return candidate->is_compiled;
 }
 
-void plan_job(evolve_plan *self, const evolve_model *model, int processors)
+static void consider(planner *self)
 {
-    *self = (evolve_plan){.model = model, .processors = processors};
+    /* Later candidates are larger, and take longer to compile, so they must gain something. */
+    static const double MIN_GAIN = 1.02;
+
+    if (!estimate(self)) {
+        return;
+    }
+    const kernel_choice *const candidate = &self->candidate;
+    kernel_choice *const fastest = &self->plan->fastest;
+    kernel_choice *const soonest = &self->plan->soonest;
+    if (!fastest->is_compiled || MIN_GAIN * candidate->seconds < fastest->seconds) {
+        *fastest = *candidate;
+    }
+    if (!soonest->is_compiled ||
+        candidate->seconds + candidate->compiler_seconds < soonest->seconds + soonest->compiler_seconds) {
+        *soonest = *candidate;
+    }
+}
+
+static bool build_pipeline(planner *self, bool is_looped, int steps)
+{
+    const job_outline *const job = &self->plan->job;
+    self->candidate.is_fused = true;
+    self->candidate.shape = (fusion_shape){.is_looped = is_looped, .height = 1};
+    return (!is_looped || job->model->box.dimensions == 2) &&
+           pipeline_build(&self->candidate.pipeline, job->model, job->stages, steps,
+                          is_looped ? 2 : job->model->box.dimensions - 1);
+}
+
+/* The usual lanes, or fewer where those reach from wall to wall. */
+static int lanes_for(const grid_box *box, int width, int usual)
+{
+    int lanes = usual;
+    while (box->walls[0][0] != WALL_PERIODIC && lanes > 1 && lanes / 2 * width >= box->shape.cells[0]) {
+        lanes /= 2;
+    }
+    return lanes;
+}
+
+static void consider_looped_blocks(planner *self)
+{
+    const grid_box *const box = &self->plan->job.model->box;
+    fusion_shape *const shape = &self->candidate.shape;
+    const int most_lanes = lanes_for(box, shape->width, WARP_LANES);
+    const int64_t fewest_lanes = box->shape.cells[1] == 1 ? most_lanes : lesser(most_lanes, 8);
+    const int most_threads = self->candidate.pipeline.halo[1] > 0 ? MAX_BLOCK_THREADS : WARP_LANES;
+    for (shape->tile_lanes = most_lanes; shape->tile_lanes >= fewest_lanes; shape->tile_lanes /= 2) {
+        for (int threads = WARP_LANES; threads <= most_threads; threads *= 2) {
+            shape->tile_rows = threads / shape->tile_lanes;
+            consider(self);
+        }
+    }
+}
+
+static void consider_looped(planner *self)
+{
+    const int64_t max_height = lesser(MAX_HEIGHT, self->plan->job.model->box.shape.cells[1]);
+    fusion_shape *const shape = &self->candidate.shape;
+    if (!build_pipeline(self, true, 1)) {
+        return;
+    }
+    for (shape->height = 1; shape->height <= max_height; shape->height *= 2) {
+        for (shape->width = 2; shape->width <= MAX_WIDTH; shape->width *= 2) {
+            consider_looped_blocks(self);
+        }
+    }
+}
+
+static void consider_streamed_blocks(planner *self)
+{
+    static const int THREADS_IN_3D[] = {512, 384, 256, 128, 64, 32};
+    const grid_box *const box = &self->plan->job.model->box;
+    fusion_shape *const shape = &self->candidate.shape;
+    if (box->dimensions == 2) {
+        shape->tile_lanes = WARP_LANES;
+        shape->tile_rows = 1;
+        consider(self);
+        return;
+    }
+    shape->tile_lanes = lanes_for(box, shape->width, LANES_IN_3D);
+    for (size_t i = 0; i < COUNT_OF(THREADS_IN_3D); i++) {
+        shape->tile_rows = THREADS_IN_3D[i] / shape->tile_lanes;
+        if (shape->tile_rows >= lesser(box->shape.cells[1], 16)) {
+            consider(self);
+        }
+    }
+}
+
+static void consider_streamed(planner *self)
+{
+    const int max_width = VECTOR_BYTES / (4 * words_of(self->plan->job.model));
+    fusion_shape *const shape = &self->candidate.shape;
+    for (int steps = 1; steps <= MAX_STREAMED_STEPS && build_pipeline(self, false, steps); steps++) {
+        for (shape->width = max_width; shape->width >= 2; shape->width /= 2) {
+            consider_streamed_blocks(self);
+        }
+    }
+}
+
+/* A choice that does not fit leaves the plan as it is. */
+static void impose(planner *self, const char *choice)
+{
+    int numbers[5] = {0};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        char *rest = NULL;
+        numbers[i] = (int)greater(0, lesser(strtol(choice, &rest, 10), MAX_BLOCK_THREADS));
+        choice = rest + (*rest == ',');
+    }
+    const int steps = numbers[0];
+    const bool is_looped = numbers[4] > 0;
+    if (steps == 0 || !build_pipeline(self, is_looped, is_looped ? 1 : steps)) {
+        return;
+    }
+    const bool is_one_row = self->candidate.pipeline.stream_axis == 1;
+    fusion_shape *const shape = &self->candidate.shape;
+    shape->imposed_steps = steps;
+    shape->width = numbers[1] == 2 ? 2 : MAX_WIDTH;
+    shape->height = is_looped ? numbers[4] : 1;
+    shape->tile_lanes = is_one_row ? WARP_LANES : numbers[3] > 0 ? numbers[3] : LANES_IN_3D;
+    shape->tile_rows = is_one_row ? 1 : (int)greater(numbers[2], 1);
+    if (WARP_LANES % shape->tile_lanes == 0 && block_threads(shape) % WARP_LANES == 0 && estimate(self)) {
+        self->plan->fastest = self->plan->soonest = self->candidate;
+    }
+}
+
+void plan_job(evolve_plan *self, const evolve_model *model, int processors, const char *imposed)
+{
+    *self = (evolve_plan){.job = {.model = model, .processors = processors}};
     if (model->steps == 0 || model->stage_count == 0) {
         return;
     }
-    double stages_seconds = 0;
+    planner search = {.plan = self};
     for (int stage = 0; stage < model->stage_count; stage++) {
-        summarise_program(model->stages[stage], &self->stages[stage]);
-        stages_seconds += seconds_to_compile(model, &self->stages[stage]);
+        summarise_program(model, model->stages[stage], &self->job.stages[stage]);
+        search.stages_compiler_seconds += seconds_to_compile(model, &self->job.stages[stage]);
     }
-    self->interpreted_seconds = (double)model->steps * unfused_seconds(self, false);
-    self->compiled_seconds = (double)model->steps * unfused_seconds(self, true);
+    self->interpreted_seconds = (double)model->steps * unfused_seconds(&self->job, false);
     if (self->interpreted_seconds < MIN_COMPILED_SECONDS && !compiler_is_eager()) {
         return;
     }
-    const char *const imposed = getenv("GPUSIM_FUSION");
+    search.results_compiler_seconds = seconds_to_compile_results(model);
+    consider(&search);
     if (imposed != NULL) {
-        impose_fusion(self, imposed);
+        impose(&search, imposed);
     } else {
-        fusion_plan *const candidate = must_allocate(sizeof *candidate);
-        choose_fusion(self, candidate);
-        free(candidate);
+        consider_looped(&search);
+        consider_streamed(&search);
     }
-    choose_kernels(self, stages_seconds);
 }

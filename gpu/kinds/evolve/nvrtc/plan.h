@@ -1,54 +1,36 @@
 /*
- * Chooses how the GPU takes a job's steps: how many to fuse, and in what tiles. Every choice gives the same
- * bits, so this only estimates times, with the rates of an H100's multiprocessor.
+ * Chooses how the GPU takes a job's steps: which kernel, with how many steps to a pass, and in what tiles.
+ * Every choice gives the same bits.
  */
 #pragma once
 
-#include "gpu/kinds/evolve/nvrtc/pipeline.h"
+#include "gpu/kinds/evolve/nvrtc/fusion.h"
 
-/* The fused kernel's constants; see fused.cuh. */
+/* What one text has. */
 typedef struct {
-    fused_pipeline pipeline;
-    int width;
-    int tile_lanes;
-    int tile_rows;
-    int halo_x;
-    int halo_y;
-    int unrolled;
-    int resident_blocks; /* that a multiprocessor is to hold, which bounds their registers */
-    size_t shared_bytes;
-} fusion_plan;
-
-typedef struct {
-    const evolve_model *model;
-    int processors;
-    program_summary stages[EVOLVE_MAX_STAGES];
-
     bool is_compiled;      /* false if the job is too short for that, or its stages too long */
     bool compiles_results; /* the measures and `value` fields too, since they are recorded often */
     bool compiles_stages;  /* singly, since not nearly all steps are fused */
     bool is_fused;
-    fusion_plan fusion;
+    fused_pipeline pipeline;
+    fusion_shape shape;
 
-    double interpreted_seconds; /* for the whole job */
-    double compiled_seconds;
+    double seconds; /* of the job's steps */
     double compiler_seconds;
+} kernel_choice;
+
+typedef struct {
+    job_outline job;
+    double interpreted_seconds;
+    kernel_choice fastest; /* once it is compiled */
+    kernel_choice soonest; /* to end the job, counting the compiler's time */
 } evolve_plan;
 
 /*
- * A test may have $GPUSIM_FUSION choose instead: "STEPS,WIDTH,TILE_ROWS", with 0 steps for no fusion. The
- * last is only for a 3-D grid.
+ * A test may choose instead, by `imposed`: "STEPS,WIDTH,TILE_ROWS,TILE_LANES,HEIGHT", of which the first two
+ * are needed. 0 steps are no fusion, and a height asks for the looped kernel. It is NULL otherwise.
  */
-void plan_job(evolve_plan *self, const evolve_model *model, int processors);
+void plan_job(evolve_plan *self, const evolve_model *model, int processors, const char *imposed);
 
-/* The blocks of one pass. */
-typedef struct {
-    int tiles[2];
-    int band_planes;
-    int band_shift;
-    int64_t count;
-    double cycles; /* in which a warp scheduler issues an iteration's instructions, as often as this */
-} fused_blocks;
-
-/* `resident_blocks` is for one multiprocessor. */
-fused_blocks plan_blocks(const evolve_plan *self, const fusion_plan *fusion, int resident_blocks);
+/* For a kernel of which a multiprocessor turns out to hold so many blocks. */
+pass_layout plan_passes(const job_outline *job, const kernel_choice *choice, int resident_blocks);

@@ -5,7 +5,8 @@
 
 enum {
     MAX_PASSED_NUMBERS = 128,
-    PROGRAM_BLOCK_THREADS = 256 /* of a kernel that runs one program */
+    PROGRAM_BLOCK_THREADS = 256, /* of a kernel that runs one program */
+    MAX_CELLS_ONE_BY_ONE = 1024  /* for each multiprocessor, up to which the interpreter gives a thread one */
 };
 
 /* In a mask of a field's walls. */

@@ -1,5 +1,7 @@
 #include "gpu/kinds/evolve/nvrtc/summary.h"
 
+#include "protocol/base/memory.h"
+
 #include <stdlib.h>
 
 /* About the machine instructions of an operation, in fp32. */
@@ -39,7 +41,74 @@ static void note_load(array_use *use, const evolve_instruction *load)
     use->has_corners |= axes_left > 1;
 }
 
-void summarise_program(const evolve_program *program, program_summary *summary)
+bool is_fixed_array(const evolve_model *model, int array)
+{
+    if (field_of(array) == PIXEL_FIELD) {
+        return true;
+    }
+    const model_field *const field = &model->fields[field_of(array)];
+    bool is_fixed = !field->is_advanced && field->value == NULL;
+    for (int wall = 0; wall < 2 * AXES; wall++) {
+        is_fixed &= !field->walls[wall / 2][wall % 2].names_time;
+    }
+    return is_fixed;
+}
+
+/* What a value varies with. */
+enum {
+    WITH_PLACE = 1,
+    WITH_TIME = 2,
+    WITH_BOTH = WITH_PLACE | WITH_TIME
+};
+
+/* `earlier` has that of each earlier instruction. */
+static int variation_of(const evolve_model *model, const evolve_instruction *instruction, const int *earlier)
+{
+    switch (instruction->operation) {
+    case OP_TIME:
+    case OP_STEP:
+        return WITH_TIME;
+    case OP_INDEX:
+    case OP_AT_WALL:
+        return WITH_PLACE;
+    case OP_LOAD:
+        return is_fixed_array(model, instruction->index) ? WITH_PLACE : WITH_BOTH;
+    case OP_RANDOM:
+    case OP_STORE:
+    case OP_CHECK:
+        return WITH_BOTH;
+    default:
+        break;
+    }
+    int variation = 0;
+    for (int k = 0; k < evolve_arity(instruction->operation); k++) {
+        variation |= earlier[instruction->operands[k]];
+    }
+    return variation;
+}
+
+static void find_shared_work(const evolve_model *model, program_summary *summary)
+{
+    const evolve_program *const program = summary->program;
+    int *const variations = must_allocate((size_t)program->count * sizeof *variations);
+    bool *const is_handed_on = must_allocate((size_t)program->count * sizeof *is_handed_on);
+    for (int i = 0; i < program->count; i++) {
+        const evolve_instruction *const instruction = &program->instructions[i];
+        const int weight = operation_weight(instruction->operation);
+        variations[i] = variation_of(model, instruction, variations);
+        summary->fixed_weight += (variations[i] & WITH_TIME) == 0 ? weight : 0;
+        summary->uniform_weight += variations[i] == WITH_TIME ? weight : 0;
+        for (int k = 0; k < evolve_arity(instruction->operation) && variations[i] == WITH_BOTH; k++) {
+            const int operand = instruction->operands[k];
+            summary->fixed_values += variations[operand] == WITH_PLACE && !is_handed_on[operand];
+            is_handed_on[operand] = true;
+        }
+    }
+    free(variations);
+    free(is_handed_on);
+}
+
+void summarise_program(const evolve_model *model, const evolve_program *program, program_summary *summary)
 {
     *summary = (program_summary){.program = program};
     for (int i = 0; i < program->count; i++) {
@@ -57,4 +126,5 @@ void summarise_program(const evolve_program *program, program_summary *summary)
         summary->loaded_arrays += summary->arrays[array].is_loaded;
         summary->stored_arrays += summary->arrays[array].is_stored;
     }
+    find_shared_work(model, summary);
 }

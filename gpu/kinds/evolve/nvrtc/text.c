@@ -7,7 +7,8 @@
 
 typedef struct {
     FILE *out;
-    const evolve_plan *plan;
+    const evolve_model *model;
+    const kernel_choice *choice;
     kernel_text *written;
     int number_count;
     int first_numbers[EVOLVE_MAX_PROGRAMS];
@@ -16,8 +17,12 @@ typedef struct {
 static void write_access(FILE *out, const evolve_instruction *access, int position, const void *context)
 {
     (void)position;
-    (void)context;
-    if (access->operation == OP_LOAD) {
+    const evolve_model *const model = context;
+    const int wall = access->operation == OP_LOAD ? plain_wall_of(model, access) : -1;
+    if (wall >= 0) {
+        fprintf(out, "load_across_face(common.task, here, %d, %d, (wall_type)%d)", access->index, wall,
+                model->fields[field_of(access->index)].walls[wall / 2][wall % 2].rule.type);
+    } else if (access->operation == OP_LOAD) {
         fprintf(out, "load_near(common.task, here, %d, %d, %d, %d)", access->index, access->offset[0],
                 access->offset[1], access->offset[2]);
     } else if (access->operation == OP_STORE) {
@@ -41,7 +46,8 @@ static int pass_numbers(text_writer *self, const evolve_program *program)
 
 static void write_program(text_writer *self, const evolve_program *program, int first_number)
 {
-    const program_style style = {.indent = 8, .first_number = first_number, .write_access = write_access};
+    const program_style style = {
+        .indent = 8, .first_number = first_number, .write_access = write_access, .context = self->model};
     self->written->has_program[program->id] = true;
     fprintf(self->out, "    if (common.program_id == %d) {\n", program->id);
     write_instructions(self->out, program, &style);
@@ -50,7 +56,7 @@ static void write_program(text_writer *self, const evolve_program *program, int 
 
 static void write_results(text_writer *self)
 {
-    const evolve_model *const model = self->plan->model;
+    const evolve_model *const model = self->model;
     for (int field = 0; field < model->field_count; field++) {
         const evolve_program *const value = model->fields[field].value;
         if (value != NULL) {
@@ -65,7 +71,7 @@ static void write_results(text_writer *self)
 /* The programs share a kernel, since each kernel has its own copy of what it calls. */
 static void write_one_program_kernel(text_writer *self)
 {
-    const evolve_model *const model = self->plan->model;
+    const evolve_model *const model = self->model;
     fputs("\nextern \"C\" __global__ void __launch_bounds__(PROGRAM_BLOCK_THREADS)\n"
           "one_program(const __grid_constant__ program_arguments common)\n"
           "{\n"
@@ -78,33 +84,34 @@ static void write_one_program_kernel(text_writer *self)
           "    const uint64_t step = common.task.step;\n"
           "    const double time = time_at(step, common.time_in_step, common.task.dt);\n",
           self->out);
-    for (int stage = 0; stage < model->stage_count && self->plan->compiles_stages; stage++) {
+    for (int stage = 0; stage < model->stage_count && self->choice->compiles_stages; stage++) {
         write_program(self, model->stages[stage], self->first_numbers[model->stages[stage]->id]);
     }
-    if (self->plan->compiles_results) {
+    if (self->choice->compiles_results) {
         write_results(self);
     }
     fputs("}\n", self->out);
 }
 
-void write_kernels(const evolve_plan *plan, kernel_text *written)
+void write_kernels(const evolve_model *model, const kernel_choice *choice, kernel_text *written)
 {
     *written = (kernel_text){0};
     size_t length = 0;
-    text_writer self = {.out = open_memstream(&written->text, &length), .plan = plan, .written = written};
+    text_writer self = {
+        .out = open_memstream(&written->text, &length), .model = model, .choice = choice, .written = written};
     if (self.out == NULL) {
         abort(); /* as must_allocate does */
     }
     fprintf(self.out, "%s#include \"gpu/kinds/evolve/nvrtc/cell.cuh\"\n",
-            plan->model->is_single ? "#define REAL_IS_SINGLE\n" : "");
-    for (int stage = 0; stage < plan->model->stage_count; stage++) {
-        pass_numbers(&self, plan->model->stages[stage]);
+            model->is_single ? "#define REAL_IS_SINGLE\n" : "");
+    for (int stage = 0; stage < model->stage_count; stage++) {
+        pass_numbers(&self, model->stages[stage]);
     }
-    if (plan->compiles_stages || plan->compiles_results) {
+    if (choice->compiles_stages || choice->compiles_results) {
         write_one_program_kernel(&self);
     }
-    if (plan->is_fused) {
-        write_fused_kernel(self.out, plan, self.first_numbers);
+    if (choice->is_fused) {
+        write_fused_kernel(self.out, model, choice, self.first_numbers);
     }
     if (fclose(self.out) != 0) {
         abort();

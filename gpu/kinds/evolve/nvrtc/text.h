@@ -19,5 +19,5 @@ typedef struct {
     double numbers[MAX_PASSED_NUMBERS]; /* for the arguments */
 } kernel_text;
 
-/* For a plan that is compiled. */
-void write_kernels(const evolve_plan *plan, kernel_text *written);
+/* For a choice that is compiled. */
+void write_kernels(const evolve_model *model, const kernel_choice *choice, kernel_text *written);

@@ -1,5 +1,5 @@
 /*
- * The latest planes of one array at one stage, in a thread's registers. See fused.cuh for the terms.
+ * The latest planes of one array at one stage, in a thread's registers. See tile.cuh for the terms.
  *
  * Of each plane the thread holds a patch: its own cells, and room for their neighbours within the plane. To
  * extend a patch is to fetch those: along x from the next lanes, and along y through shared memory. Ghosts
@@ -9,6 +9,13 @@
 #pragma once
 
 #include "gpu/kinds/evolve/nvrtc/tile.cuh"
+
+/* Shared memory, in rows that have the cells of each thread of the block. */
+static __device__ __forceinline__ cells *shared_rows(int first)
+{
+    extern __shared__ cells buffers[];
+    return buffers + first * TILE_THREADS;
+}
 
 static __device__ __attribute__((noinline)) real g_for_corners(const real *table, const grid_shape &shape,
                                                                int axis, int x, int y, int z)
@@ -51,11 +58,11 @@ template <int FIELD, unsigned DIRICHLET, unsigned TABLES, unsigned TIMED> struct
         const fused_wall &wall = here.given.walls[FIELD][AXIS][SIDE];
         real g = wall.value;
         if constexpr ((TABLES & WALL) != 0) {
-            const grid_cell opposite = DIMENSIONS == 3 ? grid_cell{{here.x + k, here.y + dy, plane}}
-                                                       : grid_cell{{here.x + k, plane, 0}};
+            const grid_cell opposite = PLANES_HAVE_ROWS ? grid_cell{{here.x + k, here.y + dy, plane}}
+                                                        : grid_cell{{here.x + k, plane, 0}};
             if (is_wanted) {
-                g = tabulated_g<AXIS, IS_FOR_CORNERS>(here, wall.values, (TIMED & WALL) != 0 ? time : 0,
-                                                      opposite);
+                g = tabulated_g<AXIS, IS_FOR_CORNERS>(
+                    here, wall.values, (TIMED & WALL) != 0 ? here.given.first_time + time : 0, opposite);
             }
         }
         const double *const distance = here.given.distance[AXIS];
@@ -68,13 +75,13 @@ template <int FIELD, unsigned DIRICHLET, unsigned TABLES, unsigned TIMED> struct
 
 /*
  * A plane's age is 0 in the iteration that makes it, and it is extended at the age EXTENDED_AT. REACH_Y is 0
- * on a 2-D grid. With HAS_CORNERS some stage reads a cell that is off more than one axis, and EXTENDED_AT is
- * 0.
+ * if a plane is a row. With HAS_CORNERS some stage reads a cell that is off more than one axis, and
+ * EXTENDED_AT is 0.
  */
 template <typename Walls, int DEPTH, int REACH_X, int REACH_Y, int REACH_STREAM, int EXTENDED_AT,
           bool HAS_CORNERS>
 struct window {
-    static constexpr int PATCH_ROWS = 1 + 2 * REACH_Y;
+    static constexpr int PATCH_ROWS = HEIGHT + 2 * REACH_Y;
     static constexpr int PATCH_COLUMNS = WIDTH + 2 * REACH_X;
 
     /* How far past the thread's own cells the ghosts of later axes are needed. */
@@ -88,12 +95,12 @@ struct window {
         return patches[age][REACH_Y + dy][REACH_X + k];
     }
 
-    __device__ __forceinline__ cells own_cells(int age)
+    __device__ __forceinline__ cells own_cells(int age, int r)
     {
         cells own;
         UNROLL
         for (int k = 0; k < WIDTH; k++) {
-            own.of[k] = at(age, 0, k);
+            own.of[k] = at(age, r, k);
         }
         return own;
     }
@@ -119,22 +126,28 @@ struct window {
         }
     }
 
-    /* For the rows above and below, which may extend their patches after a barrier. */
+    /* For the threads above and below, which may extend their patches after a barrier. */
     __device__ __forceinline__ void publish(cells *shared)
     {
-        shared[threadIdx.x] = own_cells(EXTENDED_AT);
+        UNROLL
+        for (int r = 0; r < HEIGHT; r++) {
+            if (r < REACH_Y || r >= HEIGHT - REACH_Y) {
+                shared[shared_row_of(r) * TILE_THREADS + threadIdx.x] = own_cells(EXTENDED_AT, r);
+            }
+        }
     }
 
-    /* `newest` is the index of the plane of age 0, and `time` that of the table for walls that name it. */
+    /* `newest` is the index of the plane of age 0, and `time` counts walls' tables from the pass's first. */
     __device__ __forceinline__ void extend(const tile &here, int newest, int time, const cells *shared)
     {
         const int plane = newest - EXTENDED_AT;
         UNROLL
-        for (int dy = -REACH_Y; dy <= REACH_Y; dy++) {
-            if (dy != 0) {
-                put(EXTENDED_AT, dy, shared[(threadIdx.x + TILE_THREADS + dy * TILE_LANES) % TILE_THREADS]);
+        for (int dy = -REACH_Y; dy < HEIGHT + REACH_Y; dy++) {
+            const bool is_own = dy >= 0 && dy < HEIGHT;
+            if (!is_own) {
+                put(EXTENDED_AT, dy, published_row(shared, dy));
             }
-            if (dy == 0 || HAS_CORNERS) {
+            if (is_own || HAS_CORNERS) {
                 extend_along_x(here, plane, time, dy);
             }
         }
@@ -161,6 +174,21 @@ struct window {
     }
 
   private:
+    /* Only the rows within reach of another thread are published. */
+    static __device__ constexpr int shared_row_of(int r)
+    {
+        return r < REACH_Y || HEIGHT <= 2 * REACH_Y ? r : r - (HEIGHT - 2 * REACH_Y);
+    }
+
+    /* Past the tile's edge it is some other row, which spoils only the halo. */
+    static __device__ __forceinline__ cells published_row(const cells *shared, int dy)
+    {
+        const int shifted = dy + REACH_Y * HEIGHT; /* not negative */
+        const int threads_on = (shifted / HEIGHT - REACH_Y) * TILE_LANES;
+        const unsigned owner = (threadIdx.x + REACH_Y * TILE_THREADS + threads_on) % TILE_THREADS;
+        return shared[shared_row_of(shifted % HEIGHT) * TILE_THREADS + owner];
+    }
+
     __device__ __forceinline__ void extend_along_x(const tile &here, int plane, int time, int dy)
     {
         real *const row = &at(EXTENDED_AT, dy, 0);
@@ -190,13 +218,16 @@ struct window {
     __device__ __forceinline__ void reflect_along_y(const tile &here, int plane, int time)
     {
         UNROLL
-        for (int d = 1; d <= REACH_Y; d++) {
+        for (int layer = 0; layer < REACH_Y; layer++) {
+            /* A wall is before this row of the patch, if it is before this thread's rows or a neighbour's. */
             UNROLL
-            for (int layer = 0; layer < d; layer++) {
-                const int mirror = d - 1 - 2 * layer;
-                reflect_row<0>(here, here.y - d == -1 - layer, plane, time, layer, -d, -mirror);
-                reflect_row<1>(here, here.y + d == here.shape.cells[1] + layer, plane, time, layer, d,
-                               mirror);
+            for (int wall = 0; wall - 1 - layer >= -REACH_Y; wall -= HEIGHT) {
+                reflect_row<0>(here, here.y + wall == 0, plane, time, layer, wall - 1 - layer, wall + layer);
+            }
+            UNROLL
+            for (int wall = LAST_HEIGHT; wall + layer < HEIGHT + REACH_Y; wall += HEIGHT) {
+                reflect_row<1>(here, here.y + wall == here.shape.cells[1], plane, time, layer, wall + layer,
+                               wall - 1 - layer);
             }
         }
     }
@@ -218,7 +249,7 @@ struct window {
                                                   int mirror_age)
     {
         UNROLL
-        for (int dy = -CORNER_Y; dy <= CORNER_Y; dy++) {
+        for (int dy = -CORNER_Y; dy < HEIGHT + CORNER_Y; dy++) {
             UNROLL
             for (int k = -CORNER_X; k < WIDTH + CORNER_X; k++) {
                 Walls::template reflect<STREAM_AXIS, SIDE, HAS_CORNERS>(
