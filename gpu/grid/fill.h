@@ -1,4 +1,4 @@
-/* Filling an array of a grid from a formula or a file's values, a cell at a time, on either back end. */
+/* Filling an array of a grid from a formula or a file's values, on either back end. */
 #pragma once
 
 #include "gpu/device/device.h"
@@ -24,6 +24,12 @@ typedef struct {
     image_layout layout;
 } grid_pixels;
 
+enum {
+    FILL_GROUP_CELLS = 4 /* neighbours along x, for which a formula is evaluated together */
+};
+
+#define NO_BAD_PLACE UINT64_MAX
+
 typedef enum {
     FILL_FORMULA,
     FILL_VALUES,
@@ -38,7 +44,9 @@ typedef enum {
 typedef struct {
     fill_source source;
     grid_array to;
-    int64_t first; /* the places to do now, as shape_cell_at counts them */
+
+    /* The items to do now, as shape_cell_at counts them: groups for FILL_FORMULA, and else places. */
+    int64_t first;
     int64_t count;
 
     const double *values; /* on the device, one for each place from `first` */
@@ -47,15 +55,29 @@ typedef struct {
     const formula_node *nodes; /* on the device */
     int node_count;
     int stack_size;
+    const double *tables; /* on the device, if the formula is a hoisted one */
     grid_box box;
+    double spacing[AXES];
     grid_pixels pixels; /* if the formula names `pixel` */
     grid_range range;
-    uint64_t *first_bad; /* on the device: lowered to each place whose value is out of range */
+    uint64_t *first_bad; /* on the device, or NULL: lowered to each place whose value is out of range */
 
     const uint8_t *regions; /* each cell's, or 0 */
     int region;
     int axis; /* of the faces */
 } grid_fill;
+
+PORTABLE grid_shape fill_groups_of(grid_shape shape)
+{
+    return shape_of((shape.cells[0] + FILL_GROUP_CELLS - 1) / FILL_GROUP_CELLS, shape.cells[1],
+                    shape.cells[2]);
+}
+
+/* How many cells an item has at most, and so how many values the interpreter holds for each of its own. */
+PORTABLE int fill_item_cells(fill_source from)
+{
+    return from == FILL_FORMULA ? FILL_GROUP_CELLS : 1;
+}
 
 /* Both queue their work on the stream. */
 void grid_fill_on_cpu(device_stream *stream, const grid_fill *fill);

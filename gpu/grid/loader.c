@@ -1,6 +1,7 @@
 #include "gpu/grid/loader.h"
 
 #include "gpu/grid/fill_ops.h"
+#include "gpu/grid/hoisting.h"
 #include "protocol/formats/image.h"
 
 /* Nodes of a formula for each processor in one launch: some milliseconds' worth. */
@@ -90,25 +91,74 @@ static bool refuse_formula(const grid_loader *self, const grid_field *field, con
                                    &self->run->why);
 }
 
+/* A band is short enough for the job to be cancelled soon. */
 static bool fill_in_bands(const grid_loader *self, const grid_field *field, grid_fill fill)
 {
     device_stream *const stream = self->run->stream;
-    const int64_t nodes_each = (int64_t)fill.node_count * (fill.source == FILL_SURFACE ? BISECTIONS : 1);
+    const bool is_surface = fill.source == FILL_SURFACE;
+    const int64_t nodes_each = (int64_t)fill.node_count * (is_surface ? BISECTIONS : FILL_GROUP_CELLS);
     const int64_t band = divide_up(NODES_AT_A_TIME[stream->owner->type] * stream->processors, nodes_each);
-    const int64_t places = shape_cells(fill.to.shape);
-    for (; fill.first < places; fill.first += band) {
-        fill.count = lesser(band, places - fill.first);
+    const int64_t items = shape_cells(is_surface ? fill.to.shape : fill_groups_of(fill.to.shape));
+    for (; fill.first < items; fill.first += band) {
+        fill.count = lesser(band, items - fill.first);
         run_fill(self, &fill);
-        uint64_t first_bad = 0;
-        if (!device_read(stream, &first_bad, fill.first_bad, sizeof first_bad) ||
+        uint64_t first_bad = NO_BAD_PLACE;
+        const bool is_checked = fill.first_bad != NULL;
+        if ((is_checked && !device_read(stream, &first_bad, fill.first_bad, sizeof first_bad)) ||
             !run_keep_going(self->run)) {
             return false;
         }
-        if (first_bad != UINT64_MAX) {
+        if (first_bad != NO_BAD_PLACE) {
             return refuse_formula(self, field, &fill, (int64_t)first_bad);
         }
     }
-    return true;
+    return is_ok(self);
+}
+
+static bool run_program(const grid_loader *self, const grid_field *field, const formula *program,
+                        grid_fill fill)
+{
+    device_stream *const stream = self->run->stream;
+    formula_node *const nodes =
+        device_copy_of(stream, program->nodes, (size_t)program->count * sizeof *nodes);
+    fill.nodes = nodes;
+    fill.node_count = program->count;
+    fill.stack_size = program->stack_size;
+    const bool is_filled = is_ok(self) && fill_in_bands(self, field, fill);
+    device_release(stream, nodes);
+    return is_filled;
+}
+
+/* A table may hold any value, as the whole formula may never use it: if(x > 0, log(x), 0) * y. */
+static bool fill_table(const grid_loader *self, const grid_field *field, const axis_table *table,
+                       void *values, grid_fill fill)
+{
+    grid_shape line = {{1, 1, 1}, 0};
+    line.cells[table->axis] = fill.to.shape.cells[table->axis];
+    line.pitch = line.cells[0];
+    fill.to.values = values;
+    fill.to.is_single = false;
+    fill.to.shape = line;
+    fill.first_bad = NULL;
+    return run_program(self, field, &table->part, fill);
+}
+
+static bool run_hoisted(const grid_loader *self, const grid_field *field, grid_fill fill)
+{
+    device_stream *const stream = self->run->stream;
+    hoisted_formula hoisted = hoist_invariants(&field->formula.program, fill.to.shape);
+    const size_t table_bytes = (size_t)hoisted.table_values * sizeof(double);
+    double *const tables = table_bytes > 0 ? device_allocate(stream, table_bytes) : NULL;
+    bool is_filled = is_ok(self);
+    for (int k = 0; k < hoisted.table_count && is_filled; k++) {
+        const axis_table *const table = &hoisted.tables[k];
+        is_filled = fill_table(self, field, table, tables + table->first_value, fill);
+    }
+    fill.tables = tables;
+    is_filled = is_filled && run_program(self, field, &hoisted.rest, fill);
+    device_release(stream, tables);
+    formula_free(&hoisted.rest);
+    return is_filled;
 }
 
 /* `fill` has its source and its array. */
@@ -122,16 +172,16 @@ static bool run_formula(grid_loader *self, const grid_field *field, grid_fill fi
         }
         fill.pixels = self->pixels;
     }
-    formula_node *const nodes =
-        device_copy_of(stream, program->nodes, (size_t)program->count * sizeof *nodes);
-    fill.nodes = nodes;
-    fill.node_count = program->count;
-    fill.stack_size = program->stack_size;
     fill.range = field->range;
     fill.box = self->grid->box;
-    fill.first_bad = device_copy_of(stream, &(uint64_t){UINT64_MAX}, sizeof(uint64_t));
-    const bool is_filled = is_ok(self) && fill_in_bands(self, field, fill);
-    device_release(stream, nodes);
+    for (int axis = 0; axis < AXES; axis++) {
+        fill.spacing[axis] = box_spacing(&fill.box, axis);
+    }
+    fill.first_bad = device_copy_of(stream, &(uint64_t){NO_BAD_PLACE}, sizeof(uint64_t));
+
+    /* A surface is sought between the cells' centres, where tables have no values. */
+    const bool is_filled = fill.source == FILL_SURFACE ? run_program(self, field, program, fill)
+                                                       : run_hoisted(self, field, fill);
     device_release(stream, fill.first_bad);
     return is_filled;
 }
