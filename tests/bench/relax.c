@@ -101,9 +101,15 @@ static void bench_multigrid(plain_box box, double floor_ms, double cupy_ms)
         return;
     }
     row measured = row_of_solve(text_of("multigrid, %s", name_of(box)), job, agrees(job, exact, 1e-6));
-    measured.floor = floor_ms;
     measured.baseline_name = "cuFFT, periodic";
     measured.baseline_figure = 1e3 * baseline_fourier(box, false).seconds;
+    report_row(measured);
+
+    measured.work = "  its set-up and compute";
+    measured.figure -= number_at(job, "timings.output_ms");
+    measured.floor = floor_ms;
+    measured.baseline_name = "cuFFT, mirrored";
+    measured.baseline_figure = 1e3 * exact.seconds;
     report_row(measured);
     if (cupy_ms > 0) {
         measured.work = "  the same";
@@ -111,8 +117,16 @@ static void bench_multigrid(plain_box box, double floor_ms, double cupy_ms)
         measured.baseline_figure = cupy_ms;
         report_row(measured);
     }
-    report_row((row){"  of that, compute_ms", "ms", number_at(job, "timings.compute_ms"),
-                     .answer_is_right = measured.answer_is_right});
+}
+
+/* By symmetry, the centre is at a quarter of the hot edge's value. */
+static void bench_hot_plate(void)
+{
+    const json_t *const job = best_run("'kind':'relax','cells':8192,'probes':[[0.5,0.5]],'boundary':{'all':"
+                                       "{'dirichlet':0},'top':{'dirichlet':100}}",
+                                       2);
+    report_row(row_of_solve("a plate with a hot edge, 8192^2", job,
+                            fabs(number_at(job, "result.probes.0") - 25) < 1e-7));
 }
 
 /* Each has sin(pi x) sin(pi y) for its solution, which a grid of n^2 cells misses by less than 1 / n^2. */
@@ -152,9 +166,10 @@ void bench_relax(void)
     bench_basilisk(true);
     bench_basilisk(false);
 
-    bench_multigrid((plain_box){2, 8192, false}, 25, 19);
-    bench_multigrid((plain_box){3, 512, false}, 100, 74);
+    bench_multigrid((plain_box){2, 8192, false}, 14, 18.6);
+    bench_multigrid((plain_box){3, 512, false}, 60, 73);
     bench_multigrid((plain_box){2, 8191, false}, 0, 0);
+    bench_hot_plate();
 
     const json_t *const sor =
         bench_manufactured("SOR", 4096, "'method':'sor','rhs':'-2*pi^2*sin(pi*x)*sin(pi*y)'");

@@ -54,6 +54,16 @@ Test(relax_cells, restriction_of_an_odd_side_shares_out_the_cells_by_overlap)
     }
 }
 
+Test(relax_cells, restriction_keeps_a_sources_moment_about_a_dirichlet_wall)
+{
+    const relax_level row = flat_level(8, 1, WALL_DIRICHLET);
+    const double *const coarse = restricted(&row, (const double[]){1, 10, 0, 0, 0, 0, 1000, 100});
+    const double coarse_width = 2;
+    const double coarse_centre = 1;
+    assert_near(coarse[0] * coarse_width * coarse_centre, 1 * 0.5 + 10 * 1.5, 0);
+    assert_near(coarse[3] * coarse_width * coarse_centre, 100 * 0.5 + 1000 * 1.5, 0);
+}
+
 Test(relax_cells, prolongation_weighs_nine_three_three_one)
 {
     const double spike[] = {0, 0, 0, 0, 16, 0, 0, 0, 0};

@@ -47,6 +47,22 @@ DEVICE_TEST(relax_solves, multigrid_takes_few_cycles_on_awkward_grids)
     }
 }
 
+DEVICE_TEST(relax_solves, a_cycle_gains_more_than_a_digit_for_rough_and_smooth_sources)
+{
+    static const char *const CASES[] = {
+        "'cells':256,'rhs':'sin(1e4*x*y)'",
+        "'cells':256,'rhs':1," COLD_WALLS,
+        "'cells':256,'rhs':1,'lambda':-1e4," COLD_WALLS,
+        "'cells':[512,511],'boundary':{'all':{'dirichlet':0},'top':{'dirichlet':100}}",
+        "'cells':[32,32,32],'rhs':'sin(1e4*x*y+1e3*z*z)'",
+        "'cells':[32,32,32],'rhs':1," COLD_WALLS,
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const json_t *const result = solve(text_of("%s,'tolerance':1e-8", CASES[i]));
+        cr_assert_leq(integer_at(result, "iterations"), 7, "%s", CASES[i]);
+    }
+}
+
 DEVICE_TEST(relax_solves, multigrid_takes_few_cycles_across_jumps_of_a_million)
 {
     static const char *const REGIONS[] = {

@@ -16,6 +16,7 @@ constexpr int BLOCK_BITS = 8;
 constexpr int SINGLE_BLOCK_BITS = 9;
 constexpr int ROW_BITS = 6;        /* so that a block has several rows, which share their neighbours */
 constexpr int RESIDENT_BLOCKS = 4; /* which leaves a thread 64 registers */
+constexpr int PREFETCH_STEPS = 3;
 static_assert(1 << BLOCK_BITS == BLOCK_THREADS);
 
 /* A block's threads form a box of 2^bits cells along each axis, and stride over a tile of `span` cells. */
@@ -58,6 +59,27 @@ enum class cell_set {
     OUTER
 };
 
+/*
+ * These wait for one value at a time, so few loads would be in flight. They prefetch what the thread reads
+ * some steps later.
+ */
+template <task_operation OPERATION>
+__device__ __forceinline__ void prefetch_inputs(const relax_task &task, const tiling &tiles, grid_cell cell)
+{
+    constexpr bool HAS_LOAD = OPERATION == TASK_RESIDUAL;
+    if (HAS_LOAD || OPERATION == TASK_ENERGY || OPERATION == TASK_PROLONG || OPERATION == TASK_SUMMARISE) {
+        const int64_t step = task.range.cells[2] > 1 ? shape_stride(task.range, 2) << tiles.bits[2]
+                                                     : shape_stride(task.range, 1) << tiles.bits[1];
+        const int64_t later = shape_index(task.range, cell) + PREFETCH_STEPS * step;
+        if (later < shape_values(task.range) && task.from != nullptr) {
+            prefetch(static_cast<const real *>(task.from) + later);
+            if (HAS_LOAD) {
+                prefetch(static_cast<const real *>(task.other) + later);
+            }
+        }
+    }
+}
+
 template <task_operation OPERATION, cell_set WHICH = cell_set::ALL>
 __device__ __forceinline__ void perform_on_tile(const relax_task &task, int phase, const tiling &tiles,
                                                 relax_reduction *reduction)
@@ -77,6 +99,9 @@ __device__ __forceinline__ void perform_on_tile(const relax_task &task, int phas
         for (int y = first[1]; y < end[1]; y += 1 << tiles.bits[1]) {
             for (int z = first[2]; z < end[2]; z += 1 << tiles.bits[2]) {
                 const grid_cell cell = {{x, y, z}};
+                if (WHICH != cell_set::OUTER) {
+                    prefetch_inputs<OPERATION>(task, tiles, cell);
+                }
                 if (WHICH == cell_set::ALL ||
                     is_inner_cell(&task.level, cell) == (WHICH == cell_set::INNER)) {
                     perform(OPERATION, &task, phase, cell, WHICH == cell_set::INNER, reduction);

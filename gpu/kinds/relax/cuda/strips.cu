@@ -6,8 +6,7 @@
  * For multigrid, the coarse correction is interpolated and added as each row is loaded. On the finest grid,
  * the kernel also computes the residual of the rows that leave the pipeline, and restricts it.
  */
-#include "gpu/kinds/relax/cuda/march.cuh"
-#include "gpu/kinds/relax/ops/transfer.h"
+#include "gpu/kinds/relax/cuda/prolongator.cuh"
 
 namespace
 {
@@ -48,23 +47,37 @@ struct thread_tile {
     bool is_boundary_block;
 };
 
+/* Blocks at an edge are slower, so they start first: the two outer columns, and then the top and bottom rows.
+ */
+__device__ grid_cell place_of_block(int blocks_across)
+{
+    const int blocks_up = (int)gridDim.x / blocks_across;
+    const int outer_columns = min(blocks_across, 2);
+    const int inner_columns = blocks_across - outer_columns;
+    const int among_inner = (int)blockIdx.x - outer_columns * blocks_up;
+    if (among_inner < 0) {
+        return {{(int)blockIdx.x / blocks_up * (blocks_across - 1), (int)blockIdx.x % blocks_up, 0}};
+    }
+    return {{1 + among_inner % inner_columns, (among_inner / inner_columns + blocks_up - 1) % blocks_up, 0}};
+}
+
 template <fusion TYPE>
 __device__ __forceinline__ thread_tile thread_tile_of(grid_shape shape, int rows_per_block)
 {
     using Config = strip_config<TYPE>;
     constexpr int BLOCK_COLUMNS = WARPS * Config::OUTPUT_COLUMNS;
-    const int blocks_across = (int)divide_up(shape.cells[0], BLOCK_COLUMNS);
-    const int left = (int)blockIdx.x % blocks_across * BLOCK_COLUMNS;
+    const grid_cell block = place_of_block((int)divide_up(shape.cells[0], BLOCK_COLUMNS));
+    const int left = block.at[0] * BLOCK_COLUMNS;
     const int first_output = left + (int)threadIdx.x / WARP_LANES * Config::OUTPUT_COLUMNS;
     thread_tile tile;
     tile.x = first_output - Config::HALO + (int)threadIdx.x % WARP_LANES * WIDTH;
     tile.is_output =
         tile.x >= first_output && tile.x < min(first_output + Config::OUTPUT_COLUMNS, shape.cells[0]);
-    tile.first_row = (int)blockIdx.x / blocks_across * rows_per_block;
+    tile.first_row = block.at[1] * rows_per_block;
     tile.end_row = min(tile.first_row + rows_per_block, shape.cells[1]);
     tile.is_boundary_block = left == 0 || left + BLOCK_COLUMNS + Config::HALO >= shape.cells[0] ||
                              tile.first_row <= Config::DEPTH ||
-                             tile.end_row + Config::DEPTH + PREFETCH_ROWS >= shape.cells[1];
+                             tile.end_row + Config::DEPTH + 2 + PREFETCH_ROWS >= shape.cells[1];
     return tile;
 }
 
@@ -87,12 +100,10 @@ template <block_case CASE> struct row_loader {
 
     __device__ row load(const void *field, int within) const
     {
-        const real *const values = static_cast<const real *>(field);
-        const int64_t pitch = level.shape.pitch;
         if (CASE != INTERIOR) {
-            prefetch(values + min(within + PREFETCH_ROWS, level.shape.cells[1] - 1) * pitch +
+            prefetch(row_of(field, level.shape, min(within + PREFETCH_ROWS, level.shape.cells[1] - 1)) +
                      max(columns[0], 0));
-            const real *const cells_of_row = values + max(within, 0) * pitch;
+            const real *const cells_of_row = row_of(field, level.shape, max(within, 0));
             row gathered;
             UNROLL
             for (int i = 0; i < WIDTH; i++) {
@@ -100,71 +111,47 @@ template <block_case CASE> struct row_loader {
             }
             return gathered;
         }
-        const real *const first = values + within * pitch + columns[0];
-        prefetch(first + PREFETCH_ROWS * pitch);
-        return *reinterpret_cast<const row *>(first);
+        const real *const column = static_cast<const real *>(field) + columns[0];
+        prefetch(row_of(column, level.shape, within + PREFETCH_ROWS));
+        return *reinterpret_cast<const row *>(row_of(column, level.shape, within));
     }
 };
 
-/*
- * Interpolates the coarse correction to fine rows. It caches two coarse rows, already interpolated along x.
- */
-struct prolongator {
-    bracket columns[WIDTH];
-    row blended[2] = {};
-    int cached_rows[2] = {-1, -1};
-
-    __device__ prolongator(const fused_pass &pass, const int (&within)[WIDTH])
-    {
-        UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            columns[i] = within[i] >= 0 ? bracket_of(&pass.level, &pass.transfer, 0, within[i]) : bracket{};
-        }
-    }
-
-    __device__ row blend(const fused_pass &pass, int y) const
-    {
-        const grid_shape coarse = pass.transfer.coarse;
-        const real *const values = static_cast<const real *>(pass.correction) + y * coarse.pitch;
-        prefetch(values + min(PREFETCH_ROWS / 2, coarse.cells[1] - 1 - y) * coarse.pitch + columns[0].at[1]);
-        row along_x;
-        UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            along_x.at[i] = bracket_blend(&columns[i], values[columns[i].at[0]], values[columns[i].at[1]]);
-        }
-        return along_x;
-    }
-
-    __device__ row correction_at(const fused_pass &pass, int within)
-    {
-        const bracket rows = within >= 0 ? bracket_of(&pass.level, &pass.transfer, 1, within) : bracket{};
-        UNROLL
-        for (int side = 0; side < 2; side++) {
-            if (rows.at[side] != cached_rows[side]) {
-                blended[side] = rows.at[side] == cached_rows[1] ? blended[1] : blend(pass, rows.at[side]);
-                cached_rows[side] = rows.at[side];
-            }
-        }
-        row correction;
-        UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            correction.at[i] = bracket_blend(&rows, blended[0].at[i], blended[1].at[i]);
-        }
-        return correction;
-    }
+/* What one step loads: rows y and y + 1, and the right-hand side of the row after each. */
+struct step_rows {
+    row values[2];
+    row rhs[2];
 };
+
+template <fusion TYPE, block_case CASE>
+__device__ __forceinline__ step_rows load_step(const fused_pass &pass, const row_loader<CASE> &loader, int y)
+{
+    step_rows loaded = {};
+    UNROLL
+    for (int k = 0; k < 2; k++) {
+        loaded.rhs[k] = loader.load(pass.load, loader.row_at(y + k + 1));
+        if (TYPE != FUSED_CORRECTION || pass.from != nullptr) {
+            loaded.values[k] = loader.load(pass.from, loader.row_at(y + k));
+        }
+    }
+    return loaded;
+}
 
 /* Takes the swept rows in order, and restricts their residuals. */
 struct restrictor {
     row before = {};
     row middle = {};
     real means[2][WIDTH / 2] = {}; /* along x, of the last two rows of residuals */
-    real largest_residual = 0;
-    real largest_term = 0;
+    real_bits largest_residual = 0;
+    real_bits largest_term = 0;
 
-    static __device__ void update_max(real &peak, real value)
+    /* Magnitudes order as their bits do, with NaN above all. */
+    static __device__ void update_max(real_bits &peak, real value, bool counts)
     {
-        peak = fabs(value) > peak || isnan(value) ? fabs(value) : peak;
+        const real magnitude = fabs(value);
+        real_bits bits;
+        memcpy(&bits, &magnitude, sizeof bits);
+        peak = counts && bits > peak ? bits : peak;
     }
 
     template <block_case CASE>
@@ -183,17 +170,24 @@ struct restrictor {
             u.beside[1][0] = before.at[i];
             u.beside[1][1] = after.at[i];
             residuals.at[i] = residual_of(&links, &u, load.at[i], 2);
-            if (is_output && tile.x + i < level.shape.cells[0]) {
-                update_max(largest_residual, residuals.at[i]);
-                update_max(largest_term, links_diagonal(&links) * u.centre);
-            }
+            const bool counts = is_output && (CASE == INTERIOR || tile.x + i < level.shape.cells[0]);
+            update_max(largest_residual, residuals.at[i], counts);
+            update_max(largest_term, links_diagonal(&links) * u.centre, counts);
         }
         before = middle;
         middle = after;
         return residuals;
     }
 
+    template <block_case CASE>
+    static __device__ overlap overlap_along(const fused_pass &pass, int axis, int at)
+    {
+        return CASE == INTERIOR ? inner_overlap(&pass.level, &pass.transfer, axis, at)
+                                : overlap_of(&pass.level, &pass.transfer, axis, at);
+    }
+
     /* A coarse row is complete, and is stored, when its odd fine row arrives. */
+    template <block_case CASE>
     __device__ void restrict_row(const fused_pass &pass, const thread_tile &tile, int y, bool is_odd,
                                  const row &residuals)
     {
@@ -202,11 +196,11 @@ struct restrictor {
         UNROLL
         for (int k = 0; k < WIDTH / 2; k++) {
             const grid_cell cell = {{tile.x / 2 + k, y / 2, 0}};
-            const overlap across = overlap_of(&pass.level, &pass.transfer, 0, cell.at[0]);
+            const overlap across = overlap_along<CASE>(pass, 0, cell.at[0]);
             const neighbourhood r = along_row(residuals, 2 * k);
             const real mean = overlap_mean(&across, r.beside[0][0], r.centre, r.beside[0][1]);
             if (is_complete && cell.at[0] < coarse.cells[0]) {
-                const overlap up = overlap_of(&pass.level, &pass.transfer, 1, cell.at[1]);
+                const overlap up = overlap_along<CASE>(pass, 1, cell.at[1]);
                 real_store(pass.coarse_load, shape_index(coarse, cell),
                            overlap_mean(&up, means[0][k], means[1][k], mean));
             }
@@ -215,13 +209,14 @@ struct restrictor {
         }
     }
 
-    /* Non-negative doubles order as their bits do, with NaN above all, so an integer atomicMax serves. */
     __device__ void report(relax_reduction *reduction) const
     {
-        const double peaks[] = {largest_residual, largest_term};
+        const real_bits peaks[] = {largest_residual, largest_term};
         UNROLL
         for (int k = 0; k < 2; k++) {
-            unsigned long long bits = bits_of_double(fabs(peaks[k]));
+            real peak;
+            memcpy(&peak, &peaks[k], sizeof peak);
+            unsigned long long bits = bits_of_double(fabs((double)peak));
             for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
                 bits = max(bits, __shfl_down_sync(ALL_LANES, bits, distance));
             }
@@ -305,23 +300,30 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
         }
     }
     const row_loader<CASE> loader(level, tile.x);
-    prolongator prolongation(pass, loader.columns);
+    const int first_y = tile.first_row - Config::DEPTH;
+    prolongator<CASE> prolongation = {pass};
+    if (Config::CORRECTS) {
+        prolongation.begin(loader.columns, first_y);
+    }
     restrictor restriction;
 
-    for (int y = tile.first_row - Config::DEPTH; y < tile.end_row + Config::DEPTH; y += 2) {
+    /* The longer pipelines have no registers to spare for that. */
+    constexpr bool LOADS_AHEAD = Config::CORRECTS;
+    step_rows coming = LOADS_AHEAD ? load_step<TYPE>(pass, loader, first_y) : step_rows{};
+
+    for (int y = first_y; y < tile.end_row + Config::DEPTH; y += 2) {
         if (y % ROWS_PER_BARRIER == 0) {
             __syncthreads();
         }
-        const int rows[3] = {loader.row_at(y), loader.row_at(y + 1), loader.row_at(y + 2)};
-        const row rhs_rows[2] = {loader.load(pass.load, rows[1]), loader.load(pass.load, rows[2])};
-        row pair[2] = {};
-        if (TYPE != FUSED_CORRECTION || pass.from != nullptr) {
-            pair[0] = loader.load(pass.from, rows[0]);
-            pair[1] = loader.load(pass.from, rows[1]);
+        step_rows loaded = load_step<TYPE>(pass, loader, LOADS_AHEAD ? y + 2 : y);
+        if (LOADS_AHEAD) {
+            const step_rows later = loaded;
+            loaded = coming;
+            coming = later;
         }
+        row(&pair)[2] = loaded.values;
         if (Config::CORRECTS) {
-            const row corrections[2] = {prolongation.correction_at(pass, rows[0]),
-                                        prolongation.correction_at(pass, rows[1])};
+            const row corrections[2] = {prolongation.correction_at(y), prolongation.correction_at(y + 1)};
             UNROLL
             for (int cell = 0; cell < 2 * WIDTH; cell++) {
                 pair[cell / WIDTH].at[cell % WIDTH] += corrections[cell / WIDTH].at[cell % WIDTH];
@@ -329,7 +331,7 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
         }
         UNROLL
         for (int k = 0; k < 2; k++) {
-            smoother.push_rhs(rhs_rows[k]);
+            smoother.push_rhs(loaded.rhs[k]);
             smoother.row_places.push(level_place(&level, 1, y + k));
         }
         smoother.advance(pair);
@@ -344,7 +346,7 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
                 const row load = smoother.rhs_rows.delayed(Config::STAGES + 3 - k);
                 const row residuals =
                     restriction.residual_of_middle<CASE>(level, tile, swept - 1, pair[k], load);
-                restriction.restrict_row(pass, tile, swept - 1, k == 0, residuals);
+                restriction.restrict_row<CASE>(pass, tile, swept - 1, k == 0, residuals);
             }
         }
     }
@@ -376,14 +378,15 @@ template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass
     const int *const cells = pass->level.shape.cells;
     allow_shared_bytes(stream, march_strips<TYPE>, Config::ring::BYTES);
     const int64_t across = divide_up(cells[0], WARPS * Config::OUTPUT_COLUMNS);
-    const int resident = resident_blocks(stream, march_strips<TYPE>, THREADS, Config::ring::BYTES);
+    const int threads = WARP_LANES * (int)lesser(divide_up(cells[0], Config::OUTPUT_COLUMNS), WARPS);
+    const int resident = resident_blocks(stream, march_strips<TYPE>, threads, Config::ring::BYTES);
     const int rows_per_block =
         slices_per_block(cells[1], across, resident, 2 * Config::DEPTH, MAX_STRIP_ROWS);
     if (Config::RESTRICTS) {
         device_clear(stream, pass->reduction, sizeof *pass->reduction);
     }
     march_strips<TYPE>
-        <<<across * divide_up(cells[1], rows_per_block), THREADS, Config::ring::BYTES, stream->cuda>>>(
+        <<<across * divide_up(cells[1], rows_per_block), threads, Config::ring::BYTES, stream->cuda>>>(
             *pass, uniform_weights_of(&pass->level), rows_per_block);
 }
 

@@ -19,18 +19,19 @@
     X(TASK_SPREAD, spreading)      \
     X(TASK_COMBINE, combination)
 
-#define REDUCING_OPERATIONS(X)                     \
-    X(TASK_RESIDUAL, residual)                     \
-    X(TASK_SUMMARISE, summary)                     \
-    X(TASK_COUPLE, coupling)                       \
-    X(TASK_MEASURE_DIRECTION, direction_measuring) \
-    X(TASK_SPLIT_BLOCKS, block_splitting)          \
-    X(TASK_SURVEY_FACES, face_survey)              \
-    X(TASK_COUNT_ROLE, role_counting)              \
-    X(TASK_EXCLUDE, exclusion)                     \
-    X(TASK_ENERGY, energy)                         \
-    X(TASK_WALL_FLUX, wall_flux)                   \
-    X(TASK_REGION_FLUX, region_flux)               \
+#define REDUCING_OPERATIONS(X)                      \
+    X(TASK_RESIDUAL, residual)                      \
+    X(TASK_RESTRICT_RESIDUAL, residual_restriction) \
+    X(TASK_SUMMARISE, summary)                      \
+    X(TASK_COUPLE, coupling)                        \
+    X(TASK_MEASURE_DIRECTION, direction_measuring)  \
+    X(TASK_SPLIT_BLOCKS, block_splitting)           \
+    X(TASK_SURVEY_FACES, face_survey)               \
+    X(TASK_COUNT_ROLE, role_counting)               \
+    X(TASK_EXCLUDE, exclusion)                      \
+    X(TASK_ENERGY, energy)                          \
+    X(TASK_WALL_FLUX, wall_flux)                    \
+    X(TASK_REGION_FLUX, region_flux)                \
     X(TASK_COUNT_LINKS, link_counting)
 
 #define OTHER_OPERATIONS(X)                             \

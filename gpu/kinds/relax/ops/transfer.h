@@ -14,7 +14,8 @@ typedef struct {
     real shares[3];
 } overlap;
 
-PORTABLE overlap overlap_of(const relax_level *fine, const grid_transfer *transfer, int axis, int coarse_at)
+PORTABLE overlap inner_overlap(const relax_level *fine, const grid_transfer *transfer, int axis,
+                               int coarse_at)
 {
     const int cells = fine->shape.cells[axis];
     const int coarse_cells = transfer->coarse.cells[axis];
@@ -31,6 +32,31 @@ PORTABLE overlap overlap_of(const relax_level *fine, const grid_transfer *transf
         2 * coarse_at,
         {unit * (real)coarse_at, unit * (real)coarse_cells, unit * (real)(coarse_cells - 1 - coarse_at)}};
     return drifting;
+}
+
+/*
+ * Near a Dirichlet wall, a source's effect grows with its distance from it. By the plain mean, one in the
+ * outermost cell would be moved twice as far in on each coarser grid, and the correction would overshoot.
+ */
+PORTABLE overlap overlap_of(const relax_level *fine, const grid_transfer *transfer, int axis, int coarse_at)
+{
+    overlap cells = inner_overlap(fine, transfer, axis, coarse_at);
+    const int count = fine->shape.cells[axis];
+    const int last = transfer->coarse.cells[axis] - 1;
+    if (last + 1 == count) {
+        return cells;
+    }
+    const bool is_lowest = coarse_at == 0 && fine->walls[axis][0] == WALL_DIRICHLET;
+    const bool is_highest = coarse_at == last && fine->walls[axis][1] == WALL_DIRICHLET;
+    const real upwards = 0.25F * (real)(is_lowest - is_highest);
+    if (is_highest && count % 2 == 1) {
+        cells.shares[0] -= upwards;
+        cells.shares[1] += upwards;
+    } else {
+        cells.shares[1] -= upwards;
+        cells.shares[2] += upwards;
+    }
+    return cells;
 }
 
 PORTABLE real overlap_mean(const overlap *cells, real before, real middle, real after)
@@ -70,17 +96,28 @@ typedef struct {
     real weights[2];
 } bracket;
 
+/* Of a fine cell's centre, in coarse cells from the first one's. */
+PORTABLE double coarse_position(const grid_transfer *transfer, int axis, int fine_at)
+{
+    return fma(fine_at + 0.5, transfer->coarse_per_fine[axis], -0.5);
+}
+
+PORTABLE real ghost_sign(const relax_level *level, int axis, int side)
+{
+    return level->walls[axis][side] == WALL_DIRICHLET ? -1.0F : 1.0F;
+}
+
 PORTABLE bracket bracket_of(const relax_level *fine, const grid_transfer *transfer, int axis, int fine_at)
 {
     const int last = transfer->coarse.cells[axis] - 1;
-    const double position = fma(fine_at + 0.5, transfer->coarse_per_fine[axis], -0.5);
+    const double position = coarse_position(transfer, axis, fine_at);
     const double below = floor(position);
     bracket pair = {{(int)below, (int)below + 1}, {(real)(1 - (position - below)), (real)(position - below)}};
     UNROLL
     for (int side = 0; side < 2; side++) {
         if (pair.at[side] < 0 || pair.at[side] > last) {
             pair.at[side] = (side == 0) == level_wraps(fine, axis) ? last : 0;
-            pair.weights[side] *= fine->walls[axis][side] == WALL_DIRICHLET ? -1.0F : 1.0F;
+            pair.weights[side] *= ghost_sign(fine, axis, side);
         }
     }
     return pair;

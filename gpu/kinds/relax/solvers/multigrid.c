@@ -8,13 +8,27 @@
 #include "gpu/kinds/relax/solvers/method.h"
 #include "gpu/kinds/relax/solvers/program.h"
 
-/* With these, a cycle cuts the residual by a factor of 5 to 20. Sweeps in 3-D are fused in pairs. */
-static const double SMOOTHING_OMEGA = 1.25;
-static const int SWEEPS_IN_3D = 4;
+typedef struct {
+    int sweeps;
+    double omega;
+} smoothing;
+
+/*
+ * By the box's dimensions, found by trial. On the finest grid the sweeps only have to smooth. Stronger
+ * over-relaxation on the coarser ones also makes up for what each falls short of an exact solve. A cycle then
+ * cuts the residual by a factor of about 20, or 15 in 3-D. The finest grid's omegas give square cells weights
+ * that fp32 holds exactly.
+ */
+static const smoothing ON_FINEST[] = {[2] = {CORRECTING_SWEEPS, 1.1875}, [3] = {2, 1.171875}};
+static const smoothing ON_COARSER[] = {[2] = {CORRECTING_SWEEPS, 1.46}, [3] = {4, 1.45}};
+
+/* What is left of that shortfall, in smooth errors. The coarser grids are made this much less stiff. */
+static const double OVER_CORRECTION[] = {[2] = 1.006, [3] = 1.02};
 
 /* Of the coarser levels, `solution` is the correction to the next finer, and `load` that one's residual. */
 typedef struct {
     relax_level level;
+    int sweeps;
     void *solution;
     void *load;
 } multigrid_level;
@@ -32,7 +46,6 @@ typedef struct {
     int count;
     int first_small;     /* of the coarser ones */
     task_program bottom; /* from that one down and up again */
-    int sweeps;
     refinement refining;
 } multigrid;
 
@@ -59,17 +72,33 @@ static void write_bottom(multigrid *self, relax_problem *problem)
         if (k < last) {
             program_add(&self->bottom, prolongation_onto(self, k, here->solution, NULL));
         }
-        program_add(&self->bottom, task_red_black(&here->level, here->solution, here->load,
-                                                  k < last ? self->sweeps : 1, false));
+        program_add(&self->bottom,
+                    task_red_black(&here->level, here->solution, here->load, here->sweeps, false));
     }
     program_seal(&self->bottom, problem);
 }
 
+static bool halves_an_odd_side(grid_shape fine, grid_shape coarse)
+{
+    bool found = false;
+    for (int axis = 0; axis < AXES; axis++) {
+        found |= coarse.cells[axis] < fine.cells[axis] && fine.cells[axis] % 2 == 1;
+    }
+    return found;
+}
+
 static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_reduction *residual)
 {
-    problem_reduce_into(
-        problem, task_residual(&self->levels[0].level, problem->spare, problem->solution, problem->load),
-        residual);
+    const relax_level *const fine = &self->levels[0].level;
+    const multigrid_level *const second = &self->levels[1];
+    if (self->count > 1 && !halves_an_odd_side(fine->shape, second->level.shape)) {
+        const relax_task task =
+            task_restrict_residual(fine, second->level.shape, second->load, problem->solution, problem->load);
+        problem_reduce_into(problem, task, residual);
+        return;
+    }
+    problem_reduce_into(problem, task_residual(fine, problem->spare, problem->solution, problem->load),
+                        residual);
     if (self->count > 1) {
         problem_run(problem, restriction_below(self, 0, problem->spare));
     }
@@ -82,25 +111,54 @@ static void restart(void *state, relax_problem *problem, relax_reduction *residu
     measure_and_restrict(self, problem, residual != NULL ? residual : problem->reduction);
 }
 
+/* Young's, for about the slowest error that a plain sweep leaves. It is less than 2 where lambda counts. */
+static double optimal_omega(const relax_level *level)
+{
+    double slowest = INFINITY;
+    double diagonal = -level->lambda;
+    for (int axis = 0; axis < AXES; axis++) {
+        const double cells = level->shape.cells[axis];
+        if (cells > 1) {
+            slowest = fmin(slowest, level->coupling[axis] * (M_PI * M_PI / 4) / (cells * cells));
+            diagonal += 2 * level->coupling[axis];
+        }
+    }
+    const double gap = fmin((slowest - level->lambda) / diagonal, 1);
+    return 2 / (1 + sqrt(gap * (2 - gap)));
+}
+
+static smoothing smoothing_for(const relax_level *level, const smoothing by_dimensions[])
+{
+    if (shape_cells(level->shape) == 1) {
+        return (smoothing){1, 1}; /* which solves it */
+    }
+    smoothing chosen = by_dimensions[level_is_flat(level) ? 2 : 3];
+    chosen.omega = fmin(chosen.omega, optimal_omega(level));
+    return chosen;
+}
+
 static void create(void *state, relax_problem *problem, relax_reduction *residual)
 {
     multigrid *const self = state;
     const relax_spec *const spec = problem->spec;
-    self->sweeps = spec->grid.box.dimensions == 2 ? CORRECTING_SWEEPS : SWEEPS_IN_3D;
     self->levels[self->count++] = (multigrid_level){.level = problem->level};
     self->first_small = 1;
     for (grid_shape shape = spec->grid.box.shape; shape_cells(shape) > 1;) {
         shape = box_coarser_shape(&spec->grid.box, shape);
         multigrid_level *const added = &self->levels[self->count++];
         added->level = level_of(spec, shape);
+        for (int axis = 0; axis < AXES; axis++) {
+            added->level.coupling[axis] /= OVER_CORRECTION[spec->grid.box.dimensions];
+        }
         added->solution = problem_allocate_array(problem, shape);
         added->load = problem_allocate_array(problem, shape);
         self->first_small += !level_is_small(&added->level);
     }
     for (int k = 0; k < self->count; k++) {
-        /* A plain sweep solves the last level's one cell. */
-        level_prepare_sweeps(problem, &self->levels[k].level, k < self->count - 1 ? SMOOTHING_OMEGA : 1,
-                             false);
+        multigrid_level *const here = &self->levels[k];
+        const smoothing chosen = smoothing_for(&here->level, k == 0 ? ON_FINEST : ON_COARSER);
+        here->sweeps = chosen.sweeps;
+        level_prepare_sweeps(problem, &here->level, chosen.omega, false);
     }
     write_bottom(self, problem);
     restart(self, problem, residual);
@@ -111,7 +169,7 @@ static fused_pass correcting_pass(const multigrid *self, int k, fusion type, voi
     const multigrid_level *const fine = &self->levels[k];
     const multigrid_level *const coarse = &self->levels[k + 1];
     return (fused_pass){type,
-                        self->sweeps,
+                        fine->sweeps,
                         fine->level,
                         .to = to,
                         .from = from,
@@ -123,7 +181,8 @@ static fused_pass correcting_pass(const multigrid *self, int k, fusion type, voi
 
 static bool can_fuse(const multigrid *self, const relax_problem *problem, int k, fusion type)
 {
-    return problem->backend->fused_sweeps(&self->levels[k].level, type, self->sweeps) > 0;
+    const multigrid_level *const here = &self->levels[k];
+    return problem->backend->fused_sweeps(&here->level, type, here->sweeps) > 0;
 }
 
 static void correct_coarser(const multigrid *self, relax_problem *problem, int k)
@@ -135,14 +194,14 @@ static void correct_coarser(const multigrid *self, relax_problem *problem, int k
         return;
     }
     /* The finest level's spare is lent. From there, an odd number of passes ends in the right array too. */
-    const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK, self->sweeps);
+    const int in_a_pass = problem->backend->fused_sweeps(&here->level, FUSED_RED_BLACK, here->sweeps);
     void *solution = here->solution;
     void *spare = problem->spare;
-    if (in_a_pass > 0 && divide_up(self->sweeps, in_a_pass) % 2 == 1) {
+    if (in_a_pass > 0 && divide_up(here->sweeps, in_a_pass) % 2 == 1) {
         swap_arrays(&solution, &spare);
     }
     problem_run(problem, prolongation_onto(self, k, solution, NULL));
-    sweep_red_black(problem, &here->level, &solution, &spare, here->load, (uint64_t)self->sweeps);
+    sweep_red_black(problem, &here->level, &solution, &spare, here->load, (uint64_t)here->sweeps);
 }
 
 static void correct_finest(const multigrid *self, relax_problem *problem, relax_reduction *residual)
@@ -153,7 +212,7 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
             problem_run(problem, prolongation_onto(self, 0, problem->solution, problem->solution));
         }
         sweep_red_black(problem, level, &problem->solution, &problem->spare, problem->load,
-                        (uint64_t)self->sweeps);
+                        (uint64_t)self->levels[0].sweeps);
         measure_and_restrict(self, problem, residual);
         return;
     }
