@@ -108,16 +108,22 @@ typedef struct {
     const json_t *compiled;
 } evolve_case;
 
-static evolve_case bench_gray_scott(plain_box box, int steps, double floor, double tolerance)
+static evolve_case bench_gray_scott(plain_box box, int steps, double floor, double jax_rate, double tolerance)
 {
     evolve_case made = {
         text_of("Gray-Scott %d^%d %s", box.side, box.dimensions, box.is_fp32 ? "fp32" : "fp64"),
         gray_scott(box, steps), floor, .updates_a_cell = 1};
     made.compiled = best_run(made.spec, RUNS);
     const field_baseline plain = baseline_launch_a_step(box, steps);
-    report_row((row){made.work, "updates/s", number_at(made.compiled, "work.per_second"), "a launch a step",
-                     number_at(made.compiled, "work.count") / plain.seconds, floor,
-                     .answer_is_right = agrees(made.compiled, plain, tolerance)});
+    const row measured = {made.work,
+                          "updates/s",
+                          number_at(made.compiled, "work.per_second"),
+                          "a launch a step",
+                          number_at(made.compiled, "work.count") / plain.seconds,
+                          floor,
+                          .answer_is_right = agrees(made.compiled, plain, tolerance)};
+    report_row(measured);
+    report_whole_job(measured, made.compiled, "JAX (quoted)", jax_rate);
     return made;
 }
 
@@ -187,10 +193,10 @@ void bench_evolve_on_gpu(void)
     evolve_case cases[8];
     size_t count = 0;
     bench_first_step();
-    cases[count++] = bench_gray_scott((plain_box){2, 8192, true}, 1200, 4.5e11, 1e-3);
-    cases[count++] = bench_gray_scott((plain_box){2, 8192, false}, 600, 1.8e11, 1e-6);
-    cases[count++] = bench_gray_scott((plain_box){3, 384, true}, 600, 1.3e11, 1e-3);
-    cases[count++] = bench_gray_scott((plain_box){2, 512, true}, 120000, 6e10, 0.03);
+    cases[count++] = bench_gray_scott((plain_box){2, 8192, true}, 1200, 4.5e11, 1.79e11, 1e-3);
+    cases[count++] = bench_gray_scott((plain_box){2, 8192, false}, 600, 1.8e11, 7.6e10, 1e-6);
+    cases[count++] = bench_gray_scott((plain_box){3, 384, true}, 600, 1.3e11, 1.23e11, 1e-3);
+    cases[count++] = bench_gray_scott((plain_box){2, 512, true}, 120000, 6e10, 4.5e10, 0.03);
     cases[count++] = bench_ising();
     cases[count++] = run_unlisted(
         "Gray-Scott 8191x8209, walls",

@@ -65,10 +65,7 @@ static void bench_jacobi(plain_box box, int sweeps, double floor, const char *pe
                     floor,
                     .answer_is_right = agrees(job, plain, box.is_fp32 ? 1e-5 : 1e-10)};
     report_row(measured);
-    measured.work = "  the same";
-    measured.baseline_name = peer;
-    measured.baseline_figure = peer_rate;
-    report_row(measured);
+    report_whole_job(measured, job, peer, peer_rate);
 }
 
 static void bench_basilisk(bool is_fp32)

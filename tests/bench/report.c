@@ -69,6 +69,13 @@ double whole_milliseconds(const json_t *job)
            number_at(job, "timings.output_ms");
 }
 
+void report_whole_job(row measured, const json_t *job, const char *peer, double peer_rate)
+{
+    const double rate = 1e3 * number_at(job, "work.count") / whole_milliseconds(job);
+    report_row((row){"  the whole job", measured.unit, rate, peer, peer_rate,
+                     .answer_is_right = measured.answer_is_right});
+}
+
 static int compare_reals(const void *one, const void *other)
 {
     return (*(const double *)one > *(const double *)other) - (*(const double *)one < *(const double *)other);

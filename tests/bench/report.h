@@ -31,6 +31,9 @@ json_t *best_run(const char *spec_members, int runs);
 /* Of setup, compute and output together. */
 double whole_milliseconds(const json_t *job);
 
+/* Follows the row of a job's rate with the rate of the whole job, beside another program's. */
+void report_whole_job(row measured, const json_t *job, const char *peer, double peer_rate);
+
 /* Waits until the worker has given back the GPU memory of its last job, and returns what is in use then. */
 double await_idle_memory(double idle_memory);
 
