@@ -4,18 +4,25 @@
 
 #include <inttypes.h>
 
+/* One launch sums the fields, and as many measures as there are spare arrays for. */
 void world_observe(evolve_world *world, value_summary *observation)
 {
     const evolve_model *const model = &world->model;
-    summed_array fields[EVOLVE_MAX_FIELDS];
-    for (int field = 0; field < model->field_count; field++) {
-        fields[field] = (summed_array){world_field(world, field), .scale = 1};
-    }
     world_update_values(world);
-    world_summarise(world, model->box.shape, fields, model->field_count, observation);
-    for (int measure = 0; measure < model->measure_count; measure++) {
-        const summed_array values = {world_measure(world, measure), .scale = 1};
-        world_summarise(world, model->box.shape, &values, 1, &observation[model->field_count + measure]);
+    summed_array arrays[MAX_SUMMED_ARRAYS];
+    int count = 0;
+    for (; count < model->field_count; count++) {
+        arrays[count] = (summed_array){world_field(world, count), .scale = 1};
+    }
+    void *spare[EVOLVE_ARRAYS];
+    const int spare_count = world_spare_arrays(world, spare);
+    for (int measure = 0; count > 0 || measure < model->measure_count; count = 0) {
+        for (int i = 0; i < spare_count && measure < model->measure_count; i++) {
+            world_measure(world, measure++, spare[i]);
+            arrays[count++] = (summed_array){spare[i], .scale = 1};
+        }
+        world_summarise(world, model->box.shape, arrays, count, observation);
+        observation += count;
     }
 }
 

@@ -6,12 +6,8 @@
 
 #include <float.h>
 
-enum {
-    MAX_SUMMARIES = EVOLVE_MAX_FIELDS + EVOLVE_MAX_MEASURES
-};
-
 typedef struct {
-    value_summary summaries[MAX_SUMMARIES];
+    value_summary summaries[MAX_SUMMED_ARRAYS];
     double deviations[EVOLVE_MAX_FIELDS];
 } final_statistics;
 

@@ -98,8 +98,12 @@ bool world_create(evolve_world *world, job_run *run)
     }
     allocate_walls(world);
     world->task.diverged = device_copy_of(stream, &(uint64_t){NOT_DIVERGED}, sizeof(uint64_t));
-    const size_t chunks = (size_t)(model->field_count * summed_chunks(model->box.shape));
-    world->chunk_summaries = device_allocate(stream, chunks * sizeof(value_summary));
+
+    /* A wall may have short chunks where the grid has long ones. */
+    const int64_t chunks = greater(summed_chunks(model->box.shape), MAX_SHORT_CHUNKS);
+    const int arrays = model->field_count + model->measure_count;
+    world->chunk_summaries = device_allocate(stream, (size_t)(arrays * chunks) * sizeof(value_summary));
+    world->chunks_done = device_allocate(stream, (size_t)arrays * sizeof(int));
     return stream->fault.code == FAIL_NONE;
 }
 
@@ -119,6 +123,7 @@ void world_destroy(evolve_world *world)
         device_release(stream, (void *)world->task.walls);
         device_release(stream, world->task.diverged);
         device_release(stream, world->chunk_summaries);
+        device_release(stream, world->chunks_done);
     }
     evolve_model_free(&world->model);
 }
@@ -209,22 +214,29 @@ void world_update_values(evolve_world *world)
     }
 }
 
-/* Between steps, COPY_NEXT holds nothing. */
-const void *world_measure(evolve_world *world, int measure)
+int world_spare_arrays(const evolve_world *world, void *spare[EVOLVE_ARRAYS])
+{
+    int count = 0;
+    for (int array = 0; array < EVOLVE_ARRAYS; array++) {
+        if (array != array_of(field_of(array), COPY_NOW) && world->task.arrays[array] != NULL) {
+            spare[count++] = world->task.arrays[array];
+        }
+    }
+    return count;
+}
+
+void world_measure(evolve_world *world, int measure, void *values)
 {
     evolve_task task = world->task;
-    for (int field = 0; task.arrays[RESULT_ARRAY] == NULL; field++) {
-        task.arrays[RESULT_ARRAY] = task.arrays[array_of(field, COPY_NEXT)];
-    }
+    task.arrays[RESULT_ARRAY] = values;
     run_with_walls(world, world->model.measures[measure], &task);
-    return task.arrays[RESULT_ARRAY];
 }
 
 void world_summarise(evolve_world *world, grid_shape shape, const summed_array *arrays, int count,
                      value_summary *summaries)
 {
     summary_task task = {shape, .array_count = count, .of_chunks = world->chunk_summaries,
-                         .of_arrays = summaries};
+                         .chunks_done = world->chunks_done, .of_arrays = summaries};
     memcpy(task.arrays, arrays, (size_t)count * sizeof *arrays);
     world->reporter->summarise(world->run->stream, &task);
 }

@@ -19,6 +19,7 @@ typedef struct {
     evolve_walls walls[EVOLVE_MAX_FIELDS]; /* the host's copy of the task's */
     void *allocations[EVOLVE_ARRAYS];      /* that hold the arrays, in no order */
     value_summary *chunk_summaries;
+    int *chunks_done;
 
     /* For each program and axis, a bit for each field whose walls name the time, and which it reads across.
      */
@@ -51,8 +52,12 @@ void world_advance(evolve_world *world, uint64_t steps);
 /* Works out the `value` fields from the others, which a step leaves undone. */
 void world_update_values(evolve_world *world);
 
-/* Works out a measure in every cell. Its array lasts until the next step or measure. */
-const void *world_measure(evolve_world *world, int measure);
+/* Lists the arrays that hold nothing between steps, and returns how many. A job with measures has one at
+ * least. */
+int world_spare_arrays(const evolve_world *world, void *spare[EVOLVE_ARRAYS]);
+
+/* Works out a measure in every cell. */
+void world_measure(evolve_world *world, int measure, void *values);
 
 /* Into the device's memory, without waiting. */
 void world_summarise(evolve_world *world, grid_shape shape, const summed_array *arrays, int count,

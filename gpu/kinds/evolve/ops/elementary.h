@@ -58,10 +58,15 @@ PORTABLE bool real_is_finite(real x)
     return real_abs(x) < (real)INFINITY;
 }
 
-/* NaN stays NaN. */
+/* In both, NaN stays NaN. */
 PORTABLE real at_most(real x, real limit)
 {
     return x > limit ? limit : x;
+}
+
+PORTABLE real at_least(real x, real limit)
+{
+    return x < limit ? limit : x;
 }
 
 /* A sum that is not rounded, and so has twice the digits. */
@@ -89,7 +94,7 @@ typedef struct {
 PORTABLE exp_reduction reduce_for_exp(real x)
 {
     const real limit = BY_PRECISION(110, 760); /* past which the result is 0 or infinite anyway */
-    const real within = -at_most(-at_most(x, limit), limit);
+    const real within = at_least(at_most(x, limit), -limit);
     const real rounded = real_fma(within, (real)0x1.71547652b82fep0, ROUNDER);
     const real n = rounded - ROUNDER;
     const exp_reduction reduced = {rounded, {real_fma(-n, LN_2, within), -n * LN_2_REST}};
@@ -100,8 +105,9 @@ PORTABLE exp_reduction reduce_for_exp(real x)
 PORTABLE real times_power_of_two(real x, real rounded)
 {
     const real_bits both = bits_of_real(rounded) - bits_of_real(ROUNDER) + 2 * (real_bits)EXPONENT_BIAS;
-    const real_bits first = both >> 1;
-    return x * real_of_bits(first << FRACTION_BITS) * real_of_bits((both - first) << FRACTION_BITS);
+    const real_bits halved = both << (FRACTION_BITS - 1);
+    const real_bits first = halved & ~(((real_bits)1 << FRACTION_BITS) - 1);
+    return x * real_of_bits(first) * real_of_bits(2 * halved - first);
 }
 
 PORTABLE real expm1_of_rest(exp_reduction reduced)

@@ -42,8 +42,8 @@ VECTORISED static value_summary summarise_chunk(grid_shape shape, summed_array a
     for (int lane = 0; lane < SUM_LANES; lane++) {
         set_lane(&lanes, lane, summary_of_nothing());
     }
-    const int64_t end = lesser((chunk + 1) * SUM_CHUNK_VALUES, shape_values(shape));
-    for (int64_t index = chunk * SUM_CHUNK_VALUES; index < end;) {
+    const int64_t end = lesser((chunk + 1) * chunk_values(shape), shape_values(shape));
+    for (int64_t index = chunk * chunk_values(shape); index < end;) {
         const int64_t column = index % shape.pitch;
         const int first = (int)(index % SUM_LANES);
         const int64_t length = lesser(SUM_LANES - first, shape.pitch - column);
@@ -70,7 +70,7 @@ static value_summary summarise_chunks(const value_summary *of_chunks, int64_t ch
 static void summarise(device_stream *stream, const summary_task *task)
 {
     const int64_t chunks = summed_chunks(task->shape);
-#pragma omp parallel for num_threads(stream->processors) if (chunks > 1)
+#pragma omp parallel for num_threads(stream->processors) if (shape_values(task->shape) > LONG_CHUNK_VALUES)
     for (int64_t place = 0; place < chunks * task->array_count; place++) {
         task->of_chunks[place] = summarise_chunk(task->shape, task->arrays[place / chunks], place % chunks);
     }

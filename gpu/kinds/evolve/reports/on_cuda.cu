@@ -1,6 +1,7 @@
 /*
  * Sums, probes and pictures on a GPU. A block sums one chunk of one array, and its threads are the lanes of
- * report_ops.h, so neighbouring threads read neighbouring values and the order is that of the CPU.
+ * report_ops.h, so neighbouring threads read neighbouring values and the order is that of the CPU. The
+ * last block of an array to finish adds up its chunks.
  */
 #include "gpu/device/launch.cuh"
 #include "gpu/kinds/evolve/reports/report_ops.h"
@@ -27,13 +28,26 @@ __device__ void fold_lanes(value_summary own, value_summary *result)
     }
 }
 
-__global__ void __launch_bounds__(SUM_LANES) summarise_chunks(const __grid_constant__ summary_task task)
+/* For all of the block's threads, once the first has written its chunk's summary. */
+__device__ bool is_last_block(int *chunks_done)
+{
+    bool is_last = false;
+    if (threadIdx.x == 0) {
+        __threadfence();
+        is_last = count_atomically(chunks_done) == (int)gridDim.x - 1;
+        __threadfence();
+    }
+    return __syncthreads_or(is_last) != 0;
+}
+
+__global__ void __launch_bounds__(SUM_LANES) summarise_arrays(const __grid_constant__ summary_task task)
 {
     const summed_array array = task.arrays[blockIdx.y];
     const int pitch = (int)task.shape.pitch;
     const int stride = SUM_LANES % pitch;
-    const int64_t first = (int64_t)blockIdx.x * SUM_CHUNK_VALUES + threadIdx.x;
-    const int64_t end = lesser((int64_t)(blockIdx.x + 1) * SUM_CHUNK_VALUES, shape_values(task.shape));
+    const int64_t first = (int64_t)blockIdx.x * chunk_values(task.shape) + threadIdx.x;
+    const int64_t end =
+        lesser((int64_t)(blockIdx.x + 1) * chunk_values(task.shape), shape_values(task.shape));
     int column = (int)(first % pitch);
     value_summary own = summary_of_nothing();
 #pragma unroll 8
@@ -44,15 +58,16 @@ __global__ void __launch_bounds__(SUM_LANES) summarise_chunks(const __grid_const
         }
         column = next_column(column, stride, pitch);
     }
-    value_summary *const results = gridDim.x > 1 ? task.of_chunks : task.of_arrays;
-    fold_lanes(own, &results[(int64_t)blockIdx.y * gridDim.x + blockIdx.x]);
-}
-
-__global__ void __launch_bounds__(SUM_LANES) summarise_arrays(const __grid_constant__ summary_task task)
-{
-    const int64_t chunks = summed_chunks(task.shape);
-    fold_lanes(sum_lane_of_chunks(task.of_chunks + blockIdx.x * chunks, chunks, (int)threadIdx.x),
-               &task.of_arrays[blockIdx.x]);
+    if (gridDim.x == 1) {
+        fold_lanes(own, &task.of_arrays[blockIdx.y]);
+        return;
+    }
+    value_summary *const of_chunks = task.of_chunks + (int64_t)blockIdx.y * gridDim.x;
+    fold_lanes(own, &of_chunks[blockIdx.x]);
+    if (is_last_block(&task.chunks_done[blockIdx.y])) {
+        fold_lanes(sum_lane_of_chunks(of_chunks, gridDim.x, (int)threadIdx.x), &task.of_arrays[blockIdx.y]);
+        task.chunks_done[blockIdx.y] = 0;
+    }
 }
 
 __global__ void probe_points(const __grid_constant__ probe_task task)
@@ -72,10 +87,7 @@ __global__ void draw_pixels(const __grid_constant__ drawing_task task)
 void summarise(device_stream *stream, const summary_task *task)
 {
     const dim3 blocks((unsigned)summed_chunks(task->shape), (unsigned)task->array_count);
-    summarise_chunks<<<blocks, SUM_LANES, 0, stream->cuda>>>(*task);
-    if (blocks.x > 1) {
-        summarise_arrays<<<blocks.y, SUM_LANES, 0, stream->cuda>>>(*task);
-    }
+    summarise_arrays<<<blocks, SUM_LANES, 0, stream->cuda>>>(*task);
     check_launch(stream);
 }
 

@@ -13,7 +13,10 @@ extern "C" {
 
 enum {
     SUM_LANES = 256,
-    SUM_CHUNK_VALUES = 64 * SUM_LANES
+    SHORT_CHUNK_VALUES = 8 * SUM_LANES,
+    LONG_CHUNK_VALUES = 64 * SUM_LANES,
+    MAX_SHORT_CHUNKS = 512,
+    MAX_SUMMED_ARRAYS = EVOLVE_MAX_FIELDS + EVOLVE_MAX_MEASURES
 };
 
 /* The sums are of (value - centre) * scale. A value that is not finite leaves `sum` not finite. */
@@ -32,9 +35,10 @@ typedef struct {
 
 typedef struct {
     grid_shape shape;
-    summed_array arrays[EVOLVE_MAX_FIELDS];
+    summed_array arrays[MAX_SUMMED_ARRAYS];
     int array_count;
     value_summary *of_chunks; /* room for each chunk of each array */
+    int *chunks_done;         /* for each array: 0 before and after */
     value_summary *of_arrays;
 } summary_task;
 
@@ -72,9 +76,16 @@ extern const evolve_reporter EVOLVE_REPORTS_ON_CPU_fp64;
 extern const evolve_reporter EVOLVE_REPORTS_ON_CUDA_fp32;
 extern const evolve_reporter EVOLVE_REPORTS_ON_CUDA_fp64;
 
+/* A small array has short chunks, or it would leave most of a GPU idle. */
+PORTABLE int64_t chunk_values(grid_shape shape)
+{
+    return shape_values(shape) <= (int64_t)MAX_SHORT_CHUNKS * SHORT_CHUNK_VALUES ? SHORT_CHUNK_VALUES
+                                                                                 : LONG_CHUNK_VALUES;
+}
+
 PORTABLE int64_t summed_chunks(grid_shape shape)
 {
-    return divide_up(shape_values(shape), SUM_CHUNK_VALUES);
+    return divide_up(shape_values(shape), chunk_values(shape));
 }
 
 /* From 0 to 1, and a half where the range is empty. Halving keeps the widest range finite. */
