@@ -16,6 +16,8 @@ static const flora_shape PLOTS = {
     .tips = 72570, .trees = 1, .rows = 92, .sites = 100, .max_site_species = 60};
 static const flora_shape REGION = {
     .tips = 72570, .trees = 1, .rows = 10000, .sites = 3000, .max_site_species = 400};
+static const flora_shape WITH_POOL = {
+    .tips = 20000, .trees = 1, .rows = 10000, .sites = 300, .max_site_species = 400, .has_pool = true};
 static const flora_shape POSTERIOR = {
     .tips = 1000, .trees = 1000, .rows = 500, .sites = 100, .max_site_species = 200};
 
@@ -54,6 +56,7 @@ void bench_diversity_on_gpu(void)
 {
     bench_diversity("1,000 x 92 of 72,570 tips, 100 sites", PLOTS, 1000, 1);
     bench_diversity("1,000 x 10,000 of those, 3,000 sites", REGION, 50, 0);
+    bench_diversity("1,000 x 10,000, one of 300 sites with all", WITH_POOL, 50, 0);
     bench_diversity("1,000 trees, 500 of 1,000 tips, 100 sites", POSTERIOR, 1000, 0);
 }
 

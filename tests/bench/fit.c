@@ -47,6 +47,14 @@ static const fit_problem GAMMA_DFE = {
     "{'mean':[1e-5,0.1],'shape':[0.05,2]}",
 };
 
+static const fit_problem GROWTH = {
+    "'demes':'{time_units: generations, demes: [{name: only, epochs: [{start_size: 1e4, end_time: T}, "
+    "{end_size: N}]}]}'",
+    "'sample':2000," HUMAN_RATE,
+    "{'N':1e6,'T':400}",
+    "{'N':[1e3,1e7],'T':[10,1e5]}",
+};
+
 /* Counts the arrivals of a Poisson process. */
 static int64_t draw_poisson(double mean)
 {
@@ -128,6 +136,8 @@ void bench_fit(void)
 
     measured = time_fit("a gamma DFE, 170 chromosomes, 32 starts", &GAMMA_DFE, 32, 3, &job);
     report_against(measured, 0.5, "dadi, one core (quoted)", 17);
+
+    report_row(time_fit("growth, 2,000 chromosomes, 32 starts", &GROWTH, 32, 2, &job));
 
     measured = time_fit("out of Africa, 13 parameters, 32 starts", &OUT_OF_AFRICA, 32, 1, &job);
     report_against(measured, 120, NULL, 0);

@@ -42,6 +42,18 @@ static void bench_model(row measured, const char *model, int chromosomes, moment
     report_row(measured);
 }
 
+static void bench_files_of_model(const char *name, const char *model, int chromosomes, moments exact,
+                                 double tolerance)
+{
+    const json_t *const job = best_run(
+        text_of(
+            "'kind':'spectrum','sites':1e8,'mutation_rate':1e-8,'sample':%d,'demes':'%s','files':['default']",
+            chromosomes, model),
+        2);
+    report_row((row){name, "ms", whole_milliseconds(job), .less_is_better = true,
+                     .answer_is_right = has_exact_diversity(job, &exact, tolerance)});
+}
+
 void bench_spectrum(void)
 {
     moments two = moments_at_equilibrium(2, 2, 10000);
@@ -56,6 +68,7 @@ void bench_spectrum(void)
     bench_model(
         (row){"five demes of 5 with migration", .baseline_name = "momi3 (published)", 9000, .floor = 2000},
         FIVE_DEMES, 5, moments_out_of_africa(5, 2), 0.05);
+    bench_files_of_model("two demes of 1,000, with the usual files", TWO_DEMES, 1000, two, 0.005);
 
     moments one = moments_at_equilibrium(1, 2, 1e4);
     moments_evolve(&one, (moment_epoch){400, {1e4}, .end_sizes = {1e6}});

@@ -119,7 +119,8 @@ static void write_sites(const flora_writer *self)
         fprintf(self->out, ",%s", self->names[row]);
     }
     for (int site = 0; site < self->shape.sites; site++) {
-        const int64_t expected = random_between(0, self->shape.max_site_species);
+        const bool is_pool = site == 0 && self->shape.has_pool;
+        const int64_t expected = is_pool ? self->shape.rows : random_between(0, self->shape.max_site_species);
         fprintf(self->out, "\nplot %d", site);
         for (int row = 0; row < self->shape.rows; row++) {
             fputs(random_between(1, self->shape.rows) <= expected ? ",1" : ",0", self->out);

@@ -17,6 +17,7 @@ typedef struct {
     int rows; /* of the table of species: tips, new species of the tips' genera, and species of new genera */
     int sites;
     int max_site_species;
+    bool has_pool;  /* the first site has every species */
     bool is_untidy; /* with small genera, tips far from their own, uneven depths and branches of no length */
 } flora_shape;
 

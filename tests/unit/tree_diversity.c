@@ -342,8 +342,13 @@ DEVICE_TEST(diversity, joints_at_one_point_leave_a_valid_tree)
 DEVICE_TEST(diversity, neither_the_device_nor_slices_nor_memory_nor_parking_changes_a_bit)
 {
     static const char *const FILES[] = {"trees.nwk", "mean_distances.npy", "species.csv", "communities.csv"};
-    const flora_shape shape = {
-        400, .trees = 3, .rows = 300, .sites = 9, .max_site_species = 200, .is_untidy = true};
+    const flora_shape shape = {400,
+                               .trees = 3,
+                               .rows = 300,
+                               .sites = 9,
+                               .max_site_species = 200,
+                               .has_pool = true,
+                               .is_untidy = true};
     for (int prunes = 0; prunes < 2; prunes++) {
         const char *const spec = spec_of_texts(texts_of(shape, prunes), 23, 1, "'default'");
         const json_t *const whole = engine_run_on_cpu(spec);
