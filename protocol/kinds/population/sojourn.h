@@ -3,7 +3,7 @@
  *
  *     H(x) / (x (1 - x) H(0)),   where H(x) is the integral from x to 1 of exp(g(x) - g(y)) dy.
  *
- * g may reach 1e15, so H is kept as a logarithm, and only differences of g are ever formed.
+ * g may reach 1e15, so H is kept as a factor and an exponent, and only differences of g are ever formed.
  */
 #pragma once
 
@@ -17,7 +17,8 @@ typedef struct {
     deme_conditions deme;
     /* In ascending order, the last being 1. Between two of them, g is a monotone cubic. */
     double breakpoints[SOJOURN_MAX_BREAKPOINTS + 1];
-    double log_scale; /* log H(0) */
+    double whole_factor; /* H(0) is this times exp(whole_exponent) */
+    double whole_exponent;
 } sojourn;
 
 sojourn sojourn_of(const deme_conditions *deme);

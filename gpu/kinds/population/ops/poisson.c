@@ -11,6 +11,9 @@ static double uniform_of_pair(const uint32_t *words)
 
 static int64_t invert(double mean, double uniform)
 {
+    if (uniform < 1 - mean) { /* which is less than exp(-mean) */
+        return 0;
+    }
     int64_t count = 0;
     for (double mass = REPRODUCIBLE(exp)(-mean); uniform > mass && mass > 0; count++) {
         uniform -= mass;
