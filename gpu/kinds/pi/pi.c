@@ -2,15 +2,16 @@
 #include "gpu/kinds/pi/pi.h"
 
 #include "gpu/kinds/pi/backend.h"
+#include "gpu/runtime/parallel_chunks.h"
+#include "protocol/base/number.h"
 #include "protocol/kinds/pi/spec.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum {
     MIN_SEGMENT_POINTS = 64,
     MAX_SEGMENT_POINTS = 8192, /* at which the jump ahead is 2% of the cost */
-    LANES_AT_A_TIME = 4096
+    CHUNK_LANES = 8192
 };
 
 static const struct {
@@ -97,24 +98,39 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
            checkpoint_device(saved, plan->inside, bytes_of_totals(plan, run));
 }
 
+typedef struct {
+    FILE *file;
+    const uint64_t *inside;
+    int64_t lanes;
+} lane_table;
+
+static void format_lanes(void *table, int64_t chunk, FILE *text)
+{
+    const lane_table *const self = table;
+    for (int64_t lane = chunk * CHUNK_LANES; lane < lesser((chunk + 1) * CHUNK_LANES, self->lanes); lane++) {
+        fputs_unlocked(number_write_integer(lane).text, text);
+        fputc_unlocked(',', text);
+        fputs_unlocked(number_write_integer((int64_t)self->inside[lane]).text, text);
+        fputc_unlocked('\n', text);
+    }
+}
+
+static void append_lanes(void *table, int64_t chunk, const void *text, size_t length)
+{
+    (void)chunk;
+    fwrite(text, 1, length, ((const lane_table *)table)->file);
+}
+
 static bool write_lanes(const pi_plan *plan, job_run *run)
 {
-    FILE *const file = run_output(run, PI_LANES_CSV);
-    if (file == NULL) {
-        return false;
-    }
-    fputs("lane,inside\n", file);
-    for (int64_t first = 0; first < plan->lanes; first += LANES_AT_A_TIME) {
-        uint64_t inside[LANES_AT_A_TIME];
-        const int64_t count = lesser(LANES_AT_A_TIME, plan->lanes - first);
-        if (!device_read(run->stream, inside, plan->inside_by_lane + first, (size_t)count * sizeof *inside)) {
-            return false;
-        }
-        for (int64_t k = 0; k < count; k++) {
-            fprintf(file, "%" PRId64 ",%" PRIu64 "\n", first + k, inside[k]);
-        }
-    }
-    return true;
+    uint64_t *const inside = run_allocate(run, plan->lanes, sizeof *inside);
+    lane_table table = {run_output(run, PI_LANES_CSV), inside, plan->lanes};
+    const bool is_written =
+        inside != NULL && table.file != NULL && fputs("lane,inside\n", table.file) != EOF &&
+        device_read(run->stream, inside, plan->inside_by_lane, plan->lanes * sizeof *inside) &&
+        run_parallel_chunks(run, divide_up(plan->lanes, CHUNK_LANES), format_lanes, append_lanes, &table);
+    run_free(run, inside);
+    return is_written;
 }
 
 static void warn_of_limits(const pi_plan *plan, job_run *run, uint64_t points, double std_error)

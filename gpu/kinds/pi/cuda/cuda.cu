@@ -10,6 +10,9 @@
 namespace
 {
 
+/* A thread takes several short lanes, or the additions to the total would take longer than the points. */
+constexpr int MIN_THREAD_POINTS = 64;
+
 template <pi_generator GENERATOR, pi_precision PRECISION>
 __device__ uint32_t count_outside(const pi_plan &plan, pi_segment segment)
 {
@@ -34,12 +37,13 @@ template <pi_generator GENERATOR, pi_precision PRECISION>
 __global__ void count_segments(const pi_plan plan, uint64_t first, int64_t count)
 {
     uint32_t inside = 0;
-    if (thread_index() < count) {
-        const pi_segment segment = pi_segment_at(&plan, first + thread_index());
-        inside = segment.points - count_outside<GENERATOR, PRECISION>(plan, segment);
+    for (int64_t index = thread_index(); index < count; index += thread_count()) {
+        const pi_segment segment = pi_segment_at(&plan, first + index);
+        const uint32_t own = segment.points - count_outside<GENERATOR, PRECISION>(plan, segment);
         if (plan.inside_by_lane != nullptr) {
-            atomicAdd((unsigned long long *)&plan.inside_by_lane[segment.lane], inside);
+            atomicAdd((unsigned long long *)&plan.inside_by_lane[segment.lane], own);
         }
+        inside += own;
     }
     warp_add(plan.inside, inside);
 }
@@ -57,7 +61,8 @@ const kernel *const KERNELS[] = {BY_PRECISION<PI_PHILOX>, BY_PRECISION<PI_CONG>,
 
 void pi_count_on_cuda(device_stream *stream, const pi_plan *plan, uint64_t first, uint64_t count)
 {
-    const unsigned blocks = (unsigned)divide_up((int64_t)count, BLOCK_THREADS);
+    const int64_t segments_each = divide_up(MIN_THREAD_POINTS, (int64_t)plan->lane_points);
+    const unsigned blocks = (unsigned)divide_up((int64_t)count, BLOCK_THREADS * segments_each);
     KERNELS[plan->generator][plan->precision]<<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(*plan, first,
                                                                                           (int64_t)count);
     check_launch(stream);
