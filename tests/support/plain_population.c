@@ -23,7 +23,7 @@ WITH_FMA int32_t plain_follow(plain_deme *deme, uint32_t birth, uint32_t index, 
         const float gain = selection != 0 ? fp32_gain(short_size, short_forces, before) : 0;
         const fp32_moments moments = fp32_moments_of(short_size, before, selection != 0, gain);
         if (uses_fp32 && moments.variance >= COMMON_VARIANCE) {
-            copies = fp32_clamp(fp32_draw(normals, moments, before, word), (float)size);
+            copies = fp32_clamp(fp32_draw(moments, before, normal_of(normals, word)), (float)size);
         } else {
             const double x = copies * per_parent;
             const double chance = selection != 0 ? after_selection(x, forces, 0) : x;

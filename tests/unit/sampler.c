@@ -37,7 +37,7 @@ static law law_for(double trials, double chance)
 WITH_FMA static int32_t draw(const law *self, int64_t word)
 {
     if (self->fp32 != NULL) {
-        return fp32_clamp(fp32_draw(self->normals, *self->fp32, self->copies, (uint32_t)word),
+        return fp32_clamp(fp32_draw(*self->fp32, self->copies, normal_of(self->normals, (uint32_t)word)),
                           (float)self->trials);
     }
     return binomial_draw(self->normals, self->trials, self->chance, (uint32_t)word);
@@ -224,6 +224,27 @@ Test(sampler, certainty_is_certain)
         const uint32_t word = trial % 2 ? (uint32_t)random_between(0, UINT32_MAX) : 0;
         cr_assert(binomial_draw(normal_table(), trials, 0, word) == 0 &&
                   binomial_draw(normal_table(), trials, 1 + 0x1p-48, word) == trials);
+    }
+}
+
+/* A rare draw falls as its word rises, so the first word that passes the test is the one to try. */
+Test(sampler, the_quick_test_for_zero_never_passes_another_draw)
+{
+    for (int trial = 0; trial < 20000; trial++) {
+        const double trials = 1 + (double)random_size(INT32_MAX - 1);
+        const double chance = 0.99 / (double)random_size(INT64_C(1) << 36) / trials;
+        uint32_t first = 0;
+        for (uint32_t last = UINT32_MAX; first < last;) {
+            const uint32_t middle = first + (last - first) / 2;
+            if (binomial_is_surely_zero(trials, chance, middle)) {
+                last = middle;
+            } else {
+                first = middle + 1;
+            }
+        }
+        cr_assert(binomial_is_surely_zero(trials, chance, first) &&
+                      binomial_draw(normal_table(), trials, chance, first) == 0,
+                  "%.0f trials at %.17g", trials, chance);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "gpu/kinds/population/ops/expected.h"
 #include "gpu/kinds/population/ops/join.h"
 #include "gpu/kinds/population/ops/load.h"
+#include "gpu/kinds/population/ops/sort.h"
 #include "gpu/kinds/population/ops/start.h"
 
 #ifdef __cplusplus
@@ -19,6 +20,8 @@ typedef struct {
     int64_t terms_per_chunk; /* of a sample's sums, between checks for a cancel */
 
     void (*run_span)(device_stream *stream, const span *plan);
+    void (*sort_by_birth)(device_stream *stream,
+                          const sort_plan *plan); /* NULL if the host can reach the lists */
 
     /* The rest take the mutations, or the last the rows, from `first` up to, but not including, `end`. */
     void (*initialise)(device_stream *stream, const start_plan *plan, int64_t first, int64_t end);

@@ -158,7 +158,7 @@ static void append_batch(gene_pool *pool, job_run *run, const host_pool *by_birt
     double selections[APPEND_BATCH];
     for (size_t i = 0; i < count; i++) {
         ids[i] = by_birth->ids[ranks[i]];
-        selections[i] = list->selections != NULL ? by_birth->selections[by_birth->order[ranks[i]]] : 0;
+        selections[i] = list->selections != NULL ? by_birth->selections[ranks[i]] : 0;
     }
     device_write(run->stream, list->ids + pool->count, ids, count * sizeof *ids);
     if (list->selections != NULL) {
@@ -194,8 +194,7 @@ static bool join_lone_roots(gene_pool *pool, job_run *run, const host_pool *by_b
 static bool conclude_on_host(gene_pool *pool, job_run *run, host_pool *mutations)
 {
     const burn_in_plan *const plan = &((const population_spec *)run->spec->own)->burn_in;
-    if (!host_pool_fetch(mutations, pool, run) || !drop_fixed_in_group(mutations, run) ||
-        !host_pool_sort_by_birth(mutations, run)) {
+    if (!host_pool_fetch(mutations, pool, run) || !drop_fixed_in_group(mutations, run)) {
         return false;
     }
     const bool follows_trial = plan->trial_scale > 1 && !pool->is_trial;

@@ -1,9 +1,6 @@
 #include "gpu/kinds/population/host_pool.h"
 
-#include "gpu/kinds/population/radix_sort.h"
 #include "protocol/genetics/history.h"
-
-#include <stdlib.h>
 
 /* All but the selections. */
 static bool allocate(host_pool *self, int64_t count, int64_t generation, job_run *run)
@@ -13,14 +10,13 @@ static bool allocate(host_pool *self, int64_t count, int64_t generation, job_run
                     .living = history_living(&((const population_spec *)run->spec->own)->model, generation)};
     self->ids = run_allocate(run, count, sizeof *self->ids);
     self->copies = run_allocate(run, count * self->living.count, sizeof *self->copies);
-    self->order = run_allocate(run, count, sizeof *self->order);
-    return self->ids != NULL && self->copies != NULL && self->order != NULL;
+    return self->ids != NULL && self->copies != NULL;
 }
 
-bool host_pool_fetch(host_pool *self, const gene_pool *pool, job_run *run)
+bool host_pool_fetch(host_pool *self, gene_pool *pool, job_run *run)
 {
     const mutation_list *const list = &pool->list;
-    if (!allocate(self, pool->count, pool->generation, run)) {
+    if (!allocate(self, pool->count, pool->generation, run) || !pool_sort_by_birth(pool, run)) {
         return false;
     }
     device_read(run->stream, self->ids, list->ids, (size_t)self->count * sizeof *self->ids);
@@ -36,9 +32,6 @@ bool host_pool_fetch(host_pool *self, const gene_pool *pool, job_run *run)
         device_read(run->stream, self->copies + slot * self->count, list->copies + slot * list->capacity,
                     (size_t)self->count * sizeof *self->copies);
     }
-    for (int64_t place = 0; place < self->count; place++) {
-        self->order[place] = (uint32_t)place;
-    }
     return device_wait(run->stream);
 }
 
@@ -47,7 +40,6 @@ void host_pool_free(host_pool *self, job_run *run)
     run_free(run, self->ids);
     run_free(run, self->copies);
     run_free(run, self->selections);
-    run_free(run, self->order);
     *self = (host_pool){0};
 }
 
@@ -64,11 +56,5 @@ bool host_pool_transfer(host_pool *self, int64_t generation, job_run *run, check
         }
     }
     return checkpoint_host(saved, self->ids, (size_t)count * sizeof *self->ids) &&
-           checkpoint_host(saved, self->order, (size_t)count * sizeof *self->order) &&
            checkpoint_host(saved, self->copies, (size_t)(count * self->living.count) * sizeof *self->copies);
-}
-
-bool host_pool_sort_by_birth(host_pool *self, job_run *run)
-{
-    return radix_sort(run, self->ids, self->order, self->count);
 }

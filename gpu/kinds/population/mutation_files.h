@@ -4,4 +4,4 @@
 #include "gpu/kinds/population/pool.h"
 
 /* counts.npy and selection.npy, if they are wanted. */
-bool mutation_files_write(const gene_pool *pool, job_run *run);
+bool mutation_files_write(gene_pool *pool, job_run *run);

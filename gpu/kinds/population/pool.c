@@ -1,5 +1,6 @@
 #include "gpu/kinds/population/pool.h"
 
+#include "gpu/kinds/population/radix_sort.h"
 #include "protocol/genetics/history.h"
 
 /* So that a slowly growing population does not need a new list for every span. */
@@ -84,6 +85,48 @@ bool pool_create(gene_pool *pool, job_run *run)
     return true;
 }
 
+void pool_swap_lists(gene_pool *pool, int64_t count)
+{
+    const mutation_list filled = pool->spare;
+    pool->spare = pool->list;
+    pool->list = filled;
+    pool->count = count;
+}
+
+static bool sort_on_host(const sort_plan *plan, job_run *run)
+{
+    uint32_t *const places = run_allocate(run, plan->count, sizeof *places);
+    for (int64_t place = 0; places != NULL && place < plan->count; place++) {
+        plan->to.ids[place] = plan->from.ids[place];
+        places[place] = (uint32_t)place;
+    }
+    const bool is_sorted = places != NULL && radix_sort(run, plan->to.ids, places, plan->count);
+    for (int64_t rank = 0; is_sorted && rank < plan->count; rank++) {
+        gather_mutation(plan, places[rank], rank);
+    }
+    run_free(run, places);
+    return is_sorted;
+}
+
+bool pool_sort_by_birth(gene_pool *pool, job_run *run)
+{
+    if (pool->count == 0) {
+        return true;
+    }
+    if (!list_reserve(&pool->spare, run, (double)pool->count)) {
+        return false;
+    }
+    const population_spec *const spec = run->spec->own;
+    const sort_plan plan = {pool->list, pool->spare, pool->count,
+                            history_living(&spec->model, pool->generation).count};
+    pool_swap_lists(pool, pool->count);
+    if (pool->backend->sort_by_birth == NULL) {
+        return sort_on_host(&plan, run);
+    }
+    pool->backend->sort_by_birth(run->stream, &plan);
+    return device_wait(run->stream);
+}
+
 bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved)
 {
     mutation_list *const list = &pool->list;
@@ -110,6 +153,7 @@ bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved)
 void pool_destroy(gene_pool *pool, job_run *run)
 {
     list_release(&pool->list, run);
+    list_release(&pool->spare, run);
     device_release(run->stream, pool->normals);
     device_release(run->stream, pool->effects);
     device_release(run->stream, pool->dominance_starts);

@@ -12,6 +12,7 @@ enum {
 typedef struct {
     const population_backend *backend;
     mutation_list list;
+    mutation_list spare; /* where a span or a sort puts its result */
     int64_t count;
     int64_t generation; /* negative during the burn-in */
     int64_t burn_in;    /* its length. Spans and births count their time from its start */
@@ -33,6 +34,11 @@ static inline deme_forces forces_of(const deme_conditions *deme)
 {
     return (deme_forces){deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding};
 }
+
+/* Makes the spare list, which now has so many mutations, the pool's. */
+void pool_swap_lists(gene_pool *pool, int64_t count);
+
+bool pool_sort_by_birth(gene_pool *pool, job_run *run);
 
 /* Saves or restores the generation and its mutations, whatever the list's capacity. */
 bool pool_transfer(gene_pool *pool, job_run *run, checkpoint *saved);

@@ -8,7 +8,7 @@
 #include "gpu/kinds/population/sample.h"
 #include "gpu/kinds/population/schedule.h"
 #include "gpu/kinds/population/start.h"
-#include "gpu/kinds/population/trajectories.h"
+#include "gpu/kinds/population/trajectory_file.h"
 
 #include <inttypes.h>
 
@@ -19,7 +19,6 @@ typedef struct {
 
 typedef struct {
     gene_pool pool;
-    mutation_list spare; /* where the next span's survivors go */
     span_memory *on_device;
     trajectories records;
     earlier_samples samples;
@@ -67,10 +66,10 @@ static bool run_until_it_fits(population_state *self, job_run *run, span_counter
     const double newcomers = self->next.expected_newborn_survivors;
     double room = fmax((double)plan->carried, newcomers) + fmin((double)plan->carried, newcomers) / 4;
     do {
-        if (!list_reserve(&self->spare, run, room)) {
+        if (!list_reserve(&self->pool.spare, run, room)) {
             return false;
         }
-        plan->to = self->spare;
+        plan->to = self->pool.spare;
         device_clear(run->stream, plan->counters, sizeof *plan->counters);
         self->pool.backend->run_span(run->stream, plan);
         if (!device_read(run->stream, counters, plan->counters, sizeof *counters)) {
@@ -82,7 +81,7 @@ static bool run_until_it_fits(population_state *self, job_run *run, span_counter
                         "more than %g mutations segregate in generation %" PRId64, (double)MAX_MUTATIONS,
                         plan->end - self->pool.burn_in);
         }
-    } while (room > (double)self->spare.capacity);
+    } while (room > (double)self->pool.spare.capacity);
     return true;
 }
 
@@ -107,9 +106,7 @@ static bool run_span(population_state *self, job_run *run, int64_t last)
          trajectories_add_fixed(&self->records, run, plan->fixed_ids, (int64_t)counters.fixed_listed));
     device_release(run->stream, plan->fixed_ids);
     if (ran) {
-        self->spare = self->pool.list;
-        self->pool.list = plan->to;
-        self->pool.count = (int64_t)counters.survivors;
+        pool_swap_lists(&self->pool, (int64_t)counters.survivors);
         if (self->pool.generation >= 0) {
             self->fixed += (int64_t)counters.fixed;
             self->lost += (int64_t)(plan->items - counters.survivors - counters.fixed);
@@ -191,7 +188,7 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
 static json_t *finish(void *state, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
-    const population_state *const self = state;
+    population_state *const self = state;
     const living_demes living = history_living(&spec->model, self->pool.generation);
     json_t *const names = json_array();
     for (int slot = 0; slot < living.count; slot++) {
@@ -205,7 +202,7 @@ static json_t *finish(void *state, job_run *run)
     if (!load_report(result, &self->pool, run) ||
         (spec->sampling.axis_count > 0 && !sample_report(result, &self->pool, &self->samples, run)) ||
         !mutation_files_write(&self->pool, run) ||
-        (run_wants(run, POPULATION_TRAJECTORIES_NPY) && !trajectories_write(&self->records, run))) {
+        (run_wants(run, POPULATION_TRAJECTORIES_NPY) && !trajectory_file_write(&self->records, run))) {
         json_decref(result);
         return NULL;
     }
@@ -217,7 +214,6 @@ static void destroy(void *state, job_run *run)
     population_state *const self = state;
     trajectories_free(&self->records, run);
     earlier_samples_free(&self->samples, run);
-    list_release(&self->spare, run);
     pool_destroy(&self->pool, run);
     device_release(run->stream, self->on_device);
 }

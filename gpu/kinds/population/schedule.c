@@ -1,6 +1,7 @@
 #include "gpu/kinds/population/schedule.h"
 
 #include "gpu/kinds/population/ops/poisson.h"
+#include "gpu/kinds/population/ops/step.h"
 #include "protocol/genetics/conditions.h"
 #include "protocol/kinds/population/burn_in.h"
 
@@ -147,6 +148,18 @@ static void link_demes(span *plan)
     plan->has_isolated_demes = plan->linked[0] != low_bits(plan->width);
 }
 
+static void find_steady_forces(span *plan, const deme_forces *first_row)
+{
+    plan->has_steady_weak_forces = true;
+    for (int slot = 0; slot < plan->width; slot++) {
+        const deme_forces forces = first_row[slot];
+        /* A frequency may be a little over 1. */
+        plan->has_steady_weak_forces &=
+            is_weak(fabs(forces.selection) + 1.001 * fabs(forces.slope), forces.dominance);
+        plan->steady_forces[slot] = weak_forces_of(forces);
+    }
+}
+
 bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t last)
 {
     const population_spec *const spec = run->spec->own;
@@ -191,6 +204,10 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
     }
     plan->size_stride = stride_of(plan, self->tables.sizes, sizeof(deme_size));
     plan->force_stride = plan->selects ? stride_of(plan, self->tables.forces, sizeof(deme_forces)) : 0;
+    if (plan->selects && plan->force_stride == 0 && spec->effects.count == 0 &&
+        plan->dominance.piece_count == 0) {
+        find_steady_forces(plan, self->tables.forces);
+    }
     self->expected_newborn_survivors = estimate_survivors(self);
     return true;
 }

@@ -1,14 +1,7 @@
 #include "gpu/kinds/population/trajectories.h"
 
 #include "gpu/kinds/population/radix_sort.h"
-#include "protocol/formats/npy.h"
 #include "protocol/genetics/conditions.h"
-
-#include <stdlib.h>
-
-enum {
-    ROWS_PER_CANCEL_CHECK = 1 << 16
-};
 
 bool trajectories_plan(trajectories *self, job_run *run)
 {
@@ -61,14 +54,25 @@ bool trajectories_add_fixed(trajectories *self, job_run *run, const uint64_t *id
     return device_read(run->stream, longer + next->fixed_count - count, ids, (size_t)count * sizeof *ids);
 }
 
-bool trajectories_record(trajectories *self, const gene_pool *pool, job_run *run)
+bool trajectories_record(trajectories *self, gene_pool *pool, job_run *run)
 {
     if (pool->generation != trajectories_next_generation(self)) {
         return true;
     }
     snapshot *const now = &self->snapshots[self->taken++];
-    return host_pool_fetch(&now->mutations, pool, run) && host_pool_sort_by_birth(&now->mutations, run) &&
-           radix_sort(run, now->fixed_ids, NULL, now->fixed_count);
+    if (!host_pool_fetch(&now->mutations, pool, run)) {
+        return false;
+    }
+    const population_spec *const spec = run->spec->own;
+    const living_demes *const living = &now->mutations.living;
+    for (int slot = 0; slot < living->count; slot++) {
+        deme_conditions deme;
+        if (!conditions_at(&spec->model, living->demes[slot], now->generation, &deme, &run->why)) {
+            return false;
+        }
+        now->chromosomes[slot] = (int32_t)deme.chromosomes;
+    }
+    return true;
 }
 
 static bool transfer_fixed(snapshot *one, job_run *run, checkpoint *saved)
@@ -92,106 +96,9 @@ bool trajectories_transfer(trajectories *self, job_run *run, checkpoint *saved)
     for (int64_t i = 0; moved && i < self->taken; i++) {
         snapshot *const one = &self->snapshots[i];
         moved = host_pool_transfer(&one->mutations, one->generation, run, saved) &&
+                checkpoint_host(saved, one->chromosomes, sizeof one->chromosomes) &&
                 transfer_fixed(one, run, saved);
     }
     /* The next snapshot is already gathering those that fix. */
     return moved && (self->taken == self->count || transfer_fixed(&self->snapshots[self->taken], run, saved));
-}
-
-/* Every mutation that segregates at any record, in order of birth. */
-typedef struct {
-    uint64_t *ids;
-    int64_t *fixed_by; /* the first recorded generation at which each is fixed, or 0 */
-    int64_t count;
-} mutation_index;
-
-static bool build_index(mutation_index *all, const trajectories *self, job_run *run)
-{
-    const snapshot *const end = self->snapshots + self->count;
-    int64_t total = 0;
-    for (const snapshot *one = self->snapshots; one < end; one++) {
-        total += one->mutations.count;
-    }
-    all->ids = run_allocate(run, total, sizeof *all->ids);
-    for (const snapshot *one = self->snapshots; one < end && all->ids != NULL; one++) {
-        memcpy(all->ids + all->count, one->mutations.ids, (size_t)one->mutations.count * sizeof *all->ids);
-        all->count += one->mutations.count;
-    }
-    if (all->ids == NULL || !radix_sort(run, all->ids, NULL, total)) {
-        return false;
-    }
-    all->count = drop_repeats(all->ids, total);
-    all->fixed_by = run_allocate(run, all->count, sizeof *all->fixed_by);
-    for (const snapshot *one = self->snapshots; one < end && all->fixed_by != NULL; one++) {
-        for (int64_t row = 0, next = 0; row < all->count && next < one->fixed_count;) {
-            if (all->ids[row] == one->fixed_ids[next]) {
-                all->fixed_by[row] = one->generation;
-            }
-            if (all->ids[row] < one->fixed_ids[next]) {
-                row++;
-            } else {
-                next++;
-            }
-        }
-    }
-    return all->fixed_by != NULL;
-}
-
-/* `row` has a place for each deme of the model. */
-static bool write_record(const snapshot *one, const mutation_index *all, int32_t *row, job_run *run)
-{
-    const population_spec *const spec = run->spec->own;
-    const host_pool *const present = &one->mutations;
-    const living_demes *const living = &present->living;
-    FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
-    deme_conditions demes[MAX_LIVING];
-    for (int slot = 0; slot < living->count; slot++) {
-        if (!conditions_at(&spec->model, living->demes[slot], one->generation, &demes[slot], &run->why)) {
-            return false;
-        }
-    }
-    memset(row, 0, (size_t)spec->model.graph.deme_count * sizeof *row);
-    for (int64_t i = 0, rank = 0; i < all->count; i++) {
-        if (i % ROWS_PER_CANCEL_CHECK == 0 && !run_keep_going(run)) {
-            return false;
-        }
-        const bool segregates = rank < present->count && present->ids[rank] == all->ids[i];
-        const bool is_fixed = all->fixed_by[i] != 0 && all->fixed_by[i] <= one->generation;
-        for (int slot = 0; slot < living->count; slot++) {
-            const int32_t settled = is_fixed ? (int32_t)demes[slot].chromosomes : 0;
-            row[living->demes[slot]] = segregates ? host_pool_copies(present, rank, slot) : settled;
-        }
-        rank += segregates;
-        fwrite_unlocked(row, sizeof *row, (size_t)spec->model.graph.deme_count, file);
-    }
-    return true;
-}
-
-static int compare_generations(const void *generation, const void *one)
-{
-    const int64_t difference = *(const int64_t *)generation - ((const snapshot *)one)->generation;
-    return (difference > 0) - (difference < 0);
-}
-
-bool trajectories_write(const trajectories *self, job_run *run)
-{
-    const population_spec *const spec = run->spec->own;
-    FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
-    int32_t *const row = run_allocate(run, spec->model.graph.deme_count, sizeof *row);
-    mutation_index all = {0};
-    bool written = file != NULL && row != NULL && build_index(&all, self, run);
-    if (written) {
-        npy_write_header(
-            file, "<i4",
-            (const int64_t[]){(int64_t)spec->record_count, all.count, spec->model.graph.deme_count}, 3);
-    }
-    for (size_t i = 0; written && i < spec->record_count; i++) {
-        const snapshot *const one = bsearch(&spec->records[i], self->snapshots, (size_t)self->count,
-                                            sizeof *one, compare_generations);
-        written = write_record(one, &all, row, run);
-    }
-    run_free(run, all.ids);
-    run_free(run, all.fixed_by);
-    run_free(run, row);
-    return written;
 }

@@ -1,4 +1,5 @@
-/* trajectories.npy. Each recorded generation is kept on the host until the end, when all rows are known. */
+/* Each generation in `record` is kept on the host until the end, when all rows of trajectories.npy are known.
+ */
 #pragma once
 
 #include "gpu/kinds/population/host_pool.h"
@@ -6,7 +7,8 @@
 typedef struct {
     int64_t generation;
     host_pool mutations;
-    uint64_t *fixed_ids; /* fixed since the last record; may include younger ones */
+    int32_t chromosomes[MAX_LIVING]; /* by slot */
+    uint64_t *fixed_ids;             /* fixed since the last record; may include younger ones */
     int64_t fixed_count;
 } snapshot;
 
@@ -33,8 +35,6 @@ bool trajectories_need_fixations(const trajectories *self);
 bool trajectories_add_fixed(trajectories *self, job_run *run, const uint64_t *ids, int64_t count);
 
 /* Takes a snapshot if one is due. */
-bool trajectories_record(trajectories *self, const gene_pool *pool, job_run *run);
+bool trajectories_record(trajectories *self, gene_pool *pool, job_run *run);
 
 bool trajectories_transfer(trajectories *self, job_run *run, checkpoint *saved);
-
-bool trajectories_write(const trajectories *self, job_run *run);

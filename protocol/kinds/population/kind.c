@@ -142,15 +142,17 @@ static job_cost cost(const void *typed, output_set outputs)
     const double draws = spec->peak_mutations * spec->model.max_living * (generations + 1);
     const double bytes_each = 8 + 4 * spec->model.max_living + (spec->effects.count > 0 ? 8 : 0);
 
-    /* The host sorts the mutations for their files, and holds a list of them for each record. */
+    /* Mutations are sorted for their files, and the host holds a list of them for each record. */
+    const double records = output_in(outputs, POPULATION_TRAJECTORIES_NPY) ? (double)spec->record_count : 0;
     const bool lists = output_in(outputs, POPULATION_COUNTS_NPY) ||
                        output_in(outputs, POPULATION_SELECTION_NPY) || burn_in_ends_on_host(&spec->burn_in);
-    const double records = output_in(outputs, POPULATION_TRAJECTORIES_NPY) ? (double)spec->record_count : 0;
+    const double sort_bytes_each = lists || records > 0 ? 8 : 0;
     return (job_cost){
         .host_bytes =
             (lists + records) * spec->peak_mutations * (bytes_each + 24) + 16 * (double)spec->sampling.cells,
         /* Two lists of the mutations, each with room to spare. */
-        .memory_bytes = 0x1p20 + 3 * spec->peak_mutations * bytes_each + sampling_bytes(spec),
+        .memory_bytes =
+            0x1p20 + spec->peak_mutations * (3 * bytes_each + sort_bytes_each) + sampling_bytes(spec),
         .seconds = {[BACKEND_CUDA] = draws / 5e11 + generations * 5e-7,
                     [BACKEND_CPU] = draws / 5e8 + generations * 1e-7},
     };

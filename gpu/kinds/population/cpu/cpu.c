@@ -81,7 +81,7 @@ static void add_to_spectrum(device_stream *stream, const expectation *plan, int6
 #pragma omp parallel for num_threads(stream->processors) if (plan->row_cells > cells)
     for (int64_t cell = 0; cell < plan->row_cells; cell += cells) {
         for (int64_t row = first; row < end; row++) {
-            add_row_to_spectrum(plan, row, cell, lesser(cell + cells, plan->row_cells));
+            add_row_to_spectrum(plan, row, (int)cell, (int)lesser(cell + cells, plan->row_cells), 1);
         }
     }
 }

@@ -1,16 +1,9 @@
 /*
  * Each stage of a generation is a loop without branches over a tile of lanes, which the compiler vectorises.
- * Every lane takes the common draw. The rare ones, about a fifth, are then packed together and drawn again.
  *
  * Invariant: a lost or fixed mutation stays so, and may therefore ride along until its random block ends.
  */
 #include "gpu/kinds/population/cpu/lanes.h"
-
-#include "gpu/device/philox_columns.h"
-
-enum {
-    TILE_LANES = PHILOX_COLUMN_BLOCKS /* whose working arrays stay in the first cache */
-};
 
 typedef struct {
     lane_set *lanes;
@@ -19,12 +12,6 @@ typedef struct {
 } tile;
 
 /* NOLINTBEGIN(clang-analyzer-core.*): it does not see that each loop fills what the next one reads */
-
-/* Tells the compiler that no loop has a remainder. */
-PORTABLE int whole_vectors(int count)
-{
-    return (count + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES;
-}
 
 /* Fills the last vector with mutations that are lost. */
 PORTABLE int pad_lanes(lane_set *lanes, const span *plan)
@@ -93,6 +80,14 @@ PORTABLE void draw_words(tile part, const span *plan, int64_t first_time, uint32
 PORTABLE void select_in(tile part, const span *plan, uint32_t row, int slot, double *chances)
 {
     const int count = whole_vectors(part.count);
+    if (plan->has_steady_weak_forces) {
+        const weak_forces forces = plan->steady_forces[slot];
+#pragma omp simd
+        for (int i = 0; i < count; i++) {
+            chances[i] = after_weak_selection(chances[i], forces);
+        }
+        return;
+    }
     const deme_forces shared = plan->forces[row * plan->force_stride + (uint32_t)slot];
     const double *const own = part.lanes->selection + part.first;
     double dominances[TILE_LANES];
@@ -111,156 +106,54 @@ PORTABLE void select_in(tile part, const span *plan, uint32_t row, int slot, dou
     }
 }
 
-/* --- Rare draws --- */
-
-typedef struct {
-    int count;
-    int lanes[TILE_LANES];
-    double chances[TILE_LANES];
-    uint32_t words[TILE_LANES];
-} rare_draws;
-
-/* All but the chances. The last vector is filled with copies of the first draw. */
-PORTABLE void list_rare(rare_draws *rare, const int32_t *is_rare, const uint32_t *words, int count)
-{
-    int listed = 0;
-#pragma GCC unroll 8
-    for (int i = 0; i < whole_vectors(count); i++) {
-        rare->lanes[listed] = i;
-        listed += is_rare[i];
-    }
-    rare->count = whole_vectors(listed);
-    for (int k = listed; k < rare->count; k++) {
-        rare->lanes[k] = rare->lanes[0];
-    }
-    for (int k = 0; k < rare->count; k++) {
-        rare->words[k] = words[rare->lanes[k]];
-    }
-}
-
-/* A vector of `inversion`s. */
-typedef struct {
-    float odds[VECTOR_LANES];
-    float growth[VECTOR_LANES];
-    float any[VECTOR_LANES];
-    float mass[VECTOR_LANES];
-    float margin[VECTOR_LANES];
-    uint32_t count[VECTOR_LANES];
-} inversions;
-
-/* One that stops is left with no mass and no margin, so that later terms change nothing. */
-PORTABLE bool add_terms(inversions *all, int first_term)
-{
-    int32_t any_goes_on = 0;
-#pragma omp simd reduction(| : any_goes_on)
-    for (int i = 0; i < VECTOR_LANES; i++) {
-        const inversion before = {all->odds[i], all->growth[i], all->any[i],
-                                  all->mass[i], all->margin[i], all->count[i]};
-        const inversion after = inversion_add_terms(before, first_term);
-        const bool goes_on = inversion_goes_on(after);
-        all->mass[i] = goes_on ? after.mass : 0;
-        all->margin[i] = goes_on ? after.margin : 0;
-        all->count[i] = after.count;
-        any_goes_on |= goes_on;
-    }
-    return any_goes_on != 0;
-}
-
-/* As binomial_rare does. */
-PORTABLE void draw_rare(const rare_draws *rare, double trials, int32_t *copies)
-{
-    for (int first = 0; first < rare->count; first += VECTOR_LANES) {
-        const double *const chances = rare->chances + first;
-        inversions all;
-#pragma omp simd
-        for (int i = 0; i < VECTOR_LANES; i++) {
-            const inversion one = inversion_start(trials, chances[i], rare->words[first + i]);
-            all.odds[i] = one.odds;
-            all.growth[i] = one.growth;
-            all.any[i] = one.any;
-            all.mass[i] = one.mass;
-            all.margin[i] = one.margin;
-            all.count[i] = 0;
-        }
-        for (int term = 1; term <= RARE_TERMS && add_terms(&all, term);) {
-            term += RARE_TERMS_PER_TEST;
-        }
-        int32_t drawn[VECTOR_LANES];
-#pragma omp simd
-        for (int i = 0; i < VECTOR_LANES; i++) {
-            drawn[i] = inversion_result(trials, chances[i], all.count[i]);
-        }
-        for (int i = 0; i < VECTOR_LANES; i++) {
-            copies[rare->lanes[first + i]] = drawn[i];
-        }
-    }
-}
-
 /* --- A generation --- */
 
-PORTABLE void draw_common_in_fp32(tile part, const span *plan, bool selects, uint32_t row,
-                                  const uint32_t *words, int32_t *is_rare)
+/* Leaves the rare ones as they are. Returns how many segregated before. */
+PORTABLE int draw_common_in_fp32(tile part, const span *plan, bool selects, uint32_t row,
+                                 const float *normals, int16_t *is_rare)
 {
     const int count = whole_vectors(part.count);
     int32_t *const copies = part.lanes->copies[0] + part.first;
-    const normal_piece *const normals = plan->normals;
     const fp32_size size = plan->fp32_sizes[row * plan->size_stride];
     const fp32_forces forces = plan->fp32_force_rows[row * plan->force_stride];
     const float children = plan->fp32_sizes[(row + 1) * plan->size_stride].parents;
-#pragma omp simd
+    int segregating = 0;
+#pragma omp simd reduction(+ : segregating)
     for (int i = 0; i < count; i++) {
         const float before = (float)copies[i];
         const fp32_moments draw =
             fp32_moments_of(size, before, selects, selects ? fp32_gain(size, forces, before) : 0);
-        const float drawn = fp32_draw(normals, draw, before, words[i]);
+        const float drawn = fp32_draw(draw, before, normals[i]);
         const bool is_common = draw.variance >= COMMON_VARIANCE;
-        is_rare[i] = !is_common & (copies[i] != 0);
+        is_rare[i] = (int16_t)(!is_common & (copies[i] != 0));
+        segregating += (copies[i] != 0) & (before < size.parents);
         copies[i] = is_common ? fp32_clamp(drawn, children) : copies[i];
     }
+    return segregating;
 }
 
-PORTABLE void step_in_fp32(tile part, const span *plan, uint32_t row, const uint32_t *words)
+/* This and step_in_fp64 return how many segregated before. */
+PORTABLE int step_in_fp32(tile part, const span *plan, uint32_t row, const uint32_t *words)
 {
-    int32_t is_rare[TILE_LANES];
-    if (plan->selects) {
-        draw_common_in_fp32(part, plan, true, row, words, is_rare);
-    } else {
-        draw_common_in_fp32(part, plan, false, row, words, is_rare);
-    }
+    float normals[TILE_LANES];
+    find_normals(plan->normals, words, part.count, normals);
+    int16_t is_rare[TILE_LANES];
+    const int segregating = plan->selects ? draw_common_in_fp32(part, plan, true, row, normals, is_rare)
+                                          : draw_common_in_fp32(part, plan, false, row, normals, is_rare);
     rare_draws rare;
-    list_rare(&rare, is_rare, words, part.count);
+    list_rare(&rare, is_rare, part.count);
     int32_t *const copies = part.lanes->copies[0] + part.first;
     const deme_size size = plan->sizes[row * plan->size_stride];
     for (int k = 0; k < rare.count; k++) {
         rare.chances[k] = copies[rare.lanes[k]] * size.per_parent;
+        rare.words[k] = words[rare.lanes[k]];
     }
     if (plan->selects) {
         /* With no DFE, any lanes stand for the rare ones. */
         select_in((tile){part.lanes, part.first, rare.count}, plan, row, 0, rare.chances);
     }
     draw_rare(&rare, size.chromosomes, copies);
-}
-
-PORTABLE void drift(tile part, const span *plan, double trials, const double *chances, const uint32_t *words,
-                    int32_t *copies)
-{
-    const int count = whole_vectors(part.count);
-    const normal_piece *const normals = plan->normals;
-    int32_t is_rare[TILE_LANES];
-#pragma omp simd
-    for (int i = 0; i < count; i++) {
-        const float variance = binomial_variance(trials, chances[i]);
-        const int32_t drawn = binomial_common(normals, trials, chances[i], variance, words[i]);
-        const bool is_common = variance >= COMMON_VARIANCE;
-        is_rare[i] = !is_common & ((float)chances[i] > 0);
-        copies[i] = is_common ? drawn : 0;
-    }
-    rare_draws rare;
-    list_rare(&rare, is_rare, words, count);
-    for (int k = 0; k < rare.count; k++) {
-        rare.chances[k] = chances[rare.lanes[k]];
-    }
-    draw_rare(&rare, trials, copies);
+    return segregating;
 }
 
 PORTABLE void migrate(const span *plan, int slot, int count, double (*parents)[TILE_LANES],
@@ -280,8 +173,9 @@ PORTABLE void migrate(const span *plan, int slot, int count, double (*parents)[T
 }
 
 /* `words` has a row for each slot. */
-PORTABLE void step_in_fp64(tile part, const span *plan, uint32_t row, uint32_t (*words)[TILE_LANES])
+PORTABLE int step_in_fp64(tile part, const span *plan, uint32_t row, uint32_t (*words)[TILE_LANES])
 {
+    const int segregating = find_fates(part, plan, plan->start + row);
     const int count = whole_vectors(part.count);
     const deme_size *const sizes = plan->sizes + row * plan->size_stride;
     double parents[MAX_LIVING][TILE_LANES];
@@ -303,9 +197,10 @@ PORTABLE void step_in_fp64(tile part, const span *plan, uint32_t row, uint32_t (
         if (plan->selects) {
             select_in(part, plan, row, slot, chances);
         }
-        drift(part, plan, sizes[slot].chromosomes, chances, words[slot],
-              part.lanes->copies[slot] + part.first);
+        draw_binomials(plan->normals, sizes[slot].chromosomes, chances, words[slot], count,
+                       part.lanes->copies[slot] + part.first);
     }
+    return segregating;
 }
 
 VECTORISED_WITH_FMA uint64_t lanes_advance(lane_set *lanes, const span *plan, int64_t first_time)
@@ -319,23 +214,26 @@ VECTORISED_WITH_FMA uint64_t lanes_advance(lane_set *lanes, const span *plan, in
         draw_words(part, plan, first_time, words);
         for (int64_t time = greater(first_time, plan->start); time < end; time++) {
             const uint32_t row = (uint32_t)time - plan->start;
-            steps += (uint64_t)find_fates(part, plan, (uint32_t)time);
-            if (plan->uses_fp32) {
-                step_in_fp32(part, plan, row, words[time - first_time]);
-            } else {
-                step_in_fp64(part, plan, row, words + (time - first_time) * plan->width);
-            }
+            uint32_t(*const own_words)[TILE_LANES] = words + (time - first_time) * plan->width;
+            steps += (uint64_t)(plan->uses_fp32 ? step_in_fp32(part, plan, row, *own_words)
+                                                : step_in_fp64(part, plan, row, own_words));
         }
     }
     return steps;
 }
 
-VECTORISED_WITH_FMA void lanes_find_fates(lane_set *lanes, const span *plan, uint32_t time)
+VECTORISED_WITH_FMA int lanes_list_ended(lane_set *lanes, const span *plan, uint32_t time, uint16_t *ended)
 {
     const int count = pad_lanes(lanes, plan);
     for (int first = 0; first < count; first += TILE_LANES) {
         find_fates((tile){lanes, first, (int)lesser(TILE_LANES, count - first)}, plan, time);
     }
+    uint8_t has_ended[MAX_LANES];
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        has_ended[i] = (lanes->fates[i] != SEGREGATING) & (i < lanes->count);
+    }
+    return list_flagged(has_ended, count, ended);
 }
 
 /* NOLINTEND(clang-analyzer-core.*) */

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "gpu/kinds/population/cpu/draws.h"
 #include "gpu/kinds/population/ops/step.h"
 
 enum {
-    VECTOR_LANES = 16,                  /* a multiple of every processor's */
     MAX_LANES = 2048 + 3 * VECTOR_LANES /* not a power of two, which would put the columns in one cache set */
 };
 
@@ -27,5 +27,8 @@ typedef struct {
  */
 uint64_t lanes_advance(lane_set *lanes, const span *plan, int64_t first_time);
 
-/* Sets `fates`, for lanes that have reached this time. */
-void lanes_find_fates(lane_set *lanes, const span *plan, uint32_t time);
+/*
+ * Sets `fates`, for lanes that have reached this time. Lists those that are lost or fixed in `ended`, which
+ * has room for MAX_LANES, and returns their number.
+ */
+int lanes_list_ended(lane_set *lanes, const span *plan, uint32_t time, uint16_t *ended);

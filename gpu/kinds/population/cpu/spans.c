@@ -168,14 +168,8 @@ static void count_fixed(span_part *part, int lane)
 PORTABLE void drop_lost_and_fixed(span_part *part, int width, int64_t time)
 {
     lane_set *const lanes = part->lanes;
-    lanes_find_fates(lanes, part->plan, (uint32_t)time);
-    int ended[MAX_LANES];
-    int count = 0;
-    for (int lane = 0, end = lanes->count; lane < end; lane++) {
-        ended[count] = lane;
-        count += lanes->fates[lane] != SEGREGATING;
-    }
-    while (count-- > 0) {
+    uint16_t ended[MAX_LANES];
+    for (int count = lanes_list_ended(lanes, part->plan, (uint32_t)time, ended); count-- > 0;) {
         if (lanes->fates[ended[count]] == FIXED) {
             count_fixed(part, ended[count]);
         }

@@ -41,13 +41,17 @@ __global__ void sum_rows(const __grid_constant__ expectation plan, int64_t first
     }
 }
 
-/* A thread for each cell of each row. */
+/* Each thread works out its row's law for itself, so it takes several cells where a row has enough. */
+PORTABLE int threads_per_row(const expectation *plan)
+{
+    return (int)lesser(plan->row_cells, WARP_LANES * divide_up(plan->row_cells, 8 * WARP_LANES));
+}
+
 __global__ void spread_rows(const __grid_constant__ expectation plan, int64_t first, int64_t end)
 {
-    for (int64_t item = first * plan.row_cells + thread_index(); item < end * plan.row_cells;
-         item += thread_count()) {
-        const int64_t cell = item % plan.row_cells;
-        add_row_to_spectrum(&plan, item / plan.row_cells, cell, cell + 1);
+    const int threads = threads_per_row(&plan);
+    for (int64_t item = first * threads + thread_index(); item < end * threads; item += thread_count()) {
+        add_row_to_spectrum(&plan, item / threads, (int)(item % threads), (int)plan.row_cells, threads);
     }
 }
 
@@ -71,7 +75,7 @@ void launch_for_mutations(device_stream *stream, const Plan *plan, int64_t first
 
 void add_to_spectrum(device_stream *stream, const expectation *plan, int64_t first, int64_t end)
 {
-    launch_striding(stream, (end - first) * plan->row_cells, spread_rows, *plan, first, end);
+    launch_striding(stream, (end - first) * threads_per_row(plan), spread_rows, *plan, first, end);
 }
 
 void run_span(device_stream *stream, const span *plan)
@@ -89,6 +93,7 @@ const population_backend POPULATION_ON_CUDA = {
     1 << 20, /* births_per_slice */
     1 << 25, /* terms_per_chunk */
     run_span,
+    population_sort_by_birth,
     launch_for_mutations<start_plan, initialise_mutations>,
     launch_for_mutations<join_plan, join_mutations>,
     launch_for_mutations<load_plan, sum_loads>,

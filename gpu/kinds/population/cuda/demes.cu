@@ -1,133 +1,256 @@
 /*
- * A span with several demes. A persistent lane keeps one mutation in its registers until that is lost, fixed
- * or at the span's end, and then fetches the next. A mutation is usually rare in one deme while common in
- * another, so there is nothing to gain from sorting them as one_deme.cu does.
+ * A span with several demes. A persistent lane keeps one mutation until that is lost, fixed or at the span's
+ * end, and then takes the next. A mutation is usually rare in one deme while common in another, so there is
+ * nothing to gain from sorting them as one_deme.cu does. Instead every lane makes the common draw in every
+ * deme. The rare draws that are not plainly 0 are pooled over the warp's lanes and demes, and made together.
  *
  * Invariant: a draw depends only on the mutation and the generation, never on the lane that makes it.
  */
-#include "gpu/kinds/population/cuda/work_queue.cuh"
+#include "gpu/kinds/population/cuda/intake.cuh"
 
 namespace
 {
 
-/* A fetch costs the whole warp as much as a draw, so it waits until this many lanes are idle. */
+/* Changing mutations holds up the whole warp, so it waits until this many lanes are idle. */
 constexpr int MIN_IDLE_LANES = 4;
 
-/*
- * A GENERAL kernel also takes dominance in s, and passes over the mutations that have settled in isolated
- * demes. The others spend no instruction on either.
- */
-template <int WIDTH, bool GENERAL>
-__device__ __forceinline__ void step_generation(const span *plan, const normal_piece *normals,
-                                                philox_block block, int first_word, mutation *one)
+/* A table costs about as much as it saves on this many newborns. */
+constexpr uint64_t BIRTHS_PER_TABLE = 1024;
+
+/* The demes that draw from one random block. */
+template <int WIDTH> constexpr int GROUP_SLOTS = WIDTH < BLOCK_WORDS ? WIDTH : BLOCK_WORDS;
+
+struct __align__(8) rare_draw
 {
-    const deme_size *const sizes = sizes_at(plan, one->time);
-    const uint32_t row = one->time - plan->start;
-    const int slots = slots_of(plan, WIDTH);
-    double parents[MAX_LIVING];
-    for (int slot = 0; slot < slots; slot++) {
-        parents[slot] = one->copies[slot] * sizes[slot].per_parent;
+    double trials;
+    double chance;
+    uint32_t word;
+    uint16_t slot;
+    uint16_t lane;
+};
+
+template <int WIDTH> struct warp_memory {
+    int32_t copies[WIDTH + 1][WARP_LANES]; /* the last row takes what idle lanes draw */
+    rare_draw rare[(GROUP_SLOTS<WIDTH> + (WIDTH > BLOCK_WORDS)) * WARP_LANES];
+    intake_memory<WIDTH> arrivals;
+};
+
+template <int WIDTH> struct stepper {
+    const span &plan;
+    const normal_piece *normals;
+    warp_memory<WIDTH> &memory;
+    mutation_header own;
+    int lane = lane_index();
+    int rare_count = 0;
+
+    /* Returns whether the mutation may still segregate. */
+    __device__ __forceinline__ bool find_frequencies(const deme_size *sizes, double (&parents)[WIDTH]) const
+    {
+        bool is_present = false;
+        bool is_lacking = false;
+        UNROLL
+        for (int slot = 0; slot < WIDTH; slot++) {
+            const bool exists = slot < slots_of(&plan, WIDTH);
+            const int32_t copies = exists ? memory.copies[slot][lane] : 0;
+            parents[slot] = copies * (exists ? sizes[slot].per_parent : 0);
+            is_present |= copies != 0;
+            is_lacking |= exists & (parents[slot] < 1);
+        }
+        return is_present & is_lacking;
     }
-    UNROLL
-    for (int slot = 0; slot < slots; slot++) {
-        double x = parents[slot];
-        if (plan->mixes) {
-            x = 0;
-            for (int from = 0; from < slots; from++) {
-                x = fma(plan->shares[slot][from], parents[from], x);
+
+    __device__ __forceinline__ double after_migration(int slot, const double (&parents)[WIDTH]) const
+    {
+        double x = 0;
+        UNROLL
+        for (int from = 0; from < WIDTH; from++) {
+            x = fma(plan.shares[slot][from], parents[from], x);
+        }
+        return x;
+    }
+
+    __device__ __forceinline__ double after_own_selection(int slot, double x) const
+    {
+        deme_forces forces = forces_on(&plan, own.time - plan.start, slot, nullptr);
+        forces.dominance =
+            own_dominance(&plan.dominance, slot, own.dominance_piece, own.selection, forces.dominance);
+        return after_selection(x, forces, own.selection);
+    }
+
+    /* For the group of demes from `first` on. Slots past the span's width get 0. */
+    __device__ __forceinline__ void find_chances(int first, const double (&parents)[WIDTH],
+                                                 double (&chances)[GROUP_SLOTS<WIDTH>]) const
+    {
+        UNROLL
+        for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+            chances[i] = first + i < slots_of(&plan, WIDTH) ? after_migration(first + i, parents) : 0;
+        }
+        if (plan.has_steady_weak_forces) {
+            UNROLL
+            for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+                chances[i] = after_weak_selection(chances[i], plan.steady_forces[first + i]);
+            }
+        } else if (plan.selects) {
+            UNROLL
+            for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+                chances[i] = chances[i] > 0 ? after_own_selection(first + i, chances[i]) : 0;
             }
         }
-        if (slot > 0 && slot % 4 == 0) {
-            block = drift_block(plan, WIDTH, one, slot);
+    }
+
+    /* All lanes call. A rare draw is left for draw_rare. */
+    __device__ __forceinline__ void drift(int slot, double trials, double chance, uint32_t word, bool moves)
+    {
+        const float variance = binomial_variance(trials, chance);
+        const bool is_common = variance >= COMMON_VARIANCE;
+        const int32_t drawn = binomial_common(trials, chance, variance, normal_of(normals, word));
+        memory.copies[moves ? slot : WIDTH][lane] = is_common ? drawn : 0;
+
+        const bool is_rare = moves & !is_common & !binomial_is_surely_zero(trials, chance, word);
+        const unsigned rare_lanes = __ballot_sync(ALL_LANES, is_rare);
+        if (is_rare) {
+            memory.rare[rare_count + rank_among(rare_lanes)] = {trials, chance, word, (uint16_t)slot,
+                                                                (uint16_t)lane};
         }
-        if (x > 0) {
-            if (plan->selects) {
-                x = after_selection(x, forces_on(plan, row, slot, GENERAL ? one : nullptr), one->selection);
+        rare_count += count_lanes(rare_lanes);
+    }
+
+    /* Makes pooled draws, one in each lane, for as long as there are `enough`. */
+    __device__ __forceinline__ void draw_rare(int enough)
+    {
+        __syncwarp();
+        for (; rare_count >= enough; rare_count = max(rare_count - WARP_LANES, 0)) {
+            if (lane < rare_count) {
+                const rare_draw draw = memory.rare[rare_count - 1 - lane];
+                memory.copies[draw.slot][draw.lane] = binomial_rare(draw.trials, draw.chance, draw.word);
             }
-            one->copies[slot] =
-                binomial_draw(normals, sizes[slot].chromosomes, x, block.word[first_word + slot % 4]);
-        } else {
-            one->copies[slot] = 0;
+            __syncwarp();
         }
     }
-    one->time++;
-}
 
-/* Advances a segregating mutation until its current random block is used up. */
-template <int WIDTH, bool GENERAL>
-__device__ __forceinline__ fate advance(const span *plan, const normal_piece *normals, mutation *one)
-{
-    const philox_block block = drift_block(plan, WIDTH, one, 0);
-    const uint32_t first_time = one->time - (one->time - one->birth) % generations_per_block(WIDTH);
-    fate state = SEGREGATING;
-    UNROLL
-    for (uint32_t word_index = 0; word_index < generations_per_block(WIDTH); word_index++) {
-        if (state == SEGREGATING && one->time == first_time + word_index && one->time < plan->end) {
-            step_generation<WIDTH, GENERAL>(plan, normals, block, (int)word_index * WIDTH, one);
-            state = fate_of(plan, WIDTH, sizes_at(plan, one->time), one);
-        }
+    __device__ __forceinline__ philox_block block_for(int first_slot) const
+    {
+        return random_block(&plan.keys, drift_purpose(WIDTH), own.index, own.birth,
+                            (own.time - own.birth) / generations_per_block(WIDTH), first_slot);
     }
-    return state;
-}
 
-template <int WIDTH, bool GENERAL>
-__global__ __launch_bounds__(SPAN_THREADS) void simulate_demes(const __grid_constant__ span plan,
-                                                               int chunk_size)
+    /* `words` are those of the first group of demes. */
+    __device__ __forceinline__ void step_generation(const deme_size *sizes, const double (&parents)[WIDTH],
+                                                    philox_block words, bool moves)
+    {
+        const int slots = slots_of(&plan, WIDTH);
+        for (int first = 0; first < slots; first += BLOCK_WORDS) {
+            words = first == 0 ? words : block_for(first);
+            double chances[GROUP_SLOTS<WIDTH>];
+            find_chances(first, parents, chances);
+            UNROLL
+            for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+                if (first + i < slots) {
+                    drift(first + i, sizes[first + i].chromosomes, chances[i], words.word[i], moves);
+                }
+            }
+            draw_rare(first + BLOCK_WORDS < slots ? WARP_LANES : 1);
+        }
+        own.time += moves;
+    }
+
+    /* All lanes call, and use up their current random blocks. Returns whether this one is still busy. */
+    __device__ __forceinline__ bool advance(bool busy)
+    {
+        philox_block words = block_for(0);
+        UNROLL
+        for (uint32_t turn = 0; turn < generations_per_block(WIDTH); turn++) {
+            double parents[WIDTH];
+            const deme_size *const sizes = sizes_at(&plan, own.time);
+            busy &= find_frequencies(sizes, parents) & (own.time < plan.end);
+            step_generation(sizes, parents, words,
+                            busy & ((own.time - own.birth) % generations_per_block(WIDTH) == turn));
+            words = {{words.word[2], words.word[3]}};
+        }
+        return busy & (own.time < plan.end);
+    }
+
+    __device__ __forceinline__ void retire(work_queue &work) const
+    {
+        mutation one;
+        one.index = own.index;
+        one.birth = own.birth;
+        one.time = own.time;
+        one.selection = own.selection;
+        for (int slot = 0; slot < slots_of(&plan, WIDTH); slot++) {
+            one.copies[slot] = memory.copies[slot][lane];
+        }
+        work.retire<WIDTH>(plan, fate_of(&plan, WIDTH, sizes_at(&plan, one.time), &one), one);
+    }
+};
+
+/* A span has WIDTH demes, or past MAX_UNROLLED at most that many. */
+template <int WIDTH>
+__global__ __launch_bounds__(SPAN_THREADS, WIDTH <= MAX_UNROLLED ? 6 : 4) void simulate_demes(
+    const __grid_constant__ span plan, int chunk_size, const rare_table *tables)
 {
     __shared__ normal_piece normals[NORMAL_PIECES];
+    __shared__ warp_memory<WIDTH> memories[SPAN_WARPS];
     load_normals(normals, plan);
 
+    warp_memory<WIDTH> &memory = memories[uniform_warp_index()];
+    for (auto &column : memory.copies) {
+        column[lane_index()] = 0;
+    }
     work_queue work{chunk_size};
-    mutation one;
+    intake<WIDTH> arrivals{plan, tables, work, memory.arrivals};
+    stepper<WIDTH> steps{plan, normals, memory, {0, 0, plan.start}};
+    bool holds_mutation = false;
     bool busy = false;
     for (;;) {
         const int idle = count_lanes(__ballot_sync(ALL_LANES, !busy));
-        if (idle == WARP_LANES && work.exhausted) {
-            break;
-        }
-        fate state = SEGREGATING;
-        if (idle >= MIN_IDLE_LANES && !work.exhausted && work.fetch<WIDTH>(plan, !busy, &one)) {
-            busy = true;
-            state = fate_of(&plan, WIDTH, sizes_at(&plan, one.time), &one);
-            if (GENERAL) {
-                one.dominance_piece = dominance_piece_of(&plan.dominance, one.selection);
-                skip_if_settled(&plan, WIDTH, &one);
+        if (idle >= MIN_IDLE_LANES) {
+            if (holds_mutation && !busy) {
+                steps.retire(work);
+            }
+            holds_mutation = busy;
+            if (arrivals.has_more()) {
+                busy |= arrivals.take(!busy, &steps.own, memory.copies);
+                holds_mutation = busy;
+                continue;
+            }
+            if (idle == WARP_LANES) {
+                break;
             }
         }
-        if (busy && state == SEGREGATING) {
-            state = advance<WIDTH, GENERAL>(&plan, normals, &one);
-        }
-        if (busy && (state != SEGREGATING || one.time == plan.end)) {
-            work.retire<WIDTH>(plan, state, one);
-            busy = false;
-        }
+        busy = steps.advance(busy);
     }
     warp_add(&plan.counters->steps, work.steps);
 }
 
-template <int WIDTH> void launch_unrolled(device_stream *stream, const span *plan)
+auto kernel_for(int width)
 {
-    const bool is_general = plan->has_isolated_demes || plan->dominance.piece_count > 0;
-    trace_launch(is_general ? "population/demes/unrolled_general" : "population/demes/unrolled");
-    launch_span(stream, plan, is_general ? simulate_demes<WIDTH, true> : simulate_demes<WIDTH, false>);
+    switch (width) {
+    case 2:
+        return simulate_demes<2>;
+    case 3:
+        return simulate_demes<3>;
+    case 4:
+        return simulate_demes<4>;
+    default:
+        return width <= MAX_LIVING / 2 ? simulate_demes<MAX_LIVING / 2> : simulate_demes<MAX_LIVING>;
+    }
 }
 
 } // namespace
 
 void population_run_demes(device_stream *stream, const span *plan)
 {
-    switch (plan->width) {
-    case 2:
-        launch_unrolled<2>(stream, plan);
-        break;
-    case 3:
-        launch_unrolled<3>(stream, plan);
-        break;
-    case 4:
-        launch_unrolled<4>(stream, plan);
-        break;
-    default:
-        trace_launch("population/demes/looped");
-        launch_span(stream, plan, simulate_demes<MAX_LIVING, true>);
+    const bool wants_tables = plan->effect_count == 0 && plan->end - plan->start > 1 &&
+                              plan->items - plan->carried >= BIRTHS_PER_TABLE * rare_table_count(plan);
+    rare_table *const tables = wants_tables ? rare_tables_build(stream, plan) : nullptr;
+    if (wants_tables && tables == nullptr) {
+        return;
     }
+    if (wants_tables) {
+        trace_launch("population/demes/tables");
+    }
+    trace_launch(plan->width <= MAX_UNROLLED ? "population/demes/unrolled" : "population/demes/looped");
+    launch_span(stream, plan, kernel_for(plan->width), (const rare_table *)tables);
+    device_release(stream, tables);
 }

@@ -1,7 +1,8 @@
 /*
- * Lookup tables for the draws of rare mutations. With one deme and no DFE, all mutations with the same copies
- * in the same generation draw from the same distribution. binomial_rare is monotone in its random word, so
- * the distribution can be stored as the thresholds at which the draw steps down, and searched by bisection.
+ * Lookup tables for the draws of rare mutations. Without a DFE, all mutations that are only in one deme, with
+ * the same copies in the same generation, draw from the same distribution. binomial_rare is monotone in its
+ * random word, so the distribution can be stored as the thresholds at which the draw steps down, and searched
+ * by bisection.
  *
  * Invariant: the thresholds are found by calling binomial_rare itself, so a lookup gives exactly its draw.
  */
@@ -9,44 +10,56 @@
 
 #include "gpu/kinds/population/cuda/work_queue.cuh"
 
-constexpr int TABLE_CLASSES = 8; /* 1 to 8 copies */
+constexpr int TABLE_ROWS = 10; /* by copies. The first covers no word, nor does the last, for 9 or more */
 constexpr int TABLE_THRESHOLDS = 16;
+constexpr int MIGRANT_THRESHOLD = TABLE_THRESHOLDS;
 
 /*
- * For one generation. A draw is the number of thresholds above its word. A word below the last is not
- * covered.
+ * For one generation and deme. A draw is the number of thresholds above its word. A word below the last is
+ * not covered. After them comes the word above which every other deme surely draws no copy, which also pads
+ * the rows against bank conflicts.
  */
 struct rare_table {
-    uint32_t steps[TABLE_CLASSES][TABLE_THRESHOLDS + 1]; /* padded against bank conflicts */
+    uint32_t steps[TABLE_ROWS][TABLE_THRESHOLDS + 1];
 };
 
-/* The first word whose draw is at most `step`. */
-static __device__ __forceinline__ uint32_t find_threshold(double trials, double chance, int step)
+/* Tables are laid out like the span's sizes, and their stride too is 0 where all rows are alike. */
+PORTABLE uint32_t rare_table_stride(const span *plan)
 {
-    uint32_t first = 0;
-    for (uint32_t last = UINT32_MAX; first < last;) {
-        const uint32_t middle = first + (last - first) / 2;
-        if (binomial_rare(trials, chance, middle) <= step) {
-            last = middle;
-        } else {
-            first = middle + 1;
-        }
-    }
-    return first;
+    return plan->size_stride | plan->force_stride;
 }
 
-/* A block for each generation, and a thread for each class and threshold. */
-static __global__ void build_rare_tables(const __grid_constant__ span plan, rare_table *tables)
+PORTABLE uint32_t rare_table_count(const span *plan)
 {
-    const int step = (int)(threadIdx.x % TABLE_THRESHOLDS);
-    const int32_t copies = (int32_t)(1 + threadIdx.x / TABLE_THRESHOLDS);
-    const uint32_t row = blockIdx.x;
-    const drift_binomial draw = drift_binomial_of(&plan, plan.selects, row, copies, nullptr);
-    const float variance =
-        plan.uses_fp32 ? fp32_moments_at(&plan, plan.selects, row, (float)copies).variance : draw.variance;
-    const bool applies = draw.frequency < 1 && draw.chance <= 0.5 && variance < COMMON_VARIANCE;
-    tables[row].steps[copies - 1][step] =
-        applies ? find_threshold(draw.chromosomes, draw.chance, step) : UINT32_MAX;
+    return (plan->end - plan->start) * rare_table_stride(plan) + (uint32_t)plan->width;
+}
+
+/* NULL if there is no memory. The caller releases them. */
+rare_table *rare_tables_build(device_stream *stream, const span *plan);
+
+static __device__ __forceinline__ unsigned table_row_of(int32_t copies)
+{
+    return min((unsigned)copies, TABLE_ROWS - 1U);
+}
+
+/* Whether no other deme gains a copy, where `word` is the least of theirs. */
+static __device__ __forceinline__ bool stays_private(const rare_table &table, int32_t copies, uint32_t word)
+{
+    return word > table.steps[table_row_of(copies)][MIGRANT_THRESHOLD];
+}
+
+/* From the plain form, nvcc makes an addition and a move. */
+static __device__ __forceinline__ unsigned add_if_greater(unsigned sum, unsigned term, uint32_t one,
+                                                          uint32_t other)
+{
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred is; setp.gt.u32 is, %2, %3; @is add.u32 %0, %0, %1; }"
+        : "+r"(sum)
+        : "r"(term), "r"(one), "r"(other));
+    return sum;
+#else
+    return one > other ? sum + term : sum;
+#endif
 }
 
 /* Returns whether a draw is due and the table covers it, and if so makes it. */
@@ -55,18 +68,16 @@ static __device__ __forceinline__ bool look_up_rare(const rare_table &table, uin
 {
     /* Offsets are in bytes, since nvcc would otherwise scale the index at every probe. */
     constexpr unsigned STEP = sizeof(uint32_t);
-    const auto step_at = [&table](unsigned offset) {
-        return *reinterpret_cast<const uint32_t *>(reinterpret_cast<const char *>(&table) + offset);
+    const auto step_at = [&table](unsigned offset, unsigned beyond) {
+        return *reinterpret_cast<const uint32_t *>(reinterpret_cast<const char *>(&table) + offset + beyond);
     };
-    const unsigned row = (unsigned)*copies - 1;
-    const unsigned first = row % TABLE_CLASSES * (unsigned)sizeof table.steps[0];
+    const unsigned first = table_row_of(*copies) * (unsigned)sizeof table.steps[0];
     unsigned reached = first;
     UNROLL
     for (unsigned stride = TABLE_THRESHOLDS / 2 * STEP; stride >= STEP; stride /= 2) {
-        reached = opaque(step_at(reached + stride - STEP) > word ? reached + stride : reached);
+        reached = add_if_greater(reached, stride, step_at(reached, stride - STEP), word);
     }
-    const bool moves =
-        is_due & (row < TABLE_CLASSES) & (word > step_at(first + (TABLE_THRESHOLDS - 1) * STEP));
+    const bool moves = is_due & (word > step_at(first, (TABLE_THRESHOLDS - 1) * STEP));
     *copies = moves ? (int32_t)((reached - first) / STEP) : *copies;
     return moves;
 }

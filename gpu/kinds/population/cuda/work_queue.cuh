@@ -8,13 +8,21 @@
 #include "gpu/kinds/population/backend.h"
 
 constexpr int SPAN_THREADS = 128;
+constexpr int SPAN_WARPS = SPAN_THREADS / WARP_LANES;
+constexpr int BLOCK_WORDS = 4; /* in a random block */
 
 void population_run_one_deme(device_stream *stream, const span *plan);
 void population_run_demes(device_stream *stream, const span *plan);
+void population_sort_by_birth(device_stream *stream, const sort_plan *plan);
 
 static __device__ __forceinline__ uint64_t fetch_add(uint64_t *counter, uint64_t amount)
 {
     return atomicAdd((unsigned long long *)counter, (unsigned long long)amount);
+}
+
+static __device__ __forceinline__ int lane_index()
+{
+    return (int)(threadIdx.x % WARP_LANES);
 }
 
 static __device__ __forceinline__ int count_lanes(unsigned lanes)
@@ -28,6 +36,14 @@ static __device__ __forceinline__ int rank_among(unsigned lanes)
     unsigned below = 0;
     asm("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
     return count_lanes(lanes & below);
+}
+
+/* An index that is not a constant would put the block in local memory. */
+static __device__ __forceinline__ uint32_t word_of(const philox_block &block, uint32_t word_index)
+{
+    const uint32_t even = word_index < 2 ? block.word[0] : block.word[2];
+    const uint32_t odd = word_index < 2 ? block.word[1] : block.word[3];
+    return word_index % 2 == 0 ? even : odd;
 }
 
 static __device__ __forceinline__ void load_normals(normal_piece *shared, const span &plan)
@@ -50,29 +66,22 @@ struct work_queue {
     int cohort_hint = 0;
     uint64_t steps = 0; /* generations simulated: the times at retiring, less those at fetching */
 
-    /* All lanes call. Returns whether this one, which may be `idle`, has been given a mutation. */
-    template <int WIDTH> __device__ __forceinline__ bool fetch(const span &plan, bool idle, mutation *taken)
+    /* All lanes call. Returns whether this one has been given a mutation. */
+    template <int WIDTH> __device__ __forceinline__ bool fetch(const span &plan, mutation *taken)
     {
         if (left == 0) {
-            next = __shfl_sync(
-                ALL_LANES,
-                threadIdx.x % WARP_LANES == 0 ? fetch_add(&plan.counters->next_item, chunk_size) : 0, 0);
+            next = __shfl_sync(ALL_LANES,
+                               lane_index() == 0 ? fetch_add(&plan.counters->next_item, chunk_size) : 0, 0);
             left = (int)greater(lesser(chunk_size, (int64_t)(plan.items - next)), 0);
             exhausted = left == 0;
         }
-        const unsigned idle_lanes = __ballot_sync(ALL_LANES, idle);
-        const int rank = rank_among(idle_lanes);
-        const bool given = idle && rank < left;
+        const bool given = lane_index() < left;
         if (given) {
-            load_item(&plan, WIDTH, next + rank, &cohort_hint, taken);
+            load_item(&plan, WIDTH, next + lane_index(), &cohort_hint, taken);
             steps -= taken->time;
         }
-        if (WIDTH > 1) {
-            cohort_hint = __shfl_sync(ALL_LANES, cohort_hint, __ffs((int)idle_lanes) - 1);
-        }
-        const int count = min(count_lanes(idle_lanes), left);
-        next += count;
-        left -= count;
+        next += WARP_LANES;
+        left = max(left - WARP_LANES, 0);
         return given;
     }
 

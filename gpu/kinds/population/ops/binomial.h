@@ -18,7 +18,8 @@
 enum {
     NORMAL_PIECES = 32 * 4 + 1, /* four for each power of two up to 2^32, and one for that */
     RARE_TERMS = 32,
-    RARE_TERMS_PER_TEST = 4
+    RARE_TERMS_PER_TEST = 4,
+    MANY_TRIALS = 512 /* with which a rare allele has a chance under 1/64 */
 };
 
 /* The normal quantile of a tail probability f * 2^-33, as a cubic in the last 21 bits of the float f. */
@@ -43,15 +44,24 @@ PORTABLE uint32_t opaque(uint32_t value)
     return value;
 }
 
+PORTABLE uint32_t normal_index(uint32_t word)
+{
+    return opaque((bits_of_float((float)(word | 1)) >> 21) - 127 * 4);
+}
+
+/* `piece` is the table's at `index`, which is the word's normal_index. */
+PORTABLE float normal_in_piece(normal_piece piece, uint32_t index, uint32_t word)
+{
+    const float place = float_of_bits(bits_of_float((float)(word | 1)) - (index << 21)) - 1;
+    const float size = fmaf(fmaf(fmaf(piece.c3, place, piece.c2), place, piece.c1), place, piece.c0);
+    return float_of_bits(bits_of_float(size) + (word << 31));
+}
+
 /* A standard normal. The word's lowest bit is the sign and the rest the tail, so the mean is exactly 0. */
 PORTABLE float normal_of(const normal_piece *table, uint32_t word)
 {
-    const uint32_t bits = bits_of_float((float)(word | 1));
-    const uint32_t index = opaque((bits >> 21) - 127 * 4);
-    const normal_piece piece = table[index];
-    const float place = float_of_bits(bits - (index << 21)) - 1;
-    const float size = fmaf(fmaf(fmaf(piece.c3, place, piece.c2), place, piece.c1), place, piece.c0);
-    return float_of_bits(bits_of_float(size) + (word << 31));
+    const uint32_t index = normal_index(word);
+    return normal_in_piece(table[index], index, word);
 }
 
 /* `chance` may be a little over 1, which counts as 1. */
@@ -67,14 +77,13 @@ PORTABLE uint32_t rounded_plus_16(double count)
     return (uint32_t)bits_of_double(count + (0x1.8p52 + 16));
 }
 
-/* A draw less its mean is w * odd + skew * even, where skew is 1 - 2p. */
+/* A draw less its mean is w * odd + skew * even, where w is a standard normal and skew is 1 - 2p. */
 typedef struct {
-    float w;
     float odd;
     float even;
 } expansion;
 
-PORTABLE expansion expand_quantile(const normal_piece *table, float variance, float skew, uint32_t word)
+PORTABLE expansion expand_quantile(float variance, float skew, float w)
 {
     /*
      * 1 / sqrt(variance) is guess * correction, to 3e-5. The hardware's rsqrt would differ between devices.
@@ -84,25 +93,23 @@ PORTABLE expansion expand_quantile(const normal_piece *table, float variance, fl
     const float correction = fmaf(fmaf(0.3760F, error, 0.5011F), error, 1);
     const float inverse = guess * correction;
 
-    const float w = normal_of(table, word);
     const float w2 = w * w;
     const float skew2 = skew * skew;
     const float first = fmaf(w2, 1.0F / 6, -1.0F / 6);
     const float second = fmaf(fmaf(skew2, 0.5F / 72, -1.5F / 72), w2, fmaf(skew2, -3.5F / 72, 1.5F / 72));
     const float third = fmaf(fmaf(w2, 3.0F / 810, 7.0F / 810), w2, -16.0F / 810);
-    const expansion terms = {w, (variance + second) * inverse, fmaf(third, inverse * inverse, first)};
+    const expansion terms = {(variance + second) * inverse, fmaf(third, inverse * inverse, first)};
     return terms;
 }
 
-PORTABLE int32_t binomial_common(const normal_piece *table, double trials, double chance, float variance,
-                                 uint32_t word)
+PORTABLE int32_t binomial_common(double trials, double chance, float variance, float w)
 {
     const float skew = fmaf(-2, (float)chance, 1);
-    const expansion terms = expand_quantile(table, variance, skew, word);
+    const expansion terms = expand_quantile(variance, skew, w);
 
     /* In a float, noise of 50,000 copies would step by 1/256, and be rounded to whole copies unevenly. */
     const uint32_t drawn =
-        rounded_plus_16(fma((double)terms.w, (double)terms.odd, trials * chance + skew * terms.even));
+        rounded_plus_16(fma((double)w, (double)terms.odd, trials * chance + skew * terms.even));
     const uint32_t limit = rounded_plus_16(trials);
     const uint32_t capped = drawn < limit ? drawn : limit;
     return (int32_t)((capped > 16 ? capped : 16) - 16);
@@ -113,11 +120,12 @@ typedef struct {
     float log_none; /* of the chance of none */
 } inversion_terms;
 
-PORTABLE inversion_terms inversion_terms_of(double trials, double chance)
+/* `has_many_trials` only saves work; it may be true from MANY_TRIALS on. */
+PORTABLE inversion_terms inversion_terms_of(double trials, double chance, bool has_many_trials)
 {
     inversion_terms terms;
     const float p = (float)chance > 0 ? (float)chance : 0;
-    if (p < 1.0F / 64) {
+    if (has_many_trials || p < 1.0F / 64) {
         terms.odds = fmaf(p * p, fmaf(fmaf(p, 1.0159F, 1), p, 1), p);
         const float mean = (float)trials * p;
         terms.log_none = fmaf(-mean * p, fmaf(fmaf(p, 0.2531F, 1.0F / 3), p, 0.5F), -mean);
@@ -171,9 +179,10 @@ PORTABLE bool counts_failures(double chance)
 }
 
 /* The word is compared with upper tails, since a float holds a tiny chance of any success precisely. */
-PORTABLE inversion inversion_start(double trials, double chance, uint32_t word)
+PORTABLE inversion inversion_start(double trials, double chance, uint32_t word, bool has_many_trials)
 {
-    const inversion_terms terms = inversion_terms_of(trials, counts_failures(chance) ? 1 - chance : chance);
+    const inversion_terms terms =
+        inversion_terms_of(trials, counts_failures(chance) ? 1 - chance : chance, has_many_trials);
     const split_exponential none = exponential_of(terms.log_none);
     const float any = fmaf(-none.scale, none.excess, 1 - none.scale);
     const inversion search = {terms.odds,
@@ -211,7 +220,7 @@ PORTABLE int32_t inversion_result(double trials, double chance, uint32_t count)
 
 PORTABLE int32_t binomial_rare(double trials, double chance, uint32_t word)
 {
-    inversion search = inversion_start(trials, chance, word);
+    inversion search = inversion_start(trials, chance, word, false);
     UNROLL
     for (int term = 1; term <= RARE_TERMS; term += RARE_TERMS_PER_TEST) {
         search = inversion_add_terms(search, term);
@@ -222,9 +231,21 @@ PORTABLE int32_t binomial_rare(double trials, double chance, uint32_t word)
     return inversion_result(trials, chance, search.count);
 }
 
+/* Any success is less likely than the mean says, so a word from this one up draws 0. */
+PORTABLE float binomial_zero_bound(double trials, double chance)
+{
+    return (float)(trials * chance) * (1.001F * 0x1p32F);
+}
+
+/* A quick test, which finds nearly all draws of 0 where the mean is small. */
+PORTABLE bool binomial_is_surely_zero(double trials, double chance, uint32_t word)
+{
+    return (float)word >= binomial_zero_bound(trials, chance);
+}
+
 PORTABLE int32_t binomial_draw(const normal_piece *table, double trials, double chance, uint32_t word)
 {
     const float variance = binomial_variance(trials, chance);
-    return variance >= COMMON_VARIANCE ? binomial_common(table, trials, chance, variance, word)
+    return variance >= COMMON_VARIANCE ? binomial_common(trials, chance, variance, normal_of(table, word))
                                        : binomial_rare(trials, chance, word);
 }

@@ -10,6 +10,10 @@
 
 #include "gpu/kinds/population/ops/sample.h"
 
+enum {
+    STRETCH_COUNTS = 16
+};
+
 typedef struct {
     mutation_list from;
     sampled_deme lead;
@@ -90,6 +94,50 @@ PORTABLE bool next_combination(count_iterator *axes, int count)
     return false;
 }
 
+/* The chances of some neighbouring counts. A chance takes a division, so each serves many terms. */
+typedef struct {
+    int32_t first;
+    int length;
+    double chances[STRETCH_COUNTS];
+} stretch;
+
+/* Takes the iterator's next counts. Returns whether any are left. */
+PORTABLE bool take_stretch(count_iterator *counts, stretch *taken)
+{
+    bool has_more = true;
+    taken->first = counts->count;
+    taken->length = 0;
+    UNROLL_ON_GPU
+    for (int i = 0; i < STRETCH_COUNTS; i++) {
+        taken->chances[i] = counts->chance;
+        taken->length += has_more;
+        has_more = has_more && counts_advance(counts);
+    }
+    return has_more;
+}
+
+/* Adds a stretch of the last axis at every combination of the `outer` axes' counts. */
+PORTABLE void add_stretch(const expectation *plan, count_iterator *outer, const stretch *inner,
+                          uint64_t *sums)
+{
+    const int outer_count = plan->other_count - 1;
+    do {
+        double weight = plan->unit;
+        int64_t cell = 0;
+        for (int axis = 0; axis < outer_count; axis++) {
+            weight *= outer[axis].chance;
+            cell = (cell + outer[axis].count) * (plan->others[axis + 1].size + 1);
+        }
+        UNROLL_ON_GPU
+        for (int i = 0; i < STRETCH_COUNTS; i++) {
+            if (i >= inner->length || weight < 0.5) {
+                break;
+            }
+            add_term(&sums[cell + inner->first + i], weight * inner->chances[i]);
+        }
+    } while (next_combination(outer, outer_count));
+}
+
 PORTABLE void add_mutation_to_row(const expectation *plan, int64_t place, int64_t row)
 {
     if (!is_in_a_sampled_deme(plan, place)) {
@@ -106,28 +154,22 @@ PORTABLE void add_mutation_to_row(const expectation *plan, int64_t place, int64_
         outer[axis] = counts_of(law_of(plan->from, place, plan->others[axis]));
     }
     count_iterator inner = counts_of(law_of(plan->from, place, plan->others[outer_count]));
-    do {
-        double weight = plan->unit;
-        int64_t cell = 0;
-        for (int axis = 0; axis < outer_count; axis++) {
-            weight *= outer[axis].chance;
-            cell = (cell + outer[axis].count) * (plan->others[axis + 1].size + 1);
-        }
-        counts_restart(&inner);
-        do {
-            add_term(sums + cell + inner.count, weight * inner.chance);
-        } while (weight >= 0.5 && counts_advance(&inner));
-    } while (next_combination(outer, outer_count));
+    for (bool has_more = true; has_more;) {
+        stretch part;
+        has_more = take_stretch(&inner, &part);
+        add_stretch(plan, outer, &part, sums);
+    }
 }
 
-/* Takes a row's cells from `first` up to, but not including, `end`. */
-PORTABLE void add_row_to_spectrum(const expectation *plan, int64_t row, int64_t first, int64_t end)
+/* Takes every `stride`th cell of a row, from `first` up to, but not including, `end`. */
+PORTABLE void add_row_to_spectrum(const expectation *plan, int64_t row, int first, int end, int stride)
 {
     const uint64_t *const sums = plan->rows + row * plan->row_cells;
-    while (first < end && sums[end - 1] == 0) {
-        end--;
+    int last = first + (end - 1 - first) / stride * stride;
+    while (last >= first && sums[last] == 0) {
+        last -= stride;
     }
-    if (first == end) {
+    if (last < first) {
         return;
     }
     const sampled_deme lead = plan->lead;
@@ -135,7 +177,7 @@ PORTABLE void add_row_to_spectrum(const expectation *plan, int64_t row, int64_t 
     count_iterator counts = counts_of(law);
     do {
         uint64_t *const cells = plan->spectrum + counts.count * plan->row_cells;
-        for (int64_t cell = first; cell < end; cell++) {
+        for (int cell = first; cell <= last; cell += stride) {
             add_term(&cells[cell], counts.chance * (double)(int64_t)sums[cell]);
         }
     } while (counts_advance(&counts));

@@ -77,10 +77,10 @@ PORTABLE fp32_moments fp32_moments_of(fp32_size size, float copies, bool has_gai
 }
 
 /* For a variance of at least COMMON_VARIANCE. It may be a copy or two out of range; see fp32_clamp. */
-PORTABLE float fp32_draw(const normal_piece *table, fp32_moments moments, float copies, uint32_t word)
+PORTABLE float fp32_draw(fp32_moments moments, float copies, float w)
 {
-    const expansion terms = expand_quantile(table, moments.variance, moments.skew, word);
-    const float noise = fmaf(terms.w, terms.odd, fmaf(moments.skew, terms.even, moments.change));
+    const expansion terms = expand_quantile(moments.variance, moments.skew, w);
+    const float noise = fmaf(w, terms.odd, fmaf(moments.skew, terms.even, moments.change));
     return (noise + 0x1.8p23F) + (copies - 0x1.8p23F);
 }
 

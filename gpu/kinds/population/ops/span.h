@@ -36,6 +36,13 @@ typedef struct __attribute__((aligned(16))) {
     double inbreeding;
 } deme_forces;
 
+typedef struct {
+    double selection;
+    double slope;
+    double dominance_at_zero; /* selection acts on frequency x in proportion to this line */
+    double dominance_slope;
+} weak_forces;
+
 /* Dominance that is a formula in s; see protocol/kinds/population/dominance.h. */
 typedef struct {
     const double *starts;
@@ -95,6 +102,10 @@ typedef struct {
     span_counters *counters;
     double shares[MAX_LIVING][MAX_LIVING];
     dominance_lookup dominance;
+
+    /* A short cut where each deme's selection is weak, and the same for every mutation and generation. */
+    bool has_steady_weak_forces;
+    weak_forces steady_forces[MAX_LIVING];
 
     /* Whether some demes exchange no migrants with the rest; and for each slot, those linked to it, as bits.
      */

@@ -3,10 +3,10 @@
 
 #include "gpu/kinds/population/ops/span.h"
 
-/* fmax would be a library call on the CPU. */
+/* fmax would be a library call on the CPU, and on a GPU spend six instructions on NaNs. */
 PORTABLE double at_least(double value, double minimum)
 {
-    return value > minimum ? value : minimum;
+    return value < minimum ? minimum : value;
 }
 
 /* As a ratio of sums of positive terms, which stays accurate for a lethal allele that is nearly fixed. */
@@ -21,20 +21,37 @@ PORTABLE double after_strong_selection(double x, double s, deme_forces forces)
     return total == 0 ? x : mutant / total;
 }
 
+PORTABLE bool is_weak(double s, double dominance)
+{
+    return fabs(s) * (fabs(dominance) + fabs(dominance) + 1) <= 0x1p-7;
+}
+
+PORTABLE weak_forces weak_forces_of(deme_forces forces)
+{
+    const double outbred = 1 - forces.inbreeding;
+    const weak_forces weak = {forces.selection, forces.slope,
+                              fma(outbred, forces.dominance, forces.inbreeding),
+                              outbred * (1 - (forces.dominance + forces.dominance))};
+    return weak;
+}
+
+/* Mean fitness is 1 + surplus, so near to 1 that a series divides by it to 4e-9 of the change. */
+PORTABLE double after_weak_selection(double x, weak_forces forces)
+{
+    const double s = fma(forces.slope, x, forces.selection);
+    const double y = 1 - x;
+    const double surplus = s * x * fma(-forces.dominance_slope, y, 1.0);
+    const double gain = s * x * y * fma(forces.dominance_slope, x, forces.dominance_at_zero);
+    return fma(fma(-gain, surplus, gain), fma(surplus, surplus, 1.0), x);
+}
+
 /* An s of 0 changes nothing, not even by rounding, since a neutral span skips this altogether. */
 PORTABLE double after_selection(double x, deme_forces forces, double own_selection)
 {
-    const double s = fma(forces.slope, x, forces.selection + own_selection);
-    if (fabs(s) * fma(2.0, fabs(forces.dominance), 1.0) > 0x1p-7) {
-        return after_strong_selection(x, at_least(s, -1), forces);
-    }
-    /* Mean fitness is 1 + surplus, so near to 1 that a series divides by it to 4e-9 of the change. */
-    const double y = 1 - x;
-    const double outbred = 1 - forces.inbreeding;
-    const double recessiveness = outbred * fma(-2.0, forces.dominance, 1.0);
-    const double surplus = s * x * fma(-recessiveness, y, 1.0);
-    const double gain = s * x * y * fma(recessiveness, x, fma(outbred, forces.dominance, forces.inbreeding));
-    return fma(fma(-gain, surplus, gain), fma(surplus, surplus, 1.0), x);
+    forces.selection += own_selection;
+    const double s = fma(forces.slope, x, forces.selection);
+    return is_weak(s, forces.dominance) ? after_weak_selection(x, weak_forces_of(forces))
+                                        : after_strong_selection(x, at_least(s, -1), forces);
 }
 
 /* One random block lasts a mutation this many generations, counted from its birth. */
@@ -81,9 +98,13 @@ PORTABLE drift_binomial drift_binomial_of(const span *plan, bool selects, uint32
     drift_binomial draw;
     draw.frequency = copies * size.per_parent;
     draw.chromosomes = size.chromosomes;
-    draw.chance = selects ? after_selection(draw.frequency, forces_on(plan, row, 0, own),
-                                            own != NULL ? own->selection : 0)
-                          : draw.frequency;
+    draw.chance = draw.frequency;
+    if (selects && plan->has_steady_weak_forces) {
+        draw.chance = after_weak_selection(draw.frequency, plan->steady_forces[0]);
+    } else if (selects) {
+        draw.chance =
+            after_selection(draw.frequency, forces_on(plan, row, 0, own), own != NULL ? own->selection : 0);
+    }
     draw.variance = binomial_variance(draw.chromosomes, draw.chance);
     return draw;
 }
