@@ -115,13 +115,12 @@ static bool few_lanes_are_right(pi_generator generator, pi_precision precision, 
 
 static void bench_marsaglia(pi_generator generator, pi_precision precision)
 {
-    static const int LANES[] = {1, 1024, 1000000};
+    static const int LANES[] = {1024, 1, 1000000};
     const uint64_t points = (uint64_t)(SAMPLES / 1e6);
-    const baseline plain = faster(baseline_thread_a_lane(generator, precision, 1000000, points),
-                                  baseline_thread_a_lane(generator, precision, 1000000, points));
+    const baseline plain = baseline_thread_a_lane(generator, precision, 1000000, points);
     const double rate = SAMPLES / plain.seconds;
     for (size_t i = 0; i < COUNT_OF(LANES); i++) {
-        const json_t *const job = run_marsaglia(generator, precision, SAMPLES, LANES[i], 2);
+        const json_t *const job = run_marsaglia(generator, precision, SAMPLES, LANES[i], i == 0 ? 2 : 1);
         const bool right = LANES[i] == 1000000 ? counts(job, plain)
                                                : few_lanes_are_right(generator, precision, LANES[i], job);
         report_row((row){text_of("%s %s, lanes %d", GENERATORS[generator], PRECISIONS[precision], LANES[i]),

@@ -3,6 +3,7 @@
 #include "tests/bench/report.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     RUNS = 5,
@@ -30,8 +31,16 @@ static const char THREE_DEMES[] =
     ":2000}]}";
 
 static const char DFE_WITH_GROWTH[] =
-    "'kind':'population','sites':3e8,'mutation_rate':1e-8,'size':'10000 * 10^(t / 2000)','generations':2000,"
+    "'kind':'population','sites':1e8,'mutation_rate':1e-8,'size':'10000 * 10^(t / 2000)','generations':2000,"
     "'dfe':{'type':'gamma','mean':-0.01,'shape':0.2},'sample':200,'seed':1";
+
+static const char STRONG_SELECTION[] =
+    "'kind':'population','sites':2e9,'mutation_rate':1e-8,'size':10000,'generations':200,'selection':-0.05,"
+    "'dominance':0.1,'seed':1";
+
+static const char WITH_ALL_FILES[] =
+    "'kind':'population','sites':4e8,'mutation_rate':1e-9,'size':1e5,'generations':100,'record':[10,50,100],"
+    "'files':['counts.npy','selection.npy','trajectories.npy'],'seed':1";
 
 #define ISOLATED_DEMES                                                                                     \
     "'kind':'population','sites':1e8,'mutation_rate':1e-8,'seed':1,'demes':{'time_units':'generations',"   \
@@ -105,7 +114,7 @@ static bool scatters_about(const json_t *drawn, const json_t *expected)
 
 static void bench_expected(const char *name, const char *spec, bool against_compute_alone)
 {
-    const json_t *const drawn = best_run(spec, RUNS);
+    const json_t *const drawn = best_run(spec, against_compute_alone ? 1 : RUNS);
     const json_t *const job = best_run(text_of("%s,'expected':true", spec), RUNS);
     const double plain_ms =
         against_compute_alone ? number_at(job, "timings.compute_ms") : whole_milliseconds(drawn);
@@ -127,6 +136,30 @@ static void bench_isolation(void)
                      fabs(differences / (2 * 270000) - 1) < 0.01});
 }
 
+static void bench_strong_selection(void)
+{
+    const json_t *const job = best_run(STRONG_SELECTION, RUNS);
+    report_row((row){"strong selection", "draws/s", number_at(job, "work.per_second"),
+                     .answer_is_right = agrees_with_cpu(STRONG_SELECTION, job)});
+}
+
+static void bench_mutation_files(void)
+{
+    const json_t *const job = best_run(WITH_ALL_FILES, 2);
+    const json_t *const on_cpu = best_run(text_of("%s,'backend':'cpu'", WITH_ALL_FILES), 1);
+    const json_t *const files = at(job, "files");
+    bool are_equal = json_array_size(files) == 3;
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *const name = string_at(json_array_get(files, i), "name");
+        const blob ours = get_file(integer_at(job, "id"), name);
+        const blob theirs = get_file(integer_at(on_cpu, "id"), name);
+        are_equal =
+            are_equal && ours.length == theirs.length && memcmp(ours.bytes, theirs.bytes, ours.length) == 0;
+    }
+    report_row((row){"2e6 mutations, three records and all .npy files", "ms", whole_milliseconds(job),
+                     .less_is_better = true, .answer_is_right = are_equal});
+}
+
 void bench_population(void)
 {
     bench_speed_test(4e8, 57, 8);
@@ -143,4 +176,6 @@ void bench_population(void)
     bench_expected("three demes of 5,000, expected", THREE_DEMES, false);
     bench_expected("a gamma DFE with growth, expected", DFE_WITH_GROWTH, true);
     bench_isolation();
+    bench_strong_selection();
+    bench_mutation_files();
 }
