@@ -104,14 +104,23 @@ static bool keep_going(void *run)
     return run_keep_going(run);
 }
 
-static void make_module(job_run *run, const kernel_source *wanted, bool may_compile, entry *made)
+static bool compile_text(job_run *run, const deferred_source *wanted, const sha256_text *key, cubin *code,
+                         failure *why)
 {
-    const int architecture = run->stream->owner->architecture;
+    char *const written = wanted->write_text != NULL ? wanted->write_text(wanted->context) : NULL;
+    const kernel_source whole = {written != NULL ? written : wanted->outline.text, wanted->outline.headers};
+    const bool is_compiled = compiler_compile_as(key, &whole, run->stream->owner->architecture,
+                                                 (cancel_check){keep_going, run}, code, why);
+    free(written);
+    return is_compiled;
+}
+
+static void make_module(job_run *run, const deferred_source *wanted, bool may_compile, entry *made)
+{
     failure why = {0};
     cubin code;
     if (compiler_find(&made->key, &code) ||
-        (may_compile &&
-         compiler_compile(wanted, architecture, (cancel_check){keep_going, run}, &code, &why))) {
+        (may_compile && compile_text(run, wanted, &made->key, &code, &why))) {
         made->module = module_load(code.bytes, &why);
         free(code.bytes);
     }
@@ -123,7 +132,7 @@ static void warn_not_compiled(job_run *run, const failure *why)
     run_warn(run, "not_compiled", "the job ran on a slower, general kernel: %s", why->detail);
 }
 
-static kernel_module *obtain_module(job_run *run, const kernel_source *wanted, double seconds_saved,
+static kernel_module *obtain_module(job_run *run, const deferred_source *wanted, double seconds_saved,
                                     entry *held)
 {
     entry seen;
@@ -148,7 +157,7 @@ static void let_go(entry *held)
     pthread_mutex_unlock(&lock);
 }
 
-static kernel_module *compile(job_run *run, const kernel_source *wanted, double seconds_saved)
+static kernel_module *compile(job_run *run, const deferred_source *wanted, double seconds_saved)
 {
     const int architecture = run->stream->owner->architecture;
     failure why;
@@ -158,7 +167,7 @@ static kernel_module *compile(job_run *run, const kernel_source *wanted, double 
         }
         return NULL;
     }
-    const sha256_text key = compiler_key(wanted, architecture);
+    const sha256_text key = compiler_key(&wanted->outline, architecture);
     entry *const held = hold_entry(&key, seconds_saved);
     if (held == NULL) {
         return NULL;
@@ -171,6 +180,12 @@ static kernel_module *compile(job_run *run, const kernel_source *wanted, double 
 }
 
 bool run_compile(job_run *run, const kernel_source *wanted, double seconds_saved, kernel_module **module)
+{
+    return run_compile_deferred(run, &(deferred_source){.outline = *wanted}, seconds_saved, module);
+}
+
+bool run_compile_deferred(job_run *run, const deferred_source *wanted, double seconds_saved,
+                          kernel_module **module)
 {
     run_begin_host_work(run);
     *module = compile(run, wanted, seconds_saved);

@@ -17,5 +17,15 @@ static const double TYPICAL_COMPILE_SECONDS = 0.25;
  */
 bool run_compile(job_run *run, const kernel_source *wanted, double seconds_saved, kernel_module **module);
 
+/* A text that is itself slow to write, and so is written only if it must be compiled. */
+typedef struct {
+    kernel_source outline;                    /* stands for it; texts with one outline must be equivalent */
+    char *(*write_text)(const void *context); /* to be freed; NULL if the outline is the text */
+    const void *context;
+} deferred_source;
+
+bool run_compile_deferred(job_run *run, const deferred_source *wanted, double seconds_saved,
+                          kernel_module **module);
+
 /* For `destroy`. It waits for the job's stream. The module may be NULL. */
 void run_release_module(job_run *run, kernel_module *module);

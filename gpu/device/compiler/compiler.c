@@ -201,17 +201,25 @@ bool compiler_find(const sha256_text *key, cubin *cached)
 bool compiler_compile(const kernel_source *wanted, int architecture, cancel_check check, cubin *made,
                       failure *why)
 {
+    if (compiler_name(architecture, check, why) == NULL) {
+        return false;
+    }
+    const sha256_text key = compiler_key(wanted, architecture);
+    return compiler_compile_as(&key, wanted, architecture, check, made, why);
+}
+
+bool compiler_compile_as(const sha256_text *key, const kernel_source *wanted, int architecture,
+                         cancel_check check, cubin *made, failure *why)
+{
     process_result result;
-    if (compiler_name(architecture, check, why) == NULL ||
-        !run_nvrtc(wanted, architecture, chosen.max_seconds, check, &result, why)) {
+    if (!run_nvrtc(wanted, architecture, chosen.max_seconds, check, &result, why)) {
         return false;
     }
     const size_t name_bytes = strlen(result.output) + 1;
     *made = (cubin){result.output, result.length - name_bytes};
     memmove(made->bytes, result.output + name_bytes, made->length);
     if (chosen.cache != NULL) {
-        const sha256_text key = compiler_key(wanted, architecture);
-        cubin_cache_add(chosen.cache, &key, made, MAX_CACHE_BYTES);
+        cubin_cache_add(chosen.cache, key, made, MAX_CACHE_BYTES);
     }
     return true;
 }

@@ -65,6 +65,10 @@ bool compiler_find(const sha256_text *key, cubin *cached);
 bool compiler_compile(const kernel_source *wanted, int architecture, cancel_check check, cubin *made,
                       failure *why);
 
+/* The same, for a cubin that the cache is to keep under another key than its text's. */
+bool compiler_compile_as(const sha256_text *key, const kernel_source *wanted, int architecture,
+                         cancel_check check, cubin *made, failure *why);
+
 #ifdef __cplusplus
 }
 #endif
