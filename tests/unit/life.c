@@ -136,11 +136,11 @@ DEVICE_TEST(life, long_thin_grids_do_too)
 DEVICE_TEST(life, large_grids_do_too)
 {
     record_launches();
-    const int64_t longest = engine_is_gpu() ? 5000 : 1500;
     for (int trial = 0; trial < 4; trial++) {
-        check_against_plain(
-            random_soup(random_between(longest / 2, longest), random_between(longest / 2, longest), 20));
+        const int64_t least = !engine_is_gpu() ? 750 : trial < 3 ? 1800 : 5600;
+        check_against_plain(random_soup(least + random_between(0, 500), least + random_between(0, 500), 20));
     }
+    assert_launched("life/large-tiles");
     assert_launched("life/strips");
 }
 
@@ -155,6 +155,20 @@ Test(life, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_cpu)
                   spec);
     }
     assert_launched("life/strips");
+}
+
+Test(life, so_are_those_that_large_tiles_cover)
+{
+    engine_open(BACKEND_CUDA);
+    record_launches();
+    for (int trial = 0; trial < 20; trial++) {
+        const int64_t width =
+            trial % 4 == 0 ? 96 * random_between(5, 30) + trial % 3 : random_between(480, 9000);
+        const char *const spec = spec_of(random_soup(width, 4000000 / width, 100), "'files':[]");
+        cr_assert(json_equal(at(engine_run(spec, 64), "result"), at(engine_run_on_cpu(spec), "result")), "%s",
+                  spec);
+    }
+    assert_launched("life/large-tiles");
 }
 
 DEVICE_TEST(life, a_grid_that_is_filled_and_counted_in_pieces_is_whole)

@@ -140,11 +140,16 @@ DEVICE_TEST(life_settling, populations_that_the_steppers_count_are_those_of_the_
     for (int trial = 0; trial < 40; trial++) {
         check_census(any_rule(), random_size(1200), random_size(100), random_size(40));
     }
-    const int64_t side = engine_is_gpu() ? 4000 : 700;
     for (int trial = 0; trial < 6; trial++) {
+        const int64_t side = !engine_is_gpu() ? 700 : trial % 3 == 0 ? 2000 : 6000;
         check_census(trial % 2 ? "B36/S23" : "B3/S23", side + random_between(0, 99), side, 1 + trial);
     }
+    if (engine_is_gpu()) {
+        check_census("/2/3", 6000, 6000, 5);
+        check_census("/2/3", 6000, 6000, 20);
+    }
     assert_launched("life/tiles/census");
+    assert_launched("life/large-tiles/census");
     assert_launched("life/blocks/census");
     assert_launched("life/strips/census");
 }

@@ -90,12 +90,14 @@ DEVICE_TEST(life_soups, small_ones_of_any_rule_end_as_the_plain_loop_says)
         settled += check_soups(job, trial % 5 == 0 ? UINT64_MAX - 3 : (uint64_t)trial, 7, plain_fate_of);
     }
     cr_assert(settled > 200, "%d", settled);
-    assert_launched("life/soups/registers");
+    assert_launched("life/soups/stacked");
+    assert_launched("life/soups/banded");
     assert_launched("life/soups/shared");
 }
 
-DEVICE_TEST(life_soups, each_size_that_a_warp_holds_gives_the_rows_of_single_jobs)
+DEVICE_TEST(life_soups, each_size_up_to_256_gives_the_rows_of_single_jobs)
 {
+    record_launches();
     int settled = 0;
     for (int trial = 0; trial < 72; trial++) {
         const int64_t side = 32 << trial / 3 % 4;
@@ -107,6 +109,19 @@ DEVICE_TEST(life_soups, each_size_that_a_warp_holds_gives_the_rows_of_single_job
         settled += check_soups(job, (uint64_t)trial, 4, fate_of_own_job);
     }
     cr_assert(settled > 60, "%d", settled);
+    assert_launched("life/soups/whole");
+    assert_launched("life/soups/stacked");
+    assert_launched("life/soups/banded");
+}
+
+/* More than a warp stacks, so that its slots are at different stages and the last warp is not full. */
+DEVICE_TEST(life_soups, those_that_share_a_warp_end_each_at_its_own_time)
+{
+    for (int trial = 0; trial < 12; trial++) {
+        const soup_job job = job_for(trial, trial < 9 ? "B3/S23" : "B36/S23",
+                                     trial % 4 == 0 ? 33 : random_between(7, 16), random_between(6, 16), 150);
+        check_soups(job, (uint64_t)trial, 19, plain_fate_of);
+    }
 }
 
 DEVICE_TEST(life_soups, wider_ones_of_any_rule_do_too)
@@ -123,7 +138,13 @@ DEVICE_TEST(life_soups, wider_ones_of_any_rule_do_too)
 DEVICE_TEST(life_soups, large_ones_do_too_side_by_side_or_in_turn)
 {
     record_launches();
-    check_soups((soup_job){"345/2/4", 1000, 530, true, .generations = 3}, 1, 34, fate_of_own_job);
+    if (engine_is_gpu()) {
+        check_soups((soup_job){"345/2/4", 1000, 1000, true, .generations = 3}, 1, 63, fate_of_own_job);
+        assert_launched("life/soups/banded/global");
+        check_soups(job_for(1, "B5678/S45678", 1000, 1000, 150), 1, 63, fate_of_own_job);
+        check_soups(job_for(2, "B5678/S45678", 520, 300, 150), 1, 11, fate_of_own_job);
+    }
+    check_soups((soup_job){"345/2/5", 1000, 530, true, .generations = 3}, 1, 34, fate_of_own_job);
     assert_launched("life/soups/global");
     for (int trial = 0; trial < 3; trial++) {
         const int settled =

@@ -19,7 +19,9 @@ typedef enum {
     LIFE_NO_KERNEL,
     LIFE_STRIPS_KERNEL,
     LIFE_BLOCKS_KERNEL,
-    LIFE_SOUPS_KERNEL
+    LIFE_WHOLE_SOUPS_KERNEL,
+    LIFE_STACKED_SOUPS_KERNEL,
+    LIFE_BANDED_SOUPS_KERNEL
 } life_kernel;
 
 #define LIFE_COMPILED_KERNEL "advance_compiled"
@@ -66,7 +68,8 @@ typedef struct {
     int plane_margin; /* cells round a pattern on the plane; a wider one costs cells, and saves looks at its
                          box */
     int64_t (*pitch)(int64_t width, bool torus);
-    const life_stepper *(*choose_stepper)(const life_board *board);
+    /* `is_compiled` says whether the board would get a module for the stepper's kernel. */
+    const life_stepper *(*choose_stepper)(const life_board *board, bool is_compiled);
 
     /* On a board that is not packed. */
     void (*fill_soup)(const life_board *board, life_rows rows, life_soup soup);

@@ -8,16 +8,38 @@ static life_outcome outcome_of(bool if_dead, bool if_alive)
     return (life_outcome){-(int32_t)if_dead, (int32_t)if_alive - (int32_t)if_dead};
 }
 
+/* The total includes the cell. */
+static int32_t lives(const life_rule *rule, int total, bool is_alive)
+{
+    return (is_alive ? rule->survival.arrangements[total - 1] : rule->birth.arrangements[total]) != 0;
+}
+
+/* A case that cannot occur is given the outcome of the even total with a dead cell, which zeroes its term. */
+static life_pair_outcomes outcomes_of_pair(const life_rule *rule, int even)
+{
+    const int32_t constant = lives(rule, even, false);
+    const int32_t by_cell = even > 0 ? lives(rule, even, true) - constant : 0;
+    const int32_t by_odd = even + 1 < LIFE_COUNTS ? lives(rule, even + 1, false) - constant : 0;
+    const int32_t by_both = lives(rule, even + 1, true) - constant - by_cell - by_odd;
+    return (life_pair_outcomes){-constant, by_cell, by_odd, by_both};
+}
+
+/* Whether cells are born, and survive, with just the counts of neighbours that are bits of these. */
+static bool has_counts(const life_rule *rule, unsigned birth, unsigned survival)
+{
+    bool is_same = true;
+    for (int count = 0; count < LIFE_COUNTS; count++) {
+        is_same &= (rule->birth.arrangements[count] != 0) == (birth >> count & 1) &&
+                   (rule->survival.arrangements[count] != 0) == (survival >> count & 1);
+    }
+    return is_same;
+}
+
 static life_table table_of_totals(const life_rule *rule)
 {
-    life_table table = {.is_conway = true};
-    for (int total = 0; total < LIFE_TOTALS; total++) {
-        const bool is_born = total < LIFE_COUNTS && rule->birth.arrangements[total] != 0;
-        const bool survives = total > 0 && rule->survival.arrangements[total - 1] != 0;
-        const life_outcome outcome = outcome_of(total < LIFE_COUNTS ? is_born : survives, survives);
-        table.if_dead[total] = outcome.if_dead;
-        table.slope[total] = outcome.slope;
-        table.is_conway &= is_born == (total == 3) && survives == (total == 3 || total == 4);
+    life_table table = {.is_conway = has_counts(rule, 1 << 3, 1 << 2 | 1 << 3)};
+    for (int pair = 0; pair < LIFE_PAIRS_OF_TOTALS; pair++) {
+        table.pairs[pair] = outcomes_of_pair(rule, 2 * pair);
     }
     return table;
 }
@@ -104,6 +126,8 @@ life_compiled_rule life_compile(const life_rule *rule)
     } else if (life_rule_is_totalistic(rule)) {
         compiled.circuit = circuit_of_totals(rule);
         compiled.table = table_of_totals(rule);
+        compiled.is_brians_brain =
+            compiled.circuit == LIFE_BY_BIRTHS && rule->states == 3 && has_counts(rule, 1 << 2, 0);
         compiled.hexagonal = -(rule->neighbourhood == LIFE_HEXAGONAL);
     } else {
         compiled.circuit = LIFE_BY_ARRANGEMENT;

@@ -1,69 +1,88 @@
 #include "gpu/kinds/life/kernel_text.h"
 
-#include "gpu/kinds/life/circuit_search.h"
+#include "gpu/kinds/life/circuits/search.h"
 
-#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 
-/* A shorter job would spend more on searching for a circuit than it could save, even with the kernel cached.
- */
-static const double MIN_SECONDS = 0.01;
+/* Less than this is not worth asking for, even if the kernel is there already. */
+static const double MIN_SECONDS_SAVED = 1e-3;
 
-/*
- * A compiled rule saves about half of the device's time. That counts four times over, since users share the
- * device but not the compiler, and since the kernel is kept for the next job.
- */
-static const double WEIGHTED_SAVING = 2;
+/* What it takes to find a circuit and compile a kernel. */
+static const double COMPILE_SECONDS = 0.5;
 
-__attribute__((format(printf, 2, 3))) static void append(life_text *text, const char *format, ...)
+/* The signals that a circuit starts from, in the order of netlist.h. */
+static void write_inputs(FILE *text)
 {
-    const size_t length = strlen(text->characters);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text->characters + length, sizeof text->characters - length, format, arguments);
-    va_end(arguments);
-}
-
-static void write_gates(life_text *text, const life_netlist *netlist)
-{
-    append(text,
-           "struct searched_gates {\n"
-           "    static __device__ __forceinline__ life_word next(const life_table &, life_row_sum above,\n"
-           "        life_row_sum middle, life_row_sum below, life_word s0)\n"
-           "    {\n"
-           "        const life_word s1 = above.ones, s2 = middle.ones, s3 = below.ones;\n"
-           "        const life_word s4 = above.twos, s5 = middle.twos, s6 = below.twos;\n");
-    for (int k = 0; k < netlist->count; k++) {
-        const life_gate *const gate = &netlist->gates[k];
-        append(text, "        const life_word s%d = gate<0x%02X>(s%d, s%d, s%d);\n", LIFE_INPUTS + k,
-               gate->table, gate->inputs[0], gate->inputs[1], gate->inputs[2]);
+    static const char *const INPUTS[LIFE_INPUTS] = {
+        "middle.cells.centre", "above.sum.ones",     "middle.sum.ones",   "below.sum.ones",
+        "above.sum.twos",      "middle.sum.twos",    "below.sum.twos",    "above.cells.west",
+        "above.cells.centre",  "above.cells.east",   "middle.cells.west", "middle.cells.east",
+        "below.cells.west",    "below.cells.centre", "below.cells.east"};
+    for (int k = 0; k < LIFE_INPUTS; k++) {
+        fprintf(text, "        [[maybe_unused]] const life_word s%d = %s;\n", k, INPUTS[k]);
     }
-    append(text, "        return s%d;\n    }\n};\n", LIFE_INPUTS + netlist->count - 1);
 }
 
-/* As a flat list, which initialises a struct of nothing but such numbers. */
-static void write_numbers(life_text *text, const void *numbers, size_t bytes)
+static void write_rule(FILE *text, const life_compiled_rule *rule)
 {
-    append(text, "{");
-    for (size_t offset = 0; offset < bytes; offset += sizeof(int32_t)) {
-        int32_t number = 0;
-        memcpy(&number, (const char *)numbers + offset, sizeof number);
-        append(text, "%d, ", number);
+    const bool is_totalistic = rule->circuit == LIFE_BY_COUNT || rule->circuit == LIFE_BY_BIRTHS;
+    life_netlist netlist;
+    if (!is_totalistic || !life_search_totalistic(&rule->table, &netlist)) {
+        life_search_any_rule(rule, &netlist);
     }
-    append(text, "}");
+    fprintf(text,
+            "struct searched_rule : fixed_states<%d> {\n"
+            "    static __device__ __forceinline__ life_word next_alive(const life_compiled_rule &,\n"
+            "        row_word above, row_word middle, row_word below)\n"
+            "    {\n",
+            rule->states);
+    write_inputs(text);
+    for (int k = 0; k < netlist.count; k++) {
+        const life_gate *const gate = &netlist.gates[k];
+        fprintf(text, "        const life_word s%d = gate<0x%02X>(s%d, s%d, s%d);\n", LIFE_INPUTS + k,
+                gate->table, gate->inputs[0], gate->inputs[1], gate->inputs[2]);
+    }
+    fprintf(text, "        return s%d;\n    }\n};\n", LIFE_INPUTS + netlist.count - 1);
 }
 
-/* With the rule as a constant, the compiler drops the gates that its tables leave idle. */
-static void write_blocks_body(life_text *text, const life_compiled_rule *rule)
+/* Stands for the rule's circuit, and takes no search. */
+static void write_outcomes(FILE *text, const life_compiled_rule *rule)
 {
-    const life_circuit circuit = rule->circuit == LIFE_BY_BIRTHS ? LIFE_BY_COUNT : rule->circuit;
-    append(text, "    constexpr life_compiled_rule rule = {(life_circuit)%d, %d, {}, %d, ", (int)circuit,
-           rule->states, rule->hexagonal);
-    write_numbers(text, &rule->isotropic, sizeof rule->isotropic);
-    append(text, "};\n    advance_block<rule.circuit, rule.states, %s, false>(job, rule);\n",
-           circuit != LIFE_BY_ARRANGEMENT ? "searched_gates" : "table_gates");
+    fprintf(text, "%d states: ", rule->states);
+    for (unsigned block = 0; block < LIFE_BLOCKS_OF_NINE; block++) {
+        fputc('0' + life_outcome_of_block(rule, block), text);
+    }
 }
 
-static void write_kernel(life_text *text, const life_kernel_order *order, const life_netlist *netlist)
+static void write_call(FILE *text, const life_kernel_order *order)
+{
+    const int circuit = (int)order->rule->circuit;
+    const int states = order->rule->states;
+    switch (order->kernel) {
+    case LIFE_STRIPS_KERNEL:
+        fprintf(text,
+                "advance_strip<strip_depth((life_circuit)%d, %d), searched_rule, %d, false, false>(job)",
+                circuit, states, order->torus);
+        break;
+    case LIFE_BLOCKS_KERNEL:
+        fprintf(text, "advance_block<searched_rule, lane_rows((life_circuit)%d, %d), false>(job)", circuit,
+                states);
+        break;
+    case LIFE_WHOLE_SOUPS_KERNEL:
+        fprintf(text, "run_whole_soups<searched_rule, %d>(job.batch)", order->words);
+        break;
+    case LIFE_STACKED_SOUPS_KERNEL:
+        fprintf(text, "run_stacked_soups<searched_rule, %d>(job.batch)", order->words);
+        break;
+    default:
+        fputs("run_banded_soups<searched_rule>(job)", text);
+    }
+}
+
+typedef void rule_writer(FILE *text, const life_compiled_rule *rule);
+
+static char *text_with(const life_kernel_order *order, rule_writer *write)
 {
     static const struct {
         const char *header;
@@ -72,50 +91,65 @@ static void write_kernel(life_text *text, const life_kernel_order *order, const 
     } KERNELS[] = {
         [LIFE_STRIPS_KERNEL] = {"strips", "STRIP_THREADS, 2", "strip_pass"},
         [LIFE_BLOCKS_KERNEL] = {"blocks", "MAX_WARPS * WARP_LANES", "tile_pass"},
-        [LIFE_SOUPS_KERNEL] = {"soups", "WARP_LANES", "life_batch"},
+        [LIFE_WHOLE_SOUPS_KERNEL] = {"soups_whole", "WARP_LANES", "life_soup_launch"},
+        [LIFE_STACKED_SOUPS_KERNEL] = {"soups_stacked", "WARP_LANES", "life_soup_launch"},
+        [LIFE_BANDED_SOUPS_KERNEL] = {"soups_in_bands", "LIFE_MAX_BAND_THREADS", "life_soup_launch"},
     };
-    if (order->rule->circuit == LIFE_BY_ARRANGEMENT) {
-        append(text, "#define LIFE_FOLDS_GATES\n");
+    char *written = NULL;
+    size_t length = 0;
+    FILE *const text = open_memstream(&written, &length);
+    if (text == NULL) {
+        abort(); /* as must_allocate does */
     }
-    append(text, "#include \"gpu/kinds/life/nvrtc/%s.cuh\"\n", KERNELS[order->kernel].header);
-    if (netlist->count > 0) {
-        write_gates(text, netlist);
+    fprintf(text, "#include \"gpu/kinds/life/nvrtc/%s.cuh\"\n", KERNELS[order->kernel].header);
+    write(text, order->rule);
+    fprintf(text,
+            "extern \"C\" __global__ void __launch_bounds__(%s) %s(const __grid_constant__ %s job)\n{\n    ",
+            KERNELS[order->kernel].bounds, LIFE_COMPILED_KERNEL, KERNELS[order->kernel].parameter);
+    write_call(text, order);
+    fputs(";\n}\n", text);
+    if (fclose(text) != 0) {
+        abort();
     }
-    append(text, "extern \"C\" __global__ void __launch_bounds__(%s) %s(const __grid_constant__ %s job)\n{\n",
-           KERNELS[order->kernel].bounds, LIFE_COMPILED_KERNEL, KERNELS[order->kernel].parameter);
-    if (order->kernel == LIFE_STRIPS_KERNEL) {
-        append(text, "    advance_strip<FULL_DEPTH, searched_gates, %d, false>(job);\n", order->torus);
-    } else if (order->kernel == LIFE_SOUPS_KERNEL) {
-        append(text, "    run_slot_in_registers<searched_gates, %d, %d>(job);\n", order->side,
-               order->is_whole);
-    } else {
-        write_blocks_body(text, order->rule);
-    }
-    append(text, "}\n");
+    return written;
 }
 
-bool life_kernel_text(const life_kernel_order *order, life_text *text)
+char *life_kernel_text(const life_kernel_order *order)
 {
-    life_netlist netlist = {0};
-    if (order->rule->circuit != LIFE_BY_ARRANGEMENT && !life_search_circuit(&order->rule->table, &netlist)) {
-        return false;
-    }
-    text->characters[0] = '\0';
-    write_kernel(text, order, &netlist);
-    return true;
+    return text_with(order, write_rule);
 }
 
-bool life_compile_kernel(job_run *run, const life_kernel_order *order, double seconds, kernel_module **module)
+static char *write_when_needed(const void *order)
 {
-    const bool is_built_in = life_rule_is_life_like(order->rule) && order->rule->table.is_conway;
-    if (run->stream->owner->type != BACKEND_CUDA || is_built_in ||
-        (seconds < MIN_SECONDS && !compiler_is_eager())) {
+    return life_kernel_text(order);
+}
+
+static bool is_built_in(const life_kernel_order *order)
+{
+    return life_rule_is_conway(order->rule) ||
+           (order->rule->is_brians_brain && order->kernel == LIFE_STRIPS_KERNEL);
+}
+
+/* For each cell update, on an H100. */
+static double seconds_saved_by(const life_compiled_rule *rule)
+{
+    if (rule->circuit == LIFE_BY_ARRANGEMENT) {
+        return 2.5e-13;
+    }
+    return life_rule_is_life_like(rule) ? 1.2e-14 : 5e-14;
+}
+
+bool life_compile_kernel(job_run *run, const life_kernel_order *order, double updates, kernel_module **module)
+{
+    const double seconds_saved = updates * seconds_saved_by(order->rule);
+    if (run->stream->owner->type != BACKEND_CUDA || is_built_in(order) ||
+        (seconds_saved < MIN_SECONDS_SAVED && !compiler_is_eager())) {
         return true;
     }
-    run_begin_host_work(run);
-    life_text text;
-    const kernel_source wanted = {text.characters, LIFE_KERNEL_HEADERS};
+    char *const outline = text_with(order, write_outcomes);
+    const deferred_source wanted = {{outline, LIFE_KERNEL_HEADERS}, write_when_needed, order};
     const bool is_going =
-        !life_kernel_text(order, &text) || run_compile(run, &wanted, WEIGHTED_SAVING * seconds, module);
-    return run_end_host_work(run) && is_going;
+        run_compile_deferred(run, &wanted, seconds_saved * TYPICAL_COMPILE_SECONDS / COMPILE_SECONDS, module);
+    free(outline);
+    return is_going;
 }

@@ -10,20 +10,15 @@ typedef struct {
     life_kernel kernel;
     const life_compiled_rule *rule;
     bool torus; /* for strips */
-    int side;   /* for soups: life_square_side and life_square_is_whole */
-    bool is_whole;
+    int words;  /* for soups, as in their life_soup_plan */
 } life_kernel_order;
 
-typedef struct {
-    char characters[4096]; /* the longest takes under half of that */
-} life_text;
-
-/* Nothing of the rule's but numbers goes into it. False if no short circuit is found. */
-bool life_kernel_text(const life_kernel_order *order, life_text *text);
+/* Nothing of the rule's but numbers goes into it. The caller frees it. */
+char *life_kernel_text(const life_kernel_order *order);
 
 /*
- * As run_compile, for a job that would otherwise take about so long on the device. It gives no module on the
- * CPU, or for B3/S23, whose circuit is built in.
+ * As run_compile, for a job of so many cell updates. It gives no module on the CPU, or where the rule's
+ * circuit is built in.
  */
-bool life_compile_kernel(job_run *run, const life_kernel_order *order, double seconds,
+bool life_compile_kernel(job_run *run, const life_kernel_order *order, double updates,
                          kernel_module **module);

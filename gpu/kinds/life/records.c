@@ -2,6 +2,7 @@
 
 #include "gpu/kinds/life/files.h"
 #include "gpu/kinds/life/plane.h"
+#include "protocol/base/number.h"
 
 #include <inttypes.h>
 
@@ -77,7 +78,12 @@ bool life_records_survey(life_records *records, life_evolution *evolution, job_r
 
 static void write_population(FILE *file, uint64_t generation, uint64_t population)
 {
-    fprintf(file, "%" PRIu64 ",%" PRIu64 "\n", generation, population);
+    char row[2 * sizeof(integer_text)];
+    char *end = stpcpy(row, number_write_integer((int64_t)generation).text);
+    *end++ = ',';
+    end = stpcpy(end, number_write_integer((int64_t)population).text);
+    *end++ = '\n';
+    fwrite_unlocked(row, 1, (size_t)(end - row), file);
 }
 
 /* The log has the multiples of `every`, but neither generation 0 nor a last one in between. */

@@ -9,6 +9,7 @@
 #include "gpu/kinds/life/compile.h"
 #include "gpu/kinds/life/kernel_text.h"
 #include "gpu/kinds/life/modes.h"
+#include "gpu/kinds/life/soup_plan.h"
 #include "gpu/kinds/life/soup_report.h"
 #include "protocol/kinds/life/cost.h"
 
@@ -94,6 +95,16 @@ static void revise_steps(const soup_search *search, job_run *run)
                       queue->generations);
 }
 
+static bool compile_kernel(soup_search *search, job_run *run)
+{
+    const life_spec *const spec = run->spec->own;
+    const life_soup_plan plan = life_plan_soups(&search->batch, true);
+    const life_kernel_order order = {plan.kernel, &search->batch.rule, .words = plan.words};
+    const double updates = (double)spec->soups.value * (double)(spec->width.value * spec->height.value) *
+                           (double)life_expected_generations(spec);
+    return plan.kernel == LIFE_NO_KERNEL || life_compile_kernel(run, &order, updates, &search->module);
+}
+
 static bool create(void *state, job_run *run)
 {
     const life_spec *const spec = run->spec->own;
@@ -101,10 +112,7 @@ static bool create(void *state, job_run *run)
     life_batch *const batch = &search->batch;
     *batch = batch_of(spec);
     search->backend = life_backend_of(run->stream);
-    const life_kernel_order order = {LIFE_SOUPS_KERNEL, &batch->rule, .side = life_square_side(batch),
-                                     .is_whole = life_square_is_whole(batch)};
-    if (order.side > 0 &&
-        !life_compile_kernel(run, &order, run->spec->cost.seconds[BACKEND_CUDA], &search->module)) {
+    if (!compile_kernel(search, run)) {
         return false;
     }
     const life_batch_needs needs = search->backend->batch_needs(run->stream, batch, search->module);

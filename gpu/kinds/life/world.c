@@ -12,7 +12,8 @@ enum {
     PIECE_WORDS = 1 << 22 /* filled or counted between checks for a cancel: under 1 s of a core */
 };
 
-static const double TABLE_UPDATES_A_SECOND = 2e13;
+/* A smaller grid leaves a GPU partly idle, and takes about as long. */
+static const double MIN_TIMED_CELLS = 1 << 20;
 
 /* What each of a world's `memory` holds. */
 enum {
@@ -100,20 +101,28 @@ static bool always_takes_census(const life_world *world, const job_run *run)
     return has_dense_records || life_runs_until(spec, LIFE_UNTIL_STEADY);
 }
 
-/* Once in a job: a rule has only one stepper that can be compiled, though a plane may come to it late. */
+/* A plane may come to another stepper as it grows, and then asks again. */
 static bool compile_stepper(life_world *world, job_run *run)
 {
-    if (world->stepper->compilable == LIFE_NO_KERNEL || world->has_asked_compiler ||
-        always_takes_census(world, run)) {
+    const life_kernel kernel = world->stepper->compilable;
+    if (kernel == LIFE_NO_KERNEL || kernel == world->asked_kernel) {
         return true;
     }
-    world->has_asked_compiler = true;
     life_board *const board = &world->board;
-    const double updates = (double)board->grid.width * (double)board->grid.height *
-                           (double)life_expected_generations(run->spec->own);
-    const double seconds = fmax(run->spec->cost.seconds[BACKEND_CUDA], updates / TABLE_UPDATES_A_SECOND);
-    const life_kernel_order order = {world->stepper->compilable, &board->rule, .torus = board->torus};
-    const bool is_going = life_compile_kernel(run, &order, seconds, &board->module);
+    run_release_module(run, board->module);
+    board->module = NULL;
+    world->transposed.module = NULL;
+    world->asked_kernel = kernel;
+    if (always_takes_census(world, run)) {
+        return true;
+    }
+
+    const life_spec *const spec = run->spec->own;
+    const double cells = fmax((double)board->grid.width * (double)board->grid.height, MIN_TIMED_CELLS);
+    const double soups = spec->soups.origin != ABSENT ? (double)spec->soups.value : 1;
+    const life_kernel_order order = {kernel, &board->rule, .torus = board->torus};
+    const bool is_going = life_compile_kernel(
+        run, &order, soups * cells * (double)life_expected_generations(spec), &board->module);
     world->transposed.module = board->module;
     return is_going;
 }
@@ -126,12 +135,14 @@ static bool make_stepper(life_world *world, job_run *run)
         world->transposed.grid = allocate_grid(world, run, grid->height, grid->width, TRANSPOSED);
     }
     life_board *const advanced = advanced_board(world);
-    world->stepper = world->backend->choose_stepper(advanced);
+    world->stepper = world->backend->choose_stepper(advanced, true);
+    if (!compile_stepper(world, run)) {
+        return false;
+    }
+    world->stepper = world->backend->choose_stepper(advanced, advanced->module != NULL);
     advanced->spare =
         allocate_words(run, world->stepper->spare_words(&advanced->grid), &world->memory[SPARE]);
-
-    /* A stream's failure is sticky, so this covers both allocations. */
-    return advanced->spare != NULL && compile_stepper(world, run);
+    return advanced->spare != NULL; /* a stream's failure is sticky, so this covers both allocations */
 }
 
 bool life_world_clear(life_world *world, job_run *run, life_box area)

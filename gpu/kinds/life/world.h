@@ -11,7 +11,7 @@ typedef struct {
     const life_backend *backend;
     const life_stepper *stepper;
     bool packed;
-    bool has_asked_compiler;
+    life_kernel asked_kernel; /* of the compiler; the board's module, if it has one, is for this */
     uint64_t *memory[3];
     life_stats *totals; /* on the device, for whatever is being added up */
 

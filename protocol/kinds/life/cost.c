@@ -16,6 +16,7 @@ enum {
 
     MAX_SLOT_WORDS = 1 << 14,     /* of a plane, for soups that run side by side */
     SLOT_WORDS_PER_SOUP = 1 << 8, /* and the larger they are, the more of them that takes to pay */
+    MAX_WARPS = 8192,             /* more than any card holds */
     ASSURED_SLOT_BYTES = 4 << 20,
     MAX_SLOT_BYTES = 512 << 20
 };
@@ -68,10 +69,17 @@ int64_t life_soup_slot_bytes(const life_spec *spec)
     return 8 * (header_words + cell_words + scratch_words + life_history_length(spec));
 }
 
+/* That are under way at once. A warp holds several small soups. */
+static int64_t max_slots(const life_spec *spec)
+{
+    const int64_t in_warp = lesser(greater(64 / spec->height.value, 1), 4);
+    return lesser(spec->soups.value, MAX_WARPS * in_warp);
+}
+
 int64_t life_soup_slots_afforded(const life_spec *spec, int64_t extra_bytes)
 {
     const int64_t fitting = greater((ASSURED_SLOT_BYTES + extra_bytes) / life_soup_slot_bytes(spec), 1);
-    return lesser(lesser(fitting, spec->soups.value), LIFE_MAX_SOUP_SLOTS);
+    return lesser(fitting, max_slots(spec));
 }
 
 typedef struct {
@@ -202,11 +210,11 @@ static job_cost cost_of_one_grid(const life_spec *spec, output_set outputs)
     const double stops = has_frames || output_in(outputs, LIFE_POPULATION_CSV) ? records_of(spec) : 0;
     const bool has_picture = output_in(outputs, LIFE_FINAL_PNG) || output_in(outputs, LIFE_ANIMATION_GIF);
     const double history_bytes = 8 * (double)life_history_length(spec);
-    const double film_bytes = fmin(6 * picture_bytes(spec) * stops, ANIMATION_BATCH_BYTES);
+    const double film_bytes = fmin(6 * picture_bytes(spec) * fmin(stops, 64), ANIMATION_BATCH_BYTES);
 
     /* Two copies of the grid; a small one has mailboxes in place of the second, four times its size. */
     const double working_bytes =
-        2 * grid_bytes + fmin(3 * grid_bytes, 4 << 20) + upright_copies * upright_bytes * planes;
+        2 * grid_bytes + fmin(3 * grid_bytes, 16 << 20) + upright_copies * upright_bytes * planes;
     return (job_cost){
         .memory_bytes = working_bytes + (has_picture ? picture_bytes(spec) : 0),
         .host_bytes = history_bytes + (output_in(outputs, LIFE_ANIMATION_GIF) ? film_bytes : 0),
@@ -237,7 +245,7 @@ static job_cost cost_of_soups_together(const life_spec *spec, output_set outputs
     const double words = (double)greater(soup_words(spec), 32);
     return (job_cost){
         .memory_bytes = assured_bytes + row_bytes,
-        .extra_bytes = fmin(slot_bytes * fmin(soups, LIFE_MAX_SOUP_SLOTS) - assured_bytes, MAX_SLOT_BYTES),
+        .extra_bytes = fmin(slot_bytes * (double)max_slots(spec) - assured_bytes, MAX_SLOT_BYTES),
         .host_bytes = row_bytes / 4,
         .seconds = {[BACKEND_CUDA] = steps * words * (2e-9 + soups * 5e-12),
                     [BACKEND_CPU] = steps * words * soups * 2e-9},

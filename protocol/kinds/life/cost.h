@@ -4,9 +4,8 @@
 #include "protocol/kinds/life/spec.h"
 
 enum {
-    LIFE_MAX_SOUP_SLOTS = 8192, /* soups that are under way at once; more than any card holds */
-    LIFE_SOUP_ROWS = 1 << 20,   /* of soups.csv, that may wait for an earlier soup to end */
-    LIFE_SOUP_START_STEPS = 32  /* making and measuring a soup takes about as long as so many generations */
+    LIFE_SOUP_ROWS = 1 << 20,  /* of soups.csv, that may wait for an earlier soup to end */
+    LIFE_SOUP_START_STEPS = 32 /* making and measuring a soup takes about as long as so many generations */
 };
 
 /* Whether a grid is advanced on its side, which takes one more copy of it. */

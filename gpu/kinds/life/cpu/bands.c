@@ -95,7 +95,7 @@ PORTABLE bool stay_empty(const life_board *board, const uint64_t *cells, int64_t
             return false;
         }
     }
-    return board->rule.table.if_dead[0] == 0;
+    return board->rule.table.pairs[0].constant == 0;
 }
 
 PORTABLE void clear_rows(const life_grid *grid, uint64_t *cells, int64_t top, int64_t bottom)

@@ -8,8 +8,9 @@ enum {
     PLANE_MARGIN = 32
 };
 
-static const life_stepper *choose_stepper(const life_board *board)
+static const life_stepper *choose_stepper(const life_board *board, bool is_compiled)
 {
+    (void)is_compiled;
     return life_rule_is_life_like(&board->rule) ? &LIFE_BANDS : &LIFE_IN_PLACE;
 }
 

@@ -14,7 +14,7 @@ template <life_circuit CIRCUIT, int MAX_STATES, bool CENSUS>
 __global__
 __launch_bounds__(MAX_WARPS *WARP_LANES) void advance_blocks(const __grid_constant__ tile_pass pass)
 {
-    advance_block<CIRCUIT, MAX_STATES, table_gates, CENSUS>(pass, pass.rule);
+    advance_block<table_rule<CIRCUIT, MAX_STATES>, lane_rows(CIRCUIT, MAX_STATES), CENSUS>(pass);
 }
 
 struct tile_kernel {

@@ -78,12 +78,17 @@ __global__ void visit_region(const life_region_task task, const life_rows rows, 
     warp_add(sum, part);
 }
 
-const life_stepper *choose_stepper(const life_board *board)
+const life_stepper *choose_stepper(const life_board *board, bool is_compiled)
 {
-    if (!life_rule_is_life_like(&board->rule)) {
-        return board->rule.circuit == LIFE_BY_RANGE ? &LIFE_WINDOWS : &LIFE_BLOCKS;
+    if (life_rule_is_life_like(&board->rule)) {
+        const life_stepper *const tiles = life_tiles_for(board);
+        return tiles != nullptr ? tiles : &LIFE_STRIPS;
     }
-    return life_tiles_fit(board) ? &LIFE_TILES : &LIFE_STRIPS;
+    if (board->rule.circuit == LIFE_BY_RANGE) {
+        return &LIFE_WINDOWS;
+    }
+    const bool has_circuit = is_compiled || board->rule.is_brians_brain;
+    return has_circuit && life_strips_beat_blocks(&board->grid) ? &LIFE_OTHER_STRIPS : &LIFE_BLOCKS;
 }
 
 void fill_soup(const life_board *board, life_rows rows, life_soup soup)
@@ -119,23 +124,16 @@ void do_region_task(device_stream *stream, const life_region_task *task, life_ro
     launch_striding(stream, life_row_words(&task->region) * rows.count, visit_region, *task, rows, sum);
 }
 
-life_batch_needs batch_needs(device_stream *stream, const life_batch *batch, kernel_module *module)
-{
-    return life_square_side(batch) > 0 ? life_needs_in_registers(stream, batch, module)
-                                       : life_needs_in_memory(stream, batch);
-}
-
-void run_batch(device_stream *stream, const life_batch *batch, kernel_module *module)
-{
-    if (life_square_side(batch) > 0) {
-        life_run_in_registers(stream, batch, module);
-    } else {
-        life_run_in_memory(stream, batch);
-    }
-}
-
 } // namespace
 
-const life_backend LIFE_ON_CUDA = {PLANE_MARGIN,   life_strips_pitch, choose_stepper, fill_soup,
-                                   paint,          add_stats,         draw,           transpose,
-                                   do_region_task, batch_needs,       run_batch};
+const life_backend LIFE_ON_CUDA = {PLANE_MARGIN,
+                                   life_strips_pitch,
+                                   choose_stepper,
+                                   fill_soup,
+                                   paint,
+                                   add_stats,
+                                   draw,
+                                   transpose,
+                                   do_region_task,
+                                   life_batch_needs_on_gpu,
+                                   life_run_batch_on_gpu};

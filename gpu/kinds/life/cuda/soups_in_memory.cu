@@ -33,13 +33,10 @@ template <bool ON_CHIP>
 __global__ __launch_bounds__(MAX_TEAM) void run_slots(const __grid_constant__ life_batch batch)
 {
     uint64_t *const scratch = batch.scratch + blockIdx.x * life_soup_scratch_words(&batch.shape);
-    life_slot_run run = life_slot_open(&batch, (int)blockIdx.x);
-    while (life_slot_has_work(&run)) {
-        const life_leg leg = life_slot_next_leg(&run);
-        life_slot_end_leg(&run, ON_CHIP ? run_leg_on_chip(batch, leg)
-                                        : life_run_leg_in_memory(life_soup_layout_of(&batch, scratch), &leg));
-    }
-    life_slot_close(&run);
+    run_slot(batch, [&](const life_leg &leg) {
+        return ON_CHIP ? run_leg_on_chip(batch, leg)
+                       : life_run_leg_in_memory(life_soup_layout_of(&batch, scratch), &leg);
+    });
 }
 
 struct team_launch {

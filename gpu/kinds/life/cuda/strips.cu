@@ -16,13 +16,16 @@ constexpr int SEAM_COLUMNS = FULL_DEPTH;
 /* With a table's gates, or a census, half the depth already hides the memory traffic. */
 constexpr int HALF_DEPTH = FULL_DEPTH / 2;
 
-template <int DEPTH, typename Gates, bool TORUS, bool CENSUS>
+/* Below this, bands are so short that their halos outweigh what blocks lose to memory. */
+constexpr int64_t MIN_CELLS_TO_BEAT_BLOCKS = 1 << 25;
+
+template <int DEPTH, typename Rule, bool TORUS, bool CENSUS>
 __global__ __launch_bounds__(STRIP_THREADS,
-                             (std::is_same_v<Gates, conway_gates>
-                                  ? 2
-                                  : 3)) void advance_strips(const __grid_constant__ strip_pass pass)
+                             (std::is_same_v<Rule, life_like_rule>
+                                  ? 3
+                                  : 2)) void advance_strips(const __grid_constant__ strip_pass pass)
 {
-    advance_strip<DEPTH, Gates, TORUS, CENSUS>(pass);
+    advance_strip<DEPTH, Rule, TORUS, CENSUS, true>(pass);
 }
 
 __device__ life_word *word_of_column(group *row, int x)
@@ -39,9 +42,9 @@ __device__ int bit_of_column(int x)
  * The strips join the last group of a row to the first. Where the width is not a whole number of groups,
  * that makes a torus only if the padding begins as the row begins and ends as the row ends.
  */
-__global__ void copy_seam(group *cells, int groups, int width, int height)
+__global__ void copy_seam(group *cells, int groups, int width, int64_t rows)
 {
-    for (int64_t i = thread_index(); i < (int64_t)height * 2 * SEAM_COLUMNS; i += thread_count()) {
+    for (int64_t i = thread_index(); i < rows * 2 * SEAM_COLUMNS; i += thread_count()) {
         group *const row = cells + i / (2 * SEAM_COLUMNS) * groups;
         const int offset = (int)(i % (2 * SEAM_COLUMNS) - SEAM_COLUMNS);
         const int source = wrap(offset, width);
@@ -89,14 +92,20 @@ template <bool INTERLEAVE> __global__ void reorder_columns(group *cells, int64_t
     }
 }
 
-__global__ void count_groups(const group *cells, int groups, int width, int64_t count, uint64_t *total)
+__global__ void count_groups(const life_grid grid, int groups, uint64_t *total)
 {
-    uint64_t alive = 0;
-    for (int64_t i = thread_index(); i < count; i += thread_count()) {
-        const group found = cells[i];
-        alive += count_group(found, columns_within((int)(width - i % groups * GROUP_COLUMNS)));
+    uint64_t population = 0;
+    for (int64_t i = thread_index(); i < groups * grid.height; i += thread_count()) {
+        group occupied = {};
+        for (int plane = 0; plane < grid.planes; plane++) {
+            const group found = ((const group *)life_grid_row(&grid, i / groups, plane))[i % groups];
+            for (int k = 0; k < GROUP_WORDS; k++) {
+                occupied.word[k] |= found.word[k];
+            }
+        }
+        population += count_group(occupied, columns_within((int)(grid.width - i % groups * GROUP_COLUMNS)));
     }
-    warp_add(total, alive);
+    warp_add(total, population);
 }
 
 int row_groups(const life_grid &grid)
@@ -106,7 +115,7 @@ int row_groups(const life_grid &grid)
 
 int64_t group_count(const life_grid &grid)
 {
-    return row_groups(grid) * grid.height;
+    return row_groups(grid) * grid.height * grid.planes;
 }
 
 bool has_seam(int64_t width, bool torus)
@@ -146,35 +155,33 @@ uint64_t run_passes(life_board *board, uint64_t generations, int depth, int resi
 
     for (; generations >= (uint64_t)depth; generations -= depth) {
         if (has_seam(grid.width, board->torus)) {
-            launch_striding(board->stream, grid.height * 2 * SEAM_COLUMNS, copy_seam, (group *)grid.words,
-                            groups, grid.width, grid.height);
+            const int64_t rows = grid.height * grid.planes;
+            launch_striding(board->stream, rows * 2 * SEAM_COLUMNS, copy_seam, (group *)grid.words, groups,
+                            grid.width, rows);
         }
         launch(blocks, strip_pass{(const group *)grid.words, (group *)board->spare, groups, (int)grid.width,
-                                  (int)grid.height, band_rows, board->rule.table, board->census});
+                                  (int)grid.height, band_rows, board->rule, board->census});
         std::swap(grid.words, board->spare);
         board->census = life_census_after(board->census, depth);
     }
     return generations;
 }
 
-/* What the passes of DEPTH leave goes to shallower ones. */
-template <int DEPTH, typename Gates, bool TORUS, bool CENSUS>
-void run_built_in(life_board *board, uint64_t generations)
+/* These two return the generations that are left. */
+template <int DEPTH, typename Rule, bool TORUS, bool CENSUS>
+uint64_t run_built_in(life_board *board, uint64_t generations)
 {
     device_stream *const stream = board->stream;
-    const auto kernel = advance_strips<DEPTH, Gates, TORUS, CENSUS>;
+    const auto kernel = advance_strips<DEPTH, Rule, TORUS, CENSUS>;
     const auto launch = [=](unsigned blocks, const strip_pass &pass) {
         trace_launch(CENSUS ? "life/strips/census" : "life/strips");
         kernel<<<blocks, STRIP_THREADS, 0, stream->cuda>>>(pass);
         check_launch(stream);
     };
-    if (generations >= DEPTH) {
-        generations =
-            run_passes(board, generations, DEPTH, resident_blocks(stream, kernel, STRIP_THREADS), launch);
+    if (generations < DEPTH) {
+        return generations;
     }
-    if constexpr (DEPTH > 1) {
-        run_built_in<(CENSUS ? 1 : DEPTH / 2), Gates, TORUS, CENSUS>(board, generations);
-    }
+    return run_passes(board, generations, DEPTH, resident_blocks(stream, kernel, STRIP_THREADS), launch);
 }
 
 uint64_t run_compiled(life_board *board, uint64_t generations)
@@ -188,20 +195,31 @@ uint64_t run_compiled(life_board *board, uint64_t generations)
         trace_launch("life/strips/compiled");
         module_launch(board->stream, &kernel, {blocks, 1, 1}, &pass);
     };
-    return run_passes(board, generations, FULL_DEPTH, kernel.resident_blocks, launch);
+    const int depth = strip_depth(board->rule.circuit, board->rule.states);
+    return run_passes(board, generations, depth, kernel.resident_blocks, launch);
+}
+
+/* What the passes of DEPTH leave goes to shallower ones. */
+template <int DEPTH, typename Rule, bool TORUS, bool CENSUS>
+void run_all(life_board *board, uint64_t generations)
+{
+    const uint64_t left = run_built_in<DEPTH, Rule, TORUS, CENSUS>(board, generations);
+    if constexpr (DEPTH > 1) {
+        run_all<(CENSUS ? 1 : DEPTH / 2), Rule, TORUS, CENSUS>(board, left);
+    }
 }
 
 template <bool TORUS> void advance_within(life_board *board, uint64_t generations)
 {
     const bool is_conway = board->rule.table.is_conway;
     if (board->census.populations != nullptr && is_conway) {
-        run_built_in<HALF_DEPTH, conway_gates, TORUS, true>(board, generations);
+        run_all<HALF_DEPTH, conway_rule, TORUS, true>(board, generations);
     } else if (board->census.populations != nullptr) {
-        run_built_in<HALF_DEPTH, table_gates, TORUS, true>(board, generations);
+        run_all<HALF_DEPTH, life_like_rule, TORUS, true>(board, generations);
     } else if (is_conway) {
-        run_built_in<FULL_DEPTH, conway_gates, TORUS, false>(board, generations);
+        run_all<FULL_DEPTH, conway_rule, TORUS, false>(board, generations);
     } else {
-        run_built_in<HALF_DEPTH, table_gates, TORUS, false>(board, run_compiled(board, generations));
+        run_all<HALF_DEPTH, life_like_rule, TORUS, false>(board, run_compiled(board, generations));
     }
 }
 
@@ -220,18 +238,47 @@ template <bool INTERLEAVE> void reorder(life_board *board)
     launch_striding(board->stream, count, reorder_columns<INTERLEAVE>, (group *)board->grid.words, count);
 }
 
+/* Blocks take a census, and the generations that make no whole pass. */
+void advance_other_rule(life_board *board, uint64_t generations)
+{
+    if (board->census.populations == nullptr && !board->rule.is_brians_brain) {
+        generations = run_compiled(board, generations);
+    } else if (board->census.populations == nullptr) {
+        generations = board->torus ? run_built_in<OTHER_DEPTH, brain_rule, true, false>(board, generations)
+                                   : run_built_in<OTHER_DEPTH, brain_rule, false, false>(board, generations);
+    }
+    if (generations == 0) {
+        return;
+    }
+    kernel_module *const module = std::exchange(board->module, nullptr); /* its kernel is for strips */
+    reorder<false>(board);
+    LIFE_BLOCKS.advance(board, generations);
+    reorder<true>(board);
+    board->module = module;
+}
+
 void add_population(const life_board *board, uint64_t *total)
 {
     const life_grid &grid = board->grid;
-    const int64_t count = group_count(grid);
-    launch_striding(board->stream, count, count_groups, (const group *)grid.words, row_groups(grid),
-                    grid.width, count, total);
+    launch_striding(board->stream, row_groups(grid) * grid.height, count_groups, grid, row_groups(grid),
+                    total);
 }
 
 } // namespace
 
 const life_stepper LIFE_STRIPS = {FULL_DEPTH,    FULL_DEPTH, LIFE_STRIPS_KERNEL, life_grid_words,
                                   reorder<true>, advance,    add_population,     reorder<false>};
+
+const life_stepper LIFE_OTHER_STRIPS = {OTHER_DEPTH,     2 * OTHER_DEPTH, LIFE_STRIPS_KERNEL,
+                                        life_grid_words, reorder<true>,   advance_other_rule,
+                                        add_population,  reorder<false>};
+
+bool life_strips_beat_blocks(const life_grid *grid)
+{
+    if (getenv("LIFE_MIN"))
+        return grid->planes <= 2 && grid->width * grid->height >= atol(getenv("LIFE_MIN"));
+    return grid->planes <= 2 && grid->width * grid->height >= MIN_CELLS_TO_BEAT_BLOCKS;
+}
 
 int64_t life_strips_pitch(int64_t width, bool torus)
 {

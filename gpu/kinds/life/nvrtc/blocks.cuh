@@ -10,11 +10,9 @@
  */
 #pragma once
 
-#include "gpu/device/warp.cuh"
-#include "gpu/kinds/life/nvrtc/gates.cuh"
+#include "gpu/kinds/life/nvrtc/rules.cuh"
 #include "gpu/kinds/life/ops/alive_mask.h"
 #include "gpu/kinds/life/ops/census.h"
-#include "gpu/kinds/life/ops/compiled_rule.h"
 
 constexpr int MAX_DEPTH = LIFE_WORD_CELLS / 2;
 constexpr int WORDS_WRITTEN = WARP_LANES - 1;
@@ -69,29 +67,23 @@ __device__ void read_cells(lane_cells<ROWS> &cells, const tile_pass &pass, int64
     }
 }
 
-__device__ inline life_triple with_neighbours(life_word alive)
+__device__ inline row_word with_neighbours(life_word alive)
 {
-    return {__funnelshift_l(__shfl_up_sync(ALL_LANES, alive, 1), alive, 1), alive,
-            __funnelshift_r(alive, __shfl_down_sync(ALL_LANES, alive, 1), 1)};
+    return row_word_of(__funnelshift_l(__shfl_up_sync(ALL_LANES, alive, 1), alive, 1), alive,
+                       __funnelshift_r(alive, __shfl_down_sync(ALL_LANES, alive, 1), 1));
 }
 
-template <life_circuit CIRCUIT, int MAX_STATES, typename Gates, int ROWS>
-__device__ void step_cells(lane_cells<ROWS> &cells, const life_compiled_rule &rule, life_word row_above,
+template <typename Rule, int ROWS>
+__device__ void step_cells(lane_cells<ROWS> &cells, const life_compiled_rule &tables, life_word row_above,
                            life_word row_below)
 {
-    life_triple above = with_neighbours(row_above);
-    life_triple middle = with_neighbours(life_alive(MAX_STATES, cells.state[0]));
+    row_word above = with_neighbours(row_above);
+    row_word middle = with_neighbours(life_alive(Rule::MAX_STATES, cells.state[0]));
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
-        const life_triple below =
-            with_neighbours(row + 1 < ROWS ? life_alive(MAX_STATES, cells.state[row + 1]) : row_below);
-        const life_word next_alive =
-            CIRCUIT == LIFE_BY_COUNT || CIRCUIT == LIFE_BY_SUBSET
-                ? Gates::next(rule.table, life_sum_outer_row(CIRCUIT, &rule, above, above.west),
-                              life_sum_triple(middle), life_sum_outer_row(CIRCUIT, &rule, below, below.east),
-                              middle.centre)
-                : life_next_alive(CIRCUIT, &rule, above, middle, below);
-        life_age(MAX_STATES, rule.states, cells.state[row], next_alive & cells.within[row]);
+        const row_word below =
+            with_neighbours(row + 1 < ROWS ? life_alive(Rule::MAX_STATES, cells.state[row + 1]) : row_below);
+        step_word<Rule>(tables, cells.state[row], above, middle, below, cells.within[row]);
         above = middle;
         middle = below;
     }
@@ -110,11 +102,10 @@ __device__ uint32_t count_cells(const lane_cells<ROWS> &cells, uint32_t rows, li
     return population;
 }
 
-/* `rule` is the pass's, or the same as a constant. LIFE_BY_COUNT and LIFE_BY_SUBSET use the Gates. */
-template <life_circuit CIRCUIT, int MAX_STATES, typename Gates, bool CENSUS>
-__device__ __forceinline__ void advance_block(const tile_pass &pass, const life_compiled_rule &rule)
+template <typename Rule, int ROWS, bool CENSUS>
+__device__ __forceinline__ void advance_block(const tile_pass &pass)
 {
-    constexpr int ROWS = lane_rows(CIRCUIT, MAX_STATES);
+    constexpr int MAX_STATES = Rule::MAX_STATES;
     const int planes = life_planes_for(MAX_STATES);
     const life_grid &grid = pass.from;
     const int lane = (int)threadIdx.x % WARP_LANES;
@@ -138,8 +129,8 @@ __device__ __forceinline__ void advance_block(const tile_pass &pass, const life_
         first_rows[buffer][warp][lane] = life_alive(MAX_STATES, cells.state[0]);
         last_rows[buffer][warp][lane] = life_alive(MAX_STATES, cells.state[ROWS - 1]);
         __syncthreads();
-        step_cells<CIRCUIT, MAX_STATES, Gates>(cells, rule, last_rows[buffer][max(warp - 1, 0)][lane],
-                                               first_rows[buffer][min(warp + 1, warps - 1)][lane]);
+        step_cells<Rule>(cells, pass.rule, last_rows[buffer][max(warp - 1, 0)][lane],
+                         first_rows[buffer][min(warp + 1, warps - 1)][lane]);
 
         uint64_t *const entry = CENSUS ? life_census_entry(pass.census, generation + 1) : nullptr;
         if (entry != nullptr) {

@@ -1,5 +1,6 @@
 /*
- * Large grids: a warp streams down a strip, with several generations pipelined in its registers.
+ * Large grids of up to four states: a warp streams down a strip, with several generations pipelined in its
+ * registers.
  *
  * A lane holds a group of 128 columns as four words, interleaved (column 4j + k is bit j of word k), so that
  * a word's neighbours are the words beside it and only two of eight need a shift and a shuffle. Each row read
@@ -15,8 +16,7 @@
  */
 #pragma once
 
-#include "gpu/device/warp.cuh"
-#include "gpu/kinds/life/nvrtc/gates.cuh"
+#include "gpu/kinds/life/nvrtc/rules.cuh"
 #include "gpu/kinds/life/ops/census.h"
 
 constexpr int GROUP_WORDS = 4;
@@ -27,7 +27,17 @@ constexpr int RING_ROWS = 8;
 
 /* A stage rotates three row sums, so unrolling by three needs no register moves. */
 constexpr int ROWS_UNROLLED = 3;
-constexpr int FULL_DEPTH = 8; /* what 255 registers hold */
+constexpr int FULL_DEPTH = 8;  /* what 255 registers hold of a Life-like rule */
+constexpr int OTHER_DEPTH = 6; /* and of one with two planes */
+
+/* For a rule with a circuit of its own. One that reads single neighbours holds more words in each stage. */
+__host__ __device__ constexpr int strip_depth(life_circuit circuit, int states)
+{
+    if (circuit == LIFE_BY_ARRANGEMENT || (circuit == LIFE_BY_SUBSET && states > 2)) {
+        return OTHER_DEPTH / 2;
+    }
+    return circuit == LIFE_BY_COUNT && states == 2 ? FULL_DEPTH : OTHER_DEPTH;
+}
 
 struct alignas(16) group {
     life_word word[GROUP_WORDS];
@@ -36,11 +46,11 @@ struct alignas(16) group {
 struct strip_pass {
     const group *from;
     group *to;
-    int groups; /* in a row */
+    int groups; /* in each plane of a row */
     int width;
     int height;
     int band_rows;
-    life_table table;
+    life_compiled_rule rule;
     life_census census;
 };
 
@@ -54,34 +64,43 @@ __device__ inline group columns_within(int columns)
     return mask;
 }
 
-struct strip_row {
-    group cells;
+template <int PLANES> struct strip_row {
+    life_word state[GROUP_WORDS][PLANES];
     life_word within; /* all ones, or 0 for a row beyond a dead edge */
+
+    __device__ group plane(int index) const
+    {
+        return {{state[0][index], state[1][index], state[2][index], state[3][index]}};
+    }
 };
 
 /* One generation of the pipeline: takes a row, and gives the row before it, a generation later. */
-template <typename Gates, bool TORUS> struct stage {
-    life_row_sum above[GROUP_WORDS];
-    life_row_sum middle[GROUP_WORDS];
-    strip_row waiting;
+template <typename Rule, bool TORUS> struct stage {
+    using row_type = strip_row<planes_for(Rule::MAX_STATES)>;
 
-    __device__ strip_row advance(const strip_row &row, const strip_pass &pass, const group &columns)
+    row_word above[GROUP_WORDS];
+    row_word middle[GROUP_WORDS];
+    row_type waiting;
+
+    __device__ row_type advance(const row_type &row, const strip_pass &pass, const group &columns)
     {
-        const life_word *word = row.cells.word;
-        const life_word west = __shfl_up_sync(ALL_LANES, word[3], 1);
-        const life_word east = __shfl_down_sync(ALL_LANES, word[0], 1);
-        const life_word leftmost = __funnelshift_l(west, word[3], 1);
-        const life_word rightmost = __funnelshift_r(word[0], east, 1);
-        const life_word line[] = {leftmost, word[0], word[1], word[2], word[3], rightmost};
-
-        strip_row next;
-        next.within = waiting.within;
+        life_word line[1 + GROUP_WORDS + 1];
 #pragma unroll
         for (int k = 0; k < GROUP_WORDS; k++) {
-            const life_row_sum below = life_sum_row(line[k], line[k + 1], line[k + 2]);
-            const life_word cells =
-                Gates::next(pass.table, above[k], middle[k], below, waiting.cells.word[k]);
-            next.cells.word[k] = TORUS ? cells : gate_all(cells, columns.word[k], next.within);
+            line[1 + k] = life_alive(Rule::MAX_STATES, row.state[k]);
+        }
+        const life_word first = line[1];
+        const life_word last = line[GROUP_WORDS];
+        line[0] = __funnelshift_l(__shfl_up_sync(ALL_LANES, last, 1), last, 1);
+        line[1 + GROUP_WORDS] = __funnelshift_r(first, __shfl_down_sync(ALL_LANES, first, 1), 1);
+
+        row_type next = waiting;
+#pragma unroll
+        for (int k = 0; k < GROUP_WORDS; k++) {
+            const row_word below = row_word_of(line[k], line[k + 1], line[k + 2]);
+            const life_word alive = Rule::next_alive(pass.rule, above[k], middle[k], below);
+            life_age(Rule::MAX_STATES, Rule::states(pass.rule), next.state[k],
+                     TORUS ? alive : gate_all(alive, columns.word[k], next.within));
             above[k] = middle[k];
             middle[k] = below;
         }
@@ -89,6 +108,13 @@ template <typename Gates, bool TORUS> struct stage {
         return next;
     }
 };
+
+/* In bytes, the address is a single multiply-add. */
+template <int PLANES, typename Group> __device__ Group *row_at(Group *top, int y, int groups)
+{
+    const unsigned row_bytes = (unsigned)groups * PLANES * sizeof(group);
+    return (Group *)((char *)top + (uint64_t)(unsigned)y * row_bytes);
+}
 
 /* From sm_80 on, a copy to shared memory does not wait for its data. Copies are awaited in batches. */
 __device__ inline void start_copy(group *to, const group *from)
@@ -119,8 +145,8 @@ template <int PENDING_BATCHES> __device__ void await_copies()
  * Reads down a lane's column of groups, which wraps round a torus and is empty past a dead edge. Rows are
  * prefetched asynchronously into a ring in shared memory, since nvcc would sink a plain load to its use.
  */
-template <bool TORUS> struct column_reader {
-    group (*ring)[STRIP_THREADS];
+template <int PLANES, bool TORUS> struct column_reader {
+    group (*ring)[PLANES][STRIP_THREADS];
     const group *top;
     int groups;
     int height; /* 0 for a column past a dead edge */
@@ -128,11 +154,14 @@ template <bool TORUS> struct column_reader {
 
     __device__ void request(unsigned index)
     {
-        group *const slot = &ring[index % RING_ROWS][threadIdx.x];
-        if (TORUS || (unsigned)y < (unsigned)height) {
-            start_copy(slot, top + (int64_t)y * groups);
-        } else {
-            *slot = {};
+#pragma unroll
+        for (int plane = 0; plane < PLANES; plane++) {
+            group *const slot = &ring[index % RING_ROWS][plane][threadIdx.x];
+            if (TORUS || (unsigned)y < (unsigned)height) {
+                start_copy(slot, row_at<PLANES>(top + plane * groups, y, groups));
+            } else {
+                *slot = {};
+            }
         }
         end_batch_of_copies();
         y = TORUS && y + 1 == height ? 0 : y + 1;
@@ -146,11 +175,20 @@ template <bool TORUS> struct column_reader {
     }
 
     /* Rows are taken in order, from 0. */
-    __device__ group take(unsigned index)
+    __device__ strip_row<PLANES> take(unsigned index)
     {
         request(index + RING_ROWS - 1);
         await_copies<RING_ROWS - 1>();
-        return ring[index % RING_ROWS][threadIdx.x];
+        strip_row<PLANES> row;
+#pragma unroll
+        for (int plane = 0; plane < PLANES; plane++) {
+            const group cells = ring[index % RING_ROWS][plane][threadIdx.x];
+#pragma unroll
+            for (int k = 0; k < GROUP_WORDS; k++) {
+                row.state[k][plane] = cells.word[k];
+            }
+        }
+        return row;
     }
 };
 
@@ -163,10 +201,14 @@ __device__ inline uint32_t count_group(const group &cells, const group &within)
     return alive;
 }
 
-/* With CENSUS, each stage counts the rows that this lane is to write. */
-template <int DEPTH, typename Gates, bool TORUS, bool CENSUS>
+/*
+ * With CENSUS, which is for two states, each stage counts the rows that this lane is to write. UNROLLS_FILL
+ * saves about DEPTH rows' time in each band, but makes the code four times as long.
+ */
+template <int DEPTH, typename Rule, bool TORUS, bool CENSUS, bool UNROLLS_FILL>
 __device__ __forceinline__ void advance_strip(const strip_pass &pass)
 {
+    constexpr int PLANES = planes_for(Rule::MAX_STATES);
     const int lane = (int)(threadIdx.x % WARP_LANES);
     const int64_t place = thread_index() / WARP_LANES * WRITING_LANES + lane;
     const int column = (int)(place % (pass.groups + 2) - 1);
@@ -176,41 +218,47 @@ __device__ __forceinline__ void advance_strip(const strip_pass &pass)
     const bool writes = in_row && lane > 0 && lane <= WRITING_LANES;
     const int rows_to_write = writes ? min(pass.band_rows, pass.height - top) : 0;
     const group columns = columns_within(in_row ? pass.width - column * GROUP_COLUMNS : 0);
-    group *const output = pass.to + (int64_t)top * pass.groups + column;
+    group *const output = pass.to + (int64_t)top * PLANES * pass.groups + column;
 
-    __shared__ group ring[RING_ROWS][STRIP_THREADS];
-    column_reader<TORUS> reader = {ring, pass.from + wrap(column, pass.groups), pass.groups,
-                                   TORUS || in_row ? pass.height : 0,
-                                   TORUS ? wrap(top - DEPTH, pass.height) : top - DEPTH};
+    __shared__ group ring[RING_ROWS][PLANES][STRIP_THREADS];
+    column_reader<PLANES, TORUS> reader = {ring, pass.from + wrap(column, pass.groups), pass.groups,
+                                           TORUS || in_row ? pass.height : 0,
+                                           TORUS ? wrap(top - DEPTH, pass.height) : top - DEPTH};
     reader.start();
 
-    stage<Gates, TORUS> stages[DEPTH] = {};
+    stage<Rule, TORUS> stages[DEPTH] = {};
     uint32_t alive[DEPTH] = {};
     const auto push_row = [&](int index, int busy_stages) {
-        const bool within = (unsigned)(top - DEPTH + index) < (unsigned)pass.height;
-        strip_row row = {reader.take(index), within ? ~0U : 0};
+        strip_row<PLANES> row = reader.take(index);
+        row.within = (unsigned)(top - DEPTH + index) < (unsigned)pass.height ? ~0U : 0;
 #pragma unroll
         for (int generation = 0; generation < DEPTH; generation++) {
             if (generation < busy_stages) {
                 row = stages[generation].advance(row, pass, columns);
                 const bool is_own = (unsigned)(index - DEPTH - generation - 1) < (unsigned)rows_to_write;
-                alive[generation] += CENSUS && is_own ? count_group(row.cells, columns) : 0;
+                alive[generation] += CENSUS && is_own ? count_group(row.plane(0), columns) : 0;
             }
         }
-        return row.cells;
+        return row;
     };
 
     /* While the pipeline fills, a stage has nothing to do until the one before it has seen three rows. */
+    constexpr int FILLING_ROWS = UNROLLS_FILL ? 2 * DEPTH : 0;
 #pragma unroll
-    for (int index = 0; index < 2 * DEPTH; index++) {
+    for (int index = 0; index < FILLING_ROWS; index++) {
         push_row(index, index / 2 + 1);
     }
-    for (int first = 0; first < pass.band_rows; first += ROWS_UNROLLED) {
+#pragma unroll 1
+    for (int first = FILLING_ROWS - 2 * DEPTH; first < pass.band_rows; first += ROWS_UNROLLED) {
 #pragma unroll
-        for (int y = first; y < first + ROWS_UNROLLED; y++) {
-            const group cells = push_row(2 * DEPTH + y, DEPTH);
-            if (y < rows_to_write) {
-                output[(int64_t)y * pass.groups] = cells;
+        for (int k = 0; k < ROWS_UNROLLED; k++) {
+            const int y = first + k;
+            const strip_row<PLANES> row = push_row(2 * DEPTH + y, DEPTH);
+#pragma unroll
+            for (int plane = 0; plane < PLANES; plane++) {
+                if ((unsigned)y < (unsigned)rows_to_write) {
+                    *row_at<PLANES>(output + plane * pass.groups, y, pass.groups) = row.plane(plane);
+                }
             }
         }
     }

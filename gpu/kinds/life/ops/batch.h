@@ -112,27 +112,16 @@ typedef struct {
 } life_batch;
 
 enum {
-    LIFE_MAX_SQUARE_SIDE = 8
+    LIFE_STACKED_ROWS = 4, /* of a lane, in nvrtc/soups_stacked.cuh */
+    LIFE_MAX_BAND_THREADS = 512
 };
 
-/* The rows and words that a lane has in nvrtc/soups.cuh; or 0 if the soups cannot run there. */
-PORTABLE int life_square_side(const life_batch *batch)
-{
-    const int64_t height = batch->shape.height;
-    int side = 1;
-    while (side <= LIFE_MAX_SQUARE_SIDE && 32 * (int64_t)side < greater(batch->shape.width, height)) {
-        side *= 2;
-    }
-    const int64_t lanes = divide_up(height, side);
-    const bool rows_divide = lanes * side - height <= lanes; /* with no lane more than one short */
-    return life_rule_is_life_like(&batch->rule) && side <= LIFE_MAX_SQUARE_SIDE && rows_divide ? side : 0;
-}
-
-PORTABLE bool life_square_is_whole(const life_batch *batch)
-{
-    const int64_t cells = 32 * (int64_t)life_square_side(batch);
-    return batch->torus && batch->shape.width == cells && batch->shape.height == cells;
-}
+/* What a GPU's kernel is given. The last two are for nvrtc/soups_in_bands.cuh. */
+typedef struct {
+    life_batch batch;
+    int band_rows;
+    int grids_on_chip; /* 0; 1 for the cells; or 2 with their copy */
+} life_soup_launch;
 
 /* What a slot's threads do between two looks at its stage. The grids are in the slot. */
 typedef struct {

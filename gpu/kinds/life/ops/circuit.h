@@ -4,7 +4,7 @@
  * Each row's horizontal sum (left + centre + right) is formed once and serves the three rows that
  * touch it. Three such sums give the total of the 3x3 block, the cell itself included, and the total
  * and the cell decide the next state. Every step is a gate of three inputs, which is one instruction
- * on a GPU: 8 a word for B3/S23, and 17 for a rule given at run time.
+ * on a GPU: 8 a word for B3/S23, and 13 for a rule given at run time.
  */
 #pragma once
 
@@ -18,10 +18,9 @@ typedef uint64_t life_word;
 
 /*
  * Left to itself nvcc regroups the expressions into more instructions, so each gate is pinned to one LOP3,
- * whose truth table is the expression applied to three fixed bit patterns. A kernel whose tables are
- * constants gains more by having them folded.
+ * whose truth table is the expression applied to three fixed bit patterns.
  */
-#if defined(__CUDA_ARCH__) && !defined(LIFE_FOLDS_GATES)
+#ifdef __CUDA_ARCH__
 #define LIFE_GATE(name, expression)                                             \
     PORTABLE life_word name(life_word first, life_word second, life_word third) \
     {                                                                           \
@@ -79,44 +78,42 @@ PORTABLE life_word life_conway(life_row_sum above, life_row_sum middle, life_row
 }
 
 enum {
-    LIFE_TOTALS = 10
+    LIFE_TOTALS = 10,
+    LIFE_PAIRS_OF_TOTALS = LIFE_TOTALS / 2
 };
 
-/* The next state as a function of the cell: 0, 1, the cell or its opposite. */
-typedef struct {
-    int32_t if_dead; /* 0, or -1 for a word of ones */
-    int32_t slope;   /* what a live cell adds to that: 0, 1 or -1 times the word of cells */
-} life_outcome;
-
-PORTABLE life_word life_outcome_for(life_outcome outcome, life_word cell)
+/* Adds a multiple of a word to a polynomial in words, whose every bit comes to 0 or 1 and so never carries.
+ */
+PORTABLE life_word life_add_term(life_word sum, int32_t factor, life_word word)
 {
-    const life_word if_dead = (life_word)(int64_t)outcome.if_dead;
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
     /* The multiply-add pipe is otherwise idle, so this costs the logic pipe nothing. */
-    return cell * outcome.slope + if_dead;
+    return word * factor + sum;
 #else
-    const life_word differs = -(life_word)(outcome.slope & 1);
-    return (cell & differs) ^ if_dead;
+    return (word & -(life_word)(factor & 1)) ^ sum;
 #endif
 }
 
-/*
- * The outcome for each total. A total of 0 or 9 fixes the cell's own state, so there only `if_dead` is read.
- * With two arrays nvcc keeps some entries in uniform registers, which is 5% quicker than an array of pairs.
- */
+/* The outcomes of the totals 2k and 2k + 1, as a polynomial in the cell and in whether the total is odd. */
 typedef struct {
-    int32_t if_dead[LIFE_TOTALS];
-    int32_t slope[LIFE_TOTALS];
+    int32_t constant; /* 0, or -1 for a word of ones */
+    int32_t by_cell;
+    int32_t by_odd;
+    int32_t by_both;
+} life_pair_outcomes;
+
+typedef struct {
+    life_pair_outcomes pairs[LIFE_PAIRS_OF_TOTALS];
     bool is_conway;
 } life_table;
 
-PORTABLE life_word life_outcome_of_total(const life_table *table, int total, life_word cell)
+/* A total of 0 has no live cell, and one of 9 no dead cell, so each of their pairs lacks a term. */
+PORTABLE life_word life_outcome_of_pair(const life_table *table, int pair, life_word cell, life_word odd)
 {
-    if (total == 0 || total == LIFE_TOTALS - 1) {
-        return (life_word)(int64_t)table->if_dead[total];
-    }
-    const life_outcome outcome = {table->if_dead[total], table->slope[total]};
-    return life_outcome_for(outcome, cell);
+    const life_pair_outcomes terms = table->pairs[pair];
+    life_word outcome = life_add_term((life_word)(int64_t)terms.constant, terms.by_both, cell & odd);
+    outcome = pair > 0 ? life_add_term(outcome, terms.by_cell, cell) : outcome;
+    return pair + 1 < LIFE_PAIRS_OF_TOTALS ? life_add_term(outcome, terms.by_odd, odd) : outcome;
 }
 
 /* The total of a block is odd + 2 * (carry + two) + 4 * four. */
@@ -136,7 +133,7 @@ PORTABLE life_total life_total_of(life_row_sum above, life_row_sum middle, life_
 }
 
 /* Picks among the outcomes of the totals 0 and 1, 2 and 3, and so on. */
-PORTABLE life_word life_choose_pair(life_total total, const life_word by_pair[LIFE_TOTALS / 2])
+PORTABLE life_word life_choose_pair(life_total total, const life_word by_pair[LIFE_PAIRS_OF_TOTALS])
 {
     const life_word if_neither = gate_choose(total.four, by_pair[2], by_pair[0]);
     const life_word if_one = gate_choose(total.four, by_pair[3], by_pair[1]);
@@ -149,26 +146,10 @@ PORTABLE life_word life_any_rule(const life_table *table, life_row_sum above, li
                                  life_row_sum below, life_word cell)
 {
     const life_total total = life_total_of(above, middle, below);
-    life_word by_pair[LIFE_TOTALS / 2];
+    life_word by_pair[LIFE_PAIRS_OF_TOTALS];
     UNROLL
-    for (int pair = 0; pair < LIFE_TOTALS / 2; pair++) {
-        const life_word if_even = life_outcome_of_total(table, 2 * pair, cell);
-        const life_word if_odd = life_outcome_of_total(table, 2 * pair + 1, cell);
-        by_pair[pair] = gate_choose(total.odd, if_odd, if_even);
-    }
-    return life_choose_pair(total, by_pair);
-}
-
-/* The same for dead cells alone. A pair's outcome then depends on one word, not two, which saves its gate. */
-PORTABLE life_word life_births(const life_table *table, life_row_sum above, life_row_sum middle,
-                               life_row_sum below)
-{
-    const life_total total = life_total_of(above, middle, below);
-    life_word by_pair[LIFE_TOTALS / 2];
-    UNROLL
-    for (int even = 0; even < LIFE_TOTALS; even += 2) {
-        const life_outcome by_odd = {table->if_dead[even], table->if_dead[even] - table->if_dead[even + 1]};
-        by_pair[even / 2] = life_outcome_for(by_odd, total.odd);
+    for (int pair = 0; pair < LIFE_PAIRS_OF_TOTALS; pair++) {
+        by_pair[pair] = life_outcome_of_pair(table, pair, cell, total.odd);
     }
     return life_choose_pair(total, by_pair);
 }

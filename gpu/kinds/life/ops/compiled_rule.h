@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     life_circuit circuit;
     int states;
+    bool is_brians_brain;
     life_table table;
     int32_t hexagonal; /* -1 if LIFE_BY_SUBSET counts the corners NW and SE, else 0 */
     life_isotropic_table isotropic;
@@ -37,6 +38,11 @@ typedef struct {
 PORTABLE bool life_rule_is_life_like(const life_compiled_rule *rule)
 {
     return rule->circuit == LIFE_BY_COUNT && rule->states == 2;
+}
+
+PORTABLE bool life_rule_is_conway(const life_compiled_rule *rule)
+{
+    return life_rule_is_life_like(rule) && rule->table.is_conway;
 }
 
 PORTABLE life_row_sum life_sum_triple(life_triple row)
@@ -66,11 +72,27 @@ PORTABLE life_word life_next_alive(life_circuit circuit, const life_compiled_rul
         return life_isotropic(&rule->isotropic, above, middle, below);
     }
     if (circuit == LIFE_BY_BIRTHS) {
-        return life_births(&rule->table, life_sum_triple(above), life_sum_triple(middle),
-                           life_sum_triple(below)) &
+        /* Every cell is taken for dead, which saves most of the table's terms. */
+        return life_any_rule(&rule->table, life_sum_triple(above), life_sum_triple(middle),
+                             life_sum_triple(below), 0) &
                ~middle.centre;
     }
     return life_any_rule(&rule->table, life_sum_outer_row(circuit, rule, above, above.west),
                          life_sum_triple(middle), life_sum_outer_row(circuit, rule, below, below.east),
                          middle.centre);
+}
+
+enum {
+    LIFE_BLOCKS_OF_NINE = 1 << 9
+};
+
+/* The same for the middle one of 3 by 3 cells, which are given in rows from the lowest bit. */
+PORTABLE bool life_outcome_of_block(const life_compiled_rule *rule, unsigned block)
+{
+    life_triple rows[3];
+    for (int y = 0; y < 3; y++) {
+        const life_triple row = {block >> 3 * y & 1, block >> (3 * y + 1) & 1, block >> (3 * y + 2) & 1};
+        rows[y] = row;
+    }
+    return life_next_alive(rule->circuit, rule, rows[0], rows[1], rows[2]) & 1;
 }

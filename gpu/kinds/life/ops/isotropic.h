@@ -23,6 +23,17 @@ enum {
     LIFE_UPRIGHT_CASES
 };
 
+/* The next state as a function of the cell: 0, 1, the cell or its opposite. */
+typedef struct {
+    int32_t if_dead; /* 0, or -1 for a word of ones */
+    int32_t slope;   /* what a live cell adds to that: 0, 1 or -1 times the word of cells */
+} life_outcome;
+
+PORTABLE life_word life_outcome_for(life_outcome outcome, life_word cell)
+{
+    return life_add_term((life_word)(int64_t)outcome.if_dead, outcome.slope, cell);
+}
+
 typedef struct {
     life_outcome by_corners[3][3]; /* by live corners above and below; one each means on one side */
     life_outcome crossed;          /* one each, on opposite sides */

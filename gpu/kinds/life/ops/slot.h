@@ -222,3 +222,15 @@ TEAMWORK void life_slot_close(const life_slot_run *run)
         lower_atomically(&queue->oldest, run->state.soup);
     }
 }
+
+#ifdef __CUDACC__
+/* For a block that has one slot. */
+template <typename RunLeg> TEAMWORK void run_slot(const life_batch &batch, RunLeg run_leg)
+{
+    life_slot_run run = life_slot_open(&batch, (int)blockIdx.x);
+    while (life_slot_has_work(&run)) {
+        life_slot_end_leg(&run, run_leg(life_slot_next_leg(&run)));
+    }
+    life_slot_close(&run);
+}
+#endif

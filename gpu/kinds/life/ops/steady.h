@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "protocol/base/portable.h"
+#include "gpu/kinds/life/ops/team.h"
 
 /* The latest populations. That of generation g is at g modulo `length`, which is a power of two. */
 typedef struct {
@@ -33,8 +33,18 @@ PORTABLE bool life_recurs(life_history history, uint64_t generation, uint32_t pe
     return *life_history_at(history, generation) == *life_history_at(history, generation - period);
 }
 
+TEAMWORK uint32_t life_run_of(life_history history, uint64_t generation, uint32_t period, uint32_t max_run)
+{
+    uint32_t run = 0;
+    for (uint32_t found = TEAM_LANES; found == TEAM_LANES; run += found) {
+        const uint32_t back = run + (uint32_t)team_rank() % TEAM_LANES;
+        found = team_lanes_while(back < max_run && life_recurs(history, generation - back, period));
+    }
+    return run;
+}
+
 /* It must be called again no later than the last call's `wait` says. */
-PORTABLE life_steadiness life_check_steady(life_history history, uint64_t generation, uint32_t patience)
+TEAMWORK life_steadiness life_check_steady(life_history history, uint64_t generation, uint32_t patience)
 {
     const uint32_t max_period = patience / 4;
     life_steadiness found = {0, patience + 2 - max_period};
@@ -48,10 +58,7 @@ PORTABLE life_steadiness life_check_steady(life_history history, uint64_t genera
             continue;
         }
         const uint32_t max_run = (uint32_t)lesser(patience, (int64_t)(generation - period)) + 1;
-        uint32_t run = 0;
-        while (run < max_run && life_recurs(history, generation - run, period)) {
-            run++;
-        }
+        const uint32_t run = life_run_of(history, generation, period, max_run);
         if (run >= max_period) {
             found.period = run > patience ? period : 0;
             found.wait = patience + 1 - run;

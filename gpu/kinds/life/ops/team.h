@@ -53,6 +53,16 @@ TEAMWORK uint64_t team_sum(uint64_t value)
     return sum;
 }
 
+/* Threads that run in step can try one condition for so many cases at once. */
+constexpr uint32_t TEAM_LANES = WARP_LANES;
+
+/* Of the lanes in the caller's warp, how many come before the first for which it is false. */
+TEAMWORK uint32_t team_lanes_while(bool condition)
+{
+    const unsigned failing = __ballot_sync(ALL_LANES, !condition);
+    return failing != 0 ? __ffs((int)failing) - 1 : TEAM_LANES;
+}
+
 TEAMWORK void lower_atomically(uint64_t *least, uint64_t value)
 {
     atomicMin((unsigned long long *)least, (unsigned long long)value);
@@ -81,6 +91,15 @@ TEAMWORK void team_sync(void)
 TEAMWORK uint64_t team_sum(uint64_t value)
 {
     return value;
+}
+
+enum {
+    TEAM_LANES = 1
+};
+
+TEAMWORK uint32_t team_lanes_while(bool condition)
+{
+    return condition;
 }
 
 TEAMWORK void lower_atomically(uint64_t *least, uint64_t value)

@@ -6,11 +6,12 @@
  * then random pairs. If none of that serves, the cases are split in halves, which are solved in turn. Any two
  * of three gates can encode a count, which gives nine chances for free.
  */
-#include "gpu/kinds/life/circuit_search.h"
+#include "gpu/kinds/life/circuits/search.h"
 
 enum {
     COUNTING_GATES = 4,
     FIRST_SIGNALS = 1 + COUNTING_GATES, /* the cell, and the counts */
+    MAX_GATES = 9,
     ENCODINGS = 9,
     RANDOM_PAIRS = 15000,
     CASES = 32, /* case = cell + 2 * (count of ones) + 8 * (count of twos) */
@@ -26,13 +27,14 @@ typedef uint32_t truth_table; /* a bit for each case */
 typedef struct {
     truth_table alive; /* the cases that give a live cell, and those that give a dead one; two cannot occur */
     truth_table dead;
-    truth_table signals[1 + LIFE_MAX_GATES];
-    life_netlist netlist;
+    truth_table signals[1 + MAX_GATES];
+    life_gate gates[MAX_GATES];
+    int count; /* of the gates */
 } circuit;
 
 static int signal_count(const circuit *self)
 {
-    return 1 + self->netlist.count;
+    return 1 + self->count;
 }
 
 /* The cases in which these signals have the values that are the bits of `values`, the first one's highest. */
@@ -53,14 +55,14 @@ static void add_gate(circuit *self, const int inputs[3], unsigned table)
         output |= table >> values & 1 ? cases_where(self, inputs, 3, values) : 0;
     }
     self->signals[signal_count(self)] = output;
-    life_gate *const gate = &self->netlist.gates[self->netlist.count++];
+    life_gate *const gate = &self->gates[self->count++];
     gate->table = (uint8_t)table;
     for (int k = 0; k < 3; k++) {
-        gate->inputs[k] = inputs[k] == 0 ? LIFE_CELL : LIFE_INPUTS + inputs[k] - 1;
+        gate->inputs[k] = (uint16_t)(inputs[k] == 0 ? LIFE_CELL : LIFE_INPUTS + inputs[k] - 1);
     }
 }
 
-static void add_counting_gate(circuit *self, int first_input, unsigned table)
+static void add_counting_gate(circuit *self, uint16_t first_input, unsigned table)
 {
     truth_table output = 0;
     for (int number = 0; number < CASES; number++) {
@@ -68,8 +70,7 @@ static void add_counting_gate(circuit *self, int first_input, unsigned table)
         output |= (truth_table)(table >> low_bits(count) & 1) << number;
     }
     self->signals[signal_count(self)] = output;
-    self->netlist.gates[self->netlist.count++] =
-        (life_gate){{first_input, first_input + 1, first_input + 2}, (uint8_t)table};
+    self->gates[self->count++] = (life_gate){{first_input, first_input + 1, first_input + 2}, (uint8_t)table};
 }
 
 static circuit start_circuit(const life_table *table, int encoding)
@@ -79,7 +80,8 @@ static circuit start_circuit(const life_table *table, int encoding)
         const int cell = number % 2;
         const int total = number / 2 % 4 + 2 * (number / 8);
         if (total >= cell && total - cell < LIFE_TOTALS - 1) {
-            const bool lives = life_outcome_of_total(table, total, (life_word)cell) & 1;
+            const bool lives =
+                life_outcome_of_pair(table, total / 2, (life_word)cell, (life_word)(total % 2)) & 1;
             *(lives ? &self.alive : &self.dead) |= UINT32_C(1) << number;
         }
     }
@@ -193,7 +195,7 @@ static bool finish_in_three(circuit *self)
             if (finish_in_two(self, true)) {
                 return true;
             }
-            self->netlist.count--;
+            self->count--;
         }
     } while (next_triple(inputs, signal_count(self)));
     return false;
@@ -214,7 +216,7 @@ static bool finish_after_random_pair(circuit *self, uint64_t seed)
     if (finish_in_two(self, true)) {
         return true;
     }
-    self->netlist.count -= 2;
+    self->count -= 2;
     return false;
 }
 
@@ -263,7 +265,7 @@ static const circuit *finish_any(circuit starts[ENCODINGS])
     return NULL;
 }
 
-bool life_search_circuit(const life_table *table, life_netlist *found)
+bool life_search_totalistic(const life_table *table, life_netlist *found)
 {
     circuit starts[ENCODINGS];
     for (int encoding = 0; encoding < ENCODINGS; encoding++) {
@@ -271,7 +273,8 @@ bool life_search_circuit(const life_table *table, life_netlist *found)
     }
     const circuit *const finished = finish_any(starts);
     if (finished != NULL) {
-        *found = finished->netlist;
+        found->count = finished->count;
+        memcpy(found->gates, finished->gates, sizeof finished->gates);
     }
     return finished != NULL;
 }
