@@ -38,7 +38,7 @@ target_link_libraries(gpusim-soak PRIVATE support Threads::Threads)
 
 if(with_cuda)
     target_sources(gpusim-faulty-worker PRIVATE faulty/kernel.cu)
-    target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/evolve_baselines.cu bench/population.c bench/relax.c
+    target_sources(gpusim-bench PRIVATE bench/baselines.cu bench/evolve_baselines.cu bench/life_reference.cu bench/population.c bench/relax.c
         bench/relax_baselines.cu bench/porous_baseline.cu bench/relax_shapes.c bench/spectrum.c bench/tree.c bench/tree_baselines.cu)
     target_compile_definitions(gpusim-bench PRIVATE GPUSIM_CUDA)
     target_link_libraries(gpusim-bench PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -1,3 +1,4 @@
+#include "tests/bench/life.h"
 #include "protocol/base/memory.h"
 #include "tests/bench/baselines.h"
 #include "tests/bench/golly.h"
@@ -56,8 +57,11 @@ void bench_life_on_cpu(void)
 
 #ifdef GPUSIM_CUDA
 
-/* The plain kernel gets as many generations as make this many updates, a few seconds' worth. */
-static const double PLAIN_UPDATES = 3e11;
+/* The plain kernel runs a whole job of up to the first many updates, and the second many of a longer one. */
+static const double MAX_WHOLE_PLAIN_UPDATES = 3e11;
+static const double PLAIN_UPDATES = 5e10;
+
+static const double COMPILING_GENERATIONS = 1e6;
 
 typedef struct {
     plain_world world;
@@ -70,6 +74,7 @@ typedef struct {
 static const life_case CASES[] = {
     {{65536, 65536, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 4.0e13, 2.46e13},
     {{16384, 16384, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 2.25e13},
+    {{3000, 3000, true, 1 << 3, 3 << 2}, "B3/S23", 5 * GENERATIONS, 0, 0},
     {{50001, 49999, true, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 0},
     {{50001, 49999, false, 1 << 3, 3 << 2}, "B3/S23", GENERATIONS, 3.2e13, 0},
     {{65536, 65536, true, 0x1C8, 0x1D8}, "B3678/S34678", GENERATIONS, 3.0e13, 0},
@@ -82,26 +87,51 @@ static const life_case CASES[] = {
     {{512, 512, true, 1 << 3, 3 << 2}, "B3/S23", 1e6, 512 * 512 * 1e6 / 0.15, 512 * 512 * 1e6 / 0.54},
 };
 
-/* Against the plain kernel as far as that goes, and from there against the CPU back end. */
-static bool is_right(const char *shorter, baseline plain, const char *whole, const json_t *job)
+void compile_rule_of(const char *spec_members)
 {
-    const json_t *const checksum = kept_json(json_sprintf("%016" PRIx64, plain.answer));
-    if (!json_equal(at(best_run(shorter, 1), "result.checksum"), checksum)) {
-        return false;
-    }
-    return strcmp(shorter, whole) == 0 ||
-           json_equal(at(job, "result"), at(best_run(text_of("%s,'backend':'cpu'", whole), 1), "result"));
+    const int64_t id = submit(text_of("{'files':[],%s}", spec_members));
+    await_progress(id);
+    cancel(id);
+    await_end(id);
+}
+
+static bool has_checksum(const json_t *job, uint64_t checksum)
+{
+    return strcmp(string_at(job, "result.checksum"), text_of("%016" PRIx64, checksum)) == 0;
+}
+
+static bool agrees_with_reference(const life_case *one, const json_t *job)
+{
+    const life_totals totals = reference_life(one->world, 1, (uint64_t)one->generations);
+    return has_checksum(job, totals.checksum) &&
+           (uint64_t)integer_at(job, "result.population") == totals.population;
+}
+
+static void report_built_in(const json_t *built_in, const json_t *compiled, bool compiled_is_right)
+{
+    report_row((row){"  before it is compiled", "updates/s", number_at(built_in, "work.per_second"),
+                     .answer_is_right =
+                         compiled_is_right && json_equal(at(built_in, "result"), at(compiled, "result"))});
 }
 
 static void bench_case(const life_case *one)
 {
     const double cells = (double)one->world.width * one->world.height;
+    const char *const whole = soup_of(one->world, one->rule, one->generations);
+    const json_t *built_in = NULL;
+    if (strcmp(one->rule, CONWAY) != 0) {
+        built_in = best_run(whole, 1);
+        compile_rule_of(soup_of(one->world, one->rule, COMPILING_GENERATIONS));
+    }
     const double memory_before = gpu_memory_used();
-    const json_t *const job = best_run(soup_of(one->world, one->rule, one->generations), RUNS);
+    const json_t *const job = best_run(whole, RUNS);
     const double memory = gpu_memory_used() - memory_before; /* a worker keeps its pool for a few seconds */
 
-    const double plain_generations = fmin(one->generations, floor(PLAIN_UPDATES / cells));
+    const bool is_plain_whole = cells * one->generations <= MAX_WHOLE_PLAIN_UPDATES;
+    const double plain_generations = is_plain_whole ? one->generations : floor(PLAIN_UPDATES / cells);
     const baseline plain = baseline_int_a_cell(one->world, 1, (uint64_t)plain_generations);
+    const json_t *const as_far =
+        is_plain_whole ? job : best_run(soup_of(one->world, one->rule, plain_generations), 1);
     row measured = {text_of("%dx%d %s %s", one->world.width, one->world.height,
                             one->world.torus ? "torus" : "dead", one->rule),
                     "updates/s",
@@ -109,9 +139,12 @@ static void bench_case(const life_case *one)
                     "an int a cell",
                     cells * plain_generations / plain.seconds,
                     one->floor,
-                    .answer_is_right = is_right(soup_of(one->world, one->rule, plain_generations), plain,
-                                                soup_of(one->world, one->rule, one->generations), job)};
+                    .answer_is_right = has_checksum(as_far, plain.answer) &&
+                                       (is_plain_whole || agrees_with_reference(one, job))};
     report_row(measured);
+    if (built_in != NULL) {
+        report_built_in(built_in, job, measured.answer_is_right);
+    }
     if (one->binary_banter > 0) {
         measured.work = "  the same";
         measured.baseline_name = "binary-banter (quoted)";
@@ -127,41 +160,85 @@ static void bench_case(const life_case *one)
 typedef struct {
     const char *rule;
     int generations;
-    int plain_generations;
-    double floor;       /* updates a second */
-    double floor_ratio; /* or to the plain kernel's rate */
+    int plain_generations; /* the CPU back end checks the rest */
+    double floor;          /* updates a second */
+    double floor_ratio;    /* or to the plain kernel's rate */
+    bool is_compiled_too;
 } family_case;
 
 static const family_case FAMILIES[] = {
-    {"/2/3", GENERATIONS, 200, 8e12, 0},
-    {"345/2/4", GENERATIONS, 200, 0, 0},
-    {"2345/2/256", GENERATIONS, 300, 0, 0},
-    {"B2/S34H", GENERATIONS, 200, 0, 0},
-    {"B2-a3ce/S12-k4wz", GENERATIONS, 200, 0, 5},
-    {"R5,C0,M1,S34..58,B34..45,NM", 100, 20, 0, 5},
-    {"R50,C0,M1,S5101..10201,B5101..10201,NM", 100, 2, 0, 0},
-    {"R5,C0,M1,S17..30,B18..24,NN", 100, 20, 0, 0},
-    {"R50,C0,M1,S2551..5101,B2551..5101,NN", 100, 2, 0, 0},
+    {"/2/3", GENERATIONS, GENERATIONS, 8e12, 0, false},
+    {"345/2/4", GENERATIONS, GENERATIONS, 0, 0, true},
+    {"2345/2/256", GENERATIONS, GENERATIONS, 0, 0, false},
+    {"B2/S34H", GENERATIONS, GENERATIONS, 0, 0, true},
+    {"B2-a3ce/S12-k4wz", GENERATIONS, GENERATIONS, 0, 5, true},
+    {"R5,C0,M1,S34..58,B34..45,NM", 100, 20, 0, 5, false},
+    {"R50,C0,M1,S5101..10201,B5101..10201,NM", 100, 2, 0, 0, false},
+    {"R5,C0,M1,S17..30,B18..24,NN", 100, 20, 0, 0, false},
+    {"R50,C0,M1,S2551..5101,B2551..5101,NN", 100, 2, 0, 0, false},
 };
 
-static void bench_family(const family_case *one)
+typedef struct {
+    const json_t *built_in;
+    const json_t *compiled; /* or NULL */
+    const json_t *as_far;   /* as the plain kernel goes */
+    int64_t on_cpu;         /* a job's id, or 0 */
+    baseline plain;
+} family_runs;
+
+static const plain_world FAMILY_GRID = {.width = FAMILY_SIDE, .height = FAMILY_SIDE, .torus = true};
+
+static family_runs time_family(const family_case *one)
 {
-    const plain_world grid = {.width = FAMILY_SIDE, .height = FAMILY_SIDE, .torus = true};
-    const char *const whole = soup_of(grid, one->rule, one->generations);
-    const json_t *const job = best_run(whole, RUNS);
-    const baseline plain = baseline_byte_a_cell(plain_automaton_of(one->rule, grid.width, grid.height, true),
-                                                1, (uint64_t)one->plain_generations);
-    const double plain_rate = (double)grid.width * grid.height * one->plain_generations / plain.seconds;
-    report_row((row){one->rule, "updates/s", number_at(job, "work.per_second"), "a byte a cell", plain_rate,
-                     fmax(one->floor, one->floor_ratio * plain_rate),
-                     .answer_is_right =
-                         is_right(soup_of(grid, one->rule, one->plain_generations), plain, whole, job)});
+    const char *const whole = soup_of(FAMILY_GRID, one->rule, one->generations);
+    family_runs runs = {.built_in = best_run(whole, RUNS)};
+    runs.as_far = one->plain_generations < one->generations
+                      ? best_run(soup_of(FAMILY_GRID, one->rule, one->plain_generations), 1)
+                      : runs.built_in;
+    if (one->is_compiled_too) {
+        compile_rule_of(soup_of(FAMILY_GRID, one->rule, COMPILING_GENERATIONS));
+        runs.compiled = best_run(whole, RUNS);
+    }
+    return runs;
 }
 
+static void report_family(const family_case *one, const family_runs *runs)
+{
+    const json_t *const result = at(runs->built_in, "result");
+    const bool is_right = has_checksum(runs->as_far, runs->plain.answer) &&
+                          (runs->on_cpu == 0 || json_equal(result, at(await_end(runs->on_cpu), "result")));
+    const double plain_rate =
+        (double)FAMILY_SIDE * FAMILY_SIDE * one->plain_generations / runs->plain.seconds;
+    report_row((row){one->rule, "updates/s", number_at(runs->built_in, "work.per_second"), "a byte a cell",
+                     plain_rate, fmax(one->floor, one->floor_ratio * plain_rate),
+                     .answer_is_right = is_right});
+    if (runs->compiled != NULL) {
+        report_row((row){"  compiled", "updates/s", number_at(runs->compiled, "work.per_second"),
+                         "a byte a cell", plain_rate,
+                         .answer_is_right = is_right && json_equal(result, at(runs->compiled, "result"))});
+    }
+}
+
+/* The jobs are timed first, on an idle host. Its cores then check them while the GPU runs the baselines. */
 void bench_life_families(void)
 {
+    family_runs runs[COUNT_OF(FAMILIES)];
     for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
-        bench_family(&FAMILIES[i]);
+        runs[i] = time_family(&FAMILIES[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        const family_case *const one = &FAMILIES[i];
+        if (one->plain_generations < one->generations) {
+            runs[i].on_cpu = submit(text_of("{'backend':'cpu','files':[],%s}",
+                                            soup_of(FAMILY_GRID, one->rule, one->generations)));
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        const plain_automaton world = plain_automaton_of(FAMILIES[i].rule, FAMILY_SIDE, FAMILY_SIDE, true);
+        runs[i].plain = baseline_byte_a_cell(world, 1, (uint64_t)FAMILIES[i].plain_generations);
+    }
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        report_family(&FAMILIES[i], &runs[i]);
     }
 }
 

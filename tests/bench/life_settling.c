@@ -1,6 +1,7 @@
 /* Life's questions: a population for every generation, a pattern's fate, and a search of soups. */
 #include "protocol/base/memory.h"
 #include "tests/bench/golly.h"
+#include "tests/bench/life.h"
 #include "tests/bench/report.h"
 
 #include <inttypes.h>
@@ -57,20 +58,26 @@ typedef struct {
     const char *members;
     double soups;
     double floor; /* updates a second */
+    bool is_compiled;
 } soup_case;
 
 static const soup_case SOUPS[] = {
-    {"1e6 soups of 64x64, 1000 generations", "'width':64,'generations':1000", 1e6, 1.5e13},
-    {"  until steady", "'width':64,'until':'steady'", 1e6, 3e12},
-    {"  until repeat", "'width':64,'until':'repeat'", 1e6, 0},
-    {"  B36/S23", "'width':64,'generations':1000,'rule':'B36/S23'", 1e6, 0},
-    {"  with dead edges", "'width':64,'generations':1000,'boundary':'dead'", 1e6, 0},
-    {"  of 16x16", "'width':16,'generations':1000", 1e6, 0},
-    {"1e5 soups of 100x100", "'width':100,'generations':1000", 1e5, 0},
-    {"  of 256x256", "'width':256,'generations':1000", 1e5, 0},
-    {"  of 64x64, 345/2/4", "'width':64,'generations':1000,'rule':'345/2/4'", 1e5, 0},
-    {"  of 64x64, B2-a/S12", "'width':64,'generations':1000,'rule':'B2-a/S12'", 1e5, 0},
-    {"1e4 soups of 64x64, range 5", "'width':64,'generations':1000,'rule':'R5,C2,S33-57,B34-45'", 1e4, 0},
+    {"1e6 soups of 64x64, 1000 generations", "'width':64,'generations':1000", 1e6, .floor = 1.5e13},
+    {"  until steady", "'width':64,'until':'steady'", 1e6, .floor = 3e12},
+    {"  until repeat", "'width':64,'until':'repeat'", .soups = 1e6},
+    {"  B36/S23, compiled", "'width':64,'generations':1000,'rule':'B36/S23'", 1e6, .is_compiled = true},
+    {"  with dead edges", "'width':64,'generations':1000,'boundary':'dead'", .soups = 1e6},
+    {"  of 16x16", "'width':16,'generations':1000", .soups = 1e6},
+    {"1e5 soups of 100x100", "'width':100,'generations':1000", .soups = 1e5},
+    {"  of 40x40", "'width':40,'generations':1000", .soups = 1e5},
+    {"  of 256x256", "'width':256,'generations':1000", .soups = 1e5},
+    {"  of 64x64, 345/2/4", "'width':64,'generations':1000,'rule':'345/2/4'", .soups = 1e5},
+    {"  of 64x64, B2-a/S12", "'width':64,'generations':1000,'rule':'B2-a/S12'", .soups = 1e5},
+    {"  the same, compiled", "'width':64,'generations':1000,'rule':'B2-a/S12'", 1e5, .is_compiled = true},
+    {"1e4 soups of 64x64, range 5", "'width':64,'generations':1000,'rule':'R5,C2,S33-57,B34-45'",
+     .soups = 1e4},
+    {"4000 soups of 512x512", "'width':512,'generations':1000", .soups = 4000},
+    {"1000 soups of 1000x1000", "'width':1000,'generations':1000", .soups = 1000},
 };
 
 static char *soups_of(const soup_case *one, double first, double count)
@@ -82,6 +89,9 @@ static char *soups_of(const soup_case *one, double first, double count)
 /* The CPU back end checks the table's last rows, whose slots have each had many soups before. */
 static void bench_soups(const soup_case *one)
 {
+    if (one->is_compiled) {
+        compile_rule_of(text_of("'kind':'life','soups':1e8,%s", one->members));
+    }
     const double checked = one->soups / 1000;
     const json_t *const job = best_run(soups_of(one, 0, one->soups), 2);
     const json_t *const on_cpu =
