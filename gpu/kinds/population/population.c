@@ -63,7 +63,7 @@ static void send_tables(population_state *self, job_run *run)
 static bool run_until_it_fits(population_state *self, job_run *run, span_counters *counters)
 {
     span *const plan = &self->next.plan;
-    const double newcomers = self->next.expected_newborn_survivors;
+    const double newcomers = plan->newborn_survivors;
     double room = fmax((double)plan->carried, newcomers) + fmin((double)plan->carried, newcomers) / 4;
     do {
         if (!list_reserve(&self->pool.spare, run, room)) {

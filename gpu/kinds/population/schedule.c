@@ -208,6 +208,6 @@ bool schedule_span(schedule *self, const gene_pool *pool, job_run *run, int64_t 
         plan->dominance.piece_count == 0) {
         find_steady_forces(plan, self->tables.forces);
     }
-    self->expected_newborn_survivors = estimate_survivors(self);
+    plan->newborn_survivors = estimate_survivors(self);
     return true;
 }

@@ -18,11 +18,10 @@ typedef struct {
 
 typedef struct {
     era now;
-    int64_t burn_in;                   /* the pool's */
-    double birth_scale;                /* 1, except in a trial of the burn-in */
-    span plan;                         /* its pointers to device memory are not yet set */
-    double expected_newborn_survivors; /* an overestimate, for sizing the list */
-    double parents;                    /* the first slot's chromosomes in the last generation added */
+    int64_t burn_in;    /* the pool's */
+    double birth_scale; /* 1, except in a trial of the burn-in */
+    span plan;          /* its pointers to device memory are not yet set */
+    double parents;     /* the first slot's chromosomes in the last generation added */
     span_tables tables;
 } schedule;
 

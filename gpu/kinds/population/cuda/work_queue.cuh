@@ -100,14 +100,20 @@ struct work_queue {
     }
 };
 
-/* Launches as many warps as the device holds, with a chunk size that gives each some dozens of chunks. */
+/*
+ * Launches about a lane for each mutation that is alive at one time, with a chunk size that gives each warp
+ * some dozens of chunks. With more, every warp would be left with a few long-lived mutations and mostly idle
+ * lanes.
+ */
 template <typename... More>
 static void launch_span(device_stream *stream, const span *plan, void (*kernel)(span, int, More...),
                         More... more)
 {
     const int64_t items = (int64_t)plan->items;
+    const int64_t alive = (int64_t)plan->carried + (int64_t)plan->newborn_survivors;
+    const int64_t lanes = lesser(items, greater(alive, (int64_t)stream->processors * SPAN_THREADS));
     const int64_t blocks =
-        lesser(resident_blocks(stream, kernel, SPAN_THREADS), divide_up(items, SPAN_THREADS));
+        lesser(resident_blocks(stream, kernel, SPAN_THREADS), divide_up(lanes, SPAN_THREADS));
     if (blocks > 0) {
         const int chunk_size = WARP_LANES * (int)lesser(divide_up(items, blocks * SPAN_THREADS * 64), 16);
         kernel<<<(unsigned)blocks, SPAN_THREADS, 0, stream->cuda>>>(*plan, chunk_size, more...);

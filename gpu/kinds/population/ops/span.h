@@ -92,6 +92,7 @@ typedef struct {
     int cohort_count;
     uint64_t carried;
     uint64_t items;
+    double newborn_survivors; /* an overestimate */
     mutation_list from;
     mutation_list to; /* survivors past its capacity are only counted */
 
