@@ -211,6 +211,15 @@ static void quit_if_misconfigured(const server *self, CURLcode code, const char 
     }
 }
 
+static const char *reason_for_no_reply(const server *self, CURLcode code)
+{
+    const bool is_plain_tcp =
+        socket_path(self) == NULL && strncmp(self->name, "https:", strlen("https:")) != 0;
+    return code == CURLE_GOT_NOTHING && is_plain_tcp && !self->has_answered
+               ? "it hung up without a reply, as it does if it wants https://"
+               : curl_easy_strerror(code);
+}
+
 reply server_request(server *self, request options, const char *path, ...)
 {
     char route[MAX_ROUTE_BYTES];
@@ -237,7 +246,7 @@ reply server_request(server *self, request options, const char *path, ...)
         long sent = 0;
         curl_easy_getinfo(self->curl, CURLINFO_REQUEST_SIZE, &sent);
         answer.never_sent = sent == 0;
-        snprintf(answer.error, sizeof answer.error, "%s", curl_easy_strerror(code));
+        snprintf(answer.error, sizeof answer.error, "%s", reason_for_no_reply(self, code));
     }
     if (reply_is_success(&answer) && answer.status != 204 && options.download == NULL &&
         answer.document == NULL) {

@@ -98,7 +98,7 @@ void show_kind(const json_t *kind)
     const json_t *const files = json_object_get(kind, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *const file = json_array_get(files, i);
-        printf("%s  %-16s  %s\n", i == 0 ? "files\n" : "", text_at(file, "name"),
+        printf("%s  %-18s  %s\n", i == 0 ? "files\n" : "", text_at(file, "name"),
                text_at(file, "description"));
     }
     print_example(json_object_get(kind, "example"));

@@ -9,6 +9,7 @@
 
 static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
 static const char SWEEP_PREFIX[] = "sweep.";
+static const char FILES_PREFIX[] = "files=";
 
 enum {
     MAX_DEPTH = 200
@@ -105,6 +106,9 @@ static json_t *read_spec_file(const char *path)
         strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
     json_error_t error;
     json_t *const spec = json_loads(text + mark, VALUE_PARSING, &error);
+    if (spec == NULL && strchr(text, '{') == NULL) {
+        quit(EXIT_REFUSED, "%s is not a spec in JSON; any other file goes in as KIND key=@FILE", path);
+    }
     if (spec == NULL) {
         quit(EXIT_REFUSED, "%s, line %d, column %d: %s%s", path, error.line, error.column, error.text,
              json_error_code(&error) == json_error_numeric_overflow ? "; write it as a string" : "");
@@ -123,8 +127,14 @@ static json_t *read_spec_file(const char *path)
 
 static json_t *assigned_value(const char *word, const char *equals)
 {
-    const bool is_for_sweep = strncmp(word, SWEEP_PREFIX, strlen(SWEEP_PREFIX)) == 0;
-    json_t *const value = is_for_sweep ? value_of_swept_word(equals + 1) : value_of_word(equals + 1);
+    json_t *value = NULL;
+    if (strncmp(word, SWEEP_PREFIX, strlen(SWEEP_PREFIX)) == 0) {
+        value = value_of_swept_word(equals + 1);
+    } else if (strncmp(word, FILES_PREFIX, strlen(FILES_PREFIX)) == 0) {
+        value = value_of_list_word(equals + 1); /* a shell strips the quotes of files=["final.npy"] */
+    } else {
+        value = value_of_word(equals + 1);
+    }
     expand_references(value, "");
     return value;
 }

@@ -126,17 +126,22 @@ static json_t *list_of(const char *word)
     return list;
 }
 
-json_t *value_of_swept_word(const char *word)
+json_t *value_of_list_word(const char *word)
 {
     json_t *const parsed = json_loads(word, VALUE_PARSING, NULL);
     if (parsed != NULL) {
         return parsed;
     }
-    if (*word == '[' && word[strlen(word) - 1] == ']') {
-        return list_of(word);
-    }
-    if (*word != '@' && strstr(word, RANGE_DOTS) != NULL) {
+    return *word == '[' && word[strlen(word) - 1] == ']' ? list_of(word) : value_of_word(word);
+}
+
+json_t *value_of_swept_word(const char *word)
+{
+    json_t *const value = value_of_list_word(word);
+    const bool is_bare_text = json_is_string(value) && strcmp(json_string_value(value), word) == 0;
+    if (is_bare_text && *word != '@' && strstr(word, RANGE_DOTS) != NULL) {
+        json_decref(value);
         return range_of(word);
     }
-    return value_of_word(word);
+    return value;
 }

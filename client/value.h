@@ -14,7 +14,10 @@ json_t *value_of_file(const char *folder, const char *reference);
 /* From what follows the '=' of key=value. */
 json_t *value_of_word(const char *word);
 
-/* The same, but it also reads FROM..TO, FROM..TO..STEP, and a list whose items have lost their quotes. */
+/* The same, but it also reads a list whose items have lost their quotes. */
+json_t *value_of_list_word(const char *word);
+
+/* The same, and also FROM..TO and FROM..TO..STEP. */
 json_t *value_of_swept_word(const char *word);
 
 /* The path, if this stands for a file that is still to be uploaded; else NULL. */

@@ -14,7 +14,7 @@ static const param CONDITION_PARAMS[] = {
     {PARAM(grid_condition, dirichlet), GRID_FIELD, .summary = "the value at the wall"},
     {PARAM(grid_condition, neumann), GRID_FIELD, .summary = "the outward derivative at the wall"},
     {PARAM(grid_condition, robin), .members = ROBIN_PARAMS, .ignores_case = true,
-     .summary = "-alpha du/dn = h (u - ambient)"},
+     .summary = "relax only: -alpha du/dn = h (u - ambient)"},
     {0},
 };
 

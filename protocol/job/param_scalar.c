@@ -11,7 +11,8 @@
 #include <strings.h>
 
 enum {
-    MAX_QUOTED_BYTES = 60
+    MAX_QUOTED_BYTES = 60,
+    MAX_FILE_NAME_BYTES = 4096
 };
 
 bool param_refuse(const char *key, const json_t *value, const char *expected, failure *why)
@@ -253,6 +254,29 @@ phrase reference_name(const file_field *field)
     return name;
 }
 
+/* One short line that ends as "model.yaml" does. */
+static bool looks_like_file_name(const char *text)
+{
+    if (strnlen(text, MAX_FILE_NAME_BYTES) == MAX_FILE_NAME_BYTES || strpbrk(text, "\r\n!{") != NULL) {
+        return false;
+    }
+    const char *const dot = strrchr(text, '.');
+    return dot != NULL && dot > text && strlen(dot + 1) >= 2 &&
+           text_has_only(dot + 1, "abcdefghijklmnopqrstuvwxyz");
+}
+
+void param_explain_file_name(const char *key, const json_t *value, failure *why)
+{
+    const char *const text = json_string_value(value);
+    if (text != NULL && looks_like_file_name(text)) {
+        fail(why, FAIL_INVALID, key,
+             "%.100s: \"%.120s\" is a file's name, not its content; send the file itself (@%.120s in "
+             "gpusimctl, a Path in Python, or --input for gpusim-worker)",
+             key, text, text + (*text == '@'));
+        blame_outermost(why);
+    }
+}
+
 bool param_read_file(const param *row, const char *key, json_t *value, file_field *file, failure *why)
 {
     if (json_is_string(value) && !row->is_binary) {
@@ -271,5 +295,7 @@ bool param_read_file(const param *row, const char *key, json_t *value, file_fiel
         expected.text, sizeof expected.text,
         "%s{\"upload\": ID} or {\"job\": ID, \"file\": NAME}, where a \"sha256\" of 64 hex digits may follow",
         row->is_binary ? "" : "the file's text, ");
-    return param_refuse(key, value, expected.text, why);
+    param_refuse(key, value, expected.text, why);
+    param_explain_file_name(key, value, why);
+    return false;
 }

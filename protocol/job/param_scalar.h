@@ -19,6 +19,9 @@ bool param_read_point(const param *row, const char *key, const json_t *value, po
                       failure *why);
 bool param_read_file(const param *row, const char *key, json_t *value, file_field *file, failure *why);
 
+/* For a value that could not be read as a file: if it looks like a file's name, `why` says that instead. */
+void param_explain_file_name(const char *key, const json_t *value, failure *why);
+
 /* The index of the choice that a value names, or -1. */
 int param_find_choice(const param *row, const json_t *value);
 

@@ -3,6 +3,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/base/text.h"
 #include "protocol/formula/constants.h"
+#include "protocol/job/param_scalar.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -141,9 +142,24 @@ static bool choose_outputs(job_spec *spec, failure *why)
     return true;
 }
 
+/* Only after a refusal, since a file's text may look like a name too: "o.oo" is a pattern of life. */
+static void explain_file_names(const job_spec *spec, failure *why)
+{
+    for (int i = 0; i < spec->inputs.count; i++) {
+        const file_field *const file = spec->inputs.named[i].file;
+        if (why->code == FAIL_INVALID && strcmp(file->key, why->field) == 0) {
+            param_explain_file_name(file->key, file->text, why);
+        }
+    }
+}
+
 bool spec_resolve(job_spec *spec, const job_inputs *inputs, failure *why)
 {
-    if (!spec->kind->resolve(spec, inputs, why) || !choose_outputs(spec, why)) {
+    if (!spec->kind->resolve(spec, inputs, why)) {
+        explain_file_names(spec, why);
+        return false;
+    }
+    if (!choose_outputs(spec, why)) {
         return false;
     }
     spec->cost = spec->kind->cost(spec->own, spec->outputs);

@@ -103,11 +103,11 @@ static const output_kind OUTPUTS[] = {
         {"series.csv", "text/csv",
          "each field's mean, min and max, and each measure, at each record; usual with every"},
     [EVOLVE_FRAMES_NPY] = {"frames.npy", "application/octet-stream",
-                           "show at each record, [record, y, x] or [record, z, y, x]"},
+                           "show at each record, [record, y, x] or [record, z, y, x]; on request"},
     [EVOLVE_ANIMATION_GIF] = {"animation.gif", "image/gif",
-                              "the picture at each record, on one colour scale; up to 10,000 frames"},
+                              "the picture at each record, on one colour scale, up to 10,000; on request"},
     [EVOLVE_FINAL_VTI] = {"final.vti", "application/octet-stream",
-                          "every field as VTK image data, for ParaView"},
+                          "every field as VTK image data, for ParaView; on request"},
     {0},
 };
 

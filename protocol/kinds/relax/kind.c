@@ -111,9 +111,9 @@ static const output_kind OUTPUTS[] = {
         {"residuals.csv", "text/csv",
          "the largest residual at each record or test; usual with every, or without iterations"},
     [RELAX_FLUX_NPY] = {"flux.npy", "application/octet-stream",
-                        "-alpha grad u at the cells' centres, [y, x, axis] or [z, y, x, axis]"},
+                        "-alpha grad u at the cells' centres, [y, x, axis] or [z, y, x, axis]; on request"},
     [RELAX_SOLUTION_VTI] = {"solution.vti", "application/octet-stream",
-                            "u and that flux as VTK image data, for ParaView"},
+                            "u and that flux as VTK image data, for ParaView; on request"},
     {0},
 };
 
