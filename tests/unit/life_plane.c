@@ -58,6 +58,36 @@ DEVICE_TEST(life_plane, a_pattern_evolves_as_on_a_grid_whose_edges_it_cannot_rea
     cr_assert(lively >= 5, "%d", lively);
 }
 
+/* Small soups far apart, which the CPU advances only where they are. */
+DEVICE_TEST(life_plane, scattered_cells_do_too)
+{
+    for (int trial = 0; trial < 6; trial++) {
+        const char *pattern = "'#Life 1.06";
+        for (int soup = 0; soup < 5; soup++) {
+            const int64_t left = trial % 3 == 0 ? random_between(0, 30) : random_between(0, 1500);
+            const int64_t top = soup * (trial % 3 == 0 ? 5000 : 370) + random_between(0, 47);
+            for (int cell = 0; cell < 50; cell++) {
+                pattern = text_of("%s\\n%" PRId64 " %" PRId64, pattern, left + random_between(0, 9),
+                                  top + random_between(0, 9));
+            }
+        }
+        const int64_t generations = random_between(100, 300);
+        const char *const members =
+            text_of("'rule':'%s','every':%" PRId64 ",'at':[300,300],'files':['population.csv']",
+                    trial < 4 ? "B3/S23" : "B36/S125", random_size(20));
+        const json_t *const fixed =
+            engine_run(text_of("{'kind':'life','pattern':%s','width':%d,'height':%d,'boundary':'dead',"
+                               "'generations':%" PRId64 ",%s}",
+                               pattern, trial % 3 == 0 ? 700 : 2200, trial % 3 == 0 ? 21000 : 2200,
+                               generations, members),
+                       0);
+        const char *const table = engine_file("population.csv").bytes;
+        const json_t *const plane = run_on_plane(text_of("%s'", pattern), generations, members);
+        assert_same_json(at(plane, "bounding_box"), at(fixed, "result.bounding_box"));
+        assert_text(engine_file("population.csv").bytes, table);
+    }
+}
+
 DEVICE_TEST(life_plane, growth_at_the_speed_of_light_never_meets_an_edge)
 {
     assert_json(at(run_on_plane("'o!'", 700, "'rule':'B1/S1','files':[]"), "bounding_box"),

@@ -33,8 +33,9 @@ typedef struct {
     life_compiled_rule rule;
     kernel_module *module; /* with its stepper's kernel for this rule, or NULL */
     bool torus;
+    bool is_sparse;     /* by the back end's function of that name */
     life_census census; /* of the next call of `advance` */
-    uint32_t round;     /* of halo exchanges, in cuda/tiles.cu */
+    uint32_t round;     /* of a stepper that works in rounds */
     device_stream *stream;
 } life_board;
 
@@ -65,8 +66,13 @@ typedef struct {
 } life_batch_needs;
 
 typedef struct {
-    int plane_margin; /* cells round a pattern on the plane; a wider one costs cells, and saves looks at its
-                         box */
+    /* Cells round a pattern on the plane. A wider margin costs cells, and saves looks at the pattern's box.
+     */
+    int plane_margin;
+
+    /* Whether a pattern on the plane is best advanced where its cells are. NULL if none is. */
+    bool (*is_sparse)(const life_board *board, life_box box, uint64_t population);
+
     int64_t (*pitch)(int64_t width, bool torus);
     /* `is_compiled` says whether the board would get a module for the stepper's kernel. */
     const life_stepper *(*choose_stepper)(const life_board *board, bool is_compiled);

@@ -2,6 +2,7 @@
 
 enum {
     MIN_MARGIN_GENERATIONS = 4,
+    SPARSE_MARGIN = 256,       /* since empty cells then cost little */
     SIDE_PER_MARGIN = 32,      /* a large pattern gets a margin in proportion, and so is moved less often */
     MAX_MARGIN_CELLS = 1 << 26 /* along two sides, so that a long line does not become a broad band */
 };
@@ -28,21 +29,28 @@ bool life_world_crop(life_world *world, job_run *run)
 
 static int64_t margin_for(const life_world *world, life_box box, int range)
 {
-    const int64_t usual = lesser(world->backend->plane_margin, MAX_MARGIN_CELLS / (box.width + box.height));
+    const int64_t wanted = world->board.is_sparse ? SPARSE_MARGIN : world->backend->plane_margin;
+    const int64_t usual = lesser(wanted, MAX_MARGIN_CELLS / (box.width + box.height));
     const int64_t in_proportion = lesser(box.width, box.height) / SIDE_PER_MARGIN;
     return greater(greater(usual, in_proportion), (int64_t)MIN_MARGIN_GENERATIONS * range);
 }
 
 bool life_plane_make_room(life_world *world, job_run *run)
 {
-    life_box box;
-    if (!life_world_extent(world, run, &box)) {
+    life_stats stats;
+    if (!life_world_stats(world, run, false, &stats)) {
         return false;
     }
+    const life_box box = life_bounding_box(world, &stats);
     if (box.width == 0) {
         world->safe_generations = UINT64_MAX;
         return true;
     }
+    life_board *const board = &world->board;
+    const bool was_sparse = board->is_sparse;
+    board->is_sparse =
+        world->backend->is_sparse != NULL && world->backend->is_sparse(board, box, stats.population);
+
     const life_spec *const spec = run->spec->own;
     const int range = spec->transitions.range;
     const int64_t margin = margin_for(world, box, range);
@@ -53,7 +61,8 @@ bool life_plane_make_room(life_world *world, job_run *run)
     const int64_t bottom = area.height - box.height - top;
 
     int64_t narrowest = lesser(lesser(left, right), lesser(top, bottom));
-    if (narrowest < margin / 2 || greater(left + right, top + bottom) > 4 * margin) {
+    if (narrowest < margin / 2 || greater(left + right, top + bottom) > 4 * margin ||
+        board->is_sparse != was_sparse) {
         const life_box wider = {box.left - margin, box.top - margin, box.width + 2 * margin,
                                 box.height + 2 * margin};
         if (greater(wider.width, wider.height) > LIFE_MAX_SIDE) {

@@ -4,6 +4,17 @@ enum {
     MIN_WORDS_PER_THREAD = 1 << 11 /* with fewer, a barrier would cost more than the thread saves */
 };
 
+bool life_row_is_blank(const life_grid *grid, int64_t y)
+{
+    for (int plane = 0; plane < grid->planes && y >= 0 && y < grid->height; plane++) {
+        const uint64_t *const row = life_grid_row(grid, y, plane);
+        if (row[0] != 0 || memcmp(row, row + 1, (size_t)(life_row_words(grid) - 1) * sizeof *row) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 int life_threads_for_words(const device_stream *stream, int64_t words)
 {
     return (int)lesser(stream->processors, divide_up(words, MIN_WORDS_PER_THREAD));

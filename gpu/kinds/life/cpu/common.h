@@ -19,6 +19,9 @@ PORTABLE life_triple triple_at(const life_word *row, int64_t i)
     return (life_triple){row[i] << 1 | row[i - 1] >> 63, row[i], row[i] >> 1 | row[i + 1] << 63};
 }
 
+/* True only if the row has no cell, as most of a plane's have not. Rows outside the grid have none. */
+bool life_row_is_blank(const life_grid *grid, int64_t y);
+
 int life_threads_for_words(const device_stream *stream, int64_t words);
 int life_threads_for(const life_board *board);
 void life_count_on_cpu(const life_board *board, uint64_t *total);

@@ -5,13 +5,24 @@
 
 enum {
     LINE_WORDS = 8,
-    PLANE_MARGIN = 32
+    PLANE_MARGIN = 32,
+    SPARSE_CELLS = 128 /* for each live one, at least */
 };
 
 static const life_stepper *choose_stepper(const life_board *board, bool is_compiled)
 {
     (void)is_compiled;
-    return life_rule_is_life_like(&board->rule) ? &LIFE_BANDS : &LIFE_IN_PLACE;
+    if (!life_rule_is_life_like(&board->rule)) {
+        return &LIFE_IN_PLACE;
+    }
+    return board->is_sparse ? &LIFE_SPARSE : &LIFE_BANDS;
+}
+
+/* LIFE_SPARSE uses only one core. */
+static bool is_sparse(const life_board *board, life_box box, uint64_t population)
+{
+    const int64_t cells_for_each_core = box.width * box.height / board->stream->processors;
+    return life_rule_is_life_like(&board->rule) && (int64_t)population < cells_for_each_core / SPARSE_CELLS;
 }
 
 /* Adds a word for a row's right ghost cell, and one for the next row's left. Long rows are cache-aligned. */
@@ -60,7 +71,9 @@ static void add_stats(const life_board *board, life_rows rows, bool with_checksu
         life_stats part = life_stats_empty();
 #pragma omp for nowait
         for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
-            add_row_stats(&board->grid, y, with_checksum, &part);
+            if (!life_row_is_blank(&board->grid, y)) {
+                add_row_stats(&board->grid, y, with_checksum, &part);
+            }
         }
 #pragma omp critical
         life_stats_merge(total, &part);
@@ -90,23 +103,35 @@ static void transpose(const life_board *board, const life_grid *to)
     }
 }
 
+static uint64_t do_region_row(life_region_task task, int64_t y)
+{
+    const life_grid *const region = &task.region;
+    const bool is_blank = life_row_is_blank(&task.grid, task.top + y);
+    if (is_blank && (task.action == LIFE_HASH || life_row_is_blank(region, y))) {
+        return 0;
+    }
+    uint64_t part = 0;
+    for (int plane = 0; plane < region->planes; plane++) {
+        for (int64_t index = 0; index < life_row_words(region); index++) {
+            part += life_region_word(&task, y, plane, index);
+        }
+    }
+    return part;
+}
+
 static void do_region_task(device_stream *stream, const life_region_task *task, life_rows rows, uint64_t *sum)
 {
     uint64_t part = 0;
 #pragma omp parallel for num_threads(life_threads_for_words(stream, task->region.pitch * rows.count)) reduction(+ : part)
     for (int64_t y = rows.top; y < rows.top + rows.count; y++) {
-        const life_region_task own = *task;
-        for (int plane = 0; plane < own.region.planes; plane++) {
-            for (int64_t index = 0; index < life_row_words(&own.region); index++) {
-                part += life_region_word(&own, y, plane, index);
-            }
-        }
+        part += do_region_row(*task, y);
     }
     *sum += part;
 }
 
 const life_backend LIFE_ON_CPU = {
     .plane_margin = PLANE_MARGIN,
+    .is_sparse = is_sparse,
     .pitch = pitch,
     .choose_stepper = choose_stepper,
     .fill_soup = fill_soup,

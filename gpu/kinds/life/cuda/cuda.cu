@@ -127,6 +127,7 @@ void do_region_task(device_stream *stream, const life_region_task *task, life_ro
 } // namespace
 
 const life_backend LIFE_ON_CUDA = {PLANE_MARGIN,
+                                   nullptr,
                                    life_strips_pitch,
                                    choose_stepper,
                                    fill_soup,
