@@ -146,10 +146,7 @@ static void bench_case(const life_case *one)
         report_built_in(built_in, job, measured.answer_is_right);
     }
     if (one->binary_banter > 0) {
-        measured.work = "  the same";
-        measured.baseline_name = "binary-banter (quoted)";
-        measured.baseline_figure = one->binary_banter;
-        report_row(measured);
+        report_whole_job(measured, job, "binary-banter (quoted)", one->binary_banter);
     }
     if (one == CASES) {
         report_row((row){"  its device memory", "bits/cell", 8 * memory / cells, .floor = 2.2,
