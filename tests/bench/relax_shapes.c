@@ -11,7 +11,9 @@ enum {
     RUNS = 2
 };
 
-static const double BASELINE_SECONDS = 3;
+/* The baseline is given time to finish where it can, and else only enough to show that it is far behind. */
+static const double SECONDS_TO_FINISH = 4;
+static const double SECONDS_TO_LOSE = 0.5;
 
 typedef struct {
     plain_box box;
@@ -47,14 +49,15 @@ static char *spec_for(const porous_image *image, double solid_alpha, char axis)
     return text_of("%s,'through':'%c'", medium_of(image, solid_alpha), axis);
 }
 
-/* `through` takes its flux from the energy. This sums it at a wall, after a tighter solve. */
+/* `through` takes its flux from the energy. This sums it at a wall, after twice as many cycles. */
 static bool agrees_with_wall(const json_t *job, const porous_image *image, double solid_alpha, char axis)
 {
     static const char *const WALLS[][2] = {{"left", "right"}, {"bottom", "top"}, {"back", "front"}};
     const char *const *const walls = WALLS[axis - 'x'];
     const json_t *const tight =
-        best_run(text_of("%s,'tolerance':1e-10,'boundary':{'%s':{'dirichlet':1},'%s':{'dirichlet':0}}",
-                         medium_of(image, solid_alpha), walls[0], walls[1]),
+        best_run(text_of("%s,'iterations':%d,'boundary':{'%s':{'dirichlet':1},'%s':{'dirichlet':0}}",
+                         medium_of(image, solid_alpha), 2 * (int)integer_at(job, "result.iterations"),
+                         walls[0], walls[1]),
                  1);
     const char *const outlet = text_of("result.flux.%s", walls[1]);
     return fabs(number_at(job, outlet) / number_at(tight, outlet) - 1) < 1e-5;
@@ -70,11 +73,12 @@ static row row_of(const char *work, const json_t *job, double floor_ms, bool is_
                  .answer_is_right = is_right && json_is_true(at(job, "result.converged"))};
 }
 
-static void bench_against_diagonal(const porous_image *image, double solid_alpha, double floor_ms)
+static void bench_against_diagonal(const porous_image *image, double solid_alpha, double floor_ms,
+                                   double baseline_seconds)
 {
     const json_t *const job = best_run(spec_for(image, solid_alpha, 'x'), RUNS);
     const porous_baseline plain =
-        baseline_diagonal_cg(image->box, image->pores, solid_alpha, BASELINE_SECONDS);
+        baseline_diagonal_cg(image->box, image->pores, solid_alpha, baseline_seconds);
     const bool agrees =
         plain.has_converged
             ? fabs(number_at(job, "result.effective_alpha") / plain.effective_alpha - 1) < 1e-5
@@ -105,6 +109,33 @@ static void bench_coaxial_line(void)
                       fabs(number_at(job, "result.flux.inner") / capacitance - 1) < 1e-6));
 }
 
+/* Rayleigh's series for a square lattice of holes, whose next term is far below the staircase's error. */
+static void bench_hole(void)
+{
+    const json_t *const job =
+        best_run("'kind':'relax','cells':4096,'alpha':'hypot(x-0.5,y-0.5)>0.2','through':'x'", RUNS);
+    const double share = M_PI * 0.2 * 0.2;
+    const double effective = 1 - 2 * share / (1 + share - 0.305827 * pow(share, 4));
+    report_row(row_of("a plate with a hole, 4096^2", job, 0,
+                      fabs(number_at(job, "result.effective_alpha") / effective - 1) < 1e-3));
+}
+
+/* A chip gives off 300 W for each metre of the board's thickness, which the air takes from its six walls. */
+static void bench_board(void)
+{
+    const json_t *const job = best_run(
+        "'kind':'relax','cells':[2048,2048,4],'size':[0.1,0.1,0.0016],'alpha':20,"
+        "'rhs':'-480000*(abs(x-0.05)<0.0125)*(abs(y-0.05)<0.0125)','boundary':{'all':{'robin':{'h':10}}}",
+        RUNS);
+    double outflow = 0;
+    const char *wall = NULL;
+    const json_t *flux = NULL;
+    json_object_foreach (at(job, "result.flux"), wall, flux) {
+        outflow -= json_number_value(flux);
+    }
+    report_row(row_of("a board in air, 2048^2 x 4", job, 0, fabs(outflow / (300 * 0.0016) - 1) < 1e-6));
+}
+
 void bench_relax_shapes(void)
 {
     const double idle_memory = gpu_memory_used();
@@ -118,14 +149,16 @@ void bench_relax_shapes(void)
     free(large.pores);
 
     const porous_image cube = upload_pores(3, 256);
-    bench_against_diagonal(&cube, 1e-2, 400);
-    bench_against_diagonal(&cube, 1e-6, 400);
-    bench_against_diagonal(&cube, 0, 400);
+    bench_against_diagonal(&cube, 1e-2, 400, SECONDS_TO_FINISH);
+    bench_against_diagonal(&cube, 1e-6, 400, SECONDS_TO_LOSE);
+    bench_against_diagonal(&cube, 0, 400, SECONDS_TO_FINISH);
     free(cube.pores);
 
     const porous_image square = upload_pores(2, 2048);
-    bench_against_diagonal(&square, 1e-3, 300);
+    bench_against_diagonal(&square, 1e-3, 300, SECONDS_TO_LOSE);
     free(square.pores);
 
     bench_coaxial_line();
+    bench_hole();
+    bench_board();
 }

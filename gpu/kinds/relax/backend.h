@@ -18,6 +18,8 @@ enum {
 typedef enum {
     FUSED_JACOBI,
     FUSED_RED_BLACK,
+    FUSED_DESCENT,    /* where coefficients vary: red-black sweeps from 0, and their residual's restriction */
+    FUSED_ASCENT,     /* likewise: prolong, and sweep backwards */
     FUSED_CORRECTION, /* prolong, and CORRECTING_SWEEPS red-black sweeps */
     FUSED_CYCLE       /* the same, then the residual's peaks and its restriction to a grid halved both ways */
 } fusion;
@@ -32,6 +34,7 @@ typedef struct {
     bool is_backwards; /* only where they vary */
 
     grid_transfer transfer;
+    cell_aggregates nodes; /* in its place, unless `labels` is NULL */
     const void *correction;
     void *coarse_load;
     relax_reduction *reduction;

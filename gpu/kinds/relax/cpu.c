@@ -17,7 +17,7 @@ PORTABLE void perform_run(task_operation operation, const relax_task *task, int 
                           relax_reduction *reduction)
 {
     for (grid_cell cell = run.first; cell.at[0] < run.end; cell.at[0]++) {
-        const bool is_inner = IS_STENCIL(operation) && is_inner_cell(&task->level, cell);
+        const bool is_inner = IS_STENCIL(operation) && is_inner_in_range(task, cell);
         perform(operation, task, phase, cell, is_inner, reduction);
     }
 }
@@ -80,49 +80,48 @@ PORTABLE void perform_quickly(task_operation operation, const relax_task *task, 
     perform_run(operation, task, phase, (cell_run){moved_to(run.first, 0, inner.end), run.end}, reduction);
 }
 
-static int64_t runs_in(grid_shape range)
-{
-    return divide_up(range.cells[0], RUN_CELLS) * range.cells[1] * range.cells[2];
-}
-
 /* The task is a copy, so that the compiler knows that no store changes it. */
-PORTABLE relax_reduction perform_part(task_operation operation, relax_task task, int phase, int64_t first,
-                                      int64_t end)
+PORTABLE void perform_part(task_operation operation, relax_task task, int phase, int64_t part, int64_t parts)
 {
     const grid_shape runs =
         shape_of((int)divide_up(task.range.cells[0], RUN_CELLS), task.range.cells[1], task.range.cells[2]);
-    relax_reduction reduction = empty_reduction();
-    for (int64_t number = first; number < end; number++) {
+    const int64_t end = shape_cells(runs) * (part + 1) / parts;
+    relax_reduction of_part[MAX_TASK_REDUCTIONS];
+    clear_reductions(of_part, REDUCTIONS_OF(operation));
+    for (int64_t number = shape_cells(runs) * part / parts; number < end; number++) {
         cell_run run = {shape_cell_at(runs, number, false), 0};
         run.first.at[0] *= RUN_CELLS;
         run.end = (int)lesser(run.first.at[0] + RUN_CELLS, task.range.cells[0]);
-        relax_reduction of_run = empty_reduction();
-        perform_quickly(operation, &task, phase, run, &of_run);
-        reduction_add(&reduction, of_run);
+        relax_reduction of_run[MAX_TASK_REDUCTIONS];
+        clear_reductions(of_run, REDUCTIONS_OF(operation));
+        perform_quickly(operation, &task, phase, run, of_run);
+        for (int k = 0; k < REDUCTIONS_OF(operation); k++) {
+            reduction_add(&of_part[k], of_run[k]);
+        }
     }
-    return reduction;
+    for (int k = 0; task.reduction != NULL && k < REDUCTIONS_OF(operation); k++) {
+        parts_of_reduction(task.reduction_parts, k)[part] = of_part[k];
+    }
 }
 
-#define X(operation, name)                                                                           \
-    WITH_FMA static relax_reduction part_of_##name(const relax_task *task, int phase, int64_t first, \
-                                                   int64_t end)                                      \
-    {                                                                                                \
-        return perform_part(operation, *task, phase, first, end);                                    \
+#define X(operation, name)                                                                              \
+    WITH_FMA static void part_of_##name(const relax_task *task, int phase, int64_t part, int64_t parts) \
+    {                                                                                                   \
+        perform_part(operation, *task, phase, part, parts);                                             \
     }
 ALL_OPERATIONS(X)
 #undef X
 
-static relax_reduction run_part(const relax_task *task, int phase, int64_t part, int64_t parts)
+static void run_part(const relax_task *task, int phase, int64_t part, int64_t parts)
 {
-    const int64_t runs = runs_in(task->range);
     switch (task->operation) {
-#define X(operation, name) \
-    case operation:        \
-        return part_of_##name(task, phase, runs * part / parts, runs * (part + 1) / parts);
+#define X(operation, name)                        \
+    case operation:                               \
+        part_of_##name(task, phase, part, parts); \
+        break;
         ALL_OPERATIONS(X)
 #undef X
     }
-    return empty_reduction();
 }
 
 static void run(device_stream *stream, const relax_task *task)
@@ -131,16 +130,13 @@ static void run(device_stream *stream, const relax_task *task)
     for (int phase = 0; phase < task->phases; phase++) {
 #pragma omp parallel for num_threads(stream->processors) if (parts > 1)
         for (int64_t part = 0; part < parts; part++) {
-            const relax_reduction reduction = run_part(task, phase, part, parts);
-            if (task->reduction != NULL) {
-                task->reduction_parts[part] = reduction;
-            }
+            run_part(task, phase, part, parts);
         }
     }
-    if (task->reduction != NULL) {
-        *task->reduction = empty_reduction();
+    for (int k = 0; task->reduction != NULL && k < REDUCTIONS_OF(task->operation); k++) {
+        task->reduction[k] = empty_reduction();
         for (int64_t part = 0; part < parts; part++) {
-            reduction_add(task->reduction, task->reduction_parts[part]);
+            reduction_add(&task->reduction[k], parts_of_reduction(task->reduction_parts, k)[part]);
         }
     }
 }

@@ -235,12 +235,23 @@ static bool load_fields(relax_problem *problem)
     return exact->form != FIELD_FORMULA || grid_load_cells(&problem->loader, exact, problem->spare);
 }
 
+/* A film that varies may be 0 everywhere. */
+static bool has_open_film(const relax_spec *spec)
+{
+    bool found = false;
+    for (int wall = 0; wall < 2 * spec->grid.box.dimensions; wall++) {
+        const grid_field *const film = grid_boundary_film(&spec->boundary, wall / 2, wall % 2);
+        found |= film != NULL && grid_field_is_uniform(film) && film->typical > 0;
+    }
+    return found;
+}
+
 /* Only the aggregates know the pieces of a medium that is not connected, and the weighted mean of any. */
 static void choose_cycle(relax_problem *problem, bool has_closed_faces)
 {
     const relax_spec *const spec = problem->spec;
     const bool has_no_lambda = problem->level.lambda == 0 && problem->level.lambdas == NULL;
-    const bool may_float = has_no_lambda && !relax_has_fixed_wall(spec);
+    const bool may_float = has_no_lambda && !relax_has_fixed_wall(spec) && !has_open_film(spec);
     const bool is_intricate = grid_field_is_by_cell(field_of(problem, FIELD_ALPHA)) &&
                               problem->max_alpha > MAX_SMOOTH_CONTRAST * problem->min_alpha;
     problem->may_have_floating_pieces = has_closed_faces || (may_float && relax_has_shapes(spec));

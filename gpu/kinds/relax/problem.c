@@ -22,9 +22,9 @@ bool problem_open(relax_problem *problem, job_run *run)
     problem->solution = problem_allocate_array(problem, spec->grid.box.shape);
     problem->load = problem_allocate_array(problem, spec->grid.box.shape);
     problem->spare = problem_allocate_array(problem, spec->grid.box.shape);
-    problem->reduction = problem_allocate(problem, sizeof *problem->reduction);
+    problem->reduction = problem_allocate(problem, MAX_TASK_REDUCTIONS * sizeof *problem->reduction);
     problem->reduction_parts =
-        problem_allocate(problem, MAX_REDUCTION_PARTS * sizeof *problem->reduction_parts);
+        problem_allocate(problem, sizeof(relax_reduction[MAX_TASK_REDUCTIONS][MAX_REDUCTION_PARTS]));
     return problem_is_ok(problem);
 }
 
@@ -118,6 +118,15 @@ relax_reduction problem_reduce(relax_problem *problem, relax_task task)
 {
     problem_reduce_into(problem, task, problem->reduction);
     return problem_read_reduction(problem, problem->reduction);
+}
+
+void problem_reduce_all(relax_problem *problem, relax_task task, relax_reduction found[MAX_TASK_REDUCTIONS])
+{
+    const size_t bytes = REDUCTIONS_OF(task.operation) * sizeof *found;
+    problem_reduce_into(problem, task, problem->reduction);
+    if (!device_read(problem->run->stream, found, problem->reduction, bytes)) {
+        memset(found, 0, bytes);
+    }
 }
 
 bool problem_has_wall_data(const relax_problem *problem, wall_type type)

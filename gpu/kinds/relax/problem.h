@@ -89,6 +89,7 @@ void problem_reduce_into(relax_problem *problem, relax_task task, relax_reductio
 /* These wait. After a fault they give zeros. */
 relax_reduction problem_read_reduction(relax_problem *problem, const relax_reduction *on_device);
 relax_reduction problem_reduce(relax_problem *problem, relax_task task);
+void problem_reduce_all(relax_problem *problem, relax_task task, relax_reduction found[MAX_TASK_REDUCTIONS]);
 
 /* Whether a wall of this type has a value or derivative that may be other than 0. */
 bool problem_has_wall_data(const relax_problem *problem, wall_type type);

@@ -84,15 +84,18 @@ void aggregates_free(aggregates *self)
     }
 }
 
-void aggregates_correct(relax_problem *problem, const smoother *finest)
+void aggregates_run_cycle(relax_problem *problem, const smoother *finest, bool is_thorough)
 {
     const aggregates *const self = aggregates_of(problem);
     const level_vectors *const vectors = &self->hierarchy.levels[0].vectors;
-    problem_run(problem, task_restrict_to_nodes(finest->level, &self->map, vectors->rhs, finest->correction,
-                                                finest->residual));
-    hierarchy_solve(&self->hierarchy);
-    problem_run(problem, task_prolong_from_nodes(finest->level, &self->map, smoother_input(problem, finest),
-                                                 finest->correction, vectors->solution));
+    void *const correction = finest->correction;
+    smooth_and_restrict(
+        problem, finest,
+        task_restrict_to_nodes(finest->level, &self->map, vectors->rhs, correction, finest->residual));
+    hierarchy_solve(&self->hierarchy, is_thorough);
+    prolong_and_smooth(
+        problem, finest,
+        task_prolong_from_nodes(finest->level, &self->map, correction, correction, vectors->solution));
 }
 
 static void find_means(relax_problem *problem, void *field, piece_weighting summed,

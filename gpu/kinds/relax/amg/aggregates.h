@@ -18,8 +18,8 @@ const aggregates *aggregates_of(relax_problem *problem);
 /* Takes NULL too. */
 void aggregates_free(aggregates *self);
 
-/* Puts the grid's correction plus that of the coarser levels where its smoother wants it. */
-void aggregates_correct(relax_problem *problem, const smoother *finest);
+/* From the smoother's residual to its correction. hierarchy.h says what a thorough cycle is. */
+void aggregates_run_cycle(relax_problem *problem, const smoother *finest, bool is_thorough);
 
 /*
  * A floating piece is a connected set of free cells with no way to ground, so that a constant may be added to

@@ -3,9 +3,14 @@
 
 #include "gpu/kinds/relax/amg/graph_task.h"
 
-/* Two Jacobi sweeps with these weights are Chebyshev's polynomial for the upper 3/4 of the spectrum. */
-#define FIRST_OMEGA 0.5617
-#define SECOND_OMEGA 1.3895
+/* A GPU waits for each load that follows from another, so it reads a list this many entries at a time. */
+enum {
+#ifdef __CUDA_ARCH__
+    LIST_BATCH = 6
+#else
+    LIST_BATCH = 1
+#endif
+};
 
 /* What the reductions of the K-cycle's steps hold. `first` and `second` are their corrections. */
 enum {
@@ -14,80 +19,131 @@ enum {
     STEP_COUPLING /* second . A first */
 };
 
-/* A x. Differences come first, since good conductors are nearly level. */
-PORTABLE double outflow(const graph *network, const double *x, int node)
+/* Past the end of the node's list, it is a link that conducts nothing. */
+PORTABLE graph_link link_or_none(const graph *network, int node, int link, int end)
 {
-    double sum = network->leaks[node] * x[node];
-    for (int link = network->first_link[node]; link < network->first_link[node + 1]; link++) {
-        const graph_link tie = network->links[link];
-        sum = fma((double)tie.conductance, x[node] - x[tie.neighbour], sum);
+    const graph_link none = {node, 0};
+    return link < end ? network->links[link] : none;
+}
+
+/* A node's part of A x, and its shares of two products, which are summed by link so that nothing cancels. */
+typedef struct {
+    double outflow;
+    double energy;   /* x . A x */
+    double coupling; /* x . A y */
+} node_flows;
+
+/* Differences come first, since good conductors are nearly level. */
+PORTABLE node_flows flows_at(const graph *network, const double *x, const double *y, int node)
+{
+    const double leak = network->leaks[node] * x[node];
+    const int end = network->first_link[node + 1];
+    node_flows flows = {leak, leak * x[node], leak * y[node]};
+    for (int first = network->first_link[node]; first < end; first += LIST_BATCH) {
+        UNROLL
+        for (int k = 0; k < LIST_BATCH; k++) {
+            const graph_link tie = link_or_none(network, node, first + k, end);
+            const double fall = x[node] - x[tie.neighbour];
+            const double flow = tie.conductance * fall;
+            flows.outflow += flow;
+            flows.energy = fma(flow / 2, fall, flows.energy);
+            flows.coupling = fma(flow / 2, y[node] - y[tie.neighbour], flows.coupling);
+        }
+    }
+    return flows;
+}
+
+PORTABLE double sum_over_members(const grouping *groups, const double *values, int group)
+{
+    const int end = groups->first_member[group + 1];
+    double sum = 0;
+    for (int first = groups->first_member[group]; first < end; first += LIST_BATCH) {
+        UNROLL
+        for (int k = 0; k < LIST_BATCH; k++) {
+            const double value = values[groups->members[lesser(first + k, end - 1)]];
+            sum += first + k < end ? value : 0;
+        }
     }
     return sum;
 }
 
 /* A floating piece that has become one node has no equation left. */
-PORTABLE double over_diagonal(const graph *network, int node, double value)
+PORTABLE double over_diagonal(const float *diagonals, int node, double value)
 {
-    return network->diagonals[node] > 0 ? value / network->diagonals[node] : 0;
+    return diagonals[node] > 0 ? value / diagonals[node] : 0;
 }
 
-PORTABLE void smooth_from_zero(const graph_task *task, int node)
+/* Gives a node its rhs, and in `spare` the first sweep's value, which needs no neighbour. */
+PORTABLE void begin_correction(const level_vectors *vectors, const float *diagonals, double omega, int node,
+                               double rhs)
 {
-    task->sweep.to[node] = task->sweep.omega * over_diagonal(&task->network, node, task->sweep.rhs[node]);
+    vectors->rhs[node] = rhs;
+    vectors->spare[node] = omega * over_diagonal(diagonals, node, rhs);
 }
 
+PORTABLE void begin_cycle(const graph_task *task, int node)
+{
+    const level_vectors *const own = &task->vectors.own;
+    begin_correction(own, task->network.diagonals, task->vectors.omega, node, own->rhs[node]);
+}
+
+PORTABLE double node_residual(const graph_task *task, int node)
+{
+    const double *const x = task->vectors.from;
+    return task->vectors.own.rhs[node] - flows_at(&task->network, x, x, node).outflow;
+}
+
+/* A Jacobi sweep. */
 PORTABLE void smooth_node(const graph_task *task, int node)
 {
-    const sweeping_vectors *const sweep = &task->sweep;
-    const double residual = sweep->rhs[node] - outflow(&task->network, sweep->from, node);
-    sweep->to[node] = fma(sweep->omega, over_diagonal(&task->network, node, residual), sweep->from[node]);
+    const double change = over_diagonal(task->network.diagonals, node, node_residual(task, node));
+    task->vectors.to[node] = fma(task->vectors.omega, change, task->vectors.from[node]);
 }
 
-/* The residual of `from`, summed over a coarse node's members. */
+PORTABLE void store_node_residual(const graph_task *task, int node)
+{
+    task->vectors.to[node] = node_residual(task, node);
+}
+
+/* Sums the residuals that are in `to`. */
 PORTABLE void restrict_to_node(const graph_task *task, int coarse)
 {
-    const grouping *const groups = &task->groups;
-    double sum = 0;
-    for (int member = groups->first_member[coarse]; member < groups->first_member[coarse + 1]; member++) {
-        const int node = groups->members[member];
-        sum += task->sweep.rhs[node] - outflow(&task->network, task->sweep.from, node);
-    }
-    task->sweep.to[coarse] = sum;
+    begin_correction(&task->vectors.coarse, task->vectors.coarse_diagonals, task->vectors.omega, coarse,
+                     sum_over_members(&task->groups, task->vectors.to, coarse));
 }
 
+/* Onto `from`. */
 PORTABLE void prolong_to_node(const graph_task *task, int node)
 {
     if (task->groups.parents[node] != NO_NODE) {
-        task->sweep.to[node] += task->sweep.from[task->groups.parents[node]];
+        task->vectors.from[node] += task->vectors.coarse.solution[task->groups.parents[node]];
     }
 }
 
-/* A node's share of x . A y, summed link by link so that nothing large cancels. */
-PORTABLE double energy_share(const graph *network, const double *x, const double *y, int node)
+/* On a level with no links. */
+PORTABLE void solve_node(const graph_task *task, int node)
 {
-    double sum = 0;
-    for (int link = network->first_link[node]; link < network->first_link[node + 1]; link++) {
-        const graph_link tie = network->links[link];
-        sum += tie.conductance * (x[node] - x[tie.neighbour]) * (y[node] - y[tie.neighbour]);
-    }
-    return sum / 2 + network->leaks[node] * x[node] * y[node];
+    const level_vectors *const own = &task->vectors.own;
+    own->solution[node] = over_diagonal(task->network.diagonals, node, own->rhs[node]);
 }
 
 /* Leaves A solution in `spare`. */
 PORTABLE void measure_first(const graph_task *task, int node, graph_reduction *reduction)
 {
     const level_vectors *const own = &task->vectors.own;
-    reduction->sums[STEP_ENERGY] += energy_share(&task->network, own->solution, own->solution, node);
+    const node_flows flows = flows_at(&task->network, own->solution, own->solution, node);
+    reduction->sums[STEP_ENERGY] += flows.energy;
     reduction->sums[STEP_SLOPE] += own->solution[node] * own->rhs[node];
-    own->spare[node] = outflow(&task->network, own->solution, node);
+    own->spare[node] = flows.outflow;
 }
 
 PORTABLE void measure_second(const graph_task *task, int node, graph_reduction *reduction)
 {
     const level_vectors *const own = &task->vectors.own;
-    reduction->sums[STEP_ENERGY] += energy_share(&task->network, own->second, own->second, node);
+    const node_flows flows = flows_at(&task->network, own->second, own->solution, node);
+    reduction->sums[STEP_ENERGY] += flows.energy;
     reduction->sums[STEP_SLOPE] += own->second[node] * own->rhs[node];
-    reduction->sums[STEP_COUPLING] += energy_share(&task->network, own->second, own->solution, node);
+    reduction->sums[STEP_COUPLING] += flows.coupling;
 }
 
 PORTABLE double first_step_length(const level_vectors *own)
@@ -99,7 +155,8 @@ PORTABLE double first_step_length(const level_vectors *own)
 PORTABLE void update_rhs(const graph_task *task, int node)
 {
     const level_vectors *const own = &task->vectors.own;
-    own->rhs[node] = fma(-first_step_length(own), own->spare[node], own->rhs[node]);
+    begin_correction(own, task->network.diagonals, task->vectors.omega, node,
+                     fma(-first_step_length(own), own->spare[node], own->rhs[node]));
 }
 
 /* The mix of the corrections that leaves the error with the least energy. */
@@ -122,15 +179,8 @@ PORTABLE void combine_steps(const graph_task *task, int node)
 /* For a piece's mean, `rhs` holds sums of values and `second` sums of weights. */
 PORTABLE void sum_members(const graph_task *task, int coarse)
 {
-    const grouping *const groups = &task->groups;
-    double values = 0;
-    double weights = 0;
-    for (int member = groups->first_member[coarse]; member < groups->first_member[coarse + 1]; member++) {
-        values += task->vectors.own.rhs[groups->members[member]];
-        weights += task->vectors.own.second[groups->members[member]];
-    }
-    task->vectors.coarse.rhs[coarse] = values;
-    task->vectors.coarse.second[coarse] = weights;
+    task->vectors.coarse.rhs[coarse] = sum_over_members(&task->groups, task->vectors.own.rhs, coarse);
+    task->vectors.coarse.second[coarse] = sum_over_members(&task->groups, task->vectors.own.second, coarse);
 }
 
 /*

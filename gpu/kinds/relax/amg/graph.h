@@ -20,7 +20,7 @@ enum {
     UNPAIRED = -2 /* as a partner; NO_NODE there leaves the node out of the coarser level */
 };
 
-typedef struct {
+typedef struct __attribute__((aligned(8))) { /* so that one load gets it */
     int neighbour;
     float conductance;
 } graph_link;

@@ -43,12 +43,12 @@ static void run(device_stream *stream, graph_operation operation, const graph_ta
     const int64_t parts = lesser(divide_up(task->count, PART_ITEMS), MAX_GRAPH_REDUCTION_PARTS);
 #pragma omp parallel for num_threads(stream->processors) if (parts > 1)
     for (int64_t part = 0; part < parts; part++) {
-        task->reduction_parts[part] = run_part(operation, task, part, parts);
+        task->scratch->parts[part] = run_part(operation, task, part, parts);
     }
     if (task->reduction != NULL) {
         *task->reduction = (graph_reduction){{0}, 0};
         for (int64_t part = 0; part < parts; part++) {
-            graph_reduction_add(task->reduction, task->reduction_parts[part]);
+            graph_reduction_add(task->reduction, task->scratch->parts[part]);
         }
     }
 }

@@ -10,10 +10,6 @@
 namespace
 {
 
-/* Up to this many items, one block is quicker than the second launch that adding up several would need. */
-constexpr int LONE_BLOCK_THREADS = 1024;
-constexpr int LONE_BLOCK_ITEMS = 2 * LONE_BLOCK_THREADS;
-
 template <graph_operation OPERATION>
 __global__ __launch_bounds__(BLOCK_THREADS) void run_items(const __grid_constant__ graph_task task)
 {
@@ -37,37 +33,59 @@ __device__ graph_reduction warp_total(graph_reduction own)
     return own;
 }
 
-__device__ void store_block_total(graph_reduction own, graph_reduction *total)
+/* Only thread 0 gets it. */
+__device__ graph_reduction block_total(graph_reduction own)
 {
-    __shared__ graph_reduction of_warps[WARP_LANES];
+    constexpr int WARPS = BLOCK_THREADS / WARP_LANES;
+    __shared__ graph_reduction of_warps[WARPS];
     own = warp_total(own);
     if (threadIdx.x % WARP_LANES == 0) {
         of_warps[threadIdx.x / WARP_LANES] = own;
     }
     __syncthreads();
-    if (threadIdx.x < WARP_LANES) {
-        own = warp_total(threadIdx.x < blockDim.x / WARP_LANES ? of_warps[threadIdx.x] : graph_reduction{});
-        if (threadIdx.x == 0) {
-            *total = own;
+    if (threadIdx.x == 0) {
+        for (int warp = 1; warp < WARPS; warp++) {
+            graph_reduction_add(&own, of_warps[warp]);
         }
     }
+    return own;
 }
 
-template <graph_operation OPERATION>
-__global__ __launch_bounds__(LONE_BLOCK_THREADS) void reduce_items(const __grid_constant__ graph_task task,
-                                                                   graph_reduction *parts)
+/* Stores the block's part, and tells all its threads whether every other block has done so. */
+__device__ bool is_last_to_store(graph_reduction part, reduction_scratch *scratch)
 {
-    graph_reduction reduction = {};
-    for (int64_t item = thread_index(); item < task.count; item += thread_count()) {
-        perform_on_graph(OPERATION, &task, (int)item, &reduction);
+    bool is_last = false;
+    if (threadIdx.x == 0) {
+        scratch->parts[blockIdx.x] = part;
+        __threadfence();
+        is_last = atomicInc(&scratch->finished, gridDim.x - 1) == gridDim.x - 1;
+        __threadfence();
     }
-    store_block_total(reduction, &parts[blockIdx.x]);
+    return __syncthreads_or(is_last) != 0;
 }
 
-__global__ __launch_bounds__(MAX_GRAPH_REDUCTION_PARTS) void add_parts(const graph_reduction *parts,
-                                                                       unsigned count, graph_reduction *total)
+/* The last block to finish adds up the parts, which saves a launch. */
+template <graph_operation OPERATION>
+__global__ __launch_bounds__(BLOCK_THREADS) void reduce_items(const __grid_constant__ graph_task task)
 {
-    store_block_total(threadIdx.x < count ? parts[threadIdx.x] : graph_reduction{}, total);
+    graph_reduction own = {};
+    for (int64_t item = thread_index(); item < task.count; item += thread_count()) {
+        perform_on_graph(OPERATION, &task, (int)item, &own);
+    }
+    own = block_total(own);
+    if (gridDim.x > 1) {
+        if (!is_last_to_store(own, task.scratch)) {
+            return;
+        }
+        own = {};
+        for (unsigned part = threadIdx.x; part < gridDim.x; part += BLOCK_THREADS) {
+            graph_reduction_add(&own, task.scratch->parts[part]);
+        }
+        own = block_total(own);
+    }
+    if (threadIdx.x == 0) {
+        *task.reduction = own;
+    }
 }
 
 template <graph_operation OPERATION> void launch_plain(device_stream *stream, const graph_task *task)
@@ -79,14 +97,10 @@ template <graph_operation OPERATION> void launch_reducing(device_stream *stream,
 {
     if (task->reduction == nullptr) {
         launch_plain<OPERATION>(stream, task);
-    } else if (task->count <= LONE_BLOCK_ITEMS) {
-        reduce_items<OPERATION><<<1, LONE_BLOCK_THREADS, 0, stream->cuda>>>(*task, task->reduction);
-    } else {
-        const unsigned blocks = lesser(divide_up(task->count, BLOCK_THREADS), MAX_GRAPH_REDUCTION_PARTS);
-        reduce_items<OPERATION><<<blocks, BLOCK_THREADS, 0, stream->cuda>>>(*task, task->reduction_parts);
-        add_parts<<<1, MAX_GRAPH_REDUCTION_PARTS, 0, stream->cuda>>>(task->reduction_parts, blocks,
-                                                                     task->reduction);
+        return;
     }
+    const int64_t blocks = lesser(divide_up(task->count, BLOCK_THREADS), MAX_GRAPH_REDUCTION_PARTS);
+    reduce_items<OPERATION><<<greater(blocks, 1), BLOCK_THREADS, 0, stream->cuda>>>(*task);
 }
 
 void run(device_stream *stream, graph_operation wanted, const graph_task *task)

@@ -11,13 +11,13 @@ graph_runner graph_runner_open(device_stream *stream)
 {
     return (graph_runner){stream, BACKENDS[stream->owner->type],
                           device_allocate(stream, sizeof(graph_reduction)),
-                          device_allocate(stream, MAX_GRAPH_REDUCTION_PARTS * sizeof(graph_reduction))};
+                          device_allocate(stream, sizeof(reduction_scratch))};
 }
 
 void graph_runner_close(const graph_runner *self)
 {
     device_release(self->stream, self->reduction);
-    device_release(self->stream, self->reduction_parts);
+    device_release(self->stream, self->scratch);
 }
 
 bool graph_runner_is_ok(const graph_runner *self)
@@ -27,7 +27,7 @@ bool graph_runner_is_ok(const graph_runner *self)
 
 void graph_run(const graph_runner *self, graph_operation operation, graph_task task)
 {
-    task.reduction_parts = self->reduction_parts;
+    task.scratch = self->scratch;
     if (graph_runner_is_ok(self) && (task.count > 0 || task.reduction != NULL)) {
         self->backend->run(self->stream, operation, &task);
     }

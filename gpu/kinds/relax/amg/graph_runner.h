@@ -7,7 +7,7 @@ typedef struct {
     device_stream *stream;
     const graph_backend *backend;
     graph_reduction *reduction;
-    graph_reduction *reduction_parts;
+    reduction_scratch *scratch;
 } graph_runner;
 
 graph_runner graph_runner_open(device_stream *stream);

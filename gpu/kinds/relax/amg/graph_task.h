@@ -9,27 +9,30 @@ extern "C" {
 #endif
 
 /* coarsening_ops.h, cycle_ops.h and dense_ops.h have the work on one item. */
-#define PLAIN_GRAPH_OPERATIONS(X)               \
-    X(GRAPH_START_PAIRING, start_pairing)       \
-    X(GRAPH_CHOOSE_PARTNER, choose_partner)     \
-    X(GRAPH_ACCEPT_PARTNER, accept_partner)     \
-    X(GRAPH_FIND_PARENT, find_parent)           \
-    X(GRAPH_FOLLOW_PARENT, follow_parent)       \
-    X(GRAPH_COUNT_MEMBER, count_member)         \
-    X(GRAPH_LIST_MEMBER, list_member)           \
-    X(GRAPH_SORT_MEMBERS, sort_members)         \
-    X(GRAPH_COUNT_ROOM, count_room)             \
-    X(GRAPH_COPY_LINKS, copy_links)             \
-    X(GRAPH_SMOOTH_FROM_ZERO, smooth_from_zero) \
-    X(GRAPH_SMOOTH, smooth_node)                \
-    X(GRAPH_RESTRICT, restrict_to_node)         \
-    X(GRAPH_PROLONG, prolong_to_node)           \
-    X(GRAPH_UPDATE_RHS, update_rhs)             \
-    X(GRAPH_COMBINE_STEPS, combine_steps)       \
-    X(GRAPH_SUM_MEMBERS, sum_members)           \
-    X(GRAPH_DENSE_FILL, dense_fill)             \
-    X(GRAPH_DENSE_ELIMINATE, dense_eliminate)   \
-    X(GRAPH_DENSE_FORWARD, dense_forward)       \
+#define PLAIN_GRAPH_OPERATIONS(X)             \
+    X(GRAPH_START_PAIRING, start_pairing)     \
+    X(GRAPH_CHOOSE_PARTNER, choose_partner)   \
+    X(GRAPH_ACCEPT_PARTNER, accept_partner)   \
+    X(GRAPH_FIND_PARENT, find_parent)         \
+    X(GRAPH_FOLLOW_PARENT, follow_parent)     \
+    X(GRAPH_COUNT_MEMBER, count_member)       \
+    X(GRAPH_LIST_MEMBER, list_member)         \
+    X(GRAPH_SORT_MEMBERS, sort_members)       \
+    X(GRAPH_COUNT_ROOM, count_room)           \
+    X(GRAPH_COPY_LINKS, copy_links)           \
+    X(GRAPH_BEGIN_CYCLE, begin_cycle)         \
+    X(GRAPH_RESIDUAL, store_node_residual)    \
+    X(GRAPH_RESTRICT, restrict_to_node)       \
+    X(GRAPH_PROLONG, prolong_to_node)         \
+    X(GRAPH_SMOOTH, smooth_node)              \
+    X(GRAPH_SOLVE_NODE, solve_node)           \
+    X(GRAPH_UPDATE_RHS, update_rhs)           \
+    X(GRAPH_COMBINE_STEPS, combine_steps)     \
+    X(GRAPH_SUM_MEMBERS, sum_members)         \
+    X(GRAPH_DENSE_FILL, dense_fill)           \
+    X(GRAPH_DENSE_ELIMINATE, dense_eliminate) \
+    X(GRAPH_DENSE_TRANSPOSE, dense_transpose) \
+    X(GRAPH_DENSE_FORWARD, dense_forward)     \
     X(GRAPH_DENSE_BACKWARD, dense_backward)
 
 #define REDUCING_GRAPH_OPERATIONS(X)          \
@@ -57,6 +60,12 @@ typedef struct {
 enum {
     MAX_GRAPH_REDUCTION_PARTS = 1024
 };
+
+/* Where the parts of a reduction wait to be added up. */
+typedef struct {
+    graph_reduction parts[MAX_GRAPH_REDUCTION_PARTS];
+    unsigned finished; /* of a GPU's blocks; 0 between tasks */
+} reduction_scratch;
 
 /* What is known of each node while a level is being paired up. */
 typedef struct {
@@ -91,13 +100,6 @@ typedef struct {
     graph_reduction *steps; /* the reductions of the two */
 } level_vectors;
 
-typedef struct {
-    const double *rhs;
-    const double *from;
-    double *to;
-    double omega;
-} sweeping_vectors;
-
 /* A graph's equations, solved by elimination. See dense_ops.h. */
 typedef struct {
     double *matrix;
@@ -110,16 +112,19 @@ typedef struct {
     graph network;
     grouping groups;
     graph_reduction *reduction;
-    graph_reduction *reduction_parts; /* room for MAX_GRAPH_REDUCTION_PARTS */
+    reduction_scratch *scratch;
     union {
         pairing pairs;
         merging merge;
         int *counters;
         const int *later_parents;
-        sweeping_vectors sweep;
         struct {
             level_vectors own;
             level_vectors coarse;
+            const float *coarse_diagonals;
+            double *from; /* of a sweep */
+            double *to;
+            double omega;
             bool has_second_step;
             dense_factors dense;
         } vectors;

@@ -11,8 +11,20 @@ enum {
 
     /* Below this, launches take most of a GPU's time, so 2-D levels are paired three times, as in 3-D. */
     LAUNCH_BOUND_NODES = 10000,
-    MAX_VISITS = 64
+    MAX_VISITS = 64,
+    MIN_QUICK_VISITS = 4
 };
+
+/*
+ * A visit to the small levels takes as long in launches as a cycle spends on about this many of the grid's
+ * links. So a larger grid's quick cycle makes more visits, and has no more levels that take only one step.
+ */
+static const double LINKS_PER_VISIT = 1e7;
+
+/* The weights of Jacobi's sweeps. The two are Chebyshev's polynomial for the upper 3/4 of the spectrum. */
+static const double LONE_OMEGA = 0.8;
+static const double FIRST_OMEGA = 0.5617;
+static const double SECOND_OMEGA = 1.3895;
 
 /* A level that keeps more of its nodes than this lets the next accept worse aggregates. */
 static const double STALLED_SHARE = 0.6;
@@ -31,13 +43,11 @@ static void add_coarser_levels(graph_hierarchy *self, keyed_graph level, int dim
 {
     double max_loss = MAX_LOSS;
     double visits = 1;
-    double allowed_work = trial("first", FIRST_WORK_SHARE) * (double)finer_links;
+    double allowed_work = FIRST_WORK_SHARE * (double)finer_links;
     while (level.link_count > 0 && graph_runner_is_ok(&self->runner)) {
         graph_level *const last = &self->levels[self->count - 1];
         const double work = (double)(level.link_count + level.network.nodes);
-        last->steps = 2 * visits * work <= allowed_work && 2 * visits <= trial("visits", MAX_VISITS) ? 2 : 1;
-        last->steps = ((int)trial("single", 0) >> (self->count - 1) & 1) ? 1 : last->steps;
-        self->has_one_sweep = trial("graph", 2) == 1;
+        last->steps = 2 * visits * work <= allowed_work && 2 * visits <= MAX_VISITS ? 2 : 1;
         visits *= last->steps;
         allowed_work *= WORK_SHARE;
 
@@ -45,11 +55,6 @@ static void add_coarser_levels(graph_hierarchy *self, keyed_graph level, int dim
             dimensions == 3 || level.network.nodes < trial("triple", LAUNCH_BOUND_NODES) ? 3 : 2;
         const keyed_graph coarse = graph_coarsen(&self->runner, level, pairings, max_loss, &last->groups);
         max_loss = coarse.network.nodes > STALLED_SHARE * level.network.nodes ? 4 * max_loss : MAX_LOSS;
-        if (trial("print", 0) > 0) {
-            FILE *const log = fopen(getenv("GPUSIM_TRIAL_LOG"), "a");
-            fprintf(log, "%d nodes %ld links %d steps\n", level.network.nodes, level.link_count, last->steps);
-            fclose(log);
-        }
         device_release(self->runner.stream, level.keys);
         level = coarse;
         add_level(self, level.network);
@@ -69,12 +74,14 @@ static level_vectors allocate_vectors(const graph_runner *runner, int nodes)
 static graph_task task_on(const graph_hierarchy *self, int k)
 {
     const graph_level *const level = &self->levels[k];
+    const graph_level coarse = k + 1 < self->count ? level[1] : (graph_level){0};
     return (graph_task){.count = level->network.nodes,
                         .network = level->network,
                         .groups = level->groups,
                         .vectors = {.own = level->vectors,
-                                    .coarse = k + 1 < self->count ? level[1].vectors : (level_vectors){0},
-                                    .has_second_step = level->steps == 2,
+                                    .coarse = coarse.vectors,
+                                    .coarse_diagonals = coarse.network.diagonals,
+
                                     .dense = self->factors}};
 }
 
@@ -94,11 +101,15 @@ static void factorise(graph_hierarchy *self)
         task.reduction = NULL;
         graph_run(&self->runner, GRAPH_DENSE_ELIMINATE, task);
     }
+    task.count = nodes * nodes;
+    graph_run(&self->runner, GRAPH_DENSE_TRANSPOSE, task);
 }
 
 graph_hierarchy hierarchy_build(graph_runner runner, keyed_graph finest, int dimensions, int64_t finer_links)
 {
-    graph_hierarchy self = {.runner = runner};
+    graph_hierarchy self = {.runner = runner,
+                            .quick_visits = fmax(trial("visits", MIN_QUICK_VISITS),
+                                                 (double)finer_links / trial("per", LINKS_PER_VISIT))};
     add_level(&self, finest.network);
     add_coarser_levels(&self, finest, dimensions, finer_links);
     for (int k = 0; k < self.count; k++) {
@@ -133,65 +144,90 @@ void hierarchy_release(graph_hierarchy *self)
     free(self->levels);
 }
 
-static void run_sweep(const graph_hierarchy *self, int k, graph_operation operation, const double *from,
-                      double *to, double omega)
+/* One visit to a level in a cycle. */
+typedef struct {
+    const graph_hierarchy *hierarchy;
+    bool is_thorough;
+    int level;
+    int visits; /* that the level gets in all */
+} level_visit;
+
+static bool has_second_step(level_visit at)
 {
-    graph_task task = task_on(self, k);
-    task.sweep.rhs = self->levels[k].vectors.rhs;
-    task.sweep.from = from;
-    task.sweep.to = to;
-    task.sweep.omega = omega;
-    task.count = operation == GRAPH_RESTRICT ? self->levels[k + 1].network.nodes : task.count;
-    graph_run(&self->runner, operation, task);
+    const bool is_afforded = at.is_thorough || 2 * at.visits <= at.hierarchy->quick_visits;
+    return at.hierarchy->levels[at.level].steps == 2 && is_afforded;
+}
+
+static graph_task task_of_visit(level_visit at)
+{
+    graph_task task = task_on(at.hierarchy, at.level);
+    task.vectors.has_second_step = has_second_step(at);
+    task.vectors.omega = at.is_thorough ? FIRST_OMEGA : LONE_OMEGA;
+    return task;
+}
+
+/* Returns the task with its two arrays swapped. */
+static graph_task sweep_again(const graph_runner *runner, graph_task task)
+{
+    graph_task sweep = task;
+    sweep.vectors.omega = SECOND_OMEGA;
+    graph_run(runner, GRAPH_SMOOTH, sweep);
+    task.vectors.from = sweep.vectors.to;
+    task.vectors.to = sweep.vectors.from;
+    return task;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): as deep as there are levels */
 
-static void solve_level(const graph_hierarchy *self, int k);
+static void solve_level(level_visit at);
 
-static void find_correction(const graph_hierarchy *self, int k, double *correction)
+/* The first sweep has been made, in `spare`. */
+static void find_correction(level_visit at, double *correction)
 {
-    const level_vectors *const coarse = &self->levels[k + 1].vectors;
-    double *const spare = self->levels[k].vectors.spare;
-    if (self->has_one_sweep) {
-        run_sweep(self, k, GRAPH_SMOOTH_FROM_ZERO, NULL, spare, 0.8);
-        run_sweep(self, k, GRAPH_RESTRICT, spare, coarse->rhs, 0);
-        solve_level(self, k + 1);
-        run_sweep(self, k, GRAPH_PROLONG, coarse->solution, spare, 0);
-        run_sweep(self, k, GRAPH_SMOOTH, spare, correction, 0.8);
-        return;
+    const graph_runner *const runner = &at.hierarchy->runner;
+    graph_task task = task_of_visit(at);
+    task.vectors.from = task.vectors.own.spare;
+    task.vectors.to = correction;
+    if (at.is_thorough) {
+        task = sweep_again(runner, task);
     }
-    run_sweep(self, k, GRAPH_SMOOTH_FROM_ZERO, NULL, spare, FIRST_OMEGA);
-    run_sweep(self, k, GRAPH_SMOOTH, spare, correction, SECOND_OMEGA);
-    run_sweep(self, k, GRAPH_RESTRICT, correction, coarse->rhs, 0);
-    solve_level(self, k + 1);
-    run_sweep(self, k, GRAPH_PROLONG, coarse->solution, correction, 0);
-    run_sweep(self, k, GRAPH_SMOOTH, correction, spare, SECOND_OMEGA);
-    run_sweep(self, k, GRAPH_SMOOTH, spare, correction, FIRST_OMEGA);
+    graph_run(runner, GRAPH_RESIDUAL, task);
+    graph_task restriction = task;
+    restriction.count = at.hierarchy->levels[at.level + 1].network.nodes;
+    graph_run(runner, GRAPH_RESTRICT, restriction);
+
+    solve_level(
+        (level_visit){at.hierarchy, at.is_thorough, at.level + 1, at.visits * (1 + has_second_step(at))});
+
+    graph_run(runner, GRAPH_PROLONG, task);
+    if (at.is_thorough) {
+        task = sweep_again(runner, task);
+    }
+    graph_run(runner, GRAPH_SMOOTH, task);
 }
 
 /* One or two steps of conjugate gradients, each preconditioned by the coarser levels: Notay's K-cycle. */
-static void solve_level(const graph_hierarchy *self, int k)
+static void solve_level(level_visit at)
 {
-    const graph_runner *const runner = &self->runner;
-    const level_vectors *const own = &self->levels[k].vectors;
-    graph_task task = task_on(self, k);
-    if (k == self->count - 1) {
-        run_sweep(self, k, GRAPH_SMOOTH_FROM_ZERO, NULL, own->solution, 1);
+    const graph_runner *const runner = &at.hierarchy->runner;
+    const graph_task task = task_of_visit(at);
+    const level_vectors *const own = &task.vectors.own;
+    if (at.level == at.hierarchy->count - 1) {
+        graph_run(runner, GRAPH_SOLVE_NODE, task);
         return;
     }
-    if (k == self->dense_level) {
+    if (at.level == at.hierarchy->dense_level) {
         graph_run(runner, GRAPH_DENSE_FORWARD, task);
         graph_run(runner, GRAPH_DENSE_BACKWARD, task);
         return;
     }
     graph_task measuring = task;
-    find_correction(self, k, own->solution);
+    find_correction(at, own->solution);
     measuring.reduction = &own->steps[0];
     graph_run(runner, GRAPH_MEASURE_FIRST, measuring);
-    if (self->levels[k].steps == 2) {
+    if (has_second_step(at)) {
         graph_run(runner, GRAPH_UPDATE_RHS, task);
-        find_correction(self, k, own->second);
+        find_correction(at, own->second);
         measuring.reduction = &own->steps[1];
         graph_run(runner, GRAPH_MEASURE_SECOND, measuring);
     }
@@ -200,10 +236,12 @@ static void solve_level(const graph_hierarchy *self, int k)
 
 /* NOLINTEND(misc-no-recursion) */
 
-void hierarchy_solve(const graph_hierarchy *self)
+void hierarchy_solve(const graph_hierarchy *self, bool is_thorough)
 {
+    const level_visit first = {self, is_thorough, .visits = 1};
     if (graph_runner_is_ok(&self->runner)) {
-        solve_level(self, 0);
+        graph_run(&self->runner, GRAPH_BEGIN_CYCLE, task_of_visit(first));
+        solve_level(first);
     }
 }
 

@@ -12,24 +12,27 @@ typedef struct {
     graph network;
     grouping groups; /* into the next level; all NULL on the last, which has no links */
     level_vectors vectors;
-    int steps; /* of conjugate gradients in a visit: 1 or 2 */
+    int steps; /* of conjugate gradients in a thorough visit: 1 or 2 */
 } graph_level;
 
 typedef struct {
     graph_runner runner;
     graph_level *levels;
     int count;
-    bool has_one_sweep;
     int dense_level; /* the last that a cycle visits, unless that is the last of all */
     dense_factors factors;
+    double quick_visits; /* the most that a level gets in a quick cycle */
 } graph_hierarchy;
 
 /* Takes over `runner` and `finest`. `finer_links` are those of the grid that it stands for. */
 graph_hierarchy hierarchy_build(graph_runner runner, keyed_graph finest, int dimensions, int64_t finer_links);
 void hierarchy_release(graph_hierarchy *self);
 
-/* From the finest level's `rhs`, which it overwrites, to an approximate `solution`. */
-void hierarchy_solve(const graph_hierarchy *self);
+/*
+ * From the finest level's `rhs`, which it overwrites, to an approximate `solution`. A thorough cycle sweeps
+ * twice where a quick one sweeps once, and visits the small levels more often. Few media gain by that.
+ */
+void hierarchy_solve(const graph_hierarchy *self, bool is_thorough);
 
 /*
  * For each floating piece, the sum of the finest level's `rhs` over the sum of its `second`. Each node gets

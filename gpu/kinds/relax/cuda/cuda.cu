@@ -55,9 +55,26 @@ tiling tile_for_grid(grid_shape range, dim3 *grid)
 
 enum class cell_set {
     ALL,
-    INNER,
-    OUTER
+    INNER
 };
+
+/* The cells from `first` up to `end` along each axis. */
+struct cell_box {
+    int first[AXES];
+    int end[AXES];
+};
+
+__device__ __forceinline__ cell_box tile_of_block(grid_shape range, const tiling &tiles)
+{
+    const int block[AXES] = {(int)blockIdx.x, (int)blockIdx.y, (int)blockIdx.z};
+    cell_box tile;
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        tile.first[axis] = block[axis] * tiles.span[axis];
+        tile.end[axis] = min(tile.first[axis] + tiles.span[axis], range.cells[axis]);
+    }
+    return tile;
+}
 
 /*
  * These wait for one value at a time, so few loads would be in flight. They prefetch what the thread reads
@@ -84,29 +101,70 @@ template <task_operation OPERATION, cell_set WHICH = cell_set::ALL>
 __device__ __forceinline__ void perform_on_tile(const relax_task &task, int phase, const tiling &tiles,
                                                 relax_reduction *reduction)
 {
-    const int block[AXES] = {(int)blockIdx.x, (int)blockIdx.y, (int)blockIdx.z};
-    int first[AXES];
-    int end[AXES];
+    cell_box own = tile_of_block(task.range, tiles);
+    int steps[AXES];
     int thread = (int)threadIdx.x;
     UNROLL
     for (int axis = 0; axis < AXES; axis++) {
-        first[axis] = block[axis] * tiles.span[axis] + (thread & ((1 << tiles.bits[axis]) - 1));
-        end[axis] = min((block[axis] + 1) * tiles.span[axis], task.range.cells[axis]);
+        steps[axis] = 1 << tiles.bits[axis];
+        own.first[axis] += thread & (steps[axis] - 1);
         thread >>= tiles.bits[axis];
+        if (WHICH == cell_set::INNER && axis < stencil_axes(&task.level)) {
+            own.first[axis] += own.first[axis] == 0 ? steps[axis] : 0;
+            own.end[axis] = min(own.end[axis], task.range.cells[axis] - 1);
+        }
     }
+    /* In 3-D a thread passes over the other colour's cells, so that no lane is idle. */
+    const bool skips_colour = OPERATION == TASK_RED_BLACK && WHICH == cell_set::INNER && steps[2] == 1 &&
+                              !level_is_flat(&task.level) && !is_first_from_zero(&task, phase);
+
     /* A thread seldom has more than one x, so with z innermost the terms in x and y are computed once. */
-    for (int x = first[0]; x < end[0]; x += 1 << tiles.bits[0]) {
-        for (int y = first[1]; y < end[1]; y += 1 << tiles.bits[1]) {
-            for (int z = first[2]; z < end[2]; z += 1 << tiles.bits[2]) {
+    for (int x = own.first[0]; x < own.end[0]; x += steps[0]) {
+        for (int y = own.first[1]; y < own.end[1]; y += steps[1]) {
+            const int skipped = skips_colour ? (x ^ y ^ own.first[2] ^ colour_in_phase(&task, phase)) & 1 : 0;
+            for (int z = own.first[2] + skipped; z < own.end[2]; z += steps[2] + skips_colour) {
                 const grid_cell cell = {{x, y, z}};
-                if (WHICH != cell_set::OUTER) {
-                    prefetch_inputs<OPERATION>(task, tiles, cell);
-                }
-                if (WHICH == cell_set::ALL ||
-                    is_inner_cell(&task.level, cell) == (WHICH == cell_set::INNER)) {
-                    perform(OPERATION, &task, phase, cell, WHICH == cell_set::INNER, reduction);
-                }
+                prefetch_inputs<OPERATION>(task, tiles, cell);
+                perform(OPERATION, &task, phase, cell, WHICH == cell_set::INNER, reduction);
             }
+        }
+    }
+}
+
+/* Takes off a box its cells at one wall of the range, if it has any, and returns them. */
+__device__ __forceinline__ cell_box peel_wall(cell_box &box, grid_shape range, int wall)
+{
+    cell_box peeled = box;
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        if (wall == 2 * axis) {
+            peeled.end[axis] = box.first[axis] = max(box.first[axis], 1);
+        } else if (wall == 2 * axis + 1) {
+            peeled.first[axis] = box.end[axis] =
+                max(box.first[axis], min(box.end[axis], range.cells[axis] - 1));
+        }
+    }
+    return peeled;
+}
+
+/* The tile's other cells, dealt out among all threads. Left to its own lane, a wall across x would hold up
+ * the block. */
+template <task_operation OPERATION>
+__device__ __forceinline__ void perform_at_walls(const relax_task &task, int phase, const tiling &tiles,
+                                                 relax_reduction *reduction)
+{
+    cell_box rest = tile_of_block(task.range, tiles);
+#pragma unroll 1
+    for (int wall = 0; wall < 2 * stencil_axes(&task.level); wall++) {
+        const cell_box box = peel_wall(rest, task.range, wall);
+        const unsigned columns = box.end[0] - box.first[0];
+        const unsigned rows = box.end[1] - box.first[1];
+        const unsigned count = columns * rows * (box.end[2] - box.first[2]);
+        for (unsigned k = threadIdx.x; k < count; k += BLOCK_THREADS) {
+            const grid_cell cell = {{box.first[0] + (int)(k % columns),
+                                     box.first[1] + (int)(k / columns % rows),
+                                     box.first[2] + (int)(k / columns / rows)}};
+            perform(OPERATION, &task, phase, cell, false, reduction);
         }
     }
 }
@@ -149,24 +207,26 @@ form form_of(const relax_level &level)
     return level_is_flat(&level) ? form::FLAT_FACES : form::OTHER;
 }
 
-template <form FORM> __device__ __forceinline__ void tell_compiler(relax_level &level)
+/* It returns true. The compiler learns from a branch on that what it would not from __builtin_assume. */
+template <form FORM> __device__ __forceinline__ bool tell_compiler(relax_level &level)
 {
     if (FORM == form::UNIFORM) {
         level = level_as_uniform(level);
-        return;
+        return true;
     }
     level.weights.by_place = nullptr;
+    if (FORM == form::RESISTIVITIES) {
+        level.alphas[0] = level.alphas[1] = level.alphas[2] = nullptr;
+        return level.resistivities != nullptr && !level_is_flat(&level);
+    }
+    level.resistivities = nullptr;
     if (FORM == form::FLAT_FACES) {
         level.shape.cells[2] = 1;
         level.coupling[2] = 0;
-        level.alphas[2] = level.resistivities = nullptr;
-        __builtin_assume(level.alphas[0] != nullptr && level.alphas[1] != nullptr);
-    } else if (FORM == form::RESISTIVITIES) {
-        __builtin_assume(level.resistivities != nullptr);
-        __builtin_assume(level.coupling[2] != 0);
-    } else {
-        level.resistivities = nullptr;
+        level.alphas[2] = nullptr;
+        return level.alphas[0] != nullptr && level.alphas[1] != nullptr;
     }
+    return true;
 }
 
 __device__ bool tile_has_outer_cells(const relax_level &level)
@@ -177,11 +237,16 @@ __device__ bool tile_has_outer_cells(const relax_level &level)
     return along_x || along_y || (along_z && !level_is_flat(&level));
 }
 
-__device__ void store_partial(relax_reduction own, relax_reduction *parts)
+template <int COUNT>
+__device__ void store_partials(const relax_reduction (&own)[COUNT], relax_reduction *parts)
 {
-    own = block_reduce(own);
-    if (threadIdx.x == 0) {
-        parts[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = own;
+    UNROLL
+    for (int k = 0; k < COUNT; k++) {
+        const relax_reduction total = block_reduce(own[k]);
+        if (threadIdx.x == 0) {
+            parts_of_reduction(parts, k)[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] =
+                total;
+        }
     }
 }
 
@@ -190,10 +255,11 @@ template <task_operation OPERATION, bool REDUCES>
 __global__ __launch_bounds__(BLOCK_THREADS) void run_phase(const __grid_constant__ relax_task task, int phase,
                                                            tiling tiles, relax_reduction *parts)
 {
-    relax_reduction reduction = empty_reduction();
-    perform_on_tile<OPERATION>(task, phase, tiles, &reduction);
+    relax_reduction reductions[REDUCTIONS_OF(OPERATION)];
+    clear_reductions(reductions, REDUCTIONS_OF(OPERATION));
+    perform_on_tile<OPERATION>(task, phase, tiles, reductions);
     if (REDUCES) {
-        store_partial(reduction, parts);
+        store_partials(reductions, parts);
     }
 }
 
@@ -203,31 +269,35 @@ __global__ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) void run_stencil(re
                                                                               tiling tiles,
                                                                               relax_reduction *parts)
 {
-    tell_compiler<FORM>(task.level);
-    relax_reduction reduction = empty_reduction();
+    if (!tell_compiler<FORM>(task.level)) {
+        return;
+    }
+    relax_reduction reductions[REDUCTIONS_OF(OPERATION)];
+    clear_reductions(reductions, REDUCTIONS_OF(OPERATION));
     if (!IS_STENCIL(OPERATION)) {
-        perform_on_tile<OPERATION>(task, phase, tiles, &reduction);
+        perform_on_tile<OPERATION>(task, phase, tiles, reductions);
     } else {
-        perform_on_tile<OPERATION, cell_set::INNER>(task, phase, tiles, &reduction);
+        perform_on_tile<OPERATION, cell_set::INNER>(task, phase, tiles, reductions);
         if (tile_has_outer_cells(task.level)) {
-            perform_on_tile<OPERATION, cell_set::OUTER>(task, phase, tiles, &reduction);
+            perform_at_walls<OPERATION>(task, phase, tiles, reductions);
         }
     }
     if (REDUCES) {
-        store_partial(reduction, parts);
+        store_partials(reductions, parts);
     }
 }
 
-__global__ __launch_bounds__(BLOCK_THREADS) void reduce_partials(const relax_reduction *parts, unsigned count,
+/* A block for each of a task's reductions. */
+__global__ __launch_bounds__(BLOCK_THREADS) void reduce_partials(relax_reduction *parts, unsigned count,
                                                                  relax_reduction *total)
 {
     relax_reduction reduction = empty_reduction();
     for (unsigned part = threadIdx.x; part < count; part += BLOCK_THREADS) {
-        reduction_add(&reduction, parts[part]);
+        reduction_add(&reduction, parts_of_reduction(parts, blockIdx.x)[part]);
     }
     reduction = block_reduce(reduction);
     if (threadIdx.x == 0) {
-        *total = reduction;
+        total[blockIdx.x] = reduction;
     }
 }
 
@@ -275,7 +345,7 @@ __global__ __launch_bounds__(1 << SINGLE_BLOCK_BITS) void run_task_list(const re
 
 template <task_operation OPERATION, bool REDUCES> auto phase_kernel_for(const relax_level &level)
 {
-    if constexpr (IS_STENCIL(OPERATION) || OPERATION == TASK_AGGREGATE) {
+    if constexpr (IS_STENCIL(OPERATION)) {
         switch (form_of(level)) {
         case form::UNIFORM:
             return run_stencil<OPERATION, REDUCES, form::UNIFORM>;
@@ -301,8 +371,8 @@ void launch_phases(device_stream *stream, const relax_task *task)
         kernel<<<grid, BLOCK_THREADS, 0, stream->cuda>>>(*task, phase, tiles, task->reduction_parts);
     }
     if (REDUCES) {
-        reduce_partials<<<1, BLOCK_THREADS, 0, stream->cuda>>>(task->reduction_parts,
-                                                               grid.x * grid.y * grid.z, task->reduction);
+        reduce_partials<<<REDUCTIONS_OF(OPERATION), BLOCK_THREADS, 0, stream->cuda>>>(
+            task->reduction_parts, grid.x * grid.y * grid.z, task->reduction);
     }
 }
 
@@ -347,6 +417,9 @@ void run_together(device_stream *stream, const relax_task *tasks, int count)
 
 const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sweeps)
 {
+    if (type == FUSED_DESCENT || type == FUSED_ASCENT) {
+        return IN_PRECISION(RELAX_HALF_CYCLES);
+    }
     if (level->weights.by_place == nullptr) {
         return IN_PRECISION(RELAX_VARYING);
     }
@@ -365,6 +438,9 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sw
 
 int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
 {
+    if (type == FUSED_DESCENT) {
+        return (int)lesser(IN_PRECISION(RELAX_HALF_CYCLES).max_sweeps(level, type), wanted);
+    }
     if (level->shape.cells[0] < MIN_ALIGNED_ROW || is_small(level->shape) ||
         (type == FUSED_JACOBI && IN_PRECISION(fits_on_chip)(level))) {
         return 0;

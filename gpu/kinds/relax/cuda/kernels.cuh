@@ -23,6 +23,7 @@ extern const fused_kernel IN_PRECISION(RELAX_RELAY);   /* large 2-D; exactly `ma
 extern const fused_kernel IN_PRECISION(RELAX_SLABS);   /* 3-D */
 extern const fused_kernel IN_PRECISION(RELAX_SEAMS);   /* red-black with an odd periodic axis */
 
-extern const fused_kernel IN_PRECISION(RELAX_VARYING); /* 2-D, with varying coefficients */
+extern const fused_kernel IN_PRECISION(RELAX_VARYING);     /* 2-D, with varying coefficients */
+extern const fused_kernel IN_PRECISION(RELAX_HALF_CYCLES); /* likewise: FUSED_DESCENT and FUSED_ASCENT */
 
 constexpr int STRIP_STAGES = 12; /* the pipeline depth of strips.cu */

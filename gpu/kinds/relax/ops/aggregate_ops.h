@@ -44,45 +44,48 @@ PORTABLE void perform_link_writing(cell_visit at)
     }
 }
 
-/* The graph's operator is -L, scaled. */
-PORTABLE void perform_restriction_to_nodes(cell_visit at)
+PORTABLE double term_of_cell(task_operation operation, cell_visit at, grid_cell cell)
 {
     const relax_task *const task = at.task;
-    const cell_aggregates *const map = &task->nodes.map;
-    double values[BLOCK_CELLS] = {0};
-    UNROLL
-    for (int number = 0; number < BLOCK_CELLS; number++) {
-        if (label_of(map->labels[at.index], number) != NO_LABEL) {
-            values[number] = -map->scale * residual_at(&task->level, task->from, task->other,
-                                                       cell_in_block(at.cell, number));
-        }
+    if (operation == TASK_RESTRICT_TO_NODES) {
+        return rhs_of_residual(&task->nodes.map,
+                               residual_at(&task->level, task->from, task->other, cell, at.is_inner));
     }
-    store_aggregate_sums(map, at.index, values, (double *)task->to);
+    const double value = task->from != NULL ? real_at(task->from, shape_index(task->level.shape, cell)) : 1;
+    return value * piece_weight(&task->level, cell, task->nodes.weighting);
+}
+
+/* `operation` is the task's own, as a constant. */
+PORTABLE void sum_over_aggregates(task_operation operation, cell_visit at)
+{
+    const cell_aggregates *const map = &at.task->nodes.map;
+    const uint32_t labels = map->labels[at.index];
+    const int first = map->first_node[at.index];
+    const int count = map->first_node[at.index + 1] - first;
+    for (int label = 0; label < count; label++) {
+        double sum = 0;
+        for (uint32_t members = cells_with_label(labels, label); members != 0; members &= members - 1) {
+            sum += term_of_cell(operation, at, cell_in_block(at.cell, lowest_bit(members)));
+        }
+        ((double *)at.task->to)[first + label] = sum;
+    }
+}
+
+PORTABLE void perform_restriction_to_nodes(cell_visit at)
+{
+    sum_over_aggregates(TASK_RESTRICT_TO_NODES, at);
+}
+
+PORTABLE void perform_summing_for_nodes(cell_visit at)
+{
+    sum_over_aggregates(TASK_SUM_FOR_NODES, at);
 }
 
 PORTABLE void perform_prolongation_from_nodes(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const int node = node_of_cell(&task->nodes.map, at.cell);
-    const double correction = node != NO_NODE ? ((const double *)task->other)[node] : 0;
-    real_store(task->to, at.index, (real)(real_at(task->from, at.index) + correction));
-}
-
-PORTABLE void perform_summing_for_nodes(cell_visit at)
-{
-    const relax_task *const task = at.task;
-    const cell_aggregates *const map = &task->nodes.map;
-    double values[BLOCK_CELLS] = {0};
-    UNROLL
-    for (int number = 0; number < BLOCK_CELLS; number++) {
-        if (label_of(map->labels[at.index], number) != NO_LABEL) {
-            const grid_cell cell = cell_in_block(at.cell, number);
-            const double value =
-                task->from != NULL ? real_at(task->from, shape_index(task->level.shape, cell)) : 1;
-            values[number] = value * piece_weight(&task->level, cell, task->nodes.weighting);
-        }
-    }
-    store_aggregate_sums(map, at.index, values, (double *)task->to);
+    real_store(task->to, at.index,
+               corrected_by_node(&task->nodes.map, task->other, at.cell, real_at(task->from, at.index)));
 }
 
 PORTABLE void perform_mean_subtracting(cell_visit at)

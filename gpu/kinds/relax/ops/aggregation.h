@@ -31,15 +31,32 @@ PORTABLE int label_of(uint32_t labels, int number)
     return (int)(labels >> LABEL_BITS * number & NO_LABEL);
 }
 
+/* A bit for each cell's number. */
+PORTABLE uint32_t cells_with_label(uint32_t labels, int label)
+{
+    uint32_t cells = 0;
+    UNROLL
+    for (int number = 0; number < BLOCK_CELLS; number++) {
+        cells |= (uint32_t)(label_of(labels, number) == label) << number;
+    }
+    return cells;
+}
+
 PORTABLE uint32_t with_label(uint32_t labels, int number, int label)
 {
     return labels ^ (uint32_t)(label_of(labels, number) ^ label) << LABEL_BITS * number;
 }
 
+/* The index of the block that it is in. */
+PORTABLE int64_t block_of_cell(const cell_aggregates *map, grid_cell cell)
+{
+    const grid_cell block = {{cell.at[0] >> 1, cell.at[1] >> 1, cell.at[2] >> 1}};
+    return shape_index(map->blocks, block);
+}
+
 PORTABLE int node_of_cell(const cell_aggregates *map, grid_cell cell)
 {
-    const grid_cell block = {{cell.at[0] / 2, cell.at[1] / 2, cell.at[2] / 2}};
-    const int64_t index = shape_index(map->blocks, block);
+    const int64_t index = block_of_cell(map, cell);
     const int label =
         label_of(map->labels[index], (cell.at[0] & 1) | (cell.at[1] & 1) << 1 | (cell.at[2] & 1) << 2);
     return label == NO_LABEL ? NO_NODE : map->first_node[index] + label;
@@ -227,16 +244,15 @@ PORTABLE double piece_weight(const relax_level *level, grid_cell cell, piece_wei
     return weighting == BY_VOLUME ? radial_weight(level, cell.at[1] + 0.5) : 1;
 }
 
-/* Stores the sum of the values of each aggregate's cells at its node. */
-PORTABLE void store_aggregate_sums(const cell_aggregates *map, int64_t block,
-                                   const double values[BLOCK_CELLS], double *sums)
+/* The graph's operator is -L, scaled. */
+PORTABLE double rhs_of_residual(const cell_aggregates *map, real residual)
 {
-    for (int node = map->first_node[block]; node < map->first_node[block + 1]; node++) {
-        double sum = 0;
-        UNROLL
-        for (int number = 0; number < BLOCK_CELLS; number++) {
-            sum += label_of(map->labels[block], number) == node - map->first_node[block] ? values[number] : 0;
-        }
-        sums[node] = sum;
-    }
+    return -map->scale * residual;
+}
+
+PORTABLE real corrected_by_node(const cell_aggregates *map, const void *corrections, grid_cell cell,
+                                real value)
+{
+    const int node = node_of_cell(map, cell);
+    return (real)(value + (node != NO_NODE ? ((const double *)corrections)[node] : 0));
 }

@@ -20,8 +20,12 @@ PORTABLE int is_halved(const relax_level *fine, const grid_transfer *transfer, i
 /* What each child counts for. A block cut short by a wall has fewer, and so a smaller equation. */
 PORTABLE real child_share(const relax_level *fine, const grid_transfer *transfer)
 {
-    return 1 / (real)(1 << (is_halved(fine, transfer, 0) + is_halved(fine, transfer, 1) +
-                            is_halved(fine, transfer, 2)));
+    real share = 1;
+    UNROLL
+    for (int axis = 0; axis < AXES; axis++) {
+        share *= is_halved(fine, transfer, axis) ? (real)0.5 : 1;
+    }
+    return share;
 }
 
 /* Whether a block has this child, whose number has a bit for each axis. Along `ignored` it need not fit. */
@@ -48,15 +52,22 @@ PORTABLE grid_cell parent_of(const relax_level *fine, const grid_transfer *trans
     return child;
 }
 
+PORTABLE real corrected_by_block(const relax_level *fine, const grid_transfer *transfer,
+                                 const void *corrections, grid_cell cell, real value)
+{
+    return value + real_at(corrections, shape_index(transfer->coarse, parent_of(fine, transfer, cell)));
+}
+
 /* Of the children's residuals, or with no solution, of their lambdas. */
 PORTABLE real block_mean(const relax_level *fine, const grid_transfer *transfer, const void *solution,
-                         const void *load, grid_cell block)
+                         const void *load, grid_cell block, bool is_inner)
 {
     real sum = 0;
     for (int number = 0; number < MAX_CHILDREN; number++) {
         grid_cell child;
         if (find_child(fine, transfer, block, number, NO_AXIS, &child)) {
-            sum += solution != NULL ? residual_at(fine, solution, load, child) : cell_lambda(fine, child);
+            sum += solution != NULL ? residual_at(fine, solution, load, child, is_inner)
+                                    : cell_lambda(fine, child);
         }
     }
     return sum * child_share(fine, transfer);

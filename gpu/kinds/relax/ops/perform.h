@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kinds/relax/ops/aggregate_ops.h"
+#include "gpu/kinds/relax/ops/conjugate_ops.h"
 #include "gpu/kinds/relax/ops/medium_ops.h"
 #include "gpu/kinds/relax/ops/report_ops.h"
 #include "gpu/kinds/relax/ops/solver_ops.h"

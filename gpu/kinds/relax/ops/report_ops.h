@@ -57,12 +57,11 @@ PORTABLE void perform_energy(cell_visit at)
     const relax_level *const level = &at.task->level;
     const double u = real_at(at.task->from, at.index);
     if (at.is_inner) {
+        const cell_stencil here = stencil_at(level, at.task->from, at.cell, true);
         UNROLL
         for (int axis = 0; axis < AXES; axis++) {
             if (axis < stencil_axes(level)) {
-                add_link_energy(at,
-                                level->coupling[axis] * inner_face_alpha(level, at.cell, at.index, axis, 1),
-                                u, real_at(at.task->from, at.index + shape_stride(level->shape, axis)));
+                add_link_energy(at, here.links.to[axis][1], u, here.u.beside[axis][1]);
             }
         }
         return;

@@ -22,6 +22,12 @@ PORTABLE int colour_in_phase(const relax_task *task, int phase)
     return colour_of_phase(phase, level_colours(&task->level), task->is_backwards);
 }
 
+/* Whether this phase of red-black sweeps also clears the other colours. */
+PORTABLE bool is_first_from_zero(const relax_task *task, int phase)
+{
+    return task->starts_from_zero && phase == 0;
+}
+
 PORTABLE void perform_jacobi(cell_visit at)
 {
     const relax_task *const task = at.task;
@@ -30,10 +36,23 @@ PORTABLE void perform_jacobi(cell_visit at)
     real_store(jacobi_source(task, at.phase + 1), at.index, value);
 }
 
+PORTABLE real swept_from_zero(cell_visit at)
+{
+    const relax_level *const level = &at.task->level;
+    const real load = real_at(at.task->other, at.index);
+    const cell_links links = at.is_inner ? inner_links(level, at.cell, at.index) : links_of(level, at.cell);
+    return relaxation_gain((real)level->omega, links_diagonal(&links)) * load;
+}
+
 PORTABLE void perform_red_black(cell_visit at)
 {
     const relax_task *const task = at.task;
-    if (level_colour(&task->level, at.cell) == colour_in_phase(task, at.phase)) {
+    const int parity = (at.cell.at[0] ^ at.cell.at[1] ^ at.cell.at[2]) & 1;
+    const bool is_swept =
+        (at.is_inner ? parity : level_colour(&task->level, at.cell)) == colour_in_phase(task, at.phase);
+    if (is_first_from_zero(task, at.phase)) {
+        real_store(task->to, at.index, is_swept ? swept_from_zero(at) : 0);
+    } else if (is_swept) {
         real_store(task->to, at.index,
                    swept_value(&task->level, task->to, task->other, at.cell, false, at.is_inner));
     }
@@ -56,16 +75,17 @@ PORTABLE void perform_prolongation(cell_visit at)
 PORTABLE void perform_aggregation(cell_visit at)
 {
     const relax_task *const task = at.task;
-    real_store(task->to, at.index,
-               block_mean(&task->level, &task->between.transfer, task->from, task->other, at.cell));
+    real_store(
+        task->to, at.index,
+        block_mean(&task->level, &task->between.transfer, task->from, task->other, at.cell, at.is_inner));
 }
 
 PORTABLE void perform_spreading(cell_visit at)
 {
     const relax_task *const task = at.task;
-    const grid_transfer *const transfer = &task->between.transfer;
-    const int64_t block = shape_index(transfer->coarse, parent_of(&task->level, transfer, at.cell));
-    real_store(task->to, at.index, real_at(task->from, at.index) + real_at(task->other, block));
+    real_store(task->to, at.index,
+               corrected_by_block(&task->level, &task->between.transfer, task->other, at.cell,
+                                  real_at(task->from, at.index)));
 }
 
 PORTABLE void perform_combination(cell_visit at)
@@ -84,8 +104,8 @@ PORTABLE void perform_combination(cell_visit at)
 /* Of one cell of `level`, which also goes into the reduction. */
 PORTABLE real measured_residual(cell_visit at, const relax_level *level, grid_cell cell, bool is_inner)
 {
-    const cell_stencil here = stencil_at(level, at.task->from, cell, is_inner);
     const real load = real_at(at.task->other, shape_index(level->shape, cell));
+    const cell_stencil here = stencil_at(level, at.task->from, cell, is_inner);
     const real residual = residual_of(&here.links, &here.u, load, stencil_axes(level));
     const real diagonal_term = links_diagonal(&here.links) * here.u.centre;
     double *const peaks = at.reduction->peaks;
@@ -179,34 +199,16 @@ PORTABLE void perform_summary(cell_visit at)
     reduction_add(at.reduction, own);
 }
 
-PORTABLE real response_at(cell_visit at)
-{
-    const relax_level *const level = &at.task->level;
-    const cell_stencil here = stencil_at(level, at.task->from, at.cell, at.is_inner);
-    return residual_of(&here.links, &here.u, 0, stencil_axes(level));
-}
-
-PORTABLE void perform_coupling(cell_visit at)
-{
-    at.reduction->sums[0] += (double)response_at(at) * real_at(at.task->other, at.index);
-}
-
-PORTABLE void perform_direction_measuring(cell_visit at)
-{
-    const relax_task *const task = at.task;
-    const real response = response_at(at);
-    const double u = real_at(task->from, at.index);
-    const double size = is_free_cell(&task->level, at.index) ? fabs(u) : 0;
-    const relax_reduction own = {{u * real_at(task->other, at.index), u * response}, {size, 0}};
-    real_store(task->to, at.index, response);
-    reduction_add(at.reduction, own);
-}
-
 PORTABLE void perform_block_faces(cell_visit at)
 {
     const relax_task *const task = at.task;
-    real_store(task->to, at.index,
-               block_face_alpha(&task->level, &task->between.transfer, at.cell, task->between.axis));
+    UNROLL_ON_GPU
+    for (int axis = 0; axis < AXES; axis++) {
+        if (axis == task->between.axis) {
+            real_store(task->to, at.index,
+                       block_face_alpha(&task->level, &task->between.transfer, at.cell, axis));
+        }
+    }
 }
 
 PORTABLE void perform_diagonal_adding(cell_visit at)

@@ -39,18 +39,47 @@ PORTABLE grid_cell cell_beside(const relax_level *level, grid_cell cell, int axi
     return moved_to(cell, axis, is_outermost ? past_wall : at + 2 * side - 1);
 }
 
+/*
+ * 1 / x, for an x that is infinite or well within the normal range. On a GPU this is division's own quick
+ * path, whose branch to the slow one would keep a cell's faces from being worked out together.
+ */
+PORTABLE real reciprocal(real x)
+{
+#ifdef __CUDA_ARCH__
+    real estimate;
+#ifdef REAL_IS_SINGLE
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    const real closer = estimate;
+#else
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+    const real error = real_fma(-x, estimate, 1);
+    const real closer = real_fma(estimate, real_fma(error, error, error), estimate);
+#endif
+    return estimate == 0 ? 0 : real_fma(closer, real_fma(-x, closer, (real)1), closer);
+#else
+    return 1 / x;
+#endif
+}
+
+PORTABLE real harmonic_alpha(const relax_level *level, int64_t index, int64_t beside)
+{
+    return 2 * reciprocal(real_at(level->resistivities, index) + real_at(level->resistivities, beside));
+}
+
+PORTABLE real stored_alpha(const relax_level *level, grid_cell cell, int axis, int side)
+{
+    const grid_shape faces = shape_of_faces(level->shape, axis);
+    return real_at(level->alphas[axis], shape_index(faces, cell) + side * shape_stride(faces, axis));
+}
+
 PORTABLE real face_alpha(const relax_level *level, grid_cell cell, int axis, int side)
 {
     if (level->resistivities != NULL) {
-        const grid_cell beside = cell_beside(level, cell, axis, side);
-        return 2 / (real_at(level->resistivities, shape_index(level->shape, cell)) +
-                    real_at(level->resistivities, shape_index(level->shape, beside)));
+        const int64_t index = shape_index(level->shape, cell);
+        const int cells_on = cell_beside(level, cell, axis, side).at[axis] - cell.at[axis];
+        return harmonic_alpha(level, index, index + cells_on * shape_stride(level->shape, axis));
     }
-    if (level->alphas[axis] == NULL) {
-        return 1;
-    }
-    const grid_shape faces = shape_of_faces(level->shape, axis);
-    return real_at(level->alphas[axis], shape_index(faces, cell) + side * shape_stride(faces, axis));
+    return level->alphas[axis] != NULL ? stored_alpha(level, cell, axis, side) : 1;
 }
 
 PORTABLE real cell_lambda(const relax_level *level, grid_cell cell)
@@ -132,26 +161,29 @@ PORTABLE bool is_inner_cell(const relax_level *level, grid_cell cell)
     return is_inner;
 }
 
-PORTABLE real inner_face_alpha(const relax_level *level, grid_cell cell, int64_t index, int axis, int side)
-{
-    if (level->resistivities == NULL) {
-        return face_alpha(level, cell, axis, side);
-    }
-    const int64_t beside = index + (2 * side - 1) * shape_stride(level->shape, axis);
-    return 2 / (real_at(level->resistivities, index) + real_at(level->resistivities, beside));
-}
-
+/* The form is chosen once for all faces, so that their loads are issued together. */
 PORTABLE cell_links inner_links(const relax_level *level, grid_cell cell, int64_t index)
 {
+    real alphas[AXES][2] = {{1, 1}, {1, 1}, {1, 1}};
+    if (level->resistivities != NULL) {
+        UNROLL
+        for (int face = 0; face < 2 * AXES; face++) {
+            const int64_t stride = shape_stride(level->shape, face / 2);
+            alphas[face / 2][face % 2] =
+                harmonic_alpha(level, index, face % 2 == 0 ? index - stride : index + stride);
+        }
+    } else if (level->alphas[0] != NULL) {
+        UNROLL
+        for (int face = 0; face < 2 * AXES; face++) {
+            if (face / 2 < stencil_axes(level)) {
+                alphas[face / 2][face % 2] = stored_alpha(level, cell, face / 2, face % 2);
+            }
+        }
+    }
     cell_links links = {{{0}}, -cell_lambda(level, cell), 0};
-    const bool has_one_alpha = level_has_one_alpha(level);
     UNROLL
     for (int face = 0; face < 2 * AXES; face++) {
-        const int axis = face / 2;
-        const real alpha = has_one_alpha || axis == stencil_axes(level)
-                               ? 1
-                               : inner_face_alpha(level, cell, index, axis, face % 2);
-        links.to[axis][face % 2] = (real)level->coupling[axis] * alpha;
+        links.to[face / 2][face % 2] = (real)level->coupling[face / 2] * alphas[face / 2][face % 2];
     }
     return links;
 }
@@ -194,19 +226,20 @@ PORTABLE cell_stencil stencil_at(const relax_level *level, const void *field, gr
 {
     if (is_inner) {
         const int64_t index = shape_index(level->shape, cell);
-        const cell_stencil inner = {inner_links(level, cell, index),
-                                    inner_neighbourhood(level, field, index)};
+        const neighbourhood u = inner_neighbourhood(level, field, index); /* asked for before any wait */
+        const cell_stencil inner = {inner_links(level, cell, index), u};
         return inner;
     }
     const cell_stencil outer = {links_of(level, cell), neighbourhood_of(level, field, cell)};
     return outer;
 }
 
-PORTABLE real residual_at(const relax_level *level, const void *field, const void *load, grid_cell cell)
+PORTABLE real residual_at(const relax_level *level, const void *field, const void *load, grid_cell cell,
+                          bool is_inner)
 {
-    const cell_stencil here = stencil_at(level, field, cell, false);
-    return residual_of(&here.links, &here.u, real_at(load, shape_index(level->shape, cell)),
-                       stencil_axes(level));
+    const real own_load = real_at(load, shape_index(level->shape, cell));
+    const cell_stencil here = stencil_at(level, field, cell, is_inner);
+    return residual_of(&here.links, &here.u, own_load, stencil_axes(level));
 }
 
 /* A level's sweep_weights, in the job's precision. */

@@ -23,8 +23,8 @@
     X(TASK_RESIDUAL, residual)                      \
     X(TASK_RESTRICT_RESIDUAL, residual_restriction) \
     X(TASK_SUMMARISE, summary)                      \
-    X(TASK_COUPLE, coupling)                        \
-    X(TASK_MEASURE_DIRECTION, direction_measuring)  \
+    X(TASK_STEP, stepping)                          \
+    X(TASK_MEASURE_DIRECTIONS, direction_measuring) \
     X(TASK_SPLIT_BLOCKS, block_splitting)           \
     X(TASK_SURVEY_FACES, face_survey)               \
     X(TASK_COUNT_ROLE, role_counting)               \
@@ -75,8 +75,11 @@ typedef struct {
 } relax_reduction;
 
 enum {
-    MAX_REDUCTION_PARTS = 4096
+    MAX_REDUCTION_PARTS = 4096,
+    MAX_TASK_REDUCTIONS = 3
 };
+
+#define REDUCTIONS_OF(operation) ((operation) == TASK_MEASURE_DIRECTIONS ? MAX_TASK_REDUCTIONS : 1)
 
 typedef struct {
     grid_shape coarse;
@@ -113,9 +116,12 @@ typedef struct {
     void *from;
     const void *other;
     relax_reduction *reduction;
-    relax_reduction *reduction_parts; /* room for MAX_REDUCTION_PARTS */
+    relax_reduction *reduction_parts; /* room for MAX_REDUCTION_PARTS of each */
     union {
-        bool is_backwards;
+        struct {
+            bool is_backwards;
+            bool starts_from_zero;
+        };
         struct {
             double centre;
             int last_role;
@@ -162,10 +168,11 @@ typedef struct {
 } relax_task;
 
 /* Whether it reads each cell's neighbours and links, and so gains from knowing which cells are inner ones. */
-#define IS_STENCIL(operation)                                                                             \
-    ((operation) == TASK_JACOBI || (operation) == TASK_RED_BLACK || (operation) == TASK_RESIDUAL ||       \
-     (operation) == TASK_COUPLE || (operation) == TASK_MEASURE_DIRECTION || (operation) == TASK_ENERGY || \
-     (operation) == TASK_SURVEY_FACES)
+#define IS_STENCIL(operation)                                                                       \
+    ((operation) == TASK_JACOBI || (operation) == TASK_RED_BLACK || (operation) == TASK_RESIDUAL || \
+     (operation) == TASK_MEASURE_DIRECTIONS || (operation) == TASK_ENERGY ||                        \
+     (operation) == TASK_SURVEY_FACES || (operation) == TASK_AGGREGATE ||                           \
+     (operation) == TASK_RESTRICT_TO_NODES)
 
 #ifndef __cplusplus
 /* One phase over the level's cells. */
@@ -191,6 +198,18 @@ PORTABLE relax_reduction empty_reduction(void)
 {
     const relax_reduction nothing = {{0, 0}, {-HUGE_VAL, -HUGE_VAL}};
     return nothing;
+}
+
+PORTABLE void clear_reductions(relax_reduction *reductions, int count)
+{
+    for (int k = 0; k < count; k++) {
+        reductions[k] = empty_reduction();
+    }
+}
+
+PORTABLE relax_reduction *parts_of_reduction(relax_reduction *all_parts, int64_t reduction)
+{
+    return all_parts + reduction * MAX_REDUCTION_PARTS;
 }
 
 PORTABLE double higher_peak(double peak, double value)

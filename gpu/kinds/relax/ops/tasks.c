@@ -34,6 +34,13 @@ relax_task task_red_black(const relax_level *level, void *solution, const void *
     return task;
 }
 
+relax_task task_red_black_from_zero(const relax_level *level, void *solution, const void *load, int sweeps)
+{
+    relax_task task = task_red_black(level, solution, load, sweeps, false);
+    task.starts_from_zero = true;
+    return task;
+}
+
 relax_task task_residual(const relax_level *level, void *to, void *solution, const void *load)
 {
     return task_on(TASK_RESIDUAL, level, to, solution, load);
@@ -126,12 +133,17 @@ relax_task task_summarise_cells(const relax_level *level, void *field, const voi
     return task;
 }
 
-relax_task task_couple(const relax_level *level, void *u, const void *other)
+relax_task task_measure_directions(const relax_level *level, void *correction, void *direction,
+                                   const void *residual)
 {
-    return task_on(TASK_COUPLE, level, NULL, u, other);
+    return task_on(TASK_MEASURE_DIRECTIONS, level, direction, correction, residual);
 }
 
-relax_task task_measure_direction(const relax_level *level, void *response, void *u, const void *other)
+relax_task task_step(const relax_level *level, void *solution, void *step, double a, const void *correction,
+                     double b)
 {
-    return task_on(TASK_MEASURE_DIRECTION, level, response, u, other);
+    relax_task task = task_on(TASK_STEP, level, solution, step, correction);
+    task.weights.of_from = a;
+    task.weights.of_other = b;
+    return task;
 }

@@ -17,11 +17,18 @@ enum {
     HIGHEST_VALUE = 0,
     NEGATED_LOWEST_VALUE = 1,
 
-    SUM_OF_OTHER_TIMES_RESPONSE = 0,
+    LARGEST_STEP = 0,
+    LARGEST_U = 1
+};
 
-    SUM_OF_U_TIMES_OTHER = 0,
-    SUM_OF_U_TIMES_RESPONSE = 1,
-    LARGEST_U = 0
+/* The reductions of task_measure_directions, and the sums in the first two. */
+enum {
+    WITH_RESIDUAL,
+    WITH_ITSELF,
+    WITH_EACH_OTHER,
+
+    OF_CORRECTION = 0,
+    OF_DIRECTION = 1
 };
 
 grid_transfer transfer_between(grid_shape fine, grid_shape coarse);
@@ -32,6 +39,9 @@ relax_task task_jacobi(const relax_level *level, void *solution, void *spare, co
 /* In place, colour by colour. */
 relax_task task_red_black(const relax_level *level, void *solution, const void *load, int sweeps,
                           bool is_backwards);
+
+/* Forwards, where the coefficients vary. `solution` need not have been cleared. */
+relax_task task_red_black_from_zero(const relax_level *level, void *solution, const void *load, int sweeps);
 
 /* load - L solution, and its peaks. `to` may be NULL. */
 relax_task task_residual(const relax_level *level, void *to, void *solution, const void *load);
@@ -74,6 +84,10 @@ relax_task task_summarise(grid_shape shape, void *field, const void *subtracted,
 relax_task task_summarise_cells(const relax_level *level, void *field, const void *subtracted, double centre,
                                 int last_role);
 
-/* The response to u is -L u. One task sums it against `other`; the other stores it and sums u. */
-relax_task task_couple(const relax_level *level, void *u, const void *other);
-relax_task task_measure_direction(const relax_level *level, void *response, void *u, const void *other);
+/* Their products with the residual, and through -L with themselves and with each other. */
+relax_task task_measure_directions(const relax_level *level, void *correction, void *direction,
+                                   const void *residual);
+
+/* Makes `step` a * step + b * correction, and adds it to the solution. The peaks are over the free cells. */
+relax_task task_step(const relax_level *level, void *solution, void *step, double a, const void *correction,
+                     double b);

@@ -9,9 +9,18 @@ typedef struct {
     int phase;
     grid_cell cell;
     int64_t index; /* of the cell in the range */
-    bool is_inner; /* it is known to be, as is_inner_cell defines that */
+    bool is_inner; /* it is known to be, as is_inner_in_range defines that */
     relax_reduction *reduction;
 } cell_visit;
+
+/* Whether it touches no edge of the range. Where that is of blocks, all the block's cells are then inner
+ * ones. */
+PORTABLE bool is_inner_in_range(const relax_task *task, grid_cell cell)
+{
+    relax_level level = task->level;
+    level.shape = task->range;
+    return is_inner_cell(&level, cell);
+}
 
 /* For a task whose range is a wall: the cell beside the face that is visited. */
 PORTABLE grid_cell cell_at_wall(cell_visit at)

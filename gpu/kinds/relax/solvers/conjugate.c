@@ -2,7 +2,8 @@
  * Multigrid for coefficients that vary: flexible conjugate gradients, preconditioned by a cycle.
  *
  * Smooth coefficients and simple shapes get the quick cycle of block_cycle.h. A scanned or porous medium, and
- * any problem on which that cycle proves slow, gets the algebraic one of aggregates.h.
+ * any problem on which that cycle proves slow, gets the algebraic one of aggregates.h. That too has a quick
+ * form, and a thorough one for a problem on which any cycle has proved slow.
  */
 #include "gpu/kinds/relax/amg/aggregates.h"
 #include "gpu/kinds/relax/amg/trial.h"
@@ -33,10 +34,14 @@ static const double GAIN_OVER_NOISE = 1e2;
 /* The recurrence has rounding of its own, so it starts afresh when the steps have shrunk to this share. */
 static const double RECURRENCE_SHRINKAGE = 1e-3;
 
+/* A correction that keeps less of its energy than this, once the last direction is taken out, is used whole.
+ */
+static const double MIN_NEW_ENERGY = 1e-7;
+
 /* What earlier cycles leave for the next, beside the arrays. */
 typedef struct {
-    double curvature; /* direction . -L direction; 0 to begin afresh */
-    double step;      /* the largest change of u in the last cycle */
+    bool has_direction; /* else it begins afresh */
+    double step;        /* the largest change of u in the last cycle */
 
     /* When the residual was last worked out from u. */
     double step_at_true_residual;
@@ -47,14 +52,15 @@ typedef struct {
     bool has_changed_cycle;       /* after the last step */
 } past_cycles;
 
-/* The problem's spare holds first the cycle's correction, and then -L direction. */
+/* The problem's spare holds the cycle's correction. */
 typedef struct {
     relax_level level;
     smoother finest;
     void *residual;
-    void *direction;
+    void *direction;     /* the last step itself */
     double diagonal_sum; /* if the problem is singular */
     past_cycles past;
+    bool is_thorough; /* since a cycle proved slow */
 
     block_cycle blocks; /* unless the problem needs aggregates from the start */
 } conjugate;
@@ -102,14 +108,13 @@ static void create(void *state, relax_problem *problem, relax_reduction *residua
         aggregates_of(problem); /* first, so that the arrays below take the place of its scratch memory */
     }
     self->level = problem->level;
+    self->is_thorough = trial("thorough", 0) > 0;
     level_prepare_sweeps(problem, &self->level, shape_cells(shape) > 1 ? trial("omega", SMOOTHING_OMEGA) : 1,
                          false);
     self->residual = problem_allocate_array(problem, shape);
     self->direction = problem_allocate_array(problem, shape);
-    const bool is_fused = smoother_is_fused(problem, &self->level, FINEST_SWEEPS);
-    self->finest = (smoother){&self->level, problem->spare, self->residual,
-                              is_fused ? problem_allocate_array(problem, shape) : NULL,
-                              (int)trial("fine", FINEST_SWEEPS)};
+    self->finest =
+        smoother_of(problem, &self->level, problem->spare, self->residual, (int)trial("fine", FINEST_SWEEPS));
     if (problem->is_singular) {
         problem_run(problem, task_add_diagonal(&self->level, self->residual, NULL, 1));
         self->diagonal_sum = sum_of(problem, self->residual);
@@ -120,57 +125,64 @@ static void create(void *state, relax_problem *problem, relax_reduction *residua
     restart(self, problem, residual);
 }
 
-static void precondition(const conjugate *self, relax_problem *problem)
-{
-    smooth_from_zero(problem, &self->finest);
-    if (problem->needs_aggregates) {
-        aggregates_correct(problem, &self->finest);
-    } else {
-        block_cycle_correct(&self->blocks, problem);
-    }
-    smooth_backwards(problem, &self->finest);
-}
+/* The step that leaves the error with the least energy is `length` x (correction + `kept` x direction). */
+typedef struct {
+    double kept;
+    double length;
+    double gain; /* by which that energy falls */
+} step_plan;
 
-/* The correction, less its part along the last direction. */
-static void choose_direction(const conjugate *self, relax_problem *problem)
+static step_plan plan_step(const conjugate *self, relax_problem *problem)
 {
-    void *const correction = self->finest.correction;
+    relax_reduction products[MAX_TASK_REDUCTIONS];
+    problem_reduce_all(
+        problem,
+        task_measure_directions(&self->level, self->finest.correction, self->direction, self->residual),
+        products);
+    const double *const slopes = products[WITH_RESIDUAL].sums;
+    const double *const energies = products[WITH_ITSELF].sums;
+    const double coupling = products[WITH_EACH_OTHER].sums[0];
+
     double kept = 0;
-    if (self->past.curvature > 0) {
-        const relax_task coupling = task_couple(&self->level, self->direction, correction);
-        kept = -problem_reduce(problem, coupling).sums[SUM_OF_OTHER_TIMES_RESPONSE] / self->past.curvature;
+    double slope = slopes[OF_CORRECTION];
+    double curvature = energies[OF_CORRECTION];
+    if (self->past.has_direction && energies[OF_DIRECTION] > 0) {
+        const double overlap = coupling / energies[OF_DIRECTION];
+        if (curvature - overlap * coupling > MIN_NEW_ENERGY * curvature) {
+            kept = -overlap;
+            slope -= overlap * slopes[OF_DIRECTION];
+            curvature -= overlap * coupling;
+        }
     }
-    problem_run(problem,
-                task_combine(self->level.shape, self->direction, 1, correction, kept, self->direction, 0));
+    const double length = curvature > 0 ? -slope / curvature : 0;
+    return (step_plan){kept, length, -slope * length};
 }
 
 typedef struct {
-    double length;    /* along the direction */
-    double gain;      /* by which the error's energy fell */
+    double gain;
     double magnitude; /* of u afterwards */
 } step_taken;
 
 static step_taken take_step(conjugate *self, relax_problem *problem)
 {
-    const grid_shape shape = self->level.shape;
-    precondition(self, problem);
-    choose_direction(self, problem);
-
-    const relax_reduction along = problem_reduce(
-        problem, task_measure_direction(&self->level, problem->spare, self->direction, self->residual));
-    const double slope = along.sums[SUM_OF_U_TIMES_OTHER];
-    self->past.curvature = along.sums[SUM_OF_U_TIMES_RESPONSE];
-    const double length = self->past.curvature > 0 ? -slope / self->past.curvature : 0;
-    problem_run(problem,
-                task_combine(shape, problem->solution, 1, problem->solution, length, self->direction, 0));
+    if (problem->needs_aggregates) {
+        aggregates_run_cycle(problem, &self->finest, self->is_thorough);
+    } else {
+        block_cycle_run(&self->blocks, problem);
+    }
+    const step_plan plan = plan_step(self, problem);
+    const relax_reduction moved =
+        problem_reduce(problem, task_step(&self->level, problem->solution, self->direction,
+                                          plan.length * plan.kept, self->finest.correction, plan.length));
+    step_taken taken = {plan.gain, moved.peaks[LARGEST_U]};
     if (problem->floating_pieces_move && problem->is_centred) {
         floating_centre(problem, problem->solution);
+        taken.magnitude = summary_magnitude(problem_summarise_solution(problem));
     }
 
-    const step_taken taken = {length, -slope * length,
-                              summary_magnitude(problem_summarise_solution(problem))};
     const double min_move = fmax(MIN_MOVE, MIN_MOVE_EPSILONS * problem_epsilon(problem)) * taken.magnitude;
-    self->past.step = fabs(length) * along.peaks[LARGEST_U];
+    self->past.has_direction = true;
+    self->past.step = moved.peaks[LARGEST_STEP];
     problem->is_moving = self->past.step > (problem->wanted_error > 0 ? problem->wanted_error : min_move);
     return taken;
 }
@@ -196,8 +208,8 @@ static void update_residual(conjugate *self, relax_problem *problem, step_taken 
         use_true_residual(self, problem, on_device);
         return;
     }
-    problem_run(problem, task_combine(self->level.shape, self->residual, 1, self->residual, taken.length,
-                                      problem->spare, 0));
+    problem_reduce_into(problem, task_residual(&self->level, self->residual, self->direction, self->residual),
+                        on_device);
     remove_imbalance(self, problem);
     problem_find_residual(problem, NULL, on_device);
 }
@@ -209,9 +221,10 @@ static void watch_progress(conjugate *self, relax_problem *problem, double gain)
     const bool is_slow = past->cycles++ >= WATCHED_CYCLES && gain > SLOW_GAIN * *earlier;
     *earlier = gain;
     past->has_changed_cycle = is_slow && problem->is_moving && !problem->needs_aggregates;
+    self->is_thorough |= is_slow && problem->is_moving;
     if (past->has_changed_cycle) {
         problem->needs_aggregates = true;
-        past->curvature = 0;
+        past->has_direction = false;
     }
 }
 
@@ -238,6 +251,7 @@ static bool transfer(void *state, relax_problem *problem, checkpoint *saved)
 {
     conjugate *const self = state;
     return checkpoint_host(saved, &self->past, sizeof self->past) &&
+           checkpoint_host(saved, &self->is_thorough, sizeof self->is_thorough) &&
            checkpoint_host(saved, &problem->needs_aggregates, sizeof problem->needs_aggregates) &&
            checkpoint_array(saved, problem, self->residual, self->level.shape) &&
            checkpoint_array(saved, problem, self->direction, self->level.shape);

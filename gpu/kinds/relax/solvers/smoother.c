@@ -1,15 +1,44 @@
 #include "gpu/kinds/relax/solvers/smoother.h"
 
-/* 0 if they are not fused. */
-static int count_passes(const relax_problem *problem, const relax_level *level, int sweeps)
+static bool has_half_cycles(const relax_problem *problem, const smoother *self)
 {
-    const int in_a_pass = problem->backend->fused_sweeps(level, FUSED_RED_BLACK, sweeps);
-    return in_a_pass > 0 ? (int)divide_up(sweeps, in_a_pass) : 0;
+    return problem->backend->fused_sweeps(self->level, FUSED_DESCENT, self->sweeps) == self->sweeps;
 }
 
-bool smoother_is_fused(const relax_problem *problem, const relax_level *level, int sweeps)
+/* Of fused sweeps alone, where there are no half cycles; 0 if there are none of those either. */
+static int count_passes(const relax_problem *problem, const smoother *self)
 {
-    return count_passes(problem, level, sweeps) > 0;
+    const int in_a_pass = problem->backend->fused_sweeps(self->level, FUSED_RED_BLACK, self->sweeps);
+    return in_a_pass > 0 ? (int)divide_up(self->sweeps, in_a_pass) : 0;
+}
+
+smoother smoother_of(relax_problem *problem, const relax_level *level, void *correction, void *residual,
+                     int sweeps)
+{
+    smoother self = {level, correction, residual, .sweeps = sweeps};
+    if (has_half_cycles(problem, &self) || count_passes(problem, &self) > 0) {
+        self.between_passes = problem_allocate_array(problem, level->shape);
+    }
+    return self;
+}
+
+static void run_pass(relax_problem *problem, const fused_pass *pass)
+{
+    if (problem_is_ok(problem)) {
+        problem->backend->run_fused(problem->run->stream, pass);
+    }
+}
+
+/* The pass that does the work of `transfer` too. */
+static fused_pass half_cycle(const smoother *self, fusion type, const relax_task *transfer)
+{
+    fused_pass pass = {type, self->sweeps, *self->level, .load = self->residual};
+    if (transfer->operation == TASK_AGGREGATE || transfer->operation == TASK_SPREAD) {
+        pass.transfer = transfer->between.transfer;
+    } else {
+        pass.nodes = transfer->nodes.map;
+    }
+    return pass;
 }
 
 /* A pass reads one array and writes the other, and the last must write `correction`. */
@@ -21,36 +50,49 @@ static void *array_before(const smoother *self, int passes_left)
 static void smooth_in_passes(relax_problem *problem, const smoother *self, const void *from,
                              bool is_backwards)
 {
-    int passes_left = count_passes(problem, self->level, self->sweeps);
+    int passes_left = count_passes(problem, self);
     fused_pass pass = {FUSED_RED_BLACK, .level = *self->level, .from = from, .load = self->residual,
                        .is_backwards = is_backwards};
-    for (int done = 0; done < self->sweeps && problem_is_ok(problem); done += pass.sweeps) {
+    for (int done = 0; done < self->sweeps; done += pass.sweeps) {
         pass.sweeps = problem->backend->fused_sweeps(self->level, FUSED_RED_BLACK, self->sweeps - done);
         pass.to = array_before(self, --passes_left);
-        problem->backend->run_fused(problem->run->stream, &pass);
+        run_pass(problem, &pass);
         pass.from = pass.to;
     }
 }
 
-void smooth_from_zero(relax_problem *problem, const smoother *self)
+void smooth_and_restrict(relax_problem *problem, const smoother *self, relax_task restriction)
 {
-    if (smoother_is_fused(problem, self->level, self->sweeps)) {
-        smooth_in_passes(problem, self, NULL, false);
+    if (has_half_cycles(problem, self)) {
+        fused_pass descent = half_cycle(self, FUSED_DESCENT, &restriction);
+        descent.to = self->between_passes;
+        descent.coarse_load = restriction.to;
+        run_pass(problem, &descent);
         return;
     }
-    problem_run(problem, task_combine(self->level->shape, self->correction, 0, NULL, 0, NULL, 0));
-    problem_run(problem, task_red_black(self->level, self->correction, self->residual, self->sweeps, false));
+    if (self->between_passes != NULL) {
+        smooth_in_passes(problem, self, NULL, false);
+    } else {
+        problem_run(problem,
+                    task_red_black_from_zero(self->level, self->correction, self->residual, self->sweeps));
+    }
+    problem_run(problem, restriction);
 }
 
-void *smoother_input(const relax_problem *problem, const smoother *self)
+void prolong_and_smooth(relax_problem *problem, const smoother *self, relax_task prolongation)
 {
-    return array_before(self, count_passes(problem, self->level, self->sweeps));
-}
-
-void smooth_backwards(relax_problem *problem, const smoother *self)
-{
-    if (smoother_is_fused(problem, self->level, self->sweeps)) {
-        smooth_in_passes(problem, self, smoother_input(problem, self), true);
+    if (has_half_cycles(problem, self)) {
+        fused_pass ascent = half_cycle(self, FUSED_ASCENT, &prolongation);
+        ascent.to = self->correction;
+        ascent.from = self->between_passes;
+        ascent.correction = prolongation.other;
+        run_pass(problem, &ascent);
+        return;
+    }
+    prolongation.to = array_before(self, count_passes(problem, self));
+    problem_run(problem, prolongation);
+    if (self->between_passes != NULL) {
+        smooth_in_passes(problem, self, prolongation.to, true);
     } else {
         problem_run(problem,
                     task_red_black(self->level, self->correction, self->residual, self->sweeps, true));

@@ -1,5 +1,5 @@
-/* The red-black sweeps of a symmetric V-cycle on one grid: forwards from 0, and backwards after a correction.
- */
+/* One grid's share of a symmetric V-cycle: red-black sweeps forwards from 0, and backwards after a
+ * correction. */
 #pragma once
 
 #include "gpu/kinds/relax/problem.h"
@@ -7,17 +7,18 @@
 typedef struct {
     const relax_level *level;
     void *correction;
-    const void *residual;
-    void *between_passes; /* needed only if the sweeps are fused */
+    void *residual;
+    void *between_passes; /* NULL unless the sweeps are fused */
     int sweeps;
 } smoother;
 
-bool smoother_is_fused(const relax_problem *problem, const relax_level *level, int sweeps);
+/* The arrays are the caller's, and a third that fused sweeps need is the problem's. */
+smoother smoother_of(relax_problem *problem, const relax_level *level, void *correction, void *residual,
+                     int sweeps);
 
-void smooth_from_zero(relax_problem *problem, const smoother *self);
-
-/* Where the sum of `correction` and the coarser grid's must be put for smooth_backwards. */
-void *smoother_input(const relax_problem *problem, const smoother *self);
-
-/* Ends in `correction`. */
-void smooth_backwards(relax_problem *problem, const smoother *self);
+/*
+ * The way down ends with a task that restricts the residual of `correction`, and the way up begins with one
+ * that prolongs onto it. Between the two, the smoothed values may be in either array.
+ */
+void smooth_and_restrict(relax_problem *problem, const smoother *self, relax_task restriction);
+void prolong_and_smooth(relax_problem *problem, const smoother *self, relax_task prolongation);
