@@ -197,6 +197,21 @@ DEVICE_TEST(relax_accuracy, a_mean_that_only_rounding_decides_fails)
 
 static const char *const METHODS[] = {"multigrid", "jacobi", "sor"};
 
+/* The last place of u, across a face of the good conductor, is a flux that swamps the source. */
+DEVICE_TEST(relax_accuracy, two_solves_that_drift_alike_do_not_vouch_for_a_mean)
+{
+    const plain_problem problem = {2,
+                                   .cells = {10, 19, 1},
+                                   .size = {1, 1, 1},
+                                   .wall_data = "0",
+                                   .rhs = "1",
+                                   .initial = "0",
+                                   .alpha = "if(x<0.2513,1e-3,1)",
+                                   .lambda = "-1e-10"};
+    solves_within_the_promise(&problem, true, "");
+    cr_assert(solves_within_the_promise(&problem, false, ""));
+}
+
 DEVICE_TEST(relax_accuracy, initial_decays_to_a_solution_of_zero_in_the_usual_iterations)
 {
     static const int MAX_ITERATIONS[] = {12, 1200, 96};

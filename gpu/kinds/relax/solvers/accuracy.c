@@ -103,6 +103,8 @@ conditioning conditioning_of(relax_problem *problem)
         FLUX_PER_RANGE * problem->min_alpha * side / diagonal_squared(&problem->spec->grid.box);
     const double flux_rounding = problem_epsilon(problem) * flux_per_range / sqrt(side);
 
+    const double mean_per_load = stiffness > 0 || absorption == 0 ? 0 : 1 / absorption;
+
     /* One cell with a large lambda pins its whole block on the coarser grids, however large the block. */
     const double pinning = lambda.min < lambda.max ? side : 1;
 
@@ -112,7 +114,9 @@ conditioning conditioning_of(relax_problem *problem)
         .contrast = pinning * problem->max_alpha / problem->min_alpha,
         .error_per_residual = is_plain_box ? 1 / (stiffness + fabs(lambda.max)) : INFINITY,
         .load_rounding = mean_rounding > 0 ? ROUNDING_EPSILONS * mean_rounding / (stiffness + absorption) : 0,
-        .mean_drift = stiffness > 0 || absorption == 0 ? 0 : flux_rounding / absorption,
+        .mean_drift = mean_per_load * flux_rounding,
+        .mean_drift_per_residual =
+            mean_per_load * problem_epsilon(problem) / sqrt((double)shape_cells(level->shape)),
     };
 }
 

@@ -93,10 +93,16 @@ static bool is_proven(const convergence *self, error_limits limits)
            condition->load_rounding <= latest->limits.allowed;
 }
 
-/* No second solve can settle this: it would drift too, and might pass by u on its way. */
+/*
+ * No second solve can settle this: it would drift too, and might pass by u on its way. The bound from the
+ * residual is a wide one, so it counts only once a second solve has ended somewhere else.
+ */
 static bool mean_may_have_drifted(const convergence *self, error_limits limits)
 {
-    return self->progress.condition.mean_drift * limits.range > limits.allowed;
+    const convergence_progress *const progress = &self->progress;
+    const double residual = progress->verifications > 0 ? progress->end.latest.residual : 0;
+    return fmax(progress->condition.mean_drift * limits.range,
+                progress->condition.mean_drift_per_residual * residual) > limits.allowed;
 }
 
 /* The limits for the final u, or 0 until the run ends. They cost a pass if only the residual was tested. */
