@@ -383,7 +383,8 @@ bool is_small(grid_shape range)
 
 void run(device_stream *stream, const relax_task *task)
 {
-    if (task->operation == TASK_JACOBI && IN_PRECISION(fits_on_chip)(&task->level)) {
+    const bool sweeps = task->operation == TASK_JACOBI || task->operation == TASK_RED_BLACK;
+    if (sweeps && IN_PRECISION(fits_on_chip)(&task->level)) {
         IN_PRECISION(run_on_chip)(stream, task);
     } else if (task->phases > 1 && is_small(task->range)) {
         const auto kernel =
@@ -423,15 +424,16 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sw
     if (level->weights.by_place == nullptr) {
         return IN_PRECISION(RELAX_VARYING);
     }
-    if (type != FUSED_JACOBI && level_colours(level) > 2) {
-        return IN_PRECISION(RELAX_SEAMS);
-    }
     if (IN_PRECISION(RELAX_WINDOWS).max_sweeps(level, type) > 0) {
         return IN_PRECISION(RELAX_WINDOWS);
     }
+    const bool has_seams = type != FUSED_JACOBI && level_colours(level) > 2;
     const int relay_sweeps = IN_PRECISION(RELAX_RELAY).max_sweeps(level, type);
     if (relay_sweeps > 0 && relay_sweeps <= sweeps) {
-        return IN_PRECISION(RELAX_RELAY);
+        return has_seams ? IN_PRECISION(RELAX_RELAY_SEAMS) : IN_PRECISION(RELAX_RELAY);
+    }
+    if (has_seams) {
+        return IN_PRECISION(RELAX_SEAMS);
     }
     return level_is_flat(level) ? IN_PRECISION(RELAX_STRIPS) : IN_PRECISION(RELAX_SLABS);
 }
@@ -442,7 +444,7 @@ int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
         return (int)lesser(IN_PRECISION(RELAX_HALF_CYCLES).max_sweeps(level, type), wanted);
     }
     if (level->shape.cells[0] < MIN_ALIGNED_ROW || is_small(level->shape) ||
-        (type == FUSED_JACOBI && IN_PRECISION(fits_on_chip)(level))) {
+        ((type == FUSED_JACOBI || type == FUSED_RED_BLACK) && IN_PRECISION(fits_on_chip)(level))) {
         return 0;
     }
     return (int)lesser(kernel_for(level, type, wanted).max_sweeps(level, type), wanted);

@@ -6,9 +6,9 @@
 #include "gpu/grid/real.h"
 #include "gpu/kinds/relax/backend.h"
 
-/* Jacobi on a uniform 2-D grid that one block can hold in its registers. */
+/* Jacobi or red-black sweeps on a uniform 2-D grid that one block can hold in its registers. */
 bool IN_PRECISION(fits_on_chip)(const relax_level *level);
-void IN_PRECISION(run_on_chip)(device_stream *stream, const relax_task *jacobi);
+void IN_PRECISION(run_on_chip)(device_stream *stream, const relax_task *sweeps);
 
 /* A kernel that fuses several sweeps into one pass over memory. `max_sweeps` is 0 where it does not apply. */
 struct fused_kernel {
@@ -17,13 +17,16 @@ struct fused_kernel {
 };
 
 /* For uniform coefficients. */
-extern const fused_kernel IN_PRECISION(RELAX_WINDOWS); /* Jacobi on a 2-D grid of middling size */
-extern const fused_kernel IN_PRECISION(RELAX_STRIPS);  /* 2-D */
-extern const fused_kernel IN_PRECISION(RELAX_RELAY);   /* large 2-D; exactly `max_sweeps` in a pass */
-extern const fused_kernel IN_PRECISION(RELAX_SLABS);   /* 3-D */
-extern const fused_kernel IN_PRECISION(RELAX_SEAMS);   /* red-black with an odd periodic axis */
+extern const fused_kernel IN_PRECISION(RELAX_WINDOWS);     /* sweeps of a 2-D grid of middling size */
+extern const fused_kernel IN_PRECISION(RELAX_STRIPS);      /* 2-D */
+extern const fused_kernel IN_PRECISION(RELAX_RELAY);       /* large 2-D; exactly `max_sweeps` in a pass */
+extern const fused_kernel IN_PRECISION(RELAX_SLABS);       /* 3-D */
+extern const fused_kernel IN_PRECISION(RELAX_SEAMS);       /* red-black with an odd periodic axis */
+extern const fused_kernel IN_PRECISION(RELAX_RELAY_SEAMS); /* the same where the relay applies */
 
-extern const fused_kernel IN_PRECISION(RELAX_VARYING);     /* 2-D, with varying coefficients */
-extern const fused_kernel IN_PRECISION(RELAX_HALF_CYCLES); /* likewise: FUSED_DESCENT and FUSED_ASCENT */
+extern const fused_kernel IN_PRECISION(RELAX_VARYING); /* with varying coefficients */
+extern const fused_kernel
+    IN_PRECISION(RELAX_HALF_CYCLES); /* likewise, in 2-D: FUSED_DESCENT and FUSED_ASCENT */
 
 constexpr int STRIP_STAGES = 12; /* the pipeline depth of strips.cu */
+constexpr int RELAY_STAGES = 24;

@@ -246,13 +246,21 @@ __device__ __forceinline__ real advance_cell(partial_sums &sums, const uniform_w
     return swept;
 }
 
-/* For a kernel that only sweeps. */
+constexpr bool only_sweeps(fusion type)
+{
+    return type == FUSED_JACOBI || type == FUSED_RED_BLACK;
+}
+
+/* For a kernel that only sweeps, and knows only two colours. */
 constexpr int sweeps_in_stages(int stages, fusion type)
 {
-    if (type == FUSED_JACOBI) {
-        return stages;
-    }
-    return type == FUSED_RED_BLACK ? stages / 2 : 0;
+    return only_sweeps(type) ? stages / (type == FUSED_JACOBI ? 1 : 2) : 0;
+}
+
+/* For one that knows the four colours of an odd periodic axis too. */
+inline __host__ __device__ int stages_per_sweep(const relax_level *level, fusion type)
+{
+    return type == FUSED_JACOBI ? 1 : level_colours(level);
 }
 
 /*

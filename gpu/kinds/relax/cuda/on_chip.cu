@@ -1,17 +1,16 @@
 /*
- * Jacobi on a small 2-D grid that stays on one multiprocessor for all its sweeps. Each thread holds a tile of
- * 4 x 8 cells and their right-hand sides in registers. After each sweep, tiles exchange their edge cells
- * through shared memory.
+ * Sweeps of a small 2-D grid that stays on one multiprocessor for all of them. Each thread holds a tile of
+ * 4 x 8 cells and their right-hand sides in registers. After each stage (a Jacobi sweep, or one colour of a
+ * red-black one), tiles exchange their edge cells through shared memory.
  *
  * Where the grid is no multiple of the tile, the last tile is shifted inwards to end at the wall, and
  * duplicates some of its neighbour's cells. So a wall is always on a tile's edge, and only edge cells need
  * wall weights.
  *
- * A larger grid is covered by overlapping windows, one for each block, shifted in the same way. Each sweep
- * invalidates one more cell of a window's halo, so a launch makes at most as many sweeps as the halo is wide.
+ * A larger grid is covered by overlapping windows, one for each block, shifted in the same way. Each stage
+ * invalidates one more cell of a window's halo, so a launch makes at most as many as the halo is wide.
  */
-#include "gpu/kinds/relax/cuda/kernels.cuh"
-#include "gpu/kinds/relax/ops/stencil.h"
+#include "gpu/kinds/relax/cuda/march.cuh"
 
 namespace
 {
@@ -96,6 +95,7 @@ struct tile {
     real scale[3][3];
     real scaled_rhs[HEIGHT][WIDTH];
     real values[HEIGHT][WIDTH];
+    uint32_t colour_bits[2] = {}; /* the lower and the upper of each cell's colour */
 
     __device__ tile(const relax_level &level, const windowing &windows) : corner{}
     {
@@ -149,7 +149,16 @@ struct tile {
         return u;
     }
 
-    template <bool OVERLAPS> __device__ void sweep(const uniform_weights &weights, const real *from, real *to)
+    /* A bit for each. */
+    __device__ uint32_t cells_of_colour(int colour) const
+    {
+        return (colour & 1 ? colour_bits[0] : ~colour_bits[0]) &
+               (colour & 2 ? colour_bits[1] : ~colour_bits[1]);
+    }
+
+    /* A shifted tile may begin on either colour, so all cells are computed and the `chosen` ones kept. */
+    template <bool OVERLAPS>
+    __device__ void sweep(const uniform_weights &weights, uint32_t chosen, const real *from, real *to)
     {
         __syncthreads();
         const tile old = *this;
@@ -162,21 +171,22 @@ struct tile {
             const neighbourhood u = old.around(x, y, from);
             const real sum =
                 uniform_sum(&weights, 2, scaled_rhs[y][x], is_tile_edge(x, y) ? own[j][i] : weights.own, &u);
-            values[y][x] = is_tile_edge(x, y) ? scale[j][i] * sum : sum;
+            const real swept = is_tile_edge(x, y) ? scale[j][i] * sum : sum;
+            values[y][x] = chosen >> cell & 1 ? swept : u.centre;
         }
         store_halo<OVERLAPS>(to);
     }
 };
 
 /* No window overhangs by more than the grid's width, so one wrap is enough. */
-__device__ int64_t wrapped_offset(grid_shape shape, grid_cell cell)
+__device__ grid_cell wrapped_cell(grid_shape shape, grid_cell cell)
 {
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
         const int cells = shape.cells[axis];
         cell.at[axis] += cell.at[axis] < 0 ? cells : (cell.at[axis] >= cells ? -cells : 0);
     }
-    return shape_index(shape, cell);
+    return cell;
 }
 
 __device__ bool is_output(grid_shape shape, const windowing &windows, grid_cell cell)
@@ -191,7 +201,7 @@ __device__ bool is_output(grid_shape shape, const windowing &windows, grid_cell 
     return is_within;
 }
 
-template <bool OVERLAPS>
+template <fusion TYPE, bool OVERLAPS>
 __global__ __launch_bounds__(MAX_TILES) void sweep_on_chip(relax_level level, windowing windows,
                                                            uniform_weights weights, const real *from,
                                                            real *to, const real *load, int sweeps)
@@ -203,18 +213,26 @@ __global__ __launch_bounds__(MAX_TILES) void sweep_on_chip(relax_level level, wi
     tile own_tile(level, windows);
     UNROLL
     for (int cell = 0; cell < BUFFER_VALUES; cell++) {
-        const int64_t index = wrapped_offset(level.shape, own_tile.cell_at(cell % WIDTH, cell / WIDTH));
+        const grid_cell place = wrapped_cell(level.shape, own_tile.cell_at(cell % WIDTH, cell / WIDTH));
+        const int64_t index = shape_index(level.shape, place);
+        const uint32_t colour = TYPE == FUSED_JACOBI ? 0 : level_colour(&level, place);
+        own_tile.colour_bits[0] |= (colour & 1) << cell;
+        own_tile.colour_bits[1] |= (colour >> 1) << cell;
         own_tile.values[cell / WIDTH][cell % WIDTH] = from[index];
         own_tile.scaled_rhs[cell / WIDTH][cell % WIDTH] = weights.gain * load[index];
     }
     own_tile.store_halo<OVERLAPS>(buffers);
 
-    for (int pair = 0; pair < sweeps / 2; pair++) {
-        own_tile.sweep<OVERLAPS>(weights, buffers, buffers + BUFFER_VALUES);
-        own_tile.sweep<OVERLAPS>(weights, buffers + BUFFER_VALUES, buffers);
+    const int colours = stages_per_sweep(&level, TYPE);
+    for (int stage = 0; stage + 1 < sweeps * colours; stage += 2) {
+        const int colour = colour_of_phase(stage, colours, false);
+        const int next_colour = colour_of_phase(stage + 1, colours, false);
+        own_tile.sweep<OVERLAPS>(weights, own_tile.cells_of_colour(colour), buffers, buffers + BUFFER_VALUES);
+        own_tile.sweep<OVERLAPS>(weights, own_tile.cells_of_colour(next_colour), buffers + BUFFER_VALUES,
+                                 buffers);
     }
-    if (sweeps % 2 == 1) {
-        own_tile.sweep<OVERLAPS>(weights, buffers, buffers + BUFFER_VALUES);
+    if (TYPE == FUSED_JACOBI && sweeps % 2 == 1) {
+        own_tile.sweep<OVERLAPS>(weights, UINT32_MAX, buffers, buffers + BUFFER_VALUES);
     }
 
     /* Tiles that overlap write the same values. */
@@ -274,7 +292,8 @@ void launch(device_stream *stream, const fused_pass &pass, const windowing &wind
 {
     const grid_shape window = windows.shape;
     const bool overlaps = window.cells[0] % WIDTH != 0 || window.cells[1] % HEIGHT != 0;
-    const auto kernel = overlaps ? sweep_on_chip<true> : sweep_on_chip<false>;
+    const auto jacobi = overlaps ? sweep_on_chip<FUSED_JACOBI, true> : sweep_on_chip<FUSED_JACOBI, false>;
+    const auto kernel = pass.type == FUSED_JACOBI ? jacobi : sweep_on_chip<FUSED_RED_BLACK, true>;
 
     /* The limit belongs to the kernel, which other jobs launch too, so it must not depend on this grid. */
     allow_shared_bytes(stream, kernel, shared_bytes_allowed());
@@ -286,8 +305,12 @@ void launch(device_stream *stream, const fused_pass &pass, const windowing &wind
 
 int sweeps_in_windows(const relax_level *level, fusion type)
 {
-    const window_size *const size = type == FUSED_JACOBI ? window_size_for(level->shape) : nullptr;
-    return size != nullptr && fits_in_block(level, windows_over(level->shape, *size).shape) ? size->halo : 0;
+    const window_size *const size = window_size_for(level->shape);
+    if (size == nullptr || !only_sweeps(type) ||
+        !fits_in_block(level, windows_over(level->shape, *size).shape)) {
+        return 0;
+    }
+    return size->halo / stages_per_sweep(level, type);
 }
 
 void run_in_windows(device_stream *stream, const fused_pass *pass)
@@ -303,14 +326,16 @@ bool IN_PRECISION(fits_on_chip)(const relax_level *level)
     return fits_in_block(level, level->shape);
 }
 
-void IN_PRECISION(run_on_chip)(device_stream *stream, const relax_task *jacobi)
+void IN_PRECISION(run_on_chip)(device_stream *stream, const relax_task *sweeps)
 {
+    const bool is_jacobi = sweeps->operation == TASK_JACOBI;
     fused_pass pass = {};
-    pass.sweeps = jacobi->phases;
-    pass.level = jacobi->level;
-    pass.to = jacobi->phases % 2 == 0 ? jacobi->from : jacobi->to;
-    pass.from = jacobi->from;
-    pass.load = jacobi->other;
+    pass.type = is_jacobi ? FUSED_JACOBI : FUSED_RED_BLACK;
+    pass.level = sweeps->level;
+    pass.sweeps = sweeps->phases / stages_per_sweep(&pass.level, pass.type);
+    pass.to = is_jacobi && pass.sweeps % 2 == 0 ? sweeps->from : sweeps->to;
+    pass.from = is_jacobi ? sweeps->from : sweeps->to;
+    pass.load = sweeps->other;
     trace_launch("relax/on_chip/whole");
     launch(stream, pass, {pass.level.shape, {0, 0}});
 }

@@ -1,7 +1,7 @@
 /*
  * Fused red-black sweeps on a grid with an odd periodic axis, which cannot be two-coloured. Run the
- * two-colour kernel (strips.cu or slabs.cu), then redo the cells near the wrap-around, the seam, with four
- * colours.
+ * two-colour kernel (strips.cu, relay.cu or slabs.cu), then redo the cells near the wrap-around, the seam,
+ * with four colours.
  *
  * A fused pass never overwrites its input, so the second kernel can start again from the same values.
  */
@@ -15,33 +15,41 @@ constexpr int COLOURS = 4;
 
 /*
  * In 2-D, square windows in shared memory tile each seam. The two-colour result is wrong for two more cells
- * on either side of it with each sweep, and a window's output must cover those. Around the output lies a halo
- * of one cell for each phase (a colour of a sweep).
+ * on either side of it with each sweep, and a window's output must cover those.
  */
 constexpr __host__ __device__ int output_side(int sweeps)
 {
     return 2 * (2 * sweeps + 2);
 }
 
+/*
+ * A change travels two cells in a sweep, and one more for each seam that it crosses. On the relay's long
+ * rings that is one seam at most. On a short ring it may be many, but never more than a cell for each colour.
+ */
+constexpr __host__ __device__ int halo_for(int sweeps)
+{
+    return sweeps > STRIP_STAGES / 2 ? 2 * sweeps + 4 : COLOURS * sweeps;
+}
+
 constexpr __host__ __device__ int window_side(int sweeps)
 {
-    return output_side(sweeps) + 2 * COLOURS * sweeps;
+    return output_side(sweeps) + 2 * halo_for(sweeps);
 }
 
-constexpr int THREAD_ROWS = 8;
+/* For a pass of up to this many stages. */
+template <int STAGES> struct window_config {
+    static constexpr int THREAD_ROWS = STAGES > STRIP_STAGES ? 16 : 8;
 
-constexpr int window_threads(int sweeps)
-{
-    return window_side(sweeps) * ((window_side(sweeps) + THREAD_ROWS - 1) / THREAD_ROWS);
-}
+    static constexpr __host__ __device__ int threads(int sweeps)
+    {
+        return window_side(sweeps) * ((window_side(sweeps) + THREAD_ROWS - 1) / THREAD_ROWS);
+    }
 
-constexpr size_t window_bytes(int sweeps)
-{
-    return sizeof(real) * THREAD_ROWS * window_threads(sweeps);
-}
-
-constexpr int MAX_THREADS = window_threads(STRIP_STAGES / 2);
-static_assert(window_bytes(STRIP_STAGES / 2) + FLAT_PLACES * sizeof(wall_weights) <= USUAL_SHARED_BYTES);
+    static constexpr size_t bytes(int sweeps)
+    {
+        return sizeof(real) * THREAD_ROWS * threads(sweeps);
+    }
+};
 
 __device__ real initial_value(const fused_pass &pass, grid_cell cell)
 {
@@ -59,7 +67,7 @@ __device__ grid_cell cell_in_window(const fused_pass &pass, int x, int y)
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
         const int first_output = axis == (int)blockIdx.y ? -output / 2 : (int)blockIdx.x * output;
-        cell.at[axis] = wrapped_index(pass.level, axis, first_output - COLOURS * pass.sweeps + cell.at[axis]);
+        cell.at[axis] = wrapped_index(pass.level, axis, first_output - halo_for(pass.sweeps) + cell.at[axis]);
     }
     return cell;
 }
@@ -76,8 +84,12 @@ struct window_cell {
 };
 
 /* blockIdx.y is the axis that has the seam. Windows that overlap write the same values. */
-__global__ __launch_bounds__(MAX_THREADS) void redo_seams_2d(fused_pass pass, uniform_weights weights)
+template <int STAGES>
+__global__
+__launch_bounds__(window_config<STAGES>::threads(STAGES / 2)) void redo_seams_2d(fused_pass pass,
+                                                                                 uniform_weights weights)
 {
+    constexpr int THREAD_ROWS = window_config<STAGES>::THREAD_ROWS;
     extern __shared__ real window[];
     __shared__ wall_weights by_place[FLAT_PLACES];
     const relax_level &level = pass.level;
@@ -90,13 +102,16 @@ __global__ __launch_bounds__(MAX_THREADS) void redo_seams_2d(fused_pass pass, un
     const int side = window_side(pass.sweeps);
     const int x = (int)threadIdx.x % side;
     const int first_y = (int)threadIdx.x / side * THREAD_ROWS;
+
+    /* Odd columns swap each pair of rows, so that a warp's j-th cells have one colour. */
+    const auto row_of = [=](int j) { return first_y + j + (x % 2) * (1 - 2 * (j % 2)); };
     window_cell own_cells[THREAD_ROWS];
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
-        const grid_cell cell = cell_in_window(pass, x, first_y + j);
+        const grid_cell cell = cell_in_window(pass, x, row_of(j));
         const bool exists = cell.at[0] >= 0 && cell.at[1] >= 0;
-        window[(first_y + j) * side + x] = exists ? initial_value(pass, cell) : 0;
-        if (exists && is_within(x, first_y + j, side, 1)) {
+        window[row_of(j) * side + x] = exists ? initial_value(pass, cell) : 0;
+        if (exists && is_within(x, row_of(j), side, 1)) {
             own_cells[j] = {level_colour(&level, cell),
                             weights.gain * real_at(pass.load, shape_index(level.shape, cell)),
                             place_index(level_place(&level, 0, cell.at[0]),
@@ -107,7 +122,7 @@ __global__ __launch_bounds__(MAX_THREADS) void redo_seams_2d(fused_pass pass, un
         __syncthreads();
         UNROLL
         for (int j = 0; j < THREAD_ROWS; j++) {
-            real *const value = &window[(first_y + j) * side + x];
+            real *const value = &window[row_of(j) * side + x];
             if (own_cells[j].colour == phase % COLOURS) {
                 const neighbourhood u = {*value, {{value[-1], value[1]}, {value[-side], value[side]}, {}}};
                 const wall_weights here = by_place[own_cells[j].place];
@@ -117,23 +132,47 @@ __global__ __launch_bounds__(MAX_THREADS) void redo_seams_2d(fused_pass pass, un
     }
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
-        if (own_cells[j].colour >= 0 && is_within(x, first_y + j, side, COLOURS * pass.sweeps)) {
-            real_store(pass.to, shape_index(level.shape, cell_in_window(pass, x, first_y + j)),
-                       window[(first_y + j) * side + x]);
+        if (own_cells[j].colour >= 0 && is_within(x, row_of(j), side, halo_for(pass.sweeps))) {
+            real_store(pass.to, shape_index(level.shape, cell_in_window(pass, x, row_of(j))),
+                       window[row_of(j) * side + x]);
         }
     }
 }
 
-void run_2d(device_stream *stream, const fused_pass *pass)
+template <int STAGES> void redo_in_windows(device_stream *stream, const fused_pass *pass)
 {
-    IN_PRECISION(RELAX_STRIPS).run(stream, pass);
+    using Config = window_config<STAGES>;
     const relax_level *const level = &pass->level;
     const int64_t longest = greater(level_has_seam(level, 0) ? level->shape.cells[1] : 0,
                                     level_has_seam(level, 1) ? level->shape.cells[0] : 0);
     const dim3 windows(divide_up(longest, output_side(pass->sweeps)), 2);
-    trace_launch("relax/seams/2d");
-    redo_seams_2d<<<windows, window_threads(pass->sweeps), window_bytes(pass->sweeps), stream->cuda>>>(
+    const auto kernel = redo_seams_2d<STAGES>;
+    if (STAGES > STRIP_STAGES) {
+        allow_shared_bytes(stream, kernel, Config::bytes(STAGES / 2));
+    }
+    kernel<<<windows, Config::threads(pass->sweeps), Config::bytes(pass->sweeps), stream->cuda>>>(
         *pass, uniform_weights_of(level));
+}
+
+void run_2d(device_stream *stream, const fused_pass *pass)
+{
+    static_assert(window_config<STRIP_STAGES>::bytes(STRIP_STAGES / 2) + FLAT_PLACES * sizeof(wall_weights) <=
+                  USUAL_SHARED_BYTES);
+    IN_PRECISION(RELAX_STRIPS).run(stream, pass);
+    trace_launch("relax/seams/2d");
+    redo_in_windows<STRIP_STAGES>(stream, pass);
+}
+
+int sweeps_in_relay(const relax_level *level, fusion type)
+{
+    return IN_PRECISION(RELAX_RELAY).max_sweeps(level, type);
+}
+
+void run_in_relay(device_stream *stream, const fused_pass *pass)
+{
+    IN_PRECISION(RELAX_RELAY).run(stream, pass);
+    trace_launch("relax/seams/relay");
+    redo_in_windows<RELAY_STAGES>(stream, pass);
 }
 
 /*
@@ -209,3 +248,4 @@ void run(device_stream *stream, const fused_pass *pass)
 } // namespace
 
 const fused_kernel IN_PRECISION(RELAX_SEAMS) = {max_sweeps, run};
+const fused_kernel IN_PRECISION(RELAX_RELAY_SEAMS) = {sweeps_in_relay, run_in_relay};

@@ -341,15 +341,9 @@ __global__ __launch_bounds__(Config::THREADS, Config::RESIDENT_BLOCKS) void marc
         }
 }
 
-int stages_per_sweep(const relax_level *level, fusion type)
-{
-    return type == FUSED_JACOBI ? 1 : level_colours(level);
-}
-
 int max_sweeps(const relax_level *level, fusion type)
 {
-    const bool only_sweeps = type == FUSED_JACOBI || (type == FUSED_RED_BLACK && level_is_flat(level));
-    if (!only_sweeps || level->resistivities != nullptr || shape_cells(level->shape) < MIN_CELLS) {
+    if (!only_sweeps(type) || level->resistivities != nullptr || shape_cells(level->shape) < MIN_CELLS) {
         return 0;
     }
     const int stages = level_is_flat(level) ? march_config<2>::STAGES : march_config<3>::STAGES;
