@@ -250,37 +250,31 @@ __device__ void store_partials(const relax_reduction (&own)[COUNT], relax_reduct
     }
 }
 
-/* If the operation is a reduction, each block writes its partial result to `parts`. */
-template <task_operation OPERATION, bool REDUCES>
-__global__ __launch_bounds__(BLOCK_THREADS) void run_phase(const __grid_constant__ relax_task task, int phase,
-                                                           tiling tiles, relax_reduction *parts)
-{
-    relax_reduction reductions[REDUCTIONS_OF(OPERATION)];
-    clear_reductions(reductions, REDUCTIONS_OF(OPERATION));
-    perform_on_tile<OPERATION>(task, phase, tiles, reductions);
-    if (REDUCES) {
-        store_partials(reductions, parts);
-    }
-}
-
-/* The same for one form of level. The inner cells have a loop to themselves, which knows nothing of walls. */
-template <task_operation OPERATION, bool REDUCES, form FORM>
-__global__ __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) void run_stencil(relax_task task, int phase,
-                                                                              tiling tiles,
-                                                                              relax_reduction *parts)
+/* The inner cells have a loop to themselves, which knows nothing of walls. */
+template <task_operation OPERATION, form FORM>
+__device__ __forceinline__ void perform_stencil(relax_task task, int phase, const tiling &tiles,
+                                                relax_reduction *reductions)
 {
     if (!tell_compiler<FORM>(task.level)) {
         return;
     }
+    perform_on_tile<OPERATION, cell_set::INNER>(task, phase, tiles, reductions);
+    if (tile_has_outer_cells(task.level)) {
+        perform_at_walls<OPERATION>(task, phase, tiles, reductions);
+    }
+}
+
+/* If the operation is a reduction, each block writes its partial result to `parts`. */
+template <task_operation OPERATION, bool REDUCES, form FORM = form::OTHER>
+__global__ __launch_bounds__(BLOCK_THREADS, IS_STENCIL(OPERATION) ? RESIDENT_BLOCKS : 0) void run_phase(
+    const __grid_constant__ relax_task task, int phase, tiling tiles, relax_reduction *parts)
+{
     relax_reduction reductions[REDUCTIONS_OF(OPERATION)];
     clear_reductions(reductions, REDUCTIONS_OF(OPERATION));
-    if (!IS_STENCIL(OPERATION)) {
-        perform_on_tile<OPERATION>(task, phase, tiles, reductions);
+    if constexpr (IS_STENCIL(OPERATION)) {
+        perform_stencil<OPERATION, FORM>(task, phase, tiles, reductions);
     } else {
-        perform_on_tile<OPERATION, cell_set::INNER>(task, phase, tiles, reductions);
-        if (tile_has_outer_cells(task.level)) {
-            perform_at_walls<OPERATION>(task, phase, tiles, reductions);
-        }
+        perform_on_tile<OPERATION>(task, phase, tiles, reductions);
     }
     if (REDUCES) {
         store_partials(reductions, parts);
@@ -348,17 +342,16 @@ template <task_operation OPERATION, bool REDUCES> auto phase_kernel_for(const re
     if constexpr (IS_STENCIL(OPERATION)) {
         switch (form_of(level)) {
         case form::UNIFORM:
-            return run_stencil<OPERATION, REDUCES, form::UNIFORM>;
+            return run_phase<OPERATION, REDUCES, form::UNIFORM>;
         case form::FLAT_FACES:
-            return run_stencil<OPERATION, REDUCES, form::FLAT_FACES>;
+            return run_phase<OPERATION, REDUCES, form::FLAT_FACES>;
         case form::RESISTIVITIES:
-            return run_stencil<OPERATION, REDUCES, form::RESISTIVITIES>;
-        default:
-            return run_stencil<OPERATION, REDUCES, form::OTHER>;
+            return run_phase<OPERATION, REDUCES, form::RESISTIVITIES>;
+        case form::OTHER:
+            break;
         }
-    } else {
-        return run_phase<OPERATION, REDUCES>;
     }
+    return run_phase<OPERATION, REDUCES>;
 }
 
 template <task_operation OPERATION, bool REDUCES>
