@@ -212,6 +212,35 @@ DEVICE_TEST(relax_accuracy, two_solves_that_drift_alike_do_not_vouch_for_a_mean)
     cr_assert(solves_within_the_promise(&problem, false, ""));
 }
 
+DEVICE_TEST(relax_accuracy, a_second_solve_that_leaps_past_a_wrong_u_does_not_vouch_for_it)
+{
+    const plain_problem problem = {
+        2,
+        .cells = {11, 7, 1},
+        .size = {1, 1, 1},
+        .walls = {{WALL_DIRICHLET, WALL_DIRICHLET}, {WALL_NEUMANN, WALL_DIRICHLET}},
+        .wall_data = "300+x*y",
+        .rhs = "x-0.4",
+        .initial = "0",
+        .alpha = "if(((x-0.5)^2+(y-0.5)^2<0.1513)*(abs(x-0.4513)>0.0311),1e20,1)",
+        .lambda = "0"};
+    cr_assert(solves_within_the_promise(&problem, true, ""));
+}
+
+DEVICE_TEST(relax_accuracy, rounding_where_lambda_is_huge_leaves_no_error_elsewhere)
+{
+    const plain_problem problem = {2,
+                                   .cells = {3, 15, 1},
+                                   .size = {1, 1, 1},
+                                   .walls = {{WALL_NEUMANN, WALL_DIRICHLET}, {WALL_DIRICHLET, WALL_NEUMANN}},
+                                   .wall_data = "300+x*y",
+                                   .rhs = "-1e16*(x<0.2513)*(300+y)",
+                                   .initial = "0",
+                                   .alpha = "1e-13",
+                                   .lambda = "-1e16*(x<0.2513)"};
+    cr_assert(solves_within_the_promise(&problem, true, ""));
+}
+
 DEVICE_TEST(relax_accuracy, initial_decays_to_a_solution_of_zero_in_the_usual_iterations)
 {
     static const int MAX_ITERATIONS[] = {12, 1200, 96};

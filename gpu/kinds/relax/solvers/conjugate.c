@@ -43,9 +43,9 @@ typedef struct {
     bool has_direction; /* else it begins afresh */
     double step;        /* the largest change of u in the last cycle */
 
-    /* When the residual was last worked out from u. */
-    double step_at_true_residual;
-    double largest_diagonal_term;
+    double largest_diagonal_term; /* when the residual was last worked out from u */
+    double largest_step;          /* from then on */
+    bool has_recurred;            /* since then */
 
     double gains[WATCHED_CYCLES]; /* the latest, in a ring */
     uint64_t cycles;              /* since it began afresh */
@@ -90,7 +90,12 @@ static void use_true_residual(conjugate *self, relax_problem *problem, relax_red
     remove_imbalance(self, problem);
     self->past.largest_diagonal_term =
         problem_read_reduction(problem, on_device).peaks[LARGEST_DIAGONAL_TERM];
-    self->past.step_at_true_residual = self->past.step;
+    self->past.largest_step = self->past.step;
+
+    /* The rounding that the recurrence had left out is back, and could send the old direction any distance.
+     */
+    self->past.has_direction &= !self->past.has_recurred;
+    self->past.has_recurred = false;
 }
 
 static void restart(void *state, relax_problem *problem, relax_reduction *residual)
@@ -193,8 +198,7 @@ static bool needs_recurrence(const conjugate *self, const relax_problem *problem
     const double rounding = problem_epsilon(problem) * taken.magnitude;
     const double noise_energy = (double)shape_cells(self->level.shape) * problem_epsilon(problem) *
                                 past->largest_diagonal_term * rounding;
-    const bool has_drifted =
-        past->step < RECURRENCE_SHRINKAGE * past->step_at_true_residual && past->step > rounding;
+    const bool has_drifted = past->step < RECURRENCE_SHRINKAGE * past->largest_step && past->step > rounding;
 
     /* Once the error is met, what is left to do is the true residual. */
     const bool seeks_error = problem->wanted_error > 0 && past->step > problem->wanted_error / 16;
@@ -208,6 +212,8 @@ static void update_residual(conjugate *self, relax_problem *problem, step_taken 
         use_true_residual(self, problem, on_device);
         return;
     }
+    self->past.has_recurred = true;
+    self->past.largest_step = fmax(self->past.largest_step, self->past.step);
     problem_reduce_into(problem, task_residual(&self->level, self->residual, self->direction, self->residual),
                         on_device);
     remove_imbalance(self, problem);

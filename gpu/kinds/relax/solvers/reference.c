@@ -105,6 +105,14 @@ static void finish(reference *self)
     }
 }
 
+/* Under a contrast beyond the precision an error falls in leaps, and one may land beside a u that is wrong.
+ */
+static bool may_pass_by(const reference *self)
+{
+    const relax_problem *const problem = problem_of(self);
+    return understatement_of(problem, &self->progress.condition) * problem_epsilon(problem) > 1;
+}
+
 bool reference_advance(reference *self)
 {
     reference_progress *const progress = &self->progress;
@@ -119,7 +127,7 @@ bool reference_advance(reference *self)
     solver_estimate_error(solver, &latest);
     stopping_judge(&progress->end, progress->end.latest_at + 1, latest);
     progress->distance = progress->purpose == REFERENCE_TO_VERIFY ? reference_distance(self) : NAN;
-    if (stopping_is_over(&progress->end) || reference_agrees(self)) {
+    if (stopping_is_over(&progress->end) || (reference_agrees(self) && !may_pass_by(self))) {
         finish(self);
     }
     return progress->is_running;

@@ -14,7 +14,8 @@ typedef enum {
 
     /*
      * To see whether u has an error that the solver is blind to. It starts from u plus noise, which such a
-     * solver cannot remove either, and has the load rounded differently. It ends as soon as it is back at u.
+     * solver cannot remove either, and has the load rounded differently. It may end as soon as it is back at
+     * u.
      */
     REFERENCE_TO_VERIFY
 } reference_purpose;
