@@ -390,22 +390,25 @@ template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass
             *pass, uniform_weights_of(&pass->level), rows_per_block);
 }
 
-template <fusion TYPE>
-constexpr int SWEEPS = strip_config<TYPE>::STAGES / strip_config<TYPE>::STAGES_PER_SWEEP;
-
 int max_sweeps(const relax_level *, fusion type)
 {
-    constexpr int BY_TYPE[] = {SWEEPS<FUSED_JACOBI>, SWEEPS<FUSED_RED_BLACK>, SWEEPS<FUSED_CORRECTION>,
-                               SWEEPS<FUSED_CYCLE>};
-    return BY_TYPE[type];
+    const bool corrects = type == FUSED_CORRECTION || type == FUSED_CYCLE;
+    return corrects ? CORRECTING_SWEEPS : sweeps_in_stages(STRIP_STAGES, type);
 }
 
 void run(device_stream *stream, const fused_pass *pass)
 {
-    constexpr decltype(&launch<FUSED_JACOBI>) BY_TYPE[] = {launch<FUSED_JACOBI>, launch<FUSED_RED_BLACK>,
-                                                           launch<FUSED_CORRECTION>, launch<FUSED_CYCLE>};
     trace_launch(pass->type == FUSED_CYCLE ? "relax/strips/cycle" : "relax/strips");
-    BY_TYPE[pass->type](stream, pass);
+    switch (pass->type) {
+    case FUSED_JACOBI:
+        return launch<FUSED_JACOBI>(stream, pass);
+    case FUSED_RED_BLACK:
+        return launch<FUSED_RED_BLACK>(stream, pass);
+    case FUSED_CORRECTION:
+        return launch<FUSED_CORRECTION>(stream, pass);
+    default:
+        return launch<FUSED_CYCLE>(stream, pass);
+    }
 }
 
 } // namespace
