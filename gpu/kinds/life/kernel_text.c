@@ -9,7 +9,7 @@
 static const double MIN_SECONDS_SAVED = 1e-3;
 
 /* What it takes to find a circuit and compile a kernel. */
-static const double COMPILE_SECONDS = 0.5;
+static const double COMPILE_SECONDS = 0.4;
 
 /* The signals that a circuit starts from, in the order of netlist.h. */
 static void write_inputs(FILE *text)
@@ -136,7 +136,7 @@ static double seconds_saved_by(const life_compiled_rule *rule)
     if (rule->circuit == LIFE_BY_ARRANGEMENT) {
         return 2.5e-13;
     }
-    return life_rule_is_life_like(rule) ? 1.2e-14 : 5e-14;
+    return life_rule_is_life_like(rule) ? 1.7e-14 : 4e-14;
 }
 
 bool life_compile_kernel(job_run *run, const life_kernel_order *order, double updates, kernel_module **module)

@@ -1,7 +1,5 @@
 #include "gpu/kinds/life/soup_plan.h"
 
-#include <stdlib.h>
-
 enum {
     LANES = 32,
     WORD_CELLS = 32,
@@ -9,7 +7,7 @@ enum {
     MAX_STACKED_WORDS = 4,
     MAX_STACKED_WORDS_BY_TABLE = 2, /* a table's gates outweigh what bands add, so fewer kernels are built */
     MAX_BANDED_STATES = 32,
-    GOOD_BAND_ROWS = 16 /* over which a thread spreads the cost of the rows round its band */
+    GOOD_BAND_ROWS = 32 /* over which a thread spreads the cost of the rows round its band */
 };
 
 static bool is_whole(const life_batch *batch, int64_t words)
@@ -22,9 +20,8 @@ static bool is_whole(const life_batch *batch, int64_t words)
 static life_soup_plan plan_bands(const life_grid *shape)
 {
     const int64_t bands_in_warp = LANES / shape->pitch;
-    const int64_t good_rows = getenv("LIFE_ROWS") ? atoi(getenv("LIFE_ROWS")) : GOOD_BAND_ROWS;
     const int64_t warps =
-        lesser(divide_up(shape->height, bands_in_warp * good_rows), LIFE_MAX_BAND_THREADS / LANES);
+        lesser(divide_up(shape->height, bands_in_warp * GOOD_BAND_ROWS), LIFE_MAX_BAND_THREADS / LANES);
     return (life_soup_plan){LIFE_BANDED_SOUPS_KERNEL, .slots_in_block = 1,
                             .block_threads = (int)warps * LANES,
                             .band_rows = (int)divide_up(shape->height, warps * bands_in_warp)};

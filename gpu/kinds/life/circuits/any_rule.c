@@ -170,6 +170,7 @@ static bool solve_by_one_gate(circuit *self, const goal *wanted)
 }
 
 /* Returns the signal that meets the goal, which is the newest. */
+/* NOLINTNEXTLINE(misc-no-recursion): each call has fewer of the 512 blocks */
 static int solve(circuit *self, const goal *wanted)
 {
     if (solve_by_one_gate(self, wanted)) {
@@ -186,6 +187,7 @@ static int solve(circuit *self, const goal *wanted)
 /* ---- Shrinking ---- */
 
 /* Adds a gate of the former circuit, after all that it reads. `copies` has the new signal of each, or 0. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than LIFE_MAX_GATES */
 static int copy_gate(circuit *self, const life_gate *former, int signal, int *copies)
 {
     if (signal < LIFE_INPUTS) {

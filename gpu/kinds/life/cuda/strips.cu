@@ -275,8 +275,6 @@ const life_stepper LIFE_OTHER_STRIPS = {OTHER_DEPTH,     2 * OTHER_DEPTH, LIFE_S
 
 bool life_strips_beat_blocks(const life_grid *grid)
 {
-    if (getenv("LIFE_MIN"))
-        return grid->planes <= 2 && grid->width * grid->height >= atol(getenv("LIFE_MIN"));
     return grid->planes <= 2 && grid->width * grid->height >= MIN_CELLS_TO_BEAT_BLOCKS;
 }
 

@@ -10,7 +10,7 @@ namespace
 
 constexpr int SMALL_SIDE = 2;
 constexpr int LARGE_SIDE = 4;
-constexpr int MAX_SMALL_TILES = 16; /* for each multiprocessor; with more, large ones are quicker */
+constexpr int MAX_SMALL_TILES = 12; /* for each multiprocessor; with more, large ones are quicker */
 constexpr int MAX_CENSUS_EVERY = 256;
 
 /* With CENSUS, lane k keeps the tile's population after k + 1 steps, until the end of the round. */
@@ -194,8 +194,8 @@ template <int SIDE> bool tiles_fit(const life_board *board)
 const life_stepper *life_tiles_for(const life_board *board)
 {
     const tiling<SMALL_SIDE> small(board);
-    const int64_t most = getenv("LIFE_SMALL") ? atoi(getenv("LIFE_SMALL")) : MAX_SMALL_TILES;
-    const bool are_many = (int64_t)small.across * small.down > most * board->stream->processors;
+    const bool are_many =
+        (int64_t)small.across * small.down > (int64_t)MAX_SMALL_TILES * board->stream->processors;
     if (are_many && tiles_fit<LARGE_SIDE>(board)) {
         return &TILES<LARGE_SIDE>;
     }

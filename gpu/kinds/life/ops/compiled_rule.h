@@ -27,11 +27,11 @@ typedef struct {
 typedef struct {
     life_circuit circuit;
     int states;
-    bool is_brians_brain;
     life_table table;
     int32_t hexagonal; /* -1 if LIFE_BY_SUBSET counts the corners NW and SE, else 0 */
     life_isotropic_table isotropic;
     life_ltl_rule ltl;
+    bool is_brians_brain;
 } life_compiled_rule;
 
 /* Two states and an outer totalistic Moore rule, which is all that the fastest steppers run. */
