@@ -9,8 +9,8 @@ static const double MAX_INSTRUCTION_TIME = 10000;
 static const double OVERLAPPED_SOLVES = 8;
 
 /* A GPU shares one deme's line among threads, which takes as long as some rows more. */
-static const double SHARED_LINE_SPEEDUP = 12;
-static const double SHARED_LINE_ROWS = 16;
+static const double SHARED_LINE_SPEEDUP = 7;
+static const double SHARED_LINE_ROWS = 40;
 
 static double row_latency(const device_speed *speed, const stage *current, int resolution)
 {

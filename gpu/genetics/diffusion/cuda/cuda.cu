@@ -11,10 +11,8 @@
 #include "gpu/genetics/diffusion/cuda/shared_lines.cuh"
 #include "gpu/genetics/diffusion/ops/perform.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-
 constexpr int MAX_SOLVE_THREADS = 512; /* which fill a multiprocessor's registers */
+constexpr int MASSES_A_THREAD = 12;    /* about half of a line, on a full card */
 constexpr int PASS_THREADS = 128;
 constexpr size_t STATIC_SHARED_BYTES = 3 << 10;
 
@@ -22,26 +20,6 @@ constexpr size_t STATIC_SHARED_BYTES = 3 << 10;
 constexpr size_t CROWDED_SHARED_BYTES = 72 << 10;
 
 static_assert(sizeof(diffusion_pass) <= STATIC_SHARED_BYTES, "the launch leaves it no more room");
-
-static int trial(int index, int usual)
-{
-    static const int file = open("/tmp/spectrum_trial", O_RDONLY);
-    static const int *const given =
-        file < 0 ? nullptr : (const int *)mmap(nullptr, 64, PROT_READ, MAP_SHARED, file, 0);
-    return given != nullptr && given[index] != 0 ? given[index] : usual;
-}
-
-/* Sharing a line takes twice the arithmetic, so it pays only where there are few. */
-PORTABLE int lanes_a_line(int axis_count, int extent, int tried)
-{
-    if (axis_count > 1 && tried == 3) {
-        return 2;
-    }
-    if (axis_count == 2 && extent >= tried / 100) {
-        return tried % 100;
-    }
-    return axis_count == 1 ? WARP_LANES : 1;
-}
 
 /* The block's first threads set up the passes of an instruction for the others, which must then wait. */
 static __device__ __forceinline__ void begin_instruction(diffusion_pass *pass, const diffusion_solve *solve,
@@ -60,40 +38,42 @@ static __device__ __forceinline__ void begin_instruction(diffusion_pass *pass, c
     __syncthreads();
 }
 
-/* This thread's share of some items of a pass of a time step. */
+/*
+ * This thread's share of some items of a pass of a time step. One deme has few lines, mostly one, so a warp
+ * takes each. That doubles the arithmetic, so with more demes a pair of lanes does.
+ */
 static __device__ __forceinline__ void evolve(const diffusion_pass *pass, int part, int axis, int first,
-                                              int end, int thread, int threads, int tried)
+                                              int end, int thread, int threads)
 {
-    const int lanes =
-        axis != EXPLICIT_PASS ? lanes_a_line(pass->axis_count, pass->axes[axis].extent, tried) : 1;
-    if (lanes == 1) {
-        perform_evolution(pass, part, axis, {first + thread, end, threads});
+    if (axis == EXPLICIT_PASS) {
+        perform_evolution(pass, part, EXPLICIT_PASS, {first + thread, end, threads});
         return;
     }
-    const int lane_bits = lowest_bit(lanes);
-    const int in_warp = thread % WARP_LANES >> lane_bits;
-    for (int line = first + (thread >> lane_bits); line - in_warp < end; line += threads >> lane_bits) {
-        if (pass->axis_count == 1) {
-            solve_shared_line(pass, 1, part, 0, line, true, WARP_LANES);
-        } else if (pass->axis_count > 2) {
-            solve_from_both_ends(pass, pass->axis_count, part, axis, min(line, end - 1), line < end);
-        } else if (lanes == 2) {
+    if (pass->axis_count == 1) {
+        for (int line = first + thread / WARP_LANES; line < end; line += threads / WARP_LANES) {
+            solve_by_warp(pass, part, line);
+        }
+        return;
+    }
+    const int in_warp = thread % WARP_LANES / LINE_ENDS;
+    for (int line = first + thread / LINE_ENDS; line - in_warp < end; line += threads / LINE_ENDS) {
+        if (pass->axis_count == 2) { /* the commonest case gets code of its own */
             solve_from_both_ends(pass, 2, part, axis, min(line, end - 1), line < end);
         } else {
-            solve_shared_line(pass, 2, part, axis, min(line, end - 1), line < end, lanes);
+            solve_from_both_ends(pass, pass->axis_count, part, axis, min(line, end - 1), line < end);
         }
     }
 }
 
 /* A whole time step, by one block. */
-static __device__ __forceinline__ void take_step(const diffusion_pass *pass, int resolution, int tried)
+static __device__ __forceinline__ void take_step(const diffusion_pass *pass, int resolution)
 {
     const int axis_count = pass->axis_count;
     for (int part = 0; part < resolution; part++) {
         for (int after = axis_count > 1 ? axis_count : 0; after >= 0; after--) {
             const int axis = after == axis_count ? EXPLICIT_PASS : after;
             const int items = axis == EXPLICIT_PASS ? pass->mass_count : pass->axes[axis].lines;
-            evolve(pass, part, axis, 0, items, (int)threadIdx.x, (int)blockDim.x, tried);
+            evolve(pass, part, axis, 0, items, (int)threadIdx.x, (int)blockDim.x);
             __syncthreads();
         }
     }
@@ -117,7 +97,7 @@ static __device__ void copy_workspace(double *to, const double *from, int double
 }
 
 static __global__ void __launch_bounds__(MAX_SOLVE_THREADS)
-    follow_programs(const diffusion_solve *solves, int first, int end, int shared_doubles, int tried)
+    follow_programs(const diffusion_solve *solves, int first, int end, int shared_doubles)
 {
     extern __shared__ __align__(16) double on_chip[];
     __shared__ diffusion_pass pass;
@@ -139,7 +119,7 @@ static __global__ void __launch_bounds__(MAX_SOLVE_THREADS)
         const stage *const current = &solve->stages[step->stage];
         begin_instruction(&pass, solve, step, table, arrays, i == first || step->stage != step[-1].stage);
         if (current->type == STAGE_EVOLVE) {
-            take_step(&pass, resolution, tried);
+            take_step(&pass, resolution);
         } else {
             perform_instants(&pass, {(int)threadIdx.x, pass_items(current, resolution, 0), (int)blockDim.x});
             __syncthreads();
@@ -151,7 +131,7 @@ static __global__ void __launch_bounds__(MAX_SOLVE_THREADS)
 }
 
 static __global__ void __launch_bounds__(PASS_THREADS)
-    share_pass(const diffusion_solve *solve, pass_part part, int tried)
+    share_pass(const diffusion_solve *solve, pass_part part)
 {
     __shared__ diffusion_pass pass;
     begin_instruction(&pass, solve, &solve->instructions[part.instruction], solve->workspace,
@@ -161,7 +141,7 @@ static __global__ void __launch_bounds__(PASS_THREADS)
     const int threads = (int)thread_count();
     if (current->type == STAGE_EVOLVE) {
         evolve(&pass, part_of_step(current, part.pass), axis_of_pass(current, part.pass), part.first_item,
-               part.end_item, thread, threads, tried);
+               part.end_item, thread, threads);
     } else {
         perform_instants(&pass, {part.first_item + thread, part.end_item, threads});
     }
@@ -171,7 +151,7 @@ static void run_solves(device_stream *stream, const solve_list *solves, int firs
 {
     const bool is_crowded = solves->count > stream->processors;
     const int64_t allowed = (int64_t)(shared_bytes_allowed() - STATIC_SHARED_BYTES);
-    const int64_t room = is_crowded ? lesser(allowed, trial(2, CROWDED_SHARED_BYTES)) : allowed;
+    const int64_t room = is_crowded ? lesser(allowed, CROWDED_SHARED_BYTES) : allowed;
     int64_t shared_doubles = 0;
     int64_t masses = 0;
     for (const diffusion_solve *solve = solves->on_host; solve < solves->on_host + solves->count; solve++) {
@@ -183,32 +163,28 @@ static void run_solves(device_stream *stream, const solve_list *solves, int firs
     const int64_t blocks_that_fit =
         allowed / (shared_doubles * (int64_t)sizeof(double) + STATIC_SHARED_BYTES);
     const int64_t blocks = greater(lesser(divide_up(solves->count, stream->processors), blocks_that_fit), 1);
-    const int64_t least_warps = divide_up(masses, trial(1, 24) * WARP_LANES);
+    const int64_t least_warps = divide_up(masses, MASSES_A_THREAD * WARP_LANES);
     const int64_t warps = lesser(greater(MAX_SOLVE_THREADS / WARP_LANES / blocks, least_warps),
                                  divide_up(masses, 2 * WARP_LANES));
     const int threads = (int)lesser(warps * WARP_LANES, MAX_SOLVE_THREADS);
     allow_shared_bytes(stream, follow_programs, allowed);
     follow_programs<<<solves->count, threads, shared_doubles * sizeof(double), stream->cuda>>>(
-        solves->on_device, first, end, (int)shared_doubles, trial(0, 1));
+        solves->on_device, first, end, (int)shared_doubles);
     check_launch(stream);
 }
 
 static void run_pass(device_stream *stream, const diffusion_solve *solve, pass_part part)
 {
     constexpr int BLOCKS_A_PROCESSOR = 8;
+    const int64_t most_threads = (int64_t)(part.end_item - part.first_item) * LINE_ENDS;
     const int blocks =
-        (int)lesser(divide_up((int64_t)(part.end_item - part.first_item) *
-                                  (part.end_item < 2000 || trial(0, 1) == 3 ? trial(0, 1) % 100 : 1),
-                              PASS_THREADS),
-                    stream->processors * BLOCKS_A_PROCESSOR);
-    share_pass<<<blocks, PASS_THREADS, 0, stream->cuda>>>(solve, part, trial(0, 1));
+        (int)lesser(divide_up(most_threads, PASS_THREADS), stream->processors * BLOCKS_A_PROCESSOR);
+    share_pass<<<blocks, PASS_THREADS, 0, stream->cuda>>>(solve, part);
     check_launch(stream);
 }
 
 extern "C" const diffusion_backend *diffusion_on_cuda(void)
 {
-    static diffusion_backend BACKEND = {run_solves, run_pass, 0.001, 0.06, 6, INFINITY};
-    BACKEND.visit_time = trial(3, 1000) * 1e-6;
-    BACKEND.row_time = trial(4, 60) * 1e-3;
+    static const diffusion_backend BACKEND = {run_solves, run_pass, 0.001, 0.035, 6, INFINITY};
     return &BACKEND;
 }
