@@ -20,6 +20,20 @@ typedef uint64_t real_bits;
 #define real_fma(a, b, c) fma((double)(a), (double)(b), (double)(c))
 #endif
 
+PORTABLE real_bits bits_of_real(real number)
+{
+    real_bits bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+PORTABLE real real_of_bits(real_bits bits)
+{
+    real number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
 PORTABLE real real_at(const void *array, int64_t index)
 {
     return ((const real *)array)[index];

@@ -212,6 +212,26 @@ DEVICE_TEST(relax_accuracy, two_solves_that_drift_alike_do_not_vouch_for_a_mean)
     cr_assert(solves_within_the_promise(&problem, false, ""));
 }
 
+DEVICE_TEST(relax_accuracy, a_tiny_lambda_gives_the_mean_that_balances_the_inflow)
+{
+    static const int SIDES[][2] = {{13, 3}, {35, 20}, {11, 20}, {20, 101}, {184, 174}};
+    int converged = 0;
+    for (size_t i = 0; i < 3 * COUNT_OF(SIDES); i++) {
+        const double lambda = (double[]){-1.2e-9, -2.2e-9, -1.9e-8}[i % 3];
+        const json_t *const outcome = engine_try(
+            text_of("{'kind':'relax','cells':[%d,%d],'size':[1,1],'rhs':1,'lambda':%g,'precision':'fp32',"
+                    "'boundary':{'all':{'neumann':300}}}",
+                    SIDES[i / 3][0], SIDES[i / 3][1], lambda));
+        if (json_is_true(at(outcome, "result.converged"))) {
+            assert_near(number_at(outcome, "result.mean") * lambda / (1 - 4 * 300), 1, 1e-5);
+            converged++;
+        } else {
+            assert_text(string_at(outcome, "error.code"), "not_converged");
+        }
+    }
+    cr_assert_geq(converged, 10);
+}
+
 DEVICE_TEST(relax_accuracy, a_second_solve_that_leaps_past_a_wrong_u_does_not_vouch_for_it)
 {
     const plain_problem problem = {

@@ -156,6 +156,7 @@ DEVICE_TEST(relax_sweeps, neither_slices_nor_fused_passes_change_a_bit)
     assert_launched("relax/on_chip/windows");
     assert_launched("relax/strips");
     assert_launched("relax/strips/cycle");
+    assert_launched("relax/restriction");
     assert_slabs_launched();
 }
 

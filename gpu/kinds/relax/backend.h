@@ -21,7 +21,8 @@ typedef enum {
     FUSED_DESCENT,    /* where coefficients vary: red-black sweeps from 0, and their residual's restriction */
     FUSED_ASCENT,     /* likewise: prolong, and sweep backwards */
     FUSED_CORRECTION, /* prolong, and CORRECTING_SWEEPS red-black sweeps */
-    FUSED_CYCLE       /* the same, then the residual's peaks and its restriction to a grid halved both ways */
+    FUSED_CYCLE,      /* the same, then the residual's peaks and its restriction to a grid halved both ways */
+    FUSED_RESTRICTION /* in 3-D: the residual's peaks, and its restriction to a grid halved all ways */
 } fusion;
 
 typedef struct {

@@ -11,13 +11,9 @@
 #ifdef REAL_IS_SINGLE
 #define BY_PRECISION(in_fp32, in_fp64) ((real)(in_fp32))
 #define EXACTLY_ROUNDED(function) function##f
-#define bits_of_real bits_of_float
-#define real_of_bits float_of_bits
 #else
 #define BY_PRECISION(in_fp32, in_fp64) ((real)(in_fp64))
 #define EXACTLY_ROUNDED(function) function
-#define bits_of_real bits_of_double
-#define real_of_bits double_of_bits
 #endif
 
 #define real_abs EXACTLY_ROUNDED(fabs)
@@ -45,13 +41,6 @@ enum {
 #define HALF_PI ((real)0x1.921fb54442d18p0)
 #define HALF_PI_REST BY_PRECISION(-0x1.777a5cp-25, 0x1.1a62633145c07p-54)
 #define HALF_PI_LAST BY_PRECISION(-0x1.ee59dap-50, -0x1.f1976b7ed8fbcp-110)
-
-PORTABLE double double_of_bits(uint64_t bits)
-{
-    double number;
-    memcpy(&number, &bits, sizeof number);
-    return number;
-}
 
 PORTABLE bool real_is_finite(real x)
 {

@@ -414,6 +414,9 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sw
     if (type == FUSED_DESCENT || type == FUSED_ASCENT) {
         return IN_PRECISION(RELAX_HALF_CYCLES);
     }
+    if (type == FUSED_RESTRICTION) {
+        return IN_PRECISION(RELAX_RESTRICTION);
+    }
     if (level->weights.by_place == nullptr) {
         return IN_PRECISION(RELAX_VARYING);
     }

@@ -23,6 +23,7 @@ extern const fused_kernel IN_PRECISION(RELAX_RELAY);       /* large 2-D; exactly
 extern const fused_kernel IN_PRECISION(RELAX_SLABS);       /* 3-D */
 extern const fused_kernel IN_PRECISION(RELAX_SEAMS);       /* red-black with an odd periodic axis */
 extern const fused_kernel IN_PRECISION(RELAX_RELAY_SEAMS); /* the same where the relay applies */
+extern const fused_kernel IN_PRECISION(RELAX_RESTRICTION); /* FUSED_RESTRICTION */
 
 extern const fused_kernel IN_PRECISION(RELAX_VARYING); /* with varying coefficients */
 extern const fused_kernel

@@ -7,6 +7,7 @@
  * the kernel also computes the residual of the rows that leave the pipeline, and restricts it.
  */
 #include "gpu/kinds/relax/cuda/prolongator.cuh"
+#include "gpu/kinds/relax/cuda/residual_peaks.cuh"
 
 namespace
 {
@@ -18,6 +19,7 @@ constexpr int RESIDENT_BLOCKS = 3; /* which leaves a thread 168 registers: enoug
 constexpr int PREFETCH_ROWS = 3;
 constexpr int ROWS_PER_BARRIER = 8; /* keeps warps in step, so that their halos hit the cache */
 constexpr int MAX_STRIP_ROWS = 384;
+constexpr int MAX_CORRECTING_ROWS = 160; /* with less halo to amortise, more waves even out the slow blocks */
 
 using row = cells<WIDTH>;
 
@@ -142,17 +144,7 @@ struct restrictor {
     row before = {};
     row middle = {};
     real means[2][WIDTH / 2] = {}; /* along x, of the last two rows of residuals */
-    real_bits largest_residual = 0;
-    real_bits largest_term = 0;
-
-    /* Magnitudes order as their bits do, with NaN above all. */
-    static __device__ void update_max(real_bits &peak, real value, bool counts)
-    {
-        const real magnitude = fabs(value);
-        real_bits bits;
-        memcpy(&bits, &magnitude, sizeof bits);
-        peak = counts && bits > peak ? bits : peak;
-    }
+    residual_peaks peaks;
 
     template <block_case CASE>
     __device__ row residual_of_middle(const relax_level &level, const thread_tile &tile, int y,
@@ -169,10 +161,8 @@ struct restrictor {
             neighbourhood u = along_row(middle, i);
             u.beside[1][0] = before.at[i];
             u.beside[1][1] = after.at[i];
-            residuals.at[i] = residual_of(&links, &u, load.at[i], 2);
             const bool counts = is_output && (CASE == INTERIOR || tile.x + i < level.shape.cells[0]);
-            update_max(largest_residual, residuals.at[i], counts);
-            update_max(largest_term, links_diagonal(&links) * u.centre, counts);
+            residuals.at[i] = peaks.measure(links, u, load.at[i], 2, counts);
         }
         before = middle;
         middle = after;
@@ -206,23 +196,6 @@ struct restrictor {
             }
             means[0][k] = means[1][k];
             means[1][k] = mean;
-        }
-    }
-
-    __device__ void report(relax_reduction *reduction) const
-    {
-        const real_bits peaks[] = {largest_residual, largest_term};
-        UNROLL
-        for (int k = 0; k < 2; k++) {
-            real peak;
-            memcpy(&peak, &peaks[k], sizeof peak);
-            unsigned long long bits = bits_of_double(fabs((double)peak));
-            for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
-                bits = max(bits, __shfl_down_sync(ALL_LANES, bits, distance));
-            }
-            if (threadIdx.x % WARP_LANES == 0) {
-                atomicMax(reinterpret_cast<unsigned long long *>(&reduction->peaks[k]), bits);
-            }
         }
     }
 };
@@ -307,8 +280,8 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
     }
     restrictor restriction;
 
-    /* The longer pipelines have no registers to spare for that. */
-    constexpr bool LOADS_AHEAD = Config::CORRECTS;
+    /* Only the finest grid's pass, which waits longest for memory, gains by loading a step ahead. */
+    constexpr bool LOADS_AHEAD = Config::RESTRICTS;
     step_rows coming = LOADS_AHEAD ? load_step<TYPE>(pass, loader, first_y) : step_rows{};
 
     for (int y = first_y; y < tile.end_row + Config::DEPTH; y += 2) {
@@ -351,7 +324,7 @@ __device__ __forceinline__ void march(const fused_pass &pass, const uniform_weig
         }
     }
     if (Config::RESTRICTS) {
-        restriction.report(pass.reduction);
+        restriction.peaks.report(pass.reduction);
     }
 }
 
@@ -380,8 +353,8 @@ template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass
     const int64_t across = divide_up(cells[0], WARPS * Config::OUTPUT_COLUMNS);
     const int threads = WARP_LANES * (int)lesser(divide_up(cells[0], Config::OUTPUT_COLUMNS), WARPS);
     const int resident = resident_blocks(stream, march_strips<TYPE>, threads, Config::ring::BYTES);
-    const int rows_per_block =
-        slices_per_block(cells[1], across, resident, 2 * Config::DEPTH, MAX_STRIP_ROWS);
+    const int rows_per_block = slices_per_block(cells[1], across, resident, 2 * Config::DEPTH,
+                                                Config::CORRECTS ? MAX_CORRECTING_ROWS : MAX_STRIP_ROWS);
     if (Config::RESTRICTS) {
         device_clear(stream, pass->reduction, sizeof *pass->reduction);
     }

@@ -6,8 +6,6 @@
 #include "gpu/kinds/relax/ops/transfer.h"
 #include "gpu/kinds/relax/ops/visit.h"
 
-#include <string.h>
-
 enum {
     FLIPPED_BIT = 2 /* some times more than rounding, so that its effect is seldom smaller by chance */
 };
@@ -101,88 +99,19 @@ PORTABLE void perform_combination(cell_visit at)
     real_store(task->to, at.index, (real)sum);
 }
 
-/* Of one cell of `level`, which also goes into the reduction. */
-PORTABLE real measured_residual(cell_visit at, const relax_level *level, grid_cell cell, bool is_inner)
+PORTABLE void perform_residual(cell_visit at)
 {
-    const real load = real_at(at.task->other, shape_index(level->shape, cell));
-    const cell_stencil here = stencil_at(level, at.task->from, cell, is_inner);
-    const real residual = residual_of(&here.links, &here.u, load, stencil_axes(level));
+    const relax_task *const task = at.task;
+    const real load = real_at(task->other, at.index);
+    const cell_stencil here = stencil_at(&task->level, task->from, at.cell, at.is_inner);
+    const real residual = residual_of(&here.links, &here.u, load, stencil_axes(&task->level));
+    if (task->to != NULL) {
+        real_store(task->to, at.index, residual);
+    }
     const real diagonal_term = links_diagonal(&here.links) * here.u.centre;
     double *const peaks = at.reduction->peaks;
     peaks[0] = higher_peak(peaks[0], fabs((double)residual));
     peaks[1] = higher_peak(peaks[1], fabs((double)diagonal_term));
-    return residual;
-}
-
-PORTABLE void perform_residual(cell_visit at)
-{
-    const real residual = measured_residual(at, &at.task->level, at.cell, at.is_inner);
-    if (at.task->to != NULL) {
-        real_store(at.task->to, at.index, residual);
-    }
-}
-
-/* The fine cells that make up a coarse one. */
-typedef struct {
-    grid_cell first;
-    grid_cell counts;
-    real shares[AXES][2];
-} child_cells;
-
-/* Sums in the order of `restricted`. */
-PORTABLE real mean_residual(cell_visit at, const relax_level *level, child_cells children, bool is_inner)
-{
-    real mean = 0;
-    for (int k = 0; k < children.counts.at[2]; k++) {
-        real in_plane = 0;
-        for (int j = 0; j < children.counts.at[1]; j++) {
-            real in_row = 0;
-            for (int i = 0; i < children.counts.at[0]; i++) {
-                const int *const first = children.first.at;
-                const grid_cell child = {{first[0] + i, first[1] + j, first[2] + k}};
-                const real residual = measured_residual(at, level, child, is_inner);
-                in_row = real_fma(i == 0 ? children.shares[0][0] : children.shares[0][1], residual, in_row);
-            }
-            in_plane = real_fma(j == 0 ? children.shares[1][0] : children.shares[1][1], in_row, in_plane);
-        }
-        mean = real_fma(k == 0 ? children.shares[2][0] : children.shares[2][1], in_plane, mean);
-    }
-    return mean;
-}
-
-PORTABLE child_cells inner_halves(grid_cell first, int planes)
-{
-    const child_cells halves = {
-        first, {{2, 2, planes}}, {{0.5F, 0.5F}, {0.5F, 0.5F}, {1.0F / (real)planes, 0.5F}}};
-    return halves;
-}
-
-/* The usual cases have constant counts of children, so that their loops unroll and their loads overlap. */
-PORTABLE void perform_residual_restriction(cell_visit at)
-{
-    const relax_level level = level_as_uniform(at.task->level);
-    child_cells children;
-    grid_cell last;
-    UNROLL
-    for (int axis = 0; axis < AXES; axis++) {
-        const overlap along = overlap_of(&level, &at.task->between.transfer, axis, at.cell.at[axis]);
-        children.first.at[axis] = along.middle;
-        children.counts.at[axis] = at.task->range.cells[axis] < level.shape.cells[axis] ? 2 : 1;
-        children.shares[axis][0] = along.shares[1];
-        children.shares[axis][1] = along.shares[2];
-        last.at[axis] = along.middle + children.counts.at[axis] - 1;
-    }
-    const bool is_inner = is_inner_cell(&level, children.first) && is_inner_cell(&level, last);
-    const bool is_usual = is_inner && children.counts.at[0] == 2 && children.counts.at[1] == 2;
-    real mean;
-    if (is_usual && level_is_flat(&level)) {
-        mean = mean_residual(at, &level, inner_halves(children.first, 1), true);
-    } else if (is_usual && children.counts.at[2] == 2) {
-        mean = mean_residual(at, &level, inner_halves(children.first, 2), true);
-    } else {
-        mean = mean_residual(at, &level, children, is_inner);
-    }
-    real_store(at.task->to, at.index, mean);
 }
 
 PORTABLE void perform_summary(cell_visit at)
@@ -228,14 +157,11 @@ PORTABLE void perform_noise_adding(cell_visit at)
 
 PORTABLE void perform_bit_flipping(cell_visit at)
 {
-    real value = real_at(at.task->to, at.index);
-    real_bits bits;
-    memcpy(&bits, &value, sizeof bits);
+    real_bits bits = bits_of_real(real_at(at.task->to, at.index));
 
     /* Equal magnitudes round alike, and a zero is exact. The flip changes neither test, so it can be undone.
      */
     const real_bits magnitude = bits << 1 >> (2 + FLIPPED_BIT);
     bits ^= magnitude != 0 ? philox(magnitude, 0).word[0] & 1U << FLIPPED_BIT : 0;
-    memcpy(&value, &bits, sizeof value);
-    real_store(at.task->to, at.index, value);
+    real_store(at.task->to, at.index, real_of_bits(bits));
 }

@@ -21,7 +21,6 @@
 
 #define REDUCING_OPERATIONS(X)                      \
     X(TASK_RESIDUAL, residual)                      \
-    X(TASK_RESTRICT_RESIDUAL, residual_restriction) \
     X(TASK_SUMMARISE, summary)                      \
     X(TASK_STEP, stepping)                          \
     X(TASK_MEASURE_DIRECTIONS, direction_measuring) \

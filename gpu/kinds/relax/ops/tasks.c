@@ -53,14 +53,6 @@ relax_task task_restrict(const relax_level *fine, grid_shape coarse, void *to, v
     return task;
 }
 
-relax_task task_restrict_residual(const relax_level *fine, grid_shape coarse, void *to, void *solution,
-                                  const void *load)
-{
-    relax_task task = task_between(TASK_RESTRICT_RESIDUAL, fine, coarse, to, solution, load);
-    task.range = coarse;
-    return task;
-}
-
 relax_task task_prolong(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                         const void *correction)
 {

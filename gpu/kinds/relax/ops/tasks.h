@@ -51,10 +51,6 @@ relax_task task_restrict(const relax_level *fine, grid_shape coarse, void *to, v
 relax_task task_prolong(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                         const void *correction);
 
-/* A task_residual and its task_restrict in one pass, on a uniform level that halves no odd side. */
-relax_task task_restrict_residual(const relax_level *fine, grid_shape coarse, void *to, void *solution,
-                                  const void *load);
-
 /* By blocks.h: the blocks' residuals, or with no `solution` their lambdas; and their faces' alphas. */
 relax_task task_aggregate(const relax_level *fine, grid_shape coarse, void *to, void *solution,
                           const void *load);

@@ -120,6 +120,26 @@ static void stop_over_relaxing(relax_problem *problem)
     level_prepare_sweeps(problem, &problem->level, 1, false);
 }
 
+/*
+ * Where only a uniform lambda holds u, its mean is the load's over lambda. If that is tiny, the iteration may
+ * have missed it, since the rounding of large residuals swamps their mean.
+ */
+static void correct_mean(relax_problem *problem, error_limits limits)
+{
+    const relax_level *const level = &problem->level;
+    if (level->lambda == 0 || level->lambdas != NULL || level->roles != NULL || problem->load == NULL ||
+        relax_has_shapes(problem->spec) || box_has_dirichlet_wall(&problem->spec->grid.box)) {
+        return;
+    }
+    const double total =
+        problem_reduce(problem, task_summarise(level->shape, problem->load, NULL, 0)).sums[SUM_OF_VALUES];
+    const double missing = total / (double)shape_cells(level->shape) / level->lambda - limits.mean;
+    if (fabs(missing) > limits.wanted) {
+        problem_run(problem,
+                    task_combine(level->shape, problem->solution, 1, problem->solution, 0, NULL, missing));
+    }
+}
+
 static void act_on_status(convergence *self, error_limits limits)
 {
     convergence_progress *const progress = &self->progress;
@@ -130,6 +150,9 @@ static void act_on_status(convergence *self, error_limits limits)
     }
     if (progress->end.status != STOP_CONVERGED) {
         return;
+    }
+    if (measures_error(self)) {
+        correct_mean(problem, limits);
     }
     if (seeks_zero(self)) {
         problem_run(problem, task_combine(problem->level.shape, problem->solution, 0, NULL, 0, NULL, 0));

@@ -78,27 +78,57 @@ static void write_bottom(multigrid *self, relax_problem *problem)
     program_seal(&self->bottom, problem);
 }
 
-static bool halves_an_odd_side(grid_shape fine, grid_shape coarse)
+static fused_pass pass_on_level(const multigrid *self, int k, fusion type, void *to, const void *from)
 {
-    bool found = false;
-    for (int axis = 0; axis < AXES; axis++) {
-        found |= coarse.cells[axis] < fine.cells[axis] && fine.cells[axis] % 2 == 1;
+    const multigrid_level *const fine = &self->levels[k];
+    const multigrid_level *const coarse = &self->levels[k + 1];
+    return (fused_pass){type,
+                        fine->sweeps,
+                        fine->level,
+                        .to = to,
+                        .from = from,
+                        .load = fine->load,
+                        .transfer = transfer_between(fine->level.shape, coarse->level.shape),
+                        .correction = coarse->solution,
+                        .coarse_load = coarse->load};
+}
+
+static bool can_fuse(const multigrid *self, const relax_problem *problem, int k, fusion type)
+{
+    const multigrid_level *const here = &self->levels[k];
+    return problem->backend->fused_sweeps(&here->level, type, here->sweeps) > 0;
+}
+
+/* The finest grid's fused restrictions need a second grid that halves every axis. */
+static bool can_fuse_restriction(const multigrid *self, const relax_problem *problem, fusion type)
+{
+    bool can = self->count > 1 && can_fuse(self, problem, 0, type);
+    for (int axis = 0; axis < problem->spec->grid.box.dimensions; axis++) {
+        can &= self->levels[1].level.shape.cells[axis] < self->levels[0].level.shape.cells[axis];
     }
-    return found;
+    return can;
+}
+
+static void run_pass_on_finest(const multigrid *self, relax_problem *problem, fusion type,
+                               relax_reduction *residual)
+{
+    fused_pass pass = pass_on_level(self, 0, type, problem->spare, problem->solution);
+    pass.load = problem->load;
+    pass.reduction = residual;
+    if (problem_is_ok(problem)) {
+        problem->backend->run_fused(problem->run->stream, &pass);
+    }
 }
 
 static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_reduction *residual)
 {
-    const relax_level *const fine = &self->levels[0].level;
-    const multigrid_level *const second = &self->levels[1];
-    if (self->count > 1 && !halves_an_odd_side(fine->shape, second->level.shape)) {
-        const relax_task task =
-            task_restrict_residual(fine, second->level.shape, second->load, problem->solution, problem->load);
-        problem_reduce_into(problem, task, residual);
+    if (can_fuse_restriction(self, problem, FUSED_RESTRICTION)) {
+        run_pass_on_finest(self, problem, FUSED_RESTRICTION, residual);
         return;
     }
-    problem_reduce_into(problem, task_residual(fine, problem->spare, problem->solution, problem->load),
-                        residual);
+    problem_reduce_into(
+        problem, task_residual(&self->levels[0].level, problem->spare, problem->solution, problem->load),
+        residual);
     if (self->count > 1) {
         problem_run(problem, restriction_below(self, 0, problem->spare));
     }
@@ -164,32 +194,11 @@ static void create(void *state, relax_problem *problem, relax_reduction *residua
     restart(self, problem, residual);
 }
 
-static fused_pass correcting_pass(const multigrid *self, int k, fusion type, void *to, const void *from)
-{
-    const multigrid_level *const fine = &self->levels[k];
-    const multigrid_level *const coarse = &self->levels[k + 1];
-    return (fused_pass){type,
-                        fine->sweeps,
-                        fine->level,
-                        .to = to,
-                        .from = from,
-                        .load = fine->load,
-                        .transfer = transfer_between(fine->level.shape, coarse->level.shape),
-                        .correction = coarse->solution,
-                        .coarse_load = coarse->load};
-}
-
-static bool can_fuse(const multigrid *self, const relax_problem *problem, int k, fusion type)
-{
-    const multigrid_level *const here = &self->levels[k];
-    return problem->backend->fused_sweeps(&here->level, type, here->sweeps) > 0;
-}
-
 static void correct_coarser(const multigrid *self, relax_problem *problem, int k)
 {
     const multigrid_level *const here = &self->levels[k];
     if (can_fuse(self, problem, k, FUSED_CORRECTION)) {
-        const fused_pass pass = correcting_pass(self, k, FUSED_CORRECTION, here->solution, NULL);
+        const fused_pass pass = pass_on_level(self, k, FUSED_CORRECTION, here->solution, NULL);
         problem->backend->run_fused(problem->run->stream, &pass);
         return;
     }
@@ -216,14 +225,8 @@ static void correct_finest(const multigrid *self, relax_problem *problem, relax_
         measure_and_restrict(self, problem, residual);
         return;
     }
-    const int *const coarse_cells = self->levels[1].level.shape.cells;
-    const bool is_whole = can_fuse(self, problem, 0, FUSED_CYCLE) &&
-                          coarse_cells[0] < level->shape.cells[0] && coarse_cells[1] < level->shape.cells[1];
-    fused_pass pass = correcting_pass(self, 0, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, problem->spare,
-                                      problem->solution);
-    pass.load = problem->load;
-    pass.reduction = residual;
-    problem->backend->run_fused(problem->run->stream, &pass);
+    const bool is_whole = can_fuse_restriction(self, problem, FUSED_CYCLE);
+    run_pass_on_finest(self, problem, is_whole ? FUSED_CYCLE : FUSED_CORRECTION, residual);
     swap_arrays(&problem->solution, &problem->spare);
     if (!is_whole) {
         measure_and_restrict(self, problem, residual);
