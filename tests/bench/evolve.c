@@ -108,12 +108,19 @@ typedef struct {
     const json_t *compiled;
 } evolve_case;
 
+/* The first run compiles. */
+static const json_t *best_compiled_run(const char *spec)
+{
+    best_run(spec, 1);
+    return best_run(spec, RUNS);
+}
+
 static evolve_case bench_gray_scott(plain_box box, int steps, double floor, double jax_rate, double tolerance)
 {
     evolve_case made = {
         text_of("Gray-Scott %d^%d %s", box.side, box.dimensions, box.is_fp32 ? "fp32" : "fp64"),
         gray_scott(box, steps), floor, .updates_a_cell = 1};
-    made.compiled = best_run(made.spec, RUNS);
+    made.compiled = best_compiled_run(made.spec);
     const field_baseline plain = baseline_launch_a_step(box, steps);
     const row measured = {made.work,
                           "updates/s",
@@ -138,7 +145,7 @@ static evolve_case bench_ising(void)
         "'steps':400,'constants':{'T':2},'fields':{'s':{'initial':1,'next':'if(mod(i + j + step, 2) == 0 "
         "and random < exp(-2*s*(s[1,0] + s[-1,0] + s[0,1] + s[0,-1])/T), -s, s)'}}",
         4e10, .updates_a_cell = 0.5};
-    made.compiled = best_run(made.spec, RUNS);
+    made.compiled = best_compiled_run(made.spec);
     report_row((row){made.work, "spins/s", made.updates_a_cell * number_at(made.compiled, "work.per_second"),
                      "ising-gpu, published", PUBLISHED, made.floor,
                      .answer_is_right =
@@ -149,8 +156,14 @@ static evolve_case bench_ising(void)
 /* One without a floor or a baseline, which is reported once the interpreter has checked it. */
 static evolve_case run_unlisted(const char *work, const char *members)
 {
-    const char *const spec = text_of("'kind':'evolve','seed':1,'precision':'fp32',%s", members);
-    return (evolve_case){work, spec, .updates_a_cell = 1, .compiled = best_run(spec, RUNS)};
+    const char *const spec = text_of("'kind':'evolve','seed':1,%s", members);
+    return (evolve_case){work, spec, .updates_a_cell = 1, .compiled = best_compiled_run(spec)};
+}
+
+static evolve_case run_heat(const char *work, const char *members)
+{
+    return run_unlisted(
+        work, text_of("%s,'dt':'0.2*h^2','fields':{'u':{'initial':'random','rate':'laplace(u)'}}", members));
 }
 
 /* The daemon is new, so nothing is in its caches. */
@@ -190,21 +203,36 @@ static void bench_interpreted(const evolve_case *chosen)
 
 void bench_evolve_on_gpu(void)
 {
-    evolve_case cases[8];
+    evolve_case cases[16];
     size_t count = 0;
     bench_first_step();
+
+    /* These jobs are too short to repay the kernels that a long job or a sweep gets. */
+    daemon_stop();
+    setenv("GPUSIM_ALWAYS_COMPILE", "1", true);
+    daemon_start(NO_FLAGS);
+    unsetenv("GPUSIM_ALWAYS_COMPILE");
     cases[count++] = bench_gray_scott((plain_box){2, 8192, true}, 1200, 4.5e11, 1.79e11, 1e-3);
     cases[count++] = bench_gray_scott((plain_box){2, 8192, false}, 600, 1.8e11, 7.6e10, 1e-6);
     cases[count++] = bench_gray_scott((plain_box){3, 384, true}, 600, 1.3e11, 1.23e11, 1e-3);
-    cases[count++] = bench_gray_scott((plain_box){2, 512, true}, 120000, 6e10, 4.5e10, 0.03);
+    cases[count++] = bench_gray_scott((plain_box){2, 512, true}, 40000, 6e10, 4.5e10, 0.03);
     cases[count++] = bench_ising();
     cases[count++] = run_unlisted(
         "Gray-Scott 8191x8209, walls",
-        text_of("'cells':[8191,8209],'size':[8191,8209],'steps':600," GRAY_SCOTT_FIELDS, ",'k':0"));
+        text_of("'precision':'fp32','cells':[8191,8209],'size':[8191,8209],'steps':600," GRAY_SCOTT_FIELDS,
+                ",'k':0"));
     cases[count++] = run_unlisted(
         "Cahn-Hilliard 4096^2, rk4",
-        "'cells':4096,'size':4096,'dt':0.01,'steps':400,'method':'rk4','fields':{"
+        "'precision':'fp32','cells':4096,'size':4096,'dt':0.01,'steps':400,'method':'rk4','fields':{"
         "'mu':{'value':'c^3 - c - laplace(c)'},'c':{'initial':'random - 0.5','rate':'laplace(mu)'}}");
+    cases[count++] = run_unlisted(
+        "diffuse 2048^2 fp64, walls",
+        "'cells':2048,'dt':'0.2*h^2','steps':800,'fields':{'u':{'initial':'random','rate':'diffuse(a, u)'},"
+        "'a':{'initial':'0.1 + 0.9*random'}}");
+    cases[count++] = run_heat("heat 128^2 fp64", "'cells':128,'steps':12000");
+    cases[count++] = run_heat("heat 16x100000 fp64", "'cells':[16,100000],'steps':4000");
+    cases[count++] = run_heat("heat 1024^2 fp64, a wall that moves",
+                              "'cells':1024,'steps':4000,'boundary':{'left':{'dirichlet':'sin(1e4*t)'}}");
     daemon_stop();
     daemon_start(WORDS("--nvrtc", "off"));
     for (size_t i = 0; i < count; i++) {

@@ -216,25 +216,31 @@ Test(evolve_gpu, random_formulas)
     }
 }
 
-Test(evolve_gpu, large_and_thin_grids_as_they_are_planned_and_interpreted)
+static const char *const PLANNED_GRIDS[] = {
+    "'cells':[1001,2003],'precision':'fp32','size':[1001,2003],'boundary':{'all':{'dirichlet':0.2}}",
+    "'cells':[1002,700],'size':[1002,700],'boundary':{'all':'periodic'},'method':'rk4'",
+    "'cells':[125,67,210],'precision':'fp32','size':[125,67,210]",
+    "'cells':[7,9,3001],'size':[7,9,3001]",
+    "'cells':[13,20001],'size':[13,20001],'boundary':{'left':{'neumann':0.01},'right':{'dirichlet':0.2}}",
+    "'cells':[200003,1],'precision':'fp32','size':200003",
+};
+
+ParameterizedTestParameters(evolve_gpu, large_and_thin_grids_as_they_are_planned_and_interpreted)
+{
+    static int grids[COUNT_OF(PLANNED_GRIDS)] = {0, 1, 2, 3, 4, 5};
+    return cr_make_param_array(int, grids, COUNT_OF(grids));
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): Criterion's signature
+ParameterizedTest(int *grid, evolve_gpu, large_and_thin_grids_as_they_are_planned_and_interpreted)
 {
     open_gpu();
-    static const char *const GRIDS[] = {
-        "'cells':[1001,2003],'precision':'fp32','size':[1001,2003],'boundary':{'all':{'dirichlet':0.2}}",
-        "'cells':[1002,700],'size':[1002,700],'boundary':{'all':'periodic'},'method':'rk4'",
-        "'cells':[125,67,210],'precision':'fp32','size':[125,67,210]",
-        "'cells':[7,9,3001],'size':[7,9,3001]",
-        "'cells':[13,20001],'size':[13,20001],'boundary':{'left':{'neumann':0.01},'right':{'dirichlet':0.2}}",
-        "'cells':[200003,1],'precision':'fp32','size':200003",
-    };
-    for (size_t i = 0; i < COUNT_OF(GRIDS); i++) {
-        const cpu_answer expected =
-            answer_for(text_of("%s,'steps':25," GRAY_SCOTT("{'feed':0.04}"), GRIDS[i]));
-        assert_same_on_gpu(&expected, "");
-        cr_assert(was_launched("evolve/streamed") || was_launched("evolve/looped"));
-        assert_same_on_gpu(&expected, NULL);
-        assert_launched("evolve/interpreter/many");
-    }
+    const cpu_answer expected =
+        answer_for(text_of("%s,'steps':25," GRAY_SCOTT("{'feed':0.04}"), PLANNED_GRIDS[*grid]));
+    assert_same_on_gpu(&expected, "");
+    cr_assert(was_launched("evolve/streamed") || was_launched("evolve/looped"));
+    assert_same_on_gpu(&expected, NULL);
+    assert_launched("evolve/interpreter/many");
 }
 
 Test(evolve_gpu, many_cells_to_a_thread_with_every_function_and_the_ghosts_of_corners)

@@ -44,8 +44,8 @@ Test(evolve_plans, small_grids_and_short_jobs_have_the_looped_kernel)
 {
     cr_assert(plan_for("'cells':200,'steps':10000," GRAY_SCOTT("{'feed':0.04}"))->fastest.shape.is_looped);
     const evolve_plan *const plan = plan_for(LARGE_AND_PERIODIC GRAY_SCOTT("{'feed':0.04}"));
-    cr_assert(!plan->fastest.shape.is_looped && plan->soonest.shape.is_looped);
-    cr_assert(plan->soonest.compiler_seconds < plan->fastest.compiler_seconds);
+    cr_assert(!plan->fastest.shape.is_looped && plan->cheapest.shape.is_looped);
+    cr_assert(plan->cheapest.compiler_seconds < plan->fastest.compiler_seconds);
 }
 
 Test(evolve_plans, a_tile_that_reaches_from_wall_to_wall_has_no_halo_there)
@@ -74,7 +74,7 @@ Test(evolve_plans, a_job_whose_functions_would_take_the_interpreter_a_second_is_
         plan_for("'cells':8192,'precision':'fp32','steps':250,'fields':{'s':{'initial':1,'next':"
                  "'if(mod(i + j + step, 2) == 0 and random < exp(-s*(s[1,0] + s[-1,0] + s[0,1] + s[0,-1])), "
                  "-s, s)'}}");
-    cr_assert(plan->interpreted_seconds - plan->soonest.seconds > plan->soonest.compiler_seconds);
+    cr_assert(plan->interpreted_seconds - plan->cheapest.seconds > plan->cheapest.compiler_seconds);
 }
 
 static void assert_compiles(const char *fusion, const char *members, int architecture)

@@ -52,18 +52,14 @@ static bool try_to_compile(cuda_backend *self, const kernel_choice *choice, doub
     return may_go_on && (self->module == NULL || find_kernels(self, choice, &written));
 }
 
-/*
- * A job that is too short for the fastest kernel may still gain by one that is quicker to compile. What the
- * fastest would save counts several times over, since it is kept, and users share the GPU.
- */
+/* A job that is too short for the fastest kernel may still gain by one that is quicker to compile. */
 static bool compile(cuda_backend *self)
 {
-    static const double GPU_TIME_WEIGHT = 4;
     const evolve_plan *const plan = &self->plan;
     if (!plan->fastest.is_compiled) {
         return true;
     }
-    const double further_gain = plan->soonest.seconds - plan->fastest.seconds;
+    const double further_gain = plan->cheapest.seconds - plan->fastest.seconds;
     if (further_gain > 0) {
         const size_t warnings = json_array_size(self->run->warnings);
         if (!try_to_compile(self, &plan->fastest, GPU_TIME_WEIGHT * further_gain)) {
@@ -74,7 +70,7 @@ static bool compile(cuda_backend *self)
             return true;
         }
     }
-    return try_to_compile(self, &plan->soonest, plan->interpreted_seconds - plan->soonest.seconds);
+    return try_to_compile(self, &plan->cheapest, plan->interpreted_seconds - plan->cheapest.seconds);
 }
 
 static void close_backend(void *opened)

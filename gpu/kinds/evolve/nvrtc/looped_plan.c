@@ -8,12 +8,12 @@ enum {
 };
 
 /* In cycles. */
-static const double EXCHANGE_LATENCY = 90; /* a store to shared memory, a barrier and a load */
-static const double STAGE_LATENCY = 40;
+static const double EXCHANGE_LATENCY = 65; /* a store to shared memory, a barrier and a load */
+static const double STAGE_LATENCY = 15;
 static const double START_LATENCY = 1500;   /* of loading a tile and storing it */
-static const double LONE_WARP_CYCLES = 1.5; /* for each instruction, with nothing to hide its latency */
+static const double LONE_WARP_CYCLES = 1.4; /* for each instruction, with nothing to hide its latency */
 
-static const int START_INSTRUCTIONS = 150;
+static const double START_INSTRUCTIONS = 150;
 
 /* The rows of shared memory that are published before a stage, or as the tile is loaded. */
 static int exchanged_rows(const fused_pipeline *pipeline, const fusion_shape *shape, int stage)

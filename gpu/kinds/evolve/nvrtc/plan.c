@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 enum {
-    VECTOR_BYTES = 16,
     MAX_WIDTH = 4,
     MAX_HEIGHT = 8,
     LANES_IN_3D = 16,
@@ -20,9 +19,11 @@ enum {
 
 /* Of the compiler. A load that may need a ghost is a call, and those are slow to compile. */
 static const double MAX_COMPILER_SECONDS = 2;
-static const double COMPILER_START_SECONDS = 0.08;
-static const double COMPILER_SECONDS_A_WEIGHT = 1.4e-4;
-static const double COMPILER_SECONDS_A_LOAD = 4e-3;
+static const double COMPILER_START_SECONDS = 0.11;
+static const double COMPILER_SECONDS_A_WEIGHT = 0.00012;
+static const double COMPILER_SECONDS_A_LOAD = 3e-3;
+static const double COMPILER_SECONDS_A_WINDOW = 6e-3;
+static const double COMPILER_SECONDS_FOR_WALLS = 5e-3; /* of a window, across each axis */
 
 /* A job that is interpreted sooner than this would take longer to plan, and to look its text up. */
 static const double MIN_COMPILED_SECONDS = 0.002;
@@ -41,6 +42,16 @@ static double seconds_to_compile(const evolve_model *model, const program_summar
 {
     return COMPILER_SECONDS_A_WEIGHT * words_of(model) * summary->weight +
            COMPILER_SECONDS_A_LOAD * summary->loads;
+}
+
+static double seconds_to_compile_fused(const evolve_model *model, const kernel_choice *choice)
+{
+    double each_window = COMPILER_SECONDS_A_WINDOW;
+    for (int axis = 0; axis < model->box.dimensions; axis++) {
+        const bool has_ghosts = choice->pipeline.halo[axis] > 0 && model->box.walls[axis][0] != WALL_PERIODIC;
+        each_window += has_ghosts ? COMPILER_SECONDS_FOR_WALLS : 0;
+    }
+    return COMPILER_SECONDS_A_WEIGHT * choice->shape.weight + each_window * choice->pipeline.window_count;
 }
 
 static double seconds_to_compile_results(const evolve_model *model)
@@ -100,10 +111,15 @@ static bool estimate(planner *self)
         !candidate->is_fused || (!shape->is_looped && leaves_many_steps(job, candidate->pipeline.steps));
     candidate->compiler_seconds = COMPILER_START_SECONDS + self->results_compiler_seconds +
                                   (candidate->compiles_stages ? self->stages_compiler_seconds : 0) +
-                                  (candidate->is_fused ? COMPILER_SECONDS_A_WEIGHT * shape->weight : 0);
+                                  (candidate->is_fused ? seconds_to_compile_fused(job->model, candidate) : 0);
     candidate->is_compiled =
         isfinite(candidate->seconds) && candidate->compiler_seconds <= MAX_COMPILER_SECONDS;
     return candidate->is_compiled;
+}
+
+static double cost_of(const kernel_choice *choice)
+{
+    return GPU_TIME_WEIGHT * choice->seconds + choice->compiler_seconds;
 }
 
 static void consider(planner *self)
@@ -116,13 +132,12 @@ static void consider(planner *self)
     }
     const kernel_choice *const candidate = &self->candidate;
     kernel_choice *const fastest = &self->plan->fastest;
-    kernel_choice *const soonest = &self->plan->soonest;
+    kernel_choice *const cheapest = &self->plan->cheapest;
     if (!fastest->is_compiled || MIN_GAIN * candidate->seconds < fastest->seconds) {
         *fastest = *candidate;
     }
-    if (!soonest->is_compiled ||
-        candidate->seconds + candidate->compiler_seconds < soonest->seconds + soonest->compiler_seconds) {
-        *soonest = *candidate;
+    if (!cheapest->is_compiled || cost_of(candidate) < cost_of(cheapest)) {
+        *cheapest = *candidate;
     }
 }
 
@@ -197,7 +212,8 @@ static void consider_streamed_blocks(planner *self)
 
 static void consider_streamed(planner *self)
 {
-    const int max_width = VECTOR_BYTES / (4 * words_of(self->plan->job.model));
+    const evolve_model *const model = self->plan->job.model;
+    const int max_width = model->is_single || model->box.dimensions == 2 ? MAX_WIDTH : 2;
     fusion_shape *const shape = &self->candidate.shape;
     for (int steps = 1; steps <= MAX_STREAMED_STEPS && build_pipeline(self, false, steps); steps++) {
         for (shape->width = max_width; shape->width >= 2; shape->width /= 2) {
@@ -228,7 +244,7 @@ static void impose(planner *self, const char *choice)
     shape->tile_lanes = is_one_row ? WARP_LANES : numbers[3] > 0 ? numbers[3] : LANES_IN_3D;
     shape->tile_rows = is_one_row ? 1 : (int)greater(numbers[2], 1);
     if (WARP_LANES % shape->tile_lanes == 0 && block_threads(shape) % WARP_LANES == 0 && estimate(self)) {
-        self->plan->fastest = self->plan->soonest = self->candidate;
+        self->plan->fastest = self->plan->cheapest = self->candidate;
     }
 }
 

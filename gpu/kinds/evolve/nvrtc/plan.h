@@ -6,6 +6,9 @@
 
 #include "gpu/kinds/evolve/nvrtc/fusion.h"
 
+/* Against the compiler's time, since a kernel is kept and users share the GPU. */
+static const double GPU_TIME_WEIGHT = 2;
+
 /* What one text has. */
 typedef struct {
     bool is_compiled;      /* false if the job is too short for that, or its stages too long */
@@ -22,8 +25,8 @@ typedef struct {
 typedef struct {
     job_outline job;
     double interpreted_seconds;
-    kernel_choice fastest; /* once it is compiled */
-    kernel_choice soonest; /* to end the job, counting the compiler's time */
+    kernel_choice fastest;  /* once it is compiled */
+    kernel_choice cheapest; /* for this job alone, counting the compiler's time */
 } evolve_plan;
 
 /*

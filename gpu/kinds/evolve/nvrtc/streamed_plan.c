@@ -12,7 +12,13 @@ enum {
 };
 
 /* However few warps a scheduler has, it waits for each as long as if it had this many. */
-static const double MIN_WARPS = 1.6;
+static const double MIN_WARPS = 1.5;
+
+/* A scheduler's cycles for a unit of weight, and further ones for each value that comes from another thread.
+ */
+static const double WEIGHT_CYCLES = 1.15;
+static const double NEIGHBOUR_CYCLES = 0.7;
+static const double GHOST_CYCLES = 1.7; /* likewise, where it may be beyond a wall */
 
 static const double SPEED_NEAR_WALL = 0.7; /* of the loop that makes ghost planes */
 
@@ -123,6 +129,20 @@ static double choose_bands(const job_outline *job, const fused_pipeline *pipelin
     return fewest;
 }
 
+static double iteration_cycles(const evolve_model *model, const fused_pipeline *pipeline,
+                               const fusion_shape *shape)
+{
+    const bool has_walls = model->box.walls[0][0] != WALL_PERIODIC;
+    double cycles = WEIGHT_CYCLES * shape->weight / shape->unrolled;
+    for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
+         held++) {
+        cycles +=
+            extension_values(pipeline, shape, held) * (NEIGHBOUR_CYCLES + (has_walls ? GHOST_CYCLES : 0));
+        cycles += shape->unrolled == 1 ? shape->width * (held->depth - 1) : 0; /* moves */
+    }
+    return cycles * words_of(model);
+}
+
 pass_layout lay_out_streamed(const job_outline *job, const fused_pipeline *pipeline,
                              const fusion_shape *shape)
 {
@@ -132,13 +152,9 @@ pass_layout lay_out_streamed(const job_outline *job, const fused_pipeline *pipel
         return layout;
     }
     const double issues = choose_bands(job, pipeline, shape, &layout);
-    int instructions = shape->weight / shape->unrolled;
-    for (int w = 0; w < pipeline->window_count && shape->unrolled == 1; w++) {
-        instructions += shape->width * (pipeline->windows[w].depth - 1); /* moves */
-    }
     const double planes_loaded = layout.band_planes + 2 * pipeline->halo[pipeline->stream_axis];
     const double each_pass =
-        pass_seconds(job, pipeline, issues * instructions * words_of(model),
+        pass_seconds(job, pipeline, issues * iteration_cycles(model, pipeline, shape),
                      (double)layout.blocks * block_threads(shape) * shape->width * planes_loaded);
 
     const uint64_t between = model->steps_between_records;

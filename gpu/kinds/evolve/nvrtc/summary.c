@@ -24,10 +24,15 @@ static int operation_weight(evolve_operation operation)
 
 static bool is_interpreted_by_call(evolve_operation operation)
 {
-    const bool is_arithmetic =
-        operation == OP_ADD || operation == OP_SUBTRACT || operation == OP_MULTIPLY || operation == OP_FMA;
-    const bool is_access = operation == OP_LOAD || operation == OP_STORE || operation == OP_CHECK;
-    return !is_arithmetic && !is_access && operation != OP_NUMBER;
+    // clang-format off
+    static const bool IS_INLINE[EVOLVE_OPERATIONS] = {
+        [OP_NUMBER] = true, [OP_LOAD] = true, [OP_STORE] = true, [OP_CHECK] = true,
+        [OP_ADD] = true, [OP_SUBTRACT] = true, [OP_MULTIPLY] = true, [OP_FMA] = true,
+        [OP_NEGATE] = true, [OP_ABS] = true, [OP_MIN] = true, [OP_MAX] = true,
+        [OP_LESS] = true, [OP_EQUAL] = true, [OP_SELECT] = true,
+    };
+    // clang-format on
+    return !IS_INLINE[operation];
 }
 
 static void note_load(array_use *use, const evolve_instruction *load)
@@ -114,6 +119,7 @@ void summarise_program(const evolve_model *model, const evolve_program *program,
     for (int i = 0; i < program->count; i++) {
         const evolve_instruction *const instruction = &program->instructions[i];
         summary->weight += operation_weight(instruction->operation);
+        summary->draws += instruction->operation == OP_RANDOM;
         summary->calls += is_interpreted_by_call(instruction->operation);
         if (instruction->operation == OP_LOAD) {
             note_load(&summary->arrays[instruction->index], instruction);

@@ -16,6 +16,7 @@ typedef struct {
     int loaded_arrays;
     int stored_arrays;
     int loads;
+    int draws;  /* of random numbers */
     int calls;  /* the instructions that the interpreter runs a cell at a time */
     int weight; /* about the machine instructions for a cell, without its loads and stores */
 
