@@ -136,9 +136,10 @@ template <int WIDTH> struct warp_state {
 
 /* A span has WIDTH demes, or past MAX_UNROLLED at most that many. Without `tables`, no mutation may be
  * private. */
-template <int WIDTH>
-__global__ __launch_bounds__(SPAN_THREADS, WIDTH <= MAX_UNROLLED ? 6 : 4) void simulate_demes(
-    const __grid_constant__ span plan, int chunk_size, const rare_table *tables, int32_t max_private_copies)
+template <int WIDTH, int BLOCKS = WIDTH <= MAX_UNROLLED ? 6 : 4>
+__global__ __launch_bounds__(SPAN_THREADS,
+                             BLOCKS) void simulate_demes(const __grid_constant__ span plan, int chunk_size,
+                                                         const rare_table *tables, int32_t max_private_copies)
 {
     __shared__ normal_piece normals[NORMAL_PIECES];
     __shared__ home_parameters homes[WIDTH];
@@ -186,7 +187,10 @@ auto kernel_for(int width)
 int32_t private_copy_limit(const device_stream *stream, const span *plan)
 {
     if ((plan->selects && !plan->has_steady_weak_forces) ||
-        mutations_alive(plan) < MIN_MUTATIONS_TO_SORT * stream->processors) {
+        mutations_alive(plan) < (trial_choice(plan, 1) == 1   ? 0
+                                 : trial_choice(plan, 1) == 2 ? 1 << 30
+                                                              : MIN_MUTATIONS_TO_SORT) *
+                                    stream->processors) {
         return 0;
     }
     double limit = INT32_MAX;
@@ -195,7 +199,11 @@ int32_t private_copy_limit(const device_stream *stream, const span *plan)
         for (int slot = 0; slot < plan->width; slot++) {
             migrants_per_copy += slot != home ? plan->shares[slot][home] : 0;
         }
-        limit = migrants_per_copy > 0 ? fmin(limit, MAX_PRIVATE_MIGRANTS / migrants_per_copy) : limit;
+        limit = migrants_per_copy > 0
+                    ? fmin(limit, (trial_choice(plan, 2) ? 1.0 / (1 << trial_choice(plan, 2))
+                                                         : MAX_PRIVATE_MIGRANTS) /
+                                      migrants_per_copy)
+                    : limit;
     }
     return (int32_t)limit;
 }
@@ -215,6 +223,10 @@ void population_run_demes(device_stream *stream, const span *plan)
         trace_launch(max_private_copies > 0 ? "population/demes/private" : "population/demes/tables");
     }
     trace_launch(plan->width <= MAX_UNROLLED ? "population/demes/unrolled" : "population/demes/looped");
-    launch_span(stream, plan, kernel_for(plan->width), (const rare_table *)tables, max_private_copies);
+    launch_span(stream, plan,
+                trial_choice(plan, 0) == 1   ? simulate_demes<2, 5>
+                : trial_choice(plan, 0) == 2 ? simulate_demes<2, 7>
+                                             : kernel_for(plan->width),
+                (const rare_table *)tables, max_private_copies);
     device_release(stream, tables);
 }

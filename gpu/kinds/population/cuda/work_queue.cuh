@@ -100,6 +100,12 @@ struct work_queue {
     }
 };
 
+static inline unsigned trial_choice(const span *plan, int digit)
+{
+    static const bool is_on = getenv("GPUSIM_POPULATION_TRIAL") != nullptr;
+    return is_on ? plan->keys.of_round[0][1] >> 4 * digit & 15 : 0;
+}
+
 /* At one time, roughly. */
 static inline int64_t mutations_alive(const span *plan)
 {
