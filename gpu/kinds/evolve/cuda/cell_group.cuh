@@ -80,7 +80,7 @@ template <int CELLS> class cell_group
   public:
     /* `block_slots` has room for `slot_count` of each of the block's cells. */
     __device__ __forceinline__ cell_group(const program_arguments &arguments, int64_t index,
-                                          real *block_slots, int slot_count)
+                                          void *block_slots, int slot_count)
         : given(arguments), first_index(index),
           slots((vector *)block_slots + threadIdx.x / WARP_LANES * slot_count * VECTORS * WARP_LANES +
                 threadIdx.x % WARP_LANES)

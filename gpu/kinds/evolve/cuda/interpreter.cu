@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(MAX_THREADS, 5)
     extern __shared__ int4 shared_slots[];
     const int64_t warp = ((int64_t)blockIdx.x * blockDim.x + threadIdx.x) / WARP_LANES;
     const int64_t first = warp * CELLS * WARP_LANES + threadIdx.x % WARP_LANES;
-    cell_group<CELLS>(given, first, (real *)shared_slots, program.slots).run(program);
+    cell_group<CELLS>(given, first, shared_slots, program.slots).run(program);
 }
 
 /* For a program whose slots do not fit in shared memory. */

@@ -3,8 +3,8 @@
 #include <math.h>
 
 enum {
-    MAX_WEIGHT = 4000,       /* which bounds the compiler's time */
-    MAX_PASS_WEIGHT = 100000 /* of a thread, so that other jobs' kernels soon find room */
+    MAX_WEIGHT = 4000, /* which bounds the compiler's time */
+    MAX_STEPS = 64     /* so that a pass is short, and tells about when a field diverged */
 };
 
 /* In cycles. */
@@ -149,13 +149,12 @@ static double looped_pass_seconds(const job_outline *job, const fused_pipeline *
 pass_layout lay_out_looped(const job_outline *job, const fused_pipeline *pipeline, const fusion_shape *shape)
 {
     const evolve_model *const model = job->model;
-    const int64_t between = (int64_t)lesser((int64_t)model->steps_between_records, (int64_t)model->steps);
-    const int64_t most = lesser(lesser(tabulated_steps(model), MAX_PASS_WEIGHT / greater(shape->weight, 1)),
+    const int64_t between = lesser((int64_t)model->steps_between_records, (int64_t)model->steps);
+    const int64_t most = lesser(lesser(tabulated_steps(model), MAX_STEPS),
                                 shape->imposed_steps > 0 ? shape->imposed_steps : between);
     const warp_work work = work_of_warp(model, pipeline, shape);
     pass_layout best = {.seconds = INFINITY};
-    for (int64_t steps = shape->imposed_steps > 0 ? most : 1; steps <= most;
-         steps += steps < 16 ? 1 : 4 * (1 + steps / 32)) {
+    for (int64_t steps = shape->imposed_steps > 0 ? most : 1; steps <= most; steps += steps < 16 ? 1 : 4) {
         pass_layout layout = {.steps = (int)steps, .band_planes = 1};
         if (!lay_out_tiles(model, pipeline, shape, layout.steps, &layout)) {
             break;
