@@ -6,15 +6,10 @@
  * share of node j's rhs that reaches node i, and D holds the pivots.
  *
  * Row i of the matrix has T[i][j] in the columns before i, the links in those after it, and the leak last.
- * Once all nodes are eliminated, the transpose of T takes the links' place.
  */
 #pragma once
 
 #include "gpu/kinds/relax/amg/graph_task.h"
-
-enum {
-    DENSE_BATCH = 16 /* rows that a GPU reads at a time */
-};
 
 PORTABLE double *dense_row(const graph_task *task, int row)
 {
@@ -60,39 +55,23 @@ PORTABLE void dense_eliminate(const graph_task *task, int item)
     }
 }
 
-/* An item is an entry of T. */
-PORTABLE void dense_transpose(const graph_task *task, int item)
-{
-    const int row = item / task->network.nodes;
-    const int column = item % task->network.nodes;
-    if (column < row) {
-        dense_row(task, column)[row] = dense_row(task, row)[column];
-    }
-}
-
-/* The node's value, plus those of the rows from `first` up to `end` times their entries in its column. */
-PORTABLE double sum_down_column(const graph_task *task, const double *values, int node, int first, int end)
-{
-    double sum = values[node];
-    for (; first < end; first += DENSE_BATCH) {
-        UNROLL_ON_GPU
-        for (int k = 0; k < DENSE_BATCH; k++) {
-            const int row = (int)lesser(first + k, end - 1);
-            const double share = dense_row(task, row)[node];
-            sum = fma(first + k < end ? share : 0, values[row], sum);
-        }
-    }
-    return sum;
-}
-
 PORTABLE void dense_forward(const graph_task *task, int node)
 {
     const level_vectors *const own = &task->vectors.own;
-    own->spare[node] = over_pivot(task, node, sum_down_column(task, own->rhs, node, 0, node));
+    const double *const shares = dense_row(task, node);
+    double sum = own->rhs[node];
+    for (int earlier = 0; earlier < node; earlier++) {
+        sum = fma(shares[earlier], own->rhs[earlier], sum);
+    }
+    own->spare[node] = over_pivot(task, node, sum);
 }
 
 PORTABLE void dense_backward(const graph_task *task, int node)
 {
     const level_vectors *const own = &task->vectors.own;
-    own->solution[node] = sum_down_column(task, own->spare, node, node + 1, task->network.nodes);
+    double sum = own->spare[node];
+    for (int later = node + 1; later < task->network.nodes; later++) {
+        sum = fma(dense_row(task, later)[node], own->spare[later], sum);
+    }
+    own->solution[node] = sum;
 }

@@ -10,6 +10,9 @@
 namespace
 {
 
+/* On a multiprocessor. With more, a thread has too few registers to read a batch of links at once. */
+constexpr int REDUCING_BLOCKS = 4;
+
 template <graph_operation OPERATION>
 __global__ __launch_bounds__(BLOCK_THREADS) void run_items(const __grid_constant__ graph_task task)
 {
@@ -66,7 +69,8 @@ __device__ bool is_last_to_store(graph_reduction part, reduction_scratch *scratc
 
 /* The last block to finish adds up the parts, which saves a launch. */
 template <graph_operation OPERATION>
-__global__ __launch_bounds__(BLOCK_THREADS) void reduce_items(const __grid_constant__ graph_task task)
+__global__ __launch_bounds__(BLOCK_THREADS,
+                             REDUCING_BLOCKS) void reduce_items(const __grid_constant__ graph_task task)
 {
     graph_reduction own = {};
     for (int64_t item = thread_index(); item < task.count; item += thread_count()) {

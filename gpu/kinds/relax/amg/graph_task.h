@@ -31,7 +31,6 @@ extern "C" {
     X(GRAPH_SUM_MEMBERS, sum_members)         \
     X(GRAPH_DENSE_FILL, dense_fill)           \
     X(GRAPH_DENSE_ELIMINATE, dense_eliminate) \
-    X(GRAPH_DENSE_TRANSPOSE, dense_transpose) \
     X(GRAPH_DENSE_FORWARD, dense_forward)     \
     X(GRAPH_DENSE_BACKWARD, dense_backward)
 

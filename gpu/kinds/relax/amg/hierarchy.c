@@ -10,7 +10,7 @@ enum {
     MAX_DENSE_NODES = 200,
 
     /* Below this, launches take most of a GPU's time, so 2-D levels are paired three times, as in 3-D. */
-    LAUNCH_BOUND_NODES = 10000,
+    LAUNCH_BOUND_NODES = 100000,
     MAX_VISITS = 64,
     MIN_QUICK_VISITS = 4
 };
@@ -51,8 +51,7 @@ static void add_coarser_levels(graph_hierarchy *self, keyed_graph level, int dim
         visits *= last->steps;
         allowed_work *= WORK_SHARE;
 
-        const int pairings =
-            dimensions == 3 || level.network.nodes < trial("triple", LAUNCH_BOUND_NODES) ? 3 : 2;
+        const int pairings = dimensions == 3 || level.network.nodes < LAUNCH_BOUND_NODES ? 3 : 2;
         const keyed_graph coarse = graph_coarsen(&self->runner, level, pairings, max_loss, &last->groups);
         max_loss = coarse.network.nodes > STALLED_SHARE * level.network.nodes ? 4 * max_loss : MAX_LOSS;
         device_release(self->runner.stream, level.keys);
@@ -101,8 +100,6 @@ static void factorise(graph_hierarchy *self)
         task.reduction = NULL;
         graph_run(&self->runner, GRAPH_DENSE_ELIMINATE, task);
     }
-    task.count = nodes * nodes;
-    graph_run(&self->runner, GRAPH_DENSE_TRANSPOSE, task);
 }
 
 graph_hierarchy hierarchy_build(graph_runner runner, keyed_graph finest, int dimensions, int64_t finer_links)

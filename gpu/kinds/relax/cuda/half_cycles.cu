@@ -3,14 +3,13 @@
  * and restricts the residual; the ascent adds the coarser level's correction and smooths backwards.
  *
  * A block holds a tile and its coefficients in registers, a patch of 2 x ROWS cells to a thread. Neighbours
- * along x come by shuffle, and those of other warps through shared memory. Each colour of a sweep spoils one
+ * along x come by shuffle, and those along y through shared memory. Each colour of a sweep spoils one
  * more cell at the tile's rim, so tiles overlap by a halo of two cells a sweep. From 0 the first colour
  * spoils none, which leaves room for the residual.
  *
  * Patches start at even coordinates. So a cell's colour is a constant of the code, and a coarse cell's or an
  * aggregate's members lie in one patch. Tiles that touch no wall run a copy of the code that knows of none.
  */
-#include "gpu/kinds/relax/amg/trial.h"
 #include "gpu/kinds/relax/cuda/kernels.cuh"
 #include "gpu/kinds/relax/ops/aggregation.h"
 #include "gpu/kinds/relax/ops/blocks.h"
@@ -20,17 +19,26 @@ namespace
 
 constexpr int COLUMNS = 2;
 constexpr int ROWS = 4;
-constexpr int WARPS = 8;
-constexpr int THREADS = WARPS * WARP_LANES;
+constexpr int THREADS = 256;
+constexpr int WARP_BITS = 5;
 constexpr int RESIDENT_BLOCKS = 2;
-constexpr int TILE_COLUMNS = WARP_LANES * COLUMNS;
-constexpr int TILE_ROWS = WARPS * ROWS;
-constexpr int MAX_SWEEPS = 4;
+constexpr int MAX_SWEEPS = 4; /* whose halo leaves half of a tile's rows */
 
-__host__ __device__ int halo_of(const fused_pass &pass)
-{
-    return 2 * pass.sweeps;
-}
+/* A tile is a warp wide, unless fewer lanes span the grid. Then it is taller, and needs no halo along x. */
+struct tile_shape {
+    int lane_bits;
+    int halo[2];
+
+    __host__ __device__ int cells(int axis) const
+    {
+        return axis == 0 ? COLUMNS << lane_bits : ROWS * THREADS >> lane_bits;
+    }
+
+    __host__ __device__ int stored_cells(int axis) const
+    {
+        return cells(axis) - 2 * halo[axis];
+    }
+};
 
 __host__ __device__ bool has_nodes(const fused_pass &pass)
 {
@@ -83,31 +91,35 @@ struct patch_place {
     }
 };
 
-/* The lowest cell that the block stores. */
-__device__ grid_cell corner_of_block(const fused_pass &pass, int tiles_across)
-{
-    return {{(int)blockIdx.x % tiles_across * (TILE_COLUMNS - 2 * halo_of(pass)),
-             (int)blockIdx.x / tiles_across * (TILE_ROWS - 2 * halo_of(pass)), 0}};
-}
+/* A block's tile. `corner` is the lowest cell that it stores. */
+struct tile {
+    tile_shape shape;
+    grid_cell corner;
 
-__device__ bool is_inner_tile(const fused_pass &pass, grid_cell corner)
-{
-    const int left = corner.at[0] - halo_of(pass);
-    const int bottom = corner.at[1] - halo_of(pass);
-    const int *const cells = pass.level.shape.cells;
-    return left > 0 && left + TILE_COLUMNS < cells[0] && bottom > 0 && bottom + TILE_ROWS < cells[1];
-}
+    __device__ int first(int axis) const
+    {
+        return corner.at[axis] - shape.halo[axis];
+    }
 
-__device__ patch_place place_of_thread(const fused_pass &pass, grid_cell corner, bool is_inner)
+    __device__ bool is_inner_along(grid_shape grid, int axis) const
+    {
+        return first(axis) > 0 && first(axis) + shape.cells(axis) < grid.cells[axis];
+    }
+
+    __device__ int end_of_stored(grid_shape grid, int axis) const
+    {
+        return min(corner.at[axis] + shape.stored_cells(axis), grid.cells[axis]);
+    }
+};
+
+__device__ patch_place place_of_thread(const relax_level &level, const tile &own, bool is_inner)
 {
-    const int halo = halo_of(pass);
-    const int x = corner.at[0] - halo + (int)threadIdx.x % WARP_LANES * COLUMNS;
-    const int y = corner.at[1] - halo + uniform_warp_index() * ROWS;
-    const int right = min(corner.at[0] + TILE_COLUMNS - 2 * halo, pass.level.shape.cells[0]);
-    const int top = min(corner.at[1] + TILE_ROWS - 2 * halo, pass.level.shape.cells[1]);
-    return {
-        {pass.level, 0, x, is_inner},     {pass.level, 1, y, is_inner}, is_inner, corner.at[1] - y, top - y,
-        x >= corner.at[0] ? right - x : 0};
+    const int x = own.first(0) + ((int)threadIdx.x & ((1 << own.shape.lane_bits) - 1)) * COLUMNS;
+    const int y = own.first(1) + ((int)threadIdx.x >> own.shape.lane_bits) * ROWS;
+    const int first_row = own.corner.at[1] - y;
+    const int end_row = own.end_of_stored(level.shape, 1) - y;
+    const int end_column = x >= own.corner.at[0] ? own.end_of_stored(level.shape, 0) - x : 0;
+    return {{level, 0, x, is_inner}, {level, 1, y, is_inner}, is_inner, first_row, end_row, end_column};
 }
 
 /* Where there is no array, all the values are `uniform`. */
@@ -175,8 +187,7 @@ struct patch_equations {
         }
     }
 
-    /* Gives the values that links_of would. It is apart from `read`, so that other loads can be issued first.
-     */
+    /* To what links_of gives. It is apart from `read`, so that other loads can be issued first. */
     __device__ void complete(const relax_level &level, const patch_place &place)
     {
         scale_patch(to_west, (real)level.coupling[0]);
@@ -199,15 +210,14 @@ struct patch_equations {
     }
 };
 
-/* Each warp's lowest and highest row. */
-using tile_edges = real[WARPS][2][COLUMNS][WARP_LANES];
+/* Each patch's lowest and highest row. */
+using tile_edges = real[2][COLUMNS][THREADS];
 
 struct patch {
     patch_equations equations;
     real u[ROWS][COLUMNS];
     tile_edges &edges;
-    int warp;
-    int lane;
+    unsigned lanes; /* across the tile */
 
     /* At the tile's rim it takes any cell's value for a neighbour. */
     __device__ real residual(int row, int column) const
@@ -215,8 +225,9 @@ struct patch {
         const real west = column > 0 ? u[row][column - 1] : __shfl_up_sync(ALL_LANES, u[row][COLUMNS - 1], 1);
         const real east =
             column + 1 < COLUMNS ? u[row][column + 1] : __shfl_down_sync(ALL_LANES, u[row][0], 1);
-        const real south = row > 0 ? u[row - 1][column] : edges[(warp + WARPS - 1) % WARPS][1][column][lane];
-        const real north = row + 1 < ROWS ? u[row + 1][column] : edges[(warp + 1) % WARPS][0][column][lane];
+        const real south = row > 0 ? u[row - 1][column] : edges[1][column][(threadIdx.x - lanes) % THREADS];
+        const real north =
+            row + 1 < ROWS ? u[row + 1][column] : edges[0][column][(threadIdx.x + lanes) % THREADS];
         const cell_links links = equations.links(row, column);
         const neighbourhood around = {u[row][column], {{west, east}, {south, north}, {}}};
         return residual_of(&links, &around, equations.load[row][column], 2);
@@ -229,8 +240,8 @@ struct patch {
 
     __device__ void share_edges(int colour)
     {
-        edges[warp][0][column_of(colour, 0)][lane] = u[0][column_of(colour, 0)];
-        edges[warp][1][column_of(colour, ROWS - 1)][lane] = u[ROWS - 1][column_of(colour, ROWS - 1)];
+        edges[0][column_of(colour, 0)][threadIdx.x] = u[0][column_of(colour, 0)];
+        edges[1][column_of(colour, ROWS - 1)][threadIdx.x] = u[ROWS - 1][column_of(colour, ROWS - 1)];
     }
 
     /* It reads only the other colour's edges, so one barrier is enough. */
@@ -358,32 +369,15 @@ __device__ __forceinline__ void ascend(const fused_pass &pass, const patch_place
     store_patch(pass, place, own);
 }
 
-/* Brings into L2 what the patch so many rows further up will read, since few blocks are resident. */
-__device__ void prefetch_patch(const fused_pass &pass, const patch_place &place, int rows_ahead)
-{
-    const relax_level &level = pass.level;
-    const int row = place.y.cells[0] + rows_ahead + (int)threadIdx.x % ROWS;
-    if (rows_ahead > 0 && row < level.shape.cells[1]) {
-        const grid_cell cell = {{place.x.cells[0], row, 0}};
-        const void *const arrays[] = {pass.load, pass.from, level.lambdas, level.alphas[1], level.alphas[0]};
-        UNROLL
-        for (int k = 0; k < 5; k++) {
-            const grid_shape shape = k == 4 ? shape_of_faces(level.shape, 0) : level.shape;
-            if (arrays[k] != nullptr) {
-                prefetch(static_cast<const real *>(arrays[k]) + shape_index(shape, cell));
-            }
-        }
-    }
-}
-
 template <fusion TYPE, bool IS_INNER>
-__device__ __forceinline__ void run_tile(const fused_pass &pass, grid_cell corner, int rows_ahead,
-                                         tile_edges &edges)
+__device__ __forceinline__ void run_tile(const fused_pass &pass, tile whole, tile_edges &edges)
 {
-    const patch_place place = place_of_thread(pass, corner, IS_INNER);
-    patch own = {{}, {}, edges, uniform_warp_index(), (int)threadIdx.x % WARP_LANES};
+    if (IS_INNER) {
+        whole.shape.lane_bits = WARP_BITS; /* which it is, as a constant */
+    }
+    const patch_place place = place_of_thread(pass.level, whole, IS_INNER);
+    patch own = {{}, {}, edges, 1U << whole.shape.lane_bits};
     own.equations.read(pass, place);
-    prefetch_patch(pass, place, rows_ahead);
     if (TYPE == FUSED_DESCENT) {
         descend(pass, place, own);
     } else {
@@ -394,14 +388,16 @@ __device__ __forceinline__ void run_tile(const fused_pass &pass, grid_cell corne
 template <fusion TYPE>
 __global__ __launch_bounds__(THREADS,
                              RESIDENT_BLOCKS) void run_half_cycle(const __grid_constant__ fused_pass pass,
-                                                                  int tiles_across, int rows_ahead)
+                                                                  tile_shape shape, unsigned tiles_across)
 {
     __shared__ tile_edges edges;
-    const grid_cell corner = corner_of_block(pass, tiles_across);
-    if (is_inner_tile(pass, corner)) {
-        run_tile<TYPE, true>(pass, corner, rows_ahead, edges);
+    const tile own = {shape,
+                      {{(int)(blockIdx.x % tiles_across) * shape.stored_cells(0),
+                        (int)(blockIdx.x / tiles_across) * shape.stored_cells(1), 0}}};
+    if (own.is_inner_along(pass.level.shape, 0) && own.is_inner_along(pass.level.shape, 1)) {
+        run_tile<TYPE, true>(pass, own, edges);
     } else {
-        run_tile<TYPE, false>(pass, corner, rows_ahead, edges);
+        run_tile<TYPE, false>(pass, own, edges);
     }
 }
 
@@ -410,18 +406,30 @@ int max_sweeps(const relax_level *level, fusion)
     return level_is_flat(level) && level_colours(level) == 2 ? MAX_SWEEPS : 0;
 }
 
+tile_shape tile_shape_for(const relax_level *level, int sweeps)
+{
+    const int halo = 2 * sweeps;
+    const int width = level->shape.cells[0];
+    if (width > WARP_LANES * COLUMNS || level_wraps(level, 0)) {
+        return {WARP_BITS, {halo, halo}};
+    }
+    int lane_bits = 0;
+    while (COLUMNS << lane_bits < width) {
+        lane_bits++;
+    }
+    return {lane_bits, {0, halo}};
+}
+
 void run(device_stream *stream, const fused_pass *pass)
 {
     const int *const cells = pass->level.shape.cells;
-    const int across = (int)divide_up(cells[0], TILE_COLUMNS - 2 * halo_of(*pass));
-    const int64_t tiles = across * divide_up(cells[1], TILE_ROWS - 2 * halo_of(*pass));
+    const tile_shape shape = tile_shape_for(&pass->level, pass->sweeps);
+    const int64_t across = divide_up(cells[0], shape.stored_cells(0));
+    const int64_t tiles = across * divide_up(cells[1], shape.stored_cells(1));
     const auto kernel =
         pass->type == FUSED_DESCENT ? run_half_cycle<FUSED_DESCENT> : run_half_cycle<FUSED_ASCENT>;
-    const int64_t blocks_ahead =
-        (int64_t)(stream->processors * RESIDENT_BLOCKS * (cells[0] >= 2048 ? trial("ahead", 0) : 0));
-    const int rows_ahead = (int)divide_up(blocks_ahead, across) * (TILE_ROWS - 2 * halo_of(*pass));
     trace_launch(has_nodes(*pass) ? "relax/half_cycles/nodes" : "relax/half_cycles/blocks");
-    kernel<<<tiles, THREADS, 0, stream->cuda>>>(*pass, across, rows_ahead);
+    kernel<<<tiles, THREADS, 0, stream->cuda>>>(*pass, shape, across);
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 #include "gpu/kinds/relax/solvers/block_cycle.h"
 
-#include "gpu/kinds/relax/amg/trial.h"
-
-#define COARSE_SWEEPS ((int)trial("coarse", 3))
+enum {
+    COARSE_SWEEPS = 3
+};
 
 static const double COARSE_OMEGA = 1.15;
 

@@ -6,7 +6,6 @@
  * form, and a thorough one for a problem on which any cycle has proved slow.
  */
 #include "gpu/kinds/relax/amg/aggregates.h"
-#include "gpu/kinds/relax/amg/trial.h"
 #include "gpu/kinds/relax/floating.h"
 #include "gpu/kinds/relax/solvers/block_cycle.h"
 #include "gpu/kinds/relax/solvers/method.h"
@@ -113,13 +112,10 @@ static void create(void *state, relax_problem *problem, relax_reduction *residua
         aggregates_of(problem); /* first, so that the arrays below take the place of its scratch memory */
     }
     self->level = problem->level;
-    self->is_thorough = trial("thorough", 0) > 0;
-    level_prepare_sweeps(problem, &self->level, shape_cells(shape) > 1 ? trial("omega", SMOOTHING_OMEGA) : 1,
-                         false);
+    level_prepare_sweeps(problem, &self->level, shape_cells(shape) > 1 ? SMOOTHING_OMEGA : 1, false);
     self->residual = problem_allocate_array(problem, shape);
     self->direction = problem_allocate_array(problem, shape);
-    self->finest =
-        smoother_of(problem, &self->level, problem->spare, self->residual, (int)trial("fine", FINEST_SWEEPS));
+    self->finest = smoother_of(problem, &self->level, problem->spare, self->residual, FINEST_SWEEPS);
     if (problem->is_singular) {
         problem_run(problem, task_add_diagonal(&self->level, self->residual, NULL, 1));
         self->diagonal_sum = sum_of(problem, self->residual);

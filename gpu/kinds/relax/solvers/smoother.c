@@ -1,5 +1,7 @@
 #include "gpu/kinds/relax/solvers/smoother.h"
 
+#include "gpu/kinds/relax/amg/trial.h"
+
 static bool has_half_cycles(const relax_problem *problem, const smoother *self)
 {
     return problem->backend->fused_sweeps(self->level, FUSED_DESCENT, self->sweeps) == self->sweeps;
@@ -16,7 +18,8 @@ smoother smoother_of(relax_problem *problem, const relax_level *level, void *cor
                      int sweeps)
 {
     smoother self = {level, correction, residual, .sweeps = sweeps};
-    if (has_half_cycles(problem, &self) || count_passes(problem, &self) > 0) {
+    if (has_half_cycles(problem, &self) ||
+        (count_passes(problem, &self) > 0 && (double)shape_cells(level->shape) >= trial("fuse", 0))) {
         self.between_passes = problem_allocate_array(problem, level->shape);
     }
     return self;
@@ -89,7 +92,7 @@ void prolong_and_smooth(relax_problem *problem, const smoother *self, relax_task
         run_pass(problem, &ascent);
         return;
     }
-    prolongation.to = array_before(self, count_passes(problem, self));
+    prolongation.to = array_before(self, self->between_passes != NULL ? count_passes(problem, self) : 0);
     problem_run(problem, prolongation);
     if (self->between_passes != NULL) {
         smooth_in_passes(problem, self, prolongation.to, true);
