@@ -279,15 +279,21 @@ DEVICE_TEST(population, trajectories_show_birth_loss_and_fixation_in_the_order_a
     "'sites':1,'mutation_rate':0,'generations':0,'demes':{'time_units':'generations','demes':[" \
     "{'name':'a','epochs':[{'start_size':2}]},{'name':'b','epochs':[{'start_size':1}]}]}"
 
+/* Of int32 copies in the two roots. */
+static void give_counts(const void *counts, int64_t rows)
+{
+    FILE *const file = fopen(scratch_path("start.npy"), "we");
+    npy_write_header(file, "<i4", (const int64_t[]){rows, 2}, 2);
+    fwrite(counts, 2 * sizeof(int32_t), (size_t)rows, file);
+    fclose(file);
+    engine_give_file("start", scratch_path("start.npy"));
+}
+
 /* Of the six rows, one is lost and one is fixed already. */
 static json_t *result_from_counts(const char *members)
 {
     static const int32_t COUNTS[6][2] = {{1, 0}, {1, 0}, {0, 0}, {4, 1}, {4, 2}, {2, 1}};
-    FILE *const file = fopen(scratch_path("start.npy"), "we");
-    npy_write_header(file, "<i4", (const int64_t[]){6, 2}, 2);
-    fwrite(COUNTS, sizeof COUNTS, 1, file);
-    fclose(file);
-    engine_give_file("start", scratch_path("start.npy"));
+    give_counts(COUNTS, 6);
     return population_result(text_of(TWO_ROOTS ",'start':{'upload':1},%s", members), 0);
 }
 
@@ -312,6 +318,26 @@ DEVICE_TEST(population, given_counts_have_the_spectrum_and_statistics_that_dadi_
     static const double CELLS[] = {0, 0.125, 1, 0.25, 0.75, 0};
     for (int i = 0; i < 6; i++) {
         cr_assert_float_eq(spectrum_cell(expected, i), CELLS[i], 1e-12, "cell %d", i);
+    }
+}
+
+DEVICE_TEST(population, files_of_many_chunks_keep_the_order_of_birth)
+{
+    enum {
+        ROWS = 140000
+    };
+    static int32_t counts[ROWS][2];
+    for (int row = 0; row < ROWS; row++) {
+        counts[row][0] = (int32_t)random_between(1, 3);
+        counts[row][1] = (int32_t)random_between(0, 2);
+    }
+    give_counts(counts, ROWS);
+    population_result(
+        TWO_ROOTS ",'start':{'upload':1},'record':[0],'files':['counts.npy','trajectories.npy']", 0);
+    const blob files[] = {engine_file("counts.npy"), engine_file("trajectories.npy")};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        cr_assert(files[i].length > sizeof counts && files[i].length < sizeof counts + 200);
+        cr_assert(memcmp(files[i].bytes + files[i].length - sizeof counts, counts, sizeof counts) == 0);
     }
 }
 
