@@ -10,7 +10,7 @@ enum {
     MAX_DENSE_NODES = 200,
 
     /* Below this, launches take most of a GPU's time, so 2-D levels are paired three times, as in 3-D. */
-    LAUNCH_BOUND_NODES = 100000,
+    LAUNCH_BOUND_NODES = 10000,
     MAX_VISITS = 64,
     MIN_QUICK_VISITS = 4
 };
