@@ -17,7 +17,7 @@ PORTABLE void gather_mutation(const sort_plan *plan, int64_t place, int64_t rank
         plan->to.copies[slot * plan->to.capacity + rank] =
             plan->from.copies[slot * plan->from.capacity + place];
     }
-    if (plan->from.selections != NULL) {
+    if (plan->from.selections != NULL && plan->to.selections != NULL) {
         plan->to.selections[rank] = plan->from.selections[place];
     }
 }
