@@ -78,9 +78,11 @@ DEVICE_TEST(relax_sweeps, unconverged_jacobi_matches_the_plain_reference)
 
 DEVICE_TEST(relax_sweeps, unconverged_sor_matches_the_plain_reference)
 {
+    record_launches();
     for (int round = 0; round < 40; round++) {
         compare_with_plain("sor", round % 4 ? 1.7 : 1, round, plain_relax_sor);
     }
+    assert_launched("relax/on_chip/whole");
 }
 
 DEVICE_TEST(relax_sweeps, multigrid_solves_the_plain_equations_for_any_size_and_walls)
@@ -195,18 +197,25 @@ Test(relax_sweeps, the_longest_passes_change_no_bit_either)
         problem.cells[0] += 511;
         if (round < 16) { /* rings on which the last two strips both overhang, in fp32 or fp64 */
             problem.cells[0] = (round % 4 < 2 ? 2 * 456 : 4 * 200) + (int)random_between(1, 27);
-            problem.cells[0] += round % 2 * (problem.cells[0] % 2); /* SOR needs an even one */
             problem.walls[0][0] = problem.walls[0][1] = WALL_PERIODIC;
         }
         problem.cells[1] += 1600000 / problem.cells[0];
+        if (round % 4 == 3 && round > 24) { /* two seams that cross */
+            for (int axis = 0; axis < 2; axis++) {
+                problem.cells[axis] |= 1;
+                problem.walls[axis][0] = problem.walls[axis][1] = WALL_PERIODIC;
+            }
+        }
         const char *const spec = text_of(
             "{%s,'method':'%s','precision':'fp%d','iterations':%d,'files':['solution.npy','residuals.csv']}",
             plain_relax_spec(&problem), METHODS[round % 2], round % 4 < 2 ? 32 : 64,
             (int)random_between(32, 70));
         assert_bits_of_cpu(&problem, spec);
     }
-    const int relay_shared_kib = 137;
-    assert_launched(gpu_shared_kib() >= relay_shared_kib ? "relax/relay" : "relax/strips");
+    const int relay_shared_kib = 141;
+    const bool has_relay = gpu_shared_kib() >= relay_shared_kib;
+    assert_launched(has_relay ? "relax/relay" : "relax/strips");
+    assert_launched(has_relay ? "relax/seams/relay" : "relax/seams/2d");
 }
 
 Test(relax_sweeps, fused_passes_change_no_bit_at_the_seams_of_odd_rings)
@@ -227,6 +236,19 @@ Test(relax_sweeps, fused_passes_change_no_bit_at_the_seams_of_odd_rings)
     }
     assert_launched("relax/seams/2d");
     assert_launched("relax/seams/3d");
+}
+
+Test(relax_sweeps, varying_coefficients_change_no_bit_on_small_grids_or_in_3d)
+{
+    engine_open(BACKEND_CUDA);
+    record_launches();
+    for (int round = 0; round < 60; round++) {
+        const plain_problem problem = round % 3 ? random_problem(3, (int[]){150, 60, 30}, false)
+                                                : random_problem(2, (int[]){600, 200, 1}, false);
+        assert_bits_of_cpu(&problem, spec_for_round(&problem, round % 2));
+    }
+    assert_launched("relax/varying");
+    assert_launched("relax/varying/3d");
 }
 
 /* Conjugate gradients take sums, whose order differs between the back ends. */

@@ -409,6 +409,13 @@ void run_together(device_stream *stream, const relax_task *tasks, int count)
     check_launch(stream);
 }
 
+/* The rest of a run, if it is too long for one pass of strips and ends with one of the relay's warps. */
+bool suits_short_relay(fusion type, int64_t sweeps)
+{
+    const int64_t stages = type == FUSED_JACOBI ? sweeps : 2 * sweeps;
+    return stages > STRIP_STAGES && stages % RELAY_WARP_STAGES == 0;
+}
+
 const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sweeps)
 {
     if (type == FUSED_DESCENT || type == FUSED_ASCENT) {
@@ -430,6 +437,9 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sw
     }
     if (has_seams) {
         return IN_PRECISION(RELAX_SEAMS);
+    }
+    if (relay_sweeps > 0 && suits_short_relay(type, sweeps)) {
+        return IN_PRECISION(RELAX_RELAY);
     }
     return level_is_flat(level) ? IN_PRECISION(RELAX_STRIPS) : IN_PRECISION(RELAX_SLABS);
 }

@@ -19,10 +19,10 @@ struct fused_kernel {
 /* For uniform coefficients. */
 extern const fused_kernel IN_PRECISION(RELAX_WINDOWS);     /* sweeps of a 2-D grid of middling size */
 extern const fused_kernel IN_PRECISION(RELAX_STRIPS);      /* 2-D */
-extern const fused_kernel IN_PRECISION(RELAX_RELAY);       /* large 2-D; exactly `max_sweeps` in a pass */
+extern const fused_kernel IN_PRECISION(RELAX_RELAY);       /* large 2-D; a multiple of RELAY_WARP_STAGES */
 extern const fused_kernel IN_PRECISION(RELAX_SLABS);       /* 3-D */
 extern const fused_kernel IN_PRECISION(RELAX_SEAMS);       /* red-black with an odd periodic axis */
-extern const fused_kernel IN_PRECISION(RELAX_RELAY_SEAMS); /* the same where the relay applies */
+extern const fused_kernel IN_PRECISION(RELAX_RELAY_SEAMS); /* the same, for the relay's longest pass */
 extern const fused_kernel IN_PRECISION(RELAX_RESTRICTION); /* FUSED_RESTRICTION */
 
 extern const fused_kernel IN_PRECISION(RELAX_VARYING); /* with varying coefficients */
@@ -30,4 +30,5 @@ extern const fused_kernel
     IN_PRECISION(RELAX_HALF_CYCLES); /* likewise, in 2-D: FUSED_DESCENT and FUSED_ASCENT */
 
 constexpr int STRIP_STAGES = 12; /* the pipeline depth of strips.cu */
-constexpr int RELAY_STAGES = 24;
+constexpr int RELAY_STAGES = 28;
+constexpr int RELAY_WARP_STAGES = 4; /* what 255 registers hold */

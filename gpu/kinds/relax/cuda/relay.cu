@@ -1,12 +1,12 @@
 /*
- * A deep pipeline for large 2-D grids. A strip this wide wastes little on its halo, but one warp's registers
- * hold only WARP_STAGES of march.cuh's stages for it. So the pipeline is spread over the block: each warp
- * hands its swept rows to the next through shared memory. Two blocks share a multiprocessor, and one computes
- * while the other waits.
+ * A deep, warp-specialised pipeline for large 2-D grids. A strip this wide wastes little on its halo, but one
+ * warp's registers hold only WARP_STAGES of march.cuh's stages for it. So the pipeline is spread over the
+ * block: each compute warp hands its swept rows to the next through shared memory, and one copy warp does all
+ * the traffic with global memory, asynchronously.
  *
  * Between two barriers (a step), every warp reads one row and writes one. Handoffs are double-buffered, so no
- * row is read in the step that writes it. Each warp also copies a share of the columns from and to global
- * memory.
+ * row is read in the step that writes it. A compute warp first finishes the row from its last step, which
+ * hides the latency of reading the new one.
  *
  * A strip at a wall is shifted inwards to end exactly there, so only a thread's first and last cells can need
  * a side wall's weights.
@@ -14,53 +14,59 @@
 #include "gpu/kinds/relax/cuda/march.cuh"
 
 #include <cuda_pipeline_primitives.h>
+#include <type_traits>
 
-#ifndef T_V
-#define T_V 3
-#endif
-#ifndef T_S
-#define T_S 6
-#endif
-#ifndef T_W
-#define T_W 4
+#ifndef T_OWN
+#define T_OWN 0
 #endif
 #ifndef T_ORDER
-#define T_ORDER 0
+#define T_ORDER 1
 #endif
-#ifndef T_U
-#define T_U T_S
+#ifndef T_VEC
+#define T_VEC (sizeof(real) == 4)
 #endif
 
 namespace
 {
 
-constexpr int VECTORS = T_V; /* for each thread; an odd count has no bank conflicts */
+constexpr int VECTORS = 4; /* for each thread */
 constexpr int WIDTH = VECTORS * VECTOR_CELLS;
 constexpr int COLUMNS = WARP_LANES * WIDTH;
-constexpr int WARPS = T_W;
-constexpr int THREADS = WARPS * WARP_LANES;
-constexpr int RESIDENT_BLOCKS = 8 / T_W;
-constexpr int WARP_STAGES = T_S; /* what 255 registers hold */
-constexpr int STAGES = WARPS * WARP_STAGES;
+constexpr int COMPUTE_WARPS = 7;
+constexpr int THREADS = (COMPUTE_WARPS + 1) * WARP_LANES;
+constexpr int WARP_STAGES = RELAY_WARP_STAGES;
+constexpr int STAGES = COMPUTE_WARPS * WARP_STAGES;
+static_assert(STAGES == RELAY_STAGES);
+constexpr int UNROLLED_STEPS = WARP_STAGES; /* the period of the right-hand side's register queue */
 constexpr int OUTPUT_COLUMNS = COLUMNS - 2 * STAGES;
-constexpr int COPYING_LANES = VECTORS * WARP_LANES / WARPS; /* of each warp, with a vector each */
 static_assert(STAGES % VECTOR_CELLS == 0, "halos must keep vectors aligned");
+static_assert(STAGES <= WARP_LANES, "a halo must lie within the copy warp's first or last unit");
 
 constexpr int WARP_LAG = WARP_STAGES + 2; /* in rows, behind the warp before */
-constexpr int BLOCK_LAG = WARPS * WARP_LAG;
-constexpr int ROWS_IN_FLIGHT = 7; /* asynchronous copies from global memory */
-constexpr int INPUT_ROWS = ROWS_IN_FLIGHT + 1;
-constexpr int RHS_ROWS = T_W == 4 ? 32 : T_S == 3 ? 43 : 64; // (WARPS - 1) * WARP_LAG + INPUT_ROWS;
+constexpr int ROWS_IN_FLIGHT = 6;         /* asynchronous copies from global memory */
+constexpr int INPUT_ROWS = 8;
+constexpr int RING_ROWS = (COMPUTE_WARPS - 1) * WARP_LAG + 1 + (T_ORDER > 0) + ROWS_IN_FLIGHT;
+static_assert(ROWS_IN_FLIGHT + 2 <= INPUT_ROWS);
 constexpr int MAX_STRIP_ROWS = 2048;
 constexpr int MIN_ROWS = 4 * STAGES;
 
 using row = cells<WIDTH>;
 
+/* The copy warp's unit of transfer is a cell or a 16-byte vector. */
+template <typename Unit> constexpr int UNIT_CELLS = std::is_same_v<Unit, real> ? 1 : VECTOR_CELLS;
+
+/* The padding avoids bank conflicts for both access patterns: by lane, and by adjacent column. */
 struct shared_row {
-    cell_vector vectors[VECTORS * WARP_LANES + (T_V == 4 ? 16 : T_V == 6 ? 8 : 0)];
-    static __device__ int pad(int v)
+    cell_vector vectors[VECTORS][WARP_LANES + 2];
+
+    /* The copy warp's coalesced view, in which lanes take adjacent units. Returns this lane's k-th. */
+    template <typename Unit> __device__ Unit &unit(int k)
     {
-        return T_V == 4 ? v + v / 8 : T_V == 6 ? v + v / 24 : v;
+        constexpr unsigned CELLS = UNIT_CELLS<Unit>;
+        const unsigned column = lane_index() * CELLS;
+        cell_vector &holder =
+            vectors[column % WIDTH / VECTOR_CELLS][k * (WARP_LANES * CELLS / WIDTH) + column / WIDTH];
+        return reinterpret_cast<Unit &>(holder.at[column % VECTOR_CELLS]);
     }
 
     __device__ row read() const
@@ -68,7 +74,7 @@ struct shared_row {
         row values;
         UNROLL
         for (int k = 0; k < VECTORS; k++) {
-            reinterpret_cast<cell_vector *>(&values)[k] = vectors[pad(lane_index() * VECTORS) + k];
+            reinterpret_cast<cell_vector *>(&values)[k] = vectors[k][lane_index()];
         }
         return values;
     }
@@ -77,25 +83,28 @@ struct shared_row {
     {
         UNROLL
         for (int k = 0; k < VECTORS; k++) {
-            vectors[pad(lane_index() * VECTORS) + k] = reinterpret_cast<const cell_vector *>(&values)[k];
+            vectors[k][lane_index()] = reinterpret_cast<const cell_vector *>(&values)[k];
         }
     }
 };
 
-/* Rows are numbered by the step in which the first warp takes them. */
 struct shared_memory {
     shared_row inputs[INPUT_ROWS];
-    shared_row handoff[WARPS][2]; /* each warp's output */
-    shared_row rhs[RHS_ROWS];
+    shared_row handoff[COMPUTE_WARPS][2]; /* each compute warp's output, double-buffered */
+    shared_row rhs_queue[RING_ROWS];
     wall_weights by_place[FLAT_PLACES];
 };
 
-/* Which edges of the grid, walls or periodic ones, a step must allow for. */
-enum edge_case {
-    NO_EDGE,
-    SIDE_EDGES,
-    ANY_EDGE
-};
+__device__ int next_slot(int slot)
+{
+    return slot + 1 < RING_ROWS ? slot + 1 : 0;
+}
+
+/* From the input to the output of this many warps. */
+constexpr __host__ __device__ int lag_of(int warps)
+{
+    return 1 + warps * WARP_LAG;
+}
 
 /* The columns and rows that a block covers. */
 struct strip {
@@ -103,7 +112,9 @@ struct strip {
     int top; /* the first row that is loaded */
     int first_row;
     int end_row;
-    bool is_at_side[2];
+    int output_warp; /* the last, unless the pass is a short one */
+    int steps;
+    bool is_at_wall[2];
 };
 
 __host__ __device__ int strips_across(const relax_level &level)
@@ -111,254 +122,329 @@ __host__ __device__ int strips_across(const relax_level &level)
     return (int)divide_up(level.shape.cells[0] - (level_wraps(&level, 0) ? 0 : 2 * STAGES), OUTPUT_COLUMNS);
 }
 
-__device__ strip strip_of(const relax_level &level, int rows_per_block)
+__device__ strip strip_of(const relax_level &level, int rows_per_block, int stages)
 {
     const int width = level.shape.cells[0];
+    const bool wraps = level_wraps(&level, 0);
     const int across = strips_across(level);
     const int down = (int)gridDim.x / across;
 
-    /* Strips at the sides are slower, so they get the first blocks. */
+    /* Strips at the walls are slower, so they get the first blocks. */
     const int number = ((int)blockIdx.x / down + across - 1) % across;
-    const int overhang = level_wraps(&level, 0) ? STAGES : 0;
+    const int overhang = wraps ? STAGES : 0;
     strip tile;
     tile.left = min(number * OUTPUT_COLUMNS - overhang, width + overhang - COLUMNS);
     tile.first_row = (int)blockIdx.x % down * rows_per_block;
     tile.end_row = min(tile.first_row + rows_per_block, level.shape.cells[1]);
     tile.top = tile.first_row - STAGES - (tile.left & 1); /* so that the first cell is red */
-    tile.is_at_side[0] = tile.left <= 0;
-    tile.is_at_side[1] = tile.left + COLUMNS >= width;
+    tile.output_warp = stages / WARP_STAGES - 1;
+    tile.steps = round_up(tile.end_row + lag_of(tile.output_warp + 1) - tile.top, UNROLLED_STEPS);
+    tile.is_at_wall[0] = !wraps && number == 0;
+    tile.is_at_wall[1] = !wraps && number == across - 1;
     return tile;
 }
 
-/* A thread's share of the traffic with global memory: one vector of each row. */
-struct copier {
-    const grid_shape &shape;
+/* Every step waits for the copy warp. Floats are quicker by vector, where aligned; doubles one by one. */
+__device__ bool copies_vectors(const relax_level &level, const strip &tile)
+{
+    const int width = level.shape.cells[0];
+    const bool overhangs = tile.left < 0 || tile.left + COLUMNS > width;
+    return T_VEC && tile.left % VECTOR_CELLS == 0 && (!overhangs || width % VECTOR_CELLS == 0);
+}
+
+/* It holds copies of all that it needs, so that nothing is read again in a step. */
+template <typename Unit> struct copy_warp {
+    static constexpr int CELLS = UNIT_CELLS<Unit>;
+    static constexpr int UNITS = WIDTH / CELLS;
+    static constexpr int STRIDE = WARP_LANES * CELLS;
+
+    const fused_pass &pass;
+    const strip tile;
     shared_memory &shared;
-    int row_bytes;
-    int vector;
-    int x;
-    bool is_active;
-    const real *from; /* at x, in row 0 */
-    const real *load;
-    int source;       /* the next row to fetch. Those beyond a wall wrap around too, and are ignored */
-    real *to;         /* at x, in the strip's first row of output */
-    int output;       /* the next row to store, from there */
-    unsigned outputs; /* 0 in the halo */
+    int x;       /* of its first unit */
+    int ends[2]; /* the columns of its first and last, which alone may lie past a periodic edge */
+    int source;  /* the next row to fetch, which may be beyond a wall */
+    int slot = 0;
 
-    __device__ copier(const fused_pass &pass, const strip &tile, shared_memory &of_block)
-        : shape(pass.level.shape), shared(of_block), row_bytes((int)(shape.pitch * sizeof(real))),
-          vector((int)threadIdx.x / WARP_LANES * COPYING_LANES + lane_index()),
-          x(wrap(tile.left + vector * VECTOR_CELLS, shape.cells[0])), is_active(lane_index() < COPYING_LANES),
-          from(static_cast<const real *>(pass.from) + x), load(static_cast<const real *>(pass.load) + x),
-          source(wrap(tile.top, shape.cells[1])),
-          to(static_cast<real *>(pass.to) + tile.first_row * shape.pitch + x),
-          output(tile.top - BLOCK_LAG - tile.first_row)
+    __device__ copy_warp(const fused_pass &of_pass, const strip &of_strip, shared_memory &of_block)
+        : pass(of_pass), tile(of_strip), shared(of_block), x(tile.left + lane_index() * CELLS)
     {
-        const bool has_walls = !level_wraps(&pass.level, 0);
-        const int column = vector * VECTOR_CELLS;
-        const bool is_output = is_active && (column >= STAGES || (has_walls && tile.is_at_side[0])) &&
-                               (column < COLUMNS - STAGES || (has_walls && tile.is_at_side[1]));
-        outputs = is_output ? tile.end_row - tile.first_row : 0;
-        vector = shared_row::pad(vector);
+        const int *const cells = pass.level.shape.cells;
+        ends[0] = wrap(x, cells[0]);
+        ends[1] = wrap(x + COLUMNS - STRIDE, cells[0]);
+        source = level_wraps(&pass.level, 1) ? wrap(tile.top, cells[1]) : tile.top;
     }
 
-    template <edge_case EDGES> __device__ bool is_aligned() const
+    __device__ __forceinline__ void fetch_row(shared_row &to, const void *field) const
     {
-        return EDGES == NO_EDGE || (x % VECTOR_CELLS == 0 && x + VECTOR_CELLS <= shape.cells[0]);
-    }
-
-    template <typename Cell> __device__ Cell *in_row(Cell *first, int y) const
-    {
-        return (Cell *)((const char *)first + (int64_t)y * row_bytes);
-    }
-
-    template <edge_case EDGES> __device__ void fetch_vector(shared_row &into, const real *field) const
-    {
-        cell_vector &values = into.vectors[vector];
-        if (is_active && is_aligned<EDGES>()) {
-            __pipeline_memcpy_async(&values, in_row(field, source), sizeof values);
-        } else if (is_active) {
-            UNROLL
-            for (int i = 0; i < VECTOR_CELLS; i++) {
-                const int offset = x + i < shape.cells[0] ? i : i - shape.cells[0];
-                __pipeline_memcpy_async(&values.at[i], in_row(field, source) + offset, sizeof(real));
-            }
+        const real *const cells = static_cast<const real *>(field) + source * pass.level.shape.pitch;
+        const real *const middle = cells + x;
+        __pipeline_memcpy_async(&to.unit<Unit>(0), cells + ends[0], sizeof(Unit));
+        UNROLL
+        for (int k = 1; k < UNITS - 1; k++) {
+            __pipeline_memcpy_async(&to.unit<Unit>(k), middle + k * STRIDE, sizeof(Unit));
         }
+        __pipeline_memcpy_async(&to.unit<Unit>(UNITS - 1), cells + ends[1], sizeof(Unit));
     }
 
-    template <edge_case EDGES> __device__ void fetch(unsigned number)
+    __device__ __forceinline__ void fetch(unsigned number)
     {
-        fetch_vector<EDGES>(shared.inputs[number % INPUT_ROWS], from);
-        fetch_vector<EDGES>(shared.rhs[number % RHS_ROWS], load);
+        const int height = pass.level.shape.cells[1];
+        if (source >= 0 && source < height) {
+            fetch_row(shared.inputs[number % INPUT_ROWS], pass.from);
+            fetch_row(shared.rhs_queue[slot], pass.load);
+        } else {
+            shared.inputs[number % INPUT_ROWS].write({});
+            shared.rhs_queue[slot].write({});
+        }
         __pipeline_commit();
-        source = source + 1 == shape.cells[1] ? 0 : source + 1;
-    }
-
-    __device__ cell_vector output_of(const shared_row &swept) const
-    {
-        return outputs > 0 ? swept.vectors[vector] : cell_vector{};
+        slot = next_slot(slot);
+        source = level_wraps(&pass.level, 1) && source + 1 == height ? 0 : source + 1;
     }
 
     /* Strips that overlap write the same values. */
-    template <edge_case EDGES> __device__ void store(const cell_vector &swept)
+    __device__ __forceinline__ void store(const Unit (&swept)[UNITS], int y) const
     {
-        const bool is_wanted = (unsigned)output < outputs;
-        if (is_wanted && is_aligned<EDGES>()) {
-            *reinterpret_cast<cell_vector *>(in_row(to, output)) = swept;
-        } else if (is_wanted) {
-            UNROLL
-            for (int i = 0; i < VECTOR_CELLS; i++) {
-                in_row(to, output)[i] = swept.at[i];
+        real *const cells = static_cast<real *>(pass.to) + y * pass.level.shape.pitch + x;
+        const bool is_output = y >= tile.first_row && y < tile.end_row;
+        const bool stores_first = tile.is_at_wall[0] || lane_index() * CELLS >= STAGES;
+        const bool stores_last = tile.is_at_wall[1] || lane_index() * CELLS < STRIDE - STAGES;
+        UNROLL
+        for (int k = 0; k < UNITS; k++) {
+            if (is_output && (k > 0 || stores_first) && (k < UNITS - 1 || stores_last)) {
+                *reinterpret_cast<Unit *>(cells + k * STRIDE) = swept[k];
             }
         }
-        output++;
     }
+
+    /* Every step waits for this warp, so it reads shared memory first, and fetches while that takes place. */
+    __device__ __forceinline__ void execute(real gain)
+    {
+#pragma unroll 1
+        for (unsigned number = 0; number < ROWS_IN_FLIGHT; number++) {
+            fetch(number);
+        }
+
+        /* Row 0 is halo and is never stored, so its right-hand side need not be scaled. */
+#pragma unroll 1
+        for (int step = 0, arriving = 1; step < tile.steps; step++, arriving = next_slot(arriving)) {
+            __pipeline_wait_prior(ROWS_IN_FLIGHT - 2);
+            step_barrier();
+            const row rhs = shared.rhs_queue[arriving].read();
+            Unit swept[UNITS];
+            UNROLL
+            for (int k = 0; k < UNITS; k++) {
+                swept[k] = shared.handoff[tile.output_warp][~step & 1].template unit<Unit>(k);
+            }
+            fetch(step + ROWS_IN_FLIGHT);
+            shared.rhs_queue[arriving].write(scaled(gain, rhs));
+            store(swept, tile.top + step - lag_of(tile.output_warp + 1));
+        }
+        __pipeline_wait_prior(0);
+    }
+};
+
+/* Which walls a warp must allow for. */
+enum wall_case {
+    NO_WALL,
+    SIDE_WALLS,
+    ANY_WALL
 };
 
 /*
  * One warp's part of the pipeline. HAS_OWN is false where an interior cell's own weight is 0 (plain Jacobi).
  */
-template <fusion TYPE, bool HAS_OWN> struct warp_pipeline {
+template <fusion TYPE, bool HAS_OWN> struct compute_warp {
     const relax_level &level;
     const uniform_weights &weights;
-    const strip &tile;
     shared_memory &shared;
-    copier &copies;
     int number;
+    int slot;
     int first_place; /* along x, of the thread's first cell */
     int last_place;
-    place_history row_places = {
-        place_history::ALL_INNER};    /* which stays as it is while all rows are inner ones */
-    row values[WARP_STAGES + 1] = {}; /* each stage's latest row, and the warp's output */
+    place_history row_places = {};
+    row in_flight = {};
     row rhs_queue[WARP_STAGES] = {};
     partial_sums sums[WARP_STAGES][WIDTH] = {};
 
-    template <edge_case EDGES> static constexpr __device__ bool may_be_at_wall(int i)
+    /* `parity` is that of the first cell's colour. */
+    template <wall_case WALLS>
+    __device__ __forceinline__ row advance_row(int stage, int parity, const row &values, const row &load)
     {
-        return EDGES == ANY_EDGE || (EDGES == SIDE_EDGES && (i == 0 || i == WIDTH - 1));
-    }
-
-    template <edge_case EDGES> __device__ const wall_weights &weights_of(int i, int age) const
-    {
-        const int along_x = i == 0 ? first_place : (i == WIDTH - 1 ? last_place : PLACE_INNER);
-        const int along_y = EDGES == ANY_EDGE ? row_places.delayed(age) : PLACE_INNER;
-        return shared.by_place[PLACES * along_y + along_x];
-    }
-
-    /* The stage's latest row is y, and `parity` is that of its first cell's colour. */
-    template <edge_case EDGES> __device__ __forceinline__ void continue_row(int stage, int parity)
-    {
+        const wall_weights *const here =
+            shared.by_place + PLACES * (WALLS == ANY_WALL ? row_places.delayed(stage) : PLACE_INNER);
+        const wall_weights *const before =
+            shared.by_place + PLACES * (WALLS == ANY_WALL ? row_places.delayed(stage + 1) : PLACE_INNER);
+        row finished;
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
             const active_slices active = active_slices_of<TYPE>(parity + i);
-            const real rhs = rhs_queue[stage].at[i];
-            if (!active.current) {
-                continue_sums<2>(sums[stage][i], weights, active, {values[stage].at[i], {}}, 0, rhs);
-            } else if (may_be_at_wall<EDGES>(i)) {
-                continue_sums<2>(sums[stage][i], weights, active, along_walled_row(values[stage], i),
-                                 weights_of<EDGES>(i, stage).own, rhs);
-            } else {
-                continue_sums<2, HAS_OWN>(sums[stage][i], weights, active, along_row(values[stage], i),
-                                          weights.own, rhs);
+            neighbourhood u = active.current ? along_row(values, i) : neighbourhood{values.at[i], {}};
+            if (WALLS == NO_WALL || (WALLS == SIDE_WALLS && i > 0 && i < WIDTH - 1)) {
+                finished.at[i] =
+                    advance_cell<2, HAS_OWN>(sums[stage][i], weights, active, u, weights.own, 1, load.at[i]);
+                continue;
             }
+            u.beside[0][0] = i == 0 && lane_index() == 0 ? 0 : u.beside[0][0];
+            u.beside[0][1] = i == WIDTH - 1 && lane_index() == WARP_LANES - 1 ? 0 : u.beside[0][1];
+            const int place = i == 0 ? first_place : (i == WIDTH - 1 ? last_place : PLACE_INNER);
+            finished.at[i] = advance_cell<2>(sums[stage][i], weights, active, u, here[place].own,
+                                             before[place].scale, load.at[i]);
         }
+        return finished;
     }
 
-    template <edge_case EDGES> __device__ __forceinline__ void finish_row(int stage, int parity)
+#if T_ORDER
+    row values[WARP_STAGES + 1] = {}; /* each stage's latest row, and the warp's output */
+    real beside[WARP_STAGES][2] = {}; /* those rows' neighbours in the adjacent lanes */
+
+    template <wall_case WALLS> static constexpr __device__ bool may_be_at_wall(int i)
+    {
+        return WALLS == ANY_WALL || (WALLS == SIDE_WALLS && (i == 0 || i == WIDTH - 1));
+    }
+
+    template <wall_case WALLS> __device__ const wall_weights &weights_of(int i, int age) const
+    {
+        const int along_x = i == 0 ? first_place : (i == WIDTH - 1 ? last_place : PLACE_INNER);
+        const int along_y = WALLS == ANY_WALL ? row_places.delayed(age) : PLACE_INNER;
+        return shared.by_place[PLACES * along_y + along_x];
+    }
+
+    /* `parity` is that of the first cell's colour. */
+    template <wall_case WALLS> __device__ __forceinline__ void finish_column(int i, int parity)
     {
         UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            const real scale = may_be_at_wall<EDGES>(i) ? weights_of<EDGES>(i, stage + 1).scale : 1;
+        for (int stage = 0; stage < WARP_STAGES; stage++) {
+            const real scale = may_be_at_wall<WALLS>(i) ? weights_of<WALLS>(i, stage + 1).scale : 1;
             values[stage + 1].at[i] = finish_cell<2>(
                 sums[stage][i], weights, active_slices_of<TYPE>(parity + i), values[stage].at[i], scale);
         }
     }
 
-    template <edge_case EDGES> __device__ __forceinline__ void continue_rows(int first, int end, int parity)
+    __device__ __forceinline__ void exchange_ends(int stage, int parity)
     {
-        UNROLL
-        for (int k = first; k < end; k++) {
-            const int stage = T_ORDER & 1 ? (k + 1) % WARP_STAGES : WARP_STAGES - 1 - k;
-            continue_row<EDGES>(stage, parity);
+        if (active_slices_of<TYPE>(parity).current) {
+            beside[stage][0] = __shfl_up_sync(ALL_LANES, values[stage].at[WIDTH - 1], 1);
+        }
+        if (active_slices_of<TYPE>(parity + WIDTH - 1).current) {
+            beside[stage][1] = __shfl_down_sync(ALL_LANES, values[stage].at[0], 1);
         }
     }
 
-    /* Reads from shared memory come well before their use. `parity` is the step's, and a constant. */
-    template <edge_case EDGES> __device__ __forceinline__ void take_step(int step, int parity)
+    template <wall_case WALLS>
+    __device__ __forceinline__ void continue_row(int stage, int parity, const row &rhs)
     {
-        const int taken = step - number * WARP_LAG;
-        const int y = tile.top + taken;
-        __pipeline_wait_prior(ROWS_IN_FLIGHT - 1);
-        step_barrier();
-        shared.handoff[number][parity].write(values[WARP_STAGES]);
+        if (T_ORDER == 2)
+            exchange_ends(stage, parity);
+        const row &here = values[stage];
+        const real before = WALLS != NO_WALL && lane_index() == 0 ? 0 : beside[stage][0];
+        const real after = WALLS != NO_WALL && lane_index() == WARP_LANES - 1 ? 0 : beside[stage][1];
         UNROLL
-        for (int stage = WARP_STAGES - 1; stage > 0; stage--) {
-            rhs_queue[stage] = rhs_queue[stage - 1];
+        for (int i = 0; i < WIDTH; i++) {
+            const active_slices active = active_slices_of<TYPE>(parity + i);
+            const neighbourhood u = {
+                here.at[i],
+                {{i > 0 ? here.at[i - 1] : before, i < WIDTH - 1 ? here.at[i + 1] : after}, {}, {}}};
+            if (may_be_at_wall<WALLS>(i)) {
+                continue_sums<2>(sums[stage][i], weights, active, u, weights_of<WALLS>(i, stage).own,
+                                 rhs.at[i]);
+            } else {
+                continue_sums<2, HAS_OWN>(sums[stage][i], weights, active, u, weights.own, rhs.at[i]);
+            }
         }
-        const cell_vector swept = copies.output_of(shared.handoff[WARPS - 1][1 - parity]);
-        continue_rows<EDGES>(0, 1, 1 - parity);
-        shared_row &rhs = shared.rhs[(unsigned)(taken + RHS_ROWS) % RHS_ROWS];
-        rhs_queue[0] = rhs.read();
-        continue_rows<EDGES>(1, 2, 1 - parity);
-        copies.store<EDGES>(swept);
-        copies.fetch<EDGES>(step + ROWS_IN_FLIGHT);
-        continue_rows<EDGES>(2, WARP_STAGES - 2, 1 - parity);
+    }
 
-        const shared_row &source =
-            number == 0 ? shared.inputs[(unsigned)step % INPUT_ROWS] : shared.handoff[number - 1][1 - parity];
-        const row incoming = source.read();
-        rhs_queue[0] = scaled(number == 0 ? weights.gain : 1, rhs_queue[0]);
-        if (number == 0) {
-            rhs.write(rhs_queue[0]);
+    template <wall_case WALLS> __device__ __forceinline__ void take_step(unsigned step, int phase, int y)
+    {
+        step_barrier();
+        shared.handoff[number][phase & 1].write(values[WARP_STAGES]);
+        rhs_queue[(phase + WARP_STAGES - 1) % WARP_STAGES] = shared.rhs_queue[slot].read();
+        slot = next_slot(slot);
+        const shared_row &source_row =
+            number == 0 ? shared.inputs[(step - 1) % INPUT_ROWS] : shared.handoff[number - 1][~phase & 1];
+        row incoming;
+        UNROLL
+        for (int stage = WARP_STAGES - 1; stage >= 0; stage--) {
+            if (stage == WARP_STAGES - 2)
+                incoming = source_row.read();
+            continue_row<WALLS>(stage, phase, rhs_queue[(phase + WARP_STAGES - 1 - stage) % WARP_STAGES]);
         }
-        continue_rows<EDGES>(WARP_STAGES == 3 ? 2 : WARP_STAGES - 2, WARP_STAGES, 1 - parity);
-
-        if (EDGES == ANY_EDGE) {
-            row_places.push(level_place(&level, 1, y));
-        }
-        values[0] = EDGES == ANY_EDGE && row_places.delayed(0) == PLACE_OUTSIDE ? row{} : incoming;
+        values[0] = incoming;
+        row_places.push(WALLS == ANY_WALL ? level_place(&level, 1, y) : PLACE_INNER);
+        finish_column<WALLS>(0, phase + 1);
+        finish_column<WALLS>(WIDTH - 1, phase + 1);
         UNROLL
         for (int stage = 0; stage < WARP_STAGES; stage++) {
-            finish_row<EDGES>(stage, parity);
+            if (T_ORDER == 1)
+                exchange_ends(stage, phase + 1);
+        }
+        UNROLL
+        for (int i = 1; i < WIDTH - 1; i++) {
+            finish_column<WALLS>(i, phase + 1);
+        }
+    }
+#else
+    /* Takes row y. `phase` is the step modulo UNROLLED_STEPS, a constant after unrolling. */
+    template <wall_case WALLS> __device__ __forceinline__ void take_step(unsigned step, int phase, int y)
+    {
+        step_barrier();
+        const shared_row &source_row =
+            number == 0 ? shared.inputs[(step - 1) % INPUT_ROWS] : shared.handoff[number - 1][~phase & 1];
+        const row incoming = source_row.read();
+        UNROLL
+        for (int stage = WARP_STAGES / 2; stage < WARP_STAGES; stage++) {
+            in_flight = advance_row<WALLS>(stage, phase, in_flight,
+                                           rhs_queue[(phase + WARP_STAGES - 1 - stage) % WARP_STAGES]);
+        }
+        shared.handoff[number][phase & 1].write(in_flight);
+
+        rhs_queue[phase % WARP_STAGES] = shared.rhs_queue[slot].read();
+        slot = next_slot(slot);
+        in_flight = incoming;
+        row_places.push(WALLS == ANY_WALL ? level_place(&level, 1, y) : PLACE_INNER);
+        UNROLL
+        for (int stage = 0; stage < WARP_STAGES / 2; stage++) {
+            in_flight = advance_row<WALLS>(stage, phase + 1, in_flight,
+                                           rhs_queue[(phase + WARP_STAGES - stage) % WARP_STAGES]);
         }
     }
 
-    /* Unrolled as far as the right-hand side's queue is long, it need not move that queue's registers. */
-    template <edge_case EDGES, int UNROLLED> __device__ __forceinline__ void take_steps(int *step, int end)
+#endif
+
+    /* Advances `*step` to `end`, rounded up to a multiple of UNROLLED_STEPS. */
+    template <wall_case WALLS> __device__ __forceinline__ void take_steps(int *step, int end, int first_y)
     {
-        for (; *step + UNROLLED <= end; *step += UNROLLED) {
+        for (; *step < end; *step += UNROLLED_STEPS) {
             UNROLL
-            for (int phase = 0; phase < UNROLLED; phase++) {
-                take_step<EDGES>(*step + phase, phase % 2);
+            for (int phase = 0; phase < UNROLLED_STEPS; phase++) {
+                take_step<WALLS>(*step + phase, phase, first_y + *step + phase);
             }
         }
     }
 
     /*
-     * Runs the bottom, interior and top rows. It is a loop so that the ANY_EDGE code is compiled only once.
+     * Runs the bottom, interior and top rows. It is a loop so that the ANY_WALL code is compiled only once.
      */
-    __device__ __forceinline__ void execute()
+    __device__ __forceinline__ void execute(const strip &tile)
     {
-        const int steps = round_up(tile.end_row + BLOCK_LAG - tile.top, 2);
-        const int first_y = tile.top - number * WARP_LAG;
-        const int last_row = level.shape.cells[1] - 1;
-        const int end_inner = min(steps, last_row - first_y);
-        int end_outer = min(steps, round_up(WARP_STAGES + 2 - first_y, 2));
-        for (int step = 0; step < steps; end_outer = steps) {
-            take_steps<ANY_EDGE, 2>(&step, end_outer);
-            if (tile.is_at_side[0] || tile.is_at_side[1]) {
-                take_steps<SIDE_EDGES, T_U>(&step, end_inner);
+        const int first_y = tile.top - 1 - number * WARP_LAG;
+        const int end_inner = min(tile.steps, level.shape.cells[1] - UNROLLED_STEPS - first_y);
+        int end_outer = min(tile.steps, max(WARP_LAG - first_y, 1));
+        for (int step = 0; step < tile.steps; end_outer = tile.steps) {
+            take_steps<ANY_WALL>(&step, end_outer, first_y);
+            if (tile.is_at_wall[0] || tile.is_at_wall[1]) {
+                take_steps<SIDE_WALLS>(&step, end_inner, first_y);
             } else {
-                take_steps<NO_EDGE, T_U>(&step, end_inner);
+                take_steps<NO_WALL>(&step, end_inner, first_y);
             }
         }
     }
 };
 
 template <fusion TYPE, bool HAS_OWN>
-__global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void march_in_relay(
-    const __grid_constant__ fused_pass pass, const __grid_constant__ uniform_weights weights,
-    int rows_per_block)
+__global__ __launch_bounds__(THREADS, 1) void march_in_relay(const __grid_constant__ fused_pass pass,
+                                                             const __grid_constant__ uniform_weights weights,
+                                                             int rows_per_block)
 {
     extern __shared__ cell_vector memory[];
     shared_memory &shared = *reinterpret_cast<shared_memory *>(memory);
@@ -369,36 +455,36 @@ __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void march_in_relay(
     copy_wall_weights(shared.by_place, level, FLAT_PLACES);
     __syncthreads();
 
-    const strip tile = strip_of(level, rows_per_block);
-    copier copies(pass, tile, shared);
-    for (unsigned number = 0; number < ROWS_IN_FLIGHT; number++) {
-        copies.fetch<ANY_EDGE>(number);
+    const strip tile = strip_of(level, rows_per_block, TYPE == FUSED_JACOBI ? pass.sweeps : 2 * pass.sweeps);
+    const int warp = uniform_warp_index();
+    if (warp < COMPUTE_WARPS) {
+        const int x = tile.left + lane_index() * WIDTH;
+        compute_warp<TYPE, HAS_OWN> own = {level,
+                                           weights,
+                                           shared,
+                                           warp,
+                                           wrap(-warp * WARP_LAG - (T_ORDER > 0), RING_ROWS),
+                                           level_place(&level, 0, x),
+                                           level_place(&level, 0, x + WIDTH - 1)};
+        own.execute(tile);
+    } else if (copies_vectors(level, tile)) {
+        copy_warp<cell_vector>(pass, tile, shared).execute(weights.gain);
+    } else {
+        copy_warp<real>(pass, tile, shared).execute(weights.gain);
     }
-
-    const int x = tile.left + lane_index() * WIDTH;
-    warp_pipeline<TYPE, HAS_OWN> own = {level,
-                                        weights,
-                                        tile,
-                                        shared,
-                                        copies,
-                                        uniform_warp_index(),
-                                        level_place(&level, 0, x),
-                                        level_place(&level, 0, x + WIDTH - 1)};
-    own.execute();
-    __pipeline_wait_prior(0);
 }
 
 int max_sweeps(const relax_level *level, fusion type)
 {
     const bool is_large = level->shape.cells[0] >= COLUMNS && level->shape.cells[1] >= MIN_ROWS;
-    const bool fits = RESIDENT_BLOCKS * sizeof(shared_memory) <= shared_bytes_allowed();
+    const bool fits = sizeof(shared_memory) <= shared_bytes_allowed();
     return level_is_flat(level) && is_large && fits ? sweeps_in_stages(STAGES, type) : 0;
 }
 
 void run(device_stream *stream, const fused_pass *pass)
 {
 #ifdef T_ONE
-    const auto kernel = march_in_relay<T_ONE, T_ONE != FUSED_JACOBI>;
+    const auto kernel = march_in_relay < T_ONE, T_ONE != FUSED_JACOBI || T_OWN > ;
 #else
     const auto jacobi = pass->level.weights.own != 0 ? march_in_relay<FUSED_JACOBI, true>
                                                      : march_in_relay<FUSED_JACOBI, false>;
@@ -407,8 +493,8 @@ void run(device_stream *stream, const fused_pass *pass)
     allow_shared_bytes(stream, kernel, sizeof(shared_memory));
     const int rows = pass->level.shape.cells[1];
     const int across = strips_across(pass->level);
-    const int rows_per_block = slices_per_block(rows, across, stream->processors * RESIDENT_BLOCKS,
-                                                STAGES + BLOCK_LAG, MAX_STRIP_ROWS);
+    const int rows_per_block =
+        slices_per_block(rows, across, stream->processors, STAGES + lag_of(COMPUTE_WARPS), MAX_STRIP_ROWS);
     trace_launch("relax/relay");
     kernel<<<across * divide_up(rows, rows_per_block), THREADS, sizeof(shared_memory), stream->cuda>>>(
         *pass, uniform_weights_of(&pass->level), rows_per_block);

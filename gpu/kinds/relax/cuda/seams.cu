@@ -77,10 +77,33 @@ __device__ bool is_within(int x, int y, int side, int halo)
     return min(x, y) >= halo && max(x, y) < side - halo;
 }
 
-struct window_cell {
-    int colour = -1; /* -1 beyond a wall, or on the window's edge */
-    real scaled_rhs = 0;
-    int place = 0;
+/* A thread's cells. Their colours and places are packed, since a large window leaves it few registers. */
+template <int ROWS> struct window_column {
+    real scaled_rhs[ROWS] = {};
+    unsigned of_colour[COLOURS] =
+        {};              /* a bit for each cell, but none beyond a wall or on the window's edge */
+    uint64_t places = 0; /* four bits each */
+
+    __device__ void add(int j, int colour, int place, real rhs)
+    {
+        scaled_rhs[j] = rhs;
+        places |= (uint64_t)place << 4 * j;
+        UNROLL
+        for (int k = 0; k < COLOURS; k++) {
+            of_colour[k] |= (unsigned)(colour == k) << j;
+        }
+    }
+
+    __device__ unsigned cells_in_phase(int phase) const
+    {
+        return phase & 2 ? (phase & 1 ? of_colour[3] : of_colour[2])
+                         : (phase & 1 ? of_colour[1] : of_colour[0]);
+    }
+
+    __device__ int place_of(int j) const
+    {
+        return (int)(places >> 4 * j) & (FLAT_PLACES - 1);
+    }
 };
 
 /* blockIdx.y is the axis that has the seam. Windows that overlap write the same values. */
@@ -93,6 +116,9 @@ __launch_bounds__(window_config<STAGES>::threads(STAGES / 2)) void redo_seams_2d
     extern __shared__ real window[];
     __shared__ wall_weights by_place[FLAT_PLACES];
     const relax_level &level = pass.level;
+    if (STAGES == RELAY_STAGES) {
+        pass.sweeps = STAGES / 2; /* as it is already, but the compiler then knows the window's size */
+    }
     const int length = blockIdx.y == 0 ? level.shape.cells[1] : level.shape.cells[0];
     const bool has_seam = blockIdx.y == 0 ? level_has_seam(&level, 0) : level_has_seam(&level, 1);
     if (!has_seam || (int)blockIdx.x * output_side(pass.sweeps) >= length) {
@@ -105,36 +131,37 @@ __launch_bounds__(window_config<STAGES>::threads(STAGES / 2)) void redo_seams_2d
 
     /* Odd columns swap each pair of rows, so that a warp's j-th cells have one colour. */
     const auto row_of = [=](int j) { return first_y + j + (x % 2) * (1 - 2 * (j % 2)); };
-    window_cell own_cells[THREAD_ROWS];
+    window_column<THREAD_ROWS> own_cells;
     UNROLL
     for (int j = 0; j < THREAD_ROWS; j++) {
         const grid_cell cell = cell_in_window(pass, x, row_of(j));
         const bool exists = cell.at[0] >= 0 && cell.at[1] >= 0;
         window[row_of(j) * side + x] = exists ? initial_value(pass, cell) : 0;
         if (exists && is_within(x, row_of(j), side, 1)) {
-            own_cells[j] = {level_colour(&level, cell),
-                            weights.gain * real_at(pass.load, shape_index(level.shape, cell)),
-                            place_index(level_place(&level, 0, cell.at[0]),
-                                        level_place(&level, 1, cell.at[1]), PLACE_LOWEST)};
+            const int place = place_index(level_place(&level, 0, cell.at[0]),
+                                          level_place(&level, 1, cell.at[1]), PLACE_LOWEST);
+            own_cells.add(j, level_colour(&level, cell), place,
+                          weights.gain * real_at(pass.load, shape_index(level.shape, cell)));
         }
     }
+#pragma unroll 1
     for (int phase = 0; phase < COLOURS * pass.sweeps; phase++) {
         __syncthreads();
         UNROLL
         for (int j = 0; j < THREAD_ROWS; j++) {
             real *const value = &window[row_of(j) * side + x];
-            if (own_cells[j].colour == phase % COLOURS) {
+            if (own_cells.cells_in_phase(phase) >> j & 1) {
                 const neighbourhood u = {*value, {{value[-1], value[1]}, {value[-side], value[side]}, {}}};
-                const wall_weights here = by_place[own_cells[j].place];
-                *value = here.scale * uniform_sum(&weights, 2, own_cells[j].scaled_rhs, here.own, &u);
+                const wall_weights here = by_place[own_cells.place_of(j)];
+                *value = here.scale * uniform_sum(&weights, 2, own_cells.scaled_rhs[j], here.own, &u);
             }
         }
     }
-    UNROLL
-    for (int j = 0; j < THREAD_ROWS; j++) {
-        if (own_cells[j].colour >= 0 && is_within(x, row_of(j), side, halo_for(pass.sweeps))) {
-            real_store(pass.to, shape_index(level.shape, cell_in_window(pass, x, row_of(j))),
-                       window[row_of(j) * side + x]);
+#pragma unroll 1
+    for (int y = first_y; y < first_y + THREAD_ROWS; y++) {
+        const grid_cell cell = cell_in_window(pass, x, y);
+        if (cell.at[0] >= 0 && cell.at[1] >= 0 && is_within(x, y, side, halo_for(pass.sweeps))) {
+            real_store(pass.to, shape_index(level.shape, cell), window[y * side + x]);
         }
     }
 }

@@ -21,6 +21,12 @@
 #ifndef T_D
 #define T_D 1
 #endif
+#ifndef T_FAST
+#define T_FAST 1
+#endif
+#ifndef T_RING
+#define T_RING 0
+#endif
 #ifndef T_MAX
 #define T_MAX 256
 #endif
@@ -32,6 +38,8 @@ constexpr int WIDTH = VECTOR_CELLS;
 constexpr int ROWS = T_R; /* for each thread */
 constexpr int STAGES = 4;
 constexpr int MAX_SLAB_PLANES = T_MAX;
+constexpr int MAX_PLANES =
+    2 * 65535; /* a launch has at most 65535 rows of blocks, each of 2 planes or more */
 static_assert(STAGES % WIDTH == 0 && STAGES % 2 == 0, "halos must keep vectors and colours aligned");
 
 using row = cells<WIDTH>;
@@ -47,10 +55,16 @@ enum field {
     FIELDS
 };
 
+/* The weights of the tile's columns, for each place of a row along z and y. */
+struct weight_table {
+    row own[FLAT_PLACES][WARP_LANES];
+    row scale[FLAT_PLACES][WARP_LANES];
+};
+
 /* Shared memory holds one of these for each warp, and after them the edges of a warp of zeros. */
 struct warp_memory {
     row edges[STAGES][2][WARP_LANES]; /* each stage's first and last row */
-    row incoming[T_D][FIELDS][ROWS][WARP_LANES];
+    row incoming[T_D][T_RING ? 1 + STAGES : FIELDS][ROWS][WARP_LANES];
 };
 
 constexpr __host__ __device__ size_t shared_bytes_for(int warps)
@@ -60,9 +74,10 @@ constexpr __host__ __device__ size_t shared_bytes_for(int warps)
 
 /* A taller tile wastes less on its halo. The short one fits Turing's 64 KiB of shared memory. */
 constexpr int TALL_WARPS = T_W;
-constexpr int SHORT_WARPS = 7;
-constexpr size_t STATIC_BYTES = CELL_PLACES * sizeof(wall_weights);
-static_assert(T_D > 1 || shared_bytes_for(SHORT_WARPS) + STATIC_BYTES <= MAX_SHARED_BYTES);
+constexpr int SHORT_WARPS = 5;
+constexpr size_t STATIC_BYTES = sizeof(weight_table);
+static_assert(T_RING || T_D > 1 || T_R != 4 ||
+              shared_bytes_for(SHORT_WARPS) + STATIC_BYTES <= MAX_SHARED_BYTES);
 
 __host__ __device__ tile_axis tiling_along(const relax_level &level, int axis, int warps)
 {
@@ -70,14 +85,26 @@ __host__ __device__ tile_axis tiling_along(const relax_level &level, int axis, i
             level_wraps(&level, axis)};
 }
 
+/* Registers are scarce, so what the loop needs of the launch is worked out beforehand, in bytes. */
+struct slab_plan {
+    int planes_per_block;
+    int stages; /* fewer than all in a run's last pass */
+    int64_t plane_bytes;
+    int64_t field_bytes;
+};
+
 /* The cells and planes that a thread covers. */
 struct thread_tile {
-    int offsets[ROWS]; /* of its rows' first cells within a plane, or -1 beyond a wall */
-    int cells_to_edge; /* from those, along x */
-    bool is_aligned;   /* whether they are whole vectors */
-    place_history column_places;
-    place_history row_places;
-    unsigned output_rows = 0; /* a bit for each */
+    unsigned offsets[ROWS]; /* in bytes, of its rows' first cells within a plane */
+    int row_places[ROWS];
+    int x;
+    int cells_to_edge; /* along x */
+
+    /* A bit for each row. One is fetched by cell if the grid's edge cuts or misaligns its vector. */
+    unsigned rows_by_vector;
+    unsigned rows_by_cell;
+    unsigned output_rows = 0;
+
     int first_plane;
     int end_plane;
 
@@ -85,52 +112,69 @@ struct thread_tile {
     {
         const tile_axis across = tiling_along(level, 0, (int)blockDim.x / WARP_LANES);
         const tile_axis up = tiling_along(level, 1, (int)blockDim.x / WARP_LANES);
-        const grid_cell tile = shape_cell_at(shape_of(across.count(), up.count(), 1), blockIdx.x, false);
-        const int x = across.origin(tile.at[0]) + lane_index() * WIDTH;
-        const int first_y = up.origin(tile.at[1]) + uniform_warp_index() * ROWS;
+        const int tile_x = (int)blockIdx.x % across.count();
+        const int tile_y = (int)blockIdx.x / across.count();
+        x = across.origin(tile_x) + lane_index() * WIDTH;
         const int column = wrapped_index(level, 0, x);
         cells_to_edge = level.shape.cells[0] - column;
-        is_aligned = column < 0 || (column % WIDTH == 0 && cells_to_edge >= WIDTH);
+        unsigned rows_within = 0;
         UNROLL
-        for (int i = WIDTH - 1; i >= 0; i--) {
-            column_places.push(level_place(&level, 0, x + i));
+        for (int j = 0; j < ROWS; j++) {
+            const int y = up.origin(tile_y) + uniform_warp_index() * ROWS + j;
+            const int within = wrapped_index(level, 1, y);
+            offsets[j] = (within * (unsigned)level.shape.pitch + column) * (unsigned)sizeof(real);
+            row_places[j] = level_place(&level, 1, y);
+            rows_within |= (within >= 0 && column >= 0) << j;
+            output_rows |= (across.is_output(tile_x, x) && up.is_output(tile_y, y)) << j;
         }
-        UNROLL
-        for (int j = ROWS - 1; j >= 0; j--) {
-            const int within = wrapped_index(level, 1, first_y + j);
-            offsets[j] = within >= 0 && column >= 0 ? within * (int)level.shape.pitch + column : -1;
-            row_places.push(level_place(&level, 1, first_y + j));
-            output_rows |= (across.is_output(tile.at[0], x) && up.is_output(tile.at[1], first_y + j)) << j;
-        }
-        first_plane = tile.at[2] * planes_per_block;
+        rows_by_vector = column % WIDTH == 0 && cells_to_edge >= WIDTH ? rows_within : 0;
+        rows_by_cell = rows_within - rows_by_vector;
+        first_plane = (int)blockIdx.y * planes_per_block;
         end_plane = min(first_plane + planes_per_block, level.shape.cells[2]);
     }
 
+    __device__ void tabulate_weights(const relax_level &level, weight_table &table) const
+    {
+        for (unsigned place = threadIdx.x / WARP_LANES; place < FLAT_PLACES;
+             place += blockDim.x / WARP_LANES) {
+            UNROLL
+            for (int i = 0; i < WIDTH; i++) {
+                const place_weights here =
+                    level.weights.by_place[PLACES * place + level_place(&level, 0, x + i)];
+                table.own[place][lane_index()].at[i] = (real)here.own;
+                table.scale[place][lane_index()].at[i] = (real)here.scale;
+            }
+        }
+    }
+
     /* Cells beyond a side wall are never written, and stay 0. */
-    __device__ __forceinline__ void fetch(const relax_level &level, const real *plane,
+    __device__ __forceinline__ void fetch(const relax_level &level, const char *plane,
                                           row (&to)[ROWS][WARP_LANES]) const
     {
         UNROLL
         for (int j = 0; j < ROWS; j++) {
-            if (is_aligned && offsets[j] >= 0) {
+            if (rows_by_vector >> j & 1) {
                 __pipeline_memcpy_async(&to[j][lane_index()], plane + offsets[j], sizeof(row));
             }
         }
-        const int by_cell = level_wraps(&level, 0) ? WIDTH : min(cells_to_edge, WIDTH);
-        for (int i = 0; !is_aligned && i < by_cell; i++) {
-            const real *const shifted = plane + (i < cells_to_edge ? i : i - level.shape.cells[0]);
+        if (rows_by_cell == 0) {
+            return;
+        }
+#pragma unroll 1
+        for (int i = 0; i < WIDTH && (i < cells_to_edge || level_wraps(&level, 0)); i++) {
+            const char *const shifted =
+                plane + (i < cells_to_edge ? i : i - level.shape.cells[0]) * (int)sizeof(real);
             UNROLL
             for (int j = 0; j < ROWS; j++) {
-                if (offsets[j] >= 0) {
+                if (rows_by_cell >> j & 1) {
                     __pipeline_memcpy_async(&to[j][lane_index()].at[i], shifted + offsets[j], sizeof(real));
                 }
             }
         }
     }
 
-    __device__ __forceinline__ void store(const fused_pass &pass, int z, const patch &swept) const
+    __device__ __forceinline__ void store(char *plane, int z, const patch &swept) const
     {
-        real *const plane = static_cast<real *>(pass.to) + z * shape_stride(pass.level.shape, 2);
         const unsigned wanted = z >= first_plane && z < end_plane ? output_rows : 0;
         UNROLL
         for (int j = 0; j < ROWS; j++) {
@@ -141,33 +185,31 @@ struct thread_tile {
     }
 };
 
-/*
- * A warp has a quicker loop for when it IS_INNER: the pass has all its stages, and no row or plane in them is
- * at a wall, so that weights vary only by column.
- */
+/* A step IS_INNER where no plane in the pipeline is at a wall, so that all stages have the same weights. */
 template <fusion TYPE> struct pipeline {
     const fused_pass &pass;
     const uniform_weights &weights;
     const thread_tile &thread;
-    const wall_weights *by_place;
+    const weight_table &table;
     warp_memory *shared; /* this warp's */
-    int stages;          /* fewer than all in a run's last pass */
-    int source = 0;      /* the plane being fetched. Those beyond a wall wrap around too, and are ignored */
+    const slab_plan &plan;
+    int64_t source = 0; /* the offset of the plane being fetched. Those beyond a wall wrap around too */
+    char *destination = nullptr;
     place_history plane_places = {place_history::ALL_INNER};
     patch values[STAGES + 1] = {}; /* each stage's latest plane, and the output */
     patch rhs_queue[STAGES] = {};
     partial_sums sums[STAGES][ROWS][WIDTH] = {};
 
     /* The right-hand side is needed a plane ahead of the values, and the two are fetched in turn. */
-    __device__ __forceinline__ void fetch(field which, int parity)
+    __device__ __forceinline__ void fetch(field which, int parity, int z = 0)
     {
-        const grid_shape &shape = pass.level.shape;
         if (which == RHS) {
-            source = source + 1 == shape.cells[2] ? 0 : source + 1;
+            source += plan.plane_bytes;
+            source = source == plan.field_bytes ? 0 : source;
         }
-        const real *const array = static_cast<const real *>(which == RHS ? pass.load : pass.from);
-        thread.fetch(pass.level, array + source * shape_stride(shape, 2),
-                     shared->incoming[parity % T_D][which]);
+        const char *const array = static_cast<const char *>(which == RHS ? pass.load : pass.from);
+        thread.fetch(pass.level, array + source,
+                     shared->incoming[parity % T_D][T_RING && which == RHS ? 1 + (z & 3) : which]);
         __pipeline_commit();
     }
 
@@ -182,26 +224,36 @@ template <fusion TYPE> struct pipeline {
         return taken;
     }
 
-    template <bool IS_INNER> __device__ const wall_weights &weights_of(int i, int j, int age) const
+    template <bool IS_INNER> __device__ int place_of(int j, int age) const
     {
-        const int along_y = IS_INNER ? PLACE_INNER : thread.row_places.delayed(j);
-        const int along_z = IS_INNER ? PLACE_INNER : plane_places.delayed(age);
-        return by_place[(along_z * PLACES + along_y) * PLACES + thread.column_places.delayed(i)];
+        return PLACES * (IS_INNER ? PLACE_INNER : plane_places.delayed(age)) + thread.row_places[j];
     }
 
-    template <bool IS_INNER> __device__ __forceinline__ void finish_plane(int stage, int parity)
+    template <bool IS_INNER> __device__ __forceinline__ void finish_row(int j, int parity)
     {
-        if (!IS_INNER && stage >= stages) {
-            values[stage + 1] = values[stage];
-            return;
-        }
         UNROLL
-        for (int cell = 0; cell < ROWS * WIDTH; cell++) {
-            const int i = cell % WIDTH;
-            const int j = cell / WIDTH;
-            values[stage + 1].rows[j].at[i] =
-                finish_cell<3>(sums[stage][j][i], weights, active_slices_of<TYPE>(parity + i + j),
-                               values[stage].rows[j].at[i], weights_of<IS_INNER>(i, j, stage + 1).scale);
+        for (int stage = 0; stage < STAGES; stage++) {
+            const row scale = table.scale[place_of<IS_INNER>(j, stage + 1)][lane_index()];
+            UNROLL
+            for (int i = 0; i < WIDTH; i++) {
+                values[stage + 1].rows[j].at[i] =
+                    finish_cell<3>(sums[stage][j][i], weights, active_slices_of<TYPE>(parity + i + j),
+                                   values[stage].rows[j].at[i], scale.at[i]);
+            }
+        }
+    }
+
+    /* A short pass runs all the stages too, but stores an earlier one's plane. */
+    __device__ __forceinline__ void choose_output()
+    {
+        UNROLL
+        for (int stage = STAGES - 1; stage > 0; stage--) {
+            UNROLL
+            for (int cell = 0; cell < ROWS * WIDTH; cell++) {
+                real &output = values[STAGES].rows[cell / WIDTH].at[cell % WIDTH];
+                const real earlier = values[stage].rows[cell / WIDTH].at[cell % WIDTH];
+                output = stage == plan.stages ? earlier : output;
+            }
         }
     }
 
@@ -216,8 +268,15 @@ template <fusion TYPE> struct pipeline {
         step_barrier();
     }
 
-    template <bool IS_INNER> __device__ __forceinline__ void continue_plane(int stage, int parity)
+    template <bool IS_INNER> __device__ __forceinline__ void continue_plane(int stage, int parity, int z)
     {
+        if (T_RING) {
+            if (stage == 0)
+                __pipeline_wait_prior(2);
+            for (int j = 0; j < ROWS; j++)
+                rhs_queue[stage].rows[j] =
+                    scaled(weights.gain, shared->incoming[0][1 + ((z + 1 - stage) & 3)][j][lane_index()]);
+        }
         const row(&rows)[ROWS] = values[stage].rows;
         const row below =
             shared[threadIdx.x < WARP_LANES ? blockDim.x / WARP_LANES : -1L].edges[stage][1][lane_index()];
@@ -231,7 +290,8 @@ template <fusion TYPE> struct pipeline {
                 active.current ? along_walled_row(rows[j], i) : neighbourhood{rows[j].at[i], {}};
             u.beside[1][0] = j > 0 ? rows[j - 1].at[i] : below.at[i];
             u.beside[1][1] = j < ROWS - 1 ? rows[j + 1].at[i] : above.at[i];
-            continue_sums<3>(sums[stage][j][i], weights, active, u, weights_of<IS_INNER>(i, j, stage).own,
+            const row own = table.own[place_of<IS_INNER>(j, stage)][lane_index()];
+            continue_sums<3>(sums[stage][j][i], weights, active, u, own.at[i],
                              rhs_queue[stage].rows[j].at[i]);
         }
     }
@@ -242,11 +302,15 @@ template <fusion TYPE> struct pipeline {
         plane_places.push(IS_INNER ? PLACE_INNER : level_place(&pass.level, 2, z));
         values[0] = take(VALUES, plane_places.delayed(0) == PLACE_OUTSIDE ? 0 : 1, parity);
         UNROLL
-        for (int stage = 0; stage < STAGES; stage++) {
-            finish_plane<IS_INNER>(stage, parity);
+        for (int j = 0; j < ROWS; j++) {
+            finish_row<IS_INNER>(j, parity);
+        }
+        if (plan.stages < STAGES) {
+            choose_output();
         }
         fetch(VALUES, parity);
-        thread.store(pass, z - stages, values[STAGES]);
+        thread.store(destination, z - plan.stages, values[STAGES]);
+        destination += plan.plane_bytes;
         exchange_edges();
 
         /* The last stage goes first, and frees the registers for the newest right-hand side. */
@@ -254,12 +318,13 @@ template <fusion TYPE> struct pipeline {
         for (int stage = STAGES - 1; stage > 0; stage--) {
             rhs_queue[stage] = rhs_queue[stage - 1];
         }
-        continue_plane<IS_INNER>(STAGES - 1, parity);
-        rhs_queue[0] = take(RHS, weights.gain, parity);
-        fetch(RHS, parity);
+        continue_plane<IS_INNER>(STAGES - 1, parity, z);
+        if (!T_RING)
+            rhs_queue[0] = take(RHS, weights.gain, parity);
+        fetch(RHS, parity, z + 2);
         UNROLL
         for (int stage = STAGES - 2; stage >= 0; stage--) {
-            continue_plane<IS_INNER>(stage, parity);
+            continue_plane<IS_INNER>(stage, parity, z);
         }
     }
 
@@ -267,17 +332,17 @@ template <fusion TYPE> struct pipeline {
     {
         const bool wraps = level_wraps(&pass.level, 2);
         const int planes = pass.level.shape.cells[2];
-        const int end = thread.end_plane + stages;
-        const bool may_be_inner = thread.row_places.are_inner(ROWS) && stages == STAGES;
+        const int end = thread.end_plane + plan.stages;
         const int end_inner = wraps ? end : min(end, planes - 2);
-        int z = thread.first_plane - (thread.first_plane == 0 && !wraps ? 2 : round_up(stages, 2));
-        source = wrap(z, planes);
+        int z = thread.first_plane - (thread.first_plane == 0 && !wraps ? 2 : round_up(plan.stages, 2));
+        source = wrap(z, planes) * plan.plane_bytes;
+        destination = static_cast<char *>(pass.to) + (z - plan.stages) * plan.plane_bytes;
         for (int k = 0; k < T_D; k++) {
             fetch(VALUES, k);
-            fetch(RHS, k);
+            fetch(RHS, k, z + 1);
         }
         while (z < end) {
-            if (may_be_inner && (wraps || z > STAGES)) {
+            if (T_FAST && (wraps || z > STAGES)) {
                 for (; z < end_inner; z += 2) {
                     advance<true>(z, 0);
                     advance<true>(z + 1, 1);
@@ -297,25 +362,26 @@ template <fusion TYPE>
 __global__
 __launch_bounds__(TALL_WARPS *WARP_LANES) void march_slabs(const __grid_constant__ fused_pass pass,
                                                            const __grid_constant__ uniform_weights weights,
-                                                           int planes_per_block)
+                                                           const __grid_constant__ slab_plan plan)
 {
     extern __shared__ cell_vector memory[];
-    __shared__ wall_weights by_place[CELL_PLACES];
-    copy_wall_weights(by_place, pass.level, CELL_PLACES);
+    __shared__ weight_table table;
+    const thread_tile thread(pass.level, plan.planes_per_block);
+    thread.tabulate_weights(pass.level, table);
     const size_t vectors = shared_bytes_for((int)blockDim.x / WARP_LANES) / sizeof *memory;
     for (size_t k = threadIdx.x; k < vectors; k += blockDim.x) {
         memory[k] = {};
     }
     __syncthreads();
-    const thread_tile thread(pass.level, planes_per_block);
     warp_memory *const of_warp = reinterpret_cast<warp_memory *>(memory) + uniform_warp_index();
-    const int stages = TYPE == FUSED_JACOBI ? pass.sweeps : 2 * pass.sweeps;
-    pipeline<TYPE>{pass, weights, thread, by_place, of_warp, stages}.march();
+    pipeline<TYPE>{pass, weights, thread, table, of_warp, plan}.march();
 }
 
 int max_sweeps(const relax_level *level, fusion type)
 {
-    return shape_stride(level->shape, 2) <= INT32_MAX ? sweeps_in_stages(STAGES, type) : 0;
+    return shape_stride(level->shape, 2) * sizeof(real) <= INT32_MAX && level->shape.cells[2] <= MAX_PLANES
+               ? sweeps_in_stages(STAGES, type)
+               : 0;
 }
 
 void run(device_stream *stream, const fused_pass *pass)
@@ -336,9 +402,12 @@ void run(device_stream *stream, const fused_pass *pass)
         (int64_t)tiling_along(level, 0, warps).count() * tiling_along(level, 1, warps).count();
     const int resident = resident_blocks(stream, kernel, warps * WARP_LANES, bytes);
     const int planes_per_block = slices_per_block(planes, tiles, resident, 2 * STAGES, MAX_SLAB_PLANES);
+    const int64_t plane_bytes = shape_stride(level.shape, 2) * sizeof(real);
+    const slab_plan plan = {planes_per_block, pass->sweeps * (pass->type == FUSED_JACOBI ? 1 : 2),
+                            plane_bytes, planes * plane_bytes};
     trace_launch(is_tall ? "relax/slabs/tall" : "relax/slabs/short");
-    kernel<<<tiles * divide_up(planes, planes_per_block), warps * WARP_LANES, bytes, stream->cuda>>>(
-        *pass, uniform_weights_of(&level), planes_per_block);
+    kernel<<<dim3(tiles, divide_up(planes, planes_per_block)), warps * WARP_LANES, bytes, stream->cuda>>>(
+        *pass, uniform_weights_of(&level), plan);
 }
 
 } // namespace
