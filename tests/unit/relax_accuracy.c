@@ -256,7 +256,7 @@ DEVICE_TEST(relax_accuracy, rounding_where_lambda_is_huge_leaves_no_error_elsewh
                                    .wall_data = "300+x*y",
                                    .rhs = "-1e16*(x<0.2513)*(300+y)",
                                    .initial = "0",
-                                   .alpha = "1e-13",
+                                   .alpha = "if(x<2,1e-13,1)",
                                    .lambda = "-1e16*(x<0.2513)"};
     cr_assert(solves_within_the_promise(&problem, true, ""));
 }

@@ -1,7 +1,7 @@
 /*
  * Multigrid for coefficients that vary: flexible conjugate gradients, preconditioned by a cycle.
  *
- * Smooth coefficients and simple shapes get the quick cycle of block_cycle.h. A scanned or porous medium, and
+ * Smooth coefficients and simple shapes get the cycle of block_cycle.h. A scanned or porous medium, and
  * any problem on which that cycle proves slow, gets the algebraic one of aggregates.h. That too has a quick
  * form, and a thorough one for a problem on which any cycle has proved slow.
  */
@@ -33,8 +33,7 @@ static const double GAIN_OVER_NOISE = 1e2;
 /* The recurrence has rounding of its own, so it starts afresh when the steps have shrunk to this share. */
 static const double RECURRENCE_SHRINKAGE = 1e-3;
 
-/* A correction that keeps less of its energy than this, once the last direction is taken out, is used whole.
- */
+/* A correction is used whole if taking out the last direction would leave less of its energy than this. */
 static const double MIN_NEW_ENERGY = 1e-7;
 
 /* What earlier cycles leave for the next, beside the arrays. */
@@ -43,8 +42,8 @@ typedef struct {
     double step;        /* the largest change of u in the last cycle */
 
     double largest_diagonal_term; /* when the residual was last worked out from u */
-    double largest_step;          /* from then on */
-    bool has_recurred;            /* since then */
+    double largest_step;          /* of the one before that, and all since */
+    bool has_recurred;            /* whether the residual has been carried since */
 
     double gains[WATCHED_CYCLES]; /* the latest, in a ring */
     uint64_t cycles;              /* since it began afresh */
@@ -91,8 +90,7 @@ static void use_true_residual(conjugate *self, relax_problem *problem, relax_red
         problem_read_reduction(problem, on_device).peaks[LARGEST_DIAGONAL_TERM];
     self->past.largest_step = self->past.step;
 
-    /* The rounding that the recurrence had left out is back, and could send the old direction any distance.
-     */
+    /* The noise that the recurrence left out is back, and could call for any multiple of the direction. */
     self->past.has_direction &= !self->past.has_recurred;
     self->past.has_recurred = false;
 }
