@@ -150,6 +150,17 @@ static void bench_inclusion(void)
                             agrees(job, (field_baseline){0, number_at(on_cpu, "result.stddev")}, 1e-6)));
 }
 
+/* Sweeps that take kernels of their own. The CPU back end makes the same ones, and checks them. */
+static void bench_sweeps(const char *work, plain_box box, int sweeps, const char *members)
+{
+    const char *const spec = text_of("%s,'iterations':%d,%s", rough_problem(box), sweeps, members);
+    const json_t *const job = best_run(spec, RUNS);
+    const json_t *const on_cpu = best_run(text_of("%s,'backend':'cpu'", spec), 1);
+    const field_baseline expected = {0, number_at(on_cpu, "result.stddev")};
+    report_row((row){text_of("%s, %s", work, name_of(box)), "updates/s", number_at(job, "work.per_second"),
+                     .answer_is_right = agrees(job, expected, 1e-9)});
+}
+
 void bench_relax(void)
 {
     const double idle_memory = gpu_memory_used();
@@ -162,6 +173,13 @@ void bench_relax(void)
     bench_jacobi((plain_box){3, 512, false}, 200, 2.1e11, "EBISU (quoted)", 3.2e11);
     bench_basilisk(true);
     bench_basilisk(false);
+    bench_sweeps("Jacobi, varying alpha", (plain_box){2, 4096, false}, 48,
+                 "'method':'jacobi','alpha':'1+x*y'");
+    bench_sweeps("Jacobi, varying alpha", (plain_box){3, 256, false}, 20,
+                 "'method':'jacobi','alpha':'1+x*y'");
+    bench_sweeps("SOR, periodic", (plain_box){2, 4095, false}, 56,
+                 "'method':'sor','boundary':{'all':'periodic'}");
+    bench_sweeps("SOR", (plain_box){2, 64, false}, 4000, "'method':'sor'");
 
     bench_multigrid((plain_box){2, 8192, false}, 14, 18.6);
     bench_multigrid((plain_box){3, 512, false}, 60, 73);
