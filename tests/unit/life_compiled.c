@@ -114,7 +114,7 @@ Test(life_compiled, strips_of_other_rules_do_too)
     engine_open(BACKEND_CUDA);
     use_compiler(eager_compiler());
     check_compiled("life/strips", "'rule':'/2/3:T6001,5999','generations':17");
-    check_compiled("life/strips", "'rule':'/2/3:P6001,5999','until':'repeat','generations':17");
+    check_compiled("life/strips", "'rule':'/2/3:P6001,5999','until':'repeat','generations':200");
     static const char *const RULES[] = {"345/2/4", "B2/S34H", "B2-a3ce/S12-k4wz", "12/2-a/3"};
     for (size_t i = 0; i < COUNT_OF(RULES); i++) {
         check_compiled("life/strips/compiled",

@@ -43,7 +43,6 @@ template <int SIDE> struct tiling {
     int down;
     int row_groups; /* of SIDE rows */
     bool torus;
-    int pause = getenv("LIFE_PAUSE") ? atoi(getenv("LIFE_PAUSE")) : 0;
 
     tiling(const life_grid &grid, bool torus, uint64_t *mailboxes)
         : mailboxes(mailboxes), width((int)grid.width), height((int)grid.height),
@@ -133,32 +132,9 @@ template <int SIDE> struct window {
         }
     }
 
-    /*
-     * Polls one message of each column for each lane, and sleeps in between. Polling them all would take the
-     * logic pipe from the very warps that are awaited.
-     */
-    __device__ __forceinline__ void await_corners(uint32_t round) const
-    {
-        for (;; __nanosleep(tiles.pause)) {
-            bool arrived = true;
-#pragma unroll
-            for (int k = 0; k < 3; k++) {
-                const int word = sources[k < 2 ? k : WORDS + 1];
-                arrived &=
-                    mailbox(tiles.slot(round, word, y[0])).load(cuda::memory_order_relaxed) >> 32 == round;
-            }
-            if (__all_sync(ALL_LANES, arrived || !is_read[0])) {
-                return;
-            }
-        }
-    }
-
     /* Polls until all that the warp reads has come. */
     __device__ __forceinline__ void await(uint32_t round, life_word (&words)[SIDE][1 + WORDS + 1]) const
     {
-        if (SIDE > 2 && tiles.pause > 0) {
-            await_corners(round);
-        }
         bool arrived;
         do {
             arrived = true;
