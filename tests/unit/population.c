@@ -213,29 +213,27 @@ DEVICE_TEST(population, any_model_gives_the_same_bits_however_it_is_sliced_and_w
     assert_launched("population/demes/looped");
 }
 
-/* Those short cuts are taken only with many births. */
-Test(population, mutations_that_are_private_to_a_deme_take_the_same_course_on_gpu_and_cpu)
+Test(population, newborns_that_a_gpu_advances_by_tables_take_the_same_course_as_on_the_cpu)
 {
     static const int DEMES[] = {2, 3, 4, 6, 11};
     static const char *const FORCES[] = {"'selection':0", "'selection':-0.002",
                                          "'selection':'0.3 * sin(t)','dominance':0.1"};
     engine_open(BACKEND_CUDA);
-    record_launches();
     for (size_t trial = 0; trial < COUNT_OF(DEMES) * COUNT_OF(FORCES); trial++) {
+        record_launches();
         const char *const spec = text_of(
-            "{'kind':'population','demes':%s,%s,'size':'%s','start':'empty','sites':3e6,'mutation_rate':%g,"
-            "'generations':40,'seed':%zu,'files':['counts.npy']}",
+            "{'kind':'population','demes':%s,%s,'size':'%s','start':'empty','sites':1e5,'mutation_rate':"
+            "'if(t > 28, %g, 0)','generations':40,'seed':%zu,'files':['counts.npy']}",
             random_demes(DEMES[trial % COUNT_OF(DEMES)]), FORCES[trial % COUNT_OF(FORCES)],
-            trial % 2 ? "8" : "300 + t", trial % 2 ? 4e-4 : 1e-5, trial);
+            trial % 2 ? "5" : "300 + t", trial % 2 ? 2e-3 : 3e-5, trial);
         const json_t *const on_gpu = engine_run(spec, INT32_MAX);
         const blob counts = engine_file("counts.npy");
+        assert_launched("population/demes/tables");
         const json_t *const on_cpu = engine_run_on_cpu(spec);
         assert_same_json(at(on_gpu, "result"), at(on_cpu, "result"));
         assert_count(integer_at(on_gpu, "work.count"), integer_at(on_cpu, "work.count"));
         cr_assert(memcmp(engine_file("counts.npy").bytes, counts.bytes, counts.length) == 0, "%s", spec);
     }
-    assert_launched("population/demes/tables");
-    assert_launched("population/demes/private");
 }
 
 DEVICE_TEST(population, more_survivors_than_foreseen_are_all_kept)

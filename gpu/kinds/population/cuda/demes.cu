@@ -1,172 +1,226 @@
 /*
- * A span with several demes. Each lane holds two mutations: a private one, whose generations are cheap, and a
- * widespread one. The warp advances whichever kind has nearly all its lanes busy, and when neither has, it
- * fetches more. A mutation that changes its kind waits in shared memory for a lane of the other.
+ * A span with several demes. A persistent lane keeps one mutation until that is lost, fixed or at the span's
+ * end, and then takes the next. A mutation is usually rare in one deme while common in another, so there is
+ * nothing to gain from sorting them as one_deme.cu does. Instead every lane makes the common draw in every
+ * deme. The rare draws that are not plainly 0 are pooled over the warp's lanes and demes, and made together.
  *
- * Invariant: widespread lanes come first, so their waiting list is empty whenever anything is added to it,
- * and a warp never holds three warps' worth of mutations. No draw depends on any of this.
+ * Invariant: a draw depends only on the mutation and the generation, never on the lane that makes it.
  */
-#include "gpu/kinds/population/cuda/private_lanes.cuh"
-#include "gpu/kinds/population/cuda/widespread_lanes.cuh"
+#include "gpu/kinds/population/cuda/intake.cuh"
 
 namespace
 {
 
-/* Changing mutations holds up the whole warp, so it waits until fewer lanes than this are busy. */
-constexpr int ENOUGH_BUSY_LANES = 29;
+/* Changing mutations holds up the whole warp, so it waits until this many lanes are idle. */
+constexpr int MIN_IDLE_LANES = 4;
 
 /* A table costs about as much as it saves on this many newborns. */
 constexpr uint64_t BIRTHS_PER_TABLE = 1024;
 
-/* A private mutation that expects more migrants than this in a generation is better left among the
- * widespread. */
-constexpr double MAX_PRIVATE_MIGRANTS = 1.0 / 16;
+/* The demes that draw from one random block. */
+template <int WIDTH> constexpr int GROUP_SLOTS = WIDTH < BLOCK_WORDS ? WIDTH : BLOCK_WORDS;
 
-/* With fewer mutations than this for each processor, neither kind of lane would be kept busy. */
-constexpr int64_t MIN_MUTATIONS_TO_SORT = 1024;
-
-__device__ __forceinline__ int count_busy(bool is_busy)
+struct __align__(8) rare_draw
 {
-    return count_lanes(__ballot_sync(ALL_LANES, is_busy));
-}
+    double trials;
+    double chance;
+    uint32_t word;
+    uint16_t slot;
+    uint16_t lane;
+};
 
-template <int WIDTH> struct warp_state {
+template <int WIDTH> struct warp_memory {
+    int32_t copies[WIDTH + 1][WARP_LANES]; /* the last row takes what idle lanes draw */
+    rare_draw rare[(GROUP_SLOTS<WIDTH> + (WIDTH > BLOCK_WORDS)) * WARP_LANES];
+    intake_memory<WIDTH> arrivals;
+};
+
+template <int WIDTH> struct stepper {
     const span &plan;
-    waiting_memory<WIDTH> &waiting;
-    work_queue work;
-    private_lanes<WIDTH> private_ones;
-    widespread_lanes<WIDTH> widespread;
-    int32_t max_private_copies; /* 0 once no more mutations are to become private */
-    warp_stack waiting_private = {};
-    warp_stack waiting_widespread = {};
+    const normal_piece *normals;
+    warp_memory<WIDTH> &memory;
+    mutation_header own;
+    int lane = lane_index();
+    int rare_count = 0;
 
-    __device__ __forceinline__ bool fetch(mutation *one)
+    /* Returns whether the mutation may still segregate. */
+    __device__ __forceinline__ bool find_frequencies(const deme_size *sizes, double (&parents)[WIDTH]) const
     {
-        const bool is_given = work.fetch<WIDTH>(plan, one);
-        max_private_copies = work.exhausted ? 0 : max_private_copies;
-        if (is_given) {
-            skip_if_settled(&plan, WIDTH, one);
-            if (private_ones.tables != nullptr && one->birth > plan.start) {
-                private_mutation newborn = as_private<WIDTH>(plan, *one);
-                advance_newborn<WIDTH>(plan, private_ones.tables, &newborn);
-                expand_private<WIDTH>(plan, newborn, one);
-            }
+        bool is_present = false;
+        bool is_lacking = false;
+        UNROLL
+        for (int slot = 0; slot < WIDTH; slot++) {
+            const bool exists = slot < slots_of(&plan, WIDTH);
+            const int32_t copies = exists ? memory.copies[slot][lane] : 0;
+            parents[slot] = copies * (exists ? sizes[slot].per_parent : 0);
+            is_present |= copies != 0;
+            is_lacking |= exists & (parents[slot] < 1);
         }
-        return is_given;
+        return is_present & is_lacking;
     }
 
-    /* All lanes call. Retires a mutation, or has it wait: as a private one, if it has at most `max_copies`.
-     */
-    __device__ __forceinline__ void put_away(const mutation &one, bool has_one, int32_t max_copies)
+    __device__ __forceinline__ double after_migration(int slot, const double (&parents)[WIDTH]) const
     {
-        bool waits = false;
-        bool is_for_private = false;
-        if (has_one) {
-            const fate state = fate_of(&plan, WIDTH, sizes_at(&plan, one.time), &one);
-            waits = state == SEGREGATING && one.time < plan.end;
-            is_for_private =
-                is_private<WIDTH>(plan, max_copies, [&one](int slot) { return one.copies[slot]; });
-            if (!waits) {
-                work.retire<WIDTH>(plan, state, one);
+        double x = 0;
+        UNROLL
+        for (int from = 0; from < WIDTH; from++) {
+            x = fma(plan.shares[slot][from], parents[from], x);
+        }
+        return x;
+    }
+
+    __device__ __forceinline__ double after_own_selection(int slot, double x) const
+    {
+        deme_forces forces = forces_on(&plan, own.time - plan.start, slot, nullptr);
+        forces.dominance =
+            own_dominance(&plan.dominance, slot, own.dominance_piece, own.selection, forces.dominance);
+        return after_selection(x, forces, own.selection);
+    }
+
+    /* For the group of demes from `first` on. Slots past the span's width get 0. */
+    __device__ __forceinline__ void find_chances(int first, const double (&parents)[WIDTH],
+                                                 double (&chances)[GROUP_SLOTS<WIDTH>]) const
+    {
+        UNROLL
+        for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+            chances[i] = first + i < slots_of(&plan, WIDTH) ? after_migration(first + i, parents) : 0;
+        }
+        if (plan.has_steady_weak_forces) {
+            UNROLL
+            for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+                chances[i] = after_weak_selection(chances[i], plan.steady_forces[first + i]);
             }
-        }
-        const int among_private = waiting_private.push(waits && is_for_private);
-        const int place = waiting_widespread.push(waits && !is_for_private);
-        if (among_private >= 0) {
-            waiting.private_ones[among_private] = as_private<WIDTH>(plan, one);
-        }
-        if (place >= 0) {
-            waiting.headers[place] = {one.index, one.birth, one.time,
-                                      dominance_piece_of(&plan.dominance, one.selection), one.selection};
-            for (int slot = 0; slot < slots_of(&plan, WIDTH); slot++) {
-                waiting.copies[slot][place] = one.copies[slot];
+        } else if (plan.selects) {
+            UNROLL
+            for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+                chances[i] = chances[i] > 0 ? after_own_selection(first + i, chances[i]) : 0;
             }
         }
     }
 
-    /* Does one thing towards filling the lanes. False if either kind is full, or nothing is left to do. */
-    __device__ __forceinline__ bool refill()
+    /* All lanes call. A rare draw is left for draw_rare. */
+    __device__ __forceinline__ void drift(int slot, double trials, double chance, uint32_t word, bool moves)
+    {
+        const float variance = binomial_variance(trials, chance);
+        const bool is_common = variance >= COMMON_VARIANCE;
+        const int32_t drawn = binomial_common(trials, chance, variance, normal_of(normals, word));
+        memory.copies[moves ? slot : WIDTH][lane] = is_common ? drawn : 0;
+
+        const bool is_rare = moves & !is_common & !binomial_is_surely_zero(trials, chance, word);
+        const unsigned rare_lanes = __ballot_sync(ALL_LANES, is_rare);
+        if (is_rare) {
+            memory.rare[rare_count + rank_among(rare_lanes)] = {trials, chance, word, (uint16_t)slot,
+                                                                (uint16_t)lane};
+        }
+        rare_count += count_lanes(rare_lanes);
+    }
+
+    /* Makes pooled draws, one in each lane, for as long as there are `enough`. */
+    __device__ __forceinline__ void draw_rare(int enough)
+    {
+        __syncwarp();
+        for (; rare_count >= enough; rare_count = max(rare_count - WARP_LANES, 0)) {
+            if (lane < rare_count) {
+                const rare_draw draw = memory.rare[rare_count - 1 - lane];
+                memory.copies[draw.slot][draw.lane] = binomial_rare(draw.trials, draw.chance, draw.word);
+            }
+            __syncwarp();
+        }
+    }
+
+    __device__ __forceinline__ philox_block block_for(int first_slot) const
+    {
+        return random_block(&plan.keys, drift_purpose(WIDTH), own.index, own.birth,
+                            (own.time - own.birth) / generations_per_block(WIDTH), first_slot);
+    }
+
+    /* `words` are those of the first group of demes. */
+    __device__ __forceinline__ void step_generation(const deme_size *sizes, const double (&parents)[WIDTH],
+                                                    philox_block words, bool moves)
+    {
+        const int slots = slots_of(&plan, WIDTH);
+        for (int first = 0; first < slots; first += BLOCK_WORDS) {
+            words = first == 0 ? words : block_for(first);
+            double chances[GROUP_SLOTS<WIDTH>];
+            find_chances(first, parents, chances);
+            UNROLL
+            for (int i = 0; i < GROUP_SLOTS<WIDTH>; i++) {
+                if (first + i < slots) {
+                    drift(first + i, sizes[first + i].chromosomes, chances[i], words.word[i], moves);
+                }
+            }
+            draw_rare(first + BLOCK_WORDS < slots ? WARP_LANES : 1);
+        }
+        own.time += moves;
+    }
+
+    /* All lanes call, and use up their current random blocks. Returns whether this one is still busy. */
+    __device__ __forceinline__ bool advance(bool busy)
+    {
+        philox_block words = block_for(0);
+        UNROLL
+        for (uint32_t turn = 0; turn < generations_per_block(WIDTH); turn++) {
+            double parents[WIDTH];
+            const deme_size *const sizes = sizes_at(&plan, own.time);
+            busy &= find_frequencies(sizes, parents) & (own.time < plan.end);
+            step_generation(sizes, parents, words,
+                            busy & ((own.time - own.birth) % generations_per_block(WIDTH) == turn));
+            words = {{words.word[2], words.word[3]}};
+        }
+        return busy & (own.time < plan.end);
+    }
+
+    __device__ __forceinline__ void retire(work_queue &work) const
     {
         mutation one;
-        bool has_one = false;
-        int32_t max_copies = 0;
-        if (count_busy(widespread.is_busy) >= ENOUGH_BUSY_LANES) {
-            return false;
+        one.index = own.index;
+        one.birth = own.birth;
+        one.time = own.time;
+        one.selection = own.selection;
+        for (int slot = 0; slot < slots_of(&plan, WIDTH); slot++) {
+            one.copies[slot] = memory.copies[slot][lane];
         }
-        if (__any_sync(ALL_LANES, widespread.has_stopped)) {
-            has_one = widespread.release(&one);
-            max_copies = INT32_MAX; /* any that goes on has stopped for being private */
-        } else if (waiting_widespread.length > 0) {
-            widespread.take(waiting_widespread, waiting);
-            return true;
-        } else if (count_busy(private_ones.is_busy) >= ENOUGH_BUSY_LANES) {
-            return false;
-        } else if (__any_sync(ALL_LANES, private_ones.has_stopped)) {
-            has_one = private_ones.release(&one);
-        } else if (waiting_private.length > 0) {
-            private_ones.take(waiting_private, waiting);
-            return true;
-        } else if (!work.exhausted) {
-            has_one = fetch(&one);
-            max_copies = max_private_copies;
-        } else {
-            return false;
-        }
-        put_away(one, has_one, max_copies);
-        return true;
-    }
-
-    /* Advances one kind until it is short of mutations. False if there are none left. */
-    __device__ __forceinline__ bool advance()
-    {
-        const int enough_private = min(count_busy(private_ones.is_busy), ENOUGH_BUSY_LANES);
-        const int enough_widespread = min(count_busy(widespread.is_busy), ENOUGH_BUSY_LANES);
-        if (enough_widespread < ENOUGH_BUSY_LANES && enough_private > 0) {
-            do {
-                private_ones.advance(work);
-            } while (count_busy(private_ones.is_busy) >= enough_private);
-        } else if (enough_widespread > 0) {
-            do {
-                widespread.advance(max_private_copies);
-            } while (count_busy(widespread.is_busy) >= enough_widespread);
-        }
-        return enough_private + enough_widespread > 0;
+        work.retire<WIDTH>(plan, fate_of(&plan, WIDTH, sizes_at(&plan, one.time), &one), one);
     }
 };
 
-/* A span has WIDTH demes, or past MAX_UNROLLED at most that many. Without `tables`, no mutation may be
- * private. */
-template <int WIDTH, int BLOCKS = WIDTH <= MAX_UNROLLED ? 6 : 4>
-__global__ __launch_bounds__(SPAN_THREADS,
-                             BLOCKS) void simulate_demes(const __grid_constant__ span plan, int chunk_size,
-                                                         const rare_table *tables, int32_t max_private_copies)
+/* A span has WIDTH demes, or past MAX_UNROLLED at most that many. */
+template <int WIDTH>
+__global__ __launch_bounds__(SPAN_THREADS, WIDTH <= MAX_UNROLLED ? 6 : 4) void simulate_demes(
+    const __grid_constant__ span plan, int chunk_size, const rare_table *tables)
 {
     __shared__ normal_piece normals[NORMAL_PIECES];
-    __shared__ home_parameters homes[WIDTH];
-    __shared__ widespread_memory<WIDTH> lane_memories[SPAN_WARPS];
-    __shared__ waiting_memory<WIDTH> waiting_memories[SPAN_WARPS];
-    if (threadIdx.x < WIDTH) {
-        homes[threadIdx.x] = {plan.steady_forces[threadIdx.x], plan.shares[threadIdx.x][threadIdx.x]};
-    }
-    const int warp = uniform_warp_index();
-    for (auto &column : lane_memories[warp].copies) {
-        column[lane_index()] = 0;
-    }
+    __shared__ warp_memory<WIDTH> memories[SPAN_WARPS];
     load_normals(normals, plan);
 
-    /* Private lanes cannot make the rare draws of a mutation that is nearly fixed. */
-    for (int slot = 0; slot < slots_of(&plan, WIDTH); slot++) {
-        max_private_copies = min(max_private_copies, (int32_t)plan.sizes[slot].chromosomes / 2);
+    warp_memory<WIDTH> &memory = memories[uniform_warp_index()];
+    for (auto &column : memory.copies) {
+        column[lane_index()] = 0;
     }
-    warp_state<WIDTH> state{plan,
-                            waiting_memories[warp],
-                            {chunk_size},
-                            {plan, normals, tables, homes, {0, 0, plan.start, 0, 0}},
-                            {plan, normals, lane_memories[warp], {0, 0, plan.start, 0, 0}},
-                            max_private_copies};
-    while (state.refill() || state.advance()) {
+    work_queue work{chunk_size};
+    intake<WIDTH> arrivals{plan, tables, work, memory.arrivals};
+    stepper<WIDTH> steps{plan, normals, memory, {0, 0, plan.start}};
+    bool holds_mutation = false;
+    bool busy = false;
+    for (;;) {
+        const int idle = count_lanes(__ballot_sync(ALL_LANES, !busy));
+        if (idle >= MIN_IDLE_LANES) {
+            if (holds_mutation && !busy) {
+                steps.retire(work);
+            }
+            holds_mutation = busy;
+            if (arrivals.has_more()) {
+                busy |= arrivals.take(!busy, &steps.own, memory.copies);
+                holds_mutation = busy;
+                continue;
+            }
+            if (idle == WARP_LANES) {
+                break;
+            }
+        }
+        busy = steps.advance(busy);
     }
-    warp_add(&plan.counters->steps, state.work.steps);
+    warp_add(&plan.counters->steps, work.steps);
 }
 
 auto kernel_for(int width)
@@ -183,31 +237,6 @@ auto kernel_for(int width)
     }
 }
 
-/* 0 where private lanes do not apply, or would not gain. */
-int32_t private_copy_limit(const device_stream *stream, const span *plan)
-{
-    if ((plan->selects && !plan->has_steady_weak_forces) ||
-        mutations_alive(plan) < (trial_choice(plan, 1) == 1   ? 0
-                                 : trial_choice(plan, 1) == 2 ? 1 << 30
-                                                              : MIN_MUTATIONS_TO_SORT) *
-                                    stream->processors) {
-        return 0;
-    }
-    double limit = INT32_MAX;
-    for (int home = 0; home < plan->width; home++) {
-        double migrants_per_copy = 0;
-        for (int slot = 0; slot < plan->width; slot++) {
-            migrants_per_copy += slot != home ? plan->shares[slot][home] : 0;
-        }
-        limit = migrants_per_copy > 0
-                    ? fmin(limit, (trial_choice(plan, 2) ? 1.0 / (1 << trial_choice(plan, 2))
-                                                         : MAX_PRIVATE_MIGRANTS) /
-                                      migrants_per_copy)
-                    : limit;
-    }
-    return (int32_t)limit;
-}
-
 } // namespace
 
 void population_run_demes(device_stream *stream, const span *plan)
@@ -218,15 +247,10 @@ void population_run_demes(device_stream *stream, const span *plan)
     if (wants_tables && tables == nullptr) {
         return;
     }
-    const int32_t max_private_copies = wants_tables ? private_copy_limit(stream, plan) : 0;
     if (wants_tables) {
-        trace_launch(max_private_copies > 0 ? "population/demes/private" : "population/demes/tables");
+        trace_launch("population/demes/tables");
     }
     trace_launch(plan->width <= MAX_UNROLLED ? "population/demes/unrolled" : "population/demes/looped");
-    launch_span(stream, plan,
-                trial_choice(plan, 0) == 1   ? simulate_demes<2, 5>
-                : trial_choice(plan, 0) == 2 ? simulate_demes<2, 7>
-                                             : kernel_for(plan->width),
-                (const rare_table *)tables, max_private_copies);
+    launch_span(stream, plan, kernel_for(plan->width), (const rare_table *)tables);
     device_release(stream, tables);
 }

@@ -16,7 +16,7 @@ namespace
 constexpr int QUEUE_CAPACITY = 4 * WARP_LANES;
 
 /* The loop over common mutations ends when more than one lane in this many has gone idle. */
-constexpr int IDLE_DIVISOR = 8;
+constexpr int IDLE_DIVISOR = 16;
 constexpr int MIN_BLOCKS = 7;
 
 template <bool OWN_SELECTION> struct queue_memory {
@@ -84,7 +84,6 @@ template <variant VARIANT, bool SELECTS> struct stepper {
     const rare_table *tables; /* NULL with a DFE */
     fp32_size constant_size;  /* these two are for FP32_CONSTANT */
     fp32_forces constant_forces;
-    int trial_idle;
 
     __device__ __forceinline__ uint32_t row_of(uint32_t time) const
     {
@@ -175,7 +174,7 @@ template <variant VARIANT, bool SELECTS> struct stepper {
     __device__ __forceinline__ bool run_common(mutation *one, bool is_active) const
     {
         const int initially_active = count_lanes(__ballot_sync(ALL_LANES, is_active));
-        const int enough = initially_active - initially_active * trial_idle / 32;
+        const int enough = initially_active - initially_active / IDLE_DIVISOR;
         float fp32_copies = (float)one->copies[0];
         bool keeps_up = false;
         do {
@@ -236,10 +235,10 @@ template <variant VARIANT, bool SELECTS> struct stepper {
     }
 };
 
-template <variant VARIANT, bool SELECTS, int BLOCKS = MIN_BLOCKS>
+template <variant VARIANT, bool SELECTS>
 __global__ __launch_bounds__(SPAN_THREADS,
-                             BLOCKS) void simulate_one_deme(const __grid_constant__ span plan, int chunk_size,
-                                                            const rare_table *tables, int trial_idle)
+                             MIN_BLOCKS) void simulate_one_deme(const __grid_constant__ span plan,
+                                                                int chunk_size, const rare_table *tables)
 {
     constexpr bool HAS_OWN_SELECTION = VARIANT == GENERAL && SELECTS;
     __shared__ normal_piece normals[NORMAL_PIECES];
@@ -254,7 +253,6 @@ __global__ __launch_bounds__(SPAN_THREADS,
         steps.constant_forces = *plan.fp32_force_rows;
     }
     load_normals(normals, plan);
-    steps.trial_idle = trial_idle;
 
     auto &own_queues = queues[uniform_warp_index()];
     queue<HAS_OWN_SELECTION> rare{own_queues[0]};
@@ -309,7 +307,7 @@ variant variant_of(const span *plan)
 
 void population_run_one_deme(device_stream *stream, const span *plan)
 {
-    static void (*const KERNELS[][2])(span, int, const rare_table *, int) = {
+    static void (*const KERNELS[][2])(span, int, const rare_table *) = {
         {simulate_one_deme<GENERAL, false>, simulate_one_deme<GENERAL, true>},
         {simulate_one_deme<FP32, false>, simulate_one_deme<FP32, true>},
         {simulate_one_deme<FP32_CONSTANT, false>, simulate_one_deme<FP32_CONSTANT, true>},
@@ -319,12 +317,6 @@ void population_run_one_deme(device_stream *stream, const span *plan)
         return;
     }
     trace_launch(VARIANT_NAMES[variant_of(plan)]);
-    launch_span(stream, plan,
-                trial_choice(plan, 3) == 1   ? simulate_one_deme<FP32_CONSTANT, false, 10>
-                : trial_choice(plan, 3) == 2 ? simulate_one_deme<GENERAL, true, 8>
-                : trial_choice(plan, 3) == 3 ? simulate_one_deme<FP32, false, 10>
-                                             : KERNELS[variant_of(plan)][plan->selects],
-                (const rare_table *)tables,
-                (int)(trial_choice(plan, 4) ? trial_choice(plan, 4) : 32 / IDLE_DIVISOR));
+    launch_span(stream, plan, KERNELS[variant_of(plan)][plan->selects], (const rare_table *)tables);
     device_release(stream, tables);
 }

@@ -42,9 +42,10 @@ static __device__ __forceinline__ unsigned table_row_of(int32_t copies)
     return min((unsigned)copies, TABLE_ROWS - 1U);
 }
 
-static __device__ __forceinline__ uint32_t migrant_threshold(const rare_table &table, int32_t copies)
+/* Whether no other deme gains a copy, where `word` is the least of theirs. */
+static __device__ __forceinline__ bool stays_private(const rare_table &table, int32_t copies, uint32_t word)
 {
-    return table.steps[table_row_of(copies)][MIGRANT_THRESHOLD];
+    return word > table.steps[table_row_of(copies)][MIGRANT_THRESHOLD];
 }
 
 /* From the plain form, nvcc makes an addition and a move. */

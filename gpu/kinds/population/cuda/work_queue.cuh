@@ -100,18 +100,6 @@ struct work_queue {
     }
 };
 
-static inline unsigned trial_choice(const span *plan, int digit)
-{
-    static const bool is_on = getenv("GPUSIM_POPULATION_TRIAL") != nullptr;
-    return is_on ? plan->keys.of_round[0][1] >> 4 * digit & 15 : 0;
-}
-
-/* At one time, roughly. */
-static inline int64_t mutations_alive(const span *plan)
-{
-    return (int64_t)plan->carried + (int64_t)plan->newborn_survivors;
-}
-
 /*
  * Launches about a lane for each mutation that is alive at one time, with a chunk size that gives each warp
  * some dozens of chunks. With more, every warp would be left with a few long-lived mutations and mostly idle
@@ -122,8 +110,8 @@ static void launch_span(device_stream *stream, const span *plan, void (*kernel)(
                         More... more)
 {
     const int64_t items = (int64_t)plan->items;
-    const int64_t lanes =
-        lesser(items, greater(mutations_alive(plan), (int64_t)stream->processors * SPAN_THREADS));
+    const int64_t alive = (int64_t)plan->carried + (int64_t)plan->newborn_survivors;
+    const int64_t lanes = lesser(items, greater(alive, (int64_t)stream->processors * SPAN_THREADS));
     const int64_t blocks =
         lesser(resident_blocks(stream, kernel, SPAN_THREADS), divide_up(lanes, SPAN_THREADS));
     if (blocks > 0) {
