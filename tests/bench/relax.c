@@ -4,7 +4,8 @@
 #include <math.h>
 
 enum {
-    RUNS = 3
+    RUNS = 3,
+    SOLVE_RUNS = 5
 };
 
 /* The driver hands out memory in pieces of this size, and a job's few small tables take one. */
@@ -91,7 +92,7 @@ static row row_of_solve(const char *work, const json_t *job, bool is_right)
 
 static void bench_multigrid(plain_box box, double floor_ms, double cupy_ms)
 {
-    const json_t *const job = best_run(text_of("%s,'tolerance':1e-8", rough_problem(box)), RUNS);
+    const json_t *const job = best_run(text_of("%s,'tolerance':1e-8", rough_problem(box)), SOLVE_RUNS);
     const field_baseline exact = baseline_fourier(box, true);
     if (isnan(exact.seconds)) {
         report_missing_gpu("cuFFT, which checks multigrid's answers, is not installed");

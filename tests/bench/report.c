@@ -56,7 +56,7 @@ json_t *best_run(const char *spec_members, int runs)
         if (best != NULL && !json_equal(at(job, "result"), at(best, "result"))) {
             give_up("two runs of %s differ", spec_members);
         }
-        if (best == NULL || number_at(job, "timings.compute_ms") < number_at(best, "timings.compute_ms")) {
+        if (best == NULL || whole_milliseconds(job) < whole_milliseconds(best)) {
             best = job;
         }
     }

@@ -25,7 +25,7 @@ void report_missing_tool(const char *reason);
 /* Prints the totals. Returns false after a wrong answer, or a missed floor if those are enforced. */
 bool report_summary(bool enforces_floors);
 
-/* The run with the least `compute_ms` among a few of a spec, each with the device to itself. */
+/* The quickest whole job among a few runs of a spec, each with the device to itself. */
 json_t *best_run(const char *spec_members, int runs);
 
 /* Of setup, compute and output together. */

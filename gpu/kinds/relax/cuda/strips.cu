@@ -363,8 +363,12 @@ template <fusion TYPE> void launch(device_stream *stream, const fused_pass *pass
             *pass, uniform_weights_of(&pass->level), rows_per_block);
 }
 
-int max_sweeps(const relax_level *, fusion type)
+int max_sweeps(const relax_level *level, fusion type)
 {
+    /* On a long row or two, filling the pipeline costs more than a pass for each colour. */
+    if (type != FUSED_JACOBI && level->shape.cells[1] <= 2 && level->shape.cells[0] > 1 << 20) {
+        return 0;
+    }
     const bool corrects = type == FUSED_CORRECTION || type == FUSED_CYCLE;
     return corrects ? CORRECTING_SWEEPS : sweeps_in_stages(STRIP_STAGES, type);
 }

@@ -167,6 +167,13 @@ static smoothing smoothing_for(const relax_level *level, const smoothing by_dime
     return chosen;
 }
 
+/* The residual of u = 0 is the load, whose peak a run that tests for convergence has measured already. */
+static bool starts_from_known_residual(const multigrid *self, const relax_spec *spec)
+{
+    return self->count > 1 && spec->iterations.origin == ABSENT &&
+           grid_field_is_zero(&spec->fields[FIELD_INITIAL]);
+}
+
 static void create(void *state, relax_problem *problem, relax_reduction *residual)
 {
     multigrid *const self = state;
@@ -191,7 +198,13 @@ static void create(void *state, relax_problem *problem, relax_reduction *residua
         level_prepare_sweeps(problem, &here->level, chosen.omega, false);
     }
     write_bottom(self, problem);
-    restart(self, problem, residual);
+    if (residual != NULL && starts_from_known_residual(self, spec)) {
+        const relax_reduction of_zero = {.peaks[LARGEST_RESIDUAL] = problem->largest_load};
+        problem_run(problem, restriction_below(self, 0, problem->load));
+        device_write(problem->run->stream, residual, &of_zero, sizeof of_zero);
+    } else {
+        restart(self, problem, residual);
+    }
 }
 
 static void correct_coarser(const multigrid *self, relax_problem *problem, int k)
