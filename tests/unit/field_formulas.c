@@ -5,6 +5,7 @@
 static const char *const COORDINATES[] = {"x", "y", "z", NULL};
 
 /* Often in a single coordinate, or in none, so that there are parts to hoist. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as `depth`
 static const char *random_formula(int depth, int first_leaf, int last_leaf)
 {
     static const char *const LEAVES[] = {"x", "y", "z", "1.75"};
