@@ -69,16 +69,18 @@ static double working_fields(const relax_spec *spec, bool runs_multigrid)
     const bool has_reference = spec->iterations.origin == ABSENT && !seldom_verifies;
     const bool has_load = !relax_keeps_alpha_by_cell(spec) || !grid_field_is_zero(&spec->fields[FIELD_RHS]);
 
-    /* Conjugate gradients take a residual and a direction, and their fused sweeps another spare. */
+    /* Conjugate gradients take a residual and a direction, and their fused sweeps in 2-D another spare. */
     const int for_krylov =
-        runs_multigrid && !relax_is_uniform(spec) ? 2 + !relax_keeps_alpha_by_cell(spec) : 0;
+        runs_multigrid && !relax_is_uniform(spec) ? 2 + (spec->grid.box.dimensions == 2) : 0;
     return 2 + has_load + for_krylov + has_reference;
 }
 
 static double coarse_bytes(const relax_spec *spec)
 {
     const grid_box *const box = &spec->grid.box;
-    const double fields = relax_is_uniform(spec) ? 2 : 4 + box->dimensions;
+
+    /* A correction and a residual; and else a lambda too, with three alphas or with two and a spare. */
+    const double fields = relax_is_uniform(spec) ? 2 : 6;
     double values = 0;
     for (grid_shape shape = box->shape; shape_cells(shape) > 1;) {
         shape = box_coarser_shape(box, shape);

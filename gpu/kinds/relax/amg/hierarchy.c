@@ -1,7 +1,6 @@
 #include "gpu/kinds/relax/amg/hierarchy.h"
 
 #include "gpu/kinds/relax/amg/cycle_ops.h"
-#include "gpu/kinds/relax/amg/trial.h"
 #include "protocol/base/memory.h"
 
 #include <stdlib.h>
@@ -105,8 +104,7 @@ static void factorise(graph_hierarchy *self)
 graph_hierarchy hierarchy_build(graph_runner runner, keyed_graph finest, int dimensions, int64_t finer_links)
 {
     graph_hierarchy self = {.runner = runner,
-                            .quick_visits = fmax(trial("visits", MIN_QUICK_VISITS),
-                                                 (double)finer_links / trial("per", LINKS_PER_VISIT))};
+                            .quick_visits = fmax(MIN_QUICK_VISITS, (double)finer_links / LINKS_PER_VISIT)};
     add_level(&self, finest.network);
     add_coarser_levels(&self, finest, dimensions, finer_links);
     for (int k = 0; k < self.count; k++) {

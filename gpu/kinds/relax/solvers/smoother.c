@@ -1,16 +1,16 @@
 #include "gpu/kinds/relax/solvers/smoother.h"
 
-#include "gpu/kinds/relax/amg/trial.h"
-
 static bool has_half_cycles(const relax_problem *problem, const smoother *self)
 {
     return problem->backend->fused_sweeps(self->level, FUSED_DESCENT, self->sweeps) == self->sweeps;
 }
 
-/* Of fused sweeps alone, where there are no half cycles; 0 if there are none of those either. */
+/* Of fused sweeps alone, where there are no half cycles; or 0. In 3-D they would not repay their array. */
 static int count_passes(const relax_problem *problem, const smoother *self)
 {
-    const int in_a_pass = problem->backend->fused_sweeps(self->level, FUSED_RED_BLACK, self->sweeps);
+    const int in_a_pass = level_is_flat(self->level)
+                              ? problem->backend->fused_sweeps(self->level, FUSED_RED_BLACK, self->sweeps)
+                              : 0;
     return in_a_pass > 0 ? (int)divide_up(self->sweeps, in_a_pass) : 0;
 }
 
@@ -18,8 +18,7 @@ smoother smoother_of(relax_problem *problem, const relax_level *level, void *cor
                      int sweeps)
 {
     smoother self = {level, correction, residual, .sweeps = sweeps};
-    if (has_half_cycles(problem, &self) ||
-        (count_passes(problem, &self) > 0 && (double)shape_cells(level->shape) >= trial("fuse", 0))) {
+    if (has_half_cycles(problem, &self) || count_passes(problem, &self) > 0) {
         self.between_passes = problem_allocate_array(problem, level->shape);
     }
     return self;
@@ -92,7 +91,7 @@ void prolong_and_smooth(relax_problem *problem, const smoother *self, relax_task
         run_pass(problem, &ascent);
         return;
     }
-    prolongation.to = array_before(self, self->between_passes != NULL ? count_passes(problem, self) : 0);
+    prolongation.to = array_before(self, count_passes(problem, self));
     problem_run(problem, prolongation);
     if (self->between_passes != NULL) {
         smooth_in_passes(problem, self, prolongation.to, true);
