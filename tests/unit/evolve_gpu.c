@@ -338,3 +338,18 @@ Test(evolve_gpu, a_looped_pass_finds_that_a_rate_has_diverged)
     assert_launched("evolve/looped");
     assert_text(string_at(outcome, "error.code"), "diverged");
 }
+
+Test(evolve_gpu, a_job_is_compiled_only_if_it_is_long_enough_to_gain)
+{
+    open_gpu();
+    compiler_settings settings = eager_compiler();
+    settings.is_eager = false;
+    compiler_configure(&settings);
+    for (int steps = 1000; steps <= 100000; steps *= 100) {
+        record_launches();
+        const json_t *const outcome = engine_try(spec_of(
+            text_of("'cells':[100,1],'size':[100,1],'steps':%d," GRAY_SCOTT("{'feed':0.04}"), steps)));
+        cr_assert(number_at(outcome, "result.steps") == steps);
+        cr_assert(was_launched("evolve/looped") == (steps > 1000));
+    }
+}

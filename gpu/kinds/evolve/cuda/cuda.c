@@ -9,7 +9,6 @@
 #include "gpu/kinds/evolve/nvrtc/text.h"
 #include "gpu/runtime/compile.h"
 #include "protocol/base/memory.h"
-#include "protocol/kinds/evolve/spec.h"
 
 #include <stdlib.h>
 
@@ -89,15 +88,7 @@ static void *open_backend(job_run *run, const evolve_model *model)
     self->interpreter.stream = run->stream;
     self->fused.job = &self->plan.job;
     self->fused.interpreter = &self->interpreter;
-    const char *imposed = getenv("GPUSIM_FUSION");
-    char trial[64]; /* TRIAL: the seed's digits choose */
-    const uint64_t seed = ((const evolve_spec *)run->spec->own)->seed.value;
-    if (getenv("GPUSIM_EVOLVE_TRIAL") != NULL && seed > 1) {
-        snprintf(trial, sizeof trial, "%d,%d,%d,%d,%d", (int)(seed / 100000000), (int)(seed / 10000000 % 10),
-                 (int)(seed / 1000 % 10000), (int)(seed / 10 % 100), (int)(seed % 10));
-        imposed = trial;
-    }
-    plan_job(&self->plan, model, run->stream->processors, imposed);
+    plan_job(&self->plan, model, run->stream->processors, getenv("GPUSIM_FUSION"));
     if (!compile(self) || !IN_PRECISION(interpreter_open)(&self->interpreter, model)) {
         close_backend(self);
         return NULL;

@@ -37,6 +37,12 @@ static inline int block_threads(const fusion_shape *shape)
     return shape->tile_lanes * shape->tile_rows;
 }
 
+/* A thread with fewer than four cells in a row draws a whole Philox block all the same. */
+static inline int wasted_draws_weight(const fusion_shape *shape, const program_summary *stage)
+{
+    return (4 - shape->width) * shape->height * stage->draws * DRAW_WEIGHT;
+}
+
 /* The rows of shared memory in which a thread publishes a window. */
 int published_rows(const fused_pipeline *pipeline, const fusion_shape *shape, const fused_window *held);
 

@@ -10,7 +10,8 @@ enum {
 /* In cycles. */
 static const double EXCHANGE_LATENCY = 65; /* a store to shared memory, a barrier and a load */
 static const double STAGE_LATENCY = 15;
-static const double START_LATENCY = 1500;   /* of loading a tile and storing it */
+static const double WEIGHT_CYCLES = 1.12;   /* of a scheduler, for a unit of weight */
+static const double START_LATENCY = 1000;   /* of loading a tile and storing it */
 static const double LONE_WARP_CYCLES = 1.4; /* for each instruction, with nothing to hide its latency */
 
 static const double START_INSTRUCTIONS = 150;
@@ -103,7 +104,8 @@ static warp_work work_of_warp(const evolve_model *model, const fused_pipeline *p
         const program_summary *const summary = pipeline->stages[stage].summary;
         const int changing = summary->weight - summary->fixed_weight - summary->uniform_weight;
         work.start_issue += words * cells * summary->fixed_weight;
-        work.step_issue += words * (cells * changing + summary->uniform_weight);
+        work.step_issue += WEIGHT_CYCLES * words *
+                           (cells * changing + summary->uniform_weight + wasted_draws_weight(shape, summary));
         work.step_latency +=
             STAGE_LATENCY + (exchanged_rows(pipeline, shape, stage) > 0 ? EXCHANGE_LATENCY : 0);
     }

@@ -11,14 +11,13 @@ enum {
     MAX_WEIGHT = 3000
 };
 
-/* However few warps a scheduler has, it waits for each as long as if it had this many. */
-static const double MIN_WARPS = 1.5;
+/* However few warps a scheduler has, it waits for each as long as if it had this many; and a little with
+ * more. */
+static const double MIN_WARPS = 1.7;
 
-/* A scheduler's cycles for a unit of weight, and further ones for each value that comes from another thread.
- */
-static const double WEIGHT_CYCLES = 1.15;
-static const double NEIGHBOUR_CYCLES = 0.7;
-static const double GHOST_CYCLES = 1.7; /* likewise, where it may be beyond a wall */
+/* A scheduler's further cycles for each value that comes from another thread. */
+static const double NEIGHBOUR_CYCLES = 0.55;
+static const double GHOST_CYCLES = 1.3; /* likewise, where it may be beyond a wall */
 
 static const double SPEED_NEAR_WALL = 0.7; /* of the loop that makes ghost planes */
 
@@ -26,7 +25,7 @@ static int estimate_registers(const evolve_model *model, const fused_pipeline *p
                               const fusion_shape *shape)
 {
     enum {
-        FOR_PLACES = 28,
+        FOR_PLACES = 20,
         FOR_WALLS = 4, /* of each axis */
         MAX_TEMPORARIES = 24
     };
@@ -51,7 +50,7 @@ static int estimate_registers(const evolve_model *model, const fused_pipeline *p
     for (int axis = 0; axis < model->box.dimensions; axis++) {
         carried += model->box.walls[axis][0] != WALL_PERIODIC ? FOR_WALLS : 0;
     }
-    return FOR_PLACES + words_of(model) * (carried + (int)passing);
+    return FOR_PLACES + pipeline->window_count + words_of(model) * (carried + (int)passing);
 }
 
 /* Of one iteration of a thread. */
@@ -63,7 +62,7 @@ static int iteration_weight(const fused_pipeline *pipeline, const fusion_shape *
     int weight = 0;
     for (const fused_stage *stage = pipeline->stages; stage < pipeline->stages + pipeline->stage_count;
          stage++) {
-        weight += shape->width * stage->summary->weight;
+        weight += shape->width * stage->summary->weight + wasted_draws_weight(shape, stage->summary);
     }
     for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
          held++) {
@@ -89,9 +88,9 @@ bool complete_streamed(const evolve_model *model, const fused_pipeline *pipeline
 
 static double warps_of_a_scheduler(const fusion_shape *shape, int64_t blocks)
 {
-    return blocks == 0
-               ? 0
-               : fmax((double)divide_up(blocks * block_threads(shape), WARP_LANES * SCHEDULERS), MIN_WARPS);
+    return blocks == 0 ? 0
+                       : overlapped((double)divide_up(blocks * block_threads(shape), WARP_LANES * SCHEDULERS),
+                                    MIN_WARPS);
 }
 
 /*
@@ -133,7 +132,7 @@ static double iteration_cycles(const evolve_model *model, const fused_pipeline *
                                const fusion_shape *shape)
 {
     const bool has_walls = model->box.walls[0][0] != WALL_PERIODIC;
-    double cycles = WEIGHT_CYCLES * shape->weight / shape->unrolled;
+    double cycles = (double)shape->weight / shape->unrolled;
     for (const fused_window *held = pipeline->windows; held < pipeline->windows + pipeline->window_count;
          held++) {
         cycles +=

@@ -9,7 +9,7 @@ static int operation_weight(evolve_operation operation)
 {
     // clang-format off
     static const int WEIGHTS[EVOLVE_OPERATIONS] = {
-        [OP_AT_WALL] = 1, [OP_RANDOM] = 16, [OP_CHECK] = 1,
+        [OP_AT_WALL] = 1, [OP_RANDOM] = DRAW_WEIGHT, [OP_CHECK] = 1,
         [OP_ADD] = 1, [OP_SUBTRACT] = 1, [OP_MULTIPLY] = 1, [OP_FMA] = 1, [OP_DIVIDE] = 12, [OP_SQRT] = 12,
         [OP_FLOOR] = 2, [OP_CEIL] = 2, [OP_ROUND] = 4, [OP_SIGN] = 4, [OP_MIN] = 3, [OP_MAX] = 3,
         [OP_LESS] = 1, [OP_LESS_EQUAL] = 1, [OP_EQUAL] = 1, [OP_NOT_EQUAL] = 1, [OP_SELECT] = 2, [OP_IF] = 3,

@@ -3,6 +3,10 @@
 
 #include "gpu/kinds/evolve/model/model.h"
 
+enum {
+    DRAW_WEIGHT = 16 /* a quarter of a Philox block */
+};
+
 typedef struct {
     bool is_loaded;
     bool is_stored;

@@ -15,7 +15,7 @@ static const double LOAD_CYCLES = 6;
 static const double DRAW_CYCLES = 160; /* a thread with one cell uses a quarter of a Philox block */
 
 /* However few the cells. */
-static const double INTERPRETED_INSTRUCTION_LATENCY = 300;
+static const double INTERPRETED_INSTRUCTION_LATENCY = 250;
 static const double INTERPRETED_CALL_LATENCY = 300;
 static const double STAGE_START_LATENCY = 1500;
 
