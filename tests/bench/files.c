@@ -71,8 +71,23 @@ static void bench_solution(const char *work, const char *cells, size_t cell_coun
                      .answer_is_right = solution_has_the_mean(job, cell_count)});
 }
 
+/* The CPU back end must give the same file. */
+static void bench_animation(void)
+{
+    const char *const spec =
+        "'kind':'life','width':2048,'seed':1,'generations':1000,'every':10,'files':['animation.gif']";
+    const json_t *const job = best_run(spec, 1);
+    const blob film = all_files_of(job);
+    const blob on_cpu = all_files_of(best_run(text_of("%s,'backend':'cpu'", spec), 1));
+    report_row((row){"life 2048^2, a film of 101 frames", "ms", number_at(job, "timings.output_ms"),
+                     .less_is_better = true,
+                     .answer_is_right = film.length > 0 && film.length == on_cpu.length &&
+                                        memcmp(film.bytes, on_cpu.bytes, film.length) == 0});
+}
+
 void bench_files(void)
 {
     bench_solution("relax 200^3, output of its usual files", "[200,200,200]", 200 * 200 * 200, 1.5);
     bench_solution("relax 2048^2, the same", "2048", 2048 * 2048, 0);
+    bench_animation();
 }
