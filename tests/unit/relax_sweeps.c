@@ -200,7 +200,8 @@ Test(relax_sweeps, the_longest_passes_change_no_bit_either)
             problem.walls[0][0] = problem.walls[0][1] = WALL_PERIODIC;
         }
         problem.cells[1] += 1600000 / problem.cells[0];
-        if (round % 4 == 3 && round > 24) { /* two seams that cross */
+        if (round % 2 == 1 && round > 30) { /* two seams that cross, on a grid that repays the relay */
+            problem.cells[1] *= 2;
             for (int axis = 0; axis < 2; axis++) {
                 problem.cells[axis] |= 1;
                 problem.walls[axis][0] = problem.walls[axis][1] = WALL_PERIODIC;
@@ -238,16 +239,17 @@ Test(relax_sweeps, fused_passes_change_no_bit_at_the_seams_of_odd_rings)
     assert_launched("relax/seams/3d");
 }
 
-Test(relax_sweeps, varying_coefficients_change_no_bit_on_small_grids_or_in_3d)
+Test(relax_sweeps, fused_passes_change_no_bit_where_coefficients_vary_in_3d)
 {
     engine_open(BACKEND_CUDA);
     record_launches();
-    for (int round = 0; round < 60; round++) {
-        const plain_problem problem = round % 3 ? random_problem(3, (int[]){150, 60, 30}, false)
-                                                : random_problem(2, (int[]){600, 200, 1}, false);
+    for (int round = 0; round < 12; round++) {
+        plain_problem problem = random_problem(3, (int[]){150, 60, 60}, false);
+        const int longest = round % 3;
+        const int others = problem.cells[(longest + 1) % 3] * problem.cells[(longest + 2) % 3];
+        problem.cells[longest] += 2100000 / others;
         assert_bits_of_cpu(&problem, spec_for_round(&problem, round % 2));
     }
-    assert_launched("relax/varying");
     assert_launched("relax/varying/3d");
 }
 

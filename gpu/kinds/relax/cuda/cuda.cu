@@ -273,15 +273,16 @@ const fused_kernel &kernel_for(const relax_level *level, fusion type, int64_t sw
         return IN_PRECISION(RELAX_WINDOWS);
     }
     const bool has_seams = type != FUSED_JACOBI && level_colours(level) > 2;
-    const int relay_sweeps = IN_PRECISION(RELAX_RELAY).max_sweeps(level, type);
+    const fused_kernel &relay = has_seams ? IN_PRECISION(RELAX_RELAY_SEAMS) : IN_PRECISION(RELAX_RELAY);
+    const int relay_sweeps = relay.max_sweeps(level, type);
     if (relay_sweeps > 0 && relay_sweeps <= sweeps) {
-        return has_seams ? IN_PRECISION(RELAX_RELAY_SEAMS) : IN_PRECISION(RELAX_RELAY);
+        return relay;
     }
     if (has_seams) {
         return IN_PRECISION(RELAX_SEAMS);
     }
     if (relay_sweeps > 0 && suits_short_relay(type, sweeps)) {
-        return IN_PRECISION(RELAX_RELAY);
+        return relay;
     }
     return level_is_flat(level) ? IN_PRECISION(RELAX_STRIPS) : IN_PRECISION(RELAX_SLABS);
 }

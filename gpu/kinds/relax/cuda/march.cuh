@@ -46,12 +46,6 @@ __device__ __forceinline__ int lane_index()
     return (int)(threadIdx.x % WARP_LANES);
 }
 
-/* For warps that run different copies of a loop, which __syncthreads does not allow. */
-__device__ __forceinline__ void step_barrier()
-{
-    __barrier_sync(0);
-}
-
 /* Copies the table of wall weights to shared memory. The caller must synchronise before reading it. */
 __device__ __forceinline__ void copy_wall_weights(wall_weights *shared, const relax_level &level, int count)
 {
@@ -152,12 +146,6 @@ struct place_history {
     {
         return (int)(bits >> 2 * age) & 3;
     }
-
-    /* Of the latest `count` slices. */
-    __device__ bool are_inner(int count) const
-    {
-        return (bits ^ ALL_INNER) << (64 - 2 * count) == 0;
-    }
 };
 
 /* How overlapping tiles cover an axis. A tile needs no halo at a wall, so the first begins there. */
@@ -190,7 +178,7 @@ struct tile_axis {
     }
 };
 
-/* Each kernel's loop is compiled three times, so that interior blocks pay for neither of the slow cases. */
+/* A loop may be compiled three times, so that interior blocks pay for neither of the slow cases. */
 enum block_case {
     INTERIOR, /* neither the tile nor its halo touches an edge of the grid */
     BOUNDARY,

@@ -224,9 +224,9 @@ __global__ __launch_bounds__(MAX_TILES) void sweep_on_chip(relax_level level, wi
     own_tile.store_halo<OVERLAPS>(buffers);
 
     const int colours = stages_per_sweep(&level, TYPE);
-    for (int stage = 0; stage + 1 < sweeps * colours; stage += 2) {
-        const int colour = colour_of_phase(stage, colours, false);
-        const int next_colour = colour_of_phase(stage + 1, colours, false);
+    for (int pair = 0; pair < sweeps * colours / 2; pair++) {
+        const int colour = colour_of_phase(2 * pair, colours, false);
+        const int next_colour = colour_of_phase(2 * pair + 1, colours, false);
         own_tile.sweep<OVERLAPS>(weights, own_tile.cells_of_colour(colour), buffers, buffers + BUFFER_VALUES);
         own_tile.sweep<OVERLAPS>(weights, own_tile.cells_of_colour(next_colour), buffers + BUFFER_VALUES,
                                  buffers);
@@ -263,8 +263,11 @@ struct window_size {
     int halo;
 };
 
-/* Small windows are quicker while each has a multiprocessor to itself. Past the last size, strips.cu wins. */
-constexpr window_size WINDOW_SIZES[] = {{1 << 17, {64, 64}, 16}, {3 << 19, {96, 80}, 12}};
+/*
+ * Small windows are quicker while each has a multiprocessor to itself. Past the last size the marching
+ * kernels win, and for red-black sweeps, which waste half of a window's arithmetic, past the first.
+ */
+constexpr window_size WINDOW_SIZES[] = {{1 << 17, {64, 64}, 16}, {(5 << 20) / sizeof(real), {96, 80}, 12}};
 
 const window_size *window_size_for(grid_shape grid)
 {
@@ -306,8 +309,9 @@ void launch(device_stream *stream, const fused_pass &pass, const windowing &wind
 int sweeps_in_windows(const relax_level *level, fusion type)
 {
     const window_size *const size = window_size_for(level->shape);
-    if (size == nullptr || !only_sweeps(type) ||
-        !fits_in_block(level, windows_over(level->shape, *size).shape)) {
+    const bool is_quickest =
+        type == FUSED_JACOBI ? size != nullptr : type == FUSED_RED_BLACK && size == WINDOW_SIZES;
+    if (!is_quickest || !fits_in_block(level, windows_over(level->shape, *size).shape)) {
         return 0;
     }
     return size->halo / stages_per_sweep(level, type);

@@ -192,7 +192,8 @@ void run_2d(device_stream *stream, const fused_pass *pass)
 
 int sweeps_in_relay(const relax_level *level, fusion type)
 {
-    return IN_PRECISION(RELAX_RELAY).max_sweeps(level, type);
+    const int64_t min_cells = 3 << 20; /* below which the large windows cost more than the relay saves */
+    return shape_cells(level->shape) >= min_cells ? IN_PRECISION(RELAX_RELAY).max_sweeps(level, type) : 0;
 }
 
 void run_in_relay(device_stream *stream, const fused_pass *pass)

@@ -12,34 +12,14 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#ifndef T_R
-#define T_R 4
-#endif
-#ifndef T_W
-#define T_W 8
-#endif
-#ifndef T_D
-#define T_D 1
-#endif
-#ifndef T_FAST
-#define T_FAST 1
-#endif
-#ifndef T_RING
-#define T_RING 0
-#endif
-#ifndef T_MAX
-#define T_MAX 256
-#endif
-
 namespace
 {
 
 constexpr int WIDTH = VECTOR_CELLS;
-constexpr int ROWS = T_R; /* for each thread */
+constexpr int ROWS = 4; /* for each thread */
 constexpr int STAGES = 4;
-constexpr int MAX_SLAB_PLANES = T_MAX;
-constexpr int MAX_PLANES =
-    2 * 65535; /* a launch has at most 65535 rows of blocks, each of 2 planes or more */
+constexpr int MAX_SLAB_PLANES = 256;
+constexpr int MAX_PLANES = 2 * 65535; /* a launch has 65535 rows of blocks, of 2 planes or more */
 static_assert(STAGES % WIDTH == 0 && STAGES % 2 == 0, "halos must keep vectors and colours aligned");
 
 using row = cells<WIDTH>;
@@ -64,7 +44,7 @@ struct weight_table {
 /* Shared memory holds one of these for each warp, and after them the edges of a warp of zeros. */
 struct warp_memory {
     row edges[STAGES][2][WARP_LANES]; /* each stage's first and last row */
-    row incoming[T_D][T_RING ? 1 + STAGES : FIELDS][ROWS][WARP_LANES];
+    row incoming[FIELDS][ROWS][WARP_LANES];
 };
 
 constexpr __host__ __device__ size_t shared_bytes_for(int warps)
@@ -73,11 +53,11 @@ constexpr __host__ __device__ size_t shared_bytes_for(int warps)
 }
 
 /* A taller tile wastes less on its halo. The short one fits Turing's 64 KiB of shared memory. */
-constexpr int TALL_WARPS = T_W;
+constexpr int TALL_WARPS = 8;
+constexpr int MAX_THREADS = TALL_WARPS * WARP_LANES;
 constexpr int SHORT_WARPS = 5;
 constexpr size_t STATIC_BYTES = sizeof(weight_table);
-static_assert(T_RING || T_D > 1 || T_R != 4 ||
-              shared_bytes_for(SHORT_WARPS) + STATIC_BYTES <= MAX_SHARED_BYTES);
+static_assert(shared_bytes_for(SHORT_WARPS) + STATIC_BYTES <= MAX_SHARED_BYTES);
 
 __host__ __device__ tile_axis tiling_along(const relax_level &level, int axis, int warps)
 {
@@ -193,33 +173,32 @@ template <fusion TYPE> struct pipeline {
     const weight_table &table;
     warp_memory *shared; /* this warp's */
     const slab_plan &plan;
-    int64_t source = 0; /* the offset of the plane being fetched. Those beyond a wall wrap around too */
+    int64_t source = 0; /* the offset of the plane being fetched. It wraps at a wall too, and is ignored */
     char *destination = nullptr;
     place_history plane_places = {place_history::ALL_INNER};
     patch values[STAGES + 1] = {}; /* each stage's latest plane, and the output */
     patch rhs_queue[STAGES] = {};
     partial_sums sums[STAGES][ROWS][WIDTH] = {};
 
-    /* The right-hand side is needed a plane ahead of the values, and the two are fetched in turn. */
-    __device__ __forceinline__ void fetch(field which, int parity, int z = 0)
+    /* The two are fetched in turn, and the right-hand side is a plane ahead. */
+    __device__ __forceinline__ void fetch(field which)
     {
         if (which == RHS) {
             source += plan.plane_bytes;
             source = source == plan.field_bytes ? 0 : source;
         }
         const char *const array = static_cast<const char *>(which == RHS ? pass.load : pass.from);
-        thread.fetch(pass.level, array + source,
-                     shared->incoming[parity % T_D][T_RING && which == RHS ? 1 + (z & 3) : which]);
+        thread.fetch(pass.level, array + source, shared->incoming[which]);
         __pipeline_commit();
     }
 
-    __device__ __forceinline__ patch take(field which, real factor, int parity) const
+    __device__ __forceinline__ patch take(field which, real factor) const
     {
-        __pipeline_wait_prior(FIELDS * T_D - 1);
+        __pipeline_wait_prior(FIELDS - 1);
         patch taken;
         UNROLL
         for (int j = 0; j < ROWS; j++) {
-            taken.rows[j] = scaled(factor, shared->incoming[parity % T_D][which][j][lane_index()]);
+            taken.rows[j] = scaled(factor, shared->incoming[which][j][lane_index()]);
         }
         return taken;
     }
@@ -259,27 +238,20 @@ template <fusion TYPE> struct pipeline {
 
     __device__ __forceinline__ void exchange_edges()
     {
-        step_barrier();
+        __syncthreads();
         UNROLL
         for (int stage = 0; stage < STAGES; stage++) {
             shared->edges[stage][0][lane_index()] = values[stage].rows[0];
             shared->edges[stage][1][lane_index()] = values[stage].rows[ROWS - 1];
         }
-        step_barrier();
+        __syncthreads();
     }
 
-    template <bool IS_INNER> __device__ __forceinline__ void continue_plane(int stage, int parity, int z)
+    template <bool IS_INNER> __device__ __forceinline__ void continue_plane(int stage, int parity)
     {
-        if (T_RING) {
-            if (stage == 0)
-                __pipeline_wait_prior(2);
-            for (int j = 0; j < ROWS; j++)
-                rhs_queue[stage].rows[j] =
-                    scaled(weights.gain, shared->incoming[0][1 + ((z + 1 - stage) & 3)][j][lane_index()]);
-        }
         const row(&rows)[ROWS] = values[stage].rows;
-        const row below =
-            shared[threadIdx.x < WARP_LANES ? blockDim.x / WARP_LANES : -1L].edges[stage][1][lane_index()];
+        const warp_memory &lower = threadIdx.x < WARP_LANES ? shared[blockDim.x / WARP_LANES] : shared[-1];
+        const row below = lower.edges[stage][1][lane_index()];
         const row above = shared[1].edges[stage][0][lane_index()];
         UNROLL
         for (int cell = 0; cell < ROWS * WIDTH; cell++) {
@@ -300,7 +272,7 @@ template <fusion TYPE> struct pipeline {
     template <bool IS_INNER> __device__ __forceinline__ void advance(int z, int parity)
     {
         plane_places.push(IS_INNER ? PLACE_INNER : level_place(&pass.level, 2, z));
-        values[0] = take(VALUES, plane_places.delayed(0) == PLACE_OUTSIDE ? 0 : 1, parity);
+        values[0] = take(VALUES, plane_places.delayed(0) == PLACE_OUTSIDE ? 0 : 1);
         UNROLL
         for (int j = 0; j < ROWS; j++) {
             finish_row<IS_INNER>(j, parity);
@@ -308,7 +280,7 @@ template <fusion TYPE> struct pipeline {
         if (plan.stages < STAGES) {
             choose_output();
         }
-        fetch(VALUES, parity);
+        fetch(VALUES);
         thread.store(destination, z - plan.stages, values[STAGES]);
         destination += plan.plane_bytes;
         exchange_edges();
@@ -318,16 +290,16 @@ template <fusion TYPE> struct pipeline {
         for (int stage = STAGES - 1; stage > 0; stage--) {
             rhs_queue[stage] = rhs_queue[stage - 1];
         }
-        continue_plane<IS_INNER>(STAGES - 1, parity, z);
-        if (!T_RING)
-            rhs_queue[0] = take(RHS, weights.gain, parity);
-        fetch(RHS, parity, z + 2);
+        continue_plane<IS_INNER>(STAGES - 1, parity);
+        rhs_queue[0] = take(RHS, weights.gain);
+        fetch(RHS);
         UNROLL
         for (int stage = STAGES - 2; stage >= 0; stage--) {
-            continue_plane<IS_INNER>(stage, parity, z);
+            continue_plane<IS_INNER>(stage, parity);
         }
     }
 
+    /* It is one loop, so that the code for walls is compiled only once. */
     __device__ __forceinline__ void march()
     {
         const bool wraps = level_wraps(&pass.level, 2);
@@ -337,12 +309,10 @@ template <fusion TYPE> struct pipeline {
         int z = thread.first_plane - (thread.first_plane == 0 && !wraps ? 2 : round_up(plan.stages, 2));
         source = wrap(z, planes) * plan.plane_bytes;
         destination = static_cast<char *>(pass.to) + (z - plan.stages) * plan.plane_bytes;
-        for (int k = 0; k < T_D; k++) {
-            fetch(VALUES, k);
-            fetch(RHS, k, z + 1);
-        }
+        fetch(VALUES);
+        fetch(RHS);
         while (z < end) {
-            if (T_FAST && (wraps || z > STAGES)) {
+            if (wraps || z > STAGES) {
                 for (; z < end_inner; z += 2) {
                     advance<true>(z, 0);
                     advance<true>(z + 1, 1);
@@ -359,8 +329,7 @@ template <fusion TYPE> struct pipeline {
 };
 
 template <fusion TYPE>
-__global__
-__launch_bounds__(TALL_WARPS *WARP_LANES) void march_slabs(const __grid_constant__ fused_pass pass,
+__global__ __launch_bounds__(MAX_THREADS) void march_slabs(const __grid_constant__ fused_pass pass,
                                                            const __grid_constant__ uniform_weights weights,
                                                            const __grid_constant__ slab_plan plan)
 {
@@ -379,18 +348,13 @@ __launch_bounds__(TALL_WARPS *WARP_LANES) void march_slabs(const __grid_constant
 
 int max_sweeps(const relax_level *level, fusion type)
 {
-    return shape_stride(level->shape, 2) * sizeof(real) <= INT32_MAX && level->shape.cells[2] <= MAX_PLANES
-               ? sweeps_in_stages(STAGES, type)
-               : 0;
+    const bool plane_fits = shape_stride(level->shape, 2) * sizeof(real) <= INT32_MAX;
+    return plane_fits && level->shape.cells[2] <= MAX_PLANES ? sweeps_in_stages(STAGES, type) : 0;
 }
 
 void run(device_stream *stream, const fused_pass *pass)
 {
-#ifdef T_ONE
-    const auto kernel = march_slabs<T_ONE>;
-#else
     const auto kernel = pass->type == FUSED_JACOBI ? march_slabs<FUSED_JACOBI> : march_slabs<FUSED_RED_BLACK>;
-#endif
     const bool is_tall = shared_bytes_for(TALL_WARPS) + STATIC_BYTES <= shared_bytes_allowed();
     const int warps = is_tall ? TALL_WARPS : SHORT_WARPS;
     const size_t bytes = shared_bytes_for(warps);

@@ -12,33 +12,13 @@
  */
 #include "gpu/kinds/relax/cuda/march.cuh"
 
-#ifndef T_S2
-#define T_S2 6
-#endif
-#ifndef T_B2
-#define T_B2 2
-#endif
-#ifndef T_S3
-#define T_S3 2
-#endif
-#ifndef T_W3
-#define T_W3 16
-#endif
-#ifndef T_PF
-#define T_PF 2
-#endif
-#ifndef T_U
-#define T_U 1
-#endif
-
 namespace
 {
 
 constexpr int WIDTH = VECTOR_CELLS;
-constexpr int MAX_STAGES = 8;
-constexpr int PREFETCH_SLICES = T_PF;
+constexpr int MAX_STAGES = 6;
+constexpr int PREFETCH_SLICES = 2;
 constexpr int MAX_SLICES = 256;
-constexpr int64_t MIN_CELLS = 1 << 14; /* below which a launch for each phase is as quick */
 constexpr int NO_COLOUR = -1;
 
 using row = cells<WIDTH>;
@@ -46,10 +26,18 @@ using row = cells<WIDTH>;
 template <int DIMENSIONS> struct march_config {
     static constexpr bool IS_FLAT = DIMENSIONS == 2;
     static constexpr int LAST_AXIS = DIMENSIONS - 1;
-    static constexpr int STAGES = IS_FLAT ? T_S2 : T_S3;
-    static constexpr int WARPS = IS_FLAT ? 4 : T_W3;
+    static constexpr int STAGES = IS_FLAT ? MAX_STAGES : 2;
+    static constexpr int WARPS = IS_FLAT ? 4 : 16;
     static constexpr int THREADS = WARPS * WARP_LANES;
-    static constexpr int RESIDENT_BLOCKS = IS_FLAT ? T_B2 : 1;
+    static constexpr int RESIDENT_BLOCKS = IS_FLAT ? 2 : 1;
+
+    /* Below this, a launch for each phase is as quick. */
+    static constexpr int64_t MIN_CELLS = IS_FLAT ? 1 << 16 : 1 << 21;
+
+    static int stages_for(const relax_level &level)
+    {
+        return shape_cells(level.shape) >= MIN_CELLS ? STAGES : 0;
+    }
 
     static __host__ __device__ tile_axis across(const relax_level &level)
     {
@@ -311,42 +299,40 @@ __global__ __launch_bounds__(Config::THREADS, Config::RESIDENT_BLOCKS) void marc
     stage<DIMENSIONS> stages[STAGES] = {};
     slice_coefficients coefficients[STAGES + 1] = {}; /* by age */
     int previous = nearest_index(level, Config::LAST_AXIS, first - STAGES - 1);
-    constexpr int U = T_U;
-    for (int base = first - STAGES; base < end + STAGES; base += U)
-#pragma unroll
-        for (int at = base; at < base + U; at++) {
-            const int wrapped = previous + 1 < slices ? previous + 1 : 0;
-            const int slice = wraps ? wrapped : max(0, min(at, slices - 1));
-            if (T_PF)
-                thread.prefetch_slice(slice + PREFETCH_SLICES);
-            UNROLL
-            for (int age = STAGES; age > 0; age--) {
-                coefficients[age] = coefficients[age - 1];
-            }
-            row values = thread.values_at(slice);
-            coefficients[0] = thread.coefficients_at(previous, wraps || at > 0);
-            previous = slice;
-            if constexpr (!Config::IS_FLAT) {
-                exchange_rows(stages, at & 1);
-            }
-            UNROLL
-            for (int k = 0; k < STAGES; k++) {
-                values =
-                    stages[k].advance(values, thread, plan.colours[k], coefficients[k], coefficients[k + 1]);
-            }
-            if (thread.is_output && at - STAGES >= first && at - STAGES < end) {
-                const int64_t index = shape_index(level.shape, thread.cell_at(0, at - STAGES));
-                *reinterpret_cast<row *>(static_cast<real *>(pass.to) + index) = values;
-            }
+    for (int at = first - STAGES; at < end + STAGES; at++) {
+        const int wrapped = previous + 1 < slices ? previous + 1 : 0;
+        const int slice = wraps ? wrapped : max(0, min(at, slices - 1));
+        if (Config::IS_FLAT) { /* in 3-D it gains nothing */
+            thread.prefetch_slice(slice + PREFETCH_SLICES);
         }
+        UNROLL
+        for (int age = STAGES; age > 0; age--) {
+            coefficients[age] = coefficients[age - 1];
+        }
+        row values = thread.values_at(slice);
+        coefficients[0] = thread.coefficients_at(previous, wraps || at > 0);
+        previous = slice;
+        if constexpr (!Config::IS_FLAT) {
+            exchange_rows(stages, at & 1);
+        }
+        UNROLL
+        for (int k = 0; k < STAGES; k++) {
+            values = stages[k].advance(values, thread, plan.colours[k], coefficients[k], coefficients[k + 1]);
+        }
+        if (thread.is_output && at - STAGES >= first) {
+            const int64_t index = shape_index(level.shape, thread.cell_at(0, at - STAGES));
+            *reinterpret_cast<row *>(static_cast<real *>(pass.to) + index) = values;
+        }
+    }
 }
 
 int max_sweeps(const relax_level *level, fusion type)
 {
-    if (!only_sweeps(type) || level->resistivities != nullptr || shape_cells(level->shape) < MIN_CELLS) {
+    if (!only_sweeps(type) || level->resistivities != nullptr) {
         return 0;
     }
-    const int stages = level_is_flat(level) ? march_config<2>::STAGES : march_config<3>::STAGES;
+    const int stages =
+        level_is_flat(level) ? march_config<2>::stages_for(*level) : march_config<3>::stages_for(*level);
     return stages / stages_per_sweep(level, type);
 }
 
@@ -372,11 +358,7 @@ void run(device_stream *stream, const fused_pass *pass)
 {
     const bool is_flat = level_is_flat(&pass->level);
     trace_launch(is_flat ? "relax/varying" : "relax/varying/3d");
-#ifdef T_ONE
-    launch<T_ONE>(stream, pass);
-#else
     (is_flat ? launch<2> : launch<3>)(stream, pass);
-#endif
 }
 
 } // namespace
