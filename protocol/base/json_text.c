@@ -1,7 +1,9 @@
 #include "protocol/base/json_text.h"
 
+#include "protocol/base/number.h"
 #include "protocol/base/text.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,4 +136,44 @@ json_t *json_read_file(const char *path, failure *why)
     free(text);
     fclose(file);
     return object;
+}
+
+/* Copies the number at `from` back to `to`, in fewer digits if it is a real that has some to spare. */
+static size_t copy_number(char *to, const char *from, size_t length)
+{
+    real_text full = {""};
+    memcpy(full.text, from, length < sizeof full.text ? length : 0);
+    if (length > DBL_DIG && strpbrk(full.text, ".e") != NULL) {
+        const real_text shortest = number_write_real(strtod(full.text, NULL));
+        const size_t short_length = strlen(shortest.text);
+        if (short_length < length && strpbrk(shortest.text, ".e") != NULL) {
+            memcpy(to, shortest.text, short_length);
+            return short_length;
+        }
+    }
+    memmove(to, from, length);
+    return length;
+}
+
+char *json_write(const json_t *value)
+{
+    char *const text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+    const char *const end = text + strlen(text);
+    char *to = text;
+    for (const char *from = text; from < end;) {
+        size_t length = 1;
+        if (*from >= '0' && *from <= '9') {
+            length = strspn(from, "0123456789.e+-");
+            to += copy_number(to, from, length);
+        } else {
+            if (*from == '"') {
+                length = (size_t)(past_string(from, end) - from);
+            }
+            memmove(to, from, length);
+            to += length;
+        }
+        from += length;
+    }
+    *to = '\0';
+    return text;
 }

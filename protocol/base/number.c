@@ -88,3 +88,10 @@ number_status number_read_whole(const char *text, whole_number *number)
     number->negative = minus && number->magnitude != 0;
     return status;
 }
+
+bool number_read_real(const char *text, double *number)
+{
+    char *end = NULL;
+    *number = strtod(text, &end);
+    return end != text && *end == '\0' && isfinite(*number);
+}

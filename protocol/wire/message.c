@@ -36,7 +36,7 @@ message_frame message_encode(json_t *message)
             json_object_set_nocheck(rest, key, value);
         }
     }
-    char *const text = json_write(rest);
+    char *const text = json_dumps(rest, JSON_COMPACT);
     append(&frame, text, strlen(text));
     free(text);
     json_decref(rest);

@@ -1,5 +1,4 @@
-/* This file is C++ because no packaged C library prints the shortest digits of a double, or reads them fast.
- */
+/* This file is C++ because no packaged C library prints the shortest digits of a double. */
 extern "C" {
 #include "protocol/base/number.h"
 }
@@ -8,22 +7,7 @@ extern "C" {
 #include <cctype>
 #include <cfloat>
 #include <charconv>
-#include <cmath>
 #include <cstdlib>
-#include <cstring>
-
-/* strtod takes three times as long, but also reads a plus sign, hexadecimal and numbers that round to 0. */
-bool number_read_real(const char *text, double *number)
-{
-    const char *const last = text + std::strlen(text);
-    const std::from_chars_result plain = std::from_chars(text, last, *number);
-    if (plain.ec == std::errc() && plain.ptr == last) {
-        return std::isfinite(*number);
-    }
-    char *end = nullptr;
-    *number = std::strtod(text, &end);
-    return end != text && end == last && std::isfinite(*number);
-}
 
 real_text number_write_real(double number)
 {
