@@ -366,7 +366,7 @@ void run(device_stream *stream, const fused_pass *pass)
         (int64_t)tiling_along(level, 0, warps).count() * tiling_along(level, 1, warps).count();
     const int resident = resident_blocks(stream, kernel, warps * WARP_LANES, bytes);
     const int planes_per_block = slices_per_block(planes, tiles, resident, 2 * STAGES, MAX_SLAB_PLANES);
-    const int64_t plane_bytes = shape_stride(level.shape, 2) * sizeof(real);
+    const int64_t plane_bytes = shape_stride(level.shape, 2) * (int64_t)sizeof(real);
     const slab_plan plan = {planes_per_block, pass->sweeps * (pass->type == FUSED_JACOBI ? 1 : 2),
                             plane_bytes, planes * plane_bytes};
     trace_launch(is_tall ? "relax/slabs/tall" : "relax/slabs/short");
