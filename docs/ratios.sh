@@ -10,17 +10,17 @@ gnuplot <<SCRIPT
 $rows
 ROWS
 set datafile separator "|"
-set terminal svg size 760, 430 font "sans-serif,13" background "white" noenhanced
+set terminal svg size 800, 480 font "sans-serif,13" background "white" noenhanced
 set output "ratios.svg"
 unset key
 unset mouse
 set border 1
 set logscale x
-set xrange [0.3:12]
+set xrange [0.5:20000]
 set yrange [|\$rows| - 0.4:-0.6]
-set xtics (0.5, 1, 2, 4, 8) format "%g×" nomirror
+set xtics (1, 10, 100, 1000, 10000) format "%g×" nomirror
 set ytics scale 0
-set xlabel "gpusimd's speed over the baseline's"
+set xlabel "gpusimd's speed on the whole job, over the other program's"
 set arrow from 1, graph 0 to 1, graph 1 nohead front
 set style fill solid noborder
 label(work, baseline) = sprintf("%s (%s)", trim(work), trim(baseline))
