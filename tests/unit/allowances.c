@@ -10,6 +10,12 @@ static json_t *try_within(const char *spec, attempt *plan)
     return engine_attempt(spec, plan);
 }
 
+/* A job need not ask for the first MiB of an allowance, and on a GPU it has two. */
+static double mebibytes_used(int64_t asked)
+{
+    return asked > 0 ? (double)asked / 0x1p20 + 1 : 0;
+}
+
 DEVICE_TEST(allowances, every_kind_fails_cleanly_wherever_its_memory_runs_out)
 {
     /* Each with the least that it must be seen to need, on the device and the host together. */
@@ -17,26 +23,26 @@ DEVICE_TEST(allowances, every_kind_fails_cleanly_wherever_its_memory_runs_out)
         const char *spec;
         double mebibytes;
     } JOBS[] = {
-        {"{'kind':'pi','samples':1e6,'generator':'mwc','lanes':500000,'files':['lanes.csv']}", 2},
-        {"{'kind':'life','width':2500,'generations':1,'seed':1,'files':['final.rle']}", 4},
-        {"{'kind':'life','width':9,'generations':1,'seed':1,'image_size':2048,'files':['final.png']}", 6},
-        {"{'kind':'relax','cells':400,'rhs':'x','iterations':1,'files':['solution.npy']}", 2},
+        {"{'kind':'pi','samples':1e6,'generator':'mwc','lanes':500000,'files':['lanes.csv']}", 3},
+        {"{'kind':'life','width':2500,'generations':1,'seed':1,'files':['final.rle']}", 5},
+        {"{'kind':'life','width':9,'generations':1,'seed':1,'image_size':2048,'files':['final.png']}", 7},
+        {"{'kind':'relax','cells':400,'rhs':'x','iterations':1,'files':['solution.npy']}", 3},
         {"{'kind':'evolve','cells':500,'steps':1,'every':1,'files':['final.npy','animation.gif'],'fields':{'"
          "u':{'next':'x'}}}",
-         5},
+         6},
         {"{'kind':'tree','tree':'((a:1,b:1):1,c:2);','replicas':30000,'seed':1,'files':['distances.npy']}",
-         1},
+         2},
         {"{'kind':'population','sites':2e6,'mutation_rate':1e-4,'size':50,'generations':2,'seed':1,"
          "'record':[0,2],'sample':9,'expected':true}",
-         12},
+         13},
     };
     for (size_t i = 0; i < COUNT_OF(JOBS); i++) {
         attempt free_run = {0};
         const json_t *const unlimited = try_within(JOBS[i].spec, &free_run);
         cr_assert(json_is_null(at(unlimited, "error")), "%s", string_at(unlimited, "error.detail"));
         const int64_t *const asked = free_run.max_asked;
-        cr_assert_geq((double)(asked[RESOURCE_MEMORY] + asked[RESOURCE_HOST_MEMORY]),
-                      JOBS[i].mebibytes * 0x1p20, "%s", JOBS[i].spec);
+        cr_assert_geq(mebibytes_used(asked[RESOURCE_MEMORY]) + mebibytes_used(asked[RESOURCE_HOST_MEMORY]),
+                      JOBS[i].mebibytes, "%s", JOBS[i].spec);
         for (int share = 1; share < 8; share += 2) {
             const resource type =
                 share % 4 == 3 && asked[RESOURCE_HOST_MEMORY] > 0 ? RESOURCE_HOST_MEMORY : RESOURCE_MEMORY;
