@@ -17,6 +17,7 @@ enum {
     MAX_SLOT_WORDS = 1 << 14,     /* of a plane, for soups that run side by side */
     SLOT_WORDS_PER_SOUP = 1 << 8, /* and the larger they are, the more of them that takes to pay */
     MAX_WARPS = 8192,             /* more than any card holds */
+    MAX_TILED_BYTES = 5 << 20,    /* of a grid, likewise */
     ASSURED_SLOT_BYTES = 4 << 20,
     MAX_SLOT_BYTES = 512 << 20
 };
@@ -213,8 +214,8 @@ static job_cost cost_of_one_grid(const life_spec *spec, output_set outputs)
     const double film_bytes = fmin(6 * picture_bytes(spec) * fmin(stops, 64), ANIMATION_BATCH_BYTES);
 
     /* Two copies of the grid; a small one has mailboxes in place of the second, four times its size. */
-    const double working_bytes =
-        2 * grid_bytes + fmin(3 * grid_bytes, 16 << 20) + upright_copies * upright_bytes * planes;
+    const double for_mailboxes = grid_bytes <= MAX_TILED_BYTES ? 3 * grid_bytes : 0;
+    const double working_bytes = 2 * grid_bytes + for_mailboxes + upright_copies * upright_bytes * planes;
     return (job_cost){
         .memory_bytes = working_bytes + (has_picture ? picture_bytes(spec) : 0),
         .host_bytes = history_bytes + (output_in(outputs, LIFE_ANIMATION_GIF) ? film_bytes : 0),
