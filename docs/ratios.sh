@@ -14,6 +14,7 @@ set terminal svg size 800, 480 font "sans-serif,13" background "white" noenhance
 set output "ratios.svg"
 unset key
 unset mouse
+set lmargin at screen 0.35
 set border 1
 set logscale x
 set xrange [0.5:20000]
