@@ -2,6 +2,7 @@
  * A Life-like rule with a bit a cell, a thread a word and a launch a generation. It shares nothing with the
  * product, and is quick enough to check a whole run of the largest grid.
  */
+#include "protocol/base/portable.h"
 #include "tests/bench/life.h"
 #include "tests/bench/timing.cuh"
 
@@ -104,7 +105,7 @@ __global__ void add_up(const bit_grid grid, life_totals *totals)
             checksum += grid.own() >> bit & 1 ? plain_mix(grid.index_of(bit)) : 0;
         }
         atomicAdd((word *)&totals->checksum, checksum);
-        atomicAdd((word *)&totals->population, (word)__popcll(grid.own()));
+        atomicAdd((word *)&totals->population, (word)count_bits(grid.own()));
     }
 }
 

@@ -161,7 +161,7 @@ static void run_solves(device_stream *stream, const solve_list *solves, int firs
 
     /* Only the explicit pass has an item for each mass, so extra threads pay only where there is room. */
     const int64_t blocks_that_fit =
-        allowed / (shared_doubles * (int64_t)sizeof(double) + STATIC_SHARED_BYTES);
+        allowed / (shared_doubles * (int64_t)sizeof(double) + (int64_t)STATIC_SHARED_BYTES);
     const int64_t blocks = greater(lesser(divide_up(solves->count, stream->processors), blocks_that_fit), 1);
     const int64_t least_warps = divide_up(masses, MASSES_A_THREAD * WARP_LANES);
     const int64_t warps = lesser(greater(MAX_SOLVE_THREADS / WARP_LANES / blocks, least_warps),

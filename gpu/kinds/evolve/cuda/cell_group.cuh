@@ -10,7 +10,7 @@
 #pragma once
 
 #include "gpu/device/warp.cuh"
-#include "gpu/kinds/evolve/cuda/interpreter.h"
+#include "gpu/kinds/evolve/cuda/instructions.h"
 #include "gpu/kinds/evolve/nvrtc/cell.cuh"
 
 namespace

@@ -68,7 +68,7 @@ struct launcher {
             const size_t grid_bytes =
                 sizeof(uint64_t) * plan.block_threads * plan.band_rows * batch->shape.planes;
             job.grids_on_chip =
-                (int)lesser(max_bytes / grid_bytes, batch->stopping == LIFE_TO_REPEAT ? 2 : 1);
+                (int)lesser((int64_t)(max_bytes / grid_bytes), batch->stopping == LIFE_TO_REPEAT ? 2 : 1);
             shared_bytes = job.grids_on_chip * grid_bytes;
         }
         if (module != nullptr) {

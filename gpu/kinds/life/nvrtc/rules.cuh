@@ -86,7 +86,11 @@ using life_like_rule = table_rule<LIFE_BY_COUNT, 2>;
 
 __host__ __device__ constexpr int planes_for(int states)
 {
-    return states <= 2 ? 1 : 1 + planes_for((states + 1) / 2);
+    int planes = 1;
+    while (1 << planes < states) {
+        planes++;
+    }
+    return planes;
 }
 
 /* Advances the states of the middle word. Only cells that are `within` the grid may come alive. */
