@@ -25,15 +25,19 @@ PORTABLE int whole_vectors(int count)
 
 PORTABLE void find_normals(const normal_piece *table, const uint32_t *words, int count, float *normals)
 {
+    const int lanes = whole_vectors(count);
+    if (lanes <= 0) {
+        return;
+    }
     uint32_t indices[TILE_LANES];
 #pragma omp simd
-    for (int i = 0; i < whole_vectors(count); i++) {
+    for (int i = 0; i < lanes; i++) {
         indices[i] = normal_index(words[i]);
     }
     float columns[4][TILE_LANES];
-    normal_columns_gather(table, indices, whole_vectors(count), columns);
+    normal_columns_gather(table, indices, lanes, columns);
 #pragma omp simd
-    for (int i = 0; i < whole_vectors(count); i++) {
+    for (int i = 0; i < lanes; i++) {
         const normal_piece piece = {columns[0][i], columns[1][i], columns[2][i], columns[3][i]};
         normals[i] = normal_in_piece(piece, indices[i], words[i]);
     }
