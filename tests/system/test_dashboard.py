@@ -43,6 +43,7 @@ def test_every_example_reaches_the_daemon_as_it_is_and_is_shown(page, daemon):
             page.open(daemon, f"new/{kind['kind']}")
             page.press(example["title"])
             job = page.run(daemon)
+            assert job["state"] == "done", (example["title"], job["error"])
             page.open(daemon, f"jobs/{job['id']}")  # sooner than the page would next ask
             page.await_text("done", ".heading")
             expected = daemon.ask("POST", "/v1/validate", example["spec"]).json["spec"]

@@ -85,8 +85,8 @@ static const job_example EXAMPLES[] = {
     {"Gray-Scott's spots, as a film",
      "'cells': 128, 'size': 128, 'boundary': {'all': 'periodic'}, 'constants': {'F': 0.03, 'k': 0.062}, "
      "'fields': {'u': {'initial': 1, 'rate': '0.16*laplace(u) - u*v^2 + F*(1 - u)'}, "
-     "'v': {'initial': '(hypot(x - 64, y - 64) < 10)*random', 'rate': '0.08*laplace(v) + u*v^2 - (F + "
-     "k)*v'}}, "
+     "'v': {'initial': '0.5*random*(hypot(x - 64, y - 64) < 10)', "
+     "'rate': '0.08*laplace(v) + u*v^2 - (F + k)*v'}}, "
      "'dt': 1, 'steps': 5000, 'every': 200, 'show': 'v', 'files': ['default', 'animation.gif']"},
     {"The Ising model near its critical point",
      "'cells': 128, 'boundary': {'all': 'periodic'}, 'precision': 'fp32', 'constants': {'T': 2.3}, "
