@@ -5,8 +5,8 @@ set -euo pipefail
 
 declare -A groups=(
     [build]="build-essential cmake fonts-dejavu-core pkg-config libcsv-dev libcurl4-gnutls-dev libgif-dev
-        libgnutls28-dev libjansson-dev libjs-chart.js libmicrohttpd-dev libpng-dev libsleef-dev libsqlite3-dev
-        libstb-dev libsystemd-dev libunistring-dev libtiff-dev libuv1-dev libyaml-dev zlib1g-dev"
+        libgnutls28-dev libjansson-dev libjemalloc-dev libjs-chart.js libmicrohttpd-dev libpng-dev libsleef-dev
+        libsqlite3-dev libstb-dev libsystemd-dev libunistring-dev libtiff-dev libuv1-dev libyaml-dev zlib1g-dev"
     [test]="curl golly libcriterion-dev ninja-build openssl"
     [system-test]="chromium chromium-driver fonts-dejavu-core git lintian man-db prometheus python3-build python3-httpx
         python3-ipykernel python3-jsonschema python3-nbclient python3-numpy python3-pandas python3-pip python3-pytest

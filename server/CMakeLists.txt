@@ -1,3 +1,10 @@
+add_layer(allocator)
+if(NOT GPUSIM_SANITIZE)
+    pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+    target_link_libraries(server-allocator PRIVATE PkgConfig::jemalloc)
+    target_compile_definitions(server-allocator PRIVATE GPUSIM_JEMALLOC)
+endif()
+
 add_layer(base USES protocol-kinds PkgConfig::libuv PkgConfig::libsystemd Threads::Threads)
 add_layer(store USES server-base PkgConfig::sqlite3)
 add_layer(users USES server-store)
@@ -21,5 +28,5 @@ embed_assets(server-api DASHBOARD_ASSETS UNDER ${CMAKE_CURRENT_SOURCE_DIR}/dashb
 embed_assets(server-api OPENAPI_ASSETS ${CMAKE_CURRENT_SOURCE_DIR}/api/openapi.yaml)
 
 add_executable(gpusimd main.c)
-target_link_libraries(gpusimd PRIVATE server-api)
+target_link_libraries(gpusimd PRIVATE server-allocator server-api)
 add_dependencies(gpusimd gpusim-worker)

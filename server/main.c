@@ -1,6 +1,7 @@
 /* gpusimd: starts the daemon's parts in order, and stops them in reverse. */
 #include "protocol/base/clock.h"
 #include "protocol/base/memory.h"
+#include "server/allocator/allocator.h"
 #include "server/api/context.h"
 #include "server/api/preflight.h"
 #include "server/api/routes.h"
@@ -223,6 +224,7 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], CHECKER_ARGUMENT) == 0) {
         return checker_main();
     }
+    allocator_start();
     setenv("UV_THREADPOOL_SIZE", "16", false); /* so that a few slow files hold up nobody else */
     if (getenv("OMP_WAIT_POLICY") == NULL) {
         /* Or on busy cores, a worker's threads spin in each other's way. */

@@ -131,13 +131,9 @@ static resource_grant ask_daemon(void *context, resource_request request)
 
 static json_t *spec_of_request(const json_t *request)
 {
-    json_t *const own = json_object_get(request, "spec");
-    if (json_is_object(own)) {
-        return json_incref(own);
-    }
     const char *const base = json_string_at(request, "base");
     json_t *const spec = base != NULL ? json_loads(base, 0, NULL) : json_object();
-    json_object_update_new(spec, json_loads(json_string_value(own), 0, NULL));
+    json_object_update_new(spec, json_loads(json_string_at(request, "spec"), 0, NULL));
     return spec;
 }
 

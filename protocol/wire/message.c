@@ -9,7 +9,6 @@
 
 enum {
     MIN_SPACE = 1 << 16,
-    MAX_ESCAPED_STRING = 1 << 12,
     MAX_MESSAGE_BYTES = 1 << 30
 };
 
@@ -29,7 +28,7 @@ message_frame message_encode(json_t *message)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (message, key, value) {
-        if (json_string_length(value) > MAX_ESCAPED_STRING) {
+        if (json_is_string(value)) {
             append(&frame, key, strlen(key) + 1);
             append(&frame, json_string_value(value), json_string_length(value) + 1);
         } else {

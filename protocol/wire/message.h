@@ -1,7 +1,7 @@
 /*
  * The messages between the daemon and a worker: JSON objects, each after its length as four bytes in
- * this machine's order. Every one has a "type". Escaping a long string is slow, so such members go before
- * the JSON of the rest, as a key and a text that each end with a zero byte.
+ * this machine's order. Every one has a "type". Escaping and parsing a string is slow, so such members go
+ * before the JSON of the rest, as a key and a text that each end with a zero byte.
  *
  * To the worker:
  *   run          id, stream, spec, inputs (a path for each key that names a file), folder, seconds_allowed,
@@ -28,7 +28,7 @@
  *
  * run_s and compute_s are of this attempt alone.
  *
- * A result travels as a string of JSON text, and so does a stored spec; a sweep's child adds its keys to
+ * A result travels as a string of JSON text, and so does a spec; a sweep's child adds its keys to
  * those of `base`, another such string. The job's own thread parses and writes them, since that takes long
  * for a large one and the daemon's threads serve every user.
  */

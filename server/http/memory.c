@@ -5,7 +5,6 @@
 #include "server/http/auth.h"
 #include "server/http/reply.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 enum {
@@ -27,17 +26,8 @@ static budget budget_of(int64_t limit, int64_t user_share, int64_t max_exempt)
                     .max_exempt = max_exempt};
 }
 
-/* Left alone, glibc keeps what a large spec took in each thread's arena, which adds up to a gigabyte. */
-static void tune_malloc(void)
-{
-    mallopt(M_MMAP_THRESHOLD, 2 << 20); /* which would otherwise rise to 32 MiB as large blocks are freed */
-    mallopt(M_TRIM_THRESHOLD, 4 << 20);
-    mallopt(M_MXFAST, 0); /* so that small blocks merge when freed, and an arena can shrink */
-}
-
 void request_memory_open(http_context *http)
 {
-    tune_malloc();
     const int64_t total = http->runtime->settings.request_memory;
     http->budgets[BUDGET_SMALL_TRANSFERS] = budget_of(total / 8, total / 32, INT64_MAX);
     http->budgets[BUDGET_LARGE_TRANSFERS] = budget_of(total / 8 * 3, total / 8, INT64_MAX);
@@ -111,26 +101,10 @@ void request_reserve_parsing(request *self, request_handler *then)
             then);
 }
 
-static void trim_heap(void *context)
-{
-    (void)context;
-    malloc_trim(0);
-}
-
-static void do_nothing(void *context)
-{
-    (void)context;
-}
-
 void request_drop_body(request *self, size_t reply_bytes)
 {
     free(self->body);
     self->body = NULL;
-
-    /* An arena shrinks only from its end, which one block still in use can pin. */
-    if (self->parsing.state == CLAIM_GRANTED && self->parsing.bytes > MAX_SMALL_PARSING) {
-        runtime_offload(self->http->runtime, trim_heap, do_nothing, NULL);
-    }
     budget_release(&self->parsing);
     if (reply_bytes > 0) {
         budget_adjust(&self->transfer, (int64_t)reply_bytes);

@@ -57,7 +57,7 @@ void submission_enqueue(submission *self)
         return;
     }
     job_row row = new_row(self);
-    row.spec = submission_is_simple(self) ? self->spec : NULL;
+    row.spec = submission_is_simple(self) ? self->record.spec : NULL;
     queue_add(self->intake->queue, &row);
     dependents_release_when_ready(self->intake->dependents, &row, self->needs);
     self->on_finished(self);

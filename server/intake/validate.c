@@ -260,9 +260,9 @@ static void resolve(void *context)
     const bool resolved = self->is_sweep ? resolve_sweep(self, &self->resolver, &self->why)
                                          : resolve_alone(self, &self->resolver, &self->why);
     checker_stop(self->resolver.checker);
-    if (resolved && !submission_is_simple(self)) {
+    if (resolved) {
         new_job_serialise(&self->record);
-    } else if (!resolved && daemon->stopping) {
+    } else if (daemon->stopping) {
         fail(&self->why, FAIL_UNAVAILABLE, NULL, "the daemon is stopping");
     }
 }

@@ -46,7 +46,7 @@ typedef struct {
     double run_seconds;
     double progress;
     int64_t parent; /* or 0 */
-    json_t *spec;   /* NULL, or a short one that names no file, to spare reading it back */
+    json_t *spec;   /* NULL, or the text of a short one that names no file, to spare reading it back */
 
     /* Of a sweep's parent. Its children have the ids after its own, and are added after it. */
     int64_t children;

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* `rows` is as records_load_spec gives it. */
-static json_t *run_message(const job *self, json_t *rows)
+static json_t *run_message(const job *self, int attempt, json_t *rows)
 {
     const folders *const paths = self->table->folders;
     const settings *const chosen = &self->table->runtime->settings;
@@ -21,7 +21,7 @@ static json_t *run_message(const job *self, json_t *rows)
     }
     const double seconds_left = self->timeout > 0 ? fmax(self->timeout - self->earlier_seconds, 1e-9) : 0;
     const int64_t host_part = job_is_on_cpu(self) ? self->entry.host_bytes : 0;
-    char *const folder = folders_attempt(paths, self->entry.id, self->attempts);
+    char *const folder = folders_attempt(paths, self->entry.id, attempt);
     char *const checkpoints = folders_checkpoints(paths, self->entry.id);
     // clang-format off
     json_t *const message = json_pack(
@@ -49,14 +49,18 @@ static json_t *run_message(const job *self, json_t *rows)
 static void send_to_worker(job *self, json_t *rows)
 {
     const worker *const target = worker_of(self);
+    const int attempt = self->attempts + 1;
+    const int64_t started_at = clock_microseconds_since_1970();
+
+    /* First, so that the job runs while its start is logged and stored. */
+    worker_send(target, run_message(self, attempt, rows));
     json_t *const device = json_pack("{s:s, s:s?, s:i, s:i}", "backend", BACKEND_NAMES[target->load->type],
                                      "name", target->name, "index", target->index, "stream", self->slot);
-    attempt_begin(self, (attempt_start){.number = self->attempts + 1,
+    attempt_begin(self, (attempt_start){.number = attempt,
                                         .device = device,
                                         .device_label = target->label,
-                                        .started_at = clock_microseconds_since_1970(),
+                                        .started_at = started_at,
                                         .waited_seconds = stream_state_of(self)->waited_seconds});
-    worker_send(target, run_message(self, rows));
 }
 
 /* The job still exists: the store answers in order, so a record of its end would come after this. */
