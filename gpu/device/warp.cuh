@@ -16,6 +16,11 @@ static __device__ __forceinline__ int64_t thread_count()
     return (int64_t)gridDim.x * blockDim.x;
 }
 
+static __device__ __forceinline__ int lane_index()
+{
+    return (int)(threadIdx.x % WARP_LANES);
+}
+
 /* Within its block. After a shuffle nvcc knows that all lanes agree, and holds it once for the warp. */
 static __device__ __forceinline__ int uniform_warp_index()
 {
@@ -41,7 +46,7 @@ static __device__ __forceinline__ void warp_add(uint64_t *total, uint64_t value)
     for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
         value += __shfl_down_sync(ALL_LANES, value, distance);
     }
-    if (threadIdx.x % WARP_LANES == 0 && value != 0) {
+    if (lane_index() == 0 && value != 0) {
         add_atomically(total, value);
     }
 }

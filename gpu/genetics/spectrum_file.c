@@ -10,11 +10,6 @@ enum {
     CHUNK_CELLS = 1 << 12
 };
 
-typedef struct {
-    const frequency_spectrum *spectrum;
-    FILE *file;
-} spectrum_writer;
-
 static int64_t end_of_chunk(const frequency_spectrum *spectrum, int64_t chunk)
 {
     return lesser((chunk + 1) * CHUNK_CELLS, spectrum->sample->cells);
@@ -22,7 +17,7 @@ static int64_t end_of_chunk(const frequency_spectrum *spectrum, int64_t chunk)
 
 static void write_sites(void *context, int64_t chunk, FILE *text)
 {
-    const frequency_spectrum *const spectrum = ((const spectrum_writer *)context)->spectrum;
+    const frequency_spectrum *const spectrum = context;
     for (int64_t cell = chunk * CHUNK_CELLS; cell < end_of_chunk(spectrum, chunk); cell++) {
         const double sites = spectrum->sites[cell];
         putc_unlocked(cell == 0 ? '\n' : ' ', text);
@@ -36,7 +31,7 @@ static void write_sites(void *context, int64_t chunk, FILE *text)
 
 static void write_mask(void *context, int64_t chunk, FILE *text)
 {
-    const frequency_spectrum *const spectrum = ((const spectrum_writer *)context)->spectrum;
+    const frequency_spectrum *const spectrum = context;
     const sample_plan *const sample = spectrum->sample;
     int64_t copies[MAX_LIVING] = {0};
     spectrum_locate_cell(sample, chunk * CHUNK_CELLS, copies);
@@ -49,20 +44,10 @@ static void write_mask(void *context, int64_t chunk, FILE *text)
     }
 }
 
-static void append_chunk(void *context, int64_t chunk, const void *text, size_t length)
+static bool write_line(frequency_spectrum spectrum, job_run *run, FILE *file, chunk_producer *write_chunk)
 {
-    (void)chunk;
-    fwrite(text, 1, length, ((spectrum_writer *)context)->file);
-}
-
-static bool write_line(spectrum_writer *writer, job_run *run, chunk_producer *write_chunk)
-{
-    const int64_t chunks = divide_up(writer->spectrum->sample->cells, CHUNK_CELLS);
-    if (chunks > 1) {
-        return run_parallel_chunks(run, chunks, write_chunk, append_chunk, writer);
-    }
-    write_chunk(writer, 0, writer->file);
-    return true;
+    return write_parallel_chunks(run, file, divide_up(spectrum.sample->cells, CHUNK_CELLS), write_chunk,
+                                 &spectrum);
 }
 
 bool spectrum_write(const frequency_spectrum *spectrum, job_run *run, int output)
@@ -79,8 +64,7 @@ bool spectrum_write(const frequency_spectrum *spectrum, job_run *run, int output
     for (int axis = 0; axis < sample->axis_count; axis++) {
         fprintf(file, " \"%s\"", spectrum_deme_name(spectrum, axis));
     }
-    spectrum_writer writer = {spectrum, file};
-    if (!write_line(&writer, run, write_sites) || !write_line(&writer, run, write_mask)) {
+    if (!write_line(*spectrum, run, file, write_sites) || !write_line(*spectrum, run, file, write_mask)) {
         return false;
     }
     fputc('\n', file);

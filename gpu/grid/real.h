@@ -10,29 +10,19 @@
 typedef float real;
 typedef uint32_t real_bits;
 #define IN_PRECISION(name) name##_fp32
+#define bits_of_real bits_of_float
+#define real_of_bits float_of_bits
 #define real_fma fmaf
 #else
 typedef double real;
 typedef uint64_t real_bits;
 #define IN_PRECISION(name) name##_fp64
+#define bits_of_real bits_of_double
+#define real_of_bits double_of_bits
 
 /* With a whole number among them, C++ would choose an overload that only the host has. */
 #define real_fma(a, b, c) fma((double)(a), (double)(b), (double)(c))
 #endif
-
-PORTABLE real_bits bits_of_real(real number)
-{
-    real_bits bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits;
-}
-
-PORTABLE real real_of_bits(real_bits bits)
-{
-    real number;
-    memcpy(&number, &bits, sizeof number);
-    return number;
-}
 
 PORTABLE real real_at(const void *array, int64_t index)
 {

@@ -58,8 +58,8 @@ static bool check_buffers(job_run *run, const chunk_buffer *buffers, int64_t cou
 }
 
 /* The buffers serve every batch, since touching new memory costs more than filling it. */
-bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, chunk_consumer *consume,
-                         void *context)
+static bool run_in_batches(job_run *run, int64_t count, chunk_producer *produce, void *producer_context,
+                           chunk_consumer *consume, void *consumer_context)
 {
     chunk_buffer buffers[CHUNKS_PER_BATCH] = {0};
     bool is_going = true;
@@ -69,12 +69,12 @@ bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, c
 #pragma omp parallel for schedule(dynamic) num_threads(run->stream->host_threads) if (chunks > 1)
         for (int64_t k = 0; k < chunks; k++) {
             buffers[k].run = run;
-            produce_chunk(&buffers[k], produce, context, first + k);
+            produce_chunk(&buffers[k], produce, producer_context, first + k);
         }
         is_going = run_end_host_work(run) && check_buffers(run, buffers, chunks);
         for (int64_t k = 0; k < chunks && is_going; k++) {
             if (buffers[k].length > 0) {
-                consume(context, first + k, buffers[k].bytes, buffers[k].length);
+                consume(consumer_context, first + k, buffers[k].bytes, buffers[k].length);
             }
         }
     }
@@ -82,4 +82,25 @@ bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, c
         run_free(run, buffers[k].bytes);
     }
     return is_going;
+}
+
+bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, chunk_consumer *consume,
+                         void *context)
+{
+    return run_in_batches(run, count, produce, context, consume, context);
+}
+
+static void append_to_file(void *file, int64_t chunk, const void *bytes, size_t length)
+{
+    (void)chunk;
+    fwrite(bytes, 1, length, file);
+}
+
+bool write_parallel_chunks(job_run *run, FILE *file, int64_t count, chunk_producer *produce, void *context)
+{
+    if (count == 1) {
+        produce(context, 0, file);
+        return true;
+    }
+    return run_in_batches(run, count, produce, context, append_to_file, file);
 }

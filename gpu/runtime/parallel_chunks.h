@@ -12,3 +12,6 @@ typedef void chunk_consumer(void *context, int64_t chunk, const void *bytes, siz
 /* False if the job has failed or must stop. */
 bool run_parallel_chunks(job_run *run, int64_t count, chunk_producer *produce, chunk_consumer *consume,
                          void *context);
+
+/* The same, for chunks that are only appended to `file`. A lone one is written straight there. */
+bool write_parallel_chunks(job_run *run, FILE *file, int64_t count, chunk_producer *produce, void *context);

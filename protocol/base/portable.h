@@ -14,6 +14,13 @@
 #define PORTABLE static inline __attribute__((always_inline, unused))
 #endif
 
+/* For a function whose result is also an argument of a template. */
+#ifdef __cplusplus
+#define CONSTEXPR constexpr
+#else
+#define CONSTEXPR
+#endif
+
 #if defined(__CUDA_ARCH__)
 #define UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
@@ -70,6 +77,13 @@ PORTABLE uint64_t bits_of_double(double number)
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
     return bits;
+}
+
+PORTABLE double double_of_bits(uint64_t bits)
+{
+    double number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
 }
 
 PORTABLE int count_bits(uint64_t word)

@@ -25,7 +25,6 @@ bool life_write_soup_header(job_run *run)
 }
 
 typedef struct {
-    FILE *file;
     bool has_fates;
     uint64_t first_seed;
     const life_soup_end *ends;
@@ -47,23 +46,15 @@ static void format_rows(void *context, int64_t chunk, FILE *text)
     }
 }
 
-static void append_rows(void *context, int64_t chunk, const void *text, size_t length)
-{
-    (void)chunk;
-    const table_part *const part = context;
-    fwrite(text, 1, length, part->file);
-}
-
 bool life_write_soup_rows(job_run *run, uint64_t first, const life_soup_end *ends, int64_t count)
 {
     if (!run_wants(run, LIFE_SOUPS_CSV) || count == 0) {
         return true;
     }
     const life_spec *const spec = run->spec->own;
-    table_part part = {run_output(run, LIFE_SOUPS_CSV), spec->until.origin != ABSENT,
-                       spec->seed.value + first, ends, count};
-    return part.file != NULL &&
-           run_parallel_chunks(run, divide_up(count, CHUNK_ROWS), format_rows, append_rows, &part);
+    FILE *const file = run_output(run, LIFE_SOUPS_CSV);
+    table_part part = {spec->until.origin != ABSENT, spec->seed.value + first, ends, count};
+    return file != NULL && write_parallel_chunks(run, file, divide_up(count, CHUNK_ROWS), format_rows, &part);
 }
 
 void life_expect_soups(job_run *run, uint64_t done, uint64_t soups, uint64_t generations)

@@ -99,7 +99,6 @@ static bool transfer(void *state, job_run *run, checkpoint *saved)
 }
 
 typedef struct {
-    FILE *file;
     const uint64_t *inside;
     int64_t lanes;
 } lane_table;
@@ -115,20 +114,15 @@ static void format_lanes(void *table, int64_t chunk, FILE *text)
     }
 }
 
-static void append_lanes(void *table, int64_t chunk, const void *text, size_t length)
-{
-    (void)chunk;
-    fwrite(text, 1, length, ((const lane_table *)table)->file);
-}
-
 static bool write_lanes(const pi_plan *plan, job_run *run)
 {
     uint64_t *const inside = run_allocate(run, plan->lanes, sizeof *inside);
-    lane_table table = {run_output(run, PI_LANES_CSV), inside, plan->lanes};
+    FILE *const file = run_output(run, PI_LANES_CSV);
+    lane_table table = {inside, plan->lanes};
     const bool is_written =
-        inside != NULL && table.file != NULL && fputs("lane,inside\n", table.file) != EOF &&
+        inside != NULL && file != NULL && fputs("lane,inside\n", file) != EOF &&
         device_read(run->stream, inside, plan->inside_by_lane, plan->lanes * sizeof *inside) &&
-        run_parallel_chunks(run, divide_up(plan->lanes, CHUNK_LANES), format_lanes, append_lanes, &table);
+        write_parallel_chunks(run, file, divide_up(plan->lanes, CHUNK_LANES), format_lanes, &table);
     run_free(run, inside);
     return is_written;
 }

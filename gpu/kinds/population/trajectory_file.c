@@ -13,7 +13,6 @@ enum {
 typedef struct {
     const population_spec *spec;
     const trajectories *records;
-    FILE *file;
     int64_t chunk_rows;
     int64_t chunks_per_record;
 
@@ -135,25 +134,19 @@ static void write_chunk(void *writer, int64_t chunk, FILE *bytes)
     fwrite(values, 1, length, bytes);
 }
 
-static void append_chunk(void *writer, int64_t chunk, const void *bytes, size_t length)
-{
-    (void)chunk;
-    fwrite(bytes, 1, length, ((const trajectory_writer *)writer)->file);
-}
-
 bool trajectory_file_write(const trajectories *records, job_run *run)
 {
     const population_spec *const spec = run->spec->own;
     const int64_t demes = spec->model.graph.deme_count;
-    trajectory_writer self = {spec, records, run_output(run, POPULATION_TRAJECTORIES_NPY),
-                              .chunk_rows = CHUNK_VALUES / demes};
-    bool is_written = self.file != NULL && build_index(&self, run);
+    FILE *const file = run_output(run, POPULATION_TRAJECTORIES_NPY);
+    trajectory_writer self = {spec, records, .chunk_rows = CHUNK_VALUES / demes};
+    bool is_written = file != NULL && build_index(&self, run);
     if (is_written) {
         const int64_t record_count = (int64_t)spec->record_count;
-        npy_write_header(self.file, "<i4", (const int64_t[]){record_count, self.count, demes}, 3);
+        npy_write_header(file, "<i4", (const int64_t[]){record_count, self.count, demes}, 3);
         self.chunks_per_record = divide_up(self.count, self.chunk_rows);
         is_written =
-            run_parallel_chunks(run, record_count * self.chunks_per_record, write_chunk, append_chunk, &self);
+            write_parallel_chunks(run, file, record_count * self.chunks_per_record, write_chunk, &self);
     }
     run_free(run, self.ids);
     run_free(run, self.fixed_by);

@@ -100,6 +100,13 @@ void problem_run(relax_problem *problem, relax_task task)
     }
 }
 
+void problem_run_fused(relax_problem *problem, const fused_pass *pass)
+{
+    if (problem_is_ok(problem)) {
+        problem->backend->run_fused(problem->run->stream, pass);
+    }
+}
+
 void problem_reduce_into(relax_problem *problem, relax_task task, relax_reduction *on_device)
 {
     task.reduction = on_device;

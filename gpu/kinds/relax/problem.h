@@ -82,6 +82,7 @@ bool problem_is_ok(const relax_problem *problem);
 double problem_epsilon(const relax_problem *problem);
 
 void problem_run(relax_problem *problem, relax_task task);
+void problem_run_fused(relax_problem *problem, const fused_pass *pass);
 
 /* Leaves the task's reduction on the device, without waiting. */
 void problem_reduce_into(relax_problem *problem, relax_task task, relax_reduction *on_device);

@@ -133,9 +133,8 @@ static bool resolve_method(relax_spec *spec, failure *why)
     }
     const double gap = jacobi_gap(spec);
     if (spec->omega.origin == ABSENT) {
-        const double youngs_optimum = 2 / (1 + sqrt(gap * (2 - gap)));
-        spec->omega =
-            (real_field){DEFAULTED, spec->method.value == RELAX_SOR ? fmin(youngs_optimum, MAX_OMEGA) : 1};
+        const double optimal = fmin(relax_optimal_omega(gap), MAX_OMEGA);
+        spec->omega = (real_field){DEFAULTED, spec->method.value == RELAX_SOR ? optimal : 1};
     }
     const double omega = spec->omega.value;
     if (omega == 2) {

@@ -1,5 +1,7 @@
 #include "protocol/kinds/relax/traits.h"
 
+#include <math.h>
+
 const relax_region *relax_region_at(const relax_spec *spec, size_t index)
 {
     return (const relax_region *)spec->fixed.items + index;
@@ -79,4 +81,9 @@ bool relax_refuse_for_sweeps(const relax_spec *spec, const char *key, const char
 {
     return fail(why, FAIL_UNSUPPORTED, key, "%s does not take %s; use the method multigrid",
                 spec->method.value == RELAX_JACOBI ? "jacobi" : "sor", what);
+}
+
+double relax_optimal_omega(double gap)
+{
+    return 2 / (1 + sqrt(gap * (2 - gap)));
 }

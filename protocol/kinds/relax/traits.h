@@ -31,6 +31,9 @@ bool relax_is_uniform(const relax_spec *spec);
 /* Whether it gives either tolerance, and so asks for a small residual rather than for an accurate u. */
 bool relax_has_tolerance(const relax_spec *spec);
 
+/* Young's omega for SOR, where a Jacobi sweep leaves 1 - `gap` of the slowest error. */
+double relax_optimal_omega(double gap);
+
 /* Two refusals that a formula's values leave to the run. Both return false. */
 bool relax_refuse_empty_region(const relax_spec *spec, size_t index, failure *why);
 bool relax_refuse_for_sweeps(const relax_spec *spec, const char *key, const char *what, failure *why);

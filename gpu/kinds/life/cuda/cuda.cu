@@ -42,7 +42,7 @@ __global__ void reduce_stats(const life_grid grid, const life_rows rows, bool wi
         const life_stats other = shuffle_down(stats, distance);
         life_stats_merge(&stats, &other);
     }
-    if (threadIdx.x % WARP_LANES == 0 && stats.population > 0) {
+    if (lane_index() == 0 && stats.population > 0) {
         add_atomically(&total->population, stats.population);
         add_atomically(&total->checksum, stats.checksum);
         atomicMin((long long *)&total->left, stats.left);

@@ -35,7 +35,7 @@ __global__ void build_alive_mask(const life_grid grid, bool torus, const life_al
         const int end = (int)lesser(first + CHUNK_WORDS, 2 * alive_mask.pitch);
         life_stored_word *const row = (life_stored_word *)(alive_mask.words + y * alive_mask.pitch);
 #pragma unroll 4
-        for (int index = first + (int)(threadIdx.x % WARP_LANES); index < end; index += WARP_LANES) {
+        for (int index = first + lane_index(); index < end; index += WARP_LANES) {
             const int own = index - LIFE_HALO / LIFE_WORD_CELLS;
             row[index] = own >= 0 && own < whole_words
                              ? life_stored_alive(&grid, y, own)
@@ -62,7 +62,7 @@ __global__ __launch_bounds__(WINDOW_THREADS) void advance_windows(const __grid_c
     if (window >= windows) {
         return;
     }
-    const life_lane lane = life_lane_of(&pass, window, (int)(threadIdx.x % WARP_LANES));
+    const life_lane lane = life_lane_of(&pass, window, lane_index());
     life_corner_set corners = life_corners_of(DIAMOND, &pass, &lane);
     life_corner_cells ahead = life_read_corners(DIAMOND, &pass, &corners);
     life_counts counts = {};

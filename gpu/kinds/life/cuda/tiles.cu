@@ -24,7 +24,7 @@ __global__ __launch_bounds__(TILE_THREADS,
     if (tile >= tiles.across * tiles.down) {
         return;
     }
-    const int lane = (int)(threadIdx.x % WARP_LANES);
+    const int lane = lane_index();
     window<SIDE> own(tiles, tile, TORUS);
     while (generations > 0) {
         own.template receive<TORUS>(round);

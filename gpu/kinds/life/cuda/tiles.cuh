@@ -123,7 +123,7 @@ template <int SIDE> struct window {
         const int top = tile / tiles.across * tiles.TILE;
         const int tile_rows = min(+tiles.TILE, tiles.height - top);
         for (int k = 0; k < SIDE; k++) {
-            const int offset = (int)(threadIdx.x % WARP_LANES) * SIDE + k - HALO;
+            const int offset = lane_index() * SIDE + k - HALO;
             y[k] = wrap(top + offset, tiles.height);
             is_read[k] = offset < tile_rows + HALO && (torus || y[k] == top + offset);
             is_own[k] = offset >= 0 && offset < tile_rows;
@@ -187,7 +187,7 @@ template <int SIDE> struct window {
                 lines[1 + row][k] = row_word_of(west, own[k], east);
             }
         }
-        const int lane = (int)(threadIdx.x % WARP_LANES);
+        const int lane = lane_index();
 #pragma unroll
         for (int k = 0; k < SIDE; k++) {
             lines[0][k].sum = sum_from_lane(lines[SIDE][k].sum, lane - 1);

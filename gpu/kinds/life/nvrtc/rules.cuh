@@ -84,15 +84,6 @@ template <life_circuit CIRCUIT, int STATES> struct table_rule {
 
 using life_like_rule = table_rule<LIFE_BY_COUNT, 2>;
 
-__host__ __device__ constexpr int planes_for(int states)
-{
-    int planes = 1;
-    while (1 << planes < states) {
-        planes++;
-    }
-    return planes;
-}
-
 /* Advances the states of the middle word. Only cells that are `within` the grid may come alive. */
 template <typename Rule>
 __device__ __forceinline__ void step_word(const life_compiled_rule &tables, life_word *state, row_word above,

@@ -24,7 +24,7 @@ struct band_view {
 
 template <typename Rule> class band
 {
-    static constexpr int PLANES = planes_for(Rule::MAX_STATES);
+    static constexpr int PLANES = life_planes_for(Rule::MAX_STATES);
 
     struct row_states {
         life_word of_half[2][PLANES];

@@ -76,7 +76,7 @@ template <int PLANES> struct strip_row {
 
 /* One generation of the pipeline: takes a row, and gives the row before it, a generation later. */
 template <typename Rule, bool TORUS> struct stage {
-    using row_type = strip_row<planes_for(Rule::MAX_STATES)>;
+    using row_type = strip_row<life_planes_for(Rule::MAX_STATES)>;
 
     row_word above[GROUP_WORDS];
     row_word middle[GROUP_WORDS];
@@ -208,8 +208,8 @@ __device__ inline uint32_t count_group(const group &cells, const group &within)
 template <int DEPTH, typename Rule, bool TORUS, bool CENSUS, bool UNROLLS_FILL>
 __device__ __forceinline__ void advance_strip(const strip_pass &pass)
 {
-    constexpr int PLANES = planes_for(Rule::MAX_STATES);
-    const int lane = (int)(threadIdx.x % WARP_LANES);
+    constexpr int PLANES = life_planes_for(Rule::MAX_STATES);
+    const int lane = lane_index();
     const int64_t place = thread_index() / WARP_LANES * WRITING_LANES + lane;
     const int column = (int)(place % (pass.groups + 2) - 1);
     const int top = (int)lesser(place / (pass.groups + 2) * pass.band_rows, pass.height);

@@ -9,7 +9,7 @@
 
 #include "gpu/kinds/life/ops/circuit.h"
 
-PORTABLE int life_planes_for(int max_states)
+PORTABLE CONSTEXPR int life_planes_for(int max_states)
 {
     int planes = 1;
     UNROLL

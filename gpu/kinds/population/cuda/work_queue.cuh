@@ -20,11 +20,6 @@ static __device__ __forceinline__ uint64_t fetch_add(uint64_t *counter, uint64_t
     return atomicAdd((unsigned long long *)counter, (unsigned long long)amount);
 }
 
-static __device__ __forceinline__ int lane_index()
-{
-    return (int)(threadIdx.x % WARP_LANES);
-}
-
 static __device__ __forceinline__ int count_lanes(unsigned lanes)
 {
     return __popc((int)lanes);

@@ -42,7 +42,7 @@ __device__ graph_reduction block_total(graph_reduction own)
     constexpr int WARPS = BLOCK_THREADS / WARP_LANES;
     __shared__ graph_reduction of_warps[WARPS];
     own = warp_total(own);
-    if (threadIdx.x % WARP_LANES == 0) {
+    if (lane_index() == 0) {
         of_warps[threadIdx.x / WARP_LANES] = own;
     }
     __syncthreads();

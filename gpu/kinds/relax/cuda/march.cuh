@@ -41,11 +41,6 @@ constexpr __host__ __device__ int round_up(int count, int multiple)
     return (count + multiple - 1) / multiple * multiple;
 }
 
-__device__ __forceinline__ int lane_index()
-{
-    return (int)(threadIdx.x % WARP_LANES);
-}
-
 /* Copies the table of wall weights to shared memory. The caller must synchronise before reading it. */
 __device__ __forceinline__ void copy_wall_weights(wall_weights *shared, const relax_level &level, int count)
 {

@@ -37,7 +37,7 @@ struct residual_peaks {
             for (int distance = WARP_LANES / 2; distance > 0; distance /= 2) {
                 bits = max(bits, __shfl_down_sync(ALL_LANES, bits, distance));
             }
-            if (threadIdx.x % WARP_LANES == 0) {
+            if (lane_index() == 0) {
                 atomicMax(reinterpret_cast<unsigned long long *>(&reduction->peaks[k]), bits);
             }
         }

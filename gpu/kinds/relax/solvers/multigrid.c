@@ -115,9 +115,7 @@ static void run_pass_on_finest(const multigrid *self, relax_problem *problem, fu
     fused_pass pass = pass_on_level(self, 0, type, problem->spare, problem->solution);
     pass.load = problem->load;
     pass.reduction = residual;
-    if (problem_is_ok(problem)) {
-        problem->backend->run_fused(problem->run->stream, &pass);
-    }
+    problem_run_fused(problem, &pass);
 }
 
 static void measure_and_restrict(const multigrid *self, relax_problem *problem, relax_reduction *residual)
@@ -141,7 +139,7 @@ static void restart(void *state, relax_problem *problem, relax_reduction *residu
     measure_and_restrict(self, problem, residual != NULL ? residual : problem->reduction);
 }
 
-/* Young's, for about the slowest error that a plain sweep leaves. It is less than 2 where lambda counts. */
+/* For about the slowest error that a plain sweep leaves. It is less than 2 where lambda counts. */
 static double optimal_omega(const relax_level *level)
 {
     double slowest = INFINITY;
@@ -154,7 +152,7 @@ static double optimal_omega(const relax_level *level)
         }
     }
     const double gap = fmin((slowest - level->lambda) / diagonal, 1);
-    return 2 / (1 + sqrt(gap * (2 - gap)));
+    return relax_optimal_omega(gap);
 }
 
 static smoothing smoothing_for(const relax_level *level, const smoothing by_dimensions[])
@@ -212,7 +210,7 @@ static void correct_coarser(const multigrid *self, relax_problem *problem, int k
     const multigrid_level *const here = &self->levels[k];
     if (can_fuse(self, problem, k, FUSED_CORRECTION)) {
         const fused_pass pass = pass_on_level(self, k, FUSED_CORRECTION, here->solution, NULL);
-        problem->backend->run_fused(problem->run->stream, &pass);
+        problem_run_fused(problem, &pass);
         return;
     }
     /* The finest level's spare is lent. From there, an odd number of passes ends in the right array too. */

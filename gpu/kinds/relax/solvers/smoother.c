@@ -24,13 +24,6 @@ smoother smoother_of(relax_problem *problem, const relax_level *level, void *cor
     return self;
 }
 
-static void run_pass(relax_problem *problem, const fused_pass *pass)
-{
-    if (problem_is_ok(problem)) {
-        problem->backend->run_fused(problem->run->stream, pass);
-    }
-}
-
 /* The pass that does the work of `transfer` too. */
 static fused_pass half_cycle(const smoother *self, fusion type, const relax_task *transfer)
 {
@@ -58,7 +51,7 @@ static void smooth_in_passes(relax_problem *problem, const smoother *self, const
     for (int done = 0; done < self->sweeps; done += pass.sweeps) {
         pass.sweeps = problem->backend->fused_sweeps(self->level, FUSED_RED_BLACK, self->sweeps - done);
         pass.to = array_before(self, --passes_left);
-        run_pass(problem, &pass);
+        problem_run_fused(problem, &pass);
         pass.from = pass.to;
     }
 }
@@ -69,7 +62,7 @@ void smooth_and_restrict(relax_problem *problem, const smoother *self, relax_tas
         fused_pass descent = half_cycle(self, FUSED_DESCENT, &restriction);
         descent.to = self->between_passes;
         descent.coarse_load = restriction.to;
-        run_pass(problem, &descent);
+        problem_run_fused(problem, &descent);
         return;
     }
     if (self->between_passes != NULL) {
@@ -88,7 +81,7 @@ void prolong_and_smooth(relax_problem *problem, const smoother *self, relax_task
         ascent.to = self->correction;
         ascent.from = self->between_passes;
         ascent.correction = prolongation.other;
-        run_pass(problem, &ascent);
+        problem_run_fused(problem, &ascent);
         return;
     }
     prolongation.to = array_before(self, count_passes(problem, self));

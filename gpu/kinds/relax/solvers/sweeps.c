@@ -14,7 +14,7 @@ static void sweep_in_one_pass(relax_problem *problem, const sweeping *work, int 
 {
     const fused_pass pass = {
         work->type, sweeps, *work->level, .to = *work->spare, .from = *work->solution, .load = work->load};
-    problem->backend->run_fused(problem->run->stream, &pass);
+    problem_run_fused(problem, &pass);
     swap_arrays(work->solution, work->spare);
 }
 

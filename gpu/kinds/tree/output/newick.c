@@ -87,7 +87,6 @@ typedef struct {
     int64_t per_chunk;
     tree_link *nodes;   /* for each chunk */
     tree_point *joints; /* likewise */
-    FILE *file;
 } replica_chunks;
 
 /* A pruned tree's branch is a sum of lengths that were each rounded to the unit, so its last digits are
@@ -165,26 +164,16 @@ static void write_chunk(void *context, int64_t chunk, FILE *text)
     }
 }
 
-static void append_chunk(void *context, int64_t chunk, const void *text, size_t length)
-{
-    (void)chunk;
-    fwrite(text, 1, length, ((replica_chunks *)context)->file);
-}
-
 static bool write_replicas(replica_chunks all, job_run *run)
 {
     const tree_size *const size = all.forest->size;
     all.per_chunk = divide_up(CHUNK_NODES, tree_link_count(size));
     const int64_t chunks = divide_up(all.count, all.per_chunk);
-    all.file = run_output(run, TREE_TREES_NWK);
+    FILE *const file = run_output(run, TREE_TREES_NWK);
     all.nodes = run_allocate(run, chunks * tree_link_count(size), sizeof *all.nodes);
     all.joints = run_allocate(run, size->prunes ? 0 : chunks * size->species, sizeof *all.joints);
-    bool is_written = all.file != NULL && all.nodes != NULL && all.joints != NULL;
-    if (is_written && chunks == 1) {
-        write_chunk(&all, 0, all.file);
-    } else if (is_written) {
-        is_written = run_parallel_chunks(run, chunks, write_chunk, append_chunk, &all);
-    }
+    const bool is_written = file != NULL && all.nodes != NULL && all.joints != NULL &&
+                            write_parallel_chunks(run, file, chunks, write_chunk, &all);
     run_free(run, all.nodes);
     run_free(run, all.joints);
     return is_written;

@@ -116,7 +116,6 @@ static void write_site(FILE *file, const tree_forest *forest, uint32_t site, con
 typedef struct {
     const tree_forest *forest;
     const tree_moments *moments;
-    FILE *file;
 } site_chunks;
 
 static void write_sites(void *context, int64_t chunk, FILE *text)
@@ -126,12 +125,6 @@ static void write_sites(void *context, int64_t chunk, FILE *text)
     for (int64_t site = chunk * CHUNK_SITES; site < end; site++) {
         write_site(text, all->forest, (uint32_t)site, all->moments + site * TREE_MEASURES);
     }
-}
-
-static void append_chunk(void *context, int64_t chunk, const void *text, size_t length)
-{
-    (void)chunk;
-    fwrite(text, 1, length, ((site_chunks *)context)->file);
 }
 
 bool tree_write_communities(const tree_forest *forest, job_run *run)
@@ -144,8 +137,8 @@ bool tree_write_communities(const tree_forest *forest, job_run *run)
         device_read(run->stream, moments, forest->sites.moments, (size_t)count * sizeof *moments);
     if (is_written) {
         fputs("community,species,pd,pd_sd,mpd,mpd_sd,mntd,mntd_sd\n", file);
-        is_written = run_parallel_chunks(run, divide_up(forest->sites.count, CHUNK_SITES), write_sites,
-                                         append_chunk, &(site_chunks){forest, moments, file});
+        is_written = write_parallel_chunks(run, file, divide_up(forest->sites.count, CHUNK_SITES),
+                                           write_sites, &(site_chunks){forest, moments});
     }
     run_free(run, moments);
     return is_written;
