@@ -28,7 +28,9 @@ static void write_rule(FILE *text, const life_compiled_rule *rule)
 {
     const bool is_totalistic = rule->circuit == LIFE_BY_COUNT || rule->circuit == LIFE_BY_BIRTHS;
     life_netlist netlist;
-    if (!is_totalistic || !life_search_totalistic(&rule->table, &netlist)) {
+    if (is_totalistic) {
+        life_search_totalistic(&rule->table, &netlist);
+    } else {
         life_search_any_rule(rule, &netlist);
     }
     fprintf(text,

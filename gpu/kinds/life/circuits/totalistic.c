@@ -8,6 +8,8 @@
  */
 #include "gpu/kinds/life/circuits/search.h"
 
+#include <assert.h>
+
 enum {
     COUNTING_GATES = 4,
     FIRST_SIGNALS = 1 + COUNTING_GATES, /* the cell, and the counts */
@@ -265,16 +267,14 @@ static const circuit *finish_any(circuit starts[ENCODINGS])
     return NULL;
 }
 
-bool life_search_totalistic(const life_table *table, life_netlist *found)
+void life_search_totalistic(const life_table *table, life_netlist *found)
 {
     circuit starts[ENCODINGS];
     for (int encoding = 0; encoding < ENCODINGS; encoding++) {
         starts[encoding] = start_circuit(table, encoding);
     }
     const circuit *const finished = finish_any(starts);
-    if (finished != NULL) {
-        found->count = finished->count;
-        memcpy(found->gates, finished->gates, sizeof finished->gates);
-    }
-    return finished != NULL;
+    assert(finished != NULL); /* see finish_in_halves */
+    found->count = finished->count;
+    memcpy(found->gates, finished->gates, sizeof finished->gates);
 }

@@ -238,7 +238,7 @@ template <bool INTERLEAVE> void reorder(life_board *board)
     launch_striding(board->stream, count, reorder_columns<INTERLEAVE>, (group *)board->grid.words, count);
 }
 
-/* Blocks take a census, and the generations that make no whole pass. */
+/* Strips run whole passes that take no census. The rest goes to LIFE_BLOCKS, in the plain layout. */
 void advance_other_rule(life_board *board, uint64_t generations)
 {
     if (board->census.populations == nullptr && !board->rule.is_brians_brain) {
@@ -252,6 +252,9 @@ void advance_other_rule(life_board *board, uint64_t generations)
     }
     kernel_module *const module = std::exchange(board->module, nullptr); /* its kernel is for strips */
     reorder<false>(board);
+
+    /* Blocks write no padding, and where the plain layout has padding the interleaved one has cells. */
+    device_clear(board->stream, board->spare, (size_t)life_grid_words(&board->grid) * sizeof *board->spare);
     LIFE_BLOCKS.advance(board, generations);
     reorder<true>(board);
     board->module = module;
