@@ -75,6 +75,16 @@ Test(relax_cycles, blocks_and_aggregates_agree_with_the_cpu_on_any_box)
     assert_launched("relax/half_cycles/nodes");
 }
 
+Test(relax_cycles, a_film_that_all_but_vanishes_at_a_corner_is_solved_as_on_the_cpu)
+{
+    engine_open(BACKEND_CUDA);
+    for (int decades = 30; decades <= 44; decades += 2) {
+        assert_cycles_of_cpu(
+            text_of("'cells':128,'boundary':{'top':{'dirichlet':1},'all':{'robin':{'h':1e-%d}}}", decades),
+            128 * 128, true);
+    }
+}
+
 DEVICE_TEST(relax_cycles, a_box_that_only_robin_walls_hold_is_solved_over_blocks_however_poor_the_film)
 {
     record_launches();

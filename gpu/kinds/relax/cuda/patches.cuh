@@ -36,7 +36,8 @@ struct tile_shape {
 
 /*
  * A patch's cells along one axis, and the faces below them and above the last. A cell beyond a wall is a copy
- * of the nearest within, so no load has a condition. The wall is closed, so its values reach no other cell.
+ * of the nearest within, so no load has a condition. It is not swept, and the wall is closed, so it affects
+ * no other cell.
  */
 template <int CELLS> struct patch_span {
     int cells[CELLS];
@@ -55,6 +56,11 @@ template <int CELLS> struct patch_span {
             }
             at = wraps && at == count - 1 ? 0 : at + 1;
         }
+    }
+
+    __device__ bool is_beyond_wall(const relax_level &level, int axis, int k) const
+    {
+        return faces[k] == faces[k + 1] && !level_wraps(&level, axis);
     }
 };
 
@@ -176,7 +182,10 @@ struct patch_equations {
         }
     }
 
-    /* To what links_of gives. It is apart from `read`, so that other loads can be issued first. */
+    /*
+     * Turns the alphas and lambdas into links, as links_of gives them, and finds the gains. It is apart from
+     * `read`, so that other loads can be issued first.
+     */
     __device__ void complete(const relax_level &level, const patch_place &place)
     {
         scale_patch(to_west, (real)level.coupling[0]);
@@ -193,8 +202,13 @@ struct patch_equations {
                 close_wall(level, 1, 0, place.y.faces[row], to_south[row][column], own_sink);
                 close_wall(level, 1, 1, place.y.faces[row + 1], to_south[row + 1][column], own_sink);
             }
+
+            /* Beyond a corner the diagonal has only walls, whose conductance may be so small that u
+             * overflows. */
+            const bool is_copy = !place.is_inner && (place.x.is_beyond_wall(level, 0, column) ||
+                                                     place.y.is_beyond_wall(level, 1, row));
             const cell_links own = links(row, column);
-            gain[row][column] = relaxation_gain((real)level.omega, links_diagonal(&own));
+            gain[row][column] = relaxation_gain((real)level.omega, is_copy ? 0 : links_diagonal(&own));
         }
     }
 };
