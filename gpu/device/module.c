@@ -100,6 +100,20 @@ void module_unload(kernel_module *module)
     driver.unload(module);
 }
 
+/* Other jobs may be using the function, or raising its limit too, so the limit is never lowered. */
+static void allow_shared_bytes(device_stream *stream, cuda_function function, size_t shared_bytes)
+{
+    static pthread_mutex_t raising = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&raising);
+    int allowed = 0;
+    check(stream, driver.get_attribute(&allowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function));
+    if (shared_bytes > (size_t)allowed) {
+        check(stream, driver.set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                           (int)shared_bytes));
+    }
+    pthread_mutex_unlock(&raising);
+}
+
 bool module_find_kernel(device_stream *stream, kernel_module *module, const char *name, int block_threads,
                         size_t shared_bytes, module_kernel *found)
 {
@@ -108,14 +122,7 @@ bool module_find_kernel(device_stream *stream, kernel_module *module, const char
         return false;
     }
     cuda_function function = found->function;
-
-    /* Other jobs may be using the function, so its limit is never lowered. */
-    int allowed = 0;
-    check(stream, driver.get_attribute(&allowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function));
-    if (shared_bytes > (size_t)allowed) {
-        check(stream, driver.set_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                           (int)shared_bytes));
-    }
+    allow_shared_bytes(stream, function, shared_bytes);
     check(stream, driver.get_attribute(&found->registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
     check(stream, driver.get_attribute(&found->local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function));
     check(stream, driver.occupancy(&found->resident_blocks, function, block_threads, shared_bytes));
