@@ -85,8 +85,10 @@ static job_cost cost(const void *typed, output_set outputs)
     const pi_spec *const spec = typed;
     const double points = (double)spec->lane_points * spec->lane_count;
     const double effort = points + 20.0 * spec->lane_count; /* starting a lane costs some 20 points */
+    const double listed_lanes = output_in(outputs, PI_LANES_CSV) ? spec->lane_count : 0;
     return (job_cost){
-        .memory_bytes = 16384 + (output_in(outputs, PI_LANES_CSV) ? 8.0 * spec->lane_count : 0),
+        .memory_bytes = 16384 + 8 * listed_lanes,
+        .host_bytes = 48 * listed_lanes, /* each one's count, and its line of text with room to spare */
         .seconds = {[BACKEND_CUDA] = effort / 6e11, [BACKEND_CPU] = effort / 1e9},
     };
 }

@@ -134,6 +134,9 @@ static output_plan plan_output(const void *typed, int output)
     }
 }
 
+static const double SPAN_TABLE_BYTES = 4 << 20;
+static const double FILE_BUFFER_BYTES = 2 << 20;
+
 static job_cost cost(const void *typed, output_set outputs)
 {
     const population_spec *const spec = typed;
@@ -142,17 +145,19 @@ static job_cost cost(const void *typed, output_set outputs)
     const double draws = spec->peak_mutations * spec->model.max_living * (generations + 1);
     const double bytes_each = 8 + 4 * spec->model.max_living + (spec->effects.count > 0 ? 8 : 0);
 
-    /* Mutations are sorted for their files, and the host holds a list of them for each record. */
+    /* Mutations are sorted for their files. The host holds a list for each record, and for some burn-ins. */
     const double records = output_in(outputs, POPULATION_TRAJECTORIES_NPY) ? (double)spec->record_count : 0;
-    const bool lists = output_in(outputs, POPULATION_COUNTS_NPY) ||
-                       output_in(outputs, POPULATION_SELECTION_NPY) || burn_in_ends_on_host(&spec->burn_in);
-    const double sort_bytes_each = lists || records > 0 ? 8 : 0;
+    const bool lists =
+        output_in(outputs, POPULATION_COUNTS_NPY) || output_in(outputs, POPULATION_SELECTION_NPY);
+    const double host_lists = records + burn_in_ends_on_host(&spec->burn_in);
+    const double sort_bytes_each = lists || records > 0 ? 16 : 0;
     return (job_cost){
-        .host_bytes =
-            (lists + records) * spec->peak_mutations * (bytes_each + 24) + 16 * (double)spec->sampling.cells,
+        .host_bytes = (lists ? FILE_BUFFER_BYTES : 0) +
+                      host_lists * spec->peak_mutations * (bytes_each + 24) +
+                      16 * (double)spec->sampling.cells,
         /* Two lists of the mutations, each with room to spare. */
-        .memory_bytes =
-            0x1p20 + spec->peak_mutations * (3 * bytes_each + sort_bytes_each) + sampling_bytes(spec),
+        .memory_bytes = SPAN_TABLE_BYTES + spec->peak_mutations * (3 * bytes_each + sort_bytes_each) +
+                        sampling_bytes(spec),
         .seconds = {[BACKEND_CUDA] = draws / 5e11 + generations * 5e-7,
                     [BACKEND_CPU] = draws / 5e8 + generations * 1e-7},
     };
