@@ -27,7 +27,7 @@ DAEMON_TEST(usage, agrees_with_the_jobs_timings_through_deletes_and_kills, NO_FL
     assert_usage(0, 0);
     double seconds = seconds_of(run_to_end(COUNTING));
     seconds += seconds_of(run_to_end("{'kind':'pi','samples':1e6,'replicates':3}"));
-    const json_t *const failed = run_to_end("{'kind':'pi','samples':1e18,'timeout':0.05}");
+    const json_t *const failed = run_to_end("{'kind':'pi','samples':1e18,'timeout':1}");
     assert_state(failed, "failed");
     cr_assert(seconds_of(failed) > 0);
     seconds += seconds_of(failed);

@@ -98,6 +98,7 @@ class Page:
         if remember:
             self.find("#remember").click()
         self.find("#token").send_keys(token, Keys.ENTER)
+        eventually(lambda: not self.evaluate("document.querySelector('#token-dialog').open"))
 
     def new_tab(self):
         self.browser.switch_to.new_window("tab")
