@@ -109,8 +109,8 @@ static bool compile_text(job_run *run, const deferred_source *wanted, const sha2
 {
     char *const written = wanted->write_text != NULL ? wanted->write_text(wanted->context) : NULL;
     const kernel_source whole = {written != NULL ? written : wanted->outline.text, wanted->outline.headers};
-    const bool is_compiled = compiler_compile_as(key, &whole, run->stream->owner->architecture,
-                                                 (cancel_check){keep_going, run}, code, why);
+    const bool is_compiled = compiler_compile(key, &whole, run->stream->owner->architecture,
+                                              (cancel_check){keep_going, run}, code, why);
     free(written);
     return is_compiled;
 }

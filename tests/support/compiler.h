@@ -27,12 +27,23 @@ static inline void use_compiler(compiler_settings settings)
     }
 }
 
+/* Under the text's own key. */
+static inline bool compile_text(const kernel_source *wanted, int architecture, cancel_check check,
+                                cubin *made, failure *why)
+{
+    if (compiler_name(architecture, check, why) == NULL) {
+        return false;
+    }
+    const sha256_text key = compiler_key(wanted, architecture);
+    return compiler_compile(&key, wanted, architecture, check, made, why);
+}
+
 /* The cubin of a text, which must compile. */
 static inline cubin compiled(const kernel_source *wanted, int architecture)
 {
     cubin made;
     failure why;
-    cr_assert(compiler_compile(wanted, architecture, (cancel_check){0}, &made, &why), "%s", why.detail);
+    cr_assert(compile_text(wanted, architecture, (cancel_check){0}, &made, &why), "%s", why.detail);
     kept(made.bytes);
     return made;
 }

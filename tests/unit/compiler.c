@@ -38,7 +38,7 @@ static failure failure_of(const kernel_source *wanted, cancel_check check)
 {
     cubin made;
     failure why = {0};
-    cr_assert(!compiler_compile(wanted, 90, check, &made, &why));
+    cr_assert(!compile_text(wanted, 90, check, &made, &why));
     cr_assert(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD, "a child is left");
     return why;
 }

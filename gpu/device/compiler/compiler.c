@@ -198,18 +198,8 @@ bool compiler_find(const sha256_text *key, cubin *cached)
     return chosen.cache != NULL && cubin_cache_find(chosen.cache, key, cached);
 }
 
-bool compiler_compile(const kernel_source *wanted, int architecture, cancel_check check, cubin *made,
-                      failure *why)
-{
-    if (compiler_name(architecture, check, why) == NULL) {
-        return false;
-    }
-    const sha256_text key = compiler_key(wanted, architecture);
-    return compiler_compile_as(&key, wanted, architecture, check, made, why);
-}
-
-bool compiler_compile_as(const sha256_text *key, const kernel_source *wanted, int architecture,
-                         cancel_check check, cubin *made, failure *why)
+bool compiler_compile(const sha256_text *key, const kernel_source *wanted, int architecture,
+                      cancel_check check, cubin *made, failure *why)
 {
     process_result result;
     if (!run_nvrtc(wanted, architecture, chosen.max_seconds, check, &result, why)) {

@@ -59,15 +59,11 @@ sha256_text compiler_key(const kernel_source *wanted, int architecture);
 bool compiler_find(const sha256_text *key, cubin *cached);
 
 /*
- * Compiles with contraction off, and adds the cubin to that cache. The caller frees the bytes. A failure is
- * FAIL_INVALID for an error in the text, or one of compiler_name's or process_run's.
+ * Compiles with contraction off, and adds the cubin to that cache under `key`. The caller frees the bytes. A
+ * failure is FAIL_INVALID for an error in the text, or one of compiler_name's or process_run's.
  */
-bool compiler_compile(const kernel_source *wanted, int architecture, cancel_check check, cubin *made,
-                      failure *why);
-
-/* The same, for a cubin that the cache is to keep under another key than its text's. */
-bool compiler_compile_as(const sha256_text *key, const kernel_source *wanted, int architecture,
-                         cancel_check check, cubin *made, failure *why);
+bool compiler_compile(const sha256_text *key, const kernel_source *wanted, int architecture,
+                      cancel_check check, cubin *made, failure *why);
 
 #ifdef __cplusplus
 }

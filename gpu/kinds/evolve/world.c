@@ -171,13 +171,7 @@ static void take_step(evolve_world *world)
         world_run(world, model->stages[stage]);
     }
     task->skips_lasting_checks = false;
-    for (int field = 0; field < model->field_count; field++) {
-        if (model->fields[field].is_advanced) {
-            void *const before = world_field(world, field);
-            task->arrays[array_of(field, COPY_NOW)] = task->arrays[array_of(field, COPY_NEXT)];
-            task->arrays[array_of(field, COPY_NEXT)] = before;
-        }
-    }
+    evolve_swap_copies(model, task);
     task->step++;
 }
 

@@ -38,6 +38,7 @@ static inline deme_forces forces_of(const deme_conditions *deme)
 /* Makes the spare list, which now has so many mutations, the pool's. */
 void pool_swap_lists(gene_pool *pool, int64_t count);
 
+/* Sorts into the spare list and swaps the two. After a failure the mutations are lost. */
 bool pool_sort_by_birth(gene_pool *pool, job_run *run);
 
 /* Saves or restores the generation and its mutations, whatever the list's capacity. */

@@ -13,8 +13,7 @@ typedef struct {
     double length;
 } benchmark_record;
 
-static_assert(sizeof(benchmark_record) == TREE_RECORD_BYTES && sizeof(tree_record) == TREE_RECORD_BYTES &&
-                  5 * sizeof(uint64_t) + 2 * sizeof(uint32_t) == TREE_BYTES_A_MEMBER,
+static_assert(sizeof(benchmark_record) == TREE_RECORD_BYTES && sizeof(tree_record) == TREE_RECORD_BYTES,
               "the spec counts on these sizes");
 static_assert(sizeof(tree_graft) + sizeof(uint32_t) + 2 * (sizeof(uint64_t) + sizeof(uint32_t)) <=
                   TREE_BYTES_A_GRAFT,

@@ -79,7 +79,10 @@ static double coarse_bytes(const relax_spec *spec)
 {
     const grid_box *const box = &spec->grid.box;
 
-    /* A correction and a residual; and else a lambda too, with three alphas or with two and a spare. */
+    /*
+     * A correction and a residual. Varying coefficients add a lambda and three more arrays: the alphas in
+     * 3-D, or two alphas and the smoother's spare in 2-D.
+     */
     const double fields = relax_is_uniform(spec) ? 2 : 6;
     double values = 0;
     for (grid_shape shape = box->shape; shape_cells(shape) > 1;) {

@@ -3,7 +3,7 @@
 
 #include "gpu/genetics/diffusion/ops/pass.h"
 
-/* Every GPU fuses it. Not every CPU can, and all must give the same bits, so none does. */
+/* Fused on a GPU. Never on the CPU, so that processors with and without FMA agree in every bit. */
 PORTABLE double multiply_add(double factor, double other_factor, double term)
 {
 #ifdef __CUDA_ARCH__

@@ -123,17 +123,6 @@ static int steps_per_pass(const void *opened)
     return self->fused.layout.steps;
 }
 
-static void swap_copies(const evolve_model *model, evolve_task *task)
-{
-    for (int field = 0; field < model->field_count; field++) {
-        if (model->fields[field].is_advanced) {
-            void *const before = task->arrays[array_of(field, COPY_NOW)];
-            task->arrays[array_of(field, COPY_NOW)] = task->arrays[array_of(field, COPY_NEXT)];
-            task->arrays[array_of(field, COPY_NEXT)] = before;
-        }
-    }
-}
-
 static void advance(void *opened, evolve_task *task, uint64_t count)
 {
     cuda_backend *const self = opened;
@@ -143,7 +132,7 @@ static void advance(void *opened, evolve_task *task, uint64_t count)
         const int steps = (int)lesser(steps_per_pass(self), (int64_t)(end - task->step));
         set_task(self, task);
         IN_PRECISION(fused_pass_run)(&self->fused, &self->arguments, steps);
-        swap_copies(self->plan.job.model, task);
+        evolve_swap_copies(self->plan.job.model, task);
         task->step += (uint64_t)steps;
     }
 }

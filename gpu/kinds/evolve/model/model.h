@@ -64,3 +64,15 @@ static inline int plain_wall_of(const evolve_model *model, const evolve_instruct
     return distance == 1 && !model->fields[field_of(load->index)].walls[wall / 2][wall % 2].has_values ? wall
                                                                                                        : -1;
 }
+
+/* Ends a step: what it wrote becomes the present. */
+static inline void evolve_swap_copies(const evolve_model *model, evolve_task *task)
+{
+    for (int field = 0; field < model->field_count; field++) {
+        if (model->fields[field].is_advanced) {
+            void *const before = task->arrays[array_of(field, COPY_NOW)];
+            task->arrays[array_of(field, COPY_NOW)] = task->arrays[array_of(field, COPY_NEXT)];
+            task->arrays[array_of(field, COPY_NEXT)] = before;
+        }
+    }
+}

@@ -55,10 +55,13 @@ static void write_windows(const fused_writer *self)
     for (int w = 0; w < pipeline->window_count; w++) {
         const fused_window *const held = &pipeline->windows[w];
         const wall_masks walls = wall_masks_of(self->model, field_of(held->array));
-        fprintf(self->out, "    window<field_walls<%d, %u, %u, %u>, %d, %d, %d, %d, %d, %d> w%d;\n",
-                field_of(held->array) % EVOLVE_MAX_FIELDS, walls.dirichlet, walls.tables, walls.timed,
-                held->depth, held->reach[0], reach_across_rows(pipeline, held),
-                held->reach[pipeline->stream_axis], held->extended_at, held->has_corners, w);
+
+        /* PIXEL_FIELD has no walls, so any valid index will do for it. */
+        const int field = field_of(held->array) % EVOLVE_MAX_FIELDS;
+        fprintf(self->out, "    window<field_walls<%d, %u, %u, %u>, %d, %d, %d, %d, %d, %d> w%d;\n", field,
+                walls.dirichlet, walls.tables, walls.timed, held->depth, held->reach[0],
+                reach_across_rows(pipeline, held), held->reach[pipeline->stream_axis], held->extended_at,
+                held->has_corners, w);
         if (held->producer == FROM_MEMORY && !self->shape->is_looped) {
             fprintf(self->out, "    cells fetched%d;\n", w);
         }

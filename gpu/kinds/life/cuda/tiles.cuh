@@ -71,8 +71,7 @@ template <int SIDE> struct tiling {
         return mailboxes[((round % 2 * across * WORDS + word) * SIDE + row % SIDE) * row_groups + row / SIDE];
     }
 
-    /* Tiles share the width evenly. A tile's last word is at least a halo wide, so no other is a neighbour's.
-     */
+    /* Tiles share the width evenly. A tile's last word is wide enough for all of its neighbour's halo. */
     __device__ span columns_of(int word) const
     {
         const int column = word / WORDS;

@@ -6,7 +6,7 @@
  *     next_alive(tables, above, middle, below)   which cells are born or survive
  *
  * Only `table_rule` reads the tables. A job that compiles its rule adds `searched_rule`, which is written
- * with `gate`.
+ * with `gate`. A Life-like rule may read only the sums and the centre cells, since soups pass nothing else.
  */
 #pragma once
 

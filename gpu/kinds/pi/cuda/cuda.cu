@@ -1,5 +1,6 @@
 /*
- * A thread jumps ahead to the start of its segment and draws it in registers; a warp adds to the total once.
+ * A thread jumps ahead to the start of its segment and draws it in registers, or does so for several short
+ * ones. A warp adds to the total once.
  *
  * Invariant: a point depends only on its lane and its number, and counts are integers, so the result does not
  * depend on the segments' length.

@@ -90,7 +90,7 @@ template <variant VARIANT, bool SELECTS> struct stepper {
         return VARIANT == FP32_CONSTANT ? 0 : time - plan.start;
     }
 
-    /* The queues do not keep it, so that jobs without a formula in s have nothing more to store. */
+    /* After each pop. The queues do not store the piece, which only jobs with a formula in s need. */
     __device__ __forceinline__ void find_dominance(mutation *one) const
     {
         if (VARIANT == GENERAL && SELECTS) {
@@ -120,7 +120,7 @@ template <variant VARIANT, bool SELECTS> struct stepper {
         return moments;
     }
 
-    /* In fp64 it leaves out selection, which costs as much as a draw. */
+    /* Guesses its queue. In fp64 it ignores selection, since a wrong guess only costs another pass. */
     __device__ __forceinline__ bool seems_common(const mutation &one) const
     {
         if (VARIANT == GENERAL) {

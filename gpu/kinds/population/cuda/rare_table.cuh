@@ -10,14 +10,15 @@
 
 #include "gpu/kinds/population/cuda/work_queue.cuh"
 
-constexpr int TABLE_ROWS = 10; /* by copies. The first covers no word, nor does the last, for 9 or more */
+/* Row k is for k copies. Row 0, and the last, for 9 or more, cover no word, so those draws are computed. */
+constexpr int TABLE_ROWS = 10;
 constexpr int TABLE_THRESHOLDS = 16;
 constexpr int MIGRANT_THRESHOLD = TABLE_THRESHOLDS;
 
 /*
- * For one generation and deme. A draw is the number of thresholds above its word. A word below the last is
- * not covered. After them comes the word above which every other deme surely draws no copy, which also pads
- * the rows against bank conflicts.
+ * For one generation and deme. A draw is the number of thresholds above its word. A word at or below the last
+ * is not covered. After them comes the word above which every other deme surely draws no copy, which also
+ * pads the rows against bank conflicts.
  */
 struct rare_table {
     uint32_t steps[TABLE_ROWS][TABLE_THRESHOLDS + 1];

@@ -13,7 +13,7 @@
 #include "protocol/genetics/ramp.h"
 
 enum {
-    MAX_UNROLLED = 4 /* a span with more demes is run by loops, with a `width` of MAX_LIVING */
+    MAX_UNROLLED = 4 /* a span with more demes is run by loops, and `width` is then only an upper bound */
 };
 
 /* Mutations in device memory, in no particular order. */

@@ -84,7 +84,6 @@ PORTABLE deme_forces forces_on(const span *plan, uint32_t row, int slot, const m
 
 /* The parameters of a mutation's next binomial draw, in a span of one deme. */
 typedef struct {
-    double frequency; /* before selection */
     double chromosomes;
     double chance;
     float variance;
@@ -95,15 +94,15 @@ PORTABLE drift_binomial drift_binomial_of(const span *plan, bool selects, uint32
                                           const mutation *own)
 {
     const deme_size size = plan->sizes[row * plan->size_stride];
+    const double frequency = copies * size.per_parent;
     drift_binomial draw;
-    draw.frequency = copies * size.per_parent;
     draw.chromosomes = size.chromosomes;
-    draw.chance = draw.frequency;
+    draw.chance = frequency;
     if (selects && plan->has_steady_weak_forces) {
-        draw.chance = after_weak_selection(draw.frequency, plan->steady_forces[0]);
+        draw.chance = after_weak_selection(frequency, plan->steady_forces[0]);
     } else if (selects) {
         draw.chance =
-            after_selection(draw.frequency, forces_on(plan, row, 0, own), own != NULL ? own->selection : 0);
+            after_selection(frequency, forces_on(plan, row, 0, own), own != NULL ? own->selection : 0);
     }
     draw.variance = binomial_variance(draw.chromosomes, draw.chance);
     return draw;

@@ -79,7 +79,6 @@ static graph_task task_on(const graph_hierarchy *self, int k)
                         .vectors = {.own = level->vectors,
                                     .coarse = coarse.vectors,
                                     .coarse_diagonals = coarse.network.diagonals,
-
                                     .dense = self->factors}};
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     graph_runner runner;
     graph_level *levels;
     int count;
-    int dense_level; /* the last that a cycle visits, unless that is the last of all */
+    int dense_level; /* where a cycle ends: solved by elimination, or node by node if it is the last level */
     dense_factors factors;
     double quick_visits; /* the most that a level gets in a quick cycle */
 } graph_hierarchy;

@@ -49,7 +49,11 @@ form form_of(const relax_level &level)
     return level_is_flat(&level) ? form::FLAT_FACES : form::OTHER;
 }
 
-/* It returns true. The compiler learns from a branch on that what it would not from __builtin_assume. */
+/*
+ * Overwrites with constants what FORM fixes, so that the code for other forms is dropped. The result is
+ * always true: a branch on it tells the compiler which pointers are not null, which __builtin_assume does
+ * not.
+ */
 template <form FORM> __device__ __forceinline__ bool tell_compiler(relax_level &level)
 {
     if (FORM == form::UNIFORM) {
@@ -63,9 +67,7 @@ template <form FORM> __device__ __forceinline__ bool tell_compiler(relax_level &
     }
     level.resistivities = nullptr;
     if (FORM == form::FLAT_FACES) {
-        level.shape.cells[2] = 1;
-        level.coupling[2] = 0;
-        level.alphas[2] = nullptr;
+        level = level_as_flat(level);
         return level.alphas[0] != nullptr && level.alphas[1] != nullptr;
     }
     return true;
@@ -254,7 +256,7 @@ void run_together(device_stream *stream, const relax_task *tasks, int count)
 /* The rest of a run, if it is too long for one pass of strips and ends with one of the relay's warps. */
 bool suits_short_relay(fusion type, int64_t sweeps)
 {
-    const int64_t stages = type == FUSED_JACOBI ? sweeps : 2 * sweeps;
+    const int64_t stages = sweeps * two_colour_stages(type);
     return stages > STRIP_STAGES && stages % RELAY_WARP_STAGES == 0;
 }
 
@@ -293,7 +295,7 @@ int fused_sweeps(const relax_level *level, fusion type, int64_t wanted)
         return (int)lesser(IN_PRECISION(RELAX_HALF_CYCLES).max_sweeps(level, type), wanted);
     }
     if (level->shape.cells[0] < MIN_ALIGNED_ROW || is_small(level->shape) ||
-        ((type == FUSED_JACOBI || type == FUSED_RED_BLACK) && IN_PRECISION(fits_on_chip)(level))) {
+        (only_sweeps(type) && IN_PRECISION(fits_on_chip)(level))) {
         return 0;
     }
     return (int)lesser(kernel_for(level, type, wanted).max_sweeps(level, type), wanted);

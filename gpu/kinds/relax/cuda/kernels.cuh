@@ -25,9 +25,20 @@ extern const fused_kernel IN_PRECISION(RELAX_SEAMS);       /* red-black with an 
 extern const fused_kernel IN_PRECISION(RELAX_RELAY_SEAMS); /* the same, for the relay's longest pass */
 extern const fused_kernel IN_PRECISION(RELAX_RESTRICTION); /* FUSED_RESTRICTION */
 
-extern const fused_kernel IN_PRECISION(RELAX_VARYING); /* with varying coefficients */
-extern const fused_kernel
-    IN_PRECISION(RELAX_HALF_CYCLES); /* likewise, in 2-D: FUSED_DESCENT and FUSED_ASCENT */
+/* With varying coefficients: sweeps, and in 2-D FUSED_DESCENT and FUSED_ASCENT. */
+extern const fused_kernel IN_PRECISION(RELAX_VARYING);
+extern const fused_kernel IN_PRECISION(RELAX_HALF_CYCLES);
+
+constexpr bool only_sweeps(fusion type)
+{
+    return type == FUSED_JACOBI || type == FUSED_RED_BLACK;
+}
+
+/* The stages of a pipeline that one sweep takes, where there is no odd periodic axis. */
+constexpr __host__ __device__ int two_colour_stages(fusion type)
+{
+    return type == FUSED_JACOBI ? 1 : 2;
+}
 
 constexpr int STRIP_STAGES = 12; /* the pipeline depth of strips.cu */
 constexpr int RELAY_STAGES = 28;

@@ -41,6 +41,12 @@ constexpr __host__ __device__ int round_up(int count, int multiple)
     return (count + multiple - 1) / multiple * multiple;
 }
 
+/* `y` is not negative and a pitch fits in 32 bits, so their product is one instruction. */
+__device__ __forceinline__ const real *row_of(const void *field, const grid_shape &shape, int y)
+{
+    return static_cast<const real *>(field) + (uint64_t)(unsigned)y * (unsigned)shape.pitch;
+}
+
 /* Copies the table of wall weights to shared memory. The caller must synchronise before reading it. */
 __device__ __forceinline__ void copy_wall_weights(wall_weights *shared, const relax_level &level, int count)
 {
@@ -229,18 +235,13 @@ __device__ __forceinline__ real advance_cell(partial_sums &sums, const uniform_w
     return swept;
 }
 
-constexpr bool only_sweeps(fusion type)
-{
-    return type == FUSED_JACOBI || type == FUSED_RED_BLACK;
-}
-
 /* For a kernel that only sweeps, and knows only two colours. */
 constexpr int sweeps_in_stages(int stages, fusion type)
 {
-    return only_sweeps(type) ? stages / (type == FUSED_JACOBI ? 1 : 2) : 0;
+    return only_sweeps(type) ? stages / two_colour_stages(type) : 0;
 }
 
-/* For one that knows the four colours of an odd periodic axis too. */
+/* For a kernel that handles the four colours of an odd periodic axis too. */
 inline __host__ __device__ int stages_per_sweep(const relax_level *level, fusion type)
 {
     return type == FUSED_JACOBI ? 1 : level_colours(level);

@@ -11,12 +11,6 @@
 namespace
 {
 
-/* `y` is not negative and a pitch fits in 32 bits, so their product is one instruction. */
-__device__ __forceinline__ const real *row_of(const void *field, const grid_shape &shape, int y)
-{
-    return static_cast<const real *>(field) + (uint64_t)(unsigned)y * (unsigned)shape.pitch;
-}
-
 template <block_case CASE> struct prolongator {
     static constexpr int WIDTH = VECTOR_CELLS;
     static constexpr int PREFETCH_ROWS = 2;

@@ -231,7 +231,7 @@ __global__ __launch_bounds__(THREADS, 1) void march_in_relay(const __grid_consta
     copy_wall_weights(shared.by_place, level, FLAT_PLACES);
     __syncthreads();
 
-    const strip tile = strip_of(level, rows_per_block, TYPE == FUSED_JACOBI ? pass.sweeps : 2 * pass.sweeps);
+    const strip tile = strip_of(level, rows_per_block, pass.sweeps * two_colour_stages(TYPE));
     const int warp = uniform_warp_index();
     if (warp < COMPUTE_WARPS) {
         const int x = tile.left + lane_index() * WIDTH;

@@ -165,6 +165,7 @@ __global__ __launch_bounds__(THREADS, RESIDENT_BLOCKS) void restrict_residual(fu
     fine.peaks.report(pass.reduction);
 }
 
+/* It makes no sweeps, so 1 only says that it applies. */
 int max_sweeps(const relax_level *level, fusion)
 {
     return !level_is_flat(level) && shape_stride(level->shape, 2) <= INT32_MAX;

@@ -80,8 +80,9 @@ __device__ bool is_within(int x, int y, int side, int halo)
 /* A thread's cells. Their colours and places are packed, since a large window leaves it few registers. */
 template <int ROWS> struct window_column {
     real scaled_rhs[ROWS] = {};
-    unsigned of_colour[COLOURS] =
-        {};              /* a bit for each cell, but none beyond a wall or on the window's edge */
+
+    /* A bit for each cell, but none beyond a wall or on the window's edge. */
+    unsigned of_colour[COLOURS] = {};
     uint64_t places = 0; /* four bits each */
 
     __device__ void add(int j, int colour, int place, real rhs)

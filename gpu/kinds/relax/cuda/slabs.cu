@@ -367,8 +367,8 @@ void run(device_stream *stream, const fused_pass *pass)
     const int resident = resident_blocks(stream, kernel, warps * WARP_LANES, bytes);
     const int planes_per_block = slices_per_block(planes, tiles, resident, 2 * STAGES, MAX_SLAB_PLANES);
     const int64_t plane_bytes = shape_stride(level.shape, 2) * (int64_t)sizeof(real);
-    const slab_plan plan = {planes_per_block, pass->sweeps * (pass->type == FUSED_JACOBI ? 1 : 2),
-                            plane_bytes, planes * plane_bytes};
+    const slab_plan plan = {planes_per_block, pass->sweeps * two_colour_stages(pass->type), plane_bytes,
+                            planes * plane_bytes};
     trace_launch(is_tall ? "relax/slabs/tall" : "relax/slabs/short");
     kernel<<<dim3(tiles, divide_up(planes, planes_per_block)), warps * WARP_LANES, bytes, stream->cuda>>>(
         *pass, uniform_weights_of(&level), plan);

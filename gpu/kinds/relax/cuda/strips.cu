@@ -29,7 +29,7 @@ template <fusion TYPE> struct strip_config {
     static constexpr bool CORRECTS = TYPE == FUSED_CORRECTION || TYPE == FUSED_CYCLE;
     static constexpr bool RESTRICTS = TYPE == FUSED_CYCLE;
     static constexpr int STAGES = CORRECTS ? 2 * CORRECTING_SWEEPS : STRIP_STAGES;
-    static constexpr int STAGES_PER_SWEEP = TYPE == FUSED_JACOBI ? 1 : 2;
+    static constexpr int STAGES_PER_SWEEP = two_colour_stages(TYPE);
 
     /* The residual needs one more halo cell, and its restriction another. */
     static constexpr int DEPTH = STAGES + (RESTRICTS ? 2 : 0);

@@ -73,7 +73,7 @@ __device__ relax_level without_walls(relax_level level)
     return level;
 }
 
-/* As it is stored. */
+/* A cell's coefficients and load as they are in memory, before the walls are applied. */
 struct cell_data {
     real lambda;
     real load;
@@ -284,9 +284,7 @@ __global__ __launch_bounds__(Config::THREADS, Config::RESIDENT_BLOCKS) void marc
     /* These hold already. Said here, they let the compiler drop the code for other levels. */
     level.resistivities = nullptr;
     if (Config::IS_FLAT) {
-        level.shape.cells[2] = 1;
-        level.coupling[2] = 0;
-        level.alphas[2] = nullptr;
+        level = level_as_flat(level);
     }
 
     const grid_cell block = shape_cell_at(Config::blocks(level), blockIdx.x, false);

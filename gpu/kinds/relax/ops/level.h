@@ -78,6 +78,15 @@ PORTABLE relax_level level_as_uniform(relax_level level)
     return level;
 }
 
+/* Likewise for a level that is known to be 2-D. */
+PORTABLE relax_level level_as_flat(relax_level level)
+{
+    level.shape.cells[2] = 1;
+    level.coupling[2] = 0;
+    level.alphas[2] = NULL;
+    return level;
+}
+
 PORTABLE bool level_has_one_alpha(const relax_level *level)
 {
     return level->alphas[0] == NULL && level->resistivities == NULL;

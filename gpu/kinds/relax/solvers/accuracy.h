@@ -11,8 +11,9 @@ typedef struct {
 
     /* Where only a small lambda sets u's mean, rounding the fluxes moves it by this share of u's range. */
     double mean_drift;
-    double
-        mean_drift_per_residual; /* and rounding the residuals may move it by this multiple of the largest */
+
+    /* Rounding the residuals may move the mean by this multiple of the largest of them. */
+    double mean_drift_per_residual;
 } conditioning;
 
 conditioning conditioning_of(relax_problem *problem);

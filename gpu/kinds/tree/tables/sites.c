@@ -5,6 +5,8 @@
  */
 #include "gpu/kinds/tree/tables/tables.h"
 
+#include <assert.h>
+
 enum {
     OVERHEAD_MEMBERS = 8 /* as many take as long as beginning and ending a site */
 };
@@ -30,6 +32,10 @@ static int64_t most_layers(const tree_forest *forest, int64_t even_layers)
     const double fitting = (double)((even_layers - 1) * forest->size->members) / members_a_layer;
     return lesser(greater((int64_t)fitting, even_layers), forest->workspace.count);
 }
+
+static_assert(sizeof(tree_member_arrays) == 7 * sizeof(void *) &&
+                  5 * sizeof(uint64_t) + 2 * sizeof(uint32_t) == TREE_BYTES_A_MEMBER,
+              "the spec counts on these arrays");
 
 static tree_member_arrays allocate_members(tree_forest *forest, job_run *run, int64_t count)
 {
