@@ -40,8 +40,8 @@ typedef struct {
     job_slot slot;
 
     sem_t answered;
-    json_t *grant;   /* handed over by `answered` */
-    json_t *refused; /* the job's last request for memory that was refused */
+    _Atomic(json_t *) answer; /* a `grant` message, handed over by `answered` */
+    json_t *refused;          /* the job's last request for memory that was refused */
 } job_thread;
 
 struct worker {
@@ -120,8 +120,9 @@ static resource_grant ask_daemon(void *context, resource_request request)
                                            "request", resource_request_to_json(request)));
     while (sem_wait(&running->answered) != 0) {
     }
-    const resource_grant grant = resource_grant_from_json(running->grant, request.type);
-    json_decref(running->grant);
+    json_t *const answer = atomic_exchange(&running->answer, NULL);
+    const resource_grant grant = resource_grant_from_json(json_object_get(answer, "grant"), request.type);
+    json_decref(answer);
     if (grant.bytes < request.bytes && request.type != RESOURCE_DISK) {
         json_decref(running->refused);
         running->refused = resource_request_to_json(request);
@@ -235,14 +236,17 @@ static void interrupt_job(struct worker *self, json_int_t id, interrupt_request 
     }
 }
 
-static void pass_on_grant(struct worker *self, const json_t *message)
+/* Takes the reference to `message`. */
+static void pass_on_grant(struct worker *self, json_t *message)
 {
     for (int i = 0; i < self->thread_count; i++) {
         if (self->threads[i].job == json_integer_at(message, "id")) {
-            self->threads[i].grant = json_incref(json_object_get(message, "grant"));
+            atomic_store(&self->threads[i].answer, message);
             sem_post(&self->threads[i].answered);
+            return;
         }
     }
+    json_decref(message);
 }
 
 static void receive(struct worker *self, message_inbox *inbox)
@@ -259,7 +263,6 @@ static void receive(struct worker *self, message_inbox *inbox)
             start_job(self, message);
         } else if (message_is(message, "grant")) {
             pass_on_grant(self, message);
-            json_decref(message);
         } else {
             interrupt_job(self, json_integer_at(message, "id"),
                           message_is(message, "park") ? INTERRUPT_PARK : INTERRUPT_CANCEL);

@@ -3,7 +3,8 @@
  *
  * Threads: one libuv loop does all that is quick: HTTP, scheduling, and talking to the workers. The store
  * has a thread of its own, and libuv's pool reads, writes and deletes files. Those threads touch only what
- * they are handed, the settings, the folders and `stopping`.
+ * they are handed, the settings, the folders and `stopping`. Two threads never drop references to one JSON
+ * value at once, since jansson does not order its freeing after the other thread's reads.
  */
 #pragma once
 

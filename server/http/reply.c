@@ -88,12 +88,12 @@ static void serialise(void *context)
     serialisation *const self = context;
     json_t *const document = self->reply.source;
     self->text = self->reply.serialise != NULL ? self->reply.serialise(document) : json_write(document);
-    json_decref(document);
 }
 
 static void on_serialised(void *context)
 {
     serialisation *const self = context;
+    json_decref(self->reply.source); /* on the loop, which may hold another reference */
     reply_text(self->req, self->reply.status, self->text);
     if (self->reply.add_headers != NULL) {
         self->reply.add_headers(self->req);

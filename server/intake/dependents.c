@@ -202,6 +202,7 @@ static void on_spec_loaded(void *context, json_t *rows, const failure *why)
         return;
     }
     self->checker->row = json_incref(json_array_get(rows, 0));
+    json_array_clear(rows); /* so that the pool's thread, which frees the row, has the only reference */
     start_checking(self);
 }
 
