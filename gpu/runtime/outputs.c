@@ -181,7 +181,6 @@ bool outputs_reopen_from(outputs *files, int output, const char *path)
     discard_one(files, output);
     char *const own = temporary_path(files, output);
     failure ignored; /* outputs_open will report it */
-    unlink(own);     /* from a killed run whose start was never stored */
     if (make_folder(files, &ignored) && link(path, own) == 0) {
         open_stream(files, output, own, 0);
     }

@@ -5,8 +5,7 @@
 #include <jemalloc/jemalloc.h>
 #include <stdbool.h>
 
-/* With few arenas, a thread of the pool reuses what another has just freed. Huge pages would hold 2 MiB each.
- */
+/* With few arenas, one thread reuses what another has just freed. Huge pages would hold 2 MiB each. */
 const char *malloc_conf = "dirty_decay_ms:1000,narenas:2,thp:never";
 
 void allocator_start(void)

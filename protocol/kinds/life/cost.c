@@ -70,7 +70,7 @@ int64_t life_soup_slot_bytes(const life_spec *spec)
     return 8 * (header_words + cell_words + scratch_words + life_history_length(spec));
 }
 
-/* The soups that are under way at once. A warp holds more small ones, but four bound their memory. */
+/* The soups that are under way at once. At most four are counted to a warp, to bound their memory. */
 static int64_t max_slots(const life_spec *spec)
 {
     const int64_t in_warp = lesser(greater(64 / spec->height.value, 1), 4);

@@ -51,8 +51,7 @@ form form_of(const relax_level &level)
 
 /*
  * Overwrites with constants what FORM fixes, so that the code for other forms is dropped. The result is
- * always true: a branch on it tells the compiler which pointers are not null, which __builtin_assume does
- * not.
+ * always true. A branch on it tells the compiler which pointers are not null; __builtin_assume does not.
  */
 template <form FORM> __device__ __forceinline__ bool tell_compiler(relax_level &level)
 {

@@ -203,8 +203,7 @@ struct patch_equations {
                 close_wall(level, 1, 1, place.y.faces[row + 1], to_south[row + 1][column], own_sink);
             }
 
-            /* Beyond a corner the diagonal has only walls, whose conductance may be so small that u
-             * overflows. */
+            /* Beyond a corner the diagonal has only walls, and a tiny one would make u overflow. */
             const bool is_copy = !place.is_inner && (place.x.is_beyond_wall(level, 0, column) ||
                                                      place.y.is_beyond_wall(level, 1, row));
             const cell_links own = links(row, column);
