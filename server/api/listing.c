@@ -30,6 +30,7 @@ typedef struct {
     bool is_sparse; /* the last page was not filled */
     char *text;
     size_t length;
+    size_t capacity;
 } listing;
 
 static bool read_text(const request *self, const char *key, const char **text, failure *why)
@@ -77,7 +78,10 @@ static void release(void *context)
 static void append(listing *self, const char *text)
 {
     const size_t length = strlen(text);
-    self->text = must_resize(self->text, self->length + length + 1);
+    if (self->length + length >= self->capacity) {
+        self->capacity = 2 * (self->length + length + 1);
+        self->text = must_resize(self->text, self->capacity);
+    }
     memcpy(self->text + self->length, text, length + 1);
     self->length += length;
 }
