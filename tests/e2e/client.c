@@ -233,19 +233,44 @@ DAEMON_TEST(client, a_file_that_does_not_fit_leaves_the_old_one, NO_FLAGS)
     assert_count(count_files("out"), 1);
 }
 
-/* From the top of the source tree. */
-DAEMON_TEST(client, every_example_in_the_manual_runs, NO_FLAGS)
+/* From the top of the source tree. In parts, since under a sanitizer all of them take minutes. */
+static void run_third_of_examples(size_t third)
 {
     glob_t examples;
     assert_count(glob("docs/examples/*.json", 0, NULL, &examples), 0);
-    json_t *const kinds_run = kept_json(json_object());
+    for (size_t i = third; i < examples.gl_pathc; i += 3) {
+        done(CLIENT("run", examples.gl_pathv[i], "--json"));
+    }
+    globfree(&examples);
+}
+
+DAEMON_TEST(client, the_first_third_of_the_manuals_examples_run, NO_FLAGS)
+{
+    run_third_of_examples(0);
+}
+
+DAEMON_TEST(client, the_second_third_of_the_manuals_examples_run, NO_FLAGS)
+{
+    run_third_of_examples(1);
+}
+
+DAEMON_TEST(client, the_last_third_of_the_manuals_examples_run, NO_FLAGS)
+{
+    run_third_of_examples(2);
+}
+
+Test(client, the_manual_has_an_example_of_every_kind)
+{
+    glob_t examples;
+    assert_count(glob("docs/examples/*.json", 0, NULL, &examples), 0);
+    json_t *const kinds_shown = kept_json(json_object());
     for (size_t i = 0; i < examples.gl_pathc; i++) {
-        const json_t *const job = parsed(done(CLIENT("run", examples.gl_pathv[i], "--json")).out);
-        json_object_set_new(kinds_run, string_at(job, "kind"), json_true());
+        const json_t *const spec = parsed(read_whole(examples.gl_pathv[i]).bytes);
+        json_object_set_new(kinds_shown, string_at(spec, "kind"), json_true());
     }
     globfree(&examples);
     for (const job_kind *const *kind = KINDS; *kind != NULL; kind++) {
-        cr_expect_not_null(json_object_get(kinds_run, (*kind)->name), "%s has no example", (*kind)->name);
+        cr_expect_not_null(json_object_get(kinds_shown, (*kind)->name), "%s has no example", (*kind)->name);
     }
 }
 
