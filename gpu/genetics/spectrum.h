@@ -11,6 +11,12 @@ typedef struct {
 
 const char *spectrum_deme_name(const frequency_spectrum *spectrum, int axis);
 
+/* Of the host's `threads`, for work on every cell. A small spectrum takes less time than waking them. */
+static inline int spectrum_threads(const sample_plan *sample, int threads)
+{
+    return sample->cells > 1 << 14 ? threads : 1;
+}
+
 /* Whether a cell is written as an integer. */
 static inline bool spectrum_is_count(double sites)
 {

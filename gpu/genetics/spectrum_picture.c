@@ -8,8 +8,7 @@
 
 enum {
     MAX_COLUMNS = 3,
-    MAX_VIEWS = MAX_LIVING * (MAX_LIVING - 1) / 2,
-    CELLS_FOR_THREADS = 1 << 14 /* fewer take less time than waking the host's threads */
+    MAX_VIEWS = MAX_LIVING * (MAX_LIVING - 1) / 2
 };
 
 /* A pair of demes, or the only one. */
@@ -120,7 +119,7 @@ static void sum_view(const figure *self, const deme_view *view)
 
 static bool draw_views(figure *self)
 {
-    const int threads = self->model->sample->cells > CELLS_FOR_THREADS ? self->run->stream->host_threads : 1;
+    const int threads = spectrum_threads(self->model->sample, self->run->stream->host_threads);
     for (int first = 0; first < self->view_count; first += threads) {
         const int count = (int)lesser(threads, self->view_count - first);
 #pragma omp parallel for num_threads(threads) if (count > 1)

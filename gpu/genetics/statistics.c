@@ -12,7 +12,6 @@
 #include <stdlib.h>
 
 enum {
-    CELLS_FOR_THREADS = 1 << 14, /* fewer take less time than waking the host's threads */
     CHUNK_CELLS = 1 << 11,
     TERMS_AT_A_TIME = 1 << 18
 };
@@ -138,7 +137,7 @@ static double find_fst(const frequency_spectrum *spectrum, int threads)
 void statistics_add(json_t *result, const frequency_spectrum *spectrum, int threads)
 {
     const sample_plan *const sample = spectrum->sample;
-    threads = sample->cells > CELLS_FOR_THREADS ? threads : 1;
+    threads = spectrum_threads(sample, threads);
     deme_sums sums[MAX_LIVING] = {0};
 #pragma omp parallel for num_threads(threads)
     for (int axis = 0; axis < sample->axis_count; axis++) {

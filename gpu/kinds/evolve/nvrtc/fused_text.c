@@ -156,11 +156,11 @@ static void write_fetch(const fused_writer *self)
 }
 
 /* Its place in shared memory. */
-static int buffer_of(const fused_pipeline *pipeline, int w)
+static int buffer_of(const fused_writer *self, int w)
 {
     int buffer = 0;
     for (int earlier = 0; earlier < w; earlier++) {
-        buffer += reach_across_rows(pipeline, &pipeline->windows[earlier]) > 0;
+        buffer += published_rows(self->pipeline, self->shape, &self->pipeline->windows[earlier]);
     }
     return buffer;
 }
@@ -178,7 +178,7 @@ static void write_publishing(const fused_writer *self, int producer)
     for (int w = 0; w < pipeline->window_count; w++) {
         if (reach_across_rows(pipeline, &pipeline->windows[w]) > 0 &&
             ready_after(&pipeline->windows[w]) == producer) {
-            fprintf(self->out, "        w%d.publish(shared_rows(%d));\n", w, buffer_of(pipeline, w));
+            fprintf(self->out, "        w%d.publish(shared_rows(%d));\n", w, buffer_of(self, w));
             has_published = true;
         }
     }
@@ -192,7 +192,7 @@ static void write_extension(fused_writer *self, int w)
     const fused_window *const held = &self->pipeline->windows[w];
     if (!self->is_extended[w] && reaches_within_plane(held->reach, self->pipeline->stream_axis)) {
         fprintf(self->out, "        w%d.extend(here, front - %d, %d, shared_rows(%d));\n", w, held->lag,
-                held->time, buffer_of(self->pipeline, w));
+                held->time, buffer_of(self, w));
         self->is_extended[w] = true;
     }
 }
