@@ -107,14 +107,17 @@ __device__ __forceinline__ void perform_stencil(relax_task task, int phase, cons
     }
 }
 
-/* If the operation is a reduction, each block writes its partial result to `parts`. */
-template <task_operation OPERATION, bool REDUCES, form FORM = form::OTHER>
-__global__ __launch_bounds__(BLOCK_THREADS, IS_STENCIL(OPERATION) ? RESIDENT_BLOCKS : 0) void run_phase(
+/*
+ * If the operation is a reduction, each block writes its partial result to `parts`. With WALLS_APART, a
+ * stencil visits the inner cells first, and then those at the walls.
+ */
+template <task_operation OPERATION, bool REDUCES, form FORM = form::OTHER, bool WALLS_APART = false>
+__global__ __launch_bounds__(BLOCK_THREADS, WALLS_APART ? RESIDENT_BLOCKS : 0) void run_phase(
     const __grid_constant__ relax_task task, int phase, tiling tiles, relax_reduction *parts)
 {
     relax_reduction reductions[REDUCTIONS_OF(OPERATION)];
     clear_reductions(reductions, REDUCTIONS_OF(OPERATION));
-    if constexpr (IS_STENCIL(OPERATION)) {
+    if constexpr (WALLS_APART) {
         perform_stencil<OPERATION, FORM>(task, phase, tiles, reductions);
     } else {
         perform_on_tile<OPERATION>(task, phase, tiles, reductions);
@@ -180,18 +183,27 @@ __global__ __launch_bounds__(1 << SINGLE_BLOCK_BITS) void run_task_list(const re
     }
 }
 
+template <task_operation OPERATION, bool REDUCES> auto stencil_kernel_for(const relax_level &level)
+{
+    switch (form_of(level)) {
+    case form::UNIFORM:
+        return run_phase<OPERATION, REDUCES, form::UNIFORM, true>;
+    case form::FLAT_FACES:
+        return run_phase<OPERATION, REDUCES, form::FLAT_FACES, true>;
+    case form::RESISTIVITIES:
+        return run_phase<OPERATION, REDUCES, form::RESISTIVITIES, true>;
+    case form::OTHER:
+        break;
+    }
+    return run_phase<OPERATION, REDUCES, form::OTHER, true>;
+}
+
+/* In short rows, each wall across x that was visited apart would cost another pass over memory. */
 template <task_operation OPERATION, bool REDUCES> auto phase_kernel_for(const relax_level &level)
 {
     if constexpr (IS_STENCIL(OPERATION)) {
-        switch (form_of(level)) {
-        case form::UNIFORM:
-            return run_phase<OPERATION, REDUCES, form::UNIFORM>;
-        case form::FLAT_FACES:
-            return run_phase<OPERATION, REDUCES, form::FLAT_FACES>;
-        case form::RESISTIVITIES:
-            return run_phase<OPERATION, REDUCES, form::RESISTIVITIES>;
-        case form::OTHER:
-            break;
+        if (level.shape.cells[0] >= MIN_ALIGNED_ROW) {
+            return stencil_kernel_for<OPERATION, REDUCES>(level);
         }
     }
     return run_phase<OPERATION, REDUCES>;
