@@ -15,6 +15,8 @@ enum {
 };
 
 #define ACORN "bo$3bo$2o2b3o!"
+#define GUN \
+    "24bo$22bobo$12b2o6b2o12b2o$11bo3bo4b2o12b2o$2o8bo5bo3b2o$2o8bo3bob2o4bobo$10bo5bo7bo$11bo3bo$12b2o!"
 
 /* Golly is only asked for the generation, which it is told. */
 static void bench_acorn(double floor_seconds)
@@ -51,6 +53,17 @@ static void bench_every_generation(void)
                      "0.1.0 (quoted)", 0.93, 0.1, .less_is_better = true,
                      .answer_is_right =
                          strcmp(file_of(job, "population.csv"), file_of(on_cpu, "population.csv")) == 0});
+}
+
+static void bench_against_cpu(const char *title, const char *members)
+{
+    const char *const spec = text_of("'kind':'life',%s", members);
+    const json_t *const job = best_run(spec, RUNS);
+    const json_t *const on_cpu = best_run(text_of("%s,'backend':'cpu'", spec), 1);
+    report_row((row){title, "s", whole_milliseconds(job) / 1000, "the CPU back end",
+                     whole_milliseconds(on_cpu) / 1000, .less_is_better = true,
+                     .answer_is_right = integer_at(job, "result.population") > 0 &&
+                                        json_equal(at(job, "result"), at(on_cpu, "result"))});
 }
 
 typedef struct {
@@ -106,6 +119,12 @@ void bench_life_settling_on_gpu(void)
 {
     bench_every_generation();
     bench_acorn(0.1);
+    bench_against_cpu("acorn for 1e5 generations",
+                      "'boundary':'plane','generations':1e5,'pattern':'" ACORN "'");
+    bench_against_cpu("a gun for 60,000 generations",
+                      "'boundary':'plane','generations':6e4,'pattern':'" GUN "'");
+    bench_against_cpu("Brian's Brain, 512x512, 1e4 generations",
+                      "'rule':'/2/3:T512','seed':1,'generations':1e4");
     for (size_t i = 0; i < COUNT_OF(SOUPS); i++) {
         bench_soups(&SOUPS[i]);
     }

@@ -82,7 +82,7 @@ Test(life_compiled, each_kernel_compiles_for_the_oldest_card)
     const life_kernel_order orders[] = {
         {LIFE_STRIPS_KERNEL, &seeds, .torus = true},   {LIFE_BLOCKS_KERNEL, .rule = &isotropic},
         {LIFE_WHOLE_SOUPS_KERNEL, &seeds, .words = 1}, {LIFE_STACKED_SOUPS_KERNEL, &seeds, .words = 1},
-        {LIFE_BANDED_SOUPS_KERNEL, .rule = &seeds},
+        {LIFE_BANDED_SOUPS_KERNEL, .rule = &seeds},    {LIFE_WARP_TILES_KERNEL, .rule = &isotropic},
     };
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         char *const text = life_kernel_text(&orders[i]);
@@ -136,14 +136,15 @@ Test(life_compiled, strips_and_blocks_take_turns_at_a_dead_edge)
     assert_launched("life/strips");
 }
 
-Test(life_compiled, blocks_do_too)
+Test(life_compiled, blocks_and_warp_tiles_do_too)
 {
     engine_open(BACKEND_CUDA);
     use_compiler(eager_compiler());
     static const char *const RULES[] = {"/2/3", "345/2/7", "B2/S34H", "B2-a3ce/S12-k4wz", "012/13/40V"};
     for (size_t i = 0; i < COUNT_OF(RULES); i++) {
-        check_compiled("life/blocks/compiled",
-                       text_of("'rule':'%s:%c1100,90','generations':45", RULES[i], i % 2 ? 'T' : 'P'));
+        const char *const rule = text_of("'generations':45,'rule':'%s:%c", RULES[i], i % 2 ? 'T' : 'P');
+        check_compiled("life/blocks/compiled", text_of("%s50001,90'", rule));
+        check_compiled(i == 0 ? "life/warp-tiles" : "life/warp-tiles/compiled", text_of("%s210,90'", rule));
     }
 }
 

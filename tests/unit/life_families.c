@@ -83,21 +83,26 @@ DEVICE_TEST(life_families, rules_of_range_one_evolve_as_the_plain_loop_does)
         lively += check_against_plain(random_soup(rule, width, random_size(trial % 5 == 0 ? 8 : 100), 40));
     }
     cr_assert(lively > 80, "%d", lively);
-    assert_launched("life/blocks");
+    assert_launched("life/warp-tiles");
+}
+
+static const char *rule_without_survival(int trial)
+{
+    const char *births = "2";
+    for (int count = 3; count <= 8; count++) {
+        births = random_between(0, 1) ? text_of("%s%d", births, count) : births;
+    }
+    return text_of("/%s%s/%d", trial % 2 ? "1" : "", births, 3 + trial % 3);
 }
 
 DEVICE_TEST(life_families, rules_in_which_no_cell_survives_do_too)
 {
     record_launches();
     for (int trial = 0; trial < 24; trial++) {
-        const char *births = "2";
-        for (int count = 3; count <= 8; count++) {
-            births = random_between(0, 1) ? text_of("%s%d", births, count) : births;
-        }
-        const char *const rule = text_of("/%s%s/%d", trial % 2 ? "1" : "", births, 3 + trial % 3);
+        const char *const rule = trial == 0 ? "/2/3" : rule_without_survival(trial);
         cr_assert(check_against_plain(random_soup(rule, random_between(30, 90), random_between(30, 60), 4)));
     }
-    assert_launched("life/blocks");
+    assert_launched("life/warp-tiles");
 }
 
 DEVICE_TEST(life_families, a_narrow_grid_evolves_the_same_when_transposed)
@@ -137,6 +142,30 @@ DEVICE_TEST(life_families, larger_than_life_evolves_as_the_plain_loop_does)
     assert_launched("life/ltl/diamond");
 }
 
+static void check_against_cpu(soup job)
+{
+    const char *const spec = spec_of(job, "");
+    cr_assert(json_equal(at(engine_run(spec, 64), "result"), at(engine_run_on_cpu(spec), "result")), "%s",
+              spec);
+}
+
+/* They are too long for warp tiles, and have fewer rows than a block holds. */
+Test(life_families, long_thin_grids_are_the_same_on_gpu_and_cpu)
+{
+    engine_open(BACKEND_CUDA);
+    record_launches();
+    for (int trial = 0; trial < 60; trial++) {
+        const char *const rule = trial < 6
+                                     ? rule_without_survival(trial)
+                                     : random_rule((rule_family)(trial % SQUARE_RULES), random_states(), 1);
+        const int64_t length = 160 * 992 + random_between(-40, 40);
+        check_against_cpu(trial % 7 == 0 ? random_soup(rule, random_size(40), length, 40)
+                                         : random_soup(rule, length, random_size(40), 40));
+    }
+    assert_launched("life/blocks");
+    assert_not_launched("life/warp-tiles");
+}
+
 Test(life_families, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_cpu)
 {
     engine_open(BACKEND_CUDA);
@@ -145,10 +174,8 @@ Test(life_families, grids_too_large_for_the_plain_loop_are_the_same_on_gpu_and_c
         const rule_family family = (rule_family)(trial % RULE_FAMILIES);
         const char *const rule = random_rule(family, random_states(), (int)random_size(50));
         const int64_t width = random_between(500, 9000);
-        const soup job = random_soup(rule, width, random_between(200, 9000), family < SQUARE_RULES ? 50 : 4);
-        const char *const spec = spec_of(job, "");
-        cr_assert(json_equal(at(engine_run(spec, 64), "result"), at(engine_run_on_cpu(spec), "result")), "%s",
-                  spec);
+        check_against_cpu(
+            random_soup(rule, width, random_between(200, 9000), family < SQUARE_RULES ? 50 : 4));
     }
     assert_launched("life/blocks");
     assert_launched("life/ltl/square");

@@ -1,6 +1,7 @@
 /* The plane, against a fixed grid that is large enough; and animation.gif. */
 #include "protocol/base/memory.h"
 #include "tests/support/engine.h"
+#include "tests/unit/launches.h"
 #include "tests/unit/plain_fate.h"
 
 #include <gif_lib.h>
@@ -58,34 +59,90 @@ DEVICE_TEST(life_plane, a_pattern_evolves_as_on_a_grid_whose_edges_it_cannot_rea
     cr_assert(lively >= 5, "%d", lively);
 }
 
-/* Small soups far apart, which the CPU advances only where they are. */
+/* Five small soups, `apart` rows below one another, and spread over `breadth` columns. */
+static const char *scattered_soups(int64_t breadth, int64_t apart)
+{
+    const char *pattern = "'#Life 1.06";
+    for (int soup = 0; soup < 5; soup++) {
+        const int64_t left = soup < 2 ? soup * breadth : random_between(0, breadth);
+        const int64_t top = soup * apart + random_between(0, 47);
+        for (int cell = 0; cell < 50; cell++) {
+            pattern = text_of("%s\\n%" PRId64 " %" PRId64, pattern, left + random_between(0, 9),
+                              top + random_between(0, 9));
+        }
+    }
+    return text_of("%s'", pattern);
+}
+
+static void check_scattered(const char *rule, int64_t breadth, int64_t apart, int64_t generations)
+{
+    const char *const pattern = scattered_soups(breadth, apart);
+    const char *const members =
+        text_of("'rule':'%s','every':%" PRId64 ",'at':[300,300],'files':['population.csv','final.rle']", rule,
+                random_size(20));
+    const json_t *const fixed = engine_run_on_cpu(
+        text_of("{'kind':'life','pattern':%s,'width':%" PRId64 ",'height':%" PRId64 ",'boundary':'dead',"
+                "'generations':%" PRId64 ",%s}",
+                pattern, breadth + 700, 4 * apart + 700, generations, members));
+    const char *const cells = size_and_cells_of_rle();
+    const char *const table = engine_file("population.csv").bytes;
+
+    const json_t *const plane = run_on_plane(pattern, generations, members);
+    assert_same_json(at(plane, "bounding_box"), at(fixed, "result.bounding_box"));
+    assert_text(size_and_cells_of_rle(), cells);
+    assert_text(engine_file("population.csv").bytes, table);
+}
+
+/* They are advanced only where they are. A narrow plane is transposed first. */
 DEVICE_TEST(life_plane, scattered_cells_do_too)
 {
     for (int trial = 0; trial < 6; trial++) {
-        const char *pattern = "'#Life 1.06";
-        for (int soup = 0; soup < 5; soup++) {
-            const int64_t left = trial % 3 == 0 ? random_between(0, 30) : random_between(0, 1500);
-            const int64_t top = soup * (trial % 3 == 0 ? 5000 : 370) + random_between(0, 47);
-            for (int cell = 0; cell < 50; cell++) {
-                pattern = text_of("%s\\n%" PRId64 " %" PRId64, pattern, left + random_between(0, 9),
-                                  top + random_between(0, 9));
-            }
-        }
+        record_launches();
+        const char *const rule = trial < 4 ? "B3/S23" : "B36/S125";
         const int64_t generations = random_between(100, 300);
-        const char *const members =
-            text_of("'rule':'%s','every':%" PRId64 ",'at':[300,300],'files':['population.csv']",
-                    trial < 4 ? "B3/S23" : "B36/S125", random_size(20));
-        const json_t *const fixed =
-            engine_run(text_of("{'kind':'life','pattern':%s','width':%d,'height':%d,'boundary':'dead',"
-                               "'generations':%" PRId64 ",%s}",
-                               pattern, trial % 3 == 0 ? 700 : 2200, trial % 3 == 0 ? 21000 : 2200,
-                               generations, members),
-                       0);
-        const char *const table = engine_file("population.csv").bytes;
-        const json_t *const plane = run_on_plane(text_of("%s'", pattern), generations, members);
-        assert_same_json(at(plane, "bounding_box"), at(fixed, "result.bounding_box"));
-        assert_text(engine_file("population.csv").bytes, table);
+        if (trial % 3 == 0) {
+            check_scattered(rule, engine_is_gpu() ? 400 : 30, 5500, generations);
+        } else {
+            check_scattered(rule, engine_is_gpu() ? 6000 : 1500, 370, generations);
+        }
+        assert_launched("life/due-tiles");
     }
+}
+
+/* Each cell grows at the speed of light, and the box is measured again after 256 generations. */
+DEVICE_TEST(life_plane, a_slice_ends_when_the_plane_fills_up_and_the_next_is_short)
+{
+    static const char GROWTH[] =
+        "'kind':'life','rule':'B1/S012345678','boundary':'plane','generations':400,'files':[]";
+    const json_t *const lone = engine_run(text_of("{%s,'pattern':'o!'}", GROWTH), 0);
+    attempt unlimited = {.max_steps = 1000000000};
+    const json_t *const pair = engine_attempt(text_of("{%s,'pattern':'o3000$3000bo!'}", GROWTH), &unlimited);
+    assert_count(integer_at(pair, "result.population"), 2 * integer_at(lone, "result.population"));
+    assert_count(unlimited.slices, 3);
+}
+
+Test(life_plane, a_gpu_skips_the_empty_parts_for_every_rule_of_range_one)
+{
+    engine_open(BACKEND_CUDA);
+    static const char *const RULES[] = {"/2/3",    "345/2/4",  "345/3/20", "B2/S34H",
+                                        "34/2/5H", "B2-a/S12", "12/2-a/3", "B3/S2-i34q"};
+    for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+        record_launches();
+        check_scattered(RULES[i], 6000, 370, random_between(40, 90));
+        assert_launched("life/due-tiles");
+    }
+}
+
+/* The search looks at the grid between rounds, and goes back to earlier generations. */
+DEVICE_TEST(life_plane, spaceships_far_apart_repeat_together)
+{
+    record_launches();
+    const json_t *const fleet =
+        run_on_plane("'bo$2bo$3o3000$3001bo$3002bo$3000b3o1000$o!'", 1000, "'until':'repeat','files':[]");
+    assert_count(integer_at(fleet, "lifespan"), 1); /* when the lone cell has died */
+    assert_count(integer_at(fleet, "period"), 4);
+    assert_json(at(fleet, "displacement"), "[1, 1]");
+    assert_launched("life/due-tiles");
 }
 
 DEVICE_TEST(life_plane, growth_at_the_speed_of_light_never_meets_an_edge)

@@ -147,9 +147,12 @@ DEVICE_TEST(life_settling, populations_that_the_steppers_count_are_those_of_the_
     if (engine_is_gpu()) {
         check_census("/2/3", 6000, 6000, 5);
         check_census("/2/3", 6000, 6000, 20);
+        check_census("B2-a/S12", 50001, 90, 3);
+        check_census("345/2/20", 50001, 90, 7);
     }
     assert_launched("life/tiles/census");
     assert_launched("life/large-tiles/census");
+    assert_launched("life/warp-tiles");
     assert_launched("life/blocks/census");
     assert_launched("life/strips/census");
 }

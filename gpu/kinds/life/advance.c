@@ -33,8 +33,12 @@ bool life_world_advance(life_world *world, job_run *run, uint64_t generations, c
 {
     if (world->is_plane) {
         const uint64_t worth_running = fewer(generations, (uint64_t)world->stepper->granularity);
+        const bool was_sparse = world->board.is_sparse;
         if (world->safe_generations < worth_running && !life_plane_make_room(world, run)) {
             return false;
+        }
+        if (was_sparse && !world->board.is_sparse) { /* the caller counted on quicker generations */
+            generations = worth_running;
         }
         if (generations > world->safe_generations) {
             generations = fewer(life_world_round(world, world->safe_generations), world->safe_generations);

@@ -10,7 +10,7 @@ typedef struct {
 
 /*
  * Queues at least one generation, and at most this many. It stops early only on the plane, where the box must
- * be measured again. `counting` may be NULL.
+ * be measured again or has just stopped being sparse. `counting` may be NULL.
  */
 bool life_world_advance(life_world *world, job_run *run, uint64_t generations, const life_counting *counting);
 

@@ -19,6 +19,7 @@ typedef enum {
     LIFE_NO_KERNEL,
     LIFE_STRIPS_KERNEL,
     LIFE_BLOCKS_KERNEL,
+    LIFE_WARP_TILES_KERNEL,
     LIFE_WHOLE_SOUPS_KERNEL,
     LIFE_STACKED_SOUPS_KERNEL,
     LIFE_BANDED_SOUPS_KERNEL
@@ -70,7 +71,7 @@ typedef struct {
      */
     int plane_margin;
 
-    /* Whether a pattern on the plane is best advanced where its cells are. NULL if none is. */
+    /* Whether a pattern on the plane is best advanced where its cells are. */
     bool (*is_sparse)(const life_board *board, life_box box, uint64_t population);
 
     int64_t (*pitch)(int64_t width, bool torus);

@@ -71,6 +71,9 @@ static void write_call(FILE *text, const life_kernel_order *order)
         fprintf(text, "advance_block<searched_rule, lane_rows((life_circuit)%d, %d), false>(job)", circuit,
                 states);
         break;
+    case LIFE_WARP_TILES_KERNEL:
+        fputs("advance_warp_tiles<searched_rule>(job)", text);
+        break;
     case LIFE_WHOLE_SOUPS_KERNEL:
         fprintf(text, "run_whole_soups<searched_rule, %d>(job.batch)", order->words);
         break;
@@ -93,6 +96,7 @@ static char *text_with(const life_kernel_order *order, rule_writer *write)
     } KERNELS[] = {
         [LIFE_STRIPS_KERNEL] = {"strips", "STRIP_THREADS, 2", "strip_pass"},
         [LIFE_BLOCKS_KERNEL] = {"blocks", "MAX_WARPS * WARP_LANES", "tile_pass"},
+        [LIFE_WARP_TILES_KERNEL] = {"warp_tiles", "WARP_TILE_THREADS", "warp_tile_pass"},
         [LIFE_WHOLE_SOUPS_KERNEL] = {"soups_whole", "WARP_LANES", "life_soup_launch"},
         [LIFE_STACKED_SOUPS_KERNEL] = {"soups_stacked", "WARP_LANES", "life_soup_launch"},
         [LIFE_BANDED_SOUPS_KERNEL] = {"soups_in_bands", "LIFE_MAX_BAND_THREADS", "life_soup_launch"},
@@ -128,8 +132,8 @@ static char *write_when_needed(const void *order)
 
 static bool is_built_in(const life_kernel_order *order)
 {
-    return life_rule_is_conway(order->rule) ||
-           (order->rule->is_brians_brain && order->kernel == LIFE_STRIPS_KERNEL);
+    const bool has_brain = order->kernel == LIFE_STRIPS_KERNEL || order->kernel == LIFE_WARP_TILES_KERNEL;
+    return life_rule_is_conway(order->rule) || (order->rule->is_brians_brain && has_brain);
 }
 
 /* For each cell update, on an H100. */

@@ -48,8 +48,7 @@ bool life_plane_make_room(life_world *world, job_run *run)
     }
     life_board *const board = &world->board;
     const bool was_sparse = board->is_sparse;
-    board->is_sparse =
-        world->backend->is_sparse != NULL && world->backend->is_sparse(board, box, stats.population);
+    board->is_sparse = world->backend->is_sparse(board, box, stats.population);
 
     const life_spec *const spec = run->spec->own;
     const int range = spec->transitions.range;

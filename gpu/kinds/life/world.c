@@ -92,7 +92,6 @@ static bool make_grid(life_world *world, job_run *run, life_box area)
     return world->board.grid.words != NULL;
 }
 
-/* The kernels that take a census are all built in. */
 static bool always_takes_census(const life_world *world, const job_run *run)
 {
     const life_spec *const spec = run->spec->own;
@@ -113,7 +112,8 @@ static bool compile_stepper(life_world *world, job_run *run)
     board->module = NULL;
     world->transposed.module = NULL;
     world->asked_kernel = kernel;
-    if (always_takes_census(world, run)) {
+    /* The other kernels that take a census are all built in. */
+    if (kernel != LIFE_WARP_TILES_KERNEL && always_takes_census(world, run)) {
         return true;
     }
 

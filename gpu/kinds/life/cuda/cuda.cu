@@ -80,12 +80,18 @@ __global__ void visit_region(const life_region_task task, const life_rows rows, 
 
 const life_stepper *choose_stepper(const life_board *board, bool is_compiled)
 {
+    if (board->is_sparse) {
+        return &LIFE_DUE_TILES;
+    }
     if (life_rule_is_life_like(&board->rule)) {
         const life_stepper *const tiles = life_tiles_for(board);
         return tiles != nullptr ? tiles : &LIFE_STRIPS;
     }
     if (board->rule.circuit == LIFE_BY_RANGE) {
         return &LIFE_WINDOWS;
+    }
+    if (life_warp_tiles_beat_blocks(board)) {
+        return &LIFE_WARP_TILES;
     }
     const bool has_circuit = is_compiled || board->rule.is_brians_brain;
     return has_circuit && life_strips_beat_blocks(&board->grid) ? &LIFE_OTHER_STRIPS : &LIFE_BLOCKS;
@@ -127,7 +133,7 @@ void do_region_task(device_stream *stream, const life_region_task *task, life_ro
 } // namespace
 
 const life_backend LIFE_ON_CUDA = {PLANE_MARGIN,
-                                   nullptr,
+                                   life_is_sparse_on_gpu,
                                    life_strips_pitch,
                                    choose_stepper,
                                    fill_soup,

@@ -11,6 +11,14 @@ extern const life_stepper LIFE_WINDOWS; /* Larger than Life */
 extern const life_stepper LIFE_OTHER_STRIPS;
 bool life_strips_beat_blocks(const life_grid *grid);
 
+/* Another rule of range 1, on a grid for which this is true. */
+extern const life_stepper LIFE_WARP_TILES;
+bool life_warp_tiles_beat_blocks(const life_board *board);
+
+/* Any rule of range 1, on a plane for which this is true. */
+extern const life_stepper LIFE_DUE_TILES;
+bool life_is_sparse_on_gpu(const life_board *board, life_box box, uint64_t population);
+
 /* The pitch that strips.cu needs, which suits the other steppers too. */
 int64_t life_strips_pitch(int64_t width, bool torus);
 

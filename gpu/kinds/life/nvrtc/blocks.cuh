@@ -10,8 +10,7 @@
  */
 #pragma once
 
-#include "gpu/kinds/life/nvrtc/rules.cuh"
-#include "gpu/kinds/life/ops/alive_mask.h"
+#include "gpu/kinds/life/nvrtc/lane_cells.cuh"
 #include "gpu/kinds/life/ops/census.h"
 
 constexpr int MAX_DEPTH = LIFE_WORD_CELLS / 2;
@@ -33,39 +32,6 @@ struct tile_pass {
     life_compiled_rule rule;
     life_census census;
 };
-
-template <int ROWS> struct lane_cells {
-    life_word state[ROWS][LIFE_MAX_PLANES];
-    life_word within[ROWS]; /* which are cells of the grid */
-};
-
-template <int MAX_STATES, int ROWS>
-__device__ void read_cells(lane_cells<ROWS> &cells, const tile_pass &pass, int64_t x, int top)
-{
-    const int planes = life_planes_for(MAX_STATES);
-    const life_grid &grid = pass.from;
-    const int height = (int)grid.height;
-    const int first_y = pass.torus ? wrap(top, height) : top;
-    life_segment_cursor cursor = life_first_segment(&grid, pass.torus, x);
-    for (life_segment segment = life_next_segment(&grid, pass.torus, &cursor); segment.mask != 0;
-         segment = life_next_segment(&grid, pass.torus, &cursor)) {
-        int y = first_y;
-#pragma unroll
-        for (int row = 0; row < ROWS; row++) {
-            const bool is_within = (unsigned)y < (unsigned)height;
-            const life_word mask = is_within ? segment.mask : 0;
-            const life_word *const words =
-                (life_word *)life_grid_row(&grid, is_within ? y : 0, 0) + segment.index;
-            cells.within[row] |= mask;
-#pragma unroll
-            for (int plane = 0; plane < planes; plane++) {
-                const life_word word = planes <= 2 || plane < grid.planes ? words[2 * grid.pitch * plane] : 0;
-                cells.state[row][plane] |= life_rotate(word, segment.rotation) & mask;
-            }
-            y = pass.torus && y + 1 == height ? 0 : y + 1;
-        }
-    }
-}
 
 __device__ inline row_word with_neighbours(life_word alive)
 {
@@ -118,7 +84,7 @@ __device__ __forceinline__ void advance_block(const tile_pass &pass)
     const int top = first_written - pass.depth + warp * ROWS;
 
     lane_cells<ROWS> cells = {};
-    read_cells<MAX_STATES>(cells, pass, index * LIFE_WORD_CELLS - MAX_DEPTH, top);
+    read_cells<MAX_STATES>(cells, grid, pass.torus, index * LIFE_WORD_CELLS - MAX_DEPTH, top);
 
     /* Double-buffered, so that one barrier a generation is enough. */
     __shared__ life_word first_rows[2][MAX_WARPS][WARP_LANES];
