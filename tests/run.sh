@@ -9,13 +9,23 @@ export OMP_WAIT_POLICY=passive
 # For new build folders. Make leaves cores idle between targets.
 export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 
+# A suite prints hundreds of lines, so those that failed it are repeated at the end.
+repeat_failures() {
+    echo "What failed, from $1:"
+    grep -Ev '\[(RUN |PASS|SKIP)\]|Running [0-9]+ tests? from' "$1" |
+        grep --before-context=12 -E '\[FAIL\]|^FAILED |Warning! The test|SUMMARY: [A-Za-z]+Sanitizer'
+}
+
 build_and_test() {
     local folder=$1 target=$2
     shift 2
     cmake -S . -B "$folder" --log-level=NOTICE -DGPUSIM_TESTS=ON "$@"
     cmake --build "$folder" --parallel "$(nproc)" --target "$target"
-    ctest --test-dir "$folder" --parallel 2 --no-tests=error --verbose |
-        grep --line-buffered -Ev '\[(RUN |PASS)\]|Running [0-9]+ tests? from'
+    if ! ctest --test-dir "$folder" --parallel 2 --no-tests=error --verbose |
+        grep --line-buffered -Ev '\[(RUN |PASS)\]|Running [0-9]+ tests? from'; then
+        repeat_failures "$folder/Testing/Temporary/LastTest.log"
+        exit 1
+    fi
 }
 
 deploy/packages.sh build package test system-test slurm
