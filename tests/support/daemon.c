@@ -4,10 +4,12 @@
 
 #include <curl/curl.h>
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 enum {
     MAX_FLAGS = 32
@@ -16,9 +18,26 @@ enum {
 static process running;
 static int port;
 
+/* Linux gives a bound port to nobody else, even between a daemon's stop and its next start. */
+static int reserve_port(void)
+{
+    const int holder = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const int on = 1;
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    if (setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+        bind(holder, (struct sockaddr *)&address, size) != 0 ||
+        getsockname(holder, (struct sockaddr *)&address, &size) != 0) {
+        give_up("cannot reserve a port");
+    }
+    return ntohs(address.sin_port);
+}
+
 void daemon_start(const char *const *flags)
 {
-    static const char BANNER[] = "://127.0.0.1:";
+    if (port == 0) {
+        port = reserve_port();
+    }
     const char *words[MAX_FLAGS] = {"--listen", text_of("127.0.0.1:%d", port), "--state-dir",
                                     daemon_file("")};
     for (int i = 0; flags[i] != NULL; i++) {
@@ -27,14 +46,12 @@ void daemon_start(const char *const *flags)
     running = process_start(built("gpusimd"), words, NULL);
     /* pause_briefly() adds up waits of the same name, so each start gets its own. */
     const char *const awaited = text_of("the start of daemon %d", running.pid);
-    const char *banner = NULL;
-    while ((banner = strstr(read_whole(running.err_path).bytes, BANNER)) == NULL) {
+    while (strstr(read_whole(running.err_path).bytes, text_of("://127.0.0.1:%d", port)) == NULL) {
         if (process_has_ended(running)) {
             give_up("the daemon did not start:\n%s", process_finish(running).err);
         }
         pause_briefly(awaited);
     }
-    port = (int)strtol(banner + strlen(BANNER), NULL, 10);
     setenv("GPUSIM_URL", text_of("http://127.0.0.1:%d", port), true);
 }
 

@@ -3,7 +3,7 @@
 import subprocess
 import time
 
-from harness import SOURCE, eventually, free_port, run
+from harness import SOURCE, eventually, reserved_port, run
 
 SCRIPT = SOURCE / "tests/slurm.sh"
 
@@ -12,10 +12,7 @@ class Cluster:
     def __init__(self, folder):
         self.folder = folder
         self.servers = {}
-        ports = set()
-        while len(ports) < 3:
-            ports.add(str(free_port()))
-        run(SCRIPT, folder, "configure", *ports)
+        run(SCRIPT, folder, "configure", *(str(reserved_port()) for _ in range(3)))
 
     def start(self, name):
         with (self.folder / f"{name}.out").open("a") as log:

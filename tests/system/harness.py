@@ -1,5 +1,6 @@
 """The real daemon on loopback, and a way to ask it things."""
 
+import atexit
 import json
 import os
 import re
@@ -37,9 +38,13 @@ def is_required(variable):
     return os.environ.get(variable, "") not in ("", "0")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def reserved_port():
+    """A port that Linux gives to nobody else while the tests run. A server that sets SO_REUSEADDR can listen on it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    atexit.register(holder.close)
+    return holder.getsockname()[1]
 
 
 class Reply:
@@ -69,19 +74,18 @@ class Daemon:
         self.socket = folder / "socket"
         self.state = folder / "state"
         self.command = [programs / "gpusimd", "--state-dir", self.state, *flags]
-        self.port = 0
+        self.port = reserved_port()
         self.start()
 
     def start(self):
         with self.log.open("w") as log:
             command = [*self.command, "--listen", f"127.0.0.1:{self.port}"]
             self.process = subprocess.Popen(command, stderr=log, cwd=self.log.parent)
-        self.url, port = eventually(self.banner).groups()
-        self.port = int(port)
+        self.url = eventually(self.banner)[1]
 
     def banner(self):
         assert self.process.poll() is None, self.log.read_text()
-        return re.search(r"listening on (https?://127.0.0.1:(\d+))\n", self.log.read_text())
+        return re.search(r"listening on (https?://127.0.0.1:\d+)\n", self.log.read_text())
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from urllib.parse import urlencode
 
-from harness import ENDLESS, SOURCE, ask, eventually, free_port, is_required, run
+from harness import ENDLESS, SOURCE, ask, eventually, reserved_port, is_required, run
 
 MONITORING = SOURCE / "deploy/monitoring"
 USER = "ada@lab"
@@ -29,7 +29,7 @@ class Prometheus:
         shutil.copy(MONITORING / "alerts.yml", folder)
         settings = (MONITORING / "prometheus.yml").read_text()
         (folder / "prometheus.yml").write_text(settings.replace("127.0.0.1:8750", target).replace("15s", "1s"))
-        self.port = free_port()
+        self.port = reserved_port()
         self.log = folder / "prometheus.log"
         flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
         with self.log.open("w") as log:

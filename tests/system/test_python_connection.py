@@ -13,7 +13,7 @@ import pytest
 
 import gpusim
 import relay
-from harness import ENDLESS, SOURCE, Daemon, eventually, free_port, run
+from harness import ENDLESS, SOURCE, Daemon, eventually, reserved_port, run
 
 SMALL = {"kind": "pi", "samples": 1e5, "seed": 42}
 
@@ -101,7 +101,7 @@ def test_a_proxy_is_used_for_other_machines_only(daemon, between, monkeypatch):
 
 
 def test_a_server_that_is_not_there_is_not_waited_for(between, tmp_path):
-    for url in (f"http://127.0.0.1:{free_port()}", f"unix:{tmp_path}/none"):
+    for url in (f"http://127.0.0.1:{reserved_port()}", f"unix:{tmp_path}/none"):
         with pytest.raises(gpusim.Unreachable, match=f"cannot reach gpusimd at {url}") as error:
             gpusim.Client(url).run(SMALL)
         assert (error.value.code, error.value.field) == ("unreachable", None)

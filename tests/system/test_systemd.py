@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAMS, SOURCE, Daemon, ask, eventually, free_port, run
+from harness import PROGRAMS, SOURCE, Daemon, ask, eventually, reserved_port, run
 
 
 def test_the_daemon_says_ready_feeds_the_watchdog_and_says_stopping(tmp_path, monkeypatch):
@@ -25,7 +25,7 @@ def test_the_daemon_says_ready_feeds_the_watchdog_and_says_stopping(tmp_path, mo
 
 
 def test_a_connection_starts_the_daemon_on_systemds_sockets(tmp_path):
-    port, path = free_port(), tmp_path / "socket"
+    port, path = reserved_port(), tmp_path / "socket"
     sockets = [f"--listen={path}", f"--listen=127.0.0.1:{port}"]
     flags = ["--state-dir", tmp_path / "state", "--listen", "none"]
     with (tmp_path / "log").open("w") as log:
