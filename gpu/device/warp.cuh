@@ -1,9 +1,9 @@
 /* What kernels have in common. It needs nothing of the host's, so NVRTC can include it too. */
 #pragma once
 
+#include "gpu/device/warp_lanes.h"
 #include "protocol/base/portable.h"
 
-constexpr int WARP_LANES = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFF;
 
 static __device__ __forceinline__ int64_t thread_index()

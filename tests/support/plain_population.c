@@ -10,7 +10,7 @@ WITH_FMA int32_t plain_follow(plain_deme *deme, uint32_t birth, uint32_t index, 
     const deme_forces forces = {.selection = selection, .dominance = 0.5};
     const bool uses_fp32 = fits_fp32(size, size, selection, 0, 0.5);
     const fp32_size short_size = fp32_size_of(size, size);
-    const fp32_forces short_forces = fp32_forces_of(selection, 0, 0.5, 0);
+    const fp32_forces short_forces = fp32_forces_of(forces);
     const normal_piece *const normals = normal_table();
     const philox_keys keys = philox_keys_of(deme->seed);
     philox_block block = {{0}};

@@ -175,8 +175,7 @@ Test(sampler, draws_in_fp32_keep_the_bounds_too)
                                     (double)random_between(-4, 8) / 8, (double)random_between(0, 4) / 4};
         const fp32_size size = fp32_size_of(parents, children);
         const float start = (float)round(x * parents);
-        const float gain = fp32_gain(
-            size, fp32_forces_of(forces.selection, forces.slope, forces.dominance, forces.inbreeding), start);
+        const float gain = fp32_gain(size, fp32_forces_of(forces), start);
         const fp32_moments fp32 = fp32_moments_of(size, start, true, gain);
         if (!fits_fp32(parents, children, forces.selection, forces.slope, forces.dominance) ||
             fp32.variance < COMMON_VARIANCE) {

@@ -37,7 +37,8 @@ bool life_world_advance(life_world *world, job_run *run, uint64_t generations, c
         if (world->safe_generations < worth_running && !life_plane_make_room(world, run)) {
             return false;
         }
-        if (was_sparse && !world->board.is_sparse) { /* the caller counted on quicker generations */
+        world->has_slowed = was_sparse && !world->board.is_sparse;
+        if (world->has_slowed) {
             generations = worth_running;
         }
         if (generations > world->safe_generations) {

@@ -40,14 +40,19 @@ typedef struct {
     device_stream *stream;
 } life_board;
 
+typedef struct {
+    life_kernel kernel;
+    bool takes_census; /* else a built-in kernel runs whenever one is wanted */
+} life_compilable;
+
 /*
  * An algorithm that advances a board. Between `pack` and `unpack`, the cells are in a layout of its own.
- * Either may be NULL.
+ * Either may be NULL. Without `unpack`, a packed board can be read as it is.
  */
 typedef struct {
     int granularity;      /* it is quickest over a multiple of this many generations */
     int max_census_every; /* with records further apart, add_population is quicker; 0 if it takes no census */
-    life_kernel compilable;
+    life_compilable compilable;
     int64_t (*spare_words)(const life_grid *grid);
     void (*pack)(life_board *board);
     void (*advance)(life_board *board, uint64_t generations);

@@ -22,8 +22,7 @@ typedef struct {
     life_evolution evolution;
     life_records records;
     pass pass;
-    uint64_t done;   /* steps, in all passes */
-    bool has_slowed; /* the plane stopped being sparse in the last slice, so the quota is too large */
+    uint64_t done; /* steps, in all passes */
 } pattern_job;
 
 /* Goes on to each later pass that the files need, as soon as the one before it is over. */
@@ -95,19 +94,16 @@ static uint64_t step(void *state, job_run *run, uint64_t done, uint64_t quota)
     const uint64_t to_frame =
         is_searching ? UINT64_MAX
                      : life_records_next_frame(&job->records, run, world->generation) - world->generation;
-    const uint64_t allowed = fewer(life_world_round(world, job->has_slowed ? 1 : quota), to_frame);
+    const uint64_t allowed = fewer(life_world_round(world, world->has_slowed ? 1 : quota), to_frame);
 
     /* The quota was sized for the grid as it is, so the slice ends if that doubles or fills up. */
     const double max_cells = 2 * cells_of(world->area);
-    bool was_sparse = world->board.is_sparse;
     uint64_t spent = 0;
     while (life_evolution_step(evolution, run, allowed - spent, log, &spent)) {
         const bool is_pass_over =
             is_searching ? !life_evolution_is_searching(evolution) : life_evolution_has_ended(evolution);
-        job->has_slowed = was_sparse && !world->board.is_sparse;
-        was_sparse = world->board.is_sparse;
         if (is_pass_over || spent >= allowed || (log != NULL && log->count == LIFE_MAX_RECORDS) ||
-            cells_of(world->area) > max_cells || job->has_slowed) {
+            cells_of(world->area) > max_cells || world->has_slowed) {
             break;
         }
     }

@@ -1,7 +1,8 @@
 #include "gpu/kinds/life/soup_plan.h"
 
+#include "gpu/device/warp_lanes.h"
+
 enum {
-    LANES = 32,
     WORD_CELLS = 32,
     MAX_WHOLE_WORDS = 8,
     MAX_STACKED_WORDS = 4,
@@ -19,11 +20,11 @@ static bool is_whole(const life_batch *batch, int64_t words)
 
 static life_soup_plan plan_bands(const life_grid *shape)
 {
-    const int64_t bands_in_warp = LANES / shape->pitch;
+    const int64_t bands_in_warp = WARP_LANES / shape->pitch;
     const int64_t warps =
-        lesser(divide_up(shape->height, bands_in_warp * GOOD_BAND_ROWS), LIFE_MAX_BAND_THREADS / LANES);
+        lesser(divide_up(shape->height, bands_in_warp * GOOD_BAND_ROWS), LIFE_MAX_BAND_THREADS / WARP_LANES);
     return (life_soup_plan){LIFE_BANDED_SOUPS_KERNEL, .slots_in_block = 1,
-                            .block_threads = (int)warps * LANES,
+                            .block_threads = (int)warps * WARP_LANES,
                             .band_rows = (int)divide_up(shape->height, warps * bands_in_warp)};
 }
 
@@ -34,7 +35,7 @@ static bool suits_bands(const life_batch *batch, bool is_compiled)
     const bool is_built_in =
         (circuit == LIFE_BY_COUNT || circuit == LIFE_BY_BIRTHS) && batch->rule.states <= 4;
     const bool fits_registers = circuit != LIFE_BY_RANGE && batch->rule.states <= MAX_BANDED_STATES;
-    return (is_compiled ? fits_registers : is_built_in) && batch->shape.pitch <= LANES;
+    return (is_compiled ? fits_registers : is_built_in) && batch->shape.pitch <= WARP_LANES;
 }
 
 life_soup_plan life_plan_soups(const life_batch *batch, bool is_compiled)
@@ -49,14 +50,15 @@ life_soup_plan life_plan_soups(const life_batch *batch, bool is_compiled)
     const int words = (int)divide_up(shape->width, WORD_CELLS);
     const bool has_circuit = is_compiled || batch->rule.table.is_conway;
     if (is_whole(batch, words) && has_circuit) {
-        return (life_soup_plan){LIFE_WHOLE_SOUPS_KERNEL, words, .slots_in_block = 1, .block_threads = LANES};
+        return (life_soup_plan){LIFE_WHOLE_SOUPS_KERNEL, words, .slots_in_block = 1,
+                                .block_threads = WARP_LANES};
     }
     const int64_t lanes = divide_up(shape->height, LIFE_STACKED_ROWS);
     const bool rows_divide = lanes * LIFE_STACKED_ROWS - shape->height <= lanes; /* no lane is two short */
-    if (words <= (has_circuit ? MAX_STACKED_WORDS : MAX_STACKED_WORDS_BY_TABLE) && lanes <= LANES &&
+    if (words <= (has_circuit ? MAX_STACKED_WORDS : MAX_STACKED_WORDS_BY_TABLE) && lanes <= WARP_LANES &&
         rows_divide) {
-        return (life_soup_plan){LIFE_STACKED_SOUPS_KERNEL, words, .slots_in_block = (int)(LANES / lanes),
-                                .block_threads = LANES};
+        return (life_soup_plan){LIFE_STACKED_SOUPS_KERNEL, words, .slots_in_block = (int)(WARP_LANES / lanes),
+                                .block_threads = WARP_LANES};
     }
     return plan_bands(shape);
 }

@@ -103,7 +103,7 @@ static bool always_takes_census(const life_world *world, const job_run *run)
 /* A plane may come to another stepper as it grows, and then asks again. */
 static bool compile_stepper(life_world *world, job_run *run)
 {
-    const life_kernel kernel = world->stepper->compilable;
+    const life_kernel kernel = world->stepper->compilable.kernel;
     if (kernel == LIFE_NO_KERNEL || kernel == world->asked_kernel) {
         return true;
     }
@@ -112,8 +112,7 @@ static bool compile_stepper(life_world *world, job_run *run)
     board->module = NULL;
     world->transposed.module = NULL;
     world->asked_kernel = kernel;
-    /* The other kernels that take a census are all built in. */
-    if (kernel != LIFE_WARP_TILES_KERNEL && always_takes_census(world, run)) {
+    if (!world->stepper->compilable.takes_census && always_takes_census(world, run)) {
         return true;
     }
 
@@ -225,13 +224,17 @@ life_board *life_world_packed(life_world *world)
 
 const life_board *life_world_unpacked(life_world *world)
 {
-    if (world->packed && world->stepper->unpack != NULL) {
+    if (!world->packed) {
+        return &world->board;
+    }
+    if (world->stepper->unpack != NULL) {
         world->stepper->unpack(advanced_board(world));
+        world->packed = false;
     }
-    if (world->packed && is_transposed(world)) {
+    if (is_transposed(world)) {
         world->backend->transpose(&world->transposed, &world->board.grid);
+        world->packed = false;
     }
-    world->packed = false;
     return &world->board;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
                       cell */
     bool is_plane;
     uint64_t safe_generations; /* on the plane, for which no cell can reach an edge */
+    bool has_slowed; /* the last advance found the plane no longer sparse, so earlier quotas are too large */
 } life_world;
 
 /* It has no board yet. Call life_world_destroy afterwards, whether or not it succeeds. */

@@ -69,8 +69,7 @@ static void add_row(schedule *self, int slot, const deme_conditions *deme)
     if (plan->uses_fp32) {
         tables->fp32_sizes[row] = fp32_size_of(self->parents, deme->chromosomes);
         tables->fp32_sizes[next] = fp32_size_of(deme->chromosomes, deme->chromosomes);
-        tables->fp32_force_rows[row] =
-            fp32_forces_of(deme->selection, deme->selection_slope, deme->dominance, deme->inbreeding);
+        tables->fp32_force_rows[row] = fp32_forces_of(tables->forces[row]);
         tables->fp32_force_rows[next] = tables->fp32_force_rows[row];
     }
 }

@@ -1,10 +1,10 @@
 /* Estimates of time, with the rates of an H100's multiprocessor. They only ever choose between kernels. */
 #pragma once
 
+#include "gpu/device/warp_lanes.h"
 #include "gpu/kinds/evolve/nvrtc/summary.h"
 
 enum {
-    WARP_LANES = 32,
     SCHEDULERS = 4 /* of a multiprocessor, each of which issues one warp's instruction a cycle */
 };
 

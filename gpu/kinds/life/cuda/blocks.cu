@@ -128,5 +128,5 @@ void advance(life_board *board, uint64_t generations)
 
 } // namespace
 
-const life_stepper LIFE_BLOCKS = {MAX_DEPTH, MAX_DEPTH, LIFE_BLOCKS_KERNEL, life_grid_words,
-                                  nullptr,   advance,   life_count_on_gpu,  nullptr};
+const life_stepper LIFE_BLOCKS = {MAX_DEPTH, MAX_DEPTH, {LIFE_BLOCKS_KERNEL, false}, life_grid_words,
+                                  nullptr,   advance,   life_count_on_gpu,           nullptr};

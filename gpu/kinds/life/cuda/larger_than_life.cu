@@ -122,5 +122,5 @@ void advance(life_board *board, uint64_t generations)
 
 } // namespace
 
-const life_stepper LIFE_WINDOWS = {1,       0,       LIFE_NO_KERNEL,    life_alive_mask_words,
-                                   nullptr, advance, life_count_on_gpu, nullptr};
+const life_stepper LIFE_WINDOWS = {1,      0, {}, life_alive_mask_words, nullptr, advance, life_count_on_gpu,
+                                   nullptr};

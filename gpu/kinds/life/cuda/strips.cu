@@ -269,10 +269,11 @@ void add_population(const life_board *board, uint64_t *total)
 
 } // namespace
 
-const life_stepper LIFE_STRIPS = {FULL_DEPTH,    FULL_DEPTH, LIFE_STRIPS_KERNEL, life_grid_words,
-                                  reorder<true>, advance,    add_population,     reorder<false>};
+const life_stepper LIFE_STRIPS = {FULL_DEPTH,      FULL_DEPTH,    {LIFE_STRIPS_KERNEL, false},
+                                  life_grid_words, reorder<true>, advance,
+                                  add_population,  reorder<false>};
 
-const life_stepper LIFE_OTHER_STRIPS = {OTHER_DEPTH,     2 * OTHER_DEPTH, LIFE_STRIPS_KERNEL,
+const life_stepper LIFE_OTHER_STRIPS = {OTHER_DEPTH,     2 * OTHER_DEPTH, {LIFE_STRIPS_KERNEL, false},
                                         life_grid_words, reorder<true>,   advance_other_rule,
                                         add_population,  reorder<false>};
 

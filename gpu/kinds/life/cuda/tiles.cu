@@ -178,8 +178,8 @@ template <int SIDE> int64_t spare_words(const life_grid *grid)
 }
 
 template <int SIDE>
-const life_stepper TILES = {HALO,       MAX_CENSUS_EVERY, LIFE_NO_KERNEL,       spare_words<SIDE>,
-                            pack<SIDE>, advance<SIDE>,    add_population<SIDE>, unpack<SIDE>};
+const life_stepper TILES = {HALO,          MAX_CENSUS_EVERY,     {},          spare_words<SIDE>, pack<SIDE>,
+                            advance<SIDE>, add_population<SIDE>, unpack<SIDE>};
 
 template <int SIDE> bool tiles_fit(const life_board *board)
 {

@@ -178,10 +178,10 @@ bool life_is_sparse_on_gpu(const life_board *board, life_box box, uint64_t popul
            (int64_t)population < cells / SPARSE_CELLS_PER_LIVE;
 }
 
-const life_stepper LIFE_WARP_TILES = {WARP_TILE_HALO,    MAX_CENSUS_EVERY, LIFE_WARP_TILES_KERNEL,
+const life_stepper LIFE_WARP_TILES = {WARP_TILE_HALO,    MAX_CENSUS_EVERY, {LIFE_WARP_TILES_KERNEL, true},
                                       life_grid_words,   nullptr,          advance_all,
                                       life_count_on_gpu, nullptr};
 
-const life_stepper LIFE_DUE_TILES = {2 * WARP_TILE_HALO, MAX_CENSUS_EVERY, LIFE_NO_KERNEL,
+const life_stepper LIFE_DUE_TILES = {2 * WARP_TILE_HALO, MAX_CENSUS_EVERY, {},
                                      sparse_spare_words, pack_due,         advance_due,
                                      life_count_on_gpu,  nullptr};

@@ -43,14 +43,6 @@ PORTABLE fp32_size fp32_size_of(double parents, double children)
     return size;
 }
 
-PORTABLE fp32_forces fp32_forces_of(double selection, double slope, double dominance, double inbreeding)
-{
-    const fp32_forces forces = {(float)selection, (float)slope,
-                                (float)(inbreeding + (1 - inbreeding) * dominance),
-                                (float)((1 - inbreeding) * (1 - 2 * dominance))};
-    return forces;
-}
-
 /* What selection adds, in the parents' copies. Mean fitness is within 1/8 of 1, so a series divides by it. */
 PORTABLE float fp32_gain(fp32_size size, fp32_forces forces, float copies)
 {

@@ -35,6 +35,14 @@ PORTABLE weak_forces weak_forces_of(deme_forces forces)
     return weak;
 }
 
+PORTABLE fp32_forces fp32_forces_of(deme_forces forces)
+{
+    const weak_forces weak = weak_forces_of(forces);
+    const fp32_forces rounded = {(float)weak.selection, (float)weak.slope, (float)weak.dominance_at_zero,
+                                 (float)weak.dominance_slope};
+    return rounded;
+}
+
 /* Mean fitness is 1 + surplus, so near to 1 that a series divides by it to 4e-9 of the change. */
 PORTABLE double after_weak_selection(double x, weak_forces forces)
 {
