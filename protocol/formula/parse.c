@@ -374,6 +374,26 @@ bool formula_is_name(const char *text)
     return isalpha((unsigned char)*text) && *in.next == '\0';
 }
 
+int formula_column_of(const char *text, const char *name)
+{
+    formula_scanner in = {.text = text, .next = text};
+    while (*in.next != '\0') {
+        const int column = scanner_column(&in);
+        if (isalpha((unsigned char)*in.next)) {
+            if (strcmp(scanner_take_name(&in).text, name) == 0) {
+                return column;
+            }
+        } else if (isdigit((unsigned char)*in.next)) {
+            char *end = NULL;
+            strtod(in.next, &end); /* so that the e of 1.e-3 is no name */
+            in.next = end;
+        } else {
+            in.next++;
+        }
+    }
+    return 0;
+}
+
 bool formula_is_reserved(const char *name)
 {
     return find_function(name) != NULL || strcmp(name, "not") == 0 || strcmp(name, "and") == 0 ||

@@ -70,6 +70,21 @@ void curve_free(curve *self)
     free((void *)self->by_deme);
 }
 
+bool curve_check_dominance_in_s(const map_field *given, int own_selection, failure *why)
+{
+    const formula_field *const formulas = given->items;
+    for (size_t i = 0; i < given->count; i++) {
+        const int column = formulas[i].text != NULL ? formula_column_of(formulas[i].text, "s") : 0;
+        if (column > 0 && !formula_uses(&formulas[i].program, own_selection)) {
+            return fail(why, FAIL_INVALID, RANGES[CURVE_DOMINANCE].key,
+                        "%s: column %d: beside a dfe, s is each mutation's own; give your constant or "
+                        "parameter s another name",
+                        formulas[i].key, column);
+        }
+    }
+    return true;
+}
+
 bool curve_evaluate(const curve *self, curve_id id, int deme, const double *variables, double *value,
                     failure *why)
 {

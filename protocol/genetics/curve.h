@@ -30,6 +30,12 @@ bool curve_resolve(curve *self, curve_id id, const map_field *given, const demes
                    failure *why);
 void curve_free(curve *self);
 
+/*
+ * Beside a dfe, refuses a dominance that names s while a constant or a parameter is called so, since either
+ * could be meant. `own_selection` is the index of the mutation's s among the formulas' variables.
+ */
+bool curve_check_dominance_in_s(const map_field *given, int own_selection, failure *why);
+
 /* NULL where the default holds. */
 static inline const formula *curve_formula(const curve *self, int deme)
 {

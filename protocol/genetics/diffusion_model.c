@@ -123,9 +123,11 @@ static bool read_dominance(diffusion_model *model, formula_scope scope, failure 
     for (int i = 0; i < length; i++) {
         variables[i] = scope.variables[i];
     }
-    variables[length] = model->keys->dfe.origin != ABSENT ? "s" : NULL;
+    const bool has_dfe = model->keys->dfe.origin != ABSENT;
+    variables[length] = has_dfe ? "s" : NULL;
     scope.variables = variables;
-    return read_curve(model, &model->dominance, CURVE_DOMINANCE, &model->keys->dominance, scope, why);
+    return read_curve(model, &model->dominance, CURVE_DOMINANCE, &model->keys->dominance, scope, why) &&
+           (!has_dfe || curve_check_dominance_in_s(&model->keys->dominance, length, why));
 }
 
 static bool read_selection(diffusion_model *model, diffusion_keys *keys, formula_scope scope, failure *why)

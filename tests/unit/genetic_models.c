@@ -106,6 +106,8 @@ Test(genetic_models, what_is_wrong_at_every_point_is_refused_without_one)
         {"'size':9,'parameters':{'exp':1}", "parameters", "a function"},
         {"'size':9,'parameters':{'p':1},'misidentification':2", "misidentification", "up to 1"},
         {"'size':9,'dominance':'s'", "dominance", "\"s\" means nothing"},
+        {"'size':9,'parameters':{'s':1},'dfe':{'type':'exponential','mean':'-s'},'dominance':'1/(2-s)'",
+         "dominance", "column 6: beside a dfe, s is each mutation's own"},
         {"'size':9,'sample':{'n':2,'time':5}", "sample", "under a deme's name"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -69,6 +69,8 @@ Test(population_specs, a_refusal_names_the_key_and_the_cause)
         {PLAIN_DEME ",'replacement':false", "invalid", "replacement", "sample"},
         {PLAIN_DEME ",'dominance':'s'", "invalid", "dominance", "beside a dfe"},
         {WITH_DFE ",'dominance':'s * t'", "invalid", "dominance", "not both"},
+        {WITH_DFE ",'dominance':'1/(2-s)','constants':{'s':0}", "invalid", "dominance",
+         "column 6: beside a dfe"},
         {WITH_DFE ",'dominance':'log(s)'", "invalid", "dominance", "at s = -"},
         {WITH_DFE ",'dominance':'sin(1e9 * s)'", "too_large", "dominance", "smoother"},
         {PLAIN_DEME ",'dfe':[{'type':'exponential','mean':1}]", "invalid", "dfe", "dfe[0]: each part"},
@@ -174,10 +176,10 @@ Test(population_specs, an_era_has_the_rates_of_its_own_intervals_however_they_ar
 
 Test(population_specs, constants_reach_the_model_the_dfe_the_sites_and_the_generations)
 {
-    const population_spec *const spec =
-        resolved("'constants':{'N':50,'s':0.25},'sites':'2 * N','mutation_rate':0,'generations':'N / 3',"
-                 "'dominance':'s','dfe':{'type':'discrete','values':['-1 / N'],'weights':[1]},'demes':{"
-                 "'time_units':'generations','demes':[{'name':'a','epochs':[{'start_size':'N * 3'}]}]}");
+    const population_spec *const spec = resolved(
+        "'constants':{'N':50,'s':0.25,'h':'s'},'sites':'2 * N','mutation_rate':0,'generations':'N / 3',"
+        "'dominance':'h','dfe':{'type':'discrete','values':['-1 / N'],'weights':[1]},'demes':{"
+        "'time_units':'generations','demes':[{'name':'a','epochs':[{'start_size':'N * 3'}]}]}");
     cr_assert(spec->sites.value == 100 && spec->generations.value == 17 && spec->effects.bins->near == -0.02);
     cr_assert(conditions(spec, 0, 0).chromosomes == 300 && conditions(spec, 0, 0).dominance == 0.25);
 }

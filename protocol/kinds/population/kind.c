@@ -17,7 +17,7 @@ enum {
 
 static const char *const CURVE_VARIABLES[] = {[VARIABLE_T] = "t", NULL};
 
-/* A constant may be named s, and then hides the variable. */
+/* A constant may be named s, so long as this formula does not name it beside a dfe. */
 static const char *const DOMINANCE_VARIABLES[] = {[VARIABLE_T] = "t", [VARIABLE_S] = "s", NULL};
 
 static const char *const START_WORDS[] = {[START_EQUILIBRIUM] = "equilibrium", [START_EMPTY] = "empty", NULL};

@@ -121,6 +121,8 @@ bool population_resolve(job_spec *job, const job_inputs *inputs, failure *why)
     if (!read_model(spec, job, inputs, why) || !sampling_read(spec, scope, sample_times, why) ||
         !read_history(spec, why) || !read_dfe(spec, scope, why) ||
         !conditions_resolve(&spec->model, spec->curves, why) ||
+        (spec->effects.count > 0 &&
+         !curve_check_dominance_in_s(&spec->curves[CURVE_DOMINANCE], VARIABLE_S, why)) ||
         !dominance_tabulate(&spec->dominance, &spec->model, &spec->effects, why) ||
         !sampling_resolve(spec, sample_times, why) || !read_records(spec, why) ||
         !start_resolve(spec, inputs, why)) {
