@@ -107,7 +107,7 @@ static phrase phrase_of_numbers(const int64_t *numbers, int count)
 
 static bool is_stack(const grid_field *field, const npy_reader *array, const grid_box *box)
 {
-    return field->may_be_in_stack && array->dimensions == box->dimensions + 1;
+    return array->dimensions == box->dimensions + 1 && (field->may_be_in_stack || array->shape[0] == 1);
 }
 
 static bool check_shape(const grid_field *field, const npy_reader *array, const grid_box *box, int across,
@@ -189,12 +189,23 @@ bool grid_field_visit(const grid_field *field, const job_inputs *inputs, const g
     return (npy_close(&array, why) && fits) || blame_field(field, why);
 }
 
+bool grid_check_gives_shape(const file_field *file, int dimensions, failure *why)
+{
+    const bool lists_fields = dimensions > 2 && file->job != 0 && strcmp(file->name, "final.npy") == 0;
+    return !lists_fields ||
+           fail(why, FAIL_INVALID, "cells",
+                "to go on from final.npy, give cells: the file cannot tell its fields from a third axis");
+}
+
 bool grid_field_read_shape(const grid_field *field, const job_inputs *inputs, grid_box *box, failure *why)
 {
     const source_location location = job_input(inputs, &field->file);
     npy_reader array;
     if (!npy_open(&array, &location, why) || !npy_close(&array, why)) {
         return blame_field(field, why);
+    }
+    if (!grid_check_gives_shape(&field->file, array.dimensions, why)) {
+        return false;
     }
     bool is_grid = array.dimensions == 2 || array.dimensions == 3;
     bool is_too_long = false;

@@ -1,4 +1,5 @@
 /* `evolve` through the daemon: sweeps, and jobs that go on from each other. */
+#include "protocol/base/memory.h"
 #include "tests/e2e/e2e.h"
 
 #define DOUBLING "'kind':'evolve','cells':[3,2],'steps':4,'constants':{'r':2},'files':['final.npy']"
@@ -27,4 +28,19 @@ DAEMON_TEST(evolve, a_job_waits_for_the_fields_that_it_goes_on_from, NO_FLAGS)
     const json_t *const job = await_end(later);
     assert_json(at(job, "result.fields.u.max"), "512.0");
     assert_json(at(job, "result.fields.v.mean"), "4.5");
+}
+
+DAEMON_TEST(evolve, relax_does_not_take_its_list_of_fields_for_a_third_axis, NO_FLAGS)
+{
+    run_to_end("{" DOUBLING ",'fields':{'u':{'initial':'i + 3*j'}}}");
+    static const char *const USES[] = {"'initial':" EARLIER, "'initial':'pixel','image':" EARLIER};
+    for (size_t i = 0; i < COUNT_OF(USES); i++) {
+        const json_t *const refusal =
+            ask(POST(text_of("{'kind':'relax','iterations':0,%s}", USES[i])), "/v1/jobs").json;
+        assert_contains(string_at(refusal, "detail"), "to go on from final.npy, give cells");
+        const json_t *const job =
+            run_to_end(text_of("{'kind':'relax','cells':[3,2],'iterations':0,%s}", USES[i]));
+        assert_json(at(job, "spec.cells"), "[3,2]");
+        assert_json(at(job, "result.mean"), "2.5");
+    }
 }

@@ -213,7 +213,9 @@ DEVICE_TEST(evolve_runs, a_formula_that_starts_with_no_number_is_refused_with_it
     assert_fails("'cells':[18,2],'size':[18,2],'steps':1,'fields':{'u':{'initial':'1/(i + 18*j - 20)'}}",
                  "invalid", "fields.u.initial is inf where x = 2.5 and y = 1.5");
     assert_fails("'cells':2,'steps':1,'precision':'fp32','fields':{'u':{'initial':'1e39'}}", "invalid",
-                 "fields.u.initial is inf");
+                 "fields.u.initial: a part of it is 1e+39, which fp32 cannot hold");
+    assert_fails("'cells':2,'steps':1,'precision':'fp32','fields':{'u':{'initial':'1e38*(i + 4)'}}",
+                 "invalid", "fields.u.initial is inf");
     assert_fails("'cells':2,'steps':1,'boundary':{'top':{'neumann':'log(x - 0.5)'}},'fields':{'u':{}}",
                  "invalid", "boundary.top.neumann is nan where x = 0.25 and y = 1");
     assert_fails("'cells':2,'steps':1,'fields':{'u':{'boundary':{'all':{'dirichlet':'1/0'}}}}", "invalid",

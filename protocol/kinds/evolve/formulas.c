@@ -23,7 +23,7 @@ static bool refuse(const formula_field *field, const formula_node *leaf, const c
     return blame_formula(field, why);
 }
 
-bool evolve_check_operations(const formula_field *field, failure *why)
+static bool check_operations(const formula_field *field, failure *why)
 {
     int operations = 0;
     for (int i = 0; i < field->program.count; i++) {
@@ -37,22 +37,26 @@ bool evolve_check_operations(const formula_field *field, failure *why)
     return blame_formula(field, why);
 }
 
+bool evolve_check_without_fields(const evolve_spec *spec, const formula_field *field, failure *why)
+{
+    for (int index = 0; field->text != NULL && index < spec->field_count; index++) {
+        const int column = formula_column_of(field->text, spec->names[index]);
+        if (column > 0) {
+            fail(why, FAIL_INVALID, NULL,
+                 "column %d: %s is a field, which hides its usual meaning, and this formula may not name "
+                 "fields",
+                 column, spec->names[index]);
+            return blame_formula(field, why);
+        }
+    }
+    return check_operations(field, why);
+}
+
 static bool parse_initial(const evolve_spec *spec, formula_field *field, formula_constants constants,
                           failure *why)
 {
-    if (!formula_field_parse(field, (formula_scope){INITIAL_VARIABLES, constants}, why)) {
-        return false;
-    }
-    for (int i = 0; i < field->program.count; i++) {
-        const formula_node *const node = &field->program.nodes[i];
-        for (int other = 0; node->operation == FORMULA_VARIABLE && other < spec->field_count; other++) {
-            if (strcmp(INITIAL_VARIABLES[node->index], spec->names[other]) == 0) {
-                return refuse(field, node, spec->names[other],
-                              "is a field, which hides that variable, and initial may not name fields", why);
-            }
-        }
-    }
-    return evolve_check_operations(field, why);
+    return formula_field_parse(field, (formula_scope){INITIAL_VARIABLES, constants}, why) &&
+           evolve_check_without_fields(spec, field, why);
 }
 
 static bool parse_stencil(const evolve_spec *spec, formula_field *field, formula_constants constants,
@@ -63,7 +67,7 @@ static bool parse_stencil(const evolve_spec *spec, formula_field *field, formula
         !formula_parse_stencil(field->text, scope, spec->names, &field->program, why)) {
         return blame_formula(field, why);
     }
-    return evolve_check_operations(field, why);
+    return check_operations(field, why);
 }
 
 /* A measure or a `value` is worked out whenever it is needed, so it must be a function of the fields. */

@@ -12,5 +12,8 @@ bool evolve_parse_formulas(evolve_spec *spec, formula_constants constants, failu
 /* Once the grid is known: z needs a third axis, and pixel an image. */
 bool evolve_check_formulas_on_grid(const evolve_spec *spec, failure *why);
 
-/* For any formula that has been parsed. */
-bool evolve_check_operations(const formula_field *field, failure *why);
+/*
+ * For a parsed formula that cannot read fields. It checks its length, and that it has no field's name, such
+ * as e or h, which would mean something else there.
+ */
+bool evolve_check_without_fields(const evolve_spec *spec, const formula_field *field, failure *why);

@@ -2,6 +2,7 @@
 #include "protocol/kinds/evolve/resolve.h"
 
 #include "protocol/kinds/evolve/formulas.h"
+#include "protocol/kinds/evolve/precision.h"
 #include "protocol/kinds/evolve/traits.h"
 #include "protocol/kinds/evolve/walls.h"
 
@@ -65,13 +66,15 @@ static bool check_fields(job_spec *job, failure *why)
     const char *with_role[ROLE_VALUE + 1] = {NULL};
     spec->field_count = (int)spec->fields.count;
     for (int index = 0; index < spec->field_count; index++) {
-        evolve_field *const field = evolve_field_at(spec, index);
         spec->names[index] = spec->fields.names[index];
+    }
+    for (int index = 0; index < spec->field_count; index++) {
+        evolve_field *const field = evolve_field_at(spec, index);
         field->initial.may_be_in_stack = true;
         field->initial.place_in_stack = index;
         if (!check_field_name(job, spec->names[index], why) || !find_role(field, why) ||
             !grid_field_check(&field->initial, finite, why) ||
-            !evolve_check_boundary(&field->boundary, finite, why)) {
+            !evolve_check_boundary(spec, &field->boundary, finite, why)) {
             return false;
         }
         with_role[field->role] = spec->names[index];
@@ -82,7 +85,7 @@ static bool check_fields(job_spec *job, failure *why)
                     "%s has a rate and %s a next, but a job has only one sort or the other",
                     with_role[ROLE_RATE], with_role[ROLE_NEXT]);
     }
-    return evolve_check_boundary(&spec->boundary, finite, why);
+    return evolve_check_boundary(spec, &spec->boundary, finite, why);
 }
 
 static bool check_measure_names(const evolve_spec *spec, failure *why)
@@ -116,7 +119,7 @@ static bool check_time_keys(evolve_spec *spec, failure *why)
         spec->dt.origin = DEFAULTED;
         spec->dt.json = spec->default_dt = json_integer(1);
     }
-    return evolve_check_operations(&spec->dt, why) &&
+    return evolve_check_without_fields(spec, &spec->dt, why) &&
            (spec->has_rates || param_drop(&spec->method.origin, "method", "without a rate", why));
 }
 
@@ -148,11 +151,6 @@ static bool take_shape_from_array(evolve_spec *spec, const job_inputs *inputs, f
     }
     for (int index = 0; index < spec->field_count; index++) {
         const grid_field *const initial = &evolve_field_at(spec, index)->initial;
-        if (initial->file.job != 0 && strcmp(initial->file.name, "final.npy") == 0) {
-            return fail(
-                why, FAIL_INVALID, "cells",
-                "to go on from final.npy, give cells: the file cannot tell its fields from a third axis");
-        }
         if (initial->form == FIELD_ARRAY) {
             return grid_field_read_shape(initial, inputs, &spec->grid.box, why);
         }
@@ -221,7 +219,8 @@ bool evolve_resolve(job_spec *job, const job_inputs *inputs, failure *why)
     evolve_spec *const spec = job->own;
     if (!take_shape_from_array(spec, inputs, why) || !grid_resolve(&spec->grid, inputs, why) ||
         !check_spacing(spec, why) || !evolve_check_formulas_on_grid(spec, why) ||
-        !evolve_resolve_walls(spec, inputs, why) || !resolve_steps(spec, why) || !check_frames(job, why)) {
+        !evolve_resolve_walls(spec, inputs, why) || !resolve_steps(spec, why) ||
+        !evolve_check_precision(spec, why) || !check_frames(job, why)) {
         return false;
     }
     for (int index = 0; index < spec->field_count; index++) {

@@ -2,7 +2,7 @@
 
 #include "protocol/kinds/evolve/formulas.h"
 
-bool evolve_check_boundary(grid_boundary *boundary, grid_range range, failure *why)
+bool evolve_check_boundary(const evolve_spec *spec, grid_boundary *boundary, grid_range range, failure *why)
 {
     for (int wall = 0; wall <= OTHER_WALLS; wall++) {
         const grid_condition *const condition = &boundary->walls[wall].condition;
@@ -11,8 +11,8 @@ bool evolve_check_boundary(grid_boundary *boundary, grid_range range, failure *w
             fail(why, FAIL_UNSUPPORTED, key, "%s: evolve has no Robin walls; give dirichlet or neumann", key);
             return blame_outermost(why);
         }
-        if (!evolve_check_operations(&condition->dirichlet.formula, why) ||
-            !evolve_check_operations(&condition->neumann.formula, why)) {
+        if (!evolve_check_without_fields(spec, &condition->dirichlet.formula, why) ||
+            !evolve_check_without_fields(spec, &condition->neumann.formula, why)) {
             return false;
         }
     }
