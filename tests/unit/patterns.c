@@ -89,6 +89,17 @@ Test(patterns, every_way_of_saving_a_glider_gives_its_cells)
     }
 }
 
+/* As bgolly saves an R-pentomino at (-9, 2). */
+Test(patterns, a_macrocell_keeps_its_place_on_a_bounded_grid)
+{
+    static const char NODES[] = "$$.......*$\n$**$*$*$\n4 1 2 0 0\n5 0 0 3 0";
+    life_pattern shape;
+    cells_of_text(text_of("[M2]\n#R B3/S23:P20,20\n%s", NODES), &shape);
+    cr_assert(shape.has_position && shape.position_x == -9 && shape.position_y == 2);
+    cells_of_text(text_of("[M2]\n#R B3/S23\n%s", NODES), &shape);
+    cr_assert_not(shape.has_position);
+}
+
 Test(patterns, headers_give_the_box_the_rule_and_the_position)
 {
     life_pattern shape;

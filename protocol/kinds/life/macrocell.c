@@ -12,6 +12,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     QUADRANTS = 4, /* north-west, north-east, south-west, south-east */
@@ -248,6 +249,17 @@ static bool check_root(const quadtree *tree)
     return true;
 }
 
+/* On a bounded grid it matters where the cells lie. Golly puts the root's south-east quarter at (0, 1). */
+static void keep_position(life_pattern *pattern, const node *root)
+{
+    if (strchr(pattern->rule, ':') != NULL) {
+        const int64_t half = INT64_C(1) << (root->level - 1);
+        pattern->has_position = true;
+        pattern->position_x = pattern->x - half;
+        pattern->position_y = pattern->y - half + 1;
+    }
+}
+
 bool life_read_macrocell(life_reader *reader)
 {
     quadtree tree = {reader, must_allocate(sizeof(node)), .count = 1, .capacity = 1};
@@ -257,6 +269,7 @@ bool life_read_macrocell(life_reader *reader)
         life_reader_add_extent(reader, root->cells, root->highest_state);
         reader->pattern->highest_state_line = root->highest_state_line;
         life_reader_fit_box(reader);
+        keep_position(reader->pattern, root);
         read = reader->painter == NULL || paint_tree(&tree, reader->painter);
     }
     free(tree.nodes);
