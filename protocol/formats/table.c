@@ -94,6 +94,17 @@ static void choose_separator(table *self)
     }
 }
 
+/* A lone heading shows no separator. R's write.table leaves one so, above rows that have their numbers too.
+ */
+static void prefer_tabs(table *self)
+{
+    source_line line;
+    source_peek_line(self->in, &line);
+    if (separator_of(line.text) == '\t') {
+        csv_set_delim(&self->csv, '\t');
+    }
+}
+
 static bool refuse_quote(const table *self)
 {
     fail(self->why, FAIL_INVALID, NULL,
@@ -158,7 +169,8 @@ bool table_next_row(table *self)
     }
     if (!self->has_failed && self->header_width > 0 && self->filled_width > self->header_width) {
         fail(self->why, FAIL_INVALID, NULL,
-             "the row has %d cells, but the header has %d; give every column a heading, and quote a cell "
+             "the row has %d cells, but the header has %d; give every column a heading, even that of R's row "
+             "names, and quote a cell "
              "that holds the separator",
              self->filled_width, self->header_width);
         self->has_failed = !table_blame_row(self);
@@ -181,6 +193,9 @@ table *table_open(source *in, bool has_comments, failure *why)
     }
     self->knows_separator = true;
     self->header_width = self->width;
+    if (self->width == 1) {
+        prefer_tabs(self);
+    }
     return self;
 }
 

@@ -126,6 +126,8 @@ Test(nexus, every_way_of_saving_two_trees_gives_their_nodes)
         "end;\n"
         "begin trees; title t; link taxa = x; tree a = (1:1,2:2); endblock;\n"
         "begin trees; translate 1 B's, 2 A a; tree b = (1:3,2:4); end; begin figtree; tree z = 1; end;",
+        "#NEXUS\nbegin taxa; taxlabels A_a 'B''s'; end;\n"
+        "begin trees; translate 1 B's, 2 A_a; tree a = (2:1,1:2); end; begin trees; tree b = (2:3,1:4); end;",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
         assert_text(reading_of(FORMS[i], NULL), "A_a<0:1 B's<0:2 <3:0 B's<3:3 A_a<3:4 ");

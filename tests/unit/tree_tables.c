@@ -89,7 +89,31 @@ Test(species_table, a_family_is_known_from_the_row_else_the_table_else_the_taxon
     assert_text(rows_of(TREE, "species,genus\nNus a\nCus a,Bus", TAXONOMY),
                 "Nus a:family@2-8 Cus a:present ");
     assert_text(rows_of(TREE, "species,family\nNus a,Aceae\nNus b,Daceae", TAXONOMY),
-                "Nus a:family@3-7 Nus b:family@3-7 ");
+                "Nus a:family@3-7 Nus b:family@9-13 ");
+}
+
+Test(species_table, namesakes_in_different_families_are_different_genera)
+{
+    phylogeny tree = read_texts((tree_texts){
+        TREE, .species =
+                  "species,family\nIndet 1,Aus_a\nIndet 2,Crown\nNus a,Crown\nIndet 3,Aus_a\nIndet 4,Crown"});
+    assert_text(describe_rows(&tree), "Indet 1:family@4-5 Indet 2:family@9-13 Nus a:family@9-13 "
+                                      "Indet 3:family@4-5 Indet 4:family@9-13 ");
+    const char *genera = "";
+    for (const tree_species *one = tree.species; one < tree.species + tree.species_count; one++) {
+        genera = text_of("%s%s:%u ", genera, tree.labels + one->label, one->genus);
+    }
+    assert_text(genera, "Indet_1:0 Indet_3:0 Indet_2:1 Indet_4:1 Nus_a:2 ");
+    assert_count(tree.new_genus_count, 3);
+    phylogeny_free(&tree);
+}
+
+Test(species_table, the_sign_of_a_hybrid_is_not_its_genus)
+{
+    assert_text(rows_of("((x_Aus_a:1,x_b:1):1,xus_a:2);",
+                        "species\n\u00D7 Aus b\n\u00D7Aus c\nAus d\nx Nus a\nx c\nxus b\n\u00D7", NULL),
+                "\u00D7 Aus b:genus@2-3 \u00D7Aus c:genus@2-3 Aus d:genus@2-3 x Nus a:unplaced x c:genus@3-4 "
+                "xus b:genus@4-5 \u00D7:unplaced ");
 }
 
 /* Nodes 3 to 3 + `own` are the clade of Aus, and its stray is among `others` of another family. */
@@ -132,6 +156,7 @@ Test(species_table, a_fault_is_refused_with_its_line)
         {"species\n", NULL, "invalid (species) species: the table lists no species"},
         {"species,Species\nA,B", NULL, "line 1: columns 1 and 2 are both headed species"},
         {"species,genus\n\nAus c, L.,Aus", NULL, "line 3: the row has 3 cells, but the header has 2"},
+        {"\"species\"\n\"1\"\t\"Aus c\"", NULL, "line 2: the row has 2 cells, but the header has 1"},
         {"species,notes\nAus c,\"open\nAus d,x\n", NULL, "line 2: cell 2 has a stray or unclosed quote"},
         {"species,notes\nAus c,\"5\" tall\nAus d,\"x\"\n", NULL, "line 2: cell 2 has a stray"},
         {"species\n\"Aus\nc\"", NULL, "cannot hold U+000A"},

@@ -8,6 +8,7 @@
 #include "protocol/base/portable.h"
 #include "protocol/base/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,10 +52,26 @@ tree_text tree_whole_label(const phylogeny *tree, uint32_t label)
     return (tree_text){label, (uint32_t)strlen(tree->labels + label)};
 }
 
+/* The sign of a hybrid genus is a multiplication sign, or an x apart from the capital that follows. */
+static text_span after_hybrid_sign(text_span name)
+{
+    static const char TIMES[] = "\u00D7";
+    const bool has_times = strncmp(name.next, TIMES, strlen(TIMES)) == 0;
+    if (!has_times && *name.next != 'x') {
+        return name;
+    }
+    const text_span after_sign = {name.next + (has_times ? strlen(TIMES) : 1), name.end};
+    text_span after_space = after_sign;
+    if (take_folded(&after_space) != '_') {
+        return has_times ? after_sign : name;
+    }
+    return has_times || isupper((unsigned char)*after_space.next) ? after_space : name;
+}
+
 tree_text tree_first_word(const phylogeny *tree, uint32_t label)
 {
-    text_span rest = span_of(tree, tree_whole_label(tree, label));
-    tree_text word = {label, 0};
+    text_span rest = after_hybrid_sign(span_of(tree, tree_whole_label(tree, label)));
+    tree_text word = {(uint32_t)(rest.next - tree->labels), 0};
     while (rest.next < rest.end && take_folded(&rest) != '_') {
         word.length++;
     }

@@ -10,6 +10,8 @@ typedef struct {
 } tree_text;
 
 tree_text tree_whole_label(const phylogeny *tree, uint32_t label);
+
+/* The sign of a hybrid is no word. */
 tree_text tree_first_word(const phylogeny *tree, uint32_t label);
 
 typedef struct {

@@ -75,10 +75,10 @@ static bool read_label(scanner *text, scanner_syntax syntax, const char *command
     return scanner_skip_space(text);
 }
 
-static bool add_translation(const nexus_reader *self, const char *key, const char *name)
+static bool add_key(const nexus_reader *self, tree_index *keys, const char *key, const char *name)
 {
     phylogeny *const tree = self->tips->tree;
-    if (self->tips->translation.count == TREE_MAX_TIPS) {
+    if (keys->count == TREE_MAX_TIPS) {
         return fail(self->text->why, FAIL_TOO_LARGE, NULL, "it has more than %d taxa", TREE_MAX_TIPS);
     }
     uint32_t key_label = 0;
@@ -87,36 +87,36 @@ static bool add_translation(const nexus_reader *self, const char *key, const cha
         !tree_add_label(tree, name, &name_label, self->text->why)) {
         return false;
     }
-    tree_index_add(&self->tips->translation, tree_whole_label(tree, key_label), name_label);
+    tree_index_add(keys, tree_whole_label(tree, key_label), name_label);
     return true;
 }
 
-/* Until a TRANSLATE replaces them, taxa may be named by their numbers, unless some are named as numbers. */
+/* In a block with no TRANSLATE, taxa may be named by their numbers, unless some are named as numbers. */
 static bool read_taxa(const nexus_reader *self)
 {
-    tree_index *const translation = &self->tips->translation;
-    tree_index_free(translation);
+    tree_index *const numbers = &self->tips->taxon_numbers;
+    tree_index_free(numbers);
     bool has_numbers = false;
     while (source_peek(self->text->in) != ';') {
         scanner_word name;
         char number[16];
-        snprintf(number, sizeof number, "%" PRIu32, translation->count + 1);
+        snprintf(number, sizeof number, "%" PRIu32, numbers->count + 1);
         if (!scanner_read_label(self->text, SCANNER_NEXUS_TOKEN, &name)) {
             return false;
         }
         if (name.length == 0) {
-            tree_index_free(translation); /* the list is not one of plain names, so its numbers are unsure */
+            tree_index_free(numbers); /* the list is not one of plain names, so its numbers are unsure */
             return true;
         }
-        if (!add_translation(self, number, name.text) || !scanner_skip_space(self->text)) {
+        if (!add_key(self, numbers, number, name.text) || !scanner_skip_space(self->text)) {
             return false;
         }
         has_numbers |= text_has_only(name.text, "0123456789");
     }
     if (has_numbers) {
-        tree_index_free(translation);
+        tree_index_free(numbers);
     } else {
-        tree_index_sort(translation);
+        tree_index_sort(numbers);
     }
     return true;
 }
@@ -131,7 +131,7 @@ static bool read_translation(const nexus_reader *self)
         scanner_word name;
         if (!read_label(text, SCANNER_NEXUS_TOKEN, "TRANSLATE", &key) ||
             !read_label(text, SCANNER_NEXUS_NAME, "TRANSLATE", &name) ||
-            !add_translation(self, key.text, name.text)) {
+            !add_key(self, translation, key.text, name.text)) {
             return false;
         }
         if (!scanner_take_if(text, ',') && source_peek(text->in) != ';') {
@@ -169,6 +169,7 @@ static bool begin_block(nexus_reader *self)
     if (!scanner_read_word(self->text, SCANNER_NEXUS_TOKEN, &name)) {
         return false;
     }
+    tree_index_free(&self->tips->translation);
     const bool has_trees = strcasecmp(name.text, "trees") == 0;
     self->current = has_trees ? TREES_BLOCK : strcasecmp(name.text, "taxa") == 0 ? TAXA_BLOCK : OTHER_BLOCK;
     return true;

@@ -12,6 +12,7 @@
 typedef struct {
     uint32_t row;
     uint32_t clade;
+    uint32_t genus;
     uint32_t family_size; /* in branches of the first tree; 0 unless it is placed by its family */
     uint32_t first_row;   /* of its new genus */
 } placed_row;
@@ -129,25 +130,50 @@ static int compare_placed(const void *one, const void *other)
                                                  : (int)first->row - (int)second->row;
 }
 
-/* A new genus stays whole, so it goes where its first row does. Sets `species_count`. */
+static int compare_by_genus(const void *one, const void *other)
+{
+    const placed_row *const first = one;
+    const placed_row *const second = other;
+    if (first->clade != second->clade) {
+        return (int)first->clade - (int)second->clade;
+    }
+    return first->genus != second->genus ? (int)first->genus - (int)second->genus
+                                         : (int)first->row - (int)second->row;
+}
+
+/* Namesakes in different families, such as a survey's rows of "Indet", are different genera. */
+static void find_first_rows(placed_row *placed, uint32_t count)
+{
+    qsort(placed, count, sizeof *placed, compare_by_genus);
+    for (uint32_t i = 1; i < count; i++) {
+        const placed_row *const before = &placed[i - 1];
+        if (placed[i].family_size > 0 && placed[i].clade == before->clade &&
+            placed[i].genus == before->genus) {
+            placed[i].first_row = before->first_row;
+        }
+    }
+}
+
+/* Sets `species_count`. */
 static placed_row *sort_placed_rows(const placer *self)
 {
     phylogeny *const tree = self->tree;
     placed_row *const placed = must_allocate(tree->row_count * sizeof *placed);
-    uint32_t *const first_rows = filled_with(TREE_NONE, tree->tip_count + tree->row_count);
     for (uint32_t row = 0; row < tree->row_count; row++) {
         const tree_status status = tree->rows[row].status;
-        if (status == TREE_BY_CLADE || status == TREE_BY_GENUS) {
-            placed[tree->species_count++] = (placed_row){row, self->clades[row], 0, row};
-        } else if (status == TREE_BY_FAMILY) {
-            uint32_t *const first = &first_rows[taxonomy_genus_of_row(self->known, row)];
-            *first = *first != TREE_NONE ? *first : row;
-            const uint32_t clade = self->clades[*first];
+        if (status == TREE_BY_CLADE || status == TREE_BY_GENUS || status == TREE_BY_FAMILY) {
+            const uint32_t clade = self->clades[row];
             const tree_range branches = tree->clades[(size_t)clade * tree->tree_count];
-            placed[tree->species_count++] = (placed_row){row, clade, branches.end - branches.first, *first};
+            placed[tree->species_count++] = (placed_row){
+                .row = row,
+                .clade = clade,
+                .genus = taxonomy_genus_of_row(self->known, row),
+                .family_size = status == TREE_BY_FAMILY ? branches.end - branches.first : 0,
+                .first_row = row,
+            };
         }
     }
-    free(first_rows);
+    find_first_rows(placed, tree->species_count);
     qsort(placed, tree->species_count, sizeof *placed, compare_placed);
     return placed;
 }
@@ -207,8 +233,7 @@ static void number_genera(const taxonomy *known, const placed_row *placed)
     for (uint32_t species = 0; species < tree->species_count; species++) {
         const placed_row *const row = &placed[species];
         if (row->family_size == 0) {
-            tree->species[species].genus =
-                number_genus(tree, &numbers[taxonomy_genus_of_row(known, row->row)]);
+            tree->species[species].genus = number_genus(tree, &numbers[row->genus]);
         } else {
             tree->genus_count += row->row == row->first_row;
             tree->species[species].genus = tree->genus_count - 1;

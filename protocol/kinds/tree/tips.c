@@ -8,11 +8,12 @@
 
 tip_register tip_register_of(phylogeny *tree)
 {
-    return (tip_register){tree, {.tree = tree}, {.tree = tree}};
+    return (tip_register){tree, {.tree = tree}, {.tree = tree}, {.tree = tree}};
 }
 
 void tip_register_free(tip_register *self)
 {
+    tree_index_free(&self->taxon_numbers);
     tree_index_free(&self->translation);
     tree_index_free(&self->first_tips);
 }
@@ -20,7 +21,9 @@ void tip_register_free(tip_register *self)
 bool tip_register_name(tip_register *self, const char *label, tree_node *tip, failure *why)
 {
     phylogeny *const tree = self->tree;
-    tip->label = self->translation.buckets != NULL ? tree_index_owner(&self->translation, label) : TREE_NONE;
+    const tree_index *const keys =
+        self->translation.buckets != NULL ? &self->translation : &self->taxon_numbers;
+    tip->label = keys->buckets != NULL ? tree_index_owner(keys, label) : TREE_NONE;
     if (tree->tree_count == 0) {
         if (tree->tip_count == TREE_MAX_TIPS) {
             return fail(why, FAIL_TOO_LARGE, NULL, "the tree has more than %d tips", TREE_MAX_TIPS);

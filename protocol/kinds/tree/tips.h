@@ -5,8 +5,11 @@
 
 typedef struct {
     phylogeny *tree;
-    tree_index translation; /* NEXUS's, if it is sorted. A key's owner is the label that it stands for */
-    tree_index first_tips;  /* once the first tree has ended */
+    /* From NEXUS's TAXLABELS, and the current block's TRANSLATE, if they are sorted. A key's owner is the
+     * label that it stands for. */
+    tree_index taxon_numbers;
+    tree_index translation;
+    tree_index first_tips; /* once the first tree has ended */
 } tip_register;
 
 tip_register tip_register_of(phylogeny *tree);

@@ -40,7 +40,10 @@ void tree_warn_of_names(const phylogeny *tree, job_run *run)
     }
     if (tree->communities.unknown_count > 0) {
         run_warn(run, "unknown_species",
-                 "species were left out of their sites, since they are no tips: %u of them, such as \"%s\"",
+                 "species were left out of their sites, since they are %s: %u of them, such as \"%s\"",
+                 tree->kept_count < tree->tip_count + tree->species_count
+                     ? "no tips of the pruned tree, which has only those that species lists"
+                     : "no tips",
                  tree->communities.unknown_count, shown(tree, tree->communities.first_unknown).text);
     }
 }
