@@ -230,3 +230,32 @@ Test(fit, refuses_a_bad_spec)
         assert_contains(string_at(outcome, "error.detail"), CASES[i][1]);
     }
 }
+
+Test(fit, bootstraps_of_other_data_are_refused)
+{
+    engine_open(BACKEND_CPU);
+    give_bootstraps(false, 0);
+    const char *larger = "";
+    const char *reversed = "";
+    const char *folded = "";
+    for (int i = 0; i < CELLS; i++) {
+        const double with_mirror = 2 * i == CELLS - 1 ? SITES[i] : SITES[i] + SITES[CELLS - 1 - i];
+        larger = text_of("%s %g", larger, 100 * SITES[i]);
+        reversed = text_of("%s %g", reversed, SITES[CELLS - 1 - i]);
+        folded = text_of("%s %g", folded, 2 * i < CELLS ? with_mirror : 0);
+    }
+    const char *const CASES[][2] = {
+        {text_of("%d\\n%s", CELLS, larger), "each must add up as many blocks"},
+        {text_of("%d\\n%s", CELLS, reversed), "the replicates' mean differs from the data"},
+        {text_of("%d folded\\n%s", CELLS, folded), NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const char *const members = text_of(
+            "'data':'%s'," TWO_EPOCHS "," RANGES ",'starts':1,'bootstraps':{'upload':1}", CASES[i][0]);
+        if (CASES[i][1] == NULL) {
+            assert_text(string_at(run_fit(members), "result.uncertainty"), "godambe");
+        } else {
+            assert_contains(string_at(engine_try(fit_spec_of(members)), "error.detail"), CASES[i][1]);
+        }
+    }
+}

@@ -6,6 +6,7 @@
 #include "protocol/formats/npy.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 static const char KEY[] = "bootstraps";
@@ -16,6 +17,11 @@ enum {
 };
 
 static const double MAX_VALUES = 0x1p30;
+
+/* How far the replicates' mean may be from the data: in all, and in the share of sites that noise cannot
+ * explain. */
+static const double MAX_RATIO_OF_TOTALS = 1.5;
+static const double MAX_MISPLACED_SHARE = 0.05;
 
 static phrase phrase_of_shape(const int64_t *sides, int count)
 {
@@ -73,7 +79,7 @@ static int64_t c_index(const npy_reader *array, int64_t place)
 }
 
 static bool read_values(npy_reader *array, const fs_header *header, const double *data, double *spectra,
-                        failure *why)
+                        double *means, failure *why)
 {
     double values[BLOCK_VALUES] = {0};
     for (int64_t place = 0; place < array->count; place++) {
@@ -90,11 +96,49 @@ static bool read_values(npy_reader *array, const fs_header *header, const double
                         "cell %s of replicate %" PRId64 " is %g, and the data does not mask it",
                         fs_name_cell(header, cell).text, index / header->cells, sites);
         }
+        const double counted = is_count && !isnan(data[cell]) ? sites : 0;
+        means[cell] += counted / (double)array->shape[0];
         if (spectra != NULL) {
-            spectra[index] = is_count && !isnan(data[cell]) ? sites : 0;
+            spectra[index] = counted;
         }
     }
     return true;
+}
+
+/* With its mirror image's, if the data is folded. NaN where that or the cell is masked. */
+static double sites_at(const fs_header *header, const double *data, const double *spectrum, int64_t cell)
+{
+    const int64_t mirror = header->is_folded ? header->cells - 1 - cell : cell;
+    return isnan(data[cell] + data[mirror]) ? NAN : (spectrum[cell] + spectrum[mirror]) / 2;
+}
+
+/* Replicates of something else would give standard errors that are wrong, and yet look likely. */
+static bool check_means(const fs_header *header, const double *data, const double *means, failure *why)
+{
+    double observed_total = 0;
+    double mean_total = 0;
+    for (int64_t cell = 0; cell < header->cells; cell++) {
+        observed_total += fmax(sites_at(header, data, data, cell), 0);
+        mean_total += fmax(sites_at(header, data, means, cell), 0);
+    }
+    if (fmax(observed_total, mean_total) > MAX_RATIO_OF_TOTALS * fmin(observed_total, mean_total)) {
+        return fail(why, FAIL_INVALID, NULL,
+                    "a replicate has %.3g sites on average, and the data %.3g; each must add up as many "
+                    "blocks as the data has",
+                    mean_total, observed_total);
+    }
+    double misplaced = 0;
+    for (int64_t cell = 0; cell < header->cells; cell++) {
+        const double observed = sites_at(header, data, data, cell);
+        const double mean = sites_at(header, data, means, cell) * observed_total / mean_total;
+        const double noise = 2 * sqrt(fmax(observed, mean));
+        misplaced += fmax(fabs(mean - observed) - noise, 0);
+    }
+    return misplaced <= MAX_MISPLACED_SHARE * observed_total ||
+           fail(why, FAIL_INVALID, NULL,
+                "the replicates' mean differs from the data by %.0f%% of its sites; they must be resampled "
+                "from it, with its order of demes and its folding",
+                100 * misplaced / observed_total);
 }
 
 static bool read_array(const fit_spec *spec, const source_location *file, const fs_header *header,
@@ -104,10 +148,13 @@ static bool read_array(const fit_spec *spec, const source_location *file, const 
     if (!npy_open(&array, file, why)) {
         return false;
     }
+    double *const means = must_allocate((size_t)header->cells * sizeof *means);
     const bool is_read = check_shape(&array, header, why) &&
                          (array.count == spec->replicates * spec->expectation.layout.header.cells ||
                           fail(why, FAIL_INVALID, NULL, "the file changed while it was being read")) &&
-                         read_values(&array, header, data, spectra, why);
+                         read_values(&array, header, data, spectra, means, why) &&
+                         check_means(header, data, means, why);
+    free(means);
     return npy_close(&array, why) && is_read;
 }
 
