@@ -108,6 +108,22 @@ Test(species_table, namesakes_in_different_families_are_different_genera)
     phylogeny_free(&tree);
 }
 
+Test(species_table, epithets_are_joined_to_their_genera_where_that_finds_a_tip)
+{
+    assert_text(rows_of(TREE, "Genus,Species\nAus,a\nBus,a\nCus,z\nAus,Aus b", NULL),
+                "Aus a:present Bus a:present Cus z:genus@7-8 Aus b:present ");
+    assert_text(rows_of(TREE, "Genus,Species\nCus,sp1", NULL), "sp1:genus@7-8 ");
+}
+
+Test(species_table, a_graft_that_begins_as_a_tip_does_is_warned_of)
+{
+    engine_open(BACKEND_CPU);
+    const tree_texts texts = {TREE, .species = "species\nAus a\nAus c L.\nAus b L.\nBus  a"};
+    const json_t *const outcome = engine_run(spec_of_texts(texts, 1, 1, ""), 0);
+    assert_text(string_at(outcome, "warnings.0.code"), "near_tip");
+    assert_contains(string_at(outcome, "warnings.0.detail"), "2 of them, such as \"Aus b L.\"");
+}
+
 Test(species_table, the_sign_of_a_hybrid_is_not_its_genus)
 {
     assert_text(rows_of("((x_Aus_a:1,x_b:1):1,xus_a:2);",

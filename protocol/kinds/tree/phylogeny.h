@@ -92,7 +92,9 @@ typedef struct {
     bool has_table; /* of species, and not a list */
     tree_row *rows;
     uint32_t row_count;
-    tree_species *species; /* those of new genera are last, by family and genus */
+    uint32_t near_tip_count; /* of grafted rows whose first two words are a tip */
+    uint32_t first_near_tip; /* a label */
+    tree_species *species;   /* those of new genera are last, by family and genus */
     uint32_t species_count;
     tree_range *clades; /* [clade][tree]: the branches to graft onto, by the nodes below them */
     uint32_t clade_count;

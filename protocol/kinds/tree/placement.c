@@ -33,9 +33,8 @@ static uint32_t *filled_with(uint32_t value, uint32_t count)
     return numbers;
 }
 
-void placement_match_names(phylogeny *tree)
+void placement_match_names(phylogeny *tree, const tree_index *tips)
 {
-    tree_index tips = tree_index_of_tips(tree, tree_whole_label);
     tree_index names = {.tree = tree};
     for (uint32_t row = 0; row < tree->row_count; row++) {
         tree_index_add(&names, tree_whole_label(tree, tree->rows[row].name), row);
@@ -46,13 +45,12 @@ void placement_match_names(phylogeny *tree)
         tree_row *const row = &tree->rows[number];
         if (firsts[number] != number) {
             row->status = TREE_DUPLICATE;
-        } else if ((row->tip = tree_index_owner(&tips, tree->labels + row->name)) != TREE_NONE) {
+        } else if ((row->tip = tree_index_owner(tips, tree->labels + row->name)) != TREE_NONE) {
             row->status = TREE_PRESENT;
         }
     }
     free(firsts);
     tree_index_free(&names);
-    tree_index_free(&tips);
 }
 
 static tree_text name_for(const placer *self, uint32_t number, tree_status status)

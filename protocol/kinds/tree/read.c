@@ -1,6 +1,7 @@
 #include "protocol/kinds/tree/read.h"
 
 #include "protocol/base/memory.h"
+#include "protocol/kinds/tree/binomials.h"
 #include "protocol/kinds/tree/communities.h"
 #include "protocol/kinds/tree/labels.h"
 #include "protocol/kinds/tree/newick.h"
@@ -42,6 +43,21 @@ static bool read_taxonomy(const source_location *location, taxonomy *known, fail
     return (source_close(&in, why) && was_read) || blame_within(why, "taxonomy");
 }
 
+/* `tips` has the trees' tips by their whole names. */
+static bool place_table(phylogeny *tree, const tree_index *tips, const phylogeny_files *files, failure *why)
+{
+    if (!binomials_join_epithets(tree, tips, why)) {
+        return blame_within(why, "species");
+    }
+    placement_match_names(tree, tips);
+    taxonomy known = taxonomy_of(tree);
+    const bool is_placed = (files->taxonomy == NULL || read_taxonomy(files->taxonomy, &known, why)) &&
+                           (placement_place(&known, why) || blame_within(why, "species"));
+    taxonomy_free(&known);
+    binomials_count_near_tips(tree, tips);
+    return is_placed;
+}
+
 static bool read_species(phylogeny *tree, const phylogeny_files *files, failure *why)
 {
     if (!read_file(files->species, "species", species_table_read, tree, why)) {
@@ -53,11 +69,9 @@ static bool read_species(phylogeny *tree, const phylogeny_files *files, failure 
                 fail(why, FAIL_INVALID, "taxonomy",
                      "taxonomy needs species to be a table, with a column headed species"));
     }
-    placement_match_names(tree);
-    taxonomy known = taxonomy_of(tree);
-    const bool is_placed = (files->taxonomy == NULL || read_taxonomy(files->taxonomy, &known, why)) &&
-                           (placement_place(&known, why) || blame_within(why, "species"));
-    taxonomy_free(&known);
+    tree_index tips = tree_index_of_tips(tree, tree_whole_label);
+    const bool is_placed = place_table(tree, &tips, files, why);
+    tree_index_free(&tips);
     return is_placed;
 }
 

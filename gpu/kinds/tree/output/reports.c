@@ -38,6 +38,12 @@ void tree_warn_of_names(const phylogeny *tree, job_run *run)
             break;
         }
     }
+    if (tree->near_tip_count > 0) {
+        run_warn(run, "near_tip",
+                 "species were grafted though their first two words are a tip: %u of them, such as \"%s\"; "
+                 "shorten those that are that tip",
+                 tree->near_tip_count, shown(tree, tree->first_near_tip).text);
+    }
     if (tree->communities.unknown_count > 0) {
         run_warn(run, "unknown_species",
                  "species were left out of their sites, since they are %s: %u of them, such as \"%s\"",
