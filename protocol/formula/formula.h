@@ -32,6 +32,9 @@ bool formula_is_reserved(const char *name);
 /* Where a formula that parses first has this name, whatever it means there; 0 if nowhere. */
 int formula_column_of(const char *text, const char *name);
 
+/* Or NULL. */
+const formula_constant *formula_find_constant(formula_constants constants, const char *name);
+
 formula formula_of_number(double number);
 void formula_free(formula *self);
 

@@ -116,14 +116,18 @@ static int compare_with_constant(const void *name, const void *constant)
     return strcmp(name, ((const formula_constant *)constant)->name);
 }
 
+const formula_constant *formula_find_constant(formula_constants constants, const char *name)
+{
+    return constants.count > 0 ? bsearch(name, constants.items, constants.count, sizeof *constants.items,
+                                         compare_with_constant)
+                               : NULL;
+}
+
 /* Adds the constant or variable of this name, or returns false if there is none. */
 static bool add_named_value(parser *self, const char *name, int column)
 {
     const formula_constants constants = self->scope.constants;
-    const formula_constant *const constant =
-        constants.count > 0
-            ? bsearch(name, constants.items, constants.count, sizeof *constant, compare_with_constant)
-            : NULL;
+    const formula_constant *const constant = formula_find_constant(constants, name);
     if (constant != NULL) {
         const int index = (int)(constant - constants.items);
         return add_node(self, (formula_node){FORMULA_CONSTANT, index, .number = constant->value});

@@ -105,9 +105,16 @@ static phrase phrase_of_numbers(const int64_t *numbers, int count)
     return list;
 }
 
+static bool is_output_named(const file_field *file, const char *name)
+{
+    return file->job != 0 && strcmp(file->name, name) == 0;
+}
+
 static bool is_stack(const grid_field *field, const npy_reader *array, const grid_box *box)
 {
-    return array->dimensions == box->dimensions + 1 && (field->may_be_in_stack || array->shape[0] == 1);
+    const bool may_list_fields = field->file.job == 0 || is_output_named(&field->file, "final.npy");
+    return may_list_fields && array->dimensions == box->dimensions + 1 &&
+           array->shape[0] <= greater(field->max_stack_size, 1);
 }
 
 static bool check_shape(const grid_field *field, const npy_reader *array, const grid_box *box, int across,
@@ -189,12 +196,20 @@ bool grid_field_visit(const grid_field *field, const job_inputs *inputs, const g
     return (npy_close(&array, why) && fits) || blame_field(field, why);
 }
 
-bool grid_check_gives_shape(const file_field *file, int dimensions, failure *why)
+bool grid_check_gives_shape(const file_field *file, const grid_box *box, int fields, failure *why)
 {
-    const bool lists_fields = dimensions > 2 && file->job != 0 && strcmp(file->name, "final.npy") == 0;
-    return !lists_fields ||
-           fail(why, FAIL_INVALID, "cells",
-                "to go on from final.npy, give cells: the file cannot tell its fields from a third axis");
+    const int *const cells = box->shape.cells;
+    if (box->dimensions == 2) {
+        return true;
+    }
+    if (is_output_named(file, "final.npy") || is_output_named(file, "frames.npy")) {
+        return fail(why, FAIL_INVALID, "cells",
+                    "to go on from %s, give cells: the file's first axis is not z", file->name);
+    }
+    return cells[2] > fields || fail(why, FAIL_INVALID, "cells",
+                                     "the array's first axis may be z, or a list of fields as in final.npy; "
+                                     "give cells as [%d, %d, %d] or [%d, %d]",
+                                     cells[0], cells[1], cells[2], cells[0], cells[1]);
 }
 
 bool grid_field_read_shape(const grid_field *field, const job_inputs *inputs, grid_box *box, failure *why)
@@ -203,9 +218,6 @@ bool grid_field_read_shape(const grid_field *field, const job_inputs *inputs, gr
     npy_reader array;
     if (!npy_open(&array, &location, why) || !npy_close(&array, why)) {
         return blame_field(field, why);
-    }
-    if (!grid_check_gives_shape(&field->file, array.dimensions, why)) {
-        return false;
     }
     bool is_grid = array.dimensions == 2 || array.dimensions == 3;
     bool is_too_long = false;
@@ -224,7 +236,7 @@ bool grid_field_read_shape(const grid_field *field, const job_inputs *inputs, gr
     }
     box->dimensions = array.dimensions;
     box->shape = shape_of(cells[0], cells[1], cells[2]);
-    return true;
+    return grid_check_gives_shape(&field->file, box, (int)greater(field->stack_size, 1), why);
 }
 
 typedef struct {
@@ -302,7 +314,7 @@ static bool resolve_array(grid_field *field, const job_inputs *inputs, const gri
     const numpy_tuple shape = tuple_of(box, across, box->shape.cells);
     char *const memo_key =
         must_format("mean of (%s) at %d from %a to %a", phrase_of_numbers(shape.values, shape.count).text,
-                    field->may_be_in_stack ? field->place_in_stack : -1, field->range.min, field->range.max);
+                    field->stack_size > 0 ? field->place_in_stack : -1, field->range.min, field->range.max);
     array_facts facts = {0};
     bool is_valid = memo_recall(&location, memo_key, &facts, sizeof facts);
     if (!is_valid && summarise_array(field, inputs, box, across, &facts, why)) {

@@ -16,10 +16,12 @@ typedef struct {
     formula_field formula;
     file_field file;
 
-    /* Set by the kind: an array may have one axis more, the first, and the field is then at this place on it.
-     * Any field takes such an array if that axis has one place.
+    /*
+     * Set by a kind that has a list of fields: an array may have one axis more, the first, and the field is
+     * then at this place on it. Any field takes such an array if that axis has one place.
      */
-    bool may_be_in_stack;
+    int stack_size;     /* the fields in that list */
+    int max_stack_size; /* in any job's list */
     int place_in_stack;
 
     /* Set by grid_field_check. */
@@ -45,8 +47,9 @@ extern const char *const GRID_CELL_VARIABLES[];
 /* Gives a field that has been read the range of its values, and checks a number against it. */
 bool grid_field_check(grid_field *field, grid_range range, failure *why);
 
-/* Refuses to take a grid's shape from the final.npy of `evolve`, whose first axis is its list of fields. */
-bool grid_check_gives_shape(const file_field *file, int dimensions, failure *why);
+/* Refuses a box whose shape was read from an array, if its z may really be a list of up to so many fields, or
+ * time. */
+bool grid_check_gives_shape(const file_field *file, const grid_box *box, int fields, failure *why);
 
 /* Sets the dimensions and cells of the box from those of an array. */
 bool grid_field_read_shape(const grid_field *field, const job_inputs *inputs, grid_box *box, failure *why);

@@ -167,7 +167,7 @@ static bool describe_image(grid_spec *grid, const job_inputs *inputs, failure *w
     }
     grid->box.dimensions = grid->image_layout.dimensions;
     grid->box.shape = shape_of(cells[0], cells[1], cells[2]);
-    return grid->cells.origin != ABSENT || grid_check_gives_shape(&grid->image, grid->box.dimensions, why);
+    return grid->cells.origin != ABSENT || grid_check_gives_shape(&grid->image, &grid->box, 1, why);
 }
 
 /* One slice serves for a box that is one cell deep. */

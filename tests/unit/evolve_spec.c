@@ -10,9 +10,12 @@
 /* The recorded spec, or NULL after a refusal. */
 static json_t *resolve(const char *members, failure *why)
 {
-    static const double ZEROS[6] = {0};
-    const char *const stack = write_scratch("stack", npy_of("<f8", false, "1, 2, 3", ZEROS, sizeof ZEROS));
-    const job_inputs inputs = {.paths = kept_json(json_pack("{s:s}", "fields.v.initial", stack))};
+    static const double ZEROS[12] = {0};
+    const char *const stack =
+        write_scratch("stack", npy_of("<f8", false, "1, 2, 3", ZEROS, sizeof ZEROS / 2));
+    const char *const slab = write_scratch("slab", npy_of("<f8", false, "2, 2, 3", ZEROS, sizeof ZEROS));
+    const job_inputs inputs = {
+        .paths = kept_json(json_pack("{s:s, s:s}", "fields.v.initial", stack, "fields.w.initial", slab))};
     job_spec job;
     const bool resolved = spec_read(&job, parsed(json_text_of("{'kind':'evolve',%s}", members)), why) &&
                           spec_resolve(&job, &inputs, why);
@@ -93,6 +96,16 @@ Test(evolve_specs, a_refusal_names_the_key_and_the_cause)
         {GRID "'dt':'0.1/sqrt(h)','fields':{'h':{}}", "dt", .detail = "column 10: h is a field"},
         {NEXT("-hbar^2*laplace(u)/hbar") ",'precision':'fp32','constants':{'hbar':1e-34}", "fields",
          .detail = "fields.u.next: a part of it is -1e-68, which fp32 cannot hold"},
+        {NEXT("u") ",'precision':'fp32','boundary':{'left':{'dirichlet':'1e-50*(1+t)*1e30'}}", "boundary",
+         .detail = "a part of it is 1e-50"},
+        {NEXT("y") ",'precision':'fp32','origin':[0,5e6]", "origin",
+         .detail = "fields.u.next names y, which fp32 holds only"},
+        {"'cells':8,'time':1,'constants':{'dt':0.01},'fields':{'u':{'next':'u - dt*u'}}", "constants",
+         .detail = "fields.u.next names the constant dt, 0.01, but each step adds 1"},
+        {"'steps':0,'fields':{'v':{'initial':{'upload':1}}}", "cells",
+         .detail = "give cells as [3, 2, 1] or [3, 2]"},
+        {"'cells':[3,2],'steps':0,'fields':{'v':{'initial':{'job':1,'file':'frames.npy'}}}", "fields",
+         .detail = "but (2, 3) is wanted"},
         {NEXT("u/(dt*1e-20)") ",'precision':'fp32','dt':1e-20", "fields", .detail = "a part of it is 1e-40"},
         {NEXT("u") ",'precision':'fp32','measure':{'m':'u + 1e30*1e30'}", "measure",
          .detail = "a part of it is 1e+60"},
@@ -123,11 +136,11 @@ Test(evolve_specs, defaults_are_recorded)
 {
     failure why = {0};
     const json_t *const recorded =
-        resolve("'steps':1,'fields':{'v':{'initial':{'upload':1},'next':'v[ +1 , - 1 ] + v[]'}}", &why);
+        resolve("'steps':1,'fields':{'w':{'initial':{'upload':1},'next':'w[ +1 , - 1 ] + w[]'}}", &why);
     cr_assert(recorded != NULL, "%s", why.detail);
-    assert_json(at(recorded, "cells"), "[3, 2, 1]");
+    assert_json(at(recorded, "cells"), "[3, 2, 2]");
     assert_json(at(recorded, "dt"), "1");
-    assert_json(at(recorded, "show"), "'v'");
+    assert_json(at(recorded, "show"), "'w'");
     cr_assert(json_is_integer(at(recorded, "seed")) && json_object_get(recorded, "method") == NULL);
     assert_json(at(resolve(GRID HEAT ",'dt':'h^2/5'", &why), "method"), "'euler'");
 }
@@ -137,4 +150,17 @@ Test(evolve_specs, a_fields_all_passes_periodic_walls_by)
     failure why = {0};
     cr_assert(resolve(GRID PERIODIC_IN_X "'fields':{'u':{'boundary':{'all':{'dirichlet':1}}}}", &why) != NULL,
               "%s", why.detail);
+}
+
+Test(evolve_specs, what_fp32_may_lose_without_harm_is_accepted)
+{
+    static const char *const CASES[] = {
+        NEXT("min(u, 1e99) + (u < 1e300) + 1e-50"),
+        NEXT("random < exp(-200)"),
+        NEXT("u*1e-50^0.5*x") ",'origin':[0,5e6]",
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        failure why = {0};
+        cr_assert_not_null(resolve(text_of("%s,'precision':'fp32'", CASES[i]), &why), "%s", why.detail);
+    }
 }

@@ -7,6 +7,8 @@
 #include <float.h>
 #include <stdlib.h>
 
+static const double MAX_ROUNDING_OF_SIZE = 1e-4;
+
 /* NaN if it varies. `values` has those of the nodes before it. */
 static double value_of(const evolve_spec *spec, const formula_node *node, const double *values)
 {
@@ -39,10 +41,14 @@ static double value_of(const evolve_spec *spec, const formula_node *node, const 
     }
 }
 
-/* A tiny term of a sum or a comparison may as well be 0, but a tiny factor may not. */
-static bool check_value(const formula_field *field, double value, bool is_factor, failure *why)
+/* As an operand of `use`. A limit such as 1e99 may as well be infinite, and only a tiny factor is missed as
+ * 0. */
+static bool check_value(const formula_field *field, double value, formula_operation use, failure *why)
 {
-    const bool overflows = isfinite(value) && fabs(value) > FLT_MAX;
+    const bool is_limit =
+        use == FORMULA_MIN || use == FORMULA_MAX || (use >= FORMULA_LESS && use <= FORMULA_NOT_EQUAL);
+    const bool is_factor = use == FORMULA_MULTIPLY || use == FORMULA_DIVIDE;
+    const bool overflows = !is_limit && isfinite(value) && fabs(value) > FLT_MAX;
     const bool underflows = is_factor && value != 0 && fabs(value) < FLT_MIN;
     if (!overflows && !underflows) {
         return true;
@@ -52,25 +58,55 @@ static bool check_value(const formula_field *field, double value, bool is_factor
     return blame_outermost(why);
 }
 
-static bool check_formula(const evolve_spec *spec, const formula_field *field, failure *why)
+static bool check_parts(const evolve_spec *spec, const formula_field *field, failure *why)
 {
-    if (field == NULL || field->program.count == 0) {
-        return true;
-    }
     const formula *const tree = &field->program;
     double *const values = must_allocate((size_t)tree->count * sizeof *values);
     bool fits = true;
     for (int i = 0; fits && i < tree->count; i++) {
         const formula_node *const node = &tree->nodes[i];
-        const bool has_factors = node->operation == FORMULA_MULTIPLY || node->operation == FORMULA_DIVIDE;
         values[i] = value_of(spec, node, values);
         for (int k = 0; fits && isnan(values[i]) && k < formula_arity(node->operation); k++) {
-            fits = check_value(field, values[node->operands[k]], has_factors, why);
+            fits = check_value(field, values[node->operands[k]], node->operation, why);
         }
     }
-    fits = fits && check_value(field, values[tree->count - 1], true, why);
+    fits = fits && check_value(field, values[tree->count - 1], FORMULA_MULTIPLY, why);
     free(values);
     return fits;
+}
+
+/* Far from 0, fp32 cannot tell places in the box apart. */
+static bool check_coordinates(const evolve_spec *spec, const formula_field *field, failure *why)
+{
+    const grid_box *const box = &spec->grid.box;
+    for (int axis = 0; axis < box->dimensions; axis++) {
+        const double rounding = FLT_EPSILON * fabs(box->origin[axis]);
+        if (rounding > MAX_ROUNDING_OF_SIZE * box->size[axis] && formula_uses(&field->program, axis)) {
+            return fail(why, FAIL_INVALID, "origin",
+                        "%s names %c, which fp32 holds only to about %.2g so far from 0; move the origin, or "
+                        "choose fp64",
+                        field->key, "xyz"[axis], rounding);
+        }
+    }
+    return true;
+}
+
+static bool check_formula(const evolve_spec *spec, const formula_field *field, failure *why)
+{
+    return field == NULL || field->program.count == 0 ||
+           (check_coordinates(spec, field, why) && check_parts(spec, field, why));
+}
+
+static bool check_walls(const evolve_spec *spec, const evolve_field *field, failure *why)
+{
+    for (int wall = 0; wall < 2 * spec->grid.box.dimensions; wall++) {
+        const evolve_field_wall *const own = &field->walls[wall / 2][wall % 2];
+        if (own->values != NULL && own->values->form == FIELD_FORMULA &&
+            !check_formula(spec, &own->values->formula, why)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool evolve_check_precision(const evolve_spec *spec, failure *why)
@@ -81,7 +117,8 @@ bool evolve_check_precision(const evolve_spec *spec, failure *why)
     bool fits = true;
     for (int index = 0; fits && index < spec->field_count; index++) {
         const evolve_field *const field = evolve_field_at(spec, index);
-        fits = check_formula(spec, &field->initial.formula, why) && check_formula(spec, field->rule, why);
+        fits = check_formula(spec, &field->initial.formula, why) && check_formula(spec, field->rule, why) &&
+               check_walls(spec, field, why);
     }
     for (size_t index = 0; fits && index < spec->measure.count; index++) {
         fits = check_formula(spec, evolve_measure_at(spec, index), why);

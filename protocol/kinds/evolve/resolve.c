@@ -70,7 +70,8 @@ static bool check_fields(job_spec *job, failure *why)
     }
     for (int index = 0; index < spec->field_count; index++) {
         evolve_field *const field = evolve_field_at(spec, index);
-        field->initial.may_be_in_stack = true;
+        field->initial.stack_size = spec->field_count;
+        field->initial.max_stack_size = EVOLVE_MAX_FIELDS;
         field->initial.place_in_stack = index;
         if (!check_field_name(job, spec->names[index], why) || !find_role(field, why) ||
             !grid_field_check(&field->initial, finite, why) ||
@@ -201,6 +202,27 @@ static bool resolve_steps(evolve_spec *spec, failure *why)
     return check_step_length(spec, "time", why);
 }
 
+/* With `time`, the steps must add up to it, which they would not if the formulas took another dt. */
+static bool check_hidden_dt(const job_spec *job, failure *why)
+{
+    const evolve_spec *const spec = job->own;
+    const formula_constant *const hiding = formula_find_constant(job->storage.constants, "dt");
+    if (hiding == NULL || spec->time.origin == ABSENT || spec->step_count == 0 ||
+        fabs(hiding->value / spec->step_length - 1) <= STEP_SLACK) {
+        return true;
+    }
+    for (int index = 0; index < spec->field_count; index++) {
+        const formula_field *const rule = evolve_field_at(spec, index)->rule;
+        if (rule != NULL && rule->text != NULL && formula_column_of(rule->text, "dt") > 0) {
+            return fail(why, FAIL_INVALID, "constants",
+                        "%s names the constant dt, %g, but each step adds %g to the time; give dt as a key, "
+                        "and not in constants",
+                        rule->key, hiding->value, spec->step_length);
+        }
+    }
+    return true;
+}
+
 static bool check_frames(const job_spec *job, failure *why)
 {
     const evolve_spec *const spec = job->own;
@@ -219,7 +241,7 @@ bool evolve_resolve(job_spec *job, const job_inputs *inputs, failure *why)
     evolve_spec *const spec = job->own;
     if (!take_shape_from_array(spec, inputs, why) || !grid_resolve(&spec->grid, inputs, why) ||
         !check_spacing(spec, why) || !evolve_check_formulas_on_grid(spec, why) ||
-        !evolve_resolve_walls(spec, inputs, why) || !resolve_steps(spec, why) ||
+        !evolve_resolve_walls(spec, inputs, why) || !resolve_steps(spec, why) || !check_hidden_dt(job, why) ||
         !evolve_check_precision(spec, why) || !check_frames(job, why)) {
         return false;
     }
