@@ -157,6 +157,11 @@ static void assign(json_t *object, const char *word)
         const size_t length = next_key_length(object, key);
         const bool is_last = key + length == equals;
         json_t *inner = json_object_getn(object, key, length);
+        if (!is_last && (json_is_number(inner) || json_is_string(inner))) {
+            const int outer = (int)(key + length - word);
+            print_message("%.*s replaces the whole of %.*s; its other keys take their defaults",
+                          (int)(equals - word), word, outer, word);
+        }
         if (is_last || !json_is_object(inner) || value_local_path(inner) != NULL) {
             inner = is_last ? assigned_value(word, equals) : json_object();
             if (depth == MAX_DEPTH || json_object_setn_new(object, key, length, inner) != 0) {

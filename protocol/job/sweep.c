@@ -119,7 +119,7 @@ static bool expand_whole_range(const json_t *object, json_t *values, failure *wh
     return true;
 }
 
-static bool expand_real_range(const json_t *object, json_t *values, failure *why)
+static bool expand_real_range(const json_t *object, sweep_axis *axis, failure *why)
 {
     typedef struct {
         real_field from, to, step;
@@ -142,17 +142,18 @@ static bool expand_real_range(const json_t *object, json_t *values, failure *why
     if (!check_steps(steps, why)) {
         return false;
     }
+    axis->lacks_step = range.step.origin != GIVEN && steps > 0 && steps < 1;
     for (int i = 0; i <= (int)steps; i++) {
-        json_array_append_new(values,
+        json_array_append_new(axis->values,
                               json_real(round_to_digits_of(from + i * step, fmax(fabs(from), fabs(to)))));
     }
     return true;
 }
 
-static bool expand_range(const json_t *object, json_t *values, failure *why)
+static bool expand_range(const json_t *object, sweep_axis *axis, failure *why)
 {
-    return expand_whole_range(object, values, why) &&
-           (json_array_size(values) > 0 || expand_real_range(object, values, why));
+    return expand_whole_range(object, axis->values, why) &&
+           (json_array_size(axis->values) > 0 || expand_real_range(object, axis, why));
 }
 
 static bool is_within(const char *key, const char *outer)
@@ -200,8 +201,8 @@ static bool add_axis(sweep *read, const char *key, json_t *given, failure *why)
     }
     sweep_axis *const axis = &read->axes[read->axis_count++];
     *axis = (sweep_axis){must_copy(key), json_is_array(given) ? json_incref(given) : json_array(),
-                         enclosing_reference(key)};
-    if (json_is_object(given) && !expand_range(given, axis->values, why)) {
+                         .reference = enclosing_reference(key)};
+    if (json_is_object(given) && !expand_range(given, axis, why)) {
         return false;
     }
     if (json_array_size(axis->values) == 0) {
@@ -296,6 +297,12 @@ static bool read_seed(sweep *read, const job_kind *kind, failure *why)
     return true;
 }
 
+static const job_kind *kind_named_in(const json_t *document, const job_kind *const *kinds)
+{
+    const char *const name = json_string_at(document, "kind");
+    return name != NULL ? kind_find(kinds, name) : NULL;
+}
+
 bool sweep_read(sweep *read, const job_kind *const *kinds, const json_t *document, failure *why)
 {
     *read = (sweep){.base = json_copy((json_t *)document), .count = 1};
@@ -308,9 +315,43 @@ bool sweep_read(sweep *read, const job_kind *const *kinds, const json_t *documen
         return param_refuse(SWEEP, keys, "an object of keys and their values, such as {\"seed\": [1, 2, 3]}",
                             why);
     }
-    const char *const name = json_string_at(document, "kind");
-    const job_kind *const kind = name != NULL ? kind_find(kinds, name) : NULL;
+    const job_kind *const kind = kind_named_in(document, kinds);
     return read_replicates(read, kind, why) && read_seed(read, kind, why);
+}
+
+/* Whether the base has one value for all the entries of a map, such as demes, of which this key is just one.
+ */
+static bool replaces_common_value(const sweep *read, const job_kind *kind, const char *key)
+{
+    char *const outer = must_format("%.*s", (int)strcspn(key, "."), key);
+    const param *const row = strcmp(outer, key) != 0 ? params_find(kind->params, outer, &(size_t){0}) : NULL;
+    const json_t *const common = json_object_get(read->base, outer);
+    free(outer);
+    if (row == NULL || row->type != PARAM_MAP || !(json_is_number(common) || json_is_string(common))) {
+        return false;
+    }
+    return row->default_json == NULL || !json_is_number(common) ||
+           json_number_value(common) != strtod(row->default_json, NULL);
+}
+
+bool sweep_check_nothing_is_dropped(const sweep *read, const job_kind *const *kinds, failure *why)
+{
+    const job_kind *const kind = kind_named_in(read->base, kinds);
+    for (const sweep_axis *axis = read->axes; axis < read->axes + read->axis_count; axis++) {
+        if (axis->lacks_step) {
+            return fail(why, FAIL_INVALID, SWEEP,
+                        "sweep: %.60s: the range is shorter than the default step of 1; give its step",
+                        axis->key);
+        }
+        if (kind != NULL && replaces_common_value(read, kind, axis->key)) {
+            const int outer = (int)strcspn(axis->key, ".");
+            return fail(why, FAIL_INVALID, SWEEP,
+                        "sweep: %.60s would replace the one value that %.*s has for all; give %.*s as an "
+                        "object by name",
+                        axis->key, outer, axis->key, outer, axis->key);
+        }
+    }
+    return true;
 }
 
 void sweep_free(sweep *read)

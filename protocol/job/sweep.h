@@ -12,6 +12,7 @@ enum {
 typedef struct {
     char *key;       /* dotted */
     json_t *values;  /* a list, also for a range */
+    bool lacks_step; /* it is a range that ends before its second value, at the default step */
     char *reference; /* where it is part of a file reference, that one's key; else NULL */
 } sweep_axis;
 
@@ -45,6 +46,12 @@ bool sweep_is_in(const json_t *document);
 /* Checks `sweep` itself, but no child. Call sweep_free afterwards, whether or not it succeeds. */
 bool sweep_read(sweep *read, const job_kind *const *kinds, const json_t *document, failure *why);
 void sweep_free(sweep *read);
+
+/*
+ * For a new sweep, which has been read: refuses one that would silently drop a value that it was given. Those
+ * that earlier releases stored must still be read.
+ */
+bool sweep_check_nothing_is_dropped(const sweep *read, const job_kind *const *kinds, failure *why);
 
 bool sweep_has_replicates(const sweep *read);
 

@@ -93,7 +93,8 @@ static void read_keys(void *context)
     self->references = json_object();
     if (!self->is_sweep) {
         read_job_keys(self, self->document, &self->why);
-    } else if (sweep_read(&self->sweep, KINDS, self->document, &self->why)) {
+    } else if (sweep_read(&self->sweep, KINDS, self->document, &self->why) &&
+               sweep_check_nothing_is_dropped(&self->sweep, KINDS, &self->why)) {
         read_child_keys(self, &self->intake->runtime->settings, &self->why);
     }
 }

@@ -297,6 +297,16 @@ DAEMON_TEST(client, a_solve_that_fails_to_converge_still_brings_its_files, NO_FL
     assert_problem(ask(GET, "/v1/jobs/1/files/other"), 404, "not_found", "ask for solution.png");
 }
 
+DAEMON_TEST(client, a_key_that_replaces_a_whole_value_says_so, NO_FLAGS)
+{
+    const ending ended = done(CLIENT("run", "spectrum", "size=9", "sites=9", "mutation_rate=1e-3", "sample=4",
+                                     "selection=-0.1", "selection.pop0=0"));
+    assert_contains(ended.err, "selection.pop0 replaces the whole of selection");
+    assert_exit(CLIENT("run", "spectrum", "size=9", "sites=9", "mutation_rate=1e-3", "sample=4",
+                       "selection=-0.1", "sweep.selection.pop0=[0]"),
+                2, "the one value that selection has for all");
+}
+
 static json_t *newest_child(int64_t parent)
 {
     const ending listed = done(CLIENT("list", text_of("parent=%" PRId64, parent), "--json"));

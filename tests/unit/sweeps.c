@@ -70,6 +70,30 @@ Test(sweeps, a_refusal_names_the_cause)
     }
 }
 
+Test(sweeps, a_new_one_drops_nothing_that_it_was_given)
+{
+    static const char *const CASES[][2] = {
+        {"'kind':'life','sweep':{'density':{'from':0.1,'to':0.9}}", "density: the range is shorter"},
+        {"'kind':'life','sweep':{'density':{'from':0.1,'to':0.1}}", NULL},
+        {"'kind':'life','sweep':{'density':{'from':0.1,'to':0.9,'step':1}}", NULL},
+        {"'kind':'spectrum','selection':-0.1,'sweep':{'selection.west':[0]}",
+         "the one value that selection has"},
+        {"'kind':'population','size':'9*t','sweep':{'size':{'west':[5]}}", "the one value that size has"},
+        {"'kind':'population','dominance':0.5,'sweep':{'dominance.west':[0]}", NULL},
+        {"'kind':'population','size':{'east':9},'sweep':{'size.west':[5]}", NULL},
+        {"'kind':'population','size':9,'start':'empty','sweep':{'size':[5],'start.copies':[1]}", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        failure why = {0};
+        sweep_free(&family);
+        cr_assert(sweep_read(&family, KINDS, parsed(json_text_of("{%s}", CASES[i][0])), &why), "%s",
+                  why.detail);
+        cr_assert(sweep_check_nothing_is_dropped(&family, KINDS, &why) == (CASES[i][1] == NULL), "%s",
+                  CASES[i][0]);
+        assert_contains(why.detail, CASES[i][1] != NULL ? CASES[i][1] : "");
+    }
+}
+
 static bool count_reading(void *context)
 {
     ++*(int *)context;
