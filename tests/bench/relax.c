@@ -169,11 +169,12 @@ void bench_relax(void)
                   3);
     report_memory("multigrid", (plain_box){2, 8192, false}, "", idle_memory, 5);
 
+    /* The large sweeps reach the card's power limit, and for some 70 ms afterwards its clock is lower. */
+    bench_basilisk(true);
+    bench_basilisk(false);
     bench_jacobi((plain_box){2, 16384, true}, 1000, 1.8e12, "AN5D (quoted)", 1.54e12);
     bench_jacobi((plain_box){2, 16384, false}, 1000, 0.9e12, "FastStencil (quoted)", 2.05e12);
     bench_jacobi((plain_box){3, 512, false}, 200, 2.1e11, "EBISU (quoted)", 3.2e11);
-    bench_basilisk(true);
-    bench_basilisk(false);
     bench_sweeps("Jacobi, varying alpha", (plain_box){2, 4096, false}, 48,
                  "'method':'jacobi','alpha':'1+x*y'");
     bench_sweeps("Jacobi, varying alpha", (plain_box){3, 256, false}, 20,
