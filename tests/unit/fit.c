@@ -2,6 +2,7 @@
 #include "protocol/base/memory.h"
 #include "protocol/formats/npy.h"
 #include "tests/support/engine.h"
+#include "tests/support/images.h"
 
 #include <math.h>
 
@@ -257,5 +258,38 @@ Test(fit, bootstraps_of_other_data_are_refused)
         } else {
             assert_contains(string_at(engine_try(fit_spec_of(members)), "error.detail"), CASES[i][1]);
         }
+    }
+}
+
+Test(fit, bootstraps_of_a_few_uneven_blocks_are_accepted)
+{
+    enum {
+        BLOCKS = 4
+    };
+    engine_open(BACKEND_CPU);
+    for (int trial = 0; trial < 12; trial++) {
+        double blocks[BLOCKS][CELLS];
+        const char *data = "";
+        for (int i = 0; i < CELLS; i++) {
+            double sites = 0;
+            for (int block = 0; block < BLOCKS; block++) {
+                blocks[block][i] = SITES[i] * (double)random_between(1, 9 << 2 * block);
+                sites += blocks[block][i];
+            }
+            data = text_of("%s %.17g", data, sites);
+        }
+        double replicates[REPLICATES][CELLS] = {0};
+        for (int draw = 0; draw < REPLICATES * BLOCKS; draw++) {
+            const double *const block = blocks[random_between(0, BLOCKS - 1)];
+            for (int i = 0; i < CELLS; i++) {
+                replicates[draw / BLOCKS][i] += block[i];
+            }
+        }
+        const blob array =
+            npy_of("<f8", false, text_of("%d, %d", REPLICATES, CELLS), replicates, sizeof replicates);
+        engine_give_file("bootstraps", write_scratch("blocks.npy", array));
+        const json_t *const outcome = run_fit(text_of(
+            "'data':'%d\\n%s'," TWO_EPOCHS "," RANGES ",'starts':1,'bootstraps':{'upload':1}", CELLS, data));
+        assert_text(string_at(outcome, "result.uncertainty"), "godambe");
     }
 }

@@ -20,8 +20,15 @@ static const double MAX_VALUES = 0x1p30;
 
 /* How far the replicates' mean may be from the data: in all, and in the share of sites that noise cannot
  * explain. */
-static const double MAX_RATIO_OF_TOTALS = 1.5;
+static const double MAX_RATIO_OF_TOTALS = 3;
 static const double MAX_MISPLACED_SHARE = 0.05;
+
+/* Of the replicates, by cell. */
+typedef struct {
+    double *means;
+    double *mean_squares;
+    int64_t count;
+} replicate_moments;
 
 static phrase phrase_of_shape(const int64_t *sides, int count)
 {
@@ -79,7 +86,7 @@ static int64_t c_index(const npy_reader *array, int64_t place)
 }
 
 static bool read_values(npy_reader *array, const fs_header *header, const double *data, double *spectra,
-                        double *means, failure *why)
+                        replicate_moments moments, failure *why)
 {
     double values[BLOCK_VALUES] = {0};
     for (int64_t place = 0; place < array->count; place++) {
@@ -97,7 +104,8 @@ static bool read_values(npy_reader *array, const fs_header *header, const double
                         fs_name_cell(header, cell).text, index / header->cells, sites);
         }
         const double counted = is_count && !isnan(data[cell]) ? sites : 0;
-        means[cell] += counted / (double)array->shape[0];
+        moments.means[cell] += counted / (double)moments.count;
+        moments.mean_squares[cell] += counted * counted / (double)moments.count;
         if (spectra != NULL) {
             spectra[index] = counted;
         }
@@ -105,21 +113,39 @@ static bool read_values(npy_reader *array, const fs_header *header, const double
     return true;
 }
 
-/* With its mirror image's, if the data is folded. NaN where that or the cell is masked. */
+/* The cell that folding adds to this one; itself, if the data is not folded. */
+static int64_t mirror_of(const fs_header *header, int64_t cell)
+{
+    return header->is_folded ? header->cells - 1 - cell : cell;
+}
+
+/* Averaged with its mirror's. NaN where either is masked. */
 static double sites_at(const fs_header *header, const double *data, const double *spectrum, int64_t cell)
 {
-    const int64_t mirror = header->is_folded ? header->cells - 1 - cell : cell;
+    const int64_t mirror = mirror_of(header, cell);
     return isnan(data[cell] + data[mirror]) ? NAN : (spectrum[cell] + spectrum[mirror]) / 2;
 }
 
+/* At least the standard error of what sites_at gives for the means. */
+static double error_of_mean(const fs_header *header, replicate_moments moments, int64_t cell)
+{
+    const int64_t cells[] = {cell, mirror_of(header, cell)};
+    double deviations = 0;
+    for (size_t i = 0; i < COUNT_OF(cells); i++) {
+        const double mean = moments.means[cells[i]];
+        deviations += sqrt(fmax(moments.mean_squares[cells[i]] - mean * mean, 0));
+    }
+    return deviations / 2 / sqrt((double)moments.count);
+}
+
 /* Replicates of something else would give standard errors that are wrong, and yet look likely. */
-static bool check_means(const fs_header *header, const double *data, const double *means, failure *why)
+static bool check_means(const fs_header *header, const double *data, replicate_moments moments, failure *why)
 {
     double observed_total = 0;
     double mean_total = 0;
     for (int64_t cell = 0; cell < header->cells; cell++) {
         observed_total += fmax(sites_at(header, data, data, cell), 0);
-        mean_total += fmax(sites_at(header, data, means, cell), 0);
+        mean_total += fmax(sites_at(header, data, moments.means, cell), 0);
     }
     if (fmax(observed_total, mean_total) > MAX_RATIO_OF_TOTALS * fmin(observed_total, mean_total)) {
         return fail(why, FAIL_INVALID, NULL,
@@ -130,8 +156,8 @@ static bool check_means(const fs_header *header, const double *data, const doubl
     double misplaced = 0;
     for (int64_t cell = 0; cell < header->cells; cell++) {
         const double observed = sites_at(header, data, data, cell);
-        const double mean = sites_at(header, data, means, cell) * observed_total / mean_total;
-        const double noise = 2 * sqrt(fmax(observed, mean));
+        const double mean = sites_at(header, data, moments.means, cell) * observed_total / mean_total;
+        const double noise = 2 * sqrt(fmax(observed, mean)) + 4 * error_of_mean(header, moments, cell);
         misplaced += fmax(fabs(mean - observed) - noise, 0);
     }
     return misplaced <= MAX_MISPLACED_SHARE * observed_total ||
@@ -148,13 +174,14 @@ static bool read_array(const fit_spec *spec, const source_location *file, const 
     if (!npy_open(&array, file, why)) {
         return false;
     }
-    double *const means = must_allocate((size_t)header->cells * sizeof *means);
+    double *const sums = must_allocate(2 * (size_t)header->cells * sizeof *sums);
+    const replicate_moments moments = {sums, sums + header->cells, spec->replicates};
     const bool is_read = check_shape(&array, header, why) &&
                          (array.count == spec->replicates * spec->expectation.layout.header.cells ||
                           fail(why, FAIL_INVALID, NULL, "the file changed while it was being read")) &&
-                         read_values(&array, header, data, spectra, means, why) &&
-                         check_means(header, data, means, why);
-    free(means);
+                         read_values(&array, header, data, spectra, moments, why) &&
+                         check_means(header, data, moments, why);
+    free(sums);
     return npy_close(&array, why) && is_read;
 }
 
