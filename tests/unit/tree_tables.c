@@ -112,6 +112,10 @@ Test(species_table, epithets_are_joined_to_their_genera_where_that_finds_a_tip)
 {
     assert_text(rows_of(TREE, "Genus,Species\nAus,a\nBus,a\nCus,z\nAus,Aus b", NULL),
                 "Aus a:present Bus a:present Cus z:genus@7-8 Aus b:present ");
+    assert_text(
+        rows_of("(Pan_paniscus:1,Gorilla_gorilla:1);",
+                "genus,species\nPan,paniscus\nGorilla,gorilla\nPan,\u00D7nova\nPan,\u00D7 Pan b", NULL),
+        "Pan paniscus:present Gorilla gorilla:present Pan \u00D7nova:genus@1-2 \u00D7 Pan b:genus@1-2 ");
     assert_text(rows_of(TREE, "Genus,Species\nCus,sp1", NULL), "sp1:genus@7-8 ");
 }
 

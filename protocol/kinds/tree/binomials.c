@@ -6,16 +6,15 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* The row's name after its genus, if it may be an epithet; else NULL. Free it. */
 static char *with_genus(const phylogeny *tree, const tree_index *tips, const tree_row *row)
 {
     const char *const name = tree->labels + row->name;
     const char *const genus = tree->labels + row->genus;
-    const bool is_epithet = islower((unsigned char)*name) && isupper((unsigned char)*genus) &&
-                            strncasecmp(name, genus, strlen(genus)) != 0 &&
-                            tree_index_owner(tips, name) == TREE_NONE;
+    const tree_text first = tree_first_word(tree, row->name);
+    const bool is_epithet = first.length > 0 && !isupper((unsigned char)tree->labels[first.offset]) &&
+                            isupper((unsigned char)*genus) && tree_index_owner(tips, name) == TREE_NONE;
     return is_epithet ? must_format("%s %s", genus, name) : NULL;
 }
 
