@@ -202,9 +202,13 @@ bool grid_check_gives_shape(const file_field *file, const grid_box *box, int fie
     if (box->dimensions == 2) {
         return true;
     }
-    if (is_output_named(file, "final.npy") || is_output_named(file, "frames.npy")) {
+    if (is_output_named(file, "frames.npy")) {
         return fail(why, FAIL_INVALID, "cells",
-                    "to go on from %s, give cells: the file's first axis is not z", file->name);
+                    "the first axis of frames.npy is time, not z; go on from final.npy, and give cells");
+    }
+    if (is_output_named(file, "final.npy")) {
+        return fail(why, FAIL_INVALID, "cells",
+                    "to go on from final.npy, give cells: the file's first axis is not z");
     }
     return cells[2] > fields || fail(why, FAIL_INVALID, "cells",
                                      "the array's first axis may be z, or a list of fields as in final.npy; "

@@ -2,6 +2,7 @@
 
 #include "protocol/base/json_text.h"
 #include "protocol/base/memory.h"
+#include "protocol/base/number.h"
 #include "protocol/base/portable.h"
 #include "protocol/job/dotted_key.h"
 
@@ -330,8 +331,9 @@ static bool replaces_common_value(const sweep *read, const job_kind *kind, const
     if (row == NULL || row->type != PARAM_MAP || !(json_is_number(common) || json_is_string(common))) {
         return false;
     }
-    return row->default_json == NULL || !json_is_number(common) ||
-           json_number_value(common) != strtod(row->default_json, NULL);
+    double value = json_number_value(common);
+    const bool is_number = json_is_number(common) || number_read_real(json_string_value(common), &value);
+    return row->default_json == NULL || !is_number || value != strtod(row->default_json, NULL);
 }
 
 bool sweep_check_nothing_is_dropped(const sweep *read, const job_kind *const *kinds, failure *why)

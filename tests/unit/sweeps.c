@@ -80,6 +80,7 @@ Test(sweeps, a_new_one_drops_nothing_that_it_was_given)
          "the one value that selection has"},
         {"'kind':'population','size':'9*t','sweep':{'size':{'west':[5]}}", "the one value that size has"},
         {"'kind':'population','dominance':0.5,'sweep':{'dominance.west':[0]}", NULL},
+        {"'kind':'population','selection':'0','sweep':{'selection.west':[0]}", NULL},
         {"'kind':'population','size':{'east':9},'sweep':{'size.west':[5]}", NULL},
         {"'kind':'population','size':9,'start':'empty','sweep':{'size':[5],'start.copies':[1]}", NULL},
     };
