@@ -91,6 +91,13 @@ struct slice_coefficients {
     int colour; /* of the row, by level_colour_along */
 };
 
+/* cell_at_face does the same, but with one portable function for both, 2-D Jacobi here is 8% slower. */
+__device__ int nearest_index(const relax_level &level, int axis, int at)
+{
+    const int count = level.shape.cells[axis];
+    return level_wraps(&level, axis) ? wrap(at, count) : max(0, min(at, count - 1));
+}
+
 /* The cells that a thread covers in each slice. */
 template <int DIMENSIONS> struct thread_tile {
     using Config = march_config<DIMENSIONS>;
@@ -112,12 +119,12 @@ template <int DIMENSIONS> struct thread_tile {
         if (!Config::IS_FLAT) {
             const int unwrapped = Config::up(level).origin(block.at[1]) + warp;
             is_output &= Config::up(level).is_output(block.at[1], unwrapped);
-            y = level_nearest_index(&level, 1, unwrapped);
+            y = nearest_index(level, 1, unwrapped);
             is_inner = level_place(&level, 1, y) == PLACE_INNER;
         }
         UNROLL
         for (int i = 0; i < WIDTH; i++) {
-            columns[i] = level_nearest_index(&level, 0, x + i);
+            columns[i] = nearest_index(level, 0, x + i);
             colours[i] = colour_along(0, columns[i]) ^ (Config::IS_FLAT ? 0 : colour_along(1, y));
             is_inner &= level_place(&level, 0, x + i) == PLACE_INNER;
         }
@@ -290,7 +297,7 @@ __global__ __launch_bounds__(Config::THREADS, Config::RESIDENT_BLOCKS) void marc
 
     stage<DIMENSIONS> stages[STAGES] = {};
     slice_coefficients coefficients[STAGES + 1] = {}; /* by age */
-    int previous = level_nearest_index(&level, Config::LAST_AXIS, first - STAGES - 1);
+    int previous = nearest_index(level, Config::LAST_AXIS, first - STAGES - 1);
     for (int at = first - STAGES; at < end + STAGES; at++) {
         const int wrapped = previous + 1 < slices ? previous + 1 : 0;
         const int slice = wraps ? wrapped : max(0, min(at, slices - 1));

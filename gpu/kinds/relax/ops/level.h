@@ -113,17 +113,6 @@ PORTABLE bool level_wraps(const relax_level *level, int axis)
     return level->walls[axis][0] == WALL_PERIODIC;
 }
 
-/* Of a cell that may lie past a wall: round a periodic axis, and else the last one within. */
-PORTABLE int level_nearest_index(const relax_level *level, int axis, int at)
-{
-    const int count = level->shape.cells[axis];
-    if (level_wraps(level, axis)) {
-        return wrap(at, count);
-    }
-    const int before_end = at < count - 1 ? at : count - 1;
-    return before_end > 0 ? before_end : 0;
-}
-
 /* An odd ring cannot be coloured red and black: its last cell has the colour of its first. */
 PORTABLE bool level_has_seam(const relax_level *level, int axis)
 {

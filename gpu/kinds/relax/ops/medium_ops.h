@@ -9,7 +9,10 @@ PORTABLE int64_t cell_at_face(cell_visit at, int side)
 {
     const relax_level *const level = &at.task->level;
     const int axis = at.task->wall.axis;
-    const int within = level_nearest_index(level, axis, at.cell.at[axis] - 1 + side);
+    const int cells = level->shape.cells[axis];
+    const int beside = at.cell.at[axis] - 1 + side;
+    const int within =
+        level_wraps(level, axis) ? wrap(beside, cells) : (int)greater(0, lesser(beside, cells - 1));
     return shape_index(level->shape, moved_to(at.cell, axis, within));
 }
 
