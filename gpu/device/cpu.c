@@ -23,6 +23,9 @@ static bool open_cpu(device *opened, failure *why)
     const uint64_t allowed = (uint64_t)cgroup_memory_limit();
     opened->memory_total = allowed != 0 && allowed < installed ? allowed : installed;
     opened->processors = omp_get_max_threads();
+
+    /* Under another allocator, glibc's is set up by its first trim, and two first trims at once crash. */
+    malloc_trim(0);
     return true;
 }
 
